@@ -1,0 +1,11 @@
+// Installs the locked dependencies unless they are already there, so that `npm start` and `npm test` work in a new clone.
+import { execSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+
+const packagesOf = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).packages : {});
+const installed = packagesOf('node_modules/.package-lock.json');
+const outdated = Object.entries(packagesOf('package-lock.json')).some(
+  ([path, { version, optional }]) => path !== '' && !optional && installed[path]?.version !== version,
+);
+
+if (outdated) execSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund', { stdio: ['ignore', 2, 2] });

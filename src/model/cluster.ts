@@ -1,0 +1,24 @@
+import { z } from 'zod';
+
+/** A kubeconfig context, or with `kind` and `namespace` a cluster object in a management cluster. */
+export interface ClusterRef {
+  name: string;
+  namespace?: string;
+  kind?: 'SveltosCluster' | 'Cluster';
+}
+
+const MANAGED = /^(SveltosCluster|Cluster):([a-z0-9-]+)\/([a-z0-9.-]+)$/;
+
+/** How jobs, Redis keys and `--cluster` spell a cluster: `prod-1`, or `SveltosCluster:fleet/prod-1`. */
+export function clusterId({ name, namespace, kind }: ClusterRef): string {
+  return kind ? `${kind}:${namespace}/${name}` : name;
+}
+
+export function clusterRef(id: string): ClusterRef {
+  const [, kind, namespace, name] = MANAGED.exec(id) ?? [];
+  return name ? { name, namespace, kind: kind as ClusterRef['kind'] } : { name: id };
+}
+
+export const clusterIdSchema = z
+  .string()
+  .regex(/^[^\p{Cc}\p{Cs}]{1,400}$/u, 'a cluster name is 1 to 400 characters, without control characters');

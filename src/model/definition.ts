@@ -1,0 +1,90 @@
+import { type Content, envelopeSchema, nameSchema } from './documents/envelope.ts';
+import { DOCUMENT_KINDS, type DocumentKind } from './documents/kinds.ts';
+import { resourceSelectorSchema, selectorOf } from './documents/resource-selector.ts';
+import { hashSelection } from './hash.ts';
+import { isJsonObject, type JsonObject } from './json.ts';
+import { splitApiVersion } from './object.ts';
+import { NO_ORIGIN, type Origin } from './origin.ts';
+import { tenantOf } from './tenant.ts';
+import { invalid, validate } from './validate.ts';
+
+/** A definition is its original kind, namespace and name. */
+export interface Identity {
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+/** A validated, normalised document. */
+export interface Definition extends Identity, Content {
+  hash: string;
+  /** The user that its requests impersonate. */
+  impersonate?: string;
+  /** What was read. This, and not the normalised form, is what Redis stores and jobs carry. */
+  document: JsonObject;
+}
+
+/** `Selection/big-claims`, or `Selection/team-a/big-claims`. No part holds a slash. */
+export function definitionId({ kind, namespace, name }: Identity): string {
+  return [kind, namespace, name].filter(Boolean).join('/');
+}
+
+/**
+ * Kubernetes treats a null field as an absent one, and YAML writes null for `labelFilters:` with nothing under it.
+ * The key stays, so that a misspelt field or a label without a value is still refused.
+ */
+function nullsAsAbsent(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(nullsAsAbsent);
+  if (!isJsonObject(value)) return value ?? undefined;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, nullsAsAbsent(field)]));
+}
+
+function kindOf({ apiVersion, kind }: JsonObject, origin: Origin): DocumentKind {
+  const { group, version } = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');
+  const named = DOCUMENT_KINDS.filter((known) => known.kind === kind);
+  const found = named.find((known) => known.group === group && (known.version ?? version) === version);
+  if (found) return found;
+  const list = (names: string[]): string => [...new Set(names)].join(', ');
+  const fault =
+    named.length > 0
+      ? { path: ['apiVersion'], message: `must be ${list(named.map((it) => `${it.group}/${it.version ?? '*'}`))}` }
+      : {
+          path: ['kind'],
+          message: `${JSON.stringify(kind ?? '')} is not one of ${list(DOCUMENT_KINDS.map((it) => it.kind))}, and a bare ResourceSelector has no apiVersion, metadata or spec`,
+        };
+  throw invalid([fault], origin);
+}
+
+export function isBareSelector(document: JsonObject): boolean {
+  return !['apiVersion', 'metadata', 'spec'].some((field) => field in document);
+}
+
+/**
+ * Reads any supported document, or throws Invalid with the field at fault.
+ * A bare ResourceSelector becomes a Selection called `bareName`, by default its kind in lower case.
+ */
+export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bareName?: string): Definition {
+  if (!isJsonObject(value)) {
+    throw invalid([{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }], origin);
+  }
+  const document = nullsAsAbsent(value) as JsonObject;
+  if (isBareSelector(document)) {
+    const selector = selectorOf(validate(resourceSelectorSchema, document, origin), [], origin);
+    const spec = { resourceSelectors: [selector] };
+    const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
+    return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
+  }
+  const { kind, read } = kindOf(document, origin);
+  const { metadata, spec } = validate(envelopeSchema, document, origin);
+  const content = read(spec, origin);
+  const impersonate = tenantOf(metadata.labels ?? {}, origin);
+  return {
+    kind,
+    namespace: metadata.namespace || undefined,
+    name: metadata.name,
+    ...content,
+    impersonate,
+    hash: hashSelection(content.spec, impersonate),
+    document,
+  };
+}

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { labelFilterSchema, labelSelectorSchema, normaliseRequirements } from '../labels.ts';
+import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
+import type { Selector } from '../selection.ts';
+
+const text = (pattern: RegExp, what: string): z.ZodString =>
+  z.string().regex(pattern, { error: ({ input }) => `${JSON.stringify(input)} is not ${what}` });
+
+export const namespaceSchema = text(
+  /^(?:[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)?$/,
+  "a namespace: use at most 63 lower-case letters, digits or '-'",
+);
+
+/** The fields that every layout of a selector has. */
+export const selectorFields = {
+  group: text(/^(?:[a-z0-9][-a-z0-9.]{0,252})?$/, 'an API group such as apps, or "" for the core group').default(''),
+  version: text(/^[a-z0-9][-a-z0-9]{0,62}$/, 'an API version such as v1: the group has a field of its own'),
+  kind: text(/^[A-Za-z][-A-Za-z0-9]{0,62}$/, 'a kind such as Deployment'),
+  namespace: namespaceSchema.optional(),
+  labelFilters: z.array(labelFilterSchema).optional(),
+};
+
+/** Sveltos' ResourceSelector, with `optional` and `includeDeletingResources`. */
+export const resourceSelectorSchema = z.strictObject({
+  ...selectorFields,
+  name: text(/^[^/%\p{Cc}]{0,253}$/u, "an object's name").optional(),
+  selector: labelSelectorSchema.optional(),
+  evaluate: z.string().optional(),
+  evaluateCEL: z.array(z.strictObject({ name: z.string(), rule: z.string().min(1) })).optional(),
+  includeDeletingResources: z.boolean().optional(),
+  optional: z.boolean().optional(),
+});
+
+/** Normalises the ResourceSelector that stands at `path`. */
+export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path: FieldPath, origin: Origin): Selector {
+  const labels = normaliseRequirements([...(fields.labelFilters ?? []), ...(fields.selector ?? [])]);
+  return {
+    group: fields.group,
+    version: fields.version,
+    kind: fields.kind,
+    namespace: fields.namespace || undefined,
+    name: fields.name || undefined,
+    labels: labels.length > 0 ? labels : undefined,
+    includeDeletingResources: fields.includeDeletingResources || undefined,
+    optional: fields.optional || undefined,
+    evaluateCEL: fields.evaluateCEL?.length ? fields.evaluateCEL : undefined,
+    evaluate: scriptAt(fields.evaluate, [...path, 'evaluate'], origin),
+  };
+}

@@ -1,0 +1,67 @@
+/** For each reason, whether trying again soon can help. The names are stable: programs branch on them. */
+const PASSING = {
+  Invalid: false,
+  Ambiguous: false,
+  NoTarget: false,
+  UnknownCluster: false,
+  UnsupportedFormat: false,
+  Forbidden: false,
+  KindNotServed: false,
+  LuaError: false,
+  CelError: false,
+  LimitExceeded: false,
+  Cancelled: false,
+  Internal: false,
+  Unauthorized: true,
+  Unreachable: true,
+  Unavailable: true,
+  Timeout: true,
+  WorkerLost: true,
+  RedisUnavailable: true,
+} as const;
+
+export type Reason = keyof typeof PASSING;
+
+/** Where in a user's input a fault lies. */
+export interface Place {
+  file?: string;
+  line?: number;
+}
+
+export interface ErrorDetails extends Place {
+  cause?: unknown;
+}
+
+/** Every failure that moonsieve reports. `message` is complete: it already names the file and line, when known. */
+export class MoonsieveError extends Error {
+  override readonly name = 'MoonsieveError';
+  readonly reason: Reason;
+  readonly file?: string;
+  readonly line?: number;
+
+  constructor(reason: Reason, message: string, { file, line, cause }: ErrorDetails = {}) {
+    super(placed(message, { file, line }), cause === undefined ? undefined : { cause });
+    this.reason = reason;
+    this.file = file;
+    this.line = line;
+  }
+}
+
+/** Prefixes `file:line: `, the form that editors and terminals link. */
+export function placed(message: string, { file, line }: Place): string {
+  if (file === undefined) return message;
+  return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
+}
+
+export function isPassing(reason: Reason): boolean {
+  return PASSING[reason];
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Anything else that was thrown is a fault of ours, and is reported as one. */
+export function asMoonsieveError(error: unknown): MoonsieveError {
+  return error instanceof MoonsieveError ? error : new MoonsieveError('Internal', messageOf(error), { cause: error });
+}

@@ -1,0 +1,59 @@
+import { compareText, type JsonObject } from './json.ts';
+
+/** A Kubernetes object as raw JSON. */
+export type KubeObject = JsonObject & {
+  apiVersion: string;
+  kind: string;
+  metadata?: JsonObject & {
+    name?: string;
+    namespace?: string;
+    uid?: string;
+    resourceVersion?: string;
+    deletionTimestamp?: string | null;
+    labels?: Record<string, string> | null;
+    annotations?: Record<string, string> | null;
+  };
+};
+
+export interface ObjectRef {
+  apiVersion: string;
+  kind: string;
+  /** Absent for a cluster-scoped object. */
+  namespace?: string;
+  name: string;
+}
+
+export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
+  return {
+    apiVersion,
+    kind,
+    ...(metadata?.namespace && { namespace: metadata.namespace }),
+    name: metadata?.name ?? '',
+  };
+}
+
+export function apiVersionOf(group: string, version: string): string {
+  return group === '' ? version : `${group}/${version}`;
+}
+
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+/** An object's identity. It has no API version, since one object is served under several. */
+export function objectKey({ apiVersion, kind, namespace = '', name }: ObjectRef): string {
+  return `${splitApiVersion(apiVersion).group}\0${kind}\0${namespace}\0${name}`;
+}
+
+/** By group, kind, namespace and name. `resultHash` depends on this order. */
+export function sortByObject<T extends ObjectRef>(refs: Iterable<T>): T[] {
+  return Array.from(refs, (ref) => ({ ref, key: objectKey(ref) }))
+    .sort((a, b) => compareText(a.key, b.key))
+    .map(({ ref }) => ref);
+}
+
+/** For messages: `Pod shop/web-1`. */
+export function describeObject({ kind, namespace, name }: Omit<ObjectRef, 'apiVersion'>): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
