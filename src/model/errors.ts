@@ -10,6 +10,7 @@ const PASSING = {
   LuaError: false,
   CelError: false,
   LimitExceeded: false,
+  CursorExpired: false,
   Cancelled: false,
   Internal: false,
   Unauthorized: true,

@@ -6,22 +6,24 @@ import { type SelectionSpec, scriptsOf } from './selection.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
-/** Base64 SHA-256 of the RFC 8785 form of `value`, after `replace` has seen each part of it. */
-export function hashJson(value: object, replace: (part: unknown) => unknown = (part) => part): string {
+/** The RFC 8785 form of `value`, after `replace` has seen each part of it. */
+function canonical(value: object, replace: (part: unknown) => unknown = (part) => part): string {
   const plain = JSON.stringify(value, (_key, original: unknown) => {
     const part = replace(original);
     // RFC 8785 has no form for half a surrogate pair.
     return typeof part === 'string' ? part.toWellFormed() : part;
   });
-  return createHash('sha256')
-    .update(canonicalize(JSON.parse(plain)) ?? '')
-    .digest('base64');
+  return canonicalize(JSON.parse(plain)) ?? '';
+}
+
+function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('base64');
 }
 
 /** A script counts by its text alone, so moving it within a file, or to another, moves no hash. */
 export function hashSelection(spec: SelectionSpec, impersonate: string | undefined): string {
   const texts = new Map<unknown, string>(scriptsOf(spec).map((script) => [script, script.lua]));
-  return hashJson({ spec, impersonate }, (part) => texts.get(part) ?? part);
+  return sha256(canonical({ spec, impersonate }, (part) => texts.get(part) ?? part));
 }
 
 function withoutVolatileFields(resource: JsonObject): JsonObject {
@@ -30,11 +32,23 @@ function withoutVolatileFields(resource: JsonObject): JsonObject {
   return { ...resource, metadata };
 }
 
-/** The part of a match that is the answer. Two matches of one object differ only if this does. */
-export function substanceOf({ apiVersion, kind, namespace, name, message, health, resource }: Match): object {
-  return { apiVersion, kind, namespace, name, message, health, resource: resource && withoutVolatileFields(resource) };
+// A watch hashes the same thousands of matches again for every change to one of them.
+const substances = new WeakMap<Match, string>();
+
+/** The part of a match that is the answer, in canonical form. Two matches of one object differ only if this does. */
+export function substanceOf(match: Match): string {
+  let substance = substances.get(match);
+  if (substance === undefined) {
+    const { apiVersion, kind, namespace, name, message, health } = match;
+    const resource = match.resource && withoutVolatileFields(match.resource);
+    substance = canonical({ apiVersion, kind, namespace, name, message, health, resource });
+    substances.set(match, substance);
+  }
+  return substance;
 }
 
+/** Of the canonical form of `{classification, matches}`. */
 export function hashAnswer({ matches, classification }: Answer): string {
-  return hashJson({ matches: matches.map(substanceOf), classification });
+  const head = classification ? `"classification":${canonical(classification)},` : '';
+  return sha256(`{${head}"matches":[${matches.map(substanceOf).join(',')}]}`);
 }

@@ -1,0 +1,20 @@
+import { type Definition, parseDefinition } from './definition.ts';
+import type { JsonObject } from './json.ts';
+import { formatPath, type ScriptPlace } from './origin.ts';
+import { scriptsOf } from './selection.ts';
+
+/** A definition as it travels through Redis: the user's document, and where its scripts stood, by field. */
+export interface PortableDefinition {
+  name?: string;
+  document: JsonObject;
+  places?: Record<string, ScriptPlace>;
+}
+
+export function toPortable({ name, document, spec }: Definition): Required<PortableDefinition> {
+  const places = scriptsOf(spec).flatMap(({ field, place }) => (place ? [[field, place] as const] : []));
+  return { name, document, places: Object.fromEntries(places) };
+}
+
+export function fromPortable({ name, document, places }: PortableDefinition): Definition {
+  return parseDefinition(document, { field: () => ({}), script: (path) => places?.[formatPath(path)] }, name);
+}

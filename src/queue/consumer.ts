@@ -1,0 +1,119 @@
+import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
+import type { Cluster, Redis } from 'ioredis';
+import { withDeadline } from '../model/deadline.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
+import type { QueueName } from './payloads.ts';
+import { KEEP_FINISHED } from './producer.ts';
+
+/** One go at one job. */
+export interface Delivery {
+  data: unknown;
+  /** 1 the first time. */
+  attempt: number;
+  /** How many workers died, or lost Redis, while they held this job. */
+  workersLost: number;
+  /** Aborts when this worker no longer holds the job, or is stopping. */
+  signal: AbortSignal;
+  /** Hands the job back, to be delivered again after a delay. Never returns. */
+  retryAfter(ms: number): Promise<never>;
+  /** Stops counting this job against the concurrency, for as long as it goes on. */
+  freeSlot(): void;
+}
+
+export interface ConsumerOptions {
+  /** Stays the caller's. */
+  redis: Redis | Cluster;
+  prefix: string;
+  concurrency: number;
+  lockMs: number;
+  onError(error: unknown): void;
+}
+
+/** Bounds the memory and sockets that runs waiting on dead clusters can hold. */
+const MAX_FREED_SLOTS = 256;
+const REQUEUE_DEADLINE_MS = 2000;
+
+/** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
+export class Consumer {
+  readonly #worker: Worker;
+  readonly #options: ConsumerOptions;
+  readonly #running = new Map<Job, AbortController>();
+  readonly #freed = new Set<Job>();
+
+  constructor(name: QueueName, handle: (delivery: Delivery) => Promise<unknown>, options: ConsumerOptions) {
+    this.#options = options;
+    this.#worker = new Worker(name, (job) => this.#deliver(job, handle), {
+      connection: options.redis,
+      prefix: options.prefix,
+      concurrency: options.concurrency,
+      lockDuration: options.lockMs,
+      lockRenewTime: options.lockMs / 3,
+      stalledInterval: options.lockMs / 3,
+      // BullMQ would fail the job without calling us, and leave its results unsettled. Handlers see `workersLost` instead.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: 1000,
+      removeOnComplete: KEEP_FINISHED,
+      removeOnFail: KEEP_FINISHED,
+      skipVersionCheck: true,
+    });
+    this.#worker.on('error', (error) => options.onError(error));
+    this.#worker.on('lockRenewalFailed', (ids) => {
+      const lost = new MoonsieveError('Cancelled', 'another worker has taken this job');
+      for (const [job, controller] of this.#running) if (ids.includes(job.id ?? '')) controller.abort(lost);
+    });
+  }
+
+  get isRunning(): boolean {
+    return this.#worker.isRunning();
+  }
+
+  /** Takes no more jobs, gives running ones `graceMs` to finish, and hands the rest back. Returns even with Redis down. */
+  async close(graceMs: number): Promise<void> {
+    const drained = this.#worker.pause().then(() => true);
+    if (!(await withDeadline(drained, graceMs, () => false))) {
+      const stopping = new MoonsieveError('Cancelled', 'the worker is stopping');
+      for (const controller of this.#running.values()) controller.abort(stopping);
+      await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
+    }
+    await withDeadline(this.#worker.close(true), REQUEUE_DEADLINE_MS, () => {});
+  }
+
+  async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
+    const controller = new AbortController();
+    this.#running.set(job, controller);
+    try {
+      return await handle({
+        data: job.data,
+        attempt: job.attemptsStarted,
+        workersLost: job.stalledCounter,
+        signal: controller.signal,
+        retryAfter: async (ms) => {
+          await job.moveToDelayed(Date.now() + ms, job.token);
+          throw new DelayedError();
+        },
+        freeSlot: () => this.#freeSlot(job),
+      });
+    } catch (error) {
+      if (error instanceof DelayedError) throw error;
+      if (controller.signal.aborted) {
+        // This fails when the job is another worker's already, which is as good.
+        await job.moveToWait(job.token).catch(() => {});
+        throw new WaitingError();
+      }
+      this.#options.onError(error);
+      throw new UnrecoverableError(messageOf(error));
+    } finally {
+      this.#running.delete(job);
+      if (this.#freed.delete(job)) this.#worker.concurrency -= 1;
+    }
+  }
+
+  #freeSlot(job: Job): void {
+    if (!this.#running.has(job) || this.#freed.has(job) || this.#freed.size >= MAX_FREED_SLOTS) return;
+    this.#freed.add(job);
+    this.#worker.concurrency += 1;
+    if (this.#running.size < this.#worker.concurrency - 1 || this.#worker.isPaused()) return;
+    // A full worker notices a new concurrency only when a job ends, or when it is resumed.
+    Promise.all([this.#worker.pause(true), this.#worker.resume()]).catch((error) => this.#options.onError(error));
+  }
+}

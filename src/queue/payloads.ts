@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { clusterIdSchema } from '../model/cluster.ts';
+import type { Definition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { isJsonObject, type JsonObject } from '../model/json.ts';
+import { fromPortable, toPortable } from '../model/portable.ts';
+import { validate } from '../model/validate.ts';
+
+const PAYLOAD_VERSION = 1;
+
+export type QueueName = 'select' | 'reconcile' | 'watch' | 'schedule';
+
+const clusterPayloadSchema = z.strictObject({ version: z.literal(PAYLOAD_VERSION), cluster: clusterIdSchema });
+
+const selectPayloadSchema = clusterPayloadSchema.extend({
+  selection: z.custom<JsonObject>(isJsonObject, 'is required: a Selection or a ResourceSelector'),
+  places: z
+    .record(z.string(), z.object({ file: z.string(), line: z.number(), inline: z.boolean().optional() }))
+    .optional(),
+});
+
+function parse<T>(schema: z.ZodType<T>, data: unknown): T {
+  if (isJsonObject(data) && typeof data.version === 'number' && data.version > PAYLOAD_VERSION) {
+    const message = `the job has version ${data.version}, and this worker reads version ${PAYLOAD_VERSION}: upgrade it`;
+    throw new MoonsieveError('UnsupportedFormat', message);
+  }
+  return validate(schema, data);
+}
+
+/** Of `reconcile` and `watch`: only a name, because the job reads what is wanted there when it runs. */
+export function clusterPayload(cluster: string): z.infer<typeof clusterPayloadSchema> {
+  return { version: PAYLOAD_VERSION, cluster };
+}
+
+export function parseClusterPayload(data: unknown): string {
+  return parse(clusterPayloadSchema, data).cluster;
+}
+
+export function selectPayload(cluster: string, definition: Definition): z.infer<typeof selectPayloadSchema> {
+  const { document, places } = toPortable(definition);
+  return { ...clusterPayload(cluster), selection: document, places };
+}
+
+export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition } {
+  const { cluster, selection, places } = parse(selectPayloadSchema, data);
+  return { cluster, definition: fromPortable({ document: selection, places }) };
+}

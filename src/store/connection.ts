@@ -1,0 +1,123 @@
+import { Cluster, Redis } from 'ioredis';
+import { withDeadline } from '../model/deadline.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
+
+export type RedisClient = Redis | Cluster;
+
+export interface RedisSettings {
+  /** A `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://` URL, or an ioredis instance, which stays yours to close. */
+  redis: string | RedisClient;
+  /** Of every key. The default is `{moonsieve}`; Redis Cluster needs the braces. */
+  prefix?: string;
+}
+
+const CONNECT_DEADLINE_MS = 5000;
+const REPLY_DEADLINE_MS = 10_000;
+
+/** BullMQ needs commands to outlast a reconnect. Our own deadlines bound the wait. */
+const PATIENT = { maxRetriesPerRequest: null };
+const reconnectDelay = (attempt: number): number => Math.min(attempt * 100, 1000);
+
+function openUrl(text: string): RedisClient {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const [, secure, cluster] = /^redis(s?)(\+cluster)?:$/.exec(url?.protocol ?? '') ?? [];
+  // The URL is not quoted, since it may hold a password.
+  if (!url?.hostname || secure === undefined || !/^\/?\d*$/.test(url.pathname)) {
+    throw new MoonsieveError('Invalid', 'the Redis URL must look like redis://[user:password@]host:6379[/db]');
+  }
+  if (!cluster) return new Redis(text, { ...PATIENT, retryStrategy: reconnectDelay, disconnectTimeout: 0 });
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  return new Cluster([{ host, port: Number(url.port || 6379) }], {
+    clusterRetryStrategy: reconnectDelay,
+    // A certificate names the host, not its address.
+    dnsLookup: (address, done) => done(null, address),
+    redisOptions: {
+      ...PATIENT,
+      username: decodeURIComponent(url.username) || undefined,
+      password: decodeURIComponent(url.password) || undefined,
+      tls: secure ? {} : undefined,
+    },
+  });
+}
+
+/** A Redis connection on which no call hangs: each one answers, or fails with RedisUnavailable. */
+export class Connection {
+  readonly redis: RedisClient;
+  readonly prefix: string;
+  readonly #owned: boolean;
+  readonly #closing = new AbortController();
+  #lastError: unknown;
+  #becomingReady: Promise<void> | undefined;
+
+  constructor({ redis, prefix = '{moonsieve}' }: RedisSettings, owned = typeof redis === 'string') {
+    if (typeof redis !== 'string' && typeof redis?.duplicate !== 'function') {
+      throw new MoonsieveError('Invalid', 'redis: is a URL such as redis://127.0.0.1:6379, or an ioredis instance');
+    }
+    this.redis = typeof redis === 'string' ? openUrl(redis) : redis;
+    this.prefix = prefix;
+    this.#owned = owned;
+    this.redis.on('error', this.#remember);
+    if (this.redis.isCluster && !/^[^{]*\{[^}]+\}/.test(prefix)) {
+      this.close();
+      throw new MoonsieveError('Invalid', `on Redis Cluster the prefix needs braces, as in {${prefix}}`);
+    }
+  }
+
+  /** Aborts, with a Cancelled error, when the connection is closed. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** A second connection to the same server, for commands that block. The caller closes it. */
+  duplicate(): Connection {
+    const redis = this.redis.isCluster ? (this.redis as Cluster).duplicate() : (this.redis as Redis).duplicate(PATIENT);
+    return new Connection({ redis, prefix: this.prefix }, true);
+  }
+
+  /** Nothing is sent until Redis is connected, so a call that fails for want of Redis does not take effect later. */
+  async call<T>(work: (redis: RedisClient) => Promise<T>): Promise<T> {
+    this.closed.throwIfAborted();
+    try {
+      if (this.redis.status !== 'ready') await this.#ready();
+      return await withDeadline(work(this.redis), REPLY_DEADLINE_MS, () => {
+        throw new Error(`no reply within ${REPLY_DEADLINE_MS / 1000} s`);
+      });
+    } catch (error) {
+      this.closed.throwIfAborted();
+      if (error instanceof MoonsieveError) throw error;
+      const hint =
+        messageOf(error).includes('MOVED ') || messageOf(error).includes('non local key')
+          ? '; for Redis Cluster use a redis+cluster:// URL'
+          : '';
+      throw new MoonsieveError('RedisUnavailable', `Redis: ${messageOf(error)}${hint}`, { cause: error });
+    }
+  }
+
+  close(): void {
+    this.#closing.abort(new MoonsieveError('Cancelled', 'the connection to Redis was closed'));
+    if (this.#owned) this.redis.disconnect();
+    else this.redis.off('error', this.#remember);
+  }
+
+  readonly #remember = (error: unknown): void => {
+    this.#lastError = error instanceof AggregateError ? error.errors[0] : error;
+  };
+
+  #ready(): Promise<void> {
+    if (this.redis.status === 'wait') this.redis.connect().catch(this.#remember);
+    this.#becomingReady ??= new Promise((resolve) => {
+      const done = (): void => {
+        this.#becomingReady = undefined;
+        this.redis.off('ready', done);
+        this.closed.removeEventListener('abort', done);
+        resolve();
+      };
+      this.redis.on('ready', done);
+      this.closed.addEventListener('abort', done);
+    });
+    return withDeadline(this.#becomingReady, CONNECT_DEADLINE_MS, () => {
+      const cause = this.#lastError === undefined ? '' : ` (${messageOf(this.#lastError)})`;
+      throw new Error(`not connected after ${CONNECT_DEADLINE_MS / 1000} s${cause}`);
+    }).then(() => this.closed.throwIfAborted());
+  }
+}

@@ -1,0 +1,78 @@
+import { clusterRef } from '../model/cluster.ts';
+import type { Labels } from '../model/labels.ts';
+import { type Command, type Database, update } from './database.ts';
+import { collectDefinition, readDefinitions } from './definitions.ts';
+import { REGISTRY, SELECTORS } from './keys.ts';
+import { readObserved, unchangedSince } from './observed.ts';
+import { encode } from './records.ts';
+import { farewell } from './runs.ts';
+import { covers, eraseTarget, removal, type Target, targetsOn, writeWanted } from './targets.ts';
+
+function touchRegistry({ keys }: Database, id: string, token: number, membership: 'SADD' | 'SREM'): Command[] {
+  const { kind, name } = clusterRef(id);
+  return [['HSET', keys.revisions, REGISTRY, String(token)], ...(kind ? [[membership, keys.namesakes(name), id]] : [])];
+}
+
+/** Registers a cluster, or replaces its labels. True if that gave it a target or took one away. */
+export function registerCluster(db: Database, cluster: string, labels: Labels): Promise<boolean> {
+  const { keys } = db;
+  return update(db, async () => {
+    const [revision, before, selecting] = await db.read<[string | null, string | null, string[]]>(
+      ['HGET', keys.revisions, SELECTORS],
+      ['HGET', keys.registry, cluster],
+      ['SMEMBERS', keys.selecting],
+    );
+    const [records, targets, token] = await Promise.all([
+      readDefinitions(db, selecting),
+      targetsOn(db, cluster),
+      db.token(),
+    ]);
+    const current = new Map(targets.filter(({ wanted }) => !wanted.removing).map((it) => [it.definition, it]));
+    const written = [...records].flatMap(([definition, record]): Target[] => {
+      const old = current.get(definition);
+      if (old?.wanted.named || Boolean(old) === covers(record, cluster, labels)) return [];
+      return [{ definition, cluster, wanted: old ? removal(token) : { generation: token, request: token } }];
+    });
+    return {
+      guards: [
+        [['HGET', keys.revisions, SELECTORS], revision],
+        [['HGET', keys.registry, cluster], before],
+      ],
+      writes: [
+        ['HSET', keys.registry, cluster, encode({ labels })],
+        ...touchRegistry(db, cluster, token, 'SADD'),
+        ...written.flatMap((target) => writeWanted(keys, target)),
+      ],
+      value: written.length > 0,
+    };
+  });
+}
+
+/** Takes a cluster out of the registry and forgets its results, at once. False if nothing was known of it. */
+export async function forgetCluster(db: Database, cluster: string): Promise<boolean> {
+  const { keys } = db;
+  const { known, targets } = await update(db, async () => {
+    const [revision, registered] = await db.read<[string | null, string | null]>(
+      ['HGET', keys.revisions, SELECTORS],
+      ['HGET', keys.registry, cluster],
+    );
+    const observed = await readObserved(db, await targetsOn(db, cluster));
+    return {
+      guards: [
+        [['HGET', keys.revisions, SELECTORS], revision],
+        [['HGET', keys.registry, cluster], registered],
+        [['SCARD', keys.definitionsOn(cluster)], String(observed.length)],
+        ...observed.flatMap((target) => unchangedSince(keys, target)),
+      ],
+      writes: [
+        ['HDEL', keys.registry, cluster],
+        ['ZREM', keys.due, cluster],
+        ...touchRegistry(db, cluster, await db.token(), 'SREM'),
+        ...observed.flatMap((target) => [...farewell(keys, target), ...eraseTarget(keys, target)]),
+      ],
+      value: { known: registered !== null || observed.length > 0, targets: observed },
+    };
+  });
+  await db.commit(targets.map(({ definition }) => collectDefinition(db, definition)));
+  return known;
+}

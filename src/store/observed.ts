@@ -1,0 +1,88 @@
+import { clusterRef } from '../model/cluster.ts';
+import { sortByObject } from '../model/object.ts';
+import type { Match, Result } from '../model/result.ts';
+import { lastAnswer, subjectOf } from '../model/status.ts';
+import { type Database, type Guard, inBatches } from './database.ts';
+import { readDefinitions } from './definitions.ts';
+import type { Keys } from './keys.ts';
+import { type DefinitionRecord, decode, encode, type RunState, type Wanted } from './records.ts';
+import type { Target, TargetId } from './targets.ts';
+
+/** A target with what workers have recorded for it. */
+export interface Observed extends Target {
+  result?: Result;
+  /** What the feed has told so far. They are the result's, unless a change of identity discarded those. */
+  matches: Match[];
+}
+
+type Fields = [wanted: string | null, state: string | null, result: string | null];
+
+/** Those of `ids` that exist. */
+export async function readObserved(db: Database, ids: readonly TargetId[]): Promise<Observed[]> {
+  const observed: Observed[] = [];
+  for (const batch of inBatches(ids, 100)) {
+    const replies = await db.read<unknown[]>(
+      ...batch.flatMap(({ definition, cluster }) => [
+        ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state', 'result'],
+        ['HVALS', db.keys.matches(definition, cluster)],
+      ]),
+    );
+    for (const [index, { definition, cluster }] of batch.entries()) {
+      const [wanted, state, header] = replies[2 * index] as Fields;
+      if (!wanted) continue;
+      const matches = sortByObject((replies[2 * index + 1] as string[]).map((text) => JSON.parse(text) as Match));
+      const result = decode<Result>(header);
+      if (result?.matches) result.matches = matches;
+      observed.push({
+        definition,
+        cluster,
+        wanted: decode<Wanted>(wanted),
+        state: decode<RunState>(state),
+        result,
+        matches,
+      });
+    }
+  }
+  return observed;
+}
+
+/** Holds while neither a client nor a worker has written to the target. */
+export function unchangedSince(keys: Keys, { definition, cluster, wanted, state }: Target): Guard[] {
+  const key = keys.target(definition, cluster);
+  return [
+    [['HGET', key, 'wanted'], encode(wanted)],
+    [['HGET', key, 'state'], state ? encode(state) : null],
+  ];
+}
+
+/** The recorded result, unless another identity got it: one tenant's matches are never shown as another's. */
+export function resultFor({ state, result }: Observed, impersonate: string | undefined): Result | undefined {
+  return state?.impersonate === impersonate ? result : undefined;
+}
+
+/** Provisioning and Removing are not stored: they are a target whose generation no run has recorded yet. */
+function present(record: DefinitionRecord, target: Observed): Result {
+  const { wanted, state, result, cluster } = target;
+  if (result && state?.generation === wanted.generation) return result;
+  return {
+    ...subjectOf(record, clusterRef(cluster)),
+    status: wanted.removing ? 'Removing' : 'Provisioning',
+    ...lastAnswer(resultFor(target, record.impersonate)),
+    errors: [],
+  };
+}
+
+export async function readResults(db: Database, ids: readonly TargetId[]): Promise<Result[]> {
+  const observed = await readObserved(db, ids);
+  const records = await readDefinitions(db, [...new Set(observed.map(({ definition }) => definition))]);
+  return observed.flatMap((target) => {
+    const record = records.get(target.definition);
+    return record ? [present(record, target)] : [];
+  });
+}
+
+/** How many results failed and show an earlier run's matches. */
+export async function countStale(db: Database): Promise<number> {
+  const [count] = await db.read<[number]>(['SCARD', db.keys.stale]);
+  return count;
+}

@@ -1,0 +1,35 @@
+import type { Database } from './database.ts';
+
+/** If the job that a claim leads to is lost, the cluster falls due again after this long. */
+const CLAIM_MS = 30_000;
+const CLAIM_BATCH = 2000;
+
+/** Takes the clusters that are due. The caller enqueues a job for each. */
+export async function claimDue(db: Database): Promise<string[]> {
+  const now = Date.now();
+  const [clusters] = await db.read<[string[]]>([
+    'ZRANGEBYSCORE',
+    db.keys.due,
+    '-inf',
+    String(now),
+    'LIMIT',
+    '0',
+    String(CLAIM_BATCH),
+  ]);
+  const writes = clusters.map((cluster) => ['ZADD', db.keys.due, 'XX', String(now + CLAIM_MS), cluster]);
+  if (writes.length > 0) await db.commit([{ guards: [], writes }]);
+  return clusters;
+}
+
+/**
+ * Call before reading a cluster's targets. The function that it returns sets when the cluster is next due (Infinity for
+ * never), unless something else has set that since: whatever did has also enqueued a job, which will know better.
+ */
+export async function holdSchedule(db: Database, cluster: string): Promise<(due: number) => Promise<void>> {
+  const read = ['ZSCORE', db.keys.due, cluster];
+  const [held] = await db.read<[string | null]>(read);
+  return async (due) => {
+    const write = Number.isFinite(due) ? ['ZADD', db.keys.due, String(due), cluster] : ['ZREM', db.keys.due, cluster];
+    await db.commit([{ guards: [[read, held]], writes: [write] }]);
+  };
+}

@@ -1,0 +1,158 @@
+import { type Definition, definitionId } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { Labels } from '../model/labels.ts';
+import { toPortable } from '../model/portable.ts';
+import { type Database, type Transaction, update } from './database.ts';
+import { collectDefinition } from './definitions.ts';
+import { REGISTRY, SELECTORS } from './keys.ts';
+import { type DefinitionRecord, decode, encode } from './records.ts';
+import { readRegistry, resolveClusters } from './registry.ts';
+import { covers, removal, type Target, targetsOf, writeWanted } from './targets.ts';
+
+interface Stored {
+  id: string;
+  record?: DefinitionRecord;
+  revision: string | null;
+  registryRevision: string | null;
+  targets: Target[];
+  token: number;
+}
+
+/** The effect of a submit or a remove. */
+export interface Plan {
+  /** The targets that the caller reports on and waits for. */
+  targets: Target[];
+  /** The targets that were written, whose clusters need a job. */
+  written: Target[];
+}
+
+async function readStored(db: Database, id: string): Promise<Stored> {
+  const [[text, revision, registryRevision], targets, token] = await Promise.all([
+    db.read<[string | null, string | null, string | null]>(
+      ['HGET', db.keys.definitions, id],
+      ['HGET', db.keys.revisions, id],
+      ['HGET', db.keys.revisions, REGISTRY],
+    ),
+    targetsOf(db, id),
+    db.token(),
+  ]);
+  return { id, record: decode<DefinitionRecord>(text), revision, registryRevision, targets, token };
+}
+
+function transactionOf({ keys }: Database, stored: Stored, record: DefinitionRecord, written: Target[]): Transaction {
+  const { id, revision, registryRevision, token } = stored;
+  const transaction: Transaction = {
+    guards: [[['HGET', keys.revisions, id], revision]],
+    writes: [
+      ['HSET', keys.definitions, id, encode(record)],
+      ['HSET', keys.revisions, id, String(token)],
+      [record.clusterSelector && !record.removed ? 'SADD' : 'SREM', keys.selecting, id],
+      ...written.flatMap((target) => writeWanted(keys, target)),
+    ],
+  };
+  if (record.clusterSelector ?? stored.record?.clusterSelector) {
+    transaction.guards.push([['HGET', keys.revisions, REGISTRY], registryRevision]);
+    transaction.writes.push(['HSET', keys.revisions, SELECTORS, String(token)]);
+  }
+  return transaction;
+}
+
+async function recordOf(db: Database, definition: Definition): Promise<DefinitionRecord> {
+  const { kind, namespace, hash, impersonate, intervalMs, watch, clusterSelector } = definition;
+  const clusters = await resolveClusters(db, definition.clusters ?? []);
+  return {
+    kind,
+    namespace,
+    ...toPortable(definition),
+    hash,
+    impersonate,
+    intervalMs,
+    watch,
+    clusters,
+    clusterSelector,
+    dropped: [],
+  };
+}
+
+/** What a submit would write. `clusters` are the names that it adds to the definition's targets. */
+export async function planSubmit(
+  db: Database,
+  definition: Definition,
+  clusters: readonly string[],
+): Promise<Transaction & { value: Plan }> {
+  const id = definitionId(definition);
+  const [stored, record, named] = await Promise.all([
+    readStored(db, id),
+    recordOf(db, definition),
+    resolveClusters(db, clusters),
+  ]);
+  const registry = record.clusterSelector ? await readRegistry(db) : new Map<string, Labels>();
+  const { token, record: before } = stored;
+  const sameHash = before?.hash === record.hash;
+  // Naming clusters for an unchanged definition runs it on those alone, so that adding one does not rerun the fleet.
+  const rerunAll =
+    named.length === 0 || !sameHash || before.intervalMs !== record.intervalMs || before.watch !== record.watch;
+
+  const current = new Map(stored.targets.filter(({ wanted }) => !wanted.removing).map((it) => [it.cluster, it]));
+  const plan: Plan = { targets: [], written: [] };
+  for (const cluster of [...new Set([...current.keys(), ...named, ...record.clusters, ...registry.keys()])].sort()) {
+    const old = current.get(cluster);
+    const namedNow = named.includes(cluster);
+    if (!namedNow && !old?.wanted.named && !covers(record, cluster, registry.get(cluster))) {
+      if (old) plan.written.push({ ...old, wanted: removal(token) });
+    } else if (old && !rerunAll && !namedNow) {
+      plan.targets.push(old);
+    } else {
+      const generation = old && sameHash ? old.wanted.generation : token;
+      const target = {
+        definition: id,
+        cluster,
+        wanted: { generation, request: token, named: namedNow || old?.wanted.named },
+      };
+      plan.targets.push(target);
+      plan.written.push(target);
+    }
+  }
+  if (plan.targets.length === 0 && !record.clusterSelector) {
+    throw new MoonsieveError(
+      'NoTarget',
+      `${id} has no target: name a cluster, or set spec.clusters or spec.clusterSelector`,
+    );
+  }
+  return { ...transactionOf(db, stored, record, plan.written), value: plan };
+}
+
+/** Stores all the definitions, or none. The plans are in their order. */
+export function submitDefinitions(
+  db: Database,
+  definitions: readonly Definition[],
+  clusters: readonly string[],
+): Promise<Plan[]> {
+  return update(db, async () => {
+    const plans = await Promise.all(definitions.map((definition) => planSubmit(db, definition, clusters)));
+    return {
+      guards: plans.flatMap(({ guards }) => guards),
+      writes: plans.flatMap(({ writes }) => writes),
+      value: plans.map(({ value }) => value),
+    };
+  });
+}
+
+/** Starts the removal of a definition from the given clusters, or with none given, of all of it. */
+export async function removeDefinition(db: Database, id: string, clusters?: readonly string[]): Promise<Plan> {
+  const only = clusters && (await resolveClusters(db, clusters));
+  const plan = await update<Plan>(db, async () => {
+    const stored = await readStored(db, id);
+    const targets = stored.targets.filter(({ cluster }) => only?.includes(cluster) ?? true);
+    if (!stored.record) return { guards: [], writes: [], value: { targets: [], written: [] } };
+    const written = targets
+      .filter(({ wanted }) => !wanted.removing)
+      .map((target) => ({ ...target, wanted: removal(stored.token) }));
+    const record: DefinitionRecord = only
+      ? { ...stored.record, dropped: [...stored.record.dropped, ...written.map(({ cluster }) => cluster)] }
+      : { ...stored.record, removed: true };
+    return { ...transactionOf(db, stored, record, written), value: { targets, written } };
+  });
+  await db.commit([collectDefinition(db, id)]);
+  return plan;
+}
