@@ -1,0 +1,31 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const PACKAGES = { etcd: 'etcd', 'kube-apiserver': 'kubernetes-server=1.34', 'redis-server': 'redis-server' };
+const CACHE = fileURLToPath(new URL('../../.cache/servers', import.meta.url));
+
+export type Server = keyof typeof PACKAGES;
+
+/** Where a program is: in KUBEBUILDER_ASSETS, on PATH or in the cache. */
+export function findProgram(name: string): string | undefined {
+  return [process.env.KUBEBUILDER_ASSETS, ...(process.env.PATH ?? '').split(delimiter), join(CACHE, 'bin')]
+    .flatMap((dir) => (dir ? [join(dir, name)] : []))
+    .find((path) => existsSync(path));
+}
+
+export function missingServers(): string[] {
+  return Object.keys(PACKAGES).filter((name) => !findProgram(name));
+}
+
+/** Installs the servers from conda-forge, when one is missing and there is a tool to do it with. */
+export function installServers(): void {
+  const tool = findProgram('micromamba') ?? findProgram('conda');
+  if (!tool || missingServers().length === 0) return;
+  console.warn(`Installing the test servers into ${CACHE} (about 180 MB, once)`);
+  rmSync(CACHE, { recursive: true, force: true });
+  const args = ['create', '--yes', '--quiet', '--prefix', CACHE, '--override-channels', '--channel', 'conda-forge'];
+  const { status } = spawnSync(tool, [...args, ...Object.values(PACKAGES)], { stdio: 'inherit', timeout: 900_000 });
+  if (status !== 0) rmSync(CACHE, { recursive: true, force: true });
+}

@@ -1,0 +1,55 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
+import { findProgram, type Server } from './binaries.ts';
+import { eventually } from './eventually.ts';
+
+/** Ends a server, and resolves when it is gone. */
+export type Stop = (signal?: NodeJS.Signals) => Promise<void>;
+
+export async function freePort(): Promise<number> {
+  const server = createServer();
+  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const { port } = server.address() as AddressInfo;
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** Has `pid` killed when this process ends, even by SIGKILL. Call the result once `pid` has exited. */
+export function killOnExit(pid: number): () => void {
+  const guard = spawn('/bin/sh', ['-c', `read _ || kill -9 ${pid}`], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  guard.unref();
+  return () => void guard.kill();
+}
+
+/** Starts a server in `dir` and waits until `ready`, which is given the server's log, holds. */
+export async function startServer(
+  name: Server,
+  dir: string,
+  args: string[],
+  ready: (log: string) => unknown,
+): Promise<Stop> {
+  const logFile = join(dir, `${name}.log`);
+  const log = () => readFileSync(logFile, 'utf8');
+  const output = openSync(logFile, 'w');
+  const child = spawn(findProgram(name) ?? name, args, { cwd: dir, stdio: ['ignore', output, output] });
+  closeSync(output);
+  await new Promise((resolve, reject) => child.once('spawn', resolve).once('error', reject));
+  const exited = new Promise((resolve) => child.once('exit', resolve)).then(killOnExit(child.pid as number));
+  const stop: Stop = (signal = 'SIGKILL') => {
+    child.kill(signal);
+    return exited;
+  };
+  try {
+    await eventually(() => child.exitCode !== null || ready(log()), 120_000);
+    if (child.exitCode !== null) throw new Error(`exit code ${child.exitCode}`);
+  } catch (cause) {
+    await stop();
+    throw new Error(`${name} did not start:\n${log().slice(-2000)}`, { cause });
+  }
+  return stop;
+}
