@@ -22,6 +22,8 @@ export interface Page {
   json: Uint8Array;
   /** The list expired and began again with this page: forget the pages before it. */
   restarted?: boolean;
+  /** Where a watch that follows this list begins. Files have none. */
+  resourceVersion?: string;
 }
 
 /** Where objects come from: files or a cluster. Failures are MoonsieveErrors, such as KindNotServed. */
