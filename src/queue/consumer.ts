@@ -15,9 +15,9 @@ export interface Delivery {
   /** Aborts when this worker no longer holds the job, or is stopping. */
   signal: AbortSignal;
   /** Hands the job back, to be delivered again after a delay. Never returns. */
-  retryAfter(ms: number): Promise<never>;
+  retryAfter: (ms: number) => Promise<never>;
   /** Stops counting this job against the concurrency, for as long as it goes on. */
-  freeSlot(): void;
+  freeSlot: () => void;
 }
 
 export interface ConsumerOptions {
@@ -32,6 +32,7 @@ export interface ConsumerOptions {
 /** Bounds the memory and sockets that runs waiting on dead clusters can hold. */
 const MAX_FREED_SLOTS = 256;
 const REQUEUE_DEADLINE_MS = 2000;
+const REDIS_RETRY_MS = 1000;
 
 /** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
 export class Consumer {
@@ -39,6 +40,7 @@ export class Consumer {
   readonly #options: ConsumerOptions;
   readonly #running = new Map<Job, AbortController>();
   readonly #freed = new Set<Job>();
+  #lastBusy = performance.now();
 
   constructor(name: QueueName, handle: (delivery: Delivery) => Promise<unknown>, options: ConsumerOptions) {
     this.#options = options;
@@ -67,6 +69,15 @@ export class Consumer {
     return this.#worker.isRunning();
   }
 
+  get activeJobs(): number {
+    return this.#running.size;
+  }
+
+  /** For how long it has held no job. */
+  get idleMs(): number {
+    return this.#running.size > 0 ? 0 : performance.now() - this.#lastBusy;
+  }
+
   /** Takes no more jobs, gives running ones `graceMs` to finish, and hands the rest back. Returns even with Redis down. */
   async close(graceMs: number): Promise<void> {
     const drained = this.#worker.pause().then(() => true);
@@ -81,16 +92,17 @@ export class Consumer {
   async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
     const controller = new AbortController();
     this.#running.set(job, controller);
+    const retryAfter = async (ms: number): Promise<never> => {
+      await job.moveToDelayed(Date.now() + ms, job.token);
+      throw new DelayedError();
+    };
     try {
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
         workersLost: job.stalledCounter,
         signal: controller.signal,
-        retryAfter: async (ms) => {
-          await job.moveToDelayed(Date.now() + ms, job.token);
-          throw new DelayedError();
-        },
+        retryAfter,
         freeSlot: () => this.#freeSlot(job),
       });
     } catch (error) {
@@ -101,9 +113,12 @@ export class Consumer {
         throw new WaitingError();
       }
       this.#options.onError(error);
+      if (error instanceof MoonsieveError && error.reason === 'RedisUnavailable')
+        return await retryAfter(REDIS_RETRY_MS);
       throw new UnrecoverableError(messageOf(error));
     } finally {
       this.#running.delete(job);
+      this.#lastBusy = performance.now();
       if (this.#freed.delete(job)) this.#worker.concurrency -= 1;
     }
   }

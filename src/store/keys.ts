@@ -12,6 +12,8 @@ export interface Keys {
   registry: string;
   /** Sorted set: cluster ids, by when each next needs a run. */
   due: string;
+  /** Hash: cluster id to the token of the last request for it. */
+  requested: string;
   /** Set: keys of the targets whose last run failed and left stale matches. */
   stale: string;
   /** Stream: the change feed. */
@@ -41,6 +43,7 @@ export function keysOf(prefix: string): Keys {
     revisions: key('revisions'),
     registry: key('registry'),
     due: key('due'),
+    requested: key('requested'),
     stale: key('stale'),
     feed: key('feed'),
     namesakes: (name) => key('namesakes', name),

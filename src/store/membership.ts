@@ -6,6 +6,7 @@ import { REGISTRY, SELECTORS } from './keys.ts';
 import { readObserved, unchangedSince } from './observed.ts';
 import { encode } from './records.ts';
 import { farewell } from './runs.ts';
+import { unschedule } from './schedule.ts';
 import { covers, eraseTarget, removal, type Target, targetsOn, writeWanted } from './targets.ts';
 
 function touchRegistry({ keys }: Database, id: string, token: number, membership: 'SADD' | 'SREM'): Command[] {
@@ -66,7 +67,7 @@ export async function forgetCluster(db: Database, cluster: string): Promise<bool
       ],
       writes: [
         ['HDEL', keys.registry, cluster],
-        ['ZREM', keys.due, cluster],
+        ...unschedule(keys, cluster),
         ...touchRegistry(db, cluster, await db.token(), 'SREM'),
         ...observed.flatMap((target) => [...farewell(keys, target), ...eraseTarget(keys, target)]),
       ],

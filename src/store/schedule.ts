@@ -1,4 +1,5 @@
-import type { Database } from './database.ts';
+import type { Command, Database } from './database.ts';
+import type { Keys } from './keys.ts';
 
 /** If the job that a claim leads to is lost, the cluster falls due again after this long. */
 const CLAIM_MS = 30_000;
@@ -29,7 +30,14 @@ export async function holdSchedule(db: Database, cluster: string): Promise<(due:
   const read = ['ZSCORE', db.keys.due, cluster];
   const [held] = await db.read<[string | null]>(read);
   return async (due) => {
-    const write = Number.isFinite(due) ? ['ZADD', db.keys.due, String(due), cluster] : ['ZREM', db.keys.due, cluster];
-    await db.commit([{ guards: [[read, held]], writes: [write] }]);
+    const writes = Number.isFinite(due) ? [['ZADD', db.keys.due, String(due), cluster]] : unschedule(db.keys, cluster);
+    await db.commit([{ guards: [[read, held]], writes }]);
   };
+}
+
+export function unschedule(keys: Keys, cluster: string): Command[] {
+  return [
+    ['ZREM', keys.due, cluster],
+    ['HDEL', keys.requested, cluster],
+  ];
 }

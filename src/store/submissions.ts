@@ -7,7 +7,7 @@ import { collectDefinition } from './definitions.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
 import { type DefinitionRecord, decode, encode } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
-import { covers, removal, type Target, targetsOf, writeWanted } from './targets.ts';
+import { covers, readTargets, removal, type Target, targetIdsOf, writeWanted } from './targets.ts';
 
 interface Stored {
   id: string;
@@ -33,7 +33,7 @@ async function readStored(db: Database, id: string): Promise<Stored> {
       ['HGET', db.keys.revisions, id],
       ['HGET', db.keys.revisions, REGISTRY],
     ),
-    targetsOf(db, id),
+    targetIdsOf(db, [id]).then((ids) => readTargets(db, ids)),
     db.token(),
   ]);
   return { id, record: decode<DefinitionRecord>(text), revision, registryRevision, targets, token };

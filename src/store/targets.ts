@@ -29,11 +29,10 @@ export async function readTargets(db: Database, ids: readonly TargetId[]): Promi
   return targets;
 }
 
-export async function targetsOf(db: Database, definition: string): Promise<Target[]> {
-  const [clusters] = await db.read<[string[]]>(['SMEMBERS', db.keys.clustersOf(definition)]);
-  return readTargets(
-    db,
-    clusters.sort().map((cluster) => ({ definition, cluster })),
+export async function targetIdsOf(db: Database, definitions: readonly string[]): Promise<TargetId[]> {
+  const members = await db.read<string[][]>(...definitions.map((id) => ['SMEMBERS', db.keys.clustersOf(id)]));
+  return definitions.flatMap(
+    (definition, index) => members[index]?.sort().map((cluster) => ({ definition, cluster })) ?? [],
   );
 }
 
@@ -43,6 +42,12 @@ export async function targetsOn(db: Database, cluster: string): Promise<Target[]
     db,
     definitions.sort().map((definition) => ({ definition, cluster })),
   );
+}
+
+/** A mark that changes whenever a client changes what is wanted on a cluster. It is cheap to poll. */
+export async function lastRequestOn(db: Database, cluster: string): Promise<string | null> {
+  const [request] = await db.read<[string | null]>(['HGET', db.keys.requested, cluster]);
+  return request;
 }
 
 /** Whether a run of the current generation began after `request`, by default the latest. */
@@ -69,6 +74,7 @@ export function writeWanted(keys: Keys, { definition, cluster, wanted }: Target)
     ['HSET', keys.target(definition, cluster), 'wanted', encode(wanted)],
     ['SADD', keys.clustersOf(definition), cluster],
     ['SADD', keys.definitionsOn(cluster), definition],
+    ['HSET', keys.requested, cluster, String(wanted.request)],
     ['ZADD', keys.due, String(Date.now() + ENQUEUE_GRACE_MS), cluster],
   ];
 }

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import type { ChangeEvent } from '../model/change.ts';
+import { type ClusterRef, clusterId } from '../model/cluster.ts';
+import { type Definition, isBareSelector, parseDefinition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
+import type { Result } from '../model/result.ts';
+import { validate } from '../model/validate.ts';
+import type { RedisSettings } from '../store/connection.ts';
+import { addCluster, listClusters, type RegisteredCluster, removeCluster } from './clusters.ts';
+import { type Change, remove, status, submit } from './definitions.ts';
+import { type Diff, diff } from './diff.ts';
+import { type EventOptions, events } from './events.ts';
+import { Link } from './link.ts';
+import { select } from './select.ts';
+import type { WaitOptions } from './waiting.ts';
+
+/** A name as `--cluster` takes it, or the `cluster` of a Result. */
+type Cluster = string | ClusterRef;
+
+interface TargetOptions extends WaitOptions {
+  clusters?: readonly Cluster[];
+}
+
+interface ChangeOptions extends TargetOptions {
+  /** Return only when every target has succeeded or first failed. */
+  wait?: boolean;
+}
+
+/** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
+export interface Client {
+  /** Runs a selection once, on a worker. Nothing is stored. */
+  select(
+    selection: ResourceSelector | DefinitionDocument,
+    options: WaitOptions & { cluster: Cluster },
+  ): Promise<Result>;
+  /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
+  submit(definition: DefinitionDocument | readonly DefinitionDocument[], options?: ChangeOptions): Promise<Result[]>;
+  /** One result for each cluster, none for an unknown name, and without a name those of every definition. */
+  status(name?: string): Promise<Result[]>;
+  /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
+  remove(name: string, options?: ChangeOptions): Promise<Result[]>;
+  /** What `submit` would change on each cluster. It runs on the workers and stores nothing. */
+  diff(definition: DefinitionDocument, options?: TargetOptions): Promise<Diff[]>;
+  /** The change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
+  events(options?: EventOptions): AsyncIterable<ChangeEvent>;
+  /** Registers a cluster for `clusterSelector`, or replaces its labels. */
+  addCluster(cluster: Cluster, options?: { labels?: Record<string, string> }): Promise<void>;
+  listClusters(): Promise<RegisteredCluster[]>;
+  /** Forgets a cluster and its results, and deletes nothing on it. False if it was unknown. */
+  removeCluster(cluster: Cluster): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+const nameOf = (cluster: Cluster): string => (cluster && typeof cluster === 'object' ? clusterId(cluster) : cluster);
+
+/** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
+const changeSchema = z.strictObject({
+  clusters: z.array(z.custom<Cluster>().transform(nameOf)).optional(),
+  wait: z.boolean().optional(),
+  timeoutMs: z.number().positive().or(z.literal(Number.POSITIVE_INFINITY)).optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+const changeOf = (options: ChangeOptions = {}): Change => validate(changeSchema, options, undefined, ['options']);
+
+const checkedName = (name: string): string => validate(z.string(), name, undefined, ['name']);
+
+function namedDefinition(document: unknown): Definition {
+  const definition = parseDefinition(document);
+  if (!isBareSelector(definition.document)) return definition;
+  throw new MoonsieveError('Invalid', 'a bare ResourceSelector has no name to be stored under: put it in a Selection');
+}
+
+/** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
+export function connect(settings: RedisSettings): Client {
+  const link = new Link(settings);
+  return {
+    select: async (selection, options) => select(link, parseDefinition(selection), nameOf(options?.cluster), options),
+    submit: async (documents, options) => submit(link, [documents].flat().map(namedDefinition), changeOf(options)),
+    status: async (name) => status(link, name === undefined ? name : checkedName(name)),
+    remove: async (name, options) => remove(link, checkedName(name), changeOf(options)),
+    diff: async (document, options) => diff(link, namedDefinition(document), changeOf(options)),
+    events: (options = {}) => events(link, options),
+    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), options?.labels ?? {}),
+    listClusters: () => listClusters(link),
+    removeCluster: async (cluster) => removeCluster(link, nameOf(cluster)),
+    close: () => link.close(),
+  };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { clusterIdSchema } from '../model/cluster.ts';
+import { type Definition, definitionId } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { Result } from '../model/result.ts';
+import { validate } from '../model/validate.ts';
+import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
+import { readResults } from '../store/observed.ts';
+import { type Plan, removeDefinition, submitDefinitions } from '../store/submissions.ts';
+import { targetIdsOf } from '../store/targets.ts';
+import type { Link } from './link.ts';
+import { awaitResults, type Waiting } from './waiting.ts';
+
+export interface Change extends Waiting {
+  clusters?: readonly string[];
+  wait?: boolean;
+}
+
+export function clusterNames(clusters: unknown): string[] | undefined {
+  return validate(z.array(clusterIdSchema).optional(), clusters, undefined, ['clusters']);
+}
+
+/** Stores a change, has its clusters reconciled, and reports on its targets. */
+async function carryOut(link: Link, names: string[], options: Change, store: () => Promise<Plan[]>): Promise<Result[]> {
+  const { targets, results } = await link.inTurn(names, async () => {
+    const plans = await store();
+    const targets = plans.flatMap((plan) => plan.targets);
+    const clusters = plans.flatMap(({ written }) => written.map(({ cluster }) => cluster));
+    const results = options.wait ? undefined : await readResults(link.db, targets);
+    await link.produce((producer) => producer.addForClusters('reconcile', clusters));
+    return { targets, results };
+  });
+  return results ?? awaitResults(link, targets, options);
+}
+
+export function submit(link: Link, definitions: readonly Definition[], options: Change): Promise<Result[]> {
+  const clusters = clusterNames(options.clusters) ?? [];
+  const ids = definitions.map(definitionId);
+  const twice = ids.find((id, index) => ids.indexOf(id) < index);
+  if (twice) throw new MoonsieveError('Invalid', `${twice} is given twice`);
+  const names = definitions.map(({ name }) => name);
+  return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters));
+}
+
+export function remove(link: Link, name: string, options: Change): Promise<Result[]> {
+  const clusters = clusterNames(options.clusters);
+  return carryOut(link, name.split('/').slice(-1), options, async () => {
+    const id = await findDefinition(link.db, name);
+    return id ? [await removeDefinition(link.db, id, clusters)] : [];
+  });
+}
+
+export async function status({ db }: Link, name: string | undefined): Promise<Result[]> {
+  const ids = name === undefined ? await listDefinitionIds(db) : [(await findDefinition(db, name)) ?? []].flat();
+  return readResults(db, await targetIdsOf(db, ids));
+}

@@ -1,0 +1,44 @@
+import { diffMatches, type MatchChanges } from '../model/change.ts';
+import { clusterRef } from '../model/cluster.ts';
+import type { Definition } from '../model/definition.ts';
+import { mapInLanes } from '../model/groups.ts';
+import { type ObjectRef, objectKey } from '../model/object.ts';
+import type { Match, Result } from '../model/result.ts';
+import { subjectOf } from '../model/status.ts';
+import { readObserved } from '../store/observed.ts';
+import { removedResult } from '../store/runs.ts';
+import { planSubmit } from '../store/submissions.ts';
+import { type Change, clusterNames } from './definitions.ts';
+import type { Link } from './link.ts';
+import { select } from './select.ts';
+
+/**
+ * What a submit would do to one cluster's stored matches. `status` is Removed where the edit drops the cluster.
+ * A Failed one has no `added`, `removed` or `changed`.
+ */
+export interface Diff extends Omit<Result, 'matches'>, Partial<MatchChanges> {}
+
+const CLUSTERS_AT_ONCE = 32;
+
+function diffOf(before: readonly Match[], { matches = [], ...result }: Result): Diff {
+  if (result.status === 'Failed') return result;
+  const { added, removed, changed } = diffMatches(before, matches);
+  // Under `onError: Skip`, an object that the script fails on keeps its verdict.
+  const undecided = new Set(result.errors.filter(({ name }) => name).map((it) => objectKey(it as ObjectRef)));
+  return { ...result, added, removed: removed.filter((match) => !undecided.has(objectKey(match))), changed };
+}
+
+export async function diff(link: Link, definition: Definition, options: Change): Promise<Diff[]> {
+  const { value: plan } = await planSubmit(link.db, definition, clusterNames(options.clusters) ?? []);
+  const targets = [...plan.targets, ...plan.written.filter(({ wanted }) => wanted.removing)];
+  let done = 0;
+  return mapInLanes(targets, CLUSTERS_AT_ONCE, async (target) => {
+    const result = target.wanted.removing
+      ? removedResult(subjectOf(definition, clusterRef(target.cluster)))
+      : await select(link, definition, target.cluster, options);
+    const [stored] = await readObserved(link.db, [target]);
+    done++;
+    options.onProgress?.(done, targets.length);
+    return diffOf(stored?.matches ?? [], result);
+  });
+}

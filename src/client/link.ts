@@ -1,0 +1,47 @@
+import { withDeadline } from '../model/deadline.ts';
+import type { Producer } from '../queue/producer.ts';
+import { Connection, type RedisSettings } from '../store/connection.ts';
+import { type Database, openDatabase } from '../store/database.ts';
+
+const CLOSE_DEADLINE_MS = 1000;
+
+/** A client's way to the store and the queues. */
+export class Link {
+  readonly connection: Connection;
+  readonly db: Database;
+  readonly #turns = new Map<string, Promise<unknown>>();
+  #producer: Promise<Producer> | undefined;
+
+  constructor(settings: RedisSettings) {
+    this.connection = new Connection(settings);
+    this.db = openDatabase(this.connection);
+  }
+
+  /** BullMQ is loaded on first use, which spares it to programs that only read. */
+  async produce<T>(work: (producer: Producer) => Promise<T>): Promise<T> {
+    const { redis, prefix, closed } = this.connection;
+    closed.throwIfAborted();
+    this.#producer ??= import('../queue/producer.ts').then(({ Producer }) => new Producer(redis, prefix));
+    const producer = await this.#producer;
+    return this.connection.call(() => work(producer));
+  }
+
+  /** Changes that share a name take effect in the order of their calls, awaited or not, so that the last one wins. */
+  inTurn<T>(names: readonly string[], change: () => Promise<T>): Promise<T> {
+    const turn = Promise.all(names.flatMap((name) => this.#turns.get(name) ?? [])).then(change);
+    const release = (): void => {
+      for (const name of names) if (this.#turns.get(name) === done) this.#turns.delete(name);
+    };
+    const done = turn.then(release, release);
+    for (const name of names) this.#turns.set(name, done);
+    return turn;
+  }
+
+  /** Lets changes that are under way be stored, and cancels every wait. */
+  async close(): Promise<void> {
+    await Promise.all(this.#turns.values());
+    const producer = await this.#producer;
+    if (producer) await withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {});
+    this.connection.close();
+  }
+}

@@ -1,0 +1,24 @@
+import { clusterIdSchema } from '../model/cluster.ts';
+import { type Definition, definitionId } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { Result } from '../model/result.ts';
+import { validate } from '../model/validate.ts';
+import type { Link } from './link.ts';
+import { poll, type WaitOptions } from './waiting.ts';
+
+/** Runs a definition once, on a worker, and leaves nothing in Redis. */
+export async function select(link: Link, definition: Definition, name: string, options: WaitOptions): Promise<Result> {
+  const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
+  const id = await link.produce((producer) => producer.addSelect(cluster, definition));
+  // Workers clear away a job that this fails to remove.
+  const forget = (): Promise<void> => link.produce((producer) => producer.removeSelect(id)).catch(() => {});
+  try {
+    const awaited = (): string => `${definitionId(definition)} on ${cluster}`;
+    const result = await poll(options, awaited, () => link.produce((producer) => producer.selectResult(id)));
+    await forget();
+    return result;
+  } catch (error) {
+    if (!(error instanceof MoonsieveError && error.reason === 'RedisUnavailable')) await forget();
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { clusterId } from '../model/cluster.ts';
+import { definitionId } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { Result } from '../model/result.ts';
+import { readResults } from '../store/observed.ts';
+import { isAnswered, readTargets, type Target, type TargetId } from '../store/targets.ts';
+import type { Link } from './link.ts';
+
+export interface WaitOptions {
+  /** How long to wait for workers before failing with Timeout. The default is 5 minutes. */
+  timeoutMs?: number;
+  /** Ends the wait with Cancelled. What was stored stays stored. */
+  signal?: AbortSignal;
+}
+
+export interface Waiting extends WaitOptions {
+  onProgress?: (done: number, total: number) => void;
+}
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const MAX_PAUSE_MS = 200;
+
+/** Asks until there is an answer: often at first, and never so often that the asking loads Redis. */
+export async function poll<T>(
+  { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: WaitOptions,
+  awaited: () => string,
+  ask: () => Promise<T | undefined>,
+): Promise<T> {
+  const started = performance.now();
+  for (;;) {
+    if (signal?.aborted) throw new MoonsieveError('Cancelled', 'the wait was cancelled', { cause: signal.reason });
+    const asked = performance.now();
+    const answer = await ask();
+    if (answer !== undefined) return answer;
+    const now = performance.now();
+    if (now - started >= timeoutMs) {
+      throw new MoonsieveError(
+        'Timeout',
+        `no result for ${awaited()} within ${timeoutMs / 1000} s: is a worker running, with the same Redis and prefix?`,
+      );
+    }
+    await sleep(Math.min(Math.max((now - started) / 50, (now - asked) * 4, 2), MAX_PAUSE_MS));
+  }
+}
+
+const labelOf = ({ definition, cluster }: TargetId): string => `${definition} on ${cluster}`;
+
+/** The results of `targets`, in their order, once a run has answered each one's request or a later one. */
+export function awaitResults({ db }: Link, targets: readonly Target[], options: Waiting): Promise<Result[]> {
+  const pending = new Map(targets.map((target) => [labelOf(target), target]));
+  const settled = new Map<string, Result>();
+  const awaited = (): string =>
+    `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`;
+  return poll(options, awaited, async () => {
+    const current = new Map((await readTargets(db, [...pending.values()])).map((it) => [labelOf(it), it]));
+    const answered: Target[] = [];
+    for (const [label, { wanted }] of pending) {
+      const target = current.get(label);
+      if (target && isAnswered(target, wanted.request)) answered.push(target);
+      if (target) continue;
+      if (!wanted.removing) {
+        throw new MoonsieveError('Cancelled', `${label} is gone: the cluster was removed, or Redis lost its data`);
+      }
+      pending.delete(label);
+    }
+    for (const result of await readResults(db, answered)) {
+      // A newer submit came between the two reads.
+      if (result.status === 'Provisioning' || result.status === 'Removing') continue;
+      const label = labelOf({ definition: definitionId(result), cluster: clusterId(result.cluster) });
+      settled.set(label, result);
+      pending.delete(label);
+    }
+    options.onProgress?.(targets.length - pending.size, targets.length);
+    return pending.size > 0 ? undefined : targets.flatMap((target) => settled.get(labelOf(target)) ?? []);
+  });
+}

@@ -1,0 +1,19 @@
+import type { z } from 'zod';
+import type { resourceSelectorSchema } from './documents/resource-selector.ts';
+import type { selectionSpecSchema } from './documents/selection.ts';
+
+/** A Selection, or an upstream document such as an EventSource, as parsed YAML or JSON. */
+export interface DefinitionDocument {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec: object;
+}
+
+export type ResourceSelector = z.input<typeof resourceSelectorSchema>;
+
+export interface Selection extends DefinitionDocument {
+  apiVersion: 'moonsieve.dev/v1';
+  kind: 'Selection';
+  spec: z.input<typeof selectionSpecSchema>;
+}
