@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { isJsonObject, type JsonObject } from './json.ts';
 import type { Answer, Match } from './result.ts';
-import { type SelectionSpec, scriptsOf } from './selection.ts';
+import { rulesOf, type SelectionSpec, scriptsOf } from './selection.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
@@ -22,7 +22,8 @@ function sha256(text: string): string {
 
 /** A script counts by its text alone, so moving it within a file, or to another, moves no hash. */
 export function hashSelection(spec: SelectionSpec, impersonate: string | undefined): string {
-  const texts = new Map<unknown, string>(scriptsOf(spec).map((script) => [script, script.lua]));
+  const texts = new Map<unknown, unknown>(scriptsOf(spec).map((script) => [script, script.lua]));
+  for (const cel of rulesOf(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
   return sha256(canonical({ spec, impersonate }, (part) => texts.get(part) ?? part));
 }
 

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { compareText } from './json.ts';
 
+export { matchesLabels } from './label-match.ts';
+
 /** One term of a label selector. Every way of writing a label filter becomes a list of these, ANDed. */
 export interface Requirement {
   key: string;
@@ -111,13 +113,4 @@ export function formatSelector(requirements: readonly Requirement[]): string {
       return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
     })
     .join(',');
-}
-
-/** As the API server judges it: NotIn holds for an object without the label. */
-export function matchesLabels(requirements: readonly Requirement[], labels: Labels | null | undefined): boolean {
-  return requirements.every(({ key, operator, values }) => {
-    const value = labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
-    const present = value !== undefined && (values === undefined || values.includes(value));
-    return present === (operator === 'In' || operator === 'Exists');
-  });
 }

@@ -42,7 +42,10 @@ export function scriptAt(lua: string | undefined, path: FieldPath, origin: Origi
 }
 
 /** A line of a script as a line of the user's file. A script that came from no file is named by its field. */
-export function placeInScript({ field, place }: Script, line: number | undefined): Place & { file: string } {
+export function placeInScript(
+  { field, place }: Omit<Script, 'lua'>,
+  line: number | undefined,
+): Place & { file: string } {
   if (!place) return { file: field, line };
   return { file: place.file, line: place.inline || line === undefined ? place.line : place.line + line - 1 };
 }

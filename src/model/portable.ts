@@ -1,7 +1,7 @@
 import { type Definition, parseDefinition } from './definition.ts';
 import type { JsonObject } from './json.ts';
 import { formatPath, type ScriptPlace } from './origin.ts';
-import { scriptsOf } from './selection.ts';
+import { rulesOf, scriptsOf } from './selection.ts';
 
 /** A definition as it travels through Redis: the user's document, and where its scripts stood, by field. */
 export interface PortableDefinition {
@@ -11,7 +11,9 @@ export interface PortableDefinition {
 }
 
 export function toPortable({ name, document, spec }: Definition): Required<PortableDefinition> {
-  const places = scriptsOf(spec).flatMap(({ field, place }) => (place ? [[field, place] as const] : []));
+  const places = [...scriptsOf(spec), ...rulesOf(spec)].flatMap(({ field, place }) =>
+    place ? [[field, place] as const] : [],
+  );
   return { name, document, places: Object.fromEntries(places) };
 }
 

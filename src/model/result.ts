@@ -88,6 +88,8 @@ export interface Completed {
   counts: Counts;
   /** Under `onError: Skip`, the `objectKey` of every object that a script failed on and no other selector matched. */
   undecided: string[];
+  /** On request: the `objectKey` of every object in `counts.listed`, and whether it is in `counts.terminating`. */
+  listed?: Map<string, boolean>;
 }
 
 export interface Failure {

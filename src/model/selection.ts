@@ -4,6 +4,11 @@ import type { Script } from './origin.ts';
 // The normalised form that every document kind is read into, and that `hash` covers. A field at its default is
 // absent, so that a new optional field moves no hash. Renaming a field here changes every stored hash.
 
+export interface CelRule extends Omit<Script, 'lua'> {
+  name: string;
+  rule: string;
+}
+
 export interface Selector {
   group: string;
   /** Absent for whichever version the source prefers. */
@@ -22,7 +27,7 @@ export interface Selector {
   includeDeletingResources?: true;
   /** A kind that is not served counts as an empty list. */
   optional?: true;
-  evaluateCEL?: { name: string; rule: string }[];
+  evaluateCEL?: CelRule[];
   evaluate?: Script;
   /** Each object is reported with its health: by Argo CD's health.lua, or by a flat HealthCheck's optional script. */
   health?: { contract: 'ArgoCD' | 'Sveltos'; script?: Script };
@@ -56,4 +61,8 @@ export function scriptsOf(spec: SelectionSpec): Script[] {
     spec.evaluateHealth,
     spec.classifier?.aggregatedClassification,
   ].filter((script) => script !== undefined);
+}
+
+export function rulesOf(spec: SelectionSpec): CelRule[] {
+  return spec.resourceSelectors.flatMap((selector) => selector.evaluateCEL ?? []);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { labelFilterSchema, labelSelectorSchema, normaliseRequirements } from '../labels.ts';
-import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
+import { type FieldPath, formatPath, type Origin, scriptAt } from '../origin.ts';
 import type { Selector } from '../selection.ts';
 
 const text = (pattern: RegExp, what: string): z.ZodString =>
@@ -34,6 +34,10 @@ export const resourceSelectorSchema = z.strictObject({
 /** Normalises the ResourceSelector that stands at `path`. */
 export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path: FieldPath, origin: Origin): Selector {
   const labels = normaliseRequirements([...(fields.labelFilters ?? []), ...(fields.selector ?? [])]);
+  const rules = fields.evaluateCEL?.map((cel, index) => {
+    const at = [...path, 'evaluateCEL', index, 'rule'];
+    return { ...cel, field: formatPath(at), place: origin.script(at) };
+  });
   return {
     group: fields.group,
     version: fields.version,
@@ -43,7 +47,7 @@ export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path
     labels: labels.length > 0 ? labels : undefined,
     includeDeletingResources: fields.includeDeletingResources || undefined,
     optional: fields.optional || undefined,
-    evaluateCEL: fields.evaluateCEL?.length ? fields.evaluateCEL : undefined,
+    evaluateCEL: rules?.length ? rules : undefined,
     evaluate: scriptAt(fields.evaluate, [...path, 'evaluate'], origin),
   };
 }
