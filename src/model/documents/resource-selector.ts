@@ -20,16 +20,30 @@ export const selectorFields = {
   labelFilters: z.array(labelFilterSchema).optional(),
 };
 
-/** Sveltos' ResourceSelector, with `optional` and `includeDeletingResources`. */
-export const resourceSelectorSchema = z.strictObject({
+/** Sveltos' ResourceSelector. */
+export const sveltosSelectorSchema = z.strictObject({
   ...selectorFields,
   name: text(/^[^/%\p{Cc}]{0,253}$/u, "an object's name").optional(),
   selector: labelSelectorSchema.optional(),
   evaluate: z.string().optional(),
   evaluateCEL: z.array(z.strictObject({ name: z.string(), rule: z.string().min(1) })).optional(),
   includeDeletingResources: z.boolean().optional(),
-  optional: z.boolean().optional(),
 });
+
+/** A script whose absence would widen the match, or hide ill health. */
+export const requiredScriptSchema = z.string().regex(/\S/, 'the script is empty');
+
+/** Sveltos' ResourceSelector with `optional`, and with `health`: an Argo CD script, written for every version of a kind. */
+export const resourceSelectorSchema = sveltosSelectorSchema
+  .extend({
+    version: selectorFields.version.optional(),
+    optional: z.boolean().optional(),
+    health: requiredScriptSchema.optional(),
+  })
+  .refine(({ version, health }) => version !== undefined || health !== undefined, {
+    path: ['version'],
+    error: 'is required',
+  });
 
 /** Normalises the ResourceSelector that stands at `path`. */
 export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path: FieldPath, origin: Origin): Selector {
@@ -38,6 +52,7 @@ export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path
     const at = [...path, 'evaluateCEL', index, 'rule'];
     return { ...cel, field: formatPath(at), place: origin.script(at) };
   });
+  const health = scriptAt(fields.health, [...path, 'health'], origin);
   return {
     group: fields.group,
     version: fields.version,
@@ -49,5 +64,6 @@ export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path
     optional: fields.optional || undefined,
     evaluateCEL: rules?.length ? rules : undefined,
     evaluate: scriptAt(fields.evaluate, [...path, 'evaluate'], origin),
+    health: health && { contract: 'ArgoCD', script: health },
   };
 }

@@ -1,0 +1,57 @@
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import type { Origin } from '../model/origin.ts';
+import { invalid } from '../model/validate.ts';
+import { type Document, originWithin } from './document.ts';
+
+/** A document, or an item of a list. */
+export interface Item extends Document {
+  /** What a typed list, such as a PodList, says of items that do not say it themselves. */
+  implied?: { apiVersion: Json | undefined; kind: string };
+}
+
+export function metadataOf({ metadata }: JsonObject): JsonObject {
+  return isJsonObject(metadata) ? metadata : {};
+}
+
+/** A custom kind may end in List or have a field called items, but then it has a name, which no list has. */
+function isList(value: JsonObject): boolean {
+  const { kind } = value;
+  if (kind === 'List') return true;
+  return !metadataOf(value).name && ('items' in value || (typeof kind === 'string' && kind.endsWith('List')));
+}
+
+function itemsOf(list: JsonObject, origin: Origin): Item[] {
+  const { apiVersion, kind, items } = list;
+  // kubectl writes a list's kind after its items, which is how a YAML dump that was cut short shows.
+  if (typeof kind !== 'string' || kind === '') {
+    throw invalid([{ path: [], message: 'this list has items but no kind: the file may be cut short' }], origin);
+  }
+  if (items !== null && !Array.isArray(items)) {
+    throw invalid([{ path: ['items'], message: 'a list needs an array of items, even an empty one' }], origin);
+  }
+  const implied = /.List$/.test(kind) ? { apiVersion, kind: kind.slice(0, -'List'.length) } : undefined;
+  return (items ?? []).map((value, index) => ({ value, origin: originWithin(origin, ['items', index]), implied }));
+}
+
+function flatten(item: Item): Item[] {
+  const { value, origin } = item;
+  if (Array.isArray(value)) {
+    return value.flatMap((element, index) => flatten({ value: element, origin: originWithin(origin, [index]) }));
+  }
+  return isJsonObject(value) && isList(value) ? itemsOf(value, origin).flatMap(flatten) : [item];
+}
+
+/** Replaces each list among the documents of a file by its items. Throws Invalid for a list that is not whole. */
+export function flattenLists(documents: readonly Document[]): Item[] {
+  const unfinished = new Map<Json | undefined, Origin>();
+  for (const { value, origin } of documents) {
+    if (!isJsonObject(value) || !isList(value)) continue;
+    if (metadataOf(value).continue) unfinished.set(value.kind, origin);
+    else unfinished.delete(value.kind);
+  }
+  for (const origin of unfinished.values()) {
+    const message = 'this is one page of a longer list: dump all of it, as kubectl get does';
+    throw invalid([{ path: ['metadata', 'continue'], message }], origin);
+  }
+  return documents.flatMap(flatten);
+}

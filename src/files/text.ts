@@ -1,0 +1,64 @@
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { getSystemErrorMap } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { MoonsieveError, messageOf, type Place } from '../model/errors.ts';
+
+export const STDIN = '-';
+
+/** Just under the longest string that V8 can hold. */
+const MAX_FILE_MB = 500;
+
+/** Of mappings and lists. Real objects, even the schemas in CRDs, stay far below it. */
+export const MAX_DEPTH = 200;
+
+export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
+
+export interface TextFile {
+  /** As messages name it. */
+  file: string;
+  text: string;
+}
+
+export function unreadable(file: string, cause: unknown): MoonsieveError {
+  const [, description = messageOf(cause)] = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return new MoonsieveError('Invalid', `cannot be read: ${description}`, { file, cause });
+}
+
+function checkSize(bytes: number): void {
+  if (bytes > MAX_FILE_MB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MB} MB: split it, by namespace or kind`);
+}
+
+async function readBytes(path: string): Promise<Buffer> {
+  const stats = path === STDIN ? undefined : statSync(path);
+  if (stats?.isFile()) {
+    checkSize(stats.size);
+    // A thousand small fixtures are read several times faster without a trip through the thread pool for each.
+    return readFileSync(path);
+  }
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of (stats ? createReadStream(path) : process.stdin) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    checkSize(size);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Reads a file, a pipe or `-`, decoded as kubectl and browsers decode it. */
+export async function readText(path: string): Promise<TextFile> {
+  const file = path === STDIN ? 'stdin' : path;
+  try {
+    return { file, text: legacyHookDecode(await readBytes(path)) };
+  } catch (cause) {
+    throw unreadable(file, cause);
+  }
+}
+
+/** The line that holds the character at `offset`. */
+export function placeAt({ file, text }: TextFile, offset: number): Required<Place> {
+  const lineBreak = /\r\n?|\n/g;
+  let line = 1;
+  while (lineBreak.test(text) && lineBreak.lastIndex <= offset) line++;
+  return { file, line };
+}
