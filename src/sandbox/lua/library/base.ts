@@ -1,0 +1,126 @@
+import { type Bytes, toText } from '../bytes.ts';
+import { Fault } from '../fault.ts';
+import { parseNumber } from '../number.ts';
+import { isFunction, isTruthy, Table, typeOf, type Value } from '../value.ts';
+import { call, protectedCall } from '../vm/calls.ts';
+import { metatableOf, rawSet, setMetatable } from '../vm/operators.ts';
+import { raise, raiseValue } from '../vm/threads.ts';
+import { type Arguments, asString, library, native } from './arguments.ts';
+import { realm } from './realm.ts';
+
+/** The most values that one call may return. gopher-lua's whole stack holds 5,120. */
+export const MAX_RESULTS = 1_000_000;
+
+/** `tostring` without `__tostring`. */
+export function plainString(value: Value): Bytes {
+  if (typeof value !== 'object') return asString(value) ?? String(value ?? 'nil');
+  const addresses = (realm().addresses ??= new Map<Value, number>());
+  const address = addresses.get(value) ?? addresses.size + 1;
+  addresses.set(value, address);
+  return `${value.type}: 0x${address.toString(16).padStart(8, '0')}`;
+}
+
+export function tostring(value: Value): Value {
+  const handler = metatableOf(value)?.get('__tostring');
+  return isFunction(handler) ? call(handler, [value])[0] : plainString(value);
+}
+
+function tonumber(args: Arguments): Value {
+  const value = args.any(1);
+  const base = args.integer(2, 10);
+  if (typeof value !== 'string') return typeof value === 'number' ? value : undefined;
+  if (args.at(2) === undefined || value.includes('.')) return parseNumber(value);
+  if (base === 10) return /x/i.test(value) ? undefined : parseNumber(value);
+  const digits = /^[ \t\n]*[+-]?([\da-z]+)[ \t\n]*$/i.exec(value)?.[1];
+  const isValid = base >= 2 && base <= 36 && digits?.split('').every((digit) => Number.parseInt(digit, 36) < base);
+  return isValid && !/^\W*0x/i.test(base === 16 ? value : '') ? Number.parseInt(value, base) : undefined;
+}
+
+function next(args: Arguments): Value | Value[] {
+  const table = args.table(1);
+  const key = table.keyAfter(args.at(2));
+  return key === undefined ? undefined : [key, table.get(key)];
+}
+
+const nextPair = native('pairs', next);
+
+const nextItem = native('ipairs', (args) => {
+  const index = args.integer(2) + 1;
+  const value = args.table(1).get(index);
+  return value === undefined ? [] : [index, value];
+});
+
+function select(args: Arguments): Value | Value[] {
+  const count = args.values.length - 1;
+  if (args.at(1) === '#') return count;
+  const from = args.integer(1);
+  if (from === 0 || from < -count) args.reject(1, 'index out of range');
+  return args.values.slice(from);
+}
+
+function unpack(args: Arguments): Value[] {
+  const table = args.table(1);
+  const first = args.integer(2, 1);
+  const length = args.integer(3, table.items.length) - first + 1;
+  if (length > MAX_RESULTS) raise('too many results to unpack');
+  return Array.from({ length }, (_, at) => table.get(first + at));
+}
+
+function setmetatable(args: Arguments): Value {
+  const value = args.at(1) ?? args.expected(1, 'table');
+  const metatable = args.at(2) === undefined ? undefined : args.table(2);
+  if (metatableOf(value)?.get('__metatable') !== undefined) raise('cannot change a protected metatable');
+  setMetatable(value, metatable);
+  return value;
+}
+
+function xpcall(args: Arguments): Value[] {
+  const handler = args.function(2);
+  const results = protectedCall(args.function(1), []);
+  if (!(results instanceof Fault)) return [true, ...results];
+  const handled = protectedCall(handler, [results.value]);
+  return [false, handled instanceof Fault ? handled.value : handled[0]];
+}
+
+export const BASE = library({
+  _VERSION: 'Lua 5.1',
+  assert: (args) => (isTruthy(args.at(1)) ? args.values : raise(args.string(2, 'assertion failed!'))),
+  collectgarbage: () => [],
+  error: (args) => {
+    const value = args.at(1);
+    const level = args.integer(2, 1);
+    return typeof value === 'string' && level > 0 ? raise(value, level) : raiseValue(value);
+  },
+  getmetatable: (args) => {
+    const metatable = metatableOf(args.any(1));
+    return metatable?.get('__metatable') ?? metatable;
+  },
+  ipairs: (args) => [nextItem, args.table(1), 0],
+  newproxy: ({ values: [model] }) => {
+    const metatable = model === true ? new Table() : typeOf(model) === 'userdata' && metatableOf(model);
+    return { type: 'userdata', metatable: metatable || null };
+  },
+  next,
+  pairs: (args) => [nextPair, args.table(1), undefined],
+  pcall: (args) => {
+    const results = protectedCall(args.any(1), args.values.slice(1));
+    return results instanceof Fault ? [false, results.value] : [true, ...results];
+  },
+  print: ({ values }) => {
+    realm().print(toText(values.map((value) => plainString(tostring(value))).join('\t')));
+    return [];
+  },
+  rawequal: (args) => args.any(1) === args.any(2),
+  rawget: (args) => args.table(1).get(args.any(2)),
+  rawset: (args) => {
+    rawSet(args.table(1), args.any(2), args.any(3));
+    return args.at(1);
+  },
+  select,
+  setmetatable,
+  tonumber,
+  tostring: (args) => tostring(args.any(1)),
+  type: (args) => typeOf(args.any(1)),
+  unpack,
+  xpcall,
+});

@@ -1,0 +1,55 @@
+import { isTruthy, typeOf, type Value } from '../value.ts';
+import { call } from '../vm/calls.ts';
+import { lessThan } from '../vm/operators.ts';
+import { raise } from '../vm/threads.ts';
+import { type Arguments, asString, library } from './arguments.ts';
+
+function concat(args: Arguments): Value {
+  const table = args.table(1);
+  const { length } = table.items;
+  const separator = args.string(2, '');
+  const first = args.integer(3, 1);
+  const last = Math.min(args.integer(4, length), length);
+  if (first < 1 && args.values.length === 3) return '';
+  const parts: string[] = [];
+  for (let index = Math.max(first, 1); index <= last; index++) {
+    const item = table.get(index);
+    parts.push(asString(item) ?? raise(`invalid value (${typeOf(item)}) at index ${index} in table for concat`));
+  }
+  return parts.join(separator);
+}
+
+function insert(args: Arguments): Value[] {
+  const table = args.table(1);
+  const { items } = table;
+  if (args.values.length < 2) raise('wrong number of arguments to insert');
+  const [index, value] = args.values.length === 2 ? [items.length + 1, args.at(2)] : [args.integer(2), args.at(3)];
+  if (index >= 1 && index <= items.length) items.splice(index - 1, 0, value);
+  else table.set(index, value);
+  return [];
+}
+
+function remove(args: Arguments): Value {
+  const table = args.table(1);
+  const index = args.integer(2, 0);
+  const [removed] = table.items.splice(index < 1 ? -1 : index - 1, 1);
+  table.trim();
+  return removed;
+}
+
+function sort(args: Arguments): Value[] {
+  const table = args.table(1);
+  const order = args.at(2) === undefined ? undefined : args.function(2);
+  const less = order ? (a: Value, b: Value): boolean => isTruthy(call(order, [a, b])[0]) : lessThan;
+  // Wrapped, because Array.sort would move a nil to the end without comparing it.
+  const cells = Array.from(table.items, (_, at) => ({ value: table.get(at + 1) }));
+  cells.sort((a, b) => (less(a.value, b.value) ? -1 : Number(less(b.value, a.value))));
+  for (const [at, { value }] of cells.entries()) table.set(at + 1, value);
+  return [];
+}
+
+function length(args: Arguments): number {
+  return args.table(1).items.length;
+}
+
+export const TABLE = library({ concat, getn: length, insert, maxn: length, remove, sort });

@@ -1,0 +1,30 @@
+const INT64_BOUND = 2 ** 63;
+const NUMERAL = /^[ \t\n]*([+-]?)(0x[\da-f]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)[ \t\n]*$/i;
+
+export function isInt64(n: number): boolean {
+  return Number.isInteger(n) && n >= -INT64_BOUND && n < INT64_BOUND;
+}
+
+/** `tostring` of a number: all the digits of a whole number within int64, otherwise Go's shortest `%g`. */
+export function numberToText(n: number): string {
+  if (Number.isSafeInteger(n)) return String(n);
+  if (isInt64(n)) return String(BigInt(n));
+  if (Number.isNaN(n)) return 'NaN';
+  if (!Number.isFinite(n)) return n > 0 ? '+Inf' : '-Inf';
+  const size = Math.abs(n);
+  return size >= 1e-4 && size < 1e6 ? String(n) : n.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
+}
+
+/** Reads a decimal or hexadecimal numeral, as `tonumber` and arithmetic on a string do. */
+export function parseNumber(text: string): number | undefined {
+  const [, sign, digits] = NUMERAL.exec(text) ?? [];
+  const size = Number(digits);
+  if (!Number.isFinite(size)) return undefined;
+  return sign === '-' ? -size : size;
+}
+
+/** Lua's `%`: the result has the sign of the divisor. */
+export function modulo(a: number, b: number): number {
+  const rest = a % b;
+  return (b > 0 && rest < 0) || (b < 0 && rest > 0) ? rest + b : rest;
+}
