@@ -4,12 +4,11 @@ import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../
 import type { Origin } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
 import { namespaceSchema } from './resource-selector.ts';
+import { ignored } from './unread-fields.ts';
 
 export const nameSchema = z.string().regex(/^[^/\p{Cc}\p{Cs}]{1,253}$/u, {
   error: ({ input }) => `${JSON.stringify(input)} is not a name: use 1 to 253 characters, without '/'`,
 });
-
-const ignored = z.unknown().optional();
 
 /** What every document kind shares. The fields that a server adds are allowed, so that `kubectl get` output loads. */
 export const envelopeSchema = z.strictObject({

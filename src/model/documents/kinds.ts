@@ -1,4 +1,8 @@
+import { readClassifier } from './classifier.ts';
+import { readCleaner } from './cleaner.ts';
 import type { SpecReader } from './envelope.ts';
+import { readEventSource } from './event-source.ts';
+import { readHealthCheck } from './health-check.ts';
 import { readSelection } from './selection.ts';
 
 export interface DocumentKind {
@@ -11,4 +15,8 @@ export interface DocumentKind {
 
 export const DOCUMENT_KINDS: readonly DocumentKind[] = [
   { group: 'moonsieve.dev', version: 'v1', kind: 'Selection', read: readSelection },
+  { group: 'lib.projectsveltos.io', kind: 'EventSource', read: readEventSource },
+  { group: 'lib.projectsveltos.io', kind: 'HealthCheck', read: readHealthCheck },
+  { group: 'lib.projectsveltos.io', kind: 'Classifier', read: readClassifier },
+  { group: 'apps.projectsveltos.io', kind: 'Cleaner', read: readCleaner },
 ];

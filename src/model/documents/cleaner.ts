@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { selectorStringSchema } from '../labels.ts';
+import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
+import type { Selector } from '../selection.ts';
+import { validate } from '../validate.ts';
+import type { SpecReader } from './envelope.ts';
+import { selectorFields, selectorOf } from './resource-selector.ts';
+import { ignored, unsupported } from './unread-fields.ts';
+
+const NO_METRICS = 'moonsieve does not query Prometheus, so the script would have no `metrics`';
+
+const selectorSchema = z.strictObject({
+  ...selectorFields,
+  namespaceSelector: selectorStringSchema.optional(),
+  evaluate: z.string().optional(),
+  excludeDeleted: z.boolean().default(true),
+  includeEvents: unsupported("moonsieve does not fetch an object's Events, so the script would have no `events`"),
+  logSource: unsupported('moonsieve does not fetch logs, so the script would have no `logs`'),
+  metricSource: unsupported(NO_METRICS),
+  metricQueries: unsupported(NO_METRICS),
+});
+
+const specSchema = z.strictObject({
+  resourcePolicySet: z.strictObject({
+    resourceSelectors: z.array(selectorSchema).min(1, 'needs at least one selector'),
+    aggregatedSelection: z.string().optional(),
+  }),
+  occurrenceThreshold: z
+    .int()
+    .max(1, 'is not supported above 1: moonsieve would report an object on the first run that it matches')
+    .optional(),
+  action: ignored,
+  blastRadiusLimit: ignored,
+  deleteOptions: ignored,
+  notifications: ignored,
+  rollback: ignored,
+  schedule: ignored,
+  startingDeadlineSeconds: ignored,
+  storeResourcePath: ignored,
+  transform: ignored,
+});
+
+function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
+  return {
+    ...selectorOf({ ...fields, optional: true, includeDeletingResources: !fields.excludeDeleted }, path, origin),
+    namespaceLabels: fields.namespaceSelector?.length ? fields.namespaceSelector : undefined,
+  };
+}
+
+/** k8s-cleaner's Cleaner, as the selection that it makes. What it would do to the objects is left out. */
+export const readCleaner: SpecReader = (value, origin) => {
+  const { resourceSelectors, aggregatedSelection } = validate(specSchema, value, origin, ['spec']).resourcePolicySet;
+  const path = ['spec', 'resourcePolicySet'];
+  return {
+    spec: {
+      upstream: 'Cleaner',
+      resourceSelectors: resourceSelectors.map((selector, index) =>
+        cleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
+      ),
+      aggregatedSelection: scriptAt(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
+    },
+  };
+};

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { scriptAt } from '../origin.ts';
+import { validate } from '../validate.ts';
+import type { SpecReader } from './envelope.ts';
+import { requiredScriptSchema } from './resource-selector.ts';
+import { flatSelector, flatSpecSchema, isFlat, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
+
+const specSchema = z.strictObject({
+  resourceSelectors: sveltosSelectorsSchema.min(1, 'needs at least one selector'),
+  evaluateHealth: requiredScriptSchema,
+  collectResources: z.boolean().optional(),
+  // It only permits batches, and one batch of everything is right for either value.
+  evaluateIndependently: z.boolean().optional(),
+});
+
+const readFlat: SpecReader = (value, origin) => {
+  const fields = validate(flatSpecSchema, value, origin, ['spec']);
+  const { evaluate: script, ...selector } = flatSelector(fields, ['spec'], origin);
+  return {
+    spec: {
+      upstream: 'Sveltos',
+      resourceSelectors: [{ ...selector, health: { contract: 'Sveltos', script } }],
+      collectResources: fields.collectResources || undefined,
+    },
+  };
+};
+
+export const readHealthCheck: SpecReader = (value, origin) => {
+  if (isFlat(value)) return readFlat(value, origin);
+  const fields = validate(specSchema, value, origin, ['spec']);
+  return {
+    spec: {
+      upstream: 'Sveltos',
+      resourceSelectors: sveltosSelectors(fields.resourceSelectors, ['spec'], origin),
+      evaluateHealth: scriptAt(fields.evaluateHealth, ['spec', 'evaluateHealth'], origin),
+      collectResources: fields.collectResources || undefined,
+    },
+  };
+};
