@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { untilAborted } from './abort.ts';
+import { type CredentialStore, type Credentials, impersonationHeaders } from './credentials.ts';
+import { readJson, statusFailure } from './failures.ts';
+import type { Endpoint } from './kubeconfig.ts';
+import { createThrottle, retryAfterMs } from './throttle.ts';
+import type { Reply, Transport } from './transport.ts';
+
+const MAX_PAUSES = 5;
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+const statusSchema = z.object({ kind: z.literal('Status'), message: z.string() });
+
+export interface Request {
+  /** For messages: completes "the request to ...", as in `list pods`. */
+  action: string;
+  /** From the API server's root, with its query, already escaped. */
+  path: string;
+  method?: string;
+  body?: { type: string; text: string };
+  accept?: string;
+  impersonate?: string;
+  /** Statuses other than 2xx that the caller handles. Any other is thrown. */
+  tolerate?: readonly number[];
+  stream?: boolean;
+  signal: AbortSignal;
+}
+
+/** Authenticated requests to one cluster. Failures do not name the cluster. */
+export interface Connection {
+  endpoint(): Promise<Endpoint>;
+  request(request: Request): Promise<Reply>;
+}
+
+/** Finds where a cluster is now. Pass back an endpoint whose credentials were `rejected`, to have it read afresh. */
+export type Locate = (rejected?: Endpoint) => Promise<Endpoint>;
+
+export function createConnection(locate: Locate, store: CredentialStore, transport: Transport): Connection {
+  const throttle = createThrottle();
+
+  function send({ cluster, user }: Endpoint, { options, token }: Credentials, request: Request): Promise<Reply> {
+    const { action, path, method, body, accept = 'application/json', impersonate, stream, signal } = request;
+    const server = new URL(cluster.server);
+    // On loopback, compression costs both sides time and saves none.
+    const distant = Boolean(cluster['proxy-url']) || !LOOPBACK.test(server.hostname);
+    const headers = {
+      accept,
+      'user-agent': 'moonsieve',
+      ...(distant && !stream && !cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
+      ...(body && { 'content-type': body.type }),
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...impersonationHeaders(user, impersonate),
+    };
+    const sent = { ...options, method, headers, path: server.pathname.replace(/\/$/, '') + path };
+    return transport.send({ server, options: sent, body: body?.text, action, stream, signal });
+  }
+
+  async function request(request: Request): Promise<Reply> {
+    const { action, impersonate, tolerate, signal } = request;
+    const topic = impersonate === undefined ? action : `${action} as ${impersonate}`;
+    let endpoint = await untilAborted(locate(), signal);
+    let credentials = await untilAborted(store(endpoint), signal);
+    const latest = Date.now() + transport.timeoutMs;
+    let [reloaded, pauses] = [false, 0];
+    for (;;) {
+      const reply = await throttle.run(topic, latest, signal, () => send(endpoint, credentials, request));
+      const { status, body } = reply;
+      if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
+      if (status === 401 && !reloaded) {
+        reloaded = true;
+        endpoint = await untilAborted(locate(endpoint), signal);
+        credentials = await untilAborted(store(endpoint, credentials), signal);
+      } else if (retryAfterMs(reply) === undefined || ++pauses > MAX_PAUSES) {
+        const detail = readJson(statusSchema, body.toString())?.message;
+        const { token } = credentials;
+        throw statusFailure(status, topic, token ? detail?.replaceAll(token, '[token]') : detail);
+      }
+    }
+  }
+
+  return { endpoint: () => locate(), request };
+}

@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import { MoonsieveError } from '../model/errors.ts';
+import { apiVersionOf } from '../model/object.ts';
+import type { ListQuery } from '../model/source.ts';
+import { createCache } from './cache.ts';
+import type { Connection } from './connection.ts';
+import { readAnswer } from './failures.ts';
+
+/** Bounds how long a change of preferred version goes unseen. A kind that comes or goes is seen at once. */
+const KEEP_MS = 600_000;
+
+const rootSchema = z.object({ versions: z.array(z.string()) });
+const versionSchema = z.object({ version: z.string() });
+const groupSchema = z.object({ preferredVersion: versionSchema.optional(), versions: z.array(versionSchema) });
+const resourcesSchema = z.object({
+  groupVersion: z.string(),
+  resources: z
+    .array(
+      z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean(), verbs: z.array(z.string()).nullish() }),
+    )
+    .nullish(),
+});
+
+/** How a cluster serves a kind. */
+export interface Resource {
+  apiVersion: string;
+  kind: string;
+  /** The path of its group version, such as `/apis/apps/v1`. */
+  root: string;
+  plural: string;
+  namespaced: boolean;
+  verbs?: string[] | null;
+}
+
+type Type = Pick<ListQuery, 'group' | 'version' | 'kind'>;
+
+/** Finds a kind, or throws KindNotServed, and that only on the cluster's word of this moment. */
+export type Discover = (connection: Connection, type: Type, fresh?: boolean) => Promise<Resource>;
+
+/** Asks about one group version at a time, so that a broken aggregated API harms no other. */
+export function createDiscovery(closed: AbortSignal): Discover {
+  const groups = createCache<{ versions: string[]; expires: number }>();
+  const groupVersions = createCache<{ resources: Resource[]; expires: number }>();
+
+  async function get<T>(connection: Connection, path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+    const action = `discover ${path}`;
+    const { status, body } = await connection.request({ action, path, tolerate: [404], signal: closed });
+    if (status !== 404) return readAnswer(schema, body.toString(), action);
+    // A gateway that has lost the cluster answers 404 to everything, and that must not read as "no such kind".
+    const root = await connection.request({ action: 'discover /api', path: '/api', signal: closed });
+    readAnswer(rootSchema, root.body.toString(), 'discover /api');
+    return undefined;
+  }
+
+  async function loadVersions(connection: Connection, group: string): Promise<string[]> {
+    const found = await get(connection, `/apis/${group}`, groupSchema);
+    const versions = [found?.preferredVersion ?? [], found?.versions ?? []].flat();
+    return [...new Set(versions.map(({ version }) => version))];
+  }
+
+  async function loadResources(connection: Connection, group: string, version: string): Promise<Resource[]> {
+    const apiVersion = apiVersionOf(group, version);
+    const root = `${group === '' ? '/api' : '/apis'}/${apiVersionOf(group, encodeURIComponent(version))}`;
+    const found = await get(connection, root, resourcesSchema);
+    return (found?.resources ?? [])
+      .filter(({ name }) => !name.includes('/'))
+      .map(({ name, ...resource }) => ({ ...resource, apiVersion, root, plural: name }));
+  }
+
+  return async (connection, { group, version, kind }, fresh = false) => {
+    const { fingerprint } = await connection.endpoint();
+    const expires = Date.now() + KEEP_MS;
+    let remembered = false;
+
+    async function search(recall: boolean): Promise<Resource | undefined> {
+      const usable = (): boolean => {
+        remembered = true;
+        return recall;
+      };
+      const loadGroup = async (): ReturnType<typeof groups> => ({
+        versions: await loadVersions(connection, group),
+        expires,
+      });
+      const only = version || (group === '' ? 'v1' : undefined);
+      const versions = only ? [only] : (await groups(`${fingerprint} ${group}`, loadGroup, usable)).versions;
+      for (const candidate of versions) {
+        const { resources } = await groupVersions(
+          `${fingerprint} ${group} ${candidate}`,
+          async () => ({ resources: await loadResources(connection, group, candidate), expires }),
+          usable,
+        );
+        const found = resources.find((resource) => resource.kind === kind);
+        if (found) return found;
+      }
+      return undefined;
+    }
+
+    const found = (await search(!fresh)) ?? (remembered && !fresh ? await search(false) : undefined);
+    if (found) return found;
+    const where = version ? apiVersionOf(group, version) : group || 'the core group';
+    const advice = 'check the group, version and kind, or install its CRD';
+    throw new MoonsieveError('KindNotServed', `${kind} is not served in ${where}: ${advice}`);
+  };
+}

@@ -1,0 +1,169 @@
+import { createHash } from 'node:crypto';
+import { dirname, resolve } from 'node:path';
+import { z } from 'zod';
+import { MoonsieveError } from '../model/errors.ts';
+import { formatPath } from '../model/origin.ts';
+
+const text = z.string().nullish();
+const texts = z.array(z.string()).nullish();
+const flag = z.boolean().nullish();
+
+const clusterSchema = z.object({
+  server: z.url({ protocol: /^https?$/ }),
+  'certificate-authority': text,
+  'certificate-authority-data': text,
+  'insecure-skip-tls-verify': flag,
+  'tls-server-name': text,
+  'proxy-url': z
+    .url({ protocol: /^(https?|socks5h?)$/ })
+    .or(z.literal(''))
+    .nullish(),
+  'disable-compression': flag,
+  extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
+});
+
+const execSchema = z.object({
+  apiVersion: z.string(),
+  command: z.string().min(1),
+  args: texts,
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  provideClusterInfo: flag,
+  interactiveMode: text,
+});
+
+const userSchema = z.object({
+  token: text,
+  tokenFile: text,
+  'client-certificate': text,
+  'client-certificate-data': text,
+  'client-key': text,
+  'client-key-data': text,
+  username: text,
+  password: text,
+  as: text,
+  'as-uid': text,
+  'as-groups': texts,
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  exec: execSchema.nullish(),
+  'auth-provider': z.object({ name: z.string(), config: z.object({ 'id-token': text }).nullish() }).nullish(),
+});
+
+const contextSchema = z.object({ cluster: z.string(), user: text });
+const section = z.array(z.looseObject({ name: z.string() })).nullish();
+
+// Entries are checked when they are used, so that one bad context does not take the others with it.
+const documentSchema = z.object({
+  kind: z.literal('Config').optional(),
+  'current-context': text,
+  contexts: section,
+  clusters: section,
+  users: section,
+});
+
+export type Exec = z.output<typeof execSchema>;
+
+/** What one context resolves to. Its file paths are absolute. */
+export interface Endpoint {
+  cluster: z.output<typeof clusterSchema>;
+  user: z.output<typeof userSchema>;
+  /** Equal for endpoints whose settings are equal. */
+  fingerprint: string;
+}
+
+export interface Kubeconfig {
+  names: string[];
+  current?: string;
+  /** Undefined when there is no such context. */
+  endpoint(context: string): Endpoint | undefined;
+}
+
+/** A parsed kubeconfig, and what to call it in a message. Relative paths start from that file's folder. */
+export interface KubeconfigFile {
+  file: string;
+  document: z.output<typeof documentSchema>;
+}
+
+type Section = 'context' | 'cluster' | 'user';
+
+/** Unlike `validate`, never quotes a value: any of them may be a credential. */
+function check<T>(schema: z.ZodType<T>, value: unknown, file: string, subject: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const field = formatPath(parsed.error.issues[0]?.path.slice(0, 2) ?? []);
+  throw new MoonsieveError('Invalid', `${subject} is malformed${field && `: correct its field ${field}`}`, { file });
+}
+
+/** `aliases: false` is for text from a stranger, since a few YAML aliases can stand for gigabytes. */
+export async function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): Promise<KubeconfigFile> {
+  const { loadYaml } = await import('@kubernetes/client-node');
+  let document: unknown = {};
+  try {
+    if (/^\s*[^\s#]/m.test(yaml)) document = loadYaml(yaml, { json: true });
+  } catch (error) {
+    // The parser's own message shows the lines around the fault.
+    const line = (error as { mark?: { line: number } }).mark?.line;
+    const place = { file, line: line === undefined ? undefined : line + 1 };
+    throw new MoonsieveError('Invalid', 'the kubeconfig is not one valid YAML document', place);
+  }
+  if (!aliases && hasAliases(document, new Set())) {
+    throw new MoonsieveError('Invalid', 'the kubeconfig uses YAML aliases: write them out', { file });
+  }
+  return { file, document: check(documentSchema, document, file, 'the kubeconfig') };
+}
+
+function hasAliases(value: unknown, seen: Set<unknown>): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (seen.has(value)) return true;
+  seen.add(value);
+  return Object.values(value).some((child) => hasAliases(child, seen));
+}
+
+function absolute<K extends string>(fields: { [key in K]?: string | null }, keys: K[], file: string): void {
+  for (const key of keys) {
+    const path = fields[key];
+    if (path) fields[key] = resolve(dirname(file), path);
+  }
+}
+
+/** Merges as kubectl does: the first file to define a name, or a current context, wins. */
+export function mergeKubeconfigs(files: readonly KubeconfigFile[]): Kubeconfig {
+  function index(kind: Section): Map<string, { value: unknown; file: string }> {
+    const entries = new Map<string, { value: unknown; file: string }>();
+    for (const { file, document } of files) {
+      for (const entry of document[`${kind}s`] ?? []) {
+        if (!entries.has(entry.name)) entries.set(entry.name, { value: entry[kind] ?? {}, file });
+      }
+    }
+    return entries;
+  }
+  const sections = { context: index('context'), cluster: index('cluster'), user: index('user') };
+  const endpoints = new Map<string, Endpoint>();
+
+  function read<T>(kind: Section, name: string, schema: z.ZodType<T>, from?: string): [T, string] {
+    const [entry, subject] = [sections[kind].get(name), `${kind} ${JSON.stringify(name)}`];
+    if (!entry) throw new MoonsieveError('Invalid', `the kubeconfig does not define ${subject}`, { file: from });
+    return [check(schema, entry.value, entry.file, subject), entry.file];
+  }
+
+  function resolveContext(name: string): Endpoint {
+    const [context, file] = read('context', name, contextSchema);
+    const [cluster, clusterFile] = read('cluster', context.cluster, clusterSchema, file);
+    const [user, userFile]: [Endpoint['user'], string] = context.user
+      ? read('user', context.user, userSchema, file)
+      : [{}, file];
+    absolute(cluster, ['certificate-authority'], clusterFile);
+    absolute(user, ['tokenFile', 'client-certificate', 'client-key'], userFile);
+    if (user.exec?.command.includes('/')) absolute(user.exec, ['command'], userFile);
+    const fingerprint = createHash('sha256').update(JSON.stringify({ cluster, user })).digest('base64');
+    return { cluster, user, fingerprint };
+  }
+
+  return {
+    names: [...sections.context.keys()],
+    current: files.map(({ document }) => document['current-context']).find(Boolean) ?? undefined,
+    endpoint(name) {
+      if (sections.context.has(name) && !endpoints.has(name)) endpoints.set(name, resolveContext(name));
+      return endpoints.get(name);
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import type { ClusterRef } from '../model/cluster.ts';
+import { asMoonsieveError, isPassing, MoonsieveError } from '../model/errors.ts';
+import { createCache } from './cache.ts';
+import type { Connection, Locate } from './connection.ts';
+import { readAnswer, within } from './failures.ts';
+import { type Endpoint, mergeKubeconfigs, parseKubeconfig } from './kubeconfig.ts';
+
+const REREAD_MS = 60_000;
+const OBJECT_NAME = /^[a-z0-9][-a-z0-9.]{0,252}$/;
+
+/** Fields that would have the worker run a program, or send one of its own files to a server of the author's choice. */
+const LOCAL_FIELDS = ['exec', 'tokenFile', 'client-certificate', 'client-key', 'certificate-authority'] as const;
+
+const secretSchema = z.object({ data: z.record(z.string(), z.string()).default({}) });
+const sveltosClusterSchema = z.object({
+  spec: z
+    .object({
+      kubeconfigName: z.string().optional(),
+      kubeconfigKeyName: z.string().optional(),
+      pullMode: z.boolean().optional(),
+      workloadIdentity: z.unknown().optional(),
+    })
+    .default({}),
+});
+
+export interface Management {
+  connection(): Promise<Connection>;
+  trusted: boolean;
+  closed: AbortSignal;
+}
+
+/** Finds a cluster in the kubeconfig Secret that Sveltos or Cluster API keeps for it in a management cluster. */
+export function locateManaged({ kind, namespace = '', name }: ClusterRef, management: Management): Locate {
+  const cache = createCache<{ endpoint: Endpoint; expires: number }>();
+  let lastGood: Endpoint | undefined;
+
+  async function get<T>(root: string, type: string, object: string, schema: z.ZodType<T>): Promise<T> {
+    const subject = `${type} ${namespace}/${object}`;
+    if (!OBJECT_NAME.test(namespace) || !OBJECT_NAME.test(object)) {
+      throw new MoonsieveError('Invalid', `${JSON.stringify(subject)} is not a valid namespace and name`);
+    }
+    const [action, path] = [`get ${subject}`, `${root}/namespaces/${namespace}/${type.toLowerCase()}s/${object}`];
+    try {
+      const connection = await management.connection();
+      const { status, body } = await connection.request({ action, path, tolerate: [404], signal: management.closed });
+      if (status === 404) throw new MoonsieveError('UnknownCluster', `there is no ${subject}`);
+      return readAnswer(schema, body.toString(), action);
+    } catch (error) {
+      throw within('management cluster', asMoonsieveError(error));
+    }
+  }
+
+  async function findSecret(): Promise<{ secret: string; key?: string }> {
+    if (kind === 'Cluster') return { secret: `${name}-kubeconfig`, key: 'value' };
+    const { spec } = await get('/apis/lib.projectsveltos.io/v1beta1', 'SveltosCluster', name, sveltosClusterSchema);
+    if (spec.pullMode || spec.workloadIdentity) {
+      const field = spec.pullMode ? 'pullMode' : 'workloadIdentity';
+      throw new MoonsieveError('Invalid', `it has spec.${field}, and so no kubeconfig: give it a kubeconfig context`);
+    }
+    return { secret: spec.kubeconfigName || `${name}-sveltos-kubeconfig`, key: spec.kubeconfigKeyName };
+  }
+
+  async function read(): Promise<Endpoint> {
+    const { secret, key } = await findSecret();
+    const { data } = await get('/api/v1', 'Secret', secret, secretSchema);
+    const file = `Secret ${namespace}/${secret}`;
+    const encoded = Object.entries(data).find(([candidate]) => !key || candidate === key)?.[1];
+    if (encoded === undefined) throw new MoonsieveError('Invalid', `${file} has no ${key ? `key ${key}` : 'data'}`);
+    const text = Buffer.from(encoded, 'base64').toString();
+    const config = mergeKubeconfigs([await parseKubeconfig(text, file, { aliases: management.trusted })]);
+    const context = config.names.length === 1 ? config.names[0] : config.current;
+    const endpoint = context === undefined ? undefined : config.endpoint(context);
+    if (!endpoint) throw new MoonsieveError('Invalid', 'set current-context to one of its contexts', { file });
+    const fields = { ...endpoint.cluster, ...endpoint.user };
+    const local = LOCAL_FIELDS.find((field) => fields[field]);
+    if (local && !management.trusted) {
+      const advice = 'put the credentials in the Secret, or pass --trust-secret-kubeconfigs';
+      throw new MoonsieveError('Invalid', `${local} would use this machine's programs or files: ${advice}`, { file });
+    }
+    return endpoint;
+  }
+
+  async function load(rejected: Endpoint | undefined): ReturnType<typeof cache> {
+    try {
+      lastGood = await read();
+    } catch (error) {
+      // An outage of the management cluster need not become one of the whole fleet.
+      if (rejected || !isPassing(asMoonsieveError(error).reason)) lastGood = undefined;
+      if (!lastGood) throw error;
+    }
+    return { endpoint: lastGood, expires: Date.now() + REREAD_MS };
+  }
+
+  return async (rejected) => {
+    const usable = ({ endpoint }: { endpoint: Endpoint }): boolean => endpoint !== rejected;
+    return (await cache('', () => load(rejected), usable)).endpoint;
+  };
+}

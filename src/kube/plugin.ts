@@ -1,0 +1,93 @@
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { MoonsieveError } from '../model/errors.ts';
+import { untilAborted } from './abort.ts';
+import { codeOf, readJson } from './failures.ts';
+import type { Endpoint, Exec } from './kubeconfig.ts';
+
+const MAX_OUTPUT_BYTES = 1024 * 1024;
+/** A credential is replaced this long before it expires, so that it does not expire on the way. */
+const EXPIRY_MARGIN_MS = 10_000;
+
+const outputSchema = z.object({
+  status: z
+    .object({
+      token: z.string().nullish(),
+      clientCertificateData: z.string().nullish(),
+      clientKeyData: z.string().nullish(),
+      expirationTimestamp: z.iso.datetime({ offset: true }).nullish(),
+    })
+    .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
+});
+
+/** What a credential plugin printed. Certificate and key are PEM. */
+export type Issued = z.output<typeof outputSchema>['status'] & { expires: number };
+
+/** The plugin's input, KUBERNETES_EXEC_INFO. */
+export function execInfo({ apiVersion, provideClusterInfo }: Exec, settings: Endpoint['cluster']): string {
+  const { extensions, 'certificate-authority': caFile, ...cluster } = settings;
+  const spec = provideClusterInfo && {
+    cluster: {
+      ...cluster,
+      ...(caFile &&
+        !cluster['certificate-authority-data'] && {
+          'certificate-authority-data': readFileSync(caFile, 'base64'),
+        }),
+      config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+    },
+  };
+  return JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false, ...spec } });
+}
+
+/** Runs a kubeconfig's `exec` plugin. Neither its arguments nor its output reach an error: both may hold secrets. */
+export async function runPlugin(exec: Exec, info: string, timeoutMs: number, signal: AbortSignal): Promise<Issued> {
+  const failure = (what: string): MoonsieveError =>
+    new MoonsieveError('Unauthorized', `the credential plugin ${exec.command} ${what}`);
+  if (exec.interactiveMode === 'Always') throw failure('needs a terminal: use one that does not');
+  signal.throwIfAborted();
+
+  const env = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value]));
+  const child = spawn(exec.command, exec.args ?? [], {
+    env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: info },
+    stdio: ['ignore', 'pipe', 'ignore'],
+    // A process group of its own, so that what it started dies with it.
+    detached: true,
+  });
+  let timer: NodeJS.Timeout | undefined;
+  let finished = false;
+  const output = new Promise<string>((resolve, reject) => {
+    let text = '';
+    const late = `did not finish in ${timeoutMs} ms: run it by hand, or raise --credential-timeout`;
+    timer = setTimeout(() => reject(failure(late)), timeoutMs);
+    child.on('error', (error) => reject(failure(`cannot be run (${codeOf(error)}): install it`)));
+    child.on('close', (code, killer) => {
+      finished = true;
+      if (code === 0) resolve(text);
+      else reject(failure(`failed with ${killer ?? `exit code ${code}`}: run it by hand to see why`));
+    });
+    child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
+      text += chunk;
+      if (text.length > MAX_OUTPUT_BYTES) reject(failure('printed more than 1 MiB'));
+    });
+  });
+
+  try {
+    const status = readJson(outputSchema, await untilAborted(output, signal))?.status;
+    if (!status) throw failure('printed no ExecCredential with a token or a client certificate');
+    const expiry = status.expirationTimestamp;
+    return { ...status, expires: expiry ? Date.parse(expiry) - EXPIRY_MARGIN_MS : Number.POSITIVE_INFINITY };
+  } finally {
+    clearTimeout(timer);
+    child.stdout.destroy();
+    if (!finished && child.pid !== undefined) killGroup(child.pid);
+  }
+}
+
+function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, 'SIGKILL');
+  } catch {
+    // It has ended by itself.
+  }
+}

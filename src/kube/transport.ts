@@ -1,0 +1,118 @@
+import http from 'node:http';
+import https from 'node:https';
+import { urlToHttpOptions } from 'node:url';
+import { createGunzip } from 'node:zlib';
+import { MoonsieveError } from '../model/errors.ts';
+import { untilAborted } from './abort.ts';
+import { codeOf, networkFailure } from './failures.ts';
+
+const MAX_BODY_MB = 500;
+const MAX_IDLE_PER_SERVER = 64;
+
+export interface Exchange {
+  server: URL;
+  options: https.RequestOptions;
+  body?: string;
+  /** Completes "the request to ...". */
+  action: string;
+  /** Leave a 200's body unread, and outside the deadline. */
+  stream?: boolean;
+  signal: AbortSignal;
+}
+
+export interface Reply {
+  status: number;
+  /** Empty for a stream, which the caller reads from `response` and then destroys. */
+  body: Buffer;
+  response: http.IncomingMessage;
+}
+
+function readBody(response: http.IncomingMessage, action: string): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const gzipped = response.headers['content-encoding'] === 'gzip';
+    const decoded = gzipped ? response.pipe(createGunzip({ chunkSize: 256 * 1024 })).on('error', reject) : response;
+    const chunks: Buffer[] = [];
+    let size = 0;
+    response.on('error', reject);
+    decoded.on('end', () => resolve(Buffer.concat(chunks.splice(0), size)));
+    decoded.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size <= MAX_BODY_MB * 1024 * 1024) return;
+      const message = `the answer to the request to ${action} is over ${MAX_BODY_MB} MB: select by namespace or label`;
+      reject(new MoonsieveError('LimitExceeded', message));
+      decoded.destroy();
+    });
+  });
+}
+
+/**
+ * Single HTTP exchanges, each within a deadline, over kept-alive connections. An agent pools by address and TLS
+ * settings, so contexts that differ only in their token share connections.
+ */
+export class Transport {
+  readonly timeoutMs: number;
+  readonly #plain: http.Agent;
+  readonly #secure: https.Agent;
+
+  constructor(timeoutMs: number) {
+    // No maxSockets: one hanging cluster would use up those of every other behind the same gateway.
+    const pooling = { keepAlive: true, timeout: timeoutMs, maxFreeSockets: MAX_IDLE_PER_SERVER };
+    this.timeoutMs = timeoutMs;
+    this.#plain = new http.Agent(pooling);
+    this.#secure = new https.Agent(pooling);
+  }
+
+  #open({ server, options, body }: Exchange): http.ClientRequest {
+    const { protocol, hostname, port } = urlToHttpOptions(server);
+    const [module, agent] = protocol === 'https:' ? [https, this.#secure] : [http, this.#plain];
+    try {
+      return module.request({ agent, ...options, protocol, hostname, port }).end(body);
+    } catch (error) {
+      const message = `the kubeconfig's certificate, key, token or user name is malformed (${codeOf(error)})`;
+      throw new MoonsieveError('Invalid', message);
+    }
+  }
+
+  /** Resolves whatever the status. Rejects as Unreachable or Timeout, or with the signal's reason. */
+  async send(exchange: Exchange): Promise<Reply> {
+    const { server, options, action, stream, signal } = exchange;
+    signal.throwIfAborted();
+    const request = this.#open(exchange);
+    let timer: NodeJS.Timeout | undefined;
+    let answered = false;
+    const reply = new Promise<Reply>((resolve, reject) => {
+      timer = setTimeout(() => reject(this.#late(exchange, request)), this.timeoutMs);
+      request.on('error', reject).on('response', (response) => {
+        answered = true;
+        const status = response.statusCode ?? 0;
+        if (stream && status === 200) resolve({ status, body: Buffer.alloc(0), response });
+        else readBody(response, action).then((body) => resolve({ status, body, response }), reject);
+      });
+    });
+    try {
+      return await untilAborted(reply, signal);
+    } catch (error) {
+      request.destroy();
+      if (error instanceof MoonsieveError || signal.aborted) throw error;
+      // The server may close an idle connection just as it is used again. Each such failure takes one out of the pool.
+      if (request.reusedSocket && !answered && request.method === 'GET') return this.send(exchange);
+      throw networkFailure(error, server.origin, options.agent !== undefined);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #late({ server, options, action }: Exchange, { socket }: http.ClientRequest): MoonsieveError {
+    if (!socket || socket.connecting) {
+      return networkFailure({ code: 'ETIMEDOUT' }, server.origin, options.agent !== undefined);
+    }
+    const advice = "check the API server's health, or raise --request-timeout";
+    return new MoonsieveError('Timeout', `the request to ${action} took over ${this.timeoutMs} ms: ${advice}`);
+  }
+
+  close(): void {
+    this.#plain.destroy();
+    this.#secure.destroy();
+  }
+}

@@ -1,0 +1,115 @@
+import type { IncomingMessage } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { asMoonsieveError, isPassing, MoonsieveError } from '../model/errors.ts';
+import { isJsonObject } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Collection } from './collection.ts';
+import { codeOf, readAnswer, statusFailure } from './failures.ts';
+
+const MIN_BACKOFF_MS = 100;
+const MAX_BACKOFF_MS = 5000;
+const MIN_ATTEMPTS = 3;
+/** A connection that lasted this long was a working one, however it ended. */
+const SETTLED_MS = 900;
+/** How late the server may be in ending a watch, before the connection counts as dead. */
+const MAX_GRACE_MS = 5000;
+
+const eventSchema = z.object({
+  type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
+  object: z.custom<KubeObject>(isJsonObject),
+});
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED';
+  object: KubeObject;
+}
+
+/** The complete lines that have arrived, in batches. Time that the caller takes over a batch is not silence. */
+async function* lines(response: IncomingMessage, action: string, silentMs: number): AsyncGenerator<string[]> {
+  const silent = (): void => {
+    response.destroy(new MoonsieveError('Timeout', `the request to ${action} went silent: check the network to it`));
+  };
+  let timer = setTimeout(silent, silentMs);
+  let rest = '';
+  try {
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      clearTimeout(timer);
+      const parts = chunk.split('\n');
+      parts[0] = rest + parts[0];
+      rest = parts.pop() ?? '';
+      yield parts.filter(Boolean);
+      timer = setTimeout(silent, silentMs);
+    }
+  } catch (error) {
+    if (error instanceof MoonsieveError) throw error;
+    throw new MoonsieveError('Unreachable', `the request to ${action} keeps losing its connection (${codeOf(error)})`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** See `ClusterApi.watch`. It gives up once it has failed for `timeoutMs`, and at least three times. */
+export async function* watchChanges(
+  collection: Collection,
+  from: string,
+  timeoutMs: number,
+  signal: AbortSignal,
+): AsyncGenerator<WatchEvent[]> {
+  let resourceVersion = from;
+  let openedAt: number | undefined;
+
+  /** Follows one connection. Returns when the watch has expired, and throws at any other end. */
+  async function* follow(): AsyncGenerator<WatchEvent[]> {
+    // The server ends each watch after this long, so a quiet collection can be told from a dead connection.
+    const seconds = Math.ceil((timeoutMs * (1 + Math.random())) / 1000);
+    const parameters = { watch: '1', allowWatchBookmarks: 'true', timeoutSeconds: `${seconds}`, resourceVersion };
+    const { status, response, resource, action } = await collection(parameters, signal);
+    if (status === 410) return;
+    openedAt = Date.now();
+    const stop = (): void => void response.destroy();
+    signal.addEventListener('abort', stop);
+    try {
+      signal.throwIfAborted();
+      for await (const texts of lines(response, action, seconds * 1000 + Math.min(timeoutMs, MAX_GRACE_MS))) {
+        const events = texts.map((text) => readAnswer(eventSchema, text, action));
+        const changes: WatchEvent[] = [];
+        for (const { type, object } of events) {
+          if (type === 'ERROR') break;
+          resourceVersion = object.metadata?.resourceVersion ?? resourceVersion;
+          if (type === 'BOOKMARK') continue;
+          changes.push({ type, object: { ...object, apiVersion: resource.apiVersion, kind: resource.kind } });
+        }
+        if (changes.length > 0) yield changes;
+        const failure = events.find(({ type }) => type === 'ERROR')?.object;
+        if (failure?.code === 410) return;
+        if (failure) throw statusFailure(Number(failure.code ?? 500), action);
+      }
+      throw new MoonsieveError('Unavailable', `the request to ${action} keeps ending at once: check any proxy`);
+    } finally {
+      signal.removeEventListener('abort', stop);
+      stop();
+    }
+  }
+
+  let [failures, failingSince] = [0, 0];
+  for (;;) {
+    const before = resourceVersion;
+    openedAt = undefined;
+    try {
+      return yield* follow();
+    } catch (thrown) {
+      signal.throwIfAborted();
+      const error = asMoonsieveError(thrown);
+      const lasted = openedAt !== undefined && Date.now() - openedAt >= SETTLED_MS && error.reason !== 'Timeout';
+      if (lasted || resourceVersion !== before) failures = 0;
+      else if (failures++ === 0) failingSince = Date.now();
+      // An API server that has just restarted refuses everyone until it has read its roles.
+      if (!isPassing(error.reason) && !(failures > 1 && error.reason === 'Forbidden')) throw error;
+      if (failures >= MIN_ATTEMPTS && Date.now() - failingSince >= timeoutMs) throw error;
+      if (lasted) continue;
+    }
+    const backoff = Math.min(MIN_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);
+    await sleep(backoff * (0.5 + Math.random() / 2), undefined, { signal });
+  }
+}

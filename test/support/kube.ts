@@ -1,0 +1,33 @@
+import { onTestFinished } from 'vitest';
+import { type ClusterApi, Clusters, type ClustersOptions } from '../../src/kube/clusters.ts';
+import type { MoonsieveError } from '../../src/model/errors.ts';
+import type { ListQuery, Page } from '../../src/model/source.ts';
+
+/** Clusters that are closed when the test ends. */
+export function openClusters(kubeconfig: string | undefined, options: ClustersOptions = {}): Clusters {
+  const clusters = new Clusters({ kubeconfig, ...options });
+  onTestFinished(() => clusters.close());
+  return clusters;
+}
+
+export const itemsOf = (page: Page): any[] => JSON.parse(Buffer.from(page.json).toString()).items ?? [];
+
+export async function pagesOf(api: ClusterApi, query: ListQuery, signal?: AbortSignal): Promise<Page[]> {
+  const pages = [];
+  for await (const page of api.list(query, signal)) pages.push(page);
+  return pages;
+}
+
+/** The names that a list gives, as a consumer that honours `restarted` sees them. */
+export async function namesOf(api: ClusterApi, query: ListQuery, signal?: AbortSignal): Promise<string[]> {
+  const pages = await pagesOf(api, query, signal);
+  const start = pages.findLastIndex(({ restarted }) => restarted);
+  return pages.slice(Math.max(start, 0)).flatMap((page) => itemsOf(page).map(({ metadata }) => metadata.name));
+}
+
+export function failureOf(work: Promise<unknown>): Promise<MoonsieveError> {
+  return work.then(
+    (value) => Promise.reject(new Error(`expected a failure, but got ${JSON.stringify(value)}`)),
+    (error) => error,
+  );
+}
