@@ -5,6 +5,7 @@ import { Fault } from './lua/fault.ts';
 import { fromJson, type Path, toJson } from './lua/json.ts';
 import { asString } from './lua/library/arguments.ts';
 import { tostring } from './lua/library/base.ts';
+import { CHUNK_NAME } from './lua/library/chunks.ts';
 import { GLOBAL_NAMES, newRealm } from './lua/library/globals.ts';
 import { inRealm, realm } from './lua/library/realm.ts';
 import { isFunction, Table, typeOf, type Value } from './lua/value.ts';
@@ -44,8 +45,6 @@ export interface CompiledScript {
 /** The globals that every script starts with. */
 export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
-/** What gopher-lua calls a script in the errors that `pcall` catches. */
-const CHUNK_NAME = '<string>';
 const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
 function execute(chunk: Chunk, { entry, input, globals: extras, trace }: ScriptCall): Value {

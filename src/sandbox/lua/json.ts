@@ -10,7 +10,7 @@ export type Path = readonly (string | number)[];
 
 interface Watch {
   path: Path;
-  read(path: Path, value: Json | undefined): void;
+  read: (path: Path, value: Json | undefined) => void;
 }
 
 function below(watch: Watch | undefined, step: string | number): Watch | undefined {

@@ -28,3 +28,16 @@ export function modulo(a: number, b: number): number {
   const rest = a % b;
   return (b > 0 && rest < 0) || (b < 0 && rest > 0) ? rest + b : rest;
 }
+
+/** Multiplies out a whole exponent, as Go does. `Math.pow(10, -4)` is not 0.0001, and varies with the version of Node. */
+export function power(base: number, exponent: number): number {
+  if (base === 1 || (base === -1 && Math.abs(exponent) === Number.POSITIVE_INFINITY)) return 1;
+  if (exponent === -0.5 && base > 0) return 1 / Math.sqrt(base);
+  if (!Number.isSafeInteger(exponent)) return base ** exponent;
+  let product = 1;
+  for (let rest = Math.abs(exponent), square = base; rest > 0; rest = Math.floor(rest / 2), square *= square) {
+    if (rest % 2 === 1) product *= square;
+  }
+  if (exponent >= 0) return product;
+  return Number.isFinite(product) ? 1 / product : base ** exponent;
+}

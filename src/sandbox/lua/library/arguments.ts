@@ -1,7 +1,7 @@
 import type { Bytes } from '../bytes.ts';
 import { numberToText, parseNumber } from '../number.ts';
 import { isFunction, type LuaFunction, type Native, Table, typeOf, type Value } from '../value.ts';
-import { argumentSource } from '../vm/operators.ts';
+import { argumentSource } from '../vm/errors.ts';
 import { raise } from '../vm/threads.ts';
 
 /** A string, or a number as one. */
@@ -80,4 +80,9 @@ export function library(members: Record<string, Body | number | Bytes>): Library
       typeof member === 'function' ? native(name, member) : member,
     ]),
   );
+}
+
+/** A table of the library's members, made in constant time. What a script does to it stays in it. */
+export function open(members: Library): Table {
+  return new Table([], { field: (key) => members.get(key), keys: () => [...members.keys()] });
 }

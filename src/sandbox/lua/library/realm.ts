@@ -5,6 +5,7 @@ export interface Realm {
   readonly globals: Table;
   /** `package.loaded`. */
   readonly loaded: Table;
+  readonly standardTables: Map<string, Table>;
   /** Milliseconds since 1970. */
   readonly now: number;
   print(text: string): void;

@@ -23,7 +23,11 @@ function loadPrivately(): Modules {
   // The modules import each other in cycles, which resolve only when entered at defs and then at lapi.
   load('defs');
   // The later modules copy these exports as they load.
-  Object.assign(load('luaconf'), { LUA_COMPAT_FLOATSTRING: true, lua_number2str: numberToText });
+  Object.assign(load('luaconf'), {
+    LUA_COMPAT_FLOATSTRING: true,
+    lua_number2str: numberToText,
+    lua_numbertointeger: () => false,
+  });
   Object.assign(load('llimits'), { luai_nummod: (_: unknown, a: number, b: number) => modulo(a, b) });
   Object.assign(load('lstring'), STRING_MODULE);
   load('lapi');

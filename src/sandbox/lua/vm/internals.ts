@@ -29,6 +29,9 @@ export interface Instruction {
   sBx: number;
 }
 
+/** Added to an operand that is a constant's index rather than a register's. */
+export const CONSTANT_BIT = 256;
+
 /** The policy's script, text given to `loadstring`, or a module in lua/lib. */
 export type Origin = 'script' | 'loaded' | 'library';
 
@@ -108,14 +111,29 @@ export interface ParserState {
   envn: Text;
 }
 
-type Opcode =
-  `OP_${'LOADK' | 'LOADBOOL' | 'GETUPVAL' | 'GETTABUP' | 'GETTABLE' | 'SETTABUP' | 'SETTABLE' | 'SELF' | 'JMP' | 'RETURN' | 'FORLOOP' | 'FORPREP' | 'TFORLOOP' | 'CLOSURE' | 'EXTRAARG' | 'CALL' | 'TAILCALL'}`;
+type Opcode = `OP_${
+  | 'LOADK'
+  | 'LOADBOOL'
+  | 'GETTABUP'
+  | 'SETTABUP'
+  | 'SETTABLE'
+  | 'POW'
+  | 'BXOR'
+  | 'JMP'
+  | 'CALL'
+  | 'TAILCALL'
+  | 'RETURN'
+  | 'FORLOOP'
+  | 'FORPREP'
+  | 'TFORLOOP'
+  | 'CLOSURE'
+  | 'EXTRAARG'}`;
 
 export interface Modules {
   lobject: {
     TValue: { new (type: number, value: unknown): Slot; prototype: object };
     LClosure: { new (thread: Thread, upvalues: number): LuaClosure; prototype: object };
-    luaO_nilobject: Slot;
+    luaO_arith(thread: null, operator: number, left: Slot, right: Slot, result: Slot): void;
   };
   ltable: {
     luaH_new(thread: Thread): unknown;
@@ -123,12 +141,14 @@ export interface Modules {
     luaH_setfrom(thread: Thread, table: unknown, key: Slot, value: Slot): void;
   };
   ltm: {
-    TMS: { TM_EQ: number; TM_CALL: number };
+    TMS: { TM_EQ: number; TM_CALL: number; TM_POW: number; TM_BXOR: number };
+    luaT_trybinTM(thread: Thread, left: Slot, right: Slot, result: Slot, event: number): void;
     luaT_init(thread: Pick<Thread, 'l_G'>): void;
     luaT_gettmbyobj(thread: Thread, value: Slot, event: number): Slot;
     luaT_callorderTM(thread: Thread, left: Slot, right: Slot, event: number): boolean | null;
   };
   lvm: {
+    tonumber(value: Slot): number | false;
     luaV_execute(thread: Thread): void;
     luaV_finishOp(thread: Thread): void;
     luaV_gettable(thread: Thread, table: Slot, key: Slot, result: number): void;
@@ -141,6 +161,6 @@ export interface Modules {
     Dyndata: new () => unknown;
     luaY_parser(thread: Thread, input: unknown, buffer: null, data: unknown, name: Uint8Array): LuaClosure;
   };
-  lopcodes: { OpCodesI: Record<Opcode, number>; ISK(operand: number): number; testTMode(opcode: number): number };
+  lopcodes: { OpCodesI: Record<Opcode, number>; testTMode(opcode: number): number };
   ldo: object;
 }

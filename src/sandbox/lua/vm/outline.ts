@@ -1,6 +1,6 @@
 import { toText } from '../bytes.ts';
 import { ldebug, lopcodes, OP } from './fengari.ts';
-import type { Instruction, Proto, Thread } from './internals.ts';
+import { CONSTANT_BIT, type Instruction, type Proto, type Thread } from './internals.ts';
 import { type Chunk, ENVIRONMENT } from './parser.ts';
 import { unbox } from './slots.ts';
 import { protoOf, running } from './threads.ts';
@@ -13,7 +13,6 @@ export interface Outline {
   globalsWritten: string[];
 }
 
-const CONSTANT_BIT = 256;
 const LINE_HOOK = 4;
 
 /** Where the loop next fetches from. The jump after a test is taken as part of the test, and never fetched itself. */
@@ -50,7 +49,8 @@ function constantKey({ code, k }: Proto, pc: number, operand: number): string | 
     const { opcode, A, Bx } = code[before] as Instruction;
     if (opcode === OP.OP_LOADK && A === operand) at = Bx;
   }
-  const key = k[at] && unbox(k[at]!);
+  const constant = k[at];
+  const key = constant && unbox(constant);
   return typeof key === 'string' ? toText(key) : undefined;
 }
 

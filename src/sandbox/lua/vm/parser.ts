@@ -3,6 +3,8 @@ import type { Bytes } from '../bytes.ts';
 import { Fault } from '../fault.ts';
 import { declareArg, PACK_ARGUMENTS, syntaxFault, type Token, tokenize } from '../tokens.ts';
 import { type Closure, type Native, Table } from '../value.ts';
+import { reroutePowers } from './arithmetic.ts';
+import './errors.ts';
 import { llex, lobject, lparser } from './fengari.ts';
 import type { Origin, ParserState, ParserToken, Proto, Thread } from './internals.ts';
 import { stockTables } from './operators.ts';
@@ -82,6 +84,7 @@ const packArguments: Native = {
 
 function finish(proto: Proto, origin: Origin): void {
   proto.origin = origin;
+  reroutePowers(proto);
   for (const constant of proto.k) if (unbox(constant) === PACK_ARGUMENTS) store(constant, packArguments);
   for (const inner of proto.p) finish(inner, origin);
 }

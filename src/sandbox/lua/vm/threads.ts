@@ -2,7 +2,15 @@ import type { Bytes } from '../bytes.ts';
 import { Fault } from '../fault.ts';
 import type { Value } from '../value.ts';
 import { ltm } from './fengari.ts';
-import { type Frame, LUA_FRAME, type LuaClosure, type Proto, type Shared, type Thread } from './internals.ts';
+import {
+  type Frame,
+  type Instruction,
+  LUA_FRAME,
+  type LuaClosure,
+  type Proto,
+  type Shared,
+  type Thread,
+} from './internals.ts';
 import { box } from './slots.ts';
 import type { Text } from './text.ts';
 
@@ -57,6 +65,10 @@ export function userFrames(): Frame[] {
     }
   }
   return frames;
+}
+
+export function instructionOf({ l_code, l_savedpc }: Frame): Instruction | undefined {
+  return l_code[l_savedpc - 1];
 }
 
 function lineOf(frame: Frame): number | undefined {
