@@ -1,81 +1,88 @@
-import { basename, parse } from 'node:path';
+import { basename, parse, resolve } from 'node:path';
 import { type Definition, definitionId, isBareSelector, parseDefinition } from '../model/definition.ts';
 import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
 import { MoonsieveError, placed } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
-import type { Origin } from '../model/origin.ts';
-import { parseDocuments } from './documents.ts';
+import { HEALTH_FILE, hasHealthKeys, readArgoConfig, typeFromFolders } from './argocd.ts';
+import type { Document, Found, Warn } from './document.ts';
+import { parseManifest, readManifest } from './documents.ts';
 import { filesUnder, isFolder, isManifestName } from './folders.ts';
+import { displayName } from './input.ts';
 import { flattenLists, type Item } from './lists.ts';
-import { HEALTH_FILE, readLuaFile } from './lua-file.ts';
-import { readText, STDIN } from './text.ts';
+import { readLuaFile } from './lua-file.ts';
 
 export interface DefinitionOptions {
   /** What `.lua` files select, such as `apps/v1/Deployment` or `v1/Pod`. */
   kind?: string;
-  onWarning?: (message: string) => void;
+  onWarning?: Warn;
 }
 
-interface Found {
-  definition: Definition;
-  origin: Origin;
-}
+/** Where fixtures live, which need not even be well formed. */
+const FIXTURE_FOLDERS = ['testdata', 'fixtures'];
 
-const isLua = (name: string): boolean => /\.lua$/i.test(name);
+const isLua = (path: string): boolean => /\.lua$/i.test(path);
 
-/** An object of another kind. A slip in only the kind or only the apiVersion of a definition does not make it one. */
+/** An object of some other kind. A definition with a slip in its kind or its apiVersion is not one, but an error. */
 function isForeign(value: Json): boolean {
   if (!isJsonObject(value) || typeof value.apiVersion !== 'string' || typeof value.kind !== 'string') return false;
   const { group } = splitApiVersion(value.apiVersion);
-  if (group === 'moonsieve.dev') return false;
-  const hasSelectors =
-    isJsonObject(value.spec) && ('resourceSelectors' in value.spec || 'resourcePolicySet' in value.spec);
-  return !DOCUMENT_KINDS.some(({ kind, group: known }) =>
-    kind === value.kind ? known === group || hasSelectors : known === group && hasSelectors,
-  );
-}
-
-function withImpliedType({ value, origin, implied }: Item): Item {
-  const typed =
-    implied && isJsonObject(value) ? { ...implied, apiVersion: implied.apiVersion ?? null, ...value } : value;
-  return { value: typed, origin };
-}
-
-async function readManifest(path: string, inFolder: boolean, { onWarning }: DefinitionOptions): Promise<Found[]> {
-  const input = await readText(path);
-  const items = flattenLists(await parseDocuments(input)).map(withImpliedType);
-  if (inFolder && items.every(({ value }) => isForeign(value))) return [];
-  // Only now, since a fixture may repeat a key.
-  await parseDocuments(input, { uniqueKeys: true });
-  const foreign = items.filter(({ value }) => isForeign(value));
-  const wanted = foreign.length === items.length ? items : items.filter((item) => !foreign.includes(item));
-  for (const { value, origin } of items.filter((item) => !wanted.includes(item))) {
-    onWarning?.(
-      placed(
-        `skipped: ${JSON.stringify(isJsonObject(value) && value.kind)} is not a kind of definition`,
-        origin.field([]),
-      ),
-    );
-  }
-  const bare = wanted.filter(({ value }) => isJsonObject(value) && isBareSelector(value));
-  return wanted.map((item) => {
-    const name = parse(input.file).name + (bare.length > 1 ? `-${bare.indexOf(item) + 1}` : '');
-    return { definition: parseDefinition(item.value, item.origin, name), origin: item.origin };
+  if (group === 'moonsieve.dev' || hasHealthKeys(value)) return false;
+  const spec = isJsonObject(value.spec) ? value.spec : {};
+  const selects = ['resourceSelectors', 'resourcePolicySet', 'classifierLabels'].some((field) => field in spec);
+  return !DOCUMENT_KINDS.some((known) => {
+    const clues = [known.kind === value.kind, known.group === group, selects];
+    return clues.filter(Boolean).length >= 2;
   });
 }
 
-async function readPath(path: string, options: DefinitionOptions): Promise<Found[]> {
-  const inFolder = isFolder(path);
-  const isWanted = (name: string): boolean =>
-    isManifestName(name) || name === HEALTH_FILE || (isLua(name) && options.kind !== undefined);
-  const found: Found[] = [];
-  for (const file of inFolder ? filesUnder(path, isWanted) : [path]) {
-    if (isLua(basename(file))) found.push(await readLuaFile(file, options.kind));
-    else found.push(...(await readManifest(file, inFolder, options)));
+function withImpliedType({ value, origin, implied }: Item): Document {
+  return { value: implied && isJsonObject(value) ? { ...implied, ...value } : value, origin };
+}
+
+async function readDefinitions(path: string, inFolder: boolean, warn: Warn | undefined): Promise<Found[]> {
+  const manifest = await readManifest(path);
+  const documents = flattenLists(await parseManifest(manifest)).map(withImpliedType);
+  const own = documents.filter(({ value }) => !isForeign(value));
+  if (inFolder && own.length === 0) return [];
+  // Only now, because a fixture may repeat a key.
+  await parseManifest(manifest, { uniqueKeys: true });
+  const bare = own.filter(({ value }) => isJsonObject(value) && isBareSelector(value));
+  return documents.flatMap((document) => {
+    const { value, origin } = document;
+    if (hasHealthKeys(value)) return readArgoConfig(document);
+    if (own.length > 0 && isJsonObject(value) && isForeign(value)) {
+      warn?.(placed(`skipped, since ${JSON.stringify(value.kind)} is not a kind of definition`, origin.field([])));
+      return [];
+    }
+    const name = parse(manifest.file).name + (bare.length > 1 ? `-${bare.indexOf(document) + 1}` : '');
+    return { definition: parseDefinition(value, origin, name), origin };
+  });
+}
+
+/** A folder gives the files that say what they select. Any other script may be a module, or not ours at all. */
+function definitionFiles(folder: string, { kind, onWarning }: DefinitionOptions): string[] {
+  return filesUnder(folder, FIXTURE_FOLDERS).filter((file) => {
+    if (!isLua(file)) return isManifestName(basename(file));
+    if (kind !== undefined || (basename(file) === HEALTH_FILE && typeFromFolders(file))) return true;
+    if (basename(file) !== 'action.lua' && basename(file) !== 'discovery.lua') {
+      onWarning?.(placed('skipped, since a script needs --kind to say what it selects', { file }));
+    }
+    return false;
+  });
+}
+
+function checkIdentities(found: readonly Found[]): void {
+  const byId = new Map<string, Found>();
+  for (const next of found) {
+    const id = definitionId(next.definition);
+    const earlier = byId.get(id)?.origin.field([]);
+    if (earlier) {
+      const other = [earlier.file, earlier.line].filter(Boolean).join(':');
+      throw new MoonsieveError('Invalid', `${id} is also defined at ${other}: rename one`, next.origin.field([]));
+    }
+    byId.set(id, next);
   }
-  if (found.length > 0) return found;
-  throw new MoonsieveError('Invalid', 'holds no definitions', { file: path === STDIN ? 'stdin' : path });
 }
 
 /** The definitions in the files, folders and `-` given, in order. If any is invalid, throws Invalid and gives none. */
@@ -83,17 +90,21 @@ export async function loadDefinitions(
   paths: readonly string[],
   options: DefinitionOptions = {},
 ): Promise<Definition[]> {
-  const byId = new Map<string, Found>();
+  // A file may be reached twice, by its name and through its folder.
+  const byFile = new Map<string, Found[]>();
   for (const path of new Set(paths)) {
-    for (const found of await readPath(path, options)) {
-      const id = definitionId(found.definition);
-      const earlier = byId.get(id)?.origin.field([]);
-      if (earlier) {
-        const other = [earlier.file, earlier.line].filter(Boolean).join(':');
-        throw new MoonsieveError('Invalid', `${id} is also defined at ${other}: rename one`, found.origin.field([]));
-      }
-      byId.set(id, found);
+    const inFolder = isFolder(path);
+    let count = 0;
+    for (const file of inFolder ? definitionFiles(path, options) : [path]) {
+      const found = isLua(file)
+        ? [await readLuaFile(file, options.kind)]
+        : await readDefinitions(file, inFolder, options.onWarning);
+      byFile.set(resolve(file), found);
+      count += found.length;
     }
+    if (count === 0) throw new MoonsieveError('Invalid', 'holds no definitions', { file: displayName(path) });
   }
-  return [...byId.values()].map(({ definition }) => definition);
+  const found = [...byFile.values()].flat();
+  checkIdentities(found);
+  return found.map(({ definition }) => definition);
 }

@@ -1,3 +1,4 @@
+import type { Definition } from '../model/definition.ts';
 import type { Json } from '../model/json.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 
@@ -5,6 +6,14 @@ export interface Document {
   value: Json;
   origin: Origin;
 }
+
+/** A definition, and where it was read. */
+export interface Found {
+  definition: Definition;
+  origin: Origin;
+}
+
+export type Warn = (message: string) => void;
 
 export const DUPLICATE_KEY = 'this key is given twice, and one of the two would be ignored: keep one';
 

@@ -1,19 +1,37 @@
 import type { Document } from './document.ts';
-import { isJson, parseJson } from './json.ts';
-import { readText, type TextFile } from './text.ts';
+import { decode, type Input, readInput, type TextFile } from './input.ts';
+import { parseJson } from './json.ts';
 
 export interface ReadOptions {
   /** Refuse a key that a mapping gives twice. Otherwise the last wins, as in kubectl. */
   uniqueKeys?: boolean;
 }
 
-export async function parseDocuments(input: TextFile, { uniqueKeys = false }: ReadOptions = {}): Promise<Document[]> {
-  if (isJson(input)) return parseJson(input, uniqueKeys);
+/** JSON stays bytes, the form in which the sandbox takes it. YAML is text. */
+export type Manifest = Input | TextFile;
+
+const HEAD_LENGTH = 4096;
+
+/** Judged by content, as kubectl judges it. JSON documents with `---` between them are YAML. */
+function isJson(content: Buffer | string): boolean {
+  const head = typeof content === 'string' ? content : content.toString('latin1', 0, HEAD_LENGTH);
+  return /^\s*(?:\[\s*)?\{\s*["}]/.test(head) && !content.includes('\n---');
+}
+
+export async function readManifest(path: string): Promise<Manifest> {
+  const input = await readInput(path);
+  if (isJson(input.bytes)) return input;
+  const { file, text } = decode(input);
+  return isJson(text) ? { file, bytes: Buffer.from(text) } : { file, text };
+}
+
+export async function parseManifest(manifest: Manifest, { uniqueKeys = false }: ReadOptions = {}): Promise<Document[]> {
+  if ('bytes' in manifest) return parseJson(manifest, uniqueKeys);
   const { parseYaml } = await import('./yaml.ts');
-  return parseYaml(input, uniqueKeys);
+  return parseYaml(manifest, uniqueKeys);
 }
 
 /** The YAML or JSON documents of a file, or of stdin for `-`, without the empty ones. Throws Invalid. */
 export async function readDocuments(file: string, options?: ReadOptions): Promise<Document[]> {
-  return parseDocuments(await readText(file), options);
+  return parseManifest(await readManifest(file), options);
 }

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { compareText } from '../model/json.ts';
-import { STDIN, unreadable } from './text.ts';
+import { STDIN, unreadable } from './input.ts';
 
-/** YAML or JSON, other than a policy test of ours or of Argo CD. */
+/** YAML or JSON, other than a test of ours or of Argo CD, and the files that describe a folder to other tools. */
 export function isManifestName(name: string): boolean {
-  return /\.(?:ya?ml|json)$/i.test(name) && !/(?:\.test|^health_test)\.ya?ml$/i.test(name);
+  const isOther = /(?:\.test|\.schema|^(?:health|action)_test|^kustomization|^package(?:-lock)?)\.\w+$/i.test(name);
+  return /\.(?:ya?ml|json)$/i.test(name) && !isOther;
 }
 
 export function isFolder(path: string): boolean {
@@ -13,25 +14,26 @@ export function isFolder(path: string): boolean {
 }
 
 /**
- * The files at any depth under `folder` whose names are `wanted`, sorted. Links are followed.
- * Hidden names are skipped, which also reads each file of a mounted ConfigMap once.
+ * The files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are followed.
+ * Hidden names are left out, which also gives each file of a mounted ConfigMap once.
  */
-export function filesUnder(folder: string, wanted: (name: string) => boolean, seen = new Set<string>()): string[] {
-  let names: string[];
-  try {
-    const real = realpathSync.native(folder);
-    if (seen.has(real)) return [];
-    seen.add(real);
-    names = readdirSync(folder);
-  } catch (cause) {
-    throw unreadable(folder, cause);
-  }
-  return names
-    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
-    .sort(compareText)
-    .flatMap((name) => {
-      const path = join(folder, name);
-      if (isFolder(path)) return filesUnder(path, wanted, seen);
-      return wanted(name) ? [path] : [];
-    });
+export function filesUnder(folder: string, skipped: readonly string[] = []): string[] {
+  const seen = new Set<string>();
+  const namesIn = (path: string): string[] => {
+    try {
+      const real = realpathSync.native(path);
+      if (seen.has(real)) return [];
+      seen.add(real);
+      return readdirSync(path);
+    } catch (cause) {
+      throw unreadable(path, cause);
+    }
+  };
+  const walk = (parent: string): string[] =>
+    namesIn(parent)
+      .filter((name) => !name.startsWith('.') && name !== 'node_modules' && !skipped.includes(name))
+      .sort(compareText)
+      .map((name) => join(parent, name))
+      .flatMap((path) => (isFolder(path) ? walk(path) : path));
+  return walk(folder);
 }

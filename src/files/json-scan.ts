@@ -1,53 +1,78 @@
-import { MoonsieveError } from '../model/errors.ts';
-import { MAX_DEPTH, placeAt, type TextFile, TOO_DEEP } from './text.ts';
+import { MoonsieveError, type Place } from '../model/errors.ts';
+import { type Input, MAX_DEPTH, placeAt, TOO_DEEP } from './input.ts';
 
-// Checks JSON and finds its parts without building values. JSON.parse takes several times as long on a large dump,
-// and its errors quote the input, which may be a Secret, while often giving no position.
+// Checks UTF-8 JSON and finds its parts without building values. JSON.parse takes several times as long on a large
+// dump, and its errors quote the input, which may be a Secret, while often giving no position.
 
+const TAB = 0x09;
+const LINE_FEED = 0x0a;
+const RETURN = 0x0d;
+const BLANK = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const COLON = 0x3a;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const BACKSLASH = 0x5c;
+export const OPEN_ARRAY = 0x5b;
+export const OPEN_OBJECT = 0x7b;
 /** From an opening bracket's code to that of its partner. */
 const TO_CLOSING = 2;
 
-const SPACE = /[ \n\r\t]*/y;
-// biome-ignore format: the linter's directive must stay on the line of the pattern
-const PLAIN_RUN = /[^"\\\x00-\x1f]*/y; // oxlint-disable-line no-control-regex
-const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
-const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y;
+const bytesOf = (characters: string): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_zero, code) => Number(characters.includes(String.fromCharCode(code))));
 
-function malformed(input: TextFile, at: number, expected: string): MoonsieveError {
-  const end = input.text.trimEnd().length;
-  if (at >= end) {
-    return new MoonsieveError('Invalid', 'the JSON ends early: the file is cut short', placeAt(input, end));
+const SHORT_ESCAPES = bytesOf('"\\/bfnrt');
+const LITERAL_BYTES = bytesOf('0123456789+-.Eaeflnrstu');
+const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)$/;
+
+export function placeOfByte({ file, bytes }: Input, at: number): Required<Place> {
+  return placeAt({ file, text: bytes.toString('latin1', 0, at) }, at);
+}
+
+function malformed(input: Input, at: number, expected: string): MoonsieveError {
+  const { bytes } = input;
+  if (skipSpace(bytes, at) >= bytes.length) {
+    const last = bytes.findLastIndex((code) => code > BLANK);
+    return new MoonsieveError('Invalid', 'the JSON ends early: the file is cut short', placeOfByte(input, last));
   }
-  const column = at - input.text.lastIndexOf('\n', at - 1);
-  return new MoonsieveError('Invalid', `invalid JSON at column ${column}: expected ${expected}`, placeAt(input, at));
+  const column = bytes.toString('utf8', bytes.subarray(0, at).lastIndexOf(LINE_FEED) + 1, at).length + 1;
+  const message = `invalid JSON at column ${column}: expected ${expected}`;
+  return new MoonsieveError('Invalid', message, placeOfByte(input, at));
 }
 
-/** The end of the match of a sticky pattern, or 0. */
-function endOf(pattern: RegExp, text: string, at: number): number {
-  pattern.lastIndex = at;
-  pattern.test(text);
-  return pattern.lastIndex;
-}
-
-export function skipSpace(text: string, at: number): number {
-  return at >= text.length || text.charCodeAt(at) > 0x20 ? at : endOf(SPACE, text, at);
-}
-
-function skipString(input: TextFile, start: number): number {
-  const { text } = input;
-  let at = start + 1;
-  for (;;) {
-    at = endOf(PLAIN_RUN, text, at);
-    if (text.charCodeAt(at) === QUOTE) return at + 1;
-    const next = endOf(ESCAPE, text, at);
-    if (next === 0) throw malformed(input, at, text[at] === '\\' ? 'an escape such as \\\\ or \\n' : 'a closing quote');
-    at = next;
+export function skipSpace(bytes: Buffer, start: number): number {
+  let at = start;
+  let code = bytes[at] ?? 0;
+  while (code <= BLANK && (code === BLANK || code === LINE_FEED || code === RETURN || code === TAB)) {
+    code = bytes[++at] ?? 0;
   }
+  return at;
+}
+
+function skipEscape(input: Input, at: number): number {
+  const { bytes } = input;
+  if (SHORT_ESCAPES[bytes[at + 1] ?? 0]) return at + 2;
+  const rest = bytes.toString('latin1', at + 1, at + 6);
+  if (/^u[0-9a-fA-F]{4}$/.test(rest)) return at + 6;
+  throw malformed(input, /^(?:u[0-9a-fA-F]*)?$/.test(rest) ? bytes.length : at, 'an escape such as \\\\ or \\n');
+}
+
+function skipString(input: Input, start: number): number {
+  const { bytes } = input;
+  for (let at = start + 1; ; ) {
+    const code = bytes[at] ?? 0;
+    if (code === QUOTE) return at + 1;
+    if (code === BACKSLASH) at = skipEscape(input, at);
+    else if (code >= BLANK) at++;
+    else throw malformed(input, at, 'a closing quote');
+  }
+}
+
+function skipLiteral(input: Input, start: number): number {
+  const { bytes } = input;
+  let end = start;
+  while (LITERAL_BYTES[bytes[end] ?? 0]) end++;
+  if (LITERAL.test(bytes.toString('latin1', start, end))) return end;
+  throw malformed(input, end < bytes.length ? start : end, 'a value');
 }
 
 /** Is given a member's key or an element's index, and where it and its value start. Returns where the value ends. */
@@ -57,34 +82,30 @@ export type ChildVisitor = (key: string | number, keyAt: number, valueAt: number
  * Checks the value that starts at `start`, `depth` levels down, and returns where it ends. Throws Invalid.
  * With `visit`, the children of an object or array are left to it.
  */
-export function scanValue(input: TextFile, start: number, depth: number, visit?: ChildVisitor): number {
-  const { text } = input;
-  const opening = text.charCodeAt(start);
+export function scanValue(input: Input, start: number, depth: number, visit?: ChildVisitor): number {
+  const { bytes } = input;
+  const opening = bytes[start];
   if (opening === QUOTE) return skipString(input, start);
-  if (opening !== OPEN_OBJECT && opening !== OPEN_ARRAY) {
-    const end = endOf(LITERAL, text, start);
-    if (end === 0) throw malformed(input, start, 'a value');
-    return end;
-  }
-  if (depth >= MAX_DEPTH) throw new MoonsieveError('Invalid', `the document ${TOO_DEEP}`, placeAt(input, start));
+  if (opening !== OPEN_OBJECT && opening !== OPEN_ARRAY) return skipLiteral(input, start);
+  if (depth >= MAX_DEPTH) throw new MoonsieveError('Invalid', TOO_DEEP, placeOfByte(input, start));
   const closing = opening + TO_CLOSING;
-  let at = skipSpace(text, start + 1);
-  if (text.charCodeAt(at) === closing) return at + 1;
+  let at = skipSpace(bytes, start + 1);
+  if (bytes[at] === closing) return at + 1;
   for (let index = 0; ; index++) {
     const keyAt = at;
     let key: string | number = index;
     if (opening === OPEN_OBJECT) {
-      if (text.charCodeAt(at) !== QUOTE) throw malformed(input, at, 'a key in double quotes');
+      if (bytes[at] !== QUOTE) throw malformed(input, at, 'a key in double quotes');
       at = skipString(input, at);
-      if (visit) key = JSON.parse(text.slice(keyAt, at)) as string;
-      at = skipSpace(text, at);
-      if (text.charCodeAt(at) !== COLON) throw malformed(input, at, "':'");
-      at = skipSpace(text, at + 1);
+      if (visit) key = JSON.parse(bytes.toString('utf8', keyAt, at)) as string;
+      at = skipSpace(bytes, at);
+      if (bytes[at] !== COLON) throw malformed(input, at, "':'");
+      at = skipSpace(bytes, at + 1);
     }
-    at = skipSpace(text, visit ? visit(key, keyAt, at) : scanValue(input, at, depth + 1));
-    const next = text.charCodeAt(at);
+    at = skipSpace(bytes, visit ? visit(key, keyAt, at) : scanValue(input, at, depth + 1));
+    const next = bytes[at];
     if (next === closing) return at + 1;
     if (next !== COMMA) throw malformed(input, at, `',' or '${String.fromCharCode(closing)}'`);
-    at = skipSpace(text, at + 1);
+    at = skipSpace(bytes, at + 1);
   }
 }

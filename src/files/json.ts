@@ -2,15 +2,12 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { type Document, DUPLICATE_KEY } from './document.ts';
-import { scanValue, skipSpace } from './json-scan.ts';
-import { placeAt, type TextFile } from './text.ts';
+import type { Input } from './input.ts';
+import { OPEN_ARRAY, OPEN_OBJECT, placeOfByte, scanValue, skipSpace } from './json-scan.ts';
 
-/** Judged by content, as kubectl judges it. JSON documents with `---` between them are YAML. */
-export function isJson({ text }: TextFile): boolean {
-  return /^\s*(?:\[\s*)?\{\s*["}]/.test(text) && !text.includes('\n---');
-}
+type Reader = (start: number, depth: number) => { value: Json; end: number };
 
-function originAt(input: TextFile, start: number): Origin {
+function originAt(input: Input, start: number): Origin {
   const locate = (path: FieldPath): { keyAt: number; valueAt: number } => {
     let found = { keyAt: start, valueAt: start };
     for (const step of path) {
@@ -24,72 +21,65 @@ function originAt(input: TextFile, start: number): Origin {
     return found;
   };
   return {
-    field: (path) => placeAt(input, locate(path).keyAt),
-    script: (path) => ({ ...placeAt(input, locate(path).valueAt), inline: true }),
+    field: (path) => placeOfByte(input, locate(path).keyAt),
+    script: (path) => ({ ...placeOfByte(input, locate(path).valueAt), inline: true }),
   };
 }
 
 /** Values may follow one another, as in the output of `jq` or of several kubectl commands. */
-function readAll(input: TextFile, read: (start: number) => { value: Json; end: number }): Document[] {
+function readAll(input: Input, read: Reader): Document[] {
   const documents: Document[] = [];
-  for (let at = skipSpace(input.text, 0); at < input.text.length; ) {
-    const { value, end } = read(at);
+  for (let at = skipSpace(input.bytes, 0); at < input.bytes.length; ) {
+    const { value, end } = read(at, 0);
     if (value !== null) documents.push({ value, origin: originAt(input, at) });
-    at = skipSpace(input.text, end);
+    at = skipSpace(input.bytes, end);
   }
   return documents;
 }
 
-function scanUnique(input: TextFile, start: number, depth: number): number {
+function scanUnique(input: Input, start: number, depth: number): number {
   const keys = new Set<string | number>();
   return scanValue(input, start, depth, (key, keyAt, valueAt) => {
-    if (keys.has(key)) throw new MoonsieveError('Invalid', DUPLICATE_KEY, placeAt(input, keyAt));
+    if (keys.has(key)) throw new MoonsieveError('Invalid', DUPLICATE_KEY, placeOfByte(input, keyAt));
     keys.add(key);
     return scanUnique(input, valueAt, depth + 1);
   });
 }
 
-export function parseJson(input: TextFile, uniqueKeys: boolean): Document[] {
-  return readAll(input, (start) => {
-    const end = (uniqueKeys ? scanUnique : scanValue)(input, start, 0);
-    return { value: JSON.parse(input.text.slice(start, end)) as Json, end };
-  });
+function wholeReader(input: Input, scan: typeof scanUnique): Reader {
+  return (start, depth) => {
+    const end = scan(input, start, depth);
+    return { value: JSON.parse(input.bytes.toString('utf8', start, end)) as Json, end };
+  };
 }
 
-/** The fields that say what a document is. */
-const HEADING_FIELDS = new Set(['apiVersion', 'kind', 'message']);
-const METADATA_FIELDS = new Set(['name', 'namespace', 'labels', 'continue']);
+export function parseJson(input: Input, uniqueKeys: boolean): Document[] {
+  return readAll(input, wholeReader(input, uniqueKeys ? scanUnique : scanValue));
+}
 
-/**
- * Checks all of the JSON, but builds only what tells objects and lists apart: their type, name, labels and items.
- * `texts` has the whole JSON of each mapping that stands for an object or a list.
- */
-export function outlineJson(input: TextFile): { documents: Document[]; texts: Map<JsonObject, string> } {
-  const { text } = input;
-  const texts = new Map<JsonObject, string>();
+/** The whole JSON of each mapping in an outline. */
+export type Originals = ReadonlyMap<JsonObject, Buffer>;
 
-  const whole = (start: number, depth: number): { value: Json; end: number } => {
-    const end = scanValue(input, start, depth);
-    return { value: JSON.parse(text.slice(start, end)) as Json, end };
-  };
-  const pick = (
-    start: number,
-    depth: number,
-    readerOf: (key: string) => typeof whole | undefined,
-  ): ReturnType<typeof whole> => {
-    if (text[start] !== '{') return whole(start, depth);
+/** Checks all of the JSON, but builds only what identifies objects and lists: their type, name, labels and items. */
+export function outlineJson(input: Input): { documents: Document[]; originals: Originals } {
+  const { bytes } = input;
+  const originals = new Map<JsonObject, Buffer>();
+  const whole = wholeReader(input, scanValue);
+
+  const pick = (fields: Record<string, Reader>, start: number, depth: number): ReturnType<Reader> => {
+    if (bytes[start] !== OPEN_OBJECT) return whole(start, depth);
     const value: JsonObject = {};
     const end = scanValue(input, start, depth, (key, _keyAt, valueAt) => {
-      const child = readerOf(String(key))?.(valueAt, depth + 1);
+      const child = Object.hasOwn(fields, key) ? fields[key]?.(valueAt, depth + 1) : undefined;
       if (child) value[key] = child.value;
       return child?.end ?? scanValue(input, valueAt, depth + 1);
     });
     return { value, end };
   };
-  const metadata: typeof whole = (start, depth) =>
-    pick(start, depth, (key) => (METADATA_FIELDS.has(key) ? whole : undefined));
-  const outline: typeof whole = (start, depth) => {
-    if (text[start] === '[') {
+  const metadata: Reader = (start, depth) =>
+    pick({ name: whole, namespace: whole, labels: whole, continue: whole }, start, depth);
+  const outline: Reader = (start, depth) => {
+    if (bytes[start] === OPEN_ARRAY) {
       const value: Json[] = [];
       const end = scanValue(input, start, depth, (_index, at) => {
         const item = outline(at, depth + 1);
@@ -98,13 +88,9 @@ export function outlineJson(input: TextFile): { documents: Document[]; texts: Ma
       });
       return { value, end };
     }
-    const read = pick(start, depth, (key) => {
-      if (key === 'items') return outline;
-      if (key === 'metadata') return metadata;
-      return HEADING_FIELDS.has(key) ? whole : undefined;
-    });
-    if (text[start] === '{') texts.set(read.value as JsonObject, text.slice(start, read.end));
+    const read = pick({ apiVersion: whole, kind: whole, metadata, items: outline }, start, depth);
+    if (bytes[start] === OPEN_OBJECT) originals.set(read.value as JsonObject, bytes.subarray(start, read.end));
     return read;
   };
-  return { documents: readAll(input, (start) => outline(start, 0)), texts };
+  return { documents: readAll(input, outline), originals };
 }

@@ -6,7 +6,7 @@ import { type Document, originWithin } from './document.ts';
 /** A document, or an item of a list. */
 export interface Item extends Document {
   /** What a typed list, such as a PodList, says of items that do not say it themselves. */
-  implied?: { apiVersion: Json | undefined; kind: string };
+  implied?: { apiVersion: Json; kind: string };
 }
 
 export function metadataOf({ metadata }: JsonObject): JsonObject {
@@ -21,7 +21,7 @@ function isList(value: JsonObject): boolean {
 }
 
 function itemsOf(list: JsonObject, origin: Origin): Item[] {
-  const { apiVersion, kind, items } = list;
+  const { apiVersion = null, kind, items } = list;
   // kubectl writes a list's kind after its items, which is how a YAML dump that was cut short shows.
   if (typeof kind !== 'string' || kind === '') {
     throw invalid([{ path: [], message: 'this list has items but no kind: the file may be cut short' }], origin);

@@ -1,25 +1,25 @@
+import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { MoonsieveError, placed } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';
-import { parseDocuments } from './documents.ts';
+import type { Warn } from './document.ts';
+import { parseManifest, readManifest } from './documents.ts';
 import { filesUnder, isFolder, isManifestName } from './folders.ts';
-import { isJson, outlineJson } from './json.ts';
+import { displayName } from './input.ts';
+import { type Originals, outlineJson } from './json.ts';
 import { flattenLists, type Item, metadataOf } from './lists.ts';
-import { readText, STDIN } from './text.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
 export interface Entry extends ObjectRef {
   origin: Origin;
   /** JSON or a value. It lacks apiVersion and kind if a typed list implied them. */
-  content: string | JsonObject;
+  content: Buffer | JsonObject;
 }
 
-export type Warn = (message: string) => void;
-
-function entryOf({ value, origin, implied }: Item, texts?: ReadonlyMap<JsonObject, string>): Entry {
+function entryOf({ value, origin, implied }: Item, originals?: Originals): Entry {
   const refuse = (path: FieldPath, message: string): MoonsieveError => invalid([{ path, message }], origin);
   if (!isJsonObject(value)) {
     throw refuse(
@@ -47,62 +47,58 @@ function entryOf({ value, origin, implied }: Item, texts?: ReadonlyMap<JsonObjec
   for (const [key, label] of Object.entries(labels ?? {})) {
     if (typeof (label ?? '') !== 'string') throw refuse(['metadata', 'labels', key], notText);
   }
-  const content = texts?.get(value) ?? value;
+  const content = originals?.get(value) ?? value;
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
 }
 
 /** Undefined for a file without documents, which is not the same as a file with an empty list. */
 async function readFile(path: string): Promise<Entry[] | undefined> {
-  const input = await readText(path);
-  const { documents, texts } = isJson(input)
-    ? outlineJson(input)
-    : { documents: await parseDocuments(input), texts: undefined };
-  return documents.length > 0 ? flattenLists(documents).map((item) => entryOf(item, texts)) : undefined;
+  const manifest = await readManifest(path);
+  const { documents, originals } =
+    'bytes' in manifest ? outlineJson(manifest) : { documents: await parseManifest(manifest), originals: undefined };
+  return documents.length > 0 ? flattenLists(documents).map((item) => entryOf(item, originals)) : undefined;
 }
 
 async function readPath(path: string, warn?: Warn): Promise<Entry[]> {
   const folder = isFolder(path);
-  const files = folder ? filesUnder(path, isManifestName) : [path];
+  const files = folder ? filesUnder(path).filter((file) => isManifestName(basename(file))) : [path];
   const read: (Entry[] | undefined)[] = [];
   for (const file of files) read.push(await readFile(file));
   if (!read.some(Boolean)) {
     const message = folder
       ? 'holds no .yaml, .yml or .json file with a document in it'
       : 'holds no documents: if a command wrote it, that command may have failed';
-    throw new MoonsieveError('Invalid', message, { file: path === STDIN ? 'stdin' : path });
+    throw new MoonsieveError('Invalid', message, { file: displayName(path) });
   }
   for (const file of files.filter((_file, index) => !read[index])) warn?.(placed('holds no documents', { file }));
   return read.flatMap((entries) => entries ?? []);
 }
 
 function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
-  return { ...(typeof content === 'string' ? (JSON.parse(content) as JsonObject) : content), apiVersion, kind };
+  return { ...(Buffer.isBuffer(content) ? (JSON.parse(content.toString()) as JsonObject) : content), apiVersion, kind };
+}
+
+function differ(a: Entry, b: Entry): boolean {
+  return !isDeepStrictEqual(a.content, b.content) && !isDeepStrictEqual(objectOf(a), objectOf(b));
 }
 
 /** The last copy of each object, as applying the files in turn would leave it. Objects without a name all stay. */
 export function withoutRepeats(entries: readonly Entry[], warn?: Warn): Entry[] {
   const latest = new Map<string | Entry, Entry>();
-  const differing: [Entry, Entry][] = [];
+  const replaced: { earlier: Entry; entry: Entry }[] = [];
   for (const entry of entries) {
     const { apiVersion, kind, namespace = '', name } = entry;
     const key = name === '' ? entry : `${apiVersion}\0${kind}\0${namespace}\0${name}`;
     const earlier = latest.get(key);
-    if (
-      warn &&
-      earlier &&
-      earlier.content !== entry.content &&
-      !isDeepStrictEqual(objectOf(earlier), objectOf(entry))
-    ) {
-      differing.push([earlier, entry]);
-    }
+    if (warn && earlier && differ(earlier, entry)) replaced.push({ earlier, entry });
     latest.set(key, entry);
   }
-  for (const [earlier, entry] of differing.slice(0, 1)) {
-    const { file, line } = earlier.origin.field([]);
-    const others = differing.length > 1 ? `, as do ${differing.length - 1} more objects` : '';
-    warn?.(
-      placed(`${describeObject(entry)} replaces a different copy at ${file}:${line}${others}`, entry.origin.field([])),
-    );
+  const [first, ...others] = replaced;
+  if (first) {
+    const { file, line } = first.earlier.origin.field([]);
+    const more = others.length > 0 ? ` (and ${others.length} more like it)` : '';
+    const message = `${describeObject(first.entry)} replaces a different copy at ${file}:${line}${more}`;
+    warn?.(placed(message, first.entry.origin.field([])));
   }
   return [...latest.values()];
 }

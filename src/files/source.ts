@@ -2,7 +2,8 @@ import { MoonsieveError } from '../model/errors.ts';
 import { apiVersionOf, type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import type { ListQuery, Page, Source } from '../model/source.ts';
-import { type Entry, readEntries, type Warn, withoutRepeats } from './objects.ts';
+import type { Warn } from './document.ts';
+import { type Entry, readEntries, withoutRepeats } from './objects.ts';
 
 const PAGE_SIZE = 500;
 
@@ -12,14 +13,19 @@ export interface FileOptions {
   onWarning?: Warn;
 }
 
+function listOf(entries: readonly Entry[]): Buffer {
+  const items = entries.flatMap(({ content }, index) => [
+    Buffer.from(index === 0 ? '{"items":[' : ','),
+    Buffer.isBuffer(content) ? content : Buffer.from(JSON.stringify(content)),
+  ]);
+  return Buffer.concat([...items, Buffer.from(']}')]);
+}
+
 function* pagesOf(entries: readonly Entry[], kind: string): Generator<Page> {
   for (const apiVersion of new Set(entries.map((entry) => entry.apiVersion))) {
     const typed = entries.filter((entry) => entry.apiVersion === apiVersion);
     for (let start = 0; start < typed.length; start += PAGE_SIZE) {
-      const items = typed
-        .slice(start, start + PAGE_SIZE)
-        .map(({ content }) => (typeof content === 'string' ? content : JSON.stringify(content)));
-      yield { apiVersion, kind, json: Buffer.from(`{"items":[${items.join(',')}]}`) };
+      yield { apiVersion, kind, json: listOf(typed.slice(start, start + PAGE_SIZE)) };
     }
   }
 }
@@ -63,10 +69,7 @@ function sourceOf(entries: readonly Entry[], { serverVersion, onWarning }: FileO
     },
     async serverVersion() {
       if (serverVersion !== undefined) return serverVersion;
-      throw new MoonsieveError(
-        'Invalid',
-        "files do not tell a cluster's Kubernetes version: give the server version too",
-      );
+      throw new MoonsieveError('Invalid', "files do not tell a cluster's Kubernetes version: give --kubernetes-version");
     },
   };
 }

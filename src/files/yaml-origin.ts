@@ -1,6 +1,7 @@
 import { type LoadOptions, loadAll, type State } from 'js-yaml';
+import type { Place } from '../model/errors.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
-import { placeAt, type TextFile } from './text.ts';
+import { placeAt, type TextFile } from './input.ts';
 
 interface Node {
   /** Of the content, after any anchor or tag. */
@@ -62,25 +63,39 @@ function itemOf({ value, children }: Node, index: number): Field | undefined {
   return node && { at: node.start, node };
 }
 
-function memberOf(text: string, { children }: Node, key: string): Field | undefined {
-  let found: Field | undefined;
-  const merged: Node[] = [];
+function membersOf(text: string, { kind, children }: Node): (Field & { key: string })[] {
+  if (kind !== 'mapping') return [];
+  const members = [];
   for (let index = 0; index < children.length; index++) {
     const name = children[index];
     // In `{a, b: 1}`, the key `a` has no value.
     const node = name && matchAt(AFTER_KEY, text, name.end) ? children[++index] : name;
-    if (!name || !node) break;
-    if (String(name.value) === key) found = { at: name.start, node };
-    if (name.value === '<<') merged.push(...(node.kind === 'sequence' ? node.children : [node]));
+    if (name && node) members.push({ key: String(name.value), at: name.start, node });
   }
-  const source = merged.find(({ value }) => Object.hasOwn(Object(value) as object, key));
-  return found ?? (source && fieldOf(text, source, key));
+  return members;
+}
+
+function memberOf(text: string, mapping: Node, name: string): Field | undefined {
+  const members = membersOf(text, mapping);
+  const merged = members
+    .flatMap(({ key, node }) => (key !== '<<' ? [] : node.kind === 'sequence' ? node.children : node))
+    .find(({ value }) => Object.hasOwn(Object(value) as object, name));
+  return members.findLast(({ key }) => key === name) ?? (merged && fieldOf(text, merged, name));
 }
 
 function fieldOf(text: string, parent: Node, step: PropertyKey): Field | undefined {
   const node = parent.target ?? parent;
-  if (node.kind === 'sequence') return itemOf(node, Number(step));
-  return node.kind === 'mapping' ? memberOf(text, node, String(step)) : undefined;
+  return node.kind === 'sequence' ? itemOf(node, Number(step)) : memberOf(text, node, String(step));
+}
+
+/** Where a document that gives both apiVersion and kind twice starts to repeat them. */
+export function findSecondHeading(input: TextFile, options: LoadOptions): Place | undefined {
+  for (const root of traceNodes(input.text, options)) {
+    const members = membersOf(input.text, root);
+    const [apiVersion, kind] = ['apiVersion', 'kind'].map((name) => members.filter(({ key }) => key === name)[1]);
+    if (apiVersion && kind) return placeAt(input, Math.min(apiVersion.at, kind.at));
+  }
+  return undefined;
 }
 
 /** The Origin of each document of a file that has parsed, by its index. Nothing is traced until a place is asked for. */

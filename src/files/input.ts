@@ -11,10 +11,15 @@ const MAX_FILE_MB = 500;
 /** Of mappings and lists. Real objects, even the schemas in CRDs, stay far below it. */
 export const MAX_DEPTH = 200;
 
-export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
+export const TOO_DEEP = `the document is nested more than ${MAX_DEPTH} levels deep`;
+
+export interface Input {
+  /** As messages name it. */
+  file: string;
+  bytes: Buffer;
+}
 
 export interface TextFile {
-  /** As messages name it. */
   file: string;
   text: string;
 }
@@ -45,14 +50,24 @@ async function readBytes(path: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** Reads a file, a pipe or `-`, decoded as kubectl and browsers decode it. */
-export async function readText(path: string): Promise<TextFile> {
-  const file = path === STDIN ? 'stdin' : path;
+/** How messages name a path. */
+export function displayName(path: string): string {
+  return path === STDIN ? 'stdin' : path;
+}
+
+/** Reads a file, a pipe or `-`. Throws Invalid. */
+export async function readInput(path: string): Promise<Input> {
+  const file = displayName(path);
   try {
-    return { file, text: legacyHookDecode(await readBytes(path)) };
+    return { file, bytes: await readBytes(path) };
   } catch (cause) {
     throw unreadable(file, cause);
   }
+}
+
+/** As kubectl and browsers decode a file. */
+export function decode({ file, bytes }: Input): TextFile {
+  return { file, text: legacyHookDecode(bytes) };
 }
 
 /** The line that holds the character at `offset`. */
