@@ -104,6 +104,9 @@ export async function loadDefinitions(
     }
     if (count === 0) throw new MoonsieveError('Invalid', 'holds no definitions', { file: displayName(path) });
   }
+  if (options.kind !== undefined && ![...byFile.keys()].some(isLua)) {
+    throw new MoonsieveError('Invalid', '--kind says what a .lua file selects, and none is given: it filters nothing');
+  }
   const found = [...byFile.values()].flat();
   checkIdentities(found);
   return found.map(({ definition }) => definition);

@@ -69,7 +69,10 @@ function sourceOf(entries: readonly Entry[], { serverVersion, onWarning }: FileO
     },
     async serverVersion() {
       if (serverVersion !== undefined) return serverVersion;
-      throw new MoonsieveError('Invalid', "files do not tell a cluster's Kubernetes version: give --kubernetes-version");
+      throw new MoonsieveError(
+        'Invalid',
+        "files do not tell a cluster's Kubernetes version: give --kubernetes-version",
+      );
     },
   };
 }

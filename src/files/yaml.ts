@@ -22,6 +22,7 @@ function describe(reason: string): string {
   if (reason.startsWith('duplicated mapping key')) return DUPLICATE_KEY;
   if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
   if (reason.startsWith('merge keys exceeded')) return ALIAS_BOMB;
+  if (reason.startsWith('end of the stream')) return 'invalid YAML: expected `key: value`, or --- and another document';
   if (reason.includes('alias')) return "invalid YAML: a bad or unknown alias: quote a value that starts with '*'";
   if (/\btag\b/.test(reason)) return "invalid YAML: a bad tag: quote a value that starts with '!'";
   return `invalid YAML: ${reason}`;
