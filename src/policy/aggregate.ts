@@ -1,0 +1,45 @@
+import { groupBy } from '../model/groups.ts';
+import { compareText } from '../model/json.ts';
+import { objectKey } from '../model/object.ts';
+import type { Failure } from '../model/result.ts';
+import { breachFault, endedBy } from './faults.ts';
+import { ask, type Run } from './run.ts';
+import { aggregateOf, print, type Tally } from './tally.ts';
+import type { Aggregated } from './tasks.ts';
+
+/**
+ * Selector by selector, each in the API server's order, which is what scripts written upstream have always seen.
+ * Those also get an object once for every selector that selected it.
+ */
+function inputOf({ spec, parts }: Tally): string[] {
+  const selected = [...groupBy(parts, (part) => part.index).values()].flatMap((own) =>
+    own
+      .flatMap((part) => part.findings.selected)
+      .map(({ match, json = '' }) => ({ match, json, path: `${match.namespace ?? ''}/${match.name}` }))
+      .sort((a, b) => compareText(a.path, b.path)),
+  );
+  if (spec.upstream) return selected.map(({ json }) => json);
+  return Array.from(groupBy(selected, ({ match }) => objectKey(match)).values(), ([first]) => first.json);
+}
+
+/** Runs the spec's script for all the selected objects at once, if it has one, even when there are none. */
+export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Failure> {
+  const { spec, printRoom } = tally;
+  const { limits, now } = run;
+  const found = aggregateOf(spec);
+  if (!found || tally.wrongVersion) return { answerBytes: 0 };
+  const ending = await ask(run, {
+    type: 'aggregate',
+    limits,
+    now,
+    lua: found.script.lua,
+    contract: found.contract,
+    upstream: spec.upstream,
+    collect: Boolean(spec.collectResources),
+    printRoom,
+    resources: inputOf(tally),
+  });
+  for (const { text } of ending.notes) print(tally, text);
+  if ('breach' in ending) return endedBy(breachFault(ending.breach, limits, 'aggregateTimeMs'), found.script);
+  return 'fault' in ending.reply ? endedBy(ending.reply.fault, found.script) : ending.reply;
+}

@@ -1,0 +1,37 @@
+import { isJsonObject, type Json } from '../../model/json.ts';
+import { matchesLabels } from '../../model/label-match.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Selector } from '../../model/selection.ts';
+
+/** The field selectors whose names are not their paths. */
+const FIELD_PATHS = new Map([
+  ['Job status.successful', 'status.succeeded'],
+  ['Event source', 'source.component'],
+]);
+
+/** The API server compares a field that is left out of the JSON as its type's zero value. */
+const ZERO_VALUES = ['', 'false', '0'];
+
+function hasField(object: KubeObject, field: string, expected: string): boolean {
+  let value: Json | undefined = object;
+  for (const key of (FIELD_PATHS.get(`${object.kind} ${field}`) ?? field).split('.')) {
+    value = isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  }
+  if (value === undefined || value === null) return ZERO_VALUES.includes(expected);
+  return typeof value !== 'object' && String(value) === expected;
+}
+
+/** The first of a selector's filters that drops an object of its kind, if any does. */
+export function droppedBy(
+  { namespace, name, labels, fieldFilters }: Selector,
+  object: KubeObject,
+): 'namespace' | 'name' | 'labels' | 'fieldFilters' | undefined {
+  const { metadata } = object;
+  if (namespace !== undefined && metadata?.namespace !== namespace) return 'namespace';
+  if (name !== undefined && metadata?.name !== name) return 'name';
+  if (labels && !matchesLabels(labels, metadata?.labels)) return 'labels';
+  if (fieldFilters?.some(({ field, operation, value }) => hasField(object, field, value) !== (operation === 'Equal'))) {
+    return 'fieldFilters';
+  }
+  return undefined;
+}

@@ -1,0 +1,98 @@
+import type { Json, JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Fault, PageSelector } from '../tasks.ts';
+import type { Rule } from './cel.ts';
+import { readArgoHealth, readMatching, readObjectHealth, type Verdict } from './returns.ts';
+import { faultOf, type Runner, runnerOf } from './runner.ts';
+
+/** No verdict means no match. */
+export interface Judgement {
+  verdict?: Verdict;
+  fault?: Fault;
+}
+
+export type Judge = (object: KubeObject) => Judgement;
+
+/** Cleaner always sets these, and leaves them empty unless a selector asks for them. */
+const CLEANER_GLOBALS: JsonObject = {
+  metrics: {},
+  events: [],
+  logs: '',
+  logsPrevious: '',
+  logsByContainer: {},
+  logsPreviousByContainer: {},
+};
+
+const ARGO_GLOBALS: JsonObject = { actionParams: {} };
+const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
+
+function argoJudge(run: Runner): Judge {
+  return (value) => {
+    const { deletionTimestamp, finalizers } = value.metadata ?? {};
+    if (deletionTimestamp && !(Array.isArray(finalizers) && finalizers.includes(ARGO_HOOK_FINALIZER))) {
+      return { verdict: { health: 'Progressing', message: 'Pending deletion' } };
+    }
+    try {
+      return { verdict: readArgoHealth(run({ input: { name: 'obj', value }, globals: ARGO_GLOBALS })) };
+    } catch (error) {
+      const fault = faultOf(error);
+      return { fault, verdict: { health: 'Unknown', message: fault.message } };
+    }
+  };
+}
+
+function evaluating(run: Runner, read: (value: Json | undefined) => Verdict | undefined, globals?: JsonObject): Judge {
+  return (value) => {
+    try {
+      return { verdict: read(run({ entry: 'evaluate', input: { name: 'obj', value }, globals })) };
+    } catch (error) {
+      return { fault: faultOf(error) };
+    }
+  };
+}
+
+function readVerdict(value: Json | undefined): Verdict | undefined {
+  const { matching, message } = readMatching(value);
+  return matching ? { message } : undefined;
+}
+
+/** Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. */
+function withRules(rules: readonly Rule[], lua: Judge | undefined): Judge {
+  return (object) => {
+    let fault: Fault | undefined;
+    for (const [index, rule] of rules.entries()) {
+      try {
+        if (rule(object)) return { verdict: {} };
+      } catch (error) {
+        fault ??= { ...faultOf(error), in: index };
+      }
+    }
+    const judgement = lua?.(object);
+    return judgement?.verdict || judgement?.fault ? judgement : { fault };
+  };
+}
+
+function withHealth(select: Judge, assess: Judge): Judge {
+  return (object) => {
+    const selected = select(object);
+    if (!selected.verdict) return selected;
+    const { verdict, fault } = assess(object);
+    return { verdict, fault: fault && { ...fault, in: 'health' } };
+  };
+}
+
+/** How a selector judges the objects that pass its filters. This compiles its scripts. */
+export function judgeOf(
+  { selector: { evaluate, health }, upstream }: PageSelector,
+  rules: readonly Rule[],
+  now: number,
+  print: (text: string) => void,
+): Judge {
+  const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
+  const lua = evaluate && evaluating(runnerOf(evaluate.lua, now, print), readVerdict, globals);
+  const select: Judge = rules.length > 0 ? withRules(rules, lua) : (lua ?? (() => ({ verdict: {} })));
+  if (!health) return select;
+  if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
+  const run = runnerOf(health.script.lua, now, print);
+  return withHealth(select, health.contract === 'ArgoCD' ? argoJudge(run) : evaluating(run, readObjectHealth));
+}

@@ -1,0 +1,67 @@
+import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import type { Sandbox } from '../../sandbox/serve.ts';
+import { itemsOf } from '../items.ts';
+import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
+import { droppedBy } from './filter.ts';
+import { type Judgement, judgeOf } from './judge.ts';
+import { compileBudget, matchOf, printerOf } from './runner.ts';
+
+/** After this long the rest of a page goes back to the queue, behind other callers. */
+const SLICE_MS = 200;
+
+let unfinished: { pageId: number; items: KubeObject[] } | undefined;
+
+function record(findings: Findings, { collect, gather }: PageSelector, object: KubeObject, judgement: Judgement): void {
+  const { verdict, fault } = judgement;
+  if (fault) {
+    findings.faults.push({ object: refOf(object), fault });
+    findings.answerBytes += fault.message.length;
+  }
+  if (!verdict) return;
+  const match = matchOf(object, verdict, collect);
+  const json = gather ? JSON.stringify(object) : undefined;
+  findings.selected.push({ match, json });
+  if (json) findings.inputBytes += Buffer.byteLength(json);
+  findings.answerBytes += (match.message?.length ?? 0) + (collect ? JSON.stringify(match.resource).length : 0);
+}
+
+function count(findings: Findings, { selector, name }: PageSelector, object: KubeObject): 'skipped' | 'listed' {
+  const wanted = selector.includeDeletingResources || selector.health?.contract === 'ArgoCD';
+  const skipped = Boolean(object.metadata?.deletionTimestamp) && !wanted;
+  findings.listed++;
+  if (skipped) findings.terminating++;
+  if (name) findings.names.push([objectKey(refOf(object)), skipped]);
+  return skipped ? 'skipped' : 'listed';
+}
+
+/** Runs each selector over the items in turn, for one slice of time. */
+export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>): Promise<PageReply> {
+  const { limits, now, pageId, selectors } = task;
+  const items = unfinished?.pageId === pageId ? unfinished.items : itemsOf(task.page);
+  unfinished = undefined;
+  const cel = selectors.some(({ selector }) => selector.evaluateCEL) ? await import('./cel.ts') : undefined;
+  const budget = { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb };
+  const reply: PageReply = { items: items.length, findings: [] };
+  const sliceEnd = performance.now() + SLICE_MS;
+
+  for (const [index, member] of selectors.entries()) {
+    const { selector } = member;
+    const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
+      const rules = selector.evaluateCEL?.flatMap(({ rule }) => cel?.compileRule(rule) ?? []) ?? [];
+      return judgeOf(member, rules, now, printerOf(sandbox, index, member.printRoom));
+    });
+    const findings = noFindings();
+    reply.findings.push(findings);
+    for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {
+      const object = items[at] as KubeObject;
+      if (droppedBy(selector, object) || count(findings, member, object) === 'skipped') continue;
+      const judgement = sandbox.metered([index, at], budget, () => judge(object));
+      record(findings, member, object, judgement);
+      if (performance.now() > sliceEnd) {
+        unfinished = { pageId, items };
+        return { ...reply, nextItem: at + 1 };
+      }
+    }
+  }
+  return reply;
+}

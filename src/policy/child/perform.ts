@@ -1,0 +1,45 @@
+import type { Json } from '../../model/json.ts';
+import { MB } from '../../sandbox/protocol.ts';
+import type { Sandbox } from '../../sandbox/serve.ts';
+import type { Aggregated, AggregateTask, CheckTask, Printed, Replies, Task } from '../tasks.ts';
+import { evaluatePage } from './page.ts';
+import { readHealth, readMatching, readSelection } from './returns.ts';
+import { compileBudget, faultOf, matchOf, printerOf, runnerOf } from './runner.ts';
+
+/** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
+const INPUT_TABLES = 8;
+
+async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Printed>): Promise<Replies['check']> {
+  const cel = language === 'CEL' ? await import('./cel.ts') : undefined;
+  sandbox.metered([0, 0], compileBudget(limits), () => (cel ? cel.compileRule(text) : runnerOf(text, 0, () => {})));
+  return {};
+}
+
+function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>): Aggregated {
+  const { limits, contract, resources } = task;
+  const value = resources.map((json) => JSON.parse(json) as Json);
+  const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
+  const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
+  // What is returned is read under the meter too, since a small table can stand for an enormous value.
+  return sandbox.metered([0, 0], budget, () => {
+    const run = runnerOf(task.lua, task.now, printerOf(sandbox, 0, task.printRoom));
+    const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
+    if (contract === 'classification') {
+      const verdict = readMatching(returned);
+      return { verdict, answerBytes: verdict.message?.length ?? 0 };
+    }
+    const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
+    const matches = entries.map((entry) => matchOf(entry.resource, entry, task.collect));
+    return { matches, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
+  });
+}
+
+/** Everything that a sandbox process does for the engine. */
+export async function perform(task: Task, sandbox: Sandbox<Printed>): Promise<Replies[Task['type']]> {
+  try {
+    if (task.type === 'check') return await check(task, sandbox);
+    return task.type === 'page' ? await evaluatePage(task, sandbox) : aggregate(task, sandbox);
+  } catch (error) {
+    return { fault: faultOf(error) };
+  }
+}

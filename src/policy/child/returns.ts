@@ -1,0 +1,132 @@
+import { MoonsieveError } from '../../model/errors.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
+import type { Health } from '../../model/result.ts';
+import type { SelectionSpec } from '../../model/selection.ts';
+
+// Upstream turns a returned table into JSON and decodes that into a Go struct. These functions judge it the same way.
+
+/** What a script said of an object that it selected. */
+export interface Verdict {
+  message?: string;
+  health?: Health;
+}
+
+export interface Entry extends Verdict {
+  resource: JsonObject;
+}
+
+type Value = Json | undefined;
+
+const SVELTOS_STATUSES: readonly Health[] = ['Healthy', 'Progressing', 'Degraded', 'Suspended'];
+const ARGO_STATUSES: readonly Health[] = [...SVELTOS_STATUSES, 'Missing', 'Unknown'];
+const RESULT = 'what evaluate returns';
+
+function described(value: Value): string {
+  if (value === undefined || value === null) return 'nil';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a table';
+  return `a ${typeof value}`;
+}
+
+function wrong(what: string, expected: string, value: Value): MoonsieveError {
+  return new MoonsieveError('LuaError', `${what} must be ${expected}, but is ${described(value)}`);
+}
+
+/** Go ignores the case of a field's name. Of several spellings it keeps the last in sorted order. */
+function field(table: JsonObject, name: string): Value {
+  if (Object.hasOwn(table, name)) return table[name] ?? undefined;
+  const spellings = Object.keys(table).filter((key) => key.toLowerCase() === name);
+  return table[spellings.sort().at(-1) ?? name] ?? undefined;
+}
+
+function record(value: Value, what: string, shape: string): JsonObject {
+  if (isJsonObject(value)) return value;
+  if (Array.isArray(value) && value.length === 0) return {};
+  throw wrong(what, `a table such as ${shape}`, value);
+}
+
+function flag(table: JsonObject, name: string): boolean {
+  const value = field(table, name) ?? false;
+  if (typeof value !== 'boolean') throw wrong(`the returned "${name}"`, 'true or false', value);
+  return value;
+}
+
+function text(table: JsonObject, name: string): string | undefined {
+  const value = field(table, name) ?? '';
+  if (typeof value !== 'string') throw wrong(`the returned "${name}"`, 'a string', value);
+  return value || undefined;
+}
+
+function resourceOf(value: Value, what: string): JsonObject {
+  if (!isJsonObject(value)) throw wrong(what, 'an object', value);
+  const { apiVersion, kind, metadata } = value;
+  if (typeof kind !== 'string' || kind === '') throw wrong(`the kind of ${what}`, 'a name such as "Pod"', kind);
+  const { name, namespace } = isJsonObject(metadata) ? metadata : {};
+  for (const [key, part] of Object.entries({ apiVersion, name, namespace })) {
+    if (typeof (part ?? '') !== 'string') throw wrong(`the ${key} of ${what}`, 'a string', part);
+  }
+  return value;
+}
+
+function entriesOf(result: JsonObject): Json[] {
+  const entries = field(result, 'resources') ?? [];
+  if (Array.isArray(entries)) return entries;
+  if (isJsonObject(entries) && Object.keys(entries).length === 0) return [];
+  throw wrong('the returned "resources"', 'a list', entries);
+}
+
+/** From `evaluate` and `aggregatedClassification`. */
+export function readMatching(value: Value): { matching: boolean; message?: string } {
+  const result = record(value, RESULT, '{matching = true}');
+  return { matching: flag(result, 'matching'), message: text(result, 'message') };
+}
+
+/** From `aggregatedSelection`. Sveltos takes bare objects, Cleaner wrapped ones, and a Selection either. */
+export function readSelection(value: Value, upstream: SelectionSpec['upstream']): Entry[] {
+  const result = record(value, RESULT, '{resources = list}');
+  const message = text(result, 'message');
+  return entriesOf(result).map((entry, index) => {
+    const what = `resources[${index + 1}]`;
+    const looksWrapped = isJsonObject(entry) && !('kind' in entry) && field(entry, 'resource') !== undefined;
+    if (upstream ? upstream === 'Sveltos' : !looksWrapped) return { resource: resourceOf(entry, what), message };
+    const wrapper = record(entry, what, '{resource = obj}');
+    const resource = resourceOf(field(wrapper, 'resource'), `${what}.resource`);
+    return { resource, message: text(wrapper, 'message') ?? (upstream ? undefined : message) };
+  });
+}
+
+function sveltosHealth(result: JsonObject): Verdict | undefined {
+  if (flag(result, 'ignore')) return undefined;
+  const status = text(result, 'status');
+  const health = SVELTOS_STATUSES.find((known) => known === status);
+  if (health) return { health, message: text(result, 'message') };
+  const actual = status === undefined ? 'not set' : JSON.stringify(status);
+  const expected = SVELTOS_STATUSES.join(', ');
+  throw new MoonsieveError('LuaError', `the returned "status" must be one of ${expected}, but is ${actual}`);
+}
+
+/** From a flat HealthCheck's script. Nothing for an object that it ignores. */
+export function readObjectHealth(value: Value): Verdict | undefined {
+  return sveltosHealth(record(value, RESULT, '{status = "Healthy"}'));
+}
+
+/** From `evaluateHealth`. */
+export function readHealth(value: Value): Entry[] {
+  return entriesOf(record(value, RESULT, '{resources = list}')).flatMap((entry, index) => {
+    const what = `resources[${index + 1}]`;
+    const wrapper = record(entry, what, '{resource = obj, status = "Healthy"}');
+    const verdict = sveltosHealth(wrapper);
+    return verdict ? [{ ...verdict, resource: resourceOf(field(wrapper, 'resource'), `${what}.resource`) }] : [];
+  });
+}
+
+/** From a health.lua. Argo CD takes nil, an empty table, a list and a wrongly typed field to mean no health at all. */
+export function readArgoHealth(value: Value): Verdict {
+  if (value === undefined || value === null || Array.isArray(value)) return {};
+  const result = record(value, 'what the script returns', '{status = "Healthy"}');
+  const status = field(result, 'status') ?? '';
+  const message = field(result, 'message') ?? '';
+  if (Object.keys(result).length === 0 || typeof status !== 'string' || typeof message !== 'string') return {};
+  const health = ARGO_STATUSES.find((known) => known === status);
+  if (health) return { health, message: message || undefined };
+  return { health: 'Unknown', message: 'Lua returned an invalid health status' };
+}

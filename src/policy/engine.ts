@@ -1,0 +1,95 @@
+import { setMaxListeners } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { MoonsieveError } from '../model/errors.ts';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import type { Outcome } from '../model/result.ts';
+import type { SelectionSpec } from '../model/selection.ts';
+import type { Source } from '../model/source.ts';
+import { failureOf } from '../model/status.ts';
+import { Pool } from '../sandbox/pool.ts';
+import { type Checker, createChecker } from './check.ts';
+import { endedBy, scriptFailure } from './faults.ts';
+import { selectAll } from './select.ts';
+import { fail, type Tally, tallyOf } from './tally.ts';
+
+export interface EngineOptions {
+  limits?: Partial<Limits>;
+  /** The most sandbox processes at once. By default one for each core, from 2 to 4. */
+  processes?: number;
+}
+
+export interface SelectOptions {
+  /** The time that scripts see. By default, that of the call. */
+  now?: Date;
+  signal?: AbortSignal;
+  /** Called for each page, with the number of objects in it. */
+  onProgress?: (objects: number) => void;
+  onPrint?: (specIndex: number, text: string) => void;
+  /** Adds `listed` to each outcome that completes. */
+  keepListed?: boolean;
+}
+
+/** Runs selections over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
+export class Engine {
+  readonly #limits: Limits;
+  readonly #pool: Pool;
+  readonly #checker: Checker;
+
+  constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
+    const given = Object.entries(limits).filter(([, value]) => value !== undefined);
+    this.#limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
+    const { memoryMb, aggregateInputMb } = this.#limits;
+    this.#pool = new Pool({ processes, keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb });
+    this.#checker = createChecker(this.#pool, this.#limits);
+  }
+
+  /** Starts a sandbox process now, so that its start-up overlaps the caller's. */
+  warm(): void {
+    this.#pool.warm();
+  }
+
+  /** One outcome for each spec, in order. The specs share lists. Rejects only when `signal` aborts, with its reason. */
+  async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
+    const { now = new Date(), signal, onProgress, onPrint, keepListed = false } = options;
+    signal?.throwIfAborted();
+    const own = new AbortController();
+    const abort = (): void => own.abort(signal?.reason);
+    const aborted = new Promise<never>((_, reject) => {
+      own.signal.addEventListener('abort', () => reject(own.signal.reason));
+    });
+    // A worker passes one signal to all of its jobs, and a call has many requests.
+    setMaxListeners(0, own.signal, ...(signal ? [signal] : []));
+    signal?.addEventListener('abort', abort);
+
+    const tallies = specs.map((spec, index) => tallyOf(spec, keepListed, onPrint?.bind(undefined, index)));
+    for (const tally of tallies) tally.checked = this.#admit(tally);
+    if (specs.length > 0) this.warm();
+    const run = { pool: this.#pool, limits: this.#limits, source, now: now.getTime(), signal: own.signal, onProgress };
+    try {
+      return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  /** Throws LuaError, CelError or LimitExceeded, at the user's file and line, if a script or rule cannot be run. */
+  async check(spec: SelectionSpec): Promise<void> {
+    const found = await this.#checker(spec);
+    if (!found) return;
+    const { message, ...place } = scriptFailure(found.fault, found.code);
+    throw new MoonsieveError(found.fault.reason, message, place);
+  }
+
+  /** Ends the sandbox processes. Selections that still need one fail as Cancelled. */
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+
+  async #admit(tally: Tally): Promise<void> {
+    const failure = await this.#checker(tally.spec).then(
+      (found) => found && endedBy(found.fault, found.code),
+      failureOf,
+    );
+    if (failure) fail(tally, failure);
+  }
+}

@@ -1,0 +1,27 @@
+import { MoonsieveError } from '../model/errors.ts';
+import { isJsonObject } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Page } from '../model/source.ts';
+
+function parse({ json }: Page): unknown {
+  try {
+    return JSON.parse(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
+  } catch {
+    // The parser's own message quotes the text, which may be a Secret's.
+    return undefined;
+  }
+}
+
+/** The objects of a page, each with the page's apiVersion and kind. */
+export function itemsOf(page: Page): KubeObject[] {
+  const list = parse(page);
+  const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
+  if (!Array.isArray(items) || !items.every(isJsonObject)) {
+    throw new MoonsieveError('Invalid', `the list of ${page.kind} is not JSON with an array of objects as its items`);
+  }
+  for (const item of items) {
+    item.apiVersion = page.apiVersion;
+    item.kind = page.kind;
+  }
+  return items as KubeObject[];
+}

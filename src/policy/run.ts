@@ -1,0 +1,25 @@
+import type { Limits } from '../model/limits.ts';
+import type { Source } from '../model/source.ts';
+import type { Pool } from '../sandbox/pool.ts';
+import type { Ending } from '../sandbox/protocol.ts';
+import type { Printed, Replies, Task } from './tasks.ts';
+
+/** What the steps of one call to the engine share. */
+export interface Run {
+  pool: Pool;
+  limits: Limits;
+  source: Source;
+  /** The one clock reading that every script sees. */
+  now: number;
+  /** This call's own, so that the pool can tell it from the others. */
+  signal: AbortSignal;
+  onProgress?: (objects: number) => void;
+}
+
+export function ask<T extends Task>(
+  { pool, signal }: Pick<Run, 'pool' | 'signal'>,
+  task: T,
+): Promise<Ending<Replies[T['type']], Printed>> {
+  const ending = pool.run(task, { caller: signal, indivisible: task.type === 'aggregate' });
+  return ending as Promise<Ending<Replies[T['type']], Printed>>;
+}

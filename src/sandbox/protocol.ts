@@ -1,0 +1,21 @@
+/** Two numbers of the task's choosing that say which of its parts is running. */
+export type Mark = readonly [number, number];
+
+/** The watchdog's last words, a line of JSON on standard output. Empty lines before it are signs of life. */
+export interface Breach {
+  limit: 'time' | 'memory';
+  mark: Mark;
+}
+
+/** What a sandbox process sends over its IPC channel. */
+export type Message =
+  | { type: 'ready' }
+  /** Sent while a task runs, so that it arrives even if the task ends in a breach. */
+  | { type: 'note'; note: unknown }
+  | { type: 'reply'; reply: unknown; grownMb: number }
+  | { type: 'error'; message: string };
+
+/** How one task ended, with the notes that it sent on the way. */
+export type Ending<Reply = unknown, Note = unknown> = { notes: Note[] } & ({ reply: Reply } | { breach: Breach });
+
+export const MB = 1024 * 1024;

@@ -1,0 +1,47 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { messageOf } from '../model/errors.ts';
+import { createMeter, type Meter } from './meter.ts';
+import { MB, type Message } from './protocol.ts';
+
+/** What a task has at hand inside a sandbox process. */
+export interface Sandbox<Note> {
+  metered: Meter['run'];
+  note(note: Note): void;
+}
+
+export type Perform<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
+
+function send(message: Message): void {
+  process.send?.(message);
+}
+
+/** The life of a sandbox process: one task at a time, until its parent goes. `load` runs while the watchdog starts. */
+export async function serve<Task, Note>(watchdogEntry: URL, load: () => Promise<Perform<Task, Note>>): Promise<void> {
+  // A terminal or service manager signals the whole group, and the parent still needs this process while it drains.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+  process.on('disconnect', () => process.exit());
+
+  const meter = createMeter();
+  const watchdog = new Worker(watchdogEntry, { workerData: meter.cells });
+  const [perform] = await Promise.all([load(), once(watchdog, 'message')]);
+  watchdog.unref();
+
+  const sandbox: Sandbox<Note> = {
+    metered: (...run) => meter.run(...run),
+    note: (note) => send({ type: 'note', note }),
+  };
+  const initialBytes = process.memoryUsage.rss();
+  const answer = async (task: Task): Promise<void> => {
+    meter.setBusy(true);
+    try {
+      const reply = await perform(task, sandbox);
+      send({ type: 'reply', reply, grownMb: (process.memoryUsage.rss() - initialBytes) / MB });
+    } catch (error) {
+      send({ type: 'error', message: messageOf(error) });
+    }
+    meter.setBusy(false);
+  };
+  process.on('message', (task) => void answer(task as Task));
+  send({ type: 'ready' });
+}

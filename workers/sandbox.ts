@@ -1,0 +1,6 @@
+import { serve } from '../src/sandbox/serve.ts';
+
+await serve(
+  new URL('watchdog.js', import.meta.url),
+  async () => (await import('../src/policy/child/perform.ts')).perform,
+);
