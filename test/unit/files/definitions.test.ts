@@ -133,7 +133,12 @@ describe('Lua files', () => {
     const { definitions, ids, selector } = await load({ [path]: 'return {}' }, { kind });
     expect(ids).toEqual([`Selection/${name}`]);
     const script = { lua: 'return {}', field: 'health', place: { file: expect.stringContaining(path), line: 1 } };
-    expect(selector).toEqual({ ...type, optional: true, health: { contract: 'ArgoCD', script } });
+    expect(selector).toEqual({
+      ...type,
+      optional: true,
+      includeDeletingResources: true,
+      health: { contract: 'ArgoCD', script },
+    });
     expect(definitions.map((it) => fromPortable(JSON.parse(JSON.stringify(toPortable(it)))))).toEqual(definitions);
   });
 
