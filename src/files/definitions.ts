@@ -1,4 +1,4 @@
-import { basename, parse, resolve } from 'node:path';
+import { basename, parse, relative, resolve, sep } from 'node:path';
 import { type Definition, definitionId, isBareSelector, parseDefinition } from '../model/definition.ts';
 import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
 import { MoonsieveError, placed } from '../model/errors.ts';
@@ -7,7 +7,7 @@ import { splitApiVersion } from '../model/object.ts';
 import { HEALTH_FILE, hasHealthKeys, readArgoConfig, typeFromFolders } from './argocd.ts';
 import type { Document, Found, Warn } from './document.ts';
 import { parseManifest, readManifest } from './documents.ts';
-import { filesUnder, isFolder, isManifestName } from './folders.ts';
+import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders.ts';
 import { displayName } from './input.ts';
 import { flattenLists, type Item } from './lists.ts';
 import { readLuaFile } from './lua-file.ts';
@@ -46,7 +46,7 @@ async function readDefinitions(path: string, inFolder: boolean, warn: Warn | und
   const own = documents.filter(({ value }) => !isForeign(value));
   if (inFolder && own.length === 0) return [];
   // Only now, because a fixture may repeat a key.
-  await parseManifest(manifest, { uniqueKeys: true });
+  if (own.length > 0) await parseManifest(manifest, { uniqueKeys: true });
   const bare = own.filter(({ value }) => isJsonObject(value) && isBareSelector(value));
   return documents.flatMap((document) => {
     const { value, origin } = document;
@@ -63,9 +63,10 @@ async function readDefinitions(path: string, inFolder: boolean, warn: Warn | und
 /** A folder gives the files that say what they select. Any other script may be a module, or not ours at all. */
 function definitionFiles(folder: string, { kind, onWarning }: DefinitionOptions): string[] {
   return filesUnder(folder, FIXTURE_FOLDERS).filter((file) => {
-    if (!isLua(file)) return isManifestName(basename(file));
+    if (!isLua(file)) return isManifestFile(file) && !isAncillaryFile(file);
     if (kind !== undefined || (basename(file) === HEALTH_FILE && typeFromFolders(file))) return true;
-    if (basename(file) !== 'action.lua' && basename(file) !== 'discovery.lua') {
+    // Argo CD keeps a hundred scripts that change objects beside its health checks.
+    if (!relative(folder, file).split(sep).includes('actions')) {
       onWarning?.(placed('skipped, since a script needs --kind to say what it selects', { file }));
     }
     return false;

@@ -1,12 +1,19 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { compareText } from '../model/json.ts';
 import { STDIN, unreadable } from './input.ts';
 
-/** YAML or JSON, other than a test of ours or of Argo CD, and the files that describe a folder to other tools. */
-export function isManifestName(name: string): boolean {
-  const isOther = /(?:\.test|\.schema|^(?:health|action)_test|^kustomization|^package(?:-lock)?)\.\w+$/i.test(name);
-  return /\.(?:ya?ml|json)$/i.test(name) && !isOther;
+export function isManifestFile(path: string): boolean {
+  return /\.(?:ya?ml|json)$/i.test(path);
+}
+
+/** Has the name of a test of ours or of Argo CD, or of a file that describes its folder to another tool. */
+export function isAncillaryFile(path: string): boolean {
+  const name = basename(path);
+  return (
+    /(?:\.test|^(?:health|actions?)_test|^kustomization)\.ya?ml$/i.test(name) ||
+    /(?:\.schema|^package(?:-lock)?)\.json$/i.test(name)
+  );
 }
 
 export function isFolder(path: string): boolean {

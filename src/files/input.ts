@@ -70,10 +70,19 @@ export function decode({ file, bytes }: Input): TextFile {
   return { file, text: legacyHookDecode(bytes) };
 }
 
+// A file of many definitions asks for a place for each script.
+const lineStarts = new WeakMap<TextFile, number[]>();
+
 /** The line that holds the character at `offset`. */
-export function placeAt({ file, text }: TextFile, offset: number): Required<Place> {
-  const lineBreak = /\r\n?|\n/g;
-  let line = 1;
-  while (lineBreak.test(text) && lineBreak.lastIndex <= offset) line++;
-  return { file, line };
+export function placeAt(input: TextFile, offset: number): Required<Place> {
+  const starts =
+    lineStarts.get(input) ?? Array.from(input.text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length);
+  lineStarts.set(input, starts);
+  let before = 0;
+  for (let after = starts.length; before < after; ) {
+    const middle = (before + after) >>> 1;
+    if ((starts[middle] ?? 0) <= offset) before = middle + 1;
+    else after = middle;
+  }
+  return { file: input.file, line: before + 1 };
 }

@@ -1,13 +1,12 @@
-import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { MoonsieveError, placed } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';
-import type { Warn } from './document.ts';
-import { parseManifest, readManifest } from './documents.ts';
-import { filesUnder, isFolder, isManifestName } from './folders.ts';
+import type { Document, Warn } from './document.ts';
+import { parseManifest, readDocuments, readManifest } from './documents.ts';
+import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders.ts';
 import { displayName } from './input.ts';
 import { type Originals, outlineJson } from './json.ts';
 import { flattenLists, type Item, metadataOf } from './lists.ts';
@@ -59,9 +58,19 @@ async function readFile(path: string): Promise<Entry[] | undefined> {
   return documents.length > 0 ? flattenLists(documents).map((item) => entryOf(item, originals)) : undefined;
 }
 
+/** A name alone does not rule a file out: `deployment.test.yaml` may be the manifest for an environment called test. */
+async function objectFiles(folder: string): Promise<string[]> {
+  const hasKind = ({ value }: Document): boolean => isJsonObject(value) && 'kind' in value;
+  const files: string[] = [];
+  for (const file of filesUnder(folder).filter(isManifestFile)) {
+    if (!isAncillaryFile(file) || (await readDocuments(file)).some(hasKind)) files.push(file);
+  }
+  return files;
+}
+
 async function readPath(path: string, warn?: Warn): Promise<Entry[]> {
   const folder = isFolder(path);
-  const files = folder ? filesUnder(path).filter((file) => isManifestName(basename(file))) : [path];
+  const files = folder ? await objectFiles(path) : [path];
   const read: (Entry[] | undefined)[] = [];
   for (const file of files) read.push(await readFile(file));
   if (!read.some(Boolean)) {

@@ -21,7 +21,7 @@ interface Field {
   node: Node;
 }
 
-const BEFORE_CONTENT = /(?:\s+|#.*|[&!][^\s,[\]{}]*)*/y;
+const BEFORE_CONTENT = /\s+|#.*|[&!][^\s,[\]{}]*/y;
 const ALIAS = /\*([^\s,[\]{}]+)/y;
 const AFTER_KEY = /\s*:/y;
 
@@ -39,7 +39,8 @@ function traceNodes(text: string, options: LoadOptions): Node[] {
     ...options,
     listener(event, { position, result, kind, anchor }: State & { anchor?: string | null }) {
       if (event === 'open') {
-        const start = position + (matchAt(BEFORE_CONTENT, text, position)?.[0].length ?? 0);
+        let start = position;
+        while (matchAt(BEFORE_CONTENT, text, start)) start = BEFORE_CONTENT.lastIndex;
         open.push({ start, end: position, children: [] });
         return;
       }

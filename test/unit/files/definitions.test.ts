@@ -136,7 +136,6 @@ describe('Lua files', () => {
     expect(selector).toEqual({
       ...type,
       optional: true,
-      includeDeletingResources: true,
       health: { contract: 'ArgoCD', script },
     });
     expect(definitions.map((it) => fromPortable(JSON.parse(JSON.stringify(toPortable(it)))))).toEqual(definitions);

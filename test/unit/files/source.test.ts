@@ -100,9 +100,9 @@ describe.each(Object.entries(FORMATS))('%s', (_format, write) => {
 });
 
 describe('paths', () => {
-  it('reads folders in sorted order, without hidden files, tests or loops', async () => {
+  it('reads folders in sorted order, without hidden files, policy tests or loops', async () => {
     const dir = tempDir({
-      'b.yml': dump(pod('c')),
+      'b.test.yml': dump(pod('c')),
       'a/z.json': JSON.stringify(pod('b')),
       'a/B.YAML': dump(pod('a')),
       '.git/x.yaml': 'not: an object',
