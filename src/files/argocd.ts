@@ -13,17 +13,17 @@ export interface ObjectType {
   kind: string;
 }
 
-/** A custom resource's group has a dot. Any other name is just a folder, and as a group would select nothing. */
-const GROUP = /^(?:apps|autoscaling|batch|extensions|policy|[-a-z0-9]+(?:\.[-a-z0-9]+)+)$/;
+// Any other pair of names is just two folders, and as a type would select nothing.
+const CUSTOM_TYPE = /^[-a-z0-9]+(?:\.[-a-z0-9]+)+\/[A-Za-z][A-Za-z0-9]*$/;
+const BUILT_IN_TYPE = /^(?:apps|autoscaling|batch|extensions|policy|)\/[A-Z][A-Za-z0-9]*$/;
 
 /** The type that Argo CD's layout, `<group>/<Kind>/health.lua`, names. A wildcard folder names none. */
 export function typeFromFolders(file: string): ObjectType | undefined {
   const folder = dirname(resolve(file));
   const kind = basename(folder);
-  const group = basename(dirname(folder));
-  if (!/^[A-Z][A-Za-z0-9]*$/.test(kind)) return undefined;
-  if (group === 'resource_customizations') return { group: '', kind };
-  return GROUP.test(group) ? { group, kind } : undefined;
+  const parent = basename(dirname(folder));
+  const group = parent === 'resource_customizations' ? '' : parent;
+  return [CUSTOM_TYPE, BUILT_IN_TYPE].some((type) => type.test(`${group}/${kind}`)) ? { group, kind } : undefined;
 }
 
 /** Is named as kubectl spells the kind, `rollout.argoproj.io`, since every such file has the same name. */

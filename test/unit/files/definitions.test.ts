@@ -126,6 +126,7 @@ describe('Lua files', () => {
 
   it.each([
     ['argoproj.io/Rollout/health.lua', undefined, 'rollout.argoproj.io', { group: 'argoproj.io', kind: 'Rollout' }],
+    ['db.acme.io/postgres/health.lua', undefined, 'postgres.db.acme.io', { group: 'db.acme.io', kind: 'postgres' }],
     ['resource_customizations/Pod/health.lua', undefined, 'pod', { group: '', kind: 'Pod' }],
     ['_.acme.io/_/health.lua', 'db.acme.io/Table', 'table.db.acme.io', { group: 'db.acme.io', kind: 'Table' }],
     ['health.lua', 'batch/v1/Job', 'job.batch', { group: 'batch', version: 'v1', kind: 'Job' }],
@@ -144,6 +145,7 @@ describe('Lua files', () => {
   it.each([
     ['check.lua', LUA, undefined, /check.lua: a script does not say what it selects: give --kind/],
     ['checks/Pod/health.lua', LUA, undefined, /give --kind/],
+    ['apps/shop/health.lua', LUA, undefined, /give --kind/],
     ['check.lua', LUA, 'Pod', /--kind needs a version/],
     ['check.lua', LUA, 'a/b/c/d', /"a\/b\/c\/d" is not a kind/],
     ['check.lua', ' \n', 'v1/Pod', /the script is empty/],
