@@ -10,7 +10,7 @@ const project = (name: string) => ({
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/support/temp.ts',
+    globalSetup: 'test/support/environment.ts',
     projects: [
       { test: project('unit') },
       ...['integration', 'e2e'].map((name) => ({

@@ -47,6 +47,12 @@ export interface ClusterApi extends Source {
   watch(query: ListQuery, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent[]>;
 }
 
+interface Call {
+  signal: AbortSignal;
+  failure(error: unknown): MoonsieveError;
+  end(): void;
+}
+
 /** Every cluster that this process can reach. It does nothing until it is used. */
 export class Clusters {
   readonly #closing = new AbortController();
@@ -173,10 +179,4 @@ export class Clusters {
       call.end();
     }
   }
-}
-
-interface Call {
-  signal: AbortSignal;
-  failure(error: unknown): MoonsieveError;
-  end(): void;
 }

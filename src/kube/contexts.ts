@@ -3,7 +3,6 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { MoonsieveError } from '../model/errors.ts';
-import { createCache } from './cache.ts';
 import { codeOf } from './failures.ts';
 import {
   type Endpoint,
@@ -15,6 +14,8 @@ import {
 
 const IN_CLUSTER = 'in-cluster';
 const MAX_NAMES_SHOWN = 10;
+/** A failure is kept this long, so that a broken file is not parsed once for each of a fleet's requests. */
+const FAILURE_KEPT_MS = 2000;
 
 async function inCluster(): Promise<KubeconfigFile> {
   const { KubeConfig } = await import('@kubernetes/client-node');
@@ -53,7 +54,7 @@ function stampOf(file: string): string {
 export function followKubeconfig(given: string | undefined): () => Promise<Kubeconfig> {
   const named = (given || process.env.KUBECONFIG || '').split(delimiter).filter(Boolean);
   const paths = named.length > 0 ? named : [join(homedir(), '.kube', 'config')];
-  const cache = createCache<{ stamp: string; config: Kubeconfig; expires: number }>();
+  let known: { stamp: string; config: Promise<Kubeconfig>; failedAt?: number } | undefined;
 
   async function load(): Promise<Kubeconfig> {
     const present = paths.filter((path) => existsSync(path));
@@ -63,14 +64,16 @@ export function followKubeconfig(given: string | undefined): () => Promise<Kubec
     return mergeKubeconfigs(files);
   }
 
-  return async () => {
+  return () => {
     const stamp = paths.map(stampOf).join();
-    const loaded = await cache(
-      '',
-      async () => ({ stamp, config: await load(), expires: Number.POSITIVE_INFINITY }),
-      (known) => known.stamp === stamp,
-    );
-    return loaded.config;
+    const retry = known?.failedAt !== undefined && Date.now() - known.failedAt > FAILURE_KEPT_MS;
+    if (known?.stamp === stamp && !retry) return known.config;
+    const loading: typeof known = { stamp, config: load() };
+    loading.config.catch(() => {
+      loading.failedAt = Date.now();
+    });
+    known = loading;
+    return loading.config;
   };
 }
 

@@ -6,6 +6,7 @@ import { createCache } from './cache.ts';
 import { codeOf } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
 import { execInfo, type Issued, runPlugin } from './plugin.ts';
+import { createTunnels } from './tunnels.ts';
 
 /** How soon a token file or a certificate that was replaced on disk is read again, when no 401 asks for it sooner. */
 const REREAD_MS = 60_000;
@@ -52,7 +53,8 @@ async function optionsOf(
       caFile: caData ? undefined : (cluster['certificate-authority'] ?? undefined),
       skipTLSVerify: Boolean(cluster['insecure-skip-tls-verify']) || cluster.server.startsWith('http:'),
       tlsServerName: cluster['tls-server-name'] ?? undefined,
-      proxyUrl: cluster['proxy-url'] ?? undefined,
+      // kubectl leaves name lookup to a SOCKS proxy.
+      proxyUrl: cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:'),
     },
     {
       name: 'user',
@@ -64,16 +66,15 @@ async function optionsOf(
       password: user.password ?? '',
     },
   );
-  const applied: RequestOptions = { timeout: tunnelIdleMs };
-  await config.applyToHTTPSOptions(applied);
-  const { agent, timeout: _, ...options } = applied;
-  // client-node's agents keep no connection alive, and it has no option for that.
-  return cluster['proxy-url'] ? { ...options, agent: Object.assign(agent as Agent, { keepAlive: true }) } : options;
+  const options: RequestOptions = { timeout: tunnelIdleMs };
+  await config.applyToHTTPSOptions(options);
+  return options;
 }
 
 export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, closed: AbortSignal): CredentialStore {
   const credentials = createCache<Credentials>();
   const plugins = createCache<Issued>();
+  const throughTunnel = createTunnels(closed);
 
   function issue({ cluster, user: { exec } }: Endpoint, rejected?: Issued): Promise<Issued> | undefined {
     if (!exec) return undefined;
@@ -88,8 +89,9 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
     try {
       const given = await staticToken(user);
       const issued = given ? undefined : await issue({ ...endpoint, user }, rejected?.issued);
+      const { agent, timeout: _, ...options } = await optionsOf(cluster, user, issued, tunnelIdleMs);
       return {
-        options: await optionsOf(cluster, user, issued, tunnelIdleMs),
+        options: cluster['proxy-url'] ? throughTunnel(cluster, options, agent as Agent) : options,
         token: given || issued?.token || undefined,
         issued,
         expires: Math.min(Date.now() + REREAD_MS, issued?.expires ?? Number.POSITIVE_INFINITY),

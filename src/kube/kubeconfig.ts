@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
+import { load, type State, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { formatPath } from '../model/origin.ts';
@@ -94,28 +95,21 @@ function check<T>(schema: z.ZodType<T>, value: unknown, file: string, subject: s
 }
 
 /** `aliases: false` is for text from a stranger, since a few YAML aliases can stand for gigabytes. */
-export async function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): Promise<KubeconfigFile> {
-  const { loadYaml } = await import('@kubernetes/client-node');
-  let document: unknown = {};
-  try {
-    if (/^\s*[^\s#]/m.test(yaml)) document = loadYaml(yaml, { json: true });
-  } catch (error) {
-    // The parser's own message shows the lines around the fault.
-    const line = (error as { mark?: { line: number } }).mark?.line;
-    const place = { file, line: line === undefined ? undefined : line + 1 };
-    throw new MoonsieveError('Invalid', 'the kubeconfig is not one valid YAML document', place);
-  }
-  if (!aliases && hasAliases(document, new Set())) {
+export function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): KubeconfigFile {
+  function refuseAlias(event: string, { kind, result }: State): void {
+    // An alias is the one node that has a value and no kind.
+    if (event !== 'close' || kind || result === null) return;
     throw new MoonsieveError('Invalid', 'the kubeconfig uses YAML aliases: write them out', { file });
   }
-  return { file, document: check(documentSchema, document, file, 'the kubeconfig') };
-}
-
-function hasAliases(value: unknown, seen: Set<unknown>): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (seen.has(value)) return true;
-  seen.add(value);
-  return Object.values(value).some((child) => hasAliases(child, seen));
+  try {
+    const document = load(yaml, { json: true, listener: aliases ? undefined : refuseAlias });
+    return { file, document: check(documentSchema, document ?? {}, file, 'the kubeconfig') };
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The parser's own message shows the lines around the fault.
+    const line = error.mark ? error.mark.line + 1 : undefined;
+    throw new MoonsieveError('Invalid', 'the kubeconfig is not one valid YAML document', { file, line });
+  }
 }
 
 function absolute<K extends string>(fields: { [key in K]?: string | null }, keys: K[], file: string): void {

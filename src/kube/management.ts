@@ -68,7 +68,7 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
     const encoded = Object.entries(data).find(([candidate]) => !key || candidate === key)?.[1];
     if (encoded === undefined) throw new MoonsieveError('Invalid', `${file} has no ${key ? `key ${key}` : 'data'}`);
     const text = Buffer.from(encoded, 'base64').toString();
-    const config = mergeKubeconfigs([await parseKubeconfig(text, file, { aliases: management.trusted })]);
+    const config = mergeKubeconfigs([parseKubeconfig(text, file, { aliases: management.trusted })]);
     const context = config.names.length === 1 ? config.names[0] : config.current;
     const endpoint = context === undefined ? undefined : config.endpoint(context);
     if (!endpoint) throw new MoonsieveError('Invalid', 'set current-context to one of its contexts', { file });

@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
-import { untilAborted } from './abort.ts';
 import { codeOf, readJson } from './failures.ts';
 import type { Endpoint, Exec } from './kubeconfig.ts';
 
@@ -55,6 +54,8 @@ export async function runPlugin(exec: Exec, info: string, timeoutMs: number, sig
     detached: true,
   });
   let timer: NodeJS.Timeout | undefined;
+  const kill = (): void => killGroup(child.pid);
+  signal.addEventListener('abort', kill);
   let finished = false;
   const output = new Promise<string>((resolve, reject) => {
     let text = '';
@@ -73,20 +74,21 @@ export async function runPlugin(exec: Exec, info: string, timeoutMs: number, sig
   });
 
   try {
-    const status = readJson(outputSchema, await untilAborted(output, signal))?.status;
+    const status = readJson(outputSchema, await output)?.status;
     if (!status) throw failure('printed no ExecCredential with a token or a client certificate');
     const expiry = status.expirationTimestamp;
     return { ...status, expires: expiry ? Date.parse(expiry) - EXPIRY_MARGIN_MS : Number.POSITIVE_INFINITY };
   } finally {
     clearTimeout(timer);
     child.stdout.destroy();
-    if (!finished && child.pid !== undefined) killGroup(child.pid);
+    signal.removeEventListener('abort', kill);
+    if (!finished) kill();
   }
 }
 
-function killGroup(pid: number): void {
+function killGroup(pid: number | undefined): void {
   try {
-    process.kill(-pid, 'SIGKILL');
+    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
   } catch {
     // It has ended by itself.
   }

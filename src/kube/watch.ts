@@ -5,12 +5,12 @@ import { asMoonsieveError, isPassing, MoonsieveError } from '../model/errors.ts'
 import { isJsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Collection } from './collection.ts';
-import { codeOf, readAnswer, statusFailure } from './failures.ts';
+import { readAnswer, statusFailure } from './failures.ts';
 
 const MIN_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 5000;
 const MIN_ATTEMPTS = 3;
-/** A connection that lasted this long was a working one, however it ended. */
+/** A connection that lasted this long and then closed was a working one. */
 const SETTLED_MS = 900;
 /** How late the server may be in ending a watch, before the connection counts as dead. */
 const MAX_GRACE_MS = 5000;
@@ -25,10 +25,10 @@ export interface WatchEvent {
   object: KubeObject;
 }
 
-/** The complete lines that have arrived, in batches. Time that the caller takes over a batch is not silence. */
+/** The complete lines that have arrived, in batches, until the connection closes. The caller's time is not silence. */
 async function* lines(response: IncomingMessage, action: string, silentMs: number): AsyncGenerator<string[]> {
   const silent = (): void => {
-    response.destroy(new MoonsieveError('Timeout', `the request to ${action} went silent: check the network to it`));
+    response.destroy(new MoonsieveError('Timeout', `the request to ${action} went silent: check the network`));
   };
   let timer = setTimeout(silent, silentMs);
   let rest = '';
@@ -42,8 +42,8 @@ async function* lines(response: IncomingMessage, action: string, silentMs: numbe
       timer = setTimeout(silent, silentMs);
     }
   } catch (error) {
+    // Any other error is the connection's, and a broken connection is resumed like a closed one.
     if (error instanceof MoonsieveError) throw error;
-    throw new MoonsieveError('Unreachable', `the request to ${action} keeps losing its connection (${codeOf(error)})`);
   } finally {
     clearTimeout(timer);
   }
@@ -57,16 +57,15 @@ export async function* watchChanges(
   signal: AbortSignal,
 ): AsyncGenerator<WatchEvent[]> {
   let resourceVersion = from;
-  let openedAt: number | undefined;
 
-  /** Follows one connection. Returns when the watch has expired, and throws at any other end. */
-  async function* follow(): AsyncGenerator<WatchEvent[]> {
+  /** Follows one connection. Returns whether the watch has expired. */
+  async function* follow(): AsyncGenerator<WatchEvent[], boolean> {
     // The server ends each watch after this long, so a quiet collection can be told from a dead connection.
     const seconds = Math.ceil((timeoutMs * (1 + Math.random())) / 1000);
     const parameters = { watch: '1', allowWatchBookmarks: 'true', timeoutSeconds: `${seconds}`, resourceVersion };
     const { status, response, resource, action } = await collection(parameters, signal);
-    if (status === 410) return;
-    openedAt = Date.now();
+    if (status === 410) return true;
+    const [openedAt, before] = [Date.now(), resourceVersion];
     const stop = (): void => void response.destroy();
     signal.addEventListener('abort', stop);
     try {
@@ -82,9 +81,10 @@ export async function* watchChanges(
         }
         if (changes.length > 0) yield changes;
         const failure = events.find(({ type }) => type === 'ERROR')?.object;
-        if (failure?.code === 410) return;
+        if (failure?.code === 410) return true;
         if (failure) throw statusFailure(Number(failure.code ?? 500), action);
       }
+      if (resourceVersion !== before || Date.now() - openedAt >= SETTLED_MS) return false;
       throw new MoonsieveError('Unavailable', `the request to ${action} keeps ending at once: check any proxy`);
     } finally {
       signal.removeEventListener('abort', stop);
@@ -95,19 +95,17 @@ export async function* watchChanges(
   let [failures, failingSince] = [0, 0];
   for (;;) {
     const before = resourceVersion;
-    openedAt = undefined;
     try {
-      return yield* follow();
+      if (yield* follow()) return;
+      failures = 0;
     } catch (thrown) {
       signal.throwIfAborted();
       const error = asMoonsieveError(thrown);
-      const lasted = openedAt !== undefined && Date.now() - openedAt >= SETTLED_MS && error.reason !== 'Timeout';
-      if (lasted || resourceVersion !== before) failures = 0;
-      else if (failures++ === 0) failingSince = Date.now();
+      if (resourceVersion !== before) failures = 0;
+      if (failures++ === 0) failingSince = Date.now();
       // An API server that has just restarted refuses everyone until it has read its roles.
       if (!isPassing(error.reason) && !(failures > 1 && error.reason === 'Forbidden')) throw error;
       if (failures >= MIN_ATTEMPTS && Date.now() - failingSince >= timeoutMs) throw error;
-      if (lasted) continue;
     }
     const backoff = Math.min(MIN_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);
     await sleep(backoff * (0.5 + Math.random() / 2), undefined, { signal });

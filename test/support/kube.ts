@@ -1,6 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { type ClusterApi, Clusters, type ClustersOptions } from '../../src/kube/clusters.ts';
 import type { MoonsieveError } from '../../src/model/errors.ts';
+import type { KubeObject } from '../../src/model/object.ts';
 import type { ListQuery, Page } from '../../src/model/source.ts';
 
 /** Clusters that are closed when the test ends. */
@@ -30,4 +31,21 @@ export function failureOf(work: Promise<unknown>): Promise<MoonsieveError> {
     (value) => Promise.reject(new Error(`expected a failure, but got ${JSON.stringify(value)}`)),
     (error) => error,
   );
+}
+
+/** Lists, then watches from there until the test ends. `seen` fills with `ADDED name` and the like. */
+export async function follow(api: ClusterApi, query: ListQuery, from?: string) {
+  const resourceVersion = from ?? (await pagesOf(api, query))[0]?.resourceVersion ?? '';
+  const controller = new AbortController();
+  const seen: string[] = [];
+  const objects: KubeObject[] = [];
+  async function run() {
+    for await (const batch of api.watch(query, resourceVersion, controller.signal)) {
+      seen.push(...batch.map(({ type, object }) => `${type} ${object.metadata?.name}`));
+      objects.push(...batch.map(({ object }) => object));
+    }
+    return 'expired';
+  }
+  const ended = run().catch((error: MoonsieveError) => error.reason);
+  return { seen, objects, ended, stop: () => controller.abort() };
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
@@ -15,12 +15,4 @@ export function tempDir(files: Record<string, string> = {}): string {
 /** The path of a new file. */
 export function tempFile(name: string, text: string): string {
   return join(tempDir({ [name]: text }), name);
-}
-
-/** Global setup: the run, and every process that it starts, gets a temporary directory of its own. */
-export function setup(): void {
-  const root = mkdtempSync(join(tmpdir(), 'moonsieve-test-'));
-  process.env.TMPDIR = root;
-  // Not a teardown, which may run while the servers are still writing here.
-  process.once('exit', () => rmSync(root, { recursive: true, force: true }));
 }

@@ -1,0 +1,77 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { cluster, uniqueName } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { failureOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
+import { type Proxy, startProxy } from '../../support/proxy.ts';
+
+const DEPLOYMENTS = { group: 'apps', version: 'v1', kind: 'Deployment', namespace: 'kube-public' };
+
+let proxy: Proxy;
+beforeAll(async () => {
+  proxy = await startProxy();
+});
+beforeEach(() => proxy.reset());
+afterAll(() => proxy.stop());
+
+const connect = () => openClusters(cluster.kubeconfig({ prod: { server: proxy.url } })).connect({ name: 'prod' });
+
+test('a group version is discovered once, however many lists ask at a time', async () => {
+  const api = connect();
+  await Promise.all([DEPLOYMENTS, DEPLOYMENTS].map((query) => namesOf(api, query)));
+  await namesOf(api, { ...DEPLOYMENTS, kind: 'DaemonSet' });
+  expect(proxy.requests(({ query }) => !query.has('limit')).map(({ path }) => path)).toEqual(['/apis/apps/v1']);
+});
+
+test('a broken API group fails only its own lists, in a way that is retried', async () => {
+  const api = connect();
+  proxy.on('/apis/metrics.k8s.io', { status: 503 });
+  const failure = await failureOf(namesOf(api, { group: 'metrics.k8s.io', version: 'v1beta1', kind: 'PodMetrics' }));
+  expect(failure).toMatchObject({ reason: 'Unavailable', message: expect.stringContaining('metrics.k8s.io/v1beta1') });
+  expect(await namesOf(api, DEPLOYMENTS)).toEqual([]);
+});
+
+test.each([
+  { group: 'absent.test', version: 'v1', kind: 'Widget' },
+  { group: 'absent.test', kind: 'Widget' },
+  { group: 'apps', version: 'v9', kind: 'Deployment' },
+  { group: 'apps', version: 'v1', kind: 'deployment' },
+  { group: 'apps', version: 'v1', kind: 'Scale' },
+])('%j is KindNotServed', async (query) => {
+  expect(await failureOf(namesOf(connect(), query))).toMatchObject({
+    reason: 'KindNotServed',
+    message: expect.stringContaining(`cluster prod: ${query.kind} is not served in ${query.group}`),
+  });
+});
+
+test('a gateway that answers 404 to everything does not make a kind unserved', async () => {
+  proxy.on('/', { status: 404 });
+  expect(await failureOf(namesOf(connect(), DEPLOYMENTS))).toMatchObject({ reason: 'Unavailable' });
+});
+
+test('a kind that cannot be listed is Invalid', async () => {
+  const query = { group: 'authentication.k8s.io', kind: 'TokenReview' };
+  expect(await failureOf(namesOf(connect(), query))).toMatchObject({ reason: 'Invalid' });
+});
+
+test('a kind is found as soon as it is served, and missed once it is gone', async () => {
+  const [api, group] = [connect(), `${uniqueName('g')}.test`];
+  const query = { group, version: 'v1', kind: 'Gadget' };
+  await cluster.defineKind('Widget', { group });
+  expect(await failureOf(namesOf(api, query))).toMatchObject({ reason: 'KindNotServed' });
+  const { crd } = await cluster.defineKind('Gadget', { group });
+  expect(await namesOf(api, query)).toEqual([]);
+  await cluster.delete(crd);
+  await eventually(async () => (await failureOf(namesOf(api, query))).reason === 'KindNotServed');
+});
+
+test('with no version, the preferred one that has the kind is used', async () => {
+  const { group } = await cluster.defineKind('Widget', { versions: ['v1beta1', 'v2', 'v1'] });
+  await cluster.defineKind('Gadget', { group, versions: ['v1beta1'] });
+  const api = connect();
+  expect(await pagesOf(api, { group, kind: 'Widget' })).toMatchObject([{ apiVersion: `${group}/v2` }]);
+  expect(await pagesOf(api, { group, kind: 'Gadget' })).toMatchObject([{ apiVersion: `${group}/v1beta1` }]);
+});
+
+test("the version is the server's own", async () => {
+  expect(await connect().serverVersion()).toBe((await cluster.request('GET', '/version')).gitVersion);
+});
