@@ -44,6 +44,7 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
     const ending = await ask(run, { type: 'page', limits, now, pageId, page, selectors, firstItem }).catch(
       (error: unknown) => ({ notes: [], reply: { fault: failureOf(error) } }),
     );
+    if (run.signal.aborted) return;
     for (const { from, text } of ending.notes) {
       // After a breach the other parts run again, and would print twice.
       if ('reply' in ending || from === ending.breach.mark[0]) print((parts[from] as Part).tally, text);

@@ -27,6 +27,7 @@ const environment = new Environment({
 }).registerVariable('resource', 'dyn');
 
 const rules = recent<Rule>();
+const converted = new WeakMap<JsonObject, unknown>();
 
 function celValue(value: Json): unknown {
   if (typeof value === 'number') return Number.isInteger(value) && Math.abs(value) < 2 ** 63 ? BigInt(value) : value;
@@ -52,7 +53,8 @@ function build(text: string): Rule {
   if (type !== 'bool' && type !== 'dyn') throw new Error(`a rule must give true or false, but this gives ${type}`);
   return (object) => {
     try {
-      const value: unknown = program({ resource: celValue(object) });
+      if (!converted.has(object)) converted.set(object, celValue(object));
+      const value: unknown = program({ resource: converted.get(object) });
       if (typeof value === 'boolean') return value;
       throw new Error('a rule must give true or false, but this gave another type');
     } catch (error) {
