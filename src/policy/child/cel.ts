@@ -27,15 +27,17 @@ const environment = new Environment({
 }).registerVariable('resource', 'dyn');
 
 const rules = recent<Rule>();
-const converted = new WeakMap<JsonObject, unknown>();
 
-function celValue(value: Json): unknown {
+const CONVERTING: ProxyHandler<JsonObject> = { get: (object, key) => celValue(object[key as string]) };
+
+/** Whole numbers become ints. Fields are converted as they are read, since a rule reads few of them. */
+function celValue(value: Json | undefined): unknown {
   if (typeof value === 'number') return Number.isInteger(value) && Math.abs(value) < 2 ** 63 ? BigInt(value) : value;
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(celValue);
-  const entries = Object.entries(value).map(([key, part]) => [key, celValue(part)] as const);
-  // The library tells types by `constructor`, and only a plain object equals a map literal.
-  return Object.hasOwn(value, 'constructor') ? new Map(entries) : Object.fromEntries(entries);
+  // The library tells types by `constructor`, and a Map does not equal a map literal.
+  if (!Object.hasOwn(value, 'constructor')) return new Proxy(value, CONVERTING);
+  return new Map(Object.entries(value).map(([key, part]) => [key, celValue(part)]));
 }
 
 function celError(error: unknown, text: string): MoonsieveError {
@@ -53,8 +55,7 @@ function build(text: string): Rule {
   if (type !== 'bool' && type !== 'dyn') throw new Error(`a rule must give true or false, but this gives ${type}`);
   return (object) => {
     try {
-      if (!converted.has(object)) converted.set(object, celValue(object));
-      const value: unknown = program({ resource: converted.get(object) });
+      const value: unknown = program({ resource: celValue(object) });
       if (typeof value === 'boolean') return value;
       throw new Error('a rule must give true or false, but this gave another type');
     } catch (error) {

@@ -20,6 +20,8 @@ test.each([
   ['resource.?spec.?replicas.orValue(1) == 1', ['b']],
   ['resource.kind == "Pod" && resource.metadata.name.matches("^[b-z]$")', ['b']],
   ['!has(resource.spec)', ['b']],
+  ['has(resource.toString) || "valueOf" in resource', []],
+  ['resource.spec.exists(key, resource.spec[key] == 3) && resource.spec.ports.all(port, port % 2 == 0)', ['a']],
   ['resource.spec.replicas != 3', []],
   ['resource.spec.ports[1] == 80', []],
 ])('%s selects %j, a missing key counting as false', async (rule, names) => {

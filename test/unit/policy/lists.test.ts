@@ -149,7 +149,9 @@ describe('namespaces by label', () => {
   const namespace = (name: string, team: string, more = {}) =>
     object('Namespace', name, { metadata: { labels: { team }, ...more } });
   const objects = [
-    ...[namespace('a', 'red'), namespace('b', 'red'), namespace('c', 'blue')],
+    namespace('a', 'red'),
+    namespace('b', 'red'),
+    namespace('c', 'blue'),
     namespace('d', 'red', { deletionTimestamp: '2026-01-01T00:00:00Z' }),
     ...['a', 'b', 'c', 'd'].map((name) => pod(`${name}/in-${name}`)),
   ];
