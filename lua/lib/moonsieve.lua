@@ -1,12 +1,13 @@
 -- require("moonsieve"). lua/types/moonsieve.lua states each function's contract.
 -- It is loaded once and shared by every run, so it keeps no state and hands out none of its own tables.
 -- A script can replace string methods, so it calls the string functions directly.
-local find, format, gmatch, match, sub = string.find, string.format, string.gmatch, string.match, string.sub
+local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
 
 local M = {}
 
+-- The message leaves the value out, since it may come from a Secret.
 local function refuse(value, what)
-  error(format("%s is not %s", type(value) == "string" and format("%q", value) or "a " .. type(value), what))
+  error("the " .. type(value) .. " given is not " .. what)
 end
 
 local function compare(a, b)

@@ -67,7 +67,7 @@ function lexemeAt(script: Bytes, at: number, line: number): { end: number; kind?
 
 /** Splits a script by gopher-lua's rules, which have none of Lua 5.3's operators and escapes. Ends with `<eof>`. */
 export function tokenize(chunk: Bytes): Token[] {
-  const script = chunk.replace(/\r\n?|\n\r(?!\n)/g, '\n');
+  const script = chunk.replace(/\r\n?|\n\r/g, '\n');
   const tokens: Token[] = [];
   let line = 1;
   for (let at = 0; at < script.length; ) {
@@ -87,10 +87,13 @@ export function tokenize(chunk: Bytes): Token[] {
 /** A string token that stands for the function that packs `arg`. No script can spell it, since it is not a byte. */
 export const PACK_ARGUMENTS = '\u0100';
 
+/** The parser refuses blocks that nest deeper, so nothing past that depth needs to be searched. */
+const PARSER_DEPTH = 200;
+
 function bodyUses(tokens: Token[], start: number): { arg: boolean; dots: boolean } {
   const uses = { arg: false, dots: false };
   const open: string[] = [];
-  for (let at = start; at < tokens.length; at++) {
+  for (let at = start; at < tokens.length && open.length < PARSER_DEPTH; at++) {
     const { kind, text } = tokens[at] as Token;
     if (kind === 'function' || kind === 'do' || kind === 'if') open.push(kind);
     else if (kind === 'end' && open.pop() === undefined) break;

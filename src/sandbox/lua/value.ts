@@ -55,6 +55,20 @@ function isIndex(key: Value): key is number {
   return typeof key === 'number' && key >= 1 && key < MAX_INDEX && Number.isInteger(key);
 }
 
+/** The order of a table's other keys, worked out when it is first traversed. */
+interface Order {
+  keys: Value[];
+  places: Map<Value, number>;
+  /** Every key before this place is nil, so emptying a table with `next` does not pass them all again each time. */
+  start: number;
+}
+
+function placeIn({ keys, places }: Order, key: Value): number {
+  const place = places.get(key) ?? keys.push(key) - 1;
+  places.set(key, place);
+  return place;
+}
+
 /** A table with gopher-lua's length and order: indexes ascending, the backing's keys sorted, then order of insertion. */
 export class Table {
   readonly type = 'table';
@@ -66,7 +80,7 @@ export class Table {
   readonly backing: Backing | undefined;
   /** Told of each key that is read. */
   onRead: ((key: Value) => void) | undefined = undefined;
-  private order: { keys: Value[]; places: Map<Value, number> } | undefined = undefined;
+  private order: Order | undefined = undefined;
 
   constructor(items: Value[] = [], backing?: Backing) {
     this.items = items;
@@ -94,14 +108,17 @@ export class Table {
     }
     if (value === undefined && this.backing === undefined && !this.fields?.has(key)) return;
     (this.fields ??= new Map()).set(key, value);
-    if (this.order && !this.order.places.has(key)) this.order.places.set(key, this.order.keys.push(key) - 1);
+    if (this.order && value !== undefined) this.order.start = Math.min(this.order.start, placeIn(this.order, key));
   }
 
   /** Restores the rule that the last item is not nil, after `items` was edited directly. */
   trim(): void {
-    let length = this.items.length;
-    while (length > 0 && this.items[length - 1] === undefined) length--;
-    if (length < this.items.length) this.items.length = length;
+    const { items } = this;
+    let length = items.length;
+    while (length > 0 && items[length - 1] === undefined) {
+      length = items.length - length < LONG_GAP ? length - 1 : (this.indexes().at(-1) ?? 0);
+    }
+    if (length < items.length) items.length = length;
   }
 
   /** The key that follows `key` in a traversal, which starts and ends with nil. */
@@ -109,30 +126,32 @@ export class Table {
     const inItems = key === undefined || isIndex(key);
     if (inItems && (key ?? 0) < this.items.length) return this.indexAfter(key ?? 0);
     if (this.fields === undefined && this.backing === undefined) return undefined;
-    const { keys, places } = (this.order ??= this.arrange());
-    for (let place = inItems ? 0 : (places.get(key) ?? keys.length) + 1; place < keys.length; place++) {
-      if (this.get(keys[place]) !== undefined) return keys[place];
-    }
-    return undefined;
+    const order = (this.order ??= this.arrange());
+    const { keys, places } = order;
+    let place = inItems ? order.start : (places.get(key) ?? keys.length) + 1;
+    while (place < keys.length && this.get(keys[place]) === undefined) place++;
+    if (inItems) order.start = place;
+    return keys[place];
   }
 
   *entries(): Generator<[Value, Value]> {
     for (let key = this.keyAfter(undefined); key !== undefined; key = this.keyAfter(key)) yield [key, this.get(key)];
   }
 
-  private indexAfter(index: number): number {
-    for (let at = index; at < index + LONG_GAP; at++) if (this.items[at] !== undefined) return at + 1;
-    return this.items.reduce<number>((first, item, at) => {
-      return at >= index && item !== undefined ? Math.min(first, at + 1) : first;
-    }, this.items.length);
+  private indexes(): number[] {
+    return Object.entries(this.items).flatMap(([at, item]) => (item === undefined ? [] : Number(at) + 1));
   }
 
-  private arrange(): { keys: Value[]; places: Map<Value, number> } {
-    const keys: Value[] = this.backing?.keys().sort() ?? [];
-    const places = new Map<Value, number>();
-    for (const key of keys) places.set(key, places.size);
-    for (const key of this.fields?.keys() ?? []) if (!places.has(key)) places.set(key, keys.push(key) - 1);
-    return { keys, places };
+  private indexAfter(index: number): number | undefined {
+    for (let at = index; at < index + LONG_GAP; at++) if (this.items[at] !== undefined) return at + 1;
+    return this.indexes().find((later) => later > index);
+  }
+
+  private arrange(): Order {
+    const order: Order = { keys: [], places: new Map(), start: 0 };
+    for (const key of this.backing?.keys().sort() ?? []) placeIn(order, key);
+    for (const key of this.fields?.keys() ?? []) placeIn(order, key);
+    return order;
   }
 }
 

@@ -13,7 +13,7 @@ interface Directive {
   verb: string;
 }
 
-const DIRECTIVE = /%([-+# 0]*)(\d{0,6})(?:\.(\d{0,6}))?(.?)/gs;
+const DIRECTIVE = /%([-+# 0]*)(\d{0,6})(?:\.(\d{0,6}))?(?:\[([1-9]\d*)\])?(.?)/gs;
 const RADIX: Record<string, number> = { b: 2, o: 8, d: 10, i: 10, x: 16, X: 16 };
 const PREFIX: Record<string, string> = { b: '0b', o: '0', x: '0x', X: '0x' };
 const FLOAT_VERBS = 'eEfFgG';
@@ -38,7 +38,8 @@ function integerText(n: number, directive: Directive): Bytes {
   if (!Number.isFinite(n)) return padded(numberToText(n), directive, false);
   const { flags, precision, verb } = directive;
   const whole = BigInt(Math.trunc(Math.abs(n)));
-  const digits = precision === 0 && whole === 0n ? '' : whole.toString(RADIX[verb]).padStart(precision ?? 0, '0');
+  if (precision === 0 && whole === 0n) return padded('', directive, false);
+  const digits = whole.toString(RADIX[verb]).padStart(precision ?? 0, '0');
   const hasPrefix = flags.includes('#') && !(verb === 'o' && digits.startsWith('0'));
   const text = (hasPrefix ? (PREFIX[verb] ?? '') : '') + digits;
   return signed(n <= -1, verb === 'X' ? text.toUpperCase() : text, directive, precision === undefined);
@@ -72,7 +73,10 @@ function stringText(whole: Bytes, directive: Directive): Bytes | undefined {
 
 function numberText(n: number, directive: Directive): Bytes | undefined {
   const { verb } = directive;
-  if (verb === 'v') return isInt64(n) ? integerText(n, directive) : floatText(n, { ...directive, verb: 'g' });
+  if (verb === 'v') {
+    const plain = { ...directive, flags: directive.flags.replace(/[+#]/g, '') };
+    return isInt64(n) ? integerText(n, plain) : floatText(n, { ...plain, verb: 'g' });
+  }
   if (verb === 'c') return padded(runeOf(Math.trunc(n)), directive);
   if (verb in RADIX) return integerText(n, directive);
   return FLOAT_VERBS.includes(verb) ? floatText(n, directive) : stringText(numberToText(n), directive);
@@ -81,6 +85,7 @@ function numberText(n: number, directive: Directive): Bytes | undefined {
 function valueText(value: Value, directive: Directive): Bytes | undefined {
   const { verb } = directive;
   if (typeof value === 'number') return numberText(value, directive);
+  if (typeof value === 'boolean' && verb === 't') return padded(String(value), directive);
   if (typeof value === 'string' && (RADIX[verb] === 10 || FLOAT_VERBS.includes(verb))) {
     const n = parseNumber(value) ?? (RADIX[verb] === 10 ? 0 : undefined);
     return n === undefined ? undefined : numberText(n, directive);
@@ -95,18 +100,22 @@ function goType(value: Value): string {
 }
 
 export function format(template: Bytes, values: Value[]): Bytes {
-  let used = 0;
-  return template.replace(DIRECTIVE, (_, flags: string, width: string, precision: string | undefined, verb: string) => {
-    if (verb === '%') return verb;
-    if (verb === '') return '%!(NOVERB)';
-    if (used >= values.length) return `%!${verb}(MISSING)`;
-    const value = values[used++];
-    const directive = {
-      flags,
-      width: Number(width),
-      precision: precision === undefined ? undefined : Number(precision),
-      verb,
-    };
-    return valueText(value, directive) ?? `%!${verb}(${goType(value)}${plainString(value)})`;
-  });
+  let next = 0;
+  return template.replace(
+    DIRECTIVE,
+    (_, ...[flags = '', width, precision, position, verb = '']: (string | undefined)[]) => {
+      if (verb === '%') return verb;
+      if (verb === '') return '%!(NOVERB)';
+      if (position) next = Number(position) - 1;
+      if (next >= values.length) return `%!${verb}(MISSING)`;
+      const value = values[next++];
+      const directive = {
+        flags,
+        width: Number(width),
+        precision: precision === undefined ? undefined : Number(precision),
+        verb,
+      };
+      return valueText(value, directive) ?? `%!${verb}(${goType(value)}${plainString(value)})`;
+    },
+  );
 }

@@ -80,8 +80,15 @@ function parseYaml(text: string): Json {
     customTags: (tags) =>
       tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME')),
   });
-  if (document?.errors[0]) throw document.errors[0];
-  return JSON.parse(JSON.stringify(document?.toJS() ?? null));
+  if (!document) return null;
+  if (document.errors[0]) throw document.errors[0];
+  // The parser takes a lone dot, or a commit such as 12e45678, for a number that JSON does not have.
+  yaml().visit(document, {
+    Scalar(_, scalar) {
+      if (typeof scalar.value === 'number' && !Number.isFinite(scalar.value)) scalar.value = scalar.source;
+    },
+  });
+  return JSON.parse(JSON.stringify(document.toJS()));
 }
 
 /** Sveltos' `json` module. A failure is nil and a message. */

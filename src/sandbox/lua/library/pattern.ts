@@ -55,8 +55,8 @@ function bracketSet(source: Bytes): ByteSet {
   const isNegated = source[1] === '^';
   const set = new Uint8Array(256);
   for (const [part] of source.slice(isNegated ? 2 : 1, -1).matchAll(/%.|.-[^%]|./gs)) {
-    if (part.length === 3) set.fill(1, part.charCodeAt(0), part.charCodeAt(2) + 1);
-    else for (const [byte, belongs] of simpleSet(part).entries()) if (belongs) set[byte] = 1;
+    if (part.length === 2) simpleSet(part).forEach((belongs, byte) => (set[byte] ||= belongs));
+    else set.fill(1, part.charCodeAt(0), part.charCodeAt(part.length - 1) + 1);
   }
   return isNegated ? set.map((belongs) => 1 - belongs) : set;
 }

@@ -7,12 +7,12 @@ import { unbox } from './slots.ts';
 import { decode, encode, type Text } from './text.ts';
 import { instructionOf, protoOf, raise, running } from './threads.ts';
 
-/** fengari names what was indexed. The key says which of the accesses on the line it was. */
-function keyNote({ ci, stack }: Thread): string {
+/** fengari names what was indexed, and this adds the key. Only one written in the script: another could be a Secret's value. */
+function keyNote({ ci }: Thread): string {
   const { opcode, B = 0, C = 0 } = instructionOf(ci) ?? {};
   const operand = opcode === OP.OP_SETTABLE || opcode === OP.OP_SETTABUP ? B : C;
-  const key = operand >= CONSTANT_BIT ? protoOf(ci)?.k[operand - CONSTANT_BIT] : stack[ci.l_base + operand];
-  return protoOf(ci) && key?.type === TAG.string ? ` with key '${(key.value as Text).bytes}'` : '';
+  const key = protoOf(ci)?.k[operand - CONSTANT_BIT];
+  return key?.type === TAG.string ? ` with key '${(key.value as Text).bytes}'` : '';
 }
 
 Object.assign(ldebug, { luaG_runerror: (_: Thread, message: Uint8Array): never => raise(decode(message)) });

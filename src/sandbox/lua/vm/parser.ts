@@ -32,7 +32,7 @@ interface Input {
 type Parsing = ParserState & { input: Input };
 
 const CODES = new Map(llex.luaX_tokens.map((name, at) => [decode(name), llex.FIRST_RESERVED + at]));
-const CLOSERS = new Set(['end', 'else', 'then', 'do', 'repeat', ')', '}', ']', ',', ';', '::', '<eof>']);
+const CLOSERS = new Set(['end', 'else', 'then', 'do', 'repeat', '(', ')', '}', ']', ',', ';', '::', '<eof>']);
 
 function intern({ strings }: Input, bytes: Bytes): Text {
   const text = strings.get(bytes) ?? new Text(bytes);
@@ -82,6 +82,14 @@ const packArguments: Native = {
   },
 };
 
+/** Without an empty statement before it, a jump is folded into the test above it and coverage cannot see its line. */
+function separateJumps(tokens: Token[]): Token[] {
+  return tokens.flatMap((token, at) => {
+    const isJump = (token.kind === 'break' || token.kind === 'goto') && tokens[at - 1]?.kind === 'then';
+    return isJump ? [{ ...token, kind: ';' }, token] : token;
+  });
+}
+
 function finish(proto: Proto, origin: Origin): void {
   proto.origin = origin;
   reroutePowers(proto);
@@ -92,7 +100,7 @@ function finish(proto: Proto, origin: Origin): void {
 /** Compiles source text, never bytecode. A syntax error is a Fault with its line, whose message has no position. */
 export function parse(source: Bytes, name: Bytes, origin: Origin): Chunk {
   const tokens = tokenize(source);
-  const input: Input = { tokens: declareArg(tokens), at: -1, strings: new Map() };
+  const input: Input = { tokens: separateJumps(declareArg(tokens)), at: -1, strings: new Map() };
   const main = lparser.luaY_parser(newThread(), input, null, new lparser.Dyndata(), encode(name)).p;
   finish(main, origin);
   return { main, statementLines: new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line)) };
