@@ -114,6 +114,7 @@ function endsVarargParameters(tokens: Token[], close: number): boolean {
 
 /** Declares Lua 5.1's implicit local `arg`: a vararg function's extra arguments, or nil if its body uses `...`. */
 export function declareArg(tokens: Token[]): Token[] {
+  if (!tokens.some(({ text }) => text === 'arg')) return tokens;
   return tokens.flatMap((token, at) => {
     const uses = endsVarargParameters(tokens, at) && bodyUses(tokens, at + 1);
     if (!uses || !uses.arg) return token;

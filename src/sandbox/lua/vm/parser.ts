@@ -84,10 +84,13 @@ const packArguments: Native = {
 
 /** Without an empty statement before it, a jump is folded into the test above it and coverage cannot see its line. */
 function separateJumps(tokens: Token[]): Token[] {
-  return tokens.flatMap((token, at) => {
-    const isJump = (token.kind === 'break' || token.kind === 'goto') && tokens[at - 1]?.kind === 'then';
-    return isJump ? [{ ...token, kind: ';' }, token] : token;
-  });
+  const separated: Token[] = [];
+  for (const token of tokens) {
+    const isJump = token.kind === 'break' || token.kind === 'goto';
+    if (isJump && separated.at(-1)?.kind === 'then') separated.push({ ...token, kind: ';' });
+    separated.push(token);
+  }
+  return separated;
 }
 
 function finish(proto: Proto, origin: Origin): void {
