@@ -31,16 +31,16 @@ export interface SelectOptions {
 
 /** Runs selections over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
 export class Engine {
-  readonly #limits: Limits;
+  readonly limits: Readonly<Limits>;
   readonly #pool: Pool;
   readonly #checker: Checker;
 
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
-    this.#limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
-    const { memoryMb, aggregateInputMb } = this.#limits;
+    this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
+    const { memoryMb, aggregateInputMb } = this.limits;
     this.#pool = new Pool({ processes, keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb });
-    this.#checker = createChecker(this.#pool, this.#limits);
+    this.#checker = createChecker(this.#pool, this.limits);
   }
 
   /** Starts a sandbox process now, so that its start-up overlaps the caller's. */
@@ -64,7 +64,7 @@ export class Engine {
     const tallies = specs.map((spec, index) => tallyOf(spec, keepListed, onPrint?.bind(undefined, index)));
     for (const tally of tallies) tally.checked = this.#admit(tally);
     if (specs.length > 0) this.warm();
-    const run = { pool: this.#pool, limits: this.#limits, source, now: now.getTime(), signal: own.signal, onProgress };
+    const run = { pool: this.#pool, limits: this.limits, source, now: now.getTime(), signal: own.signal, onProgress };
     try {
       return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
     } finally {

@@ -12,6 +12,8 @@ export interface Delivery {
   attempt: number;
   /** How many workers died, or lost Redis, while they held this job. */
   workersLost: number;
+  /** Makes `workersLost` count from zero again. */
+  onHealthy: () => Promise<void>;
   /** Aborts when this worker no longer holds the job, or is stopping. */
   signal: AbortSignal;
   /** Hands the job back, to be delivered again after a delay. Never returns. */
@@ -49,8 +51,8 @@ export class Consumer {
       prefix: options.prefix,
       concurrency: options.concurrency,
       lockDuration: options.lockMs,
-      lockRenewTime: options.lockMs / 3,
-      stalledInterval: options.lockMs / 3,
+      lockRenewTime: Math.round(options.lockMs / 3),
+      stalledInterval: Math.round(options.lockMs / 3),
       // BullMQ would fail the job without calling us, and leave its results unsettled. Handlers see `workersLost` instead.
       maxStalledCount: Number.MAX_SAFE_INTEGER,
       runRetryDelay: 1000,
@@ -100,7 +102,11 @@ export class Consumer {
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
-        workersLost: job.stalledCounter,
+        // The job's progress holds the losses that no longer count.
+        workersLost: job.stalledCounter - (Number(job.progress) || 0),
+        async onHealthy() {
+          if (job.progress !== job.stalledCounter) await job.updateProgress(job.stalledCounter);
+        },
         signal: controller.signal,
         retryAfter,
         freeSlot: () => this.#freeSlot(job),

@@ -1,0 +1,88 @@
+import { openFiles } from '../../files/source.ts';
+import { clusterRef } from '../../model/cluster.ts';
+import type { Definition } from '../../model/definition.ts';
+import { MoonsieveError } from '../../model/errors.ts';
+import { groupBy, mapInLanes } from '../../model/groups.ts';
+import type { Outcome, Result } from '../../model/result.ts';
+import type { Source } from '../../model/source.ts';
+import { settle, subjectOf } from '../../model/status.ts';
+import { Engine } from '../../policy/engine.ts';
+import { clusterAccessOf, type Flags, limitsOf, type Run } from '../flags.ts';
+import { report, shortName } from '../output/results.ts';
+import { note, progress, warn } from '../output/terminal.ts';
+import { readPolicies } from '../policies.ts';
+
+/** The cluster name in a result from `--from`. */
+const FILES = 'files';
+const CLUSTERS_AT_ONCE = 16;
+
+type Evaluate = (cluster: string, definitions: Definition[], source: Source) => Promise<Result[]>;
+
+function evaluator(engine: Engine, now = new Date()): Evaluate {
+  let objects = 0;
+  return async (cluster, definitions, source) => {
+    const names = definitions.map(shortName);
+    const outcomes = await engine.select(
+      definitions.map(({ spec }) => spec),
+      source,
+      {
+        now,
+        onProgress(count) {
+          objects += count;
+          progress(`${objects} objects read`);
+        },
+        onPrint: (index, text) => note(`[${names[index]}] ${text}`),
+      },
+    );
+    return definitions.map((it, index) => settle(subjectOf(it, clusterRef(cluster)), outcomes[index] as Outcome));
+  };
+}
+
+async function selectLive(definitions: Definition[], flags: Flags, evaluate: Evaluate): Promise<Result[]> {
+  const { Clusters } = await import('../../kube/clusters.ts');
+  const clusters = new Clusters(clusterAccessOf(flags));
+  try {
+    const { current } = await clusters.contexts();
+    const targets = definitions.flatMap((definition) => {
+      const named = flags.cluster ?? (definition.clusters?.length ? definition.clusters : undefined);
+      if (!named && !current)
+        throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster or --from');
+      if (!named && definition.clusterSelector)
+        warn(`${shortName(definition)}: select has no registry for clusterSelector, and uses ${current}`);
+      return [...new Set(named ?? [current ?? ''])].map((cluster) => ({ definition, cluster }));
+    });
+    const results = new Map<(typeof targets)[number], Result | undefined>();
+    const runs = groupBy(targets, ({ definition, cluster }) => `${cluster}\0${definition.impersonate ?? ''}`);
+    await mapInLanes([...runs.values()], CLUSTERS_AT_ONCE, async (run) => {
+      const [{ cluster, definition }] = run;
+      progress(`Reading ${cluster}`);
+      const source = clusters.connect(clusterRef(cluster), definition.impersonate);
+      const found = await evaluate(
+        cluster,
+        run.map((target) => target.definition),
+        source,
+      );
+      for (const [index, target] of run.entries()) results.set(target, found[index]);
+    });
+    return targets.flatMap((target) => results.get(target) ?? []);
+  } finally {
+    clusters.close();
+  }
+}
+
+export const run: Run = async (files, flags) => {
+  if (files.includes('-') && flags.from?.includes('-')) {
+    throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
+  }
+  const engine = new Engine({ limits: limitsOf(flags) });
+  try {
+    engine.warm();
+    const definitions = await readPolicies(files, flags);
+    const evaluate = evaluator(engine, flags.now);
+    if (!flags.from) return report(await selectLive(definitions, flags, evaluate), flags);
+    const source = await openFiles(flags.from, { serverVersion: flags.kubernetesVersion, onWarning: warn });
+    return report(await evaluate(FILES, definitions, source), flags);
+  } finally {
+    await engine.close();
+  }
+};

@@ -1,0 +1,13 @@
+import { status } from '../../client/definitions.ts';
+import type { Run } from '../flags.ts';
+import { withLink } from '../fleet.ts';
+import { fleetLines } from '../output/fleet.ts';
+import { detailLines, report } from '../output/results.ts';
+import { note } from '../output/terminal.ts';
+
+export const run: Run = async ([name], flags) => {
+  const results = await withLink(flags, (link) => status(link, name));
+  if (results.length === 0)
+    note(`No results${name === undefined ? '' : ` for ${name}`}: nothing is stored, or it has no target.`);
+  return report(results, flags, name === undefined ? fleetLines : detailLines);
+};

@@ -1,0 +1,31 @@
+import { createLogger, startWorker } from '../../service/worker.ts';
+import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
+
+function nextSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    for (const name of ['SIGTERM', 'SIGINT']) process.on(name, resolve);
+  });
+}
+
+export const run: Run = async (_args, flags) => {
+  const stop = nextSignal();
+  const logger = createLogger(flags.logLevel);
+  const worker = await startWorker({
+    redis: flags.redis ?? '',
+    prefix: flags.prefix,
+    ...clusterAccessOf(flags),
+    limits: limitsOf(flags),
+    concurrency: flags.concurrency,
+    processes: flags.processes,
+    lockDurationMs: flags.lockDuration,
+    gracePeriodMs: flags.gracePeriod,
+    keepEvents: flags.keepEvents,
+    keepRemovedMs: flags.keepRemoved,
+    listen: flags.listen,
+    logger,
+  });
+  logger.info({ signal: await stop }, 'worker stopping');
+  await worker.close();
+  logger.info({}, 'worker stopped');
+  return 0;
+};

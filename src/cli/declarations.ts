@@ -1,0 +1,155 @@
+import { Option } from 'commander';
+import type { Run } from './flags.ts';
+import {
+  clusterOptions,
+  kindOption,
+  limitOptions,
+  output,
+  redisOptions,
+  repeated,
+  scriptBytesOption,
+  setting,
+  timeoutOption,
+} from './options.ts';
+
+export interface Declaration {
+  /** The name and the arguments. */
+  usage: string;
+  summary: string;
+  options: Option[];
+  examples: string[];
+  load: () => Promise<Run>;
+}
+
+export const localCommands = (): Declaration[] => [
+  {
+    usage: 'select <file...>',
+    summary: 'Run policies once, on files or on live clusters, without Redis',
+    options: [
+      repeated('--from <path>', 'manifests, a kubectl dump, a folder, or - for stdin').conflicts('cluster'),
+      repeated('--cluster <name>', "a kubeconfig context; default: the policy's clusters, or the current context"),
+      kindOption(),
+      new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),
+      new Option('--kubernetes-version <version>', 'of the cluster that --from stands for, for a Classifier'),
+      output(),
+      ...clusterOptions(),
+      ...limitOptions(),
+    ],
+    examples: [
+      'moonsieve select policy.yaml --from manifests/',
+      'kubectl get pods -A -o json | moonsieve select policy.yaml --from -',
+      'moonsieve select policies/ --cluster prod-1 --cluster prod-2 -o json',
+    ],
+    load: async () => (await import('./commands/select.ts')).run,
+  },
+];
+
+export const fleetCommands = (): Declaration[] => [
+  {
+    usage: 'worker',
+    summary: 'Run jobs from Redis until SIGTERM',
+    options: [
+      setting('--concurrency <n>', 'clusters to run at once (default: 8)'),
+      setting('--processes <n>', 'sandbox processes'),
+      setting('--listen <[host:]port>', 'serve /metrics, /healthz and /readyz; the default host is 127.0.0.1'),
+      setting('--grace-period <duration>', 'for running jobs to finish after SIGTERM (default: 20s)'),
+      setting('--lock-duration <duration>', "until a silent worker's jobs go to another (default: 10s)"),
+      setting('--keep-events <n>', 'length of the change feed (default: 100000)'),
+      setting('--keep-removed <duration>', 'until a Removed result is forgotten (default: 1h)'),
+      setting('--log-level <level>', 'default: info').choices(['debug', 'info', 'warn', 'error']),
+      ...redisOptions(),
+      ...clusterOptions(),
+      ...limitOptions(),
+    ],
+    examples: ['moonsieve worker --redis redis://127.0.0.1:6379 --kubeconfig fleet.yaml --listen 9464'],
+    load: async () => (await import('./commands/worker.ts')).run,
+  },
+  {
+    usage: 'submit <file...>',
+    summary: 'Store definitions, for workers to run now and on their interval',
+    options: [
+      repeated('--cluster <name>', 'a cluster to add to their targets'),
+      new Option('--wait', 'return when each has succeeded or first failed on every target'),
+      timeoutOption(),
+      kindOption(),
+      scriptBytesOption(),
+      output(),
+      ...redisOptions(),
+    ],
+    examples: ['moonsieve submit policy.yaml --redis redis://127.0.0.1:6379 --cluster prod-1 --wait'],
+    load: async () => (await import('./commands/submit.ts')).run,
+  },
+  {
+    usage: 'diff <file...>',
+    summary: 'Show which objects would enter or leave the match if this were submitted',
+    options: [
+      repeated('--cluster <name>', 'a cluster to add to their targets'),
+      timeoutOption(),
+      kindOption(),
+      scriptBytesOption(),
+      output(),
+      ...redisOptions(),
+    ],
+    examples: ['moonsieve diff policy.yaml'],
+    load: async () => (await import('./commands/diff.ts')).run,
+  },
+  {
+    usage: 'status [name]',
+    summary: 'Show the fleet, or the matches of one definition',
+    options: [output(), ...redisOptions()],
+    examples: ['moonsieve status', 'moonsieve status EventSource/big-claims -o json'],
+    load: async () => (await import('./commands/status.ts')).run,
+  },
+  {
+    usage: 'remove <name>',
+    summary: 'Remove a definition, or take it off some clusters',
+    options: [
+      repeated('--cluster <name>', 'take it off this cluster only'),
+      new Option('--wait', 'return when every result is Removed'),
+      timeoutOption(),
+      output(),
+      ...redisOptions(),
+    ],
+    examples: ['moonsieve remove big-claims --wait'],
+    load: async () => (await import('./commands/remove.ts')).run,
+  },
+  {
+    usage: 'events',
+    summary: 'Print the change feed',
+    options: [
+      new Option('--since <cursor>', 'start after this event (default: all that is retained)'),
+      new Option('--follow', 'wait for new events'),
+      output(),
+      ...redisOptions(),
+    ],
+    examples: ['moonsieve events --follow -o json'],
+    load: async () => (await import('./commands/events.ts')).run,
+  },
+];
+
+export const clusterCommands = (): Declaration[] => [
+  {
+    usage: 'add <name...>',
+    summary: 'Register clusters, or replace their labels',
+    options: [repeated('-l, --label <key=value>', 'for clusterSelector to match'), ...redisOptions()],
+    examples: [
+      'moonsieve cluster add prod-1 --label env=prod --label region=eu',
+      'moonsieve cluster add SveltosCluster:fleet/prod-2',
+    ],
+    load: async () => (await import('./commands/cluster.ts')).add,
+  },
+  {
+    usage: 'list',
+    summary: 'Show the registered clusters',
+    options: [output(), ...redisOptions()],
+    examples: ['moonsieve cluster list -o json'],
+    load: async () => (await import('./commands/cluster.ts')).list,
+  },
+  {
+    usage: 'remove <name...>',
+    summary: 'Forget clusters and their results; nothing on them is deleted',
+    options: redisOptions(),
+    examples: ['moonsieve cluster remove prod-1'],
+    load: async () => (await import('./commands/cluster.ts')).remove,
+  },
+];

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { clusterIdSchema } from '../model/cluster.ts';
+import { durationSchema } from '../model/duration.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { Limits } from '../model/limits.ts';
+
+const text = z.string().min(1, 'cannot be empty');
+
+const count = z
+  .string()
+  .regex(/^[1-9]\d{0,11}$/, { error: ({ input }) => `${JSON.stringify(input)} is not a whole number above 0` })
+  .transform(Number);
+
+/** An environment variable gives it as text. */
+const toggle = z.union([z.boolean(), z.stringbool()], 'its variable is true or false');
+
+const address = z
+  .string()
+  .regex(/^(?:.+:)?\d{1,5}$/, 'is PORT or HOST:PORT')
+  .transform((value) => {
+    const colon = value.lastIndexOf(':');
+    const host = colon < 0 ? undefined : value.slice(0, colon).replace(/^\[|\]$/g, '');
+    return { host, port: Number(value.slice(colon + 1)) };
+  });
+
+const time = z.iso
+  .datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' })
+  .transform((value) => new Date(value));
+
+const flagsSchema = z
+  .object({
+    output: text,
+    redis: text,
+    prefix: text,
+    kubeconfig: text,
+    managementContext: text,
+    trustSecretKubeconfigs: toggle,
+    requestTimeout: durationSchema,
+    credentialTimeout: durationSchema,
+    objectTime: durationSchema,
+    aggregateTime: durationSchema,
+    aggregateInputMb: count,
+    memoryMb: count,
+    scriptBytes: count,
+    maxMatches: count,
+    cluster: z.array(clusterIdSchema),
+    from: z.array(text),
+    kind: text,
+    kubernetesVersion: text,
+    now: time,
+    wait: toggle,
+    timeout: durationSchema,
+    since: text,
+    follow: toggle,
+    label: z.array(z.string().includes('=', 'is KEY=VALUE')),
+    concurrency: count,
+    processes: count,
+    lockDuration: durationSchema,
+    gracePeriod: durationSchema,
+    keepEvents: count,
+    keepRemoved: durationSchema,
+    listen: address,
+    logLevel: text,
+  })
+  .partial();
+
+export type Flags = z.output<typeof flagsSchema>;
+
+/** What each file in commands/ exports. It gives the exit code. */
+export type Run = (args: string[], flags: Flags) => Promise<number>;
+
+export function parseFlags(values: unknown): Flags {
+  const parsed = flagsSchema.safeParse(values);
+  if (parsed.success) return parsed.data;
+  const flagOf = (key: PropertyKey = ''): string => `--${String(key).replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+  const faults = parsed.error.issues.map(({ path, message }) => `${flagOf(path[0])}: ${message}`);
+  throw new MoonsieveError('Invalid', faults.join('\n'));
+}
+
+export function limitsOf(flags: Flags): Partial<Limits> {
+  const limits: Record<keyof Limits, number | undefined> = {
+    objectTimeMs: flags.objectTime,
+    aggregateTimeMs: flags.aggregateTime,
+    aggregateInputMb: flags.aggregateInputMb,
+    memoryMb: flags.memoryMb,
+    scriptBytes: flags.scriptBytes,
+    matches: flags.maxMatches,
+  };
+  return Object.fromEntries(Object.entries(limits).filter(([, value]) => value !== undefined));
+}
+
+export function clusterAccessOf(flags: Flags): ClusterAccess {
+  const { kubeconfig, managementContext, trustSecretKubeconfigs } = flags;
+  const timeouts = { requestTimeoutMs: flags.requestTimeout, credentialTimeoutMs: flags.credentialTimeout };
+  return { kubeconfig, managementContext, trustSecretKubeconfigs, ...timeouts };
+}
+
+type ClusterAccess = ConstructorParameters<typeof import('../kube/clusters.ts').Clusters>[0];

@@ -1,0 +1,18 @@
+import type { Change } from '../client/definitions.ts';
+import { Link } from '../client/link.ts';
+import type { Flags } from './flags.ts';
+import { progress } from './output/terminal.ts';
+
+export async function withLink<T>({ redis = '', prefix }: Flags, work: (link: Link) => Promise<T>): Promise<T> {
+  const link = new Link({ redis, prefix });
+  try {
+    return await work(link);
+  } finally {
+    await link.close();
+  }
+}
+
+export function changeOf({ cluster, wait, timeout }: Flags): Change {
+  const onProgress = (done: number, total: number): void => progress(`Waiting for workers: ${done} of ${total} done`);
+  return { clusters: cluster, wait, timeoutMs: timeout, onProgress };
+}

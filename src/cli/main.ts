@@ -1,0 +1,25 @@
+import { CommanderError } from 'commander';
+import { MoonsieveError } from '../model/errors.ts';
+import { note } from './output/terminal.ts';
+import { createProgram } from './program.ts';
+
+/** Gives the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
+export async function main(argv: string[]): Promise<number> {
+  // The reader of a pipe, such as `head`, has seen enough.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : 2));
+  let code = 0;
+  try {
+    await createProgram((exitCode) => {
+      code = exitCode;
+    }).parseAsync(argv);
+    return code;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (!(error instanceof MoonsieveError)) {
+      note(`error: this is a bug in moonsieve\n${error instanceof Error ? error.stack : String(error)}`);
+      return 2;
+    }
+    note(`error: ${error.message}`);
+    return error.reason === 'Timeout' ? 1 : 2;
+  }
+}

@@ -1,0 +1,90 @@
+import { clusterId } from '../../model/cluster.ts';
+import { definitionId, type Identity } from '../../model/definition.ts';
+import { placed } from '../../model/errors.ts';
+import type { Labels } from '../../model/labels.ts';
+import { describeObject } from '../../model/object.ts';
+import type { Match, Result, ScriptFailure } from '../../model/result.ts';
+import type { Flags } from '../flags.ts';
+import { indented, paragraphs, type Row, table } from './table.ts';
+import { plural, printJson, printLines } from './terminal.ts';
+
+const SHOWN_ERRORS = 10;
+
+/** A name that `status` and `remove` take. */
+export function shortName(identity: Identity): string {
+  return definitionId(identity).replace(/^Selection\//, '');
+}
+
+export function titleOf(result: Identity & Pick<Result, 'cluster'>): string {
+  return `${shortName(result)} on ${clusterId(result.cluster)}`;
+}
+
+export function formatLabels(labels: Labels): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+}
+
+export function matchRow({ kind, namespace, name, health, message }: Match): Row {
+  return { KIND: kind, NAMESPACE: namespace, NAME: name, HEALTH: health, MESSAGE: message };
+}
+
+function errorLine({ kind, namespace, name, message, ...place }: ScriptFailure): string {
+  return placed(kind && name ? `${describeObject({ kind, namespace, name })}: ${message}` : message, place);
+}
+
+/** The failure and the scripts' errors, each said once. */
+export function faultLines({ failureMessage = '', errors, counts }: Omit<Result, 'matches'>): string[] {
+  const shown = errors.slice(0, SHOWN_ERRORS);
+  const more = (counts?.errors ?? 0) - shown.length;
+  const repeats = shown.some(({ message }) => failureMessage.includes(message));
+  return [
+    ...(failureMessage && !repeats ? failureMessage.split('\n') : []),
+    ...shown.map(errorLine),
+    ...(more > 0 ? [`and ${plural(more, 'more error')}`] : []),
+  ];
+}
+
+function headline({ status, reason, counts, partial, attempts = 0 }: Result): string {
+  if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  if (status !== 'Provisioned' || !counts) return status;
+  return [
+    `Provisioned, ${counts.matched} of ${counts.listed} matched`,
+    ...(counts.terminating ? [`${counts.terminating} skipped as terminating`] : []),
+    ...(partial ? [`PARTIAL: ${plural(counts.errors, 'error')}`] : []),
+  ].join(', ');
+}
+
+function answerLines({ matches = [], classification, stale, lastSuccessTime }: Result): string[] {
+  const lines = table(matches.map(matchRow));
+  if (classification) {
+    const { matching, labels, message } = classification;
+    const verdict = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
+    lines.unshift(message ? `${verdict} (${message})` : verdict);
+  }
+  const when = lastSuccessTime ? ` at ${lastSuccessTime}` : '';
+  if (stale) lines.unshift(`STALE: the last good run${when} had ${plural(matches.length, 'match', 'matches')}`);
+  return lines;
+}
+
+function resultLines(result: Result): string[] {
+  const unconfirmed = table((result.unconfirmedMatches ?? []).map(matchRow));
+  if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
+  const details = [...faultLines(result), ...unconfirmed, ...answerLines(result)];
+  return [`${titleOf(result)}: ${headline(result)}`, ...indented(details)];
+}
+
+export function detailLines(results: readonly Result[]): string[] {
+  return paragraphs(results.map(resultLines));
+}
+
+export function exitCodeOf(results: readonly Pick<Result, 'status'>[]): number {
+  return results.some(({ status }) => status === 'Failed') ? 1 : 0;
+}
+
+/** Prints results in the chosen format, and gives the exit code. */
+export function report(results: readonly Result[], { output }: Flags, lines = detailLines): number {
+  if (output === 'json') printJson({ results });
+  else printLines(lines(results));
+  return exitCodeOf(results);
+}

@@ -1,0 +1,22 @@
+import { loadDefinitions } from '../files/definitions.ts';
+import type { Definition } from '../model/definition.ts';
+import { Engine } from '../policy/engine.ts';
+import { type Flags, limitsOf } from './flags.ts';
+import { warn } from './output/terminal.ts';
+
+export function readPolicies(files: string[], { kind }: Flags): Promise<Definition[]> {
+  return loadDefinitions(files, { kind, onWarning: warn });
+}
+
+/** Also compiles their scripts, so that one that cannot run anywhere is not sent to the fleet. */
+export async function readCheckedPolicies(files: string[], flags: Flags): Promise<Definition[]> {
+  const engine = new Engine({ limits: limitsOf(flags) });
+  try {
+    engine.warm();
+    const definitions = await readPolicies(files, flags);
+    for (const { spec } of definitions) await engine.check(spec);
+    return definitions;
+  } finally {
+    await engine.close();
+  }
+}

@@ -1,0 +1,74 @@
+import { clusterRef } from '../model/cluster.ts';
+import type { Outcome } from '../model/result.ts';
+import { subjectOf } from '../model/status.ts';
+import { expireTargets, type Run, removedResult } from '../store/runs.ts';
+import { holdSchedule } from '../store/schedule.ts';
+import { isAnswered } from '../store/targets.ts';
+import {
+  type Assignment,
+  assignmentsOn,
+  byIdentity,
+  dueTime,
+  isWatched,
+  prepare,
+  recordAll,
+  runOf,
+} from './assignments.ts';
+import type { JobContext } from './context.ts';
+import { evaluateOn } from './evaluation.ts';
+
+/** How often a cluster with watches is checked for a watch job that has gone missing. */
+const WATCH_CHECK_MS = 30_000;
+
+export interface ReconcileOptions {
+  keepRemovedMs: number;
+  /** Enqueues the cluster's watch job, unless it has one. */
+  ensureWatch(cluster: string): Promise<void>;
+}
+
+function removalOf({ target, record }: Assignment, token: number, keepMs: number): Run {
+  const result = removedResult(subjectOf(record, clusterRef(target.cluster)));
+  return { target, token, conclude: () => ({ result, due: Date.now() + keepMs }) };
+}
+
+/** Runs everything that is due on a cluster, and schedules its next visit. Failures are results, and are not thrown. */
+export async function reconcile(context: JobContext, cluster: string, options: ReconcileOptions): Promise<void> {
+  const { db } = context;
+  const started = performance.now();
+  const [reschedule, all] = await Promise.all([holdSchedule(db, cluster), assignmentsOn(db, cluster)]);
+  const token = await db.token();
+  const now = Date.now();
+  const assignments = all.filter((assignment) => !isWatched(assignment));
+  const dueTimes = assignments.map(({ target }) => dueTime(target)).filter((time) => time > now);
+  if (assignments.length < all.length) {
+    await options.ensureWatch(cluster);
+    dueTimes.push(now + WATCH_CHECK_MS);
+  }
+
+  const due = assignments.filter(({ target }) => dueTime(target) <= now);
+  const removing = due.filter(({ target }) => target.wanted.removing);
+  const removals = removing
+    .filter(({ target }) => !isAnswered(target))
+    .map((it) => removalOf(it, token, options.keepRemovedMs));
+  const { runnables, failed } = prepare(
+    due.filter(({ target }) => !target.wanted.removing),
+    token,
+    context.workersLost,
+  );
+
+  const record = async (runs: Run[]): Promise<void> => {
+    for (const { state } of (await recordAll(context, runs, started)).values()) if (state) dueTimes.push(state.due);
+  };
+  await Promise.all([
+    expireTargets(
+      db,
+      removing.map(({ target }) => target).filter((target) => isAnswered(target)),
+    ),
+    record([...removals, ...failed]),
+    ...byIdentity(runnables).map(async (group) => {
+      const outcomes = await evaluateOn(context, cluster, group);
+      await record(group.map(({ assignment }, index) => runOf(assignment, token, outcomes[index] as Outcome)));
+    }),
+  ]);
+  await reschedule(dueTimes.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY));
+}

@@ -1,0 +1,2 @@
+export type { WorkerOptions } from './settings.ts';
+export { startWorker, type Worker } from './worker.ts';

@@ -1,0 +1,77 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { withDeadline } from '../model/deadline.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
+import type { Consumer } from '../queue/consumer.ts';
+import type { QueueName } from '../queue/payloads.ts';
+import type { Producer } from '../queue/producer.ts';
+import type { Connection } from '../store/connection.ts';
+import type { Database } from '../store/database.ts';
+import { countStale } from '../store/observed.ts';
+import type { FleetState, Metrics } from './metrics.ts';
+
+export interface Probed {
+  connection: Connection;
+  db: Database;
+  producer: Producer;
+  consumers: ReadonlyMap<QueueName, Consumer>;
+  metrics: Metrics;
+  isStopping: () => boolean;
+}
+
+/** Under Kubernetes' default probe timeout of 1 s. */
+const REDIS_DEADLINE_MS = 800;
+const STUCK_MS = 60_000;
+const TEXT = 'text/plain; charset=utf-8';
+
+function readFleet({ connection, db, producer, consumers }: Probed): Promise<FleetState | undefined> {
+  const read = connection.call(async () => {
+    const backlogs = [...consumers.keys()].map(async (name) => [name, await producer.backlog(name)] as const);
+    const [staleResults, ...entries] = await Promise.all([countStale(db), ...backlogs]);
+    return { staleResults, backlogs: new Map(entries) };
+  });
+  return withDeadline(
+    read.catch(() => undefined),
+    REDIS_DEADLINE_MS,
+    () => undefined,
+  );
+}
+
+/** Why a restart would help, if it would. It would not help against a Redis that is down. */
+function faultOf({ consumers, isStopping }: Probed, fleet: FleetState | undefined): string | undefined {
+  if (isStopping()) return undefined;
+  for (const [name, consumer] of consumers) {
+    if (!consumer.isRunning) return `the ${name} queue is not being read`;
+    const ignoredMs = Math.min(consumer.idleMs, fleet?.backlogs.get(name)?.oldestMs ?? 0);
+    if (ignoredMs > STUCK_MS) return `jobs wait in the ${name} queue, and this worker takes none`;
+  }
+  return undefined;
+}
+
+async function answer(probed: Probed, route: string): Promise<[status: number, body: string, type?: string]> {
+  if (!['/metrics', '/healthz', '/readyz'].includes(route)) return [404, 'try /metrics, /healthz or /readyz\n'];
+  const fleet = await readFleet(probed);
+  if (route === '/metrics') {
+    const activeJobs = new Map([...probed.consumers].map(([name, consumer]) => [name, consumer.activeJobs]));
+    return [200, await probed.metrics.render(activeJobs, fleet), probed.metrics.contentType];
+  }
+  let fault = faultOf(probed, fleet);
+  if (route === '/readyz' && probed.isStopping()) fault = 'stopping';
+  if (route === '/readyz' && !fleet) fault ??= 'Redis does not answer';
+  return [fault ? 503 : 200, `${fault ?? 'ok'}\n`];
+}
+
+export async function serveProbes(probed: Probed, { host, port }: { host: string; port: number }): Promise<Server> {
+  const server = createServer((request, response) => {
+    answer(probed, request.url?.split('?')[0] ?? '').then(
+      ([status, body, type = TEXT]) => response.writeHead(status, { 'content-type': type }).end(body),
+      (error) => response.writeHead(500, { 'content-type': TEXT }).end(`${messageOf(error)}\n`),
+    );
+  });
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    throw new MoonsieveError('Invalid', `cannot serve probes: ${messageOf(error)}`, { cause: error });
+  }
+  return server;
+}

@@ -1,0 +1,108 @@
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { destination, pino } from 'pino';
+import { Clusters } from '../kube/clusters.ts';
+import { withDeadline } from '../model/deadline.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { Engine } from '../policy/engine.ts';
+import { Consumer } from '../queue/consumer.ts';
+import type { QueueName } from '../queue/payloads.ts';
+import { Producer } from '../queue/producer.ts';
+import { Connection } from '../store/connection.ts';
+import { openDatabase } from '../store/database.ts';
+import { createHandlers } from './handlers.ts';
+import { createMetrics } from './metrics.ts';
+import { serveProbes } from './probes.ts';
+import { type Logger, settingsOf, type WorkerOptions } from './settings.ts';
+
+export interface Worker {
+  /** Of the metrics and probes, if `listen` was given. */
+  readonly port?: number;
+  /** Lets running jobs finish within the grace period, and hands the rest back. Returns even with Redis down. */
+  close(): Promise<void>;
+}
+
+const MAINTENANCE_MS = 10_000;
+const REPEAT_LOG_MS = 10_000;
+const CLOSE_DEADLINE_MS = 1000;
+
+export function createLogger(level = 'info'): Logger {
+  const formatters = { level: (label: string) => ({ level: label }) };
+  return pino({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination({ fd: 2, sync: true }));
+}
+
+/** An outage makes each connection report the same fault several times a second. */
+function errorLog(logger: Logger): (error: unknown) => void {
+  let last = { message: '', time: 0 };
+  return (error) => {
+    const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    if (message === last.message && performance.now() - last.time < REPEAT_LOG_MS) return;
+    last = { message, time: performance.now() };
+    logger.error(error instanceof MoonsieveError ? { reason: error.reason } : {}, message);
+  };
+}
+
+/** Rejects if an option or the kubeconfig is bad. It does not wait for Redis, and keeps trying to reach it. */
+export async function startWorker(options: WorkerOptions): Promise<Worker> {
+  const settings = settingsOf(options);
+  const { logger = createLogger(), listen, concurrency } = settings;
+  const clusters = new Clusters(settings);
+  const { names: contexts } = await clusters.contexts();
+
+  const connection = new Connection(settings);
+  // BullMQ's traffic has its own connection, so that writing a large result cannot delay the renewal of locks.
+  const queueConnection = connection.duplicate();
+  const db = openDatabase(connection);
+  const producer = new Producer(connection.redis, connection.prefix);
+  const engine = new Engine(settings);
+  const metrics = listen && createMetrics();
+  const consumers = new Map<QueueName, Consumer>();
+  const onError = errorLog(logger);
+  let server: Server | undefined;
+  let closing: Promise<void> | undefined;
+
+  const maintain = (): void => {
+    connection.call(() => producer.maintain()).catch((error) => closing ?? onError(error));
+  };
+  const maintenance = setInterval(maintain, MAINTENANCE_MS);
+  connection.redis.on('ready', maintain);
+
+  async function close(): Promise<void> {
+    clearInterval(maintenance);
+    connection.redis.off('ready', maintain);
+    // A watch never finishes by itself, so it is handed to another worker at once.
+    await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
+    await Promise.all([engine.close(), withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {})]);
+    clusters.close();
+    queueConnection.close();
+    connection.close();
+    server?.close().closeAllConnections();
+  }
+
+  if (listen && metrics) {
+    const isStopping = (): boolean => closing !== undefined;
+    server = await serveProbes({ connection, db, producer, consumers, metrics, isStopping }, listen).catch(
+      async (error) => {
+        await close();
+        throw error;
+      },
+    );
+  }
+  engine.warm();
+  const shared = { redis: queueConnection.redis, prefix: connection.prefix, lockMs: settings.lockDurationMs, onError };
+  const handlers = createHandlers({ settings, connection, db, producer, engine, clusters, logger, metrics });
+  for (const [name, { handle, concurrency }] of handlers) {
+    consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
+  }
+  if (connection.redis.status === 'ready') maintain();
+
+  const port = (server?.address() as AddressInfo | undefined)?.port;
+  logger.info({ prefix: connection.prefix, concurrency, contexts: contexts.length, port }, 'worker started');
+  return {
+    port,
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { eventually } from '../../support/eventually.ts';
+import { startFleet } from '../../support/fleet.ts';
+
+const get = (port: number | undefined, route: string) => fetch(`http://127.0.0.1:${port}${route}`);
+
+test("metrics count runs, errors and stale results, under labels that hold no user's names", async () => {
+  const { client, put, selection, worker, proxy, isList } = await startFleet();
+  const [{ port }] = await Promise.all([worker({ listen: { port: 0 } }), put('a'), put('b')]);
+  const submit = () => client.submit(selection('my-policy'), { clusters: ['prod'], wait: true });
+  await submit();
+  proxy.on(isList, { status: 403 });
+  await submit();
+  const text = await (await get(port, '/metrics')).text();
+  expect(text.split('\n')).toEqual(
+    expect.arrayContaining([
+      'moonsieve_objects_total 2',
+      'moonsieve_runs_total{queue="reconcile",status="Provisioned"} 1',
+      'moonsieve_errors_total{reason="Forbidden"} 1',
+      'moonsieve_run_duration_seconds_count{queue="reconcile"} 2',
+      'moonsieve_queue_oldest_age_seconds{queue="select"} 0',
+      'moonsieve_stale_results 1',
+    ]),
+  );
+  expect(text).not.toMatch(/my-policy|"prod"/);
+});
+
+test('without Redis a worker is alive but not ready, and does not report empty queues', async () => {
+  const { worker, redis } = await startFleet();
+  const { port } = await worker({ listen: { port: 0 } });
+  const statuses = () => Promise.all(['/healthz', '/readyz'].map(async (route) => (await get(port, route)).status));
+  await eventually(async () => expect(await statuses()).toEqual([200, 200]));
+  await redis.kill();
+  expect(await statuses()).toEqual([200, 503]);
+  const text = await (await get(port, '/metrics')).text();
+  expect(text).toContain('moonsieve_redis_up 0');
+  expect(text).not.toMatch(/^moonsieve_(queue|stale)/m);
+  await redis.restart();
+  await eventually(async () => expect(await statuses()).toEqual([200, 200]));
+});
+
+test('a port that is taken stops the worker from starting', async () => {
+  const { worker } = await startFleet();
+  const { port = 0 } = await worker({ listen: { port: 0 } });
+  await expect(worker({ listen: { port } })).rejects.toThrow(`127.0.0.1:${port}`);
+});

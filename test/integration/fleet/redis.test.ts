@@ -1,0 +1,79 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../../src/client/index.ts';
+import { cliJson, startCli } from '../../support/cli.ts';
+import { cluster } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { brief, startFleet } from '../../support/fleet.ts';
+import { freePort } from '../../support/process.ts';
+import { startRedis } from '../../support/redis.ts';
+import { tempDir } from '../../support/temp.ts';
+
+/** Three nodes that share the slots. Gives their ports. */
+async function startRedisCluster() {
+  const nodes = [];
+  for (let index = 0; index < 3; index++) {
+    const bus = await freePort();
+    const node = await startRedis({ args: ['--cluster-enabled', 'yes', '--cluster-port', `${bus}`] });
+    const admin = new Redis(node.url);
+    onTestFinished(async () => {
+      admin.disconnect();
+      await node.kill();
+    });
+    await admin.call('CLUSTER', 'ADDSLOTSRANGE', index * 5462, Math.min(index * 5462 + 5461, 16_383));
+    for (const other of nodes) await admin.call('CLUSTER', 'MEET', '127.0.0.1', other.port, other.bus);
+    nodes.push({ admin, bus, port: node.port });
+  }
+  for (const { admin } of nodes) await eventually(async () => (await admin.cluster('INFO')).includes('state:ok'));
+  return nodes.map(({ port }) => port);
+}
+
+test('everything works on Redis Cluster, from any of its nodes', async () => {
+  const [{ put, selection, selector, worker }, ports] = await Promise.all([startFleet(), startRedisCluster()]);
+  const [first = '', second = ''] = ports.map((port) => `redis+cluster://127.0.0.1:${port}`);
+  await Promise.all([put('a'), worker({ redis: first })]);
+  const client = connect({ redis: second });
+  onTestFinished(() => client.close());
+
+  expect(await client.select(selector(), { cluster: 'prod' })).toMatchObject({ matches: [{ name: 'a' }] });
+  await client.addCluster('prod', { labels: { env: 'prod' } });
+  const everywhere = { clusterSelector: 'env=prod' };
+  await client.submit(
+    [selection('x', {}, { ...everywhere, interval: '200ms' }), selection('y', {}, { ...everywhere, watch: true })],
+    { wait: true },
+  );
+  await put('b');
+  const seen = [];
+  for await (const event of client.events()) if (seen.push(`${event.name} ${brief(event)}`) === 4) break;
+  expect(seen.sort()).toEqual(['x Changed +a', 'x Changed +b', 'y Changed +a', 'y Changed +b']);
+  expect(await client.remove('x', { wait: true })).toMatchObject([{ status: 'Removed' }]);
+  expect(() => connect({ redis: first, prefix: 'plain' })).toThrow('needs braces');
+});
+
+test('a password and TLS work, and a wrong password is named but not shown', async () => {
+  const { put, selection, kubeconfig } = await startFleet();
+  const dir = tempDir({ 'tls.crt': cluster.access.ca, 'tls.key': cluster.access.key });
+  const [cert, key, policy] = [join(dir, 'tls.crt'), join(dir, 'tls.key'), join(dir, 'x.json')];
+  const tls = ['--tls-cert-file', cert, '--tls-key-file', key, '--tls-auth-clients', 'no'];
+  const redis = await startRedis({
+    args: (port) => ['--port', '0', '--tls-port', `${port}`, ...tls, '--requirepass', 'p@ss/word'],
+  });
+  onTestFinished(() => redis.kill());
+  const env = (password: string) => ({
+    MOONSIEVE_REDIS: `rediss://:${encodeURIComponent(password)}@127.0.0.1:${redis.port}`,
+    NODE_EXTRA_CA_CERTS: cert,
+    KUBECONFIG: kubeconfig,
+  });
+  await put('a');
+  writeFileSync(policy, JSON.stringify(selection('x')));
+  const worker = startCli(['worker'], { env: env('p@ss/word') });
+  const [good, bad] = await Promise.all([
+    cliJson(['submit', policy, '--cluster', 'prod', '--wait'], { env: env('p@ss/word') }),
+    startCli(['status'], { env: env('hunter2') }).exited,
+  ]);
+  expect(good.results).toMatchObject([{ matches: [{ name: 'a' }] }]);
+  expect(bad).toMatchObject({ code: 2, stderr: expect.stringContaining('WRONGPASS') });
+  expect(bad.stderr + worker.output.stderr).not.toMatch(/hunter2|ss%2Fword|ss\/word/);
+});
