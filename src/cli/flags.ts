@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ClustersOptions } from '../kube/clusters.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { durationSchema } from '../model/duration.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -89,10 +90,8 @@ export function limitsOf(flags: Flags): Partial<Limits> {
   return Object.fromEntries(Object.entries(limits).filter(([, value]) => value !== undefined));
 }
 
-export function clusterAccessOf(flags: Flags): ClusterAccess {
+export function clusterAccessOf(flags: Flags): ClustersOptions {
   const { kubeconfig, managementContext, trustSecretKubeconfigs } = flags;
   const timeouts = { requestTimeoutMs: flags.requestTimeout, credentialTimeoutMs: flags.credentialTimeout };
   return { kubeconfig, managementContext, trustSecretKubeconfigs, ...timeouts };
 }
-
-type ClusterAccess = ConstructorParameters<typeof import('../kube/clusters.ts').Clusters>[0];

@@ -80,15 +80,16 @@ export class Consumer {
     return this.#running.size > 0 ? 0 : performance.now() - this.#lastBusy;
   }
 
-  /** Takes no more jobs, gives running ones `graceMs` to finish, and hands the rest back. Returns even with Redis down. */
+  /**
+   * Takes no more jobs, gives running ones `graceMs` to finish, and hands the rest back. Returns even with Redis down;
+   * closing the connection then ends what is left.
+   */
   async close(graceMs: number): Promise<void> {
-    const drained = this.#worker.pause().then(() => true);
-    if (!(await withDeadline(drained, graceMs, () => false))) {
-      const stopping = new MoonsieveError('Cancelled', 'the worker is stopping');
-      for (const controller of this.#running.values()) controller.abort(stopping);
-      await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
-    }
-    await withDeadline(this.#worker.close(true), REQUEUE_DEADLINE_MS, () => {});
+    const drained = this.#worker.close().then(() => true);
+    if (await withDeadline(drained, graceMs, () => false)) return;
+    const stopping = new MoonsieveError('Cancelled', 'the worker is stopping');
+    for (const controller of this.#running.values()) controller.abort(stopping);
+    await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
   }
 
   async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
@@ -133,7 +134,7 @@ export class Consumer {
     if (!this.#running.has(job) || this.#freed.has(job) || this.#freed.size >= MAX_FREED_SLOTS) return;
     this.#freed.add(job);
     this.#worker.concurrency += 1;
-    if (this.#running.size < this.#worker.concurrency - 1 || this.#worker.isPaused()) return;
+    if (this.#running.size < this.#worker.concurrency - 1 || this.#worker.closing) return;
     // A full worker notices a new concurrency only when a job ends, or when it is resumed.
     Promise.all([this.#worker.pause(true), this.#worker.resume()]).catch((error) => this.#options.onError(error));
   }

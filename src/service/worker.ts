@@ -57,12 +57,15 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const engine = new Engine(settings);
   const metrics = listen && createMetrics();
   const consumers = new Map<QueueName, Consumer>();
-  const onError = errorLog(logger);
+  const logError = errorLog(logger);
+  const onError = (error: unknown): void => {
+    if (!connection.closed.aborted) logError(error);
+  };
   let server: Server | undefined;
   let closing: Promise<void> | undefined;
 
   const maintain = (): void => {
-    connection.call(() => producer.maintain()).catch((error) => closing ?? onError(error));
+    connection.call(() => producer.maintain()).catch(onError);
   };
   const maintenance = setInterval(maintain, MAINTENANCE_MS);
   connection.redis.on('ready', maintain);
@@ -72,8 +75,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     connection.redis.off('ready', maintain);
     // A watch never finishes by itself, so it is handed to another worker at once.
     await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
-    await Promise.all([engine.close(), withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {})]);
     clusters.close();
+    await Promise.all([engine.close(), withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {})]);
     queueConnection.close();
     connection.close();
     server?.close().closeAllConnections();

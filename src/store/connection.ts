@@ -16,19 +16,20 @@ const REPLY_DEADLINE_MS = 10_000;
 
 /** BullMQ needs commands to outlast a reconnect. Our own deadlines bound the wait. */
 const PATIENT = { maxRetriesPerRequest: null };
-const reconnectDelay = (attempt: number): number => Math.min(attempt * 100, 1000);
 
-function openUrl(text: string): RedisClient {
+type RetryStrategy = (attempt: number) => number | null;
+
+function openUrl(text: string, retryStrategy: RetryStrategy): RedisClient {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   const [, secure, cluster] = /^redis(s?)(\+cluster)?:$/.exec(url?.protocol ?? '') ?? [];
   // The URL is not quoted, since it may hold a password.
   if (!url?.hostname || secure === undefined || !/^\/?\d*$/.test(url.pathname)) {
     throw new MoonsieveError('Invalid', 'the Redis URL must look like redis://[user:password@]host:6379[/db]');
   }
-  if (!cluster) return new Redis(text, { ...PATIENT, retryStrategy: reconnectDelay, disconnectTimeout: 0 });
+  if (!cluster) return new Redis(text, { ...PATIENT, retryStrategy, disconnectTimeout: 0 });
   const host = url.hostname.replace(/^\[|\]$/g, '');
   return new Cluster([{ host, port: Number(url.port || 6379) }], {
-    clusterRetryStrategy: reconnectDelay,
+    clusterRetryStrategy: retryStrategy,
     // A certificate names the host, not its address.
     dnsLookup: (address, done) => done(null, address),
     redisOptions: {
@@ -46,6 +47,8 @@ export class Connection {
   readonly prefix: string;
   readonly #owned: boolean;
   readonly #closing = new AbortController();
+  // BullMQ's own duplicates inherit this, and one of them may be reconnecting when it is told to close.
+  readonly #retryStrategy: RetryStrategy = (attempt) => (this.closed.aborted ? null : Math.min(attempt * 100, 1000));
   #lastError: unknown;
   #becomingReady: Promise<void> | undefined;
 
@@ -53,7 +56,7 @@ export class Connection {
     if (typeof redis !== 'string' && typeof redis?.duplicate !== 'function') {
       throw new MoonsieveError('Invalid', 'redis: is a URL such as redis://127.0.0.1:6379, or an ioredis instance');
     }
-    this.redis = typeof redis === 'string' ? openUrl(redis) : redis;
+    this.redis = typeof redis === 'string' ? openUrl(redis, this.#retryStrategy) : redis;
     this.prefix = prefix;
     this.#owned = owned;
     this.redis.on('error', this.#remember);
@@ -70,7 +73,9 @@ export class Connection {
 
   /** A second connection to the same server, for commands that block. The caller closes it. */
   duplicate(): Connection {
-    const redis = this.redis.isCluster ? (this.redis as Cluster).duplicate() : (this.redis as Redis).duplicate(PATIENT);
+    const redis = this.redis.isCluster
+      ? (this.redis as Cluster).duplicate([], { clusterRetryStrategy: this.#retryStrategy })
+      : (this.redis as Redis).duplicate({ ...PATIENT, retryStrategy: this.#retryStrategy });
     return new Connection({ redis, prefix: this.prefix }, true);
   }
 

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { killOnExit } from './process.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -23,6 +24,7 @@ export function startNode(args: string[], { env, cwd = ROOT, stdin = '' }: Optio
   }
   child.stdin.on('error', () => {}).end(stdin);
   const exited = once(child, 'close').then(([code]) => ({ code: code as number | null, ...output }));
+  void exited.then(killOnExit(child.pid as number));
   const kill = (signal: NodeJS.Signals = 'SIGKILL') => {
     child.kill(signal);
     return exited;

@@ -7,7 +7,7 @@ import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import { settle, subjectOf } from '../../model/status.ts';
 import { Engine } from '../../policy/engine.ts';
-import { clusterAccessOf, type Flags, limitsOf, type Run } from '../flags.ts';
+import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
 import { note, progress, warn } from '../output/terminal.ts';
 import { readPolicies } from '../policies.ts';
@@ -39,8 +39,8 @@ function evaluator(engine: Engine, now = new Date()): Evaluate {
 }
 
 async function selectLive(definitions: Definition[], flags: Flags, evaluate: Evaluate): Promise<Result[]> {
-  const { Clusters } = await import('../../kube/clusters.ts');
-  const clusters = new Clusters(clusterAccessOf(flags));
+  const { openClusters } = await import('../clusters.ts');
+  const clusters = openClusters(flags);
   try {
     const { current } = await clusters.contexts();
     const targets = definitions.flatMap((definition) => {
