@@ -16,10 +16,15 @@ export interface Run {
   onProgress?: (objects: number) => void;
 }
 
+/** A page is mostly parsing, unless many selectors share it or it has outlasted a slice. */
+function isLight(task: Task): boolean {
+  return task.type === 'check' || (task.type === 'page' && task.selectors.length <= 2 && task.firstItem === 0);
+}
+
 export function ask<T extends Task>(
   { pool, signal }: Pick<Run, 'pool' | 'signal'>,
   task: T,
 ): Promise<Ending<Replies[T['type']], Printed>> {
-  const ending = pool.run(task, { caller: signal, indivisible: task.type === 'aggregate' });
+  const ending = pool.run(task, { caller: signal, indivisible: task.type === 'aggregate', light: isLight(task) });
   return ending as Promise<Ending<Replies[T['type']], Printed>>;
 }

@@ -15,6 +15,8 @@ export interface Turn {
   caller: AbortSignal;
   /** The task cannot stop after a slice of time. Such tasks leave one process for the others. */
   indivisible?: boolean;
+  /** The task may as well wait for its caller's others: a new process would cost more time and memory than it saves. */
+  light?: boolean;
 }
 
 interface Job extends Turn {
@@ -122,10 +124,15 @@ export class Pool {
     clearTimeout(this.#growth);
     this.#growth = setTimeout(() => {
       this.#growth = undefined;
-      const starting = [...this.#processes.keys()].some((child) => child.state === 'starting');
-      if (this.#queues.size > 0 && !starting) this.#grow();
+      if (this.#needsAnother()) this.#grow();
       this.#dispatch();
     }, GROW_AFTER_MS);
+  }
+
+  #needsAnother(): boolean {
+    if ([...this.#processes.keys()].some((child) => child.state === 'starting')) return false;
+    const served = new Set(Array.from(this.#processes.values(), (job) => job?.caller));
+    return [...this.#queues.values()].flat().some((job) => !job.light || !served.has(job.caller) || job.suspects);
   }
 
   #grow(): void {

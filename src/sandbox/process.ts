@@ -2,7 +2,7 @@ import { type ChildProcess, fork, type Serializable } from 'node:child_process';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
-import type { Breach, Ending, Message } from './protocol.ts';
+import { type Breach, type Ending, type Message, WATCHDOG_FD } from './protocol.ts';
 
 const SILENT_SECONDS = 5;
 const STARTING_SECONDS = 20;
@@ -50,12 +50,12 @@ export class SandboxProcess {
       env: {},
       execArgv: nodeFlags(heapMb),
       serialization: 'advanced',
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'ipc'],
     });
     this.#child = child;
     let report = '';
     let lastWords = '';
-    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
+    (child.stdio?.[WATCHDOG_FD] as Socket | undefined)?.setEncoding('utf8').on('data', (text: string) => {
       this.#silentSeconds = 0;
       report += text.trim();
     });
@@ -101,9 +101,8 @@ export class SandboxProcess {
     await this.ended;
   }
 
-  #handles(): (Pick<Socket, 'ref' | 'unref'> | ChildProcess | ChildProcess['channel'])[] {
-    const { stdout, stderr, channel } = this.#child;
-    return [this.#child, channel, stdout as Socket | null, stderr as Socket | null];
+  #handles(): ({ ref(): unknown; unref(): unknown } | null | undefined)[] {
+    return [this.#child, this.#child.channel, ...((this.#child.stdio ?? []) as (Socket | null)[])];
   }
 
   #receive(message: Message, keptMb: number, onReady: () => void): void {

@@ -1,7 +1,10 @@
 /** Two numbers of the task's choosing that say which of its parts is running. */
 export type Mark = readonly [number, number];
 
-/** The watchdog's last words, a line of JSON on standard output. Empty lines before it are signs of life. */
+/** The watchdog's own pipe to the parent. V8 may write to the standard ones. */
+export const WATCHDOG_FD = 3;
+
+/** The watchdog's last words, as a line of JSON. Empty lines before it are signs of life. */
 export interface Breach {
   limit: 'time' | 'memory';
   mark: Mark;

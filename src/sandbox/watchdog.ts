@@ -1,10 +1,9 @@
 import { writeSync } from 'node:fs';
 import { CELL, CONDEMNED, NO_RUN } from './meter.ts';
-import { type Breach, MB } from './protocol.ts';
+import { type Breach, MB, WATCHDOG_FD } from './protocol.ts';
 
 const SAMPLE_MS = 10;
 const SIGN_OF_LIFE_MS = 250;
-const STDOUT = 1;
 
 interface Sample {
   run: number;
@@ -42,7 +41,7 @@ function patrol(cells: Int32Array): Breach {
       return { limit, mark: [Atomics.load(cells, CELL.mark), Atomics.load(cells, CELL.mark + 1)] };
     }
     if (now.wallMs - signedMs > SIGN_OF_LIFE_MS) {
-      writeSync(STDOUT, '\n');
+      writeSync(WATCHDOG_FD, '\n');
       signedMs = now.wallMs;
     }
   }
@@ -54,7 +53,7 @@ function patrol(cells: Int32Array): Breach {
  */
 export function watch(cells: Int32Array): void {
   try {
-    writeSync(STDOUT, `${JSON.stringify(patrol(cells))}\n`);
+    writeSync(WATCHDOG_FD, `${JSON.stringify(patrol(cells))}\n`);
   } finally {
     process.kill(process.pid, 'SIGKILL');
   }

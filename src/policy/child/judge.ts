@@ -26,10 +26,11 @@ const CLEANER_GLOBALS: JsonObject = {
 const ARGO_GLOBALS: JsonObject = { actionParams: {} };
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
-function argoJudge(run: Runner): Judge {
+function argoJudge(run: Runner, judgesTerminating?: boolean): Judge {
   return (value) => {
     const { deletionTimestamp, finalizers } = value.metadata ?? {};
-    if (deletionTimestamp && !(Array.isArray(finalizers) && finalizers.includes(ARGO_HOOK_FINALIZER))) {
+    const isHook = Array.isArray(finalizers) && finalizers.includes(ARGO_HOOK_FINALIZER);
+    if (deletionTimestamp && !isHook && !judgesTerminating) {
       return { verdict: { health: 'Progressing', message: 'Pending deletion' } };
     }
     try {
@@ -83,7 +84,7 @@ function withHealth(select: Judge, assess: Judge): Judge {
 
 /** How a selector judges the objects that pass its filters. This compiles its scripts. */
 export function judgeOf(
-  { selector: { evaluate, health }, upstream }: PageSelector,
+  { selector: { evaluate, health, includeDeletingResources }, upstream }: PageSelector,
   rules: readonly Rule[],
   now: number,
   print: (text: string) => void,
@@ -94,5 +95,6 @@ export function judgeOf(
   if (!health) return select;
   if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
   const run = runnerOf(health.script.lua, now, print);
-  return withHealth(select, health.contract === 'ArgoCD' ? argoJudge(run) : evaluating(run, readObjectHealth));
+  const isArgo = health.contract === 'ArgoCD';
+  return withHealth(select, isArgo ? argoJudge(run, includeDeletingResources) : evaluating(run, readObjectHealth));
 }

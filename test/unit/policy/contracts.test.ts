@@ -194,4 +194,11 @@ describe('Argo CD health', () => {
       { name: 'b', health: 'Healthy' },
     ]);
   });
+
+  test('includeDeletingResources hands a terminating object to the script', async () => {
+    const spec = selecting({ health: 'return {status = "Healthy"}', includeDeletingResources: true });
+    expect(said(await run(spec, [pod('a', { metadata: { deletionTimestamp } })]))).toEqual([
+      { name: 'a', health: 'Healthy' },
+    ]);
+  });
 });

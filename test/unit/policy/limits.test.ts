@@ -122,7 +122,7 @@ describe('size', () => {
     expect(await run(every, pods(11))).toEqual(exceeded('--max-matches'));
   });
 
-  test('a script is measured in bytes, and refused without a sandbox', async () => {
+  test('a script is measured in bytes', async () => {
     const spec = scripted(`-- ${'é'.repeat(100)}`);
     expect(await run(spec, three)).toMatchObject(exceeded('the script is 232 bytes, and the limit is 200'));
     await expect(engine.check(spec)).rejects.toMatchObject(exceeded('--script-bytes'));

@@ -47,6 +47,16 @@ describe('a sandbox process', () => {
     expect(variables.filter((variable) => variable && !variable.startsWith('NODE_CHANNEL_'))).toEqual([]);
   });
 
+  test('that has grown large is replaced after its task', async () => {
+    const { engine, children } = ownEngine({ processes: 1, limits: { ...patient, memoryMb: 2000 } });
+    const greedy = scripted(
+      'local t = {} for i = 1, 400 do t[i] = (("x"):rep(1e6) .. i):upper() end return {matching = true}',
+    );
+    expect(namesIn((await engine.select([greedy], one()))[0])).toEqual(['a']);
+    expect(namesIn((await engine.select([quick], one()))[0])).toEqual(['a']);
+    expect(children.map((child) => child.signalCode)).toEqual(['SIGKILL', null]);
+  });
+
   test('outlasts SIGINT and SIGTERM', async () => {
     const { engine, children } = ownEngine({ processes: 1 });
     await engine.check(quick);
