@@ -63,7 +63,7 @@ export async function startFleet({ redisArgs, contexts, on = cluster }: FleetOpt
     }),
 
     /** A worker in this process. */
-    async worker(options: Partial<WorkerOptions> = {}) {
+    worker: async (options: Partial<WorkerOptions> = {}) => {
       const logs: Record<string, any>[] = [];
       const log = (fields: object, msg: string) => void logs.push({ ...fields, msg });
       const logger = { debug: log, info: log, warn: log, error: log };
@@ -73,7 +73,7 @@ export async function startFleet({ redisArgs, contexts, on = cluster }: FleetOpt
     },
 
     /** The built CLI's worker, for a test that signals it. */
-    async workerProcess(...flags: string[]) {
+    workerProcess: async (...flags: string[]) => {
       const started = startCli(['worker', '--redis', redis.url, '--kubeconfig', kubeconfig, ...flags]);
       const logs = (): Record<string, any>[] =>
         started.output.stderr
@@ -93,7 +93,7 @@ export async function startFleet({ redisArgs, contexts, on = cluster }: FleetOpt
       }),
 
     /** The whole feed so far. */
-    async feed() {
+    feed: async () => {
       const events: ChangeEvent[] = [];
       for await (const event of client.events({ follow: false })) events.push(event);
       return events;
