@@ -50,6 +50,12 @@ export const fleetCommands = (): Declaration[] => [
     summary: 'Run jobs from Redis until SIGTERM',
     options: [
       setting('--concurrency <n>', 'clusters to run at once (default: 8)'),
+      setting('--allow-writes', 'run definitions that write; without it the worker only reads clusters'),
+      setting(
+        '--source-namespaces <a,b>',
+        'of the management cluster, that SyncSets may take content from (default: none)',
+      ),
+      setting('--write-concurrency <n>', 'clusters to write to at once (default: 4)'),
       setting('--processes <n>', 'sandbox processes'),
       setting('--listen <[host:]port>', 'serve /metrics, /healthz and /readyz; the default host is 127.0.0.1'),
       setting('--grace-period <duration>', 'for running jobs to finish after SIGTERM (default: 20s)'),
@@ -105,7 +111,8 @@ export const fleetCommands = (): Declaration[] => [
     summary: 'Remove a definition, or take it off some clusters',
     options: [
       repeated('--cluster <name>', 'take it off this cluster only'),
-      new Option('--wait', 'return when every result is Removed'),
+      new Option('--orphan', 'forget what it wrote to the clusters, and delete nothing'),
+      new Option('--wait', 'return when every result is Removed, or has failed'),
       timeoutOption(),
       output(),
       ...redisOptions(),

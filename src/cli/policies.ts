@@ -1,5 +1,6 @@
 import { loadDefinitions } from '../files/definitions.ts';
 import type { Definition } from '../model/definition.ts';
+import { writeScriptsOf } from '../model/writes.ts';
 import { Engine } from '../policy/engine.ts';
 import { type Flags, limitsOf } from './flags.ts';
 import { warn } from './output/terminal.ts';
@@ -14,7 +15,7 @@ export async function readCheckedPolicies(files: string[], flags: Flags): Promis
   try {
     engine.warm();
     const definitions = await readPolicies(files, flags);
-    for (const { spec } of definitions) await engine.check(spec);
+    for (const { spec, writes } of definitions) await engine.check(spec, writeScriptsOf(writes));
     return definitions;
   } finally {
     await engine.close();

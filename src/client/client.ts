@@ -8,7 +8,7 @@ import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import { addCluster, listClusters, type RegisteredCluster, removeCluster } from './clusters.ts';
-import { type Change, remove, status, submit } from './definitions.ts';
+import { remove, status, submit } from './definitions.ts';
 import { type Diff, diff } from './diff.ts';
 import { type EventOptions, events } from './events.ts';
 import { Link } from './link.ts';
@@ -27,6 +27,11 @@ interface ChangeOptions extends TargetOptions {
   wait?: boolean;
 }
 
+interface RemoveOptions extends ChangeOptions {
+  /** Forget what the definition wrote to the clusters, and delete nothing. */
+  orphan?: boolean;
+}
+
 /** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
 export interface Client {
   /** Runs a selection once, on a worker. Nothing is stored. */
@@ -39,7 +44,7 @@ export interface Client {
   /** One result for each cluster, none for an unknown name, and without a name those of every definition. */
   status(name?: string): Promise<Result[]>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
-  remove(name: string, options?: ChangeOptions): Promise<Result[]>;
+  remove(name: string, options?: RemoveOptions): Promise<Result[]>;
   /** What `submit` would change on each cluster. It runs on the workers and stores nothing. */
   diff(definition: DefinitionDocument, options?: TargetOptions): Promise<Diff[]>;
   /** The change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
@@ -62,7 +67,9 @@ const changeSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
-const changeOf = (options: ChangeOptions = {}): Change => validate(changeSchema, options, undefined, ['options']);
+const removeSchema = changeSchema.extend({ orphan: z.boolean().optional() });
+
+const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(schema, options, undefined, ['options']);
 
 const checkedName = (name: string): string => validate(z.string(), name, undefined, ['name']);
 
@@ -77,10 +84,11 @@ export function connect(settings: RedisSettings): Client {
   const link = new Link(settings);
   return {
     select: async (selection, options) => select(link, parseDefinition(selection), nameOf(options?.cluster), options),
-    submit: async (documents, options) => submit(link, [documents].flat().map(namedDefinition), changeOf(options)),
+    submit: async (documents, options) =>
+      submit(link, [documents].flat().map(namedDefinition), checked(changeSchema, options)),
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
-    remove: async (name, options) => remove(link, checkedName(name), changeOf(options)),
-    diff: async (document, options) => diff(link, namedDefinition(document), changeOf(options)),
+    remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
+    diff: async (document, options) => diff(link, namedDefinition(document), checked(changeSchema, options)),
     events: (options = {}) => events(link, options),
     addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), options?.labels ?? {}),
     listClusters: () => listClusters(link),

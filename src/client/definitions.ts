@@ -42,11 +42,11 @@ export function submit(link: Link, definitions: readonly Definition[], options: 
   return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters));
 }
 
-export function remove(link: Link, name: string, options: Change): Promise<Result[]> {
+export function remove(link: Link, name: string, options: Change & { orphan?: boolean }): Promise<Result[]> {
   const clusters = clusterNames(options.clusters);
   return carryOut(link, name.split('/').slice(-1), options, async () => {
     const id = await findDefinition(link.db, name);
-    return id ? [await removeDefinition(link.db, id, clusters)] : [];
+    return id ? [await removeDefinition(link.db, id, clusters, options.orphan)] : [];
   });
 }
 

@@ -1,6 +1,6 @@
 import { diffMatches, type MatchChanges } from '../model/change.ts';
 import { clusterRef } from '../model/cluster.ts';
-import type { Definition } from '../model/definition.ts';
+import { type Definition, readingOnly } from '../model/definition.ts';
 import { mapInLanes } from '../model/groups.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
@@ -29,7 +29,7 @@ function diffOf(before: readonly Match[], { matches = [], ...result }: Result): 
 }
 
 export async function diff(link: Link, definition: Definition, options: Change): Promise<Diff[]> {
-  const { value: plan } = await planSubmit(link.db, definition, clusterNames(options.clusters) ?? []);
+  const { value: plan } = await planSubmit(link.db, readingOnly(definition), clusterNames(options.clusters) ?? []);
   const targets = [...plan.targets, ...plan.written.filter(({ wanted }) => wanted.removing)];
   let done = 0;
   return mapInLanes(targets, CLUSTERS_AT_ONCE, async (target) => {

@@ -1,5 +1,5 @@
 import { clusterIdSchema } from '../model/cluster.ts';
-import { type Definition, definitionId } from '../model/definition.ts';
+import { type Definition, definitionId, readingOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
@@ -9,6 +9,7 @@ import { poll, type WaitOptions } from './waiting.ts';
 /** Runs a definition once, on a worker, and leaves nothing in Redis. */
 export async function select(link: Link, definition: Definition, name: string, options: WaitOptions): Promise<Result> {
   const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
+  readingOnly(definition);
   const id = await link.produce((producer) => producer.addSelect(cluster, definition));
   // Workers clear away a job that this fails to remove.
   const forget = (): Promise<void> => link.produce((producer) => producer.removeSelect(id)).catch(() => {});

@@ -37,6 +37,11 @@ export function isWatched({ target, record }: Assignment): boolean {
   return record.watch === true && !target.wanted.removing;
 }
 
+/** Whether the cluster's write job runs it, and not its reconcile job. */
+export function isWriting({ record }: Assignment): boolean {
+  return record.writes !== undefined;
+}
+
 export function dueTime(target: Target): number {
   return target.state && isAnswered(target) ? target.state.due : 0;
 }
@@ -98,6 +103,8 @@ export async function recordAll(
   known?: readonly Observed[],
 ): Promise<Map<Run, Observed>> {
   const recorded = await recordRuns(context.db, runs, known);
-  for (const { result } of recorded.values()) if (result) context.onResult(result, performance.now() - started);
+  for (const { result, state } of recorded.values()) {
+    if (result && !state?.waiting) context.onResult(result, performance.now() - started);
+  }
   return recorded;
 }

@@ -9,11 +9,19 @@ export interface Admission {
   onDone?: () => void;
 }
 
+/** What the operator lets definitions that write do. */
+export interface Writing {
+  /** Of the management cluster: where ConfigMaps and Secrets may be read for content. */
+  sourceNamespaces: readonly string[];
+}
+
 /** What every job is given. */
 export interface JobContext {
   db: Database;
   engine: Engine;
   clusters: Clusters;
+  /** Absent on a worker that only reads. */
+  writing?: Writing;
   signal: AbortSignal;
   /** How many workers died while they held this job. */
   workersLost: number;

@@ -10,6 +10,7 @@ import {
   byIdentity,
   dueTime,
   isWatched,
+  isWriting,
   prepare,
   recordAll,
   runOf,
@@ -17,13 +18,13 @@ import {
 import type { JobContext } from './context.ts';
 import { evaluateOn } from './evaluation.ts';
 
-/** How often a cluster with watches is checked for a watch job that has gone missing. */
-const WATCH_CHECK_MS = 30_000;
+/** How often a cluster is checked for a watch or write job that has gone missing. */
+const JOB_CHECK_MS = 30_000;
 
 export interface ReconcileOptions {
   keepRemovedMs: number;
-  /** Enqueues the cluster's watch job, unless it has one. */
-  ensureWatch(cluster: string): Promise<void>;
+  /** Enqueues the cluster's job, unless one is waiting. */
+  enqueue(queue: 'watch' | 'write'): Promise<void>;
 }
 
 function removalOf({ target, record }: Assignment, token: number, keepMs: number): Run {
@@ -41,11 +42,16 @@ export async function reconcile(context: JobContext, cluster: string, options: R
   const assignments = all.filter((assignment) => !isWatched(assignment));
   const dueTimes = assignments.map(({ target }) => dueTime(target)).filter((time) => time > now);
   if (assignments.length < all.length) {
-    await options.ensureWatch(cluster);
-    dueTimes.push(now + WATCH_CHECK_MS);
+    await options.enqueue('watch');
+    dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  const due = assignments.filter(({ target }) => dueTime(target) <= now);
+  if (assignments.some((it) => isWriting(it) && dueTime(it.target) <= now)) {
+    await options.enqueue('write');
+    dueTimes.push(now + JOB_CHECK_MS);
+  }
+
+  const due = assignments.filter((it) => !isWriting(it) && dueTime(it.target) <= now);
   const removing = due.filter(({ target }) => target.wanted.removing);
   const removals = removing
     .filter(({ target }) => !isAnswered(target))

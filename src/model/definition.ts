@@ -1,6 +1,7 @@
 import { type Content, envelopeSchema, nameSchema } from './documents/envelope.ts';
 import { DOCUMENT_KINDS, type DocumentKind } from './documents/kinds.ts';
 import { resourceSelectorSchema, selectorOf } from './documents/resource-selector.ts';
+import { MoonsieveError } from './errors.ts';
 import { hashSelection } from './hash.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { splitApiVersion } from './object.ts';
@@ -55,6 +56,13 @@ function kindOf({ apiVersion, kind }: JsonObject, origin: Origin): DocumentKind 
   throw invalid([fault], origin);
 }
 
+/** For the ways of running that only read. Throws Invalid if the definition writes. */
+export function readingOnly(definition: Definition): Definition {
+  if (!definition.writes) return definition;
+  const advice = 'submit runs it, and submit --dry-run shows what it would do';
+  throw new MoonsieveError('Invalid', `${definitionId(definition)} writes to clusters: ${advice}`);
+}
+
 export function isBareSelector(document: JsonObject): boolean {
   return !['apiVersion', 'metadata', 'spec'].some((field) => field in document);
 }
@@ -84,7 +92,7 @@ export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bare
     name: metadata.name,
     ...content,
     impersonate,
-    hash: hashSelection(content.spec, impersonate),
+    hash: hashSelection(content.spec, impersonate, content.writes),
     document,
   };
 }

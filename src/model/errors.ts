@@ -19,6 +19,7 @@ const PASSING = {
   Timeout: true,
   WorkerLost: true,
   RedisUnavailable: true,
+  WritesDisabled: true,
 } as const;
 
 export type Reason = keyof typeof PASSING;

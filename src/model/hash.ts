@@ -3,6 +3,7 @@ import canonicalize from 'canonicalize';
 import { isJsonObject, type JsonObject } from './json.ts';
 import type { Answer, Match } from './result.ts';
 import { rulesOf, type SelectionSpec, scriptsOf } from './selection.ts';
+import { type Writes, writeScriptsOf } from './writes.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
@@ -21,10 +22,11 @@ function sha256(text: string): string {
 }
 
 /** A script counts by its text alone, so moving it within a file, or to another, moves no hash. */
-export function hashSelection(spec: SelectionSpec, impersonate: string | undefined): string {
-  const texts = new Map<unknown, unknown>(scriptsOf(spec).map((script) => [script, script.lua]));
+export function hashSelection(spec: SelectionSpec, impersonate: string | undefined, writes?: Writes): string {
+  const scripts = [...scriptsOf(spec), ...writeScriptsOf(writes)];
+  const texts = new Map<unknown, unknown>(scripts.map((script) => [script, script.lua]));
   for (const cel of rulesOf(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
-  return sha256(canonical({ spec, impersonate }, (part) => texts.get(part) ?? part));
+  return sha256(canonical({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
 }
 
 function withoutVolatileFields(resource: JsonObject): JsonObject {

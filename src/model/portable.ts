@@ -2,6 +2,7 @@ import { type Definition, parseDefinition } from './definition.ts';
 import type { JsonObject } from './json.ts';
 import { formatPath, type ScriptPlace } from './origin.ts';
 import { rulesOf, scriptsOf } from './selection.ts';
+import { writeScriptsOf } from './writes.ts';
 
 /** A definition as it travels through Redis: the user's document, and where its scripts stood, by field. */
 export interface PortableDefinition {
@@ -10,8 +11,8 @@ export interface PortableDefinition {
   places?: Record<string, ScriptPlace>;
 }
 
-export function toPortable({ name, document, spec }: Definition): Required<PortableDefinition> {
-  const places = [...scriptsOf(spec), ...rulesOf(spec)].flatMap(({ field, place }) =>
+export function toPortable({ name, document, spec, writes }: Definition): Required<PortableDefinition> {
+  const places = [...scriptsOf(spec), ...rulesOf(spec), ...writeScriptsOf(writes)].flatMap(({ field, place }) =>
     place ? [[field, place] as const] : [],
   );
   return { name, document, places: Object.fromEntries(places) };

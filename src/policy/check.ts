@@ -1,4 +1,5 @@
 import type { Limits } from '../model/limits.ts';
+import type { Script } from '../model/origin.ts';
 import { rulesOf, type SelectionSpec, scriptsOf } from '../model/selection.ts';
 import type { Pool } from '../sandbox/pool.ts';
 import { breachFault, type Code } from './faults.ts';
@@ -7,7 +8,10 @@ import { ask } from './run.ts';
 import type { CheckTask, Fault } from './tasks.ts';
 
 /** The first script or rule of a spec that cannot be run at all, whatever objects there are. */
-export type Checker = (spec: SelectionSpec) => Promise<{ fault: Fault; code: Code } | undefined>;
+export type Checker = (
+  spec: SelectionSpec,
+  more?: readonly Script[],
+) => Promise<{ fault: Fault; code: Code } | undefined>;
 
 /** Remembers verdicts, so that a policy for a whole fleet is checked once. */
 export function createChecker(pool: Pool, limits: Limits): Checker {
@@ -32,8 +36,8 @@ export function createChecker(pool: Pool, limits: Limits): Checker {
     return { reason: 'LimitExceeded', message };
   };
 
-  return async (spec) => {
-    for (const code of [...scriptsOf(spec), ...rulesOf(spec)]) {
+  return async (spec, more = []) => {
+    for (const code of [...scriptsOf(spec), ...rulesOf(spec), ...more]) {
       const fault = await faultIn(code);
       if (fault) return { fault, code };
     }

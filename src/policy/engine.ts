@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import type { Script } from '../model/origin.ts';
 import type { Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
@@ -73,8 +74,8 @@ export class Engine {
   }
 
   /** Throws LuaError, CelError or LimitExceeded, at the user's file and line, if a script or rule cannot be run. */
-  async check(spec: SelectionSpec): Promise<void> {
-    const found = await this.#checker(spec);
+  async check(spec: SelectionSpec, more?: readonly Script[]): Promise<void> {
+    const found = await this.#checker(spec, more);
     if (!found) return;
     const { message, ...place } = scriptFailure(found.fault, found.code);
     throw new MoonsieveError(found.fault.reason, message, place);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../model/cluster.ts';
-import type { Definition } from '../model/definition.ts';
+import { type Definition, readingOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { fromPortable, toPortable } from '../model/portable.ts';
@@ -8,7 +8,10 @@ import { validate } from '../model/validate.ts';
 
 const PAYLOAD_VERSION = 1;
 
-export type QueueName = 'select' | 'reconcile' | 'watch' | 'schedule';
+export type QueueName = 'select' | 'reconcile' | 'watch' | 'write' | 'schedule';
+
+/** Those whose jobs name only a cluster. */
+export type ClusterQueue = 'reconcile' | 'watch' | 'write';
 
 const clusterPayloadSchema = z.strictObject({ version: z.literal(PAYLOAD_VERSION), cluster: clusterIdSchema });
 
@@ -27,7 +30,7 @@ function parse<T>(schema: z.ZodType<T>, data: unknown): T {
   return validate(schema, data);
 }
 
-/** Of `reconcile` and `watch`: only a name, because the job reads what is wanted there when it runs. */
+/** Only a name, because the job reads what is wanted there when it runs. */
 export function clusterPayload(cluster: string): z.infer<typeof clusterPayloadSchema> {
   return { version: PAYLOAD_VERSION, cluster };
 }
@@ -43,5 +46,5 @@ export function selectPayload(cluster: string, definition: Definition): z.infer<
 
 export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition } {
   const { cluster, selection, places } = parse(selectPayloadSchema, data);
-  return { cluster, definition: fromPortable({ document: selection, places }) };
+  return { cluster, definition: readingOnly(fromPortable({ document: selection, places })) };
 }

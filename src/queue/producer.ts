@@ -4,7 +4,7 @@ import type { Cluster, Redis } from 'ioredis';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
-import { clusterPayload, type QueueName, selectPayload } from './payloads.ts';
+import { type ClusterQueue, clusterPayload, type QueueName, selectPayload } from './payloads.ts';
 
 const TICK_MS = 500;
 const FORGET = { removeOnComplete: true, removeOnFail: true };
@@ -24,7 +24,7 @@ export class Producer {
   }
 
   /** At most one job runs and one waits for each cluster, and an add during a run is never lost. */
-  async addForClusters(name: 'reconcile' | 'watch', clusters: Iterable<string>): Promise<void> {
+  async addForClusters(name: ClusterQueue, clusters: Iterable<string>): Promise<void> {
     const jobs = [...new Set(clusters)].map((cluster) => {
       // The id becomes part of a Redis key, where a name such as `x:lock` could be taken for another key.
       const id = createHash('sha256').update(cluster).digest('base64url');

@@ -2,13 +2,14 @@ import type { JobContext } from '../jobs/context.ts';
 import { reconcile } from '../jobs/reconcile.ts';
 import { selectOnce } from '../jobs/select.ts';
 import { watchCluster } from '../jobs/watch/cluster.ts';
+import { writeCluster } from '../jobs/write/cluster.ts';
 import type { Clusters } from '../kube/clusters.ts';
 import { clusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import type { Result } from '../model/result.ts';
 import type { Engine } from '../policy/engine.ts';
 import type { Delivery } from '../queue/consumer.ts';
-import { parseClusterPayload, parseSelectPayload, type QueueName } from '../queue/payloads.ts';
+import { type ClusterQueue, parseClusterPayload, parseSelectPayload, type QueueName } from '../queue/payloads.ts';
 import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
@@ -49,13 +50,14 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   const { settings, connection, db, producer, engine, clusters, logger, metrics } = parts;
   const { concurrency, keepRemovedMs, keepEvents } = settings;
   const admitWatchList = createGate(concurrency);
-  const enqueue = (queue: 'reconcile' | 'watch', names: string[]): Promise<void> =>
+  const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
     connection.call(() => producer.addForClusters(queue, names));
 
   const contextOf = (queue: QueueName, { signal, workersLost, onHealthy, freeSlot }: Delivery): JobContext => ({
     db,
     engine,
     clusters,
+    writing: settings.allowWrites ? settings : undefined,
     signal,
     workersLost,
     onHealthy,
@@ -77,11 +79,14 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   const reconcileCluster = (delivery: Delivery): Promise<void> =>
     reconcile(contextOf('reconcile', delivery), parseClusterPayload(delivery.data), {
       keepRemovedMs,
-      ensureWatch: (cluster) => enqueue('watch', [cluster]),
+      enqueue: (queue) => enqueue(queue, [parseClusterPayload(delivery.data)]),
     });
 
   const watch = (delivery: Delivery): Promise<void> =>
     watchCluster(contextOf('watch', delivery), parseClusterPayload(delivery.data));
+
+  const write = (delivery: Delivery): Promise<void> =>
+    writeCluster(contextOf('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
 
   async function tick(): Promise<void> {
     await enqueue('reconcile', await claimDue(db));
@@ -92,6 +97,7 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     ['select', { concurrency, handle: select }],
     ['reconcile', { concurrency, handle: reconcileCluster }],
     ['watch', { concurrency: MAX_WATCHED_CLUSTERS, handle: watch }],
+    ['write', { concurrency: settings.writeConcurrency, handle: write }],
     ['schedule', { concurrency: 1, handle: tick }],
   ]);
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namespaceSchema } from '../model/documents/resource-selector.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
@@ -20,7 +21,10 @@ export interface WorkerOptions extends RedisSettings {
   trustSecretKubeconfigs?: boolean;
   requestTimeoutMs?: number;
   credentialTimeoutMs?: number;
+  allowWrites?: boolean;
+  sourceNamespaces?: string[];
   concurrency?: number;
+  writeConcurrency?: number;
   processes?: number;
   limits?: Partial<Limits>;
   lockDurationMs?: number;
@@ -44,6 +48,9 @@ const settingsSchema = z.strictObject({
   requestTimeoutMs: positive.optional(),
   credentialTimeoutMs: positive.optional(),
   concurrency: positive.default(8),
+  allowWrites: z.boolean().optional(),
+  sourceNamespaces: z.array(namespaceSchema.min(1)).default([]),
+  writeConcurrency: positive.default(4),
   processes: positive.optional(),
   limits: z.partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive).optional(),
   lockDurationMs: z.int().min(300).default(10_000),

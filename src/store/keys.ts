@@ -24,7 +24,10 @@ export interface Keys {
   clustersOf(definition: string): string;
   /** Set: ids of the definitions that have a target on a cluster. */
   definitionsOn(cluster: string): string;
-  /** Hash: `wanted` (Wanted), written by clients; `state` (RunState) and `result`, written by workers. */
+  /**
+   * Hash: `wanted` (Wanted), written by clients; `state` (RunState) and `result`, written by workers. A definition that
+   * writes also has `progress`, and `holder`: the token of the run that may save it.
+   */
   target(definition: string, cluster: string): string;
   /** Hash: object key to Match. They are the last good run's, so a failure never touches them. */
   matches(definition: string, cluster: string): string;

@@ -60,10 +60,10 @@ export function resultFor({ state, result }: Observed, impersonate: string | und
   return state?.impersonate === impersonate ? result : undefined;
 }
 
-/** Provisioning and Removing are not stored: they are a target whose generation no run has recorded yet. */
+/** Provisioning and Removing are not stored: they are a target whose generation no run has completed yet. */
 function present(record: DefinitionRecord, target: Observed): Result {
   const { wanted, state, result, cluster } = target;
-  if (result && state?.generation === wanted.generation) return result;
+  if (result && state?.generation === wanted.generation && !state.waiting) return result;
   return {
     ...subjectOf(record, clusterRef(cluster)),
     status: wanted.removing ? 'Removing' : 'Provisioning',

@@ -2,6 +2,7 @@ import type { Identity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Labels, Requirement } from '../model/labels.ts';
 import type { PortableDefinition } from '../model/portable.ts';
+import type { Writes } from '../model/writes.ts';
 
 /** Of every stored record. A change to their meaning takes a new version, and a reader for each older one. */
 const FORMAT_VERSION = 1;
@@ -11,6 +12,7 @@ export interface DefinitionRecord extends Identity, Required<PortableDefinition>
   impersonate?: string;
   intervalMs?: number;
   watch?: boolean;
+  writes?: Writes['type'];
   /** `spec.clusters`, as cluster ids. */
   clusters: string[];
   clusterSelector?: Requirement[];
@@ -33,6 +35,8 @@ export interface Wanted {
   /** A submit named this cluster, so it stays a target whatever the spec says. */
   named?: true;
   removing?: true;
+  /** The removal leaves on the cluster what the definition wrote. */
+  orphan?: true;
 }
 
 /** What the last accepted run left beside its result. */
@@ -44,6 +48,10 @@ export interface RunState {
   revision: number;
   /** When to run again or, once Removed, to forget the target: milliseconds since 1970. */
   due: number;
+  /** The run left work under way and no result: `result` is still that of an earlier one. */
+  waiting?: true;
+  /** The result is Removed. */
+  removed?: true;
   impersonate?: string;
 }
 

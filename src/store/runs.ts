@@ -17,8 +17,8 @@ export interface Run {
   /** Taken before the run read the cluster. */
   token: number;
   impersonate?: string;
-  /** Called again if another writer comes between. */
-  conclude(previous: Result | undefined): { result: Result; due: number };
+  /** Called again if another writer comes between. It gives no result while work is under way. */
+  conclude(previous: Result | undefined): { result?: Result; due: number };
 }
 
 export function removedResult(subject: Subject): Result {
@@ -39,20 +39,23 @@ function fieldOf(match: Match): string {
 function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { after: Observed } {
   const { definition, cluster, wanted } = before;
   const { result, due } = run.conclude(resultFor(before, run.impersonate));
-  const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
-  const diff = diffMatches(before.matches, matches);
   const revision = (before.state?.revision ?? 0) + 1;
   const state: RunState = {
     generation: wanted.generation,
     token: run.token,
     revision,
     due,
-    impersonate: run.impersonate,
+    ...(result ? { impersonate: run.impersonate } : { impersonate: before.state?.impersonate, waiting: true }),
+    ...(result?.status === 'Removed' && { removed: true }),
   };
   const key = keys.target(definition, cluster);
+  const guards = unchangedSince(keys, before);
+  if (!result) return { guards, writes: [['HSET', key, 'state', encode(state)]], after: { ...before, state } };
+  const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
+  const diff = diffMatches(before.matches, matches);
   const matchesKey = keys.matches(definition, cluster);
   return {
-    guards: unchangedSince(keys, before),
+    guards,
     writes: [
       ['HSET', key, 'state', encode(state), 'result', encode({ ...result, matches: result.matches && [] })],
       ...inBatches(diff.removed).map((batch) => ['HDEL', matchesKey, ...batch.map(fieldOf)]),
@@ -61,6 +64,7 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
         matchesKey,
         ...batch.flatMap((match) => [fieldOf(match), JSON.stringify(match)]),
       ]),
+      ...(state.removed ? [['HDEL', key, 'progress']] : []),
       [result.stale ? 'SADD' : 'SREM', keys.stale, key],
       ...changesOf(before.result, result, diff).map((change) => appendEvent(keys, change)),
     ],

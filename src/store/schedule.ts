@@ -35,6 +35,11 @@ export async function holdSchedule(db: Database, cluster: string): Promise<(due:
   };
 }
 
+/** Has the next tick enqueue the cluster's `reconcile` job, which alone works out when the cluster is due. */
+export async function markDue(db: Database, cluster: string): Promise<void> {
+  await db.commit([{ guards: [], writes: [['ZADD', db.keys.due, String(Date.now()), cluster]] }]);
+}
+
 export function unschedule(keys: Keys, cluster: string): Command[] {
   return [
     ['ZREM', keys.due, cluster],

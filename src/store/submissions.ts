@@ -7,7 +7,7 @@ import { collectDefinition } from './definitions.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
 import { type DefinitionRecord, decode, encode } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
-import { covers, readTargets, removal, type Target, targetIdsOf, writeWanted } from './targets.ts';
+import { covers, isRemoved, readTargets, removal, type Target, targetIdsOf, writeWanted } from './targets.ts';
 
 interface Stored {
   id: string;
@@ -68,6 +68,7 @@ async function recordOf(db: Database, definition: Definition): Promise<Definitio
     impersonate,
     intervalMs,
     watch,
+    writes: definition.writes?.type,
     clusters,
     clusterSelector,
     dropped: [],
@@ -138,20 +139,32 @@ export function submitDefinitions(
   });
 }
 
-/** Starts the removal of a definition from the given clusters, or with none given, of all of it. */
-export async function removeDefinition(db: Database, id: string, clusters?: readonly string[]): Promise<Plan> {
+/**
+ * Starts the removal of a definition from the given clusters, or with none given, of all of it. One that writes can fail
+ * to be removed, so asking again tries again.
+ */
+export async function removeDefinition(
+  db: Database,
+  id: string,
+  clusters?: readonly string[],
+  orphan = false,
+): Promise<Plan> {
   const only = clusters && (await resolveClusters(db, clusters));
   const plan = await update<Plan>(db, async () => {
     const stored = await readStored(db, id);
     const targets = stored.targets.filter(({ cluster }) => only?.includes(cluster) ?? true);
     if (!stored.record) return { guards: [], writes: [], value: { targets: [], written: [] } };
     const written = targets
-      .filter(({ wanted }) => !wanted.removing)
-      .map((target) => ({ ...target, wanted: removal(stored.token) }));
+      .filter((target) => !target.wanted.removing || (stored.record?.writes && !isRemoved(target)))
+      .map((target) => ({ ...target, wanted: { ...removal(stored.token), orphan: orphan || target.wanted.orphan } }));
+    const renewed = new Map(written.map((target) => [target.cluster, target]));
     const record: DefinitionRecord = only
       ? { ...stored.record, dropped: [...stored.record.dropped, ...written.map(({ cluster }) => cluster)] }
       : { ...stored.record, removed: true };
-    return { ...transactionOf(db, stored, record, written), value: { targets, written } };
+    return {
+      ...transactionOf(db, stored, record, written),
+      value: { targets: targets.map((it) => renewed.get(it.cluster) ?? it), written },
+    };
   });
   await db.commit([collectDefinition(db, id)]);
   return plan;

@@ -55,6 +55,10 @@ export function isAnswered({ wanted, state }: Target, request = wanted.request):
   return state?.generation === wanted.generation && state.token > request;
 }
 
+export function isRemoved({ wanted, state }: Target): boolean {
+  return state?.generation === wanted.generation && state.removed === true;
+}
+
 /** Whether the spec makes a cluster a target. `labels` is absent for a cluster that is not registered. */
 export function covers(record: DefinitionRecord, cluster: string, labels: Labels | undefined): boolean {
   if (record.removed || record.dropped.includes(cluster)) return false;

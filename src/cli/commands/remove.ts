@@ -10,7 +10,7 @@ export const run: Run = ([name = ''], flags) =>
   withLink(flags, async (link) => {
     const id = await findDefinition(link.db, name);
     if (!id) throw new MoonsieveError('Invalid', `no definition is called ${name}: moonsieve status lists them`);
-    const results = await remove(link, id, changeOf(flags));
+    const results = await remove(link, id, { ...changeOf(flags), orphan: flags.orphan });
     if (flags.cluster && results.length === 0) {
       throw new MoonsieveError('UnknownCluster', `${id} does not run on ${flags.cluster.join(' or ')}`);
     }

@@ -1,6 +1,6 @@
 import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
-import type { Definition } from '../../model/definition.ts';
+import { type Definition, readingOnly } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy, mapInLanes } from '../../model/groups.ts';
 import type { Outcome, Result } from '../../model/result.ts';
@@ -77,7 +77,7 @@ export const run: Run = async (files, flags) => {
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();
-    const definitions = await readPolicies(files, flags);
+    const definitions = (await readPolicies(files, flags)).map(readingOnly);
     const evaluate = evaluator(engine, flags.now);
     if (!flags.from) return report(await selectLive(definitions, flags, evaluate), flags);
     const source = await openFiles(flags.from, { serverVersion: flags.kubernetesVersion, onWarning: warn });

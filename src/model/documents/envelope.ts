@@ -3,6 +3,7 @@ import { clusterIdSchema } from '../cluster.ts';
 import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../labels.ts';
 import type { Origin } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
+import type { Writes } from '../writes.ts';
 import { namespaceSchema } from './resource-selector.ts';
 import { ignored } from './unread-fields.ts';
 
@@ -42,7 +43,9 @@ export const targetFields = {
 
 /** What a document's `spec` says. */
 export interface Content {
+  /** For a definition that writes, what it reads first. It may then have no selectors. */
   spec: SelectionSpec;
+  writes?: Writes;
   clusters?: string[];
   /** Empty for every registered cluster, and absent for none. */
   clusterSelector?: Requirement[];

@@ -1,0 +1,79 @@
+import { clusterRef } from '../../model/cluster.ts';
+import { subjectOf } from '../../model/status.ts';
+import { readDefinitions } from '../../store/definitions.ts';
+import { holdTarget } from '../../store/progress.ts';
+import { expireTargets, type Run } from '../../store/runs.ts';
+import { markDue } from '../../store/schedule.ts';
+import { isRemoved, readTargets, type TargetId } from '../../store/targets.ts';
+import { type Assignment, assignmentsOn, dueTime, isWriting, prepare, recordAll } from '../assignments.ts';
+import type { JobContext } from '../context.ts';
+import { nextRunTime } from '../timing.ts';
+import { perform, resultOf } from './dispatch.ts';
+import type { WriteOutcome } from './writer.ts';
+
+/** After this long on one target, the job makes room for another cluster's. */
+const SLOW_MS = 5000;
+
+const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
+
+function writeRunOf({ target, record }: Assignment, token: number, outcome: WriteOutcome, keepRemovedMs: number): Run {
+  const { wanted, state, cluster } = target;
+  return {
+    target,
+    token,
+    impersonate: record.impersonate,
+    conclude(previous) {
+      const now = Date.now();
+      if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs };
+      const result = resultOf(subjectOf(record, clusterRef(cluster)), outcome, Boolean(wanted.removing), previous);
+      if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
+      if (result.reason)
+        result.attempts = 1 + (state?.generation === wanted.generation ? (previous?.attempts ?? 0) : 0);
+      else result.lastSuccessTime = new Date(now).toISOString();
+      return { result, due: nextRunTime(result, cluster, now, record.intervalMs) };
+    },
+  };
+}
+
+/** The target is read again, because the ones before it may have taken long. */
+async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: number): Promise<void> {
+  const { db } = context;
+  const started = performance.now();
+  const token = await db.token();
+  const [target] = await readTargets(db, [id]);
+  const record = (await readDefinitions(db, [id.definition])).get(id.definition);
+  if (!target || !record || !isDue({ target, record })) return;
+  if (isRemoved(target)) return expireTargets(db, [target]);
+  const hold = await holdTarget(db, target, token);
+  if (!hold) return;
+
+  const { runnables, failed: runs } = prepare([{ target, record }], token, context.workersLost);
+  for (const { assignment, definition } of runnables) {
+    const run = { context, cluster: id.cluster, definition, ...hold, dryRun: false };
+    const outcome = await perform(run, target.wanted);
+    if (outcome.failure?.reason === 'Cancelled') return;
+    runs.push(writeRunOf(assignment, token, outcome, keepRemovedMs));
+  }
+  await recordAll(context, runs, started);
+}
+
+/**
+ * The `write` job: it alone runs the cluster's definitions that write, one at a time and by name. Removals go first,
+ * since they free objects that another set may want. Failures are results, and are not thrown.
+ */
+export async function writeCluster(context: JobContext, cluster: string, keepRemovedMs: number): Promise<void> {
+  const due = (await assignmentsOn(context.db, cluster)).filter(isDue).map(({ target }) => target);
+  due.sort((a, b) => Number(b.wanted.removing ?? false) - Number(a.wanted.removing ?? false));
+  const { onSlow, onDone } = await context.admit();
+  const slow = setTimeout(onSlow, SLOW_MS);
+  try {
+    for (const target of due) {
+      slow.refresh();
+      await writeTarget(context, target, keepRemovedMs);
+    }
+  } finally {
+    clearTimeout(slow);
+    onDone?.();
+  }
+  await markDue(context.db, cluster);
+}

@@ -1,0 +1,48 @@
+import { MoonsieveError } from '../model/errors.ts';
+import { type Database, update } from './database.ts';
+import { decode, encode, type RunState, type Wanted } from './records.ts';
+import type { Target, TargetId } from './targets.ts';
+
+// A target's progress is what its runs have done to the cluster, or may have: a SyncSet's inventory, for one. Only a
+// run changes it, so it outlives edits, failures and a submit during removal, and goes only with the target.
+
+export async function readProgress(db: Database, { definition, cluster }: TargetId): Promise<object | undefined> {
+  const [text] = await db.read<[string | null]>(['HGET', db.keys.target(definition, cluster), 'progress']);
+  return decode<object>(text);
+}
+
+export interface Hold {
+  progress?: object;
+  /**
+   * Replaces the progress, or without one clears it. Throws Cancelled once a later run holds the target, or the target
+   * is gone. An edit alone does not end a hold, since the next run has to learn what this one did.
+   */
+  save: (progress?: object) => Promise<void>;
+}
+
+/** Makes the run of `token` the one that may save. Undefined if the target is no longer as read, or a later run began. */
+export async function holdTarget(db: Database, target: Target, token: number): Promise<Hold | undefined> {
+  const key = db.keys.target(target.definition, target.cluster);
+  const save: Hold['save'] = async (progress) => {
+    const write = progress ? ['HSET', key, 'progress', encode(progress)] : ['HDEL', key, 'progress'];
+    const [saved] = await db.commit([{ guards: [[['HGET', key, 'holder'], String(token)]], writes: [write] }]);
+    if (!saved) throw new MoonsieveError('Cancelled', 'a later run has taken over, or the cluster was removed');
+  };
+  const held = await update<boolean>(db, async () => {
+    const [[wanted, state, holder]] = await db.read<[(string | null)[]]>(['HMGET', key, 'wanted', 'state', 'holder']);
+    const latest = Math.max(Number(holder ?? 0), decode<RunState>(state)?.token ?? 0);
+    if (decode<Wanted>(wanted)?.generation !== target.wanted.generation || latest > token) {
+      return { guards: [], writes: [], value: false };
+    }
+    return {
+      guards: [
+        [['HGET', key, 'wanted'], wanted ?? null],
+        [['HGET', key, 'holder'], holder ?? null],
+      ],
+      writes: [['HSET', key, 'holder', String(token)]],
+      value: true,
+    };
+  });
+  // Read only now, because until the hold was taken an earlier run could still save.
+  return held ? { save, progress: await readProgress(db, target) } : undefined;
+}
