@@ -10,7 +10,10 @@ export function setting(flags: string, description: string): Option {
 }
 
 export function repeated(flags: string, description: string): Option {
-  return new Option(flags, `${description} (repeatable)`).argParser<string[]>((value, all = []) => [...all, value]);
+  return new Option(flags, `${description} (repeatable)`).argParser<string[] | undefined>((value, all = []) => [
+    ...all,
+    value,
+  ]);
 }
 
 export function output(...formats: string[]): Option {

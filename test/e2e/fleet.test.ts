@@ -34,7 +34,7 @@ test('files, a live run and two workers give the same hashes and matches', async
     cliJson(['submit', policy, '--redis', redis.url, '--cluster', 'prod', '--wait']),
   ]);
   const [files, ...others] = runs.map(({ results }) =>
-    results.map(({ cluster: _, lastSuccessTime: __, ...rest }: any) => rest),
+    results.map((result: object) => ({ ...result, cluster: undefined, lastSuccessTime: undefined })),
   );
   expect(runs.map(({ code }) => code)).toEqual([0, 0, 0]);
   expect(others).toEqual([files, files]);

@@ -29,7 +29,9 @@ export function startNode(args: string[], { env, cwd = ROOT, stdin = '' }: Optio
     child.kill(signal);
     return exited;
   };
-  onTestFinished(async () => void (await kill()));
+  onTestFinished(async () => {
+    await kill();
+  });
   return { child, output, exited, kill };
 }
 

@@ -42,7 +42,7 @@ describe('select', () => {
     await Promise.all([put('a'), worker()]);
     const options = { connection: { url: redis.url }, prefix: '{moonsieve}' };
     const [queue, events] = [new Queue('select', options), new QueueEvents('select', options)];
-    onTestFinished(async () => void (await Promise.all([queue.close(), events.close()])));
+    onTestFinished(() => queue.close().then(() => events.close()));
     await events.waitUntilReady();
     const run = async (data: unknown) => (await queue.add('any', data)).waitUntilFinished(events);
     const payload = { version: 1, cluster: 'prod', selection: selector() };

@@ -77,7 +77,9 @@ describe('a failure', () => {
   test('for want of rights keeps the last good matches, marked stale, and removes nothing', async () => {
     const account = await cluster.serviceAccount();
     const revoke = await account.grant({ resources: ['configmaps'] });
-    const { client, put, selection, worker, feed } = await startFleet({ contexts: () => ({ prod: { token: account.token } }) });
+    const { client, put, selection, worker, feed } = await startFleet({
+      contexts: () => ({ prod: { token: account.token } }),
+    });
     await Promise.all([put('a'), put('b'), worker()]);
     const [good] = await client.submit(selection('x'), onProd);
 

@@ -108,7 +108,7 @@ describe('tenants', () => {
       options,
     );
     expect(results.map(({ reason, matches }) => reason ?? namesOf(matches))).toEqual([['cm'], ['cm'], 'Forbidden']);
-    const identities = proxy.requests(isList).map(({ headers }) => headers['impersonate-user'] ?? 'worker');
+    const identities = proxy.requests(isList).map(({ headers }) => String(headers['impersonate-user'] ?? 'worker'));
     expect(identities.sort()).toEqual([user(allowed), user(denied), 'worker']);
 
     const changed = selection('x', {}, {}, labels(denied));

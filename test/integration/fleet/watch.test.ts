@@ -28,7 +28,7 @@ describe('a watched selection', () => {
     await put('b', { state: 'off' });
     await drop('a');
     const watched = [await matchesBecome(fleet, 'scripted', 'c'), await matchesBecome(fleet, 'labelled', 'c')];
-    expect(logs.flatMap(({ text }) => text ?? []).sort()).toEqual(['a', 'b', 'b', 'c']);
+    expect(logs.flatMap(({ text }): string[] => text ?? []).sort()).toEqual(['a', 'b', 'b', 'c']);
     expect([lists(), proxy.requests('watch=').length]).toEqual([1, 1]);
 
     for (const [index, definition] of both.entries()) {

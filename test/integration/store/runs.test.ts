@@ -27,7 +27,7 @@ async function startStore() {
     submit,
     result: async () => (await readResults(db, [{ definition: 'Selection/pod', cluster: 'prod' }]))[0],
     /** Begins a run. What it gives ends the run with these matches, and tells whether the store took it. */
-    async begin() {
+    begin: async () => {
       const [assignment] = await assignmentsOn(db, 'prod');
       const token = await db.token();
       return async (...names: string[]) => {

@@ -53,7 +53,7 @@ describe('changes', () => {
   });
 
   test('replaying the events of any runs gives the last good matches', () => {
-    const match = fc.record({ name: fc.constantFrom(...'abcd'), message: fc.constantFrom('m', 'n') });
+    const match = fc.record({ name: fc.constantFrom('a', 'b', 'c', 'd'), message: fc.constantFrom('m', 'n') });
     const good = fc
       .uniqueArray(match, { selector: ({ name }) => name })
       .map((all) => found(sortByObject(all.map(({ name, message }) => pod(name, { message })))));
