@@ -10,10 +10,11 @@ const ARROWS = {
   store: ['model'],
   queue: ['model'],
   policy: ['model', 'sandbox'],
-  jobs: ['model', 'policy', 'kube', 'store'],
+  apply: ['model', 'kube'],
+  jobs: ['model', 'policy', 'apply', 'kube', 'store'],
   client: ['model', 'queue', 'store'],
   tester: ['model', 'files', 'policy', 'sandbox'],
-  service: ['model', 'jobs', 'policy', 'kube', 'store', 'queue', 'sandbox'],
+  service: ['model', 'jobs', 'policy', 'apply', 'kube', 'store', 'queue', 'sandbox'],
 };
 ARROWS.cli = Object.keys(ARROWS);
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { type ClusterRef, clusterId } from '../model/cluster.ts';
-import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
+import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ListQuery, Source } from '../model/source.ts';
 import { type Caller, collectionOf } from './collection.ts';
 import { type Connection, createConnection, type Locate } from './connection.ts';
@@ -12,6 +12,7 @@ import { readAnswer, within } from './failures.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import { listPages } from './list.ts';
 import { locateManaged, type Management } from './management.ts';
+import { type ObjectApi, objectApi, type Run } from './objects.ts';
 import { Transport } from './transport.ts';
 import { type WatchEvent, watchChanges } from './watch.ts';
 
@@ -39,7 +40,7 @@ export interface ClustersOptions {
  * One cluster, as one identity. Every failure is a MoonsieveError that starts with `cluster NAME: `, except that an
  * aborted call throws its signal's reason if that is a MoonsieveError, and otherwise Cancelled.
  */
-export interface ClusterApi extends Source {
+export interface ClusterApi extends Source, ObjectApi {
   /**
    * Batches of the changes after `resourceVersion`, in order. It reconnects by itself. It ends normally only when the
    * server no longer has that history, which means "list again", and throws when the cluster refuses or stays away.
@@ -91,10 +92,20 @@ export class Clusters {
     return { names: [...names], current };
   }
 
-  /** Costs nothing: faults show on first use. Lists and watches run as `impersonate`, and discovery does not. */
-  connect(cluster: ClusterRef, impersonate?: string): ClusterApi {
-    const caller: Caller = { connection: this.#connection(cluster), discover: this.#discover, impersonate };
+  /** Costs nothing: faults show on first use. All but discovery runs as `impersonate`, in its `groups`. */
+  connect(cluster: ClusterRef, impersonate?: string, groups?: readonly string[]): ClusterApi {
+    const caller: Caller = { connection: this.#connection(cluster), discover: this.#discover, impersonate, groups };
     const { timeoutMs } = this.#transport;
+    const run: Run = async (signal, work) => {
+      const call = this.#begin(cluster, signal);
+      try {
+        return await work(call.signal);
+      } catch (error) {
+        throw call.failure(error);
+      } finally {
+        call.end();
+      }
+    };
     return {
       list: (query, signal) =>
         this.#iterate(cluster, signal, (own) => listPages(collectionOf(caller, query, 'list'), own)),
@@ -102,18 +113,13 @@ export class Clusters {
         this.#iterate(cluster, signal, (own) =>
           watchChanges(collectionOf(caller, query, 'watch'), resourceVersion, timeoutMs, own),
         ),
-      serverVersion: async (signal) => {
-        const call = this.#begin(cluster, signal);
-        try {
+      serverVersion: (signal) =>
+        run(signal, async (own) => {
           const action = 'get /version';
-          const { body } = await caller.connection.request({ action, path: '/version', signal: call.signal });
+          const { body } = await caller.connection.request({ action, path: '/version', signal: own });
           return readAnswer(versionSchema, body.toString(), action).gitVersion;
-        } catch (error) {
-          throw call.failure(error);
-        } finally {
-          call.end();
-        }
-      },
+        }),
+      ...objectApi(caller, run),
     };
   }
 
@@ -149,6 +155,7 @@ export class Clusters {
     return {
       signal,
       failure(error) {
+        if (hasReason(error, 'OutcomeUnknown')) return within(`cluster ${clusterId(cluster)}`, error);
         if (signal.reason instanceof MoonsieveError) return signal.reason;
         const cause = signal.aborted ? new MoonsieveError('Cancelled', 'the request was cancelled') : error;
         return within(`cluster ${clusterId(cluster)}`, asMoonsieveError(cause));

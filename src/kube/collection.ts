@@ -14,7 +14,7 @@ import type { Reply } from './transport.ts';
 const NOTHING = 'moonsieve.dev/none,!moonsieve.dev/none';
 
 /** What goes into a URL's path. Escaping alone would let a namespace of `..` through. */
-const pathSchema = z.object({
+export const pathSchema = z.object({
   group: selectorFields.group,
   version: selectorFields.version.optional(),
   namespace: selectorFields.namespace,
@@ -24,6 +24,7 @@ export interface Caller {
   connection: Connection;
   discover: Discover;
   impersonate?: string;
+  groups?: readonly string[];
 }
 
 /** Requests the objects of one query. The reply is a 200 or a 410. */
@@ -45,7 +46,7 @@ function pathOf(resource: Resource, { namespace, name, labels = [] }: ListQuery,
 
 export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'watch'): Collection {
   validate(pathSchema, query);
-  const { connection, discover, impersonate } = caller;
+  const { connection, discover, impersonate, groups } = caller;
   const partial = verb === 'list' ? 'PartialObjectMetadataList' : 'PartialObjectMetadata';
   const accept = query.metadataOnly ? `application/json;as=${partial};g=meta.k8s.io;v=v1,application/json` : undefined;
   // Kept, so that every page of a list is of one version.
@@ -73,6 +74,7 @@ export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'w
         path,
         accept,
         impersonate,
+        groups,
         stream,
         tolerate: [404, 410],
         signal,

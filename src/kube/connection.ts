@@ -1,15 +1,13 @@
-import { z } from 'zod';
 import { untilAborted } from './abort.ts';
 import { type CredentialStore, type Credentials, impersonationHeaders } from './credentials.ts';
-import { readJson, statusFailure } from './failures.ts';
+import { statusFailure } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
+import { readStatus, type Status } from './status.ts';
 import { createThrottle, retryAfterMs } from './throttle.ts';
 import type { Reply, Transport } from './transport.ts';
 
 const MAX_PAUSES = 5;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
-
-const statusSchema = z.object({ kind: z.literal('Status'), message: z.string() });
 
 export interface Request {
   /** For messages: completes "the request to ...", as in `list pods`. */
@@ -20,9 +18,14 @@ export interface Request {
   body?: { type: string; text: string };
   accept?: string;
   impersonate?: string;
+  groups?: readonly string[];
   /** Statuses other than 2xx that the caller handles. Any other is thrown. */
   tolerate?: readonly number[];
   stream?: boolean;
+  /** For a write: told when the server may be acting on it, and when it is known not to have. It is repeated only then. */
+  onDoubt?: (doubt: boolean) => void;
+  /** Makes the error for a status that is not tolerated. */
+  explain?: (code: number, action: string, status: Status | undefined) => Error;
   signal: AbortSignal;
 }
 
@@ -39,7 +42,18 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
   const throttle = createThrottle();
 
   function send({ cluster, user }: Endpoint, { options, token }: Credentials, request: Request): Promise<Reply> {
-    const { action, path, method, body, accept = 'application/json', impersonate, stream, signal } = request;
+    const {
+      action,
+      path,
+      method,
+      body,
+      accept = 'application/json',
+      impersonate,
+      groups,
+      stream,
+      onDoubt,
+      signal,
+    } = request;
     const server = new URL(cluster.server);
     // On loopback, compression costs both sides time and saves none.
     const distant = Boolean(cluster['proxy-url']) || !LOOPBACK.test(server.hostname);
@@ -49,14 +63,15 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       ...(distant && !stream && !cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
       ...(body && { 'content-type': body.type }),
       ...(token && { authorization: `Bearer ${token}` }),
-      ...impersonationHeaders(user, impersonate),
+      ...impersonationHeaders(user, impersonate, groups),
     };
     const sent = { ...options, method, headers, path: server.pathname.replace(/\/$/, '') + path };
-    return transport.send({ server, options: sent, body: body?.text, action, stream, signal });
+    const onSent = onDoubt && ((): void => onDoubt(true));
+    return transport.send({ server, options: sent, body: body?.text, action, stream, onSent, signal });
   }
 
   async function request(request: Request): Promise<Reply> {
-    const { action, impersonate, tolerate, signal } = request;
+    const { action, impersonate, tolerate, onDoubt, explain, signal } = request;
     const topic = impersonate === undefined ? action : `${action} as ${impersonate}`;
     let endpoint = await untilAborted(locate(), signal);
     let credentials = await untilAborted(store(endpoint), signal);
@@ -65,15 +80,18 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
     for (;;) {
       const reply = await throttle.run(topic, latest, signal, () => send(endpoint, credentials, request));
       const { status, body } = reply;
+      const refused = status >= 400 && status < 500 && status !== 408;
+      if (refused) onDoubt?.(false);
       if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
       if (status === 401 && !reloaded) {
         reloaded = true;
         endpoint = await untilAborted(locate(endpoint), signal);
         credentials = await untilAborted(store(endpoint, credentials), signal);
-      } else if (retryAfterMs(reply) === undefined || ++pauses > MAX_PAUSES) {
-        const detail = readJson(statusSchema, body.toString())?.message;
+      } else if (retryAfterMs(reply) === undefined || (onDoubt && !refused) || ++pauses > MAX_PAUSES) {
         const { token } = credentials;
-        throw statusFailure(status, topic, token ? detail?.replaceAll(token, '[token]') : detail);
+        const said = readStatus(body);
+        if (said && token) said.message = said.message.replaceAll(token, '[token]');
+        throw explain?.(status, topic, said) ?? statusFailure(status, topic, said?.message);
       }
     }
   }

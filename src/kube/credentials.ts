@@ -112,11 +112,16 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
 }
 
 /** A tenant replaces the kubeconfig's own impersonation whole, or it would gain that one's groups. */
-export function impersonationHeaders(user: Endpoint['user'], tenant: string | undefined): OutgoingHttpHeaders {
-  if (tenant !== undefined) {
+export function impersonationHeaders(
+  user: Endpoint['user'],
+  tenant: string | undefined,
+  groups: readonly string[] = [],
+): OutgoingHttpHeaders {
+  if (tenant !== undefined || groups.length > 0) {
     // A server would take a blank header for no impersonation at all.
-    if (!/^[!-~]+$/.test(tenant)) throw new MoonsieveError('Invalid', `cannot impersonate ${JSON.stringify(tenant)}`);
-    return { 'impersonate-user': tenant };
+    const unfit = [tenant ?? '', ...groups].find((name) => !/^[!-~]([ -~]*[!-~])?$/.test(name));
+    if (unfit !== undefined) throw new MoonsieveError('Invalid', `cannot impersonate ${JSON.stringify(unfit)}`);
+    return { 'impersonate-user': tenant, ...(groups.length > 0 && { 'impersonate-group': [...groups] }) };
   }
   const headers: OutgoingHttpHeaders = {};
   if (user.as) headers['impersonate-user'] = user.as;

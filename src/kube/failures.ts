@@ -36,9 +36,14 @@ export function networkFailure(error: unknown, origin: string, proxied: boolean)
   return new MoonsieveError('Unreachable', `the connection to ${origin} failed (${code}): ${advice}`);
 }
 
+/** The server's words, in brackets and fit for one line of a terminal. */
+export function quoted(detail: string): string {
+  return detail && ` (${detail.replace(/[\p{Cc}\p{Cf}]+/gu, ' ').slice(0, MAX_DETAIL)})`;
+}
+
 /** `detail` is the server's own account. It is shown only for a refusal, since a server fault can quote stored data. */
 export function statusFailure(status: number, action: string, detail = ''): MoonsieveError {
-  const said = detail && ` (${detail.replace(/[\p{Cc}\p{Cf}]+/gu, ' ').slice(0, MAX_DETAIL)})`;
+  const said = quoted(detail);
   if (status === 401) {
     return new MoonsieveError('Unauthorized', 'the credentials were rejected, also after a reload: renew them');
   }

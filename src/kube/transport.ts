@@ -17,6 +17,8 @@ export interface Exchange {
   action: string;
   /** Leave a 200's body unread, and outside the deadline. */
   stream?: boolean;
+  /** Called once there is a connection. Until then, the server cannot have seen the request. */
+  onSent?: () => void;
   signal: AbortSignal;
 }
 
@@ -76,9 +78,13 @@ export class Transport {
 
   /** Resolves whatever the status. Rejects as Unreachable or Timeout, or with the signal's reason. */
   async send(exchange: Exchange): Promise<Reply> {
-    const { server, options, action, stream, signal } = exchange;
+    const { server, options, action, stream, onSent, signal } = exchange;
     signal.throwIfAborted();
     const request = this.#open(exchange);
+    if (onSent) {
+      const connected = server.protocol === 'https:' ? 'secureConnect' : 'connect';
+      request.once('socket', (socket) => (socket.connecting ? socket.once(connected, onSent) : onSent()));
+    }
     let timer: NodeJS.Timeout | undefined;
     let answered = false;
     const reply = new Promise<Reply>((resolve, reject) => {

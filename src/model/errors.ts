@@ -13,6 +13,12 @@ const PASSING = {
   CursorExpired: false,
   Cancelled: false,
   Internal: false,
+  Rejected: false,
+  Protected: false,
+  OutcomeUnknown: true,
+  NotFound: true,
+  Conflict: true,
+  NotReady: true,
   Unauthorized: true,
   Unreachable: true,
   Unavailable: true,
@@ -57,6 +63,10 @@ export function placed(message: string, { file, line }: Place): string {
 
 export function isPassing(reason: Reason): boolean {
   return PASSING[reason];
+}
+
+export function hasReason(error: unknown, ...reasons: Reason[]): error is MoonsieveError {
+  return error instanceof MoonsieveError && reasons.includes(error.reason);
 }
 
 export function messageOf(error: unknown): string {

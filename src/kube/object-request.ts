@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
+import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
+import { validate } from '../model/validate.ts';
+import { untilAborted } from './abort.ts';
+import { type Caller, pathSchema } from './collection.ts';
+import type { Resource } from './discovery.ts';
+import { readAnswer, statusFailure } from './failures.ts';
+import { objectFailure, readStatus, stoppedEarly } from './status.ts';
+
+const answerSchema = z.looseObject({ apiVersion: z.string(), kind: z.string() });
+
+export interface ObjectRequest {
+  /** For messages, as in `apply`. */
+  verb: string;
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  ref: ObjectRef;
+  subresource?: 'status';
+  query?: Record<string, string>;
+  body?: { type: string; text: string };
+  dryRun?: boolean;
+  confidential?: boolean;
+}
+
+/** Why an object of this scope cannot have this name and namespace, if it cannot. */
+export function addressFault({ kind, namespace, name }: ObjectRef, namespaced: boolean): string | undefined {
+  if (namespaced && !namespace) return `${kind} is namespaced: give it a namespace`;
+  if (!namespaced && namespace) return `${kind} is cluster-scoped: take its namespace out`;
+  if (!pathSchema.shape.namespace.safeParse(namespace).success) return 'its namespace is not a valid name';
+  // Without a name, the path would be that of every object of the kind.
+  return /^\.{0,2}$|[/%]/.test(name) || !name.isWellFormed() ? 'its name is missing or not valid' : undefined;
+}
+
+function pathOf(resource: Resource, { method, ref, subresource, query, dryRun }: ObjectRequest): string {
+  const fault = addressFault(method === 'POST' ? { ...ref, name: ref.name || 'generated' } : ref, resource.namespaced);
+  if (fault) throw new MoonsieveError('Invalid', `${describeObject(ref)}: ${fault}`);
+  const scope = ref.namespace ? `/namespaces/${ref.namespace}` : '';
+  const name = method === 'POST' ? '' : `/${encodeURIComponent(ref.name)}${subresource ? `/${subresource}` : ''}`;
+  const search = new URLSearchParams({ ...query, ...(dryRun && { dryRun: 'All' }) }).toString();
+  return `${resource.root}${scope}/${encodeURIComponent(resource.plural)}${name}${search && `?${search}`}`;
+}
+
+/** Makes one request about one object, and returns the server's answer. */
+export async function requestObject(caller: Caller, request: ObjectRequest, signal: AbortSignal): Promise<KubeObject> {
+  const { connection, discover, impersonate, groups } = caller;
+  const { verb, method, ref, body, dryRun } = request;
+  const type = { ...splitApiVersion(ref.apiVersion), kind: ref.kind };
+  validate(pathSchema, type);
+  const action = `${verb} ${describeObject(ref)}`.trimEnd();
+  const confidential = request.confidential === true || (type.group === '' && type.kind === 'Secret');
+  let doubt = false;
+  function onDoubt(now: boolean): void {
+    doubt = now;
+  }
+
+  async function send(fresh: boolean): Promise<KubeObject> {
+    const resource = await untilAborted(discover(connection, type, fresh), signal);
+    if (!fresh && resource.namespaced !== Boolean(ref.namespace)) return send(true);
+    const reply = await connection.request({
+      action,
+      method,
+      path: pathOf(resource, request),
+      body,
+      impersonate,
+      groups,
+      tolerate: [404],
+      onDoubt: method === 'GET' || dryRun ? undefined : onDoubt,
+      explain(code, topic, status) {
+        if (stoppedEarly(status)) doubt = false;
+        return objectFailure(code, topic, status, confidential);
+      },
+      signal,
+    });
+    if (reply.status !== 404) return readAnswer(answerSchema, reply.body.toString(), action) as KubeObject;
+    // A version that is no longer served answers 404 too, as does a gateway that has lost the cluster. Neither names an object.
+    const missing = readStatus(reply.body)?.details?.name;
+    if (missing) {
+      const subject = missing === ref.name ? 'it' : missing === ref.namespace ? 'its namespace' : 'something it needs';
+      throw new MoonsieveError('NotFound', `cannot ${action}: ${subject} does not exist`);
+    }
+    if (fresh) throw statusFailure(404, action);
+    return send(true);
+  }
+
+  try {
+    return await send(false);
+  } catch (error) {
+    if (!doubt) throw error;
+    const cause = signal.aborted ? 'it was cancelled' : asMoonsieveError(error).message;
+    throw new MoonsieveError('OutcomeUnknown', `the request to ${action} may or may not have taken effect: ${cause}`);
+  }
+}

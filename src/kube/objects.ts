@@ -1,0 +1,111 @@
+import { hasReason } from '../model/errors.ts';
+import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { validate } from '../model/validate.ts';
+import { untilAborted } from './abort.ts';
+import { type Caller, pathSchema } from './collection.ts';
+import type { Resource, Type } from './discovery.ts';
+import { type ObjectRequest, requestObject } from './object-request.ts';
+import { findResource } from './resource-names.ts';
+
+const MANAGER = { fieldManager: 'moonsieve' };
+
+const PATCH_TYPES = {
+  strategic: 'application/strategic-merge-patch+json',
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+};
+
+export type PatchType = keyof typeof PATCH_TYPES;
+
+export interface WriteOptions {
+  /** The server checks the write and answers as it would, but stores nothing. */
+  dryRun?: boolean;
+  /** The body holds a Secret's values, so errors leave out the server's words. Always so for a Secret itself. */
+  confidential?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface StatusOptions extends WriteOptions {
+  subresource?: 'status';
+}
+
+export interface DeleteOptions extends WriteOptions {
+  /** Preconditions. When one does not hold, the call fails with Conflict. */
+  uid?: string;
+  resourceVersion?: string;
+  /** Background by default. */
+  propagation?: 'Background' | 'Foreground' | 'Orphan';
+}
+
+/**
+ * Single objects. A write returns the server's object, Secret values included.
+ *
+ * A write that fails with OutcomeUnknown, as one aborted on its way does, may have taken effect, and has not been
+ * repeated. After any other failure it has not taken effect: NotFound (the object, or its namespace), Conflict (it
+ * already exists, or a `uid` or `resourceVersion` does not match), Rejected (the server refuses its content),
+ * Forbidden, KindNotServed, Invalid (its name or scope), or a failure to reach the server.
+ */
+export interface ObjectApi {
+  /** How a kind is served: in `version`, or else in the preferred one. */
+  resolve(type: Type, signal?: AbortSignal): Promise<Resource>;
+  /** The same for a name as kubectl takes it: `deployment`, `deployments.apps`, `Deployment.v1.apps`. */
+  resolveName(name: string, signal?: AbortSignal): Promise<Resource>;
+  /** Undefined only when the API server says that there is no such object. */
+  get(ref: ObjectRef, signal?: AbortSignal): Promise<KubeObject | undefined>;
+  create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
+  /** Server-side apply, taking over fields from other managers. */
+  apply(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
+  replace(object: KubeObject, options?: StatusOptions): Promise<KubeObject>;
+  /** `patch` is the parsed patch, not its text. */
+  patch(ref: ObjectRef, type: PatchType, patch: object, options?: StatusOptions): Promise<KubeObject>;
+  /** Returns the object if the server does, and nothing if it answers with a Status. Neither proves that it is gone. */
+  delete(ref: ObjectRef, options?: DeleteOptions): Promise<KubeObject | undefined>;
+}
+
+/** Runs one call on a cluster, under a signal of its own. */
+export type Run = <T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
+
+function json(value: object, type = 'application/json'): ObjectRequest['body'] {
+  // The server reads an applied object as YAML, which refuses or folds these characters unless they are escaped.
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return { type, text: JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped) };
+}
+
+export function objectApi(caller: Caller, run: Run): ObjectApi {
+  const { connection, discover } = caller;
+
+  function send(request: ObjectRequest, { signal, ...options }: StatusOptions = {}): Promise<KubeObject> {
+    return run(signal, (own) => requestObject(caller, { query: MANAGER, ...request, ...options }, own));
+  }
+
+  return {
+    resolve: (type, signal) =>
+      run(signal, (own) => {
+        validate(pathSchema, type);
+        return untilAborted(discover(connection, type), own);
+      }),
+    resolveName: (name, signal) => run(signal, (own) => findResource(connection, name, own)),
+    get: (ref, signal) =>
+      send({ verb: 'get', method: 'GET', ref, query: {} }, { signal }).catch((error: unknown) => {
+        if (hasReason(error, 'NotFound')) return undefined;
+        throw error;
+      }),
+    create: (object, options) =>
+      send({ verb: 'create', method: 'POST', ref: refOf(object), body: json(object) }, options),
+    apply(object, options) {
+      const [query, body] = [{ ...MANAGER, force: 'true' }, json(object, 'application/apply-patch+yaml')];
+      return send({ verb: 'apply', method: 'PATCH', ref: refOf(object), query, body }, options);
+    },
+    replace: (object, options) =>
+      send({ verb: 'replace', method: 'PUT', ref: refOf(object), body: json(object) }, options),
+    patch: (ref, type, patch, options) =>
+      send({ verb: 'patch', method: 'PATCH', ref, body: json(patch, PATCH_TYPES[type]) }, options),
+    async delete(ref, { uid, resourceVersion, propagation = 'Background', ...options } = {}) {
+      // The server ignores the query of a delete that has a body.
+      const dryRun = options.dryRun ? ['All'] : undefined;
+      const body = json({ preconditions: { uid, resourceVersion }, propagationPolicy: propagation, dryRun });
+      const answer = await send({ verb: 'delete', method: 'DELETE', ref, query: {}, body }, options);
+      return answer.kind === ref.kind ? answer : undefined;
+    },
+  };
+}

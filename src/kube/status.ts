@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { MoonsieveError } from '../model/errors.ts';
+import { quoted, readJson, statusFailure } from './failures.ts';
+
+/** Refusals that the API server sends as a 500: an applied object that does not fit its schema, and a webhook that is down. */
+const MISFIT = /^failed to create (typed patch object|manager for existing fields)/;
+const WEBHOOK_DOWN = /^Internal error occurred: failed calling webhook "[-\w.]+"/;
+
+const causeSchema = z.object({ reason: z.string().optional(), field: z.string().optional() });
+const statusSchema = z.object({
+  kind: z.literal('Status'),
+  message: z.string(),
+  reason: z.string().optional(),
+  details: z.object({ name: z.string().optional(), causes: z.array(causeSchema).nullish() }).nullish(),
+});
+
+/** The API server's account of a failure. */
+export type Status = z.output<typeof statusSchema>;
+
+export function readStatus(body: Buffer): Status | undefined {
+  return readJson(statusSchema, body.toString());
+}
+
+/** Whether a 5xx says that the write was stopped before it reached storage. */
+export function stoppedEarly(status: Status | undefined): boolean {
+  return status !== undefined && (MISFIT.test(status.message) || WEBHOOK_DOWN.test(status.message));
+}
+
+/** Values can be quoted in any encoding, or in part, so no text is kept: only the paths of the fields at fault. */
+function withoutValues({ details }: Status): string {
+  const causes = (details?.causes ?? []).filter(({ field = '' }) => /^[-\w.[\]/]+$/.test(field));
+  const fields = causes.map(({ field, reason = '' }) => `${field}: ${/^\w+$/.test(reason) ? reason : 'invalid'}`);
+  return [...fields, "the server's words are withheld, since they may quote a Secret"].join('; ');
+}
+
+/** The failure of a request about one object. */
+export function objectFailure(
+  code: number,
+  action: string,
+  status: Status | undefined,
+  confidential: boolean,
+): MoonsieveError {
+  const detail = status && (confidential ? withoutValues(status) : status.message);
+  const webhook = WEBHOOK_DOWN.exec(status?.message ?? '')?.[0];
+  if (code === 409) {
+    const cause = status?.reason === 'AlreadyExists' ? 'it already exists' : 'it has been changed, replaced or deleted';
+    return new MoonsieveError('Conflict', `cannot ${action}: ${cause}`);
+  }
+  if ([400, 405, 413, 415, 422].includes(code) || MISFIT.test(status?.message ?? '')) {
+    return new MoonsieveError('Rejected', `the API server refused to ${action}${quoted(detail ?? `status ${code}`)}`);
+  }
+  if (webhook) return new MoonsieveError('Unavailable', `cannot ${action}${quoted(webhook)}: check that webhook`);
+  // Admission also answers 403, for a quota or a Namespace that is being deleted, and RBAC would not help there.
+  if (code === 403 && status && !/ is forbidden: User .* cannot /.test(status.message)) {
+    return new MoonsieveError('Forbidden', `not allowed to ${action}${quoted(detail ?? '')}`);
+  }
+  return statusFailure(code, action, detail);
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { apiVersionOf, type ObjectRef, objectKey } from './object.ts';
+
+const actuationSchema = z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed']);
+
+const rowSchema = z.object({
+  group: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  strategy: z.enum(['Apply', 'Delete']),
+  actuation: actuationSchema,
+  reconcile: z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed', 'Timeout']),
+  /** Absent until a write is known to have succeeded. */
+  uid: z.string().optional(),
+  generation: z.number().optional(),
+  /** The version last applied, and the kind's plural. Neither is part of the row's identity. */
+  version: z.string(),
+  resource: z.string(),
+  /** Why it was skipped, has failed or is waited for. */
+  message: z.string().optional(),
+});
+
+/** All that a set remembers about one cluster. It holds none of its objects' content. */
+export const inventorySchema = z.object({
+  objects: z.array(rowSchema),
+  /** The patches of this hash that have succeeded: the first `count`, since they run in order. */
+  patched: z.object({ hash: z.string(), count: z.number() }).optional(),
+  /** Present while a sync of this hash waits. `since` is in epoch milliseconds. */
+  waiting: z.object({ hash: z.string(), since: z.number(), patched: z.boolean() }).optional(),
+});
+
+export type Inventory = z.output<typeof inventorySchema>;
+export type InventoryRow = z.output<typeof rowSchema>;
+export type Actuation = z.output<typeof actuationSchema>;
+
+/** cli-utils' ObjectStatus, with string enums. */
+export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'message'>;
+
+export function objectStatusOf({ version: _v, resource: _r, message: _m, ...status }: InventoryRow): ObjectStatus {
+  return status;
+}
+
+export function refOfRow({ group, version, kind, namespace, name }: InventoryRow): ObjectRef {
+  return { apiVersion: apiVersionOf(group, version), kind, ...(namespace && { namespace }), name };
+}
+
+/** Equal to the `objectKey` of the row's object, in any API version. */
+export function rowKey(row: InventoryRow): string {
+  return objectKey(refOfRow(row));
+}
