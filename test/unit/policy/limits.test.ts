@@ -83,7 +83,7 @@ describe('memory', () => {
     expect(namesIn(await run(all, three))).toEqual(['a', 'b', 'c']);
   });
 
-  test('garbage does not count', async () => {
+  test('a script may churn through many times its limit', async () => {
     const spec = scripted('for i = 1, 300 do local s = (("x"):rep(1e6) .. i):upper() end return {matching = true}');
     expect(namesIn(await run(spec, [pod('a')]))).toEqual(['a']);
   });
