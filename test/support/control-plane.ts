@@ -7,6 +7,8 @@ import { tempDir } from './temp.ts';
 
 export interface ControlPlane {
   access: Access;
+  /** The URL of its etcd. */
+  etcd: string;
   /** Kills the API server, and leaves etcd running. */
   kill(): Promise<void>;
   /** Kills the API server if it is running, and starts it with the same address and data. */
@@ -69,6 +71,7 @@ export async function startControlPlane(extraArgs: string[] = []): Promise<Contr
 
   return {
     access,
+    etcd: client,
     kill: () => kill(),
     async restart() {
       await kill();
