@@ -42,6 +42,22 @@ export const localCommands = (): Declaration[] => [
     ],
     load: async () => (await import('./commands/select.ts')).run,
   },
+  {
+    usage: 'test [path...]',
+    summary: "Run policy tests: *.test.yaml, and Argo CD's, k8s-cleaner's and Sveltos' own layouts",
+    options: [
+      new Option('--filter <text>', 'run only the cases whose name or path contains this'),
+      new Option('--watch', 'run again whenever a test, policy or fixture changes'),
+      output('junit'),
+      ...limitOptions(),
+    ],
+    examples: [
+      'moonsieve test',
+      'moonsieve test policies/ --filter pending --watch',
+      'moonsieve test resource_customizations/ -o junit > report.xml',
+    ],
+    load: async () => (await import('./commands/test.ts')).run,
+  },
 ];
 
 export const fleetCommands = (): Declaration[] => [

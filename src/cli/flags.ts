@@ -49,6 +49,8 @@ const flagsSchema = z
     kind: text,
     kubernetesVersion: text,
     now: time,
+    filter: text,
+    watch: toggle,
     wait: toggle,
     timeout: durationSchema,
     since: text,

@@ -1,0 +1,64 @@
+import { MoonsieveError } from '../../model/errors.ts';
+import { Engine } from '../../policy/engine.ts';
+import type { Report } from '../../tester/runner.ts';
+import { type Flags, limitsOf, type Run } from '../flags.ts';
+import { note, progress, warn } from '../output/terminal.ts';
+
+function exitCodeOf({ failed, cases }: Report): number {
+  if (cases.some(({ invalid }) => invalid)) return 2;
+  return failed > 0 ? 1 : 0;
+}
+
+function whyNothingRan({ skipped }: Report, paths: string[], { filter }: Flags): string {
+  if (skipped > 0) return 'no test ran: all were skipped';
+  if (filter !== undefined) return `no test in ${paths.join(', ')} has ${JSON.stringify(filter)} in its name or path`;
+  return `no tests in ${paths.join(', ')}: a test file is named *.test.yaml, and \`moonsieve init\` writes one`;
+}
+
+async function runOnce(
+  engine: Engine,
+  paths: string[],
+  flags: Flags,
+  onInput?: (path: string) => void,
+): Promise<number> {
+  // Loaded only now, while the sandbox process starts.
+  const [{ findSuites }, { runSuites }, { printReport }] = await Promise.all([
+    import('../../tester/discovery.ts'),
+    import('../../tester/runner.ts'),
+    import('../output/tests.ts'),
+  ]);
+  let done = 0;
+  const report = await runSuites(engine, findSuites(paths), {
+    filter: flags.filter,
+    onInput,
+    onWarning: warn,
+    onPrint: ({ file, name }, text) => note(`[${file}: ${name}] ${text}`),
+    onCase: () => progress(`${++done} cases run`),
+  });
+  await printReport(report, flags);
+  if (report.passed + report.failed > 0) return exitCodeOf(report);
+  note(`error: ${whyNothingRan(report, paths, flags)}`);
+  return 2;
+}
+
+async function watch(engine: Engine, paths: string[], flags: Flags): Promise<never> {
+  const { trackInputs } = await import('../../tester/changes.ts');
+  for (;;) {
+    const inputs = trackInputs(paths);
+    await runOnce(engine, paths, flags, (path) => inputs.record(path));
+    note('Waiting for changes. Ctrl-C stops.\n');
+    await inputs.changed();
+  }
+}
+
+export const run: Run = async (args, flags) => {
+  if (args.includes('-')) throw new MoonsieveError('Invalid', 'a test names files beside it, so it cannot be on stdin');
+  const paths = args.length > 0 ? args : ['.'];
+  const engine = new Engine({ limits: limitsOf(flags) });
+  try {
+    engine.warm();
+    return await (flags.watch ? watch : runOnce)(engine, paths, flags);
+  } finally {
+    await engine.close();
+  }
+};

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { type Definition, parseDefinition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Origin } from '../model/origin.ts';
+import type { Result } from '../model/result.ts';
+import { validate } from '../model/validate.ts';
+import { Engine } from '../policy/engine.ts';
+import { objectSchema, typeOf } from './fixtures.ts';
+import { kubernetesVersionSchema } from './test-schema.ts';
+import { runTrial } from './trial.ts';
+
+export interface EvaluateOptions {
+  /** The time that scripts see. By default, that of the call. */
+  now?: Date;
+  /** For a Classifier's version constraints, such as `v1.34.3`. */
+  kubernetesVersion?: string;
+}
+
+const argumentsSchema = z.object({
+  objects: z.array(objectSchema),
+  options: z.strictObject({
+    now: z.date('must be a valid Date').optional(),
+    kubernetesVersion: kubernetesVersionSchema.optional(),
+  }),
+});
+
+const SCRIPT = 'script';
+const SCRIPT_ORIGIN: Origin = { field: () => ({}), script: () => ({ file: SCRIPT, line: 1 }) };
+
+/** Kept between calls, since its process takes far longer to start than a policy to run. Idle, it holds nothing open. */
+let engine: Engine | undefined;
+
+function scriptSelection(lua: string, objects: readonly KubeObject[]): Definition {
+  // A selector without a script matches everything.
+  if (lua.trim() === '') throw new MoonsieveError('Invalid', 'the script is empty');
+  if (objects.length === 0) throw new MoonsieveError('Invalid', 'a script needs at least one object to run on');
+  const types = new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, typeOf(object)]));
+  const spec = { resourceSelectors: Array.from(types.values(), (type) => ({ ...type, evaluate: lua })) };
+  const document = { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: SCRIPT }, spec };
+  return parseDefinition(document, SCRIPT_ORIGIN);
+}
+
+/**
+ * Runs a policy on objects, with a worker's engine and default limits. A string is Lua that defines `evaluate`, for
+ * objects of any kind. A script's failure is a Failed result, and an argument that is at fault rejects as Invalid.
+ */
+export async function evaluate(
+  policy: ResourceSelector | Selection | DefinitionDocument | string,
+  objects: readonly object[],
+  options: EvaluateOptions = {},
+): Promise<Result> {
+  validate(argumentsSchema, { objects, options });
+  // A copy, so that the caller may change an object for the next call before this one has ended.
+  const copies = JSON.parse(JSON.stringify(objects)) as KubeObject[];
+  const definition = typeof policy === 'string' ? scriptSelection(policy, copies) : parseDefinition(policy);
+  if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
+    throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');
+  }
+  engine ??= new Engine();
+  const onPrint = (_index: number, text: string): void => console.error('[%s] %s', definition.name, text);
+  return (await runTrial(engine, { ...options, definition, objects: copies }, { onPrint })).result;
+}

@@ -1,0 +1,55 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import { z } from 'zod';
+import { STDIN } from '../files/input.ts';
+import { type Entry, readEntries } from '../files/objects.ts';
+import type { JsonObject } from '../model/json.ts';
+import { type KubeObject, splitApiVersion } from '../model/object.ts';
+import type { Selector } from '../model/selection.ts';
+import type { LoadContext } from './case.ts';
+
+/** An object that is given in place. These are the fields that filters read, and an API server asks the same of them. */
+export const objectSchema = z.looseObject({
+  apiVersion: z.string().min(1),
+  kind: z.string().min(1),
+  metadata: z
+    .looseObject({
+      name: z.string().nullish(),
+      namespace: z.string().nullish(),
+      labels: z.record(z.string(), z.string().nullable()).nullish(),
+    })
+    .nullish(),
+});
+
+/** A path that `file` gives, as a path from the working directory. */
+export function besides(file: string, path: string): string {
+  const joined = isAbsolute(path) ? path : join(dirname(file), path);
+  return joined === STDIN ? `./${STDIN}` : joined;
+}
+
+export function readFixtureEntries(path: string, { onInput, onWarning }: LoadContext): Promise<Entry[]> {
+  onInput?.(path);
+  return readEntries([path], onWarning);
+}
+
+export function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
+  return { ...(Buffer.isBuffer(content) ? (JSON.parse(content.toString()) as JsonObject) : content), apiVersion, kind };
+}
+
+export async function readFixture(path: string, context: LoadContext): Promise<KubeObject[]> {
+  return (await readFixtureEntries(path, context)).map(objectOf);
+}
+
+export function typeOf({ apiVersion, kind }: KubeObject): { group: string; version: string; kind: string } {
+  return { ...splitApiVersion(apiVersion), kind };
+}
+
+export function isOfType(selector: Selector, object: KubeObject): boolean {
+  const { group, version, kind } = typeOf(object);
+  return kind === selector.kind && group === selector.group && version === (selector.version ?? version);
+}
+
+/** `apps/v1 Deployment, v1 Pod`: each type once. */
+export function describeTypes(types: readonly Pick<Selector, 'group' | 'version' | 'kind'>[]): string {
+  const names = types.map(({ group, version, kind }) => `${[group, version].filter(Boolean).join('/')} ${kind}`.trim());
+  return [...new Set(names)].join(', ');
+}

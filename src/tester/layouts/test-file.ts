@@ -1,0 +1,114 @@
+import type { z } from 'zod';
+import { loadDefinitions } from '../../files/definitions.ts';
+import { type Document, originWithin } from '../../files/document.ts';
+import { readDocuments } from '../../files/documents.ts';
+import { type Entry, withoutRepeats } from '../../files/objects.ts';
+import { type Definition, definitionId } from '../../model/definition.ts';
+import { MoonsieveError, messageOf } from '../../model/errors.ts';
+import { isJsonObject, type Json } from '../../model/json.ts';
+import { type KubeObject, refOf } from '../../model/object.ts';
+import type { FieldPath, Origin } from '../../model/origin.ts';
+import { invalid, validate } from '../../model/validate.ts';
+import { aggregateOf } from '../../policy/tally.ts';
+import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
+import { besides, describeTypes, isOfType, objectOf, readFixtureEntries, typeOf } from '../fixtures.ts';
+import { caseSchema, testFileSchema } from '../test-schema.ts';
+
+export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definition'> {
+  file: string;
+  origin: Origin;
+  definition: Definition;
+}
+
+export function isTestFile(path: string): boolean {
+  return /\.test\.ya?ml$/i.test(path);
+}
+
+function pick(definitions: readonly Definition[], name: string | undefined, origin: Origin): Definition {
+  const [only, other] = definitions.filter((it) => [undefined, it.name, definitionId(it)].includes(name));
+  if (only && !other) return only;
+  const fault = name === undefined ? 'is required' : `${JSON.stringify(name)} is ${only ? 'ambiguous' : 'not there'}`;
+  const message = `${fault}: the policy holds ${definitions.map(definitionId).join(', ')}`;
+  throw invalid([{ path: ['definition'], message }], origin);
+}
+
+/** Validates all but the cases, and reads the policy. Throws Invalid. */
+export async function openTestFile(file: string, documents: Document[], context: LoadContext): Promise<TestFile> {
+  const [document, second] = documents;
+  if (!document) throw new MoonsieveError('Invalid', 'is empty: a test file has a policy and cases', { file });
+  if (second) throw invalid([{ path: [], message: 'a test file is one document: move this one out' }], second.origin);
+  const { value, origin } = document;
+  const fields = validate(testFileSchema, value, origin);
+  const policy = besides(file, fields.policy);
+  context.onInput?.(policy);
+  const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: context.onWarning }).catch(
+    (error: unknown) => {
+      // What is a flag on the command line is a field here.
+      throw invalid([{ path: ['policy'], message: messageOf(error).replace('--kind', '`kind`') }], origin);
+    },
+  );
+  return { ...fields, file, origin, definition: pick(definitions, fields.definition, origin) };
+}
+
+/** Why a case would pass whatever the policy's scripts say, if it would. */
+function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
+  const selectors = spec.resourceSelectors;
+  if (objects.some((object) => selectors.some((selector) => isOfType(selector, object)))) return undefined;
+  if (objects.length === 0) {
+    return aggregateOf(spec) || spec.classifier ? undefined : 'there are none, so the policy has nothing to judge';
+  }
+  const selected = describeTypes(selectors) || 'no objects';
+  return `the policy selects ${selected}, and the case has only ${describeTypes(objects.map(typeOf))}`;
+}
+
+async function loadCase(test: TestFile, index: number, heading: Heading, context: LoadContext): Promise<Case> {
+  const { definition, origin } = test;
+  const at = (...path: FieldPath): FieldPath => ['cases', index, ...path];
+  const refuse = (path: FieldPath, message: string): MoonsieveError => invalid([{ path, message }], origin);
+  const written = test.cases[index];
+  const fields = validate(caseSchema, written, origin, at());
+  const { now = test.now, kubernetesVersion = test.kubernetesVersion } = fields;
+  if (definition.spec.classifier?.versionConstraints && kubernetesVersion === undefined) {
+    throw refuse(at('kubernetesVersion'), 'is required, since the Classifier has version constraints');
+  }
+
+  const entries: Entry[][] = [];
+  // As written, since validation reorders keys, and a script's `pairs` would show it.
+  for (const [position, item] of ((written as { objects?: (string | KubeObject)[] }).objects ?? []).entries()) {
+    const path = at('objects', position);
+    entries.push(
+      typeof item === 'string'
+        ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
+            throw refuse(path, messageOf(error));
+          })
+        : [{ ...refOf(item), origin: originWithin(origin, path), content: item }],
+    );
+  }
+  const objects = withoutRepeats(entries.flat(), context.onWarning).map(objectOf);
+  const trial = { definition, objects, now, kubernetesVersion };
+  const vacuous = vacuity(trial);
+  if (vacuous) throw refuse(at('objects'), vacuous);
+  const { matches, filtered, classification, error } = fields;
+  return { ...heading, ...trial, expected: { matches, filtered, classification, error } };
+}
+
+/** `deployment.test.yaml` may be the manifest for an environment called test. */
+function isManifest(value: Json): boolean {
+  return isJsonObject(value) && 'apiVersion' in value && !('cases' in value || 'policy' in value);
+}
+
+/** The cases of a `*.test.yaml`. */
+export async function loadTestFile(file: string, context: LoadContext): Promise<Loaded[]> {
+  context.onInput?.(file);
+  const documents = await readDocuments(file, { uniqueKeys: true });
+  if (documents.length > 0 && documents.every(({ value }) => isManifest(value))) return [];
+  const test = await openTestFile(file, documents, context);
+  if (test.cases.length === 0) throw invalid([{ path: ['cases'], message: 'needs at least one case' }], test.origin);
+  const loaded: Loaded[] = [];
+  for (const [index, written] of test.cases.entries()) {
+    const name = isJsonObject(written) && typeof written.name === 'string' ? written.name : `case ${index + 1}`;
+    const heading = { file, line: test.origin.field(['cases', index]).line, name };
+    loaded.push(...(await orInvalid(heading, () => loadCase(test, index, heading, context))));
+  }
+  return loaded;
+}

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { FILTERS } from './case.ts';
+import { objectSchema } from './fixtures.ts';
+
+// The format of *.test.yaml. The descriptions are what an editor shows, through the JSON Schema that `init` writes.
+
+const path = z.string().min(1, 'cannot be empty');
+
+export const kubernetesVersionSchema = z.string().regex(/^v?\d+\.\d+/, 'is a version such as v1.34.3');
+
+const settings = {
+  now: z.iso
+    .datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' })
+    .transform((value) => new Date(value))
+    .optional()
+    .describe('The time that scripts see'),
+  kubernetesVersion: kubernetesVersionSchema.optional().describe("For a Classifier's version constraints"),
+};
+
+const reference = { apiVersion: z.string(), kind: z.string(), namespace: z.string(), name: z.string() };
+
+const hasField = (pattern: object): boolean => Object.keys(pattern).length > 0;
+const NO_FIELD = 'needs a field to compare, such as name';
+
+const matchSchema = z
+  .strictObject({
+    ...reference,
+    uid: z.string(),
+    message: z.string(),
+    health: z.enum(['Healthy', 'Suspended', 'Progressing', 'Missing', 'Degraded', 'Unknown', '']),
+  })
+  .partial()
+  .refine(hasField, NO_FIELD);
+
+const filteredSchema = z
+  .strictObject({ ...reference, by: z.enum(FILTERS) })
+  .partial()
+  .refine(hasField, NO_FIELD);
+
+export const caseSchema = z
+  .strictObject({
+    name: z.string().regex(/\S/, 'cannot be empty'),
+    objects: z
+      .array(z.union([path, objectSchema], 'is a path or an object'))
+      .default([])
+      .describe('Files, folders or objects: together they are the cluster'),
+    ...settings,
+    matches: z.array(matchSchema).optional().describe('The exact set of matches. Fields left out are not compared.'),
+    filtered: z.array(filteredSchema).optional().describe('The exact set of objects that never reach a script'),
+    classification: z
+      .strictObject({
+        matching: z.boolean(),
+        labels: z.record(z.string(), z.string()).optional(),
+        message: z.string().optional(),
+      })
+      .optional()
+      .describe("A Classifier's verdict"),
+    error: z.string().regex(/\S/, 'cannot be empty').optional().describe('Part of the failure message'),
+  })
+  .refine(
+    ({ matches, filtered, classification, error }) => matches ?? filtered ?? classification ?? error,
+    'expects nothing: add matches (`matches: []` for none), filtered, classification or error',
+  );
+
+/** Each case is validated by itself, so that a fault in one does not stop the others. */
+export const testFileSchema = z.strictObject({
+  policy: path.describe('The file under test, relative to this one'),
+  kind: z.string().optional().describe('What a .lua policy selects, such as v1/Pod or apps/v1/Deployment'),
+  definition: z.string().optional().describe('NAME or KIND/NAME, when the policy file holds several definitions'),
+  ...settings,
+  cases: z.array(z.unknown()),
+});

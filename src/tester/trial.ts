@@ -1,0 +1,28 @@
+import { objectSource } from '../files/source.ts';
+import type { Outcome, Result } from '../model/result.ts';
+import { settle, subjectOf } from '../model/status.ts';
+import type { Engine, SelectOptions } from '../policy/engine.ts';
+import type { Trial } from './case.ts';
+import { type Fate, fatesOf } from './fates.ts';
+
+/** As in a result of `select --from`. */
+const CLUSTER = { name: 'files' };
+
+export interface Observation {
+  result: Result;
+  /** One for each object, or none if the run failed. */
+  fates: Fate[];
+}
+
+/** Runs a policy on some objects, as a worker would on a cluster that held just those. */
+export async function runTrial(engine: Engine, trial: Trial, options: SelectOptions = {}): Promise<Observation> {
+  const { definition, objects, kubernetesVersion, now = options.now } = trial;
+  const source = objectSource(objects, kubernetesVersion);
+  const [outcome] = (await engine.select([definition.spec], source, { ...options, now, keepListed: true })) as [
+    Outcome,
+  ];
+  return {
+    result: settle(subjectOf(definition, CLUSTER), outcome),
+    fates: 'answer' in outcome ? await fatesOf(trial, outcome) : [],
+  };
+}
