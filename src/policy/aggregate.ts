@@ -6,6 +6,7 @@ import { breachFault, endedBy } from './faults.ts';
 import { ask, type Run } from './run.ts';
 import { aggregateOf, print, type Tally } from './tally.ts';
 import type { Aggregated } from './tasks.ts';
+import { requestOf } from './traces.ts';
 
 /**
  * Selector by selector, each in the API server's order, which is what scripts written upstream have always seen.
@@ -38,8 +39,11 @@ export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Fa
     collect: Boolean(spec.collectResources),
     printRoom,
     resources: inputOf(tally),
+    trace: requestOf(run.trace),
   });
   for (const { text } of ending.notes) print(tally, text);
   if ('breach' in ending) return endedBy(breachFault(ending.breach, limits, 'aggregateTimeMs'), found.script);
+  for (const { input, lines, reads } of ending.reply.traces ?? [])
+    run.trace?.onTrace({ script: found.script, input, lines, reads });
   return 'fault' in ending.reply ? endedBy(ending.reply.fault, found.script) : ending.reply;
 }

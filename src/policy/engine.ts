@@ -9,9 +9,11 @@ import type { Source } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
 import { Pool } from '../sandbox/pool.ts';
 import { type Checker, createChecker } from './check.ts';
-import { endedBy, scriptFailure } from './faults.ts';
+import { breachFault, endedBy, scriptFailure } from './faults.ts';
+import { ask } from './run.ts';
 import { selectAll } from './select.ts';
 import { fail, type Tally, tallyOf } from './tally.ts';
+import type { ScriptOutline, Tracing } from './traces.ts';
 
 export interface EngineOptions {
   limits?: Partial<Limits>;
@@ -28,6 +30,8 @@ export interface SelectOptions {
   onPrint?: (specIndex: number, text: string) => void;
   /** Adds `listed` to each outcome that completes. */
   keepListed?: boolean;
+  /** Reports what each run of a script did. The time that this takes counts against the script's limit. */
+  trace?: Tracing;
 }
 
 /** Runs selections over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
@@ -51,7 +55,7 @@ export class Engine {
 
   /** One outcome for each spec, in order. The specs share lists. Rejects only when `signal` aborts, with its reason. */
   async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
-    const { now = new Date(), signal, onProgress, onPrint, keepListed = false } = options;
+    const { now = new Date(), signal, onProgress, onPrint, keepListed = false, trace } = options;
     signal?.throwIfAborted();
     const own = new AbortController();
     const abort = (): void => own.abort(signal?.reason);
@@ -65,7 +69,15 @@ export class Engine {
     const tallies = specs.map((spec, index) => tallyOf(spec, keepListed, onPrint?.bind(undefined, index)));
     for (const tally of tallies) tally.checked = this.#admit(tally);
     if (specs.length > 0) this.warm();
-    const run = { pool: this.#pool, limits: this.limits, source, now: now.getTime(), signal: own.signal, onProgress };
+    const run = {
+      pool: this.#pool,
+      limits: this.limits,
+      source,
+      now: now.getTime(),
+      signal: own.signal,
+      onProgress,
+      trace,
+    };
     try {
       return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
     } finally {
@@ -79,6 +91,18 @@ export class Engine {
     if (!found) return;
     const { message, ...place } = scriptFailure(found.fault, found.code);
     throw new MoonsieveError(found.fault.reason, message, place);
+  }
+
+  /** Compiles a script, and runs none of it. Throws as `check` does. */
+  async outline(script: Script): Promise<ScriptOutline> {
+    await this.check({ resourceSelectors: [] }, [script]);
+    const run = { pool: this.#pool, signal: new AbortController().signal };
+    const ending = await ask(run, { type: 'outline', limits: this.limits, lua: script.lua });
+    const reply =
+      'breach' in ending ? { fault: breachFault(ending.breach, this.limits, 'aggregateTimeMs') } : ending.reply;
+    if (!('fault' in reply)) return reply;
+    const { message, ...place } = scriptFailure(reply.fault, script);
+    throw new MoonsieveError(reply.fault.reason, message, place);
   }
 
   /** Ends the sandbox processes. Selections that still need one fail as Cancelled. */

@@ -3,6 +3,7 @@ import type { Source } from '../model/source.ts';
 import type { Pool } from '../sandbox/pool.ts';
 import type { Ending } from '../sandbox/protocol.ts';
 import type { Printed, Replies, Task } from './tasks.ts';
+import type { Tracing } from './traces.ts';
 
 /** What the steps of one call to the engine share. */
 export interface Run {
@@ -14,11 +15,16 @@ export interface Run {
   /** This call's own, so that the pool can tell it from the others. */
   signal: AbortSignal;
   onProgress?: (objects: number) => void;
+  trace?: Tracing;
 }
 
 /** A page is mostly parsing, unless many selectors share it or it has outlasted a slice. */
 function isLight(task: Task): boolean {
-  return task.type === 'check' || (task.type === 'page' && task.selectors.length <= 2 && task.firstItem === 0);
+  return (
+    task.type === 'check' ||
+    task.type === 'outline' ||
+    (task.type === 'page' && task.selectors.length <= 2 && task.firstItem === 0)
+  );
 }
 
 export function ask<T extends Task>(

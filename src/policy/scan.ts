@@ -1,4 +1,5 @@
 import { refOf } from '../model/object.ts';
+import type { Script } from '../model/origin.ts';
 import type { Page } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
 import { breachFault, codeOf, endedBy } from './faults.ts';
@@ -7,6 +8,7 @@ import type { SharedList } from './lists.ts';
 import { ask, type Run } from './run.ts';
 import { add, aggregateOf, fail, type Part, positionOf, print, selectsMatches, wants } from './tally.ts';
 import { type Findings, noFindings, type PageSelector } from './tasks.ts';
+import { requestOf } from './traces.ts';
 
 /** While these are evaluated, one more is being fetched. */
 const PAGES_IN_FLIGHT = 2;
@@ -29,6 +31,7 @@ function accept(part: Part, findings: Findings, pageNumber: number, run: Run): v
 /** Takes a page through its parts a slice at a time. A breach costs the others only the slice that it ended. */
 async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[], run: Run): Promise<void> {
   const { limits, now } = run;
+  const trace = requestOf(run.trace);
   const pageId = ++lastPageId;
   let parts = sharers;
   let firstItem = 0;
@@ -41,7 +44,7 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
     if (parts.length === 0) return run.onProgress?.(items);
 
     const selectors = parts.map(pageSelector);
-    const ending = await ask(run, { type: 'page', limits, now, pageId, page, selectors, firstItem }).catch(
+    const ending = await ask(run, { type: 'page', limits, now, pageId, page, selectors, firstItem, trace }).catch(
       (error: unknown) => ({ notes: [], reply: { fault: failureOf(error) } }),
     );
     if (run.signal.aborted) return;
@@ -62,7 +65,11 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
       const { reason, message } = ending.reply.fault;
       for (const part of parts) fail(part.tally, { reason, message }, positionOf(part, pageNumber));
     } else {
-      const { findings, nextItem } = ending.reply;
+      const { findings, nextItem, traces = [] } = ending.reply;
+      for (const { from, in: role, ...found } of traces) {
+        const { evaluate: selecting, health } = (parts[from] as Part).selector;
+        run.trace?.onTrace({ ...found, script: (role ? health?.script : selecting) as Script });
+      }
       for (const [index, found] of findings.entries()) accept(parts[index] as Part, found, pageNumber, run);
       parts = nextItem === undefined ? [] : parts.slice(findings.length - 1);
       firstItem = nextItem ?? 0;

@@ -4,6 +4,7 @@ import type { ObjectRef } from '../model/object.ts';
 import type { Match } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
+import type { ScriptOutline, SentTrace, TraceRequest } from './traces.ts';
 
 // What the engine asks of a sandbox process, and what it hears back. A task needs nothing from an earlier one.
 
@@ -29,6 +30,12 @@ export interface CheckTask {
   text: string;
 }
 
+export interface OutlineTask {
+  type: 'outline';
+  limits: Limits;
+  lua: string;
+}
+
 export interface PageSelector {
   selector: Selector;
   upstream: SelectionSpec['upstream'];
@@ -52,6 +59,7 @@ export interface PageTask {
   selectors: PageSelector[];
   /** Where the first selector resumes. */
   firstItem: number;
+  trace?: TraceRequest;
 }
 
 export interface Selected {
@@ -96,6 +104,7 @@ export interface AggregateTask {
   printRoom: number;
   /** The JSON of each object. */
   resources: string[];
+  trace?: TraceRequest;
 }
 
 export interface Aggregated {
@@ -104,11 +113,12 @@ export interface Aggregated {
   answerBytes: number;
 }
 
-export type Task = CheckTask | PageTask | AggregateTask;
+export type Task = CheckTask | OutlineTask | PageTask | AggregateTask;
 
 /** Any task may also end in a fault that concerns the whole of it. */
 export interface Replies {
   check: { fault?: Fault };
-  page: PageReply | { fault: Fault };
-  aggregate: Aggregated | { fault: Fault };
+  outline: ScriptOutline | { fault: Fault };
+  page: (PageReply | { fault: Fault }) & { traces?: SentTrace[] };
+  aggregate: (Aggregated | { fault: Fault }) & { traces?: SentTrace[] };
 }

@@ -1,7 +1,9 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../globals.ts';
 import type { Fault, PageSelector } from '../tasks.ts';
 import type { Rule } from './cel.ts';
+import type { Tracer } from './recorder.ts';
 import { readArgoHealth, readMatching, readObjectHealth, type Verdict } from './returns.ts';
 import { faultOf, type Runner, runnerOf } from './runner.ts';
 
@@ -13,17 +15,6 @@ export interface Judgement {
 
 export type Judge = (object: KubeObject) => Judgement;
 
-/** Cleaner always sets these, and leaves them empty unless a selector asks for them. */
-const CLEANER_GLOBALS: JsonObject = {
-  metrics: {},
-  events: [],
-  logs: '',
-  logsPrevious: '',
-  logsByContainer: {},
-  logsPreviousByContainer: {},
-};
-
-const ARGO_GLOBALS: JsonObject = { actionParams: {} };
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
 function argoJudge(run: Runner, judgesTerminating?: boolean): Judge {
@@ -88,13 +79,14 @@ export function judgeOf(
   rules: readonly Rule[],
   now: number,
   print: (text: string) => void,
+  tracerOf?: (script?: 'health') => Tracer,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
-  const lua = evaluate && evaluating(runnerOf(evaluate.lua, now, print), readVerdict, globals);
+  const lua = evaluate && evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), readVerdict, globals);
   const select: Judge = rules.length > 0 ? withRules(rules, lua) : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
-  const run = runnerOf(health.script.lua, now, print);
+  const run = runnerOf(health.script.lua, now, print, tracerOf?.('health'));
   const isArgo = health.contract === 'ArgoCD';
   return withHealth(select, isArgo ? argoJudge(run, includeDeletingResources) : evaluating(run, readObjectHealth));
 }

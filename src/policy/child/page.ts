@@ -4,6 +4,7 @@ import { itemsOf } from '../items.ts';
 import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
 import { droppedBy } from './filter.ts';
 import { type Judgement, judgeOf } from './judge.ts';
+import type { Recorder } from './recorder.ts';
 import { compileBudget, matchOf, printerOf } from './runner.ts';
 
 /** After this long the rest of a page goes back to the queue, behind other callers. */
@@ -35,7 +36,7 @@ function count(findings: Findings, { selector, name }: PageSelector, object: Kub
 }
 
 /** Runs each selector over the items in turn, for one slice of time. */
-export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>): Promise<PageReply> {
+export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<PageReply> {
   const { limits, now, pageId, selectors } = task;
   const items = unfinished?.pageId === pageId ? unfinished.items : itemsOf(task.page);
   unfinished = undefined;
@@ -48,7 +49,13 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>): P
     const { selector } = member;
     const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
       const rules = selector.evaluateCEL?.flatMap(({ rule }) => cel?.compileRule(rule) ?? []) ?? [];
-      return judgeOf(member, rules, now, printerOf(sandbox, index, member.printRoom));
+      return judgeOf(
+        member,
+        rules,
+        now,
+        printerOf(sandbox, index, member.printRoom),
+        recorder?.tracer.bind(undefined, index),
+      );
     });
     const findings = noFindings();
     reply.findings.push(findings);
@@ -57,6 +64,7 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>): P
       if (droppedBy(selector, object) || count(findings, member, object) === 'skipped') continue;
       const judgement = sandbox.metered([index, at], budget, () => judge(object));
       record(findings, member, object, judgement);
+      recorder?.judged(at, judgement.fault);
       if (performance.now() > sliceEnd) {
         unfinished = { pageId, items };
         return { ...reply, nextItem: at + 1 };

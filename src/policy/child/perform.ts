@@ -3,8 +3,9 @@ import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import type { Aggregated, AggregateTask, CheckTask, Printed, Replies, Task } from '../tasks.ts';
 import { evaluatePage } from './page.ts';
+import { createRecorder, type Recorder } from './recorder.ts';
 import { readHealth, readMatching, readSelection } from './returns.ts';
-import { compileBudget, faultOf, matchOf, printerOf, runnerOf } from './runner.ts';
+import { compileBudget, faultOf, matchOf, outlineOf, printerOf, runnerOf } from './runner.ts';
 
 /** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
 const INPUT_TABLES = 8;
@@ -15,14 +16,14 @@ async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Pri
   return {};
 }
 
-function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>): Aggregated {
+function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Aggregated {
   const { limits, contract, resources } = task;
   const value = resources.map((json) => JSON.parse(json) as Json);
   const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
   const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
   return sandbox.metered([0, 0], budget, () => {
-    const run = runnerOf(task.lua, task.now, printerOf(sandbox, 0, task.printRoom));
+    const run = runnerOf(task.lua, task.now, printerOf(sandbox, 0, task.printRoom), recorder?.tracer(0));
     const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
     if (contract === 'classification') {
       const verdict = readMatching(returned);
@@ -34,12 +35,19 @@ function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>): Aggregated {
   });
 }
 
-/** Everything that a sandbox process does for the engine. */
-export async function perform(task: Task, sandbox: Sandbox<Printed>): Promise<Replies[Task['type']]> {
+async function replyTo(task: Task, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<Replies[Task['type']]> {
   try {
     if (task.type === 'check') return await check(task, sandbox);
-    return task.type === 'page' ? await evaluatePage(task, sandbox) : aggregate(task, sandbox);
+    if (task.type === 'outline') return sandbox.metered([0, 0], compileBudget(task.limits), () => outlineOf(task.lua));
+    return task.type === 'page' ? await evaluatePage(task, sandbox, recorder) : aggregate(task, sandbox, recorder);
   } catch (error) {
     return { fault: faultOf(error) };
   }
+}
+
+/** Everything that a sandbox process does for the engine. */
+export async function perform(task: Task, sandbox: Sandbox<Printed>): Promise<Replies[Task['type']]> {
+  if (!('trace' in task && task.trace)) return replyTo(task, sandbox);
+  const recorder = createRecorder(task.trace);
+  return { ...(await replyTo(task, sandbox, recorder)), traces: recorder.traces };
 }

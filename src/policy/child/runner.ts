@@ -5,11 +5,13 @@ import { masked } from '../../model/masking.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
 import type { Match } from '../../model/result.ts';
 import type { Budget } from '../../sandbox/meter.ts';
-import { type CompiledScript, compile, type ScriptCall } from '../../sandbox/script.ts';
+import { type CompiledScript, compile, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { printCost } from '../printing.ts';
 import { recent } from '../recent.ts';
 import type { Fault, Printed } from '../tasks.ts';
+import type { ScriptOutline } from '../traces.ts';
+import type { Tracer } from './recorder.ts';
 import type { Verdict } from './returns.ts';
 
 const MAX_FAULT_LENGTH = 1000;
@@ -24,9 +26,14 @@ export function compileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget {
 }
 
 /** Every Lua script that the engine runs is run through this, under the caller's meter. */
-export function runnerOf(lua: string, now: number, print: (text: string) => void): Runner {
+export function runnerOf(lua: string, now: number, print: (text: string) => void, tracer?: Tracer): Runner {
   const script = scripts.get(lua, () => compile(lua));
+  if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, trace }));
   return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print });
+}
+
+export function outlineOf(lua: string): ScriptOutline {
+  return { ...scripts.get(lua, () => compile(lua)).outline(), globalsProvided: [...PROVIDED_GLOBALS] };
 }
 
 /** Sends lines up to the one that overflows `room`, by which the engine knows that there was more. */
