@@ -1,12 +1,12 @@
 import { isJsonObject, type JsonObject } from './json.ts';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function without(object: JsonObject, ...fields: string[]): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([field]) => !fields.includes(field)));
 }
 
-function isSecret({ apiVersion, kind }: JsonObject): boolean {
+export function isSecret({ apiVersion, kind }: JsonObject): boolean {
   return kind === 'Secret' && !(typeof apiVersion === 'string' && apiVersion.includes('/'));
 }
 
