@@ -10,7 +10,7 @@ const ARROWS = {
   store: ['model'],
   queue: ['model'],
   policy: ['model', 'sandbox'],
-  apply: ['model', 'kube'],
+  apply: ['model', 'files', 'kube'],
   jobs: ['model', 'policy', 'apply', 'kube', 'store'],
   client: ['model', 'queue', 'store'],
   tester: ['model', 'files', 'policy', 'sandbox'],

@@ -61,7 +61,8 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       accept,
       'user-agent': 'moonsieve',
       ...(distant && !stream && !cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
-      ...(body && { 'content-type': body.type }),
+      // Node gives a DELETE no length by itself, and the server would then delete without reading its preconditions.
+      ...(body && { 'content-type': body.type, 'content-length': Buffer.byteLength(body.text) }),
       ...(token && { authorization: `Bearer ${token}` }),
       ...impersonationHeaders(user, impersonate, groups),
     };

@@ -101,7 +101,7 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
     patch: (ref, type, patch, options) =>
       send({ verb: 'patch', method: 'PATCH', ref, body: json(patch, PATCH_TYPES[type]) }, options),
     async delete(ref, { uid, resourceVersion, propagation = 'Background', ...options } = {}) {
-      // The server ignores the query of a delete that has a body.
+      // With a body, the server reads the options from there alone.
       const dryRun = options.dryRun ? ['All'] : undefined;
       const body = json({ preconditions: { uid, resourceVersion }, propagationPolicy: propagation, dryRun });
       const answer = await send({ verb: 'delete', method: 'DELETE', ref, query: {}, body }, options);

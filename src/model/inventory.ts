@@ -17,6 +17,8 @@ const rowSchema = z.object({
   /** The version last applied, and the kind's plural. Neither is part of the row's identity. */
   version: z.string(),
   resource: z.string(),
+  /** It existed before the set came, so the set never deletes it. */
+  adopted: z.literal(true).optional(),
   /** Why it was skipped, has failed or is waited for. */
   message: z.string().optional(),
 });
@@ -35,9 +37,15 @@ export type InventoryRow = z.output<typeof rowSchema>;
 export type Actuation = z.output<typeof actuationSchema>;
 
 /** cli-utils' ObjectStatus, with string enums. */
-export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'message'>;
+export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'adopted' | 'message'>;
 
-export function objectStatusOf({ version: _v, resource: _r, message: _m, ...status }: InventoryRow): ObjectStatus {
+export function objectStatusOf({
+  version: _v,
+  resource: _r,
+  adopted: _a,
+  message: _m,
+  ...status
+}: InventoryRow): ObjectStatus {
   return status;
 }
 

@@ -3,7 +3,13 @@ import { existsSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const PACKAGES = { etcd: 'etcd', 'kube-apiserver': 'kubernetes-server=1.34', 'redis-server': 'redis-server' };
+const KUBERNETES = 'kubernetes-server=1.34';
+const PACKAGES = {
+  etcd: 'etcd',
+  'kube-apiserver': KUBERNETES,
+  'kube-controller-manager': KUBERNETES,
+  'redis-server': 'redis-server',
+};
 const CACHE = fileURLToPath(new URL('../../.cache/servers', import.meta.url));
 
 export type Server = keyof typeof PACKAGES;
@@ -26,6 +32,9 @@ export function installServers(): void {
   console.warn(`Installing the test servers into ${CACHE} (about 180 MB, once)`);
   rmSync(CACHE, { recursive: true, force: true });
   const args = ['create', '--yes', '--quiet', '--prefix', CACHE, '--override-channels', '--channel', 'conda-forge'];
-  const { status } = spawnSync(tool, [...args, ...Object.values(PACKAGES)], { stdio: 'inherit', timeout: 900_000 });
+  const { status } = spawnSync(tool, [...args, ...new Set(Object.values(PACKAGES))], {
+    stdio: 'inherit',
+    timeout: 900_000,
+  });
   if (status !== 0) rmSync(CACHE, { recursive: true, force: true });
 }

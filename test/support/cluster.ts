@@ -170,8 +170,10 @@ export type TestCluster = ReturnType<typeof administer>;
 /** The cluster that all test files share. Keep to a namespace, labels or a kind of your own. */
 export const cluster: TestCluster = administer(inject('cluster') as Access);
 
-/** A cluster of the caller's own, for a test that restarts it or needs other API server flags. It takes seconds. */
-export async function startCluster(options: { args?: string[] } = {}): Promise<TestCluster & ControlPlane> {
-  const plane = await startControlPlane(options.args);
+/** A cluster of the caller's own, for a test that restarts it, or needs controllers or other flags. It takes seconds. */
+export async function startCluster(
+  options: { args?: string[]; controllers?: boolean } = {},
+): Promise<TestCluster & ControlPlane> {
+  const plane = await startControlPlane(options.args, options.controllers);
   return { ...administer(plane.access), ...plane };
 }

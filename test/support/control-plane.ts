@@ -1,8 +1,8 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Access, send } from './admin.ts';
-import { freePort, startServer } from './process.ts';
+import { freePort, type Stop, startServer } from './process.ts';
 import { tempDir } from './temp.ts';
 
 export interface ControlPlane {
@@ -16,8 +16,30 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
-/** etcd and kube-apiserver on loopback. No controller runs: nothing is garbage-collected, and Pods stay Pending. */
-export async function startControlPlane(extraArgs: string[] = []): Promise<ControlPlane> {
+function startControllers(access: Access, dir: string): Promise<Stop> {
+  const kubeconfig = {
+    'current-context': 'admin',
+    contexts: [{ name: 'admin', context: { cluster: 'own', user: 'admin' } }],
+    clusters: [{ name: 'own', cluster: { server: access.server, 'certificate-authority': 'apiserver.crt' } }],
+    users: [{ name: 'admin', user: { token: access.token } }],
+  };
+  writeFileSync(join(dir, 'kubeconfig'), JSON.stringify(kubeconfig));
+  const args = [
+    '--kubeconfig=kubeconfig',
+    '--secure-port=0',
+    '--leader-elect=false',
+    '--flex-volume-plugin-dir=flex',
+    '--controllers=namespace,garbagecollector,serviceaccount,deployment,replicaset,job,pvc-protection',
+  ];
+  const ready = () => send(access, 'GET', '/api/v1/namespaces/default/serviceaccounts/default');
+  return startServer('kube-controller-manager', dir, args, ready);
+}
+
+/**
+ * etcd and kube-apiserver on loopback. Without `controllers`, nothing is garbage-collected and no Namespace finishes
+ * being deleted. There is no kubelet, so Pods stay Pending.
+ */
+export async function startControlPlane(extraArgs: string[] = [], controllers = false): Promise<ControlPlane> {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'prime256v1' });
   const dir = tempDir({
@@ -68,6 +90,12 @@ export async function startControlPlane(extraArgs: string[] = []): Promise<Contr
     await stopEtcd();
     throw error;
   });
+  const stopControllers = controllers
+    ? await startControllers(access, dir).catch(async (error) => {
+        await Promise.all([kill(), stopEtcd()]);
+        throw error;
+      })
+    : undefined;
 
   return {
     access,
@@ -78,6 +106,7 @@ export async function startControlPlane(extraArgs: string[] = []): Promise<Contr
       kill = await start();
     },
     async stop() {
+      await stopControllers?.();
       await kill();
       await stopEtcd();
     },

@@ -1,0 +1,23 @@
+import type { KubeObject } from '../model/object.ts';
+
+export const OWNER = 'config.k8s.io/owning-inventory';
+export const ADOPTED = 'moonsieve.dev/adopted';
+export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
+export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
+
+export function annotationOf(object: KubeObject, key: string): string | undefined {
+  return object.metadata?.annotations?.[key];
+}
+
+/** Whether a live object asks not to be pruned. */
+export function isKept(live: KubeObject): boolean {
+  return (
+    annotationOf(live, 'cli-utils.sigs.k8s.io/on-remove') === 'keep' ||
+    annotationOf(live, 'client.lifecycle.config.k8s.io/deletion') === 'detach'
+  );
+}
+
+/** Whether a wanted object asks to be created and never updated. */
+export function ignoresMutation(wanted: KubeObject): boolean {
+  return annotationOf(wanted, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
+
+export const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+
+const specSchema = z.object({
+  group: z.string(),
+  scope: z.string(),
+  names: z.object({ kind: z.string(), plural: z.string() }),
+  versions: z.array(z.object({ name: z.string(), served: z.boolean().optional() })),
+});
+
+type Typed = Pick<ObjectRef, 'apiVersion' | 'kind'>;
+
+/** A kind, whatever its version: `Deployment.apps`, or `Pod` in the core group. */
+export function groupKindOf({ apiVersion, kind }: Typed): string {
+  const { group } = splitApiVersion(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function isCrd(object: Typed): boolean {
+  return groupKindOf(object) === groupKindOf(CRD);
+}
+
+export interface DefinedKind {
+  crd: KubeObject;
+  plural: string;
+  namespaced: boolean;
+  /** Those that are served. */
+  versions: string[];
+}
+
+/** The kinds that the CRDs among `objects` define, by `groupKindOf`. */
+export function definedKinds(objects: readonly KubeObject[]): Map<string, DefinedKind> {
+  const kinds = new Map<string, DefinedKind>();
+  for (const crd of objects.filter(isCrd)) {
+    const spec = specSchema.safeParse(crd.spec).data;
+    if (!spec) continue;
+    kinds.set(`${spec.names.kind}.${spec.group}`, {
+      crd,
+      plural: spec.names.plural,
+      namespaced: spec.scope === 'Namespaced',
+      versions: spec.versions.filter(({ served }) => served).map(({ name }) => name),
+    });
+  }
+  return kinds;
+}

@@ -1,0 +1,73 @@
+import type { MoonsieveError } from '../model/errors.ts';
+import { type Inventory, type InventoryRow, refOfRow, rowKey } from '../model/inventory.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Step } from './set.ts';
+
+/** A row, and what this pass has done about it. */
+export interface Entry extends InventoryRow, Pick<Step, 'action' | 'reason'> {
+  /** It has left the inventory. */
+  dropped?: boolean;
+}
+
+/** The inventory as it changes during one pass. */
+export interface Journal extends Omit<Inventory, 'objects'> {
+  /** By `objectKey`. Those of wanted objects come first, in their order. */
+  entries: Map<string, Entry>;
+  entry(key: string): Entry;
+  note(key: string, changes: Partial<Entry>): void;
+  /** Records that a write, or the read before it, has failed. */
+  fail(key: string, error: Pick<MoonsieveError, 'reason' | 'message'>): void;
+  inventory(): Inventory;
+  /** Resolves when everything noted so far is saved. Callers that overlap share a save. */
+  flush(): Promise<void>;
+}
+
+export function identityOf({ metadata }: KubeObject): Pick<Entry, 'uid' | 'generation'> {
+  return { uid: metadata?.uid, generation: typeof metadata?.generation === 'number' ? metadata.generation : undefined };
+}
+
+export function stepOf(entry: Entry): Step {
+  const { action, actuation: outcome, reason, message } = entry;
+  return { ...refOfRow(entry), action, outcome, ...(reason && { reason }), ...(message && { message }) };
+}
+
+function rowOf({ action: _action, reason: _reason, dropped: _dropped, ...row }: Entry): InventoryRow {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== undefined)) as InventoryRow;
+}
+
+export function createJournal(
+  start: Entry[],
+  state: Omit<Inventory, 'objects'>,
+  save: (inventory: Inventory) => Promise<void>,
+): Journal {
+  const entries = new Map(start.map((entry) => [rowKey(entry), entry]));
+  let latest = Promise.resolve();
+  let queued = false;
+
+  const journal: Journal = {
+    ...state,
+    entries,
+    entry: (key) => entries.get(key) as Entry,
+    note(key, changes) {
+      Object.assign(journal.entry(key), { message: undefined }, changes);
+    },
+    fail(key, { reason, message }) {
+      journal.note(key, { actuation: 'Failed', reconcile: 'Skipped', reason, message });
+    },
+    inventory() {
+      const { patched, waiting } = journal;
+      const objects = [...entries.values()].filter(({ dropped }) => !dropped).map(rowOf);
+      return { objects, ...(patched && { patched }), ...(waiting && { waiting }) };
+    },
+    flush() {
+      if (queued) return latest;
+      queued = true;
+      latest = latest.then(() => {
+        queued = false;
+        return save(journal.inventory());
+      });
+      return latest;
+    },
+  };
+  return journal;
+}

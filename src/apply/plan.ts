@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import { parseYaml } from '../files/yaml.ts';
+import { addressFault } from '../kube/object-request.ts';
+import { isJsonObject } from '../model/json.ts';
+import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import { formatPath } from '../model/origin.ts';
+import { definedKinds, groupKindOf } from './crds.ts';
+import { type Node, orderOf } from './order.ts';
+import type { DesiredSet, Patch, Step } from './set.ts';
+
+const strings = z.record(z.string(), z.string()).nullish();
+const objectSchema = z.object({
+  metadata: z.object({ name: z.string(), namespace: z.string().nullish(), labels: strings, annotations: strings }),
+});
+const secretSchema = objectSchema.extend({ data: strings, stringData: strings });
+
+export interface Served {
+  plural: string;
+  namespaced: boolean;
+}
+
+export interface PlannedPatch {
+  index: number;
+  ref: ObjectRef;
+  type: Patch['patchType'];
+  body: object;
+}
+
+export interface Plan {
+  stages: Node[][];
+  patches: PlannedPatch[];
+  /** The plural of an object's kind. */
+  pluralOf(ref: ObjectRef): string;
+  /** Unless this is empty, nothing may be written. */
+  faults: Step[];
+}
+
+/** Names the field and never its value, which may be a Secret's. */
+function shapeFault(object: KubeObject): string | undefined {
+  const issue = (groupKindOf(object) === 'Secret' ? secretSchema : objectSchema).safeParse(object).error?.issues[0];
+  const expected = issue?.code === 'invalid_type' && issue.expected === 'string' ? 'a string' : 'a mapping';
+  return issue && `${formatPath(issue.path)} must be ${expected}`;
+}
+
+/** Without what the server assigns. `stringData` becomes `data`, or the server would keep a key that is later dropped. */
+function normalized(object: KubeObject): KubeObject {
+  const { uid: _uid, resourceVersion: _version, managedFields: _fields, ...metadata } = object.metadata ?? {};
+  if (groupKindOf(object) !== 'Secret') return { ...object, metadata };
+  const { stringData, data, ...secret } = object;
+  const encoded = Object.entries(strings.parse(stringData) ?? {}).map(([key, text]) => [
+    key,
+    Buffer.from(text).toString('base64'),
+  ]);
+  return { ...secret, metadata, data: { ...strings.parse(data), ...Object.fromEntries(encoded) } };
+}
+
+function parsePatch({ patch, patchType }: Patch): object | undefined {
+  try {
+    const [document, ...more] = parseYaml({ file: 'patch', text: patch }, false);
+    const body = more.length === 0 && document?.value;
+    if (patchType === 'json') return Array.isArray(body) && body.every(isJsonObject) ? body : undefined;
+    return isJsonObject(body) ? body : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Checks a set and puts it in order. `served` is asked only about kinds that no CRD of the set defines. */
+export function planOf(
+  set: Pick<DesiredSet, 'objects' | 'patches'>,
+  served: (ref: ObjectRef) => Served | undefined,
+): Plan {
+  const defined = definedKinds(set.objects);
+  const faults: Step[] = [];
+
+  function kindOf(ref: ObjectRef): Served | undefined {
+    const own = defined.get(groupKindOf(ref));
+    if (!own) return served(ref);
+    return own.versions.includes(splitApiVersion(ref.apiVersion).version) ? own : undefined;
+  }
+
+  /** Whether it is sound. */
+  function check(ref: ObjectRef, fault: string | undefined, patch?: number): boolean {
+    const kind = kindOf(ref);
+    const unknown = `${ref.kind} is not served in ${ref.apiVersion}: check the kind, or add its CRD to the set`;
+    const message = kind ? (fault ?? addressFault(ref, kind.namespaced)) : unknown;
+    if (message === undefined) return true;
+    const step = patch === undefined ? { action: 'Apply' as const } : { action: 'Patch' as const, patch };
+    faults.push({ ...ref, ...step, outcome: 'Failed', reason: kind ? 'Invalid' : 'KindNotServed', message });
+    return false;
+  }
+
+  const objects = new Map<string, KubeObject>();
+  for (const object of set.objects) {
+    const [ref, key] = [refOf(object), objectKey(refOf(object))];
+    const fault = objects.has(key) ? 'it is in the set twice' : shapeFault(object);
+    if (check(ref, fault)) objects.set(key, normalized(object));
+  }
+  const order = orderOf([...objects.values()]);
+  // What depends on a faulty object would only repeat its fault.
+  if (faults.length === 0) for (const { ref, message } of order.faults) check(ref, message);
+
+  const patches = set.patches.map((patch, index): PlannedPatch => {
+    const { apiVersion, kind, namespace, name, patchType: type } = patch;
+    const [ref, body] = [{ apiVersion, kind, ...(namespace && { namespace }), name }, parsePatch(patch)];
+    const expected = type === 'json' ? 'a list of operations' : 'a mapping';
+    check(ref, body ? undefined : `a ${type} patch must be ${expected}, in JSON or YAML`, index);
+    return { index, ref, type, body: body ?? {} };
+  });
+  return { stages: order.stages, patches, pluralOf: (ref) => kindOf(ref)?.plural ?? '', faults };
+}

@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeObject } from '../model/object.ts';
+import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
+import { identityOf } from './journal.ts';
+import type { Node } from './order.ts';
+import { despiteConflicts, type Pass, preconditionsOf } from './pass.ts';
+
+/**
+ * No object has this version, and the server ignores the version of one that it creates. So an apply that carries it
+ * creates or fails. A POST would too, but later applies could then never drop the fields that it had set.
+ */
+const ONLY_IF_ABSENT = { resourceVersion: '1' };
+
+function stamped(object: KubeObject, owner: string, adopted: boolean, preconditions: object): KubeObject {
+  const ours = { [OWNER]: owner, [DEPLOYED]: 'true', ...(adopted && { [ADOPTED]: 'true' }) };
+  const annotations = { ...object.metadata?.annotations, ...ours };
+  return { ...object, metadata: { ...object.metadata, ...preconditions, annotations } };
+}
+
+function contentOf(object: KubeObject): object {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined, resourceVersion: undefined } };
+}
+
+/** Whether the set may write to `live`, and if so whether as a guest that will never delete it. */
+function claimOf({ set, journal }: Pass, key: string, live: KubeObject): { adopted: boolean } | { refusal: string } {
+  const { adoption = 'AdoptAndKeep' } = set;
+  const owner = annotationOf(live, OWNER);
+  if (owner && owner !== set.owner) {
+    return {
+      refusal: `it belongs to ${JSON.stringify(owner)}: take it out of that set, or remove its ${OWNER} annotation`,
+    };
+  }
+  if (!owner && adoption === 'MustMatch')
+    return { refusal: 'it exists and no set owns it: delete it, or allow adoption' };
+  if (adoption === 'AdoptIfNoInventory') return { adopted: false };
+  // An edit can wipe the annotations, and the row still knows whose the object was.
+  const { uid, adopted } = journal.entry(key);
+  const known = uid === live.metadata?.uid;
+  return { adopted: annotationOf(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
+}
+
+async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject): Promise<KubeObject | undefined> {
+  const { api, set, journal, options } = pass;
+  if (live.metadata?.deletionTimestamp) {
+    journal.note(key, { message: 'it is being deleted, and will be created again when it is gone' });
+    return undefined;
+  }
+  if (set.behavior === 'CreateOnly' || ignoresMutation(object)) {
+    if (annotationOf(live, OWNER) === set.owner) {
+      journal.note(key, { action: 'Unchanged', actuation: 'Succeeded', ...identityOf(live) });
+      return live;
+    }
+    const message = 'it already exists, and is only to be created';
+    journal.note(key, { action: 'Unchanged', actuation: 'Skipped', reconcile: 'Skipped', message });
+    return undefined;
+  }
+  const claim = claimOf(pass, key, live);
+  if ('refusal' in claim) {
+    journal.note(key, { actuation: 'Skipped', reconcile: 'Skipped', reason: 'Conflict', message: claim.refusal });
+    return undefined;
+  }
+  const body = stamped(object, set.owner, claim.adopted, preconditionsOf(live));
+  const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
+  const stored = await (set.behavior === 'CreateOrUpdate'
+    ? api.patch(ref, 'merge', { ...body, metadata }, options)
+    : api.apply(body, options));
+  const action = isDeepStrictEqual(contentOf(live), contentOf(stored)) ? 'Unchanged' : 'Update';
+  journal.note(key, { action, actuation: 'Succeeded', adopted: claim.adopted || undefined, ...identityOf(stored) });
+  return stored;
+}
+
+/** Creates or updates one object, only ever on the condition that it is as it was read. Returns it if it is now the set's. */
+export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
+  const { api, set, journal, options } = pass;
+  const { key, ref, object } = node;
+  return despiteConflicts(async (again) => {
+    const { uid } = journal.entry(key);
+    // An object that is new to the set is most likely absent, and trying to create it saves a request.
+    const read = again || uid !== undefined || set.behavior !== 'Apply' || ignoresMutation(object);
+    const live = read ? await api.get(ref, options.signal) : undefined;
+    if (uid !== undefined && uid !== live?.metadata?.uid) {
+      // If the old UID outlived a crash, the object about to be written would pass for someone else's replacement.
+      journal.note(key, { uid: undefined, generation: undefined, adopted: undefined });
+      await journal.flush();
+    }
+    if (live) return update(pass, node, live);
+    const stored = await api.apply(stamped(object, set.owner, false, ONLY_IF_ABSENT), options);
+    journal.note(key, { action: 'Create', actuation: 'Succeeded', ...(!options.dryRun && identityOf(stored)) });
+    return stored;
+  });
+}

@@ -1,0 +1,171 @@
+import type { ObjectApi } from '../kube/objects.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
+import { type Inventory, rowKey } from '../model/inventory.ts';
+import { describeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
+import { failureOf } from '../model/status.ts';
+import { definedKinds, groupKindOf } from './crds.ts';
+import { createJournal, type Entry, stepOf } from './journal.ts';
+import type { Pass } from './pass.ts';
+import { patchStep, runPatches } from './patches.ts';
+import { type Plan, planOf, type Served } from './plan.ts';
+import { prune } from './prune.ts';
+import { rollOut } from './rollout.ts';
+import type { DesiredSet, Step, SyncHooks, SyncResult } from './set.ts';
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const PENDING = { actuation: 'Pending', reconcile: 'Pending', message: undefined } as const;
+
+async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<Plan> {
+  const typeOf = ({ apiVersion, kind }: ObjectRef): string => `${apiVersion} ${kind}`;
+  const defined = definedKinds(set.objects);
+  const refs = [...set.objects.map(refOf), ...set.patches].filter((ref) => !defined.has(groupKindOf(ref)));
+  const served = new Map<string, Served>();
+  for (const [type, [{ apiVersion, kind }]] of groupBy(refs, typeOf)) {
+    try {
+      served.set(type, await api.resolve({ ...splitApiVersion(apiVersion), kind }, signal));
+    } catch (error) {
+      if (!hasReason(error, 'KindNotServed')) throw error;
+    }
+  }
+  return planOf(set, (ref) => served.get(typeOf(ref)));
+}
+
+/** The old inventory and the wanted objects together, so that nothing is written before it is tracked. */
+function entriesOf(
+  set: DesiredSet,
+  plan: Plan,
+  inventory: Inventory,
+  resumed: boolean,
+): [wanted: Entry[], left: Entry[]] {
+  const rows = new Map(inventory.objects.map((row) => [rowKey(row), row]));
+  const wanted = plan.stages.flat().map(({ key, ref }): Entry => {
+    const { apiVersion, ...names } = ref;
+    const row = rows.get(key);
+    rows.delete(key);
+    if (resumed && row?.actuation === 'Succeeded' && row.reconcile !== 'Failed') return { ...row, action: 'Apply' };
+    const type = { ...splitApiVersion(apiVersion), resource: plan.pluralOf(ref) };
+    return { ...row, ...type, ...names, strategy: 'Apply', ...PENDING, action: 'Apply' };
+  });
+  const leaving =
+    set.mode === 'Sync'
+      ? ({ strategy: 'Delete', action: 'Delete' } as const)
+      : ({ strategy: 'Apply', action: 'Release' } as const);
+  return [wanted, [...rows.values()].map((row) => ({ ...row, ...PENDING, ...leaving }))];
+}
+
+function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
+  const faults = steps.filter(({ reason }) => reason);
+  const [first] = faults;
+  if (!first?.reason) return undefined;
+  const subject = `${first.patch === undefined ? '' : `patches[${first.patch}] of `}${describeObject(first)}`;
+  const message = `${subject}: ${first.message}${faults.length > 1 ? ` (and ${faults.length - 1} more)` : ''}`;
+  return { inventory, steps, state: 'Failed', failure: { reason: first.reason, message } };
+}
+
+/** Takes the set as far as it can go now. Returns the steps of its patches. */
+async function advance(pass: Pass, plan: Plan, wanted: Entry[], left: Entry[]): Promise<Step[]> {
+  const { journal, options } = pass;
+  await rollOut(pass, plan.stages);
+  const sound = wanted.every(({ reason }) => !reason);
+  const applied = sound && wanted.every(({ actuation }) => actuation !== 'Pending');
+  const patched = journal.waiting?.patched === true;
+  const outcome = patched ? 'Succeeded' : sound ? 'Pending' : 'Skipped';
+  // Patches come before readiness, since they may be what brings it about.
+  const patches =
+    applied && !patched ? await runPatches(pass, plan.patches) : plan.patches.map((patch) => patchStep(patch, outcome));
+
+  let safe = sound && patches.every(({ reason }) => !reason);
+  const ready = applied && (options.dryRun || wanted.every(({ reconcile }) => reconcile !== 'Pending'));
+  if (safe && ready) safe = await prune(pass, left.map(rowKey));
+  for (const entry of safe ? [] : left.filter(({ actuation }) => actuation === 'Pending')) {
+    journal.note(rowKey(entry), {
+      actuation: 'Skipped',
+      reconcile: 'Skipped',
+      message: 'nothing is pruned after a failure',
+    });
+  }
+  return patches;
+}
+
+async function converge(
+  start: Omit<Pass, 'journal'>,
+  inventory: Inventory,
+  save: SyncHooks['save'],
+): Promise<SyncResult> {
+  const { api, set, options } = start;
+  let plan: Plan;
+  try {
+    plan = await discoverAndPlan(api, set, options.signal);
+  } catch (error) {
+    options.signal.throwIfAborted();
+    return { inventory, steps: [], state: 'Failed', failure: failureOf(error) };
+  }
+  const invalid = failed(inventory, plan.faults);
+  if (invalid) return invalid;
+
+  const hash = set.removing ? '' : set.hash;
+  const waiting = inventory.waiting?.hash === hash && !options.dryRun ? inventory.waiting : undefined;
+  const [wanted, left] = entriesOf(set, plan, inventory, waiting !== undefined);
+  const entries = [...wanted, ...left];
+  const journal = createJournal(entries, { patched: inventory.patched, waiting }, save);
+  const patches = await advance({ ...start, journal }, plan, wanted, left);
+
+  const pending = entries.filter(({ reconcile, dropped }) => reconcile === 'Pending' && !dropped);
+  const { timeoutMs = DEFAULT_TIMEOUT_MS } = set;
+  const since = waiting?.since ?? start.now();
+  for (const entry of start.now() - since >= timeoutMs ? pending.filter(({ message }) => message) : []) {
+    journal.note(rowKey(entry), {
+      reconcile: 'Timeout',
+      reason: 'Timeout',
+      message: `after ${timeoutMs / 1000} s, ${entry.message}`,
+    });
+  }
+  const steps = [...wanted.map(stepOf), ...patches, ...left.map(stepOf)];
+  const waits = pending.length > 0 && !options.dryRun && steps.every(({ reason }) => !reason);
+  journal.waiting = waits
+    ? { hash, since, patched: patches.every(({ outcome }) => outcome === 'Succeeded') }
+    : undefined;
+  await journal.flush();
+  const saved = options.dryRun ? inventory : journal.inventory();
+  return failed(saved, steps) ?? { inventory: saved, steps, state: waits ? 'Waiting' : 'Done' };
+}
+
+/**
+ * Brings a cluster as near to `desired` as it can without waiting, given the inventory as last saved. A failure of the
+ * set or the cluster is a result. It throws only what `save` threw, or when the signal aborts.
+ */
+export async function sync(
+  api: ObjectApi,
+  desired: DesiredSet,
+  inventory: Inventory,
+  hooks: SyncHooks,
+): Promise<SyncResult> {
+  const { health, dryRun, signal, now = Date.now } = hooks;
+  const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
+  const stop = new AbortController();
+  const cancel = (): void =>
+    stop.abort(
+      signal.reason instanceof MoonsieveError
+        ? signal.reason
+        : new MoonsieveError('Cancelled', 'the sync was cancelled'),
+    );
+  async function save(latest: Inventory): Promise<void> {
+    stop.signal.throwIfAborted();
+    try {
+      if (!dryRun) await hooks.save(latest);
+    } catch (error) {
+      stop.abort(error);
+      throw error;
+    }
+  }
+
+  signal.addEventListener('abort', cancel);
+  if (signal.aborted) cancel();
+  try {
+    const options = { dryRun, confidential: set.confidential, signal: stop.signal };
+    return await converge({ api, set, health, now, options }, inventory, save);
+  } finally {
+    signal.removeEventListener('abort', cancel);
+  }
+}
