@@ -58,6 +58,29 @@ export const localCommands = (): Declaration[] => [
     ],
     load: async () => (await import('./commands/test.ts')).run,
   },
+  {
+    usage: 'init [folder]',
+    summary: 'Write a policy, a test for it, and the set-up for an editor; no file is overwritten',
+    options: [],
+    examples: ['moonsieve init policies/'],
+    load: async () => (await import('./commands/init.ts')).run,
+  },
+  {
+    usage: 'capture <file> <object...>',
+    summary: "Turn live objects, each [NAMESPACE/]NAME, into a fixture and a case of a policy's test file",
+    options: [
+      new Option('--cluster <name>', 'a kubeconfig context; default: the current one').argParser((name) => [name]),
+      new Option('--name <text>', 'of the case'),
+      kindOption(),
+      ...clusterOptions(),
+      ...limitOptions(),
+    ],
+    examples: [
+      'moonsieve capture claims.test.yaml db/orders-1 --cluster prod-1',
+      "moonsieve capture unused-config.yaml shop/web shop/web-config --name 'a mounted ConfigMap is in use'",
+    ],
+    load: async () => (await import('./commands/capture.ts')).run,
+  },
 ];
 
 export const fleetCommands = (): Declaration[] => [

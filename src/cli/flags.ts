@@ -50,6 +50,7 @@ const flagsSchema = z
     kubernetesVersion: text,
     now: time,
     filter: text,
+    name: text,
     watch: toggle,
     wait: toggle,
     timeout: durationSchema,

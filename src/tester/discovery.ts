@@ -7,7 +7,7 @@ import { type Suite, skipped } from './case.ts';
 import { besides } from './fixtures.ts';
 import { HEALTH_TEST_FILE, loadHealthTests } from './layouts/argocd.ts';
 import { FOLDER_LAYOUTS, loadFolder } from './layouts/folders.ts';
-import { isTestFile, loadTestFile } from './layouts/test-file.ts';
+import { isTestFile, loadTestFile, testFileOf } from './layouts/test-file.ts';
 
 /** `tested` says that the file's folder has a test file of ours, beside which a policy is not taken to lack tests. */
 function suiteOf(file: string, tested: boolean): Suite | undefined {
@@ -32,12 +32,13 @@ function suitesUnder(folder: string): Suite[] {
 /** A policy stands for the test file that is named after it. */
 function suiteNamed(file: string): Suite {
   if (!existsSync(file)) throw new MoonsieveError('Invalid', 'there is no such file or folder', { file });
-  const stem = file.replace(/\.[^./\\]+$/, '');
-  const tests = [`${stem}.test.yaml`, `${stem}.test.yml`];
+  const tests = [testFileOf(file)];
   if (basename(file) === HEALTH_FILE) tests.push(besides(file, HEALTH_TEST_FILE));
   const suite = suiteOf(tests.find((test) => existsSync(test)) ?? file, false);
   if (suite) return suite;
-  throw new MoonsieveError('Invalid', `is not a test file, and has no ${basename(stem)}.test.yaml beside it`, { file });
+  throw new MoonsieveError('Invalid', `is not a test file, and has no ${basename(testFileOf(file))} beside it`, {
+    file,
+  });
 }
 
 function suitesAt(path: string): Suite[] {

@@ -9,8 +9,9 @@ import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { scriptsOf } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
-import { type LoadContext, type Loaded, orInvalid, skipped } from '../case.ts';
+import { type LoadContext, type Loaded, orInvalid, skipped, type Trial } from '../case.ts';
 import { besides, readFixture, typeOf } from '../fixtures.ts';
 
 export const HEALTH_TEST_FILE = 'health_test.yaml';
@@ -72,12 +73,19 @@ function scriptFor(testFile: string, key: readonly string[]): string {
   throw new MoonsieveError('Invalid', message, { file: testFile });
 }
 
-/** Argo CD's tests run the script on a terminating object. On a cluster only this finalizer gets it that far. */
-function reachingScript(object: KubeObject): KubeObject {
+/**
+ * Argo CD's tests run the script on a terminating object, which on a cluster only its hook finalizer gets that far.
+ * So the object is lent one, and a statement on the script's first line takes it back before the script can see it.
+ */
+function reachingScript(definition: Definition, object: KubeObject): Trial {
   const { metadata } = object;
-  if (!metadata?.deletionTimestamp) return object;
-  const finalizers = new Set([metadata.finalizers ?? [], HOOK_FINALIZER].flat());
-  return { ...object, metadata: { ...metadata, finalizers: [...finalizers] } };
+  const own = Array.isArray(metadata?.finalizers) ? metadata.finalizers : undefined;
+  if (!metadata?.deletionTimestamp || own?.includes(HOOK_FINALIZER)) return { definition, objects: [object] };
+  const takeBack = own ? 'table.remove(obj.metadata.finalizers);' : 'obj.metadata.finalizers = nil;';
+  const spec = structuredClone(definition.spec);
+  for (const script of scriptsOf(spec)) script.lua = takeBack + script.lua;
+  const lent = { ...object, metadata: { ...metadata, finalizers: [...(own ?? []), HOOK_FINALIZER] } };
+  return { definition: { ...definition, spec }, objects: [lent] };
 }
 
 /** The cases of a health_test.yaml. */
@@ -114,7 +122,7 @@ export async function loadHealthTests(file: string, context: LoadContext): Promi
         const [object] = await readFixture(fixture, context);
         if (!object) throw new MoonsieveError('Invalid', 'holds no object', { file: fixture });
         const expected = { matches: [{ health: healthStatus.status, message: healthStatus.message }] };
-        return { ...named, definition: await definitionFor(object), objects: [reachingScript(object)], expected };
+        return { ...named, ...reachingScript(await definitionFor(object), object), expected };
       });
     };
     loaded.push(...(await orInvalid(heading, load)));

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { z } from 'zod';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
@@ -22,6 +23,12 @@ export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definit
 
 export function isTestFile(path: string): boolean {
   return /\.test\.ya?ml$/i.test(path);
+}
+
+/** The test file that is named after a policy, whether or not it is there. */
+export function testFileOf(policy: string): string {
+  const stem = policy.replace(/\.[^./\\]+$/, '');
+  return existsSync(`${stem}.test.yml`) ? `${stem}.test.yml` : `${stem}.test.yaml`;
 }
 
 function pick(definitions: readonly Definition[], name: string | undefined, origin: Origin): Definition {

@@ -1,0 +1,22 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
+
+export function unwritable(file: string, cause: unknown): MoonsieveError {
+  const [, description = messageOf(cause)] = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return new MoonsieveError('Invalid', `cannot be written: ${description}`, { file, cause });
+}
+
+/** Writes a new file, and the folders above it. False, with nothing changed, if the name is taken. */
+export function createFile(file: string, text: string): boolean {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text, { flag: 'wx' });
+    return true;
+  } catch (cause) {
+    const { code, syscall } = cause as NodeJS.ErrnoException;
+    if (code === 'EEXIST' && syscall === 'open') return false;
+    throw unwritable(file, cause);
+  }
+}
