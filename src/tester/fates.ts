@@ -56,15 +56,17 @@ export async function fatesOf(trial: Trial, { answer, listed, undecided }: Compl
   const { spec } = definition;
   const wrongVersion =
     spec.classifier?.versionConstraints && !(await meetsVersion(spec.classifier, kubernetesVersion ?? ''));
-  const matched = new Set(answer.matches.map(objectKey));
+  const matched = new Map(answer.matches.map((match) => [objectKey(match), match.apiVersion]));
   const failed = new Set(undecided);
   const judge = (object: KubeObject): Omit<Fate, keyof ObjectRef> => {
     const key = objectKey(refOf(object));
     const outcome = 'filtered';
-    if (matched.has(key)) return { outcome: 'matched' };
-    if (failed.has(key)) return { outcome: 'error' };
+    // A key has no version, and the case may hold one object under two.
+    const ofType = spec.resourceSelectors.some((it) => isOfType(it, object));
+    if (ofType ? matched.has(key) : matched.get(key) === object.apiVersion) return { outcome: 'matched' };
+    if (ofType && failed.has(key)) return { outcome: 'error' };
     if (wrongVersion) return { outcome, by: 'kubernetesVersion', detail: `${kubernetesVersion} fails a constraint` };
-    const terminating = spec.resourceSelectors.some((it) => isOfType(it, object)) ? listed?.get(key) : undefined;
+    const terminating = ofType ? listed?.get(key) : undefined;
     if (terminating === undefined) return { outcome, ...whyUnlisted(spec, object) };
     if (terminating) return { outcome, by: 'terminating', detail: 'it has a deletionTimestamp' };
     return { outcome: 'rejected', detail: whyRejected(spec, object) };

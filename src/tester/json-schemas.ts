@@ -7,7 +7,14 @@ import { caseSchema, testFileSchema } from './test-schema.ts';
 
 /** Draft 7 is the newest that every YAML editor reads. Rules that span several fields have no form in it. */
 function jsonSchemaOf(schema: z.ZodType, title: string): object {
-  return z.toJSONSchema(schema.meta({ title }), { io: 'input', target: 'draft-7' });
+  return z.toJSONSchema(schema.meta({ title }), {
+    io: 'input',
+    target: 'draft-7',
+    override({ jsonSchema }) {
+      // A pattern cannot carry the flag that a Unicode class needs, and without it would refuse good names.
+      if (jsonSchema.pattern?.includes('\\p{')) delete jsonSchema.pattern;
+    },
+  });
 }
 
 /** The spec of an upstream kind is left to the schema in its own CRD. */

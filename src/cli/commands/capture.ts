@@ -5,17 +5,13 @@ import { Engine } from '../../policy/engine.ts';
 import { type Captured, capture } from '../../tester/capture/capture.ts';
 import { openTarget } from '../../tester/capture/target.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
-import { faultLines, matchRow } from '../output/results.ts';
-import { indented, table } from '../output/table.ts';
+import { detailLines } from '../output/results.ts';
 import { printLines } from '../output/terminal.ts';
 
-function expectationLines({ result }: Captured): string[] {
-  const faults = faultLines(result);
-  if (faults.length > 0)
-    return ['The policy fails on it, and so will the case until that is mended:', ...indented(faults)];
-  const rows = table((result.matches ?? []).map(matchRow));
-  const today = 'It expects what the policy says today. Check that this is right:';
-  return rows.length > 0 ? [today, ...indented(rows)] : [`${today} no match.`];
+function advice({ result }: Captured): string {
+  return result.errors.length > 0 || result.status === 'Failed'
+    ? 'The policy fails on it, and so will the case until that is mended.'
+    : 'The case expects what the policy says today. Check that this is right.';
 }
 
 export const run: Run = async ([path = '', ...paths], flags) => {
@@ -32,7 +28,8 @@ export const run: Run = async ([path = '', ...paths], flags) => {
       `wrote  ${captured.fixture}`,
       `added  ${target.file}: ${captured.name}`,
       '',
-      ...expectationLines(captured),
+      advice(captured),
+      ...detailLines([captured.result]),
     ]);
     return 0;
   } finally {

@@ -1,0 +1,121 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { loadObjects } from '../../src/files/objects.ts';
+import { cli, cliJson } from '../support/cli.ts';
+import { cluster, uniqueName } from '../support/cluster.ts';
+import { lua } from '../support/engine.ts';
+import { type Content, definition, folderOf } from '../support/tester.ts';
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const CONFIG_MAPS = { version: 'v1', kind: 'ConfigMap' };
+
+async function project(files: Record<string, Content>) {
+  const namespace = await cluster.namespace({ team: 'a' });
+  const cwd = folderOf(files);
+  const env = { KUBECONFIG: cluster.kubeconfig() };
+  return {
+    namespace,
+    cwd,
+    put: (kind: string, name: string, fields: object = {}, metadata: object = {}) =>
+      cluster.apply({ apiVersion: 'v1', kind, metadata: { name, namespace, ...metadata }, ...fields }),
+    capture: (...args: string[]) => cli(['capture', ...args], { cwd, env }),
+    runTests: () => cliJson(['test'], { cwd }),
+    read: (file: string) => readFileSync(join(cwd, file), 'utf8'),
+    fixtures: () => loadObjects([join(cwd, 'testdata')]),
+  };
+}
+
+test('a live object becomes a fixture that reads back the same, and a case after those that were there', async () => {
+  const before =
+    '# Ours.\npolicy: p.yaml\ncases:\n  - name:   old # keep\n    objects: [{apiVersion: v1, kind: ConfigMap}]\n    error: index\n';
+  const { namespace, put, capture, runTests, read, fixtures } = await project({
+    'p.yaml': { ...CONFIG_MAPS, evaluate: lua('return {matching = true, message = obj.data.mode .. os.time()}') },
+    'p.test.yaml': before,
+  });
+  const data = { mode: '0644', on: 'yes', size: '1e3', text: ' a\n\n# b\r\n' };
+  await put('ConfigMap', 'web.test', { data }, { annotations: { [LAST_APPLIED]: '{}' } });
+  expect(await capture('p.test.yaml', `${namespace}/web.test`)).toMatchObject({ code: 0, stderr: '' });
+  const [fixture] = await fixtures();
+  expect(fixture?.data).toEqual(data);
+  expect(
+    Object.keys(fixture?.metadata ?? {})
+      .sort()
+      .join(),
+  ).toBe('creationTimestamp,name,namespace,resourceVersion,uid');
+  expect(read('p.test.yaml').slice(0, before.length)).toBe(before);
+
+  await put('ConfigMap', 'web.test', { data: { mode: 'later' } });
+  await capture('p.yaml', `${namespace}/web.test`, '--name', 'again');
+  expect(await runTests()).toMatchObject({
+    code: 0,
+    cases: [
+      { name: 'old' },
+      { name: `ConfigMap ${namespace}/web.test`, result: { matches: [{ message: expect.stringMatching(/^0644/) }] } },
+      { name: 'again', result: { matches: [{ message: expect.stringMatching(/^later/) }] } },
+    ],
+  });
+});
+
+test("no Secret value is written or shown, even through the policy's message", async () => {
+  const { namespace, cwd, put, capture, runTests, read, fixtures } = await project({
+    'p.lua': lua('return {matching = true, message = "is " .. obj.data.password}'),
+  });
+  const annotations = { [LAST_APPLIED]: 'hunter2', note: 'kept' };
+  await put('Secret', 'db', { stringData: { password: 'hunter2' } }, { annotations });
+  const { stdout, stderr } = await capture('p.lua', `${namespace}/db`, '--kind', 'v1/Secret');
+  const written = readdirSync(join(cwd, 'testdata')).map((name) => read(`testdata/${name}`));
+  expect([stdout, stderr, read('p.test.yaml'), ...written].join()).not.toMatch(/hunter2|aHVudGVyMg/);
+  expect(await fixtures()).toMatchObject([{ data: { password: '' }, metadata: { annotations: { note: 'kept' } } }]);
+  expect(await runTests()).toMatchObject({ code: 0, passed: 1 });
+});
+
+test('an object that the policy fails on gives a case that fails', async () => {
+  const { namespace, put, capture, runTests } = await project({
+    'p.yaml': { ...CONFIG_MAPS, evaluate: lua('return obj.data.x') },
+  });
+  await put('ConfigMap', 'bare');
+  expect((await capture('p.yaml', `${namespace}/bare`)).stdout).toMatch(/The policy fails on it.*attempt to index/s);
+  expect(await runTests()).toMatchObject({ code: 1, failed: 1 });
+});
+
+test('several objects make one case, with the Namespace that a Cleaner needs and the filter that dropped one', async () => {
+  const selector = { ...CONFIG_MAPS, namespaceSelector: 'team=a', labelFilters: [{ key: 'old', operation: 'Has' }] };
+  const { namespace, put, capture, runTests, read } = await project({
+    'p.yaml': definition('Cleaner', { resourcePolicySet: { resourceSelectors: [selector] } }),
+  });
+  await Promise.all([put('ConfigMap', 'a', {}, { labels: { old: '' } }), put('ConfigMap', 'b')]);
+  await capture('p.yaml', `${namespace}/a`, `${namespace}/b`);
+  expect(read('p.test.yaml')).toContain('name: b, by: labels}');
+  expect(await runTests()).toMatchObject({ code: 0, cases: [{ result: { matches: [{ name: 'a' }] } }] });
+});
+
+test("a Classifier's case keeps the cluster's version and the verdict", async () => {
+  const { namespace, capture, runTests, read } = await project({
+    'p.yaml': definition('Classifier', {
+      classifierLabels: [{ key: 'modern', value: 'yes' }],
+      kubernetesVersionConstraints: [{ version: '1.20', comparison: 'GreaterThan' }],
+      deployedResourceConstraint: { resourceSelectors: [{ version: 'v1', kind: 'Namespace' }] },
+    }),
+  });
+  expect((await capture('p.yaml', namespace)).stdout).toContain('The cluster matches: modern=yes');
+  expect(read('p.test.yaml')).toMatch(/kubernetesVersion: v1\..*matching: true/s);
+  expect(await runTests()).toMatchObject({ code: 0, passed: 1 });
+});
+
+describe('a capture that cannot be made exits 2 and writes nothing', () => {
+  const twin = uniqueName('twin');
+  test.each([
+    ['a missing object', ['p.yaml', 'default/gone'], /has no default\/gone .* v1 ConfigMap/],
+    ['a name in two namespaces', ['p.yaml', twin], /may be .*\/twin.* or .*\/twin/],
+    ['a malformed name', ['p.yaml', 'a/b/c'], /is not NAMESPACE\/NAME/],
+    ['a missing test file', ['q.test.yaml', twin], /q\.test\.yaml: cannot be read/],
+    ['an unknown cluster', ['p.yaml', twin, '--cluster', 'nowhere'], /nowhere/],
+  ])('%s', async (_, args, message) => {
+    const { cwd, put, capture } = await project({ 'p.yaml': CONFIG_MAPS });
+    await put('ConfigMap', twin);
+    await put('ConfigMap', twin, {}, { namespace: await cluster.namespace() });
+    expect(await capture(...args)).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
+    expect(readdirSync(cwd)).toEqual(['p.yaml']);
+  });
+});
