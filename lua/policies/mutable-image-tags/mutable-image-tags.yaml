@@ -1,0 +1,56 @@
+# Pods and workloads that run an image by a name that is meant to move: no tag, a tag with "latest" in it, or a tag
+# without a digit, such as "stable" or "main". A digest pins an image whatever its tag says.
+#
+# It cannot see whether a registry lets a version be pushed again, or that "1.27" follows "1.27.x". Only a digest is certain.
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: mutable-image-tags
+spec:
+  resourceSelectors:
+    - version: v1
+      kind: Pod
+      evaluate: &evaluate |
+        local ms = require("moonsieve")
+
+        local POD_SPEC = {Pod = "spec", CronJob = "spec.jobTemplate.spec.template.spec"}
+
+        local function faultOf(reference)
+          local isValid, image = pcall(ms.image, reference)
+          if not isValid then
+            return "is not an image reference"
+          end
+          if image.digest then
+            return nil
+          end
+          local isCommit = #image.tag >= 7 and image.tag:find("^%x+$")
+          if image.tag:find("latest") or not (image.tag:find("%d") or isCommit) then
+            return "can move"
+          end
+          return nil
+        end
+
+        function evaluate(object)
+          local spec = ms.get(object, POD_SPEC[object.kind] or "spec.template.spec", {})
+          local found = {}
+          local function judge(name, reference)
+            local fault = reference and faultOf(reference)
+            if fault then
+              table.insert(found, name .. ": " .. reference .. " " .. fault)
+            end
+          end
+          for _, field in ipairs({"initContainers", "containers", "ephemeralContainers"}) do
+            for _, container in ipairs(spec[field] or {}) do
+              judge(container.name, container.image)
+            end
+          end
+          for _, volume in ipairs(spec.volumes or {}) do
+            judge(volume.name, ms.get(volume, "image.reference"))
+          end
+          return {matching = #found > 0, message = table.concat(found, "; ")}
+        end
+    - {group: apps, version: v1, kind: Deployment, evaluate: *evaluate}
+    - {group: apps, version: v1, kind: StatefulSet, evaluate: *evaluate}
+    - {group: apps, version: v1, kind: DaemonSet, evaluate: *evaluate}
+    - {group: batch, version: v1, kind: Job, evaluate: *evaluate}
+    - {group: batch, version: v1, kind: CronJob, evaluate: *evaluate}

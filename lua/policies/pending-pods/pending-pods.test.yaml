@@ -1,0 +1,47 @@
+policy: pending-pods.yaml
+now: 2026-01-01T12:00:00Z
+cases:
+  - name: says what each Pod waits for
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: big, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
+        status:
+          phase: Pending
+          conditions:
+            - {type: PodScheduled, status: "False", reason: Unschedulable}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: typo, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
+        status:
+          phase: Pending
+          containerStatuses:
+            - {name: app, state: {waiting: {reason: ImagePullBackOff}}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: slow, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
+        status:
+          phase: Pending
+          containerStatuses:
+            - {name: app, state: {waiting: {reason: PodInitializing}}}
+    matches:
+      - {name: big, message: Unschedulable}
+      - {name: typo, message: "app: ImagePullBackOff"}
+      - {name: slow, message: not started}
+
+  - name: leaves out Pods that are young, gated or running
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: young, namespace: shop, creationTimestamp: "2026-01-01T11:50:00Z"}
+        status: {phase: Pending}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: gated, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
+        spec: {schedulingGates: [{name: example.com/quota}]}
+        status: {phase: Pending}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: running, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
+        status: {phase: Running}
+    matches: []

@@ -1,0 +1,30 @@
+# Deployments that want replicas and have none available, have fewer than their strategy allows, or whose rollout has
+# passed its deadline.
+#
+# It cannot see whether the Pods serve, only whether they are ready. A Deployment that is just starting is reported. One
+# that no controller has looked at yet, such as a manifest, is not.
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: unavailable-deployments
+spec:
+  resourceSelectors:
+    - group: apps
+      version: v1
+      kind: Deployment
+      evaluate: |
+        local ms = require("moonsieve")
+
+        function evaluate(deployment)
+          local wanted = ms.get(deployment, "spec.replicas", 1)
+          if wanted == 0 or not ms.get(deployment, "status.conditions") then
+            return {matching = false}
+          end
+          local available = deployment.status.availableReplicas or 0
+          local message = available .. " of " .. wanted .. " available"
+          if ms.get(ms.condition(deployment, "Progressing"), "reason") == "ProgressDeadlineExceeded" then
+            return {matching = true, message = message .. ", and the rollout has stalled"}
+          end
+          -- The condition stays True with no Pod at all, if maxUnavailable allows as much.
+          return {matching = available == 0 or ms.hasCondition(deployment, "Available", "False"), message = message}
+        end

@@ -1,0 +1,106 @@
+policy: unused-claims.yaml
+cases:
+  - name: counts terminating and finished Pods, in the same namespace only
+    objects:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: draining, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: results, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: results, namespace: blog}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: draining, namespace: shop, deletionTimestamp: "2026-01-01T00:00:00Z"}
+        spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: draining}}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: done, namespace: shop}
+        spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: results}}]}
+        status: {phase: Succeeded}
+    matches:
+      - {namespace: blog, name: results, message: no Pod or workload refers to it}
+
+  - name: counts workloads that have no Pod
+    objects:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: uploads, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: backups, namespace: shop}
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: idle, namespace: shop}
+        spec:
+          replicas: 0
+          template:
+            spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: uploads}}]}
+      - apiVersion: batch/v1
+        kind: CronJob
+        metadata: {name: nightly, namespace: shop}
+        spec:
+          jobTemplate:
+            spec: {template: {spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: backups}}]}}}
+    matches: []
+
+  - name: keeps every ordinal of a StatefulSet's claims, and nothing that only looks like one
+    objects:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data-db-0, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data-db-12, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data-db-old, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data-db-2-0, namespace: shop}
+      - apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: db, namespace: shop}
+        spec: {replicas: 0, volumeClaimTemplates: [{metadata: {name: data}}]}
+    matches:
+      - {name: data-db-old}
+      - {name: data-db-2-0}
+
+  - name: keeps an ephemeral volume, and a claim with an owner
+    objects:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: web-scratch, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: owned, namespace: shop, ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: db, uid: "1"}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop}
+        spec: {volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {spec: {}}}}]}
+    matches: []
+
+  - name: keeps the source of a clone until the clone is bound
+    objects:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: copying, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: copied, namespace: shop}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: new, namespace: shop}
+        spec: {dataSource: {kind: PersistentVolumeClaim, name: copying}}
+        status: {phase: Pending}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: old, namespace: shop}
+        spec: {dataSource: {kind: PersistentVolumeClaim, name: copied}}
+        status: {phase: Bound}
+    matches:
+      - {name: copied}
+      - {name: new}
+      - {name: old}
