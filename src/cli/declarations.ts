@@ -28,6 +28,7 @@ export const localCommands = (): Declaration[] => [
     options: [
       repeated('--from <path>', 'manifests, a kubectl dump, a folder, or - for stdin').conflicts('cluster'),
       repeated('--cluster <name>', "a kubeconfig context; default: the policy's clusters, or the current context"),
+      new Option('--explain <[namespace/]name>', 'show why this object does or does not match'),
       kindOption(),
       new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),
       new Option('--kubernetes-version <version>', 'of the cluster that --from stands for, for a Classifier'),
@@ -39,6 +40,7 @@ export const localCommands = (): Declaration[] => [
       'moonsieve select policy.yaml --from manifests/',
       'kubectl get pods -A -o json | moonsieve select policy.yaml --from -',
       'moonsieve select policies/ --cluster prod-1 --cluster prod-2 -o json',
+      'moonsieve select crash-looping-pods --explain shop/web-1',
     ],
     load: async () => (await import('./commands/select.ts')).run,
   },
@@ -48,6 +50,9 @@ export const localCommands = (): Declaration[] => [
     options: [
       new Option('--filter <text>', 'run only the cases whose name or path contains this'),
       new Option('--watch', 'run again whenever a test, policy or fixture changes'),
+      new Option('--coverage', 'show which Lua lines no case ran'),
+      new Option('--lcov <file>', 'also write the coverage to this file'),
+      new Option('--min-coverage <percent>', 'fail if less of the Lua lines ran'),
       output('junit'),
       ...limitOptions(),
     ],
@@ -57,6 +62,19 @@ export const localCommands = (): Declaration[] => [
       'moonsieve test resource_customizations/ -o junit > report.xml',
     ],
     load: async () => (await import('./commands/test.ts')).run,
+  },
+  {
+    usage: 'check [path...]',
+    summary: 'Find syntax errors, unknown globals and nil crashes in policies',
+    options: [
+      repeated('--from <path>', "objects to try them on; default: their tests' fixtures"),
+      kindOption(),
+      new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),
+      output(),
+      ...limitOptions(),
+    ],
+    examples: ['moonsieve check', 'kubectl get pods -A -o json | moonsieve check policy.yaml --from -'],
+    load: async () => (await import('./commands/check.ts')).run,
   },
   {
     usage: 'init [folder]',

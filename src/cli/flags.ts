@@ -28,6 +28,22 @@ const time = z.iso
   .datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' })
   .transform((value) => new Date(value));
 
+const objectName = z
+  .string()
+  .regex(
+    /^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?\/)?[^/]+$/,
+    'is NAMESPACE/NAME, or NAME for an object without a namespace',
+  )
+  .transform((value): { namespace?: string; name: string } => {
+    const [name = '', namespace] = value.split('/').reverse();
+    return { namespace, name };
+  });
+
+const percentage = z
+  .string()
+  .regex(/^(?:100(?:\.0+)?|\d{1,2}(?:\.\d+)?)%?$/, 'is a percentage, from 0 to 100')
+  .transform(Number.parseFloat);
+
 const flagsSchema = z
   .object({
     output: text,
@@ -49,6 +65,10 @@ const flagsSchema = z
     kind: text,
     kubernetesVersion: text,
     now: time,
+    explain: objectName,
+    coverage: toggle,
+    lcov: text,
+    minCoverage: percentage,
     filter: text,
     name: text,
     watch: toggle,

@@ -5,6 +5,7 @@ import { MoonsieveError, placed } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { HEALTH_FILE, hasHealthKeys, readArgoConfig, typeFromFolders } from './argocd.ts';
+import { findPolicy } from './bundled.ts';
 import type { Document, Found, Warn } from './document.ts';
 import { parseManifest, readManifest } from './documents.ts';
 import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders.ts';
@@ -19,9 +20,9 @@ export interface DefinitionOptions {
 }
 
 /** Where fixtures live, which need not even be well formed. */
-const FIXTURE_FOLDERS = ['testdata', 'fixtures'];
+export const FIXTURE_FOLDERS = ['testdata', 'fixtures'];
 
-const isLua = (path: string): boolean => /\.lua$/i.test(path);
+export const isLua = (path: string): boolean => /\.lua$/i.test(path);
 
 /** An object of some other kind. A definition with a slip in its kind or its apiVersion is not one, but an error. */
 function isForeign(value: Json): boolean {
@@ -40,7 +41,8 @@ function withImpliedType({ value, origin, implied }: Item): Document {
   return { value: implied && isJsonObject(value) ? { ...implied, ...value } : value, origin };
 }
 
-async function readDefinitions(path: string, inFolder: boolean, warn: Warn | undefined): Promise<Found[]> {
+/** Of one YAML or JSON file. `inFolder` says that it was not asked for by name, and so may hold none. */
+export async function readDefinitions(path: string, inFolder: boolean, warn: Warn | undefined): Promise<Found[]> {
   const manifest = await readManifest(path);
   const documents = flattenLists(await parseManifest(manifest)).map(withImpliedType);
   const own = documents.filter(({ value }) => !isForeign(value));
@@ -86,14 +88,14 @@ function checkIdentities(found: readonly Found[]): void {
   }
 }
 
-/** The definitions in the files, folders and `-` given, in order. If any is invalid, throws Invalid and gives none. */
+/** The definitions in the files, folders, bundled policies and `-` given. If any is invalid, throws Invalid and gives none. */
 export async function loadDefinitions(
   paths: readonly string[],
   options: DefinitionOptions = {},
 ): Promise<Definition[]> {
   // A file may be reached twice, by its name and through its folder.
   const byFile = new Map<string, Found[]>();
-  for (const path of new Set(paths)) {
+  for (const path of new Set(paths.map(findPolicy))) {
     const inFolder = isFolder(path);
     let count = 0;
     for (const file of inFolder ? definitionFiles(path, options) : [path]) {

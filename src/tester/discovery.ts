@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { HEALTH_FILE, typeFromFolders } from '../files/argocd.ts';
+import { orBundled } from '../files/bundled.ts';
 import { filesUnder, isFolder } from '../files/folders.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type Suite, skipped } from './case.ts';
@@ -43,7 +44,7 @@ function suiteNamed(file: string): Suite {
 
 function suitesAt(path: string): Suite[] {
   try {
-    return isFolder(path) ? suitesUnder(path) : [suiteNamed(path)];
+    return isFolder(path) ? suitesUnder(path) : [suiteNamed(orBundled(path))];
   } catch (error) {
     return [{ file: path, load: () => Promise.reject(error) }];
   }

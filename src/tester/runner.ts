@@ -4,6 +4,8 @@ import type { Result } from '../model/result.ts';
 import type { Engine } from '../policy/engine.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Suite } from './case.ts';
 import { compare, type Difference } from './comparison.ts';
+import type { Collector } from './coverage/collector.ts';
+import type { Coverage } from './coverage/summary.ts';
 import type { Fate } from './fates.ts';
 import { runTrial } from './trial.ts';
 
@@ -28,19 +30,24 @@ export interface Report {
   failed: number;
   skipped: number;
   cases: CaseReport[];
+  coverage?: Coverage;
 }
 
 export interface RunOptions extends LoadContext {
   /** Keeps the cases whose name or file contains this, in any letter case. */
   filter?: string;
   onPrint?: (heading: Heading, text: string) => void;
+  coverage?: Collector;
   onCase?: (report: CaseReport) => void;
 }
 
-export async function runCase(engine: Engine, test: Case, { onPrint }: RunOptions = {}): Promise<CaseReport> {
+export async function runCase(engine: Engine, test: Case, { onPrint, coverage }: RunOptions = {}): Promise<CaseReport> {
   const { file, line, name } = test;
   const start = performance.now();
-  const { result, fates } = await runTrial(engine, test, { onPrint: (_index, text) => onPrint?.(test, text) });
+  const { result, fates } = await runTrial(engine, test, {
+    onPrint: (_index, text) => onPrint?.(test, text),
+    trace: coverage?.tracing(test.definition),
+  });
   const differences = compare(test.expected, result, fates);
   const status = differences.length > 0 ? 'failed' : 'passed';
   const durationMs = Math.round(performance.now() - start);
@@ -62,7 +69,7 @@ async function reportOn(engine: Engine, loaded: Loaded, options: RunOptions): Pr
   return why === 'skipped' ? { ...rest, status: 'skipped' } : { ...rest, status: 'failed', invalid: true };
 }
 
-export function countsOf(cases: readonly CaseReport[]): Omit<Report, 'cases'> {
+export function countsOf(cases: readonly CaseReport[]): Omit<Report, 'cases' | 'coverage'> {
   const count = (wanted: CaseReport['status']): number => cases.filter(({ status }) => status === wanted).length;
   return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
 }

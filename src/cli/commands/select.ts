@@ -7,6 +7,8 @@ import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import { settle, subjectOf } from '../../model/status.ts';
 import { Engine } from '../../policy/engine.ts';
+import type { Explanation } from '../../tester/explain/explanation.ts';
+import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
 import { note, progress, warn } from '../output/terminal.ts';
@@ -16,9 +18,9 @@ import { readPolicies } from '../policies.ts';
 const FILES = 'files';
 const CLUSTERS_AT_ONCE = 16;
 
-type Evaluate = (cluster: string, definitions: Definition[], source: Source) => Promise<Result[]>;
+type Evaluate<T> = (cluster: string, definitions: Definition[], source: Source) => Promise<T[]>;
 
-function evaluator(engine: Engine, now = new Date()): Evaluate {
+function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
   let objects = 0;
   return async (cluster, definitions, source) => {
     const names = definitions.map(shortName);
@@ -38,7 +40,17 @@ function evaluator(engine: Engine, now = new Date()): Evaluate {
   };
 }
 
-async function selectLive(definitions: Definition[], flags: Flags, evaluate: Evaluate): Promise<Result[]> {
+function explainer(engine: Engine, target: Target, now = new Date()): Evaluate<Explanation> {
+  return async (cluster, definitions, source) => {
+    const { explain } = await import('../../tester/explain/explanation.ts');
+    return mapInLanes(definitions, 1, (definition) => {
+      const onPrint = (text: string): void => note(`[${shortName(definition)}] ${text}`);
+      return explain({ engine, definition, source, target, now, onPrint }, clusterRef(cluster));
+    });
+  };
+}
+
+async function selectLive<T>(definitions: Definition[], flags: Flags, evaluate: Evaluate<T>): Promise<T[]> {
   const { openClusters } = await import('../clusters.ts');
   const clusters = openClusters(flags);
   try {
@@ -51,7 +63,7 @@ async function selectLive(definitions: Definition[], flags: Flags, evaluate: Eva
         warn(`${shortName(definition)}: select has no registry for clusterSelector, and uses ${current}`);
       return [...new Set(named ?? [current ?? ''])].map((cluster) => ({ definition, cluster }));
     });
-    const results = new Map<(typeof targets)[number], Result | undefined>();
+    const results = new Map<(typeof targets)[number], T | undefined>();
     const runs = groupBy(targets, ({ definition, cluster }) => `${cluster}\0${definition.impersonate ?? ''}`);
     await mapInLanes([...runs.values()], CLUSTERS_AT_ONCE, async (run) => {
       const [{ cluster, definition }] = run;
@@ -70,6 +82,12 @@ async function selectLive(definitions: Definition[], flags: Flags, evaluate: Eva
   }
 }
 
+async function select<T>(definitions: Definition[], flags: Flags, evaluate: Evaluate<T>): Promise<T[]> {
+  if (!flags.from) return selectLive(definitions, flags, evaluate);
+  const source = await openFiles(flags.from, { serverVersion: flags.kubernetesVersion, onWarning: warn });
+  return evaluate(FILES, definitions, source);
+}
+
 export const run: Run = async (files, flags) => {
   if (files.includes('-') && flags.from?.includes('-')) {
     throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
@@ -78,10 +96,9 @@ export const run: Run = async (files, flags) => {
   try {
     engine.warm();
     const definitions = (await readPolicies(files, flags)).map(readingOnly);
-    const evaluate = evaluator(engine, flags.now);
-    if (!flags.from) return report(await selectLive(definitions, flags, evaluate), flags);
-    const source = await openFiles(flags.from, { serverVersion: flags.kubernetesVersion, onWarning: warn });
-    return report(await evaluate(FILES, definitions, source), flags);
+    if (!flags.explain) return report(await select(definitions, flags, evaluator(engine, flags.now)), flags);
+    const { reportExplanations } = await import('../output/explanations.ts');
+    return reportExplanations(await select(definitions, flags, explainer(engine, flags.explain, flags.now)), flags);
   } finally {
     await engine.close();
   }

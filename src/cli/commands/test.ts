@@ -22,21 +22,29 @@ async function runOnce(
   onInput?: (path: string) => void,
 ): Promise<number> {
   // Loaded only now, while the sandbox process starts.
-  const [{ findSuites }, { runSuites }, { printReport }] = await Promise.all([
+  const [{ findSuites }, { runSuites }, { printReport }, { createCollector }, { reportCoverage }] = await Promise.all([
     import('../../tester/discovery.ts'),
     import('../../tester/runner.ts'),
     import('../output/tests.ts'),
+    import('../../tester/coverage/collector.ts'),
+    import('../output/coverage.ts'),
   ]);
+  const isMeasured = flags.coverage || flags.lcov !== undefined || flags.minCoverage !== undefined;
+  const coverage = isMeasured ? createCollector() : undefined;
   let done = 0;
   const report = await runSuites(engine, findSuites(paths), {
     filter: flags.filter,
+    coverage,
     onInput,
     onWarning: warn,
     onPrint: ({ file, name }, text) => note(`[${file}: ${name}] ${text}`),
     onCase: () => progress(`${++done} cases run`),
   });
+  const hasRun = report.passed + report.failed > 0;
+  if (hasRun) report.coverage = await coverage?.finish(engine, paths, warn);
   await printReport(report, flags);
-  if (report.passed + report.failed > 0) return exitCodeOf(report);
+  const isCovered = !report.coverage || reportCoverage(report.coverage, flags);
+  if (hasRun) return exitCodeOf(report) || (isCovered ? 0 : 1);
   note(`error: ${whyNothingRan(report, paths, flags)}`);
   return 2;
 }

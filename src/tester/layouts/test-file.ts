@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { z } from 'zod';
+import { orBundled } from '../../files/bundled.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
@@ -46,7 +47,7 @@ export async function openTestFile(file: string, documents: Document[], context:
   if (second) throw invalid([{ path: [], message: 'a test file is one document: move this one out' }], second.origin);
   const { value, origin } = document;
   const fields = validate(testFileSchema, value, origin);
-  const policy = besides(file, fields.policy);
+  const policy = orBundled(besides(file, fields.policy), fields.policy);
   context.onInput?.(policy);
   const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: context.onWarning }).catch(
     (error: unknown) => {

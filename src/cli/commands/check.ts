@@ -1,0 +1,30 @@
+import { MoonsieveError } from '../../model/errors.ts';
+import { Engine } from '../../policy/engine.ts';
+import { check } from '../../tester/check/report.ts';
+import { findSubjects } from '../../tester/check/subjects.ts';
+import { limitsOf, type Run } from '../flags.ts';
+import { checkLines } from '../output/findings.ts';
+import { printJson, printLines, progress, warn } from '../output/terminal.ts';
+
+export const run: Run = async (args, flags) => {
+  const paths = args.length > 0 ? args : ['.'];
+  const { from, kind, now } = flags;
+  if (paths.includes('-') && from?.includes('-')) {
+    throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
+  }
+  const engine = new Engine({ limits: limitsOf(flags) });
+  try {
+    engine.warm();
+    const subjects = await findSubjects(paths, { from, kind, now, onWarning: warn });
+    if (subjects.definitions.length + subjects.findings.length === 0) {
+      throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
+    }
+    let done = 0;
+    const report = await check(engine, subjects, () => progress(`${++done} of ${subjects.trials.length} cases tried`));
+    if (flags.output === 'json') printJson(report);
+    else printLines(checkLines(report));
+    return report.errors > 0 ? 1 : 0;
+  } finally {
+    await engine.close();
+  }
+};

@@ -1,0 +1,29 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { MoonsieveError } from '../model/errors.ts';
+import { STDIN, unreadable } from './input.ts';
+
+function bundledPolicies(): Map<string, string> {
+  const folder = join(dirname(createRequire(import.meta.url).resolve('#package')), 'lua', 'policies');
+  const names = readdirSync(folder).sort();
+  return new Map(names.map((name) => [name, join(folder, name, `${name}.yaml`)]));
+}
+
+/** `path` if something is there, and otherwise the file of the bundled policy called `name`, if there is one. */
+export function orBundled(path: string, name = path): string {
+  return path === STDIN || existsSync(path) ? path : (bundledPolicies().get(name) ?? path);
+}
+
+/** As `orBundled`, but throws Invalid, with the bundled policies' names, if there is neither. */
+export function findPolicy(path: string): string {
+  const found = orBundled(path);
+  try {
+    if (found !== STDIN) statSync(found);
+    return found;
+  } catch (cause) {
+    const names = [...bundledPolicies().keys()].join(', ');
+    const message = `${unreadable(path, cause).message}\nThe bundled policies are ${names}`;
+    throw new MoonsieveError('Invalid', message, { cause });
+  }
+}

@@ -1,0 +1,125 @@
+import { resolve } from 'node:path';
+import { asMoonsieveError, type MoonsieveError, type Place, placed } from '../../model/errors.ts';
+import { groupBy, mapInLanes } from '../../model/groups.ts';
+import { describeObject } from '../../model/object.ts';
+import { placeInScript, type Script } from '../../model/origin.ts';
+import type { ScriptFailure } from '../../model/result.ts';
+import { rulesOf, scriptsOf } from '../../model/selection.ts';
+import { writeScriptsOf } from '../../model/writes.ts';
+import type { Engine } from '../../policy/engine.ts';
+import type { Trial } from '../case.ts';
+import { fieldName } from '../field-name.ts';
+import { scriptKey } from '../inventory.ts';
+import { severityOf } from './fields.ts';
+import { type Finding, inOrder } from './finding.ts';
+import { checkGlobals, usesOf } from './globals.ts';
+import { type Crash, probe } from './removals.ts';
+import type { Subjects } from './subjects.ts';
+
+const TRIALS_AT_ONCE = 4;
+const NAMED_FIELDS = 3;
+
+/** What `-o json` prints. */
+export interface CheckReport {
+  errors: number;
+  warnings: number;
+  policies: number;
+  scripts: number;
+  /** Runs with a field removed. */
+  reruns: number;
+  findings: Finding[];
+  /** The scripts that were not tried for nil crashes, or not with every field. */
+  untried: (Place & { why: 'no fixtures' | 'too many fields' })[];
+}
+
+const lineKey = ({ file = '', line }: Place): string => `${resolve(file)}:${line}`;
+
+/** Anything but a fault of the policy is thrown on. */
+function findingOf(thrown: unknown): Finding {
+  const error: MoonsieveError = asMoonsieveError(thrown);
+  if (!['LuaError', 'CelError', 'LimitExceeded'].includes(error.reason)) throw error;
+  const { file, line, message } = error;
+  return { severity: 'error', file, line, rule: 'syntax', message: message.replace(placed('', error), '') };
+}
+
+/** Each script's findings, by its key. CEL rules and the scripts of what writes are only compiled. */
+async function read(engine: Engine, { definitions }: Subjects): Promise<[Map<string, Finding[]>, Finding[]]> {
+  const byScript = new Map<string, Finding[]>();
+  const others: Finding[] = [];
+  for (const { spec, writes } of definitions) {
+    for (const use of usesOf(spec).filter(({ script }) => !byScript.has(scriptKey(script)))) {
+      const findings = await engine.outline(use.script).then(
+        (outline) => checkGlobals(use, outline),
+        (error: unknown) => [findingOf(error)],
+      );
+      byScript.set(scriptKey(use.script), findings);
+    }
+    const compiled = [
+      ...rulesOf(spec).map((rule) =>
+        engine.check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] }),
+      ),
+      ...writeScriptsOf(writes).map((script) => engine.check({ resourceSelectors: [] }, [script])),
+    ];
+    for (const it of await Promise.allSettled(compiled))
+      if (it.status === 'rejected') others.push(findingOf(it.reason));
+  }
+  return [byScript, others];
+}
+
+function fixtureFinding({ file, line, message, kind, namespace, name = '' }: ScriptFailure): Finding {
+  const on = kind ? `on ${describeObject({ kind, namespace, name })}` : 'on the fixtures';
+  return { severity: 'error', file, line, rule: 'fixture-error', message: `fails ${on}: ${message}` };
+}
+
+/** One finding for the crashes of one line. */
+function crashFinding(crashes: [Crash, ...Crash[]]): Finding {
+  const certain = crashes.filter(({ object, field }) => severityOf(object, field) === 'error');
+  const [{ object, failure }] = [...certain, ...crashes] as [Crash];
+  const fields = [...new Set([...certain, ...crashes].map(({ field }) => fieldName(field)))];
+  const more = fields.length > NAMED_FIELDS ? ` or ${fields.length - NAMED_FIELDS} more` : '';
+  const message = `fails if the ${object.kind} has no ${fields.slice(0, NAMED_FIELDS).join(' or ')}${more}: ${failure.message}`;
+  const severity = certain.length > 0 ? 'error' : 'warning';
+  return { severity, file: failure.file, line: failure.line, rule: 'nil-crash', message, fields };
+}
+
+export async function check(engine: Engine, subjects: Subjects, onTrial?: () => void): Promise<CheckReport> {
+  const [byScript, others] = await read(engine, subjects);
+  const findings = [...subjects.findings, ...[...byScript.values()].flat(), ...others];
+  const isBroken = (script: Script): boolean =>
+    byScript.get(scriptKey(script))?.some(({ severity, rule }) => severity === 'error' && rule !== 'unknown-global') ??
+    false;
+  const canRun = ({ definition }: Trial): boolean => !scriptsOf(definition.spec).some(isBroken);
+  const probes = await mapInLanes(subjects.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
+    probe(engine, trial).finally(onTrial),
+  );
+
+  // A line has one finding from running, and none if reading it found an error, which is then the likely cause.
+  const explained = new Set(findings.filter(({ severity }) => severity === 'error').map(lineKey));
+  for (const failure of probes.flatMap(({ failures }) => failures)) {
+    if (!explained.has(lineKey(failure))) findings.push(fixtureFinding(failure));
+    explained.add(lineKey(failure));
+  }
+  const crashes = probes.flatMap((it) => it.crashes).filter(({ failure }) => !explained.has(lineKey(failure)));
+  findings.push(...Array.from(groupBy(crashes, ({ failure }) => lineKey(failure)).values(), crashFinding));
+
+  const ran = new Set(probes.flatMap((it) => it.ran.map(scriptKey)));
+  const cut = new Set(probes.flatMap((it) => it.cut.map(scriptKey)));
+  const runnable = subjects.definitions.filter(({ spec }) => !scriptsOf(spec).some(isBroken));
+  const scripts = new Map(runnable.flatMap(({ spec }) => scriptsOf(spec)).map((it) => [scriptKey(it), it]));
+  const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
+    ran.has(key) && !cut.has(key)
+      ? []
+      : [{ ...placeInScript(script, 1), why: cut.has(key) ? 'too many fields' : 'no fixtures' }],
+  );
+  const ordered = inOrder(findings);
+  const errors = ordered.filter(({ severity }) => severity === 'error').length;
+  return {
+    errors,
+    warnings: ordered.length - errors,
+    policies: subjects.definitions.length,
+    scripts: byScript.size,
+    reruns: probes.reduce((sum, { reruns }) => sum + reruns, 0),
+    findings: ordered,
+    untried,
+  };
+}

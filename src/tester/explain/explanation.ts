@@ -1,0 +1,94 @@
+import type { ClusterRef } from '../../model/cluster.ts';
+import type { Identity } from '../../model/definition.ts';
+import { asMoonsieveError, type Reason } from '../../model/errors.ts';
+import { groupBy } from '../../model/groups.ts';
+import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { aggregateOf } from '../../policy/tally.ts';
+import { describeTypes } from '../fixtures.ts';
+import { lookUp, type Target } from './lookup.ts';
+import { createSecrets } from './secrets.ts';
+import {
+  type AggregateStep,
+  aggregateStep,
+  type Inquiry,
+  runTraced,
+  type SelectorStep,
+  selectorStep,
+  type Verdict,
+} from './steps.ts';
+
+export interface ExplainedObject extends ObjectRef, Verdict {
+  /** Those of its type. */
+  selectors: SelectorStep[];
+  aggregate?: AggregateStep;
+}
+
+/** What one policy does with the objects of one name on one cluster. Secret values are masked. */
+export interface Explanation extends Identity {
+  cluster: ClusterRef;
+  target: Target;
+  /** One for each kind that has such an object. Absent after a failure, which never reads as "no such object". */
+  objects?: ExplainedObject[];
+  /** When there is no such object: the types that were looked through, and objects of that name elsewhere. */
+  notFound?: { types: string; namesakes: ObjectRef[] };
+  reason?: Reason;
+  failureMessage?: string;
+}
+
+/** An error fails the run whatever the other selectors say. */
+const PRECEDENCE: Verdict['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
+
+function overall(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): Verdict {
+  const rank = (step: Verdict): number => PRECEDENCE.indexOf(step.outcome);
+  const [first] = selectors.toSorted((a, b) => rank(a) - rank(b)) as [SelectorStep];
+  const decides =
+    aggregate && first.outcome !== 'error' && (first.outcome === 'matched' || aggregate.outcome === 'matched');
+  const { outcome, message, health, error } = decides ? aggregate : first;
+  return { outcome, message, health, error };
+}
+
+async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
+  const { engine, definition, source, target } = inquiry;
+  const { spec } = definition;
+  await engine.check(spec);
+  const found: { index: number; object: KubeObject }[] = [];
+  const namesakes = new Map<string, ObjectRef>();
+  for (const [index, selector] of spec.resourceSelectors.entries()) {
+    const lookup = await lookUp(source, selector, target);
+    if (lookup.object) found.push({ index, object: lookup.object });
+    for (const ref of lookup.namesakes) namesakes.set(objectKey(ref), ref);
+  }
+  if (found.length === 0) {
+    return {
+      objects: [],
+      notFound: { types: describeTypes(spec.resourceSelectors), namesakes: [...namesakes.values()] },
+    };
+  }
+
+  // First, so that every Secret that it lists is known before anything is masked.
+  const whole = aggregateOf(spec) && (await runTraced(inquiry, spec));
+  const objects: ExplainedObject[] = [];
+  for (const sharers of groupBy(found, ({ object }) => objectKey(refOf(object))).values()) {
+    const ref = refOf(sharers[0].object);
+    const selectors: SelectorStep[] = [];
+    for (const { index, object } of sharers) {
+      selectors.push(await selectorStep(whole ? { ...inquiry, onPrint: undefined } : inquiry, index, object));
+    }
+    const aggregate = whole && aggregateStep(inquiry, whole, ref);
+    objects.push({ ...ref, ...overall(selectors, aggregate), selectors, aggregate });
+  }
+  return { objects };
+}
+
+/** Never rejects: a cluster that cannot be read gives an explanation with a `reason`. */
+export async function explain(request: Omit<Inquiry, 'secrets'>, cluster: ClusterRef): Promise<Explanation> {
+  const { definition, target, source } = request;
+  const heading = { kind: definition.kind, namespace: definition.namespace, name: definition.name, cluster, target };
+  const secrets = createSecrets();
+  try {
+    return { ...heading, ...(await inquire({ ...request, secrets, source: secrets.watching(source) })) };
+  } catch (error) {
+    const { reason, message } = asMoonsieveError(error);
+    return { ...heading, reason, failureMessage: message };
+  }
+}

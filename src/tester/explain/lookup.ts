@@ -1,0 +1,28 @@
+import { asMoonsieveError } from '../../model/errors.ts';
+import { type KubeObject, type ObjectRef, refOf } from '../../model/object.ts';
+import type { Selector } from '../../model/selection.ts';
+import type { Source } from '../../model/source.ts';
+import { itemsOf } from '../../policy/items.ts';
+
+export type Target = Pick<ObjectRef, 'namespace' | 'name'>;
+
+export interface Lookup {
+  object?: KubeObject;
+  /** Objects of that name in other namespaces, as far as the source gave them. */
+  namesakes: ObjectRef[];
+}
+
+/** The object of a selector's type with this name. None of the selector's filters is sent, since one may drop it. */
+export async function lookUp(source: Source, selector: Selector, target: Target): Promise<Lookup> {
+  const { group, version, kind, optional } = selector;
+  const named: KubeObject[] = [];
+  try {
+    for await (const page of source.list({ group, version, kind, ...target })) {
+      named.push(...itemsOf(page).filter(({ metadata }) => metadata?.name === target.name));
+    }
+  } catch (error) {
+    if (!optional || asMoonsieveError(error).reason !== 'KindNotServed') throw error;
+  }
+  const object = named.findLast((it) => refOf(it).namespace === target.namespace);
+  return { object, namesakes: object ? [] : named.map(refOf) };
+}

@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { HEALTH_FILE, typeFromFolders } from '../files/argocd.ts';
+import { FIXTURE_FOLDERS, isLua, readDefinitions } from '../files/definitions.ts';
+import type { Warn } from '../files/document.ts';
+import { filesUnder, isAncillaryFile, isManifestFile } from '../files/folders.ts';
+import { unreadable } from '../files/input.ts';
+import { readLuaFile } from '../files/lua-file.ts';
+import type { Definition } from '../model/definition.ts';
+import type { Script } from '../model/origin.ts';
+
+/** A repository holds much YAML and Lua that is no policy, and that need not even parse. */
+const YAML_SIGNS =
+  /(?:moonsieve\.dev|projectsveltos\.io)\/v\d|^(?:evaluate|evaluateCEL|health):|"evaluate"\s*:|resource\.customizations\.health\./m;
+const LUA_SIGNS = /\bfunction\s+evaluate\b|\bevaluate\s*=/;
+
+/** Stands in for the type of a script that does not say what it selects. No object has it. */
+const UNKNOWN_TYPE = 'moonsieve.dev/v1/Unknown';
+
+/** The same for one script, however often and by whichever path its file was read. */
+export function scriptKey({ place, field, lua }: Script): string {
+  return place ? `${resolve(place.file)}\0${place.line}\0${place.inline ? lua : ''}` : `${field}\0${lua}`;
+}
+
+function looksLikePolicy(file: string): boolean {
+  if (basename(file) === HEALTH_FILE) return true;
+  if (!isLua(file) && (!isManifestFile(file) || isAncillaryFile(file))) return false;
+  try {
+    return (isLua(file) ? LUA_SIGNS : YAML_SIGNS).test(readFileSync(file, 'utf8'));
+  } catch (cause) {
+    throw unreadable(file, cause);
+  }
+}
+
+/** The files under a folder that may hold policies, whether or not they have tests. */
+export function policyFilesUnder(folder: string): string[] {
+  return filesUnder(folder, FIXTURE_FOLDERS).filter(looksLikePolicy);
+}
+
+/** A file's definitions, which are none if it holds only other objects. A script needs no `kind`. Throws Invalid. */
+export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<Definition[]> {
+  if (!isLua(file)) return (await readDefinitions(file, true, onWarning)).map(({ definition }) => definition);
+  const isTyped = basename(file) === HEALTH_FILE && typeFromFolders(file);
+  const type = kind ?? (isTyped ? undefined : UNKNOWN_TYPE);
+  return [(await readLuaFile(file, type)).definition];
+}
