@@ -59,13 +59,29 @@ export interface Client {
 
 const nameOf = (cluster: Cluster): string => (cluster && typeof cluster === 'object' ? clusterId(cluster) : cluster);
 
-/** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
-const changeSchema = z.strictObject({
-  clusters: z.array(z.custom<Cluster>().transform(nameOf)).optional(),
-  wait: z.boolean().optional(),
+/** A misspelt `prefix` would otherwise reach another fleet. */
+const settingsSchema = z.strictObject({
+  redis: z.custom<RedisSettings['redis']>(),
+  prefix: z.string().min(1, 'cannot be empty').optional(),
+});
+
+const clusterSchema = z.custom<Cluster>().transform(nameOf);
+
+const waitSchema = z.strictObject({
   timeoutMs: z.number().positive().or(z.literal(Number.POSITIVE_INFINITY)).optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
+
+const selectSchema = waitSchema.extend({ cluster: clusterSchema });
+
+const eventsSchema = waitSchema
+  .pick({ signal: true })
+  .extend({ since: z.string().optional(), follow: z.boolean().optional() });
+
+const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>().default({}) });
+
+/** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
+const changeSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional(), wait: z.boolean().optional() });
 
 const removeSchema = changeSchema.extend({ orphan: z.boolean().optional() });
 
@@ -81,16 +97,19 @@ function namedDefinition(document: unknown): Definition {
 
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
 export function connect(settings: RedisSettings): Client {
-  const link = new Link(settings);
+  const link = new Link(checked(settingsSchema, settings));
   return {
-    select: async (selection, options) => select(link, parseDefinition(selection), nameOf(options?.cluster), options),
+    select: async (selection, options) => {
+      const { cluster, ...waiting } = checked(selectSchema, options);
+      return select(link, parseDefinition(selection), cluster, waiting);
+    },
     submit: async (documents, options) =>
       submit(link, [documents].flat().map(namedDefinition), checked(changeSchema, options)),
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
     diff: async (document, options) => diff(link, namedDefinition(document), checked(changeSchema, options)),
-    events: (options = {}) => events(link, options),
-    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), options?.labels ?? {}),
+    events: (options) => events(link, checked(eventsSchema, options)),
+    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(labelsSchema, options).labels),
     listClusters: () => listClusters(link),
     removeCluster: async (cluster) => removeCluster(link, nameOf(cluster)),
     close: () => link.close(),

@@ -41,6 +41,10 @@ function openUrl(text: string, retryStrategy: RetryStrategy): RedisClient {
   });
 }
 
+function isRefusedDatabase(error: unknown): boolean {
+  return (error as { command?: { name: string } } | undefined)?.command?.name === 'select';
+}
+
 /** A Redis connection on which no call hangs: each one answers, or fails with RedisUnavailable. */
 export class Connection {
   readonly redis: RedisClient;
@@ -54,7 +58,13 @@ export class Connection {
 
   constructor({ redis, prefix = '{moonsieve}' }: RedisSettings, owned = typeof redis === 'string') {
     if (typeof redis !== 'string' && typeof redis?.duplicate !== 'function') {
-      throw new MoonsieveError('Invalid', 'redis: is a URL such as redis://127.0.0.1:6379, or an ioredis instance');
+      throw new MoonsieveError(
+        'Invalid',
+        'redis: must be a URL such as redis://127.0.0.1:6379, or an ioredis instance',
+      );
+    }
+    if (typeof redis !== 'string' && redis.options.keyPrefix) {
+      throw new MoonsieveError('Invalid', "redis: BullMQ does not work with ioredis' keyPrefix: pass `prefix` instead");
     }
     this.redis = typeof redis === 'string' ? openUrl(redis, this.#retryStrategy) : redis;
     this.prefix = prefix;
@@ -106,6 +116,8 @@ export class Connection {
 
   readonly #remember = (error: unknown): void => {
     this.#lastError = error instanceof AggregateError ? error.errors[0] : error;
+    // ioredis would carry on in database 0, which may hold another fleet.
+    if (this.#owned && isRefusedDatabase(error)) this.redis.disconnect(true);
   };
 
   #ready(): Promise<void> {

@@ -77,3 +77,43 @@ test('a password and TLS work, and a wrong password is named but not shown', asy
   expect(bad).toMatchObject({ code: 2, stderr: expect.stringContaining('WRONGPASS') });
   expect(bad.stderr + worker.output.stderr).not.toMatch(/hunter2|ss%2Fword|ss\/word/);
 });
+
+test('a database that Redis does not have is an error, and nothing lands in database 0', async () => {
+  const redis = await startRedis();
+  const [client, admin] = [connect({ redis: `${redis.url}/99` }), new Redis(redis.url)];
+  onTestFinished(async () => {
+    await client.close();
+    admin.disconnect();
+    await redis.kill();
+  });
+
+  await expect(client.addCluster('prod')).rejects.toMatchObject({
+    reason: 'RedisUnavailable',
+    message: expect.stringContaining('DB index is out of range'),
+  });
+  expect(await admin.dbsize()).toBe(0);
+});
+
+test('a slip in the options of a call is refused by name', async () => {
+  const redis = await startRedis();
+  const [client, prefixed] = [connect({ redis: redis.url }), new Redis(redis.url, { keyPrefix: 'app:' })];
+  onTestFinished(async () => {
+    await client.close();
+    prefixed.disconnect();
+    await redis.kill();
+  });
+  const pods = { version: 'v1', kind: 'Pod' };
+  const slips: [() => unknown, string][] = [
+    [() => connect(undefined as never), 'redis'],
+    [() => connect({ redis: redis.url, prefx: '{a}' } as never), 'options.prefx: unknown field'],
+    [() => connect({ redis: prefixed }), 'keyPrefix'],
+    [() => client.select(pods, undefined as never), 'cluster: is required'],
+    [() => client.select(pods, { cluster: 'prod', timeoutMs: '5s' as never }), 'options.timeoutMs'],
+    [() => client.events({ cursor: '1-0' } as never), 'options.cursor: unknown field'],
+    [() => client.addCluster('prod', { env: 'prod' } as never), 'options.env: unknown field'],
+  ];
+  for (const [call, part] of slips) {
+    const expected = { reason: 'Invalid', message: expect.stringContaining(part) };
+    await expect(Promise.resolve().then(call)).rejects.toMatchObject(expected);
+  }
+});
