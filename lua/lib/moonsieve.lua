@@ -7,7 +7,7 @@ local M = {}
 
 -- The message leaves the value out, since it may come from a Secret.
 local function refuse(value, what)
-  error("the " .. type(value) .. " given is not " .. what)
+  error((value == nil and "nil" or "the " .. type(value) .. " given") .. " is not " .. what)
 end
 
 local function compare(a, b)
@@ -24,8 +24,10 @@ end
 
 function M.get(value, path, default)
   local isDotted = type(path) == "string"
-  if not isDotted and type(path) ~= "table" then
-    refuse(path, 'a path such as "spec.replicas" or {"metadata", "labels", "app"}')
+  -- Other notations, such as "containers[0]" and ".spec", would find nothing in any object.
+  local isForeign = isDotted and (find(path, "[%[%]]") or find("." .. path .. ".", "..", 1, true))
+  if isForeign or not isDotted and type(path) ~= "table" then
+    refuse(path, 'a path such as "spec.containers.1.image" or {"metadata", "labels", "app"}')
   end
   for _, key in ipairs(isDotted and split(path) or path) do
     if type(value) ~= "table" then
@@ -137,6 +139,9 @@ function M.condition(object, conditionType)
 end
 
 function M.hasCondition(object, conditionType, status)
+  if status ~= nil and type(status) ~= "string" then
+    refuse(status, 'a status such as "True" or "False"')
+  end
   local condition = M.condition(object, conditionType)
   return condition ~= nil and condition.status == (status or "True")
 end

@@ -94,7 +94,10 @@ describe("a malformed value is an error at the policy's line, even in a tail cal
     ['compareVersions("1..2", "1")', 'is not a version'],
     ['compareVersions("1", 1.10)', 'the number given is not a version'],
     ['condition(obj)', 'is not a condition type'],
-    ['get(obj)', 'is not a path'],
+    ['hasCondition(obj, "Ready", false)', 'is not a status'],
+    ['get(obj)', 'nil is not a path'],
+    ['get(obj, "spec.containers[1].name")', 'is not a path'],
+    ['get(obj, ".spec")', 'is not a path'],
   ] as const)('%s', ([expression, message]) => {
     const lua = `local ms = require("moonsieve")\nfunction evaluate()\nreturn ms.${expression}\nend`;
     expect(failure(lua, OBJECT, { entry: 'evaluate' })).toMatchObject({
