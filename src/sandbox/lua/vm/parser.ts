@@ -49,6 +49,14 @@ function translate(input: Input, at: number): ParserToken {
   return { token: CODES.get(kind) ?? kind.charCodeAt(0), seminfo: { r: Number(source), ts: intern(input, text) } };
 }
 
+/** A script's line numbers are not those of the YAML file that holds it, but the distance between two lines is. */
+function seenFrom(line: number, message: string): string {
+  return message.replace(/ (?:at|on) line (\d+)/, (_, other: string) => {
+    const distance = line - Number(other);
+    return distance > 0 ? ` ${distance} ${distance === 1 ? 'line' : 'lines'} above` : '';
+  });
+}
+
 Object.assign(llex, {
   LUA_ENV: encode(ENVIRONMENT),
   luaX_setinput(L: Thread, state: Parsing, input: Input, source: Text): void {
@@ -66,9 +74,10 @@ Object.assign(llex, {
   luaX_syntaxerror({ input, t }: Parsing, array: Uint8Array): never {
     const message = decode(array);
     const token = tokenAt(input, input.at);
-    if (t.token !== 0) throw syntaxFault(message, token);
+    if (t.token !== 0) throw syntaxFault(seenFrom(token.line, message), token);
     // A misplaced goto, break or label is found only when its block closes, so the message has the better line.
-    throw new Fault(message, Number(/ at line (\d+)/.exec(message)?.[1] ?? token.line));
+    const line = Number(/ at line (\d+)/.exec(message)?.[1] ?? token.line);
+    throw new Fault(seenFrom(line, message), line);
   },
 });
 

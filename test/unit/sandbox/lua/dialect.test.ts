@@ -92,8 +92,9 @@ describe('syntax', () => {
     ['while x do\nbreak\nx = 1 end', 3, "'break' must end its block near 'x'"],
     ['\r\n\r\nx = "a\n"', 3, 'unfinished string'],
     ['\n--[[\n\n', 2, 'unfinished long comment'],
-    ['function f()\nreturn 1\n\n', 2, "'end' expected (to close 'function' at line 1) near <eof>"],
-    ['\ngoto nowhere\nx = 1\n', 2, "no visible label 'nowhere' for <goto> at line 2"],
+    ['function f()\nreturn 1\n\n', 2, "'end' expected (to close 'function' 1 line above) near <eof>"],
+    ['\ngoto nowhere\nx = 1\n', 2, "no visible label 'nowhere' for <goto>"],
+    ['x = {\n1,\n2 3}', 3, "'}' expected (to close '{' 2 lines above) near '3'"],
   ] as const)('refuses %j', ([lua, line, message]) => {
     expect(failure(lua)).toMatchObject({ reason: 'LuaError', line, message });
   });
