@@ -1,4 +1,5 @@
 import { TypeError as CheckError, Environment, EvaluationError, ParseError } from '@marcbachmann/cel-js';
+import type { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { recent } from '../recent.ts';
@@ -19,12 +20,21 @@ const FALSE_UPSTREAM = new Set([
 ]);
 
 /** RE2 syntax that a JavaScript regular expression lacks, or silently reads as something else. */
-const RE2_ONLY = /\[:\^?[a-z]+:\]|\\[AzpPQ]|\(\?[imsUP]/;
+const RE2_ONLY = /\[:\^?[a-z]+:\]|\\[AzpPQ]|\\x\{|\(\?[imsUP]/;
+
+const TIMESTAMP = 'google.protobuf.Timestamp';
 
 const environment = new Environment({
   enableOptionalTypes: true,
   homogeneousAggregateLiterals: false,
-}).registerVariable('resource', 'dyn');
+})
+  .registerVariable('resource', 'dyn')
+  // Standard CEL that the library lacks.
+  .registerFunction('matches(string, string): bool', (text: string, pattern: string) => new RegExp(pattern).test(text))
+  .registerFunction('int(uint): int', (n: UnsignedInt) => n.value)
+  .registerFunction(`int(${TIMESTAMP}): int`, (time: Date) => BigInt(Math.floor(time.getTime() / 1000)))
+  .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) => time.toISOString().replace(/\.?0*Z$/, 'Z'))
+  .registerFunction('string(google.protobuf.Duration): string', (span: Duration) => `${Number(span) / 1000}s`);
 
 const rules = recent<Rule>();
 

@@ -19,6 +19,9 @@ test.each([
   ['resource.spec.data.constructor == "x"', ['a']],
   ['resource.?spec.?replicas.orValue(1) == 1', ['b']],
   ['resource.kind == "Pod" && resource.metadata.name.matches("^[b-z]$")', ['b']],
+  ['matches(resource.metadata.name, "^b") && int(3u) == 3', ['b']],
+  ['int(timestamp("2040-01-01T00:00:00Z")) == 2208988800 && string(duration("1h0.5s")) == "3600.5s"', ['a', 'b']],
+  ['["2026-01-02T03:04:00Z", "2026-01-02T03:04:00.5Z"].all(t, string(timestamp(t)) == t)', ['a', 'b']],
   ['!has(resource.spec)', ['b']],
   ['has(resource.toString) || "valueOf" in resource', []],
   ['resource.spec.exists(key, resource.spec[key] == 3) && resource.spec.ports.all(port, port % 2 == 0)', ['a']],
@@ -45,6 +48,7 @@ test.each([
   ['resource.kind.shout()', 'no matching overload'],
   ['1 + 1', 'must give true or false'],
   ['resource.kind.matches("^[[:alpha:]]+$")', 'which has no "[:alpha:]"'],
+  ['resource.kind.matches(r"\\x{50}od")', 'which has no "\\x{"'],
   ['resource.kind.matches("(?i)pod")', 'which has no "(?i"'],
 ])('%s is refused before any object is seen', async (rule, part) => {
   const expected = { reason: 'CelError', message: expect.stringContaining(part) };
