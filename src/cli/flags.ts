@@ -25,7 +25,7 @@ const address = z
   });
 
 const time = z.iso
-  .datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' })
+  .datetime({ offset: true, error: 'must be an RFC 3339 time such as 2026-01-01T00:00:00Z' })
   .transform((value) => new Date(value));
 
 const objectName = z

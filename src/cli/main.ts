@@ -5,8 +5,14 @@ import { createProgram } from './program.ts';
 
 /** Gives the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
 export async function main(argv: string[]): Promise<number> {
-  // The reader of a pipe, such as `head`, has seen enough.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : 2));
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // The reader of a pipe, such as `head`, has seen enough.
+    if (error.code === 'EPIPE') process.exit();
+    note(`error: cannot write the output: ${error.message}`);
+    process.exit(2);
+  });
+  // Losing the warnings must not lose the answer.
+  process.stderr.on('error', () => {});
   let code = 0;
   try {
     await createProgram((exitCode) => {

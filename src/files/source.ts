@@ -1,4 +1,5 @@
-import { MoonsieveError } from '../model/errors.ts';
+import { MoonsieveError, placed } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
 import { apiVersionOf, type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import type { ListQuery, Page, Source } from '../model/source.ts';
@@ -48,6 +49,18 @@ function warningFor(entries: readonly Entry[], query: ListQuery, found: readonly
   return missed.length > 0 ? `the files also hold ${types(missed)}, which ${wanted} does not select` : undefined;
 }
 
+/** A result tells objects apart by name, which a manifest with `generateName` has yet to get. */
+function namelessWarning(found: readonly Entry[]): string | undefined {
+  const nameless = found.filter(({ name }) => name === '');
+  const alike = [...groupBy(nameless, objectKey).values()].find((group) => group.length > 1);
+  if (!alike) return undefined;
+  const [{ kind, origin }] = alike;
+  return placed(
+    `${alike.length} ${kind} objects have no name: each is judged, but they are reported as one`,
+    origin.field([]),
+  );
+}
+
 function sourceOf(entries: readonly Entry[], { serverVersion, onWarning }: FileOptions): Source {
   const warned = new Set<string>();
   return {
@@ -57,10 +70,10 @@ function sourceOf(entries: readonly Entry[], { serverVersion, onWarning }: FileO
       if (query.version === undefined) {
         found = [...new Map(found.map((entry) => [entry.name === '' ? entry : objectKey(entry), entry])).values()];
       }
-      const warning = onWarning && warningFor(entries, query, found);
-      if (warning && !warned.has(warning)) {
+      for (const warning of onWarning ? [warningFor(entries, query, found), namelessWarning(found)] : []) {
+        if (!warning || warned.has(warning)) continue;
         warned.add(warning);
-        onWarning(warning);
+        onWarning?.(warning);
       }
       for (const page of pagesOf(found, query.kind)) {
         signal?.throwIfAborted();

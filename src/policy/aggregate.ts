@@ -20,7 +20,8 @@ function inputOf({ spec, parts }: Tally): string[] {
       .sort((a, b) => compareText(a.path, b.path)),
   );
   if (spec.upstream) return selected.map(({ json }) => json);
-  return Array.from(groupBy(selected, ({ match }) => objectKey(match)).values(), ([first]) => first.json);
+  const distinct = groupBy(selected, ({ match, json }) => (match.name === '' ? json : objectKey(match)));
+  return Array.from(distinct.values(), ([first]) => first.json);
 }
 
 /** Runs the spec's script for all the selected objects at once, if it has one, even when there are none. */

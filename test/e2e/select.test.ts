@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
-import { cli, cliJson, ROOT } from '../support/cli.ts';
+import { spawnSync } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { cli, cliJson, ROOT, startCli } from '../support/cli.ts';
 import { tempDir } from '../support/temp.ts';
 
 const pod = (name: string, status?: object) =>
@@ -100,7 +101,7 @@ describe('bad input exits 2, names its cause and place, and shows no stack', () 
     ['a missing file', plain, ['select', 'p.yaml', '--from', 'nothing.json'], /nothing\.json/],
     ['an empty pipe', plain, ['select', 'p.yaml', '--from', '-'], /stdin/],
     ['no kubeconfig', plain, ['select', 'p.yaml'], /kubeconfig/],
-    ['a bad time', plain, [...SELECT, '--now', 'noon'], /--now: is an RFC 3339 time/],
+    ['a bad time', plain, [...SELECT, '--now', 'noon'], /--now: must be an RFC 3339 time/],
     ['files and a cluster at once', plain, [...SELECT, '--cluster', 'prod'], /--from.*--cluster/],
     ['an unknown format', plain, [...SELECT, '-o', 'xml'], /xml/],
     ['no Redis', plain, ['status'], /--redis/],
@@ -109,5 +110,35 @@ describe('bad input exits 2, names its cause and place, and shows no stack', () 
     const ran = await cli(args, inFolder(policy));
     expect(ran).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
     expect(ran.stderr).not.toMatch(/^\s+at /m);
+  });
+});
+
+test('output that cannot be written is an error with its cause', () => {
+  const { cwd } = inFolder('version: v1\nkind: Pod');
+  const readOnly = openSync(`${cwd}/p.yaml`, 'r');
+  onTestFinished(() => closeSync(readOnly));
+  const args = [`${ROOT}dist/workers/cli.js`, ...SELECT];
+  expect(spawnSync(process.execPath, args, { cwd, stdio: ['ignore', readOnly], encoding: 'utf8' })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/^error: cannot write the output: EBADF/),
+  });
+});
+
+test('a closed stderr does not cost the answer', async () => {
+  const { child, exited } = startCli(SELECT, inFolder(scripted('function evaluate() print("x") return {} end')));
+  child.stderr.destroy();
+  expect(await exited).toMatchObject({ code: 0, stdout: expect.stringContaining('0 of 1 matched') });
+});
+
+test('objects without a name all reach an aggregate script, and a warning says that they make one match', async () => {
+  const objects = ['a-', 'b-'].map((generateName) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { generateName } }));
+  const spec = {
+    resourceSelectors: [{ version: 'v1', kind: 'Pod' }],
+    aggregatedSelection: 'function evaluate() return {resources = resources, message = "saw " .. #resources} end',
+  };
+  const policy = JSON.stringify({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'x' }, spec });
+  expect(await cliJson(SELECT, inFolder(policy, JSON.stringify(objects)))).toMatchObject({
+    results: [{ matches: [{ message: 'saw 2' }] }],
+    stderr: expect.stringContaining('pods.json:1: 2 Pod objects have no name'),
   });
 });

@@ -17,7 +17,7 @@ const flatConstraintSchema = flatSelectorSchema.extend({
   fieldFilters: z
     .array(
       z.strictObject({
-        field: z.string().regex(/^\w+(?:\.\w+)*$/, 'is a path such as status.phase'),
+        field: z.string().regex(/^\w+(?:\.\w+)*$/, 'must be a path such as status.phase'),
         operation: z.enum(['Equal', 'Different']),
         value: z.string().default(''),
       }),

@@ -38,7 +38,9 @@ export const envelopeSchema = z.strictObject({
 
 export const targetFields = {
   clusters: z.array(clusterIdSchema).optional(),
-  clusterSelector: z.union([selectorStringSchema, labelSelectorSchema], 'is a string or a LabelSelector').optional(),
+  clusterSelector: z
+    .union([selectorStringSchema, labelSelectorSchema], 'must be a string or a LabelSelector')
+    .optional(),
 };
 
 /** What a document's `spec` says. */
