@@ -1,6 +1,6 @@
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { refOfRow } from '../model/inventory.ts';
-import { describeObject, type KubeObject } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, OWNER } from './annotations.ts';
 import { CRD } from './crds.ts';
 import { type Entry, identityOf } from './journal.ts';
@@ -9,6 +9,8 @@ import { despiteConflicts, forEach, type Pass, preconditionsOf } from './pass.ts
 import { type Fate, fateOf, fatesOf } from './prune-plan.ts';
 
 const GONE = { actuation: 'Succeeded', reconcile: 'Succeeded', dropped: true } as const;
+const SKIPPED = { actuation: 'Skipped', reconcile: 'Skipped' } as const;
+const FORGOTTEN = { action: 'Forget', dropped: true } as const;
 
 /** The live object of a row, in any version, or undefined if it is seen to be gone. */
 async function find({ api, options: { signal } }: Pass, row: Entry): Promise<KubeObject | undefined> {
@@ -77,7 +79,9 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   const { set, journal } = pass;
   const found: KubeObject[] = [];
   async function read(key: string): Promise<void> {
-    const live = await find(pass, journal.entry(key));
+    const entry = journal.entry(key);
+    if (entry.unwritten) return journal.note(key, { ...SKIPPED, ...FORGOTTEN, message: 'it was never applied' });
+    const live = await find(pass, entry);
     if (live) found.push(live);
     else journal.note(key, GONE);
   }
@@ -112,21 +116,16 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
     if (!releasing.every(settled)) return true;
   }
   for (const [{ key }, { action, message, refused }] of fates) {
-    const skipped = { actuation: 'Skipped', reconcile: 'Skipped', message } as const;
-    if (action === 'Forget') journal.note(key, { ...skipped, action, dropped: true });
-    if (action === 'Hold') journal.note(key, { ...skipped, reason: refused ? 'Protected' : undefined });
+    if (action === 'Forget') journal.note(key, { ...SKIPPED, ...FORGOTTEN, message });
+    if (action === 'Hold') journal.note(key, { ...SKIPPED, message, reason: refused ? 'Protected' : undefined });
   }
 
   const dependents = dependentsOf(stages.flat());
   const passed = new Set<Node>();
+  // Only earlier stages count, so that a cycle among live annotations cannot block forever.
+  const blocks = (node: Node): boolean => passed.has(node) && !settled(node);
   for (const stage of stages.toReversed()) {
-    const due = stage.filter((node) => {
-      if (fate(node).action !== 'Delete') return false;
-      // Only earlier stages count, so that a cycle among live annotations cannot block forever.
-      const first = dependents(node).find((other) => passed.has(other) && !settled(other));
-      if (first) journal.note(node.key, { message: `it waits for ${describeObject(first.ref)} to go` });
-      return !first;
-    });
+    const due = stage.filter((node) => fate(node).action === 'Delete' && !dependents(node).some(blocks));
     await act(due, (node, live) => remove(pass, node, live));
     for (const node of stage) passed.add(node);
   }

@@ -65,7 +65,7 @@ export interface SyncHooks {
 export interface Step extends ObjectRef {
   /**
    * Apply: not known yet to be a Create, an Update or Unchanged. Release: left on the cluster, and no longer the set's.
-   * Forget: dropped from the inventory, because it is someone else's.
+   * Forget: dropped from the inventory, because it is someone else's or was never applied.
    */
   action: 'Apply' | 'Create' | 'Update' | 'Unchanged' | 'Patch' | 'Delete' | 'Release' | 'Forget';
   outcome: Actuation;

@@ -5,6 +5,7 @@ import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
 import { failureOf } from '../model/status.ts';
 import { definedKinds, groupKindOf } from './crds.ts';
+import { entriesOf, markUnwritten } from './entries.ts';
 import { createJournal, type Entry, stepOf } from './journal.ts';
 import type { Pass } from './pass.ts';
 import { patchStep, runPatches } from './patches.ts';
@@ -14,7 +15,6 @@ import { rollOut } from './rollout.ts';
 import type { DesiredSet, Step, SyncHooks, SyncResult } from './set.ts';
 
 const DEFAULT_TIMEOUT_MS = 300_000;
-const PENDING = { actuation: 'Pending', reconcile: 'Pending', message: undefined } as const;
 
 async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<Plan> {
   const typeOf = ({ apiVersion, kind }: ObjectRef): string => `${apiVersion} ${kind}`;
@@ -29,29 +29,6 @@ async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSig
     }
   }
   return planOf(set, (ref) => served.get(typeOf(ref)));
-}
-
-/** The old inventory and the wanted objects together, so that nothing is written before it is tracked. */
-function entriesOf(
-  set: DesiredSet,
-  plan: Plan,
-  inventory: Inventory,
-  resumed: boolean,
-): [wanted: Entry[], left: Entry[]] {
-  const rows = new Map(inventory.objects.map((row) => [rowKey(row), row]));
-  const wanted = plan.stages.flat().map(({ key, ref }): Entry => {
-    const { apiVersion, ...names } = ref;
-    const row = rows.get(key);
-    rows.delete(key);
-    if (resumed && row?.actuation === 'Succeeded' && row.reconcile !== 'Failed') return { ...row, action: 'Apply' };
-    const type = { ...splitApiVersion(apiVersion), resource: plan.pluralOf(ref) };
-    return { ...row, ...type, ...names, strategy: 'Apply', ...PENDING, action: 'Apply' };
-  });
-  const leaving =
-    set.mode === 'Sync'
-      ? ({ strategy: 'Delete', action: 'Delete' } as const)
-      : ({ strategy: 'Apply', action: 'Release' } as const);
-  return [wanted, [...rows.values()].map((row) => ({ ...row, ...PENDING, ...leaving }))];
 }
 
 function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
@@ -110,6 +87,7 @@ async function converge(
   const entries = [...wanted, ...left];
   const journal = createJournal(entries, { patched: inventory.patched, waiting }, save);
   const patches = await advance({ ...start, journal }, plan, wanted, left);
+  markUnwritten(wanted, inventory);
 
   const pending = entries.filter(({ reconcile, dropped }) => reconcile === 'Pending' && !dropped);
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = set;

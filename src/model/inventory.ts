@@ -19,6 +19,8 @@ const rowSchema = z.object({
   resource: z.string(),
   /** It existed before the set came, so the set never deletes it. */
   adopted: z.literal(true).optional(),
+  /** No write of it can have succeeded, so it can be forgotten without the right to read it. */
+  unwritten: z.literal(true).optional(),
   /** Why it was skipped, has failed or is waited for. */
   message: z.string().optional(),
 });
@@ -37,15 +39,10 @@ export type InventoryRow = z.output<typeof rowSchema>;
 export type Actuation = z.output<typeof actuationSchema>;
 
 /** cli-utils' ObjectStatus, with string enums. */
-export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'adopted' | 'message'>;
+export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'adopted' | 'unwritten' | 'message'>;
 
-export function objectStatusOf({
-  version: _v,
-  resource: _r,
-  adopted: _a,
-  message: _m,
-  ...status
-}: InventoryRow): ObjectStatus {
+export function objectStatusOf(row: InventoryRow): ObjectStatus {
+  const { version: _v, resource: _r, adopted: _a, unwritten: _u, message: _m, ...status } = row;
   return status;
 }
 
