@@ -9,8 +9,12 @@ const path = z.string().min(1, 'cannot be empty');
 export const kubernetesVersionSchema = z.string().regex(/^v?\d+\.\d+/, 'is a version such as v1.34.3');
 
 const settings = {
-  now: z.iso
-    .datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' })
+  now: z
+    .preprocess(
+      // RFC 3339 and YAML both allow a space for the T.
+      (value) => (typeof value === 'string' ? value.replace(' ', 'T') : value),
+      z.iso.datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' }),
+    )
     .transform((value) => new Date(value))
     .optional()
     .describe('The time that scripts see'),

@@ -1,4 +1,5 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { MoonsieveError, messageOf } from '../model/errors.ts';
@@ -17,6 +18,19 @@ export function createFile(file: string, text: string): boolean {
   } catch (cause) {
     const { code, syscall } = cause as NodeJS.ErrnoException;
     if (code === 'EEXIST' && syscall === 'open') return false;
+    throw unwritable(file, cause);
+  }
+}
+
+/** Writes a file whole or not at all, so that a full disk does not cost the user what it held. Links are followed. */
+export function replaceFile(file: string, text: string): void {
+  const existing = existsSync(file) ? realpathSync(file) : undefined;
+  const draft = `${existing ?? file}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, text, { mode: existing && statSync(existing).mode });
+    renameSync(draft, existing ?? file);
+  } catch (cause) {
+    rmSync(draft, { force: true });
     throw unwritable(file, cause);
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
@@ -6,7 +6,7 @@ import type { Engine } from '../../policy/engine.ts';
 import type { Expectation } from '../case.ts';
 import { besides } from '../fixtures.ts';
 import { type Observation, runTrial } from '../trial.ts';
-import { createFile, unwritable } from '../writing.ts';
+import { createFile, replaceFile, unwritable } from '../writing.ts';
 import { fetchFixtures } from './objects.ts';
 import type { Target } from './target.ts';
 import { withCase, yamlText } from './yaml-text.ts';
@@ -67,10 +67,10 @@ function save(fixture: string, objects: readonly KubeObject[], testFile: string,
     throw unwritable(fixture, 'its name is taken');
   }
   try {
-    writeFileSync(testFile, text);
-  } catch (cause) {
+    replaceFile(testFile, text);
+  } catch (error) {
     rmSync(fixture);
-    throw unwritable(testFile, cause);
+    throw error;
   }
 }
 

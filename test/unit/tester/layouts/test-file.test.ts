@@ -33,7 +33,7 @@ test("a case's time wins over the file's", async () => {
     'p.yaml': { ...CLAIMS, evaluate: lua('return {matching = true, message = os.date("%Y")}') },
     'p.test.yaml': {
       ...testOf(inYear('2041'), { ...inYear('2050'), now: '2051-01-01T01:00:00+02:00' }),
-      now: '2041-06-01T00:00:00Z',
+      now: '2041-06-01 00:00:00Z',
     },
   });
   expect(verdicts(report)).toEqual(['passed 2041', 'passed 2050']);
