@@ -8,6 +8,7 @@ import type { TestCluster } from '../../test/support/cluster.ts';
 import { tempDir } from '../../test/support/temp.ts';
 
 export const PODS = 10_000;
+const NAMESPACES = Array.from({ length: 50 }, (_, index) => `ns-${index}`);
 export const POLICY_FILE = join(import.meta.dirname, 'pod-hygiene.lua');
 export const POLICY = readFileSync(POLICY_FILE, 'utf8');
 
@@ -55,9 +56,12 @@ async function createPods(cluster: Cluster, file: string) {
     await cluster.request('POST', `/api/v1/namespaces/${namespace}/pods`, pod);
     await cluster.patch(pod, { status }, 'status');
   });
-  const { kvs } = await etcd(cluster, 'range', { key: btoa('/registry/pods/'), range_end: btoa('/registry/pods0') });
+  // etcd's gateway answers with at most 4 MB.
+  const ranges = await mapInLanes(NAMESPACES, 1, (name) =>
+    etcd(cluster, 'range', { key: btoa(`/registry/pods/${name}/`), range_end: btoa(`/registry/pods/${name}0`) }),
+  );
   mkdirSync(join(STORED, '..'), { recursive: true });
-  writeFileSync(STORED, JSON.stringify(kvs));
+  writeFileSync(STORED, JSON.stringify(ranges.flatMap(({ kvs }) => kvs)));
 }
 
 /** Stores the Pods once more, with `prefix`, which has two letters, in place of the `ns` of their namespaces. */
@@ -70,8 +74,6 @@ export async function copyPods(cluster: Cluster, prefix: string) {
 }
 
 export async function loadPods(cluster: Cluster, file: string) {
-  for (let index = 0; index < 50; index++) {
-    await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: `ns-${index}` } });
-  }
+  for (const name of NAMESPACES) await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
   await (existsSync(STORED) ? copyPods(cluster, 'ns') : createPods(cluster, file));
 }
