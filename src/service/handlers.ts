@@ -14,6 +14,7 @@ import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { trimFeed } from '../store/feed.ts';
+import { createRequestPoll } from '../store/requests.ts';
 import { claimDue } from '../store/schedule.ts';
 import { createGate } from './gate.ts';
 import type { Metrics } from './metrics.ts';
@@ -49,6 +50,7 @@ function logResult(logger: Logger, queue: QueueName, result: Result, durationMs:
 export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   const { settings, connection, db, producer, engine, clusters, logger, metrics } = parts;
   const { concurrency, keepRemovedMs, keepEvents } = settings;
+  const requestPoll = createRequestPoll(db);
   const admitWatchList = createGate(concurrency);
   const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
     connection.call(() => producer.addForClusters(queue, names));
@@ -83,7 +85,7 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     });
 
   const watch = (delivery: Delivery): Promise<void> =>
-    watchCluster(contextOf('watch', delivery), parseClusterPayload(delivery.data));
+    watchCluster(contextOf('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
 
   const write = (delivery: Delivery): Promise<void> =>
     writeCluster(contextOf('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);

@@ -101,6 +101,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
 
   const port = (server?.address() as AddressInfo | undefined)?.port;
   logger.info({ prefix: connection.prefix, concurrency, contexts: contexts.length, port }, 'worker started');
+  if (contexts.length === 0)
+    logger.warn({}, 'there is no kubeconfig context, so every job will fail: see --kubeconfig');
   return {
     port,
     close() {

@@ -44,12 +44,6 @@ export async function targetsOn(db: Database, cluster: string): Promise<Target[]
   );
 }
 
-/** A mark that changes whenever a client changes what is wanted on a cluster. It is cheap to poll. */
-export async function lastRequestOn(db: Database, cluster: string): Promise<string | null> {
-  const [request] = await db.read<[string | null]>(['HGET', db.keys.requested, cluster]);
-  return request;
-}
-
 /** Whether a run of the current generation began after `request`, by default the latest. */
 export function isAnswered({ wanted, state }: Target, request = wanted.request): boolean {
   return state?.generation === wanted.generation && state.token > request;

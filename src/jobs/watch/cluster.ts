@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lastRequestOn } from '../../store/targets.ts';
+import type { RequestPoll } from '../../store/requests.ts';
 import {
   type Assignment,
   assignmentsOn,
@@ -14,7 +14,6 @@ import { backoffMs } from '../timing.ts';
 import { firstOf } from './first-of.ts';
 import { runRound } from './round.ts';
 
-const POLL_MS = 250;
 /** Keeps a watch that always expires at once from becoming a storm of lists. */
 const MIN_ROUND_MS = 1000;
 
@@ -23,12 +22,17 @@ async function watchedOn({ db }: JobContext, cluster: string): Promise<Assignmen
 }
 
 /** Returns when a client has submitted, added or dropped one of the cluster's watched definitions. */
-async function awaitRequest(context: JobContext, cluster: string, current: readonly Assignment[]): Promise<void> {
+async function awaitRequest(
+  context: JobContext,
+  cluster: string,
+  current: readonly Assignment[],
+  poll: RequestPoll,
+): Promise<void> {
   const summary = (all: readonly Assignment[]): string =>
     JSON.stringify(all.map(({ target }) => [target.definition, target.wanted]));
   for (let seen: string | null | undefined; ; ) {
-    await sleep(POLL_MS, undefined, { signal: context.signal });
-    const request = await lastRequestOn(context.db, cluster);
+    const request = await poll(cluster);
+    context.signal.throwIfAborted();
     if (request !== seen && summary(await watchedOn(context, cluster)) !== summary(current)) return;
     seen = request;
   }
@@ -43,7 +47,7 @@ async function keepCurrent(context: JobContext, cluster: string, runnables: read
 }
 
 /** The `watch` job: it alone runs the cluster's watched definitions, and ends when there are none. */
-export async function watchCluster(context: JobContext, cluster: string): Promise<void> {
+export async function watchCluster(context: JobContext, cluster: string, poll: RequestPoll): Promise<void> {
   for (let { workersLost } = context; ; workersLost = 0) {
     const assignments = await watchedOn(context, cluster);
     if (assignments.length === 0) return;
@@ -54,7 +58,7 @@ export async function watchCluster(context: JobContext, cluster: string): Promis
       continue;
     }
     await firstOf(context.signal, [
-      (signal) => awaitRequest({ ...context, signal }, cluster, assignments),
+      (signal) => awaitRequest({ ...context, signal }, cluster, assignments, poll),
       ...byIdentity(runnables).map(
         (group) => (signal: AbortSignal) => keepCurrent({ ...context, signal }, cluster, group),
       ),
