@@ -11,7 +11,7 @@ const ARROWS = {
   queue: ['model'],
   policy: ['model', 'sandbox'],
   apply: ['model', 'files', 'kube'],
-  jobs: ['model', 'policy', 'apply', 'kube', 'store'],
+  jobs: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
   client: ['model', 'queue', 'store'],
   tester: ['model', 'files', 'policy', 'sandbox'],
   service: ['model', 'jobs', 'policy', 'apply', 'kube', 'store', 'queue', 'sandbox'],

@@ -133,6 +133,7 @@ export const fleetCommands = (): Declaration[] => [
     options: [
       repeated('--cluster <name>', 'a cluster to add to their targets'),
       new Option('--wait', 'return when each has succeeded or first failed on every target'),
+      new Option('--dry-run', 'store and write nothing: print what would be written, as checked by the server'),
       timeoutOption(),
       kindOption(),
       scriptBytesOption(),

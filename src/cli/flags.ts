@@ -82,6 +82,7 @@ const flagsSchema = z
     sourceNamespaces: text.transform((value) => value.split(',')),
     writeConcurrency: count,
     orphan: toggle,
+    dryRun: toggle,
     processes: count,
     lockDuration: durationSchema,
     gracePeriod: durationSchema,

@@ -27,6 +27,11 @@ interface ChangeOptions extends TargetOptions {
   wait?: boolean;
 }
 
+interface SubmitOptions extends ChangeOptions {
+  /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
+  dryRun?: boolean;
+}
+
 interface RemoveOptions extends ChangeOptions {
   /** Forget what the definition wrote to the clusters, and delete nothing. */
   orphan?: boolean;
@@ -40,7 +45,7 @@ export interface Client {
     options: WaitOptions & { cluster: Cluster },
   ): Promise<Result>;
   /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
-  submit(definition: DefinitionDocument | readonly DefinitionDocument[], options?: ChangeOptions): Promise<Result[]>;
+  submit(definition: DefinitionDocument | readonly DefinitionDocument[], options?: SubmitOptions): Promise<Result[]>;
   /** One result for each cluster, none for an unknown name, and without a name those of every definition. */
   status(name?: string): Promise<Result[]>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
@@ -83,6 +88,7 @@ const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>()
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
 const changeSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional(), wait: z.boolean().optional() });
 
+const submitSchema = changeSchema.extend({ dryRun: z.boolean().optional() });
 const removeSchema = changeSchema.extend({ orphan: z.boolean().optional() });
 
 const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(schema, options, undefined, ['options']);
@@ -104,7 +110,7 @@ export function connect(settings: RedisSettings): Client {
       return select(link, parseDefinition(selection), cluster, waiting);
     },
     submit: async (documents, options) =>
-      submit(link, [documents].flat().map(namedDefinition), checked(changeSchema, options)),
+      submit(link, [documents].flat().map(namedDefinition), checked(submitSchema, options)),
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
     diff: async (document, options) => diff(link, namedDefinition(document), checked(changeSchema, options)),

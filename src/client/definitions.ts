@@ -8,6 +8,7 @@ import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
 import { readResults } from '../store/observed.ts';
 import { type Plan, removeDefinition, submitDefinitions } from '../store/submissions.ts';
 import { targetIdsOf } from '../store/targets.ts';
+import { dryRun } from './dry-run.ts';
 import type { Link } from './link.ts';
 import { awaitResults, type Waiting } from './waiting.ts';
 
@@ -33,11 +34,16 @@ async function carryOut(link: Link, names: string[], options: Change, store: () 
   return results ?? awaitResults(link, targets, options);
 }
 
-export function submit(link: Link, definitions: readonly Definition[], options: Change): Promise<Result[]> {
+export function submit(
+  link: Link,
+  definitions: readonly Definition[],
+  options: Change & { dryRun?: boolean },
+): Promise<Result[]> {
   const clusters = clusterNames(options.clusters) ?? [];
   const ids = definitions.map(definitionId);
   const twice = ids.find((id, index) => ids.indexOf(id) < index);
   if (twice) throw new MoonsieveError('Invalid', `${twice} is given twice`);
+  if (options.dryRun) return dryRun(link, definitions, clusters, options);
   const names = definitions.map(({ name }) => name);
   return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters));
 }

@@ -64,6 +64,7 @@ export class Clusters {
   readonly #credentials: CredentialStore;
   readonly #discover: Discover;
   readonly #management: Management;
+  readonly #managementContext: string | undefined;
 
   constructor(options: ClustersOptions = {}) {
     const { requestTimeoutMs = DEFAULT_TIMEOUT_MS, credentialTimeoutMs = DEFAULT_TIMEOUT_MS } = options;
@@ -75,12 +76,9 @@ export class Clusters {
     this.#transport = new Transport(requestTimeoutMs);
     this.#credentials = createCredentialStore(credentialTimeoutMs, tunnelIdleMs, closed);
     this.#discover = createDiscovery(closed);
+    this.#managementContext = options.managementContext;
     this.#management = {
-      connection: async () => {
-        const name = options.managementContext ?? (await this.#kubeconfig()).current;
-        if (name !== undefined) return this.#connection({ name });
-        throw new MoonsieveError('UnknownCluster', 'there is no current context: pass --management-context');
-      },
+      connection: async () => this.#connection(await this.#managementRef()),
       trusted: options.trustSecretKubeconfigs ?? false,
       closed,
     };
@@ -123,11 +121,22 @@ export class Clusters {
     };
   }
 
+  /** The management cluster, as this process itself. */
+  async management(): Promise<ClusterApi> {
+    return this.connect(await this.#managementRef());
+  }
+
   /** Cancels every call, kills running plugins and closes the connections. */
   close(): void {
     this.#closing.abort(new MoonsieveError('Cancelled', 'access to clusters was closed'));
     for (const call of this.#calls) call.abort(this.#closing.signal.reason);
     this.#transport.close();
+  }
+
+  async #managementRef(): Promise<ClusterRef> {
+    const name = this.#managementContext ?? (await this.#kubeconfig()).current;
+    if (name !== undefined) return { name };
+    throw new MoonsieveError('UnknownCluster', 'there is no current context: pass --management-context');
   }
 
   #connection(cluster: ClusterRef): Connection {

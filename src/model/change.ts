@@ -57,8 +57,16 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
   return diff;
 }
 
-/** The events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`. */
-export function changesOf(previous: Result | undefined, result: Result, changes: MatchChanges): Change[] {
+/**
+ * The events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`.
+ * For a definition that `writes`, the answer is more than its matches.
+ */
+export function changesOf(
+  previous: Result | undefined,
+  result: Result,
+  changes: MatchChanges,
+  writes = false,
+): Change[] {
   const { name, namespace, kind, cluster, hash, status, resultHash, classification, partial } = result;
   const subject = { name, namespace, kind, cluster, hash, added: [], removed: [], changed: [] };
   const { added, removed, changed } = changes;
@@ -68,8 +76,8 @@ export function changesOf(previous: Result | undefined, result: Result, changes:
     return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage }];
   }
   const events: Change[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
-  const reclassified = Boolean(classification ?? previous?.classification) && resultHash !== previous?.resultHash;
-  if (added.length + removed.length + changed.length > 0 || reclassified) {
+  const moved = (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
+  if (added.length + removed.length + changed.length > 0 || moved) {
     events.push({ type: 'Changed', ...subject, added, removed, changed, resultHash, classification, partial });
   }
   return events;

@@ -84,7 +84,7 @@ export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bare
   }
   const { kind, read } = kindOf(document, origin);
   const { metadata, spec } = validate(envelopeSchema, document, origin);
-  const content = read(spec, origin);
+  const content = read(spec, origin, metadata);
   const impersonate = tenantOf(metadata.labels ?? {}, origin);
   return {
     kind,

@@ -29,6 +29,11 @@ export function hashSelection(spec: SelectionSpec, impersonate: string | undefin
   return sha256(canonical({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
 }
 
+/** Of other hashes and values, in their order. */
+export function hashParts(parts: readonly string[]): string {
+  return sha256(canonical(parts));
+}
+
 function withoutVolatileFields(resource: JsonObject): JsonObject {
   if (!isJsonObject(resource.metadata)) return resource;
   const { uid: _uid, resourceVersion: _version, managedFields: _fields, ...metadata } = resource.metadata;

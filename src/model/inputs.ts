@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { resourceSelectorSchema } from './documents/resource-selector.ts';
 import type { selectionSpecSchema } from './documents/selection.ts';
+import type { syncSetSpecSchema } from './documents/sync-set.ts';
 
 /** A Selection, or an upstream document such as an EventSource, as parsed YAML or JSON. */
 export interface DefinitionDocument {
@@ -11,6 +12,12 @@ export interface DefinitionDocument {
 }
 
 export type ResourceSelector = z.input<typeof resourceSelectorSchema>;
+
+export interface SyncSet extends DefinitionDocument {
+  apiVersion: 'moonsieve.dev/v1';
+  kind: 'SyncSet';
+  spec: z.input<typeof syncSetSpecSchema>;
+}
 
 export interface Selection extends DefinitionDocument {
   apiVersion: 'moonsieve.dev/v1';

@@ -2,6 +2,7 @@ import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { ObjectRef } from './object.ts';
+import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 export type Status = 'Provisioning' | 'Provisioned' | 'Failed' | 'Removing' | 'Removed';
 
@@ -46,6 +47,16 @@ export interface Answer {
   classification?: Classification;
 }
 
+/** What a dry run would do about one object. */
+export interface PlanStep extends ObjectRef {
+  /** Such as Create, Update, Unchanged, Patch, Delete or Release. Later releases may add more. */
+  action: string;
+  /** Succeeded if the server accepts it. */
+  outcome: 'Pending' | 'Succeeded' | 'Skipped' | 'Failed';
+  reason?: Reason;
+  message?: string;
+}
+
 /** The state of one definition on one cluster: a Sveltos ClusterInfo with more fields. */
 export interface Result extends Partial<Answer> {
   name: string;
@@ -75,6 +86,11 @@ export interface Result extends Partial<Answer> {
   attempts?: number;
   /** RFC 3339: when a stored definition last completed on this cluster. */
   lastSuccessTime?: string;
+  /** Of a SyncSet: every object that it tracks on the cluster, as of now. */
+  inventory?: InventoryEntry[];
+  syncSetInstance?: SyncSetInstance;
+  /** Only from a dry run. */
+  plan?: PlanStep[];
 }
 
 export const MAX_REPORTED_ERRORS = 100;

@@ -18,8 +18,9 @@ export function failureOf(error: unknown): Failure {
 
 /** The last good answer, marked stale, or nothing if there never was one: never an empty list in its place. */
 export function lastAnswer(previous: Result | undefined): Partial<Result> {
-  if (!previous?.matches) return {};
+  if (!previous?.resultHash) return {};
   const { observedHash, resultHash, matches, classification, partial, lastSuccessTime } = previous;
+  if (!matches) return { observedHash, resultHash, lastSuccessTime };
   return {
     observedHash,
     resultHash,

@@ -1,15 +1,45 @@
+import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
+import { type Dialect, TEMPLATE_ANNOTATION } from './template.ts';
 
 // Like a SelectionSpec, these are covered by `hash`: a field at its default is absent.
 
+/** Where a set takes content from, in the management cluster. */
+export interface SourceRef {
+  kind: 'ConfigMap' | 'Secret';
+  namespace: string;
+  name: string;
+}
+
 export interface SyncSetWrites {
   type: 'SyncSet';
+  resources?: KubeObject[];
+  patches?: (ObjectRef & { patchType: 'strategic' | 'merge' | 'json'; patch: string })[];
+  secretMappings?: Record<'sourceRef' | 'targetRef', Omit<SourceRef, 'kind'>>[];
+  policyRefs?: SourceRef[];
+  /** Of all the inline resources. One of them may also say for itself that it is a template. */
+  resourceTemplates?: Dialect;
+  patchTemplates?: Dialect;
+  mode?: 'Sync';
+  behavior?: 'CreateOnly' | 'CreateOrUpdate';
+  adoption?: 'AdoptIfNoInventory' | 'MustMatch';
+  allowPrune?: ('Namespace' | 'CustomResourceDefinition' | 'PersistentVolumeClaim' | 'EmptySet')[];
+  wait?: true;
+  timeoutMs?: number;
   /** Argo CD health scripts, which replace the kstatus rules for their kinds. */
   health?: { group: string; kind: string; script: Script }[];
 }
 
 /** What a definition does to its clusters, beyond reading them. */
 export type Writes = SyncSetWrites;
+
+/** Undefined for an object that is no template. */
+export function dialectOf(
+  { resourceTemplates }: Pick<SyncSetWrites, 'resourceTemplates'>,
+  { metadata }: KubeObject,
+): Dialect | undefined {
+  return resourceTemplates ?? (metadata?.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos');
+}
 
 export function writeScriptsOf(writes: Writes | undefined): Script[] {
   return writes?.type === 'SyncSet' ? (writes.health?.map(({ script }) => script) ?? []) : [];

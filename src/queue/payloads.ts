@@ -20,7 +20,11 @@ const selectPayloadSchema = clusterPayloadSchema.extend({
   places: z
     .record(z.string(), z.object({ file: z.string(), line: z.number(), inline: z.boolean().optional() }))
     .optional(),
+  /** What to plan, for a definition that writes. */
+  dryRun: z.enum(['apply', 'remove']).optional(),
 });
+
+export type DryRun = z.infer<typeof selectPayloadSchema>['dryRun'];
 
 function parse<T>(schema: z.ZodType<T>, data: unknown): T {
   if (isJsonObject(data) && typeof data.version === 'number' && data.version > PAYLOAD_VERSION) {
@@ -39,12 +43,19 @@ export function parseClusterPayload(data: unknown): string {
   return parse(clusterPayloadSchema, data).cluster;
 }
 
-export function selectPayload(cluster: string, definition: Definition): z.infer<typeof selectPayloadSchema> {
+export function selectPayload(
+  cluster: string,
+  definition: Definition,
+  dryRun?: DryRun,
+): z.infer<typeof selectPayloadSchema> {
   const { document, places } = toPortable(definition);
-  return { ...clusterPayload(cluster), selection: document, places };
+  return { ...clusterPayload(cluster), selection: document, places, dryRun };
 }
 
-export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition } {
-  const { cluster, selection, places } = parse(selectPayloadSchema, data);
-  return { cluster, definition: readingOnly(fromPortable({ document: selection, places })) };
+export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRun } {
+  const { cluster, selection, places, dryRun } = parse(selectPayloadSchema, data);
+  const definition = fromPortable({ document: selection, places });
+  return dryRun && definition.writes
+    ? { cluster, definition, dryRun }
+    : { cluster, definition: readingOnly(definition) };
 }

@@ -4,7 +4,7 @@ import type { Cluster, Redis } from 'ioredis';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
-import { type ClusterQueue, clusterPayload, type QueueName, selectPayload } from './payloads.ts';
+import { type ClusterQueue, clusterPayload, type DryRun, type QueueName, selectPayload } from './payloads.ts';
 
 const TICK_MS = 500;
 const FORGET = { removeOnComplete: true, removeOnFail: true };
@@ -38,9 +38,9 @@ export class Producer {
   }
 
   /** Gives the job's id. It is random, so that after Redis lost its data no other job can answer to it. */
-  async addSelect(cluster: string, definition: Definition): Promise<string> {
+  async addSelect(cluster: string, definition: Definition, dryRun?: DryRun): Promise<string> {
     const jobId = randomUUID();
-    await this.#queue('select').add('select', selectPayload(cluster, definition), { jobId });
+    await this.#queue('select').add('select', selectPayload(cluster, definition, dryRun), { jobId });
     return jobId;
   }
 

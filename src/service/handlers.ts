@@ -3,6 +3,7 @@ import { reconcile } from '../jobs/reconcile.ts';
 import { selectOnce } from '../jobs/select.ts';
 import { watchCluster } from '../jobs/watch/cluster.ts';
 import { writeCluster } from '../jobs/write/cluster.ts';
+import { planOnce } from '../jobs/write/dry-run.ts';
 import type { Clusters } from '../kube/clusters.ts';
 import { clusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
@@ -74,7 +75,9 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   });
 
   async function select(delivery: Delivery): Promise<Result> {
-    const done = await selectOnce(contextOf('select', delivery), parseSelectPayload(delivery.data), delivery.attempt);
+    const [context, payload] = [contextOf('select', delivery), parseSelectPayload(delivery.data)];
+    if (payload.dryRun) return planOnce(context, payload);
+    const done = await selectOnce(context, payload, delivery.attempt);
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
   }
 

@@ -1,6 +1,6 @@
 import { clusterRef } from '../model/cluster.ts';
 import type { Labels } from '../model/labels.ts';
-import { type Command, type Database, update } from './database.ts';
+import { type Command, type Database, type Guard, update } from './database.ts';
 import { collectDefinition, readDefinitions } from './definitions.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
 import { readObserved, unchangedSince } from './observed.ts';
@@ -14,7 +14,16 @@ function touchRegistry({ keys }: Database, id: string, token: number, membership
   return [['HSET', keys.revisions, REGISTRY, String(token)], ...(kind ? [[membership, keys.namesakes(name), id]] : [])];
 }
 
-/** Registers a cluster, or replaces its labels. True if that gave it a target or took one away. */
+/** Their templates may read the cluster's labels. */
+async function syncSetsAmong(db: Database, targets: readonly Target[]): Promise<Target[]> {
+  const records = await readDefinitions(
+    db,
+    targets.map(({ definition }) => definition),
+  );
+  return targets.filter(({ definition }) => records.get(definition)?.writes === 'SyncSet');
+}
+
+/** Registers a cluster, or replaces its labels. True if that changed what is wanted there. */
 export function registerCluster(db: Database, cluster: string, labels: Labels): Promise<boolean> {
   const { keys } = db;
   return update(db, async () => {
@@ -34,17 +43,22 @@ export function registerCluster(db: Database, cluster: string, labels: Labels): 
       if (old?.wanted.named || Boolean(old) === covers(record, cluster, labels)) return [];
       return [{ definition, cluster, wanted: old ? removal(token) : { generation: token, request: token } }];
     });
+    const rerun = before === encode({ labels }) ? [] : await syncSetsAmong(db, [...current.values()]);
     return {
       guards: [
         [['HGET', keys.revisions, SELECTORS], revision],
         [['HGET', keys.registry, cluster], before],
+        ...rerun.map(
+          ({ definition, wanted }): Guard => [['HGET', keys.target(definition, cluster), 'wanted'], encode(wanted)],
+        ),
       ],
       writes: [
         ['HSET', keys.registry, cluster, encode({ labels })],
         ...touchRegistry(db, cluster, token, 'SADD'),
+        ...rerun.flatMap((target) => writeWanted(keys, { ...target, wanted: { ...target.wanted, request: token } })),
         ...written.flatMap((target) => writeWanted(keys, target)),
       ],
-      value: written.length > 0,
+      value: written.length + rerun.length > 0,
     };
   });
 }

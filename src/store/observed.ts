@@ -2,6 +2,7 @@ import { clusterRef } from '../model/cluster.ts';
 import { sortByObject } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { lastAnswer, subjectOf } from '../model/status.ts';
+import { type SyncProgress, withSyncStatus } from '../model/sync-status.ts';
 import { type Database, type Guard, inBatches } from './database.ts';
 import { readDefinitions } from './definitions.ts';
 import type { Keys } from './keys.ts';
@@ -13,9 +14,10 @@ export interface Observed extends Target {
   result?: Result;
   /** What the feed has told so far. They are the result's, unless a change of identity discarded those. */
   matches: Match[];
+  progress?: object;
 }
 
-type Fields = [wanted: string | null, state: string | null, result: string | null];
+type Fields = [wanted: string | null, state: string | null, result: string | null, progress: string | null];
 
 /** Those of `ids` that exist. */
 export async function readObserved(db: Database, ids: readonly TargetId[]): Promise<Observed[]> {
@@ -23,12 +25,12 @@ export async function readObserved(db: Database, ids: readonly TargetId[]): Prom
   for (const batch of inBatches(ids, 100)) {
     const replies = await db.read<unknown[]>(
       ...batch.flatMap(({ definition, cluster }) => [
-        ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state', 'result'],
+        ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state', 'result', 'progress'],
         ['HVALS', db.keys.matches(definition, cluster)],
       ]),
     );
     for (const [index, { definition, cluster }] of batch.entries()) {
-      const [wanted, state, header] = replies[2 * index] as Fields;
+      const [wanted, state, header, progress] = replies[2 * index] as Fields;
       if (!wanted) continue;
       const matches = sortByObject((replies[2 * index + 1] as string[]).map((text) => JSON.parse(text) as Match));
       const result = decode<Result>(header);
@@ -40,6 +42,7 @@ export async function readObserved(db: Database, ids: readonly TargetId[]): Prom
         state: decode<RunState>(state),
         result,
         matches,
+        progress: decode<object>(progress),
       });
     }
   }
@@ -63,7 +66,7 @@ export function resultFor({ state, result }: Observed, impersonate: string | und
 /** Provisioning and Removing are not stored: they are a target whose generation no run has completed yet. */
 function present(record: DefinitionRecord, target: Observed): Result {
   const { wanted, state, result, cluster } = target;
-  if (result && state?.generation === wanted.generation && !state.waiting) return result;
+  if (result && state?.generation === wanted.generation && (!state.waiting || state.failing)) return result;
   return {
     ...subjectOf(record, clusterRef(cluster)),
     status: wanted.removing ? 'Removing' : 'Provisioning',
@@ -77,7 +80,11 @@ export async function readResults(db: Database, ids: readonly TargetId[]): Promi
   const records = await readDefinitions(db, [...new Set(observed.map(({ definition }) => definition))]);
   return observed.flatMap((target) => {
     const record = records.get(target.definition);
-    return record ? [present(record, target)] : [];
+    if (!record) return [];
+    const result = present(record, target);
+    return record.writes === 'SyncSet'
+      ? withSyncStatus(result, record.document, target.progress as SyncProgress | undefined)
+      : result;
   });
 }
 

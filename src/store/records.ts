@@ -50,6 +50,8 @@ export interface RunState {
   due: number;
   /** The run left work under way and no result: `result` is still that of an earlier one. */
   waiting?: true;
+  /** That earlier result is a failure that stands until the work is done. */
+  failing?: true;
   /** The result is Removed. */
   removed?: true;
   impersonate?: string;

@@ -10,6 +10,12 @@ export async function readRegistry(db: Database): Promise<Map<string, Labels>> {
   return new Map(ids.map((id, index) => [id, decode<ClusterRecord>(texts[index])?.labels ?? {}]));
 }
 
+/** Undefined for a cluster that is not registered. */
+export async function readLabels(db: Database, cluster: string): Promise<Labels | undefined> {
+  const [text] = await db.read<[string | null]>(['HGET', db.keys.registry, cluster]);
+  return decode<ClusterRecord>(text)?.labels;
+}
+
 /** Cluster ids for names. A bare name is a kubeconfig context, unless only a management cluster is registered under it. */
 export async function resolveClusters(db: Database, names: readonly string[]): Promise<string[]> {
   if (names.length === 0) return [];

@@ -17,8 +17,9 @@ export interface Run {
   /** Taken before the run read the cluster. */
   token: number;
   impersonate?: string;
+  writes?: true;
   /** Called again if another writer comes between. It gives no result while work is under way. */
-  conclude(previous: Result | undefined): { result?: Result; due: number };
+  conclude(previous: Result | undefined): { result?: Result } & Pick<RunState, 'due' | 'failing'>;
 }
 
 export function removedResult(subject: Subject): Result {
@@ -38,14 +39,14 @@ function fieldOf(match: Match): string {
 
 function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { after: Observed } {
   const { definition, cluster, wanted } = before;
-  const { result, due } = run.conclude(resultFor(before, run.impersonate));
+  const { result, due, failing } = run.conclude(resultFor(before, run.impersonate));
   const revision = (before.state?.revision ?? 0) + 1;
   const state: RunState = {
     generation: wanted.generation,
     token: run.token,
     revision,
     due,
-    ...(result ? { impersonate: run.impersonate } : { impersonate: before.state?.impersonate, waiting: true }),
+    ...(result ? { impersonate: run.impersonate } : { impersonate: before.state?.impersonate, waiting: true, failing }),
     ...(result?.status === 'Removed' && { removed: true }),
   };
   const key = keys.target(definition, cluster);
@@ -66,7 +67,7 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
       ]),
       ...(state.removed ? [['HDEL', key, 'progress']] : []),
       [result.stale ? 'SADD' : 'SREM', keys.stale, key],
-      ...changesOf(before.result, result, diff).map((change) => appendEvent(keys, change)),
+      ...changesOf(before.result, result, diff, run.writes).map((change) => appendEvent(keys, change)),
     ],
     after: { definition, cluster, wanted, state, result, matches },
   };

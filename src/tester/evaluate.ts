@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Definition, parseDefinition } from '../model/definition.ts';
+import { type Definition, parseDefinition, readingOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -54,7 +54,8 @@ export async function evaluate(
   validate(argumentsSchema, { objects, options });
   // A copy, so that the caller may change an object for the next call before this one has ended.
   const copies = JSON.parse(JSON.stringify(objects)) as KubeObject[];
-  const definition = typeof policy === 'string' ? scriptSelection(policy, copies) : parseDefinition(policy);
+  const definition =
+    typeof policy === 'string' ? scriptSelection(policy, copies) : readingOnly(parseDefinition(policy));
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');
   }

@@ -9,12 +9,16 @@ import { readCheckedPolicies } from '../policies.ts';
 
 export const run: Run = async (files, flags) => {
   const definitions = await readCheckedPolicies(files, flags);
-  const results = await withLink(flags, (link) => submit(link, definitions, changeOf(flags)));
+  const results = await withLink(flags, (link) =>
+    submit(link, definitions, { ...changeOf(flags), dryRun: flags.dryRun }),
+  );
   const targeted = new Set(results.map(definitionId));
   for (const definition of definitions.filter((it) => !targeted.has(definitionId(it)))) {
-    warn(`${shortName(definition)} is stored, but its clusterSelector matches no registered cluster yet`);
+    warn(
+      `${shortName(definition)} ${flags.dryRun ? 'would be' : 'is'} stored, but its clusterSelector matches no registered cluster yet`,
+    );
   }
-  if (flags.wait) return report(results, flags);
+  if (flags.wait || flags.dryRun) return report(results, flags);
   // A failure shown here is that of an earlier run.
   report(results, flags, fleetLines);
   return 0;

@@ -2,6 +2,7 @@ import { clusterId } from '../../model/cluster.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { Result, Status } from '../../model/result.ts';
 import { shortName, titleOf } from './results.ts';
+import { inventorySummary } from './sync.ts';
 import { indented, paragraphs, type Row, table } from './table.ts';
 import { plural } from './terminal.ts';
 
@@ -22,7 +23,8 @@ function resultRow(result: Result): Row {
     CLUSTER: clusterId(result.cluster),
     STATUS: result.status,
     REASON: result.reason,
-    MATCHES: matchesCell(result),
+    MATCHES: result.inventory ? undefined : matchesCell(result),
+    SYNCED: result.inventory && result.status !== 'Removed' ? inventorySummary(result) : undefined,
     'LAST SUCCESS': result.lastSuccessTime?.replace(/\.\d+/, ''),
   };
 }
@@ -39,7 +41,9 @@ function definitionRow([name, results]: [string, Result[]]): Row {
     FAILED: counted('Failed'),
     PENDING: counted('Provisioning', 'Removing'),
     REMOVED: counted('Removed') || undefined,
-    MATCHES: unknown > 0 ? `${matches}, and unknown on ${plural(unknown, 'cluster')}` : matches,
+    MATCHES: results[0]?.inventory
+      ? undefined
+      : `${matches}${unknown > 0 ? `, and unknown on ${plural(unknown, 'cluster')}` : ''}`,
   };
 }
 

@@ -5,6 +5,7 @@ import type { Labels } from '../../model/labels.ts';
 import { describeObject } from '../../model/object.ts';
 import type { Match, Result, ScriptFailure } from '../../model/result.ts';
 import type { Flags } from '../flags.ts';
+import { inventoryLines, inventorySummary, planLines, planSummary } from './sync.ts';
 import { indented, paragraphs, type Row, table } from './table.ts';
 import { plural, printJson, printLines } from './terminal.ts';
 
@@ -45,8 +46,11 @@ export function faultLines({ failureMessage = '', errors, counts }: Omit<Result,
   ];
 }
 
-function headline({ status, reason, counts, partial, attempts = 0 }: Result): string {
+function headline(result: Result): string {
+  const { status, reason, counts, partial, attempts = 0 } = result;
+  if (result.plan) return planSummary(result);
   if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  if (result.inventory && status !== 'Removed') return `${status}, ${inventorySummary(result)}`;
   if (status !== 'Provisioned' || !counts) return status;
   return [
     `Provisioned, ${counts.matched} of ${counts.listed} matched`,
@@ -67,10 +71,15 @@ function answerLines({ matches = [], classification, stale, lastSuccessTime }: R
   return lines;
 }
 
+function bodyLines(result: Result): string[] {
+  if (result.plan) return planLines(result.plan);
+  return result.inventory ? inventoryLines(result) : answerLines(result);
+}
+
 function resultLines(result: Result): string[] {
   const unconfirmed = table((result.unconfirmedMatches ?? []).map(matchRow));
   if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
-  const details = [...faultLines(result), ...unconfirmed, ...answerLines(result)];
+  const details = [...faultLines(result), ...unconfirmed, ...bodyLines(result)];
   return [`${titleOf(result)}: ${headline(result)}`, ...indented(details)];
 }
 

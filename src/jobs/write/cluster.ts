@@ -1,10 +1,11 @@
 import { clusterRef } from '../../model/cluster.ts';
+import type { Result } from '../../model/result.ts';
 import { subjectOf } from '../../model/status.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import { holdTarget } from '../../store/progress.ts';
 import { expireTargets, type Run } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
-import { isRemoved, readTargets, type TargetId } from '../../store/targets.ts';
+import { isAnswered, isRemoved, readTargets, type Target, type TargetId } from '../../store/targets.ts';
 import { type Assignment, assignmentsOn, dueTime, isWriting, prepare, recordAll } from '../assignments.ts';
 import type { JobContext } from '../context.ts';
 import { nextRunTime } from '../timing.ts';
@@ -16,15 +17,22 @@ const SLOW_MS = 5000;
 
 const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
 
+/** Or a set that never becomes ready would show its failure only for the moment between two waits. */
+function stillFails(target: Target, previous: Result | undefined): true | undefined {
+  const shown = isAnswered(target) && (!target.state?.waiting || target.state.failing);
+  return (shown && (previous?.reason === 'Timeout' || previous?.reason === 'NotReady')) || undefined;
+}
+
 function writeRunOf({ target, record }: Assignment, token: number, outcome: WriteOutcome, keepRemovedMs: number): Run {
   const { wanted, state, cluster } = target;
   return {
     target,
     token,
     impersonate: record.impersonate,
+    writes: true,
     conclude(previous) {
       const now = Date.now();
-      if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs };
+      if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs, failing: stillFails(target, previous) };
       const result = resultOf(subjectOf(record, clusterRef(cluster)), outcome, Boolean(wanted.removing), previous);
       if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
       if (result.reason)

@@ -3,9 +3,10 @@ import type { Result } from '../../model/result.ts';
 import { failureOf, type Subject, settle } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { Wanted } from '../../store/records.ts';
+import { syncSetWriter } from './sync-set.ts';
 import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
 
-const WRITERS: Partial<Record<Writes['type'], Writer>> = {};
+const WRITERS: Partial<Record<Writes['type'], Writer>> = { SyncSet: syncSetWriter };
 
 /** Gives a run to the writer of its type. Rejects only if the job is aborted, or Redis is away. */
 export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | 'orphan'>): Promise<WriteOutcome> {

@@ -36,6 +36,8 @@ export const envelopeSchema = z.strictObject({
   status: ignored,
 });
 
+export type Metadata = z.output<typeof envelopeSchema>['metadata'];
+
 export const targetFields = {
   clusters: z.array(clusterIdSchema).optional(),
   clusterSelector: z
@@ -56,4 +58,4 @@ export interface Content {
 }
 
 /** Validates the `spec` of one document kind, and throws Invalid. Paths given to `origin` start with `spec`. */
-export type SpecReader = (spec: Record<string, unknown>, origin: Origin) => Content;
+export type SpecReader = (spec: Record<string, unknown>, origin: Origin, metadata: Metadata) => Content;

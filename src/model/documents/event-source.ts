@@ -23,8 +23,8 @@ const readFlat: SpecReader = (value, origin) => {
   };
 };
 
-export const readEventSource: SpecReader = (value, origin) => {
-  if (isFlat(value)) return readFlat(value, origin);
+export const readEventSource: SpecReader = (value, origin, metadata) => {
+  if (isFlat(value)) return readFlat(value, origin, metadata);
   const fields = validate(specSchema, value, origin, ['spec']);
   if (fields.resourceSelectors.length === 0) {
     throw invalid([{ path: ['spec', 'resourceSelectors'], message: 'needs at least one selector' }], origin);

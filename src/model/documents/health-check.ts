@@ -25,8 +25,8 @@ const readFlat: SpecReader = (value, origin) => {
   };
 };
 
-export const readHealthCheck: SpecReader = (value, origin) => {
-  if (isFlat(value)) return readFlat(value, origin);
+export const readHealthCheck: SpecReader = (value, origin, metadata) => {
+  if (isFlat(value)) return readFlat(value, origin, metadata);
   const fields = validate(specSchema, value, origin, ['spec']);
   return {
     spec: {

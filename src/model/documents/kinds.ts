@@ -4,6 +4,7 @@ import type { SpecReader } from './envelope.ts';
 import { readEventSource } from './event-source.ts';
 import { readHealthCheck } from './health-check.ts';
 import { readSelection } from './selection.ts';
+import { readHiveSyncSet, readSelectorSyncSet, readSyncSet } from './sync-set.ts';
 
 export interface DocumentKind {
   group: string;
@@ -15,8 +16,11 @@ export interface DocumentKind {
 
 export const DOCUMENT_KINDS: readonly DocumentKind[] = [
   { group: 'moonsieve.dev', version: 'v1', kind: 'Selection', read: readSelection },
+  { group: 'moonsieve.dev', version: 'v1', kind: 'SyncSet', read: readSyncSet },
   { group: 'lib.projectsveltos.io', kind: 'EventSource', read: readEventSource },
   { group: 'lib.projectsveltos.io', kind: 'HealthCheck', read: readHealthCheck },
   { group: 'lib.projectsveltos.io', kind: 'Classifier', read: readClassifier },
   { group: 'apps.projectsveltos.io', kind: 'Cleaner', read: readCleaner },
+  { group: 'hive.openshift.io', kind: 'SyncSet', read: readHiveSyncSet },
+  { group: 'hive.openshift.io', kind: 'SelectorSyncSet', read: readSelectorSyncSet },
 ];

@@ -5,7 +5,7 @@ import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
 import { type Entry, withoutRepeats } from '../../files/objects.ts';
-import { type Definition, definitionId } from '../../model/definition.ts';
+import { type Definition, definitionId, readingOnly } from '../../model/definition.ts';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
@@ -55,7 +55,7 @@ export async function openTestFile(file: string, documents: Document[], context:
       throw invalid([{ path: ['policy'], message: messageOf(error).replace('--kind', '`kind`') }], origin);
     },
   );
-  return { ...fields, file, origin, definition: pick(definitions, fields.definition, origin) };
+  return { ...fields, file, origin, definition: readingOnly(pick(definitions, fields.definition, origin)) };
 }
 
 /** Why a case would pass whatever the policy's scripts say, if it would. */

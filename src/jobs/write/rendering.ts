@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import type { Document } from '../../files/document.ts';
+import { parseManifest } from '../../files/documents.ts';
+import type { TextFile } from '../../files/input.ts';
+import { clusterRef } from '../../model/cluster.ts';
+import { MoonsieveError } from '../../model/errors.ts';
+import type { Labels } from '../../model/labels.ts';
+import { type Dialect, mapStrings, replaceVariables, type Variable } from '../../model/template.ts';
+
+export type Lookup = (variable: Variable) => string;
+
+/** `labels` is absent for a cluster that is not registered. As in Hive, `fromCDLabel` gives "" for a missing label. */
+export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
+  return (variable) => {
+    if ('field' in variable) {
+      const value = clusterRef(cluster)[variable.field];
+      if (value !== undefined) return value;
+      throw new MoonsieveError(
+        'Invalid',
+        `a template uses the namespace of cluster ${cluster}, and a context has none`,
+      );
+    }
+    const { label, optional } = variable;
+    if (labels && (Object.hasOwn(labels, label) || optional))
+      return Object.hasOwn(labels, label) ? (labels[label] ?? '') : '';
+    const missing = `a template uses the label ${JSON.stringify(label)}, which cluster ${cluster} does not have`;
+    throw new MoonsieveError('Invalid', `${missing}: set it with moonsieve cluster add`);
+  };
+}
+
+/**
+ * Parses YAML or JSON text that may be a template. The parser sees a plain word in place of each variable, and the values
+ * go into the parsed strings afterwards, so that none of them can be read as syntax, or as a number.
+ */
+export async function parseContent(
+  { file, text }: TextFile,
+  dialect: Dialect | undefined,
+  lookup: Lookup,
+): Promise<Document[]> {
+  if (!dialect) return parseManifest({ file, text });
+  const mark = `v${randomBytes(12).toString('hex')}v`;
+  const values: string[] = [];
+  const marked = replaceVariables(text, dialect, (variable) => `${mark}${values.push(lookup(variable)) - 1}v`);
+  const marks = new RegExp(String.raw`${mark}(\d+)v`, 'g');
+  const fill = (part: string): string => part.replace(marks, (_, index: string) => values[Number(index)] ?? '');
+  const documents = await parseManifest({ file, text: marked });
+  return documents.map(({ value, origin }) => ({ value: mapStrings(value, fill), origin }));
+}

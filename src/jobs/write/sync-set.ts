@@ -1,0 +1,137 @@
+import type { DesiredSet, Step, SyncResult } from '../../apply/set.ts';
+import { sync } from '../../apply/sync.ts';
+import { clusterRef } from '../../model/cluster.ts';
+import { definitionId } from '../../model/definition.ts';
+import { placed } from '../../model/errors.ts';
+import { hashAnswer, hashParts } from '../../model/hash.ts';
+import { rowKey } from '../../model/inventory.ts';
+import { objectKey } from '../../model/object.ts';
+import type { Completed, Failure, Outcome } from '../../model/result.ts';
+import type { SyncProgress } from '../../model/sync-status.ts';
+import { type SyncSetWrites, writeScriptsOf } from '../../model/writes.ts';
+import { evaluate } from '../evaluation.ts';
+import { type Rendered, renderSet } from './content.ts';
+import { healthHook } from './health.ts';
+import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
+
+const MIN_WAIT_MS = 250;
+const MAX_WAIT_MS = 5000;
+
+const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes as SyncSetWrites;
+
+const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progress as SyncProgress | undefined;
+
+function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
+  const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
+  const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
+  return { owner: definitionId(run.definition), ...content, mode, behavior, adoption, prune, wait, timeoutMs };
+}
+
+/** The progress as a run begins: what it knew, under the hash that it now tries. */
+function begin(run: WriteRun, hash: string, closed?: true): SyncProgress {
+  const before = progressOf(run);
+  const { secretMappings = [], patches = [] } = writesOf(run);
+  const inventory = before?.inventory ?? { objects: [] };
+  const tracked = new Set(inventory.objects.map(rowKey));
+  const mapped = secretMappings.map(({ targetRef }) => objectKey({ apiVersion: 'v1', kind: 'Secret', ...targetRef }));
+  const probed = new Date().toISOString();
+  return {
+    inventory,
+    hash,
+    mapped: [...new Set([...mapped, ...(before?.mapped.filter((key) => tracked.has(key)) ?? [])])],
+    patches:
+      before?.hash === hash
+        ? before.patches
+        : patches.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name })),
+    closed,
+    probed,
+    changed: before?.changed ?? probed,
+  };
+}
+
+function conclude(progress: SyncProgress, before: SyncProgress | undefined, steps: readonly Step[]): SyncProgress {
+  const patches = progress.patches.map((patch, index) => {
+    const step = steps.find((it) => it.patch === index);
+    if (step?.outcome !== 'Succeeded' && step?.outcome !== 'Failed') return patch;
+    return { ...patch, outcome: step.outcome, message: step.message };
+  });
+  const unknown = steps.find(({ reason }) => reason === 'KindNotServed')?.message;
+  const summary = (it: SyncProgress | undefined): string =>
+    JSON.stringify([
+      it?.inventory.objects.map(({ name, strategy, actuation }) => [name, strategy, actuation]),
+      it?.patches.map(({ outcome }) => outcome),
+      it?.unknown,
+    ]);
+  const after = { ...progress, patches, unknown };
+  return summary(after) === summary(before) ? after : { ...after, changed: after.probed };
+}
+
+function outcomeOf({ state, failure, inventory }: SyncResult): WriteOutcome {
+  if (state !== 'Waiting') return { failure };
+  const waitedMs = Date.now() - (inventory.waiting?.since ?? Date.now());
+  return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
+}
+
+async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress): Promise<WriteOutcome> {
+  const { context, cluster, definition, dryRun } = run;
+  const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const result = await sync(api, set, progress.inventory, {
+    save: (inventory) => run.save({ ...progress, inventory }),
+    health: healthHook(run, writesOf(run), api),
+    dryRun,
+    signal: context.signal,
+  });
+  await run.save(conclude({ ...progress, inventory: result.inventory }, progressOf(run), result.steps));
+  return {
+    ...outcomeOf(result),
+    fields: dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
+  };
+}
+
+/** Nothing if the set has no gate. A gate that could not judge every object has failed. */
+async function readGate({ context, cluster, definition }: WriteRun): Promise<Completed | Failure | undefined> {
+  if (definition.spec.resourceSelectors.length === 0) return undefined;
+  const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const outcome = (await evaluate(context, cluster, [{ definition }], api))[0] as Outcome;
+  if ('reason' in outcome || outcome.counts.errors === 0) return outcome;
+  const { errors, counts } = outcome;
+  const [first] = errors;
+  const message = `spec.when could not judge every object, so nothing was written: ${first && placed(first.message, first)}`;
+  return { reason: 'LuaError', message, errors, counts };
+}
+
+/** A closed gate makes the set an empty one, which prunes only if it has opted in. Otherwise nothing is touched. */
+async function withdraw(run: WriteRun, hash: string): Promise<WriteOutcome> {
+  const set = desiredSet(run, { hash: hashParts([hash, 'closed']), objects: [], patches: [] });
+  const progress = begin(run, hash, true);
+  if (set.mode === 'Sync' && set.prune?.empty) return converge(run, set, progress);
+  await run.save({ ...progress, inventory: { ...progress.inventory, waiting: undefined } });
+  return { fields: run.dryRun ? { plan: [] } : {} };
+}
+
+export const syncSetWriter: Writer = {
+  async apply(run) {
+    const { context, definition } = run;
+    await context.engine.check(definition.spec, writeScriptsOf(definition.writes));
+    const gate = await readGate(run);
+    if (gate && 'reason' in gate) return { failure: gate };
+    // Behind a closed gate nothing is rendered: such a cluster need not have the labels that the templates use.
+    const content = gate?.answer.matches.length === 0 ? undefined : await renderSet(run, writesOf(run));
+    const { hash } = content ?? definition;
+    const outcome = content
+      ? await converge(run, desiredSet(run, content), begin(run, hash))
+      : await withdraw(run, hash);
+    if (outcome.failure) return { ...outcome, fields: { ...outcome.fields, hash } };
+    const resultHash = hashParts([hash, ...(gate ? [hashAnswer(gate.answer)] : [])]);
+    const found = gate && { matches: gate.answer.matches, counts: gate.counts };
+    return { ...outcome, fields: { ...outcome.fields, ...found, hash, observedHash: hash, resultHash } };
+  },
+
+  async remove(run) {
+    const { hash } = run.definition;
+    const progress = begin(run, hash);
+    if (progress.inventory.objects.length === 0) return {};
+    requireWrites(run.context);
+    return converge(run, { ...desiredSet(run, { hash, objects: [], patches: [] }), removing: true }, progress);
+  },
+};

@@ -1,0 +1,185 @@
+import { z } from 'zod';
+import { clusterIdSchema } from '../cluster.ts';
+import { durationSchema } from '../duration.ts';
+import { messageOf } from '../errors.ts';
+import { isJsonObject, type Json } from '../json.ts';
+import { labelSelectorSchema } from '../labels.ts';
+import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
+import type { SelectionSpec } from '../selection.ts';
+import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../template.ts';
+import { invalid, validate } from '../validate.ts';
+import { dialectOf, type SyncSetWrites } from '../writes.ts';
+import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
+import { inlineManifestSchema, patchSchema } from './manifests.ts';
+import {
+  namespaceSchema,
+  requiredScriptSchema,
+  resourceSelectorSchema,
+  selectorFields,
+  selectorOf,
+} from './resource-selector.ts';
+import { selectionSpecSchema } from './selection.ts';
+
+const nameSchema = z.string().regex(/^[a-z0-9][-a-z0-9.]{0,252}$/, {
+  error: ({ input }) => `${JSON.stringify(input)} is not the name of a ConfigMap or Secret`,
+});
+
+const sourceSchema = z.strictObject({ name: nameSchema, namespace: namespaceSchema.optional() });
+
+const gateSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregatedSelection: true, onError: true });
+
+/** What the three kinds share. Hive's take our fields too, or they could never opt in to a prune. */
+const commonSchema = z.strictObject({
+  resources: z.array(inlineManifestSchema).default([]),
+  patches: z.array(patchSchema).default([]),
+  secretMappings: z
+    .array(
+      z.strictObject({
+        sourceRef: sourceSchema,
+        targetRef: sourceSchema.extend({ namespace: namespaceSchema.min(1, 'is required') }),
+      }),
+    )
+    .default([]),
+  policyRefs: z.array(sourceSchema.extend({ kind: z.enum(['ConfigMap', 'Secret']) })).default([]),
+  resourceApplyMode: z.enum(['Upsert', 'Sync', '']).optional(),
+  applyBehavior: z.enum(['Apply', 'CreateOnly', 'CreateOrUpdate', '']).optional(),
+  inventoryPolicy: z.enum(['AdoptAndKeep', 'AdoptIfNoInventory', 'MustMatch']).optional(),
+  allowPrune: z
+    .array(z.enum(['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim', 'EmptySet']))
+    .default([]),
+  when: z.looseObject({}).optional(),
+  wait: z.boolean().optional(),
+  timeout: durationSchema.optional(),
+  health: z
+    .array(z.strictObject({ group: selectorFields.group, kind: selectorFields.kind, script: requiredScriptSchema }))
+    .default([]),
+  interval: durationSchema.optional(),
+});
+
+type Fields = z.output<typeof commonSchema>;
+
+const hiveSchema = commonSchema.extend({
+  enableResourceTemplates: z.boolean().optional(),
+  enablePatchTemplates: z.boolean().optional(),
+});
+
+export const syncSetSpecSchema = commonSchema.extend(targetFields);
+
+const hiveSyncSetSchema = hiveSchema.extend({
+  clusterDeploymentRefs: z.array(z.strictObject({ name: clusterIdSchema })).default([]),
+});
+
+const selectorSyncSetSchema = hiveSchema.extend({ clusterDeploymentSelector: labelSelectorSchema.prefault({}) });
+
+const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+
+function gateOf(when: unknown, origin: Origin): SelectionSpec {
+  const path = ['spec', 'when'];
+  if (!isJsonObject(when)) return { resourceSelectors: [] };
+  if (!('resourceSelectors' in when)) {
+    return { resourceSelectors: [selectorOf(validate(resourceSelectorSchema, when, origin, path), path, origin)] };
+  }
+  const fields = validate(gateSchema, when, origin, path);
+  return {
+    resourceSelectors: fields.resourceSelectors.map((selector, index) =>
+      selectorOf(selector, [...path, 'resourceSelectors', index], origin),
+    ),
+    aggregatedSelection: scriptAt(fields.aggregatedSelection, [...path, 'aggregatedSelection'], origin),
+    onError: fields.onError === 'Skip' ? 'Skip' : undefined,
+  };
+}
+
+/** Hive's rule: a set that has a namespace reads from that one alone, and any other must say where it reads. */
+function sourceNamespace(given: string | undefined, own: string | undefined, at: FieldPath, origin: Origin): string {
+  const namespace = given || own;
+  if (namespace && (!own || namespace === own)) return namespace;
+  const message = own
+    ? `a set in namespace ${own} may read only from there`
+    : 'is required, since the set has no namespace of its own';
+  throw invalid([{ path: ['spec', ...at, 'namespace'], message }], origin);
+}
+
+function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): SyncSetWrites {
+  if (fields.health.length > 0 && !fields.wait) {
+    throw invalid([{ path: ['spec', 'health'], message: 'has no effect without wait: true' }], origin);
+  }
+  return {
+    type: 'SyncSet',
+    resources: some(fields.resources),
+    patches: some(
+      fields.patches.map(({ applyMode: _unread, namespace, patchType, ...patch }) => ({
+        ...patch,
+        namespace: namespace || undefined,
+        patchType: patchType || 'strategic',
+      })),
+    ),
+    secretMappings: some(
+      fields.secretMappings.map(({ sourceRef, targetRef }, index) => {
+        const from = sourceNamespace(sourceRef.namespace, namespace, ['secretMappings', index, 'sourceRef'], origin);
+        return { sourceRef: { name: sourceRef.name, namespace: from }, targetRef };
+      }),
+    ),
+    policyRefs: some(
+      fields.policyRefs.map((ref, index) => ({
+        ...ref,
+        namespace: sourceNamespace(ref.namespace, namespace, ['policyRefs', index], origin),
+      })),
+    ),
+    mode: fields.resourceApplyMode === 'Sync' ? 'Sync' : undefined,
+    behavior: fields.applyBehavior === 'Apply' ? undefined : fields.applyBehavior || undefined,
+    adoption: fields.inventoryPolicy === 'AdoptAndKeep' ? undefined : fields.inventoryPolicy,
+    allowPrune: some([...new Set(fields.allowPrune)].sort()),
+    wait: fields.wait || undefined,
+    health: some(
+      fields.health.flatMap(({ script: lua, ...type }, index) => {
+        const script = scriptAt(lua, ['spec', 'health', index, 'script'], origin);
+        return script ? [{ ...type, script }] : [];
+      }),
+    ),
+  };
+}
+
+function checkTemplates(writes: SyncSetWrites, origin: Origin): void {
+  const check = (value: Json, dialect: Dialect | undefined, path: FieldPath): void => {
+    try {
+      if (dialect) mapStrings(value, (text) => replaceVariables(text, dialect, () => ''));
+    } catch (error) {
+      throw invalid([{ path: ['spec', ...path], message: messageOf(error) }], origin);
+    }
+  };
+  writes.resources?.forEach((object, index) => {
+    check(object, dialectOf(writes, object), ['resources', index]);
+  });
+  writes.patches?.forEach(({ patch }, index) => {
+    check(patch, writes.patchTemplates, ['patches', index, 'patch']);
+  });
+}
+
+function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): Content {
+  const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
+  const writes: SyncSetWrites = {
+    ...writesOf(fields, metadata, origin),
+    timeoutMs: fields.timeout,
+    resourceTemplates: fields.enableResourceTemplates ? 'Hive' : annotated,
+    patchTemplates: fields.enablePatchTemplates ? 'Hive' : annotated,
+  };
+  checkTemplates(writes, origin);
+  return { spec: gateOf(fields.when, origin), writes, intervalMs: fields.interval };
+}
+
+export const readSyncSet: SpecReader = (value, origin, metadata) => {
+  const fields = validate(syncSetSpecSchema, value, origin, ['spec']);
+  return { ...contentOf(fields, metadata, origin), clusters: fields.clusters, clusterSelector: fields.clusterSelector };
+};
+
+export const readHiveSyncSet: SpecReader = (value, origin, metadata) => {
+  const fields = validate(hiveSyncSetSchema, value, origin, ['spec']);
+  return { ...contentOf(fields, metadata, origin), clusters: fields.clusterDeploymentRefs.map(({ name }) => name) };
+};
+
+export const readSelectorSyncSet: SpecReader = (value, origin, metadata) => {
+  const fields = validate(selectorSyncSetSchema, value, origin, ['spec']);
+  // The kind is cluster-scoped, so a server would drop the namespace.
+  const content = contentOf(fields, { ...metadata, namespace: undefined }, origin);
+  return { ...content, clusterSelector: fields.clusterDeploymentSelector };
+};

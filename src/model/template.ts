@@ -1,0 +1,57 @@
+import { MoonsieveError } from './errors.ts';
+import { isJsonObject, type Json } from './json.ts';
+
+export const TEMPLATE_ANNOTATION = 'projectsveltos.io/template';
+
+/** Sveltos reads fields of `.Cluster`, and Hive has the one function `fromCDLabel`. */
+export type Dialect = 'Sveltos' | 'Hive';
+
+export type Variable = { field: 'name' | 'namespace' } | { label: string; optional?: true };
+
+const ALLOWED: Record<Dialect, string> = {
+  Sveltos: '.Cluster.metadata.name, .namespace, .labels.KEY and index .Cluster.metadata.labels "KEY"',
+  Hive: 'fromCDLabel "KEY"',
+};
+
+const MAX_QUOTED = 80;
+const KEY = /"([^"\\]*)"|`([^`]*)`/g;
+const KEYS = String.raw`((?:\s+(?:${KEY.source}))+)`;
+const FIELDS = /^(?:\.[A-Za-z_]\w*)+$/;
+const INDEX = new RegExp(String.raw`^index\s+((?:\.[A-Za-z_]\w*)+)${KEYS}$`);
+const FROM_LABEL = new RegExp(`^fromCDLabel${KEYS}$`);
+
+const keysIn = (text = ''): string[] => Array.from(text.matchAll(KEY), ([, quoted, raw]) => quoted ?? raw ?? '');
+
+function variableOf(action: string, dialect: Dialect): Variable | undefined {
+  if (dialect === 'Hive') {
+    const [label, ...more] = keysIn(FROM_LABEL.exec(action)?.[1]);
+    return label === undefined || more.length > 0 ? undefined : { label, optional: true };
+  }
+  const [, fields = '', keys] = FIELDS.exec(action) ? ['', action] : (INDEX.exec(action) ?? []);
+  const [root, metadata, field, label, ...more] = [...fields.split('.').slice(1), ...keysIn(keys)];
+  if (root !== 'Cluster' || metadata !== 'metadata' || more.length > 0) return undefined;
+  if (label !== undefined) return field === 'labels' ? { label } : undefined;
+  return field === 'name' || field === 'namespace' ? { field } : undefined;
+}
+
+/** Replaces each `{{ … }}` by what `replace` gives for its variable. Throws Invalid for any other construct. */
+export function replaceVariables(text: string, dialect: Dialect, replace: (variable: Variable) => string): string {
+  return text.replace(/\{\{(.*?)(\}\}|$)/gs, (whole, action: string, end: string) => {
+    const variable = end && variableOf(action.trim(), dialect);
+    if (variable) return replace(variable);
+    const shown = JSON.stringify(whole.slice(0, MAX_QUOTED));
+    throw new MoonsieveError('Invalid', `${shown} is not supported: a template may only use ${ALLOWED[dialect]}`);
+  });
+}
+
+/** Changes only string values, so the structure stays. Throws Invalid if `change` would alter a key. */
+export function mapStrings<T extends Json>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
+  if (!isJsonObject(value)) return value;
+  const entries = Object.entries(value).map(([key, field]) => {
+    if (change(key) === key) return [key, mapStrings(field, change)];
+    throw new MoonsieveError('Invalid', 'a template variable stands in a key, and may only stand in a value');
+  });
+  return Object.fromEntries(entries) as T;
+}
