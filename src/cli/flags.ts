@@ -32,7 +32,7 @@ const objectName = z
   .string()
   .regex(
     /^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?\/)?[^/]+$/,
-    'is NAMESPACE/NAME, or NAME for an object without a namespace',
+    'must be NAMESPACE/NAME, or NAME for an object without a namespace',
   )
   .transform((value): { namespace?: string; name: string } => {
     const [name = '', namespace] = value.split('/').reverse();
@@ -41,7 +41,7 @@ const objectName = z
 
 const percentage = z
   .string()
-  .regex(/^(?:100(?:\.0+)?|\d{1,2}(?:\.\d+)?)%?$/, 'is a percentage, from 0 to 100')
+  .regex(/^(?:100(?:\.0+)?|\d{1,2}(?:\.\d+)?)%?$/, 'must be a percentage, from 0 to 100')
   .transform(Number.parseFloat);
 
 const flagsSchema = z

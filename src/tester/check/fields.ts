@@ -11,7 +11,7 @@ const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|').r
 
 /** What every object that has the parent has too. */
 const ALWAYS = anyOf(
-  '^(?:apiVersion|kind|metadata)$',
+  '^(?:apiVersion|kind|metadata|spec)$',
   '^metadata\\.(?:name|namespace|uid|resourceVersion|creationTimestamp|generation)$',
   '^metadata\\.ownerReferences[*]\\.(?:apiVersion|kind|name|uid)$',
   '\\.conditions[*]\\.(?:type|status)$',
@@ -19,8 +19,8 @@ const ALWAYS = anyOf(
 
 /** What the API server demands of its own kinds. */
 const REQUIRED = anyOf(
-  '^(?:spec|roleRef|involvedObject)$',
-  '^roleRef\\.',
+  '^(?:roleRef|involvedObject)$',
+  '^(?:roleRef|spec\\.scaleTargetRef)\\.(?:kind|name)$',
   '^spec\\.(?:jobTemplate|schedule|scaleTargetRef|maxReplicas)$',
   '\\.(?:jobTemplate|template)\\.spec$',
   'spec\\.(?:template|containers)$',
@@ -44,8 +44,15 @@ const OPTIONAL_BUILT_IN = anyOf(
   '\\.(?:resources\\.(?:limits|requests)|securityContext|\\w+Probe|state\\.(?:waiting|running|terminated))(?:\\.\\w+)?$',
 );
 
+/** Some groups under k8s.io, such as the Gateway API's, are custom resources. */
+const BUILT_IN_GROUP = anyOf(
+  '^[a-z]*$',
+  '^(?:admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events)\\.k8s\\.io$',
+  '^(?:flowcontrol\\.apiserver|networking|node|rbac\\.authorization|resource|scheduling|storage)\\.k8s\\.io$',
+);
+
 function isBuiltIn({ apiVersion }: ObjectRef): boolean {
-  return /^(?:[a-z]*|(?:rbac\.authorization|networking|storage)\.k8s\.io)$/.test(splitApiVersion(apiVersion).group);
+  return BUILT_IN_GROUP.test(splitApiVersion(apiVersion).group);
 }
 
 /** The field that a read found, unless it is an item of a list or one that no such object is without. */

@@ -1,6 +1,7 @@
 import { objectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { matchesLabels } from '../../model/labels.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
 import type { Health, Match, Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
@@ -90,6 +91,14 @@ function sourceOf(object: KubeObject, { namespaceLabels }: Selector, real: Sourc
   };
 }
 
+/** The labels that the object failed on. */
+function labelsOf({ metadata }: KubeObject, { labels: terms = [] }: Selector): string {
+  const labels = new Map(Object.entries(metadata?.labels ?? {}));
+  const keys = new Set(terms.filter((term) => !matchesLabels([term], metadata?.labels)).map(({ key }) => key));
+  const found = Array.from(keys, (key) => (labels.has(key) ? `${key}=${labels.get(key)}` : `no ${key}`));
+  return `the object has ${found.join(', ')}`;
+}
+
 /** Runs one selector on one object, so that no other object's error can get in the way. */
 export async function selectorStep(inquiry: Inquiry, index: number, object: KubeObject): Promise<SelectorStep> {
   const { definition, secrets } = inquiry;
@@ -105,7 +114,10 @@ export async function selectorStep(inquiry: Inquiry, index: number, object: Kube
 
   const kubernetesVersion = versionConstraints && (await source.serverVersion());
   const [fate] = await fatesOf({ definition: { ...definition, spec }, objects: [object], kubernetesVersion }, outcome);
-  if (fate?.by) return { index, outcome: 'filtered', by: fate.by, detail: fate.detail, rules: [], scripts };
+  if (fate?.by) {
+    const detail = fate.by === 'labels' ? `${fate.detail}, and ${labelsOf(object, selector)}` : fate.detail;
+    return { index, outcome: 'filtered', by: fate.by, detail, rules: [], scripts };
+  }
   const rules: SelectorStep['rules'] = [];
   for (const rule of selector.evaluateCEL ?? []) {
     const alone = { ...selector, evaluateCEL: [rule], evaluate: undefined, health: undefined };

@@ -1,0 +1,82 @@
+import { expect, test } from 'vitest';
+import { cli, cliJson } from '../support/cli.ts';
+import { cluster } from '../support/cluster.ts';
+import { tempDir } from '../support/temp.ts';
+
+const POLICY = `version: v1
+kind: ConfigMap
+labelFilters: [{key: env, operation: Equal, value: prod}]
+evaluate: |
+  function evaluate()
+    if obj.immutable then
+      return {matching = false}
+    end
+    return {matching = true, message = obj.data.mode}
+  end
+`;
+
+const configMap = (namespace: string, name: string, env: string) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { namespace, name, labels: { env } },
+  data: { mode: 'fast' },
+});
+
+const onFiles = (target: string) => {
+  const cwd = tempDir({ 'p.yaml': POLICY, 'in.json': JSON.stringify(configMap('shop', 'a', 'prod')) });
+  return cli(['select', 'p.yaml', '--from', 'in.json', '--explain', target], { cwd });
+};
+
+test('it prints the lines that ran, the fields that were read and what was returned', async () => {
+  expect(await onFiles('shop/a')).toEqual({
+    code: 0,
+    stderr: '',
+    stdout: `p on files
+  ConfigMap shop/a: match: fast
+    Selector 1: passed the filters, and was selected
+      evaluate ran these lines of p.yaml:
+        5 | function evaluate()
+        6 |   if obj.immutable then
+        9 |   return {matching = true, message = obj.data.mode}
+      It read:
+        LINE  FIELD      VALUE
+        6     immutable  nil (absent)
+        9     data.mode  "fast"
+      It returned {"matching":true,"message":"fast"}
+`,
+  });
+});
+
+test('a name without its namespace does not exist, and a malformed one is misuse', async () => {
+  const stdout = expect.stringMatching(/a without a namespace does not exist.*\n.*There is a ConfigMap shop\/a/);
+  expect(await onFiles('a')).toMatchObject({ code: 1, stdout });
+  expect(await onFiles('shop/a/b')).toMatchObject({ code: 2, stderr: expect.stringContaining('NAMESPACE/NAME') });
+});
+
+test('on a cluster it finds an object that the server would filter out, and tells absent from forbidden', async () => {
+  const namespace = await cluster.namespace();
+  await cluster.apply(configMap(namespace, 'a', 'dev'));
+  const { token } = await cluster.serviceAccount();
+  const cwd = tempDir({ 'p.yaml': POLICY, 'namespaces.yaml': 'version: v1\nkind: Namespace' });
+  const env = { KUBECONFIG: cluster.kubeconfig({ admin: {}, nobody: { token } }) };
+  const explain = (...args: string[]) => cliJson(['select', ...args], { cwd, env });
+
+  const both = await explain('p.yaml', '--explain', `${namespace}/a`, '--cluster', 'admin', '--cluster', 'nobody');
+  const detail = 'the policy wants env=prod, and the object has env=dev';
+  expect(both).toMatchObject({
+    code: 1,
+    explanations: [
+      { objects: [{ outcome: 'filtered', selectors: [{ by: 'labels', detail }] }] },
+      { reason: 'Forbidden' },
+    ],
+  });
+  expect(both.explanations[1]).not.toHaveProperty('objects');
+  expect(await explain('p.yaml', '--explain', `${namespace}/b`)).toMatchObject({
+    code: 1,
+    explanations: [{ objects: [], notFound: { types: 'v1 ConfigMap' } }],
+  });
+  expect(await explain('namespaces.yaml', '--explain', namespace)).toMatchObject({
+    code: 0,
+    explanations: [{ objects: [{ outcome: 'matched' }] }],
+  });
+});

@@ -1,0 +1,87 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { cli, cliJson, ROOT } from '../support/cli.ts';
+import { cluster } from '../support/cluster.ts';
+import { tempDir } from '../support/temp.ts';
+
+const NAMES = readdirSync(`${ROOT}lua/policies`).sort();
+const POD = JSON.stringify({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'web' },
+  spec: { containers: [{ name: 'app', image: 'nginx' }] },
+});
+
+test('every bundled policy passes its tests with every line covered', async () => {
+  const { code, failed, coverage } = await cliJson(['test', 'lua/policies', '--min-coverage', '100']);
+  expect({ code, failed }).toEqual({ code: 0, failed: 0 });
+  expect(coverage.files).toMatchObject(
+    NAMES.map((name) => ({ file: `lua/policies/${name}/${name}.yaml`, missed: [] })),
+  );
+});
+
+test('check finds nothing in any of them, and tries them all', async () => {
+  expect(await cliJson(['check', ...NAMES])).toMatchObject({
+    code: 0,
+    policies: NAMES.length,
+    findings: [],
+    untried: [],
+  });
+});
+
+test('the manual lists exactly these', () => {
+  const rows = readFileSync(`${ROOT}docs/policies.md`, 'utf8').matchAll(/^\| \[`([a-z-]+)`\]/gm);
+  expect(Array.from(rows, ([, name]) => name)).toEqual(NAMES);
+});
+
+test('a name stands for a policy in select, in test and in a test file, from any folder', async () => {
+  const own = 'policy: mutable-image-tags\ncases:\n  - {name: untagged, objects: [pod.json], matches: [{name: web}]}';
+  const cwd = tempDir({ 'pod.json': POD, 'own.test.yaml': own });
+  const { results } = await cliJson(['select', 'mutable-image-tags', '--from', 'pod.json'], { cwd });
+  expect(results).toMatchObject([{ name: 'mutable-image-tags', matches: [{ name: 'web' }] }]);
+  expect(await cliJson(['test', 'own.test.yaml', 'failed-jobs'], { cwd })).toMatchObject({ code: 0, passed: 3 });
+});
+
+test('a file of that name wins, and the error for a missing file lists the names', async () => {
+  const cwd = tempDir({ 'pod.json': POD, 'failed-jobs': 'version: v1\nkind: Pod' });
+  const { results } = await cliJson(['select', 'failed-jobs', '--from', 'pod.json'], { cwd });
+  expect(results).toMatchObject([{ matches: [{ kind: 'Pod' }] }]);
+  const { code, stderr } = await cli(['select', 'failed-job', '--from', 'pod.json'], { cwd });
+  expect(code).toBe(2);
+  expect(stderr).toContain('failed-job: cannot be read');
+  expect(stderr).toContain(NAMES.join(', '));
+});
+
+test('they all complete on a real API server, where a workload without Pods keeps what it names', async () => {
+  const namespace = await cluster.namespace();
+  const labels = { app: 'idle' };
+  for (const name of ['kept', 'forgotten']) {
+    await cluster.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name } });
+    await cluster.apply({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { namespace, name },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+  }
+  const volumes = [
+    { name: 'a', projected: { sources: [{ configMap: { name: 'kept' } }] } },
+    { name: 'b', persistentVolumeClaim: { claimName: 'kept' } },
+  ];
+  await cluster.apply({
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { namespace, name: 'idle' },
+    spec: {
+      replicas: 0,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { volumes, containers: [{ name: 'app', image: 'nginx' }] } },
+    },
+  });
+  const { code, results } = await cliJson(['select', ...NAMES, '--kubeconfig', cluster.kubeconfig()]);
+  expect(code).toBe(0);
+  const found = results.flatMap(({ name, matches }: any) =>
+    matches.filter((it: any) => it.namespace === namespace).map((it: any) => `${name} ${it.name}`),
+  );
+  expect(found).toEqual(['mutable-image-tags idle', 'unused-claims forgotten', 'unused-configmaps forgotten']);
+});
