@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
-import { identityOf } from './journal.ts';
+import { type Entry, identityOf } from './journal.ts';
 import type { Node } from './order.ts';
 import { despiteConflicts, type Pass, preconditionsOf } from './pass.ts';
 
@@ -19,6 +19,12 @@ function stamped(object: KubeObject, owner: string, adopted: boolean, preconditi
 
 function contentOf(object: KubeObject): object {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined, resourceVersion: undefined } };
+}
+
+function written(stored: KubeObject, action: Entry['action'], adopted: boolean): Partial<Entry> {
+  // An object with a status will soon have another version, and a write that assumed this one would be wasted.
+  const resourceVersion = stored.status === undefined ? stored.metadata?.resourceVersion : undefined;
+  return { action, actuation: 'Succeeded', adopted: adopted || undefined, resourceVersion, ...identityOf(stored) };
 }
 
 /** Whether the set may write to `live`, and if so whether as a guest that will never delete it. */
@@ -65,7 +71,7 @@ async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject):
     ? api.patch(ref, 'merge', { ...body, metadata }, options)
     : api.apply(body, options));
   const action = isDeepStrictEqual(contentOf(live), contentOf(stored)) ? 'Unchanged' : 'Update';
-  journal.note(key, { action, actuation: 'Succeeded', adopted: claim.adopted || undefined, ...identityOf(stored) });
+  journal.note(key, written(stored, action, claim.adopted));
   return stored;
 }
 
@@ -74,18 +80,24 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
   const { api, set, journal, options } = pass;
   const { key, ref, object } = node;
   return despiteConflicts(async (again) => {
-    const { uid } = journal.entry(key);
-    // An object that is new to the set is most likely absent, and trying to create it saves a request.
-    const read = again || uid !== undefined || set.behavior !== 'Apply' || ignoresMutation(object);
-    const live = read ? await api.get(ref, options.signal) : undefined;
+    const { uid, resourceVersion, adopted } = journal.entry(key);
+    // Most objects are as the set left them, or absent if they are new to it. Assuming so saves a read.
+    const assume = !again && set.behavior === 'Apply' && !ignoresMutation(object) && !options.dryRun;
+    if (assume && uid && resourceVersion && !adopted) {
+      const stored = await api.apply(stamped(object, set.owner, false, { uid, resourceVersion }), options);
+      const action = stored.metadata?.resourceVersion === resourceVersion ? 'Unchanged' : 'Update';
+      journal.note(key, written(stored, action, false));
+      return stored;
+    }
+    const live = assume && uid === undefined ? undefined : await api.get(ref, options.signal);
     if (uid !== undefined && uid !== live?.metadata?.uid) {
       // If the old UID outlived a crash, the object about to be written would pass for someone else's replacement.
-      journal.note(key, { uid: undefined, generation: undefined, adopted: undefined });
+      journal.note(key, { uid: undefined, generation: undefined, resourceVersion: undefined, adopted: undefined });
       await journal.flush();
     }
     if (live) return update(pass, node, live);
     const stored = await api.apply(stamped(object, set.owner, false, ONLY_IF_ABSENT), options);
-    journal.note(key, { action: 'Create', actuation: 'Succeeded', ...(!options.dryRun && identityOf(stored)) });
+    journal.note(key, written(stored, 'Create', false));
     return stored;
   });
 }

@@ -17,6 +17,8 @@ const rowSchema = z.object({
   /** The version last applied, and the kind's plural. Neither is part of the row's identity. */
   version: z.string(),
   resource: z.string(),
+  /** As the set last wrote it. While the object has this version, it needs no read before the next write. */
+  resourceVersion: z.string().optional(),
   /** It existed before the set came, so the set never deletes it. */
   adopted: z.literal(true).optional(),
   /** No write of it can have succeeded, so it can be forgotten without the right to read it. */
@@ -39,10 +41,13 @@ export type InventoryRow = z.output<typeof rowSchema>;
 export type Actuation = z.output<typeof actuationSchema>;
 
 /** cli-utils' ObjectStatus, with string enums. */
-export type ObjectStatus = Omit<InventoryRow, 'version' | 'resource' | 'adopted' | 'unwritten' | 'message'>;
+export type ObjectStatus = Omit<
+  InventoryRow,
+  'version' | 'resource' | 'resourceVersion' | 'adopted' | 'unwritten' | 'message'
+>;
 
 export function objectStatusOf(row: InventoryRow): ObjectStatus {
-  const { version: _v, resource: _r, adopted: _a, unwritten: _u, message: _m, ...status } = row;
+  const { version: _v, resource: _r, resourceVersion: _rv, adopted: _a, unwritten: _u, message: _m, ...status } = row;
   return status;
 }
 

@@ -22,7 +22,7 @@ beforeEach(async () => {
 });
 
 describe('applying', () => {
-  test('creates, marks and tracks an object with one request, after saving its row', async () => {
+  test('creates, marks and tracks an object with one request a sync, after saving its row', async () => {
     const set = newSet(api);
     const saves: unknown[] = [];
     const save = async ({ objects }: any) => void saves.push([objects[0].actuation, writes().length]);
@@ -32,7 +32,8 @@ describe('applying', () => {
       ['Pending', 0],
       ['Succeeded', 1],
     ]);
-    expect(proxy.requests('/configmaps')).toHaveLength(1);
+    expect(summary(await set.once([configMap(ns, 'a')]))).toEqual(['Unchanged a Succeeded']);
+    expect(proxy.requests('/configmaps')).toHaveLength(2);
     expect(metadata.annotations).toEqual({ [OWNER]: set.owner, 'projectsveltos.io/deployed-by-sveltos': 'true' });
     expect(result).toMatchObject({ state: 'Done', inventory: set.inventory() });
     expect(set.inventory().objects).toMatchObject([
