@@ -62,7 +62,8 @@ async function watch(engine: Engine, paths: string[], flags: Flags): Promise<nev
 export const run: Run = async (args, flags) => {
   if (args.includes('-')) throw new MoonsieveError('Invalid', 'a test names files beside it, so it cannot be on stdin');
   const paths = args.length > 0 ? args : ['.'];
-  const engine = new Engine({ limits: limitsOf(flags) });
+  // Cases are small, so a second process would spend more on starting and compiling than it saved.
+  const engine = new Engine({ limits: limitsOf(flags), processes: 1 });
   try {
     engine.warm();
     return await (flags.watch ? watch : runOnce)(engine, paths, flags);
