@@ -6,6 +6,7 @@ import { openDatabase } from '../../../src/store/database.ts';
 import { readEvents } from '../../../src/store/feed.ts';
 import { forgetCluster } from '../../../src/store/membership.ts';
 import { readResults } from '../../../src/store/observed.ts';
+import { holdTarget } from '../../../src/store/progress.ts';
 import { recordRuns } from '../../../src/store/runs.ts';
 import { removeDefinition, submitDefinitions } from '../../../src/store/submissions.ts';
 import { startRedis } from '../../support/redis.ts';
@@ -88,4 +89,22 @@ test('100,000 matches are stored whole', async () => {
   const { begin, result } = await startStore();
   await (await begin())(...Array.from({ length: 100_000 }, (_, index) => `pod-${String(index).padStart(6, '0')}`));
   expect((await result())?.matches).toHaveLength(100_000);
+});
+
+test('progress is saved only by the latest run, and outlives edits and a submit during removal', async () => {
+  const { db, submit } = await startStore();
+  const begin = async (token?: number) => {
+    const [assignment] = await assignmentsOn(db, 'prod');
+    return holdTarget(db, assignment!.target, token ?? (await db.token()));
+  };
+  const [early, first] = [await db.token(), await begin()];
+  await submit('two');
+  await first?.save({ step: 1 });
+  await removeDefinition(db, 'Selection/pod');
+  await submit();
+  const second = await begin();
+  expect([second?.progress, await begin(early)]).toEqual([{ step: 1 }, undefined]);
+  await expect(first?.save({ step: 2 })).rejects.toMatchObject({ reason: 'Cancelled' });
+  await forgetCluster(db, 'prod');
+  await expect(second?.save({ step: 2 })).rejects.toMatchObject({ reason: 'Cancelled' });
 });

@@ -1,0 +1,69 @@
+import { Redis } from 'ioredis';
+import type { Result } from '../../src/client/index.ts';
+import { cluster, uniqueName } from './cluster.ts';
+import { startFleet } from './fleet.ts';
+
+export const NOW = { clusters: ['prod'], wait: true };
+
+/** An inventory in a few characters: `a Apply Succeeded`. */
+export const rowsOf = (result?: Result) => result?.inventory?.map((it) => `${it.name} ${it.strategy} ${it.actuation}`);
+
+export const isWrite = ({ method, query }: { method: string; query: URLSearchParams }) =>
+  method !== 'GET' && !query.has('dryRun');
+
+/** Every key and value, as text. */
+export async function dumpRedis(url: string) {
+  const redis = new Redis(url);
+  const readers: Record<string, (key: string) => Promise<unknown>> = {
+    none: async () => '',
+    string: (key) => redis.get(key),
+    hash: (key) => redis.hgetall(key),
+    set: (key) => redis.smembers(key),
+    zset: (key) => redis.call('ZRANGE', key, 0, -1),
+    list: (key) => redis.lrange(key, 0, -1),
+    stream: (key) => redis.xrange(key, '-', '+'),
+  };
+  try {
+    const keys = await redis.keys('*');
+    return JSON.stringify(
+      await Promise.all(keys.map(async (key) => [key, await readers[await redis.type(key)]!(key)])),
+    );
+  } finally {
+    redis.disconnect();
+  }
+}
+
+/** A fleet whose first context, `prod`, is also its management cluster. */
+export async function startSyncFleet(options?: Parameters<typeof startFleet>[0]) {
+  const fleet = await startFleet(options);
+  const { namespace, client } = fleet;
+  const configMap = (name: string, data: object = {}, metadata: object = {}) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name, namespace, ...metadata },
+    data,
+  });
+  // A set's name is its owner id, and the cluster is shared.
+  const name = uniqueName('set');
+  const syncSet = (spec: object, metadata: object = {}) => ({
+    apiVersion: 'moonsieve.dev/v1',
+    kind: 'SyncSet',
+    metadata: { name, ...metadata },
+    spec: { resourceApplyMode: 'Sync', ...spec },
+  });
+  return {
+    ...fleet,
+    name,
+    configMap,
+    syncSet,
+    writer: (options?: Parameters<typeof fleet.worker>[0]) =>
+      fleet.worker({ allowWrites: true, sourceNamespaces: [namespace], ...options }),
+    /** Submits a set to `prod`, by default in Sync mode, and waits for its result. */
+    sync: async (spec: object, metadata?: object) => (await client.submit(syncSet(spec, metadata), NOW))[0] as Result,
+    /** The names of the namespace's ConfigMaps. */
+    live: async (): Promise<string[]> =>
+      (await cluster.request('GET', `/api/v1/namespaces/${namespace}/configmaps`)).items.map(
+        (it: any) => it.metadata.name,
+      ),
+  };
+}

@@ -1,0 +1,98 @@
+import { expect, test } from 'vitest';
+import { parseDefinition, readingOnly } from '../../../../src/model/definition.ts';
+import { fromPortable, toPortable } from '../../../../src/model/portable.ts';
+import { writeScriptsOf } from '../../../../src/model/writes.ts';
+
+const OWN = { apiVersion: 'moonsieve.dev/v1', kind: 'SyncSet' };
+const HIVE = { apiVersion: 'hive.openshift.io/v1', kind: 'SyncSet' };
+const SELECTOR = { ...HIVE, kind: 'SelectorSyncSet' };
+const TEMPLATE = { annotations: { 'projectsveltos.io/template': '' } };
+
+const read = (spec: object, metadata: object = {}, type = OWN) =>
+  parseDefinition({ ...type, metadata: { name: 'x', ...metadata }, spec });
+
+const object = (kind: string, fields: object, metadata: object = {}) => ({
+  apiVersion: 'v1',
+  kind,
+  metadata: { name: 'a', namespace: 'n', ...metadata },
+  ...fields,
+});
+const secret = (fields: object, metadata?: object) => ({ resources: [object('Secret', fields, metadata)] });
+const patch = (text: string) => ({
+  patches: [{ apiVersion: 'v1', kind: 'Secret', name: 'a', namespace: 'n', patch: text }],
+});
+const mapping = (namespace?: string) => ({
+  secretMappings: [{ sourceRef: { name: 'a', namespace }, targetRef: { name: 'b', namespace: 'n' } }],
+});
+const holding = (text: string, metadata?: object) => ({
+  resources: [object('ConfigMap', { data: { k: text } }, metadata)],
+});
+
+test.each([
+  secret({ data: { k: 'hunter2' } }),
+  secret({ stringData: { k: 'hunter2' } }),
+  secret({}, { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 'hunter2' } }),
+  patch('{"data": {"k": "hunter2"}}'),
+  patch('stringData:\n  k: hunter2'),
+  patch('[{"op": "add", "path": "/data/k", "value": "hunter2"}]'),
+  patch('[{"op": "test", "path": "/data", "value": {"k": "hunter2"}}]'),
+  patch('[{"op": "replace", "path": "", "value": {"data": {"k": "hunter2"}}}]'),
+])('inline Secret values are refused, and not quoted: %j', (spec) => {
+  expect(() => read(spec)).toThrow(/^(?!.*hunter2).*use secretMappings$/);
+});
+
+test.each([
+  secret({ type: 'kubernetes.io/service-account-token', data: {} }),
+  patch('{"data": {"old": null}}'),
+  patch('[{"op": "remove", "path": "/data/old"}]'),
+  patch('metadata:\n  labels: {a: b}'),
+  holding('{{ range . }} is plain text without the annotation'),
+])('what holds no Secret value is accepted: %j', (spec) => {
+  expect(read(spec).writes?.type).toBe('SyncSet');
+});
+
+test.each([
+  [() => read(mapping('other'), { namespace: 'own' }, HIVE), /sourceRef.namespace: .* only from there/],
+  [
+    () => read({ policyRefs: [{ kind: 'Secret', name: 'a', namespace: 'other' }] }, { namespace: 'own' }),
+    /only from there/,
+  ],
+  [() => read(mapping(), { namespace: 'own' }, SELECTOR), /sourceRef.namespace: is required/],
+  [() => read({ resourceApplyMod: 'Sync' }), /resourceApplyMod: unknown field/],
+  [() => read({ when: { version: 'v1', kind: 'Pod', labelFilter: [] } }), /when.labelFilter: unknown field/],
+  [() => read({ when: {} }), /when.kind: is required/],
+  [() => read({ health: [{ kind: 'Pod', script: 'return {}' }] }), /without wait: true/],
+  [
+    () => read({ resources: [{ apiVersion: 'v1', kind: 'List', metadata: {}, items: [] }] }),
+    /metadata.name: is required/,
+  ],
+  [() => read(holding('{{ .Cluster.spec.x }}', TEMPLATE)), /resources\[0\]: "{{ .Cluster.spec.x }}" is not supported/],
+  [() => read(holding('{{ .Cluster.metadata.name | upper }}'), TEMPLATE), /upper }}" is not supported/],
+  [() => read(holding('{{ .Cluster.metadata.name'), TEMPLATE), /is not supported/],
+  [() => read(holding('{{ index .Cluster.metadata.labels "a" "b" }}'), TEMPLATE), /is not supported/],
+  [
+    () => read({ resources: [object('ConfigMap', { data: { '{{ .Cluster.metadata.name }}': '' } })] }, TEMPLATE),
+    /in a key/,
+  ],
+  [() => read({ ...holding('{{ if true }}'), enableResourceTemplates: true }, {}, HIVE), /only use fromCDLabel/],
+  [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
+])('a fault is named: %#', (attempt, message) => {
+  expect(attempt).toThrow(message);
+});
+
+test('the hash covers what is written, and neither targets nor defaults', () => {
+  const { hash } = read(holding('v'));
+  const defaults = { resourceApplyMode: 'Upsert', applyBehavior: 'Apply', wait: false, patches: [], interval: '1m' };
+  expect(hash).toBe('SYwx6k1DHXJldNHhRTXRH1ezSZjOFWVsbiEshuMvHPk=');
+  expect(read({ ...holding('v'), ...defaults, clusterDeploymentRefs: [{ name: 'c' }] }, {}, HIVE).hash).toBe(hash);
+  const edits = [holding('w'), { resourceApplyMode: 'Sync' }, { when: { version: 'v1', kind: 'Pod' } }, mapping('n')];
+  expect(new Set([hash, ...edits.map((edit) => read({ ...holding('v'), ...edit }).hash)]).size).toBe(5);
+});
+
+test('a health script keeps its place through Redis, and its place is no part of the hash', () => {
+  const spec = { wait: true, health: [{ kind: 'Pod', script: 'return {}' }] };
+  const place = { file: 'set.yaml', line: 9 };
+  const placed = parseDefinition({ ...OWN, metadata: { name: 'x' }, spec }, { field: () => ({}), script: () => place });
+  const copy = fromPortable(JSON.parse(JSON.stringify(toPortable(placed))));
+  expect([writeScriptsOf(copy.writes)[0]?.place, copy.hash]).toEqual([place, read(spec).hash]);
+});
