@@ -124,7 +124,6 @@ test('the CLI plans, applies, shows and orphans a set, and will not select with 
   const dropped = await client.submit(syncSet({ clusterSelector: 'no=cluster' }), { dryRun: true });
   expect(dropped).toMatchObject([{ status: 'Removed', plan: [{ action: 'Delete' }, { action: 'Delete' }] }]);
   expect([await client.status(name), proxy.requests(isWrite)]).toEqual([before, []]);
-  console.log(applied.stdout, plan.stdout, fleet.stdout);
 
   expect(await run('remove', name, '--orphan', '--wait')).toMatchObject({
     code: 0,
