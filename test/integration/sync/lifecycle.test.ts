@@ -207,3 +207,19 @@ test('a tenant writes with its own rights, and the inventory outlives a change o
   expect(await sync({ resources: [configMap('b')] }, { labels })).toMatchObject({ status: 'Provisioned' });
   expect(await live()).toEqual(['b']);
 });
+
+test('a run that may no longer save its inventory writes nothing more', async () => {
+  const { client, writer, syncSet, configMap, proxy, live, namespace } = await startSyncFleet();
+  await writer();
+  const annotations = { 'config.kubernetes.io/depends-on': `/namespaces/${namespace}/ConfigMap/a` };
+  const held = proxy.on('/configmaps/a', { hold: true });
+  await client.submit(syncSet({ resources: [configMap('a'), configMap('b', {}, { annotations })] }), {
+    clusters: ['prod'],
+  });
+  await eventually(() => held.hits === 1);
+  await client.removeCluster('prod');
+  held.release();
+  // A cluster has one write job at a time, so this one runs after the other has ended.
+  await client.submit(syncSet({ resources: [configMap('c')] }, { name: namespace }), NOW);
+  expect(await live()).toEqual(['a', 'c']);
+});
