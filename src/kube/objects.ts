@@ -22,6 +22,8 @@ export interface WriteOptions {
   dryRun?: boolean;
   /** The body holds a Secret's values, so errors leave out the server's words. Always so for a Secret itself. */
   confidential?: boolean;
+  /** Whom the object's managedFields name for this write, in place of moonsieve. Not for `apply`. */
+  fieldManager?: string;
   signal?: AbortSignal;
 }
 
@@ -33,8 +35,9 @@ export interface DeleteOptions extends WriteOptions {
   /** Preconditions. When one does not hold, the call fails with Conflict. */
   uid?: string;
   resourceVersion?: string;
-  /** Background by default. */
-  propagation?: 'Background' | 'Foreground' | 'Orphan';
+  /** Background by default. Null leaves it to the object's finalizers and its kind. */
+  propagation?: 'Background' | 'Foreground' | 'Orphan' | null;
+  gracePeriodSeconds?: number;
 }
 
 /**
@@ -74,8 +77,9 @@ function json(value: object, type = 'application/json'): ObjectRequest['body'] {
 export function objectApi(caller: Caller, run: Run): ObjectApi {
   const { connection, discover } = caller;
 
-  function send(request: ObjectRequest, { signal, ...options }: StatusOptions = {}): Promise<KubeObject> {
-    return run(signal, (own) => requestObject(caller, { query: MANAGER, ...request, ...options }, own));
+  function send(request: ObjectRequest, { signal, fieldManager, ...options }: StatusOptions = {}): Promise<KubeObject> {
+    const query = fieldManager ? { fieldManager } : MANAGER;
+    return run(signal, (own) => requestObject(caller, { query, ...request, ...options }, own));
   }
 
   return {
@@ -100,10 +104,10 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
       send({ verb: 'replace', method: 'PUT', ref: refOf(object), body: json(object) }, options),
     patch: (ref, type, patch, options) =>
       send({ verb: 'patch', method: 'PATCH', ref, body: json(patch, PATCH_TYPES[type]) }, options),
-    async delete(ref, { uid, resourceVersion, propagation = 'Background', ...options } = {}) {
+    async delete(ref, { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, ...options } = {}) {
       // With a body, the server reads the options from there alone.
       const dryRun = options.dryRun ? ['All'] : undefined;
-      const body = json({ preconditions: { uid, resourceVersion }, propagationPolicy: propagation, dryRun });
+      const body = json({ preconditions: { uid, resourceVersion }, propagationPolicy: propagation, gracePeriodSeconds, dryRun });
       const answer = await send({ verb: 'delete', method: 'DELETE', ref, query: {}, body }, options);
       return answer.kind === ref.kind ? answer : undefined;
     },

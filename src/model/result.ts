@@ -106,6 +106,8 @@ export interface Completed {
   undecided: string[];
   /** On request: the `objectKey` of every object in `counts.listed`, and whether it is in `counts.terminating`. */
   listed?: Map<string, boolean>;
+  /** With `listed`: what the selectors selected, which an aggregate script can neither add to nor alter. */
+  selected?: { match: Match; resourceVersion?: string }[];
 }
 
 export interface Failure {

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
@@ -14,6 +15,7 @@ import { ask } from './run.ts';
 import { selectAll } from './select.ts';
 import { fail, type Tally, tallyOf } from './tally.ts';
 import type { ScriptOutline, Tracing } from './traces.ts';
+import { type Transformed, type TransformOptions, transform } from './transform.ts';
 
 export interface EngineOptions {
   limits?: Partial<Limits>;
@@ -103,6 +105,12 @@ export class Engine {
     if (!('fault' in reply)) return reply;
     const { message, ...place } = scriptFailure(reply.fault, script);
     throw new MoonsieveError(reply.fault.reason, message, place);
+  }
+
+  /** Runs a script's `transform` on one object. Throws LuaError or LimitExceeded, at the user's file and line. */
+  async transform(script: Script, object: KubeObject, options: TransformOptions): Promise<Transformed> {
+    await this.check({ resourceSelectors: [] }, [script]);
+    return transform({ pool: this.#pool, limits: this.limits }, script, object, options);
   }
 
   /** Ends the sandbox processes. Selections that still need one fail as Cancelled. */

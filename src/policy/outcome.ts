@@ -1,6 +1,6 @@
 import { compareText } from '../model/json.ts';
 import { objectKey } from '../model/object.ts';
-import { type Counts, type Health, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import { type Completed, type Counts, type Health, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
 import type { Selector } from '../model/selection.ts';
 import { aggregate } from './aggregate.ts';
 import { classify } from './classifier.ts';
@@ -54,6 +54,10 @@ function listedOf({ parts }: Tally): Map<string, boolean> {
   return listed;
 }
 
+function versionsOf({ parts }: Tally): Completed['selected'] {
+  return parts.flatMap(({ findings }) => findings.selected.map(({ match, resourceVersion }) => ({ match, resourceVersion })));
+}
+
 function countsOf({ named, parts }: Tally, names: Map<string, boolean>, matched: number, errors: number): Counts {
   const sum = (field: 'listed' | 'terminating'): number => parts.reduce((n, part) => n + part.findings[field], 0);
   const terminating = named ? [...names.values()].filter(Boolean).length : sum('terminating');
@@ -97,7 +101,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
       errors,
       counts: counts(matches.size),
       undecided,
-      ...(keepListed && { listed }),
+      ...(keepListed && { listed, selected: versionsOf(tally) }),
     }
   );
 }

@@ -1,6 +1,6 @@
 import type { Reason } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
-import type { ObjectRef } from '../model/object.ts';
+import type { KubeObject, ObjectRef } from '../model/object.ts';
 import type { Match } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
@@ -65,6 +65,8 @@ export interface PageTask {
 export interface Selected {
   match: Match;
   json?: string;
+  /** When listed objects are named. */
+  resourceVersion?: string;
 }
 
 /** What one selector found in some objects. */
@@ -113,12 +115,22 @@ export interface Aggregated {
   answerBytes: number;
 }
 
-export type Task = CheckTask | OutlineTask | PageTask | AggregateTask;
+export interface TransformTask {
+  type: 'transform';
+  limits: Limits;
+  now: number;
+  lua: string;
+  printRoom: number;
+  object: KubeObject;
+}
+
+export type Task = CheckTask | OutlineTask | PageTask | AggregateTask | TransformTask;
 
 /** Any task may also end in a fault that concerns the whole of it. */
 export interface Replies {
   check: { fault?: Fault };
   outline: ScriptOutline | { fault: Fault };
+  transform: { json: string; message?: string } | { fault: Fault };
   page: (PageReply | { fault: Fault }) & { traces?: SentTrace[] };
   aggregate: (Aggregated | { fault: Fault }) & { traces?: SentTrace[] };
 }

@@ -12,7 +12,7 @@ const SLICE_MS = 200;
 
 let unfinished: { pageId: number; items: KubeObject[] } | undefined;
 
-function record(findings: Findings, { collect, gather }: PageSelector, object: KubeObject, judgement: Judgement): void {
+function record(findings: Findings, { collect, gather, name }: PageSelector, object: KubeObject, judgement: Judgement): void {
   const { verdict, fault } = judgement;
   if (fault) {
     findings.faults.push({ object: refOf(object), fault });
@@ -21,7 +21,7 @@ function record(findings: Findings, { collect, gather }: PageSelector, object: K
   if (!verdict) return;
   const match = matchOf(object, verdict, collect);
   const json = gather ? JSON.stringify(object) : undefined;
-  findings.selected.push({ match, json });
+  findings.selected.push({ match, json, resourceVersion: name ? object.metadata?.resourceVersion : undefined });
   if (json) findings.inputBytes += Buffer.byteLength(json);
   findings.answerBytes += (match.message?.length ?? 0) + (collect ? JSON.stringify(match.resource).length : 0);
 }

@@ -1,10 +1,10 @@
 import type { Json } from '../../model/json.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import type { Aggregated, AggregateTask, CheckTask, Printed, Replies, Task } from '../tasks.ts';
+import type { Aggregated, AggregateTask, CheckTask, Printed, Replies, Task, TransformTask } from '../tasks.ts';
 import { evaluatePage } from './page.ts';
 import { createRecorder, type Recorder } from './recorder.ts';
-import { readHealth, readMatching, readSelection } from './returns.ts';
+import { readHealth, readMatching, readSelection, readTransformed } from './returns.ts';
 import { compileBudget, faultOf, matchOf, outlineOf, printerOf, runnerOf } from './runner.ts';
 
 /** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
@@ -35,10 +35,20 @@ function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Re
   });
 }
 
+function transform(task: TransformTask, sandbox: Sandbox<Printed>): Replies['transform'] {
+  const { limits, lua, now, printRoom, object } = task;
+  const run = sandbox.metered([0, 0], compileBudget(limits), () => runnerOf(lua, now, printerOf(sandbox, 0, printRoom)));
+  return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
+    const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
+    return { json: JSON.stringify(resource), message };
+  });
+}
+
 async function replyTo(task: Task, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<Replies[Task['type']]> {
   try {
     if (task.type === 'check') return await check(task, sandbox);
     if (task.type === 'outline') return sandbox.metered([0, 0], compileBudget(task.limits), () => outlineOf(task.lua));
+    if (task.type === 'transform') return transform(task, sandbox);
     return task.type === 'page' ? await evaluatePage(task, sandbox, recorder) : aggregate(task, sandbox, recorder);
   } catch (error) {
     return { fault: faultOf(error) };

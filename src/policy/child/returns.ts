@@ -94,6 +94,12 @@ export function readSelection(value: Value, upstream: SelectionSpec['upstream'])
   });
 }
 
+/** From `transform`. */
+export function readTransformed(value: Value): Entry {
+  const result = record(value, 'what transform returns', '{resource = obj}');
+  return { resource: resourceOf(field(result, 'resource'), 'the returned "resource"'), message: text(result, 'message') };
+}
+
 function sveltosHealth(result: JsonObject): Verdict | undefined {
   if (flag(result, 'ignore')) return undefined;
   const status = text(result, 'status');

@@ -1,0 +1,55 @@
+import { MoonsieveError } from '../model/errors.ts';
+import { isJsonObject, type Json } from '../model/json.ts';
+import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import type { Script } from '../model/origin.ts';
+import { breachFault, endedBy } from './faults.ts';
+import { PRINT_ROOM } from './printing.ts';
+import { ask, type Run } from './run.ts';
+import type { Fault } from './tasks.ts';
+
+const MAX_MESSAGE_LENGTH = 1000;
+
+export interface TransformOptions {
+  /** The time that the script sees. */
+  now: Date;
+  signal?: AbortSignal;
+  onPrint?: (text: string) => void;
+}
+
+export interface Transformed {
+  object: KubeObject;
+  message?: string;
+}
+
+/** Lua has one empty table, so `finalizers = {}` is a list if it takes the place of one. */
+function withEmptyLists(after: Json, before: Json | undefined): Json {
+  if (Array.isArray(after)) {
+    return Array.isArray(before) ? after.map((item, index) => withEmptyLists(item, before[index])) : after;
+  }
+  if (!isJsonObject(after)) return after;
+  const fields = Object.entries(after);
+  if (Array.isArray(before) && fields.length === 0) return [];
+  if (!isJsonObject(before)) return after;
+  return Object.fromEntries(fields.map(([key, field]) => [key, withEmptyLists(field, before[key])]));
+}
+
+export async function transform(
+  { pool, limits }: Pick<Run, 'pool' | 'limits'>,
+  script: Script,
+  object: KubeObject,
+  { now, signal = new AbortController().signal, onPrint }: TransformOptions,
+): Promise<Transformed> {
+  const failure = (fault: Fault): MoonsieveError =>
+    new MoonsieveError(fault.reason, endedBy(fault, script, refOf(object)).message);
+  const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
+  const ending = await ask({ pool, signal }, { type: 'transform', ...task });
+  for (const { text } of ending.notes) onPrint?.(text);
+  if ('breach' in ending) throw failure(breachFault(ending.breach, limits, 'objectTimeMs'));
+  if ('fault' in ending.reply) throw failure(ending.reply.fault);
+
+  const after = withEmptyLists(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
+  if (after.apiVersion !== object.apiVersion || describeObject(refOf(after)) !== describeObject(refOf(object))) {
+    throw failure({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
+  }
+  return { object: after, message: ending.reply.message?.slice(0, MAX_MESSAGE_LENGTH) };
+}
