@@ -54,7 +54,8 @@ function normalized(object: KubeObject): KubeObject {
   return { ...secret, metadata, data: { ...strings.parse(data), ...Object.fromEntries(encoded) } };
 }
 
-function parsePatch({ patch, patchType }: Patch): object | undefined {
+/** Undefined unless it is a list of operations for a JSON patch, and a mapping for the others. */
+export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchType'>): object | undefined {
   try {
     const [document, ...more] = parseYaml({ file: 'patch', text: patch }, false);
     const body = more.length === 0 && document?.value;

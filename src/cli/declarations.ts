@@ -112,6 +112,8 @@ export const fleetCommands = (): Declaration[] => [
         '--source-namespaces <a,b>',
         'of the management cluster, that SyncSets may take content from (default: none)',
       ),
+      setting('--impersonate-users <a,b>', 'that Actions may act as; a final * matches any rest (default: none)'),
+      setting('--impersonate-groups <a,b>', 'the same for their groups'),
       setting('--write-concurrency <n>', 'clusters to write to at once (default: 4)'),
       setting('--processes <n>', 'sandbox processes'),
       setting('--listen <[host:]port>', 'serve /metrics, /healthz and /readyz; the default host is 127.0.0.1'),
@@ -133,6 +135,7 @@ export const fleetCommands = (): Declaration[] => [
     options: [
       repeated('--cluster <name>', 'a cluster to add to their targets'),
       new Option('--wait', 'return when each has succeeded or first failed on every target'),
+      new Option('--as-action', 'carry out each Cleaner once: delete or transform what it matches'),
       new Option('--dry-run', 'store and write nothing: print what would be written, as checked by the server'),
       timeoutOption(),
       kindOption(),
@@ -169,6 +172,7 @@ export const fleetCommands = (): Declaration[] => [
     summary: 'Remove a definition, or take it off some clusters',
     options: [
       repeated('--cluster <name>', 'take it off this cluster only'),
+      new Option('--forget', 'also erase the record that an Action ran, so that a submit runs it again'),
       new Option('--orphan', 'forget what it wrote to the clusters, and delete nothing'),
       new Option('--wait', 'return when every result is Removed, or has failed'),
       timeoutOption(),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ChangeEvent } from '../model/change.ts';
 import { type ClusterRef, clusterId } from '../model/cluster.ts';
 import { type Definition, isBareSelector, parseDefinition } from '../model/definition.ts';
+import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
 import type { Result } from '../model/result.ts';
@@ -30,11 +31,15 @@ interface ChangeOptions extends TargetOptions {
 interface SubmitOptions extends ChangeOptions {
   /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
   dryRun?: boolean;
+  /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
+  asAction?: boolean;
 }
 
 interface RemoveOptions extends ChangeOptions {
   /** Forget what the definition wrote to the clusters, and delete nothing. */
   orphan?: boolean;
+  /** Only for an Action: also erase the record that it ran, so that a submit runs it again. */
+  forget?: boolean;
 }
 
 /** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
@@ -88,8 +93,8 @@ const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>()
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
 const changeSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional(), wait: z.boolean().optional() });
 
-const submitSchema = changeSchema.extend({ dryRun: z.boolean().optional() });
-const removeSchema = changeSchema.extend({ orphan: z.boolean().optional() });
+const submitSchema = changeSchema.extend({ dryRun: z.boolean().optional(), asAction: z.boolean().optional() });
+const removeSchema = changeSchema.extend({ orphan: z.boolean().optional(), forget: z.boolean().optional() });
 
 const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(schema, options, undefined, ['options']);
 
@@ -109,8 +114,11 @@ export function connect(settings: RedisSettings): Client {
       const { cluster, ...waiting } = checked(selectSchema, options);
       return select(link, parseDefinition(selection), cluster, waiting);
     },
-    submit: async (documents, options) =>
-      submit(link, [documents].flat().map(namedDefinition), checked(submitSchema, options)),
+    async submit(documents, options) {
+      const { asAction, ...change } = checked(submitSchema, options);
+      const given = [documents].flat().map((document) => (asAction ? cleanerAsAction(document) : document));
+      return submit(link, given.map(namedDefinition), change);
+    },
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
     diff: async (document, options) => diff(link, namedDefinition(document), checked(changeSchema, options)),

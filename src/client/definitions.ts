@@ -4,8 +4,10 @@ import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
+import { findAction, forgetAction } from '../store/actions.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
 import { readResults } from '../store/observed.ts';
+import { resolveClusters } from '../store/registry.ts';
 import { type Plan, removeDefinition, submitDefinitions } from '../store/submissions.ts';
 import { targetIdsOf } from '../store/targets.ts';
 import { dryRun } from './dry-run.ts';
@@ -48,11 +50,19 @@ export function submit(
   return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters));
 }
 
-export function remove(link: Link, name: string, options: Change & { orphan?: boolean }): Promise<Result[]> {
+export function remove(
+  link: Link,
+  name: string,
+  options: Change & { orphan?: boolean; forget?: boolean },
+): Promise<Result[]> {
   const clusters = clusterNames(options.clusters);
   return carryOut(link, name.split('/').slice(-1), options, async () => {
-    const id = await findDefinition(link.db, name);
-    return id ? [await removeDefinition(link.db, id, clusters, options.orphan)] : [];
+    const { db } = link;
+    const id = await (options.forget ? findAction : findDefinition)(db, name);
+    if (!id) return [];
+    const plan = await removeDefinition(db, id, clusters, options.orphan);
+    if (options.forget) await forgetAction(db, id, clusters && (await resolveClusters(db, clusters)));
+    return [plan];
   });
 }
 

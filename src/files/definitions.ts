@@ -1,5 +1,6 @@
 import { basename, parse, relative, resolve, sep } from 'node:path';
 import { type Definition, definitionId, isBareSelector, parseDefinition } from '../model/definition.ts';
+import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
 import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
 import { MoonsieveError, placed } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
@@ -16,6 +17,8 @@ import { readLuaFile } from './lua-file.ts';
 export interface DefinitionOptions {
   /** What `.lua` files select, such as `apps/v1/Deployment` or `v1/Pod`. */
   kind?: string;
+  /** Read each Cleaner as the Action that carries it out. */
+  asAction?: boolean;
   onWarning?: Warn;
 }
 
@@ -42,7 +45,11 @@ function withImpliedType({ value, origin, implied }: Item): Document {
 }
 
 /** Of one YAML or JSON file. `inFolder` says that it was not asked for by name, and so may hold none. */
-export async function readDefinitions(path: string, inFolder: boolean, warn: Warn | undefined): Promise<Found[]> {
+export async function readDefinitions(
+  path: string,
+  inFolder: boolean,
+  { asAction, onWarning: warn }: DefinitionOptions,
+): Promise<Found[]> {
   const manifest = await readManifest(path);
   const documents = flattenLists(await parseManifest(manifest)).map(withImpliedType);
   const own = documents.filter(({ value }) => !isForeign(value));
@@ -58,7 +65,7 @@ export async function readDefinitions(path: string, inFolder: boolean, warn: War
       return [];
     }
     const name = parse(manifest.file).name + (bare.length > 1 ? `-${bare.indexOf(document) + 1}` : '');
-    return { definition: parseDefinition(value, origin, name), origin };
+    return { definition: parseDefinition(asAction ? cleanerAsAction(value, origin) : value, origin, name), origin };
   });
 }
 
@@ -101,7 +108,7 @@ export async function loadDefinitions(
     for (const file of inFolder ? definitionFiles(path, options) : [path]) {
       const found = isLua(file)
         ? [await readLuaFile(file, options.kind)]
-        : await readDefinitions(file, inFolder, options.onWarning);
+        : await readDefinitions(file, inFolder, options);
       byFile.set(resolve(file), found);
       count += found.length;
     }

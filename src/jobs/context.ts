@@ -13,6 +13,9 @@ export interface Admission {
 export interface Writing {
   /** Of the management cluster: where ConfigMaps and Secrets may be read for content. */
   sourceNamespaces: readonly string[];
+  /** Whom an Action may act as. A name that ends in `*` stands for all that begin so. */
+  impersonateUsers: readonly string[];
+  impersonateGroups: readonly string[];
 }
 
 /** What every job is given. */

@@ -107,7 +107,12 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
     async delete(ref, { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, ...options } = {}) {
       // With a body, the server reads the options from there alone.
       const dryRun = options.dryRun ? ['All'] : undefined;
-      const body = json({ preconditions: { uid, resourceVersion }, propagationPolicy: propagation, gracePeriodSeconds, dryRun });
+      const body = json({
+        preconditions: { uid, resourceVersion },
+        propagationPolicy: propagation,
+        gracePeriodSeconds,
+        dryRun,
+      });
       const answer = await send({ verb: 'delete', method: 'DELETE', ref, query: {}, body }, options);
       return answer.kind === ref.kind ? answer : undefined;
     },

@@ -83,8 +83,8 @@ export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bare
     return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
   }
   const { kind, read } = kindOf(document, origin);
-  const { metadata, spec } = validate(envelopeSchema, document, origin);
-  const content = read(spec, origin, metadata);
+  const { metadata, spec, status } = validate(envelopeSchema, document, origin);
+  const content = read(spec, origin, metadata, status);
   const impersonate = tenantOf(metadata.labels ?? {}, origin);
   return {
     kind,

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { actionSpecSchema } from './documents/action.ts';
 import type { resourceSelectorSchema } from './documents/resource-selector.ts';
 import type { selectionSpecSchema } from './documents/selection.ts';
 import type { syncSetSpecSchema } from './documents/sync-set.ts';
@@ -17,6 +18,12 @@ export interface SyncSet extends DefinitionDocument {
   apiVersion: 'moonsieve.dev/v1';
   kind: 'SyncSet';
   spec: z.input<typeof syncSetSpecSchema>;
+}
+
+export interface Action extends DefinitionDocument {
+  apiVersion: 'moonsieve.dev/v1';
+  kind: 'Action';
+  spec: z.input<typeof actionSpecSchema>;
 }
 
 export interface Selection extends DefinitionDocument {

@@ -1,3 +1,4 @@
+import type { ActionCondition } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
@@ -89,6 +90,10 @@ export interface Result extends Partial<Answer> {
   /** Of a SyncSet: every object that it tracks on the cluster, as of now. */
   inventory?: InventoryEntry[];
   syncSetInstance?: SyncSetInstance;
+  /** Of an Action: its Completed condition. */
+  conditions?: ActionCondition[];
+  /** Of an Action: the server's object without Secret values, or `items`, which tells what became of each match. */
+  result?: JsonObject;
   /** Only from a dry run. */
   plan?: PlanStep[];
 }

@@ -1,3 +1,4 @@
+import type { ActionWrites } from './action.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
 import { type Dialect, TEMPLATE_ANNOTATION } from './template.ts';
@@ -31,7 +32,7 @@ export interface SyncSetWrites {
 }
 
 /** What a definition does to its clusters, beyond reading them. */
-export type Writes = SyncSetWrites;
+export type Writes = SyncSetWrites | ActionWrites;
 
 /** Undefined for an object that is no template. */
 export function dialectOf(
@@ -42,5 +43,6 @@ export function dialectOf(
 }
 
 export function writeScriptsOf(writes: Writes | undefined): Script[] {
-  return writes?.type === 'SyncSet' ? (writes.health?.map(({ script }) => script) ?? []) : [];
+  if (writes?.type === 'Action') return 'transform' in writes.operation ? [writes.operation.transform] : [];
+  return writes?.health?.map(({ script }) => script) ?? [];
 }

@@ -1,6 +1,13 @@
 import { compareText } from '../model/json.ts';
 import { objectKey } from '../model/object.ts';
-import { type Completed, type Counts, type Health, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import {
+  type Completed,
+  type Counts,
+  type Health,
+  MAX_REPORTED_ERRORS,
+  type Match,
+  type Outcome,
+} from '../model/result.ts';
 import type { Selector } from '../model/selection.ts';
 import { aggregate } from './aggregate.ts';
 import { classify } from './classifier.ts';
@@ -55,7 +62,9 @@ function listedOf({ parts }: Tally): Map<string, boolean> {
 }
 
 function versionsOf({ parts }: Tally): Completed['selected'] {
-  return parts.flatMap(({ findings }) => findings.selected.map(({ match, resourceVersion }) => ({ match, resourceVersion })));
+  return parts.flatMap(({ findings }) =>
+    findings.selected.map(({ match, resourceVersion }) => ({ match, resourceVersion })),
+  );
 }
 
 function countsOf({ named, parts }: Tally, names: Map<string, boolean>, matched: number, errors: number): Counts {

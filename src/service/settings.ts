@@ -23,6 +23,8 @@ export interface WorkerOptions extends RedisSettings {
   credentialTimeoutMs?: number;
   allowWrites?: boolean;
   sourceNamespaces?: string[];
+  impersonateUsers?: string[];
+  impersonateGroups?: string[];
   concurrency?: number;
   writeConcurrency?: number;
   processes?: number;
@@ -50,6 +52,8 @@ const settingsSchema = z.strictObject({
   concurrency: positive.default(8),
   allowWrites: z.boolean().optional(),
   sourceNamespaces: z.array(namespaceSchema.min(1)).default([]),
+  impersonateUsers: z.array(z.string().min(1)).default([]),
+  impersonateGroups: z.array(z.string().min(1)).default([]),
   writeConcurrency: positive.default(4),
   processes: positive.optional(),
   limits: z.partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive).optional(),

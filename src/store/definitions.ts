@@ -18,8 +18,8 @@ export async function listDefinitionIds(db: Database): Promise<string[]> {
  * The id that `name` stands for: `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`.
  * Throws Ambiguous with the choices. A removed definition gives way to one that is not.
  */
-export async function findDefinition(db: Database, name: string): Promise<string | undefined> {
-  const ids = await listDefinitionIds(db);
+export async function findDefinition(db: Database, name: string, among?: string[]): Promise<string | undefined> {
+  const ids = among ?? (await listDefinitionIds(db));
   if (ids.includes(name)) return name;
   const found = ids.filter((id) => {
     const parts = id.split('/');

@@ -18,6 +18,12 @@ export interface Keys {
   stale: string;
   /** Stream: the change feed. */
   feed: string;
+  /** Set: ids of the Actions that have a record on some cluster. */
+  actions: string;
+  /** Set: ids of the clusters on which an Action has a record. */
+  actedOn(definition: string): string;
+  /** Hash: an ActionRecord, as `id`, each row by its index, and the rest as `record`. */
+  action(definition: string, cluster: string): string;
   /** Set: ids of the registered management clusters of this name. */
   namesakes(name: string): string;
   /** Set: ids of the clusters on which a definition has a target. */
@@ -49,6 +55,9 @@ export function keysOf(prefix: string): Keys {
     requested: key('requested'),
     stale: key('stale'),
     feed: key('feed'),
+    actions: key('actions'),
+    actedOn: (definition) => key('acted-on', definition),
+    action: (definition, cluster) => key('action', definition, cluster),
     namesakes: (name) => key('namesakes', name),
     clustersOf: (definition) => key('clusters-of', definition),
     definitionsOn: (cluster) => key('definitions-on', cluster),

@@ -15,9 +15,17 @@ export interface Observed extends Target {
   /** What the feed has told so far. They are the result's, unless a change of identity discarded those. */
   matches: Match[];
   progress?: object;
+  /** The token of the latest run to hold the target. */
+  holder?: string;
 }
 
-type Fields = [wanted: string | null, state: string | null, result: string | null, progress: string | null];
+type Fields = [
+  wanted: string | null,
+  state: string | null,
+  result: string | null,
+  progress: string | null,
+  holder: string | null,
+];
 
 /** Those of `ids` that exist. */
 export async function readObserved(db: Database, ids: readonly TargetId[]): Promise<Observed[]> {
@@ -25,12 +33,12 @@ export async function readObserved(db: Database, ids: readonly TargetId[]): Prom
   for (const batch of inBatches(ids, 100)) {
     const replies = await db.read<unknown[]>(
       ...batch.flatMap(({ definition, cluster }) => [
-        ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state', 'result', 'progress'],
+        ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state', 'result', 'progress', 'holder'],
         ['HVALS', db.keys.matches(definition, cluster)],
       ]),
     );
     for (const [index, { definition, cluster }] of batch.entries()) {
-      const [wanted, state, header, progress] = replies[2 * index] as Fields;
+      const [wanted, state, header, progress, holder] = replies[2 * index] as Fields;
       if (!wanted) continue;
       const matches = sortByObject((replies[2 * index + 1] as string[]).map((text) => JSON.parse(text) as Match));
       const result = decode<Result>(header);
@@ -43,6 +51,7 @@ export async function readObserved(db: Database, ids: readonly TargetId[]): Prom
         result,
         matches,
         progress: decode<object>(progress),
+        holder: holder ?? undefined,
       });
     }
   }

@@ -11,7 +11,14 @@ export async function readProgress(db: Database, { definition, cluster }: Target
   return decode<object>(text);
 }
 
+/** The run of `token` holds the target for as long as its `holder` says so. */
+export interface Claim {
+  target: Target;
+  token: number;
+}
+
 export interface Hold {
+  claim: Claim;
   progress?: object;
   /**
    * Replaces the progress, or without one clears it. Throws Cancelled once a later run holds the target, or the target
@@ -30,13 +37,15 @@ export async function holdTarget(db: Database, target: Target, token: number): P
   };
   const held = await update<boolean>(db, async () => {
     const [[wanted, state, holder]] = await db.read<[(string | null)[]]>(['HMGET', key, 'wanted', 'state', 'holder']);
-    const latest = Math.max(Number(holder ?? 0), decode<RunState>(state)?.token ?? 0);
-    if (decode<Wanted>(wanted)?.generation !== target.wanted.generation || latest > token) {
+    const answered = decode<RunState>(state)?.revision !== target.state?.revision;
+    const latest = Math.max(Number(holder ?? 0), target.state?.token ?? 0);
+    if (decode<Wanted>(wanted)?.generation !== target.wanted.generation || answered || latest > token) {
       return { guards: [], writes: [], value: false };
     }
     return {
       guards: [
         [['HGET', key, 'wanted'], wanted ?? null],
+        [['HGET', key, 'state'], state ?? null],
         [['HGET', key, 'holder'], holder ?? null],
       ],
       writes: [['HSET', key, 'holder', String(token)]],
@@ -44,5 +53,5 @@ export async function holdTarget(db: Database, target: Target, token: number): P
     };
   });
   // Read only now, because until the hold was taken an earlier run could still save.
-  return held ? { save, progress: await readProgress(db, target) } : undefined;
+  return held ? { claim: { target, token }, save, progress: await readProgress(db, target) } : undefined;
 }

@@ -51,6 +51,7 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
   };
   const key = keys.target(definition, cluster);
   const guards = unchangedSince(keys, before);
+  if (run.writes) guards.push([['HGET', key, 'holder'], before.holder ?? null]);
   if (!result) return { guards, writes: [['HSET', key, 'state', encode(state)]], after: { ...before, state } };
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
   const diff = diffMatches(before.matches, matches);
@@ -73,7 +74,9 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
   };
 }
 
-function isFenced({ target, token }: Run, { wanted, state }: Observed): boolean {
+function isFenced({ target, token }: Run, { wanted, state, holder }: Observed): boolean {
+  // The later run may yet write to the cluster and die, so the target has to stay due.
+  if (Number(holder ?? 0) > token) return true;
   return wanted.generation !== target.wanted.generation || (state !== undefined && state.token > token);
 }
 

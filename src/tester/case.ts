@@ -31,6 +31,8 @@ export interface Expectation {
   classification?: Partial<Classification>;
   /** Of every match, however few there are. */
   health?: Health;
+  /** What a Cleaner's `transform` makes of each object, in their order. On any further object it only has to run. */
+  updated?: KubeObject[];
   /** Part of the message of a script's failure. */
   error?: string;
 }

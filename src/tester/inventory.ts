@@ -39,7 +39,7 @@ export function policyFilesUnder(folder: string): string[] {
 
 /** A file's definitions, which are none if it holds only other objects. A script needs no `kind`. Throws Invalid. */
 export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<Definition[]> {
-  if (!isLua(file)) return (await readDefinitions(file, true, onWarning)).map(({ definition }) => definition);
+  if (!isLua(file)) return (await readDefinitions(file, true, { onWarning })).map(({ definition }) => definition);
   const isTyped = basename(file) === HEALTH_FILE && typeFromFolders(file);
   const type = kind ?? (isTyped ? undefined : UNKNOWN_TYPE);
   return [(await readLuaFile(file, type)).definition];

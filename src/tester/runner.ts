@@ -7,6 +7,7 @@ import { compare, type Difference } from './comparison.ts';
 import type { Collector } from './coverage/collector.ts';
 import type { Coverage } from './coverage/summary.ts';
 import type { Fate } from './fates.ts';
+import { compareTransformed } from './transforms.ts';
 import { runTrial } from './trial.ts';
 
 /** Enough that one suite is being read while another is in the sandbox. */
@@ -48,7 +49,10 @@ export async function runCase(engine: Engine, test: Case, { onPrint, coverage }:
     onPrint: (_index, text) => onPrint?.(test, text),
     trace: coverage?.tracing(test.definition),
   });
-  const differences = compare(test.expected, result, fates);
+  const differences = [
+    ...compare(test.expected, result, fates),
+    ...(await compareTransformed(engine, test, (text) => onPrint?.(test, text))),
+  ];
   const status = differences.length > 0 ? 'failed' : 'passed';
   const durationMs = Math.round(performance.now() - start);
   return { file, line, name, status, durationMs, differences, objects: fates, result };

@@ -26,6 +26,8 @@ export interface Fault {
   delayMs?: number;
   /** Waits first for the rule's `release`. */
   hold?: boolean;
+  /** Passes the request on, and keeps the answer back until the rule's `release`. */
+  holdAnswer?: boolean;
   /** Answers by itself, with `body` or else a Kubernetes Status. */
   status?: number;
   headers?: Record<string, string>;
@@ -64,7 +66,7 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
       ({ match, fault, rule }) => rule.hits < (fault.times ?? Infinity) && matches(match, seen),
     );
     if (hit) hit.rule.hits++;
-    const { delayMs, hold, status, silence, cut, ...answer } = hit?.fault ?? {};
+    const { delayMs, hold, holdAnswer, status, silence, cut, ...answer } = hit?.fault ?? {};
 
     if (delayMs) await sleep(delayMs);
     if (hold) await hit?.released;
@@ -84,6 +86,7 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
       outgoing.once('close', () => outgoing.writableFinished || forwarded.destroy());
       incoming.pipe(forwarded);
     });
+    if (holdAnswer) await hit?.released;
     if (!cut) {
       outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
       pipeline(response, outgoing, () => {});

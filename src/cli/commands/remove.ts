@@ -1,5 +1,6 @@
 import { remove } from '../../client/definitions.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { findAction } from '../../store/actions.ts';
 import { findDefinition } from '../../store/definitions.ts';
 import type { Run } from '../flags.ts';
 import { changeOf, withLink } from '../fleet.ts';
@@ -8,10 +9,15 @@ import { report } from '../output/results.ts';
 
 export const run: Run = ([name = ''], flags) =>
   withLink(flags, async (link) => {
-    const id = await findDefinition(link.db, name);
-    if (!id) throw new MoonsieveError('Invalid', `no definition is called ${name}: moonsieve status lists them`);
-    const results = await remove(link, id, { ...changeOf(flags), orphan: flags.orphan });
-    if (flags.cluster && results.length === 0) {
+    const { orphan, forget } = flags;
+    const id = await (forget ? findAction : findDefinition)(link.db, name);
+    if (!id)
+      throw new MoonsieveError(
+        'Invalid',
+        `no ${forget ? 'Action' : 'definition'} is called ${name}: moonsieve status lists them`,
+      );
+    const results = await remove(link, id, { ...changeOf(flags), orphan, forget });
+    if (flags.cluster && !forget && results.length === 0) {
       throw new MoonsieveError('UnknownCluster', `${id} does not run on ${flags.cluster.join(' or ')}`);
     }
     return report(results, flags, fleetLines);

@@ -18,6 +18,8 @@ export const run: Run = async (_args, flags) => {
     concurrency: flags.concurrency,
     allowWrites: flags.allowWrites,
     sourceNamespaces: flags.sourceNamespaces,
+    impersonateUsers: flags.impersonateUsers,
+    impersonateGroups: flags.impersonateGroups,
     writeConcurrency: flags.writeConcurrency,
     processes: flags.processes,
     lockDurationMs: flags.lockDuration,

@@ -1,6 +1,7 @@
 import { clusterId } from '../../model/cluster.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { Result, Status } from '../../model/result.ts';
+import { actionSummary } from './action.ts';
 import { shortName, titleOf } from './results.ts';
 import { inventorySummary } from './sync.ts';
 import { indented, paragraphs, type Row, table } from './table.ts';
@@ -23,7 +24,8 @@ function resultRow(result: Result): Row {
     CLUSTER: clusterId(result.cluster),
     STATUS: result.status,
     REASON: result.reason,
-    MATCHES: result.inventory ? undefined : matchesCell(result),
+    MATCHES: (result.inventory ?? result.conditions) ? undefined : matchesCell(result),
+    ACTION: result.conditions && actionSummary(result),
     SYNCED: result.inventory && result.status !== 'Removed' ? inventorySummary(result) : undefined,
     'LAST SUCCESS': result.lastSuccessTime?.replace(/\.\d+/, ''),
   };
@@ -41,7 +43,7 @@ function definitionRow([name, results]: [string, Result[]]): Row {
     FAILED: counted('Failed'),
     PENDING: counted('Provisioning', 'Removing'),
     REMOVED: counted('Removed') || undefined,
-    MATCHES: results[0]?.inventory
+    MATCHES: results.some((it) => it.inventory ?? it.conditions)
       ? undefined
       : `${matches}${unknown > 0 ? `, and unknown on ${plural(unknown, 'cluster')}` : ''}`,
   };

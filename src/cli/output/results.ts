@@ -5,6 +5,7 @@ import type { Labels } from '../../model/labels.ts';
 import { describeObject } from '../../model/object.ts';
 import type { Match, Result, ScriptFailure } from '../../model/result.ts';
 import type { Flags } from '../flags.ts';
+import { actionLines, actionSummary } from './action.ts';
 import { inventoryLines, inventorySummary, planLines, planSummary } from './sync.ts';
 import { indented, paragraphs, type Row, table } from './table.ts';
 import { plural, printJson, printLines } from './terminal.ts';
@@ -50,6 +51,7 @@ function headline(result: Result): string {
   const { status, reason, counts, partial, attempts = 0 } = result;
   if (result.plan) return planSummary(result);
   if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  if (result.conditions) return `${status}${reason ? ` (${reason})` : ''}, ${actionSummary(result)}`;
   if (result.inventory && status !== 'Removed') return `${status}, ${inventorySummary(result)}`;
   if (status !== 'Provisioned' || !counts) return status;
   return [
@@ -73,6 +75,7 @@ function answerLines({ matches = [], classification, stale, lastSuccessTime }: R
 
 function bodyLines(result: Result): string[] {
   if (result.plan) return planLines(result.plan);
+  if (result.conditions) return actionLines(result);
   return result.inventory ? inventoryLines(result) : answerLines(result);
 }
 

@@ -15,6 +15,8 @@ import type { WriteOutcome } from './writer.ts';
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
+const NEVER = Number.MAX_SAFE_INTEGER;
+
 const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
 
 /** Or a set that never becomes ready would show its failure only for the moment between two waits. */
@@ -37,8 +39,8 @@ function writeRunOf({ target, record }: Assignment, token: number, outcome: Writ
       if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
       if (result.reason)
         result.attempts = 1 + (state?.generation === wanted.generation ? (previous?.attempts ?? 0) : 0);
-      else result.lastSuccessTime = new Date(now).toISOString();
-      return { result, due: nextRunTime(result, cluster, now, record.intervalMs) };
+      else result.lastSuccessTime ??= new Date(now).toISOString();
+      return { result, due: outcome.final ? NEVER : nextRunTime(result, cluster, now, record.intervalMs) };
     },
   };
 }
@@ -55,7 +57,9 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const hold = await holdTarget(db, target, token);
   if (!hold) return;
 
-  const { runnables, failed: runs } = prepare([{ target, record }], token, context.workersLost);
+  // An Action answers for lost workers itself, since only its record knows what they had sent.
+  const workersLost = record.writes === 'Action' ? 0 : context.workersLost;
+  const { runnables, failed: runs } = prepare([{ target, record }], token, workersLost);
   for (const { assignment, definition } of runnables) {
     const run = { context, cluster: id.cluster, definition, ...hold, dryRun: false };
     const outcome = await perform(run, target.wanted);

@@ -3,10 +3,11 @@ import type { Result } from '../../model/result.ts';
 import { failureOf, type Subject, settle } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { Wanted } from '../../store/records.ts';
+import { actionWriter } from './action.ts';
 import { syncSetWriter } from './sync-set.ts';
-import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
+import { type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
 
-const WRITERS: Partial<Record<Writes['type'], Writer>> = { SyncSet: syncSetWriter };
+const WRITERS: Partial<Record<Writes['type'], Writer>> = { SyncSet: syncSetWriter, Action: actionWriter };
 
 /** Gives a run to the writer of its type. Rejects only if the job is aborted, or Redis is away. */
 export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | 'orphan'>): Promise<WriteOutcome> {
@@ -17,7 +18,6 @@ export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | '
     if (!writer)
       throw new MoonsieveError('UnsupportedFormat', `this worker cannot run a ${definition.kind}: upgrade it`);
     if (wanted.removing) return await writer.remove(run);
-    requireWrites(context);
     return await writer.apply(run);
   } catch (error) {
     context.signal.throwIfAborted();

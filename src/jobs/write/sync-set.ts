@@ -112,6 +112,7 @@ async function withdraw(run: WriteRun, hash: string): Promise<WriteOutcome> {
 export const syncSetWriter: Writer = {
   async apply(run) {
     const { context, definition } = run;
+    requireWrites(context);
     await context.engine.check(definition.spec, writeScriptsOf(definition.writes));
     const gate = await readGate(run);
     if (gate && 'reason' in gate) return { failure: gate };

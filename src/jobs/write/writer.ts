@@ -1,6 +1,7 @@
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
+import type { Claim } from '../../store/progress.ts';
 import type { JobContext } from '../context.ts';
 
 /** One go at one definition that writes, on one cluster. */
@@ -12,6 +13,8 @@ export interface WriteRun {
   progress?: object;
   /** Call it before each write that must not be forgotten. If it throws, write nothing more. In a dry run it does nothing. */
   save: (progress?: object) => Promise<void>;
+  /** For a writer that keeps a record of its own. A dry run has none. */
+  claim?: Claim;
   /** The server checks each write, and keeps none. */
   dryRun: boolean;
 }
@@ -22,15 +25,17 @@ export interface WriteOutcome {
   failure?: Failure;
   /** The work is under way: run again after this long. Until then the target shows as Provisioning or Removing. */
   waitMs?: number;
+  /** Only another submit runs it again. */
+  final?: boolean;
 }
 
-/** One type of `writes`. What a method throws is recorded as the run's failure. */
+/**
+ * One type of `writes`. What a method throws is recorded as the run's failure. Both are also called on a worker that may
+ * not write, so call `requireWrites` before touching the cluster.
+ */
 export interface Writer {
   apply(run: WriteRun): Promise<WriteOutcome>;
-  /**
-   * Undoes `progress`. An outcome without `failure` or `waitMs` makes the target Removed. It is also called on a worker
-   * that may not write, so call `requireWrites` before touching the cluster.
-   */
+  /** Undoes `progress`. An outcome without `failure` or `waitMs` makes the target Removed. */
   remove(run: WriteRun): Promise<WriteOutcome>;
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { selectorStringSchema } from '../labels.ts';
 import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
-import type { Selector } from '../selection.ts';
+import type { SelectionSpec, Selector } from '../selection.ts';
 import { validate } from '../validate.ts';
 import type { SpecReader } from './envelope.ts';
 import { selectorFields, selectorOf } from './resource-selector.ts';
@@ -20,11 +20,13 @@ const selectorSchema = z.strictObject({
   metricQueries: unsupported(NO_METRICS),
 });
 
+export const policySetSchema = z.strictObject({
+  resourceSelectors: z.array(selectorSchema).min(1, 'needs at least one selector'),
+  aggregatedSelection: z.string().optional(),
+});
+
 const specSchema = z.strictObject({
-  resourcePolicySet: z.strictObject({
-    resourceSelectors: z.array(selectorSchema).min(1, 'needs at least one selector'),
-    aggregatedSelection: z.string().optional(),
-  }),
+  resourcePolicySet: policySetSchema,
   occurrenceThreshold: z
     .int()
     .max(1, 'is not supported above 1: moonsieve would report an object on the first run that it matches')
@@ -37,7 +39,7 @@ const specSchema = z.strictObject({
   schedule: ignored,
   startingDeadlineSeconds: ignored,
   storeResourcePath: ignored,
-  transform: ignored,
+  transform: z.string().optional(),
 });
 
 function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
@@ -47,17 +49,26 @@ function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPat
   };
 }
 
-/** k8s-cleaner's Cleaner, as the selection that it makes. What it would do to the objects is left out. */
-export const readCleaner: SpecReader = (value, origin) => {
-  const { resourceSelectors, aggregatedSelection } = validate(specSchema, value, origin, ['spec']).resourcePolicySet;
+/** The selection that stands at `spec.resourcePolicySet`. */
+export function policySetOf(
+  { resourceSelectors, aggregatedSelection }: z.output<typeof policySetSchema>,
+  origin: Origin,
+): SelectionSpec {
   const path = ['spec', 'resourcePolicySet'];
   return {
-    spec: {
-      upstream: 'Cleaner',
-      resourceSelectors: resourceSelectors.map((selector, index) =>
-        cleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
-      ),
-      aggregatedSelection: scriptAt(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
-    },
+    upstream: 'Cleaner',
+    resourceSelectors: resourceSelectors.map((selector, index) =>
+      cleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
+    ),
+    aggregatedSelection: scriptAt(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
+  };
+}
+
+/** k8s-cleaner's Cleaner, as the selection that it makes. It never writes. */
+export const readCleaner: SpecReader = (value, origin) => {
+  const { resourcePolicySet, transform } = validate(specSchema, value, origin, ['spec']);
+  return {
+    spec: policySetOf(resourcePolicySet, origin),
+    transform: scriptAt(transform, ['spec', 'transform'], origin),
   };
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../cluster.ts';
 import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../labels.ts';
-import type { Origin } from '../origin.ts';
+import type { Origin, Script } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
 import type { Writes } from '../writes.ts';
 import { namespaceSchema } from './resource-selector.ts';
@@ -50,6 +50,8 @@ export interface Content {
   /** For a definition that writes, what it reads first. It may then have no selectors. */
   spec: SelectionSpec;
   writes?: Writes;
+  /** A Cleaner's, for its tests. Only `writes` ever reaches a cluster. */
+  transform?: Script;
   clusters?: string[];
   /** Empty for every registered cluster, and absent for none. */
   clusterSelector?: Requirement[];
@@ -58,4 +60,9 @@ export interface Content {
 }
 
 /** Validates the `spec` of one document kind, and throws Invalid. Paths given to `origin` start with `spec`. */
-export type SpecReader = (spec: Record<string, unknown>, origin: Origin, metadata: Metadata) => Content;
+export type SpecReader = (
+  spec: Record<string, unknown>,
+  origin: Origin,
+  metadata: Metadata,
+  status?: unknown,
+) => Content;

@@ -1,3 +1,4 @@
+import { readAction, readManagedClusterAction } from './action.ts';
 import { readClassifier } from './classifier.ts';
 import { readCleaner } from './cleaner.ts';
 import type { SpecReader } from './envelope.ts';
@@ -17,10 +18,12 @@ export interface DocumentKind {
 export const DOCUMENT_KINDS: readonly DocumentKind[] = [
   { group: 'moonsieve.dev', version: 'v1', kind: 'Selection', read: readSelection },
   { group: 'moonsieve.dev', version: 'v1', kind: 'SyncSet', read: readSyncSet },
+  { group: 'moonsieve.dev', version: 'v1', kind: 'Action', read: readAction },
   { group: 'lib.projectsveltos.io', kind: 'EventSource', read: readEventSource },
   { group: 'lib.projectsveltos.io', kind: 'HealthCheck', read: readHealthCheck },
   { group: 'lib.projectsveltos.io', kind: 'Classifier', read: readClassifier },
   { group: 'apps.projectsveltos.io', kind: 'Cleaner', read: readCleaner },
   { group: 'hive.openshift.io', kind: 'SyncSet', read: readHiveSyncSet },
   { group: 'hive.openshift.io', kind: 'SelectorSyncSet', read: readSelectorSyncSet },
+  { group: 'action.open-cluster-management.io', kind: 'ManagedClusterAction', read: readManagedClusterAction },
 ];

@@ -22,7 +22,7 @@ function isFilled(value: Json | undefined): boolean {
   return isJsonObject(value) ? Object.values(value).some(isFilled) : value !== undefined && value !== null;
 }
 
-function holdsValues(secret: Json | undefined): boolean {
+export function holdsValues(secret: Json | undefined): boolean {
   if (!isJsonObject(secret)) return false;
   const { data, stringData, metadata } = secret;
   const annotations = isJsonObject(metadata) && metadata.annotations;
@@ -37,7 +37,7 @@ function operationHoldsValues(operation: Json): boolean {
 }
 
 /** Only workers parse a patch that is YAML or a template, so here it is judged by its words. */
-function patchHoldsValues(patch: string): boolean {
+export function patchHoldsValues(patch: string): boolean {
   let parsed: Json;
   try {
     parsed = JSON.parse(patch) as Json;

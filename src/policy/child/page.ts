@@ -12,7 +12,12 @@ const SLICE_MS = 200;
 
 let unfinished: { pageId: number; items: KubeObject[] } | undefined;
 
-function record(findings: Findings, { collect, gather, name }: PageSelector, object: KubeObject, judgement: Judgement): void {
+function record(
+  findings: Findings,
+  { collect, gather, name }: PageSelector,
+  object: KubeObject,
+  judgement: Judgement,
+): void {
   const { verdict, fault } = judgement;
   if (fault) {
     findings.faults.push({ object: refOf(object), fault });

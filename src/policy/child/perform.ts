@@ -37,7 +37,9 @@ function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Re
 
 function transform(task: TransformTask, sandbox: Sandbox<Printed>): Replies['transform'] {
   const { limits, lua, now, printRoom, object } = task;
-  const run = sandbox.metered([0, 0], compileBudget(limits), () => runnerOf(lua, now, printerOf(sandbox, 0, printRoom)));
+  const run = sandbox.metered([0, 0], compileBudget(limits), () =>
+    runnerOf(lua, now, printerOf(sandbox, 0, printRoom)),
+  );
   return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
     const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
     return { json: JSON.stringify(resource), message };

@@ -97,7 +97,10 @@ export function readSelection(value: Value, upstream: SelectionSpec['upstream'])
 /** From `transform`. */
 export function readTransformed(value: Value): Entry {
   const result = record(value, 'what transform returns', '{resource = obj}');
-  return { resource: resourceOf(field(result, 'resource'), 'the returned "resource"'), message: text(result, 'message') };
+  return {
+    resource: resourceOf(field(result, 'resource'), 'the returned "resource"'),
+    message: text(result, 'message'),
+  };
 }
 
 function sveltosHealth(result: JsonObject): Verdict | undefined {

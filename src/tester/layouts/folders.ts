@@ -24,6 +24,7 @@ import { besides, isOfType, readFixture, typeOf } from '../fixtures.ts';
 const MATCHING = 'matching.yaml';
 const NON_MATCHING = 'non-matching.yaml';
 const RESOURCES = 'resources.yaml';
+const UPDATED = 'updated.yaml';
 
 const HEALTH_FIXTURES = [
   ['healthy.yaml', 'Healthy'],
@@ -36,6 +37,8 @@ interface Folder {
   file: string;
   spec: SelectionSpec;
   has: (fixture: string) => boolean;
+  /** Its matching objects also go through a Cleaner's `transform`. */
+  transforms: boolean;
   /** None if the file is not there. */
   read: (fixture: string) => Promise<KubeObject[]>;
   caseOf: (name: string, spec: SelectionSpec, objects: KubeObject[], expected: Expectation) => Case;
@@ -62,7 +65,7 @@ function patternsOf(objects: readonly KubeObject[]): MatchPattern[] {
 async function eachFixture(
   { file, has, read }: Folder,
   names: readonly string[],
-  casesOf: (name: string, objects: KubeObject[]) => Loaded | Loaded[],
+  casesOf: (name: string, objects: KubeObject[]) => Promise<Loaded> | Loaded | Loaded[],
 ): Promise<Loaded[]> {
   const loaded: Loaded[] = [];
   for (const name of names.filter(has)) {
@@ -90,9 +93,11 @@ function aggregateCase(folder: Folder, name: string, fixtures: string[]): Promis
 /** One selector's word is enough, whatever kind it lists. */
 function cleanerCases(folder: Folder): Promise<Loaded[]> {
   if (folder.has(RESOURCES)) return aggregateCase(folder, RESOURCES, [RESOURCES]);
-  return eachFixture(folder, [MATCHING, NON_MATCHING], (name, objects) =>
-    selectorCase(folder, name, folder.spec.resourceSelectors, objects),
-  );
+  return eachFixture(folder, [MATCHING, NON_MATCHING], async (name, objects) => {
+    const selecting = selectorCase(folder, name, folder.spec.resourceSelectors, objects);
+    if (name !== MATCHING || !folder.transforms) return selecting;
+    return { ...selecting, expected: { ...selecting.expected, updated: await folder.read(UPDATED) } };
+  });
 }
 
 /** Every script for an object's type must agree. */
@@ -146,7 +151,6 @@ export async function loadFolder(file: string, layout: Layout, context: LoadCont
   const skip = (message: string): Loaded[] => [skipped({ file, name: layout.kind }, message)];
   context.onInput?.(file);
   const within = (name: string): boolean => layout.kind === 'Cleaner' && resolve(file).split(sep).includes(name);
-  if (within('validate_transform')) return skip('moonsieve selects objects, and does not transform them');
   const aggregates = layout.kind === 'Cleaner' && has(RESOURCES);
   if (!aggregates && (within('validate_aggregatedselection') || !layout.fixtures.some(has))) {
     // Other tools have files of these names.
@@ -164,6 +168,7 @@ export async function loadFolder(file: string, layout: Layout, context: LoadCont
     file,
     spec: whole.spec,
     has,
+    transforms: layout.kind === 'Cleaner' && (has(UPDATED) || within('validate_transform')),
     async read(fixture) {
       return has(fixture) ? readFixture(besides(file, fixture), context) : [];
     },

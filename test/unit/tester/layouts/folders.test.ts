@@ -55,16 +55,36 @@ describe('k8s-cleaner', () => {
     });
   });
 
-  test('a folder without fixtures, or of a transform, is skipped', async () => {
+  test('a folder without fixtures is skipped', async () => {
     const policy = cleaner([{ ...POD, includeEvents: true }]);
     const report = await run({
       'validate_resourceselector/a/cleaner.yaml': policy,
       'validate_aggregatedselection/a/cleaner.yaml': policy,
       'validate_aggregatedselection/a/matching.yaml': old,
       'validate_transform/a/cleaner.yaml': policy,
-      'validate_transform/a/matching.yaml': old,
     });
     expect(report).toMatchObject({ passed: 0, failed: 0, skipped: 3 });
+  });
+
+  test.each([
+    ['passed', 'obj.old = false', pod('x/old', { old: false })],
+    ['failed', 'obj.old = "no"', pod('x/old', { old: false })],
+    ['failed', 'obj.old = false; obj.extra = 1', pod('x/old', { old: false })],
+    ['passed', 'obj.old = false', undefined],
+    ['failed', 'obj.a.b = 1', undefined],
+  ])('a transform is %s when it does %s and updated.yaml is %j', async (status, change, updated) => {
+    const transform = `function transform() ${change}; return {resource = obj} end`;
+    const spec = {
+      action: 'Transform',
+      transform,
+      resourcePolicySet: { resourceSelectors: [{ ...POD, evaluate: IS_OLD }] },
+    };
+    const files = {
+      'validate_transform/a/cleaner.yaml': definition('Cleaner', spec),
+      'validate_transform/a/matching.yaml': old,
+      ...(updated && { 'validate_transform/a/updated.yaml': updated }),
+    };
+    expect(await judged(files)).toEqual([`${status} matching.yaml`]);
   });
 
   test("a file that only has the name is passed over, as is a policy with a test of moonsieve's own", async () => {

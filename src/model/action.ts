@@ -1,0 +1,96 @@
+import type { Reason } from './errors.ts';
+import type { JsonObject } from './json.ts';
+import type { KubeObject, ObjectRef } from './object.ts';
+import type { Script } from './origin.ts';
+
+export const ACTION_TYPES = ['Create', 'Update', 'Delete', 'Patch'] as const;
+
+/** How many matches an Action may write to, unless it says otherwise, and the most that it can say. */
+export const MATCH_CAP = { usual: 1000, most: 10_000 };
+
+export interface Deletion {
+  gracePeriodSeconds?: number;
+  propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+}
+
+/** One object, as kubectl would name it. */
+export interface Address {
+  resource: string;
+  namespace?: string;
+  name: string;
+}
+
+/** `Invalid` is a ManagedClusterAction's unknown actionType, and `Done` one whose status says that it has completed. */
+export type Operation =
+  | { verb: 'Create' | 'Update'; template: KubeObject }
+  | { verb: 'Delete'; address: Address; deletion?: Deletion }
+  | { verb: 'Patch'; address: Address; patchType: 'strategic' | 'merge' | 'json'; patch: string }
+  | { verb: 'DeleteMatches'; deletion?: Deletion }
+  | { verb: 'TransformMatches'; transform: Script }
+  | { verb: 'Invalid'; actionType: string }
+  | { verb: 'Done' };
+
+/** It is covered by `hash`: a field at its default is absent. */
+export interface ActionWrites {
+  type: 'Action';
+  operation: Operation;
+  /** The submitter's claim of who is acting, which the operator has to allow. */
+  identity?: { user: string; groups: string[] };
+  maxCount?: number;
+  maxPercentage?: number;
+}
+
+/** What became of the write to one object. */
+export interface ActionItem extends ObjectRef {
+  uid?: string;
+  /** Unknown: the request may have been sent. Skipped: there was nothing left to do. */
+  outcome: 'Pending' | 'Unknown' | 'Succeeded' | 'Skipped' | 'Failed';
+  reason?: Reason;
+  message?: string;
+}
+
+export interface ActionRow extends ActionItem {
+  /** As it was when the object was chosen. */
+  resourceVersion?: string;
+}
+
+/** That an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. */
+export interface ActionRecord {
+  /** Of this run alone. Its writes name it as their field manager, so an object can show that one arrived. */
+  id: string;
+  hash: string;
+  /** RFC 3339: when the objects were chosen, and when a row last changed. */
+  frozen: string;
+  changed: string;
+  /** The server's answer, masked, when there is one object. */
+  object?: JsonObject;
+  rows: ActionRow[];
+}
+
+/** A Kubernetes condition. An Action has one. */
+export interface ActionCondition {
+  type: 'Completed';
+  status: 'True' | 'False' | 'Unknown';
+  reason: string;
+  message: string;
+  lastTransitionTime: string;
+}
+
+export function isSettled({ outcome }: ActionItem): boolean {
+  return outcome === 'Succeeded' || outcome === 'Skipped';
+}
+
+/** Until this holds the cluster is untouched, and the Action may be edited or tried afresh. */
+export function hasRun({ rows }: ActionRecord): boolean {
+  return rows.every(isSettled) || rows.some(({ outcome }) => outcome === 'Succeeded' || outcome === 'Unknown');
+}
+
+export function actsOnMatches({ verb }: Operation): boolean {
+  return verb === 'DeleteMatches' || verb === 'TransformMatches';
+}
+
+export function actionTypeOf(operation: Operation): string {
+  if (operation.verb === 'Invalid') return operation.actionType;
+  if (operation.verb === 'DeleteMatches') return 'Delete';
+  return operation.verb === 'TransformMatches' ? 'Update' : operation.verb;
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import type { ActionWrites } from '../action.ts';
+import type { Origin } from '../origin.ts';
+import { tenantOf } from '../tenant.ts';
+import { invalid, validate } from '../validate.ts';
+import type { Metadata } from './envelope.ts';
+
+const USER = 'acm.io/user-identity';
+const GROUPS = 'acm.io/user-group';
+
+const encodedSchema = z.base64('must be base64').transform((text) => Buffer.from(text, 'base64').toString());
+
+/** What an HTTP header carries unchanged. A server would take a blank one for no impersonation at all. */
+const nameSchema = z.string().regex(/^[!-~](?:[ -~]*[!-~])?$/, {
+  error: ({ input }) => `decodes to ${JSON.stringify(input)}, and a name is printable ASCII with no space at its ends`,
+});
+
+const annotationsSchema = z.object({
+  [USER]: encodedSchema.pipe(nameSchema),
+  [GROUPS]: encodedSchema
+    .transform((text) => (text === '' ? [] : text.split(',')))
+    .pipe(z.array(nameSchema))
+    .default([]),
+});
+
+/** Anything doubtful is refused, since ignoring it would run the Action with the worker's own rights. */
+export function identityOf({ annotations = {}, labels = {} }: Metadata, origin: Origin): ActionWrites['identity'] {
+  if (annotations[USER] === undefined && annotations[GROUPS] === undefined) return undefined;
+  const path = ['metadata', 'annotations'];
+  const { [USER]: user, [GROUPS]: groups } = validate(annotationsSchema, annotations, origin, path);
+  if (tenantOf(labels, origin)) {
+    throw invalid([{ path: [...path, USER], message: "cannot be combined with a tenant's labels: keep one" }], origin);
+  }
+  // The API server puts every impersonated user in system:authenticated. The renaming is upstream's.
+  const named = groups.filter((it) => it !== 'system:authenticated').map((it) => it.replace(/^icp:[^:]*:/, 'mcm::'));
+  return { user, groups: [...new Set(named)].sort() };
+}

@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import type { Deletion, Operation } from '../action.ts';
+import { isSecret } from '../masking.ts';
+import type { KubeObject } from '../object.ts';
+import type { Origin } from '../origin.ts';
+import { invalid, validate } from '../validate.ts';
+import { holdsValues, patchHoldsValues } from './manifests.ts';
+import { namespaceSchema } from './resource-selector.ts';
+
+const NO_VALUES = "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings";
+
+/** Every spelling that resolves to the core group's Secrets. */
+const SECRETS = /^secrets?(?:\.(?:v1\.)?)?$/i;
+
+const text = z.string().min(1, 'cannot be empty');
+
+const templateSchema = z
+  .looseObject({
+    apiVersion: text,
+    kind: text,
+    metadata: z
+      .looseObject({
+        name: z.string().optional(),
+        generateName: text.optional(),
+        namespace: namespaceSchema.optional(),
+      })
+      .refine(({ name, generateName }) => name || generateName, { path: ['name'], error: 'is required' }),
+  })
+  .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
+
+/** Upstream's KubeWorkSpec. A template is stored even where it is not used. */
+export const kubeSchema = z.strictObject({
+  resource: z.string().optional(),
+  name: z.string().optional(),
+  namespace: namespaceSchema.optional(),
+  template: z
+    .looseObject({})
+    .refine((it) => !(isSecret(it as KubeObject) && holdsValues(it as KubeObject)), NO_VALUES)
+    .optional(),
+});
+
+export const patchingKubeSchema = kubeSchema.extend({
+  patch: z.string('must be a string of JSON or YAML: write `patch: |`').optional(),
+  patchType: z.enum(['strategic', 'merge', 'json']).optional(),
+});
+
+type Kube = z.output<typeof patchingKubeSchema>;
+
+const PATH = ['spec', 'kube'];
+
+function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Operation {
+  const path = [...PATH, 'template'];
+  const template = validate(templateSchema, kube.template, origin, path);
+  if (verb === 'Update' && !template.metadata?.name) {
+    throw invalid([{ path: [...path, 'metadata', 'name'], message: 'is required' }], origin);
+  }
+  if (verb === 'Update' && isSecret(template)) {
+    throw invalid(
+      [{ path, message: "an Update replaces the object, and would erase the Secret's values: use Patch" }],
+      origin,
+    );
+  }
+  if (kube.namespace) template.metadata = { ...template.metadata, namespace: kube.namespace };
+  return { verb, template };
+}
+
+/** What an Action does to the one object that `kube` names. */
+export function namedOperation(
+  verb: 'Create' | 'Update' | 'Delete' | 'Patch',
+  kube: Kube,
+  deletion: Deletion | undefined,
+  origin: Origin,
+): Operation {
+  if (verb === 'Create' || verb === 'Update') return fromTemplate(verb, kube, origin);
+  const named = validate(z.object({ resource: text, name: text }), kube, origin, PATH);
+  const address = { ...named, namespace: kube.namespace || undefined };
+  if (verb === 'Delete') return { verb, address, deletion };
+  const patch = validate(text, kube.patch, origin, [...PATH, 'patch']);
+  if (SECRETS.test(address.resource) && patchHoldsValues(patch)) {
+    throw invalid([{ path: [...PATH, 'patch'], message: NO_VALUES }], origin);
+  }
+  return { verb, address, patch, patchType: kube.patchType ?? 'strategic' };
+}
