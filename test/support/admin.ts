@@ -25,6 +25,6 @@ export function send(access: Access, method: string, path: string, body?: unknow
       resolve(read());
     })
       .on('error', reject)
-      .end(body === undefined ? undefined : JSON.stringify(body));
+      .end(body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
 }

@@ -21,12 +21,16 @@ export function conditionOf(operation: Operation, failure: Failure | undefined, 
   return { ...condition, status: 'False', reason: failed, message };
 }
 
-/** Nothing once every row is settled. Doubt outranks any failure, because "failed" would claim too much. */
-export function failureIn(operation: Operation, { rows }: ActionRecord): Failure | undefined {
+/**
+ * Nothing once every row is settled. Doubt outranks any failure, because "failed" would claim too much.
+ * `obstacle` kept this run from going on.
+ */
+export function failureIn(operation: Operation, { rows }: ActionRecord, obstacle?: Failure): Failure | undefined {
   if (rows.every(isSettled)) return undefined;
   const having = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
   const [worst] = [...having('Unknown'), ...having('Failed')];
-  const { reason = 'Unavailable', message = 'the run was interrupted' } = worst ?? {};
+  const { reason = 'Internal', message: cause } = worst ?? obstacle ?? {};
+  const message = worst && obstacle ? `${cause}; and since then ${obstacle.message}` : (cause ?? 'the run stopped');
   if (!actsOnMatches(operation)) return { reason, message };
   return { reason, message: `${having('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }

@@ -64,7 +64,8 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
       const { template, verb } = operation;
       const metadata = { ...template.metadata, namespace };
       if (verb === 'Create') return api.create({ ...template, metadata } as KubeObject, options);
-      return api.replace({ ...template, metadata: { uid, resourceVersion, ...metadata } } as KubeObject, options);
+      const pins = { uid: metadata.uid || uid, resourceVersion: metadata.resourceVersion || resourceVersion };
+      return api.replace({ ...template, metadata: { ...metadata, ...pins } } as KubeObject, options);
     }
     case 'Patch': {
       const body = parsePatch(operation);

@@ -32,8 +32,7 @@ function unrecorded(run: WriteRun, failure?: Failure): WriteOutcome {
 function recorded(run: WriteRun, record: ActionRecord, obstacle?: Failure): WriteOutcome {
   const { operation } = writesOf(run);
   const { hash, changed, rows } = record;
-  const own = failureIn(operation, record);
-  const failure = own && obstacle ? { ...own, message: `${own.message}; it cannot go on (${obstacle.message})` } : own;
+  const failure = failureIn(operation, record, obstacle);
   const answer = rows.flatMap((row) => [objectKey(row), row.outcome]);
   const done = { observedHash: hash, resultHash: hashParts([hash, ...answer]), lastSuccessTime: changed };
   const resumable = rows.some(({ outcome, reason }) => outcome === 'Pending' || isInterruption(reason));

@@ -1,8 +1,10 @@
+import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { action, completed, isWrite, itemsOf, startActions, transforming } from '../../support/actions.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { stateIs } from '../../support/fleet.ts';
+import { openClusters, pagesOf } from '../../support/kube.ts';
 
 const OLD = { evaluate: stateIs('old') };
 const old = { state: 'old' };
@@ -78,7 +80,6 @@ describe('deleting matches', () => {
     await Promise.all([put('a'), put('b')]);
     proxy.on('/configmaps/a', { status: 403, times: 1 });
     await run(matching('Delete'));
-    const { Redis } = await import('ioredis');
     const raw = new Redis(redis.url);
     const [key = ''] = await raw.keys('*:store:action:*');
     const frozen = new Date(Date.now() - 3_700_000).toISOString();
@@ -110,7 +111,7 @@ describe('deleting matches', () => {
 
 describe('transforming matches', () => {
   test('changes only what the script changes', async () => {
-    const { run, namespace } = await startActions();
+    const { run, namespace, kubeconfig } = await startActions();
     const { apiVersion, group, kind } = await cluster.defineKind('Gadget');
     const path = `/apis/${apiVersion}/namespaces/${namespace}/gadgets`;
     const kept = {
@@ -121,10 +122,11 @@ describe('transforming matches', () => {
         [null, 'é\u2028'],
       ],
       half: 0.5,
-      big: 2 ** 60,
     };
     const spec = { ...kept, count: 1, emptied: ['a'], dropped: true };
-    await cluster.request('POST', path, { apiVersion, kind, metadata: { name: 'a' }, spec });
+    const big = '"big":9007199254740993';
+    const text = JSON.stringify({ apiVersion, kind, metadata: { name: 'a' }, spec });
+    await cluster.request('POST', path, Buffer.from(text.replace(/}$/, `,${big}}`)));
     await cluster.request('POST', path, {
       apiVersion,
       kind,
@@ -140,6 +142,8 @@ describe('transforming matches', () => {
     );
     expect([result.reason, itemsOf(result)]).toEqual(['Rejected', ['a Succeeded', 'b Failed']]);
     expect((await cluster.request('GET', `${path}/a`)).spec).toEqual({ ...kept, count: 2, emptied: [] });
+    const [page] = await pagesOf(openClusters(kubeconfig).connect({ name: 'prod' }), { group, kind });
+    expect(Buffer.from(page?.json ?? []).toString()).toContain(big);
   });
 
   test('a fault, or a change by someone else, costs only that object', async () => {

@@ -1,3 +1,4 @@
+import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { action, completed, isWrite, startActions } from '../../support/actions.ts';
 import { cluster } from '../../support/cluster.ts';
@@ -66,7 +67,6 @@ describe('an Action on one object', () => {
     await cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace }, data: { value } });
     const result = await run(named('Patch', { resource: 'secret', patch: '{"metadata": {"labels": {"a": "b"}}}' }));
     expect(result.result).toMatchObject({ kind: 'Secret', metadata: { labels: { a: 'b' } } });
-    const { Redis } = await import('ioredis');
     const raw = new Redis(redis.url);
     const keys = await raw.keys('*:store:*');
     const hashes = await Promise.all(keys.map((key) => raw.hgetall(key).catch(() => ({}))));

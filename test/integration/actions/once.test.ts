@@ -26,7 +26,7 @@ describe('an Action takes effect once', () => {
     onTestFinished(() => raw.disconnect());
     expect((await run(create({ name: 'Not A Name' }))).reason).toBe('Rejected');
     await run(create({ name: 'a' }));
-    expect(await run(create({ name: 'b' }))).toMatchObject({ reason: 'Conflict', failureMessage: /--forget/ });
+    expect(await run(create({ name: 'b' }))).toMatchObject({ reason: 'Conflict', failureMessage: expect.stringContaining('--forget') });
     await client.remove('x');
     await eventually(async () => (await client.status()).length === 0);
     expect(await raw.keys('*:store:act*')).toHaveLength(3);
@@ -76,7 +76,7 @@ describe('when the answer to a write is lost', () => {
     ].map((it, index) => ({ ...it, metadata: { name: `case-${index}` } }));
     const results = await client.submit(documents, { wait: true });
     expect(results.map(completed)).toEqual(documents.map(() => 'True ActionDone'));
-    expect(results[0]?.result).toMatchObject({ metadata: { name: /^job-/ } });
+    expect(results[0]?.result).toMatchObject({ metadata: { name: expect.stringMatching(/^job-/) } });
     expect(writes()).toEqual(['POST', 'PUT', 'PATCH', 'DELETE']);
   });
 
