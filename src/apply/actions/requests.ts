@@ -12,7 +12,7 @@ export interface Acting {
   api: ClusterApi;
   operation: Operation;
   options: { fieldManager: string; dryRun: boolean; signal: AbortSignal };
-  transform(script: Script, object: KubeObject): Promise<{ object: KubeObject; message?: string }>;
+  transform: (script: Script, object: KubeObject) => Promise<{ object: KubeObject; message?: string }>;
 }
 
 export interface Ending {

@@ -26,7 +26,10 @@ describe('an Action takes effect once', () => {
     onTestFinished(() => raw.disconnect());
     expect((await run(create({ name: 'Not A Name' }))).reason).toBe('Rejected');
     await run(create({ name: 'a' }));
-    expect(await run(create({ name: 'b' }))).toMatchObject({ reason: 'Conflict', failureMessage: expect.stringContaining('--forget') });
+    expect(await run(create({ name: 'b' }))).toMatchObject({
+      reason: 'Conflict',
+      failureMessage: expect.stringContaining('--forget'),
+    });
     await client.remove('x');
     await eventually(async () => (await client.status()).length === 0);
     expect(await raw.keys('*:store:act*')).toHaveLength(3);

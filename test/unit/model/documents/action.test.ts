@@ -27,7 +27,10 @@ describe('an Action', () => {
     ['spec.kube.name: cannot be empty', { actionType: 'Delete', kube: { ...named, name: '' } }],
     ['spec.kube.template: is required', { actionType: 'Create', kube: named }],
     ['spec.kube.name: differs', { actionType: 'Update', kube: { name: 'b', template: object('Pod') } }],
-    ['spec.kube.template.metadata.name: is required', { actionType: 'Update', kube: { template: object('Pod', { metadata: { generateName: 'a' } }) } }],
+    [
+      'spec.kube.template.metadata.name: is required',
+      { actionType: 'Update', kube: { template: object('Pod', { metadata: { generateName: 'a' } }) } },
+    ],
     ["erase the Secret's values", { actionType: 'Update', kube: { template: object('Secret') } }],
     ['spec.kube.patch: is required', { actionType: 'Patch', kube: named }],
     ['spec.kube.patch: must be a string', { actionType: 'Patch', kube: { ...named, patch: {} } }],
@@ -37,7 +40,10 @@ describe('an Action', () => {
     ['spec.actionType: is Delete or Update', { actionType: 'Patch', ...PODS }],
     ['spec.onError: unknown field', { actionType: 'Delete', ...PODS, onError: 'Skip' }],
     ['spec.interval: unknown field', { actionType: 'Delete', ...PODS, interval: '1m' }],
-    ['maxCount: is not supported above 10000', { actionType: 'Delete', ...PODS, blastRadiusLimit: { maxCount: 10_001 } }],
+    [
+      'maxCount: is not supported above 10000',
+      { actionType: 'Delete', ...PODS, blastRadiusLimit: { maxCount: 10_001 } },
+    ],
   ])('is refused with %s', (message, spec) => {
     expect(() => parseDefinition(action(spec))).toThrow(message);
   });
@@ -54,7 +60,12 @@ describe('an Action', () => {
 
   test('has a hash that later releases must keep, and that its targets and defaults do not move', () => {
     const spec = { actionType: 'Delete', ...PODS };
-    const same = { ...spec, clusters: ['a'], deleteOptions: {}, blastRadiusLimit: { maxCount: 1000, maxPercentage: 100 } };
+    const same = {
+      ...spec,
+      clusters: ['a'],
+      deleteOptions: {},
+      blastRadiusLimit: { maxCount: 1000, maxPercentage: 100 },
+    };
     expect(parseDefinition(action(same)).hash).toBe(parseDefinition(action(spec)).hash);
     const specs = [
       spec,
@@ -63,7 +74,15 @@ describe('an Action', () => {
       { actionType: 'Delete', kube: named, deleteOptions: { gracePeriodSeconds: 0 } },
       { actionType: 'Patch', kube: { ...named, patch: '{}' } },
     ];
-    expect(specs.map((it) => parseDefinition(action(it)).hash)).toMatchInlineSnapshot();
+    expect(specs.map((it) => parseDefinition(action(it)).hash)).toMatchInlineSnapshot(`
+      [
+        "AEzEahm/4QxYuttq7ckPfjFGSndoO76ujoykBXohkwY=",
+        "1DxO1QGXRsr9pUenj/o6uqx/VmqWwj76D36Xas/5Wyc=",
+        "M8D1fh3s8OoGWaE8jRzmfKWozMWOrjbhA9UBgUdPbOk=",
+        "xoK1osj7VdSbw9ul+xf9JwQPxPLNtrNjSqYo8FHAols=",
+        "/TtBKgTQgJHexjS+5BLerhNgfzTPh/QxESqy0i3riUU=",
+      ]
+    `);
   });
 });
 
