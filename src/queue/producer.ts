@@ -12,6 +12,9 @@ const FORGET = { removeOnComplete: true, removeOnFail: true };
 /** How long a finished `select` job that nobody collects is kept, and how many of them. */
 export const KEEP_FINISHED = { age: 600, count: 10_000 };
 
+/** BullMQ's event for a finished job holds its whole result, and BullMQ itself keeps the last 10,000 events for ever. */
+const KEEP_JOB_EVENTS_MS = 60_000;
+
 /** Adds jobs and looks at queues, over a connection that stays the caller's. */
 export class Producer {
   readonly #redis: Redis | Cluster;
@@ -62,9 +65,12 @@ export class Producer {
   async maintain(): Promise<void> {
     const schedule = this.#queue('schedule');
     await schedule.upsertJobScheduler('tick', { every: TICK_MS }, { opts: FORGET });
+    const select = this.#queue('select');
     for (const state of ['completed', 'failed'] as const) {
-      await this.#queue('select').clean(KEEP_FINISHED.age * 1000, 1000, state);
+      await select.clean(KEEP_FINISHED.age * 1000, 1000, state);
     }
+    const [seconds] = await this.#redis.time();
+    await this.#redis.xtrim(select.toKey('events'), 'MINID', Number(seconds) * 1000 - KEEP_JOB_EVENTS_MS);
   }
 
   /** How many jobs wait in a queue, and for how long the oldest has. */

@@ -26,6 +26,16 @@ describe('select', () => {
     expect(await openRedis(redis.url).keys('*:select:*-*-*-*-*')).toEqual([]);
   });
 
+  test("leaves no old results in BullMQ's events", async () => {
+    const { worker, redis } = await startFleet();
+    const [raw, stream] = [openRedis(redis.url), '{moonsieve}:select:events'];
+    await raw.xadd(stream, `${Date.now() - 120_000}`, 'event', 'completed');
+    const recent = await raw.xadd(stream, '*', 'event', 'completed');
+    await worker();
+    const ids = async () => (await raw.xrange(stream, '-', recent ?? '+')).map(([id]) => id);
+    await expect.poll(ids, { timeout: 30_000 }).toEqual([recent]);
+  });
+
   test('retries a passing fault', async () => {
     const { client, put, selector, worker, proxy, isList, lists } = await startFleet();
     const [{ logs }] = await Promise.all([worker(), put('a')]);
