@@ -18,19 +18,27 @@ export interface Run {
   trace?: Tracing;
 }
 
-/** A page is mostly parsing, unless many selectors share it or it has outlasted a slice. */
-function isLight(task: Task): boolean {
+/**
+ * A page is mostly parsing, unless many selectors share it or it takes several slices. One slice more is no sign of
+ * that: V8's compiler or a busy machine can cause it.
+ */
+function isLight(task: Task, slicesUsed: number): boolean {
   return (
     task.type === 'check' ||
     task.type === 'outline' ||
-    (task.type === 'page' && task.selectors.length <= 2 && task.firstItem === 0)
+    (task.type === 'page' && task.selectors.length <= 2 && slicesUsed < 3)
   );
 }
 
 export function ask<T extends Task>(
   { pool, signal }: Pick<Run, 'pool' | 'signal'>,
   task: T,
+  slicesUsed = 0,
 ): Promise<Ending<Replies[T['type']], Printed>> {
-  const ending = pool.run(task, { caller: signal, indivisible: task.type === 'aggregate', light: isLight(task) });
+  const ending = pool.run(task, {
+    caller: signal,
+    indivisible: task.type === 'aggregate',
+    light: isLight(task, slicesUsed),
+  });
   return ending as Promise<Ending<Replies[T['type']], Printed>>;
 }

@@ -37,16 +37,18 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
   let firstItem = 0;
   let items = 0;
   await Promise.all(sharers.flatMap(({ tally }) => tally.checked ?? []));
-  for (;;) {
+  for (let slices = 0; ; slices++) {
     const wanted = parts.filter((part) => wants(part, pageNumber));
     if (wanted[0] !== parts[0]) firstItem = 0;
     parts = wanted;
     if (parts.length === 0) return run.onProgress?.(items);
 
     const selectors = parts.map(pageSelector);
-    const ending = await ask(run, { type: 'page', limits, now, pageId, page, selectors, firstItem, trace }).catch(
-      (error: unknown) => ({ notes: [], reply: { fault: failureOf(error) } }),
-    );
+    const ending = await ask(
+      run,
+      { type: 'page', limits, now, pageId, page, selectors, firstItem, trace },
+      slices,
+    ).catch((error: unknown) => ({ notes: [], reply: { fault: failureOf(error) } }));
     if (run.signal.aborted) return;
     for (const { from, text } of ending.notes) {
       // After a breach the other parts run again, and would print twice.
