@@ -58,12 +58,16 @@ async function readFile(path: string): Promise<Entry[] | undefined> {
   return documents.length > 0 ? flattenLists(documents).map((item) => entryOf(item, originals)) : undefined;
 }
 
+/** The test of a .lua policy has a `kind` too. */
+function looksLikeObject({ value }: Document): boolean {
+  return isJsonObject(value) && 'kind' in value && ('apiVersion' in value || !('cases' in value));
+}
+
 /** A name alone does not rule a file out: `deployment.test.yaml` may be the manifest for an environment called test. */
 async function objectFiles(folder: string): Promise<string[]> {
-  const hasKind = ({ value }: Document): boolean => isJsonObject(value) && 'kind' in value;
   const files: string[] = [];
   for (const file of filesUnder(folder).filter(isManifestFile)) {
-    if (!isAncillaryFile(file) || (await readDocuments(file)).some(hasKind)) files.push(file);
+    if (!isAncillaryFile(file) || (await readDocuments(file)).some(looksLikeObject)) files.push(file);
   }
   return files;
 }
@@ -83,7 +87,7 @@ async function readPath(path: string, warn?: Warn): Promise<Entry[]> {
   return read.flatMap((entries) => entries ?? []);
 }
 
-function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
+export function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
   return { ...(Buffer.isBuffer(content) ? (JSON.parse(content.toString()) as JsonObject) : content), apiVersion, kind };
 }
 

@@ -1,8 +1,7 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { STDIN } from '../files/input.ts';
-import { type Entry, readEntries } from '../files/objects.ts';
-import type { JsonObject } from '../model/json.ts';
+import { type Entry, objectOf, readEntries } from '../files/objects.ts';
 import { type KubeObject, splitApiVersion } from '../model/object.ts';
 import type { Selector } from '../model/selection.ts';
 import type { LoadContext } from './case.ts';
@@ -29,10 +28,6 @@ export function besides(file: string, path: string): string {
 export function readFixtureEntries(path: string, { onInput, onWarning }: LoadContext): Promise<Entry[]> {
   onInput?.(path);
   return readEntries([path], onWarning);
-}
-
-export function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
-  return { ...(Buffer.isBuffer(content) ? (JSON.parse(content.toString()) as JsonObject) : content), apiVersion, kind };
 }
 
 export async function readFixture(path: string, context: LoadContext): Promise<KubeObject[]> {

@@ -4,7 +4,7 @@ import { orBundled } from '../../files/bundled.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
-import { type Entry, withoutRepeats } from '../../files/objects.ts';
+import { type Entry, objectOf, withoutRepeats } from '../../files/objects.ts';
 import { type Definition, definitionId, readingOnly } from '../../model/definition.ts';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
@@ -13,7 +13,7 @@ import type { FieldPath, Origin } from '../../model/origin.ts';
 import { invalid, validate } from '../../model/validate.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
-import { besides, describeTypes, isOfType, objectOf, readFixtureEntries, typeOf } from '../fixtures.ts';
+import { besides, describeTypes, isOfType, readFixtureEntries, typeOf } from '../fixtures.ts';
 import { caseSchema, testFileSchema } from '../test-schema.ts';
 
 export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definition'> {

@@ -107,6 +107,7 @@ describe('paths', () => {
       'a/B.YAML': dump(pod('a')),
       '.git/x.yaml': 'not: an object',
       'p.test.yaml': 'cases: []',
+      'lua.test.yaml': 'policy: p.lua\nkind: v1/Pod\ncases: []',
       'kustomization.yaml': 'resources: []',
       'README.md': '# Dumps',
     });
