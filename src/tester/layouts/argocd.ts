@@ -9,15 +9,14 @@ import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { scriptsOf } from '../../model/selection.ts';
+import type { Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
-import { type LoadContext, type Loaded, orInvalid, skipped, type Trial } from '../case.ts';
+import { type LoadContext, type Loaded, orInvalid, skipped } from '../case.ts';
 import { besides, readFixture, typeOf } from '../fixtures.ts';
 
 export const HEALTH_TEST_FILE = 'health_test.yaml';
 
 const ROOT = 'resource_customizations';
-const HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
 /** A mapping as Go decodes it into a struct: a key's case does not matter, and unknown keys are ignored. */
 function struct<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
@@ -73,19 +72,12 @@ function scriptFor(testFile: string, key: readonly string[]): string {
   throw new MoonsieveError('Invalid', message, { file: testFile });
 }
 
-/**
- * Argo CD's tests run the script on a terminating object, which on a cluster only its hook finalizer gets that far.
- * So the object is lent one, and a statement on the script's first line takes it back before the script can see it.
- */
-function reachingScript(definition: Definition, object: KubeObject): Trial {
-  const { metadata } = object;
-  const own = Array.isArray(metadata?.finalizers) ? metadata.finalizers : undefined;
-  if (!metadata?.deletionTimestamp || own?.includes(HOOK_FINALIZER)) return { definition, objects: [object] };
-  const takeBack = own ? 'table.remove(obj.metadata.finalizers);' : 'obj.metadata.finalizers = nil;';
-  const spec = structuredClone(definition.spec);
-  for (const script of scriptsOf(spec)) script.lua = takeBack + script.lua;
-  const lent = { ...object, metadata: { ...metadata, finalizers: [...(own ?? []), HOOK_FINALIZER] } };
-  return { definition: { ...definition, spec }, objects: [lent] };
+/** Argo CD's tests run the script on a terminating object too, which on a cluster is only "Pending deletion". */
+function judgingTerminating(definition: Definition): Definition {
+  const resourceSelectors = definition.spec.resourceSelectors.map(
+    (selector): Selector => ({ ...selector, includeDeletingResources: true }),
+  );
+  return { ...definition, spec: { ...definition.spec, resourceSelectors } };
 }
 
 /** The cases of a health_test.yaml. */
@@ -105,7 +97,7 @@ export async function loadHealthTests(file: string, context: LoadContext): Promi
     if (known) return known;
     const script = scriptFor(file, key);
     context.onInput?.(script);
-    const { definition } = await readLuaFile(script, type);
+    const definition = judgingTerminating((await readLuaFile(script, type)).definition);
     definitions.set(type, definition);
     return definition;
   };
@@ -122,7 +114,7 @@ export async function loadHealthTests(file: string, context: LoadContext): Promi
         const [object] = await readFixture(fixture, context);
         if (!object) throw new MoonsieveError('Invalid', 'holds no object', { file: fixture });
         const expected = { matches: [{ health: healthStatus.status, message: healthStatus.message }] };
-        return { ...named, ...reachingScript(await definitionFor(object), object), expected };
+        return { ...named, definition: await definitionFor(object), objects: [object], expected };
       });
     };
     loaded.push(...(await orInvalid(heading, load)));
