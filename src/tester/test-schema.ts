@@ -6,14 +6,14 @@ import { objectSchema } from './fixtures.ts';
 
 const path = z.string().min(1, 'cannot be empty');
 
-export const kubernetesVersionSchema = z.string().regex(/^v?\d+\.\d+/, 'is a version such as v1.34.3');
+export const kubernetesVersionSchema = z.string().regex(/^v?\d+\.\d+/, 'must be a version such as v1.34.3');
 
 const settings = {
   now: z
     .preprocess(
       // RFC 3339 and YAML both allow a space for the T.
       (value) => (typeof value === 'string' ? value.replace(' ', 'T') : value),
-      z.iso.datetime({ offset: true, error: 'is an RFC 3339 time such as 2026-01-01T00:00:00Z' }),
+      z.iso.datetime({ offset: true, error: 'must be an RFC 3339 time such as 2026-01-01T00:00:00Z' }),
     )
     .transform((value) => new Date(value))
     .optional()
@@ -45,7 +45,7 @@ export const caseSchema = z
   .strictObject({
     name: z.string().regex(/\S/, 'cannot be empty'),
     objects: z
-      .array(z.union([path, objectSchema], 'is a path or an object'))
+      .array(z.union([path, objectSchema], 'must be a path or an object'))
       .default([])
       .describe('Files, folders or objects: together they are the cluster'),
     ...settings,

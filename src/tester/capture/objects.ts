@@ -9,7 +9,7 @@ import { itemsOf } from '../../policy/items.ts';
 import { describeTypes } from '../fixtures.ts';
 
 /** Fit to commit. A Secret keeps its keys, with empty values, since policies ask which keys it has. */
-export function asFixture(object: KubeObject): KubeObject {
+function asFixture(object: KubeObject): KubeObject {
   const { apiVersion, kind } = object;
   const fixture: JsonObject = { apiVersion, kind, ...structuredClone(masked(object)) };
   if (isSecret(object) && isJsonObject(object.data)) {

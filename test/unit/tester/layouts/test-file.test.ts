@@ -102,7 +102,7 @@ describe('a case that could not fail is invalid, and the next one still runs', (
     ['an empty error', { objects: GOOD.objects, error: '' }, /error: cannot be empty/],
     ['an object without a kind', { objects: [{ apiVersion: 'v1' }], matches: [] }, /objects\[0\]\.kind: is required/],
     ['an unquoted label', { objects: [claim('a', 'Lost', { labels: { env: true } })], matches: [] }, /env: .*quote it/],
-    ['a date for a time', { ...GOOD, now: '2026-01-01' }, /now: is an RFC 3339 time/],
+    ['a date for a time', { ...GOOD, now: '2026-01-01' }, /now: must be an RFC 3339 time/],
   ])('%s', async (_, fields, message) => {
     const report = await run({
       'p.yaml': UNBOUND,
