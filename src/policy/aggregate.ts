@@ -4,7 +4,7 @@ import { objectKey } from '../model/object.ts';
 import type { Failure } from '../model/result.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { ask, type Run } from './run.ts';
-import { aggregateOf, print, type Tally } from './tally.ts';
+import { aggregateOf, noteStrayKey, print, type Tally } from './tally.ts';
 import type { Aggregated } from './tasks.ts';
 import { requestOf } from './traces.ts';
 
@@ -46,5 +46,7 @@ export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Fa
   if ('breach' in ending) return endedBy(breachFault(ending.breach, limits, 'aggregateTimeMs'), found.script);
   for (const { input, lines, reads } of ending.reply.traces ?? [])
     run.trace?.onTrace({ script: found.script, input, lines, reads });
-  return 'fault' in ending.reply ? endedBy(ending.reply.fault, found.script) : ending.reply;
+  if ('fault' in ending.reply) return endedBy(ending.reply.fault, found.script);
+  noteStrayKey(tally, found.script, ending.reply.stray);
+  return ending.reply;
 }

@@ -16,6 +16,7 @@ import { selectAll } from './select.ts';
 import { fail, type Tally, tallyOf } from './tally.ts';
 import type { ScriptOutline, Tracing } from './traces.ts';
 import { type Transformed, type TransformOptions, transform } from './transform.ts';
+import type { ScriptWarning } from './warnings.ts';
 
 export interface EngineOptions {
   limits?: Partial<Limits>;
@@ -30,6 +31,8 @@ export interface SelectOptions {
   /** Called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;
   onPrint?: (specIndex: number, text: string) => void;
+  /** Called when the run ends, once for each script that it has a warning about. */
+  onWarning?: (specIndex: number, warning: ScriptWarning) => void;
   /** Adds `listed` to each outcome that completes. */
   keepListed?: boolean;
   /** Reports what each run of a script did. The time that this takes counts against the script's limit. */
@@ -57,7 +60,7 @@ export class Engine {
 
   /** One outcome for each spec, in order. The specs share lists. Rejects only when `signal` aborts, with its reason. */
   async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
-    const { now = new Date(), signal, onProgress, onPrint, keepListed = false, trace } = options;
+    const { now = new Date(), signal, onProgress, onPrint, onWarning, keepListed = false, trace } = options;
     signal?.throwIfAborted();
     const own = new AbortController();
     const abort = (): void => own.abort(signal?.reason);
@@ -81,7 +84,11 @@ export class Engine {
       trace,
     };
     try {
-      return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
+      const outcomes = await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
+      for (const [index, { warnings }] of tallies.entries()) {
+        for (const warning of warnings.values()) onWarning?.(index, warning);
+      }
+      return outcomes;
     } finally {
       signal?.removeEventListener('abort', abort);
     }

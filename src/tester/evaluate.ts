@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { type Definition, parseDefinition, readingOnly } from '../model/definition.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import { MoonsieveError, placed } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
-import { Engine } from '../policy/engine.ts';
+import { Engine, type SelectOptions } from '../policy/engine.ts';
 import { objectSchema, typeOf } from './fixtures.ts';
 import { kubernetesVersionSchema } from './test-schema.ts';
 import { runTrial } from './trial.ts';
@@ -60,6 +60,9 @@ export async function evaluate(
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');
   }
   engine ??= new Engine();
-  const onPrint = (_index: number, text: string): void => console.error('[%s] %s', definition.name, text);
-  return (await runTrial(engine, { ...options, definition, objects: copies }, { onPrint })).result;
+  const output: SelectOptions = {
+    onPrint: (_index, text) => console.error('[%s] %s', definition.name, text),
+    onWarning: (_index, warning) => console.error('warning: %s', placed(warning.message, warning)),
+  };
+  return (await runTrial(engine, { ...options, definition, objects: copies }, output)).result;
 }

@@ -1,7 +1,7 @@
 import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { type Definition, readingOnly } from '../../model/definition.ts';
-import { MoonsieveError } from '../../model/errors.ts';
+import { MoonsieveError, placed } from '../../model/errors.ts';
 import { groupBy, mapInLanes } from '../../model/groups.ts';
 import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
@@ -11,7 +11,7 @@ import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
-import { note, progress, warn } from '../output/terminal.ts';
+import { note, progress, warn, warningOnce } from '../output/terminal.ts';
 import { readPolicies } from '../policies.ts';
 
 /** The cluster name in a result from `--from`. */
@@ -22,6 +22,7 @@ type Evaluate<T> = (cluster: string, definitions: Definition[], source: Source) 
 
 function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
   let objects = 0;
+  const warnOnce = warningOnce();
   return async (cluster, definitions, source) => {
     const names = definitions.map(shortName);
     const outcomes = await engine.select(
@@ -34,6 +35,7 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
           progress(`${objects} objects read`);
         },
         onPrint: (index, text) => note(`[${names[index]}] ${text}`),
+        onWarning: (_index, warning) => warnOnce(placed(warning.message, warning)),
       },
     );
     return definitions.map((it, index) => settle(subjectOf(it, clusterRef(cluster)), outcomes[index] as Outcome));
@@ -41,11 +43,12 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
 }
 
 function explainer(engine: Engine, target: Target, now = new Date()): Evaluate<Explanation> {
+  const onWarning = warningOnce();
   return async (cluster, definitions, source) => {
     const { explain } = await import('../../tester/explain/explanation.ts');
     return mapInLanes(definitions, 1, (definition) => {
       const onPrint = (text: string): void => note(`[${shortName(definition)}] ${text}`);
-      return explain({ engine, definition, source, target, now, onPrint }, clusterRef(cluster));
+      return explain({ engine, definition, source, target, now, onPrint, onWarning }, clusterRef(cluster));
     });
   };
 }

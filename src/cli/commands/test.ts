@@ -2,7 +2,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { Engine } from '../../policy/engine.ts';
 import type { Report } from '../../tester/runner.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
-import { note, progress, warn } from '../output/terminal.ts';
+import { note, progress, warn, warningOnce } from '../output/terminal.ts';
 
 function exitCodeOf({ failed, cases }: Report): number {
   if (cases.some(({ invalid }) => invalid)) return 2;
@@ -36,7 +36,7 @@ async function runOnce(
     filter: flags.filter,
     coverage,
     onInput,
-    onWarning: warn,
+    onWarning: warningOnce(),
     onPrint: ({ file, name }, text) => note(`[${file}: ${name}] ${text}`),
     onCase: () => progress(`${++done} cases run`),
   });

@@ -48,3 +48,12 @@ export function printJson(value: unknown, indent = 2): void {
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
+
+/** A `warn` that says nothing twice, for a run over many cases or clusters. */
+export function warningOnce(): (message: string) => void {
+  const said = new Set<string>();
+  return (message) => {
+    if (!said.has(message)) warn(message);
+    said.add(message);
+  };
+}

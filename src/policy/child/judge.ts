@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../globals.ts';
-import type { Fault, PageSelector } from '../tasks.ts';
+import type { Fault, PageSelector, StrayKey } from '../tasks.ts';
 import type { Rule } from './cel.ts';
 import type { Tracer } from './recorder.ts';
-import { readArgoHealth, readMatching, readObjectHealth, type Verdict } from './returns.ts';
+import { readArgoHealth, readMatching, readObjectHealth, strayKeyIn, type Verdict } from './returns.ts';
 import { faultOf, type Runner, runnerOf } from './runner.ts';
 
 /** No verdict means no match. */
@@ -14,6 +14,8 @@ export interface Judgement {
 }
 
 export type Judge = (object: KubeObject) => Judgement;
+
+type Reader = (value: Json | undefined) => Verdict | undefined;
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
@@ -33,7 +35,7 @@ function argoJudge(run: Runner, judgesTerminating?: boolean): Judge {
   };
 }
 
-function evaluating(run: Runner, read: (value: Json | undefined) => Verdict | undefined, globals?: JsonObject): Judge {
+function evaluating(run: Runner, read: Reader, globals?: JsonObject): Judge {
   return (value) => {
     try {
       return { verdict: read(run({ entry: 'evaluate', input: { name: 'obj', value }, globals })) };
@@ -43,9 +45,13 @@ function evaluating(run: Runner, read: (value: Json | undefined) => Verdict | un
   };
 }
 
-function readVerdict(value: Json | undefined): Verdict | undefined {
-  const { matching, message } = readMatching(value);
-  return matching ? { message } : undefined;
+function verdictReader(lua: string, onStray: (stray: StrayKey) => void): Reader {
+  return (value) => {
+    const { matching, message } = readMatching(value);
+    const stray = strayKeyIn(value, 'matching', lua);
+    if (stray) onStray(stray);
+    return matching ? { message } : undefined;
+  };
 }
 
 /** Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. */
@@ -79,10 +85,13 @@ export function judgeOf(
   rules: readonly Rule[],
   now: number,
   print: (text: string) => void,
+  onStray: (stray: StrayKey) => void,
   tracerOf?: (script?: 'health') => Tracer,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
-  const lua = evaluate && evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), readVerdict, globals);
+  const lua =
+    evaluate &&
+    evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), verdictReader(evaluate.lua, onStray), globals);
   const select: Judge = rules.length > 0 ? withRules(rules, lua) : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));

@@ -52,6 +52,7 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
 
   for (const [index, member] of selectors.entries()) {
     const { selector } = member;
+    const findings = noFindings();
     const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
       const rules = selector.evaluateCEL?.flatMap(({ rule }) => cel?.compileRule(rule) ?? []) ?? [];
       return judgeOf(
@@ -59,10 +60,12 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
         rules,
         now,
         printerOf(sandbox, index, member.printRoom),
+        (stray) => {
+          findings.stray ??= stray;
+        },
         recorder?.tracer.bind(undefined, index),
       );
     });
-    const findings = noFindings();
     reply.findings.push(findings);
     for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {
       const object = items[at] as KubeObject;

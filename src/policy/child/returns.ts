@@ -2,6 +2,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import type { Health } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
+import type { StrayKey } from '../tasks.ts';
 
 // Upstream turns a returned table into JSON and decodes that into a Go struct. These functions judge it the same way.
 
@@ -72,6 +73,14 @@ function entriesOf(result: JsonObject): Json[] {
   if (Array.isArray(entries)) return entries;
   if (isJsonObject(entries) && Object.keys(entries).length === 0) return [];
   throw wrong('the returned "resources"', 'a list', entries);
+}
+
+/** The sign of a misspelt key in what the script `lua` returned, if there is one. */
+export function strayKeyIn(value: Value, wanted: StrayKey['wanted'], lua: string): StrayKey | undefined {
+  if (!isJsonObject(value) || field(value, wanted) !== undefined) return undefined;
+  const unknown = Object.keys(value).filter((key) => ![wanted, 'message'].includes(key.toLowerCase()));
+  if (unknown.length === 0) return undefined;
+  return { wanted, key: unknown.sort().find((key) => /^\w{1,64}$/.test(key) && lua.includes(key)) };
 }
 
 /** From `evaluate` and `aggregatedClassification`. */

@@ -102,6 +102,10 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   const crashes = probes.flatMap((it) => it.crashes).filter(({ failure }) => !explained.has(lineKey(failure)));
   findings.push(...Array.from(groupBy(crashes, ({ failure }) => lineKey(failure)).values(), crashFinding));
 
+  for (const { neverMatches, ...warning } of probes.flatMap(({ warnings }) => warnings)) {
+    findings.push({ severity: neverMatches ? 'error' : 'warning', rule: 'unknown-key', ...warning });
+  }
+
   const ran = new Set(probes.flatMap((it) => it.ran.map(scriptKey)));
   const cut = new Set(probes.flatMap((it) => it.cut.map(scriptKey)));
   const runnable = subjects.definitions.filter(({ spec }) => !scriptsOf(spec).some(isBroken));

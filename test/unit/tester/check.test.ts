@@ -140,3 +140,11 @@ describe('with each field removed in turn', () => {
     expect(await checked(files, 'p.yaml', 'in.json')).toMatchObject({ reruns: 6, findings: [{ rule: 'nil-crash' }] });
   });
 });
+
+test.each([
+  ['return {matches = true}', 'error'],
+  ['if obj.spec then return {why = "fine"} end return {matching = true}', 'warning'],
+])('the unknown key in %j is one finding', async (body, severity) => {
+  const { findings } = await checked({ 'p.yaml': policy(lua(body)), 'p.test.yaml': testOf([WEB, pod('bare')]) });
+  expect(findings).toMatchObject([{ severity, rule: 'unknown-key', line: 5 }]);
+});
