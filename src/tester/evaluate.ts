@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Definition, parseDefinition, readingOnly } from '../model/definition.ts';
-import { MoonsieveError, placed } from '../model/errors.ts';
+import { MoonsieveError, messageOf, placed } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
@@ -32,6 +32,15 @@ const SCRIPT_ORIGIN: Origin = { field: () => ({}), script: () => ({ file: SCRIPT
 /** Kept between calls, since its process takes far longer to start than a policy to run. Idle, it holds nothing open. */
 let engine: Engine | undefined;
 
+/** The caller may change an object for the next call before this one has ended. */
+function copiesOf(objects: readonly object[]): KubeObject[] {
+  try {
+    return JSON.parse(JSON.stringify(objects)) as KubeObject[];
+  } catch (error) {
+    throw new MoonsieveError('Invalid', `objects: must be plain JSON: ${messageOf(error)}`);
+  }
+}
+
 function scriptSelection(lua: string, objects: readonly KubeObject[]): Definition {
   // A selector without a script matches everything.
   if (lua.trim() === '') throw new MoonsieveError('Invalid', 'the script is empty');
@@ -52,8 +61,7 @@ export async function evaluate(
   options: EvaluateOptions = {},
 ): Promise<Result> {
   validate(argumentsSchema, { objects, options });
-  // A copy, so that the caller may change an object for the next call before this one has ended.
-  const copies = JSON.parse(JSON.stringify(objects)) as KubeObject[];
+  const copies = copiesOf(objects);
   const definition =
     typeof policy === 'string' ? scriptSelection(policy, copies) : readingOnly(parseDefinition(policy));
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {

@@ -60,3 +60,10 @@ test.each([
   const refusal = { reason: 'Invalid', message: expect.stringMatching(message) };
   await expect(evaluate(policy, given as object[], options)).rejects.toMatchObject(refusal);
 });
+
+test('an object that is not JSON rejects as Invalid', async () => {
+  const type = { version: 'v1', kind: 'Pod' };
+  await expect(evaluate(type, [{ apiVersion: 'v1', kind: 'Pod', size: 1n }])).rejects.toMatchObject({
+    reason: 'Invalid',
+  });
+});
