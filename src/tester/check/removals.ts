@@ -12,6 +12,7 @@ import type { ScriptWarning } from '../../policy/warnings.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { typeOf } from '../fixtures.ts';
+import { createSecrets } from '../secrets.ts';
 import { type Field, removableField, without } from './fields.ts';
 
 /** Of the objects that take the same lines, this many have each field removed. */
@@ -126,7 +127,7 @@ async function rerunAggregate(
   return failure ? [{ ...removal, failure }] : [];
 }
 
-/** Runs a policy on its fixtures, and then again without each field that a script read. */
+/** Runs a policy on its fixtures, and then again without each field that a script read. Secret values are masked. */
 export async function probe(engine: Engine, { definition, objects, now }: Trial): Promise<Probe> {
   const { classifier } = definition.spec;
   const anyVersion = classifier && { ...classifier, versionConstraints: undefined };
@@ -139,7 +140,11 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
     return outcome;
   };
   const plans = new Map<Script, Plan>();
-  const baseline = await run(spec, objectSource(objects), { fields: true, onTrace: (trace) => extend(plans, trace) });
+  const secrets = createSecrets();
+  const baseline = await run(spec, secrets.watching(objectSource(objects)), {
+    fields: true,
+    onTrace: (trace) => extend(plans, trace),
+  });
   const found: Probe = {
     ran: [...plans.keys()],
     failures: baseline.errors ?? [],
@@ -169,5 +174,7 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
       found.crashes.push(...(await rerunObjects(run, spec, script, page)));
     }
   }
-  return found;
+  const hidden = (failure: ScriptFailure): ScriptFailure => ({ ...failure, message: secrets.mask(failure.message) });
+  const crashes = found.crashes.map((crash) => ({ ...crash, failure: hidden(crash.failure) }));
+  return { ...found, failures: found.failures.map(hidden), crashes };
 }

@@ -5,8 +5,8 @@ import { groupBy } from '../../model/groups.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { describeTypes } from '../fixtures.ts';
+import { createSecrets } from '../secrets.ts';
 import { lookUp, type Target } from './lookup.ts';
-import { createSecrets } from './secrets.ts';
 import {
   type AggregateStep,
   aggregateStep,

@@ -4,7 +4,7 @@ import type { ObjectRef } from '../../model/object.ts';
 import { placeInScript } from '../../model/origin.ts';
 import type { Read, Trace } from '../../policy/traces.ts';
 import { fieldName } from '../field-name.ts';
-import { isSecretField, MASK, maskJson, maskKey, type Secrets } from './secrets.ts';
+import { isSecretField, MASK, maskJson, maskKey, type Secrets } from '../secrets.ts';
 
 export interface FieldRead {
   field: string;

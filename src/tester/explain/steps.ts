@@ -10,9 +10,9 @@ import type { Engine } from '../../policy/engine.ts';
 import type { Trace } from '../../policy/traces.ts';
 import type { Filter } from '../case.ts';
 import { fatesOf } from '../fates.ts';
+import type { Secrets } from '../secrets.ts';
 import type { Target } from './lookup.ts';
 import { type ScriptRun, scriptRunOf } from './script-run.ts';
-import type { Secrets } from './secrets.ts';
 
 export interface Inquiry {
   engine: Engine;

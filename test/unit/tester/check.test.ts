@@ -148,3 +148,21 @@ test.each([
   const { findings } = await checked({ 'p.yaml': policy(lua(body)), 'p.test.yaml': testOf([WEB, pod('bare')]) });
   expect(findings).toMatchObject([{ severity, rule: 'unknown-key', line: 5 }]);
 });
+
+test.each([
+  ['fixture-error', 'error("bad " .. obj.stringData.password)'],
+  ['nil-crash', 'assert(obj.type, "bad " .. obj.stringData.password) return {}'],
+])("a Secret's value is masked in a %s", async (rule, body) => {
+  const secret = { ...pod('db'), kind: 'Secret', type: 'Opaque', stringData: { password: 'hunter2' } };
+  const files = { 'p.yaml': policy(lua(body), 'version: v1\nkind: Secret'), 'dump.json': JSON.stringify(secret) };
+  const { findings } = await checked(files, 'p.yaml', 'dump.json');
+  expect(findings).toMatchObject([{ rule }]);
+  expect(JSON.stringify(findings)).not.toContain('hunter2');
+});
+
+test("masking leaves the rest of a finding's message", async () => {
+  const secret = { ...pod('db'), kind: 'Secret', data: { password: btoa('hunter2') } };
+  const text = policy(lua('error("bad " .. obj.data.password)'), 'version: v1\nkind: Secret');
+  const { findings } = await checked({ 'p.yaml': text, 'p.test.yaml': testOf([secret]) });
+  expect(findings).toMatchObject([{ message: 'fails on Secret db: bad [masked]' }]);
+});

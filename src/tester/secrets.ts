@@ -1,9 +1,9 @@
-import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
-import { isSecret, LAST_APPLIED } from '../../model/masking.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { Source } from '../../model/source.ts';
-import { itemsOf } from '../../policy/items.ts';
-import type { Read } from '../../policy/traces.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { isSecret, LAST_APPLIED } from '../model/masking.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Source } from '../model/source.ts';
+import { itemsOf } from '../policy/items.ts';
+import type { Read } from '../policy/traces.ts';
 
 export const MASK = '[masked]';
 
