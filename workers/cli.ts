@@ -1,4 +1,9 @@
 #!/usr/bin/env node
-import { main } from '../src/cli/main.ts';
+import { withSpareProcess } from '../src/sandbox/spare.ts';
 
-process.exitCode = await main(process.argv);
+/** A sandbox process takes as long to start as the rest of the program does to load, so for these it starts first. */
+const LUA_COMMANDS = new Set(['select', 'test', 'check']);
+
+const run = async (): Promise<number> => (await import('../src/cli/main.ts')).main(process.argv);
+
+process.exitCode = await (LUA_COMMANDS.has(process.argv[2] ?? '') ? withSpareProcess(run) : run());

@@ -9,6 +9,7 @@ import type { SelectionSpec } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
 import { Pool } from '../sandbox/pool.ts';
+import { processOptionsFor } from '../sandbox/process.ts';
 import { type Checker, createChecker } from './check.ts';
 import { breachFault, endedBy, scriptFailure } from './faults.ts';
 import { ask } from './run.ts';
@@ -48,8 +49,7 @@ export class Engine {
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
-    const { memoryMb, aggregateInputMb } = this.limits;
-    this.#pool = new Pool({ processes, keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb });
+    this.#pool = new Pool({ processes, ...processOptionsFor(this.limits) });
     this.#checker = createChecker(this.#pool, this.limits);
   }
 

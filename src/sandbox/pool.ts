@@ -1,6 +1,7 @@
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
-import { type ProcessOptions, SandboxProcess } from './process.ts';
+import type { ProcessOptions, SandboxProcess } from './process.ts';
 import type { Ending } from './protocol.ts';
+import { obtainProcess } from './spare.ts';
 
 /** A process takes longer than this to start, so shorter queues are better served by those that are running. */
 const GROW_AFTER_MS = 200;
@@ -138,7 +139,8 @@ export class Pool {
   #grow(): void {
     if (this.#closed || this.#processes.size >= this.#options.processes) return;
     let ready = false;
-    const child = new SandboxProcess(this.#options, () => {
+    const child = obtainProcess(this.#options);
+    void child.ready.then(() => {
       ready = true;
       this.#failedStarts = 0;
       this.#growLater();

@@ -2,6 +2,7 @@ import { type ChildProcess, fork, type Serializable } from 'node:child_process';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
+import type { Limits } from '../model/limits.ts';
 import { type Breach, type Ending, type Message, WATCHDOG_FD } from './protocol.ts';
 
 const SILENT_SECONDS = 5;
@@ -15,6 +16,14 @@ export interface ProcessOptions {
   keptMb: number;
 }
 
+export function processOptionsFor({ memoryMb, aggregateInputMb }: Limits): ProcessOptions {
+  return { keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb };
+}
+
+function pathOf(entry: string): string {
+  return createRequire(import.meta.url).resolve(entry);
+}
+
 function nodeFlags(heapMb: number): string[] {
   return [
     // No file can be written, and no program or addon started.
@@ -23,8 +32,7 @@ function nodeFlags(heapMb: number): string[] {
     '--allow-worker',
     '--no-warnings',
     `--max-old-space-size=${Math.ceil(heapMb)}`,
-    // By default garbage may grow to three times the live data, and it would count against the memory limit.
-    '--heap-growing-percent=50',
+    `--require=${pathOf('#sandbox-preload')}`,
   ];
 }
 
@@ -37,6 +45,8 @@ interface Wait {
 /** One child process, which takes one task at a time. It keeps its parent alive only while it has one. */
 export class SandboxProcess {
   state: 'starting' | 'idle' | 'busy' | 'ending' = 'starting';
+  /** Resolves when it can take its first task, which may be never. */
+  readonly ready: Promise<void>;
   /** Resolves when the process is gone, with the cause. */
   readonly ended: Promise<MoonsieveError>;
   readonly #child: ChildProcess;
@@ -45,8 +55,8 @@ export class SandboxProcess {
   #silentSeconds = 0;
   #cause?: string;
 
-  constructor({ heapMb, keptMb }: ProcessOptions, onReady: () => void) {
-    const child = fork(createRequire(import.meta.url).resolve('#sandbox-process'), {
+  constructor({ heapMb, keptMb }: ProcessOptions) {
+    const child = fork(pathOf('#sandbox-process'), {
       env: {},
       execArgv: nodeFlags(heapMb),
       serialization: 'advanced',
@@ -63,7 +73,9 @@ export class SandboxProcess {
       lastWords = (lastWords + text).slice(0, LAST_WORDS_LENGTH);
     });
     child.on('error', (error) => this.#kill(`failed: ${error.message}`));
-    child.on('message', (message: Message) => this.#receive(message, keptMb, onReady));
+    this.ready = new Promise((resolve) => {
+      child.on('message', (message: Message) => this.#receive(message, keptMb, resolve));
+    });
     child.on('exit', () => {
       this.state = 'ending';
     });

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../model/errors.ts';
 import { createMeter, type Meter } from './meter.ts';
@@ -26,6 +27,9 @@ export async function serve<Task, Note>(watchdogEntry: URL, load: () => Promise<
   const watchdog = new Worker(watchdogEntry, { workerData: meter.cells });
   const [perform] = await Promise.all([load(), once(watchdog, 'message')]);
   watchdog.unref();
+  // By default garbage may grow to three times the live data, and it would count against the memory limit.
+  // Set only now, for the reason in workers/sandbox-preload.cts.
+  setFlagsFromString('--heap-growing-percent=50');
 
   const sandbox: Sandbox<Note> = {
     metered: (...run) => meter.run(...run),

@@ -1,8 +1,12 @@
 import { MoonsieveError } from '../../model/errors.ts';
 import { Engine } from '../../policy/engine.ts';
-import type { Report } from '../../tester/runner.ts';
+import { createCollector } from '../../tester/coverage/collector.ts';
+import { findSuites } from '../../tester/discovery.ts';
+import { type Report, runSuites } from '../../tester/runner.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
+import { reportCoverage } from '../output/coverage.ts';
 import { note, progress, warn, warningOnce } from '../output/terminal.ts';
+import { printReport } from '../output/tests.ts';
 
 function exitCodeOf({ failed, cases }: Report): number {
   if (cases.some(({ invalid }) => invalid)) return 2;
@@ -21,14 +25,6 @@ async function runOnce(
   flags: Flags,
   onInput?: (path: string) => void,
 ): Promise<number> {
-  // Loaded only now, while the sandbox process starts.
-  const [{ findSuites }, { runSuites }, { printReport }, { createCollector }, { reportCoverage }] = await Promise.all([
-    import('../../tester/discovery.ts'),
-    import('../../tester/runner.ts'),
-    import('../output/tests.ts'),
-    import('../../tester/coverage/collector.ts'),
-    import('../output/coverage.ts'),
-  ]);
   const isMeasured = flags.coverage || flags.lcov !== undefined || flags.minCoverage !== undefined;
   const coverage = isMeasured ? createCollector() : undefined;
   let done = 0;

@@ -1,52 +1,29 @@
 // fengari supplies the parser, the code generator, the instruction loop, metamethod dispatch and the naming of variables
 // in errors. Its modules call each other through their exports, which is where this folder puts gopher-lua's behaviour.
 // None of its standard library is loaded, so there is no io, os or debug to hide.
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import { modulo, numberToText } from '../number.ts';
+// Only sandbox processes load this, so a host program's own fengari is left as it was.
+import './fengari-settings.ts';
+import 'fengari/src/lapi.js';
+import ldebugModule from 'fengari/src/ldebug.js';
+import ldoModule from 'fengari/src/ldo.js';
+import lfuncModule from 'fengari/src/lfunc.js';
+import llexModule from 'fengari/src/llex.js';
+import lobjectModule from 'fengari/src/lobject.js';
+import lopcodesModule from 'fengari/src/lopcodes.js';
+import lparserModule from 'fengari/src/lparser.js';
+import ltableModule from 'fengari/src/ltable.js';
+import ltmModule from 'fengari/src/ltm.js';
+import lvmModule from 'fengari/src/lvm.js';
 import type { Modules } from './internals.ts';
-import { STRING_MODULE } from './text.ts';
 
-const require = createRequire(import.meta.url);
-
-/** Loads a copy that the module cache does not keep, so that a host program's own fengari is left as it was. */
-function loadPrivately(): Modules {
-  const folder = dirname(require.resolve('fengari'));
-  const load = <T extends object>(name: string): T => require(join(folder, `${name}.js`));
-  const evict = (): NodeJS.Dict<NodeJS.Module> => {
-    const cached = Object.entries(require.cache).filter(([file]) => dirname(file) === folder);
-    for (const [file] of cached) delete require.cache[file];
-    return Object.fromEntries(cached);
-  };
-
-  const hosts = evict();
-  // The modules import each other in cycles, which resolve only when entered at defs and then at lapi.
-  load('defs');
-  // The later modules copy these exports as they load.
-  Object.assign(load('luaconf'), {
-    LUA_COMPAT_FLOATSTRING: true,
-    lua_number2str: numberToText,
-    lua_numbertointeger: () => false,
-  });
-  Object.assign(load('llimits'), { luai_nummod: (_: unknown, a: number, b: number) => modulo(a, b) });
-  Object.assign(load('lstring'), STRING_MODULE);
-  load('lapi');
-  const modules: Modules = {
-    lobject: load('lobject'),
-    ltable: load('ltable'),
-    ltm: load('ltm'),
-    lvm: load('lvm'),
-    ldebug: load('ldebug'),
-    lfunc: load('lfunc'),
-    llex: load('llex'),
-    lparser: load('lparser'),
-    lopcodes: load('lopcodes'),
-    ldo: load('ldo'),
-  };
-  evict();
-  Object.assign(require.cache, hosts);
-  return modules;
-}
-
-export const { lobject, ltable, ltm, lvm, ldebug, lfunc, llex, lparser, lopcodes, ldo } = loadPrivately();
+export const ldebug = ldebugModule as Modules['ldebug'];
+export const ldo = ldoModule as Modules['ldo'];
+export const lfunc = lfuncModule as Modules['lfunc'];
+export const llex = llexModule as Modules['llex'];
+export const lobject = lobjectModule as Modules['lobject'];
+export const lopcodes = lopcodesModule as Modules['lopcodes'];
+export const lparser = lparserModule as Modules['lparser'];
+export const ltable = ltableModule as Modules['ltable'];
+export const ltm = ltmModule as Modules['ltm'];
+export const lvm = lvmModule as Modules['lvm'];
 export const OP = lopcodes.OpCodesI;

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
 import { MoonsieveError } from '../../../../src/model/errors.ts';
 import { compile } from '../../../../src/sandbox/script.ts';
@@ -20,14 +19,6 @@ describe('the sandbox', () => {
 
   test('does not load bytecode', () => {
     expect(show('return loadstring("\\27LuaS")')).toBe("nil,<string>:1: unexpected symbol '%1B'");
-  });
-
-  test("leaves a host program's fengari as it was", () => {
-    const { lua, lauxlib, to_luastring } = createRequire(import.meta.url)('fengari');
-    const state = lauxlib.luaL_newstate();
-    lauxlib.luaL_dostring(state, to_luastring('return "" .. 7 // 2 .. " " .. 6 / 2'));
-    expect(lua.lua_tojsstring(state, -1)).toBe('3 3.0');
-    expect(run('return "" .. 6 / 2')).toBe('3');
   });
 });
 

@@ -1,0 +1,58 @@
+// Replaces tsc's output for workers/ with bundles: finding and linking hundreds of modules takes longer than a test run.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'rolldown';
+
+const FOLDER = 'dist/workers';
+
+/** What every run of a policy loads. The other dependencies stay in node_modules, and load when they are needed. */
+const BUNDLED = ['@exodus/bytes', 'canonicalize', 'commander', 'fengari', 'js-yaml', 'zod'];
+
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const external = Object.keys(dependencies)
+  .filter((name) => !BUNDLED.includes(name))
+  .map((name) => new RegExp(`^${name}(/|$)`));
+
+/** The modules that `test` and `select` share, as one file. They must import nothing external at their top. */
+const LOCAL = [
+  /node_modules/,
+  /src\/(model|files|policy|sandbox)\//,
+  /src\/tester\/(?!capture|check|explain)/,
+  /src\/cli\/(main|flags|output|commands\/(test|select))/,
+];
+
+const ENTRIES = {
+  cli: {
+    // Each module still runs only when it is imported, whichever file it is in.
+    strictExecutionOrder: true,
+    codeSplitting: {
+      groups: [
+        { name: 'start', tags: ['$initial'], priority: 1 },
+        { name: 'local', test: (id) => LOCAL.some((pattern) => pattern.test(id.replaceAll('\\', '/'))) },
+      ],
+    },
+  },
+  sandbox: {},
+  watchdog: {},
+};
+
+for (const [name, output] of Object.entries(ENTRIES)) {
+  await build({
+    input: `workers/${name}.ts`,
+    platform: 'node',
+    external,
+    preserveEntrySignatures: false,
+    checks: { ineffectiveDynamicImport: false },
+    output: { dir: FOLDER, chunkFileNames: `${name}/[name].js`, comments: false, ...output },
+  });
+}
+
+function noticeOf(name) {
+  const folder = join('node_modules', name);
+  const { version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+  return `== ${name} ${version} ==\n\n${readFileSync(join(folder, licence), 'utf8')}`;
+}
+
+const notices = ['The bundles in this folder hold code from these packages.\n', ...BUNDLED.map(noticeOf)];
+writeFileSync(join(FOLDER, 'THIRD_PARTY_NOTICES'), notices.join('\n'));

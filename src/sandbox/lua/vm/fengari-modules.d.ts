@@ -1,0 +1,4 @@
+declare module 'fengari/src/*.js' {
+  const exported: object;
+  export default exported;
+}
