@@ -1,5 +1,6 @@
-import { TypeError as CheckError, Environment, EvaluationError, ParseError } from '@marcbachmann/cel-js';
+import { type ASTNode, TypeError as CheckError, Environment, EvaluationError, ParseError } from '@marcbachmann/cel-js';
 import type { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import type { RE2JS } from 're2js';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { recent } from '../recent.ts';
@@ -19,8 +20,19 @@ const FALSE_UPSTREAM = new Set([
   'int_conversion_error',
 ]);
 
-/** RE2 syntax that a JavaScript regular expression lacks, or silently reads as something else. */
-const RE2_ONLY = /\[:\^?[a-z]+:\]|\\[AzpPQ]|\\x\{|\(\?[imsUP]/;
+/** The library's own `text.matches(pattern)` is JavaScript's and cannot be replaced, so calls go to this instead. */
+const RE2_METHOD = 'matchesRE2';
+
+let re2: typeof RE2JS | undefined;
+const patterns = recent<RE2JS>();
+
+function patternOf(text: string): RE2JS {
+  return patterns.get(text, () => (re2 as typeof RE2JS).compile(text));
+}
+
+function matches(text: string, pattern: string): boolean {
+  return patternOf(pattern).test(text);
+}
 
 const TIMESTAMP = 'google.protobuf.Timestamp';
 
@@ -29,8 +41,9 @@ const environment = new Environment({
   homogeneousAggregateLiterals: false,
 })
   .registerVariable('resource', 'dyn')
+  .registerFunction(`string.${RE2_METHOD}(string): bool`, matches)
   // Standard CEL that the library lacks.
-  .registerFunction('matches(string, string): bool', (text: string, pattern: string) => new RegExp(pattern).test(text))
+  .registerFunction('matches(string, string): bool', matches)
   .registerFunction('int(uint): int', (n: UnsignedInt) => n.value)
   .registerFunction(`int(${TIMESTAMP}): int`, (time: Date) => BigInt(Math.floor(time.getTime() / 1000)))
   .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) => time.toISOString().replace(/\.?0*Z$/, 'Z'))
@@ -53,13 +66,34 @@ function celValue(value: Json | undefined): unknown {
 function celError(error: unknown, text: string): MoonsieveError {
   const known = error instanceof ParseError || error instanceof CheckError || error instanceof EvaluationError;
   const before = text.trimEnd().slice(0, known ? (error.range?.start ?? 0) : 0);
-  return new MoonsieveError('CelError', known ? error.summary : messageOf(error), { line: before.split('\n').length });
+  return new MoonsieveError('CelError', known ? error.summary.replace(RE2_METHOD, 'matches') : messageOf(error), {
+    line: before.split('\n').length,
+  });
+}
+
+function nodesIn(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nodesIn);
+  const isNode = typeof part === 'object' && part !== null && 'op' in part;
+  return isNode ? [part as ASTNode, ...nodesIn((part as ASTNode).args)] : [];
+}
+
+/** Points each `matches` at RE2, and throws if a pattern that is written out does not compile. */
+function useRe2(ast: ASTNode): void {
+  for (const node of nodesIn(ast)) {
+    if ((node.op !== 'call' && node.op !== 'rcall') || node.args[0] !== 'matches') continue;
+    if (node.op === 'rcall') node.args[0] = RE2_METHOD;
+    const pattern = (node.op === 'rcall' ? node.args[2] : node.args[1]).at(-1);
+    try {
+      if (pattern?.op === 'value' && typeof pattern.args === 'string') patternOf(pattern.args);
+    } catch (error) {
+      throw new ParseError(messageOf(error), pattern);
+    }
+  }
 }
 
 function build(text: string): Rule {
-  const foreign = text.includes('matches') ? RE2_ONLY.exec(text)?.[0] : undefined;
-  if (foreign) throw new Error(`matches() takes a JavaScript regular expression, which has no "${foreign}"`);
   const program = environment.parse(text);
+  useRe2(program.ast);
   const { error, type } = program.check();
   if (error) throw error;
   if (type !== 'bool' && type !== 'dyn') throw new Error(`a rule must give true or false, but this gives ${type}`);
@@ -76,10 +110,16 @@ function build(text: string): Rule {
 }
 
 /** Throws CelError for a rule that could never be true upstream, or could be true there and not here. */
-export function compileRule(text: string): Rule {
+function compileRule(text: string): Rule {
   try {
     return rules.get(text, () => build(text));
   } catch (error) {
     throw celError(error, text);
   }
+}
+
+/** Compiles any of these rules. It is apart from the compiling so that loading RE2 is charged to no limit. */
+export async function compilerFor(texts: readonly string[]): Promise<typeof compileRule> {
+  if (texts.some((text) => text.includes('matches'))) re2 ??= (await import('re2js')).RE2JS;
+  return compileRule;
 }

@@ -45,7 +45,8 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
   const { limits, now, pageId, selectors } = task;
   const items = unfinished?.pageId === pageId ? unfinished.items : itemsOf(task.page);
   unfinished = undefined;
-  const cel = selectors.some(({ selector }) => selector.evaluateCEL) ? await import('./cel.ts') : undefined;
+  const texts = selectors.flatMap(({ selector }) => selector.evaluateCEL ?? []).map(({ rule }) => rule);
+  const compileRule = texts.length > 0 ? await (await import('./cel.ts')).compilerFor(texts) : undefined;
   const budget = { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb };
   const reply: PageReply = { items: items.length, findings: [] };
   const sliceEnd = performance.now() + SLICE_MS;
@@ -54,7 +55,7 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
     const { selector } = member;
     const findings = noFindings();
     const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
-      const rules = selector.evaluateCEL?.flatMap(({ rule }) => cel?.compileRule(rule) ?? []) ?? [];
+      const rules = selector.evaluateCEL?.flatMap(({ rule }) => compileRule?.(rule) ?? []) ?? [];
       return judgeOf(
         member,
         rules,

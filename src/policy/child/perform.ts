@@ -11,8 +11,8 @@ import { compileBudget, faultOf, matchOf, outlineOf, printerOf, runnerOf } from 
 const INPUT_TABLES = 8;
 
 async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Printed>): Promise<Replies['check']> {
-  const cel = language === 'CEL' ? await import('./cel.ts') : undefined;
-  sandbox.metered([0, 0], compileBudget(limits), () => (cel ? cel.compileRule(text) : runnerOf(text, 0, () => {})));
+  const compileRule = language === 'CEL' ? await (await import('./cel.ts')).compilerFor([text]) : undefined;
+  sandbox.metered([0, 0], compileBudget(limits), () => (compileRule ? compileRule(text) : runnerOf(text, 0, () => {})));
   return {};
 }
 

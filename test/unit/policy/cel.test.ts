@@ -22,6 +22,11 @@ test.each([
   ['matches(resource.metadata.name, "^b") && int(3u) == 3', ['b']],
   ['int(timestamp("2040-01-01T00:00:00Z")) == 2208988800 && string(duration("1h0.5s")) == "3600.5s"', ['a', 'b']],
   ['["2026-01-02T03:04:00Z", "2026-01-02T03:04:00.5Z"].all(t, string(timestamp(t)) == t)', ['a', 'b']],
+  ['resource.kind.matches("(?i)^pod$") && matches(resource.metadata.name, "(?i)B")', ['b']],
+  ['resource.kind.matches(r"\\A(?P<p>\\x{50})[[:alpha:]]\\pL\\z") && !"\\u00a0".matches(r"\\s")', ['a', 'b']],
+  ['["(?i)A"].exists(p, [resource.metadata.name].filter(n, {"k": n.matches(p)}.k).size() == 1)', ['a']],
+  ['resource.spec.selector.app.matches("(?i)WEB")', ['a']],
+  [`"${'a'.repeat(50)}b".matches("^(a+)+$")`, []],
   ['!has(resource.spec)', ['b']],
   ['has(resource.toString) || "valueOf" in resource', []],
   ['resource.spec.exists(key, resource.spec[key] == 3) && resource.spec.ports.all(port, port % 2 == 0)', ['a']],
@@ -47,29 +52,30 @@ test.each([
   ['object.kind == "Pod"', 'Unknown variable: object'],
   ['resource.kind.shout()', 'no matching overload'],
   ['1 + 1', 'must give true or false'],
-  ['resource.kind.matches("^[[:alpha:]]+$")', 'which has no "[:alpha:]"'],
-  ['resource.kind.matches(r"\\x{50}od")', 'which has no "\\x{"'],
-  ['resource.kind.matches("(?i)pod")', 'which has no "(?i"'],
+  ['resource.kind.matches("P(?=od)")', 'error parsing regexp'],
+  ['matches(resource.kind, "(")', 'missing closing )'],
+  ['(1).matches("1")', "'int.matches(string)'"],
 ])('%s is refused before any object is seen', async (rule, part) => {
   const expected = { reason: 'CelError', message: expect.stringContaining(part) };
   await expect(engine.check(ruled(['true', rule]))).rejects.toMatchObject(expected);
   expect(await run(ruled([rule]), [])).toMatchObject(expected);
 });
 
-test.each(['resource.spec.replicas', 'resource.spec.replicas > "2"'])(
-  '%s is an error, unless something else matches',
-  async (rule) => {
-    const errors = [
-      {
-        name: 'a',
-        file: 'spec.resourceSelectors[0].evaluateCEL[1].rule',
-        message: expect.stringContaining('CEL rule "r1"'),
-      },
-    ];
-    expect(await run(ruled(['false', rule]), objects)).toMatchObject({ reason: 'CelError', errors });
-    expect(namesIn(await run(ruled([rule, 'true']), objects))).toEqual(['a', 'b']);
-  },
-);
+test.each([
+  'resource.spec.replicas',
+  'resource.spec.selector.app.matches(resource.kind + "(")',
+  'resource.spec.replicas > "2"',
+])('%s is an error, unless something else matches', async (rule) => {
+  const errors = [
+    {
+      name: 'a',
+      file: 'spec.resourceSelectors[0].evaluateCEL[1].rule',
+      message: expect.stringContaining('CEL rule "r1"'),
+    },
+  ];
+  expect(await run(ruled(['false', rule]), objects)).toMatchObject({ reason: 'CelError', errors });
+  expect(namesIn(await run(ruled([rule, 'true']), objects))).toEqual(['a', 'b']);
+});
 
 test("a fault names the user's line, also on a worker, and the place moves no hash", async () => {
   const document = { ...POD, evaluateCEL: [{ name: 'r', rule: 'true &&\n  nothing\n' }] };

@@ -38,8 +38,9 @@ describe('time', () => {
   });
 
   test('a CEL rule has the same limit', async () => {
-    const spec = selecting({ evaluateCEL: [{ name: 'slow', rule: 'resource.metadata.name.matches("^(a+)+$")' }] });
-    expect(await run(spec, [pod(`${'a'.repeat(50)}b`)])).toMatchObject(exceeded('CEL rule "slow"'));
+    const rule = 'resource.n.all(a, resource.n.all(b, resource.n.all(c, resource.n.all(d, a + b == c + d))))';
+    const spec = selecting({ evaluateCEL: [{ name: 'slow', rule }] });
+    expect(await run(spec, [pod('a', { n: Array(1000).fill(1) })])).toMatchObject(exceeded('CEL rule "slow"'));
   });
 
   test('an aggregate script has its own', async () => {
