@@ -125,7 +125,10 @@ function compareRun({ error, ...answer }: Expectation, result: Result): Differen
     first === undefined ? `it completed, and matched ${matches.length}` : `${reason ?? 'partial'}: ${first}`;
   const differs = (expected: string): Difference[] => [{ subject: 'the run', expected, actual }];
   if (error === undefined) return first === undefined ? [] : differs('no error');
-  if (!POLICY_FAULTS.includes(reason) || !messages.some((message) => message.includes(error))) {
+  // Otherwise `error: replicas` would hold for any fault at all in short-of-replicas.yaml.
+  const stem = errors[0]?.file?.replace(/\.\w+$/, '') ?? '';
+  const said = stem.includes(error) ? messages.map((message) => message.replace(stem, '')) : messages;
+  if (!POLICY_FAULTS.includes(reason) || !said.some((message) => message.includes(error))) {
     return differs(`an error that contains ${JSON.stringify(error)}`);
   }
   const wantsAnswer = Object.values(answer).some((part) => part !== undefined);

@@ -69,7 +69,11 @@ async function eachFixture(
 ): Promise<Loaded[]> {
   const loaded: Loaded[] = [];
   for (const name of names.filter(has)) {
-    loaded.push(...(await orInvalid({ file, name }, async () => casesOf(name, await read(name)))));
+    const load = async (): Promise<Loaded | Loaded[]> => {
+      const objects = await read(name);
+      return objects.length > 0 ? casesOf(name, objects) : skipped({ file, name }, 'it lists no objects');
+    };
+    loaded.push(...(await orInvalid({ file, name }, load)));
   }
   return loaded;
 }

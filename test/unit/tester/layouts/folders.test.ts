@@ -180,3 +180,14 @@ describe('sveltos-agent', () => {
     ]);
   });
 });
+
+test('a fixture that is an empty list is skipped, since it would pass whatever the script says', async () => {
+  const selector = { group: '', version: 'v1', kind: 'Pod', evaluate: 'function evaluate() error("unreached") end' };
+  const empty = { apiVersion: 'v1', kind: 'List', items: [] };
+  const report = await run({
+    'cleaner.yaml': definition('Cleaner', { resourcePolicySet: { resourceSelectors: [selector] } }),
+    'matching.yaml': empty,
+    'non-matching.yaml': empty,
+  });
+  expect(verdicts(report)).toEqual(['skipped matching.yaml', 'skipped non-matching.yaml']);
+});

@@ -178,3 +178,10 @@ describe('which tests run', () => {
     expect(verdicts(await run(files, paths, { filter }))).toEqual(expected);
   });
 });
+
+test("a word of the policy's file name is not an expected error", async () => {
+  const expecting = (error: string) => ({ name: error, objects: [claim('a')], error });
+  const cases = ['unbound', 'phase', 'unbound-phase.yaml:'].map(expecting);
+  const report = await run({ 'unbound-phase.yaml': UNBOUND, 'p.test.yaml': { policy: 'unbound-phase.yaml', cases } });
+  expect(verdicts(report)).toEqual(['failed unbound', 'passed phase', 'passed unbound-phase.yaml:']);
+});
