@@ -170,3 +170,11 @@ describe('a failure', () => {
     expect(results[0]).not.toHaveProperty('matches');
   });
 });
+
+test('a worker logs a misspelt return key once a run', async () => {
+  const { client, put, selector, worker } = await startFleet();
+  const [{ logs }] = await Promise.all([worker(), put('a'), put('b')]);
+  const misspelt = selector({ evaluate: 'function evaluate() return {matches = true} end' });
+  expect(await client.select(misspelt, { cluster: 'prod' })).toMatchObject({ status: 'Provisioned', matches: [] });
+  expect(logs.filter(({ msg }) => msg.includes('unknown key "matches"'))).toMatchObject([{ cluster: 'prod' }]);
+});
