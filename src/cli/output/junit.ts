@@ -40,7 +40,7 @@ function verdict(
   details: string[] = [],
 ): string[] {
   if (status !== 'failed') return status === 'skipped' ? element('skipped', { message }) : [];
-  const summary = first ? `${first.subject}: expected ${first.expected}, but got ${first.actual}` : message;
+  const summary = first ? `${first.subject}: expected: ${first.expected}; actual: ${first.actual}` : message;
   const name = invalid ? 'error' : 'failure';
   return [`${openTag(name, { message: summary })}${details.map(escaped).join('&#10;')}</${name}>`];
 }
