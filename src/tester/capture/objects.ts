@@ -3,10 +3,9 @@ import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { isSecret, LAST_APPLIED, masked } from '../../model/masking.ts';
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import type { ListQuery, Source } from '../../model/source.ts';
-import { failureOf } from '../../model/status.ts';
-import { itemsOf } from '../../policy/items.ts';
+import type { Source } from '../../model/source.ts';
 import { describeTypes } from '../fixtures.ts';
+import { objectsNamed } from '../named-objects.ts';
 
 /** Fit to commit. A Secret keeps its keys, with empty values, since policies ask which keys it has. */
 function asFixture(object: KubeObject): KubeObject {
@@ -22,24 +21,13 @@ function asFixture(object: KubeObject): KubeObject {
   return fixture as KubeObject;
 }
 
-async function listed(source: Source, query: ListQuery, optional = false): Promise<KubeObject[]> {
-  let found: KubeObject[] = [];
-  try {
-    for await (const page of source.list(query)) found = [...(page.restarted ? [] : found), ...itemsOf(page)];
-  } catch (error) {
-    if (!optional || failureOf(error).reason !== 'KindNotServed') throw error;
-  }
-  // To a Source, filters are only hints.
-  const { name, namespace } = query;
-  return found.filter(({ metadata }) => metadata?.name === name && (!namespace || metadata?.namespace === namespace));
-}
-
 async function named({ resourceSelectors }: SelectionSpec, source: Source, path: string): Promise<KubeObject[]> {
   const [, namespace, name] = /^(?:([^/]+)\/)?([^/]+)$/.exec(path) ?? [];
   if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
-  const lists = resourceSelectors.map(({ group, version, kind, optional, ...selector }) => {
+  const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
     const scope = namespace ?? (selector.namespaceLabels ? undefined : selector.namespace);
-    return listed(source, { group, version, kind, namespace: scope, name }, optional);
+    const objects = await objectsNamed(source, { group, version, kind, namespace: scope, name }, optional);
+    return objects.filter(({ metadata }) => !scope || metadata?.namespace === scope);
   });
   const found = (await Promise.all(lists)).flat();
   if (found.length === 0) {
@@ -65,7 +53,7 @@ export async function fetchFixtures(
   const objects = (await Promise.all(paths.map((path) => named(spec, source, path)))).flat();
   if (spec.resourceSelectors.some(({ namespaceLabels }) => namespaceLabels)) {
     for (const name of new Set(objects.flatMap(({ metadata }) => metadata?.namespace ?? []))) {
-      objects.push(...(await listed(source, { group: '', version: 'v1', kind: 'Namespace', name })));
+      objects.push(...(await objectsNamed(source, { group: '', version: 'v1', kind: 'Namespace', name })));
     }
   }
   return [...new Map(objects.map((object) => [objectKey(refOf(object)), object])).values()].map(asFixture);
