@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Result } from '../../src/client/index.ts';
+import { clusterId } from '../../src/model/cluster.ts';
+import { mapInLanes } from '../../src/model/groups.ts';
+import type { Definitions } from './definitions.ts';
+import type { Objects } from './objects.ts';
+import { CLUSTERS, PATIENCE_MS, type Rig } from './rig.ts';
+
+// Each check gives its complaints, and none if it holds.
+
+const targetOf = ({ name, cluster }: Pick<Result, 'name' | 'cluster'>) => `${name} on ${clusterId(cluster)}`;
+const differs = (what: string, found: unknown, expected: unknown) =>
+  isDeepStrictEqual(found, expected) ? [] : [`${what}: ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`];
+
+/** Only reads Redis, so that it cannot wake anything that has stalled. */
+export async function checkSettled({ client }: Rig, { matching }: Objects, { targets }: Definitions) {
+  const results = await client.status();
+  const counts: Record<string, number> = {};
+  for (const { name } of results) counts[name] = (counts[name] ?? 0) + 1;
+  const complaints = results.flatMap((result) => {
+    const { name, kind, status, reason, failureMessage, matches = [] } = result;
+    if (status !== 'Provisioned') return `${targetOf(result)} is ${status} ${reason ?? ''} ${failureMessage ?? ''}`;
+    if (kind === 'SyncSet') return [];
+    const show = (object: string, note: unknown) => (name === 'aggregated' ? object : `${object}=${note}`);
+    const truth = [...matching].map(([object, note]) => show(object, note));
+    return differs(targetOf(result), matches.map((it) => show(it.name, it.message)).sort(), truth.sort());
+  });
+  return [...complaints, ...differs('results', counts, targets)];
+}
+
+export async function checkAgainstSelect({ client }: Rig, { selections }: Definitions) {
+  const complaints: string[] = [];
+  const stored = (await client.status()).filter(({ kind }) => kind === 'Selection');
+  await mapInLanes(stored, 8, async (result) => {
+    const definition = selections[result.name as keyof typeof selections];
+    const fresh = await client.select(definition as never, { cluster: result.cluster, timeoutMs: PATIENCE_MS });
+    const answer = ({ status, matches, resultHash, counts }: Result) => ({ status, matches, resultHash, counts });
+    complaints.push(...differs(targetOf(result), answer(result), answer(fresh)));
+  });
+  return complaints;
+}
+
+export async function checkFeed({ client, feed }: Rig, { stopped }: Objects) {
+  const complaints: string[] = [];
+  const replays = new Map<string, { notes: Map<string, string | undefined>; gone: Set<string> }>();
+  for (const event of await feed()) {
+    const target = targetOf(event);
+    const { notes, gone } = replays.get(target) ?? { notes: new Map(), gone: new Set() };
+    replays.set(target, { notes, gone });
+    const complain = (name: string, what: string) => complaints.push(`${event.time} ${target}: ${name} ${what}`);
+    for (const { name } of event.removed) {
+      if (!notes.delete(name)) complain(name, 'was removed without being there');
+      if (event.type === 'Removed' && event.name === 'visiting') continue;
+      gone.add(name);
+      if ((stopped.get(name) ?? Infinity) > Date.parse(event.time)) complain(name, 'was removed while it matched');
+    }
+    for (const { name, message } of event.added) {
+      if (notes.has(name) || gone.has(name)) complain(name, 'was added again');
+      notes.set(name, message);
+    }
+    for (const { name, message } of event.changed) {
+      if (!(Number(message) > Number(notes.get(name)))) complain(name, `went from ${notes.get(name)} to ${message}`);
+      notes.set(name, message);
+    }
+  }
+  const current = new Map((await client.status()).map((result) => [targetOf(result), result.matches ?? []]));
+  for (const target of new Set([...current.keys(), ...replays.keys()])) {
+    const stored = (current.get(target) ?? []).map(({ name, message }) => [name, message]);
+    const replayed = Object.fromEntries(replays.get(target)?.notes ?? []);
+    complaints.push(...differs(`the replay of ${target}`, replayed, Object.fromEntries(stored)));
+  }
+  return complaints;
+}
+
+export async function checkClusters({ client, plane }: Rig, { wanted, wrongDeletes }: Definitions) {
+  const { items } = await plane.request('GET', '/api/v1/configmaps');
+  const expected = Object.fromEntries([['bystander', ''], ...wanted().map((name) => [name, wanted().join()])]);
+  const live = CLUSTERS.flatMap((name) => {
+    const own = items.filter(({ metadata }: any) => metadata.namespace === name);
+    const found = Object.fromEntries(own.map(({ metadata, data }: any) => [metadata.name, data?.content ?? '']));
+    return differs(`the objects of ${name}`, found, expected);
+  });
+  const tracked = (await client.status('lasting')).flatMap((result) =>
+    differs(`the inventory of ${targetOf(result)}`, result.inventory?.map(({ name }) => name).sort(), wanted().sort()),
+  );
+  return [...wrongDeletes.map((path) => `${path} was pruned while it was wanted`), ...live, ...tracked];
+}
