@@ -61,10 +61,7 @@ export class Consumer {
       skipVersionCheck: true,
     });
     this.#worker.on('error', (error) => options.onError(error));
-    this.#worker.on('lockRenewalFailed', (ids) => {
-      const lost = new MoonsieveError('Cancelled', 'another worker has taken this job');
-      for (const [job, controller] of this.#running) if (ids.includes(job.id ?? '')) controller.abort(lost);
-    });
+    this.#worker.on('lockRenewalFailed', (ids) => this.#abandon(ids));
   }
 
   get isRunning(): boolean {
@@ -92,7 +89,15 @@ export class Consumer {
     await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
   }
 
+  #abandon(ids: readonly (string | undefined)[]): void {
+    for (const [job, controller] of this.#running) {
+      if (ids.includes(job.id)) controller.abort(new MoonsieveError('Cancelled', 'this job has been delivered again'));
+    }
+  }
+
   async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
+    // A stalled job can come back to the worker that lost it. BullMQ then renews the new lock, and never reports the old one.
+    this.#abandon([job.id]);
     const controller = new AbortController();
     this.#running.set(job, controller);
     const retryAfter = async (ms: number): Promise<never> => {
