@@ -52,6 +52,8 @@ export interface Readiness {
 export interface SyncHooks {
   /** Stores the inventory, before writes and at the end. Calls never overlap. If it throws, `sync` writes no more and throws that. */
   save(inventory: Inventory): Promise<void>;
+  /** Awaited just before each write is sent. If it throws, `sync` writes no more and throws that. */
+  confirm?: () => Promise<void>;
   /** With `wait`: a verdict for each live object, in order, or undefined to leave that one to the kstatus rules. */
   health?: (objects: KubeObject[]) => Promise<(Readiness | undefined)[]>;
   /** The server checks every write and stores none. Nothing is saved or waited for. */

@@ -111,7 +111,7 @@ async function converge(
 
 /**
  * Brings a cluster as near to `desired` as it can without waiting, given the inventory as last saved. A failure of the
- * set or the cluster is a result. It throws only what `save` threw, or when the signal aborts.
+ * set or the cluster is a result. It throws only what `save` or `confirm` threw, or when the signal aborts.
  */
 export async function sync(
   api: ObjectApi,
@@ -128,10 +128,10 @@ export async function sync(
         ? signal.reason
         : new MoonsieveError('Cancelled', 'the sync was cancelled'),
     );
-  async function save(latest: Inventory): Promise<void> {
+  async function orStop(hook: () => Promise<void> | undefined): Promise<void> {
     stop.signal.throwIfAborted();
     try {
-      if (!dryRun) await hooks.save(latest);
+      if (!dryRun) await hook();
     } catch (error) {
       stop.abort(error);
       throw error;
@@ -141,8 +141,9 @@ export async function sync(
   signal.addEventListener('abort', cancel);
   if (signal.aborted) cancel();
   try {
-    const options = { dryRun, confidential: set.confidential, signal: stop.signal };
-    return await converge({ api, set, health, now, options }, inventory, save);
+    const permit = (): Promise<void> => orStop(() => hooks.confirm?.());
+    const options = { dryRun, confidential: set.confidential, permit, signal: stop.signal };
+    return await converge({ api, set, health, now, options }, inventory, (latest) => orStop(() => hooks.save(latest)));
   } finally {
     signal.removeEventListener('abort', cancel);
   }

@@ -24,6 +24,8 @@ export interface Request {
   stream?: boolean;
   /** For a write: told when the server may be acting on it, and when it is known not to have. It is repeated only then. */
   onDoubt?: (doubt: boolean) => void;
+  /** Awaited just before each sending. If it throws, nothing is sent. */
+  permit?: () => Promise<void>;
   /** Makes the error for a status that is not tolerated. */
   explain?: (code: number, action: string, status: Status | undefined) => Error;
   signal: AbortSignal;
@@ -52,6 +54,7 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       groups,
       stream,
       onDoubt,
+      permit,
       signal,
     } = request;
     const server = new URL(cluster.server);
@@ -68,7 +71,7 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
     };
     const sent = { ...options, method, headers, path: server.pathname.replace(/\/$/, '') + path };
     const onSent = onDoubt && ((): void => onDoubt(true));
-    return transport.send({ server, options: sent, body: body?.text, action, stream, onSent, signal });
+    return transport.send({ server, options: sent, body: body?.text, action, stream, onSent, permit, signal });
   }
 
   async function request(request: Request): Promise<Reply> {

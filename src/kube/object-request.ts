@@ -20,6 +20,7 @@ export interface ObjectRequest {
   body?: { type: string; text: string };
   dryRun?: boolean;
   confidential?: boolean;
+  permit?: () => Promise<void>;
 }
 
 /** Why an object of this scope cannot have this name and namespace, if it cannot. */
@@ -65,6 +66,7 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
       groups,
       tolerate: [404],
       onDoubt: method === 'GET' || dryRun ? undefined : onDoubt,
+      permit: request.permit,
       explain(code, topic, status) {
         if (stoppedEarly(status)) doubt = false;
         return objectFailure(code, topic, status, confidential);

@@ -24,6 +24,8 @@ export interface WriteOptions {
   confidential?: boolean;
   /** Whom the object's managedFields name for this write, in place of moonsieve. Not for `apply`. */
   fieldManager?: string;
+  /** Awaited after all waiting for a turn or a connection. If it throws, the write is not sent. */
+  permit?: () => Promise<void>;
   signal?: AbortSignal;
 }
 

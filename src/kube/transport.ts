@@ -19,6 +19,8 @@ export interface Exchange {
   stream?: boolean;
   /** Called once there is a connection. Until then, the server cannot have seen the request. */
   onSent?: () => void;
+  /** Awaited once there is a connection, as the last step before sending. If it throws, nothing is sent. */
+  permit?: () => Promise<void>;
   signal: AbortSignal;
 }
 
@@ -48,6 +50,19 @@ function readBody(response: http.IncomingMessage, action: string): Promise<Buffe
   });
 }
 
+async function transmit(request: http.ClientRequest, { server, body, onSent, permit }: Exchange): Promise<void> {
+  if (onSent || permit) {
+    const connected = server.protocol === 'https:' ? 'secureConnect' : 'connect';
+    await new Promise<void>((resolve) =>
+      request.once('socket', (socket) => (socket.connecting ? socket.once(connected, resolve) : resolve())),
+    );
+    await permit?.();
+    if (request.destroyed) return;
+    onSent?.();
+  }
+  request.end(body);
+}
+
 /**
  * Single HTTP exchanges, each within a deadline, over kept-alive connections. An agent pools by address and TLS
  * settings, so contexts that differ only in their token share connections.
@@ -65,11 +80,11 @@ export class Transport {
     this.#secure = new https.Agent(pooling);
   }
 
-  #open({ server, options, body }: Exchange): http.ClientRequest {
+  #open({ server, options }: Exchange): http.ClientRequest {
     const { protocol, hostname, port } = urlToHttpOptions(server);
     const [module, agent] = protocol === 'https:' ? [https, this.#secure] : [http, this.#plain];
     try {
-      return module.request({ agent, ...options, protocol, hostname, port }).end(body);
+      return module.request({ agent, ...options, protocol, hostname, port });
     } catch (error) {
       const message = `the kubeconfig's certificate, key, token or user name is malformed (${codeOf(error)})`;
       throw new MoonsieveError('Invalid', message);
@@ -78,17 +93,14 @@ export class Transport {
 
   /** Resolves whatever the status. Rejects as Unreachable or Timeout, or with the signal's reason. */
   async send(exchange: Exchange): Promise<Reply> {
-    const { server, options, action, stream, onSent, signal } = exchange;
+    const { server, options, action, stream, signal } = exchange;
     signal.throwIfAborted();
     const request = this.#open(exchange);
-    if (onSent) {
-      const connected = server.protocol === 'https:' ? 'secureConnect' : 'connect';
-      request.once('socket', (socket) => (socket.connecting ? socket.once(connected, onSent) : onSent()));
-    }
     let timer: NodeJS.Timeout | undefined;
     let answered = false;
     const reply = new Promise<Reply>((resolve, reject) => {
       timer = setTimeout(() => reject(this.#late(exchange, request)), this.timeoutMs);
+      transmit(request, exchange).catch(reject);
       request.on('error', reject).on('response', (response) => {
         answered = true;
         const status = response.statusCode ?? 0;

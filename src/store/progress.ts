@@ -1,5 +1,5 @@
 import { MoonsieveError } from '../model/errors.ts';
-import { type Database, update } from './database.ts';
+import { type Command, type Database, update } from './database.ts';
 import { decode, encode, type RunState, type Wanted } from './records.ts';
 import type { Target, TargetId } from './targets.ts';
 
@@ -25,16 +25,27 @@ export interface Hold {
    * is gone. An edit alone does not end a hold, since the next run has to learn what this one did.
    */
   save: (progress?: object) => Promise<void>;
+  /** Throws as `save` does, and writes nothing. */
+  confirm: () => Promise<void>;
 }
+
+/** An answer that took longer may have lain unread while this process was frozen. */
+const FRESH_MS = 200;
 
 /** Makes the run of `token` the one that may save. Undefined if the target is no longer as read, or a later run began. */
 export async function holdTarget(db: Database, target: Target, token: number): Promise<Hold | undefined> {
   const key = db.keys.target(target.definition, target.cluster);
-  const save: Hold['save'] = async (progress) => {
-    const write = progress ? ['HSET', key, 'progress', encode(progress)] : ['HDEL', key, 'progress'];
-    const [saved] = await db.commit([{ guards: [[['HGET', key, 'holder'], String(token)]], writes: [write] }]);
-    if (!saved) throw new MoonsieveError('Cancelled', 'a later run has taken over, or the cluster was removed');
-  };
+  async function whileHeld(...writes: Command[]): Promise<void> {
+    const [applied] = await db.commit([{ guards: [[['HGET', key, 'holder'], String(token)]], writes }]);
+    if (!applied) throw new MoonsieveError('Cancelled', 'a later run has taken over, or the cluster was removed');
+  }
+  const save: Hold['save'] = (progress) =>
+    whileHeld(progress ? ['HSET', key, 'progress', encode(progress)] : ['HDEL', key, 'progress']);
+  async function confirm(): Promise<void> {
+    const asked = performance.now();
+    await whileHeld();
+    if (performance.now() - asked > FRESH_MS) await whileHeld();
+  }
   const held = await update<boolean>(db, async () => {
     const [[wanted, state, holder]] = await db.read<[(string | null)[]]>(['HMGET', key, 'wanted', 'state', 'holder']);
     const answered = decode<RunState>(state)?.revision !== target.state?.revision;
@@ -53,5 +64,5 @@ export async function holdTarget(db: Database, target: Target, token: number): P
     };
   });
   // Read only now, because until the hold was taken an earlier run could still save.
-  return held ? { claim: { target, token }, save, progress: await readProgress(db, target) } : undefined;
+  return held ? { claim: { target, token }, save, confirm, progress: await readProgress(db, target) } : undefined;
 }

@@ -77,6 +77,7 @@ async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress):
   const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
   const result = await sync(api, set, progress.inventory, {
     save: (inventory) => run.save({ ...progress, inventory }),
+    confirm: run.confirm,
     health: healthHook(run, writesOf(run), api),
     dryRun,
     signal: context.signal,

@@ -13,6 +13,8 @@ export interface WriteRun {
   progress?: object;
   /** Call it before each write that must not be forgotten. If it throws, write nothing more. In a dry run it does nothing. */
   save: (progress?: object) => Promise<void>;
+  /** Throws once another run has taken over. A dry run has none. */
+  confirm?: () => Promise<void>;
   /** For a writer that keeps a record of its own. A dry run has none. */
   claim?: Claim;
   /** The server checks each write, and keeps none. */
