@@ -63,7 +63,9 @@ export async function reconcile(context: JobContext, cluster: string, options: R
   );
 
   const record = async (runs: Run[]): Promise<void> => {
-    for (const { state } of (await recordAll(context, runs, started)).values()) if (state) dueTimes.push(state.due);
+    const recorded = await recordAll(context, runs, started);
+    // The twin that got in first may be the one whose scheduling is refused, so a refused target is looked at again.
+    for (const run of runs) dueTimes.push(recorded.get(run)?.state?.due ?? now);
   };
   await Promise.all([
     expireTargets(

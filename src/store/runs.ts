@@ -77,12 +77,14 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
 function isFenced({ target, token }: Run, { wanted, state, holder }: Observed): boolean {
   // The later run may yet write to the cluster and die, so the target has to stay due.
   if (Number(holder ?? 0) > token) return true;
-  return wanted.generation !== target.wanted.generation || (state !== undefined && state.token > token);
+  if (wanted.generation !== target.wanted.generation) return true;
+  // Of two runs that overlap, the one that began later may still have read the cluster first.
+  return state?.revision !== target.state?.revision || (state !== undefined && state.token > token);
 }
 
 /**
  * Writes each run's result and its events in one step, and gives the targets as they then are. A run is refused, and
- * missing from the map, if its target is gone, has a new generation, or holds the result of a run that began later.
+ * missing from the map, if its target is gone, has a new generation, or holds a result that the run did not know of.
  * `known` saves reading a target that the caller wrote last.
  */
 export async function recordRuns(

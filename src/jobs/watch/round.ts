@@ -8,11 +8,12 @@ import type { Outcome } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { ListQuery } from '../../model/source.ts';
 import type { Observed } from '../../store/observed.ts';
-import { type Runnable, recordAll, runOf } from '../assignments.ts';
+import { type Assignment, type Runnable, recordAll, runOf } from '../assignments.ts';
 import type { JobContext } from '../context.ts';
 import { admitted, evaluate, evaluateOn } from '../evaluation.ts';
 import { firstOf } from './first-of.ts';
 import { type Lists, listOf, only, recording } from './lists.ts';
+import { awaitOverwrite, withStoredState } from './stored.ts';
 import { outcomeOf, replaceVerdicts, type Verdicts, verdictsOf } from './verdicts.ts';
 
 interface Member extends Runnable {
@@ -43,6 +44,8 @@ const OBJECT_FAULTS: Reason[] = ['LuaError', 'CelError', 'LimitExceeded'];
 const DEBOUNCE_MS = 100;
 const MIN_RERUN_GAP_MS = 1000;
 const RERUN_GAP_FACTOR = 9;
+/** Node's timers fire at once beyond this. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Whether a verdict depends on one object alone, as one list reports it. An object that leaves a list's filter is
@@ -55,7 +58,11 @@ function isPerObject(spec: SelectionSpec, lists: readonly ListQuery[]): boolean 
 
 /** False if the store refused one: its definition has changed, or another job has taken it over. */
 async function record(round: Round, outcomes: Map<Member, Outcome>, token: number, started: number): Promise<boolean> {
-  const runs = new Map([...outcomes].map(([member, outcome]) => [runOf(member.assignment, token, outcome), member]));
+  const latest = ({ assignment, observed }: Member): Assignment => ({
+    ...assignment,
+    target: observed ?? assignment.target,
+  });
+  const runs = new Map([...outcomes].map(([member, outcome]) => [runOf(latest(member), token, outcome), member]));
   const known = [...outcomes.keys()].flatMap(({ observed }) => observed ?? []);
   const recorded = await recordAll(round.context, [...runs.keys()], started, known);
   for (const [run, member] of runs) member.observed = recorded.get(run);
@@ -153,10 +160,11 @@ function memberOf(runnable: Runnable, outcome: Outcome, all: Lists): Member {
 export async function runRound(
   context: JobContext,
   cluster: string,
-  runnables: readonly Runnable[],
+  watched: readonly Runnable[],
   probe: boolean,
 ): Promise<boolean> {
   const started = performance.now();
+  const runnables = await withStoredState(context.db, watched);
   const api = context.clusters.connect(clusterRef(cluster), runnables[0]?.definition.impersonate);
   const token = await context.db.token();
   const lists: Lists = new Map();
@@ -186,7 +194,8 @@ export async function runRound(
     Number.POSITIVE_INFINITY,
   );
   await firstOf(context.signal, [
-    (signal) => sleep(Math.max(due - Date.now(), 0), undefined, { signal }),
+    (signal) => sleep(Math.min(Math.max(due - Date.now(), 0), MAX_TIMER_MS), undefined, { signal }),
+    (signal) => awaitOverwrite(context.db, members, signal),
     (signal) => rerunOutdated(round, signal),
     ...[...lists].map(([list, resourceVersion]) => async (signal: AbortSignal) => {
       if (await follow(round, list, resourceVersion, signal)) failed = true;

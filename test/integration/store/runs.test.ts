@@ -48,17 +48,24 @@ test('a run cannot replace the result of one that began later', async () => {
   expect(await result()).toMatchObject({ matches: [{ name: 'new' }] });
 });
 
-test('runs that end at once leave the last one, and a feed that adds up to it', async () => {
+test('nor of one that overlapped it, which may have read the cluster after it', async () => {
+  const { begin, result } = await startStore();
+  const [earlier, later] = [await begin(), await begin()];
+  expect([await earlier('new'), await later('old')]).toEqual([true, false]);
+  expect(await result()).toMatchObject({ matches: [{ name: 'new' }] });
+});
+
+test('runs that end at once leave one of them, and a feed that adds up to it', async () => {
   const { begin, result, db } = await startStore();
   const runs = [await begin(), await begin(), await begin()];
-  await Promise.all(runs.map((end, index) => end(`pod-${index}`)));
-  expect(await result()).toMatchObject({ matches: [{ name: 'pod-2' }] });
+  const name = `pod-${(await Promise.all(runs.map((end, index) => end(`pod-${index}`)))).indexOf(true)}`;
+  expect(await result()).toMatchObject({ matches: [{ name }] });
   const replayed = new Set<string>();
   for (const { added, removed } of await readEvents(db, undefined)) {
     for (const { name } of added) replayed.add(name);
     for (const { name } of removed) replayed.delete(name);
   }
-  expect([...replayed]).toEqual(['pod-2']);
+  expect([...replayed]).toEqual([name]);
 });
 
 test.each<[string, (store: Awaited<ReturnType<typeof startStore>>) => Promise<unknown>, string | undefined]>([
