@@ -24,7 +24,9 @@ async function outlast(check: () => Promise<string[]>) {
   }
 }
 
-test(`the fleet is right again after ${count} faults, with seed ${seed}`, { timeout: FAULTS_MS + 6 * PATIENCE_MS }, async () => {
+test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
+  timeout: FAULTS_MS + 6 * PATIENCE_MS,
+}, async () => {
   const rig = await startRig();
   const objects = await createObjects(rig, createRandom(seed, 'objects'));
   const definitions = await createDefinitions(rig, createRandom(seed, 'definitions'));
@@ -46,7 +48,7 @@ test(`the fleet is right again after ${count} faults, with seed ${seed}`, { time
       calm = true;
     }),
     repeat(objects.change, 500),
-    repeat(definitions.change, 3000),
+    repeat(() => definitions.change(), 3000),
   ]);
   const faultSeconds = secondsSince(began);
   await definitions.dismissVisitors();

@@ -21,7 +21,7 @@ export async function checkSettled({ client }: Rig, { matching }: Objects, { tar
     const { name, kind, status, reason, failureMessage, matches = [] } = result;
     if (status !== 'Provisioned') return `${targetOf(result)} is ${status} ${reason ?? ''} ${failureMessage ?? ''}`;
     if (kind === 'SyncSet') return [];
-    const show = (object: string, note: unknown) => (name === 'aggregated' ? object : `${object}=${note}`);
+    const show = (object: string, note?: string | number) => (name === 'aggregated' ? object : `${object}=${note}`);
     const truth = [...matching].map(([object, note]) => show(object, note));
     return differs(targetOf(result), matches.map((it) => show(it.name, it.message)).sort(), truth.sort());
   });

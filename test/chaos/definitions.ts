@@ -5,7 +5,8 @@ import { CLUSTERS, PATIENCE_MS, type Rig } from './rig.ts';
 
 /** Longer than any run, so that no interval can repair what a fault broke. */
 const NEVER = '24h';
-const KEEP_ALL = 'function evaluate() local all = {} for i, it in ipairs(resources) do all[i] = {resource = it} end return {resources = all} end';
+const KEEP_ALL =
+  'function evaluate() local all = {} for i, it in ipairs(resources) do all[i] = {resource = it} end return {resources = all} end';
 
 /** Selections that all have the same matches, by different paths, and Sync sets whose content keeps moving on. */
 export async function createDefinitions(rig: Rig, random: Random) {
@@ -16,7 +17,12 @@ export async function createDefinitions(rig: Rig, random: Random) {
   const selections = {
     polled: selection('polled', script, { ...everywhere, interval: '10s' }),
     watched: selection('watched', script, { ...everywhere, watch: true, interval: NEVER }),
-    aggregated: selection('aggregated', labelled, { ...some, watch: true, interval: NEVER, aggregatedSelection: KEEP_ALL }),
+    aggregated: selection('aggregated', labelled, {
+      ...some,
+      watch: true,
+      interval: NEVER,
+      aggregatedSelection: KEEP_ALL,
+    }),
     visiting: selection('visiting', script, { ...some, watch: true, interval: NEVER }),
   };
 
@@ -73,7 +79,12 @@ export async function createDefinitions(rig: Rig, random: Random) {
     /** Requests to delete an object that was wanted when they were sent. */
     wrongDeletes,
     /** How many results each definition has once the visitors have left. */
-    targets: { aggregated: CLUSTERS.length / 5, lasting: CLUSTERS.length, polled: CLUSTERS.length, watched: CLUSTERS.length },
+    targets: {
+      aggregated: CLUSTERS.length / 5,
+      lasting: CLUSTERS.length,
+      polled: CLUSTERS.length,
+      watched: CLUSTERS.length,
+    },
     edits: () => version + visit * 2,
     async change() {
       if (random.below(2) === 0) return toggleVisitors();
