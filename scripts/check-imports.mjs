@@ -12,6 +12,7 @@ const ARROWS = {
   policy: ['model', 'sandbox'],
   apply: ['model', 'files', 'kube'],
   jobs: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
+  snapshot: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
   client: ['model', 'queue', 'store'],
   tester: ['model', 'files', 'policy', 'sandbox'],
   service: ['model', 'jobs', 'policy', 'apply', 'kube', 'store', 'queue', 'sandbox'],

@@ -3,6 +3,8 @@ import type { KubeObject } from '../model/object.ts';
 export const OWNER = 'config.k8s.io/owning-inventory';
 export const ADOPTED = 'moonsieve.dev/adopted';
 export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
+/** The UID that an object had in the snapshot that it was restored from. */
+export const RESTORED_FROM = 'moonsieve.dev/restored-from';
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
 export function annotationOf(object: KubeObject, key: string): string | undefined {

@@ -68,10 +68,15 @@ function link(nodes: Map<string, Node>, faults: Order['faults']): void {
   }
 }
 
+/** Where a kind stands among objects that do not need each other. */
+export function rankOf(kind: string): number {
+  return KIND_ORDER.indexOf(KIND_ORDER.includes(kind) ? kind : '*');
+}
+
 function stagesOf(layer: Node[]): Node[][] {
-  const rankOf = ({ ref }: Node): number => KIND_ORDER.indexOf(KIND_ORDER.includes(ref.kind) ? ref.kind : '*');
-  const sorted = layer.toSorted((a, b) => rankOf(a) - rankOf(b) || compareText(a.key, b.key));
-  return [...groupBy(sorted, rankOf).values()];
+  const rank = ({ ref }: Node): number => rankOf(ref.kind);
+  const sorted = layer.toSorted((a, b) => rank(a) - rank(b) || compareText(a.key, b.key));
+  return [...groupBy(sorted, rank).values()];
 }
 
 /** For each node that something needs, the nodes that need it. */

@@ -1,6 +1,6 @@
 import type { InventoryRow } from '../model/inventory.ts';
 import { describeObject, type KubeObject, refOf } from '../model/object.ts';
-import { ADOPTED, annotationOf, isKept, OWNER } from './annotations.ts';
+import { ADOPTED, annotationOf, isKept, OWNER, RESTORED_FROM } from './annotations.ts';
 import { definedKinds, groupKindOf, isCrd } from './crds.ts';
 import type { Node } from './order.ts';
 import type { DesiredSet } from './set.ts';
@@ -27,7 +27,9 @@ export function fateOf(
   if (owner && owner !== set.owner) {
     return { action: 'Forget', message: `it belongs to ${JSON.stringify(owner)}`, shields: true };
   }
-  if (row.uid !== undefined && row.uid !== uid) return { action: 'Forget', message: 'someone has replaced it' };
+  if (row.uid !== undefined && row.uid !== uid && row.uid !== annotationOf(live, RESTORED_FROM)) {
+    return { action: 'Forget', message: 'someone has replaced it' };
+  }
   if (!owner) return { action: 'Forget', message: `it has no ${OWNER} annotation` };
   if (set.mode === 'Upsert') return { action: 'Release', message: 'Upsert never deletes' };
   if (isKept(live)) return { action: 'Release', message: 'an annotation says to keep it', shields: true };

@@ -2,8 +2,10 @@ import { Option } from 'commander';
 import type { Run } from './flags.ts';
 import {
   clusterOptions,
+  keyFileOption,
   kindOption,
   limitOptions,
+  oneCluster,
   output,
   redisOptions,
   repeated,
@@ -193,6 +195,42 @@ export const fleetCommands = (): Declaration[] => [
     ],
     examples: ['moonsieve events --follow -o json'],
     load: async () => (await import('./commands/events.ts')).run,
+  },
+  {
+    usage: 'snapshot [file...]',
+    summary: "Save the fleet's records to a file, with the objects that these selections match",
+    options: [
+      new Option('--out <file>', 'the snapshot, which is replaced whole or not at all').makeOptionMandatory(),
+      oneCluster('the cluster to select from'),
+      keyFileOption(),
+      kindOption(),
+      ...redisOptions(),
+      ...clusterOptions(),
+      ...limitOptions(),
+    ],
+    examples: [
+      'moonsieve snapshot --out fleet.json',
+      'moonsieve snapshot shop.yaml --cluster prod-1 --key-file snapshot.key --out shop.json',
+    ],
+    load: async () => (await import('./commands/snapshot.ts')).run,
+  },
+  {
+    usage: 'restore <snapshot>',
+    summary: "Put a snapshot's records into Redis, and its objects into a cluster; nothing is deleted",
+    options: [
+      oneCluster("the cluster that takes the objects, and the old cluster's place in the records"),
+      keyFileOption(),
+      repeated('--map-namespace <old=new>', 'restore the objects of one namespace to another'),
+      new Option('--update', 'also change what exists'),
+      new Option('--dry-run', 'write nothing: print what would be written, as checked by the server'),
+      ...redisOptions(),
+      ...clusterOptions(),
+    ],
+    examples: [
+      'moonsieve restore fleet.json --redis redis://new-redis:6379',
+      'moonsieve restore shop.json --cluster prod-2 --key-file snapshot.key --dry-run',
+    ],
+    load: async () => (await import('./commands/restore.ts')).run,
   },
 ];
 

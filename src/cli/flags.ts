@@ -39,6 +39,13 @@ const objectName = z
     return { namespace, name };
   });
 
+const NAMESPACE = '[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?';
+
+const namespacePair = z
+  .string()
+  .regex(new RegExp(`^${NAMESPACE}=${NAMESPACE}$`), 'is OLD=NEW, each the name of a namespace')
+  .transform((value) => value.split('=') as [string, string]);
+
 const percentage = z
   .string()
   .regex(/^(?:100(?:\.0+)?|\d{1,2}(?:\.\d+)?)%?$/, 'must be a percentage, from 0 to 100')
@@ -87,6 +94,10 @@ const flagsSchema = z
     forget: toggle,
     orphan: toggle,
     dryRun: toggle,
+    out: text,
+    keyFile: text,
+    update: toggle,
+    mapNamespace: z.array(namespacePair),
     processes: count,
     lockDuration: durationSchema,
     gracePeriod: durationSchema,

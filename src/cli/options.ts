@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_LIMITS } from '../model/limits.ts';
 
 // The flags that several commands share. flags.ts checks and converts their values.
@@ -61,3 +61,12 @@ export const kindOption = (): Option =>
 
 export const timeoutOption = (): Option =>
   new Option('--timeout <duration>', 'how long to wait for workers (default: 5m)');
+
+export const oneCluster = (description: string): Option =>
+  new Option('--cluster <name>', description).argParser<string[] | undefined>((name, earlier) => {
+    if (earlier) throw new InvalidArgumentError('Give only one cluster.');
+    return [name];
+  });
+
+export const keyFileOption = (): Option =>
+  new Option('--key-file <file>', 'holds the key for Secret values; default: the key in $MOONSIEVE_SNAPSHOT_KEY');

@@ -24,9 +24,16 @@ export interface TextFile {
   text: string;
 }
 
+function describe(cause: unknown): string {
+  return getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(cause);
+}
+
 export function unreadable(file: string, cause: unknown): MoonsieveError {
-  const [, description = messageOf(cause)] = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0) ?? [];
-  return new MoonsieveError('Invalid', `cannot be read: ${description}`, { file, cause });
+  return new MoonsieveError('Invalid', `cannot be read: ${describe(cause)}`, { file, cause });
+}
+
+export function unwritable(file: string, cause: unknown): MoonsieveError {
+  return new MoonsieveError('Invalid', `cannot be written: ${describe(cause)}`, { file, cause });
 }
 
 function checkSize(bytes: number): void {

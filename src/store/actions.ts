@@ -18,7 +18,12 @@ export async function readAction(db: Database, { definition, cluster }: TargetId
   return { ...header, id: fields.get('id') ?? '', rows: Array.from({ length: fields.size - 2 }, rowAt) };
 }
 
-function write(keys: Keys, { definition, cluster }: TargetId, record: ActionRecord, indexes: number[]): Command[] {
+export function writeAction(
+  keys: Keys,
+  { definition, cluster }: TargetId,
+  record: ActionRecord,
+  indexes: number[],
+): Command[] {
   const { id, rows, ...header } = record;
   const key = keys.action(definition, cluster);
   return [
@@ -74,7 +79,9 @@ export function actionSaver(db: Database, { target, token }: Claim, stored: Acti
       }
       return {
         guards: reads.map((read, index): Guard => [read, replies[index] ?? null]),
-        writes: kept ? write(keys, target, record, storedId ? indexes : [...record.rows.keys()]) : erase(keys, target),
+        writes: kept
+          ? writeAction(keys, target, record, storedId ? indexes : [...record.rows.keys()])
+          : erase(keys, target),
         value: undefined,
       };
     });

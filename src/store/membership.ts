@@ -4,7 +4,7 @@ import { type Command, type Database, type Guard, update } from './database.ts';
 import { collectDefinition, readDefinitions } from './definitions.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
 import { readObserved, unchangedSince } from './observed.ts';
-import { encode } from './records.ts';
+import { type ClusterRecord, decode, encode } from './records.ts';
 import { farewell } from './runs.ts';
 import { unschedule } from './schedule.ts';
 import { covers, eraseTarget, removal, type Target, targetsOn, writeWanted } from './targets.ts';
@@ -23,8 +23,8 @@ async function syncSetsAmong(db: Database, targets: readonly Target[]): Promise<
   return targets.filter(({ definition }) => records.get(definition)?.writes === 'SyncSet');
 }
 
-/** Registers a cluster, or replaces its labels. True if that changed what is wanted there. */
-export function registerCluster(db: Database, cluster: string, labels: Labels): Promise<boolean> {
+/** Registers a cluster, or replaces its labels, or without any looks at its selectors again. True if that changed what is wanted there. */
+export function registerCluster(db: Database, cluster: string, given?: Labels): Promise<boolean> {
   const { keys } = db;
   return update(db, async () => {
     const [revision, before, selecting] = await db.read<[string | null, string | null, string[]]>(
@@ -32,6 +32,8 @@ export function registerCluster(db: Database, cluster: string, labels: Labels): 
       ['HGET', keys.registry, cluster],
       ['SMEMBERS', keys.selecting],
     );
+    const labels = given ?? decode<ClusterRecord>(before)?.labels;
+    if (!labels) return { guards: [], writes: [], value: false };
     const [records, targets, token] = await Promise.all([
       readDefinitions(db, selecting),
       targetsOn(db, cluster),

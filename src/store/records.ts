@@ -39,6 +39,9 @@ export interface Wanted {
   orphan?: true;
 }
 
+/** The `due` of a run that only another submit repeats. */
+export const NEVER = Number.MAX_SAFE_INTEGER;
+
 /** What the last accepted run left beside its result. */
 export interface RunState {
   generation: number;

@@ -33,7 +33,7 @@ export function farewell(keys: Keys, { result, matches }: Observed): Command[] {
 }
 
 /** Redis scripts refuse half a surrogate pair, which an object that a script invents could hold. */
-function fieldOf(match: Match): string {
+export function fieldOf(match: Match): string {
   return objectKey(match).toWellFormed();
 }
 

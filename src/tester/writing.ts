@@ -1,13 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
-
-export function unwritable(file: string, cause: unknown): MoonsieveError {
-  const [, description = messageOf(cause)] = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0) ?? [];
-  return new MoonsieveError('Invalid', `cannot be written: ${description}`, { file, cause });
-}
+import { unwritable } from '../files/input.ts';
 
 /** Writes a new file, and the folders above it. False, with nothing changed, if the name is taken. */
 export function createFile(file: string, text: string): boolean {

@@ -3,6 +3,7 @@ import type { Result } from '../../model/result.ts';
 import { subjectOf } from '../../model/status.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import { holdTarget } from '../../store/progress.ts';
+import { NEVER } from '../../store/records.ts';
 import { expireTargets, type Run } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
 import { isAnswered, isRemoved, readTargets, type Target, type TargetId } from '../../store/targets.ts';
@@ -14,8 +15,6 @@ import type { WriteOutcome } from './writer.ts';
 
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
-
-const NEVER = Number.MAX_SAFE_INTEGER;
 
 const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
 

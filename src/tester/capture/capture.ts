@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
+import { unwritable } from '../../files/input.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
@@ -6,7 +7,7 @@ import type { Engine } from '../../policy/engine.ts';
 import type { Expectation } from '../case.ts';
 import { besides } from '../fixtures.ts';
 import { type Observation, runTrial } from '../trial.ts';
-import { createFile, replaceFile, unwritable } from '../writing.ts';
+import { createFile, replaceFile } from '../writing.ts';
 import { fetchFixtures } from './objects.ts';
 import type { Target } from './target.ts';
 import { withCase, yamlText } from './yaml-text.ts';

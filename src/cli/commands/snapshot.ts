@@ -1,0 +1,51 @@
+import { clusterRef } from '../../model/cluster.ts';
+import { readingOnly } from '../../model/definition.ts';
+import { MoonsieveError } from '../../model/errors.ts';
+import { Engine } from '../../policy/engine.ts';
+import { Draft } from '../../snapshot/draft.ts';
+import type { Counts } from '../../snapshot/format.ts';
+import { takeSnapshot } from '../../snapshot/take.ts';
+import { resolveClusters } from '../../store/registry.ts';
+import { openClusters } from '../clusters.ts';
+import { limitsOf, type Run } from '../flags.ts';
+import { withLink } from '../fleet.ts';
+import { shortName } from '../output/results.ts';
+import { note, plural, printLines, progress, warn } from '../output/terminal.ts';
+import { readPolicies } from '../policies.ts';
+import { readKey } from '../snapshot-key.ts';
+
+function describe({ gardener, resources, extensions }: Counts): string {
+  return `${plural(gardener, 'record')}, ${plural(resources, 'object')} and ${plural(extensions, 'extension state')}`;
+}
+
+export const run: Run = async (files, flags) => {
+  const { out = '' } = flags;
+  if (files.length > 0 && !flags.cluster) throw new MoonsieveError('NoTarget', 'add --cluster, to say where to select');
+  const definitions = files.length > 0 ? (await readPolicies(files, flags)).map(readingOnly) : [];
+  const userKey = await readKey(flags);
+  const draft = new Draft(out);
+  // These come before the listeners of `openClusters`, which end the process.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => draft.close());
+  const [clusters, engine, now] = [openClusters(flags), new Engine({ limits: limitsOf(flags) }), new Date()];
+  try {
+    const counts = await withLink(flags, async ({ db }) => {
+      const [cluster] = await resolveClusters(db, flags.cluster ?? []);
+      const selections = definitions.map((definition) => ({
+        engine,
+        api: clusters.connect(clusterRef(cluster ?? ''), definition.impersonate),
+        definition,
+        now,
+        onPrint: (text: string) => note(`[${shortName(definition)}] ${text}`),
+        onWarning: warn,
+      }));
+      const onProgress = (sofar: Counts): void => progress(`Saving: ${describe(sofar)}`);
+      return takeSnapshot({ db, draft, cluster, selections, userKey, onProgress });
+    });
+    printLines([`${out}: ${describe(counts)}`]);
+    return 0;
+  } finally {
+    draft.close();
+    clusters.close();
+    await engine.close();
+  }
+};

@@ -1,0 +1,85 @@
+import type { ClusterApi } from '../kube/clusters.ts';
+import { type Definition, definitionId } from '../model/definition.ts';
+import { hasReason, MoonsieveError, placed } from '../model/errors.ts';
+import { mapInLanes } from '../model/groups.ts';
+import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
+import type { Match, Outcome } from '../model/result.ts';
+import type { SelectionSpec, Selector } from '../model/selection.ts';
+import type { Source } from '../model/source.ts';
+import type { Engine } from '../policy/engine.ts';
+import { itemsOf } from '../policy/items.ts';
+import { aggregateOf } from '../policy/tally.ts';
+import { inBatches } from '../store/database.ts';
+
+const LANES = 16;
+
+export interface Selecting {
+  engine: Engine;
+  api: ClusterApi;
+  definition: Definition;
+  now: Date;
+  onPrint: (text: string) => void;
+  onWarning: (message: string) => void;
+}
+
+/** Throws unless every object was judged. */
+async function matchesOf(selecting: Selecting, spec: SelectionSpec, source: Source): Promise<Match[]> {
+  const { engine, definition, now, onPrint } = selecting;
+  const specs = [{ ...spec, collectResources: undefined }];
+  const outcome = (await engine.select(specs, source, { now, onPrint: (_, text) => onPrint(text) }))[0] as Outcome;
+  const id = definitionId(definition);
+  if ('reason' in outcome) throw new MoonsieveError(outcome.reason, `${id}: ${outcome.message}`);
+  const [first] = outcome.errors;
+  if (first)
+    throw new MoonsieveError('LuaError', `${id} could not judge every object: ${placed(first.message, first)}`);
+  return outcome.answer.matches;
+}
+
+/** Each page is judged by itself, so what is saved is the very version that matched, and nothing is held. */
+async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGenerator<KubeObject[]> {
+  const { api, definition } = selecting;
+  const { group, version, kind, namespace, name, labels } = selector;
+  const spec = { ...definition.spec, resourceSelectors: [selector] };
+  let listed = false;
+  try {
+    for await (const page of api.list({ group, version, kind, namespace, name, labels })) {
+      listed = true;
+      const source: Source = {
+        serverVersion: (signal) => api.serverVersion(signal),
+        async *list() {
+          yield page;
+        },
+      };
+      const keys = new Set((await matchesOf(selecting, spec, source)).map(objectKey));
+      yield keys.size === 0 ? [] : itemsOf(page).filter((item) => keys.has(objectKey(refOf(item))));
+    }
+  } catch (error) {
+    if (listed || !selector.optional || !hasReason(error, 'KindNotServed')) throw error;
+  }
+}
+
+async function* allAtOnce(selecting: Selecting): AsyncGenerator<KubeObject[]> {
+  const { api, definition, onWarning } = selecting;
+  for (const batch of inBatches(await matchesOf(selecting, definition.spec, api), 100)) {
+    const found = await mapInLanes(batch, LANES, async (match) => {
+      const live = await api.get(match);
+      if (live && (match.uid ?? live.metadata?.uid) === live.metadata?.uid) return [live];
+      onWarning(`${describeObject(match)} matched, but has since been deleted`);
+      return [];
+    });
+    yield found.flat();
+  }
+}
+
+/** The objects that a definition matches, whole and a few at a time. One may come twice. Any failure is thrown. */
+export async function* selectedObjects(selecting: Selecting): AsyncGenerator<KubeObject[]> {
+  const { spec } = selecting.definition;
+  const { resourceSelectors: selectors } = spec;
+  if (aggregateOf(spec) || spec.classifier || selectors.some(({ namespaceLabels }) => namespaceLabels)) {
+    yield* allAtOnce(selecting);
+    return;
+  }
+  // A script that does not compile has to fail even where there is nothing to run it on.
+  await selecting.engine.check(spec);
+  for (const selector of selectors) yield* pageByPage(selecting, selector);
+}

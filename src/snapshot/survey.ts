@@ -1,0 +1,113 @@
+import { annotationOf, DEPENDS_ON } from '../apply/annotations.ts';
+import { definedKinds, groupKindOf, isCrd } from '../apply/crds.ts';
+import { orderOf, rankOf } from '../apply/order.ts';
+import { definitionId } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { compareText } from '../model/json.ts';
+import { type KubeObject, objectKey } from '../model/object.ts';
+import { recordOfSaved } from '../store/import.ts';
+import type { Saved } from '../store/saved.ts';
+import type { Header } from './format.ts';
+import type { SnapshotFile, Span } from './reader.ts';
+import { keyOf, unseal } from './sealing.ts';
+
+/** What a verified file holds, and where. It has nothing for the ordinary object, so it stays small. */
+export interface Survey {
+  header: Header;
+  key?: Buffer;
+  objects: number;
+  /** In the order in which to restore them. The objects of one span do not depend on each other. */
+  resources: Span[];
+  extensions: Span[];
+  /** That an Action ran is restored before anything that could run it. */
+  records: Span[];
+  /** The `objectKey` of each PersistentVolume, and of each object that an extension refers to. */
+  notable: Set<string>;
+  /** The kinds that its CRDs define, by `groupKindOf`. */
+  definedKinds: Set<string>;
+  /** The clusters that its records are about, each with the `slotOf` those records. */
+  clusters: Map<string, Set<string>>;
+}
+
+/** A cluster has at most one record for each slot, a result and its inventory counting as one. */
+export function slotOf({ type, data }: Exclude<Saved, { type: 'definition' }>): string {
+  return 'definition' in data ? `${type === 'action' ? type : 'result'} ${data.definition}` : type;
+}
+
+function within<K, V>(map: Map<K, V>, key: K, empty: V): V {
+  if (!map.has(key)) map.set(key, empty);
+  return map.get(key) as V;
+}
+
+/** Kind by kind, and then those that name what they depend on, one at a time. */
+function inOrder(byKind: Map<string, Span[]>, dependents: Map<KubeObject, Span[]>): Span[] {
+  const rank = (groupKind: string): number => rankOf(groupKind.split('.')[0] ?? '');
+  const kinds = [...byKind].sort(([a], [b]) => rank(a) - rank(b) || compareText(a, b));
+  const { stages } = orderOf([...dependents.keys()]);
+  return [
+    ...kinds.flatMap(([, spans]) => spans),
+    ...stages.flat().flatMap(({ object }) => dependents.get(object) ?? []),
+  ];
+}
+
+export interface Surveying {
+  userKey?: Buffer;
+  /** Without this, a file with Secrets needs no key. */
+  withObjects: boolean;
+  onProgress: (share: number) => void;
+}
+
+/** Verifies the whole file: its version, its checksum, the key, and every entry. */
+export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }: Surveying): Survey {
+  const found: Omit<Survey, 'resources' | 'records'> = {
+    header: { metadata: { creationTimestamp: '' } },
+    objects: 0,
+    extensions: [],
+    notable: new Set(),
+    definedKinds: new Set(),
+    clusters: new Map(),
+  };
+  const [byKind, dependents] = [new Map<string, Span[]>(), new Map<KubeObject, Span[]>()];
+  const [actions, others]: [Span[], Span[]] = [[], []];
+  let definition: string | undefined;
+  file.verify(
+    {
+      header(header) {
+        found.header = header;
+        if (!header.encryption || !userKey) return;
+        found.key = keyOf(userKey, header.encryption);
+        if (!found.key) throw new MoonsieveError('Invalid', 'the key is not the one that it was encrypted with');
+      },
+      resources(entry) {
+        found.objects++;
+        if (!withObjects && !found.key) return undefined;
+        const object = unseal(entry, found.key);
+        const { apiVersion, kind, namespace, name } = entry;
+        if (kind === 'PersistentVolume') found.notable.add(objectKey(entry));
+        for (const defined of definedKinds([object]).keys()) found.definedKinds.add(defined);
+        const needs = kind === 'Namespace' || isCrd(entry) ? undefined : annotationOf(object, DEPENDS_ON);
+        if (!needs) return within(byKind, groupKindOf(entry), []);
+        const metadata = { name, ...(namespace && { namespace }), annotations: { [DEPENDS_ON]: needs } };
+        return within(dependents, { apiVersion, kind, metadata }, []);
+      },
+      extensions({ namespace, resources = [] }) {
+        for (const { resourceRef } of resources) {
+          found.notable.add(objectKey(resourceRef)).add(objectKey({ ...resourceRef, namespace }));
+        }
+        return found.extensions;
+      },
+      gardener(record) {
+        if (record.type === 'definition') {
+          definition = definitionId(recordOfSaved(record.data));
+          return others;
+        }
+        within(found.clusters, record.data.cluster, new Set()).add(slotOf(record));
+        if (record.type === 'action') return actions;
+        if (record.type === 'cluster' || record.data.definition === definition) return others;
+        throw new MoonsieveError('Invalid', `this ${record.type} does not follow its definition`);
+      },
+    },
+    onProgress,
+  );
+  return { ...found, resources: inOrder(byKind, dependents), records: [...actions, ...others] };
+}

@@ -1,0 +1,100 @@
+import type { ClusterApi } from '../kube/clusters.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { describeObject, type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import type { Database } from '../store/database.ts';
+import { exportRecords } from '../store/export.ts';
+import type { Saved } from '../store/saved.ts';
+import type { Draft } from './draft.ts';
+import { extensionOf } from './extensions.ts';
+import type { Counts, ExtensionEntry } from './format.ts';
+import { newKey, seal } from './sealing.ts';
+import { type Selecting, selectedObjects } from './selected.ts';
+
+export interface Taking {
+  db: Database;
+  draft: Draft;
+  /** The id of the cluster that the selections run on. */
+  cluster?: string;
+  selections: readonly Selecting[];
+  userKey?: Buffer;
+  onProgress: (counts: Counts) => void;
+}
+
+function isLeftOut({ metadata }: KubeObject): boolean {
+  return Boolean(metadata?.deletionTimestamp) || metadata?.labels?.['velero.io/exclude-from-backup'] === 'true';
+}
+
+async function saveObjects({ draft, selections, onProgress }: Taking, key: Buffer | undefined): Promise<void> {
+  const saved = new Set<string>();
+
+  async function saveReferences(api: ClusterApi, extension: ExtensionEntry): Promise<void> {
+    for (const { resourceRef } of extension.resources ?? []) {
+      const { namespaced } = await api.resolve({ ...splitApiVersion(resourceRef.apiVersion), kind: resourceRef.kind });
+      const ref = { ...resourceRef, namespace: namespaced ? extension.namespace : undefined };
+      if (saved.has(objectKey(ref))) continue;
+      const object = await api.get(ref);
+      if (!object) {
+        const message = `the status of ${describeObject(extension)} refers to ${describeObject(ref)}, which does not exist`;
+        throw new MoonsieveError('NotFound', message);
+      }
+      await save(api, object);
+    }
+  }
+
+  async function save(api: ClusterApi, object: KubeObject): Promise<void> {
+    const id = objectKey(refOf(object));
+    if (saved.has(id)) return;
+    saved.add(id);
+    draft.add('resources', seal(object, key));
+    const extension = extensionOf(object);
+    if (!extension) return;
+    draft.add('extensions', extension);
+    await saveReferences(api, extension);
+  }
+
+  for (const selecting of selections) {
+    for await (const objects of selectedObjects(selecting)) {
+      for (const object of objects) if (!isLeftOut(object)) await save(selecting.api, object);
+      onProgress(draft.counts);
+    }
+  }
+}
+
+/** As Gardener's entries have them. They are for people and `jq`: a restore reads only `type` and `data`. */
+function namesOf({ data }: Saved, definition?: string): { name: string; labels: Record<string, string> } {
+  const cluster = 'cluster' in data ? data.cluster : undefined;
+  const labels = { ...(definition && { definition }), ...(cluster && { cluster }) };
+  return { name: Object.values(labels).join('@'), labels };
+}
+
+/** A scheduled snapshot that runs after a loss succeeds, and must not cost the user the last good one. */
+function refuseEmptying({ draft, selections }: Taking): void {
+  const { counts } = draft;
+  const before = draft.previousCounts();
+  const lost = before?.gardener && !counts.gardener ? 'records' : undefined;
+  const what = selections.length > 0 && before?.resources && !counts.resources ? 'objects' : lost;
+  if (!what) return;
+  const advice = 'it was left as it is: delete it, or choose another --out';
+  throw new MoonsieveError('Protected', `this snapshot has no ${what}, and the file has some, so ${advice}`);
+}
+
+/** Fills the draft and commits it. After any failure the file is as it was. */
+export async function takeSnapshot(taking: Taking): Promise<Counts> {
+  const { db, draft, cluster, userKey, onProgress } = taking;
+  const { key, encryption } = userKey && taking.selections.length > 0 ? newKey(userKey) : {};
+  draft.begin({ metadata: { creationTimestamp: new Date().toISOString() }, cluster, encryption });
+  // Objects go first: an inventory is saved before its writes, so a later one tracks every object that is in the file.
+  await saveObjects(taking, key);
+  draft.beginRecords();
+  await exportRecords(db, {
+    add(record, definition) {
+      const { name, labels } = namesOf(record, definition);
+      draft.add('gardener', { name: `${record.type}/${name}`, ...record, labels });
+      onProgress(draft.counts);
+    },
+    mark: () => draft.mark(),
+  });
+  refuseEmptying(taking);
+  draft.commit();
+  return draft.counts;
+}

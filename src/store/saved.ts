@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import type { ActionRow } from '../model/action.ts';
+import { clusterIdSchema } from '../model/cluster.ts';
+import { inventorySchema } from '../model/inventory.ts';
+import type { JsonObject } from '../model/json.ts';
+import type { ScriptPlace } from '../model/origin.ts';
+import type { Match, Result } from '../model/result.ts';
+
+// The store's records as a snapshot holds them. They know nothing of Redis: no key, index or token. Later releases
+// must keep reading them, so a field may be added here only if it is optional.
+
+/** Checks the outline of a value and keeps it as it is, the order of its fields included. */
+function outlined<T>(outline: z.ZodType): z.ZodType<T> {
+  return z.custom<T>((value) => outline.safeParse(value).success);
+}
+
+const text = z.string();
+const flag = z.literal(true).optional();
+const refSchema = z.object({ apiVersion: text, kind: text, namespace: text.optional(), name: text });
+const mappingSchema = outlined<JsonObject>(z.object({}));
+const targetId = { definition: text, cluster: clusterIdSchema };
+
+const clusterSchema = z.object({ cluster: clusterIdSchema, labels: z.record(text, text) });
+
+const definitionSchema = z.object({
+  name: text,
+  document: mappingSchema,
+  places: z.record(text, outlined<ScriptPlace>(z.object({}))),
+  /** The clusters that the document names, as they were resolved, and those of them that were removed by name. */
+  clusters: z.array(clusterIdSchema),
+  dropped: z.array(clusterIdSchema),
+  removed: flag,
+});
+
+const progressSchema = z.object({
+  ...targetId,
+  inventory: inventorySchema,
+  hash: text,
+  mapped: z.array(text),
+  patches: z.array(refSchema.extend({ outcome: z.enum(['Succeeded', 'Failed']).optional(), message: text.optional() })),
+  unknown: text.optional(),
+  closed: flag,
+  probed: text,
+  changed: text,
+});
+
+const runSchema = z.object({
+  /** It ran the definition as it now is, and it began after the latest submit. */
+  current: z.boolean(),
+  answered: z.boolean(),
+  /** Absent when only another submit runs it again. */
+  nextRunTime: z.iso.datetime().optional(),
+  waiting: flag,
+  failing: flag,
+  removed: flag,
+  impersonate: text.optional(),
+});
+
+const resultSchema = z.object({
+  status: text,
+  hash: text,
+  errors: z.array(z.unknown()),
+  matches: z.array(refSchema).optional(),
+});
+
+const targetSchema = z.object({
+  ...targetId,
+  named: flag,
+  removing: flag,
+  orphan: flag,
+  lastRun: runSchema.optional(),
+  result: outlined<Result>(resultSchema).optional(),
+  /** What the feed has told, when the result has no matches of its own. */
+  announced: z.array(outlined<Match>(refSchema)).optional(),
+});
+
+const actionSchema = z.object({
+  ...targetId,
+  id: text,
+  hash: text,
+  frozen: text,
+  changed: text,
+  object: mappingSchema.optional(),
+  rows: z.array(outlined<ActionRow>(refSchema.extend({ outcome: text }))),
+});
+
+/** A definition is followed by its results, and a result comes straight after its inventory. */
+export const savedSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('cluster'), data: clusterSchema }),
+  z.object({ type: z.literal('definition'), data: definitionSchema }),
+  z.object({ type: z.literal('inventory'), data: progressSchema }),
+  z.object({ type: z.literal('result'), data: targetSchema }),
+  z.object({ type: z.literal('action'), data: actionSchema }),
+]);
+
+export type Saved = z.output<typeof savedSchema>;
+export type SavedCluster = z.output<typeof clusterSchema>;
+export type SavedDefinition = z.output<typeof definitionSchema>;
+export type SavedInventory = z.output<typeof progressSchema>;
+export type SavedTarget = z.output<typeof targetSchema>;
+export type SavedAction = z.output<typeof actionSchema>;
