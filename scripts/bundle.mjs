@@ -1,5 +1,5 @@
 // Replaces tsc's output for workers/ with bundles: finding and linking hundreds of modules takes longer than a test run.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 
@@ -46,6 +46,9 @@ for (const [name, output] of Object.entries(ENTRIES)) {
     output: { dir: FOLDER, chunkFileNames: `${name}/[name].js`, comments: false, ...output },
   });
 }
+
+// `npm link` sets this only once, and each build makes a new file.
+chmodSync(join(FOLDER, 'cli.js'), 0o755);
 
 function noticeOf(name) {
   const folder = join('node_modules', name);
