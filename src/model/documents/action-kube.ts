@@ -4,13 +4,10 @@ import { isSecret } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
 import type { Origin } from '../origin.ts';
 import { invalid, validate } from '../validate.ts';
-import { holdsValues, patchHoldsValues } from './manifests.ts';
+import { holdsSecret, meansSecret, patchHoldsValues, patchTextSchema } from './manifests.ts';
 import { namespaceSchema } from './resource-selector.ts';
 
 const NO_VALUES = "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings";
-
-/** Every spelling that resolves to the core group's Secrets. */
-const SECRETS = /^secrets?(?:\.(?:v1\.)?)?$/i;
 
 const text = z.string().min(1, 'cannot be empty');
 
@@ -35,12 +32,12 @@ export const kubeSchema = z.strictObject({
   namespace: namespaceSchema.optional(),
   template: z
     .looseObject({})
-    .refine((it) => !(isSecret(it as KubeObject) && holdsValues(it as KubeObject)), NO_VALUES)
+    .refine((it) => !holdsSecret(it), NO_VALUES)
     .optional(),
 });
 
 export const patchingKubeSchema = kubeSchema.extend({
-  patch: z.string('must be a string of JSON or YAML: write `patch: |`').optional(),
+  patch: patchTextSchema.optional(),
   patchType: z.enum(['strategic', 'merge', 'json']).optional(),
 });
 
@@ -76,7 +73,7 @@ export function namedOperation(
   const address = { ...named, namespace: kube.namespace || undefined };
   if (verb === 'Delete') return { verb, address, deletion };
   const patch = validate(text, kube.patch, origin, [...PATH, 'patch']);
-  if (SECRETS.test(address.resource) && patchHoldsValues(patch)) {
+  if (meansSecret(address.resource) && patchHoldsValues(patch)) {
     throw invalid([{ path: [...PATH, 'patch'], message: NO_VALUES }], origin);
   }
   return { verb, address, patch, patchType: kube.patchType ?? 'strategic' };

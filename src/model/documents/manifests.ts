@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isJsonObject, type Json } from '../json.ts';
-import { isSecret, LAST_APPLIED } from '../masking.ts';
+import { LAST_APPLIED } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
 
 const USE_MAPPINGS = "holds a Secret's values, which would be stored in Redis: use secretMappings";
@@ -12,7 +12,7 @@ const strings = z.record(z.string(), z.string()).nullish();
 export const manifestSchema = z
   .looseObject({
     apiVersion: text,
-    kind: text,
+    kind: text.refine((kind) => kind !== 'List', 'is List: give its items instead'),
     metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
   })
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
@@ -22,11 +22,23 @@ function isFilled(value: Json | undefined): boolean {
   return isJsonObject(value) ? Object.values(value).some(isFilled) : value !== undefined && value !== null;
 }
 
-export function holdsValues(secret: Json | undefined): boolean {
+function holdsValues(secret: Json | undefined): boolean {
   if (!isJsonObject(secret)) return false;
   const { data, stringData, metadata } = secret;
   const annotations = isJsonObject(metadata) && metadata.annotations;
   return [data, stringData, isJsonObject(annotations) ? annotations[LAST_APPLIED] : null].some(isFilled);
+}
+
+/** Wider than what a server takes for a Secret, since a definition with a misspelt one is stored all the same. */
+export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolean {
+  return /^secrets?(?:[./ ](?:core|v\d\w*)?)*$/i.test(`${String(resource)} ${String(apiVersion)}`);
+}
+
+/** Also looks into a List. */
+export function holdsSecret(object: unknown): boolean {
+  if (!isJsonObject(object)) return false;
+  if (meansSecret(object.kind, object.apiVersion)) return holdsValues(object);
+  return Array.isArray(object.items) && object.items.some(holdsSecret);
 }
 
 function operationHoldsValues(operation: Json): boolean {
@@ -47,10 +59,9 @@ export function patchHoldsValues(patch: string): boolean {
   return Array.isArray(parsed) ? parsed.some(operationHoldsValues) : holdsValues(parsed);
 }
 
-export const inlineManifestSchema = manifestSchema.refine(
-  (object) => !(isSecret(object) && holdsValues(object)),
-  USE_MAPPINGS,
-);
+export const inlineManifestSchema = manifestSchema.refine((object) => !holdsSecret(object), USE_MAPPINGS);
+
+export const patchTextSchema = z.string('must be a string of JSON or YAML: write `patch: |`').min(1, 'cannot be empty');
 
 /** Hive's SyncObjectPatch. */
 export const patchSchema = z
@@ -59,9 +70,12 @@ export const patchSchema = z
     kind: text,
     name: text,
     namespace: z.string().optional(),
-    patch: text,
+    patch: patchTextSchema,
     patchType: z.enum(['strategic', 'merge', 'json', '']).optional(),
     // Hive declares it, and never reads it.
     applyMode: z.enum(['ApplyOnce', 'AlwaysApply']).optional(),
   })
-  .refine((it) => !(isSecret(it) && patchHoldsValues(it.patch)), { path: ['patch'], error: USE_MAPPINGS });
+  .refine((it) => !(meansSecret(it.kind, it.apiVersion) && patchHoldsValues(it.patch)), {
+    path: ['patch'],
+    error: USE_MAPPINGS,
+  });

@@ -50,8 +50,12 @@ describe('an Action', () => {
 
   test.each([
     action({ actionType: 'Create', kube: { template: object('Secret', { data: { a: 'hunter2' } }) } }),
+    managed({
+      actionType: 'Create',
+      kube: { template: object('List', { items: [object('Secret', { data: { a: 'hunter2' } })] }) },
+    }),
     managed({ actionType: 'Delete', kube: { ...named, template: object('Secret', { stringData: { a: 'hunter2' } }) } }),
-    ...['secret', 'Secrets', 'secrets.', 'Secret.v1.'].map((resource) =>
+    ...['secret', 'Secrets', 'secrets.', 'Secret.v1.', 'secrets.v1', 'secrets.core'].map((resource) =>
       action({ actionType: 'Patch', kube: { ...named, resource, patch: 'stringData: {a: hunter2}' } }),
     ),
   ])("with a Secret's values is refused without quoting them: %#", (document) => {

@@ -32,6 +32,10 @@ test.each([
   secret({ data: { k: 'hunter2' } }),
   secret({ stringData: { k: 'hunter2' } }),
   secret({}, { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 'hunter2' } }),
+  secret({ kind: 'secret', data: { k: 'hunter2' } }),
+  secret({ apiVersion: 'core/v1', data: { k: 'hunter2' } }),
+  { resources: [object('SecretList', { items: [object('Secret', { data: { k: 'hunter2' } })] })] },
+  { patches: [{ ...patch('data: {k: hunter2}').patches[0], kind: 'secrets' }] },
   patch('{"data": {"k": "hunter2"}}'),
   patch('stringData:\n  k: hunter2'),
   patch('[{"op": "add", "path": "/data/k", "value": "hunter2"}]'),
@@ -43,6 +47,7 @@ test.each([
 
 test.each([
   secret({ type: 'kubernetes.io/service-account-token', data: {} }),
+  secret({ apiVersion: 'vault.example.com/v1', data: { path: 'a' } }),
   patch('{"data": {"old": null}}'),
   patch('[{"op": "remove", "path": "/data/old"}]'),
   patch('metadata:\n  labels: {a: b}'),
@@ -64,7 +69,7 @@ test.each([
   [() => read({ health: [{ kind: 'Pod', script: 'return {}' }] }), /without wait: true/],
   [
     () => read({ resources: [{ apiVersion: 'v1', kind: 'List', metadata: {}, items: [] }] }),
-    /metadata.name: is required/,
+    /kind: is List: give its items/,
   ],
   [() => read(holding('{{ .Cluster.spec.x }}', TEMPLATE)), /resources\[0\]: "{{ .Cluster.spec.x }}" is not supported/],
   [() => read(holding('{{ .Cluster.metadata.name | upper }}'), TEMPLATE), /upper }}" is not supported/],
