@@ -68,6 +68,33 @@ function checkCombination(fields: Fields, origin: Origin): void {
   if (faults.length > 0) throw invalid(faults, origin);
 }
 
+const NARROWING = ['namespace', 'name', 'labelFilters', 'selector', 'evaluate', 'evaluateCEL'];
+
+function isEmpty(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).every(isEmpty) : value === undefined;
+}
+
+function isBlank(value: unknown): boolean {
+  return typeof value === 'string' ? value.trim() === '' : isEmpty(value);
+}
+
+/** An unset variable leaves a filter blank, which a selection takes for no filter. Here that would widen a write. */
+function checkFilters(spec: Record<string, unknown>, origin: Origin): void {
+  const blanksOf = (holder: Record<string, unknown>, fields: string[], at: FieldPath): FieldPath[] =>
+    fields.filter((field) => field in holder && isBlank(holder[field])).map((field) => ['spec', ...at, field]);
+  const selectors = (spec.resourceSelectors ?? []) as Record<string, unknown>[];
+  const paths = [
+    ...selectors.flatMap((selector, index) => blanksOf(selector, NARROWING, ['resourceSelectors', index])),
+    ...blanksOf(spec, ['aggregatedSelection'], []),
+  ];
+  const message = 'is blank, and so would let every object through: fill it in, or take it out';
+  if (paths.length > 0)
+    throw invalid(
+      paths.map((path) => ({ path, message })),
+      origin,
+    );
+}
+
 function selectionOf(
   { resourcePolicySet, resourceSelectors = [], aggregatedSelection }: Fields,
   origin: Origin,
@@ -93,6 +120,7 @@ function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields
 export const readAction: SpecReader = (value, origin, metadata) => {
   const fields = validate(actionSpecSchema, value, origin, ['spec']);
   checkCombination(fields, origin);
+  checkFilters(value, origin);
   const { maxCount, maxPercentage } = fields.blastRadiusLimit ?? {};
   return {
     spec: selectionOf(fields, origin),

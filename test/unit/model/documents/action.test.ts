@@ -38,6 +38,7 @@ describe('an Action', () => {
     ['spec.transform: is required', { actionType: 'Update', ...PODS }],
     ['spec.transform: would not run', { actionType: 'Delete', ...PODS, transform: TRANSFORM }],
     ['spec.actionType: is Delete or Update', { actionType: 'Patch', ...PODS }],
+    ['spec.aggregatedSelection: is blank', { actionType: 'Delete', ...PODS, aggregatedSelection: null }],
     ['spec.onError: unknown field', { actionType: 'Delete', ...PODS, onError: 'Skip' }],
     ['spec.interval: unknown field', { actionType: 'Delete', ...PODS, interval: '1m' }],
     [
@@ -60,6 +61,24 @@ describe('an Action', () => {
     ),
   ])("with a Secret's values is refused without quoting them: %#", (document) => {
     expect(() => parseDefinition(document)).toThrow(/^(?!.*hunter2).*holds a Secret's values/);
+  });
+
+  test.each([
+    ['namespace', ''],
+    ['name', null],
+    ['labelFilters', []],
+    ['selector', { matchLabels: null }],
+    ['evaluate', ' \n'],
+    ['evaluateCEL', null],
+  ])('whose %s is %j is refused, and does not delete everything', (field, value) => {
+    const resourceSelectors = [{ version: 'v1', kind: 'Pod', [field]: value }];
+    expect(() => parseDefinition(action({ actionType: 'Delete', resourceSelectors }))).toThrow(`${field}: is blank`);
+  });
+
+  test('may select by a label whose value is empty', () => {
+    const resourceSelectors = [{ version: 'v1', kind: 'Pod', selector: { matchLabels: { canary: '' } } }];
+    const { spec } = parseDefinition(action({ actionType: 'Delete', resourceSelectors }));
+    expect(spec.resourceSelectors[0]?.labels).toHaveLength(1);
   });
 
   test('has a hash that later releases must keep, and that its targets and defaults do not move', () => {
