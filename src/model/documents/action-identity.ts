@@ -35,3 +35,10 @@ export function identityOf({ annotations = {}, labels = {} }: Metadata, origin: 
   const named = groups.filter((it) => it !== 'system:authenticated').map((it) => it.replace(/^icp:[^:]*:/, 'mcm::'));
   return { user, groups: [...new Set(named)].sort() };
 }
+
+/** For the other kinds that write, which would otherwise do so with the worker's rights. */
+export function refuseIdentity({ annotations = {} }: Metadata, origin: Origin): void {
+  const claimed = [USER, GROUPS].find((name) => name in annotations);
+  const message = "applies only to an Action: use a tenant's labels";
+  if (claimed) throw invalid([{ path: ['metadata', 'annotations', claimed], message }], origin);
+}

@@ -9,6 +9,7 @@ import type { SelectionSpec } from '../selection.ts';
 import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../template.ts';
 import { invalid, validate } from '../validate.ts';
 import { dialectOf, type SyncSetWrites } from '../writes.ts';
+import { refuseIdentity } from './action-identity.ts';
 import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
 import { inlineManifestSchema, patchSchema } from './manifests.ts';
 import {
@@ -156,6 +157,7 @@ function checkTemplates(writes: SyncSetWrites, origin: Origin): void {
 }
 
 function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): Content {
+  refuseIdentity(metadata, origin);
   const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
   const writes: SyncSetWrites = {
     ...writesOf(fields, metadata, origin),

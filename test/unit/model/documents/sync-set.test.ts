@@ -80,6 +80,7 @@ test.each([
     /in a key/,
   ],
   [() => read({ ...holding('{{ if true }}'), enableResourceTemplates: true }, {}, HIVE), /only use fromCDLabel/],
+  [() => read({}, { annotations: { 'acm.io/user-identity': 'YW5h' } }, HIVE), /applies only to an Action/],
   [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
 ])('a fault is named: %#', (attempt, message) => {
   expect(attempt).toThrow(message);
