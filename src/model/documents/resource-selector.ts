@@ -33,12 +33,18 @@ export const sveltosSelectorSchema = z.strictObject({
 /** A script whose absence would widen the match, or hide ill health. */
 export const requiredScriptSchema = z.string().regex(/\S/, 'the script is empty');
 
+/** Argo CD calls no function, so a script in Sveltos' form would return nothing, and that is no verdict. */
+export const argoScriptSchema = requiredScriptSchema.refine((lua) => {
+  const entry = /\bfunction (evaluate\w*)/.exec(lua)?.[1];
+  return entry === undefined || lua.split(entry).length > 2;
+}, 'defines evaluate, which nothing calls: as in Argo CD, the script itself returns {status = "Healthy"}');
+
 /** Sveltos' ResourceSelector with `optional`, and with `health`: an Argo CD script, written for every version of a kind. */
 export const resourceSelectorSchema = sveltosSelectorSchema
   .extend({
     version: selectorFields.version.optional(),
     optional: z.boolean().optional(),
-    health: requiredScriptSchema.optional(),
+    health: argoScriptSchema.optional(),
   })
   .refine(({ version, health }) => version !== undefined || health !== undefined, {
     path: ['version'],

@@ -4,6 +4,7 @@ import { durationSchema } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { isJsonObject, type Json } from '../json.ts';
 import { labelSelectorSchema } from '../labels.ts';
+import { splitApiVersion } from '../object.ts';
 import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
 import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../template.ts';
@@ -13,8 +14,8 @@ import { refuseIdentity } from './action-identity.ts';
 import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
 import { inlineManifestSchema, patchSchema } from './manifests.ts';
 import {
+  argoScriptSchema,
   namespaceSchema,
-  requiredScriptSchema,
   resourceSelectorSchema,
   selectorFields,
   selectorOf,
@@ -52,7 +53,7 @@ const commonSchema = z.strictObject({
   wait: z.boolean().optional(),
   timeout: durationSchema.optional(),
   health: z
-    .array(z.strictObject({ group: selectorFields.group, kind: selectorFields.kind, script: requiredScriptSchema }))
+    .array(z.strictObject({ group: selectorFields.group, kind: selectorFields.kind, script: argoScriptSchema }))
     .default([]),
   interval: durationSchema.optional(),
 });
@@ -100,10 +101,21 @@ function sourceNamespace(given: string | undefined, own: string | undefined, at:
   throw invalid([{ path: ['spec', ...at, 'namespace'], message }], origin);
 }
 
-function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): SyncSetWrites {
-  if (fields.health.length > 0 && !fields.wait) {
+/** A script that never runs leaves its objects to the built-in rules, which take most kinds for ready at once. */
+function checkHealth({ health, wait, resources }: Fields, origin: Origin): void {
+  if (health.length > 0 && !wait) {
     throw invalid([{ path: ['spec', 'health'], message: 'has no effect without wait: true' }], origin);
   }
+  health.forEach(({ group, kind }, index) => {
+    const groups = resources.filter((it) => it.kind === kind).map((it) => splitApiVersion(it.apiVersion).group);
+    if (groups.length === 0 || groups.includes(group)) return;
+    const message = `must be ${JSON.stringify(groups[0])}, the group of the set's ${kind}`;
+    throw invalid([{ path: ['spec', 'health', index, 'group'], message }], origin);
+  });
+}
+
+function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): SyncSetWrites {
+  checkHealth(fields, origin);
   return {
     type: 'SyncSet',
     resources: some(fields.resources),

@@ -81,9 +81,27 @@ test.each([
   ],
   [() => read({ ...holding('{{ if true }}'), enableResourceTemplates: true }, {}, HIVE), /only use fromCDLabel/],
   [() => read({}, { annotations: { 'acm.io/user-identity': 'YW5h' } }, HIVE), /applies only to an Action/],
+  [
+    () => read({ wait: true, health: [{ kind: 'Pod', script: 'function evaluate() return {healthy = false} end' }] }),
+    /script: defines evaluate, which nothing calls/,
+  ],
+  [
+    () =>
+      read({
+        wait: true,
+        health: [{ kind: 'Job', script: 'return {}' }],
+        resources: [object('Job', { apiVersion: 'batch/v1' })],
+      }),
+    /health\[0\].group: must be "batch"/,
+  ],
   [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
 ])('a fault is named: %#', (attempt, message) => {
   expect(attempt).toThrow(message);
+});
+
+test('a health script may define an evaluate that it calls itself', () => {
+  const health = [{ kind: 'Pod', script: 'function evaluate() return {} end return evaluate()' }];
+  expect(writeScriptsOf(read({ wait: true, health }).writes)).toHaveLength(1);
 });
 
 test('the hash covers what is written, and neither targets nor defaults', () => {
