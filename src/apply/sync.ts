@@ -36,7 +36,11 @@ function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
   const [first] = faults;
   if (!first?.reason) return undefined;
   const subject = `${first.patch === undefined ? '' : `patches[${first.patch}] of `}${describeObject(first)}`;
-  const message = `${subject}: ${first.message}${faults.length > 1 ? ` (and ${faults.length - 1} more)` : ''}`;
+  const cause =
+    first.message?.includes(`${subject} `) || first.message?.includes(`${subject}:`)
+      ? first.message
+      : `${subject}: ${first.message}`;
+  const message = `${cause}${faults.length > 1 ? ` (and ${faults.length - 1} more)` : ''}`;
   return { inventory, steps, state: 'Failed', failure: { reason: first.reason, message } };
 }
 

@@ -47,7 +47,9 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
   const { verb, method, ref, body, dryRun } = request;
   const type = { ...splitApiVersion(ref.apiVersion), kind: ref.kind };
   validate(pathSchema, type);
-  const action = `${verb} ${describeObject(ref)}`.trimEnd();
+  const action = ref.name
+    ? `${verb} ${describeObject(ref)}`
+    : `${verb} a ${ref.kind}${ref.namespace ? ` in ${ref.namespace}` : ''}`;
   const confidential = request.confidential === true || (type.group === '' && type.kind === 'Secret');
   let doubt = false;
   function onDoubt(now: boolean): void {

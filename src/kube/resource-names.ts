@@ -21,6 +21,6 @@ export async function findResource(connection: Connection, text: string, signal:
     const found = (await loadResources(connection, group, version, signal)).find(named);
     if (found) return found;
   }
-  const advice = 'use a name from `kubectl api-resources`, or install its CRD';
+  const advice = 'use its NAME or KIND from `kubectl api-resources`, not a short name, or install its CRD';
   throw new MoonsieveError('KindNotServed', `no resource is called ${JSON.stringify(text)}: ${advice}`);
 }

@@ -21,9 +21,11 @@ function faultsOf(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
       const meant = issue.errors.find((branch) => !branch.some((it) => it.code === 'invalid_type' && !it.path.length));
       return meant?.flatMap((inner) => faultsOf(inner, path)) ?? fault(issue.message);
     }
-    case 'invalid_value':
-      if (issue.input === undefined) return fault(`is required, and is one of ${issue.values.join(', ')}`);
-      return fault(`${JSON.stringify(issue.input)} is not one of ${issue.values.join(', ')}`);
+    case 'invalid_value': {
+      const choices = issue.values.filter((value) => value !== '').join(', ');
+      if (issue.input === undefined) return fault(`is required, and is one of ${choices}`);
+      return fault(`${JSON.stringify(issue.input)} is not one of ${choices}`);
+    }
     case 'invalid_type':
       if (issue.input === undefined) return fault('is required');
       if (issue.expected === 'string' && typeof issue.input !== 'object') {

@@ -115,10 +115,7 @@ export async function planSubmit(
     }
   }
   if (plan.targets.length === 0 && !record.clusterSelector) {
-    throw new MoonsieveError(
-      'NoTarget',
-      `${id} has no target: name a cluster, or set spec.clusters or spec.clusterSelector`,
-    );
+    throw new MoonsieveError('NoTarget', `${id} has no target: name a cluster with --cluster, or in the definition`);
   }
   return { ...transactionOf(db, stored, record, plan.written), value: plan };
 }

@@ -94,6 +94,8 @@ test.each([
       }),
     /health\[0\].group: must be "batch"/,
   ],
+  [() => read({ resourceApplyMode: 'sync' }), /is not one of Upsert, Sync$/],
+  [() => read({ patches: [{ ...patch('').patches[0], patch: {} }] }), /write `patch: \|`/],
   [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
 ])('a fault is named: %#', (attempt, message) => {
   expect(attempt).toThrow(message);
