@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { actionSpecSchema } from '../model/documents/action.ts';
 import { envelopeSchema } from '../model/documents/envelope.ts';
 import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
 import { resourceSelectorSchema } from '../model/documents/resource-selector.ts';
 import { selectionSpecSchema } from '../model/documents/selection.ts';
+import { syncSetSpecSchema } from '../model/documents/sync-set.ts';
 import { caseSchema, testFileSchema } from './test-schema.ts';
 
 /** Draft 7 is the newest that every YAML editor reads. Rules that span several fields have no form in it. */
@@ -19,14 +21,16 @@ function jsonSchemaOf(schema: z.ZodType, title: string): object {
 
 /** The spec of an upstream kind is left to the schema in its own CRD. */
 export function definitionJsonSchema(): object {
-  const selection = envelopeSchema.extend({
-    apiVersion: z.literal('moonsieve.dev/v1'),
-    kind: z.literal('Selection'),
-    spec: selectionSpecSchema,
+  const specs = { Selection: selectionSpecSchema, SyncSet: syncSetSpecSchema, Action: actionSpecSchema };
+  const own = Object.entries(specs).map(([kind, spec]) =>
+    envelopeSchema.extend({ apiVersion: z.literal('moonsieve.dev/v1'), kind: z.literal(kind), spec }),
+  );
+  const upstream = DOCUMENT_KINDS.filter(({ group }) => group !== 'moonsieve.dev').map(({ kind }) => kind);
+  const other = envelopeSchema.extend({
+    apiVersion: z.string().regex(/^(?!moonsieve\.dev\/)/),
+    kind: z.enum(upstream),
   });
-  const others = DOCUMENT_KINDS.map(({ kind }) => kind).filter((kind) => kind !== 'Selection');
-  const other = envelopeSchema.extend({ kind: z.enum(others) });
-  return jsonSchemaOf(z.union([selection, resourceSelectorSchema, other]), 'moonsieve definition');
+  return jsonSchemaOf(z.union([...own, resourceSelectorSchema, other]), 'moonsieve definition');
 }
 
 export function testJsonSchema(): object {
