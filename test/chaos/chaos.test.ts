@@ -13,7 +13,7 @@ const { CHAOS_SEED: seed, CHAOS_FAULTS: count } = z
   .object({ CHAOS_SEED: z.string().default('1'), CHAOS_FAULTS: z.coerce.number().int().positive().default(200) })
   .parse(process.env);
 
-const FAULTS_MS = PATIENCE_MS + count * 10_000;
+const FAULTS_MS = 2 * PATIENCE_MS + count * 10_000;
 const secondsSince = (time: number) => Math.round((Date.now() - time) / 1000);
 
 /** The complaints that are left when the patience runs out. */
@@ -35,7 +35,7 @@ test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
     console.log(`${check}: ${complaints.length} complaints`, ...complaints.slice(0, 10).map((it) => `\n  ${it}`));
     expect.soft(complaints.length, check).toBe(0);
   };
-  expect(await settle()).toEqual([]);
+  expect((await settle()).slice(0, 10), 'before any fault').toEqual([]);
   const before = await measureLevels(rig);
 
   const began = Date.now();

@@ -15,7 +15,7 @@ export async function createDefinitions(rig: Rig, random: Random) {
   const script = { evaluate: stateIs('on') };
   const labelled = { labelFilters: [{ key: 'state', operation: 'Equal', value: 'on' }] };
   const selections = {
-    polled: selection('polled', script, { ...everywhere, interval: '10s' }),
+    polled: selection('polled', script, { ...everywhere, interval: '20s' }),
     watched: selection('watched', script, { ...everywhere, watch: true, interval: NEVER }),
     aggregated: selection('aggregated', labelled, {
       ...some,

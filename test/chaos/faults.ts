@@ -76,28 +76,26 @@ const PROXY_FAULTS: Record<string, Inject> = {
 
 const MORE_OFTEN = ['worker killed', 'worker frozen', 'worker frozen', 'Redis restarted'];
 
-/** Injects faults two at a time, one into a process and one into requests, until `count` of them have met something. */
+/** Injects faults into processes and into requests side by side, until `count` have met something and every kind has had its turn. */
 export async function injectFaults(rig: Rig, seed: string, count: number, deadline: number) {
-  const lanes = [
-    { faults: PROCESS_FAULTS, names: [...Object.keys(PROCESS_FAULTS), ...MORE_OFTEN] },
-    { faults: PROXY_FAULTS, names: Object.keys(PROXY_FAULTS) },
-  ].map(({ faults, names }, index) => {
-    const random = createRandom(seed, `faults ${index}`);
-    return { faults, random, deal: random.deck(names) };
-  });
-  const pauses = createRandom(seed, 'pauses');
   const tally: Record<string, number> = {};
-  for (let done = 0; done < count; ) {
-    if (Date.now() > deadline) throw new Error(`the time ran out after ${done} of ${count} faults`);
-    await Promise.all(
-      lanes.map(async ({ faults, random, deal }) => {
-        const name = deal();
-        if (!(await faults[name]!(rig, random))) return;
+  let done = 0;
+  async function lane(stream: string, faults: Record<string, Inject>, names: string[]) {
+    const random = createRandom(seed, stream);
+    const deal = random.deck(names);
+    for (let dealt = 0; done < count || dealt < names.length; dealt++) {
+      if (Date.now() > deadline) throw new Error(`the time ran out after ${done} of ${count} faults`);
+      const name = deal();
+      if (await faults[name]!(rig, random)) {
         tally[name] = (tally[name] ?? 0) + 1;
         console.log(`${new Date().toISOString()} fault ${++done}: ${name}`);
-      }),
-    );
-    await sleep(pauses.below(1000));
+      }
+      await sleep(random.below(1000));
+    }
   }
+  await Promise.all([
+    lane('processes', PROCESS_FAULTS, [...Object.keys(PROCESS_FAULTS), ...MORE_OFTEN]),
+    lane('requests', PROXY_FAULTS, Object.keys(PROXY_FAULTS)),
+  ]);
   return tally;
 }

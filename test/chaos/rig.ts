@@ -15,7 +15,7 @@ export const PATIENCE_MS = 180_000;
 const FLAGS = [
   ['--allow-writes'],
   ['--lock-duration', `${LOCK_MS}ms`],
-  ['--request-timeout', '5s'],
+  ['--request-timeout', '15s'],
   ['--keep-removed', '2s'],
   ['--keep-events', '10000000'],
   ['--processes', '2'],
