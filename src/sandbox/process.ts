@@ -32,6 +32,8 @@ function nodeFlags(heapMb: number): string[] {
     '--allow-worker',
     '--no-warnings',
     `--max-old-space-size=${Math.ceil(heapMb)}`,
+    // Node 20's default. Node 24 lets four times as much new garbage gather, and it would count against the memory limit.
+    '--max-semi-space-size=16',
     `--require=${pathOf('#sandbox-preload')}`,
   ];
 }
