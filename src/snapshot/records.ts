@@ -109,7 +109,10 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
       } else {
         const cluster = rename(record.data.cluster);
         const name = record.type === 'cluster' ? cluster : `${record.data.definition} on ${cluster}`;
-        if (cluster !== record.data.cluster && survey.clusters.get(cluster)?.has(slotOf(record))) {
+        const moved = cluster !== record.data.cluster;
+        // The old cluster may become a target again, and the Action has run there.
+        if (moved && record.type === 'action') await importAction(restoring, record.data);
+        if (moved && survey.clusters.get(cluster)?.has(slotOf(record))) {
           onRestored({ what: record.type, name, outcome: 'Skipped', message: `${cluster} has its own` });
           continue;
         }

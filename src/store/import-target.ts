@@ -22,8 +22,9 @@ export interface TargetImport {
 }
 
 /** Whether it is an Action that a worker would still go on with. */
-export function isUnfinishedAction({ record, target: { removing, lastRun } }: TargetImport): boolean {
-  return record.writes === 'Action' && !removing && !(lastRun?.answered && lastRun.nextRunTime === undefined);
+export function isUnfinishedAction({ record, target: { removing, lastRun, result } }: TargetImport): boolean {
+  const ended = lastRun?.current && lastRun.nextRunTime === undefined;
+  return record.writes === 'Action' && !removing && !(ended && (lastRun.answered || result?.status === 'Provisioned'));
 }
 
 /** The workers that the snapshot left behind may have gone on with it, so it runs only if someone asks again. */
@@ -31,6 +32,8 @@ function parked({ record, target }: TargetImport): SavedTarget {
   const message =
     'it had not finished when the snapshot was taken, and may have run since: check the cluster, and submit it again to run it';
   const result = settle(subjectOf(record, clusterRef(target.cluster)), { reason: 'OutcomeUnknown', message });
+  const lastTransitionTime = new Date().toISOString();
+  result.conditions = [{ type: 'Completed', status: 'Unknown', reason: 'OutcomeUnknown', message, lastTransitionTime }];
   return { ...target, result, lastRun: { current: true, answered: true, impersonate: record.impersonate } };
 }
 

@@ -81,8 +81,8 @@ export function importDefinition(importing: Importing, record: DefinitionRecord)
     if (before && (!importing.update || record.writes === 'Action')) return 'Kept';
     const token = await tokenFor(importing);
     const targets = await readTargets(db, await targetIdsOf(db, [id]));
-    // A cluster that only the stored version had is named, or the next look at the targets would prune it.
     const renewed = targets.filter(({ wanted }) => !wanted.removing);
+    // The saved version may not cover them, and unless they were named the next look at the selectors would prune them.
     const retargets = JSON.stringify(targetingOf(before)) !== JSON.stringify(targetingOf(record));
     const writes = renewed.flatMap(({ wanted, ...target }) => {
       const generation = before?.hash === record.hash ? wanted.generation : token;

@@ -93,7 +93,10 @@ test.each([
     const move = await startMove();
     const { apiVersion, group, crd } = await cluster.defineKind('Net');
     await cluster.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], subresources }] } });
-    const net = await cluster.apply(move.object('Net', 'n', { apiVersion, spec: { purpose: 'main' } }));
+    const waiting = { annotations: { 'gardener.cloud/operation': 'wait-for-state' } };
+    const net = await cluster.apply(
+      move.object('Net', 'n', { apiVersion, metadata: waiting, spec: { purpose: 'main' } }),
+    );
     const ownerReferences = [{ apiVersion, kind: 'Net', name: 'n', uid: net.metadata.uid, controller: true }];
     await cluster.apply(move.object('Secret', 'keys', { data: { a: 'YQ==' }, metadata: { ownerReferences } }));
     const resources = [{ name: 'k', resourceRef: { apiVersion: 'v1', kind: 'Secret', name: 'keys' } }];
@@ -117,7 +120,7 @@ test.each([
     expect(planned).toMatchObject({ code: 0, stdout: expect.stringContaining('until its CRD exists') });
     await restore(move, file, ...move.mapped);
     const copy = await move.copy('Net', 'n', apiVersion);
-    expect(copy.status).toEqual(status);
+    expect([copy.status, copy.metadata.annotations]).toEqual([status, { 'gardener.cloud/operation': 'restore' }]);
     expect((await move.copy('Secret', 'keys')).data).toEqual({ a: 'YQ==' });
 
     const stateAfter = async (before: object | null, ...flags: string[]) => {
