@@ -3,20 +3,22 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, startNode } from '../test/support/cli.ts';
 import { startCluster } from '../test/support/cluster.ts';
 import { startRedis } from '../test/support/redis.ts';
-import { newPath, selecting } from '../test/support/snapshot.ts';
+import { contentOf, newPath, selecting } from '../test/support/snapshot.ts';
 import { report, timed } from './measure.ts';
 import { copyPods, loadPods, makePodsFile, PODS } from './workload/pods.ts';
 
 const TELL_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
-/** Making 100,000 Pods takes the API server a quarter of an hour, so a restore makes these and finds the others there. */
-const MOVED = { namespaces: 5, pods: PODS / 10 };
+/** Making Pods is slow, so a restore makes those of these namespaces, about 1,000, and finds the others there. */
+const MOVED = ['ns-0', 'ns-1', 'ns-2', 'ns-3', 'ns-4'];
 
 test('peak memory of snapshot and restore', async () => {
   const [cluster, redis] = await Promise.all([startCluster(), startRedis()]);
   onTestFinished(() => cluster.stop());
   onTestFinished(() => redis.kill());
-  await loadPods(cluster, makePodsFile());
+  const podsFile = makePodsFile();
+  const moved = contentOf(podsFile).items.filter(({ metadata }: any) => MOVED.includes(metadata.namespace)).length;
+  await loadPods(cluster, podsFile);
   const access = ['--redis', redis.url, '--kubeconfig', cluster.kubeconfig({ prod: {} }), '--cluster', 'prod'];
   const run = async (...args: string[]) => {
     const node = ['--import', TELL_PEAK, `${ROOT}dist/workers/cli.js`, ...args, ...access];
@@ -33,13 +35,10 @@ test('peak memory of snapshot and restore', async () => {
     return { ...taken, file };
   };
   const restore = async (file: string, pods: number) => {
-    const maps = Array.from(
-      { length: MOVED.namespaces },
-      (_, index) => `--map-namespace=ns-${index}=of-${pods}-${index}`,
-    );
+    const maps = MOVED.map((namespace) => `--map-namespace=${namespace}=${namespace}-of-${pods}`);
     const restored = await run('restore', file, ...maps);
-    expect(restored.stdout).toMatch(new RegExp(`Pod +Created +${MOVED.pods}\\b`));
-    expect(restored.stdout).toMatch(new RegExp(`Pod +Kept +${pods - MOVED.pods}\\b`));
+    expect(restored.stdout).toMatch(new RegExp(`Pod +Created +${moved}\\b`));
+    expect(restored.stdout).toMatch(new RegExp(`Pod +Kept +${pods - moved}\\b`));
     return restored;
   };
   const compare = (command: string, [small, large]: { mb: number; seconds: number }[]) => {
