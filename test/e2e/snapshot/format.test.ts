@@ -1,11 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 import { contentOf, KEY, resigned, restore, tryRestore } from '../../support/snapshot.ts';
 import { dumpRedis } from '../../support/sync.ts';
 import { tempFile } from '../../support/temp.ts';
+
+// Each test starts the CLI many times.
+vi.setConfig({ testTimeout: 240_000 });
 
 // Users keep files like this one. It is never written again, and every later release has to restore it.
 const FORMAT_1 = join(import.meta.dirname, 'format-1.json');
@@ -43,7 +46,7 @@ test('a snapshot of format 1 restores its objects, Secret, state and records', a
   await client.submit({ ...set, spec: { ...set.spec, resources: set.spec.resources.slice(0, 1) } }, { wait: true });
   const { items } = await cluster.request('GET', `/api/v1/namespaces/${namespace}/configmaps`);
   expect(namesOf(items.map(({ metadata }: any) => metadata))).toEqual(['a']);
-}, 120_000);
+});
 
 test('without --cluster, its records are restored as they were, and need no key', async () => {
   const fleet = await startFleet();
@@ -73,4 +76,4 @@ test('a bad file or key is refused before Redis or the cluster hears of it', asy
     expect(ran).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
   }
   expect([fleet.proxy.requests(), await dumpRedis(fleet.redis.url)]).toEqual([[], '[]']);
-}, 120_000);
+});

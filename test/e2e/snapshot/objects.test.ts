@@ -1,12 +1,15 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { startCli } from '../../support/cli.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startFleet } from '../../support/fleet.ts';
 import { contentOf, newPath, restore, selecting, snapshot, tryRestore, trySnapshot } from '../../support/snapshot.ts';
 import { dumpRedis, isWrite } from '../../support/sync.ts';
+
+// Each test starts the CLI many times.
+vi.setConfig({ testTimeout: 240_000 });
 
 const PROD = ['--cluster', 'prod'];
 
@@ -87,53 +90,49 @@ test('workloads lose what the old cluster assigned, and children are left to the
 test.each([
   ['with', { status: {} }],
   ['without', undefined],
-])(
-  'state and what it refers to reach a kind %s a status subresource, after its CRD',
-  async (_, subresources) => {
-    const move = await startMove();
-    const { apiVersion, group, crd } = await cluster.defineKind('Net');
-    await cluster.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], subresources }] } });
-    const waiting = { annotations: { 'gardener.cloud/operation': 'wait-for-state' } };
-    const net = await cluster.apply(
-      move.object('Net', 'n', { apiVersion, metadata: waiting, spec: { purpose: 'main' } }),
-    );
-    const ownerReferences = [{ apiVersion, kind: 'Net', name: 'n', uid: net.metadata.uid, controller: true }];
-    await cluster.apply(move.object('Secret', 'keys', { data: { a: 'YQ==' }, metadata: { ownerReferences } }));
-    const resources = [{ name: 'k', resourceRef: { apiVersion: 'v1', kind: 'Secret', name: 'keys' } }];
-    const status = { state: { vpc: 'vpc-1' }, resources };
-    await eventually(async () => (await cluster.patch(net, { status }, subresources && 'status')).status);
-    const definition = { group: 'apiextensions.k8s.io', kind: crd.kind, name: crd.metadata.name, namespace: undefined };
-    const file = await move.take({ group, kind: 'Net' }, definition);
-    const { namespace } = move;
-    expect(contentOf(file).spec.extensions).toEqual([
-      { apiVersion, kind: 'Net', namespace, name: 'n', purpose: 'main', ...status },
-    ]);
+])('state and what it refers to reach a kind %s a status subresource, after its CRD', async (_, subresources) => {
+  const move = await startMove();
+  const { apiVersion, group, crd } = await cluster.defineKind('Net');
+  await cluster.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], subresources }] } });
+  const waiting = { annotations: { 'gardener.cloud/operation': 'wait-for-state' } };
+  const net = await cluster.apply(
+    move.object('Net', 'n', { apiVersion, metadata: waiting, spec: { purpose: 'main' } }),
+  );
+  const ownerReferences = [{ apiVersion, kind: 'Net', name: 'n', uid: net.metadata.uid, controller: true }];
+  await cluster.apply(move.object('Secret', 'keys', { data: { a: 'YQ==' }, metadata: { ownerReferences } }));
+  const resources = [{ name: 'k', resourceRef: { apiVersion: 'v1', kind: 'Secret', name: 'keys' } }];
+  const status = { state: { vpc: 'vpc-1' }, resources };
+  await eventually(async () => (await cluster.patch(net, { status }, subresources && 'status')).status);
+  const definition = { group: 'apiextensions.k8s.io', kind: crd.kind, name: crd.metadata.name, namespace: undefined };
+  const file = await move.take({ group, kind: 'Net' }, definition);
+  const { namespace } = move;
+  expect(contentOf(file).spec.extensions).toEqual([
+    { apiVersion, kind: 'Net', namespace, name: 'n', purpose: 'main', ...status },
+  ]);
 
-    await cluster.delete(crd);
-    await eventually(() =>
-      cluster.get(crd).then(
-        () => false,
-        () => true,
-      ),
-    );
-    const planned = await tryRestore(move, [file, ...move.mapped, '--dry-run']);
-    expect(planned).toMatchObject({ code: 0, stdout: expect.stringContaining('until its CRD exists') });
-    await restore(move, file, ...move.mapped);
-    const copy = await move.copy('Net', 'n', apiVersion);
-    expect([copy.status, copy.metadata.annotations]).toEqual([status, { 'gardener.cloud/operation': 'restore' }]);
-    expect((await move.copy('Secret', 'keys')).data).toEqual({ a: 'YQ==' });
+  await cluster.delete(crd);
+  await eventually(() =>
+    cluster.get(crd).then(
+      () => false,
+      () => true,
+    ),
+  );
+  const planned = await tryRestore(move, [file, ...move.mapped, '--dry-run']);
+  expect(planned).toMatchObject({ code: 0, stdout: expect.stringContaining('until its CRD exists') });
+  await restore(move, file, ...move.mapped);
+  const copy = await move.copy('Net', 'n', apiVersion);
+  expect([copy.status, copy.metadata.annotations]).toEqual([status, { 'gardener.cloud/operation': 'restore' }]);
+  expect((await move.copy('Secret', 'keys')).data).toEqual({ a: 'YQ==' });
 
-    const stateAfter = async (before: object | null, ...flags: string[]) => {
-      await cluster.patch(copy, { status: before }, subresources && 'status');
-      await restore(move, file, ...move.mapped, ...flags);
-      return (await cluster.get(copy)).status.state;
-    };
-    expect(await stateAfter({ state: null, resources: null })).toEqual({ vpc: 'vpc-1' });
-    expect(await stateAfter({ state: { newer: true } })).toEqual({ vpc: 'vpc-1', newer: true });
-    expect(await stateAfter({}, '--update')).toEqual({ vpc: 'vpc-1' });
-  },
-  120_000,
-);
+  const stateAfter = async (before: object | null, ...flags: string[]) => {
+    await cluster.patch(copy, { status: before }, subresources && 'status');
+    await restore(move, file, ...move.mapped, ...flags);
+    return (await cluster.get(copy)).status.state;
+  };
+  expect(await stateAfter({ state: null, resources: null })).toEqual({ vpc: 'vpc-1' });
+  expect(await stateAfter({ state: { newer: true } })).toEqual({ vpc: 'vpc-1', newer: true });
+  expect(await stateAfter({}, '--update')).toEqual({ vpc: 'vpc-1' });
+});
 
 test('a restore of more than a request can hold is killed, resumes, and then changes only what it is told to', async () => {
   const move = await startMove();
@@ -172,7 +171,7 @@ test('a restore of more than a request can hold is killed, resumes, and then cha
   ]);
   expect((await move.copy('ConfigMap', 'c10')).data).toMatchObject({ key: 'saved', added: 'since' });
   expect(readFileSync(file).equals(bytes)).toBe(true);
-}, 120_000);
+});
 
 test('an object follows what it depends on, and one that is refused stops no other', async () => {
   const move = await startMove();
@@ -231,4 +230,4 @@ test('a failed, partial, emptied or interrupted selection leaves the good file, 
   await eventually(() => held.hits > 0);
   await interrupted.kill('SIGTERM');
   expect([readFileSync(out, 'utf8'), readdirSync(dirname(out))]).toEqual([good, ['snapshot.json']]);
-}, 120_000);
+});

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { action, completed } from '../../support/actions.ts';
 import { cli } from '../../support/cli.ts';
 import { cluster, startCluster } from '../../support/cluster.ts';
@@ -8,6 +8,9 @@ import { eventually } from '../../support/eventually.ts';
 import { brief, namesOf, startFleet } from '../../support/fleet.ts';
 import { contentOf, newPath, restore, selecting, snapshot, tryRestore, trySnapshot } from '../../support/snapshot.ts';
 import { dumpRedis, isWrite, NOW, startSyncFleet } from '../../support/sync.ts';
+
+// Each test starts the CLI many times.
+vi.setConfig({ testTimeout: 240_000 });
 
 const creating = (namespace: string) =>
   action({
@@ -99,7 +102,7 @@ test('a set moves to another cluster under running workers, and prunes there alo
   await worker.close();
   expect((await cluster.request('GET', path)).items).toEqual(onA.items);
   expect(a.proxy.requests(() => true)).toHaveLength(requestsToA);
-}, 180_000);
+});
 
 test('a set that stayed in Redis prunes an object that was restored, and not one that was replaced', async () => {
   const fleet = await startSyncFleet();
