@@ -7,6 +7,19 @@ export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
 export const RESTORED_FROM = 'moonsieve.dev/restored-from';
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
+const STEERING = [
+  'config.k8s.io/',
+  'config.kubernetes.io/',
+  'cli-utils.sigs.k8s.io/',
+  'client.lifecycle.config.k8s.io/',
+  'moonsieve.dev/',
+];
+
+/** Whether an annotation says how its own object is applied or pruned, which a copy must not inherit. */
+export function steersApplying(key: string): boolean {
+  return STEERING.some((prefix) => key.startsWith(prefix));
+}
+
 export function annotationOf(object: KubeObject, key: string): string | undefined {
   return object.metadata?.annotations?.[key];
 }

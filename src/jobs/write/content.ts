@@ -1,3 +1,4 @@
+import { DEPLOYED, steersApplying } from '../../apply/annotations.ts';
 import type { DesiredSet } from '../../apply/set.ts';
 import { flattenLists } from '../../files/lists.ts';
 import { manifestSchema } from '../../model/documents/manifests.ts';
@@ -28,7 +29,8 @@ interface Contribution {
 function mappedSecret(source: KubeObject, target: { name: string; namespace: string }): Contribution {
   const { type = 'Opaque', data = {}, metadata } = source;
   const labels = Object.fromEntries(entriesOf(metadata?.labels));
-  const annotations = Object.fromEntries(entriesOf(metadata?.annotations).filter(([key]) => key !== LAST_APPLIED));
+  const copied = (key: string): boolean => key !== LAST_APPLIED && key !== DEPLOYED && !steersApplying(key);
+  const annotations = Object.fromEntries(entriesOf(metadata?.annotations).filter(([key]) => copied(key)));
   return {
     objects: [{ apiVersion: 'v1', kind: 'Secret', metadata: { ...target, labels, annotations }, type, data }],
     digest: digestOf(source, [type, entriesOf(data), labels, annotations]),

@@ -175,6 +175,26 @@ test("no Secret's value reaches Redis, a log, a plan or an error", async () => {
   for (const text of ['hunter2', ...values.map(base64)]) expect(everything).not.toContain(text);
 });
 
+test('a mapped Secret is rotated and pruned, however its source is annotated', async () => {
+  const { client, writer, sync, namespace, name } = await startSyncFleet();
+  const annotations = {
+    'config.kubernetes.io/depends-on': '/namespaces/hub/ConfigMap/other',
+    'client.lifecycle.config.k8s.io/mutation': 'ignore',
+    'cli-utils.sigs.k8s.io/on-remove': 'keep',
+    'moonsieve.dev/adopted': 'true',
+  };
+  const spec = { secretMappings: [{ sourceRef: { name: 'from', namespace }, targetRef: { name: 'to', namespace } }] };
+  await writer();
+  for (const pin of ['old', 'new']) {
+    await cluster.apply(secret(namespace, 'from', { pin }, 'Opaque', { annotations }));
+    expect(await sync(spec)).toMatchObject({ status: 'Provisioned' });
+    expect((await cluster.get(secret(namespace, 'to'))).data.pin).toBe(base64(pin));
+  }
+  await client.remove(name, { wait: true });
+  const { items } = await cluster.request('GET', `/api/v1/namespaces/${namespace}/secrets`);
+  expect(items).toMatchObject([{ metadata: { name: 'from' } }]);
+});
+
 test('the hash of a mapped Secret cannot be worked out from its values', async () => {
   const { writer, sync, namespace } = await startSyncFleet();
   const from = secret(namespace, 'from', { pin: '1234' });
