@@ -57,11 +57,12 @@ function link(nodes: Map<string, Node>, faults: Order['faults']): void {
       crd && nodes.get(objectKey(refOf(crd))),
     ];
     const entries = (annotationOf(object, DEPENDS_ON) ?? '').split(',').map((entry) => entry.trim());
-    for (const entry of entries.filter(Boolean)) {
+    for (const [index, entry] of entries.filter(Boolean).entries()) {
       const [valid, group = '', namespace, kind = '', name = ''] = REFERENCE.exec(entry) ?? [];
       const needed = nodes.get(objectKey({ apiVersion: `${group}/`, kind, namespace, name }));
       const fault = valid ? 'is not in the set' : 'is neither GROUP/KIND/NAME nor GROUP/namespaces/NAMESPACE/KIND/NAME';
-      if (!needed) faults.push({ ref, message: `it depends on ${JSON.stringify(entry)}, which ${fault}` });
+      // The entry is not quoted, since the object may come from a Secret.
+      if (!needed) faults.push({ ref, message: `entry ${index + 1} of its ${DEPENDS_ON} ${fault}` });
       needs.push(needed);
     }
     node.needs = [...new Set(needs)].filter((needed) => needed !== undefined);

@@ -161,6 +161,7 @@ test("no Secret's value reaches Redis, a log, a plan or an error", async () => {
 
   const faults = [
     ['Rejected', JSON.stringify(configMap('a', {}, { labels: { k: values[2] } }))],
+    ['Invalid', JSON.stringify(configMap('a', {}, { annotations: { 'config.kubernetes.io/depends-on': values[2] } }))],
     ['Invalid', `a: {{ ${values[2]} }}`],
     ['Invalid', `%${values[2]}\n: [`],
     ['Invalid', JSON.stringify(configMap('a', {}, { labels: { [values[2]]: 1 } }))],
