@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseYaml } from '../files/yaml.ts';
 import { addressFault } from '../kube/object-request.ts';
-import { isJsonObject } from '../model/json.ts';
+import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
 import { definedKinds, groupKindOf } from './crds.ts';
@@ -54,15 +54,17 @@ function normalized(object: KubeObject): KubeObject {
   return { ...secret, metadata, data: { ...strings.parse(data), ...Object.fromEntries(encoded) } };
 }
 
-/** Undefined unless it is a list of operations for a JSON patch, and a mapping for the others. */
-export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchType'>): object | undefined {
+/** The body of a patch, or else what is wrong with it. */
+export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchType'>): object | string {
+  const fault = `a ${patchType} patch must be ${patchType === 'json' ? 'a list of operations' : 'a mapping'}, in JSON or YAML`;
   try {
     const [document, ...more] = parseYaml({ file: 'patch', text: patch }, false);
     const body = more.length === 0 && document?.value;
-    if (patchType === 'json') return Array.isArray(body) && body.every(isJsonObject) ? body : undefined;
-    return isJsonObject(body) ? body : undefined;
+    if (holdsRoundedNumber(body)) return `the patch ${ROUNDED}`;
+    if (patchType === 'json') return Array.isArray(body) && body.every(isJsonObject) ? body : fault;
+    return isJsonObject(body) ? body : fault;
   } catch {
-    return undefined;
+    return fault;
   }
 }
 
@@ -104,9 +106,8 @@ export function planOf(
   const patches = set.patches.map((patch, index): PlannedPatch => {
     const { apiVersion, kind, namespace, name, patchType: type } = patch;
     const [ref, body] = [{ apiVersion, kind, ...(namespace && { namespace }), name }, parsePatch(patch)];
-    const expected = type === 'json' ? 'a list of operations' : 'a mapping';
-    check(ref, body ? undefined : `a ${type} patch must be ${expected}, in JSON or YAML`, index);
-    return { index, ref, type, body: body ?? {} };
+    check(ref, typeof body === 'string' ? body : undefined, index);
+    return { index, ref, type, body: typeof body === 'string' ? {} : body };
   });
   return { stages: order.stages, patches, pluralOf: (ref) => kindOf(ref)?.plural ?? '', faults };
 }

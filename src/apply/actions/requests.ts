@@ -1,7 +1,7 @@
 import type { ClusterApi } from '../../kube/clusters.ts';
 import type { ActionRow, Operation } from '../../model/action.ts';
 import { hasReason, MoonsieveError } from '../../model/errors.ts';
-import { isJsonObject, type Json } from '../../model/json.ts';
+import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../../model/json.ts';
 import { mergePatchOf } from '../../model/merge-patch.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../../model/object.ts';
 import type { Script } from '../../model/origin.ts';
@@ -28,11 +28,6 @@ export function refOfRow({ apiVersion, kind, namespace, name }: ActionRow): Obje
   return { apiVersion, kind, namespace, name };
 }
 
-function holdsRoundedNumber(value: Json): boolean {
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsRoundedNumber);
-}
-
 /** Only what the script changed is sent, so the rest of the object cannot suffer from its trip through JSON and Lua. */
 async function transformMatch({ api, options, transform }: Acting, script: Script, row: ActionRow): Promise<Ending> {
   const { uid, resourceVersion } = row;
@@ -48,7 +43,7 @@ async function transformMatch({ api, options, transform }: Acting, script: Scrip
   const patch = mergePatchOf(live, object);
   if (Object.keys(patch).length === 0) return { outcome: 'Skipped', message: message ?? 'transform changed nothing' };
   if (holdsRoundedNumber(patch)) {
-    const why = 'the change, or a list that it touches, holds a whole number beyond 2^53, which would lose digits';
+    const why = `the change, or a list that it touches, ${ROUNDED}`;
     throw new MoonsieveError('Rejected', `${describeObject(row)} was left as it is: ${why}`);
   }
   const metadata = { ...(isJsonObject(patch.metadata) && patch.metadata), uid, resourceVersion };
@@ -69,12 +64,8 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
     }
     case 'Patch': {
       const body = parsePatch(operation);
-      if (body) return api.patch(refOfRow(row), operation.patchType, body, options);
-      const expected = operation.patchType === 'json' ? 'a list of operations' : 'a mapping';
-      throw new MoonsieveError(
-        'Invalid',
-        `spec.kube.patch: a ${operation.patchType} patch must be ${expected}, in JSON or YAML`,
-      );
+      if (typeof body === 'string') throw new MoonsieveError('Invalid', `spec.kube.patch: ${body}`);
+      return api.patch(refOfRow(row), operation.patchType, body, options);
     }
     case 'Delete': {
       const { propagationPolicy: propagation = 'Foreground', gracePeriodSeconds } = operation.deletion ?? {};

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Deletion, Operation } from '../action.ts';
+import { ROUNDED } from '../json.ts';
 import { isSecret } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
 import type { Origin } from '../origin.ts';
 import { invalid, validate } from '../validate.ts';
-import { holdsSecret, meansSecret, patchHoldsValues, patchTextSchema } from './manifests.ts';
+import { holdsSecret, keepsItsDigits, meansSecret, patchHoldsValues, patchTextSchema } from './manifests.ts';
 import { namespaceSchema } from './resource-selector.ts';
 
 const NO_VALUES = "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings";
@@ -23,6 +24,7 @@ const templateSchema = z
       })
       .refine(({ name, generateName }) => name || generateName, { path: ['name'], error: 'is required' }),
   })
+  .refine(keepsItsDigits, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
 /** Upstream's KubeWorkSpec. A template is stored even where it is not used. */

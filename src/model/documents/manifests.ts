@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isJsonObject, type Json } from '../json.ts';
+import { holdsRoundedNumber, isJsonObject, type Json, ROUNDED } from '../json.ts';
 import { LAST_APPLIED } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
 
@@ -8,6 +8,11 @@ const USE_MAPPINGS = "holds a Secret's values, which would be stored in Redis: u
 const text = z.string().min(1, 'cannot be empty');
 const strings = z.record(z.string(), z.string()).nullish();
 
+/** The bounds in a CRD's schema are floating-point to the server too, so they lose nothing. */
+export function keepsItsDigits(object: { kind: string }): boolean {
+  return object.kind === 'CustomResourceDefinition' || !holdsRoundedNumber(object);
+}
+
 /** An object to apply. The API server checks the rest of it. */
 export const manifestSchema = z
   .looseObject({
@@ -15,6 +20,7 @@ export const manifestSchema = z
     kind: text.refine((kind) => kind !== 'List', 'is List: give its items instead'),
     metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
   })
+  .refine(keepsItsDigits, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
 /** A null removes a key, and so is no value. */

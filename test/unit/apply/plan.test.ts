@@ -77,6 +77,7 @@ describe('faults', () => {
     ['json', '{"op": "add"}'],
     ['json', '[1]'],
     ['merge', '[]'],
+    ['merge', '{"id": 9007199254740993}'],
     ['strategic', '{a: '],
     ['strategic', ''],
     ['strategic', 'a: 1\n---\nb: 2'],

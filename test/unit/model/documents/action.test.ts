@@ -39,6 +39,7 @@ describe('an Action', () => {
     ['spec.transform: would not run', { actionType: 'Delete', ...PODS, transform: TRANSFORM }],
     ['spec.actionType: is Delete or Update', { actionType: 'Patch', ...PODS }],
     ['spec.aggregatedSelection: is blank', { actionType: 'Delete', ...PODS, aggregatedSelection: null }],
+    ['would lose digits', { actionType: 'Create', kube: { template: object('Widget', { id: 2 ** 53 }) } }],
     ['spec.onError: unknown field', { actionType: 'Delete', ...PODS, onError: 'Skip' }],
     ['spec.interval: unknown field', { actionType: 'Delete', ...PODS, interval: '1m' }],
     [

@@ -96,9 +96,15 @@ test.each([
   ],
   [() => read({ resourceApplyMode: 'sync' }), /is not one of Upsert, Sync$/],
   [() => read({ patches: [{ ...patch('').patches[0], patch: {} }] }), /write `patch: \|`/],
+  [() => read({ resources: [object('Widget', { spec: { id: 2 ** 53 } })] }), /resources\[0\]: .* would lose digits/],
   [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
 ])('a fault is named: %#', (attempt, message) => {
   expect(attempt).toThrow(message);
+});
+
+test("a CRD's schema may have the largest 64-bit integer as a bound", () => {
+  const resources = [object('CustomResourceDefinition', { spec: { maximum: 2 ** 63 } })];
+  expect(read({ resources }).writes).toMatchObject({ resources });
 });
 
 test('a health script may define an evaluate that it calls itself', () => {
