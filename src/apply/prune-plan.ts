@@ -42,7 +42,7 @@ function guard({ objects, prune, removing }: DesiredSet, live: KubeObject): Fate
   if (objects.length === 0 && !removing && !prune?.empty) {
     return {
       action: 'Hold',
-      message: 'the set is empty: remove the set, or allow pruning to an empty set',
+      message: 'the set is empty: remove the set, or list EmptySet in allowPrune',
       refused: true,
     };
   }
@@ -54,7 +54,11 @@ function guard({ objects, prune, removing }: DesiredSet, live: KubeObject): Fate
   if (held)
     return { action: 'Hold', message: `${describeObject(refOf(held))} is still in the set, and would go with it` };
   if (prune?.kinds?.some((kind) => kind === live.kind)) return { action: 'Delete' };
-  return { action: 'Hold', message: `a ${live.kind} is pruned only if the set allows that kind`, refused: removing };
+  return {
+    action: 'Hold',
+    message: `a ${live.kind} is pruned only if the set lists that kind in allowPrune`,
+    refused: removing,
+  };
 }
 
 /** The fates of `nodes`, which are in the order of application, once those that stay have saved what they need. */

@@ -46,6 +46,10 @@ export function objectFailure(
     const cause = status?.reason === 'AlreadyExists' ? 'it already exists' : 'it has been changed, replaced or deleted';
     return new MoonsieveError('Conflict', `cannot ${action}: ${cause}`);
   }
+  if (code === 415 && action.startsWith('patch ')) {
+    const advice = 'a custom resource takes no strategic patch: set patchType to merge or json';
+    return new MoonsieveError('Rejected', `the API server refused to ${action}: ${advice}`);
+  }
   if ([400, 405, 413, 415, 422].includes(code) || MISFIT.test(status?.message ?? '')) {
     return new MoonsieveError('Rejected', `the API server refused to ${action}${quoted(detail ?? `status ${code}`)}`);
   }

@@ -49,6 +49,14 @@ describe('an Action on one object', () => {
     expect((await run(named('Patch', { patch, patchType }))).result?.data).toEqual({ kept: '1', new: '2' });
   });
 
+  test('a strategic patch of a custom resource says which types to use', async () => {
+    const { run, named, namespace } = await startActions();
+    const { apiVersion, kind, group } = await cluster.defineKind('Gadget');
+    await cluster.apply({ apiVersion, kind, metadata: { name: 'a', namespace } });
+    const { failureMessage } = await run(named('Patch', { resource: `gadgets.${group}`, patch: 'spec: {a: 1}' }));
+    expect(failureMessage).toContain('set patchType to merge or json');
+  });
+
   test('Delete is in the foreground unless deleteOptions say otherwise, and has no result', async () => {
     const { run, named, put, stored } = await startActions();
     await Promise.all([put('a'), put('b')]);
