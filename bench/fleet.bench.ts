@@ -24,7 +24,7 @@ test('many clusters', async () => {
     const { value, ms } = await timed(() => client.submit(definitions, { clusters, wait: true }));
     expect(value).toHaveLength(count * SELECTIONS);
     expect(
-      value.filter(({ name, matches }) => `${namesOf(matches)}` !== `cm-${Number(name.slice(1)) % OBJECTS}`),
+      value.filter(({ name, matches }) => namesOf(matches)?.join() !== `cm-${Number(name.slice(1)) % OBJECTS}`),
     ).toEqual([]);
     await mapInLanes(clusters, 1, (name) => client.removeCluster(name));
     return ms;
