@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { ChangeEvent } from '../model/change.ts';
-import { type ClusterRef, clusterId } from '../model/cluster.ts';
+import { type ClusterRef, clusterId, clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, isBareSelector, parseDefinition } from '../model/definition.ts';
 import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
+import { type Tracked, trackedSchema } from '../model/inventory.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
@@ -33,6 +34,8 @@ interface SubmitOptions extends ChangeOptions {
   dryRun?: boolean;
   /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
   asAction?: boolean;
+  /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */
+  inventories?: readonly { cluster: Cluster; inventory?: readonly Tracked[] }[];
 }
 
 interface RemoveOptions extends ChangeOptions {
@@ -93,7 +96,13 @@ const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>()
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
 const changeSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional(), wait: z.boolean().optional() });
 
-const submitSchema = changeSchema.extend({ dryRun: z.boolean().optional(), asAction: z.boolean().optional() });
+const submitSchema = changeSchema.extend({
+  dryRun: z.boolean().optional(),
+  asAction: z.boolean().optional(),
+  inventories: z
+    .array(z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedSchema).default([]) }))
+    .optional(),
+});
 const removeSchema = changeSchema.extend({ orphan: z.boolean().optional(), forget: z.boolean().optional() });
 
 const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(schema, options, undefined, ['options']);

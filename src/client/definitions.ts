@@ -6,6 +6,7 @@ import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
+import type { Inventories } from '../store/inventories.ts';
 import { readResults } from '../store/observed.ts';
 import { resolveClusters } from '../store/registry.ts';
 import { type Plan, removeDefinition, submitDefinitions } from '../store/submissions.ts';
@@ -39,15 +40,19 @@ async function carryOut(link: Link, names: string[], options: Change, store: () 
 export function submit(
   link: Link,
   definitions: readonly Definition[],
-  options: Change & { dryRun?: boolean },
+  options: Change & { dryRun?: boolean; inventories?: Inventories },
 ): Promise<Result[]> {
   const clusters = clusterNames(options.clusters) ?? [];
   const ids = definitions.map(definitionId);
   const twice = ids.find((id, index) => ids.indexOf(id) < index);
   if (twice) throw new MoonsieveError('Invalid', `${twice} is given twice`);
+  const { inventories } = options;
+  if (inventories && (definitions.length !== 1 || definitions[0]?.writes?.type !== 'SyncSet' || options.dryRun)) {
+    throw new MoonsieveError('Invalid', 'options.inventories: is only for one SyncSet, and not for a dry run');
+  }
   if (options.dryRun) return dryRun(link, definitions, clusters, options);
   const names = definitions.map(({ name }) => name);
-  return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters));
+  return carryOut(link, names, options, () => submitDefinitions(link.db, definitions, clusters, inventories));
 }
 
 export function remove(

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { selectorFields } from './documents/resource-selector.ts';
 import { apiVersionOf, type ObjectRef, objectKey } from './object.ts';
 
 const actuationSchema = z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed']);
@@ -40,6 +41,13 @@ export type Inventory = z.output<typeof inventorySchema>;
 export type InventoryRow = z.output<typeof rowSchema>;
 export type Actuation = z.output<typeof actuationSchema>;
 
+/** What it takes to find a tracked object again. Whether it may be deleted is decided from the object itself. */
+export const trackedSchema = rowSchema
+  .pick({ namespace: true, name: true, resource: true, uid: true })
+  .extend({ group: selectorFields.group, version: selectorFields.version, kind: selectorFields.kind });
+
+export type Tracked = z.output<typeof trackedSchema>;
+
 /** cli-utils' ObjectStatus, with string enums. */
 export type ObjectStatus = Omit<
   InventoryRow,
@@ -51,11 +59,11 @@ export function objectStatusOf(row: InventoryRow): ObjectStatus {
   return status;
 }
 
-export function refOfRow({ group, version, kind, namespace, name }: InventoryRow): ObjectRef {
+export function refOfRow({ group, version, kind, namespace, name }: Tracked): ObjectRef {
   return { apiVersion: apiVersionOf(group, version), kind, ...(namespace && { namespace }), name };
 }
 
 /** Equal to the `objectKey` of the row's object, in any API version. */
-export function rowKey(row: InventoryRow): string {
+export function rowKey(row: Tracked): string {
   return objectKey(refOfRow(row));
 }

@@ -54,8 +54,8 @@ export interface SyncSetInstance {
   };
 }
 
-/** cli-utils' ObjectStatus, and why the object was skipped, has failed or is waited for. */
-export type InventoryEntry = ObjectStatus & { message?: string };
+/** cli-utils' ObjectStatus, how the object is served, and why it was skipped, has failed or is waited for. */
+export type InventoryEntry = ObjectStatus & Pick<InventoryRow, 'version' | 'resource' | 'message'>;
 
 const REASONS = {
   ApplySuccess: 'ApplySucceeded',
@@ -114,6 +114,8 @@ export function withSyncStatus(result: Result, { spec }: JsonObject, progress: S
     ...result,
     inventory: (progress?.inventory.objects ?? []).map((row) => ({
       ...objectStatusOf(row),
+      version: row.version,
+      resource: row.resource,
       ...(row.message && { message: row.message }),
     })),
     syncSetInstance: {

@@ -15,12 +15,14 @@ export async function listDefinitionIds(db: Database): Promise<string[]> {
 }
 
 /**
- * The id that `name` stands for: `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`.
+ * The id that `name` stands for: `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`, where
+ * an empty NAMESPACE stands for none.
  * Throws Ambiguous with the choices. A removed definition gives way to one that is not.
  */
 export async function findDefinition(db: Database, name: string, among?: string[]): Promise<string | undefined> {
   const ids = among ?? (await listDefinitionIds(db));
   if (ids.includes(name)) return name;
+  if (name.includes('//')) return ids.find((id) => id === name.replace('//', '/'));
   const found = ids.filter((id) => {
     const parts = id.split('/');
     return [parts.at(-1), parts.slice(1).join('/'), `${parts[0]}/${parts.at(-1)}`].includes(name);

@@ -1,9 +1,11 @@
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import { toPortable } from '../model/portable.ts';
 import { type Database, type Transaction, update } from './database.ts';
 import { collectDefinition } from './definitions.ts';
+import { type Inventories, planInventories } from './inventories.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
 import { type DefinitionRecord, decode, encode } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
@@ -80,6 +82,7 @@ export async function planSubmit(
   db: Database,
   definition: Definition,
   clusters: readonly string[],
+  inventories: Inventories = [],
 ): Promise<Transaction & { value: Plan }> {
   const id = definitionId(definition);
   const [stored, record, named] = await Promise.all([
@@ -114,10 +117,20 @@ export async function planSubmit(
       plan.written.push(target);
     }
   }
+  const restored = await planInventories(
+    db,
+    { ...stored, record, planned: [...plan.targets, ...plan.written] },
+    inventories,
+  );
+  const others = (targets: Target[]): Target[] =>
+    targets.filter(({ cluster }) => !restored.targets.some((it) => it.cluster === cluster));
+  plan.targets = [...others(plan.targets), ...restored.targets].sort((a, b) => compareText(a.cluster, b.cluster));
+  plan.written = [...others(plan.written), ...restored.targets];
   if (plan.targets.length === 0 && !record.clusterSelector) {
     throw new MoonsieveError('NoTarget', `${id} has no target: name a cluster with --cluster, or in the definition`);
   }
-  return { ...transactionOf(db, stored, record, plan.written), value: plan };
+  const { guards, writes } = transactionOf(db, stored, record, plan.written);
+  return { guards: [...guards, ...restored.guards], writes: [...writes, ...restored.writes], value: plan };
 }
 
 /** Stores all the definitions, or none. The plans are in their order. */
@@ -125,9 +138,10 @@ export function submitDefinitions(
   db: Database,
   definitions: readonly Definition[],
   clusters: readonly string[],
+  inventories?: Inventories,
 ): Promise<Plan[]> {
   return update(db, async () => {
-    const plans = await Promise.all(definitions.map((definition) => planSubmit(db, definition, clusters)));
+    const plans = await Promise.all(definitions.map((definition) => planSubmit(db, definition, clusters, inventories)));
     return {
       guards: plans.flatMap(({ guards }) => guards),
       writes: plans.flatMap(({ writes }) => writes),

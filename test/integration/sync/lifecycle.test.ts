@@ -15,7 +15,9 @@ test('a set is applied, pruned and removed, and its result and the feed say so',
   expect(first).toMatchObject({ status: 'Provisioned', observedHash: first.hash });
   expect(first.inventory?.[0]).toEqual({
     group: '',
+    version: 'v1',
     kind: 'ConfigMap',
+    resource: 'configmaps',
     namespace,
     name: 'a',
     uid: metadata.uid,
