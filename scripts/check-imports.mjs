@@ -14,6 +14,7 @@ const ARROWS = {
   jobs: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
   snapshot: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
   client: ['model', 'queue', 'store'],
+  controller: ['model', 'kube', 'client'],
   tester: ['model', 'files', 'policy', 'sandbox'],
   service: ['model', 'jobs', 'policy', 'apply', 'kube', 'store', 'queue', 'sandbox'],
 };

@@ -132,6 +132,17 @@ export const fleetCommands = (): Declaration[] => [
     load: async () => (await import('./commands/worker.ts')).run,
   },
   {
+    usage: 'controller',
+    summary: "Run a cluster's Selection, SyncSet and Action resources, until SIGTERM",
+    options: [
+      setting('--listen <[host:]port>', 'serve /healthz and /readyz; the default host is 127.0.0.1'),
+      ...redisOptions(),
+      ...clusterOptions().filter((option) => option.name() !== 'trust-secret-kubeconfigs'),
+    ],
+    examples: ['moonsieve controller --redis redis://127.0.0.1:6379 --management-context hub'],
+    load: async () => (await import('./commands/controller.ts')).run,
+  },
+  {
     usage: 'submit <file...>',
     summary: 'Store definitions, for workers to run now and on their interval',
     options: [

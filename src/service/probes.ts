@@ -1,7 +1,5 @@
-import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import type { Server } from 'node:http';
 import { withDeadline } from '../model/deadline.ts';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
 import type { Consumer } from '../queue/consumer.ts';
 import type { QueueName } from '../queue/payloads.ts';
 import type { Producer } from '../queue/producer.ts';
@@ -9,6 +7,7 @@ import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { countStale } from '../store/observed.ts';
 import type { FleetState, Metrics } from './metrics.ts';
+import { type Answer, serveRoutes } from './routes.ts';
 
 export interface Probed {
   connection: Connection;
@@ -22,7 +21,6 @@ export interface Probed {
 /** Under Kubernetes' default probe timeout of 1 s. */
 const REDIS_DEADLINE_MS = 800;
 const STUCK_MS = 60_000;
-const TEXT = 'text/plain; charset=utf-8';
 
 function readFleet({ connection, db, producer, consumers }: Probed): Promise<FleetState | undefined> {
   const read = connection.call(async () => {
@@ -48,7 +46,7 @@ function faultOf({ consumers, isStopping }: Probed, fleet: FleetState | undefine
   return undefined;
 }
 
-async function answer(probed: Probed, route: string): Promise<[status: number, body: string, type?: string]> {
+async function answer(probed: Probed, route: string): Promise<Answer> {
   if (!['/metrics', '/healthz', '/readyz'].includes(route)) return [404, 'try /metrics, /healthz or /readyz\n'];
   const fleet = await readFleet(probed);
   if (route === '/metrics') {
@@ -61,17 +59,6 @@ async function answer(probed: Probed, route: string): Promise<[status: number, b
   return [fault ? 503 : 200, `${fault ?? 'ok'}\n`];
 }
 
-export async function serveProbes(probed: Probed, { host, port }: { host: string; port: number }): Promise<Server> {
-  const server = createServer((request, response) => {
-    answer(probed, request.url?.split('?')[0] ?? '').then(
-      ([status, body, type = TEXT]) => response.writeHead(status, { 'content-type': type }).end(body),
-      (error) => response.writeHead(500, { 'content-type': TEXT }).end(`${messageOf(error)}\n`),
-    );
-  });
-  try {
-    await once(server.listen(port, host), 'listening');
-  } catch (error) {
-    throw new MoonsieveError('Invalid', `cannot serve probes: ${messageOf(error)}`, { cause: error });
-  }
-  return server;
+export function serveProbes(probed: Probed, address: { host: string; port: number }): Promise<Server> {
+  return serveRoutes((route) => answer(probed, route), address);
 }

@@ -1,9 +1,7 @@
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { destination, pino } from 'pino';
 import { Clusters } from '../kube/clusters.ts';
 import { withDeadline } from '../model/deadline.ts';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
 import { Engine } from '../policy/engine.ts';
 import { Consumer } from '../queue/consumer.ts';
 import type { QueueName } from '../queue/payloads.ts';
@@ -11,9 +9,10 @@ import { Producer } from '../queue/producer.ts';
 import { Connection } from '../store/connection.ts';
 import { openDatabase } from '../store/database.ts';
 import { createHandlers } from './handlers.ts';
+import { createLogger, errorLog } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
-import { type Logger, settingsOf, type WorkerOptions } from './settings.ts';
+import { settingsOf, type WorkerOptions } from './settings.ts';
 
 export interface Worker {
   /** Of the metrics and probes, if `listen` was given. */
@@ -23,24 +22,7 @@ export interface Worker {
 }
 
 const MAINTENANCE_MS = 10_000;
-const REPEAT_LOG_MS = 10_000;
 const CLOSE_DEADLINE_MS = 1000;
-
-export function createLogger(level = 'info'): Logger {
-  const formatters = { level: (label: string) => ({ level: label }) };
-  return pino({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination({ fd: 2, sync: true }));
-}
-
-/** An outage makes each connection report the same fault several times a second. */
-function errorLog(logger: Logger): (error: unknown) => void {
-  let last = { message: '', time: 0 };
-  return (error) => {
-    const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    if (message === last.message && performance.now() - last.time < REPEAT_LOG_MS) return;
-    last = { message, time: performance.now() };
-    logger.error(error instanceof MoonsieveError ? { reason: error.reason } : {}, message);
-  };
-}
 
 /** Rejects if an option or the kubeconfig is bad. It does not wait for Redis, and keeps trying to reach it. */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {

@@ -8,6 +8,7 @@ const PACKAGES = {
   etcd: 'etcd',
   'kube-apiserver': KUBERNETES,
   'kube-controller-manager': KUBERNETES,
+  kubectl: 'kubernetes-client=1.34',
   'redis-server': 'redis-server',
 };
 const CACHE = fileURLToPath(new URL('../../.cache/servers', import.meta.url));

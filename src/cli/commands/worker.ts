@@ -1,11 +1,7 @@
-import { createLogger, startWorker } from '../../service/worker.ts';
+import { createLogger } from '../../service/log.ts';
+import { startWorker } from '../../service/worker.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
-
-function nextSignal(): Promise<string> {
-  return new Promise((resolve) => {
-    for (const name of ['SIGTERM', 'SIGINT']) process.on(name, resolve);
-  });
-}
+import { nextSignal } from '../signals.ts';
 
 export const run: Run = async (_args, flags) => {
   const stop = nextSignal();

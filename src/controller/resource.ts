@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { type Definition, parseDefinition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import type { DefinitionDocument } from '../model/inputs.ts';
+import { trackedSchema } from '../model/inventory.ts';
+import { LAST_APPLIED } from '../model/masking.ts';
+
+export const GROUP = 'moonsieve.dev';
+export const VERSION = 'v1';
+export const KINDS = ['Selection', 'SyncSet', 'Action'] as const;
+export const FINALIZER = `${GROUP}/remove`;
+
+export type Kind = (typeof KINDS)[number];
+
+/** Sveltos' ClusterInfo, with `reason` and `matched`. */
+const clusterInfoSchema = z.object({
+  cluster: z.object({
+    kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
+    namespace: z.string().optional(),
+    name: z.string(),
+  }),
+  hash: z.string(),
+  status: z.enum(['Provisioning', 'Provisioned', 'Failed', 'Removing', 'Removed']),
+  reason: z.string().optional(),
+  failureMessage: z.string().optional(),
+  matched: z.int().optional().describe('Only of a complete and current answer.'),
+});
+
+const conditionSchema = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  lastTransitionTime: z.string(),
+});
+
+export const statusSchema = z
+  .object({
+    observedGeneration: z.int(),
+    conditions: z.array(conditionSchema),
+    clusters: z.int().describe('How many clusters it runs on, including any that clusterInfo has no room for.'),
+    provisioned: z.int(),
+    failed: z.int(),
+    clusterInfo: z.array(clusterInfoSchema).describe('Failures come first.'),
+    matched: z.int().describe('On all clusters. Absent unless every answer is complete and current.'),
+    inventory: z
+      .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedSchema.omit({ uid: true })) }))
+      .describe('What the set tracks, kept in case Redis loses it.'),
+    startedGeneration: z.int().describe('Set before the Action is submitted. With it, it is never submitted again.'),
+  })
+  .partial();
+
+export type ResourceStatus = z.output<typeof statusSchema>;
+export type ClusterInfo = z.output<typeof clusterInfoSchema>;
+export type Condition = z.output<typeof conditionSchema>;
+
+const strings = z.record(z.string(), z.string()).optional();
+
+export const metadataSchema = z.object({
+  name: z.string(),
+  namespace: z.string().optional(),
+  uid: z.string(),
+  resourceVersion: z.string(),
+  generation: z.int().default(0),
+  deletionTimestamp: z.string().optional(),
+  finalizers: z.array(z.string()).default([]),
+  labels: strings,
+  annotations: strings,
+});
+
+export type Metadata = z.output<typeof metadataSchema>;
+
+/** A Selection, SyncSet or Action in the management cluster. Its spec has not been checked yet. */
+export const resourceSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.enum(KINDS),
+  metadata: metadataSchema,
+  spec: z.looseObject({}).default({}),
+  status: statusSchema.default({}),
+});
+
+export type Resource = z.output<typeof resourceSchema>;
+
+export function documentOf({ apiVersion, kind, metadata, spec }: Resource): DefinitionDocument {
+  const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
+  return { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
+}
+
+/** Throws Invalid or NoTarget. */
+export function definitionOf(resource: Resource): Definition {
+  const definition = parseDefinition(documentOf(resource));
+  if (definition.clusters?.length || definition.clusterSelector) return definition;
+  throw new MoonsieveError('NoTarget', 'it has no target: set spec.clusters or spec.clusterSelector');
+}
+
+/** Its name for the client, in the form that cannot stand for a definition in a namespace. */
+export function definitionName({ kind, metadata }: Resource): string {
+  return `${kind}//${metadata.name}`;
+}

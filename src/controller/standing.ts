@@ -1,0 +1,77 @@
+import type { DefinitionDocument, Result } from '../client/index.ts';
+import { clusterId, clusterRef } from '../model/cluster.ts';
+import { type Inventories, inventoriesIn, mergeInventories } from './inventory.ts';
+import { definitionName, definitionOf, documentOf } from './resource.ts';
+import { clusterInfoOf } from './status.ts';
+import { type Handler, REMOVED, refusalOf, type Visit } from './visit.ts';
+
+interface State {
+  results: Result[];
+  /** Only of a SyncSet. */
+  inventories?: Inventories;
+  /** The clusters whose inventory Redis may lack. */
+  owed: string[];
+}
+
+async function read({ client, registry, resource, memory }: Visit, before?: State): Promise<State> {
+  const results = await client.status(definitionName(resource));
+  if (resource.kind !== 'SyncSet') return { results, owed: [] };
+  const kept = [...(before?.inventories ?? inventoriesIn(resource.status))].filter(([id]) => !registry.isGone(id));
+  const inventories = mergeInventories(new Map(kept), results, memory.handed);
+  return { results, inventories, owed: [...inventories.keys()].filter((id) => !memory.handed.has(id)) };
+}
+
+async function submit({ client, memory }: Visit, document: DefinitionDocument, { inventories }: State): Promise<void> {
+  // Until the answer comes, Redis may have lost its data and yet have stored this submit.
+  memory.handed.clear();
+  const results = await client.submit(document, {
+    inventories: inventories && [...inventories].map(([cluster, inventory]) => ({ cluster, inventory })),
+  });
+  for (const { cluster } of results) memory.handed.add(clusterId(cluster));
+}
+
+/** Labels and annotations count through the hash, and the registry through what a bare name in `clusters` stands for. */
+function versionOf({ resource, registry }: Visit): string {
+  const { hash, clusters = [] } = definitionOf(resource);
+  const namesakes = [...registry.registered].filter((id) => clusters.includes(clusterRef(id).name)).sort();
+  return JSON.stringify([resource.metadata.generation, hash, namesakes]);
+}
+
+/** Selections and SyncSets, which are safe to submit any number of times. */
+export const standing: Handler = {
+  async apply(visit) {
+    const { resource, registry, memory } = visit;
+    let state = await read(visit);
+    const refusal = await refusalOf(async () => {
+      const version = versionOf(visit);
+      const stored = new Set(state.results.map(({ cluster }) => clusterId(cluster)));
+      const running = state.results.some(({ status }) => status !== 'Removed');
+      const owing = state.owed.some((id) => stored.has(id) || registry.registered.has(id));
+      if (memory.sent === version && running && !owing) return;
+      await submit(visit, documentOf(resource), state);
+      memory.sent = version;
+      state = await read(visit, state);
+    });
+    return { clusters: clusterInfoOf(state.results), inventories: state.inventories, refusal };
+  },
+
+  async remove(visit) {
+    const { client, resource, memory } = visit;
+    let state = await read(visit);
+    // Without its targets the set applies nothing, and is removed from each cluster whose inventory it is handed.
+    const { clusters: _named, clusterSelector: _selected, ...spec } = resource.spec;
+    const handBack = (): Promise<void> => submit(visit, { ...documentOf(resource), spec }, state);
+    const refusal = state.owed.length > 0 ? await refusalOf(handBack) : undefined;
+    const revived = state.results.some(({ status }) => status === 'Provisioned' || status === 'Provisioning');
+    if (memory.sent !== REMOVED || revived || (state.owed.length > 0 && !refusal)) {
+      await client.remove(definitionName(resource));
+      memory.sent = REMOVED;
+      state = await read(visit, state);
+    }
+    const { results, inventories } = state;
+    for (const { cluster, status } of results) if (status === 'Removed') inventories?.delete(clusterId(cluster));
+    const clusters = clusterInfoOf(results);
+    if (clusters.length === 0 && !inventories?.size) return undefined;
+    return { clusters, inventories, refusal: clusters.length === 0 ? refusal : undefined };
+  },
+};
