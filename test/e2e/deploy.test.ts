@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../support/binaries.ts';
 import { cliJson, ROOT, startCli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
@@ -10,6 +10,9 @@ import { eventually } from '../support/eventually.ts';
 import { freePort } from '../support/process.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
 import { tempDir, tempFile } from '../support/temp.ts';
+
+// Each test starts several programs, one after another.
+vi.setConfig({ testTimeout: 180_000 });
 
 const PASSWORD = '0123abcd';
 const home = tempDir();
