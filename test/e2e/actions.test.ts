@@ -1,14 +1,23 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { completed, isWrite, itemsOf, startActions, transforming } from '../support/actions.ts';
 import { cli } from '../support/cli.ts';
+import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { tempDir } from '../support/temp.ts';
 
-const FLAGS = ['--allow-writes', '--lock-duration', '1s'];
-const SUCCESSOR = { allowWrites: true, lockDurationMs: 1000 };
+// A shorter lock lapses on a loaded machine, and the job then counts a second lost worker.
+const FLAGS = ['--allow-writes', '--lock-duration', '4s'];
+const SUCCESSOR = { allowWrites: true, lockDurationMs: 4000 };
 const GENERATED = { generateName: 'job-' };
+
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+
+beforeAll(async () => {
+  cluster = await startCluster({ controllers: true });
+  return () => cluster.stop();
+});
 
 describe('kill -9 of a worker leaves at most one object, and a true result', () => {
   test.each([
@@ -16,7 +25,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
     ['while a Create is on its way', isWrite, { hold: true }, 0, 0, 'Unknown OutcomeUnknown'],
     ['while the answer to a Create is on its way', isWrite, { holdAnswer: true }, 1, 1, 'True ActionDone'],
   ])('%s', async (_, match, fault, before, after, condition) => {
-    const { client, run, create, proxy, workerProcess, worker, names, writes } = await startActions(false);
+    const { client, run, create, proxy, workerProcess, worker, names, writes } = await startActions(false, cluster);
     const doomed = await workerProcess(...FLAGS);
     const held = proxy.on(match, { ...fault, times: 1 });
     await client.submit(create(GENERATED));
@@ -30,7 +39,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
   });
 
   test('after a Create', async () => {
-    const { run, create, workerProcess, worker, writes } = await startActions(false);
+    const { run, create, workerProcess, worker, writes } = await startActions(false, cluster);
     const doomed = await workerProcess(...FLAGS);
     const result = await run(create(GENERATED));
     await doomed.kill();
@@ -38,8 +47,32 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
     expect([await run(create(GENERATED)), writes()]).toEqual([result, ['POST']]);
   });
 
+  test('around a Delete, which the garbage collector finishes with its dependents meanwhile', async () => {
+    const { client, run, named, put, template, namespace, proxy, workerProcess, worker, names, writes } =
+      await startActions(false, cluster);
+    const [doomed, { metadata }] = await Promise.all([workerProcess(...FLAGS), put('a')]);
+    const ownerReferences = [
+      { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', uid: metadata.uid, blockOwnerDeletion: true },
+    ];
+    await cluster.apply({ ...template(), metadata: { name: 'dependent', namespace, ownerReferences } });
+    proxy.on(isWrite, { holdAnswer: true, times: 1 });
+    await client.submit(named('Delete'));
+    await eventually(async () => (await names()).length === 0);
+    await doomed.kill();
+    await put('a');
+    await worker(SUCCESSOR);
+    expect([completed(await run(named('Delete'))), writes(), await names()]).toEqual([
+      'True ActionDone',
+      ['DELETE'],
+      ['a'],
+    ]);
+  });
+
   test('midway through a transform, which resumes and changes each object once', async () => {
-    const { client, matching, put, proxy, workerProcess, worker, stored, resultWhen } = await startActions(false);
+    const { client, matching, put, proxy, workerProcess, worker, stored, resultWhen } = await startActions(
+      false,
+      cluster,
+    );
     const names = Array.from({ length: 20 }, (_, index) => `c-${index + 10}`);
     const [doomed] = await Promise.all([workerProcess(...FLAGS), ...names.map((name) => put(name, { runs: '' }))]);
     const runs = async () => (await stored()).map(({ data }) => data.runs).join('');
@@ -56,7 +89,10 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
 });
 
 test('the Create of a stalled worker is not repeated by its twin, which learns of it when it lands', async () => {
-  const { client, create, proxy, workerProcess, worker, names, writes, resultWhen } = await startActions(false);
+  const { client, create, proxy, workerProcess, worker, names, writes, resultWhen } = await startActions(
+    false,
+    cluster,
+  );
   const stalled = await workerProcess(...FLAGS);
   const held = proxy.on(isWrite, { hold: true });
   await client.submit(create(GENERATED));
@@ -72,7 +108,7 @@ test('the Create of a stalled worker is not repeated by its twin, which learns o
 });
 
 test('the CLI previews a Cleaner, carries it out, and forgets that it did', async () => {
-  const { selector, put, redis, namespace, names } = await startActions();
+  const { selector, put, redis, namespace, names } = await startActions({}, cluster);
   await put('a');
   const file = join(tempDir(), 'cleaner.json');
   const spec = { schedule: '0 * * * *', resourcePolicySet: { resourceSelectors: [selector()] } };

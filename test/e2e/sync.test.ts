@@ -1,14 +1,21 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { cli } from '../support/cli.ts';
-import { cluster } from '../support/cluster.ts';
+import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { isWrite, startSyncFleet } from '../support/sync.ts';
 import { tempDir } from '../support/temp.ts';
 
 const WRITER = ['--allow-writes', '--lock-duration', '2s'];
 const MAX_STEPS = 16;
+
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+
+beforeAll(async () => {
+  cluster = await startCluster({ controllers: true });
+  return () => cluster.stop();
+});
 
 test('a worker killed at any request of a sync leaves no orphan, and the next one converges', {
   timeout: 180_000,
@@ -18,6 +25,7 @@ test('a worker killed at any request of a sync leaves no orphan, and the next on
   const contexts = (server: string) => Object.fromEntries(ids.map((id) => [id, { server }]));
   const { client, workerProcess, syncSet, configMap, proxy, live, name, namespace } = await startSyncFleet({
     contexts,
+    on: cluster,
   });
   const setOf = (id: string, spec: object) => syncSet({ clusters: [id], ...spec }, { name: `${name}-${id}` });
   const before = (id: string) => setOf(id, { resources: [configMap(`${id}-old`), configMap(`${id}-kept`)] });
@@ -76,8 +84,37 @@ test('a worker killed at any request of a sync leaves no orphan, and the next on
   );
 });
 
+test('a worker killed while a Namespace with a workload is being removed leaves its successor to see it gone', async () => {
+  const { client, workerProcess, sync, proxy, name, namespace, resultWhen } = await startSyncFleet({ on: cluster });
+  const [own, labels] = [`${namespace}-own`, { app: 'web' }];
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: 'web' }] } };
+  const resources = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: own } },
+    {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name: 'web', namespace: own },
+      spec: { selector: { matchLabels: labels }, template },
+    },
+  ];
+  const pods = async () => (await cluster.request('GET', `/api/v1/namespaces/${own}/pods`)).items;
+  const doomed = await workerProcess(...WRITER);
+  expect(await sync({ resources, allowPrune: ['Namespace'] })).toMatchObject({ status: 'Provisioned' });
+  await eventually(async () => (await pods()).length === 1);
+  const held = proxy.on((it) => isWrite(it) && it.path.endsWith(`/${own}`), { holdAnswer: true, times: 1 });
+  await client.remove(name);
+  await eventually(() => held.hits === 1);
+  await doomed.kill();
+  await workerProcess(...WRITER);
+  await resultWhen(name, ({ status }) => status === 'Removed');
+  const { items } = await cluster.request('GET', `/api/v1/namespaces?fieldSelector=metadata.name=${own}`);
+  expect([items, await pods()]).toEqual([[], []]);
+});
+
 test('a worker that wakes after another has taken over writes no more', async () => {
-  const { client, workerProcess, writer, sync, syncSet, configMap, proxy, live, namespace } = await startSyncFleet();
+  const { client, workerProcess, writer, sync, syncSet, configMap, proxy, live, namespace } = await startSyncFleet({
+    on: cluster,
+  });
   const stalled = await workerProcess(...WRITER);
   const annotations = { 'config.kubernetes.io/depends-on': `/namespaces/${namespace}/ConfigMap/a` };
   const held = proxy.on('/configmaps/a', { hold: true, times: 1 });
@@ -97,7 +134,9 @@ test('a worker that wakes after another has taken over writes no more', async ()
 });
 
 test('the CLI plans, applies, shows and orphans a set, and will not select with one', async () => {
-  const { workerProcess, syncSet, configMap, live, redis, name, namespace, client, proxy } = await startSyncFleet();
+  const { workerProcess, syncSet, configMap, live, redis, name, namespace, client, proxy } = await startSyncFleet({
+    on: cluster,
+  });
   const file = join(tempDir(), 'set.json');
   const write = (...names: string[]) =>
     writeFileSync(file, JSON.stringify(syncSet({ clusters: ['prod'], resources: names.map((it) => configMap(it)) })));

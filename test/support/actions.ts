@@ -22,8 +22,8 @@ export const action = (spec: object, annotations?: Record<string, string>): Defi
 export const transforming = (body: string) => `function transform() ${body}; return {resource = obj} end`;
 
 /** A fleet for Actions on ConfigMaps. Unless `options` is false, it has a worker that may write. */
-export async function startActions(options: Partial<WorkerOptions> | false = {}) {
-  const fleet = await startFleet();
+export async function startActions(options: Partial<WorkerOptions> | false = {}, on = cluster) {
+  const fleet = await startFleet({ on });
   const { client, namespace, proxy, selector } = fleet;
   const first = options ? await fleet.worker({ allowWrites: true, ...options }) : undefined;
   const path = `/api/v1/namespaces/${namespace}/configmaps`;
@@ -33,14 +33,14 @@ export async function startActions(options: Partial<WorkerOptions> | false = {})
     metadata,
     data,
   });
-  const stored = async (): Promise<any[]> => (await cluster.request('GET', path)).items;
+  const stored = async (): Promise<any[]> => (await on.request('GET', path)).items;
   return {
     ...fleet,
     first,
     template,
     stored,
     names: async () => (await stored()).map(({ metadata }) => metadata.name),
-    read: (name: string) => cluster.request('GET', `${path}/${name}`),
+    read: (name: string) => on.request('GET', `${path}/${name}`),
     /** The methods of the writes that have reached the proxy. */
     writes: () => proxy.requests(isWrite).map(({ method }) => method),
     create: (metadata?: object) => action({ actionType: 'Create', kube: { namespace, template: template(metadata) } }),

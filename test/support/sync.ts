@@ -62,7 +62,7 @@ export async function startSyncFleet(options?: Parameters<typeof startFleet>[0])
     sync: async (spec: object, metadata?: object) => (await client.submit(syncSet(spec, metadata), NOW))[0] as Result,
     /** The names of the namespace's ConfigMaps. */
     live: async (): Promise<string[]> =>
-      (await cluster.request('GET', `/api/v1/namespaces/${namespace}/configmaps`)).items.map(
+      (await (options?.on ?? cluster).request('GET', `/api/v1/namespaces/${namespace}/configmaps`)).items.map(
         (it: any) => it.metadata.name,
       ),
   };

@@ -103,6 +103,18 @@ describe('what leaves a set', () => {
     expect((await live(map('a'))) !== undefined).toBe(survives);
   });
 
+  test('stays in the inventory through every removal that times out', async () => {
+    const set = newSet(api, { timeoutMs: 0 });
+    await set.once([map('a')]);
+    await own.patch(map('a'), { metadata: { finalizers: ['test.dev/hold'] } });
+    for (const _ of [1, 2, 3]) {
+      expect((await set.once([], REMOVE)).failure?.reason).toBe('Timeout');
+      expect(set.inventory().objects).toMatchObject([{ name: 'a', strategy: 'Delete', reconcile: 'Timeout' }]);
+    }
+    await own.patch(map('a'), { metadata: { finalizers: null } });
+    expect(await set.once([], REMOVE)).toMatchObject({ state: 'Done', inventory: { objects: [] } });
+  });
+
   test('is deleted in reverse order, each only when what needed it has gone', async () => {
     const set = newSet(api);
     const user = map('user', { [DEPENDS_ON]: `/namespaces/${ns}/ConfigMap/base` });
