@@ -1,7 +1,7 @@
 import { diffMatches, type MatchChanges } from '../model/change.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { type Definition, readingOnly } from '../model/definition.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { subjectOf } from '../model/status.ts';
@@ -20,12 +20,22 @@ export interface Diff extends Omit<Result, 'matches'>, Partial<MatchChanges> {}
 
 const CLUSTERS_AT_ONCE = 32;
 
+/**
+ * Under `onError: Skip`, an object that the script fails on keeps its verdict. `errors` is cut short, and is in the order
+ * of matches, so the script may have failed on any object after the last one that it names.
+ */
+function mayBeUndecided({ errors, counts }: Omit<Result, 'matches'>): (match: Match) => boolean {
+  const keys = errors.map((error) => objectKey(error as ObjectRef));
+  const last = (counts?.errors ?? 0) > errors.length ? keys.at(-1) : undefined;
+  const named = new Set(keys);
+  return (match) => named.has(objectKey(match)) || (last !== undefined && objectKey(match) > last);
+}
+
 function diffOf(before: readonly Match[], { matches = [], ...result }: Result): Diff {
   if (result.status === 'Failed') return result;
   const { added, removed, changed } = diffMatches(before, matches);
-  // Under `onError: Skip`, an object that the script fails on keeps its verdict.
-  const undecided = new Set(result.errors.filter(({ name }) => name).map((it) => objectKey(it as ObjectRef)));
-  return { ...result, added, removed: removed.filter((match) => !undecided.has(objectKey(match))), changed };
+  const isUndecided = mayBeUndecided(result);
+  return { ...result, added, removed: removed.filter((match) => !isUndecided(match)), changed };
 }
 
 export async function diff(link: Link, definition: Definition, options: Change): Promise<Diff[]> {

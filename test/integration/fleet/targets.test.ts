@@ -135,3 +135,13 @@ test('diff shows what an edit would change on each cluster, and changes nothing'
   expect(await client.status()).toEqual(before);
   expect(await feed()).toHaveLength(2);
 });
+
+test('diff shows no object as leaving that the script could not judge, however many there are', async () => {
+  const { client, put, selection, worker } = await startFleet({ contexts });
+  const broken = Array.from({ length: 105 }, (_, index) => put(`broken-${index}`));
+  await Promise.all([...broken, put('a-leaving', { state: 'old' }), worker()]);
+  await client.submit(selection('x', {}, { clusters: ['a'] }), { wait: true });
+
+  const [diff] = await client.diff(selection('x', { evaluate: stateIs('new') }, { clusters: ['a'], onError: 'Skip' }));
+  expect(diff).toMatchObject({ partial: true, counts: { errors: 105 }, removed: [{ name: 'a-leaving' }] });
+});
