@@ -15,8 +15,9 @@ COPY --from=build /app/package.json /app/LICENSE ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/lua lua
 COPY --from=build /app/dist dist
+RUN chmod +x dist/workers/cli.js && ln -s /app/dist/workers/cli.js /usr/local/bin/moonsieve
 ENV NODE_ENV=production
 # By number, so that Kubernetes can verify runAsNonRoot.
 USER 1000:1000
-ENTRYPOINT ["node", "/app/dist/workers/cli.js"]
+ENTRYPOINT ["moonsieve"]
 CMD ["worker"]
