@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mapInLanes } from '../src/model/groups.ts';
+import { mapInLanes } from '../src/model/lanes.ts';
 import { namesOf, startFleet, stateIs } from '../test/support/fleet.ts';
 import { ROUNDS, report, sideBySide, startBare, timed } from './measure.ts';
 

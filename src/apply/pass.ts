@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ObjectApi, WriteOptions } from '../kube/objects.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Journal } from './journal.ts';
 import type { DesiredSet, SyncHooks } from './set.ts';
@@ -55,4 +56,13 @@ export async function despiteConflicts<T>(attempt: (again: boolean) => Promise<T
 /** What makes a write fail unless the object is still exactly `live`. */
 export function preconditionsOf({ metadata }: KubeObject): { uid: string; resourceVersion: string } {
   return { uid: metadata?.uid ?? '', resourceVersion: metadata?.resourceVersion ?? '' };
+}
+
+/** Whether a write left the object as it was, apart from the server's record of writes. */
+export function isUnchanged(live: KubeObject, stored: KubeObject): boolean {
+  const contentOf = (object: KubeObject): object => ({
+    ...object,
+    metadata: { ...object.metadata, managedFields: undefined, resourceVersion: undefined },
+  });
+  return isDeepStrictEqual(contentOf(live), contentOf(stored));
 }

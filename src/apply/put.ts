@@ -1,9 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
 import { type Entry, identityOf } from './journal.ts';
 import type { Node } from './order.ts';
-import { despiteConflicts, type Pass, preconditionsOf } from './pass.ts';
+import { despiteConflicts, isUnchanged, type Pass, preconditionsOf } from './pass.ts';
 
 /**
  * No object has this version, and the server ignores the version of one that it creates. So an apply that carries it
@@ -15,10 +14,6 @@ function stamped(object: KubeObject, owner: string, adopted: boolean, preconditi
   const ours = { [OWNER]: owner, [DEPLOYED]: 'true', ...(adopted && { [ADOPTED]: 'true' }) };
   const annotations = { ...object.metadata?.annotations, ...ours };
   return { ...object, metadata: { ...object.metadata, ...preconditions, annotations } };
-}
-
-function contentOf(object: KubeObject): object {
-  return { ...object, metadata: { ...object.metadata, managedFields: undefined, resourceVersion: undefined } };
 }
 
 function written(stored: KubeObject, action: Entry['action'], adopted: boolean): Partial<Entry> {
@@ -70,7 +65,7 @@ async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject):
   const stored = await (set.behavior === 'CreateOrUpdate'
     ? api.patch(ref, 'merge', { ...body, metadata }, options)
     : api.apply(body, options));
-  const action = isDeepStrictEqual(contentOf(live), contentOf(stored)) ? 'Unchanged' : 'Update';
+  const action = isUnchanged(live, stored) ? 'Unchanged' : 'Update';
   journal.note(key, written(stored, action, claim.adopted));
   return stored;
 }

@@ -1,5 +1,7 @@
 import { loadDefinitions } from '../files/definitions.ts';
+import { STDIN } from '../files/input.ts';
 import type { Definition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
 import { writeScriptsOf } from '../model/writes.ts';
 import { Engine } from '../policy/engine.ts';
 import { type Flags, limitsOf } from './flags.ts';
@@ -20,4 +22,9 @@ export async function readCheckedPolicies(files: string[], flags: Flags): Promis
   } finally {
     await engine.close();
   }
+}
+
+export function refuseSharedStdin(files: readonly string[], { from }: Flags): void {
+  if (!files.includes(STDIN) || !from?.includes(STDIN)) return;
+  throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
 }

@@ -94,7 +94,9 @@ const eventsSchema = waitSchema
 const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>().default({}) });
 
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
-const changeSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional(), wait: z.boolean().optional() });
+const targetSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional() });
+
+const changeSchema = targetSchema.extend({ wait: z.boolean().optional() });
 
 const submitSchema = changeSchema.extend({
   dryRun: z.boolean().optional(),
@@ -130,7 +132,7 @@ export function connect(settings: RedisSettings): Client {
     },
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
-    diff: async (document, options) => diff(link, namedDefinition(document), checked(changeSchema, options)),
+    diff: async (document, options) => diff(link, namedDefinition(document), checked(targetSchema, options)),
     events: (options) => events(link, checked(eventsSchema, options)),
     addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(labelsSchema, options).labels),
     listClusters: () => listClusters(link),

@@ -1,6 +1,6 @@
 import { clusterRef } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { Result } from '../model/result.ts';
 import { subjectOf } from '../model/status.ts';
 import { removedResult } from '../store/runs.ts';

@@ -1,6 +1,6 @@
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, definitionId, readingOnly } from '../model/definition.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import { hasReason } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import type { DryRun } from '../queue/payloads.ts';
@@ -26,7 +26,7 @@ export async function select(
     await forget();
     return result;
   } catch (error) {
-    if (!(error instanceof MoonsieveError && error.reason === 'RedisUnavailable')) await forget();
+    if (!hasReason(error, 'RedisUnavailable')) await forget();
     throw error;
   }
 }

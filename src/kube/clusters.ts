@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { type ClusterRef, clusterId } from '../model/cluster.ts';
+import { MAX_TIMER_MS } from '../model/deadline.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ListQuery, Source } from '../model/source.ts';
 import { type Caller, collectionOf } from './collection.ts';
@@ -19,7 +20,6 @@ import { type WatchEvent, watchChanges } from './watch.ts';
 export type { WatchEvent };
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const versionSchema = z.object({ gitVersion: z.string() });
 

@@ -1,3 +1,4 @@
+import { hasReason } from '../model/errors.ts';
 import { refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { Page } from '../model/source.ts';
@@ -102,7 +103,7 @@ export async function scan({ query, parts }: SharedList, run: Run): Promise<void
     }
   } catch (error) {
     await forgetPages();
-    for (const part of parts) part.unserved = part.selector.optional && failureOf(error).reason === 'KindNotServed';
+    for (const part of parts) part.unserved = part.selector.optional && hasReason(error, 'KindNotServed');
     const needy = parts.filter((part) => !part.unserved);
     failAll(error, needy);
   }

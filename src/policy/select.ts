@@ -1,5 +1,5 @@
-import { mapInLanes } from '../model/groups.ts';
 import { formatSelector, type Requirement } from '../model/labels.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { Outcome } from '../model/result.ts';
 import { failureOf } from '../model/status.ts';
 import { meetsVersion } from './classifier.ts';

@@ -1,7 +1,7 @@
 import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../model/deadline.ts';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { hasReason, MoonsieveError, messageOf } from '../model/errors.ts';
 import type { QueueName } from './payloads.ts';
 import { KEEP_FINISHED } from './producer.ts';
 
@@ -125,8 +125,7 @@ export class Consumer {
         throw new WaitingError();
       }
       this.#options.onError(error);
-      if (error instanceof MoonsieveError && error.reason === 'RedisUnavailable')
-        return await retryAfter(REDIS_RETRY_MS);
+      if (hasReason(error, 'RedisUnavailable')) return await retryAfter(REDIS_RETRY_MS);
       throw new UnrecoverableError(messageOf(error));
     } finally {
       this.#running.delete(job);

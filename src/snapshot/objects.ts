@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import { annotationOf, RESTORED_FROM } from '../apply/annotations.ts';
 import { definedKinds, groupKindOf, isCrd } from '../apply/crds.ts';
-import { despiteConflicts, preconditionsOf } from '../apply/pass.ts';
+import { despiteConflicts, isUnchanged, preconditionsOf } from '../apply/pass.ts';
 import { readinessOf } from '../apply/readiness.ts';
 import { at, listAt, textAt } from '../apply/verdicts.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
@@ -70,10 +69,6 @@ async function create(placing: Placing, saved: KubeObject, object: KubeObject): 
   return { outcome: 'Created' };
 }
 
-function contentOf(object: KubeObject): KubeObject {
-  return { ...object, metadata: { ...object.metadata, managedFields: null, resourceVersion: '' } };
-}
-
 async function revisit(placing: Placing, saved: KubeObject, object: KubeObject, live: KubeObject): Promise<Verdict> {
   const { api, update, dryRun } = placing;
   if (live.metadata?.deletionTimestamp) {
@@ -93,7 +88,7 @@ async function revisit(placing: Placing, saved: KubeObject, object: KubeObject, 
   };
   const stored = await api.patch(refOf(object), 'merge', { ...object, metadata }, { dryRun });
   await restoreManagers(placing, saved, stored);
-  return { outcome: isDeepStrictEqual(contentOf(live), contentOf(stored)) ? 'Kept' : 'Updated' };
+  return { outcome: isUnchanged(live, stored) ? 'Kept' : 'Updated' };
 }
 
 /** Discovery lags behind a CRD's conditions, so both are waited for. */

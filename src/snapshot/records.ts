@@ -4,8 +4,8 @@ import type { ClusterApi } from '../kube/clusters.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { mapInLanes } from '../model/groups.ts';
 import { type InventoryRow, refOfRow } from '../model/inventory.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { SyncProgress } from '../model/sync-status.ts';
 import {
   type Imported,

@@ -1,6 +1,6 @@
 import type { ClusterApi } from '../kube/clusters.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { Importing } from '../store/import.ts';
 import type { NamespaceMap } from './fresh.ts';

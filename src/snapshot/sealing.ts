@@ -8,7 +8,7 @@ const CIPHER = 'aes-256-gcm';
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 const SCRYPT = { N: 2 ** 15, r: 8, p: 1, maxmem: 2 ** 26 };
 
-export const KEY_ADVICE = 'pass --key-file, or set MOONSIEVE_SNAPSHOT_KEY';
+const KEY_ADVICE = 'pass --key-file, or set MOONSIEVE_SNAPSHOT_KEY';
 
 type Encryption = NonNullable<Header['encryption']>;
 

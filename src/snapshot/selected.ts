@@ -1,7 +1,7 @@
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError, placed } from '../model/errors.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Match, Outcome } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';

@@ -122,8 +122,8 @@ export async function planSubmit(
     { ...stored, record, planned: [...plan.targets, ...plan.written] },
     inventories,
   );
-  const others = (targets: Target[]): Target[] =>
-    targets.filter(({ cluster }) => !restored.targets.some((it) => it.cluster === cluster));
+  const handed = new Set(restored.targets.map(({ cluster }) => cluster));
+  const others = (targets: Target[]): Target[] => targets.filter(({ cluster }) => !handed.has(cluster));
   plan.targets = [...others(plan.targets), ...restored.targets].sort((a, b) => compareText(a.cluster, b.cluster));
   plan.written = [...others(plan.written), ...restored.targets];
   if (plan.targets.length === 0 && !record.clusterSelector) {

@@ -1,6 +1,6 @@
+import { hasReason } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ListQuery, Source } from '../model/source.ts';
-import { failureOf } from '../model/status.ts';
 import { itemsOf } from '../policy/items.ts';
 
 /** The objects with the query's name. To a Source, filters are only hints, so some may be of other namespaces. */
@@ -12,7 +12,7 @@ export async function objectsNamed(source: Source, query: ListQuery, optional = 
       found = [...(page.restarted ? [] : found), ...named];
     }
   } catch (error) {
-    if (!optional || failureOf(error).reason !== 'KindNotServed') throw error;
+    if (!optional || !hasReason(error, 'KindNotServed')) throw error;
   }
   return found;
 }

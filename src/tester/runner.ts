@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { placed } from '../model/errors.ts';
-import { mapInLanes } from '../model/groups.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import type { Result } from '../model/result.ts';
 import type { Engine } from '../policy/engine.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Suite } from './case.ts';
@@ -43,7 +43,7 @@ export interface RunOptions extends LoadContext {
   onCase?: (report: CaseReport) => void;
 }
 
-export async function runCase(
+async function runCase(
   engine: Engine,
   test: Case,
   { onPrint, onWarning, coverage }: RunOptions = {},

@@ -5,13 +5,12 @@ import { findSubjects } from '../../tester/check/subjects.ts';
 import { limitsOf, type Run } from '../flags.ts';
 import { checkLines } from '../output/findings.ts';
 import { printJson, printLines, progress, warn } from '../output/terminal.ts';
+import { refuseSharedStdin } from '../policies.ts';
 
 export const run: Run = async (args, flags) => {
   const paths = args.length > 0 ? args : ['.'];
   const { from, kind, now } = flags;
-  if (paths.includes('-') && from?.includes('-')) {
-    throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
-  }
+  refuseSharedStdin(paths, flags);
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();

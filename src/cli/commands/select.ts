@@ -2,7 +2,8 @@ import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { type Definition, readingOnly } from '../../model/definition.ts';
 import { MoonsieveError, placed } from '../../model/errors.ts';
-import { groupBy, mapInLanes } from '../../model/groups.ts';
+import { groupBy } from '../../model/groups.ts';
+import { mapInLanes } from '../../model/lanes.ts';
 import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import { settle, subjectOf } from '../../model/status.ts';
@@ -12,7 +13,7 @@ import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
 import { note, progress, warn, warningOnce } from '../output/terminal.ts';
-import { readPolicies } from '../policies.ts';
+import { readPolicies, refuseSharedStdin } from '../policies.ts';
 
 /** The cluster name in a result from `--from`. */
 const FILES = 'files';
@@ -92,9 +93,7 @@ async function select<T>(definitions: Definition[], flags: Flags, evaluate: Eval
 }
 
 export const run: Run = async (files, flags) => {
-  if (files.includes('-') && flags.from?.includes('-')) {
-    throw new MoonsieveError('Invalid', 'stdin can hold the policies or the objects, but not both');
-  }
+  refuseSharedStdin(files, flags);
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();

@@ -13,7 +13,7 @@ const PROGRESS_MS = 100;
 
 const progressLine = { shown: false, time: 0 };
 
-export function clearProgress(): void {
+function clearProgress(): void {
   if (progressLine.shown) process.stderr.write(CLEAR_LINE);
   progressLine.shown = false;
 }

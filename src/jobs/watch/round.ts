@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterApi } from '../../kube/clusters.ts';
 import { clusterRef } from '../../model/cluster.ts';
+import { MAX_TIMER_MS } from '../../model/deadline.ts';
 import { isPassing, messageOf, type Reason } from '../../model/errors.ts';
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import type { Outcome } from '../../model/result.ts';
@@ -44,8 +45,6 @@ const OBJECT_FAULTS: Reason[] = ['LuaError', 'CelError', 'LimitExceeded'];
 const DEBOUNCE_MS = 100;
 const MIN_RERUN_GAP_MS = 1000;
 const RERUN_GAP_FACTOR = 9;
-/** Node's timers fire at once beyond this. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Whether a verdict depends on one object alone, as one list reports it. An object that leaves a list's filter is

@@ -1,27 +1,24 @@
-import { MoonsieveError } from '../../model/errors.ts';
+import { hasReason } from '../../model/errors.ts';
 import type { Result } from '../../model/result.ts';
 import { failureOf, type Subject, settle } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { Wanted } from '../../store/records.ts';
 import { actionWriter } from './action.ts';
 import { syncSetWriter } from './sync-set.ts';
-import { type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
+import type { WriteOutcome, WriteRun, Writer } from './writer.ts';
 
-const WRITERS: Partial<Record<Writes['type'], Writer>> = { SyncSet: syncSetWriter, Action: actionWriter };
+const WRITERS: Record<Writes['type'], Writer> = { SyncSet: syncSetWriter, Action: actionWriter };
 
 /** Gives a run to the writer of its type. Rejects only if the job is aborted, or Redis is away. */
 export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | 'orphan'>): Promise<WriteOutcome> {
   const { context, definition, progress } = run;
   if (wanted.removing && (wanted.orphan || !progress)) return {};
   try {
-    const writer = definition.writes && WRITERS[definition.writes.type];
-    if (!writer)
-      throw new MoonsieveError('UnsupportedFormat', `this worker cannot run a ${definition.kind}: upgrade it`);
-    if (wanted.removing) return await writer.remove(run);
-    return await writer.apply(run);
+    const writer = WRITERS[(definition.writes as Writes).type];
+    return await (wanted.removing ? writer.remove(run) : writer.apply(run));
   } catch (error) {
     context.signal.throwIfAborted();
-    if (error instanceof MoonsieveError && error.reason === 'RedisUnavailable') throw error;
+    if (hasReason(error, 'RedisUnavailable')) throw error;
     return { failure: failureOf(error) };
   }
 }

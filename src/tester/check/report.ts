@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { asMoonsieveError, type MoonsieveError, type Place, placed } from '../../model/errors.ts';
-import { groupBy, mapInLanes } from '../../model/groups.ts';
+import { groupBy } from '../../model/groups.ts';
+import { mapInLanes } from '../../model/lanes.ts';
 import { describeObject } from '../../model/object.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import type { ScriptFailure } from '../../model/result.ts';
