@@ -1,5 +1,7 @@
-import { expect, test } from 'vitest';
+import { Redis } from 'ioredis';
+import { expect, onTestFinished, test } from 'vitest';
 import { mapInLanes } from '../src/model/lanes.ts';
+import { eventually } from '../test/support/eventually.ts';
 import { namesOf, startFleet, stateIs } from '../test/support/fleet.ts';
 import { ROUNDS, report, sideBySide, startBare, timed } from './measure.ts';
 
@@ -37,11 +39,37 @@ test('many clusters', async () => {
   const results = ((200 * SELECTIONS) / small) * 1000;
   const rates = `${results.toFixed(0)} results against ${jobs.toFixed(0)} jobs a second`;
   report("Share of BullMQ's no-op rate, 200 clusters by 50 selections", rates, results / jobs, { atLeast: 0.1 });
-  const { large } = await sideBySide({ large: run(2000) }, Math.min(ROUNDS, 3));
-  report(
-    'Times those 200 clusters, for 2,000',
-    `${large.toFixed(0)} ms against ${small.toFixed(0)} ms`,
-    large / small,
-    { atMost: 12 },
+  const { few, many } = await sideBySide({ few: run(200), many: run(2000) }, Math.min(ROUNDS, 3));
+  const figures = `${many.toFixed(0)} ms against ${few.toFixed(0)} ms`;
+  report('Times those 200 clusters, for 2,000', figures, many / few, { atMost: 12 });
+});
+
+test('the cost to Redis', async () => {
+  const clusters = Array.from({ length: 200 }, (_, index) => `c${index}`);
+  const { client, put, selection, workerProcess, redis } = await startFleet({
+    contexts: () => Object.fromEntries(clusters.map((name) => [name, {}])),
+  });
+  const admin = new Redis(redis.url);
+  onTestFinished(() => admin.disconnect());
+  const usage = async () => {
+    const info = await admin.info();
+    const field = (name: string) => Number(new RegExp(`^${name}:(.*)`, 'm').exec(info)?.[1]);
+    return { bytes: field('used_memory'), micros: (field('used_cpu_sys') + field('used_cpu_user')) * 1e6 };
+  };
+  await mapInLanes([...Array(OBJECTS).keys()], 4, (index) => put(`cm-${index}`));
+  const definitions = Array.from({ length: SELECTIONS }, (_, index) => selection(`s${index}`));
+  const count = clusters.length * SELECTIONS;
+
+  const empty = await usage();
+  await client.submit(definitions, { clusters });
+  const submitted = await usage();
+  await workerProcess();
+  await eventually(async () => expect(await admin.xlen('{moonsieve}:store:feed')).toBe(count), 120_000);
+  await admin.del('{moonsieve}:store:feed');
+  const answered = await usage();
+  expect((await client.status()).filter(({ matches }) => matches?.length === OBJECTS)).toHaveLength(count);
+  const each = (total: number) => (total / count).toFixed(0);
+  console.log(
+    `| Redis, for a result of ${OBJECTS} matches | ${each(answered.bytes - empty.bytes)} bytes, ${each(submitted.micros - empty.micros)} µs to submit, ${each(answered.micros - submitted.micros)} µs to run | | | |`,
   );
 });

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { clusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
 import type { Result } from '../model/result.ts';
+import { inBatches } from '../store/database.ts';
 import { readResults } from '../store/observed.ts';
 import { isAnswered, readTargets, type Target, type TargetId } from '../store/targets.ts';
 import type { Link } from './link.ts';
@@ -20,6 +22,8 @@ export interface Waiting extends WaitOptions {
 
 const DEFAULT_TIMEOUT_MS = 300_000;
 const MAX_PAUSE_MS = 200;
+/** Of pending targets, read at once. */
+const WINDOW = 1000;
 
 /** Asks until there is an answer: often at first, and never so often that the asking loads Redis. */
 export async function poll<T>(
@@ -48,21 +52,26 @@ const labelOf = ({ definition, cluster }: TargetId): string => `${definition} on
 
 /** The results of `targets`, in their order, once a run has answered each one's request or a later one. */
 export function awaitResults({ db }: Link, targets: readonly Target[], options: Waiting): Promise<Result[]> {
-  const pending = new Map(targets.map((target) => [labelOf(target), target]));
+  // Workers answer a cluster at a time, so in this order most windows are answered whole or not at all.
+  const byCluster = [...groupBy(targets, ({ cluster }) => cluster).values()].flat();
+  const pending = new Map(byCluster.map((target) => [labelOf(target), target]));
   const settled = new Map<string, Result>();
   const awaited = (): string =>
     `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`;
-  return poll(options, awaited, async () => {
-    const current = new Map((await readTargets(db, [...pending.values()])).map((it) => [labelOf(it), it]));
+
+  /** Settles those that are answered, and moves the others to the end of the line. */
+  async function collect(window: readonly Target[]): Promise<void> {
+    const current = new Map((await readTargets(db, window)).map((it) => [labelOf(it), it]));
     const answered: Target[] = [];
-    for (const [label, { wanted }] of pending) {
+    for (const asked of window) {
+      const label = labelOf(asked);
       const target = current.get(label);
-      if (target && isAnswered(target, wanted.request)) answered.push(target);
-      if (target) continue;
-      if (!wanted.removing) {
+      if (!target && !asked.wanted.removing) {
         throw new MoonsieveError('Cancelled', `${label} is gone: the cluster was removed, or Redis lost its data`);
       }
       pending.delete(label);
+      if (target) pending.set(label, asked);
+      if (target && isAnswered(target, asked.wanted.request)) answered.push(target);
     }
     for (const result of await readResults(db, answered)) {
       // A newer submit came between the two reads.
@@ -70,6 +79,15 @@ export function awaitResults({ db }: Link, targets: readonly Target[], options: 
       const label = labelOf({ definition: definitionId(result), cluster: clusterId(result.cluster) });
       settled.set(label, result);
       pending.delete(label);
+    }
+  }
+
+  return poll(options, awaited, async () => {
+    // Reading all that is pending each time would cost the square of the fleet.
+    for (const window of inBatches([...pending.values()], WINDOW)) {
+      const before = pending.size;
+      await collect(window);
+      if (pending.size === before) break;
     }
     options.onProgress?.(targets.length - pending.size, targets.length);
     return pending.size > 0 ? undefined : targets.flatMap((target) => settled.get(labelOf(target)) ?? []);

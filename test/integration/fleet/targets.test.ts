@@ -145,3 +145,19 @@ test('diff shows no object as leaving that the script could not judge, however m
   const [diff] = await client.diff(selection('x', { evaluate: stateIs('new') }, { clusters: ['a'], onError: 'Skip' }));
   expect(diff).toMatchObject({ partial: true, counts: { errors: 105 }, removed: [{ name: 'a-leaving' }] });
 });
+
+test('a wait for more targets than one read takes gives every result, in order, around a cluster that fails', async () => {
+  const clusters = ['a-nowhere', ...Array.from({ length: 60 }, (_, index) => `c${index + 10}`)];
+  const { client, selection, worker } = await startFleet({
+    contexts: () => Object.fromEntries(clusters.slice(1).map((name) => [name, {}])),
+  });
+  const names = Array.from({ length: 40 }, (_, index) => `s${index}`);
+  const waiting = client.submit(
+    names.map((name) => selection(name)),
+    { clusters, wait: true },
+  );
+  await worker();
+  expect((await waiting).map((it) => `${it.name} ${it.cluster.name} ${it.status}`)).toEqual(
+    names.flatMap((name) => clusters.map((it, index) => `${name} ${it} ${index === 0 ? 'Failed' : 'Provisioned'}`)),
+  );
+});
