@@ -65,7 +65,7 @@ function writesOf(keys: Keys, target: Observed): Command[] {
   const fields = { state, result: result && { ...result, matches: result.matches && [] }, progress };
   return [
     ['DEL', key, matchesKey],
-    ...writeWanted(keys, target),
+    ...writeWanted(keys, [target]),
     ...Object.entries(fields).flatMap(([field, value]) => (value ? [['HSET', key, field, encode(value)]] : [])),
     ...inBatches(matches).map((batch) => [
       'HSET',

@@ -84,9 +84,9 @@ export function importDefinition(importing: Importing, record: DefinitionRecord)
     const renewed = targets.filter(({ wanted }) => !wanted.removing);
     // The saved version may not cover them, and unless they were named the next look at the selectors would prune them.
     const retargets = JSON.stringify(targetingOf(before)) !== JSON.stringify(targetingOf(record));
-    const writes = renewed.flatMap(({ wanted, ...target }) => {
+    const written = renewed.map(({ wanted, ...target }) => {
       const generation = before?.hash === record.hash ? wanted.generation : token;
-      return writeWanted(keys, { ...target, wanted: { generation, request: token, named: retargets || wanted.named } });
+      return { ...target, wanted: { generation, request: token, named: retargets || wanted.named } };
     });
     return {
       guards: [
@@ -98,7 +98,7 @@ export function importDefinition(importing: Importing, record: DefinitionRecord)
         ['HSET', keys.definitions, id, encode(record)],
         [record.clusterSelector && !record.removed ? 'SADD' : 'SREM', keys.selecting, id],
         touchDefinition(db, id, token),
-        ...writes,
+        ...writeWanted(keys, written),
       ],
       value: before ? 'Updated' : 'Created',
     };

@@ -57,8 +57,11 @@ export function registerCluster(db: Database, cluster: string, given?: Labels): 
       writes: [
         ['HSET', keys.registry, cluster, encode({ labels })],
         ...touchRegistry(db, cluster, token, 'SADD'),
-        ...rerun.flatMap((target) => writeWanted(keys, { ...target, wanted: { ...target.wanted, request: token } })),
-        ...written.flatMap((target) => writeWanted(keys, target)),
+        ...writeWanted(
+          keys,
+          rerun.map((target) => ({ ...target, wanted: { ...target.wanted, request: token } })),
+        ),
+        ...writeWanted(keys, written),
       ],
       value: written.length + rerun.length > 0,
     };

@@ -2,6 +2,7 @@ import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
+import { mapInLanes } from '../model/lanes.ts';
 import { toPortable } from '../model/portable.ts';
 import { type Database, type Transaction, update } from './database.ts';
 import { collectDefinition } from './definitions.ts';
@@ -10,6 +11,10 @@ import { REGISTRY, SELECTORS } from './keys.ts';
 import { type DefinitionRecord, decode, encode } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
 import { covers, isRemoved, readTargets, removal, type Target, targetIdsOf, writeWanted } from './targets.ts';
+
+/** A submit is one Redis script. A much longer one would make Redis refuse other clients, and workers lose their locks. */
+const MAX_TARGETS = 200_000;
+const PLANS_AT_ONCE = 8;
 
 interface Stored {
   id: string;
@@ -49,7 +54,7 @@ function transactionOf({ keys }: Database, stored: Stored, record: DefinitionRec
       ['HSET', keys.definitions, id, encode(record)],
       ['HSET', keys.revisions, id, String(token)],
       [record.clusterSelector && !record.removed ? 'SADD' : 'SREM', keys.selecting, id],
-      ...written.flatMap((target) => writeWanted(keys, target)),
+      ...writeWanted(keys, written),
     ],
   };
   if (record.clusterSelector ?? stored.record?.clusterSelector) {
@@ -88,20 +93,20 @@ export async function planSubmit(
   const [stored, record, named] = await Promise.all([
     readStored(db, id),
     recordOf(db, definition),
-    resolveClusters(db, clusters),
+    resolveClusters(db, clusters).then((ids) => new Set(ids)),
   ]);
   const registry = record.clusterSelector ? await readRegistry(db) : new Map<string, Labels>();
   const { token, record: before } = stored;
   const sameHash = before?.hash === record.hash;
   // Naming clusters for an unchanged definition runs it on those alone, so that adding one does not rerun the fleet.
   const rerunAll =
-    named.length === 0 || !sameHash || before.intervalMs !== record.intervalMs || before.watch !== record.watch;
+    named.size === 0 || !sameHash || before.intervalMs !== record.intervalMs || before.watch !== record.watch;
 
   const current = new Map(stored.targets.filter(({ wanted }) => !wanted.removing).map((it) => [it.cluster, it]));
   const plan: Plan = { targets: [], written: [] };
   for (const cluster of [...new Set([...current.keys(), ...named, ...record.clusters, ...registry.keys()])].sort()) {
     const old = current.get(cluster);
-    const namedNow = named.includes(cluster);
+    const namedNow = named.has(cluster);
     if (!namedNow && !old?.wanted.named && !covers(record, cluster, registry.get(cluster))) {
       if (old) plan.written.push({ ...old, wanted: removal(token) });
     } else if (old && !rerunAll && !namedNow) {
@@ -141,7 +146,14 @@ export function submitDefinitions(
   inventories?: Inventories,
 ): Promise<Plan[]> {
   return update(db, async () => {
-    const plans = await Promise.all(definitions.map((definition) => planSubmit(db, definition, clusters, inventories)));
+    let targets = 0;
+    const plans = await mapInLanes(definitions, PLANS_AT_ONCE, async (definition) => {
+      const plan = await planSubmit(db, definition, clusters, inventories);
+      targets += plan.value.written.length;
+      if (targets <= MAX_TARGETS) return plan;
+      const why = `it is more than ${MAX_TARGETS} pairs of a definition and a cluster: submit fewer definitions at once`;
+      throw new MoonsieveError('LimitExceeded', `nothing was stored, because ${why}`);
+    });
     return {
       guards: plans.flatMap(({ guards }) => guards),
       writes: plans.flatMap(({ writes }) => writes),

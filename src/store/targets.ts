@@ -1,3 +1,4 @@
+import { groupBy } from '../model/groups.ts';
 import { type Labels, matchesLabels } from '../model/labels.ts';
 import { type Command, type Database, inBatches } from './database.ts';
 import type { Keys } from './keys.ts';
@@ -67,14 +68,21 @@ export function removal(token: number): Wanted {
 /** The client enqueues the cluster's job itself. This is how long it has, before the schedule does it instead. */
 const ENQUEUE_GRACE_MS = 5000;
 
-export function writeWanted(keys: Keys, { definition, cluster, wanted }: Target): Command[] {
-  return [
-    ['HSET', keys.target(definition, cluster), 'wanted', encode(wanted)],
-    ['SADD', keys.clustersOf(definition), cluster],
-    ['SADD', keys.definitionsOn(cluster), definition],
-    ['HSET', keys.requested, cluster, String(wanted.request)],
-    ['ZADD', keys.due, String(Date.now() + ENQUEUE_GRACE_MS), cluster],
-  ];
+export function writeWanted(keys: Keys, targets: readonly Target[]): Command[] {
+  const due = String(Date.now() + ENQUEUE_GRACE_MS);
+  // Redis serves nobody else meanwhile, and most of its time goes by the command.
+  return inBatches(targets).flatMap((batch) => [
+    ...batch.flatMap(({ definition, cluster, wanted }) => [
+      ['HSET', keys.target(definition, cluster), 'wanted', encode(wanted)],
+      ['SADD', keys.definitionsOn(cluster), definition],
+    ]),
+    ...Array.from(
+      groupBy(batch, ({ definition }) => definition),
+      ([definition, own]) => ['SADD', keys.clustersOf(definition), ...own.map(({ cluster }) => cluster)],
+    ),
+    ['HSET', keys.requested, ...batch.flatMap(({ cluster, wanted }) => [cluster, String(wanted.request)])],
+    ['ZADD', keys.due, ...batch.flatMap(({ cluster }) => [due, cluster])],
+  ]);
 }
 
 export function eraseTarget(keys: Keys, { definition, cluster }: TargetId): Command[] {

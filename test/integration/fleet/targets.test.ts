@@ -161,3 +161,11 @@ test('a wait for more targets than one read takes gives every result, in order, 
     names.flatMap((name) => clusters.map((it, index) => `${name} ${it} ${index === 0 ? 'Failed' : 'Provisioned'}`)),
   );
 });
+
+test('a submit of more than 200,000 targets is refused, and stores nothing', async () => {
+  const { client, selection } = await startFleet();
+  const clusters = Array.from({ length: 1000 }, (_, index) => `c${index}`);
+  const definitions = Array.from({ length: 201 }, (_, index) => selection(`s${index}`));
+  await expect(client.submit(definitions, { clusters })).rejects.toMatchObject({ reason: 'LimitExceeded' });
+  expect(await client.status()).toEqual([]);
+});
