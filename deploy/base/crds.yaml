@@ -240,12 +240,14 @@ spec:
                         type: string
                       failureMessage:
                         type: string
+                      partial:
+                        description: "A script failed on some objects, under onError: Skip."
+                        type: boolean
                       matched:
-                        description: Only of a complete and current answer.
+                        description: Absent unless the last run was complete, and of this spec.
                         type: integer
                 matched:
-                  description: On all clusters. Absent unless every answer is complete and
-                    current.
+                  description: On all clusters. Absent unless every cluster has its own.
                   type: integer
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -542,8 +544,11 @@ spec:
                         type: string
                       failureMessage:
                         type: string
+                      partial:
+                        description: "A script failed on some objects, under onError: Skip."
+                        type: boolean
                       matched:
-                        description: Only of a complete and current answer.
+                        description: Absent unless the last run was complete, and of this spec.
                         type: integer
                 inventory:
                   description: What the set tracks, kept in case Redis loses it.
@@ -916,8 +921,11 @@ spec:
                         type: string
                       failureMessage:
                         type: string
+                      partial:
+                        description: "A script failed on some objects, under onError: Skip."
+                        type: boolean
                       matched:
-                        description: Only of a complete and current answer.
+                        description: Absent unless the last run was complete, and of this spec.
                         type: integer
                 startedGeneration:
                   description: Set before the Action is submitted. With it, it is never submitted

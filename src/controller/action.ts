@@ -4,14 +4,17 @@ import { type ClusterInfo, definitionName, definitionOf, documentOf } from './re
 import { clusterInfoOf, type Observation } from './status.ts';
 import { type Handler, REMOVED, refusalOf, type Visit } from './visit.ts';
 
-const AGAIN = 'It is not submitted again: to run it, delete it and create it anew';
+const AGAIN = 'It is not submitted again: see what it did, and then delete it and create it anew if it is to run';
 
 const UNHEARD: Failure = {
   reason: 'OutcomeUnknown',
-  message: `it was started, but Redis has no run of it: either no cluster matches yet, or the run was lost. ${AGAIN}`,
+  message: `it was started, but Redis has no run of it. If no cluster matches yet, it runs when one does. Otherwise the run was lost. ${AGAIN}`,
 };
 
-const EDITED: Failure = { reason: 'Conflict', message: `it was edited after it had started. ${AGAIN}` };
+const EDITED: Failure = {
+  reason: 'Conflict',
+  message: `the edit is ignored, and the version before it has run or still may: clusterInfo says which. ${AGAIN}`,
+};
 
 function lost(info: ClusterInfo): ClusterInfo {
   if (info.status === 'Provisioned' || info.status === 'Failed') return info;

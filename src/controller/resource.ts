@@ -12,7 +12,7 @@ export const FINALIZER = `${GROUP}/remove`;
 
 export type Kind = (typeof KINDS)[number];
 
-/** Sveltos' ClusterInfo, with `reason` and `matched`. */
+/** Sveltos' ClusterInfo, with `reason`, `partial` and `matched`. */
 const clusterInfoSchema = z.object({
   cluster: z.object({
     kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
@@ -23,7 +23,8 @@ const clusterInfoSchema = z.object({
   status: z.enum(['Provisioning', 'Provisioned', 'Failed', 'Removing', 'Removed']),
   reason: z.string().optional(),
   failureMessage: z.string().optional(),
-  matched: z.int().optional().describe('Only of a complete and current answer.'),
+  partial: z.boolean().optional().describe('A script failed on some objects, under onError: Skip.'),
+  matched: z.int().optional().describe('Absent unless the last run was complete, and of this spec.'),
 });
 
 const conditionSchema = z.object({
@@ -43,7 +44,7 @@ export const statusSchema = z
     provisioned: z.int(),
     failed: z.int(),
     clusterInfo: z.array(clusterInfoSchema).describe('Failures come first.'),
-    matched: z.int().describe('On all clusters. Absent unless every answer is complete and current.'),
+    matched: z.int().describe('On all clusters. Absent unless every cluster has its own.'),
     inventory: z
       .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedSchema.omit({ uid: true })) }))
       .describe('What the set tracks, kept in case Redis loses it.'),

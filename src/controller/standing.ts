@@ -1,5 +1,6 @@
 import type { DefinitionDocument, Result } from '../client/index.ts';
 import { clusterId, clusterRef } from '../model/cluster.ts';
+import type { Failure } from '../model/result.ts';
 import { type Inventories, inventoriesIn, mergeInventories } from './inventory.ts';
 import { definitionName, definitionOf, documentOf } from './resource.ts';
 import { clusterInfoOf } from './status.ts';
@@ -37,6 +38,11 @@ function versionOf({ resource, registry }: Visit): string {
   return JSON.stringify([resource.metadata.generation, hash, namesakes]);
 }
 
+/** What is pruned depends on the spec, and the fault may lie in the very field that decides it. */
+function blocked({ reason, message }: Failure): Failure {
+  return { reason, message: `the deletion waits for a valid spec, since Redis has lost the last one: ${message}` };
+}
+
 /** Selections and SyncSets, which are safe to submit any number of times. */
 export const standing: Handler = {
   async apply(visit) {
@@ -72,6 +78,6 @@ export const standing: Handler = {
     for (const { cluster, status } of results) if (status === 'Removed') inventories?.delete(clusterId(cluster));
     const clusters = clusterInfoOf(results);
     if (clusters.length === 0 && !inventories?.size) return undefined;
-    return { clusters, inventories, refusal: clusters.length === 0 ? refusal : undefined };
+    return { clusters, inventories, refusal: clusters.length === 0 && refusal ? blocked(refusal) : undefined };
   },
 };

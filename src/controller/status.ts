@@ -45,6 +45,7 @@ export function clusterInfoOf(results: readonly Result[]): ClusterInfo[] {
       status,
       reason,
       failureMessage: failureMessage && cut(failureMessage, CLUSTER_MESSAGE_LENGTH),
+      partial,
       matched: kind === 'Selection' && status === 'Provisioned' && !partial ? matches?.length : undefined,
     }));
 }
@@ -59,7 +60,13 @@ function readiness({ metadata }: Resource, { clusters, refusal, starting }: Obse
   if (starting) return unready('Provisioning', 'it is being submitted');
   if (!worst) return unready('NoTarget', 'no registered cluster matches spec.clusterSelector');
   if (worst.status === 'Provisioned' && !metadata.deletionTimestamp) {
-    return { status: 'True', reason: 'Provisioned', message: '' };
+    const partial = clusters.filter((it) => it.partial).length;
+    if (partial === 0) return { status: 'True', reason: 'Provisioned', message: '' };
+    const advice = `moonsieve status ${metadata.name} lists the errors`;
+    return unready(
+      'Partial',
+      `a script failed on some objects on ${partial} of ${clusters.length} clusters: ${advice}`,
+    );
   }
   const share = `${worst.status} on ${clusters.filter((it) => it.status === worst.status).length} of ${clusters.length} clusters`;
   const message = worst.failureMessage ? `${share}, such as ${worst.cluster.name}: ${worst.failureMessage}` : share;

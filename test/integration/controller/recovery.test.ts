@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { controllerTests } from '../../support/controller.ts';
+import { controllerTests, readyOf } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 
 const setUp = controllerTests();
@@ -49,6 +49,18 @@ test('a Sync set that was deleted while Redis was empty is pruned, and applies n
   controller();
   await gone(object);
   expect([await live(), proxy.requests('/configmaps/new')]).toEqual([[], []]);
+});
+
+test('deleting an invalid Sync set while Redis is empty says that it waits for a valid spec', async () => {
+  const { controller, edit, object, hub, gone, live, statusWhen } = await wipedSet();
+  await edit(['a', 'b'], { misspelt: true });
+  await hub.delete(object);
+  controller();
+  expect(readyOf(await statusWhen(object, 'Invalid')).message).toMatch(/deletion waits.*misspelt: unknown field/);
+  expect(await live()).toEqual(['a', 'b']);
+  await edit(['a', 'b']);
+  await gone(object);
+  expect(await live()).toEqual([]);
 });
 
 test('a lost registry prunes nothing, and the inventory waits for its cluster to return', async () => {

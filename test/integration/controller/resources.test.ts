@@ -67,6 +67,17 @@ test('an edit that is refused leaves the last good version running, and a change
   await statusWhen(object, 'Failed', { clusterInfo: [{ reason: 'Forbidden' }] });
 });
 
+test('a Selection whose script skipped objects is not Ready', async () => {
+  const { controller, worker, resource, statusWhen, selector, put } = await setUp();
+  await Promise.all([put('a'), worker()]);
+  controller();
+  const resourceSelectors = [selector({ evaluate: 'function evaluate() error("no") end' })];
+  const object = await resource('Selection', { clusters: ['prod'], onError: 'Skip', resourceSelectors });
+  const status = await statusWhen(object, 'Partial', { clusterInfo: [{ status: 'Provisioned', partial: true }] });
+  expect(readyOf(status).status).toBe('False');
+  expect(status).not.toHaveProperty('matched');
+});
+
 test('a deleted SyncSet stays Removing until its objects are gone', async () => {
   const { controller, worker, resource, statusWhen, configMap, hub, gone, live, revisited } = await setUp();
   await worker({ allowWrites: true });
