@@ -84,9 +84,14 @@ describe('memory', () => {
     expect(namesIn(await run(all, three))).toEqual(['a', 'b', 'c']);
   });
 
-  test('a script may churn through many times its limit', async () => {
-    const spec = scripted('for i = 1, 300 do local s = (("x"):rep(1e6) .. i):upper() end return {matching = true}');
-    expect(namesIn(await run(spec, [pod('a')]))).toEqual(['a']);
+  // Node keeps a string of over about 1 MB outside V8's heap, where it is collected later.
+  test.each([1e6, 2e6])('a script may churn through many times the default limit, %d bytes at a time', async (size) => {
+    const spec = scripted(
+      `for i = 1, 1.2e9 / ${size} do local s = (("x"):rep(${size}) .. i):upper() end return {matching = true}`,
+    );
+    const { engine } = ownEngine({ limits: { objectTimeMs: 30_000 } });
+    const [outcome] = await engine.select([spec], memorySource([pod('a')]));
+    expect(namesIn(outcome)).toEqual(['a']);
   });
 
   test('messages count together', async () => {
