@@ -51,7 +51,9 @@ describe('select', () => {
     const { put, selector, worker, redis } = await startFleet();
     await Promise.all([put('a'), worker()]);
     const options = { connection: { url: redis.url }, prefix: '{moonsieve}' };
-    const [queue, events] = [new Queue('select', options), new QueueEvents('select', options)];
+    const queue = new Queue('select', options);
+    // From the start of the stream, since a job can end before the first read.
+    const events = new QueueEvents('select', { ...options, lastEventId: '0' });
     onTestFinished(() => queue.close().then(() => events.close()));
     await events.waitUntilReady();
     const run = async (data: unknown) => (await queue.add('any', data)).waitUntilFinished(events);
