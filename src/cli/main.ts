@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { MoonsieveError } from '../model/errors.ts';
-import { note } from './output/terminal.ts';
+import { printError } from './output/terminal.ts';
 import { createProgram } from './program.ts';
 
 /** Gives the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
@@ -8,7 +8,7 @@ export async function main(argv: string[]): Promise<number> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     // The reader of a pipe, such as `head`, has seen enough.
     if (error.code === 'EPIPE') process.exit();
-    note(`error: cannot write the output: ${error.message}`);
+    printError(`cannot write the output: ${error.message}`);
     process.exit(2);
   });
   // Losing the warnings must not lose the answer.
@@ -22,10 +22,10 @@ export async function main(argv: string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     if (!(error instanceof MoonsieveError)) {
-      note(`error: this is a bug in moonsieve\n${error instanceof Error ? error.stack : String(error)}`);
+      printError(`this is a bug in moonsieve\n${error instanceof Error ? error.stack : String(error)}`);
       return 2;
     }
-    note(`error: ${error.message}`);
+    printError(error.message);
     return error.reason === 'Timeout' ? 1 : 2;
   }
 }

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { escapeText, shorten } from '../model/text.ts';
 import { clusterCommands, type Declaration, fleetCommands, localCommands } from './declarations.ts';
 
 /** Commander takes any value of a switch's variable, even `false`, as on. */
@@ -30,6 +31,10 @@ export function createProgram(onExitCode: (code: number) => void): Command {
     .description(description ?? '')
     .version(version ?? '')
     .exitOverride()
+    // Commander quotes the argument that it refuses.
+    .configureOutput({
+      outputError: (text, write) => write(`${escapeText(shorten(text.trimEnd().replace('\n(Did', ' (Did')))}\n`),
+    })
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText(
       'after',

@@ -3,7 +3,7 @@ import { type Definition, parseDefinition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { DefinitionDocument } from '../model/inputs.ts';
 import { trackedSchema } from '../model/inventory.ts';
-import { LAST_APPLIED } from '../model/masking.ts';
+import { LAST_APPLIED } from '../model/secrets.ts';
 
 export const GROUP = 'moonsieve.dev';
 export const VERSION = 'v1';

@@ -85,7 +85,8 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
 
   async function load(endpoint: Endpoint, rejected?: Credentials): Promise<Credentials> {
     const { cluster } = endpoint;
-    const user = cluster.server.startsWith('https:') || cluster['insecure-skip-tls-verify'] ? endpoint.user : {};
+    // As in kubectl, credentials are sent only over TLS.
+    const user = new URL(cluster.server).protocol === 'https:' ? endpoint.user : {};
     try {
       const given = await staticToken(user);
       const issued = given ? undefined : await issue({ ...endpoint, user }, rejected?.issued);

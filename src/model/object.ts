@@ -1,4 +1,5 @@
 import { compareText, type JsonObject } from './json.ts';
+import { escapeText, shorten } from './text.ts';
 
 /** A Kubernetes object as raw JSON. */
 export type KubeObject = JsonObject & {
@@ -53,7 +54,10 @@ export function sortByObject<T extends ObjectRef>(refs: Iterable<T>): T[] {
     .map(({ ref }) => ref);
 }
 
-/** For messages: `Pod shop/web-1`. */
+/** Room for the longest kind, namespace and name that an API server accepts. */
+const MAX_DESCRIPTION_LENGTH = 400;
+
+/** For messages: `Pod shop/web-1`. A name in a file can be any text, so it is escaped and cut. */
 export function describeObject({ kind, namespace, name }: Omit<ObjectRef, 'apiVersion'>): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+  return escapeText(shorten(`${kind} ${namespace ? `${namespace}/` : ''}${name}`, MAX_DESCRIPTION_LENGTH));
 }

@@ -1,13 +1,16 @@
 import type { z } from 'zod';
 import { MoonsieveError, placed } from './errors.ts';
 import { type FieldPath, formatPath, NO_ORIGIN, type Origin } from './origin.ts';
+import { escapeText, shorten } from './text.ts';
 
-interface Fault {
+/** What is wrong with one field of a document. */
+export interface Fault {
   path: FieldPath;
   message: string;
 }
 
 const MAX_FAULTS = 10;
+const MAX_FAULT_LENGTH = 800;
 
 function faultsOf(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
   const path = [...parent, ...issue.path];
@@ -44,7 +47,7 @@ export function invalid(faults: readonly Fault[], origin: Origin): MoonsieveErro
   const [first = {}, ...places] = faults.slice(0, MAX_FAULTS).map(({ path }) => origin.field(path));
   const lines = faults.slice(0, MAX_FAULTS).map(({ path, message }, index) => {
     const text = path.length > 0 ? `${formatPath(path)}: ${message}` : message;
-    return placed(text, places[index - 1] ?? {});
+    return placed(escapeText(shorten(text, MAX_FAULT_LENGTH)), places[index - 1] ?? {});
   });
   if (faults.length > MAX_FAULTS) lines.push(`and ${faults.length - MAX_FAULTS} more`);
   return new MoonsieveError('Invalid', lines.join('\n'), first);

@@ -1,6 +1,6 @@
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
-import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import { type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { PRINT_ROOM } from './printing.ts';
@@ -48,7 +48,7 @@ export async function transform(
   if ('fault' in ending.reply) throw failure(ending.reply.fault);
 
   const after = withEmptyLists(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
-  if (after.apiVersion !== object.apiVersion || describeObject(refOf(after)) !== describeObject(refOf(object))) {
+  if (after.apiVersion !== object.apiVersion || objectKey(refOf(after)) !== objectKey(refOf(object))) {
     throw failure({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
   }
   return { object: after, message: ending.reply.message?.slice(0, MAX_MESSAGE_LENGTH) };

@@ -1,12 +1,28 @@
 import { destination, pino } from 'pino';
 import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { escapeJson, shorten } from '../model/text.ts';
 import type { Logger } from './settings.ts';
 
 const REPEAT_LOG_MS = 10_000;
 
 export function createLogger(level = 'info'): Logger {
   const formatters = { level: (label: string) => ({ level: label }) };
-  return pino({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination({ fd: 2, sync: true }));
+  const options = { level, formatters, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: escapeJson } };
+  return pino(options, destination({ fd: 2, sync: true }));
+}
+
+/** Returns a logger that cuts long texts, since a message or a field may quote a user's input of any size. */
+export function shortenLogs(logger: Logger): Logger {
+  const wrap =
+    (level: keyof Logger): Logger['info'] =>
+    (fields, message) => {
+      const entries = Object.entries(fields).map(([key, value]) => [
+        key,
+        typeof value === 'string' ? shorten(value) : value,
+      ]);
+      logger[level](Object.fromEntries(entries), shorten(message));
+    };
+  return { debug: wrap('debug'), info: wrap('info'), warn: wrap('warn'), error: wrap('error') };
 }
 
 /** An outage makes each connection report the same fault several times a second. */

@@ -2,14 +2,16 @@ import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Clusters } from '../kube/clusters.ts';
 import { withDeadline } from '../model/deadline.ts';
+import type { MoonsieveError } from '../model/errors.ts';
 import { Engine } from '../policy/engine.ts';
 import { Consumer } from '../queue/consumer.ts';
 import type { QueueName } from '../queue/payloads.ts';
 import { Producer } from '../queue/producer.ts';
 import { Connection } from '../store/connection.ts';
 import { openDatabase } from '../store/database.ts';
+import { checkEviction, checkEvictionAtStart } from '../store/eviction.ts';
 import { createHandlers } from './handlers.ts';
-import { createLogger, errorLog } from './log.ts';
+import { createLogger, errorLog, shortenLogs } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
 import { settingsOf, type WorkerOptions } from './settings.ts';
@@ -17,6 +19,8 @@ import { settingsOf, type WorkerOptions } from './settings.ts';
 export interface Worker {
   /** Of the metrics and probes, if `listen` was given. */
   readonly port?: number;
+  /** Resolves if the worker has stopped by itself, because the Redis that it reached after its start evicts keys. */
+  readonly refused: Promise<MoonsieveError>;
   /** Lets running jobs finish within the grace period, and hands the rest back. Returns even with Redis down. */
   close(): Promise<void>;
 }
@@ -24,14 +28,20 @@ export interface Worker {
 const MAINTENANCE_MS = 10_000;
 const CLOSE_DEADLINE_MS = 1000;
 
-/** Rejects if an option or the kubeconfig is bad. It does not wait for Redis, and keeps trying to reach it. */
+/** Rejects if an option or the kubeconfig is bad, or if Redis evicts keys. If Redis is down, it starts and keeps trying. */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const settings = settingsOf(options);
-  const { logger = createLogger(), listen, concurrency } = settings;
+  const { listen, concurrency } = settings;
+  const logger = shortenLogs(settings.logger ?? createLogger());
   const clusters = new Clusters(settings);
   const { names: contexts } = await clusters.contexts();
 
   const connection = new Connection(settings);
+  const refusal = await checkEvictionAtStart(connection);
+  if (refusal) {
+    connection.close();
+    throw refusal;
+  }
   // BullMQ's traffic has its own connection, so that writing a large result cannot delay the renewal of locks.
   const queueConnection = connection.duplicate();
   const db = openDatabase(connection);
@@ -52,8 +62,24 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const maintenance = setInterval(maintain, MAINTENANCE_MS);
   connection.redis.on('ready', maintain);
 
+  let refuse: (error: MoonsieveError) => void = () => {};
+  const refused = new Promise<MoonsieveError>((resolve) => {
+    refuse = resolve;
+  });
+  async function stopIfEvicting(): Promise<void> {
+    const error = await checkEviction(connection);
+    if (!error || closing) return;
+    onError(error);
+    closing = close();
+    await closing;
+    refuse(error);
+  }
+  const onReady = (): void => void stopIfEvicting().catch(onError);
+  connection.redis.on('ready', onReady);
+
   async function close(): Promise<void> {
     clearInterval(maintenance);
+    connection.redis.off('ready', onReady);
     connection.redis.off('ready', maintain);
     // A watch never finishes by itself, so it is handed to another worker at once.
     await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
@@ -87,6 +113,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     logger.warn({}, 'there is no kubeconfig context, so every job will fail: see --kubeconfig');
   return {
     port,
+    refused,
     close() {
       closing ??= close();
       return closing;

@@ -2,8 +2,8 @@ import { annotationOf, DEPENDS_ON, OWNER, RESTORED_FROM } from '../apply/annotat
 import { groupKindOf } from '../apply/crds.ts';
 import { at, conditionOf, listAt, textAt } from '../apply/verdicts.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
-import { LAST_APPLIED } from '../model/masking.ts';
 import type { KubeObject } from '../model/object.ts';
+import { LAST_APPLIED } from '../model/secrets.ts';
 
 /** Gives the namespace that an old one becomes. */
 export type NamespaceMap = (namespace: string) => string;

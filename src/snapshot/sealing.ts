@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
 import { MoonsieveError } from '../model/errors.ts';
-import { isSecret } from '../model/masking.ts';
 import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { isSecret } from '../model/secrets.ts';
 import type { Header, ResourceEntry } from './format.ts';
 
 const CIPHER = 'aes-256-gcm';

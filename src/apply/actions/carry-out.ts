@@ -1,6 +1,6 @@
 import { type ActionRecord, type ActionRow, actsOnMatches, isSettled } from '../../model/action.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
-import { masked } from '../../model/masking.ts';
+import { maskObject } from '../../model/masking.ts';
 import { describeObject, type KubeObject } from '../../model/object.ts';
 import { type Evidence, seekEvidence } from './evidence.ts';
 import { type Acting, type Ending, refOfRow, writeRow } from './requests.ts';
@@ -106,7 +106,7 @@ export async function carryOut(acting: Acting, record: ActionRecord, save: Save)
       batch.map(async ([index, row]) => {
         const made = mayWrite || row.outcome === 'Unknown' ? await attempt(acting, row, mayWrite) : lapsed(row);
         record.rows[index] = made.row;
-        if (made.object && !actsOnMatches(acting.operation)) record.object = masked(made.object);
+        if (made.object && !actsOnMatches(acting.operation)) record.object = maskObject(made.object);
         return made;
       }),
     );

@@ -3,7 +3,7 @@ import { connect } from '../../client/index.ts';
 import { type Controller, startController } from '../../controller/controller.ts';
 import { Clusters } from '../../kube/clusters.ts';
 import { withDeadline } from '../../model/deadline.ts';
-import { createLogger, errorLog } from '../../service/log.ts';
+import { createLogger, errorLog, shortenLogs } from '../../service/log.ts';
 import { type Answer, serveRoutes } from '../../service/routes.ts';
 import { clusterAccessOf, type Run } from '../flags.ts';
 import { nextSignal } from '../signals.ts';
@@ -19,7 +19,7 @@ function probe(controller: Controller | undefined, route: string): Answer {
 
 export const run: Run = async (_args, flags) => {
   const stop = nextSignal();
-  const logger = createLogger();
+  const logger = shortenLogs(createLogger());
   const logError = errorLog(logger);
   const client = connect({ redis: flags.redis ?? '', prefix: flags.prefix });
   const clusters = new Clusters(clusterAccessOf(flags));

@@ -12,7 +12,7 @@ import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
-import { note, progress, warn, warningOnce } from '../output/terminal.ts';
+import { notePrinted, progress, warn, warningOnce } from '../output/terminal.ts';
 import { readPolicies, refuseSharedStdin } from '../policies.ts';
 
 /** The cluster name in a result from `--from`. */
@@ -35,7 +35,7 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
           objects += count;
           progress(`${objects} objects read`);
         },
-        onPrint: (index, text) => note(`[${names[index]}] ${text}`),
+        onPrint: (index, text) => notePrinted(names[index] ?? '', text),
         onWarning: (_index, warning) => warnOnce(placed(warning.message, warning)),
       },
     );
@@ -48,7 +48,7 @@ function explainer(engine: Engine, target: Target, now = new Date()): Evaluate<E
   return async (cluster, definitions, source) => {
     const { explain } = await import('../../tester/explain/explanation.ts');
     return mapInLanes(definitions, 1, (definition) => {
-      const onPrint = (text: string): void => note(`[${shortName(definition)}] ${text}`);
+      const onPrint = (text: string): void => notePrinted(shortName(definition), text);
       return explain({ engine, definition, source, target, now, onPrint, onWarning }, clusterRef(cluster));
     });
   };

@@ -10,7 +10,7 @@ import { openClusters } from '../clusters.ts';
 import { limitsOf, type Run } from '../flags.ts';
 import { withLink } from '../fleet.ts';
 import { shortName } from '../output/results.ts';
-import { note, plural, printLines, progress, warn } from '../output/terminal.ts';
+import { notePrinted, plural, printLines, progress, warn } from '../output/terminal.ts';
 import { readPolicies } from '../policies.ts';
 import { readKey } from '../snapshot-key.ts';
 
@@ -35,7 +35,7 @@ export const run: Run = async (files, flags) => {
         api: clusters.connect(clusterRef(cluster ?? ''), definition.impersonate),
         definition,
         now,
-        onPrint: (text: string) => note(`[${shortName(definition)}] ${text}`),
+        onPrint: (text: string) => notePrinted(shortName(definition), text),
         onWarning: warn,
       }));
       const onProgress = (sofar: Counts): void => progress(`Saving: ${describe(sofar)}`);

@@ -5,7 +5,7 @@ import { findSuites } from '../../tester/discovery.ts';
 import { type Report, runSuites } from '../../tester/runner.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { reportCoverage } from '../output/coverage.ts';
-import { note, progress, warn, warningOnce } from '../output/terminal.ts';
+import { note, notePrinted, progress, warn, warningOnce } from '../output/terminal.ts';
 import { printReport } from '../output/tests.ts';
 
 function exitCodeOf({ failed, cases }: Report): number {
@@ -33,7 +33,7 @@ async function runOnce(
     coverage,
     onInput,
     onWarning: warningOnce(),
-    onPrint: ({ file, name }, text) => note(`[${file}: ${name}] ${text}`),
+    onPrint: ({ file, name }, text) => notePrinted(`${file}: ${name}`, text),
     onCase: () => progress(`${++done} cases run`),
   });
   const hasRun = report.passed + report.failed > 0;
@@ -50,7 +50,8 @@ async function watch(engine: Engine, paths: string[], flags: Flags): Promise<nev
   for (;;) {
     const inputs = trackInputs(paths);
     await runOnce(engine, paths, flags, (path) => inputs.record(path));
-    note('Waiting for changes. Ctrl-C stops.\n');
+    note('Waiting for changes. Ctrl-C stops.');
+    note('');
     await inputs.changed();
   }
 }

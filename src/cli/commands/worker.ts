@@ -25,7 +25,10 @@ export const run: Run = async (_args, flags) => {
     listen: flags.listen,
     logger,
   });
-  logger.info({ signal: await stop }, 'worker stopping');
+  const signal = await Promise.race([stop, worker.refused]);
+  // The worker has logged why it stopped.
+  if (typeof signal !== 'string') return 2;
+  logger.info({ signal }, 'worker stopping');
   await worker.close();
   logger.info({}, 'worker stopped');
   return 0;

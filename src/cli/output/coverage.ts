@@ -29,7 +29,7 @@ function writeLcov(file: string, coverage: Coverage): void {
 /** Follows the report of the tests, whose JSON already holds it. Gives whether the threshold, if any, is met. */
 export function reportCoverage(coverage: Coverage, { output, lcov, minCoverage = 0 }: Flags): boolean {
   if (output === 'table') printLines(['', ...coverageLines(coverage)]);
-  if (output === 'junit') note(coverageLines(coverage).join('\n'));
+  if (output === 'junit') for (const line of coverageLines(coverage)) note(line);
   if (lcov !== undefined) writeLcov(lcov, coverage);
   const isMet = coverage.covered * 100 >= minCoverage * coverage.total;
   if (!isMet) note(`error: coverage is ${coverage.percent}%, and --min-coverage asks for ${minCoverage}%`);

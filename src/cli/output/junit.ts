@@ -1,13 +1,13 @@
 import { groupBy } from '../../model/groups.ts';
+import { escapeText } from '../../model/text.ts';
 import type { CaseReport, Report } from '../../tester/runner.ts';
 import { indented } from './table.ts';
-import { printable } from './terminal.ts';
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 /** XML 1.0 cannot hold a control character, half a surrogate pair or U+FFFF, even as a reference. */
 function escaped(text: string): string {
-  return printable(text.toWellFormed()).replace(/[&<>"\ufffe\uffff]/g, (character) => ENTITIES[character] ?? '\ufffd');
+  return escapeText(text.toWellFormed()).replace(/[&<>"\ufffe\uffff]/g, (character) => ENTITIES[character] ?? '\ufffd');
 }
 
 function openTag(name: string, attributes: Record<string, string | number | undefined>): string {

@@ -36,12 +36,14 @@ function errorLine({ kind, namespace, name, message, ...place }: ScriptFailure):
 }
 
 /** The failure and the scripts' errors, each said once. */
-export function faultLines({ failureMessage = '', errors, counts }: Omit<Result, 'matches'>): string[] {
+export function faultLines({ reason, failureMessage = '', errors, counts }: Omit<Result, 'matches'>): string[] {
   const shown = errors.slice(0, SHOWN_ERRORS);
   const more = (counts?.errors ?? 0) - shown.length;
   const repeats = shown.some(({ message }) => failureMessage.includes(message));
+  // Only an invalid definition has a line for each fault. Any other line break comes from a script or a cluster.
+  const failureLines = reason === 'Invalid' ? failureMessage.split('\n') : [failureMessage];
   return [
-    ...(failureMessage && !repeats ? failureMessage.split('\n') : []),
+    ...(failureMessage && !repeats ? failureLines : []),
     ...shown.map(errorLine),
     ...(more > 0 ? [`and ${plural(more, 'more error')}`] : []),
   ];

@@ -1,11 +1,11 @@
-import { printable } from './terminal.ts';
+import { escapeText, shorten } from '../../model/text.ts';
 
 export type Row = Record<string, string | number | undefined>;
 
 /** Aligned columns under the rows' keys. A column that is empty in every row is left out. */
 export function table(rows: readonly Row[]): string[] {
   const columns = Object.keys(rows[0] ?? {}).flatMap((key) => {
-    const cells = rows.map((row) => printable(String(row[key] ?? '')));
+    const cells = rows.map((row) => escapeText(shorten(String(row[key] ?? ''))));
     if (!cells.some(Boolean)) return [];
     return [{ cells: [key, ...cells], width: cells.reduce((width, cell) => Math.max(width, cell.length), key.length) }];
   });

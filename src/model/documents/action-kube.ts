@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Deletion, Operation } from '../action.ts';
 import { ROUNDED } from '../json.ts';
-import { isSecret } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
 import type { Origin } from '../origin.ts';
+import { isSecret } from '../secrets.ts';
 import { invalid, validate } from '../validate.ts';
 import { holdsSecret, keepsItsDigits, meansSecret, patchHoldsValues, patchTextSchema } from './manifests.ts';
 import { namespaceSchema } from './resource-selector.ts';

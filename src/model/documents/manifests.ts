@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { holdsRoundedNumber, isJsonObject, type Json, ROUNDED } from '../json.ts';
-import { LAST_APPLIED } from '../masking.ts';
 import type { KubeObject } from '../object.ts';
+import { LAST_APPLIED } from '../secrets.ts';
 
 const USE_MAPPINGS = "holds a Secret's values, which would be stored in Redis: use secretMappings";
 

@@ -1,11 +1,13 @@
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import type { Selector } from '../../model/selection.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { itemsOf } from '../items.ts';
 import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
 import { droppedBy } from './filter.ts';
 import { type Judgement, judgeOf } from './judge.ts';
+import { createScriptOutput } from './output.ts';
 import type { Recorder } from './recorder.ts';
-import { compileBudget, matchOf, printerOf } from './runner.ts';
+import { compileBudget, matchOf } from './runner.ts';
 
 /** After this long the rest of a page goes back to the queue, behind other callers. */
 const SLICE_MS = 200;
@@ -40,6 +42,10 @@ function count(findings: Findings, { selector, name }: PageSelector, object: Kub
   return skipped ? 'skipped' : 'listed';
 }
 
+function joinCode({ evaluate, evaluateCEL = [], health }: Selector): string {
+  return [evaluate?.lua, health?.script?.lua, ...evaluateCEL.map(({ rule }) => rule)].join('\n');
+}
+
 /** Runs each selector over the items in turn, for one slice of time. */
 export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<PageReply> {
   const { limits, now, pageId, selectors } = task;
@@ -54,13 +60,14 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
   for (const [index, member] of selectors.entries()) {
     const { selector } = member;
     const findings = noFindings();
+    const output = createScriptOutput(sandbox, joinCode(selector), index, member.printRoom);
     const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
       const rules = selector.evaluateCEL?.flatMap(({ rule }) => compileRule?.(rule) ?? []) ?? [];
       return judgeOf(
         member,
         rules,
         now,
-        printerOf(sandbox, index, member.printRoom),
+        output.print,
         (stray) => {
           findings.stray ??= stray;
         },
@@ -71,7 +78,9 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
     for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {
       const object = items[at] as KubeObject;
       if (droppedBy(selector, object) || count(findings, member, object) === 'skipped') continue;
+      output.begin([object]);
       const judgement = sandbox.metered([index, at], budget, () => judge(object));
+      output.end([judgement.verdict, judgement.fault]);
       record(findings, member, object, judgement);
       recorder?.judged(at, judgement.fault);
       if (performance.now() > sliceEnd) {

@@ -1,11 +1,12 @@
-import type { Json } from '../../model/json.ts';
+import type { JsonObject } from '../../model/json.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import type { Aggregated, AggregateTask, CheckTask, Printed, Replies, Task, TransformTask } from '../tasks.ts';
+import type { Aggregated, AggregateTask, CheckTask, Fault, Printed, Replies, Task, TransformTask } from '../tasks.ts';
+import { createScriptOutput, type ScriptOutput } from './output.ts';
 import { evaluatePage } from './page.ts';
 import { createRecorder, type Recorder } from './recorder.ts';
 import { readHealth, readMatching, readSelection, readTransformed, strayKeyIn } from './returns.ts';
-import { compileBudget, faultOf, matchOf, outlineOf, printerOf, runnerOf } from './runner.ts';
+import { compileBudget, faultOf, matchOf, outlineOf, runnerOf } from './runner.ts';
 
 /** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
 const INPUT_TABLES = 8;
@@ -16,35 +17,59 @@ async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Pri
   return {};
 }
 
-function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Aggregated {
+/** Runs a script once on `input`, and masks what it prints, what it raises, and the messages in its reply. */
+function runMasked<Reply>(
+  { lua, printRoom }: AggregateTask | TransformTask,
+  sandbox: Sandbox<Printed>,
+  input: readonly JsonObject[],
+  work: (print: ScriptOutput['print']) => Reply,
+  listMessages: (reply: Reply) => Parameters<ScriptOutput['end']>[0],
+): Reply | { fault: Fault } {
+  const output = createScriptOutput(sandbox, lua, 0, printRoom);
+  output.begin(input);
+  try {
+    const reply = work(output.print);
+    output.end(listMessages(reply));
+    return reply;
+  } catch (error) {
+    const fault = faultOf(error);
+    output.end([fault]);
+    return { fault };
+  }
+}
+
+function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Replies['aggregate'] {
   const { limits, contract, resources } = task;
-  const value = resources.map((json) => JSON.parse(json) as Json);
+  const value = resources.map((json) => JSON.parse(json) as JsonObject);
   const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
   const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
-  return sandbox.metered([0, 0], budget, () => {
-    const run = runnerOf(task.lua, task.now, printerOf(sandbox, 0, task.printRoom), recorder?.tracer(0));
-    const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
-    const stray = strayKeyIn(returned, contract === 'classification' ? 'matching' : 'resources', task.lua);
-    if (contract === 'classification') {
-      const verdict = readMatching(returned);
-      return { verdict, stray, answerBytes: verdict.message?.length ?? 0 };
-    }
-    const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
-    const matches = entries.map((entry) => matchOf(entry.resource, entry, task.collect));
-    return { matches, stray, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
-  });
+  const work = (print: ScriptOutput['print']): Aggregated =>
+    sandbox.metered([0, 0], budget, () => {
+      const run = runnerOf(task.lua, task.now, print, recorder?.tracer(0));
+      const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
+      const stray = strayKeyIn(returned, contract === 'classification' ? 'matching' : 'resources', task.lua);
+      if (contract === 'classification') {
+        const verdict = readMatching(returned);
+        return { verdict, stray, answerBytes: verdict.message?.length ?? 0 };
+      }
+      const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
+      const matches = entries.map((entry) => matchOf(entry.resource, entry, task.collect));
+      return { matches, stray, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
+    });
+  return runMasked(task, sandbox, value, work, ({ matches = [], verdict }) => [...matches, verdict]);
 }
 
 function transform(task: TransformTask, sandbox: Sandbox<Printed>): Replies['transform'] {
-  const { limits, lua, now, printRoom, object } = task;
-  const run = sandbox.metered([0, 0], compileBudget(limits), () =>
-    runnerOf(lua, now, printerOf(sandbox, 0, printRoom)),
-  );
-  return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
-    const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
-    return { json: JSON.stringify(resource), message };
-  });
+  const { limits, lua, now, object } = task;
+  const work = (print: ScriptOutput['print']): { json: string; message?: string } => {
+    const run = sandbox.metered([0, 0], compileBudget(limits), () => runnerOf(lua, now, print));
+    return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
+      const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
+      return { json: JSON.stringify(resource), message };
+    });
+  };
+  return runMasked(task, sandbox, [object], work, (reply) => [reply]);
 }
 
 async function replyTo(task: Task, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<Replies[Task['type']]> {

@@ -1,15 +1,13 @@
 import { asMoonsieveError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Limits } from '../../model/limits.ts';
-import { masked } from '../../model/masking.ts';
+import { maskObject } from '../../model/masking.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
 import type { Match } from '../../model/result.ts';
 import type { Budget } from '../../sandbox/meter.ts';
 import { type CompiledScript, compile, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
-import type { Sandbox } from '../../sandbox/serve.ts';
-import { printCost } from '../printing.ts';
 import { recent } from '../recent.ts';
-import type { Fault, Printed } from '../tasks.ts';
+import type { Fault } from '../tasks.ts';
 import type { ScriptOutline } from '../traces.ts';
 import type { Tracer } from './recorder.ts';
 import type { Verdict } from './returns.ts';
@@ -36,16 +34,6 @@ export function outlineOf(lua: string): ScriptOutline {
   return { ...scripts.get(lua, () => compile(lua)).outline(), globalsProvided: [...PROVIDED_GLOBALS] };
 }
 
-/** Sends lines up to the one that overflows `room`, by which the engine knows that there was more. */
-export function printerOf(sandbox: Sandbox<Printed>, from: number, room: number): (text: string) => void {
-  let left = room;
-  return (text) => {
-    if (left < 0) return;
-    sandbox.note({ from, text: text.slice(0, left + 1) });
-    left -= printCost(text);
-  };
-}
-
 export function faultOf(error: unknown): Fault {
   // V8 throws this for a string, array or stack past its own limits.
   if (error instanceof RangeError)
@@ -64,6 +52,6 @@ export function matchOf(object: JsonObject, { message, health }: Verdict, collec
   if (typeof metadata?.uid === 'string') match.uid = metadata.uid;
   if (message) match.message = message;
   if (health) match.health = health;
-  if (collect) match.resource = masked(object);
+  if (collect) match.resource = maskObject(object);
   return match;
 }

@@ -1,24 +1,48 @@
 import { MoonsieveError } from '../../model/errors.ts';
-import { isJsonObject, type JsonObject } from '../../model/json.ts';
-import { isSecret, LAST_APPLIED, masked } from '../../model/masking.ts';
+import { isJsonObject, type Json } from '../../model/json.ts';
+import { maskObject } from '../../model/masking.ts';
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import { LAST_APPLIED } from '../../model/secrets.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { describeTypes } from '../fixtures.ts';
 import { objectsNamed } from '../named-objects.ts';
 
-/** Fit to commit. A Secret keeps its keys, with empty values, since policies ask which keys it has. */
+/** Matches the names of environment variables that hold credentials, such as DB_PASSWORD or apiKey. */
+const CREDENTIAL_NAME = /pass(?:w|phrase|code|(?![a-z]))|pwd|secret|token|credential|(?:key|auth|dsn)s?(?![a-z])/i;
+
+const URL_WITH_PASSWORD = /:\/\/[^/@\s:]*:[^/@\s]+@/;
+
+/** Blanks the credentials in every `env` list, at any depth and in place. */
+function blankCredentials(value: Json | undefined): void {
+  if (typeof value !== 'object' || value === null) return;
+  const variables = isJsonObject(value) && Array.isArray(value.env) ? value.env.filter(isJsonObject) : [];
+  for (const variable of variables) {
+    if (typeof variable.name !== 'string' || typeof variable.value !== 'string') continue;
+    if (CREDENTIAL_NAME.test(variable.name) || URL_WITH_PASSWORD.test(variable.value)) variable.value = '';
+  }
+  for (const part of Object.values(value)) blankCredentials(part);
+}
+
+/** A Secret keeps its keys, with empty values, since policies ask which keys it has. */
+function keepKeys(values: Json): Json | undefined {
+  return isJsonObject(values) ? Object.fromEntries(Object.keys(values).map((key) => [key, ''])) : undefined;
+}
+
+/** Returns a copy that is fit to commit. */
 function asFixture(object: KubeObject): KubeObject {
   const { apiVersion, kind } = object;
-  const fixture: JsonObject = { apiVersion, kind, ...structuredClone(masked(object)) };
-  if (isSecret(object) && isJsonObject(object.data)) {
-    fixture.data = Object.fromEntries(Object.keys(object.data).map((key) => [key, '']));
-  }
-  const { metadata = {} } = fixture as KubeObject;
-  delete metadata.annotations?.[LAST_APPLIED];
+  const fixture: KubeObject = { apiVersion, kind, ...structuredClone(maskObject(object, keepKeys)) };
+  blankCredentials(fixture);
+  const { metadata = {} } = fixture;
+  // An annotation that copies the manifest, as kubectl's and kapp's do, has the same `env` lists.
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key, text]) => key !== LAST_APPLIED && !/"env"\s*:\s*\[/.test(text),
+  );
   // A server never sends an empty mapping here, and a script may test for nil.
-  if (Object.keys(metadata.annotations ?? {}).length === 0) delete metadata.annotations;
-  return fixture as KubeObject;
+  if (annotations.length === 0) delete metadata.annotations;
+  else metadata.annotations = Object.fromEntries(annotations);
+  return fixture;
 }
 
 async function named({ resourceSelectors }: SelectionSpec, source: Source, path: string): Promise<KubeObject[]> {

@@ -1,10 +1,11 @@
 import type { Json } from '../../model/json.ts';
-import { isSecret } from '../../model/masking.ts';
+import { MASK } from '../../model/masking.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { placeInScript } from '../../model/origin.ts';
+import { isSecret } from '../../model/secrets.ts';
 import type { Read, Trace } from '../../policy/traces.ts';
 import { fieldName } from '../field-name.ts';
-import { isSecretField, MASK, maskJson, maskKey, type Secrets } from '../secrets.ts';
+import { isSecretField, maskJson, maskKey, type Secrets } from '../secrets.ts';
 
 export interface FieldRead {
   field: string;

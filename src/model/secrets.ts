@@ -1,0 +1,105 @@
+import { isJsonObject, type Json, type JsonObject } from './json.ts';
+
+// This file finds Secrets wherever they are: on their own, inside another object such as a ManifestWork, or in a
+// string that holds a manifest, such as kubectl's last-applied annotation.
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** Whether the API server stores this object as a Secret. */
+export function isSecret({ apiVersion, kind }: JsonObject): boolean {
+  return kind === 'Secret' && !(typeof apiVersion === 'string' && apiVersion.includes('/'));
+}
+
+/** Also accepts a resource name and misspellings such as `core/v1`, since the values are real all the same. */
+export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolean {
+  if (typeof resource !== 'string') return false;
+  return /^secrets?(?:[./ ](?:core|v\d\w*)?)*$/i.test(
+    `${resource} ${typeof apiVersion === 'string' ? apiVersion : ''}`,
+  );
+}
+
+/** Whether a field of a Secret holds its values. A nested Secret is not validated, so its spelling may be off. */
+export function isValuesField(field: string): boolean {
+  return /^(?:string_?)?data$/i.test(field);
+}
+
+/** Lists every string and number in a value, at any depth. */
+export function listScalars(value: Json | undefined): string[] {
+  if (value === undefined || value === null) return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(listScalars) : [String(value)];
+}
+
+/** Lists the values under each `data` or `stringData` key of a YAML document that starts at one of `columns`. */
+function readValuesInYaml(lines: readonly string[], columns: ReadonlySet<number>): string[] {
+  const values: string[] = [];
+  let blockColumn = Number.POSITIVE_INFINITY;
+  for (const line of lines) {
+    const column = line.search(/[^ -]/);
+    if (column < 0) continue;
+    const [, key = '', rest = line] = /^[ -]*["']?([-\w.]+)["']?:(?: (.*))?$/.exec(line) ?? [];
+    if (column <= blockColumn)
+      blockColumn = columns.has(column) && isValuesField(key) ? column : Number.POSITIVE_INFINITY;
+    if (column >= blockColumn && !(key && rest === line)) values.push(rest.trim().replace(/^["']|["']$/g, ''));
+  }
+  return values.filter((value) => !/^(?:\{\}|null|[|>][-+]?|)$/.test(value));
+}
+
+/**
+ * Reads YAML by its lines, because the text may be a template that no parser accepts. Each Secret that it gives has the
+ * values that were found, and nothing else.
+ */
+function findSecretsInYaml(text: string): JsonObject[] {
+  return text.split(/^---/m).flatMap((document) => {
+    const lines = document.split(/\r?\n/);
+    const kindLines = lines.filter((line) => /\bkind["']?: *["']?Secret["']? *(?:[,}#]|$)/.test(line));
+    const inFlowStyle = kindLines.filter((line) => /\b(?:data|stringData)["']?:/.test(line));
+    const columns = new Set(kindLines.map((line) => line.search(/[^ -]/)));
+    const data = [...inFlowStyle, ...readValuesInYaml(lines, columns)];
+    return data.length > 0 ? [{ kind: 'Secret', data }] : [];
+  });
+}
+
+function findSecretsInText(text: string): JsonObject[] {
+  if (!text.includes('Secret')) return [];
+  try {
+    return findSecrets(JSON.parse(text) as Json);
+  } catch {
+    return findSecretsInYaml(text);
+  }
+}
+
+function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
+  if (typeof value === 'string') found.push(...findSecretsInText(value));
+  if (typeof value !== 'object' || value === null) return;
+  if (isJsonObject(value) && meansSecret(value.kind, value.apiVersion)) found.push(value);
+  for (const part of Object.values(value)) collectSecrets(part, found);
+}
+
+/** Lists the Secrets at any depth of a value, which may itself be one. A mere reference to a Secret is listed too. */
+export function findSecrets(value: Json | undefined): JsonObject[] {
+  const found: JsonObject[] = [];
+  collectSecrets(value, found);
+  return found;
+}
+
+/** Lists the values of one Secret, as they are written. */
+export function listOwnValues(secret: JsonObject): string[] {
+  return Object.entries(secret).flatMap(([field, values]) => (isValuesField(field) ? listScalars(values) : []));
+}
+
+/** Whether there is a Secret with values at any depth. */
+export function holdsSecretValues(value: Json | undefined): boolean {
+  return findSecrets(value).some((secret) => listOwnValues(secret).length > 0);
+}
+
+/** Lists the values of the Secrets at any depth, each both in base64 and decoded. */
+export function listSecretValues(value: Json | undefined): string[] {
+  return findSecrets(value).flatMap((secret) =>
+    Object.entries(secret).flatMap(([field, values]) => {
+      if (!isValuesField(field)) return [];
+      const recode = (text: string): string =>
+        field === 'data' ? Buffer.from(text, 'base64').toString() : Buffer.from(text).toString('base64');
+      return listScalars(values).flatMap((text) => [text, recode(text)]);
+    }),
+  );
+}

@@ -1,0 +1,29 @@
+/** Control and direction characters, by which text from a cluster or a script could drive a terminal or fake a line. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** The unprintable characters that JSON.stringify leaves as they are. */
+const UNPRINTABLE_IN_JSON = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+
+/** Room for any message of ours together with the longest names that Kubernetes allows. */
+export const MAX_LINE_LENGTH = 2000;
+
+function escapeCharacter(character: string): string {
+  return character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Returns the text on one line, with every unprintable character spelled out. */
+export function escapeText(text: string): string {
+  return text.replace(UNPRINTABLE, escapeCharacter);
+}
+
+/** Makes serialized JSON safe to print. It still parses to the same value. */
+export function escapeJson(json: string): string {
+  return json.replace(UNPRINTABLE_IN_JSON, escapeCharacter);
+}
+
+/** Cuts the middle out of a long text, because the end of a message usually says what to do. */
+export function shorten(text: string, maxLength = MAX_LINE_LENGTH): string {
+  if (text.length <= maxLength) return text;
+  const half = Math.floor(maxLength / 2);
+  return `${text.slice(0, half)}…${text.slice(1 - half)}`.toWellFormed();
+}
