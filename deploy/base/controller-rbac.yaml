@@ -15,6 +15,11 @@ rules:
   - apiGroups: [moonsieve.dev]
     resources: [selections/status, syncsets/status, actions/status]
     verbs: [patch]
+  # A resource that is deleted together with its CRD leaves its objects in place.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [syncsets.moonsieve.dev, actions.moonsieve.dev]
+    verbs: [get]
   - apiGroups: [lib.projectsveltos.io]
     resources: [sveltosclusters]
     verbs: [list, watch]
@@ -27,5 +32,23 @@ kind: ClusterRoleBinding
 metadata:
   name: moonsieve-controller
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: moonsieve-controller}
+subjects:
+  - {kind: ServiceAccount, namespace: moonsieve, name: controller}
+---
+# Each Sync set owns a Lease, which shows whether the set was deleted with --cascade=orphan.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: controller
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: controller}
 subjects:
   - {kind: ServiceAccount, namespace: moonsieve, name: controller}

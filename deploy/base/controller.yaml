@@ -30,6 +30,9 @@ spec:
               valueFrom:
                 secretKeyRef: {name: redis, key: password}
             - {name: MOONSIEVE_REDIS, value: "redis://:$(REDIS_PASSWORD)@redis:6379"}
+            - name: MOONSIEVE_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
             - {name: MOONSIEVE_LISTEN, value: "0.0.0.0:9464"}
           ports:
             - {name: http, containerPort: 9464}

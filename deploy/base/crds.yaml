@@ -434,6 +434,7 @@ spec:
                       - Namespace
                       - CustomResourceDefinition
                       - PersistentVolumeClaim
+                      - PersistentVolume
                       - EmptySet
                 when:
                   type: object
@@ -459,6 +460,8 @@ spec:
                         type: string
                 interval:
                   type: string
+                allNamespaces:
+                  type: boolean
                 clusters:
                   type: array
                   items:
@@ -753,6 +756,8 @@ spec:
                         type: boolean
                       optional:
                         type: boolean
+                      all:
+                        type: boolean
                 aggregatedSelection:
                   type: string
                 resourcePolicySet:
@@ -802,6 +807,10 @@ spec:
                             type: string
                           evaluate:
                             type: string
+                          all:
+                            type: boolean
+                          optional:
+                            type: boolean
                           excludeDeleted:
                             type: boolean
                           includeEvents:
@@ -836,6 +845,8 @@ spec:
                       type: integer
                     maxPercentage:
                       type: integer
+                allNamespaces:
+                  type: boolean
                 clusters:
                   type: array
                   items:

@@ -1,8 +1,8 @@
+import { definedKinds, groupKindOf } from '../model/crds.ts';
 import { groupBy } from '../model/groups.ts';
 import { compareText } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
 import { annotationOf, DEPENDS_ON } from './annotations.ts';
-import { definedKinds, groupKindOf } from './crds.ts';
 
 /** Within a layer: what others commonly need comes first, and what could refuse them comes last. */
 const KIND_ORDER = [

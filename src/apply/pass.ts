@@ -15,6 +15,7 @@ export interface Pass {
   set: DesiredSet;
   journal: Journal;
   health: SyncHooks['health'];
+  findForeign: SyncHooks['findForeign'];
   now(): number;
   /** For every request. The signal also aborts when a save fails, so that no write can follow. */
   options: WriteOptions & { signal: AbortSignal };

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { parseYaml } from '../files/yaml.ts';
 import { addressFault } from '../kube/object-request.ts';
+import { definedKinds, groupKindOf } from '../model/crds.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
-import { definedKinds, groupKindOf } from './crds.ts';
 import { type Node, orderOf } from './order.ts';
 import type { DesiredSet, Patch, Step } from './set.ts';
 

@@ -1,7 +1,7 @@
+import { checkPrune, type ForeignObject } from '../model/guard/prune.ts';
 import type { InventoryRow } from '../model/inventory.ts';
-import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import { describeObject, type KubeObject } from '../model/object.ts';
 import { ADOPTED, annotationOf, isKept, OWNER, RESTORED_FROM } from './annotations.ts';
-import { definedKinds, groupKindOf, isCrd } from './crds.ts';
 import type { Node } from './order.ts';
 import type { DesiredSet } from './set.ts';
 
@@ -15,12 +15,13 @@ export interface Fate {
   refused?: boolean;
 }
 
-/** Decides the fate of one live object. `applied` has the UID of every wanted object. */
+/** Decides the fate of one live object. `applied` has the UID of every wanted object, and `foreign` what it contains of other sets. */
 export function fateOf(
   set: DesiredSet,
   applied: ReadonlySet<string | undefined>,
   row: InventoryRow,
   live: KubeObject,
+  foreign?: readonly ForeignObject[],
 ): Fate {
   const [owner, uid] = [annotationOf(live, OWNER), live.metadata?.uid];
   if (applied.has(uid)) return { action: 'Forget', message: 'it is still in the set, under another API group' };
@@ -34,31 +35,8 @@ export function fateOf(
   if (set.mode === 'Upsert') return { action: 'Release', message: 'Upsert never deletes' };
   if (isKept(live)) return { action: 'Release', message: 'an annotation says to keep it', shields: true };
   if (annotationOf(live, ADOPTED) !== undefined) return { action: 'Release', message: 'the set did not create it' };
-  return live.metadata?.deletionTimestamp ? { action: 'Delete' } : guard(set, live);
-}
-
-function guard({ objects, prune, removing }: DesiredSet, live: KubeObject): Fate {
-  const [groupKind, { name }] = [groupKindOf(live), refOf(live)];
-  if (objects.length === 0 && !removing && !prune?.empty) {
-    return {
-      action: 'Hold',
-      message: 'the set is empty: remove the set, or list EmptySet in allowPrune',
-      refused: true,
-    };
-  }
-  if (!isCrd(live) && groupKind !== 'Namespace' && groupKind !== 'PersistentVolumeClaim') return { action: 'Delete' };
-  const defined = definedKinds([live]);
-  const held = objects.find(
-    (object) => (groupKind === 'Namespace' && object.metadata?.namespace === name) || defined.has(groupKindOf(object)),
-  );
-  if (held)
-    return { action: 'Hold', message: `${describeObject(refOf(held))} is still in the set, and would go with it` };
-  if (prune?.kinds?.some((kind) => kind === live.kind)) return { action: 'Delete' };
-  return {
-    action: 'Hold',
-    message: `a ${live.kind} is pruned only if the set lists that kind in allowPrune`,
-    refused: removing,
-  };
+  const held = !live.metadata?.deletionTimestamp && checkPrune(set, live, foreign);
+  return held ? { action: 'Hold', ...held } : { action: 'Delete' };
 }
 
 /** The fates of `nodes`, which are in the order of application, once those that stay have saved what they need. */

@@ -1,8 +1,9 @@
+import { CRD } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { type ForeignObject, isContainer } from '../model/guard/prune.ts';
 import { refOfRow } from '../model/inventory.ts';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, OWNER } from './annotations.ts';
-import { CRD } from './crds.ts';
 import { type Entry, identityOf } from './journal.ts';
 import { dependentsOf, type Node, orderOf } from './order.ts';
 import { despiteConflicts, forEach, type Pass, preconditionsOf } from './pass.ts';
@@ -78,19 +79,24 @@ async function remove(pass: Pass, { key, ref }: Node, live: KubeObject): Promise
 export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   const { set, journal } = pass;
   const found: KubeObject[] = [];
+  const foreign = new Map<string, ForeignObject[] | undefined>();
   async function read(key: string): Promise<void> {
     const entry = journal.entry(key);
     if (entry.unwritten) return journal.note(key, { ...SKIPPED, ...FORGOTTEN, message: 'it was never applied' });
     const live = await find(pass, entry);
-    if (live) found.push(live);
-    else journal.note(key, GONE);
+    if (!live) return journal.note(key, GONE);
+    found.push(live);
+    // The search is costly, so it is made only when nothing else keeps the object.
+    const isDue = fateOf(set, new Set(), entry, live).action === 'Delete' && !live.metadata?.deletionTimestamp;
+    if (isDue && isContainer(live)) foreign.set(key, await pass.findForeign?.(live));
   }
   await forEach(pass, keys, read, (key, error) => journal.fail(key, error));
   if (keys.some((key) => journal.entry(key).reason)) return false;
 
   const leaving = new Set(keys);
   const applied = new Set([...journal.entries].filter(([key]) => !leaving.has(key)).map(([, { uid }]) => uid));
-  const own = ({ key }: Node, live: KubeObject): Fate => fateOf(set, applied, journal.entry(key), live);
+  const own = ({ key }: Node, live: KubeObject): Fate =>
+    fateOf(set, applied, journal.entry(key), live, foreign.get(key));
   const { stages } = orderOf(found);
   const fates = fatesOf(stages.flat(), (node) => own(node, node.object));
   const fate = (node: Node): Fate => fates.get(node) as Fate;

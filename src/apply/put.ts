@@ -1,5 +1,6 @@
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
+import { applyAndTakeOver } from './field-managers.ts';
 import { type Entry, identityOf } from './journal.ts';
 import type { Node } from './order.ts';
 import { despiteConflicts, isUnchanged, type Pass, preconditionsOf } from './pass.ts';
@@ -64,7 +65,7 @@ async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject):
   const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
   const stored = await (set.behavior === 'CreateOrUpdate'
     ? api.patch(ref, 'merge', { ...body, metadata }, options)
-    : api.apply(body, options));
+    : applyAndTakeOver(pass, body));
   const action = isUnchanged(live, stored) ? 'Unchanged' : 'Update';
   journal.note(key, written(stored, action, claim.adopted));
   return stored;
@@ -79,7 +80,7 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
     // Most objects are as the set left them, or absent if they are new to it. Assuming so saves a read.
     const assume = !again && set.behavior === 'Apply' && !ignoresMutation(object) && !options.dryRun;
     if (assume && uid && resourceVersion && !adopted) {
-      const stored = await api.apply(stamped(object, set.owner, false, { uid, resourceVersion }), options);
+      const stored = await applyAndTakeOver(pass, stamped(object, set.owner, false, { uid, resourceVersion }));
       const action = stored.metadata?.resourceVersion === resourceVersion ? 'Unchanged' : 'Update';
       journal.note(key, written(stored, action, false));
       return stored;

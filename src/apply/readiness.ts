@@ -1,5 +1,5 @@
+import { groupKindOf } from '../model/crds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf } from './crds.ts';
 import type { Readiness } from './set.ts';
 import { CURRENT, conditionsOf, inProgress, numberAt, stalled, textAt } from './verdicts.ts';
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from './workloads.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isCrd } from '../model/crds.ts';
 import { asMoonsieveError, hasReason, type MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
-import { isCrd } from './crds.ts';
 import type { Entry } from './journal.ts';
 import type { Node } from './order.ts';
 import { forEach, type Pass } from './pass.ts';

@@ -1,4 +1,6 @@
 import type { PatchType } from '../kube/objects.ts';
+import type { FieldValidation } from '../model/field-validation.ts';
+import type { ForeignObject, PruningSet } from '../model/guard/prune.ts';
 import type { Actuation, Inventory } from '../model/inventory.ts';
 import type { KubeObject, ObjectRef } from '../model/object.ts';
 import type { Failure } from '../model/result.ts';
@@ -9,9 +11,6 @@ export interface Patch extends ObjectRef {
   patch: string;
 }
 
-/** Kinds whose deletion destroys more than the object itself. */
-export type ProtectedKind = 'Namespace' | 'CustomResourceDefinition' | 'PersistentVolumeClaim';
-
 /**
  * What to do with an existing object that no set owns: apply to it but never delete it, own it like any other, or fail.
  * An object that another set owns is never touched.
@@ -19,7 +18,7 @@ export type ProtectedKind = 'Namespace' | 'CustomResourceDefinition' | 'Persiste
 export type Adoption = 'AdoptAndKeep' | 'AdoptIfNoInventory' | 'MustMatch';
 
 /** What is wanted on one cluster. */
-export interface DesiredSet {
+export interface DesiredSet extends PruningSet {
   /** The value of `config.k8s.io/owning-inventory`. It must be the same for as long as the set exists. */
   owner: string;
   /** Must change whenever `objects` or `patches` do. */
@@ -32,16 +31,13 @@ export interface DesiredSet {
   behavior: 'Apply' | 'CreateOnly' | 'CreateOrUpdate';
   /** AdoptAndKeep by default. */
   adoption?: Adoption;
-  /** The protected kinds that may be pruned, and whether a set with no objects may prune. */
-  prune?: { kinds?: readonly ProtectedKind[]; empty?: boolean };
   /** Whether objects must become ready. CRDs and deletions are waited for in any case. */
   wait?: boolean;
   /** For all the waiting of one sync. 5 minutes by default. */
   timeoutMs?: number;
-  /** The set is going: `objects` and `patches` are ignored, and Done means that the inventory is empty. */
-  removing?: boolean;
   /** Some of the content came from a Secret, so messages leave out the server's words about any object. */
   confidential?: boolean;
+  fieldValidation?: FieldValidation;
 }
 
 export interface Readiness {
@@ -56,6 +52,8 @@ export interface SyncHooks {
   confirm?: () => Promise<void>;
   /** With `wait`: a verdict for each live object, in order, or undefined to leave that one to the kstatus rules. */
   health?: (objects: KubeObject[]) => Promise<(Readiness | undefined)[]>;
+  /** Lists the objects of other sets that deleting a Namespace or a CRD would delete too. */
+  findForeign?: (container: KubeObject) => Promise<ForeignObject[]>;
   /** The server checks every write and stores none. Nothing is saved or waited for. */
   dryRun?: boolean;
   signal: AbortSignal;

@@ -1,10 +1,10 @@
 import type { ObjectApi } from '../kube/objects.ts';
+import { definedKinds, groupKindOf } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
 import { failureOf } from '../model/status.ts';
-import { definedKinds, groupKindOf } from './crds.ts';
 import { entriesOf, markUnwritten } from './entries.ts';
 import { createJournal, type Entry, stepOf } from './journal.ts';
 import type { Pass } from './pass.ts';
@@ -123,7 +123,7 @@ export async function sync(
   inventory: Inventory,
   hooks: SyncHooks,
 ): Promise<SyncResult> {
-  const { health, dryRun, signal, now = Date.now } = hooks;
+  const { health, findForeign, dryRun, signal, now = Date.now } = hooks;
   const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
   const stop = new AbortController();
   const cancel = (): void =>
@@ -146,8 +146,16 @@ export async function sync(
   if (signal.aborted) cancel();
   try {
     const permit = (): Promise<void> => orStop(() => hooks.confirm?.());
-    const options = { dryRun, confidential: set.confidential, permit, signal: stop.signal };
-    return await converge({ api, set, health, now, options }, inventory, (latest) => orStop(() => hooks.save(latest)));
+    const options = {
+      dryRun,
+      confidential: set.confidential,
+      fieldValidation: set.fieldValidation,
+      permit,
+      signal: stop.signal,
+    };
+    return await converge({ api, set, health, findForeign, now, options }, inventory, (latest) =>
+      orStop(() => hooks.save(latest)),
+    );
   } finally {
     signal.removeEventListener('abort', cancel);
   }

@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import type { Run } from './flags.ts';
 import {
   clusterOptions,
+  fieldValidationOption,
   keyFileOption,
   kindOption,
   limitOptions,
@@ -135,6 +136,7 @@ export const fleetCommands = (): Declaration[] => [
     usage: 'controller',
     summary: "Run a cluster's Selection, SyncSet and Action resources, until SIGTERM",
     options: [
+      setting('--namespace <name>', 'where it keeps a Lease for each Sync set (default: default)'),
       setting('--listen <[host:]port>', 'serve /healthz and /readyz; the default host is 127.0.0.1'),
       ...redisOptions(),
       ...clusterOptions().filter((option) => option.name() !== 'trust-secret-kubeconfigs'),
@@ -148,7 +150,10 @@ export const fleetCommands = (): Declaration[] => [
     options: [
       repeated('--cluster <name>', 'a cluster to add to their targets'),
       new Option('--wait', 'return when each has succeeded or first failed on every target'),
-      new Option('--as-action', 'carry out each Cleaner once: delete or transform what it matches'),
+      new Option('--as-action', 'carry out each Cleaner: delete or transform what it matches'),
+      new Option('--once', "with --as-action: run it now and only once, whatever the Cleaner's schedule"),
+      new Option('--scheduled').conflicts('once').hideHelp(),
+      fieldValidationOption(),
       new Option('--dry-run', 'store and write nothing: print what would be written, as checked by the server'),
       timeoutOption(),
       kindOption(),
@@ -212,6 +217,10 @@ export const fleetCommands = (): Declaration[] => [
     summary: "Save the fleet's records to a file, with the objects that these selections match",
     options: [
       new Option('--out <file>', 'the snapshot, which is replaced whole or not at all').makeOptionMandatory(),
+      new Option(
+        '--force',
+        'also replace a file that is no snapshot, or whose objects or definitions would all be gone',
+      ),
       oneCluster('the cluster to select from'),
       keyFileOption(),
       kindOption(),
@@ -233,6 +242,7 @@ export const fleetCommands = (): Declaration[] => [
       keyFileOption(),
       repeated('--map-namespace <old=new>', 'restore the objects of one namespace to another'),
       new Option('--update', 'also change what exists'),
+      fieldValidationOption(),
       new Option('--dry-run', 'write nothing: print what would be written, as checked by the server'),
       ...redisOptions(),
       ...clusterOptions(),
@@ -245,16 +255,31 @@ export const fleetCommands = (): Declaration[] => [
   },
 ];
 
+const relabelDryRunOption = (): Option =>
+  new Option('--dry-run', 'change nothing: print which definitions the cluster would gain and lose');
+
 export const clusterCommands = (): Declaration[] => [
   {
     usage: 'add <name...>',
-    summary: 'Register clusters, or replace their labels',
-    options: [repeated('-l, --label <key=value>', 'for clusterSelector to match'), ...redisOptions()],
+    summary: 'Register clusters',
+    options: [
+      repeated('-l, --label <key=value>', 'for clusterSelector to match'),
+      new Option('--replace', "replace a registered cluster's labels, even if it loses labels or Sync sets by that"),
+      relabelDryRunOption(),
+      ...redisOptions(),
+    ],
     examples: [
       'moonsieve cluster add prod-1 --label env=prod --label region=eu',
       'moonsieve cluster add SveltosCluster:fleet/prod-2',
     ],
     load: async () => (await import('./commands/cluster.ts')).add,
+  },
+  {
+    usage: 'label <name> <change...>',
+    summary: 'Set labels of a cluster with KEY=VALUE, or remove them with KEY-, and keep its others',
+    options: [relabelDryRunOption(), ...redisOptions()],
+    examples: ['moonsieve cluster label prod-1 region=eu canary- --dry-run'],
+    load: async () => (await import('./commands/cluster.ts')).label,
   },
   {
     usage: 'list',

@@ -3,6 +3,7 @@ import type { ClustersOptions } from '../kube/clusters.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { durationSchema } from '../model/duration.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { fieldValidationSchema } from '../model/field-validation.ts';
 import type { Limits } from '../model/limits.ts';
 
 const text = z.string().min(1, 'cannot be empty');
@@ -78,6 +79,7 @@ const flagsSchema = z
     minCoverage: percentage,
     filter: text,
     name: text,
+    namespace: z.string().regex(new RegExp(`^${NAMESPACE}$`), 'is not the name of a namespace'),
     watch: toggle,
     wait: toggle,
     timeout: durationSchema,
@@ -91,6 +93,11 @@ const flagsSchema = z
     impersonateGroups: text.transform((value) => value.split(',')),
     writeConcurrency: count,
     asAction: toggle,
+    once: toggle,
+    scheduled: toggle,
+    fieldValidation: fieldValidationSchema,
+    replace: toggle,
+    force: toggle,
     forget: toggle,
     orphan: toggle,
     dryRun: toggle,

@@ -70,3 +70,9 @@ export const oneCluster = (description: string): Option =>
 
 export const keyFileOption = (): Option =>
   new Option('--key-file <file>', 'holds the key for Secret values; default: the key in $MOONSIEVE_SNAPSHOT_KEY');
+
+export const fieldValidationOption = (): Option =>
+  new Option(
+    '--field-validation <mode>',
+    'strict (the default) refuses a write with an unknown field, and warn drops the field',
+  ).choices(['strict', 'warn']);

@@ -7,8 +7,8 @@ import { Engine } from '../policy/engine.ts';
 import { type Flags, limitsOf } from './flags.ts';
 import { warn } from './output/terminal.ts';
 
-export function readPolicies(files: string[], { kind, asAction }: Flags): Promise<Definition[]> {
-  return loadDefinitions(files, { kind, asAction, onWarning: warn });
+export function readPolicies(files: string[], { kind, asAction, fieldValidation }: Flags): Promise<Definition[]> {
+  return loadDefinitions(files, { kind, asAction, fieldValidation, onWarning: warn });
 }
 
 /** Also compiles their scripts, so that one that cannot run anywhere is not sent to the fleet. */

@@ -4,12 +4,22 @@ import { type ClusterRef, clusterId, clusterIdSchema } from '../model/cluster.ts
 import { type Definition, isBareSelector, parseDefinition } from '../model/definition.ts';
 import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { type FieldValidation, fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
 import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
 import { type Tracked, trackedSchema } from '../model/inventory.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
-import { addCluster, listClusters, type RegisteredCluster, removeCluster } from './clusters.ts';
+import type { Relabelling } from '../store/membership.ts';
+import {
+  type AddOptions,
+  addCluster,
+  type LabelOptions,
+  labelCluster,
+  listClusters,
+  type RegisteredCluster,
+  removeCluster,
+} from './clusters.ts';
 import { remove, status, submit } from './definitions.ts';
 import { type Diff, diff } from './diff.ts';
 import { type EventOptions, events } from './events.ts';
@@ -34,6 +44,10 @@ interface SubmitOptions extends ChangeOptions {
   dryRun?: boolean;
   /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
   asAction?: boolean;
+  /** With `asAction`: confirms that a Cleaner with a `schedule` is to run now, and only once. */
+  once?: boolean;
+  /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
+  fieldValidation?: FieldValidation;
   /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */
   inventories?: readonly { cluster: Cluster; inventory?: readonly Tracked[] }[];
 }
@@ -62,8 +76,10 @@ export interface Client {
   diff(definition: DefinitionDocument, options?: TargetOptions): Promise<Diff[]>;
   /** The change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
   events(options?: EventOptions): AsyncIterable<ChangeEvent>;
-  /** Registers a cluster for `clusterSelector`, or replaces its labels. */
-  addCluster(cluster: Cluster, options?: { labels?: Record<string, string> }): Promise<void>;
+  /** Registers a cluster for `clusterSelector`. Without `replace`, it rejects with Protected rather than drop a label. */
+  addCluster(cluster: Cluster, options?: AddOptions): Promise<Relabelling>;
+  /** Sets or removes single labels of a registered cluster. */
+  labelCluster(cluster: Cluster, options: LabelOptions): Promise<Relabelling>;
   listClusters(): Promise<RegisteredCluster[]>;
   /** Forgets a cluster and its results, and deletes nothing on it. False if it was unknown. */
   removeCluster(cluster: Cluster): Promise<boolean>;
@@ -91,7 +107,12 @@ const eventsSchema = waitSchema
   .pick({ signal: true })
   .extend({ since: z.string().optional(), follow: z.boolean().optional() });
 
-const labelsSchema = z.strictObject({ labels: z.custom<Record<string, string>>().default({}) });
+const labelSchema = z.strictObject({
+  labels: z.custom<Record<string, string>>().default({}),
+  dryRun: z.boolean().optional(),
+});
+
+const addSchema = labelSchema.extend({ replace: z.boolean().optional() });
 
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
 const targetSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional() });
@@ -101,6 +122,8 @@ const changeSchema = targetSchema.extend({ wait: z.boolean().optional() });
 const submitSchema = changeSchema.extend({
   dryRun: z.boolean().optional(),
   asAction: z.boolean().optional(),
+  once: z.boolean().default(false),
+  fieldValidation: fieldValidationSchema.optional(),
   inventories: z
     .array(z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedSchema).default([]) }))
     .optional(),
@@ -126,15 +149,18 @@ export function connect(settings: RedisSettings): Client {
       return select(link, parseDefinition(selection), cluster, waiting);
     },
     async submit(documents, options) {
-      const { asAction, ...change } = checked(submitSchema, options);
-      const given = [documents].flat().map((document) => (asAction ? cleanerAsAction(document) : document));
+      const { asAction, once, fieldValidation, ...change } = checked(submitSchema, options);
+      const given = [documents]
+        .flat()
+        .map((document) => setFieldValidation(asAction ? cleanerAsAction(document, once) : document, fieldValidation));
       return submit(link, given.map(namedDefinition), change);
     },
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
     diff: async (document, options) => diff(link, namedDefinition(document), checked(targetSchema, options)),
     events: (options) => events(link, checked(eventsSchema, options)),
-    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(labelsSchema, options).labels),
+    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(addSchema, options)),
+    labelCluster: async (cluster, options) => labelCluster(link, nameOf(cluster), checked(labelSchema, options)),
     listClusters: () => listClusters(link),
     removeCluster: async (cluster) => removeCluster(link, nameOf(cluster)),
     close: () => link.close(),

@@ -1,8 +1,11 @@
+import { z } from 'zod';
 import { type ClusterRef, clusterIdSchema, clusterRef } from '../model/cluster.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { guardRegistration } from '../model/guard/targets.ts';
 import { compareText } from '../model/json.ts';
-import { type Labels, labelsSchema } from '../model/labels.ts';
+import { type Labels, labelKeySchema, labelsSchema, labelValueSchema } from '../model/labels.ts';
 import { validate } from '../model/validate.ts';
-import { forgetCluster, registerCluster } from '../store/membership.ts';
+import { forgetCluster, type LabelChange, type Relabelling, relabelCluster } from '../store/membership.ts';
 import { readRegistry, resolveClusters } from '../store/registry.ts';
 import type { Link } from './link.ts';
 
@@ -10,15 +13,53 @@ export interface RegisteredCluster extends ClusterRef {
   labels: Labels;
 }
 
+export interface AddOptions {
+  labels?: Labels;
+  /** Allows the call to drop labels that the cluster has, and to take a Sync set off it. */
+  replace?: boolean;
+  dryRun?: boolean;
+}
+
+export interface LabelOptions {
+  /** They are merged into the cluster's labels. A null removes one. */
+  labels: Readonly<Record<string, string | null>>;
+  dryRun?: boolean;
+}
+
 /** No definition's name holds a slash, so these turns are apart from theirs. */
 const turnOf = (cluster: string): string[] => [`cluster/${cluster}`];
 
-export function addCluster(link: Link, name: string, labels: Labels): Promise<void> {
+async function relabel(link: Link, cluster: string, change: LabelChange): Promise<Relabelling> {
+  const changed = await relabelCluster(link.db, cluster, change);
+  if (!changed)
+    throw new MoonsieveError('UnknownCluster', `no cluster is called ${cluster}: moonsieve cluster add registers one`);
+  const { due, ...relabelling } = changed;
+  if (due) await link.produce((producer) => producer.addForClusters('reconcile', [cluster]));
+  return relabelling;
+}
+
+export function addCluster(
+  link: Link,
+  name: string,
+  { labels = {}, replace, dryRun }: AddOptions = {},
+): Promise<Relabelling> {
   const cluster = validate(clusterIdSchema, name, undefined, ['name']);
   const checked = validate(labelsSchema, labels, undefined, ['labels']);
-  return link.inTurn(turnOf(cluster), async () => {
-    if (!(await registerCluster(link.db, cluster, checked))) return;
-    await link.produce((producer) => producer.addForClusters('reconcile', [cluster]));
+  const check: LabelChange['check'] = (before, { pruned }) => guardRegistration(cluster, before, checked, pruned);
+  return link.inTurn(turnOf(cluster), () =>
+    relabel(link, cluster, { relabel: () => checked, check: replace ? undefined : check, dryRun }),
+  );
+}
+
+export function labelCluster(link: Link, name: string, { labels, dryRun }: LabelOptions): Promise<Relabelling> {
+  const given = validate(clusterIdSchema, name, undefined, ['name']);
+  const changes = validate(z.record(labelKeySchema, labelValueSchema.nullable()), labels, undefined, ['labels']);
+  const merge = (before: Labels | undefined): Labels | undefined =>
+    before &&
+    (Object.fromEntries(Object.entries({ ...before, ...changes }).filter(([, value]) => value !== null)) as Labels);
+  return link.inTurn(turnOf(given), async () => {
+    const [cluster = given] = await resolveClusters(link.db, [given]);
+    return relabel(link, cluster, { relabel: merge, dryRun });
   });
 }
 

@@ -1,4 +1,5 @@
 import { clusterId } from '../model/cluster.ts';
+import { checkActionAge } from '../model/guard/targets.ts';
 import type { Failure } from '../model/result.ts';
 import { type ClusterInfo, definitionName, definitionOf, documentOf } from './resource.ts';
 import { clusterInfoOf, type Observation } from './status.ts';
@@ -8,7 +9,7 @@ const AGAIN = 'It is not submitted again: see what it did, and then delete it an
 
 const UNHEARD: Failure = {
   reason: 'OutcomeUnknown',
-  message: `it was started, but Redis has no run of it. If no cluster matches yet, it runs when one does. Otherwise the run was lost. ${AGAIN}`,
+  message: `it was started, but Redis has no run of it. Either no cluster matched, or the run was lost. Only a Create runs on a cluster that matches later. ${AGAIN}`,
 };
 
 const EDITED: Failure = {
@@ -39,6 +40,10 @@ async function start(visit: Visit): Promise<Observation> {
   // The mark is for good, so whatever can be known to stop the submit is found out first, a Redis that is down too.
   const unfit = await refusalOf(() => definitionOf(resource));
   if (unfit) return { clusters: [], refusal: unfit };
+  // An edit shows that someone has looked at the resource since it was created.
+  const ageMs = generation === 1 ? Date.now() - Date.parse(resource.metadata.creationTimestamp ?? '') : 0;
+  const lapse = checkActionAge(definitionOf(resource).document, ageMs, 'delete it and create it anew to run it');
+  if (lapse) return { clusters: [], refusal: lapse };
   await client.status(definitionName(resource));
   await report({ clusters: [], startedGeneration: generation, starting: true });
   const refusal = await refusalOf(() => client.submit(documentOf(resource)));
@@ -59,7 +64,8 @@ export const action: Handler = {
     const clusters = clusterInfoOf(await (memory.sent === REMOVED ? client.status(name) : client.remove(name)));
     memory.sent = REMOVED;
     if (clusters.length > 0) return { clusters, startedGeneration };
-    await client.remove(name, { forget: true });
+    // The record keeps the Action from running twice if its CRD is deleted and everything is applied again.
+    if (!memory.orphaning) await client.remove(name, { forget: true });
     return undefined;
   },
 };

@@ -20,6 +20,8 @@ export interface ControllerOptions {
   client: Client;
   /** The cluster that holds the resources. */
   api: ClusterApi;
+  /** Where it keeps a Lease for each Sync set. The default is `default`. */
+  namespace?: string;
   /** Of faults that it keeps trying to get past. `subject` is a resource, where there is one. */
   onError: (error: unknown, subject?: string) => void;
   /** How often a resource with no work under way is looked at. */
@@ -47,7 +49,8 @@ function intentOf({ generation, deletionTimestamp, labels, annotations }: Metada
 }
 
 /** Runs until it is closed, through any outage of Redis or of the API server. */
-export function startController({ client, api, onError, resyncMs = RESYNC_MS }: ControllerOptions): Controller {
+export function startController(options: ControllerOptions): Controller {
+  const { client, api, namespace = 'default', onError, resyncMs = RESYNC_MS } = options;
   const closing = new AbortController();
   const { signal } = closing;
   let changed = new AbortController();
@@ -70,12 +73,17 @@ export function startController({ client, api, onError, resyncMs = RESYNC_MS }: 
     if (signal.aborted || (intent === entry.intent && performance.now() < entry.due)) return;
     const { name, uid } = metadata;
     const ref = { apiVersion: `${GROUP}/${VERSION}`, kind, name, uid };
-    const busy = await reconcile(api, ref, { client, registry, memory: entry.memory }).catch((error: unknown) => {
-      // Someone else has changed or deleted the resource in the meantime.
-      if (hasReason(error, 'Conflict', 'NotFound')) return true;
-      onError(error, `${kind}/${name}`);
-      return false;
-    });
+    const { memory } = entry;
+    const report = (error: unknown): void => onError(error, `${kind}/${name}`);
+    memory.orphaning ||= resources.get(kind)?.orphaned.has(uid);
+    const busy = await reconcile(api, ref, { client, registry, memory, namespace, onError: report }).catch(
+      (error: unknown) => {
+        // Someone else has changed or deleted the resource in the meantime.
+        if (hasReason(error, 'Conflict', 'NotFound')) return true;
+        report(error);
+        return false;
+      },
+    );
     heartbeat = performance.now();
     Object.assign(entry, { intent, due: heartbeat + Math.min(busy ? BUSY_MS : resyncMs, resyncMs) });
   }

@@ -3,12 +3,15 @@ import { z } from 'zod';
 import type { ClusterApi } from '../kube/clusters.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
+import { ORPHAN_FINALIZER } from './orphaning.ts';
 import { type Metadata, metadataSchema } from './resource.ts';
 
 /** The metadata of every object of one kind, kept current by a watch. */
 export interface Mirror {
   /** By UID. Absent until a list has completed, and after any failure: never empty in its place. */
   objects?: Map<string, Metadata>;
+  /** The UIDs of those that were seen in an orphaning deletion, whose finalizer may be gone by now. */
+  orphaned: Set<string>;
   /** The first list has completed or failed. */
   tried: boolean;
 }
@@ -40,6 +43,9 @@ async function listAndWatch(mirror: Mirror, query: ListQuery, { api, signal, onC
       const { metadata } = validate(itemSchema, object);
       if (type === 'DELETED') objects.delete(metadata.uid);
       else objects.set(metadata.uid, metadata);
+      if (type === 'DELETED') mirror.orphaned.delete(metadata.uid);
+      else if (metadata.deletionTimestamp && metadata.finalizers.includes(ORPHAN_FINALIZER))
+        mirror.orphaned.add(metadata.uid);
     }
     onChange();
   }
@@ -48,7 +54,7 @@ async function listAndWatch(mirror: Mirror, query: ListQuery, { api, signal, onC
 /** Follows a kind until `signal` aborts, through every failure. */
 export function mirrorKind(type: Pick<ListQuery, 'group' | 'version' | 'kind'>, following: Following): Mirror {
   const { signal, retryMs, onChange, onError } = following;
-  const mirror: Mirror = { tried: false };
+  const mirror: Mirror = { tried: false, orphaned: new Set() };
   async function follow(): Promise<void> {
     while (!signal.aborted) {
       try {

@@ -3,6 +3,7 @@ import type { ClusterApi } from '../kube/clusters.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { action } from './action.ts';
+import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
 import { FINALIZER, resourceSchema } from './resource.ts';
 import { standing } from './standing.ts';
 import { type Observation, statusOf } from './status.ts';
@@ -15,7 +16,7 @@ import type { Visit } from './visit.ts';
 export async function reconcile(
   api: ClusterApi,
   ref: ObjectRef & { uid: string },
-  given: Pick<Visit, 'client' | 'registry' | 'memory'>,
+  given: Pick<Visit, 'client' | 'registry' | 'memory'> & { namespace: string; onError: (error: unknown) => void },
 ): Promise<boolean> {
   const live = await api.get(ref);
   if (live?.metadata?.uid !== ref.uid) return false;
@@ -41,10 +42,20 @@ export async function reconcile(
     if (deletionTimestamp) return false;
     await setFinalizers([...finalizers, FINALIZER]);
   }
+  const { memory, namespace, onError } = given;
+  const leases = { api, namespace };
+  if (deletionTimestamp) {
+    memory.orphaning ||= resource.kind !== 'Selection' && (await isOrphaning(leases, resource));
+  } else if (!memory.leased && resource.spec.resourceApplyMode === 'Sync') {
+    const refusal = await createLease(leases, resource);
+    if (refusal) onError(refusal);
+    memory.leased = true;
+  }
   const handler = resource.kind === 'Action' ? action : standing;
   const observation = await handler[deletionTimestamp ? 'remove' : 'apply']({ ...given, resource, report });
   if (!observation) {
     await setFinalizers(finalizers.filter((it) => it !== FINALIZER));
+    if (memory.orphaning && resource.kind === 'SyncSet') await deleteLease(leases, resource);
     return false;
   }
   await report(observation);

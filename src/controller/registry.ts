@@ -37,7 +37,7 @@ export async function fillRegistry(client: Client, mirrors: ClusterMirrors): Pro
     for (const [id, labels] of wanted) {
       const entry = entries.get(id);
       if (entry && (!entry[MARK] || isDeepStrictEqual(entry, labels))) continue;
-      await client.addCluster(id, { labels });
+      await client.addCluster(id, { labels, replace: true });
       registered.add(id);
     }
     for (const [id, labels] of entries) {

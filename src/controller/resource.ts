@@ -64,6 +64,7 @@ export const metadataSchema = z.object({
   uid: z.string(),
   resourceVersion: z.string(),
   generation: z.int().default(0),
+  creationTimestamp: z.string().optional(),
   deletionTimestamp: z.string().optional(),
   finalizers: z.array(z.string()).default([]),
   labels: strings,

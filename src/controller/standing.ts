@@ -3,8 +3,8 @@ import { clusterId, clusterRef } from '../model/cluster.ts';
 import type { Failure } from '../model/result.ts';
 import { type Inventories, inventoriesIn, mergeInventories } from './inventory.ts';
 import { definitionName, definitionOf, documentOf } from './resource.ts';
-import { clusterInfoOf } from './status.ts';
-import { type Handler, REMOVED, refusalOf, type Visit } from './visit.ts';
+import { clusterInfoOf, type Observation } from './status.ts';
+import { type Handler, ORPHANED, REMOVED, refusalOf, type Visit } from './visit.ts';
 
 interface State {
   results: Result[];
@@ -33,14 +33,23 @@ async function submit({ client, memory }: Visit, document: DefinitionDocument, {
 
 /** Labels and annotations count through the hash, and the registry through what a bare name in `clusters` stands for. */
 function versionOf({ resource, registry }: Visit): string {
-  const { hash, clusters = [] } = definitionOf(resource);
+  const { hash, fieldValidation, clusters = [] } = definitionOf(resource);
   const namesakes = [...registry.registered].filter((id) => clusters.includes(clusterRef(id).name)).sort();
-  return JSON.stringify([resource.metadata.generation, hash, namesakes]);
+  return JSON.stringify([resource.metadata.generation, hash, fieldValidation, namesakes]);
 }
 
 /** What is pruned depends on the spec, and the fault may lie in the very field that decides it. */
 function blocked({ reason, message }: Failure): Failure {
   return { reason, message: `the deletion waits for a valid spec, since Redis has lost the last one: ${message}` };
+}
+
+/** Has Redis forget the definition, and deletes nothing on its clusters. */
+async function orphan({ client, resource, memory }: Visit): Promise<Observation | undefined> {
+  const name = definitionName(resource);
+  const results = await (memory.sent === ORPHANED ? client.status(name) : client.remove(name, { orphan: true }));
+  memory.sent = ORPHANED;
+  const clusters = clusterInfoOf(results);
+  return clusters.length > 0 ? { clusters, inventories: inventoriesIn(resource.status) } : undefined;
 }
 
 /** Selections and SyncSets, which are safe to submit any number of times. */
@@ -63,6 +72,7 @@ export const standing: Handler = {
 
   async remove(visit) {
     const { client, resource, memory } = visit;
+    if (memory.orphaning) return orphan(visit);
     let state = await read(visit);
     // Without its targets the set applies nothing, and is removed from each cluster whose inventory it is handed.
     const { clusters: _named, clusterSelector: _selected, ...spec } = resource.spec;

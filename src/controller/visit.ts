@@ -7,11 +7,16 @@ import type { Resource } from './resource.ts';
 import type { Observation } from './status.ts';
 
 export const REMOVED = 'removed';
+export const ORPHANED = 'orphaned';
 
 /** What this process has told Redis about one resource. Losing it costs one more submit. */
 export interface Memory {
-  /** Stands for the version that was last submitted, or is REMOVED. */
+  /** Stands for the version that was last submitted, or is REMOVED or ORPHANED. */
   sent?: string;
+  /** The resource is being deleted, and must leave its work in place. */
+  orphaning?: boolean;
+  /** The creation of its Lease has been tried. */
+  leased?: boolean;
   /** The clusters whose kept inventory Redis has had. */
   handed: Set<string>;
 }

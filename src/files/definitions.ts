@@ -1,8 +1,9 @@
 import { basename, parse, relative, resolve, sep } from 'node:path';
 import { type Definition, definitionId, isBareSelector, parseDefinition } from '../model/definition.ts';
-import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
+import { cleanerAsAction, NOT_A_CLEANER } from '../model/documents/cleaner-action.ts';
 import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
 import { MoonsieveError, placed } from '../model/errors.ts';
+import { type FieldValidation, setFieldValidation } from '../model/field-validation.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { HEALTH_FILE, hasHealthKeys, readArgoConfig, typeFromFolders } from './argocd.ts';
@@ -17,8 +18,9 @@ import { readLuaFile } from './lua-file.ts';
 export interface DefinitionOptions {
   /** What `.lua` files select, such as `apps/v1/Deployment` or `v1/Pod`. */
   kind?: string;
-  /** Read each Cleaner as the Action that carries it out. */
+  /** Read each Cleaner as the Action that carries it out once, and refuse any other definition. */
   asAction?: boolean;
+  fieldValidation?: FieldValidation;
   onWarning?: Warn;
 }
 
@@ -48,7 +50,7 @@ function withImpliedType({ value, origin, implied }: Item): Document {
 export async function readDefinitions(
   path: string,
   inFolder: boolean,
-  { asAction, onWarning: warn }: DefinitionOptions,
+  { asAction, fieldValidation, onWarning: warn }: DefinitionOptions,
 ): Promise<Found[]> {
   const manifest = await readManifest(path);
   const documents = flattenLists(await parseManifest(manifest)).map(withImpliedType);
@@ -65,7 +67,8 @@ export async function readDefinitions(
       return [];
     }
     const name = parse(manifest.file).name + (bare.length > 1 ? `-${bare.indexOf(document) + 1}` : '');
-    return { definition: parseDefinition(asAction ? cleanerAsAction(value, origin) : value, origin, name), origin };
+    const converted = setFieldValidation(asAction ? cleanerAsAction(value, true, origin) : value, fieldValidation);
+    return { definition: parseDefinition(converted, origin, name), origin };
   });
 }
 
@@ -119,5 +122,7 @@ export async function loadDefinitions(
   }
   const found = [...byFile.values()].flat();
   checkIdentities(found);
+  const reading = options.asAction && found.find(({ definition }) => !definition.writes);
+  if (reading) throw new MoonsieveError('Invalid', NOT_A_CLEANER, reading.origin.field([]));
   return found.map(({ definition }) => definition);
 }

@@ -1,5 +1,5 @@
 import { clusterRef } from '../model/cluster.ts';
-import type { Definition } from '../model/definition.ts';
+import { type Definition, parseDefinition, parseWithoutGuard } from '../model/definition.ts';
 import { groupBy } from '../model/groups.ts';
 import { fromPortable } from '../model/portable.ts';
 import type { Outcome, Result } from '../model/result.ts';
@@ -52,8 +52,8 @@ export interface Runnable {
 }
 
 /**
- * Reads the definitions. One fails without running if a newer client stored a document that this worker cannot read, and
- * all do if the job has lost too many workers.
+ * Reads the definitions. One fails without running if the guard refuses it, or if a newer client stored a document that
+ * this worker cannot read. All fail if the job has lost too many workers.
  */
 export function prepare(
   assignments: readonly Assignment[],
@@ -66,7 +66,8 @@ export function prepare(
   const failed: Run[] = [];
   for (const assignment of assignments) {
     try {
-      runnables.push({ assignment, definition: fromPortable(assignment.record) });
+      const parse = assignment.target.wanted.removing ? parseWithoutGuard : parseDefinition;
+      runnables.push({ assignment, definition: fromPortable(assignment.record, parse) });
     } catch (error) {
       failed.push(runOf(assignment, token, failureOf(error)));
     }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type ClusterRef, clusterId } from '../model/cluster.ts';
 import { MAX_TIMER_MS } from '../model/deadline.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
+import type { ParseJson } from '../model/json.ts';
 import type { ListQuery, Source } from '../model/source.ts';
 import { type Caller, collectionOf } from './collection.ts';
 import { type Connection, createConnection, type Locate } from './connection.ts';
@@ -34,6 +35,8 @@ export interface ClustersOptions {
   managementContext?: string;
   /** Lets a kubeconfig from a Secret run a plugin and read local files. */
   trustSecretKubeconfigs?: boolean;
+  /** Reads each single object that a cluster returns. */
+  parseJson?: ParseJson;
 }
 
 /**
@@ -46,6 +49,8 @@ export interface ClusterApi extends Source, ObjectApi {
    * server no longer has that history, which means "list again", and throws when the cluster refuses or stays away.
    */
   watch(query: ListQuery, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent[]>;
+  /** Reads the API server's clock, in epoch milliseconds rounded down to the second. Undefined if it sends no date. */
+  readClock(signal?: AbortSignal): Promise<number | undefined>;
 }
 
 interface Call {
@@ -65,6 +70,7 @@ export class Clusters {
   readonly #discover: Discover;
   readonly #management: Management;
   readonly #managementContext: string | undefined;
+  readonly #parseJson: ParseJson | undefined;
 
   constructor(options: ClustersOptions = {}) {
     const { requestTimeoutMs = DEFAULT_TIMEOUT_MS, credentialTimeoutMs = DEFAULT_TIMEOUT_MS } = options;
@@ -77,6 +83,7 @@ export class Clusters {
     this.#credentials = createCredentialStore(credentialTimeoutMs, tunnelIdleMs, closed);
     this.#discover = createDiscovery(closed);
     this.#managementContext = options.managementContext;
+    this.#parseJson = options.parseJson;
     this.#management = {
       connection: async () => this.#connection(await this.#managementRef()),
       trusted: options.trustSecretKubeconfigs ?? false,
@@ -92,7 +99,13 @@ export class Clusters {
 
   /** Costs nothing: faults show on first use. All but discovery runs as `impersonate`, in its `groups`. */
   connect(cluster: ClusterRef, impersonate?: string, groups?: readonly string[]): ClusterApi {
-    const caller: Caller = { connection: this.#connection(cluster), discover: this.#discover, impersonate, groups };
+    const caller: Caller = {
+      connection: this.#connection(cluster),
+      discover: this.#discover,
+      impersonate,
+      groups,
+      parseJson: this.#parseJson,
+    };
     const { timeoutMs } = this.#transport;
     const run: Run = async (signal, work) => {
       const call = this.#begin(cluster, signal);
@@ -116,6 +129,15 @@ export class Clusters {
           const action = 'get /version';
           const { body } = await caller.connection.request({ action, path: '/version', signal: own });
           return readAnswer(versionSchema, body.toString(), action).gitVersion;
+        }),
+      readClock: (signal) =>
+        run(signal, async (own) => {
+          const { response } = await caller.connection.request({
+            action: 'get /version',
+            path: '/version',
+            signal: own,
+          });
+          return Date.parse(response.headers.date ?? '') || undefined;
         }),
       ...objectApi(caller, run),
     };

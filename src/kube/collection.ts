@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { selectorFields } from '../model/documents/resource-selector.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import type { ParseJson } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
@@ -25,6 +26,7 @@ export interface Caller {
   discover: Discover;
   impersonate?: string;
   groups?: readonly string[];
+  parseJson?: ParseJson;
 }
 
 /** Requests the objects of one query. The reply is a 200 or a 410. */

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
+import type { ParseJson } from '../model/json.ts';
 
 const MAX_DETAIL = 500;
 
@@ -10,17 +11,17 @@ export function codeOf(error: unknown): string {
 }
 
 /** Undefined when the text is not JSON of that shape. The parser's own error would quote the text. */
-export function readJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
+export function readJson<T>(schema: z.ZodType<T>, text: string, parse: ParseJson = JSON.parse): T | undefined {
   try {
-    return schema.parse(JSON.parse(text));
+    return schema.parse(parse(text));
   } catch {
     return undefined;
   }
 }
 
 /** Parses an API server's answer, or throws Unavailable. `action` completes "the request to ...". */
-export function readAnswer<T>(schema: z.ZodType<T>, text: string, action: string): T {
-  const answer = readJson(schema, text);
+export function readAnswer<T>(schema: z.ZodType<T>, text: string, action: string, parse?: ParseJson): T {
+  const answer = readJson(schema, text, parse);
   if (answer !== undefined) return answer;
   throw new MoonsieveError(
     'Unavailable',

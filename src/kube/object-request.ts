@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
+import { holdsSecretValues } from '../model/secrets.ts';
 import { validate } from '../model/validate.ts';
 import { untilAborted } from './abort.ts';
 import { type Caller, pathSchema } from './collection.ts';
@@ -17,7 +18,7 @@ export interface ObjectRequest {
   ref: ObjectRef;
   subresource?: 'status';
   query?: Record<string, string>;
-  body?: { type: string; text: string };
+  body?: { type: string; text: string; holdsSecret: boolean };
   dryRun?: boolean;
   confidential?: boolean;
   permit?: () => Promise<void>;
@@ -41,6 +42,11 @@ function pathOf(resource: Resource, { method, ref, subresource, query, dryRun }:
   return `${resource.root}${scope}/${encodeURIComponent(resource.plural)}${name}${search && `?${search}`}`;
 }
 
+/** False also for an object that the caller may not read. */
+function storedObjectHoldsSecret(caller: Caller, ref: ObjectRef, signal: AbortSignal): Promise<boolean> {
+  return requestObject(caller, { verb: 'get', method: 'GET', ref }, signal).then(holdsSecretValues, () => false);
+}
+
 /** Makes one request about one object, and returns the server's answer. */
 export async function requestObject(caller: Caller, request: ObjectRequest, signal: AbortSignal): Promise<KubeObject> {
   const { connection, discover, impersonate, groups } = caller;
@@ -50,8 +56,10 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
   const action = ref.name
     ? `${verb} ${describeObject(ref)}`
     : `${verb} a ${ref.kind}${ref.namespace ? ` in ${ref.namespace}` : ''}`;
-  const confidential = request.confidential === true || (type.group === '' && type.kind === 'Secret');
+  const confidential =
+    request.confidential === true || body?.holdsSecret === true || (type.group === '' && type.kind === 'Secret');
   let doubt = false;
+  let withoutServerWords: MoonsieveError | undefined;
   function onDoubt(now: boolean): void {
     doubt = now;
   }
@@ -71,11 +79,15 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
       permit: request.permit,
       explain(code, topic, status) {
         if (stoppedEarly(status)) doubt = false;
-        return objectFailure(code, topic, status, confidential);
+        const failure = objectFailure(code, topic, status, confidential);
+        const withheld = objectFailure(code, topic, status, true);
+        withoutServerWords = withheld.message === failure.message ? undefined : withheld;
+        return failure;
       },
       signal,
     });
-    if (reply.status !== 404) return readAnswer(answerSchema, reply.body.toString(), action) as KubeObject;
+    if (reply.status !== 404)
+      return readAnswer(answerSchema, reply.body.toString(), action, caller.parseJson) as KubeObject;
     // A version that is no longer served answers 404 too, as does a gateway that has lost the cluster. Neither names an object.
     const missing = readStatus(reply.body)?.details?.name;
     if (missing) {
@@ -89,7 +101,11 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
   try {
     return await send(false);
   } catch (error) {
-    if (!doubt) throw error;
+    if (!doubt) {
+      // The refusal of a patch or a delete may quote the stored object, which the request itself did not show.
+      const mayQuoteStored = withoutServerWords && method !== 'GET' && method !== 'POST';
+      throw mayQuoteStored && (await storedObjectHoldsSecret(caller, ref, signal)) ? withoutServerWords : error;
+    }
     const cause = signal.aborted ? 'it was cancelled' : asMoonsieveError(error).message;
     throw new MoonsieveError('OutcomeUnknown', `the request to ${action} may or may not have taken effect: ${cause}`);
   }

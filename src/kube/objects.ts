@@ -1,13 +1,18 @@
+import { JSONStringify } from 'json-with-bigint';
 import { hasReason } from '../model/errors.ts';
+import type { FieldValidation } from '../model/field-validation.ts';
+import type { Json } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { holdsSecretValues } from '../model/secrets.ts';
 import { validate } from '../model/validate.ts';
 import { untilAborted } from './abort.ts';
 import { type Caller, pathSchema } from './collection.ts';
 import type { Resource, Type } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
-import { findResource } from './resource-names.ts';
+import { findResource, listResources } from './resource-names.ts';
 
-const MANAGER = { fieldManager: 'moonsieve' };
+/** The field manager of every write that names no other. */
+export const MANAGER = 'moonsieve';
 
 const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
@@ -20,8 +25,10 @@ export type PatchType = keyof typeof PATCH_TYPES;
 export interface WriteOptions {
   /** The server checks the write and answers as it would, but stores nothing. */
   dryRun?: boolean;
-  /** The body holds a Secret's values, so errors leave out the server's words. Always so for a Secret itself. */
+  /** The body holds a Secret's values, so errors leave out the server's words. Always so for an object that is or holds a Secret. */
   confidential?: boolean;
+  /** Strict by default, as in kubectl: the server refuses a write that has an unknown field. */
+  fieldValidation?: FieldValidation;
   /** Whom the object's managedFields name for this write, in place of moonsieve. Not for `apply`. */
   fieldManager?: string;
   /** Awaited after all waiting for a turn or a connection. If it throws, the write is not sent. */
@@ -37,8 +44,8 @@ export interface DeleteOptions extends WriteOptions {
   /** Preconditions. When one does not hold, the call fails with Conflict. */
   uid?: string;
   resourceVersion?: string;
-  /** Background by default. Null leaves it to the object's finalizers and its kind. */
-  propagation?: 'Background' | 'Foreground' | 'Orphan' | null;
+  /** Background by default, as in kubectl. The server's own default would orphan the Pods of a Job. */
+  propagation?: 'Background' | 'Foreground' | 'Orphan';
   gracePeriodSeconds?: number;
 }
 
@@ -55,6 +62,8 @@ export interface ObjectApi {
   resolve(type: Type, signal?: AbortSignal): Promise<Resource>;
   /** The same for a name as kubectl takes it: `deployment`, `deployments.apps`, `Deployment.v1.apps`. */
   resolveName(name: string, signal?: AbortSignal): Promise<Resource>;
+  /** Every kind that the cluster can list, in one version each. A group whose server is down is left out. */
+  listResources(signal?: AbortSignal): Promise<Resource[]>;
   /** Undefined only when the API server says that there is no such object. */
   get(ref: ObjectRef, signal?: AbortSignal): Promise<KubeObject | undefined>;
   create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
@@ -73,15 +82,21 @@ export type Run = <T>(signal: AbortSignal | undefined, work: (signal: AbortSigna
 function json(value: object, type = 'application/json'): ObjectRequest['body'] {
   // The server reads an applied object as YAML, which refuses or folds these characters unless they are escaped.
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return { type, text: JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped) };
+  const text = JSONStringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return { type, text, holdsSecret: holdsSecretValues(value as Json) };
 }
 
 export function objectApi(caller: Caller, run: Run): ObjectApi {
   const { connection, discover } = caller;
 
-  function send(request: ObjectRequest, { signal, fieldManager, ...options }: StatusOptions = {}): Promise<KubeObject> {
-    const query = fieldManager ? { fieldManager } : MANAGER;
-    return run(signal, (own) => requestObject(caller, { query, ...request, ...options }, own));
+  function send(request: ObjectRequest, given: StatusOptions = {}): Promise<KubeObject> {
+    const { signal, fieldManager = MANAGER, fieldValidation, ...options } = given;
+    const sendsObject = request.method !== 'GET' && request.method !== 'DELETE';
+    const query = {
+      ...(sendsObject && { fieldManager, fieldValidation: fieldValidation === 'warn' ? 'Warn' : 'Strict' }),
+      ...request.query,
+    };
+    return run(signal, (own) => requestObject(caller, { ...request, ...options, query }, own));
   }
 
   return {
@@ -91,15 +106,16 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
         return untilAborted(discover(connection, type), own);
       }),
     resolveName: (name, signal) => run(signal, (own) => findResource(connection, name, own)),
+    listResources: (signal) => run(signal, (own) => listResources(connection, own)),
     get: (ref, signal) =>
-      send({ verb: 'get', method: 'GET', ref, query: {} }, { signal }).catch((error: unknown) => {
+      send({ verb: 'get', method: 'GET', ref }, { signal }).catch((error: unknown) => {
         if (hasReason(error, 'NotFound')) return undefined;
         throw error;
       }),
     create: (object, options) =>
       send({ verb: 'create', method: 'POST', ref: refOf(object), body: json(object) }, options),
     apply(object, options) {
-      const [query, body] = [{ ...MANAGER, force: 'true' }, json(object, 'application/apply-patch+yaml')];
+      const [query, body] = [{ fieldManager: MANAGER, force: 'true' }, json(object, 'application/apply-patch+yaml')];
       return send({ verb: 'apply', method: 'PATCH', ref: refOf(object), query, body }, options);
     },
     replace: (object, options) =>
@@ -115,7 +131,7 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
         gracePeriodSeconds,
         dryRun,
       });
-      const answer = await send({ verb: 'delete', method: 'DELETE', ref, query: {}, body }, options);
+      const answer = await send({ verb: 'delete', method: 'DELETE', ref, body }, options);
       return answer.kind === ref.kind ? answer : undefined;
     },
   };

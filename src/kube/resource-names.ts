@@ -1,4 +1,4 @@
-import { MoonsieveError } from '../model/errors.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { Connection } from './connection.ts';
 import { loadGroups, loadResources, type Resource } from './discovery.ts';
 
@@ -23,4 +23,19 @@ export async function findResource(connection: Connection, text: string, signal:
   }
   const advice = 'use its NAME or KIND from `kubectl api-resources`, not a short name, or install its CRD';
   throw new MoonsieveError('KindNotServed', `no resource is called ${JSON.stringify(text)}: ${advice}`);
+}
+
+/** See `ObjectApi.listResources`. */
+export async function listResources(connection: Connection, signal: AbortSignal): Promise<Resource[]> {
+  const byKind = new Map<string, Resource>();
+  for (const [group, versions] of await loadGroups(connection, signal)) {
+    for (const version of versions.toReversed()) {
+      const resources = await loadResources(connection, group, version, signal).catch((error: unknown) => {
+        if (hasReason(error, 'Unavailable', 'Forbidden')) return [];
+        throw error;
+      });
+      for (const resource of resources) byKind.set(`${resource.kind}.${group}`, resource);
+    }
+  }
+  return [...byKind.values()].filter(({ verbs }) => verbs?.includes('list'));
 }

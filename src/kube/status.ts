@@ -6,6 +6,12 @@ import { quoted, readJson, statusFailure } from './failures.ts';
 const MISFIT = /^failed to create (typed patch object|manager for existing fields)/;
 const WEBHOOK_DOWN = /^Internal error occurred: failed calling webhook "[-\w.]+"/;
 
+/** How the server names a field that its schema lacks: in a create, update or patch, and in a server-side apply. */
+const UNKNOWN_FIELD = /(?:unknown|duplicate) field \\*"([^"\\\s]+)\\*"|\.([^\s:]+): field not declared in schema/g;
+
+/** Matches a message that quotes a Secret's manifest, or names a field among the values of one within another object. */
+const QUOTES_SECRET = /stringData|\bSecret\\*".*\bdata\b|\bdata\b.*\bSecret\\*"/s;
+
 const causeSchema = z.object({ reason: z.string().optional(), field: z.string().optional() });
 const statusSchema = z.object({
   kind: z.literal('Status'),
@@ -33,6 +39,19 @@ function withoutValues({ details }: Status): string {
   return [...fields, "the server's words are withheld, since they may quote a Secret"].join('; ');
 }
 
+/** The server's own account of an unknown field in a patch begins with the whole object, and buries the field. */
+function describeUnknownFields({ message }: Status): string | undefined {
+  const [, strict] = message.split('strict decoding error');
+  const words = strict ?? (MISFIT.test(message) ? message : '');
+  const fields = Array.from(
+    words.matchAll(UNKNOWN_FIELD),
+    ([, decoded, applied]) => `unknown field "${decoded ?? applied}"`,
+  );
+  if (fields.length === 0) return undefined;
+  const optOut = strict === undefined ? '' : ', or pass --field-validation warn to have the server drop it';
+  return `${quoted(fields.join(', '))}: correct the field${optOut}`;
+}
+
 /** The failure of a request about one object. */
 export function objectFailure(
   code: number,
@@ -40,7 +59,10 @@ export function objectFailure(
   status: Status | undefined,
   confidential: boolean,
 ): MoonsieveError {
-  const detail = status && (confidential ? withoutValues(status) : status.message);
+  const unknownFields = status && describeUnknownFields(status);
+  if (unknownFields) return new MoonsieveError('Rejected', `the API server refused to ${action}${unknownFields}`);
+  const detail =
+    status && (confidential || QUOTES_SECRET.test(status.message) ? withoutValues(status) : status.message);
   const webhook = WEBHOOK_DOWN.exec(status?.message ?? '')?.[0];
   if (code === 409) {
     const cause = status?.reason === 'AlreadyExists' ? 'it already exists' : 'it has been changed, replaced or deleted';

@@ -38,6 +38,8 @@ export interface ActionWrites {
   identity?: { user: string; groups: string[] };
   maxCount?: number;
   maxPercentage?: number;
+  /** The indexes of the selectors in a `resourcePolicySet` that say `optional: true`. */
+  optionalSelectors?: number[];
 }
 
 /** What became of the write to one object. */
@@ -62,6 +64,8 @@ export interface ActionRecord {
   /** RFC 3339: when the objects were chosen, and when a row last changed. */
   frozen: string;
   changed: string;
+  /** The token of the submit that last sent a request. Absent in a record that was restored. */
+  request?: number;
   /** The server's answer, masked, when there is one object. */
   object?: JsonObject;
   rows: ActionRow[];
@@ -74,6 +78,12 @@ export interface ActionCondition {
   reason: string;
   message: string;
   lastTransitionTime: string;
+}
+
+/** Says that a submit sent nothing because the Action `id` had completed at `time`, and how to run it again. */
+export function describeEarlierRun(id: string, time: string): string {
+  const advice = `to run it again, give it a new name, or first run \`moonsieve remove ${id} --forget\``;
+  return `nothing was sent, because it already ran on this cluster at ${time}: ${advice}`;
 }
 
 export function isSettled({ outcome }: ActionItem): boolean {

@@ -1,3 +1,4 @@
+import type { ActionItem } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import { substanceOf } from './hash.ts';
@@ -10,6 +11,12 @@ export interface MatchChanges {
   removed: Match[];
   /** Matches whose message, health or collected content is new, as they are now. */
   changed: Match[];
+}
+
+/** What an Action did, or tried to do, to each of its objects. */
+export interface ActionWritten {
+  actionType: string;
+  items: ActionItem[];
 }
 
 /** One real change to one result. */
@@ -30,6 +37,9 @@ export interface ChangeEvent extends MatchChanges {
   partial?: true;
   reason?: Reason;
   failureMessage?: string;
+  /** On the Changed or Failed event of an Action that got as far as its objects. */
+  action?: ActionWritten;
+  warnings?: string[];
 }
 
 export type Change = Omit<ChangeEvent, 'cursor' | 'time'>;
@@ -66,19 +76,31 @@ export function changesOf(
   result: Result,
   changes: MatchChanges,
   writes = false,
+  action?: ActionWritten,
 ): Change[] {
-  const { name, namespace, kind, cluster, hash, status, resultHash, classification, partial } = result;
+  const { name, namespace, kind, cluster, hash, status, resultHash, classification, partial, warnings } = result;
   const subject = { name, namespace, kind, cluster, hash, added: [], removed: [], changed: [] };
   const { added, removed, changed } = changes;
   if (status === 'Removed') return [{ type: 'Removed', ...subject, removed }];
   if (status === 'Failed') {
     const { reason, failureMessage } = result;
-    return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage }];
+    return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage, action }];
   }
   const events: Change[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
   const moved = (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
   if (added.length + removed.length + changed.length > 0 || moved) {
-    events.push({ type: 'Changed', ...subject, added, removed, changed, resultHash, classification, partial });
+    events.push({
+      type: 'Changed',
+      ...subject,
+      added,
+      removed,
+      changed,
+      resultHash,
+      classification,
+      partial,
+      action,
+      warnings,
+    });
   }
   return events;
 }

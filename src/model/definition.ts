@@ -2,6 +2,8 @@ import { type Content, envelopeSchema, nameSchema } from './documents/envelope.t
 import { DOCUMENT_KINDS, type DocumentKind } from './documents/kinds.ts';
 import { resourceSelectorSchema, selectorOf } from './documents/resource-selector.ts';
 import { MoonsieveError } from './errors.ts';
+import { type FieldValidation, readFieldValidation } from './field-validation.ts';
+import { guardDefinition } from './guard/definition.ts';
 import { hashSelection } from './hash.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { splitApiVersion } from './object.ts';
@@ -21,6 +23,7 @@ export interface Definition extends Identity, Content {
   hash: string;
   /** The user that its requests impersonate. */
   impersonate?: string;
+  fieldValidation?: FieldValidation;
   /** What was read. This, and not the normalised form, is what Redis stores and jobs carry. */
   document: JsonObject;
 }
@@ -68,10 +71,17 @@ export function isBareSelector(document: JsonObject): boolean {
 }
 
 /**
- * Reads any supported document, or throws Invalid with the field at fault.
+ * Reads any supported document, or throws Invalid with the field at fault, also if the guard refuses it.
  * A bare ResourceSelector becomes a Selection called `bareName`, by default its kind in lower case.
  */
 export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bareName?: string): Definition {
+  const definition = parseWithoutGuard(value, origin, bareName);
+  guardDefinition(definition, origin);
+  return definition;
+}
+
+/** Reads a stored document in order to remove or restore it, which must work even if the guard would not let it run. */
+export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: string): Definition {
   if (!isJsonObject(value)) {
     throw invalid([{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }], origin);
   }
@@ -92,6 +102,7 @@ export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bare
     name: metadata.name,
     ...content,
     impersonate,
+    fieldValidation: readFieldValidation(metadata.annotations ?? {}, origin),
     hash: hashSelection(content.spec, impersonate, content.writes),
     document,
   };

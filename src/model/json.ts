@@ -4,6 +4,9 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
+/** `JSON.parse`, or a parser that gives a bigint for an integer beyond 2^53 and so keeps its digits. */
+export type ParseJson = (text: string) => unknown;
+
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

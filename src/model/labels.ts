@@ -33,7 +33,7 @@ const OPERATORS = { Equal: 'In', Different: 'NotIn', Has: 'Exists', DoesNotHave:
 
 const takesValues = (operator: Requirement['operator']): boolean => operator === 'In' || operator === 'NotIn';
 
-/** A Sveltos LabelFilter. As upstream, Has and DoesNotHave ignore `value`. */
+/** A Sveltos LabelFilter. Has and DoesNotHave ignore `value`, so the guard refuses one where that could do harm. */
 export const labelFilterSchema = z
   .strictObject({
     key: labelKeySchema,

@@ -1,4 +1,4 @@
-import { type Definition, parseDefinition } from './definition.ts';
+import { type Definition, parseDefinition, type parseWithoutGuard } from './definition.ts';
 import type { JsonObject } from './json.ts';
 import { formatPath, type ScriptPlace } from './origin.ts';
 import { rulesOf, scriptsOf } from './selection.ts';
@@ -18,6 +18,9 @@ export function toPortable({ name, document, spec, writes }: Definition): Requir
   return { name, document, places: Object.fromEntries(places) };
 }
 
-export function fromPortable({ name, document, places }: PortableDefinition): Definition {
-  return parseDefinition(document, { field: () => ({}), script: (path) => places?.[formatPath(path)] }, name);
+export function fromPortable(
+  { name, document, places }: PortableDefinition,
+  parse: typeof parseWithoutGuard = parseDefinition,
+): Definition {
+  return parse(document, { field: () => ({}), script: (path) => places?.[formatPath(path)] }, name);
 }

@@ -94,6 +94,8 @@ export interface Result extends Partial<Answer> {
   conditions?: ActionCondition[];
   /** Of an Action: the server's object without Secret values, or `items`, which tells what became of each match. */
   result?: JsonObject;
+  /** What a person should know, such as that an Action had run before and sent nothing this time. */
+  warnings?: string[];
   /** Only from a dry run. */
   plan?: PlanStep[];
 }
@@ -112,7 +114,16 @@ export interface Completed {
   /** On request: the `objectKey` of every object in `counts.listed`, and whether it is in `counts.terminating`. */
   listed?: Map<string, boolean>;
   /** With `listed`: what the selectors selected, which an aggregate script can neither add to nor alter. */
-  selected?: { match: Match; resourceVersion?: string }[];
+  selected?: SelectedObject[];
+}
+
+/** A selected object, with the state that it had when it was judged. */
+export interface SelectedObject {
+  match: Match;
+  resourceVersion?: string;
+  /** Its creationTimestamp. */
+  created?: string;
+  terminating?: boolean;
 }
 
 export interface Failure {

@@ -5,6 +5,16 @@ import { type Dialect, TEMPLATE_ANNOTATION } from './template.ts';
 
 // Like a SelectionSpec, these are covered by `hash`: a field at its default is absent.
 
+/** Kinds whose deletion destroys more than the object itself. */
+export const PROTECTED_KINDS = [
+  'Namespace',
+  'CustomResourceDefinition',
+  'PersistentVolumeClaim',
+  'PersistentVolume',
+] as const;
+
+export type ProtectedKind = (typeof PROTECTED_KINDS)[number];
+
 /** Where a set takes content from, in the management cluster. */
 export interface SourceRef {
   kind: 'ConfigMap' | 'Secret';
@@ -24,7 +34,7 @@ export interface SyncSetWrites {
   mode?: 'Sync';
   behavior?: 'CreateOnly' | 'CreateOrUpdate';
   adoption?: 'AdoptIfNoInventory' | 'MustMatch';
-  allowPrune?: ('Namespace' | 'CustomResourceDefinition' | 'PersistentVolumeClaim' | 'EmptySet')[];
+  allowPrune?: (ProtectedKind | 'EmptySet')[];
   wait?: true;
   timeoutMs?: number;
   /** Argo CD health scripts, which replace the kstatus rules for their kinds. */

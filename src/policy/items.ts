@@ -1,11 +1,11 @@
 import { MoonsieveError } from '../model/errors.ts';
-import { isJsonObject } from '../model/json.ts';
+import { isJsonObject, type ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Page } from '../model/source.ts';
 
-function parse({ json }: Page): unknown {
+function parse({ json }: Page, parseJson: ParseJson): unknown {
   try {
-    return JSON.parse(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
+    return parseJson(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
   } catch {
     // The parser's own message quotes the text, which may be a Secret's.
     return undefined;
@@ -13,8 +13,8 @@ function parse({ json }: Page): unknown {
 }
 
 /** The objects of a page, each with the page's apiVersion and kind. */
-export function itemsOf(page: Page): KubeObject[] {
-  const list = parse(page);
+export function itemsOf(page: Page, parseJson: ParseJson = JSON.parse): KubeObject[] {
+  const list = parse(page, parseJson);
   const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isJsonObject)) {
     throw new MoonsieveError('Invalid', `the list of ${page.kind} is not JSON with an array of objects as its items`);

@@ -62,9 +62,7 @@ function listedOf({ parts }: Tally): Map<string, boolean> {
 }
 
 function versionsOf({ parts }: Tally): Completed['selected'] {
-  return parts.flatMap(({ findings }) =>
-    findings.selected.map(({ match, resourceVersion }) => ({ match, resourceVersion })),
-  );
+  return parts.flatMap(({ findings }) => findings.selected.map(({ json: _json, ...selected }) => selected));
 }
 
 function countsOf({ named, parts }: Tally, names: Map<string, boolean>, matched: number, errors: number): Counts {

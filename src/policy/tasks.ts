@@ -1,7 +1,7 @@
 import type { Reason } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
 import type { KubeObject, ObjectRef } from '../model/object.ts';
-import type { Match } from '../model/result.ts';
+import type { Match, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
 import type { ScriptOutline, SentTrace, TraceRequest } from './traces.ts';
@@ -69,11 +69,9 @@ export interface PageTask {
   trace?: TraceRequest;
 }
 
-export interface Selected {
-  match: Match;
+/** It has more than `match` and `json` only when listed objects are named. */
+export interface Selected extends SelectedObject {
   json?: string;
-  /** When listed objects are named. */
-  resourceVersion?: string;
 }
 
 /** What one selector found in some objects. */

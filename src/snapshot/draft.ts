@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
+import { JSONStringify } from 'json-with-bigint';
 import { unwritable } from '../files/input.ts';
 import { type Counts, checksumLine, countsLine, type Header, headerLine, type Section, sectionLine } from './format.ts';
 
 const COPY_BYTES = 2 ** 20;
-const TAIL_BYTES = 512;
 
 /** Writes at `position`, and gives the position after it. */
 function put(fd: number, bytes: Buffer, position: number): number {
@@ -19,7 +19,7 @@ function put(fd: number, bytes: Buffer, position: number): number {
  */
 export class Draft {
   counts: Counts = { resources: 0, extensions: 0, gardener: 0 };
-  readonly #file: string;
+  readonly file: string;
   readonly #destination: string;
   readonly #path: string;
   readonly #open: number[] = [];
@@ -30,7 +30,7 @@ export class Draft {
   #hash = createHash('sha256');
 
   constructor(file: string) {
-    this.#file = file;
+    this.file = file;
     this.#destination = this.#try(() => {
       const existing = fs.statSync(file, { throwIfNoEntry: false });
       if (existing && !existing.isFile()) throw new Error('it is not a regular file');
@@ -47,7 +47,7 @@ export class Draft {
   }
 
   add(section: Section, entry: object): void {
-    const line = `${this.counts[section]++ > 0 ? ',' : ''}${JSON.stringify(entry)}\n`;
+    const line = `${this.counts[section]++ > 0 ? ',' : ''}${JSONStringify(entry)}\n`;
     if (section !== 'extensions') this.#append(line);
     else this.#sizes.aside = this.#try(() => put(this.#aside, Buffer.from(line), this.#sizes.aside));
   }
@@ -69,21 +69,6 @@ export class Draft {
     return () => {
       [this.counts, this.#sizes, this.#hash] = [{ ...counts }, { ...sizes }, hash.copy()];
     };
-  }
-
-  /** What the file that is about to be replaced holds, if it is a snapshot. */
-  previousCounts(): Counts | undefined {
-    if (!fs.existsSync(this.#destination)) return undefined;
-    const tail = Buffer.alloc(TAIL_BYTES);
-    this.#try(() => {
-      const fd = fs.openSync(this.#destination, 'r');
-      this.#open.push(fd);
-      fs.readSync(fd, tail, { position: Math.max(fs.fstatSync(fd).size - TAIL_BYTES, 0) });
-    });
-    const found = /"counts":\{"resources":(\d+),"extensions":(\d+),"gardener":(\d+)\}/.exec(tail.toString());
-    return found
-      ? { resources: Number(found[1]), extensions: Number(found[2]), gardener: Number(found[3]) }
-      : undefined;
   }
 
   /** Puts the file in place, durably. */
@@ -124,7 +109,7 @@ export class Draft {
     try {
       return work();
     } catch (cause) {
-      throw unwritable(this.#file, cause);
+      throw unwritable(this.file, cause);
     }
   }
 }

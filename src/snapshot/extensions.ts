@@ -7,6 +7,7 @@ import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, refOf, splitApiVersion } from '../model/object.ts';
 import { type ExtensionEntry, referencesSchema } from './format.ts';
 import { eachObject, placeOf, type Restoring, unlessUnserved, type Verdict } from './restoring.ts';
+import { unsealState } from './sealing.ts';
 
 const OPERATION = 'gardener.cloud/operation';
 const WAIT = 'wait-for-state';
@@ -29,7 +30,11 @@ export function holdForState(saved: KubeObject, object: KubeObject): KubeObject 
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-async function writeState({ update, dryRun }: Restoring, api: ClusterApi, entry: ExtensionEntry): Promise<Verdict> {
+async function writeState(
+  { update, dryRun, fieldValidation }: Restoring,
+  api: ClusterApi,
+  entry: ExtensionEntry,
+): Promise<Verdict> {
   const live = await api.get(entry).catch(unlessUnserved);
   if (!live) {
     return dryRun
@@ -44,8 +49,8 @@ async function writeState({ update, dryRun }: Restoring, api: ClusterApi, entry:
     const status = { ...(isJsonObject(live.status) && live.status), ...(state !== undefined && { state }) };
     const object = { ...live, status: { ...status, ...(resources && { resources }) } };
     // A kind without the subresource takes its status with the rest.
-    stored = await api.replace(object, { dryRun, subresource: 'status' }).catch((error: unknown) => {
-      if (hasReason(error, 'NotFound')) return api.replace(object, { dryRun });
+    stored = await api.replace(object, { dryRun, fieldValidation, subresource: 'status' }).catch((error: unknown) => {
+      if (hasReason(error, 'NotFound')) return api.replace(object, { dryRun, fieldValidation });
       throw error;
     });
   }
@@ -62,7 +67,9 @@ export async function restoreExtensions(restoring: Restoring, api: ClusterApi): 
   for (const span of survey.extensions) {
     await eachObject(
       restoring,
-      file.read('extensions', span).map((it) => ({ ...it, namespace: it.namespace && mapNamespace(it.namespace) })),
+      file
+        .read('extensions', span)
+        .map((it) => ({ ...unsealState(it, survey.key), namespace: it.namespace && mapNamespace(it.namespace) })),
       (entry) => ({ what: `${entry.kind} state`, name: placeOf(entry) }),
       (entry) => despiteConflicts(() => writeState(restoring, api, entry)),
     );

@@ -58,7 +58,7 @@ const resourceSchema = z
     namespace: z.string().optional(),
     /** As the API server gave it. */
     data: z.custom<KubeObject>((value) => objectSchema.safeParse(value).success),
-    /** What was taken out of a Secret. */
+    /** What was taken out of a Secret, or the whole of an object that has a Secret inside. */
     encrypted: z.base64().optional(),
   })
   .refine((entry) => objectKey(entry) === objectKey(refOf(entry.data)), { path: ['data'] });
@@ -71,6 +71,8 @@ const extensionSchema = z.object({
   namespace: z.string().optional(),
   purpose: z.string().optional(),
   state: z.custom<Json>().optional(),
+  /** In the place of a state that has a Secret inside. */
+  encrypted: z.base64().optional(),
   resources: referencesSchema.optional(),
 });
 

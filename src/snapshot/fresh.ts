@@ -1,6 +1,6 @@
 import { annotationOf, DEPENDS_ON, OWNER, RESTORED_FROM } from '../apply/annotations.ts';
-import { groupKindOf } from '../apply/crds.ts';
 import { at, conditionOf, listAt, textAt } from '../apply/verdicts.ts';
+import { groupKindOf } from '../model/crds.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { LAST_APPLIED } from '../model/secrets.ts';
@@ -48,16 +48,12 @@ function dropNamed(parent: JsonObject, list: string, prefix: string): void {
   if (parent[list]) parent[list] = listAt(parent, list).filter((item) => !textAt(item, 'name').startsWith(prefix));
 }
 
-/** A controller would put an empty claim in the place of one that it owns, so that one is restored. */
-export function isControlled(object: KubeObject): boolean {
-  const owners = listAt(object, 'metadata.ownerReferences');
-  return groupKindOf(object) !== 'PersistentVolumeClaim' && owners.some(({ controller }) => controller === true);
-}
-
 /** Why an object is never restored, if it is not. */
 export function exclusionOf(object: KubeObject): string | undefined {
   const kind = groupKindOf(object);
-  if (OF_ONE_CLUSTER.includes(kind)) return 'belongs to the old cluster';
+  const isStaticPod =
+    kind === 'Pod' && listAt(object, 'metadata.ownerReferences').some((owner) => owner.kind === 'Node');
+  if (OF_ONE_CLUSTER.includes(kind) || isStaticPod) return 'belongs to the old cluster';
   const ended = kind === 'Pod' && ['Succeeded', 'Failed'].includes(textAt(object, 'status.phase'));
   const done = kind === 'Job.batch' && ['Complete', 'Failed'].some((type) => conditionOf(object, type, 'True'));
   if (ended || done) return 'has finished';

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { annotationOf, RESTORED_FROM } from '../apply/annotations.ts';
-import { definedKinds, groupKindOf, isCrd } from '../apply/crds.ts';
 import { despiteConflicts, isUnchanged, preconditionsOf } from '../apply/pass.ts';
 import { readinessOf } from '../apply/readiness.ts';
 import { at, listAt, textAt } from '../apply/verdicts.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
+import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import { createControllerCheck } from './controllers.ts';
 import { holdForState } from './extensions.ts';
-import { exclusionOf, freshCopy, isControlled } from './fresh.ts';
+import { exclusionOf, freshCopy } from './fresh.ts';
 import { eachObject, placeOf, type Restoring, unlessUnserved, type Verdict } from './restoring.ts';
 import { unseal } from './sealing.ts';
 
@@ -20,6 +21,7 @@ const CRD_POLL_MS = 100;
 
 interface Placing extends Restoring {
   api: ClusterApi;
+  hasController: (saved: KubeObject) => Promise<boolean>;
   /** Those that this restore makes because an object needs them. */
   namespaces: Map<string, Promise<void>>;
 }
@@ -53,10 +55,11 @@ async function unbindIfLost({ api, survey, onWarning }: Placing, claim: KubeObje
 }
 
 async function create(placing: Placing, saved: KubeObject, object: KubeObject): Promise<Verdict> {
-  const { api, dryRun, namespaces } = placing;
+  const { api, dryRun, fieldValidation, namespaces } = placing;
   const { namespace } = refOf(object);
   if (groupKindOf(object) === 'PersistentVolumeClaim') await unbindIfLost(placing, object);
-  const send = (): Promise<KubeObject> => api.create(holdForState(saved, object), { dryRun, fieldManager: CREATOR });
+  const send = (): Promise<KubeObject> =>
+    api.create(holdForState(saved, object), { dryRun, fieldValidation, fieldManager: CREATOR });
   const stored = await send().catch(async (error: unknown) => {
     if (!namespace || !hasReason(error, 'NotFound')) throw error;
     if (!namespaces.has(namespace)) namespaces.set(namespace, makeNamespace(placing, namespace));
@@ -70,7 +73,7 @@ async function create(placing: Placing, saved: KubeObject, object: KubeObject): 
 }
 
 async function revisit(placing: Placing, saved: KubeObject, object: KubeObject, live: KubeObject): Promise<Verdict> {
-  const { api, update, dryRun } = placing;
+  const { api, update, dryRun, fieldValidation } = placing;
   if (live.metadata?.deletionTimestamp) {
     throw new MoonsieveError('NotReady', 'it is being deleted: run restore again when it is gone');
   }
@@ -86,7 +89,7 @@ async function revisit(placing: Placing, saved: KubeObject, object: KubeObject, 
     ...(object.metadata?.annotations && { annotations }),
     ...preconditionsOf(live),
   };
-  const stored = await api.patch(refOf(object), 'merge', { ...object, metadata }, { dryRun });
+  const stored = await api.patch(refOf(object), 'merge', { ...object, metadata }, { dryRun, fieldValidation });
   await restoreManagers(placing, saved, stored);
   return { outcome: isUnchanged(live, stored) ? 'Kept' : 'Updated' };
 }
@@ -106,7 +109,8 @@ async function awaitServed({ api }: Placing, crd: KubeObject): Promise<void> {
 async function place(placing: Placing, saved: KubeObject, object: KubeObject): Promise<Verdict> {
   const { api, survey, dryRun } = placing;
   const needed = survey.notable.has(objectKey(refOf(saved)));
-  const message = exclusionOf(saved) ?? (isControlled(saved) && !needed ? 'has a controller' : undefined);
+  const message =
+    exclusionOf(saved) ?? (!needed && (await placing.hasController(saved)) ? 'has a controller' : undefined);
   if (message) return { outcome: 'Skipped', message };
   if (dryRun && survey.definedKinds.has(groupKindOf(object))) {
     const served = await api
@@ -125,7 +129,12 @@ async function place(placing: Placing, saved: KubeObject, object: KubeObject): P
 /** Creates the objects that the cluster lacks, in order, holding one span of the file at a time. */
 export async function restoreObjects(restoring: Restoring, api: ClusterApi): Promise<void> {
   const { file, survey, mapNamespace } = restoring;
-  const placing: Placing = { ...restoring, api, namespaces: new Map() };
+  const placing: Placing = {
+    ...restoring,
+    api,
+    hasController: createControllerCheck(restoring, api),
+    namespaces: new Map(),
+  };
   for (const span of survey.resources) {
     const items = file.read('resources', span).map((entry) => {
       const saved = unseal(entry, survey.key);

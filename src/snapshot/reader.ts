@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { JSONParse } from 'json-with-bigint';
 import type { z } from 'zod';
 import { unreadable } from '../files/input.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
@@ -40,7 +41,7 @@ export type Surveyor = { header(header: Header): void } & {
 function parse<T>(schema: z.ZodType<T>, line: string): T {
   let value: unknown;
   try {
-    value = JSON.parse(line.startsWith(',') ? line.slice(1) : line);
+    value = JSONParse(line.startsWith(',') ? line.slice(1) : line);
   } catch {
     throw new MoonsieveError('Invalid', 'this line is not JSON');
   }

@@ -78,7 +78,8 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
   let inventory: SavedInventory | undefined;
 
   function restoreDefinition(saved: SavedDefinition): Promise<Imported> {
-    definition = recordOfSaved({ ...saved, clusters: renameAll(saved.clusters), dropped: renameAll(saved.dropped) });
+    const [clusters, dropped] = [renameAll(saved.clusters), renameAll(saved.dropped)];
+    definition = recordOfSaved({ ...saved, clusters, dropped, awaited: saved.awaited && renameAll(saved.awaited) });
     if (!saved.removed && saved.clusters.some((cluster) => rename(cluster) !== cluster)) {
       onWarning(`${definitionId(definition)} names ${origin}: edit its file before you submit it again`);
     }

@@ -1,5 +1,6 @@
 import type { ClusterApi } from '../kube/clusters.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
+import type { FieldValidation } from '../model/field-validation.ts';
 import { mapInLanes } from '../model/lanes.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { Importing } from '../store/import.ts';
@@ -27,6 +28,7 @@ export interface Restoring extends Importing {
   /** The cluster that takes the objects, and the place of the one that they came from. */
   destination?: { cluster: string; api: ClusterApi };
   mapNamespace: NamespaceMap;
+  fieldValidation?: FieldValidation;
   onRestored: (restored: Restored) => void;
   onWarning: (message: string) => void;
 }

@@ -1,8 +1,10 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
+import { JSONParse, JSONStringify } from 'json-with-bigint';
 import { MoonsieveError } from '../model/errors.ts';
+import type { Json } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
-import { isSecret } from '../model/secrets.ts';
-import type { Header, ResourceEntry } from './format.ts';
+import { holdsSecretValues, isSecret } from '../model/secrets.ts';
+import type { ExtensionEntry, Header, ResourceEntry } from './format.ts';
 
 const CIPHER = 'aes-256-gcm';
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
@@ -30,35 +32,72 @@ export function keyOf(userKey: Buffer, { salt, check }: Encryption): Buffer | un
   return derived.check === check ? derived.key : undefined;
 }
 
-function bindingOf({ apiVersion, kind, namespace = '', name }: ObjectRef): Buffer {
-  return Buffer.from(JSON.stringify([apiVersion, kind, namespace, name]));
+/** Says what a ciphertext holds: a Secret's values, a whole object that has a Secret inside, or an extension's state. */
+type Part = 'values' | 'object' | 'state';
+
+/** A ciphertext opens only as the same part of the same object. */
+function bindTo({ apiVersion, kind, namespace = '', name }: ObjectRef, part: Part): Buffer {
+  return Buffer.from(JSON.stringify([apiVersion, kind, namespace, name, ...(part === 'values' ? [] : [part])]));
 }
 
-/** All of a Secret's annotations are encrypted too: kubectl's last-applied is not the only one that copies its values. */
-export function seal(object: KubeObject, key: Buffer | undefined): ResourceEntry {
-  const ref = refOf(object);
-  if (!isSecret(object)) return { ...ref, data: object };
-  if (!key) throw new MoonsieveError('Invalid', `${describeObject(ref)} needs a key to encrypt it: ${KEY_ADVICE}`);
-  const { data, metadata: { annotations, ...metadata } = {}, ...rest } = object;
+function encrypt(value: unknown, ref: ObjectRef, part: Part, key: Buffer | undefined): string {
+  if (!key) {
+    const holds = part === 'values' ? '' : 'holds a Secret, and ';
+    throw new MoonsieveError('Invalid', `${describeObject(ref)} ${holds}needs a key to encrypt it: ${KEY_ADVICE}`);
+  }
   const nonce = randomBytes(NONCE_BYTES);
-  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(bindingOf(ref));
-  const parts = [nonce, cipher.update(JSON.stringify({ data, annotations })), cipher.final(), cipher.getAuthTag()];
-  return { ...ref, data: { ...rest, metadata }, encrypted: Buffer.concat(parts).toString('base64') };
+  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(bindTo(ref, part));
+  const parts = [nonce, cipher.update(JSONStringify(value)), cipher.final(), cipher.getAuthTag()];
+  return Buffer.concat(parts).toString('base64');
 }
 
-/** The whole object. Throws Invalid if its values were not encrypted for this very object, under this key. */
-export function unseal(entry: ResourceEntry, key: Buffer | undefined): KubeObject {
-  if (entry.encrypted === undefined) return entry.data;
-  if (!key) throw new MoonsieveError('Invalid', `${describeObject(entry)} is encrypted: ${KEY_ADVICE}`);
-  const sealed = Buffer.from(entry.encrypted, 'base64');
+function decrypt(encrypted: string, ref: ObjectRef, part: Part, key: Buffer | undefined): Json {
+  if (!key) throw new MoonsieveError('Invalid', `${describeObject(ref)} is encrypted: ${KEY_ADVICE}`);
+  const sealed = Buffer.from(encrypted, 'base64');
   try {
     const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-    decipher.setAAD(bindingOf(entry)).setAuthTag(sealed.subarray(-TAG_BYTES));
+    decipher.setAAD(bindTo(ref, part)).setAuthTag(sealed.subarray(-TAG_BYTES));
     const plain = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-    const { data, annotations } = JSON.parse(plain.toString()) as Partial<Record<string, Record<string, string>>>;
-    const metadata = { ...entry.data.metadata, ...(annotations && { annotations }) };
-    return { ...entry.data, metadata, ...(data && { data }) };
+    return JSONParse(plain.toString()) as Json;
   } catch {
-    throw new MoonsieveError('Invalid', `the encrypted values of ${describeObject(entry)} have been altered`);
+    throw new MoonsieveError('Invalid', `the encrypted values of ${describeObject(ref)} have been altered`);
   }
+}
+
+/**
+ * Returns an object's entry. All of a Secret's annotations are encrypted with its values, since kubectl's last-applied is
+ * not the only one that copies them. An object with a Secret inside is encrypted whole, apart from its name and labels.
+ */
+export function seal(object: KubeObject, key: Buffer | undefined): ResourceEntry {
+  const ref = refOf(object);
+  if (isSecret(object)) {
+    const { data, metadata: { annotations, ...metadata } = {}, ...rest } = object;
+    return { ...ref, data: { ...rest, metadata }, encrypted: encrypt({ data, annotations }, ref, 'values', key) };
+  }
+  if (!holdsSecretValues(object)) return { ...ref, data: object };
+  const { apiVersion, kind, ...names } = ref;
+  const metadata = { ...names, ...(object.metadata?.labels && { labels: object.metadata.labels }) };
+  return { ...ref, data: { apiVersion, kind, metadata }, encrypted: encrypt(object, ref, 'object', key) };
+}
+
+/** Returns the whole object. Throws Invalid if it was not encrypted as this very object, under this key. */
+export function unseal(entry: ResourceEntry, key: Buffer | undefined): KubeObject {
+  if (entry.encrypted === undefined) return entry.data;
+  if (!isSecret(entry.data)) return decrypt(entry.encrypted, entry, 'object', key) as KubeObject;
+  const { data, annotations } = decrypt(entry.encrypted, entry, 'values', key) as Record<
+    string,
+    Record<string, string>
+  >;
+  const metadata = { ...entry.data.metadata, ...(annotations && { annotations }) };
+  return { ...entry.data, metadata, ...(data && { data }) };
+}
+
+/** Encrypts an extension's state if there is a Secret in it. */
+export function sealState(entry: ExtensionEntry, key: Buffer | undefined): ExtensionEntry {
+  const { state, ...rest } = entry;
+  return holdsSecretValues(state) ? { ...rest, encrypted: encrypt(state, entry, 'state', key) } : entry;
+}
+
+export function unsealState({ encrypted, ...entry }: ExtensionEntry, key: Buffer | undefined): ExtensionEntry {
+  return encrypted === undefined ? entry : { ...entry, state: decrypt(encrypted, entry, 'state', key) };
 }

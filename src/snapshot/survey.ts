@@ -1,6 +1,6 @@
 import { annotationOf, DEPENDS_ON } from '../apply/annotations.ts';
-import { definedKinds, groupKindOf, isCrd } from '../apply/crds.ts';
 import { orderOf, rankOf } from '../apply/order.ts';
+import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
@@ -8,14 +8,16 @@ import { type KubeObject, objectKey } from '../model/object.ts';
 import { recordOfSaved } from '../store/import.ts';
 import type { Saved } from '../store/saved.ts';
 import type { Header } from './format.ts';
+import { exclusionOf } from './fresh.ts';
 import type { SnapshotFile, Span } from './reader.ts';
 import { keyOf, unseal } from './sealing.ts';
 
-/** What a verified file holds, and where. It has nothing for the ordinary object, so it stays small. */
+/** What a verified file holds, and where. Of an ordinary object it has only the name, so it stays small. */
 export interface Survey {
   header: Header;
   key?: Buffer;
-  objects: number;
+  /** The `objectKey` of each object, except those that are never restored. */
+  restorable: Set<string>;
   /** In the order in which to restore them. The objects of one span do not depend on each other. */
   resources: Span[];
   extensions: Span[];
@@ -61,7 +63,7 @@ export interface Surveying {
 export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }: Surveying): Survey {
   const found: Omit<Survey, 'resources' | 'records'> = {
     header: { metadata: { creationTimestamp: '' } },
-    objects: 0,
+    restorable: new Set(),
     extensions: [],
     notable: new Set(),
     definedKinds: new Set(),
@@ -79,9 +81,10 @@ export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }:
         if (!found.key) throw new MoonsieveError('Invalid', 'the key is not the one that it was encrypted with');
       },
       resources(entry) {
-        found.objects++;
-        if (!withObjects && !found.key) return undefined;
-        const object = unseal(entry, found.key);
+        const opens = withObjects || found.key;
+        const object = opens ? unseal(entry, found.key) : entry.data;
+        if (!exclusionOf(object)) found.restorable.add(objectKey(entry));
+        if (!opens) return undefined;
         const { apiVersion, kind, namespace, name } = entry;
         if (kind === 'PersistentVolume') found.notable.add(objectKey(entry));
         for (const defined of definedKinds([object]).keys()) found.definedKinds.add(defined);

@@ -7,7 +7,9 @@ import type { Saved } from '../store/saved.ts';
 import type { Draft } from './draft.ts';
 import { extensionOf } from './extensions.ts';
 import type { Counts, ExtensionEntry } from './format.ts';
-import { newKey, seal } from './sealing.ts';
+import { exclusionOf } from './fresh.ts';
+import { createContents, guardReplacement, readReplacedContents } from './overwriting.ts';
+import { newKey, seal, sealState } from './sealing.ts';
 import { type Selecting, selectedObjects } from './selected.ts';
 
 export interface Taking {
@@ -17,15 +19,28 @@ export interface Taking {
   cluster?: string;
   selections: readonly Selecting[];
   userKey?: Buffer;
+  /** Replaces the file whatever it holds. */
+  force?: boolean;
   onProgress: (counts: Counts) => void;
+}
+
+export interface Taken {
+  /** `resources` leaves out the excluded objects. */
+  counts: Counts;
+  /** The objects that are in the file but are never restored, each with the reason. */
+  excluded: { kind: string; reason: string }[];
 }
 
 function isLeftOut({ metadata }: KubeObject): boolean {
   return Boolean(metadata?.deletionTimestamp) || metadata?.labels?.['velero.io/exclude-from-backup'] === 'true';
 }
 
-async function saveObjects({ draft, selections, onProgress }: Taking, key: Buffer | undefined): Promise<void> {
+async function saveObjects(
+  { draft, selections, onProgress }: Taking,
+  key: Buffer | undefined,
+): Promise<Pick<Taken, 'excluded'> & { saved: Set<string> }> {
   const saved = new Set<string>();
+  const excluded: Taken['excluded'] = [];
 
   async function saveReferences(api: ClusterApi, extension: ExtensionEntry): Promise<void> {
     for (const { resourceRef } of extension.resources ?? []) {
@@ -46,9 +61,11 @@ async function saveObjects({ draft, selections, onProgress }: Taking, key: Buffe
     if (saved.has(id)) return;
     saved.add(id);
     draft.add('resources', seal(object, key));
+    const reason = exclusionOf(object);
+    if (reason) excluded.push({ kind: object.kind, reason });
     const extension = extensionOf(object);
     if (!extension) return;
-    draft.add('extensions', extension);
+    draft.add('extensions', sealState(extension, key));
     await saveReferences(api, extension);
   }
 
@@ -58,6 +75,7 @@ async function saveObjects({ draft, selections, onProgress }: Taking, key: Buffe
       onProgress(draft.counts);
     }
   }
+  return { saved, excluded };
 }
 
 /** As Gardener's entries have them. They are for people and `jq`: a restore reads only `type` and `data`. */
@@ -67,34 +85,27 @@ function namesOf({ data }: Saved, definition?: string): { name: string; labels: 
   return { name: Object.values(labels).join('@'), labels };
 }
 
-/** A scheduled snapshot that runs after a loss succeeds, and must not cost the user the last good one. */
-function refuseEmptying({ draft, selections }: Taking): void {
-  const { counts } = draft;
-  const before = draft.previousCounts();
-  const lost = before?.gardener && !counts.gardener ? 'records' : undefined;
-  const what = selections.length > 0 && before?.resources && !counts.resources ? 'objects' : lost;
-  if (!what) return;
-  const advice = 'it was left as it is: delete it, or choose another --out';
-  throw new MoonsieveError('Protected', `this snapshot has no ${what}, and the file has some, so ${advice}`);
-}
-
 /** Fills the draft and commits it. After any failure the file is as it was. */
-export async function takeSnapshot(taking: Taking): Promise<Counts> {
-  const { db, draft, cluster, userKey, onProgress } = taking;
+export async function takeSnapshot(taking: Taking): Promise<Taken> {
+  const { db, draft, cluster, userKey, force, onProgress } = taking;
+  const replaced = force ? createContents() : readReplacedContents(draft.file);
   const { key, encryption } = userKey && taking.selections.length > 0 ? newKey(userKey) : {};
   draft.begin({ metadata: { creationTimestamp: new Date().toISOString() }, cluster, encryption });
   // Objects go first: an inventory is saved before its writes, so a later one tracks every object that is in the file.
-  await saveObjects(taking, key);
+  const { saved, excluded } = await saveObjects(taking, key);
+  const contents = { ...createContents(), objects: saved };
   draft.beginRecords();
   await exportRecords(db, {
     add(record, definition) {
       const { name, labels } = namesOf(record, definition);
       draft.add('gardener', { name: `${record.type}/${name}`, ...record, labels });
+      if (definition) contents.definitions.add(definition);
+      if (record.type === 'cluster') contents.clusters.add(record.data.cluster);
       onProgress(draft.counts);
     },
     mark: () => draft.mark(),
   });
-  refuseEmptying(taking);
+  guardReplacement(draft.file, replaced, contents);
   draft.commit();
-  return draft.counts;
+  return { counts: { ...draft.counts, resources: saved.size - excluded.length }, excluded };
 }

@@ -32,9 +32,9 @@ function savedTarget(target: Observed): SavedTarget {
     removed: state.removed,
     impersonate: state.impersonate,
   };
-  const { named, removing, orphan } = wanted;
+  const { named, removing, orphan, byEdit } = wanted;
   const announced = result?.matches || matches.length === 0 ? undefined : matches;
-  return { definition, cluster, named, removing, orphan, lastRun, result, announced };
+  return { definition, cluster, named, removing, orphan, byEdit, lastRun, result, announced };
 }
 
 /** False if a client changed the definition meanwhile, so that its targets may be those of another version. */
@@ -43,8 +43,8 @@ async function exportDefinition(db: Database, id: string, sink: RecordSink): Pro
   const [revision, text] = await db.read<(string | null)[]>(readRevision, ['HGET', db.keys.definitions, id]);
   const record = decode<DefinitionRecord>(text);
   if (!record) return true;
-  const { name, document, places, clusters, dropped, removed } = record;
-  sink.add({ type: 'definition', data: { name, document, places, clusters, dropped, removed } }, id);
+  const { name, document, places, clusters, dropped, removed, awaited, stranded } = record;
+  sink.add({ type: 'definition', data: { name, document, places, clusters, dropped, removed, awaited, stranded } }, id);
   for (const batch of inBatches(await targetIdsOf(db, [id]), TARGETS_AT_ONCE)) {
     for (const target of await readObserved(db, batch)) {
       const { cluster, progress } = target;
@@ -72,7 +72,9 @@ export async function exportRecords(db: Database, sink: RecordSink): Promise<voi
     const [clusters] = await db.read<[string[]]>(['SMEMBERS', db.keys.actedOn(definition)]);
     for (const cluster of clusters.sort()) {
       const record = await readAction(db, { definition, cluster });
-      if (record) sink.add({ type: 'action', data: { definition, cluster, ...record } }, definition);
+      if (!record) continue;
+      const { request: _token, ...saved } = record;
+      sink.add({ type: 'action', data: { definition, cluster, ...saved } }, definition);
     }
   }
 }

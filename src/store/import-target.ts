@@ -82,7 +82,7 @@ export function importTarget(importing: Importing, saved: TargetImport): Promise
   const { db, update, dryRun } = importing;
   const { keys } = db;
   const target = isUnfinishedAction(saved) ? parked(saved) : saved.target;
-  const { definition, cluster, removing, orphan } = target;
+  const { definition, cluster, removing, orphan, byEdit } = target;
   const replacing = update && saved.record.writes !== 'Action';
   const reads = [
     ['HGET', keys.definitions, definition],
@@ -106,7 +106,7 @@ export function importTarget(importing: Importing, saved: TargetImport): Promise
     const after: Observed = {
       definition,
       cluster,
-      wanted: { generation, request: before ? token : generation, named, removing, orphan },
+      wanted: { generation, request: before ? token : generation, named, removing, orphan, byEdit },
       state: target.result || !before?.state ? stateOf(target, generation, token) : before.state,
       result,
       matches: result?.matches ?? target.announced ?? before?.matches ?? [],

@@ -1,10 +1,10 @@
 import { clusterRef } from '../model/cluster.ts';
-import { definitionId } from '../model/definition.ts';
+import { definitionId, parseWithoutGuard } from '../model/definition.ts';
 import { fromPortable } from '../model/portable.ts';
 import { writeAction } from './actions.ts';
 import { type Command, type Database, type Guard, type Transaction, update } from './database.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';
-import { registerCluster } from './membership.ts';
+import { relabelCluster } from './membership.ts';
 import { type DefinitionRecord, decode, encode } from './records.ts';
 import { readRegistry } from './registry.ts';
 import type { SavedAction, SavedCluster, SavedDefinition } from './saved.ts';
@@ -58,14 +58,18 @@ export function importCluster(importing: Importing, { cluster, labels }: SavedCl
   });
 }
 
-/** Lets every selector and every registered cluster meet, whichever of the two was here before. */
+/** Lets every selector and every registered cluster meet, whichever of the two was here before. A restore deletes nothing. */
 export async function settleSelectors(db: Database): Promise<void> {
-  for (const cluster of (await readRegistry(db)).keys()) await registerCluster(db, cluster);
+  for (const cluster of (await readRegistry(db)).keys())
+    await relabelCluster(db, cluster, { relabel: (labels) => labels, neverPrune: true });
 }
 
 /** Throws Invalid if this release cannot read the document. */
 export function recordOfSaved(saved: SavedDefinition): DefinitionRecord {
-  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = fromPortable(saved);
+  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = fromPortable(
+    saved,
+    parseWithoutGuard,
+  );
   return { kind, namespace, ...saved, hash, impersonate, intervalMs, watch, writes: writes?.type, clusterSelector };
 }
 

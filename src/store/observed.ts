@@ -1,3 +1,4 @@
+import { describeEarlierRun } from '../model/action.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { sortByObject } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
@@ -7,7 +8,7 @@ import { type Database, type Guard, inBatches } from './database.ts';
 import { readDefinitions } from './definitions.ts';
 import type { Keys } from './keys.ts';
 import { type DefinitionRecord, decode, encode, type RunState, type Wanted } from './records.ts';
-import type { Target, TargetId } from './targets.ts';
+import { isAnswered, isCurrent, type Target, type TargetId } from './targets.ts';
 
 /** A target with what workers have recorded for it. */
 export interface Observed extends Target {
@@ -74,8 +75,13 @@ export function resultFor({ state, result }: Observed, impersonate: string | und
 
 /** Provisioning and Removing are not stored: they are a target whose generation no run has completed yet. */
 function present(record: DefinitionRecord, target: Observed): Result {
-  const { wanted, state, result, cluster } = target;
-  if (result && state?.generation === wanted.generation && (!state.waiting || state.failing)) return result;
+  const { wanted, result, cluster } = target;
+  if (result && isCurrent(target)) {
+    const isRepeat = record.writes === 'Action' && result.lastSuccessTime && !result.reason && !isAnswered(target);
+    return isRepeat
+      ? { ...result, warnings: [describeEarlierRun(target.definition, result.lastSuccessTime ?? '')] }
+      : result;
+  }
   return {
     ...subjectOf(record, clusterRef(cluster)),
     status: wanted.removing ? 'Removing' : 'Provisioning',

@@ -20,6 +20,10 @@ export interface DefinitionRecord extends Identity, Required<PortableDefinition>
   dropped: string[];
   /** The whole definition was removed. The record stays for as long as its Removed results do. */
   removed?: true;
+  /** The clusters that edits have added, and that must be Provisioned before the clusters that they dropped are pruned. */
+  awaited?: string[];
+  /** The last edit dropped clusters and left no target, so those are not pruned. */
+  stranded?: true;
 }
 
 export interface ClusterRecord {
@@ -37,6 +41,8 @@ export interface Wanted {
   removing?: true;
   /** The removal leaves on the cluster what the definition wrote. */
   orphan?: true;
+  /** An edit of a Sync set began the removal. It waits for the definition's `awaited` clusters, unlike a `remove`. */
+  byEdit?: true;
 }
 
 /** The `due` of a run that only another submit repeats. */

@@ -1,4 +1,4 @@
-import { changesOf, diffMatches } from '../model/change.ts';
+import { type ActionWritten, changesOf, diffMatches } from '../model/change.ts';
 import { objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { type Subject, subjectOf } from '../model/status.ts';
@@ -18,6 +18,7 @@ export interface Run {
   token: number;
   impersonate?: string;
   writes?: true;
+  action?: ActionWritten;
   /** Called again if another writer comes between. It gives no result while work is under way. */
   conclude(previous: Result | undefined): { result?: Result } & Pick<RunState, 'due' | 'failing'>;
 }
@@ -68,7 +69,7 @@ function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { afte
       ]),
       ...(state.removed ? [['HDEL', key, 'progress']] : []),
       [result.stale ? 'SADD' : 'SREM', keys.stale, key],
-      ...changesOf(before.result, result, diff, run.writes).map((change) => appendEvent(keys, change)),
+      ...changesOf(before.result, result, diff, run.writes, run.action).map((change) => appendEvent(keys, change)),
     ],
     after: { definition, cluster, wanted, state, result, matches },
   };

@@ -30,6 +30,8 @@ const definitionSchema = z.object({
   clusters: z.array(clusterIdSchema),
   dropped: z.array(clusterIdSchema),
   removed: flag,
+  awaited: z.array(clusterIdSchema).optional(),
+  stranded: flag,
 });
 
 const progressSchema = z.object({
@@ -68,6 +70,7 @@ const targetSchema = z.object({
   named: flag,
   removing: flag,
   orphan: flag,
+  byEdit: flag,
   lastRun: runSchema.optional(),
   result: outlined<Result>(resultSchema).optional(),
   /** What the feed has told, when the result has no matches of its own. */

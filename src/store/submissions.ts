@@ -1,5 +1,6 @@
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { prunesOnRemoval } from '../model/guard/targets.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import { mapInLanes } from '../model/lanes.ts';
@@ -31,6 +32,8 @@ export interface Plan {
   targets: Target[];
   /** The targets that were written, whose clusters need a job. */
   written: Target[];
+  /** What the prunes on dropped clusters wait for. */
+  replacement?: Pick<DefinitionRecord, 'awaited' | 'stranded'>;
 }
 
 async function readStored(db: Database, id: string): Promise<Stored> {
@@ -80,6 +83,26 @@ async function recordOf(db: Database, definition: Definition): Promise<Definitio
     clusterSelector,
     dropped: [],
   };
+}
+
+/** Makes the removals in a Sync set's plan wait for the clusters that take their place, since the edit may be a typo. */
+function deferPrunes(plan: Plan, { record: before, targets, token }: Stored): void {
+  const stored = new Map(targets.map((target) => [target.cluster, target]));
+  const planned = new Set(plan.written.map(({ cluster }) => cluster));
+  const stillWaiting = targets.filter((target) => target.wanted.byEdit && !isRemoved(target));
+  for (const { cluster, wanted } of plan.written) {
+    if (wanted.removing && !stored.get(cluster)?.wanted.removing) wanted.byEdit = true;
+  }
+  for (const target of stillWaiting.filter(({ cluster }) => !planned.has(cluster))) {
+    plan.written.push({ ...target, wanted: { ...target.wanted, request: token } });
+  }
+  if (!plan.written.some(({ wanted }) => wanted.byEdit)) return;
+
+  const remaining = plan.targets.filter(({ wanted }) => !wanted.removing).map(({ cluster }) => cluster);
+  const awaitedBefore = new Set(stillWaiting.length === 0 ? [] : before?.stranded ? remaining : before?.awaited);
+  const isAdded = (cluster: string): boolean => !stored.has(cluster) || stored.get(cluster)?.wanted.removing === true;
+  const awaited = remaining.filter((cluster) => isAdded(cluster) || awaitedBefore.has(cluster));
+  plan.replacement = remaining.length === 0 ? { stranded: true } : { awaited };
 }
 
 /** What a submit would write. `clusters` are the names that it adds to the definition's targets. */
@@ -134,7 +157,8 @@ export async function planSubmit(
   if (plan.targets.length === 0 && !record.clusterSelector) {
     throw new MoonsieveError('NoTarget', `${id} has no target: name a cluster with --cluster, or in the definition`);
   }
-  const { guards, writes } = transactionOf(db, stored, record, plan.written);
+  if (prunesOnRemoval(record.document)) deferPrunes(plan, stored);
+  const { guards, writes } = transactionOf(db, stored, { ...record, ...plan.replacement }, plan.written);
   return { guards: [...guards, ...restored.guards], writes: [...writes, ...restored.writes], value: plan };
 }
 

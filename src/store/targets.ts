@@ -50,6 +50,11 @@ export function isAnswered({ wanted, state }: Target, request = wanted.request):
   return state?.generation === wanted.generation && state.token > request;
 }
 
+/** Whether the stored result is that of the target as it is now wanted, and not of an earlier version. */
+export function isCurrent({ wanted, state }: Target): boolean {
+  return state?.generation === wanted.generation && (!state.waiting || state.failing === true);
+}
+
 export function isRemoved({ wanted, state }: Target): boolean {
   return state?.generation === wanted.generation && state.removed === true;
 }

@@ -20,7 +20,10 @@ export function createSecrets(): Secrets {
       serverVersion: (signal) => source.serverVersion(signal),
       async *list(query, signal) {
         for await (const page of source.list(query, signal)) {
-          for (const value of itemsOf(page).flatMap(listSecretValues)) values.add(value);
+          const { buffer, byteOffset, byteLength } = page.json;
+          const mayHoldSecrets =
+            page.kind === 'Secret' || Buffer.from(buffer, byteOffset, byteLength).includes('Secret');
+          for (const value of mayHoldSecrets ? itemsOf(page).flatMap(listSecretValues) : []) values.add(value);
           yield page;
         }
       },

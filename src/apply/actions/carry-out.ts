@@ -1,14 +1,12 @@
 import { type ActionRecord, type ActionRow, actsOnMatches, isSettled } from '../../model/action.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
+import { ACTION_LIFETIME_MS } from '../../model/guard/targets.ts';
 import { maskObject } from '../../model/masking.ts';
 import { describeObject, type KubeObject } from '../../model/object.ts';
 import { type Evidence, seekEvidence } from './evidence.ts';
 import { type Acting, type Ending, refOfRow, writeRow } from './requests.ts';
 
 const WRITES_AT_ONCE = 16;
-
-/** After this long, a choice of objects is too old to write on. */
-const FROZEN_FOR_MS = 3_600_000;
 
 /** These say nothing about the request. Any other failure is an answer to it, which waiting must not turn into a write. */
 const INTERRUPTIONS: readonly (Reason | undefined)[] = [
@@ -27,7 +25,7 @@ export function isInterruption(reason: Reason | undefined): boolean {
 }
 
 export function hasLapsed({ frozen }: ActionRecord): boolean {
-  return Date.now() - Date.parse(frozen) > FROZEN_FOR_MS;
+  return Date.now() - Date.parse(frozen) > ACTION_LIFETIME_MS;
 }
 
 /** Stores the rows at `indexes`. If it throws, nothing more is written. */
@@ -59,17 +57,20 @@ async function attempt(acting: Acting, row: ActionRow, mayWrite: boolean): Promi
     if (evidence === 'None' || !mayWrite) return { row };
   }
   let unknown = row;
+  let skipped: Ending | undefined;
   try {
     const ending = await writeRow(acting, row);
     // Otherwise the earlier request may be the very thing that left nothing to do.
     if (!doubted || ending.outcome === 'Succeeded') return ended(row, ending);
+    skipped = ending;
   } catch (error) {
     const { reason, message } = asMoonsieveError(error);
     if (reason === 'OutcomeUnknown') unknown = { ...row, outcome: 'Unknown', reason, message };
     else if (!doubted) return { row: { ...row, outcome: 'Failed', reason, message } };
   }
   const evidence = await evidenceOf(acting, unknown);
-  return typeof evidence === 'object' ? ended(row, evidence) : { row: unknown };
+  if (typeof evidence === 'object') return ended(row, evidence);
+  return skipped && evidence === 'Untouched' ? ended(row, skipped) : { row: unknown };
 }
 
 function lapsed(row: ActionRow): Attempt {
@@ -92,7 +93,7 @@ export async function carryOut(acting: Acting, record: ActionRecord, save: Save)
   const open = [...record.rows.entries()].filter(([, row]) => !isSettled(row));
   // Rows that keep failing must not keep the others from their turn.
   open.sort(([, a], [, b]) => Number(a.outcome !== 'Pending') - Number(b.outcome !== 'Pending'));
-  if (record.rows.length === 0) await save(record, [], 'before');
+  if (open.length === 0) await save(record, [], 'before');
 
   while (open.length > 0 && !acting.options.signal.aborted) {
     const batch = open.splice(0, WRITES_AT_ONCE);

@@ -1,15 +1,12 @@
 import type { ObjectApi } from '../../kube/objects.ts';
-import { type ActionRow, type ActionWrites, type Address, MATCH_CAP, type Operation } from '../../model/action.ts';
+import { type ActionRow, type ActionWrites, type Address, type Operation } from '../../model/action.ts';
 import { hasReason, MoonsieveError } from '../../model/errors.ts';
-import {
-  describeObject,
-  type KubeObject,
-  type ObjectRef,
-  objectKey,
-  refOf,
-  splitApiVersion,
-} from '../../model/object.ts';
+import { guardBlastRadius, listWritableMatches } from '../../model/guard/matches.ts';
+import { describeObject, type KubeObject, type ObjectRef, refOf, splitApiVersion } from '../../model/object.ts';
 import type { Completed } from '../../model/result.ts';
+import type { SelectionSpec } from '../../model/selection.ts';
+
+const NEWER = 'was created after the Action was submitted';
 
 async function refAt(api: ObjectApi, { resource, namespace, name }: Address, signal: AbortSignal): Promise<ObjectRef> {
   const { apiVersion, kind } = await api.resolveName(resource, signal);
@@ -23,54 +20,65 @@ async function refOfTemplate(api: ObjectApi, template: KubeObject, signal: Abort
   return namespaced ? { ...ref, namespace } : ref;
 }
 
-async function pinned(api: ObjectApi, ref: ObjectRef, signal: AbortSignal): Promise<ActionRow> {
-  const live = await api.get(ref, signal);
-  if (!live) throw new MoonsieveError('NotFound', `${describeObject(ref)} does not exist`);
-  return { ...ref, uid: live.metadata?.uid, resourceVersion: live.metadata?.resourceVersion, outcome: 'Pending' };
+/** `submitted` is the time of the submit by the cluster's clock. It is absent if no time has passed since. */
+function isNewerThanSubmit(created: unknown, submitted: number | undefined): boolean {
+  return submitted !== undefined && typeof created === 'string' && Date.parse(created) > submitted;
 }
 
-/** The one object that an Action names. An Update or Delete is pinned to the object that has the name now. */
+async function pinObject(
+  api: ObjectApi,
+  ref: ObjectRef,
+  submitted: number | undefined,
+  signal: AbortSignal,
+): Promise<ActionRow> {
+  const live = await api.get(ref, signal);
+  if (!live) throw new MoonsieveError('NotFound', `${describeObject(ref)} does not exist`);
+  const { uid, resourceVersion, creationTimestamp } = live.metadata ?? {};
+  if (!isNewerThanSubmit(creationTimestamp, submitted)) return { ...ref, uid, resourceVersion, outcome: 'Pending' };
+  const advice = 'submit the Action again if you mean this one';
+  throw new MoonsieveError('Conflict', `nothing was written, because ${describeObject(ref)} ${NEWER}: ${advice}`);
+}
+
+/** Returns the one object that an Action names. An Update or Delete is pinned to the object that has the name now. */
 export async function chooseNamed(
   api: ObjectApi,
   operation: Extract<Operation, { template: unknown } | { address: unknown }>,
+  submitted: number | undefined,
   signal: AbortSignal,
 ): Promise<ActionRow> {
   if ('template' in operation) {
     const ref = await refOfTemplate(api, operation.template, signal);
-    return operation.verb === 'Create' ? { ...ref, outcome: 'Pending' } : pinned(api, ref, signal);
+    return operation.verb === 'Create' ? { ...ref, outcome: 'Pending' } : pinObject(api, ref, submitted, signal);
   }
   const ref = await refAt(api, operation.address, signal);
-  if (operation.verb === 'Patch') return { ...ref, outcome: 'Pending' };
-  return pinned(api, ref, signal).catch((error: unknown) => {
-    // The right to delete does not come with the right to read.
-    if (hasReason(error, 'Forbidden')) return { ...ref, outcome: 'Pending' };
+  const unpinned: ActionRow = { ...ref, outcome: 'Pending' };
+  if (operation.verb === 'Patch' && submitted === undefined) return unpinned;
+  const pinned = await pinObject(api, ref, submitted, signal).catch((error: unknown) => {
+    // The right to delete or patch does not come with the right to read.
+    if (hasReason(error, 'Forbidden')) return unpinned;
     throw error;
   });
+  return operation.verb === 'Patch' ? unpinned : pinned;
 }
 
-function checkCap({ maxCount = MATCH_CAP.usual, maxPercentage = 100 }: ActionWrites, { counts }: Completed): void {
-  const { matched, listed } = counts;
-  const exceeded = (field: string, limit: number): MoonsieveError =>
-    new MoonsieveError(
-      'LimitExceeded',
-      `nothing was written, because ${matched} of ${listed} objects match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`,
-    );
-  if (matched > maxCount) throw exceeded('maxCount', maxCount);
-  if (Math.floor((matched * 100) / listed) > maxPercentage) throw exceeded('maxPercentage', maxPercentage);
-}
-
-/** A selection's matches, each as the API server listed it. Throws unless all of them may be written to. */
-export function chooseMatches(writes: ActionWrites, selection: Completed): ActionRow[] {
-  const selected = new Map(selection.selected?.map((it) => [objectKey(it.match), it]));
-  const rows = selection.answer.matches.map((returned): ActionRow => {
-    const { match, resourceVersion } = selected.get(objectKey(returned)) ?? {};
-    if (!match?.uid || (returned.uid ?? match.uid) !== match.uid) {
-      const why = match && !match.uid ? 'has no uid' : 'is not among the objects that aggregatedSelection was given';
-      throw new MoonsieveError('Invalid', `nothing was written, because ${describeObject(returned)} ${why}`);
-    }
+/** Returns a row for each of a selection's matches. Throws unless the guard lets all of them be written to. */
+export function chooseMatches(
+  spec: SelectionSpec,
+  writes: ActionWrites,
+  selection: Completed,
+  submitted: number | undefined,
+): ActionRow[] {
+  const rows = listWritableMatches(spec, selection).map(({ match, resourceVersion, created }): ActionRow => {
     const { apiVersion, kind, namespace, name, uid } = match;
-    return { apiVersion, kind, namespace, name, uid, resourceVersion, outcome: 'Pending' };
+    const row = { apiVersion, kind, namespace, name, uid, resourceVersion };
+    return isNewerThanSubmit(created, submitted)
+      ? { ...row, outcome: 'Skipped', message: `it ${NEWER}` }
+      : { ...row, outcome: 'Pending' };
   });
-  checkCap(writes, selection);
+  guardBlastRadius(
+    writes,
+    rows.filter(({ outcome }) => outcome === 'Pending'),
+    selection,
+  );
   return rows;
 }

@@ -1,5 +1,6 @@
 import {
   type ActionCondition,
+  type ActionItem,
   type ActionRecord,
   type ActionRow,
   actionTypeOf,
@@ -35,11 +36,14 @@ export function failureIn(operation: Operation, { rows }: ActionRecord, obstacle
   return { reason, message: `${having('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }
 
+export function listItems(rows: readonly ActionRow[]): ActionItem[] {
+  return rows.map(({ resourceVersion: _version, ...item }) => item);
+}
+
 /** The server's object, or what became of each match. */
 export function resultIn(operation: Operation, { object, rows }: ActionRecord): JsonObject | undefined {
   if (!actsOnMatches(operation)) return object;
-  const items = rows.map(({ resourceVersion: _version, ...item }) => item);
-  return JSON.parse(JSON.stringify({ items })) as JsonObject;
+  return JSON.parse(JSON.stringify({ items: listItems(rows) })) as JsonObject;
 }
 
 export function stepOf(operation: Operation, row: ActionRow): PlanStep {

@@ -1,17 +1,23 @@
 import type { ClusterApi } from '../../kube/clusters.ts';
-import type { ActionRow, Operation } from '../../model/action.ts';
+import { type ActionRow, actsOnMatches, type Deletion, type Operation } from '../../model/action.ts';
 import { hasReason, MoonsieveError } from '../../model/errors.ts';
+import type { FieldValidation } from '../../model/field-validation.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../../model/json.ts';
 import { mergePatchOf } from '../../model/merge-patch.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../../model/object.ts';
 import type { Script } from '../../model/origin.ts';
+import type { SelectedObject } from '../../model/result.ts';
 import { parsePatch } from '../plan.ts';
 
 /** What the requests of one run share. */
 export interface Acting {
   api: ClusterApi;
   operation: Operation;
-  options: { fieldManager: string; dryRun: boolean; signal: AbortSignal };
+  options: { fieldManager: string; fieldValidation?: FieldValidation; dryRun: boolean; signal: AbortSignal };
+  /** An earlier run selected the objects, so each is judged again before it is written to. */
+  resumed: boolean;
+  /** Returns the object as it is now if it still matches. `refused` is a resourceVersion that is known to be old. */
+  judgeAgain: (row: ActionRow, refused?: string) => Promise<SelectedObject | undefined>;
   transform: (script: Script, object: KubeObject) => Promise<{ object: KubeObject; message?: string }>;
 }
 
@@ -23,6 +29,11 @@ export interface Ending {
 }
 
 const GONE: Ending = { outcome: 'Skipped', message: 'it was deleted or replaced after it was selected' };
+
+const NO_MATCH: Ending = { outcome: 'Skipped', message: 'it has stopped matching, or was deleted or replaced' };
+
+/** How often an object that keeps changing is judged before its delete is given up. */
+const MAX_JUDGEMENTS = 5;
 
 export function refOfRow({ apiVersion, kind, namespace, name }: ActionRow): ObjectRef {
   return { apiVersion, kind, namespace, name };
@@ -60,7 +71,10 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
       const metadata = { ...template.metadata, namespace };
       if (verb === 'Create') return api.create({ ...template, metadata } as KubeObject, options);
       const pins = { uid: metadata.uid || uid, resourceVersion: metadata.resourceVersion || resourceVersion };
-      return api.replace({ ...template, metadata: { ...metadata, ...pins } } as KubeObject, options);
+      // Controllers set these two. Erasing them would skip a clean-up, or detach the object from its owner.
+      const { finalizers, ownerReferences } = (await api.get(refOfRow(row), options.signal))?.metadata ?? {};
+      const replacement = { ...template, metadata: { finalizers, ownerReferences, ...metadata, ...pins } };
+      return api.replace(replacement as KubeObject, options);
     }
     case 'Patch': {
       const body = parsePatch(operation);
@@ -77,19 +91,40 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
   }
 }
 
-/** Sends at most one write. If it throws anything but OutcomeUnknown, nothing was written. */
-export async function writeRow(acting: Acting, row: ActionRow): Promise<Ending> {
-  const { api, operation, options } = acting;
-  if (operation.verb === 'TransformMatches') return transformMatch(acting, operation.transform, row);
-  if (operation.verb !== 'DeleteMatches') return { outcome: 'Succeeded', object: await writeNamed(acting, row) };
-  const { propagationPolicy: propagation = null, gracePeriodSeconds } = operation.deletion ?? {};
-  try {
-    await api.delete(refOfRow(row), { ...options, uid: row.uid, propagation, gracePeriodSeconds });
-    return { outcome: 'Succeeded' };
-  } catch (error) {
-    if (hasReason(error, 'NotFound')) return GONE;
-    if (!hasReason(error, 'Conflict')) throw error;
-    // A Namespace that is being deleted also answers with a conflict.
-    return { outcome: 'Skipped', message: 'it was replaced after it was selected, or is already being deleted' };
+/** Deletes the very version that was judged. An object that has changed since then is judged again. */
+async function deleteMatch(
+  acting: Acting,
+  deletion: Deletion,
+  row: ActionRow,
+  judged: string | undefined,
+): Promise<Ending> {
+  const { api, options, judgeAgain } = acting;
+  const { propagationPolicy: propagation, gracePeriodSeconds } = deletion;
+  let resourceVersion = judged;
+  for (let judgements = 1; ; judgements++) {
+    try {
+      await api.delete(refOfRow(row), { ...options, uid: row.uid, resourceVersion, propagation, gracePeriodSeconds });
+      return { outcome: 'Succeeded' };
+    } catch (error) {
+      if (hasReason(error, 'NotFound')) return GONE;
+      if (!hasReason(error, 'Conflict') || judgements === MAX_JUDGEMENTS) throw error;
+    }
+    const current = await judgeAgain(row, resourceVersion);
+    if (!current) return NO_MATCH;
+    // A Namespace that is being deleted answers every further delete with a conflict.
+    if (current.terminating && current.resourceVersion === resourceVersion) {
+      return { outcome: 'Skipped', message: 'it is already being deleted' };
+    }
+    resourceVersion = current.resourceVersion;
   }
+}
+
+/** At most one write takes effect. If this throws anything but OutcomeUnknown, nothing was written. */
+export async function writeRow(acting: Acting, row: ActionRow): Promise<Ending> {
+  const { operation, resumed, judgeAgain } = acting;
+  if (!actsOnMatches(operation)) return { outcome: 'Succeeded', object: await writeNamed(acting, row) };
+  const judged = resumed ? await judgeAgain(row) : row;
+  if (!judged) return NO_MATCH;
+  if (operation.verb === 'TransformMatches') return transformMatch(acting, operation.transform, row);
+  return deleteMatch(acting, ('deletion' in operation && operation.deletion) || {}, row, judged.resourceVersion);
 }

@@ -30,7 +30,12 @@ export const run: Run = async (_args, flags) => {
     const server =
       listen &&
       (await serveRoutes(async (route) => probe(controller, route), { ...listen, host: listen.host ?? '127.0.0.1' }));
-    controller = startController({ client, api, onError: (error, resource) => logError(error, { resource }) });
+    controller = startController({
+      client,
+      api,
+      namespace: flags.namespace,
+      onError: (error, resource) => logError(error, { resource }),
+    });
     logger.info({ port: (server?.address() as AddressInfo | undefined)?.port }, 'controller started');
     logger.info({ signal: await stop }, 'controller stopping');
     await withDeadline(controller.close(), GRACE_MS, () => {});

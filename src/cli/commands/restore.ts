@@ -1,3 +1,4 @@
+import { JSONParse } from 'json-with-bigint';
 import { clusterRef } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { SnapshotFile } from '../../snapshot/reader.ts';
@@ -47,7 +48,7 @@ function createReport(dryRun: boolean): { add: (restored: Restored) => void; fin
 }
 
 export const run: Run = async ([path = ''], flags) => {
-  const { update, dryRun = false } = flags;
+  const { update, fieldValidation, dryRun = false } = flags;
   const namespaces = namespacesOf(flags);
   const userKey = await readKey(flags);
   const file = new SnapshotFile(path);
@@ -55,16 +56,17 @@ export const run: Run = async ([path = ''], flags) => {
   try {
     const onProgress = (share: number): void => progress(`Verifying: ${Math.floor(share * 100)}%`);
     const found = survey(file, { userKey, withObjects: Boolean(flags.cluster), onProgress });
-    if (!flags.cluster && found.objects > 0) {
-      warn(`only the records are restored: add --cluster for the ${plural(found.objects, 'object')}`);
+    if (!flags.cluster && found.restorable.size > 0) {
+      warn(`only the records are restored: add --cluster for the ${plural(found.restorable.size, 'object')}`);
     }
-    const clusters = openClusters(flags);
+    const clusters = openClusters(flags, JSONParse);
     await withLink(flags, async ({ db }) => {
       const [cluster] = await resolveClusters(db, flags.cluster ?? []);
       await restore({
         db,
         update,
         dryRun,
+        fieldValidation,
         file,
         survey: found,
         destination: cluster === undefined ? undefined : { cluster, api: clusters.connect(clusterRef(cluster)) },

@@ -1,10 +1,12 @@
+import { JSONParse } from 'json-with-bigint';
 import { clusterRef } from '../../model/cluster.ts';
 import { readingOnly } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { groupBy } from '../../model/groups.ts';
 import { Engine } from '../../policy/engine.ts';
 import { Draft } from '../../snapshot/draft.ts';
 import type { Counts } from '../../snapshot/format.ts';
-import { takeSnapshot } from '../../snapshot/take.ts';
+import { type Taken, takeSnapshot } from '../../snapshot/take.ts';
 import { resolveClusters } from '../../store/registry.ts';
 import { openClusters } from '../clusters.ts';
 import { limitsOf, type Run } from '../flags.ts';
@@ -18,17 +20,24 @@ function describe({ gardener, resources, extensions }: Counts): string {
   return `${plural(gardener, 'record')}, ${plural(resources, 'object')} and ${plural(extensions, 'extension state')}`;
 }
 
+function describeExcluded(excluded: Taken['excluded']): string[] {
+  return Array.from(
+    groupBy(excluded, ({ kind, reason }) => `of kind ${kind}, since restore skips one that ${reason}`),
+    ([why, objects]) => `Not counted: ${plural(objects.length, 'object')} ${why}`,
+  );
+}
+
 export const run: Run = async (files, flags) => {
-  const { out = '' } = flags;
+  const { out = '', force } = flags;
   if (files.length > 0 && !flags.cluster) throw new MoonsieveError('NoTarget', 'add --cluster, to say where to select');
   const definitions = files.length > 0 ? (await readPolicies(files, flags)).map(readingOnly) : [];
   const userKey = await readKey(flags);
   const draft = new Draft(out);
   // These come before the listeners of `openClusters`, which end the process.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => draft.close());
-  const [clusters, engine, now] = [openClusters(flags), new Engine({ limits: limitsOf(flags) }), new Date()];
+  const [clusters, engine, now] = [openClusters(flags, JSONParse), new Engine({ limits: limitsOf(flags) }), new Date()];
   try {
-    const counts = await withLink(flags, async ({ db }) => {
+    const { counts, excluded } = await withLink(flags, async ({ db }) => {
       const [cluster] = await resolveClusters(db, flags.cluster ?? []);
       const selections = definitions.map((definition) => ({
         engine,
@@ -39,9 +48,9 @@ export const run: Run = async (files, flags) => {
         onWarning: warn,
       }));
       const onProgress = (sofar: Counts): void => progress(`Saving: ${describe(sofar)}`);
-      return takeSnapshot({ db, draft, cluster, selections, userKey, onProgress });
+      return takeSnapshot({ db, draft, cluster, selections, userKey, force, onProgress });
     });
-    printLines([`${out}: ${describe(counts)}`]);
+    printLines([`${out}: ${describe(counts)}`, ...describeExcluded(excluded)]);
     return 0;
   } finally {
     draft.close();

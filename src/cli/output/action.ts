@@ -1,4 +1,5 @@
 import type { ActionItem } from '../../model/action.ts';
+import type { ActionWritten } from '../../model/change.ts';
 import { groupBy } from '../../model/groups.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
@@ -18,8 +19,8 @@ export function actionSummary(result: Result): string {
   return `${reason}: ${counts.join(', ') || 'nothing matched'}`;
 }
 
-export function actionLines(result: Result): string[] {
-  const rows = (itemsOf(result) ?? []).map(({ kind, namespace, name, outcome, message }) => ({
+export function itemLines(items: readonly ActionItem[]): string[] {
+  const rows = items.map(({ kind, namespace, name, outcome, message }) => ({
     KIND: kind,
     NAMESPACE: namespace,
     NAME: name,
@@ -27,4 +28,15 @@ export function actionLines(result: Result): string[] {
     MESSAGE: message,
   }));
   return table(rows);
+}
+
+export function actionLines(result: Result): string[] {
+  return itemLines(itemsOf(result) ?? []);
+}
+
+/** `2 deleted, 1 skipped` */
+export function describeWritten({ actionType, items }: ActionWritten): string {
+  const done = `${actionType.toLowerCase().replace(/e$/, '')}ed`;
+  const counts = [...groupBy(items, ({ outcome }) => (outcome === 'Succeeded' ? done : outcome.toLowerCase()))];
+  return counts.map(([word, some]) => `${some.length} ${word}`).join(', ') || 'nothing matched';
 }

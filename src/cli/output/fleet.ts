@@ -76,8 +76,14 @@ function failureLines(results: readonly Result[]): string[] {
   return paragraphs(causes.map(causeLines));
 }
 
+function warningLines(results: readonly Result[]): string[] {
+  const lines = results.flatMap((result) => (result.warnings ?? []).map((warning) => `${titleOf(result)}: ${warning}`));
+  const more = lines.length - SHOWN_MESSAGES;
+  return [...lines.slice(0, SHOWN_MESSAGES), ...(more > 0 ? [`and ${more} more, which -o json lists`] : [])];
+}
+
 export function fleetLines(results: readonly Result[]): string[] {
   const rows =
     results.length > MAX_RESULT_ROWS ? [...groupBy(results, shortName)].map(definitionRow) : results.map(resultRow);
-  return paragraphs([table(rows), failureLines(results)]);
+  return paragraphs([table(rows), warningLines(results), failureLines(results)]);
 }

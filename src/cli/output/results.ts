@@ -53,7 +53,12 @@ function headline(result: Result): string {
   const { status, reason, counts, partial, attempts = 0 } = result;
   if (result.plan) return planSummary(result);
   if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
-  if (result.conditions) return `${status}${reason ? ` (${reason})` : ''}, ${actionSummary(result)}`;
+  if (result.conditions) {
+    const time = result.lastSuccessTime
+      ? `, ${result.warnings ? 'in an earlier run ' : ''}at ${result.lastSuccessTime}`
+      : '';
+    return `${status}${reason ? ` (${reason})` : ''}, ${actionSummary(result)}${time}`;
+  }
   if (result.inventory && status !== 'Removed') return `${status}, ${inventorySummary(result)}`;
   if (status !== 'Provisioned' || !counts) return status;
   return [
@@ -84,7 +89,7 @@ function bodyLines(result: Result): string[] {
 function resultLines(result: Result): string[] {
   const unconfirmed = table((result.unconfirmedMatches ?? []).map(matchRow));
   if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
-  const details = [...faultLines(result), ...unconfirmed, ...bodyLines(result)];
+  const details = [...(result.warnings ?? []), ...faultLines(result), ...unconfirmed, ...bodyLines(result)];
   return [`${titleOf(result)}: ${headline(result)}`, ...indented(details)];
 }
 

@@ -52,6 +52,7 @@ export function inventoryLines({ inventory = [], syncSetInstance }: Result): str
 export function planSummary(result: Result): string {
   const { plan = [], status, reason } = result;
   if (status === 'Failed') return `dry run: would fail (${reason})`;
+  if (result.conditions && result.warnings) return 'dry run: it has already run';
   const counts = [...groupBy(plan, ({ action }) => action)].map(([action, steps]) => `${steps.length} ${action}`);
   const why = status === 'Removed' ? ['would no longer run here'] : isClosed(result) ? ['nothing matches'] : [];
   return `dry run: ${[...why, ...(counts.length > 0 ? counts : ['nothing to write'])].join(', ')}`;

@@ -31,6 +31,7 @@ function writeRunOf({ target, record }: Assignment, token: number, outcome: Writ
     token,
     impersonate: record.impersonate,
     writes: true,
+    action: outcome.action,
     conclude(previous) {
       const now = Date.now();
       if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs, failing: stillFails(target, previous) };

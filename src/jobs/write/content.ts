@@ -18,12 +18,14 @@ import type { WriteRun } from './writer.ts';
 const CONTENT_TYPE = 'addons.projectsveltos.io/cluster-profile';
 const READS_AT_ONCE = 8;
 
-export type Rendered = Pick<DesiredSet, 'hash' | 'objects' | 'patches' | 'confidential'>;
+export type Rendered = Pick<DesiredSet, 'hash' | 'objects' | 'patches' | 'confidential' | 'blankSource'>;
 
 /** What one ConfigMap or Secret gives a set. */
 interface Contribution {
   objects: KubeObject[];
   digest: string;
+  /** Names the source, or a key of it, if that holds no manifests. */
+  blank?: string;
 }
 
 function mappedSecret(source: KubeObject, target: { name: string; namespace: string }): Contribution {
@@ -67,7 +69,9 @@ async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Co
       throw faultIn(input.file, secret, error);
     }
   }
-  return { objects: objects.flat(), digest: digestOf(source, [dialect ?? '', entries]) };
+  const [blankKey] = entries.find((_, index) => objects[index]?.length === 0) ?? [];
+  const blank = entries.length === 0 ? name : blankKey && `${name}, key ${blankKey},`;
+  return { objects: objects.flat(), digest: digestOf(source, [dialect ?? '', entries]), blank };
 }
 
 async function renderPatches(
@@ -112,5 +116,6 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     objects: [...inline, ...contributions.flatMap(({ objects }) => objects)],
     patches,
     confidential: policyRefs.some(({ kind }) => kind === 'Secret'),
+    blankSource: contributions.find(({ blank }) => blank)?.blank,
   };
 }

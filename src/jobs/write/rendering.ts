@@ -24,7 +24,7 @@ export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
     if (labels && (Object.hasOwn(labels, label) || optional))
       return Object.hasOwn(labels, label) ? (labels[label] ?? '') : '';
     const missing = `a template uses the label ${JSON.stringify(label)}, which cluster ${cluster} does not have`;
-    throw new MoonsieveError('Invalid', `${missing}: set it with moonsieve cluster add`);
+    throw new MoonsieveError('Invalid', `${missing}: set it with moonsieve cluster label`);
   };
 }
 

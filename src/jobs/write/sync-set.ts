@@ -3,19 +3,23 @@ import { sync } from '../../apply/sync.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { placed } from '../../model/errors.ts';
+import { checkDroppedCluster, prunesOnRemoval } from '../../model/guard/targets.ts';
 import { hashAnswer, hashParts } from '../../model/hash.ts';
 import { rowKey } from '../../model/inventory.ts';
 import { objectKey } from '../../model/object.ts';
-import type { Completed, Failure, Outcome } from '../../model/result.ts';
+import type { Completed, Failure } from '../../model/result.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import { type SyncSetWrites, writeScriptsOf } from '../../model/writes.ts';
-import { evaluate } from '../evaluation.ts';
+import { readReplacement } from '../../store/replacements.ts';
 import { type Rendered, renderSet } from './content.ts';
+import { findForeignObjects } from './foreign-objects.ts';
 import { healthHook } from './health.ts';
+import { selectForWrite } from './selection.ts';
 import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
 
 const MIN_WAIT_MS = 250;
 const MAX_WAIT_MS = 5000;
+const REPLACEMENT_WAIT_MS = 1000;
 
 const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes as SyncSetWrites;
 
@@ -24,7 +28,8 @@ const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progres
 function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
   const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
-  return { owner: definitionId(run.definition), ...content, mode, behavior, adoption, prune, wait, timeoutMs };
+  const [owner, { fieldValidation }] = [definitionId(run.definition), run.definition];
+  return { owner, ...content, mode, behavior, adoption, prune, wait, timeoutMs, fieldValidation };
 }
 
 /** The progress as a run begins: what it knew, under the hash that it now tries. */
@@ -79,6 +84,7 @@ async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress):
     save: (inventory) => run.save({ ...progress, inventory }),
     confirm: run.confirm,
     health: healthHook(run, writesOf(run), api),
+    findForeign: (container) => findForeignObjects(run, api, container),
     dryRun,
     signal: context.signal,
   });
@@ -90,10 +96,11 @@ async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress):
 }
 
 /** Nothing if the set has no gate. A gate that could not judge every object has failed. */
-async function readGate({ context, cluster, definition }: WriteRun): Promise<Completed | Failure | undefined> {
+async function readGate(run: WriteRun): Promise<Completed | Failure | undefined> {
+  const { context, cluster, definition } = run;
   if (definition.spec.resourceSelectors.length === 0) return undefined;
   const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
-  const outcome = (await evaluate(context, cluster, [{ definition }], api))[0] as Outcome;
+  const outcome = await selectForWrite(run, api);
   if ('reason' in outcome || outcome.counts.errors === 0) return outcome;
   const { errors, counts } = outcome;
   const [first] = errors;
@@ -108,6 +115,20 @@ async function withdraw(run: WriteRun, hash: string): Promise<WriteOutcome> {
   if (set.mode === 'Sync' && set.prune?.empty) return converge(run, set, progress);
   await run.save({ ...progress, inventory: { ...progress.inventory, waiting: undefined } });
   return { fields: run.dryRun ? { plan: [] } : {} };
+}
+
+/** Returns an outcome if an edit dropped the cluster, and the clusters that take its place are not ready. */
+async function holdDroppedCluster({
+  context,
+  cluster,
+  definition,
+  claim,
+}: WriteRun): Promise<WriteOutcome | undefined> {
+  if (!claim?.target.wanted.byEdit || !prunesOnRemoval(definition.document)) return undefined;
+  const replacement = await readReplacement(context.db, claim.target.definition);
+  if (replacement.unready?.status === 'Provisioning') return { waitMs: REPLACEMENT_WAIT_MS };
+  const failure = checkDroppedCluster(claim.target.definition, cluster, replacement);
+  return failure && { failure };
 }
 
 export const syncSetWriter: Writer = {
@@ -133,6 +154,8 @@ export const syncSetWriter: Writer = {
     const { hash } = run.definition;
     const progress = begin(run, hash);
     if (progress.inventory.objects.length === 0) return {};
+    const held = await holdDroppedCluster(run);
+    if (held) return held;
     requireWrites(run.context);
     return converge(run, { ...desiredSet(run, { hash, objects: [], patches: [] }), removing: true }, progress);
   },

@@ -1,3 +1,4 @@
+import type { ActionWritten } from '../../model/change.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
@@ -25,6 +26,8 @@ export interface WriteOutcome {
   /** Added to the result. */
   fields?: Partial<Result>;
   failure?: Failure;
+  /** What an Action wrote, for the feed. */
+  action?: ActionWritten;
   /** The work is under way: run again after this long. Until then the target shows as Provisioning or Removing. */
   waitMs?: number;
   /** Only another submit runs it again. */

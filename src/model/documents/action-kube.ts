@@ -5,10 +5,8 @@ import type { KubeObject } from '../object.ts';
 import type { Origin } from '../origin.ts';
 import { isSecret } from '../secrets.ts';
 import { invalid, validate } from '../validate.ts';
-import { holdsSecret, keepsItsDigits, meansSecret, patchHoldsValues, patchTextSchema } from './manifests.ts';
+import { keepsItsDigits, patchTextSchema } from './manifests.ts';
 import { namespaceSchema } from './resource-selector.ts';
-
-const NO_VALUES = "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings";
 
 const text = z.string().min(1, 'cannot be empty');
 
@@ -32,10 +30,7 @@ export const kubeSchema = z.strictObject({
   resource: z.string().optional(),
   name: z.string().optional(),
   namespace: namespaceSchema.optional(),
-  template: z
-    .looseObject({})
-    .refine((it) => !holdsSecret(it), NO_VALUES)
-    .optional(),
+  template: z.looseObject({}).optional(),
 });
 
 export const patchingKubeSchema = kubeSchema.extend({
@@ -75,8 +70,5 @@ export function namedOperation(
   const address = { ...named, namespace: kube.namespace || undefined };
   if (verb === 'Delete') return { verb, address, deletion };
   const patch = validate(text, kube.patch, origin, [...PATH, 'patch']);
-  if (meansSecret(address.resource) && patchHoldsValues(patch)) {
-    throw invalid([{ path: [...PATH, 'patch'], message: NO_VALUES }], origin);
-  }
   return { verb, address, patch, patchType: kube.patchType ?? 'strategic' };
 }

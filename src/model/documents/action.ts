@@ -13,7 +13,7 @@ export const actionSpecSchema = z.strictObject({
   actionType: z.enum(ACTION_TYPES),
   kube: patchingKubeSchema.optional(),
   resourceSelectors: z
-    .array(sveltosSelectorSchema.extend({ optional: z.boolean().optional() }))
+    .array(sveltosSelectorSchema.extend({ optional: z.boolean().optional(), all: z.boolean().optional() }))
     .min(1, 'needs at least one selector')
     .optional(),
   aggregatedSelection: requiredScriptSchema.optional(),
@@ -31,6 +31,7 @@ export const actionSpecSchema = z.strictObject({
       maxPercentage: z.int().min(1).max(100).optional(),
     })
     .optional(),
+  allNamespaces: z.boolean().optional(),
   ...targetFields,
 });
 
@@ -68,33 +69,6 @@ function checkCombination(fields: Fields, origin: Origin): void {
   if (faults.length > 0) throw invalid(faults, origin);
 }
 
-const NARROWING = ['namespace', 'name', 'labelFilters', 'selector', 'evaluate', 'evaluateCEL'];
-
-function isEmpty(value: unknown): boolean {
-  return typeof value === 'object' && value !== null ? Object.values(value).every(isEmpty) : value === undefined;
-}
-
-function isBlank(value: unknown): boolean {
-  return typeof value === 'string' ? value.trim() === '' : isEmpty(value);
-}
-
-/** An unset variable leaves a filter blank, which a selection takes for no filter. Here that would widen a write. */
-function checkFilters(spec: Record<string, unknown>, origin: Origin): void {
-  const blanksOf = (holder: Record<string, unknown>, fields: string[], at: FieldPath): FieldPath[] =>
-    fields.filter((field) => field in holder && isBlank(holder[field])).map((field) => ['spec', ...at, field]);
-  const selectors = (spec.resourceSelectors ?? []) as Record<string, unknown>[];
-  const paths = [
-    ...selectors.flatMap((selector, index) => blanksOf(selector, NARROWING, ['resourceSelectors', index])),
-    ...blanksOf(spec, ['aggregatedSelection'], []),
-  ];
-  const message = 'is blank, and so would let every object through: fill it in, or take it out';
-  if (paths.length > 0)
-    throw invalid(
-      paths.map((path) => ({ path, message })),
-      origin,
-    );
-}
-
 function selectionOf(
   { resourcePolicySet, resourceSelectors = [], aggregatedSelection }: Fields,
   origin: Origin,
@@ -120,8 +94,8 @@ function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields
 export const readAction: SpecReader = (value, origin, metadata) => {
   const fields = validate(actionSpecSchema, value, origin, ['spec']);
   checkCombination(fields, origin);
-  checkFilters(value, origin);
   const { maxCount, maxPercentage } = fields.blastRadiusLimit ?? {};
+  const optional = fields.resourcePolicySet?.resourceSelectors.flatMap((it, index) => (it.optional ? index : []));
   return {
     spec: selectionOf(fields, origin),
     writes: {
@@ -130,6 +104,7 @@ export const readAction: SpecReader = (value, origin, metadata) => {
       identity: identityOf(metadata, origin),
       maxCount: maxCount === MATCH_CAP.usual ? undefined : maxCount,
       maxPercentage: maxPercentage === 100 ? undefined : maxPercentage,
+      optionalSelectors: optional?.length ? optional : undefined,
     },
     clusters: fields.clusters,
     clusterSelector: fields.clusterSelector,

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { isJsonObject } from '../json.ts';
 import { NO_ORIGIN, type Origin } from '../origin.ts';
-import { validate } from '../validate.ts';
+import { invalid, validate } from '../validate.ts';
 import { ignored, unsupported } from './unread-fields.ts';
+
+export const NOT_A_CLEANER = 'is not a Cleaner, so --as-action would have no effect on it: submit it without that flag';
 
 /** The fields that are passed on are checked as the Action's, where they have the same paths. */
 const specSchema = z.strictObject({
@@ -22,17 +24,26 @@ const specSchema = z.strictObject({
   startingDeadlineSeconds: ignored,
 });
 
-/** The Action that does once what a Cleaner does on its schedule. Any other document is returned as it is. */
-export function cleanerAsAction(document: unknown, origin: Origin = NO_ORIGIN): unknown {
-  if (!isJsonObject(document) || document.kind !== 'Cleaner') return document;
-  if (typeof document.apiVersion !== 'string' || !document.apiVersion.startsWith('apps.projectsveltos.io/'))
-    return document;
-  const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit } = validate(
-    specSchema,
-    document.spec,
-    origin,
-    ['spec'],
-  );
+/**
+ * Returns the Action that does once what a Cleaner does on its schedule. `once` confirms that the schedule is to be
+ * ignored. Throws Invalid for any other document, since whoever asked for an Action expects a write.
+ */
+export function cleanerAsAction(document: unknown, once: boolean, origin: Origin = NO_ORIGIN): unknown {
+  const { apiVersion, kind, spec } = isJsonObject(document) ? document : {};
+  if (
+    !isJsonObject(document) ||
+    kind !== 'Cleaner' ||
+    !String(apiVersion as string).startsWith('apps.projectsveltos.io/')
+  ) {
+    throw invalid([{ path: ['kind'], message: NOT_A_CLEANER }], origin);
+  }
+  const fields = validate(specSchema, spec, origin, ['spec']);
+  const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit } = fields;
+  if (fields.schedule && !once) {
+    const message =
+      'would be ignored, and the Cleaner would write at once: confirm that with --once, or with once: true';
+    throw invalid([{ path: ['spec', 'schedule'], message }], origin);
+  }
   const transforms = action === 'Transform';
   return {
     ...document,

@@ -13,6 +13,9 @@ const selectorSchema = z.strictObject({
   ...selectorFields,
   namespaceSelector: selectorStringSchema.optional(),
   evaluate: z.string().optional(),
+  // These two are not k8s-cleaner's. They tell the guard that a write is meant to be this wide.
+  all: z.boolean().optional(),
+  optional: z.boolean().optional(),
   excludeDeleted: z.boolean().default(true),
   includeEvents: unsupported("moonsieve does not fetch an object's Events, so the script would have no `events`"),
   logSource: unsupported('moonsieve does not fetch logs, so the script would have no `logs`'),
@@ -44,7 +47,11 @@ const specSchema = z.strictObject({
 
 function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
   return {
-    ...selectorOf({ ...fields, optional: true, includeDeletingResources: !fields.excludeDeleted }, path, origin),
+    ...selectorOf(
+      { ...fields, optional: fields.optional ?? true, includeDeletingResources: !fields.excludeDeleted },
+      path,
+      origin,
+    ),
     namespaceLabels: fields.namespaceSelector?.length ? fields.namespaceSelector : undefined,
   };
 }

@@ -9,10 +9,10 @@ import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
 import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../template.ts';
 import { invalid, validate } from '../validate.ts';
-import { dialectOf, type SyncSetWrites } from '../writes.ts';
+import { dialectOf, PROTECTED_KINDS, type SyncSetWrites } from '../writes.ts';
 import { refuseIdentity } from './action-identity.ts';
 import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
-import { inlineManifestSchema, patchSchema } from './manifests.ts';
+import { manifestSchema, patchSchema } from './manifests.ts';
 import {
   argoScriptSchema,
   namespaceSchema,
@@ -32,7 +32,7 @@ const gateSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregate
 
 /** What the three kinds share. Hive's take our fields too, or they could never opt in to a prune. */
 const commonSchema = z.strictObject({
-  resources: z.array(inlineManifestSchema).default([]),
+  resources: z.array(manifestSchema).default([]),
   patches: z.array(patchSchema).default([]),
   secretMappings: z
     .array(
@@ -46,9 +46,7 @@ const commonSchema = z.strictObject({
   resourceApplyMode: z.enum(['Upsert', 'Sync', '']).optional(),
   applyBehavior: z.enum(['Apply', 'CreateOnly', 'CreateOrUpdate', '']).optional(),
   inventoryPolicy: z.enum(['AdoptAndKeep', 'AdoptIfNoInventory', 'MustMatch']).optional(),
-  allowPrune: z
-    .array(z.enum(['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim', 'EmptySet']))
-    .default([]),
+  allowPrune: z.array(z.enum([...PROTECTED_KINDS, 'EmptySet'])).default([]),
   when: z.looseObject({}).optional(),
   wait: z.boolean().optional(),
   timeout: durationSchema.optional(),
@@ -65,7 +63,7 @@ const hiveSchema = commonSchema.extend({
   enablePatchTemplates: z.boolean().optional(),
 });
 
-export const syncSetSpecSchema = commonSchema.extend(targetFields);
+export const syncSetSpecSchema = commonSchema.extend({ allNamespaces: z.boolean().optional(), ...targetFields });
 
 const hiveSyncSetSchema = hiveSchema.extend({
   clusterDeploymentRefs: z.array(z.strictObject({ name: clusterIdSchema })).default([]),

@@ -28,7 +28,13 @@ function record(
   if (!verdict) return;
   const match = matchOf(object, verdict, collect);
   const json = gather ? JSON.stringify(object) : undefined;
-  findings.selected.push({ match, json, resourceVersion: name ? object.metadata?.resourceVersion : undefined });
+  const { resourceVersion, creationTimestamp, deletionTimestamp } = object.metadata ?? {};
+  const state = name && {
+    resourceVersion,
+    created: creationTimestamp as string,
+    terminating: Boolean(deletionTimestamp),
+  };
+  findings.selected.push({ match, json, ...state });
   if (json) findings.inputBytes += Buffer.byteLength(json);
   findings.answerBytes += (match.message?.length ?? 0) + (collect ? JSON.stringify(match.resource).length : 0);
 }

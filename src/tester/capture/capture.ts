@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
+import { JSONStringify } from 'json-with-bigint';
 import { unwritable } from '../../files/input.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
@@ -83,7 +84,9 @@ export async function capture(engine: Engine, request: CaptureRequest): Promise<
   const kubernetesVersion = definition.spec.classifier?.versionConstraints && (await source.serverVersion());
   // The case keeps this time, so that a policy about age gives the same answer next year.
   const now = new Date().toISOString().replace(/\.\d+/, '');
-  const observation = await runTrial(engine, { definition, objects, kubernetesVersion, now: new Date(now) });
+  // A script sees numbers as Lua has them, while the fixture keeps every digit.
+  const rounded = JSON.parse(JSONStringify(objects)) as KubeObject[];
+  const observation = await runTrial(engine, { definition, objects: rounded, kubernetesVersion, now: new Date(now) });
 
   const { name = objects.map(refOf).map(describeObject).join(', ') } = request;
   const path = fixturePath(file, objects[0] as KubeObject);

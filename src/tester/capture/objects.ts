@@ -1,3 +1,4 @@
+import { JSONParse } from 'json-with-bigint';
 import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { maskObject } from '../../model/masking.ts';
@@ -50,7 +51,7 @@ async function named({ resourceSelectors }: SelectionSpec, source: Source, path:
   if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
   const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
     const scope = namespace ?? (selector.namespaceLabels ? undefined : selector.namespace);
-    const objects = await objectsNamed(source, { group, version, kind, namespace: scope, name }, optional);
+    const objects = await objectsNamed(source, { group, version, kind, namespace: scope, name }, optional, JSONParse);
     return objects.filter(({ metadata }) => !scope || metadata?.namespace === scope);
   });
   const found = (await Promise.all(lists)).flat();

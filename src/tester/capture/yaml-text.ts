@@ -11,8 +11,15 @@ const NUMBER_LIKE = new Type('!number-like', {
   resolve: (text: string) => /^[-+.\d][-+.\d_a-fox]*$|^[-+]?\.(?:inf|nan)$/i.test(text),
 });
 
+const BIG_INTEGER = new Type('!big-integer', {
+  kind: 'scalar',
+  resolve: () => false,
+  predicate: (value: unknown) => typeof value === 'bigint',
+  represent: String,
+});
+
 const OPTIONS: DumpOptions = {
-  schema: DEFAULT_SCHEMA.extend({ implicit: [NUMBER_LIKE] }),
+  schema: DEFAULT_SCHEMA.extend({ implicit: [NUMBER_LIKE, BIG_INTEGER] }),
   lineWidth: -1,
   noRefs: true,
   quotingType: '"',

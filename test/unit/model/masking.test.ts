@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { LAST_APPLIED, masked } from '../../../src/model/masking.ts';
+import { maskObject } from '../../../src/model/masking.ts';
+import { LAST_APPLIED } from '../../../src/model/secrets.ts';
 import { object } from '../../support/engine.ts';
 
 const data = { token: btoa('correct-horse\n'), namespace: btoa('default') };
@@ -14,9 +15,9 @@ test.each([
   ['encoded', `token=${data.token}`],
 ])("a Secret's annotation %s goes with its values, and the others stay", (key, text) => {
   const kept = { 'kubernetes.io/service-account.name': 'default', note: 'metadata: rotated monthly' };
-  expect(masked(annotated('Secret', { ...kept, [key]: text }))).toEqual(
+  expect(maskObject(annotated('Secret', { ...kept, [key]: text }))).toEqual(
     object('Secret', 'default/db', { metadata: { annotations: kept } }),
   );
   const other = annotated('ConfigMap', { [key]: text });
-  expect(masked(other)).toEqual(other);
+  expect(maskObject(other)).toEqual(other);
 });

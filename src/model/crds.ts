@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, splitApiVersion } from './object.ts';
 
 export const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 

@@ -1,0 +1,57 @@
+import type { ObjectApi } from '../kube/objects.ts';
+import { CRD } from '../model/crds.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
+import type { ObjectRef } from '../model/object.ts';
+import { GROUP, type Metadata, type Resource } from './resource.ts';
+
+// `kubectl delete --cascade=orphan` adds a finalizer that the garbage collector takes off again within moments, so a
+// controller that is down never sees it. Each Sync set therefore owns a Lease. The garbage collector takes the owner
+// reference off that Lease only in an orphaning deletion, which leaves lasting evidence of one.
+
+export const ORPHAN_FINALIZER = 'orphan';
+
+/** The management cluster, and the namespace in which the controller keeps its Leases. */
+export interface Leases {
+  api: ObjectApi;
+  namespace: string;
+}
+
+function locateLease({ namespace }: Leases, { uid }: Metadata): ObjectRef {
+  return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace, name: `moonsieve-${uid}` };
+}
+
+function unlessRefused(error: unknown): undefined {
+  if (hasReason(error, 'Forbidden', 'NotFound')) return undefined;
+  throw error;
+}
+
+/** Creates the resource's Lease, unless it exists. Returns an error to report if the controller may not create it. */
+export async function createLease(leases: Leases, resource: Resource): Promise<MoonsieveError | undefined> {
+  const { apiVersion, kind, ...names } = locateLease(leases, resource.metadata);
+  const { name, uid } = resource.metadata;
+  const ownerReferences = [{ apiVersion: resource.apiVersion, kind: resource.kind, name, uid }];
+  try {
+    await leases.api.create({ apiVersion, kind, metadata: { ...names, ownerReferences } });
+  } catch (error) {
+    if (hasReason(error, 'Conflict')) return undefined;
+    if (!hasReason(error, 'Forbidden', 'NotFound')) throw error;
+    const harm = 'without its Lease, a deletion with --cascade=orphan is noticed only while the controller runs';
+    return new MoonsieveError(error.reason, `${harm}: ${error.message}`);
+  }
+  return undefined;
+}
+
+/** The garbage collector deletes a Lease that still has its owner. This is for one that was orphaned. */
+export async function deleteLease(leases: Leases, { metadata }: Resource): Promise<void> {
+  await leases.api.delete(locateLease(leases, metadata)).catch(unlessRefused);
+}
+
+/** Whether a resource that is being deleted must leave its work in place: it was orphaned, or its CRD is going. */
+export async function isOrphaning(leases: Leases, { kind, metadata }: Resource): Promise<boolean> {
+  if (metadata.finalizers.includes(ORPHAN_FINALIZER)) return true;
+  const crd = await leases.api.get({ ...CRD, name: `${kind.toLowerCase()}s.${GROUP}` });
+  if (!crd || crd.metadata?.deletionTimestamp) return true;
+  const lease =
+    kind === 'SyncSet' ? await leases.api.get(locateLease(leases, metadata)).catch(unlessRefused) : undefined;
+  return lease !== undefined && !lease.metadata?.ownerReferences;
+}

@@ -1,0 +1,73 @@
+import { type ActionWrites, MATCH_CAP } from '../action.ts';
+import { MoonsieveError } from '../errors.ts';
+import { groupBy } from '../groups.ts';
+import { describeObject, type ObjectRef, objectKey, splitApiVersion } from '../object.ts';
+import type { Completed, Failure, SelectedObject } from '../result.ts';
+import type { SelectionSpec } from '../selection.ts';
+import type { Writes } from '../writes.ts';
+
+// These checks stand between a selection and the writes that rest on it.
+
+/**
+ * Returns the selection as a write must run it. An object looks unused if its users are missing from the input. So a
+ * kind that is not served fails unless the author called it optional, and an aggregate script sees terminating objects.
+ */
+export function tightenSelection(spec: SelectionSpec, writes: Writes): SelectionSpec {
+  const declaredOptional = writes.type === 'Action' ? writes.optionalSelectors : undefined;
+  const resourceSelectors = spec.resourceSelectors.map((selector, index) => ({
+    ...selector,
+    // Every selector of a Cleaner is optional for as long as it only reads.
+    optional: spec.upstream === 'Cleaner' ? declaredOptional?.includes(index) || undefined : selector.optional,
+    includeDeletingResources: Boolean(spec.aggregatedSelection) || selector.includeDeletingResources,
+  }));
+  return { ...spec, resourceSelectors };
+}
+
+/** Adds the way out to the failure of a tightened selection. */
+export function explainUnservedKind(failure: Failure): Failure {
+  if (failure.reason !== 'KindNotServed') return failure;
+  const advice = 'set optional: true on its selector if a cluster without the kind counts as having none of it';
+  return { ...failure, message: `${failure.message}. Nothing was written: ${advice}` };
+}
+
+/**
+ * Returns the matches that may be written to, each as the API server listed it. `spec` is the author's own, not the
+ * tightened one. Throws Invalid if an aggregate script returned an object that it was not given.
+ */
+export function listWritableMatches(spec: SelectionSpec, selection: Completed): SelectedObject[] {
+  const selected = new Map(selection.selected?.map((it) => [objectKey(it.match), it]));
+  const wantsTerminating = ({ apiVersion, kind }: ObjectRef): boolean =>
+    spec.resourceSelectors.some(
+      (it) => it.includeDeletingResources && it.kind === kind && it.group === splitApiVersion(apiVersion).group,
+    );
+  return selection.answer.matches.flatMap((returned) => {
+    const listed = selected.get(objectKey(returned));
+    const uid = listed?.match.uid;
+    if (!listed || !uid || (returned.uid ?? uid) !== uid) {
+      const why = listed && !uid ? 'has no uid' : 'is not among the objects that aggregatedSelection was given';
+      throw new MoonsieveError('Invalid', `nothing was written, because ${describeObject(returned)} ${why}`);
+    }
+    return listed.terminating && !wantsTerminating(returned) ? [] : listed;
+  });
+}
+
+/**
+ * Throws LimitExceeded if there are too many `matches`. The percentage is of each kind by itself, so that objects which
+ * were listed only for reference do not dilute it.
+ */
+export function guardBlastRadius(writes: ActionWrites, matches: readonly ObjectRef[], { listed }: Completed): void {
+  const { maxCount = MATCH_CAP.usual, maxPercentage = 100 } = writes;
+  const refuse = (share: string, field: string, limit: number): MoonsieveError =>
+    new MoonsieveError(
+      'LimitExceeded',
+      `nothing was written, because ${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`,
+    );
+  if (matches.length > maxCount) throw refuse(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
+  const readKind = (key: string): string => key.split('\0', 2).join('/');
+  const listedByKind = groupBy(listed?.keys() ?? [], readKind);
+  for (const [kind, ofKind] of groupBy(matches, (match) => readKind(objectKey(match)))) {
+    const total = listedByKind.get(kind)?.length ?? ofKind.length;
+    if (Math.floor((ofKind.length * 100) / total) <= maxPercentage) continue;
+    throw refuse(`${ofKind.length} of ${total} objects of kind ${ofKind[0].kind}`, 'maxPercentage', maxPercentage);
+  }
+}

@@ -1,0 +1,77 @@
+import { load } from 'js-yaml';
+import { isJsonObject, type Json, type JsonObject } from '../json.ts';
+import type { FieldPath } from '../origin.ts';
+import { holdsSecretValues, LAST_APPLIED, listOwnValues, listScalars, meansSecret } from '../secrets.ts';
+import type { Fault } from '../validate.ts';
+
+// Redis stores a definition as it was written, so these checks keep a Secret's values out of one.
+
+const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
+
+const HAS_VALUES =
+  "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings, or its policyRefs with a Secret";
+
+/** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
+function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
+  const unknown = Object.keys(secret).filter(
+    (field) => !SECRET_FIELDS.includes(field) && !field.startsWith('$') && listScalars(secret[field]).length > 0,
+  );
+  if (unknown.length > 0) {
+    const advice = "correct it or take it out, and give the Secret's values through a SyncSet's secretMappings";
+    const message = `is an unknown field of a Secret, and would be stored in Redis as it is: ${advice}`;
+    return unknown.map((field) => ({ path: [...path, field], message }));
+  }
+  const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
+  const hasCopy = isJsonObject(annotations) && Boolean(annotations[LAST_APPLIED]);
+  const hasValues = hasCopy || listOwnValues(secret).length > 0 || holdsSecretValues(secret.metadata);
+  return hasValues ? [{ path, message: HAS_VALUES }] : [];
+}
+
+/** Returns what one operation of a JSON patch sets, as a merge patch would say it. */
+function nestOperation(operation: Json): Json {
+  if (!isJsonObject(operation) || typeof operation.path !== 'string') return operation;
+  const keys = operation.path.split('/').slice(1);
+  return keys.reduceRight<Json>((value, key) => ({ [key.replaceAll('~1', '/')]: value }), operation.value ?? null);
+}
+
+/** A patch may reach into a Secret that lies within its target, without repeating that Secret's `kind`. */
+function setsStringData(value: Json | undefined): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  const sets = ([field, part]: [string, Json]): boolean =>
+    field === 'stringData' ? listScalars(part).length > 0 : setsStringData(part);
+  return Object.entries(value).some(sets);
+}
+
+function checkPatch(text: string, targetIsSecret: boolean, path: FieldPath): Fault[] {
+  let patch: Json;
+  try {
+    // Serializing refuses a YAML alias that refers to itself.
+    patch = JSON.parse(JSON.stringify(load(text, { json: true }) ?? null)) as Json;
+  } catch {
+    // A template may parse only once it is rendered, so it is judged by its words.
+    const namesValues = targetIsSecret && /data\b|last-applied-configuration/i.test(text);
+    return namesValues || holdsSecretValues(text) ? [{ path, message: HAS_VALUES }] : [];
+  }
+  const changes = Array.isArray(patch) ? patch.map(nestOperation) : [patch];
+  if (targetIsSecret) return changes.filter(isJsonObject).flatMap((change) => checkSecret(change, path));
+  return holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
+}
+
+function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
+  if (typeof value === 'string') return holdsSecretValues(value) ? [{ path, message: HAS_VALUES }] : [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => checkValue(item, [...path, index]));
+  if (!isJsonObject(value)) return [];
+  const isSecret = meansSecret(value.kind, value.apiVersion);
+  // A selector, a patch or a reference also has `kind: Secret`, but no manifest's fields.
+  if (isSecret && (isJsonObject(value.metadata) || listOwnValues(value).length > 0)) return checkSecret(value, path);
+  return Object.entries(value).flatMap(([field, part]) =>
+    field === 'patch' && typeof part === 'string'
+      ? checkPatch(part, isSecret || meansSecret(value.resource), [...path, field])
+      : checkValue(part, [...path, field]),
+  );
+}
+
+/** Finds each place in a document that holds a Secret's values, or may. No fault quotes a value. */
+export function findInlineSecrets(document: JsonObject): Fault[] {
+  return checkValue(document, []);
+}
