@@ -68,10 +68,21 @@ function findSecretsInText(text: string): JsonObject[] {
   }
 }
 
+/** A Secret's last-applied annotation holds its values, perhaps earlier ones, even if it does not parse or name its kind. */
+function readLastApplied({ metadata }: JsonObject): JsonObject[] {
+  const text = isJsonObject(metadata) && isJsonObject(metadata.annotations) && metadata.annotations[LAST_APPLIED];
+  if (typeof text !== 'string') return [];
+  try {
+    return [JSON.parse(text) as Json].filter(isJsonObject);
+  } catch {
+    return [{ stringData: text }];
+  }
+}
+
 function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
   if (typeof value === 'string') found.push(...findSecretsInText(value));
   if (typeof value !== 'object' || value === null) return;
-  if (isJsonObject(value) && meansSecret(value.kind, value.apiVersion)) found.push(value);
+  if (isJsonObject(value) && meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
   for (const part of Object.values(value)) collectSecrets(part, found);
 }
 

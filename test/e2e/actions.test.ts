@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { completed, isWrite, itemsOf, startActions, transforming } from '../support/actions.ts';
+import { completed, isWrite, itemsOf, repeated, startActions, transforming } from '../support/actions.ts';
 import { cli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -44,7 +44,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
     const result = await run(create(GENERATED));
     await doomed.kill();
     await worker(SUCCESSOR);
-    expect([await run(create(GENERATED)), writes()]).toEqual([result, ['POST']]);
+    expect([await run(create(GENERATED)), writes()]).toEqual([result.reason ? result : repeated(result), ['POST']]);
   });
 
   test('around a Delete, which the garbage collector finishes with its dependents meanwhile', async () => {
@@ -120,12 +120,14 @@ test('the CLI previews a Cleaner, carries it out, and forgets that it did', asyn
     const { code, stdout } = await cli([...args, '--redis', redis.url]);
     return `${code} ${stdout.replace(/\s+/g, ' ').trim()}`;
   };
-  const submit = ['submit', file, '--as-action', '--cluster', 'prod'];
+  const submit = ['submit', file, '--as-action', '--once', '--cluster', 'prod'];
   expect(await moonsieve(...submit, '--dry-run')).toBe(
     `0 Action/x on prod: dry run: 1 Delete ACTION KIND NAMESPACE NAME Delete ConfigMap ${namespace} a`,
   );
-  expect(await moonsieve(...submit, '--wait')).toBe(
-    `0 Action/x on prod: Provisioned, ActionDone: 1 Succeeded KIND NAMESPACE NAME OUTCOME ConfigMap ${namespace} a Succeeded`,
+  expect(await moonsieve(...submit, '--wait')).toMatch(
+    new RegExp(
+      `^0 Action/x on prod: Provisioned, ActionDone: 1 Succeeded, at \\S+Z KIND NAMESPACE NAME OUTCOME ConfigMap ${namespace} a Succeeded$`,
+    ),
   );
   await put('b');
   expect(await moonsieve('remove', 'x', '--forget')).toMatch(/^0 /);

@@ -33,6 +33,10 @@ function resolve({ args, env: declared }: any) {
   const env: Record<string, string> = {};
   const expand = (text: string) => text.replace(/\$\((\w+)\)/g, (_, name) => env[name] ?? '');
   for (const { name, value, valueFrom } of declared) {
+    if (valueFrom?.fieldRef?.fieldPath === 'metadata.namespace') {
+      env[name] = 'moonsieve';
+      continue;
+    }
     if (valueFrom) expect(valueFrom).toEqual({ secretKeyRef: { name: 'redis', key: 'password' } });
     env[name] = valueFrom ? PASSWORD : expand(value);
   }

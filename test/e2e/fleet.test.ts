@@ -16,7 +16,9 @@ test('files, a live run and two workers give the same hashes and matches', async
     workerProcess(),
     ...Object.entries(labelled).map(([name, labels]) => put(name, { state: name === 'b' ? 'off' : 'on' }, labels)),
   ]);
-  const filter = (operation: string) => ({ labelFilters: [{ key: 'tier', operation, value: 'x' }] });
+  const filter = (operation: string) => ({
+    labelFilters: [{ key: 'tier', operation, ...(!operation.includes('Ha') && { value: 'x' }) }],
+  });
   const says = (message: string) => ({
     evaluate: `function evaluate(it) return {matching = true, message = ${message}} end`,
   });

@@ -161,7 +161,7 @@ test('the CLI plans, applies, shows and orphans a set, and will not select with 
   expect(fleet.stdout).toMatch(/SYNCED.*\n.*Provisioned +2 of 2 objects/);
   expect(selected).toMatchObject({ code: 2, stderr: expect.stringContaining('writes to clusters') });
   const dropped = await client.submit(syncSet({ clusterSelector: 'no=cluster' }), { dryRun: true });
-  expect(dropped).toMatchObject([{ status: 'Removed', plan: [{ action: 'Delete' }, { action: 'Delete' }] }]);
+  expect(dropped).toMatchObject([{ reason: 'Protected', plan: [{ action: 'Delete' }, { action: 'Delete' }] }]);
   expect([await client.status(name), proxy.requests(isWrite)]).toEqual([before, []]);
 
   expect(await run('remove', name, '--orphan', '--wait')).toMatchObject({

@@ -109,7 +109,7 @@ describe.for([
 
   test('it holds a fresh build and the licences, and no sources', () => {
     const entries = readdirSync(installed('moonsieve')).filter((name) => name !== 'node_modules');
-    expect(entries.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'lua', 'package.json']);
+    expect(entries.sort()).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'lua', 'package.json']);
     expect(existsSync(installed(`moonsieve/${STALE}`))).toBe(false);
     expect(readFileSync(installed('moonsieve/dist/workers/THIRD_PARTY_NOTICES'), 'utf8')).toContain('== fengari ');
   });

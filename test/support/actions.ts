@@ -1,3 +1,4 @@
+import { expect } from 'vitest';
 import type { DefinitionDocument, Result } from '../../src/client/index.ts';
 import type { WorkerOptions } from '../../src/service/index.ts';
 import { cluster } from './cluster.ts';
@@ -11,6 +12,9 @@ export const completed = (result?: Result) => result?.conditions?.map((it) => `$
 
 /** What became of each match, as in `a Succeeded`. */
 export const itemsOf = (result?: Result) => (result?.result?.items as any[])?.map((it) => `${it.name} ${it.outcome}`);
+
+/** The result of submitting an Action again. */
+export const repeated = (result: Result) => ({ ...result, warnings: [expect.stringContaining('nothing was sent')] });
 
 export const action = (spec: object, annotations?: Record<string, string>): DefinitionDocument => ({
   apiVersion: 'moonsieve.dev/v1',

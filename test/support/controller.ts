@@ -12,10 +12,10 @@ import { openClusters } from './kube.ts';
 export const readyOf = (status: any) => status?.conditions?.find((it: any) => it.type === 'Ready');
 
 /** A cluster for the calling file, since a controller takes every resource in it. Gives the set-up of one test. */
-export function controllerTests() {
+export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
   let hub: Awaited<ReturnType<typeof startCluster>>;
   beforeAll(async () => {
-    hub = await startCluster();
+    hub = await startCluster(options);
     for (const document of parseAllDocuments(readFileSync(`${ROOT}deploy/base/crds.yaml`, 'utf8'))) {
       const { spec } = await hub.apply(document.toJS());
       await eventually(() => hub.request('GET', `/apis/moonsieve.dev/v1/${spec.names.plural}`));

@@ -7,7 +7,7 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
   '.': {
     values: 'MoonsieveError connect',
     types:
-      'Action ChangeEvent Client ClusterRef DefinitionDocument Diff Match Reason RegisteredCluster ResourceSelector ' +
+      'Action ChangeEvent Client ClusterRef DefinitionDocument Diff Match Reason RegisteredCluster Relabelling ResourceSelector ' +
       'Result Selection Status SyncSet',
   },
   './policy': {

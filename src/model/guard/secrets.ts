@@ -9,7 +9,7 @@ import type { Fault } from '../validate.ts';
 const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
 
 const HAS_VALUES =
-  "holds a Secret's values, which would be stored in Redis: use a SyncSet's secretMappings, or its policyRefs with a Secret";
+  "holds a Secret's values, which would be stored in Redis: put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
 
 /** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
 function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {

@@ -219,7 +219,7 @@ test('a failed, partial, emptied or interrupted selection leaves the good file, 
   };
   const evaluate = 'function evaluate() error("no") end';
   await refused(selecting([selector({ evaluate })], { onError: 'Skip' }), 'could not judge every object');
-  await refused(selecting([selector({ name: 'absent' })]), 'this snapshot has no objects');
+  await refused(selecting([selector({ name: 'absent' })]), 'has none of the objects');
   await refused(selecting([selector(), selector({ kind: 'Typo' })]), 'Typo is not served');
   proxy.on('/services', { status: 403 });
   await refused(selecting([selector(), selector({ kind: 'Service' })]), 'list services');

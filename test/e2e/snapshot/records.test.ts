@@ -216,7 +216,7 @@ test('an empty Redis does not replace a snapshot that has records', async () => 
   await fleet.redis.restart();
   expect(await trySnapshot(fleet, ['--out', out])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('this snapshot has no records, and the file has some'),
+    stderr: expect.stringContaining('has none of the definitions'),
   });
   expect(readFileSync(out, 'utf8')).toBe(good);
 });

@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
-import { action, completed, isWrite, itemsOf, startActions, transforming } from '../../support/actions.ts';
+import { action, completed, isWrite, itemsOf, repeated, startActions, transforming } from '../../support/actions.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { stateIs } from '../../support/fleet.ts';
@@ -21,7 +21,7 @@ describe('deleting matches', () => {
     held.release();
     const result = await running;
     expect([completed(result), itemsOf(result)]).toEqual(['True ActionDone', ['a Succeeded', 'b Skipped']]);
-    expect(await run(matching('Delete', {}, OLD))).toEqual(result);
+    expect(await run(matching('Delete', {}, OLD))).toEqual(repeated(result));
     expect(await names()).toEqual(['b', 'c']);
   });
 
@@ -138,7 +138,7 @@ describe('transforming matches', () => {
       spec.count, spec.dropped = spec.count + 1, nil
       if spec.map then spec.emptied = {} else table.remove(spec.emptied) end`);
     const result = await run(
-      action({ actionType: 'Update', resourceSelectors: [{ group, version: 'v1', kind }], transform }),
+      action({ actionType: 'Update', resourceSelectors: [{ group, version: 'v1', kind, all: true }], transform }),
     );
     expect([result.reason, itemsOf(result)]).toEqual(['Rejected', ['a Succeeded', 'b Failed']]);
     expect((await cluster.request('GET', `${path}/a`)).spec).toEqual({ ...kept, count: 2, emptied: [] });
@@ -193,9 +193,12 @@ describe('a Cleaner', () => {
     const first = 'function evaluate() return {resources = {{resource = resources[1]}}} end';
     const document = cleaner(selector(OLD), { deleteOptions: { propagationPolicy: 'Orphan' } }, first);
     expect(await run(document, { clusters: ['prod'] })).toMatchObject({ kind: 'Cleaner', matches: [{ name: 'a' }] });
-    await expect(client.submit(document, { asAction: true })).rejects.toMatchObject({ reason: 'NoTarget' });
+    await expect(client.submit(document, { asAction: true, once: true })).rejects.toMatchObject({ reason: 'NoTarget' });
     expect(writes()).toEqual([]);
-    expect(await run(document, { clusters: ['prod'], asAction: true })).toMatchObject({ kind: 'Action', name: 'x' });
+    expect(await run(document, { clusters: ['prod'], asAction: true, once: true })).toMatchObject({
+      kind: 'Action',
+      name: 'x',
+    });
     expect((await stored()).map(({ metadata }) => metadata.finalizers)).toEqual([['orphan'], undefined]);
   });
 
@@ -208,7 +211,7 @@ describe('a Cleaner', () => {
         transform: transforming('obj.data.state = "new"'),
         blastRadiusLimit: { maxCount },
       });
-    const options = { clusters: ['prod'], asAction: true };
+    const options = { clusters: ['prod'], asAction: true, once: true };
     expect((await run(limited(0), options)).reason).toBe('LimitExceeded');
     expect(itemsOf(await run(limited(1), options))).toEqual(['a Succeeded']);
     expect((await read('a')).data).toEqual({ state: 'new' });

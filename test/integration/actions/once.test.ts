@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { completed, isWrite, startActions } from '../../support/actions.ts';
+import { completed, isWrite, repeated, startActions } from '../../support/actions.ts';
 import { eventually } from '../../support/eventually.ts';
 
 const GENERATED = { generateName: 'job-' };
@@ -9,14 +9,14 @@ describe('an Action takes effect once', () => {
   test('through a second submit, a clean-up, a removed cluster and a worker that only reads', async () => {
     const { client, run, create, writes, first, worker } = await startActions({ keepRemovedMs: 1 });
     const result = await run(create(GENERATED));
-    expect(await run(create(GENERATED))).toEqual(result);
+    expect(await run(create(GENERATED))).toEqual(repeated(result));
     await client.remove('x');
     await eventually(async () => (await client.status()).length === 0);
-    expect(await run(create(GENERATED))).toEqual(result);
+    expect(await run(create(GENERATED))).toEqual(repeated(result));
     await client.removeCluster('prod');
     await first?.close();
     await worker();
-    expect(await run(create(GENERATED))).toEqual(result);
+    expect(await run(create(GENERATED))).toEqual(repeated(result));
     expect(writes()).toEqual(['POST']);
   });
 

@@ -102,7 +102,10 @@ describe('applying', () => {
     const objects = [{ ...configMap(ns, 'a'), misspelt: 1 }, configMap(ns, 'b'), needing('c', 'a'), needing('d', 'c')];
     const result = await newSet(api).once(objects);
     expect(summary(result)).toEqual(['Apply a Failed', 'Create b Succeeded', 'Apply c Skipped', 'Apply d Skipped']);
-    expect(result.failure).toEqual({ reason: 'Rejected', message: expect.stringContaining('.misspelt') });
+    expect(result.failure).toEqual({
+      reason: 'Rejected',
+      message: expect.stringContaining('unknown field "misspelt"'),
+    });
   });
 
   test('an unknown kind anywhere in the set means that nothing is written or saved', async () => {

@@ -64,7 +64,7 @@ test('deleting an invalid Sync set while Redis is empty says that it waits for a
 });
 
 test('a lost registry prunes nothing, and the inventory waits for its cluster to return', async () => {
-  const { controller, edit, object, statusWhen, live, client, revisited } = await wipedSet({ clusterSelector: '' });
+  const { controller, edit, object, statusWhen, live, client, revisited } = await wipedSet({ clusterSelector: {} });
   await edit(['a']);
   controller();
   await revisited();

@@ -100,7 +100,7 @@ test.each([
   expect(await namesOf(connect({ cluster: fields }), QUERY)).toEqual(['default']);
 });
 
-test("a plain HTTP gateway is reached under its URL's path, and gets a token only when that is asked for", async () => {
+test("a plain HTTP gateway is reached under its URL's path, and never gets a token", async () => {
   const { server, ca, token } = cluster.access;
   const tokens: unknown[] = [];
   const gateway = createHttpServer(({ url = '', headers }, outgoing) => {
@@ -111,7 +111,7 @@ test("a plain HTTP gateway is reached under its URL's path, and gets a token onl
   const url = `http://${await listen(gateway)}/k8s/prod/`;
   await connect({ server: url }).serverVersion();
   await connect({ server: url, cluster: { 'insecure-skip-tls-verify': true } }).serverVersion();
-  expect(tokens).toEqual([undefined, `Bearer ${token}`]);
+  expect(tokens).toEqual([undefined, undefined]);
 });
 
 test('contexts on one server share its connections, which close when idle', async () => {

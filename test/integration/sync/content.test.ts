@@ -30,7 +30,7 @@ data:
   const source = (...objects: string[]) =>
     cluster.apply(configMap('source', { all: objects.map(manifest).join('\n---\n') }, TEMPLATE));
   const label = (labels: object) =>
-    client.addCluster(tricky, { labels: { 'topology.kubernetes.io/zone': 'eu', ...labels } });
+    client.addCluster(tricky, { labels: { 'topology.kubernetes.io/zone': 'eu', ...labels }, replace: true });
   await Promise.all([writer(), source('a', 'b'), label({ size: '3' })]);
   const set = syncSet({ policyRefs: [{ kind: 'ConfigMap', namespace, name: 'source' }], clusters: [tricky] });
   const [first] = await client.submit(set, { wait: true });

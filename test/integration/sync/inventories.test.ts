@@ -36,13 +36,15 @@ test('a run that is under way cannot drop what is handed back', async () => {
   await eventually(async () => expect(await live()).toEqual(['c']));
 });
 
-test('a cluster that is no target is pruned, unless only its registration is missing', async () => {
+test('a cluster that is no target takes its inventory for a remove to prune, unless only its registration is missing', async () => {
   const { client, syncSet, configMap, live, inventories } = await forgotten();
   const set = syncSet({ clusterSelector: 'env=prod', resources: [configMap('a')] });
   expect(await client.submit(set, { wait: true, inventories })).toEqual([]);
   await cluster.get(configMap('b'));
   await client.addCluster('prod', { labels: { env: 'dev' } });
-  expect(await client.submit(set, { wait: true, inventories })).toMatchObject([{ status: 'Removed' }]);
+  expect(await client.submit(set, { wait: true, inventories })).toMatchObject([{ reason: 'Protected' }]);
+  await cluster.get(configMap('b'));
+  expect(await client.remove(set.metadata.name, { wait: true })).toMatchObject([{ status: 'Removed' }]);
   expect(await live()).toEqual([]);
 });
 

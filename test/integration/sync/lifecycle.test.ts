@@ -153,7 +153,7 @@ test('a cluster that stops matching is pruned, and one that leaves the registry 
     ['test', 'Removed', []],
     ['prod', 'Provisioned', ['a']],
   ] as const) {
-    await client.addCluster('prod', { labels: { env } });
+    await client.addCluster('prod', { labels: { env }, replace: true });
     await resultWhen(name, (result) => result.status === status);
     expect(await live()).toEqual(names);
   }

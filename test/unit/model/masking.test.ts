@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { maskObject } from '../../../src/model/masking.ts';
+import { MASK, maskObject, maskTexts } from '../../../src/model/masking.ts';
 import { LAST_APPLIED } from '../../../src/model/secrets.ts';
 import { object } from '../../support/engine.ts';
 
@@ -18,6 +18,36 @@ test.each([
   expect(maskObject(annotated('Secret', { ...kept, [key]: text }))).toEqual(
     object('Secret', 'default/db', { metadata: { annotations: kept } }),
   );
-  const other = annotated('ConfigMap', { [key]: text });
+});
+
+test('another kind keeps its data, and every annotation that holds no Secret', () => {
+  const other = annotated('ConfigMap', { [LAST_APPLIED]: JSON.stringify({ data }), note: 'correct-horse' });
   expect(maskObject(other)).toEqual(other);
+});
+
+test.each([
+  '{"kind":"List","items":[{"kind":"Secret","data":{"pin":"MTIzNA=="}}]}',
+  'kind: ConfigMap\n---\napiVersion: v1\r\nstringData:\r\n  pin: |\r\n    1234\r\nkind: "Secret"\r\n',
+  'items:\n  - kind: Secret\n    data:\n      pin: {{ .pin }}\n',
+  '{apiVersion: v1, kind: Secret, stringData: {pin: "1234"}}',
+])('the manifest of a Secret is masked in a string: %j', (text) => {
+  expect(maskObject({ data: { text } })).toEqual({ data: { text: MASK } });
+});
+
+test.each([
+  'kind: ConfigMap\ndata:\n  key: value\n---\nkind: Secret\ntype: Opaque\ndata: {}\n',
+  'kind: Gateway\ndata:\n  key: value\ncertificateRefs:\n  - kind: Secret\n    name: tls\n',
+  'Secret data: none',
+])('a string without values stays: %j', (text) => {
+  expect(maskObject({ data: { text } })).toEqual({ data: { text } });
+});
+
+test('a value is masked to its very end, and what is public stays readable', () => {
+  const long = `${'x'.repeat(100_000)}tail-of-the-key`;
+  const texts = ['ends in TAIL-OF-THE-KEY', 'in namespace default', 'pin 731, not 7310'];
+  expect(maskTexts(texts, [long, 'default', '731'], 'default/db')).toEqual([
+    `ends in ${MASK}`,
+    'in namespace default',
+    `pin ${MASK}, not 7310`,
+  ]);
 });

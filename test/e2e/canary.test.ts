@@ -1,0 +1,214 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { cli } from '../support/cli.ts';
+import { controllerTests, readyOf } from '../support/controller.ts';
+import { eventually } from '../support/eventually.ts';
+import { newPath, restore, selecting, snapshot, trySnapshot } from '../support/snapshot.ts';
+import { dumpRedis } from '../support/sync.ts';
+import { ours } from '../support/writes.ts';
+
+const start = controllerTests();
+
+const canaries = fc.stringMatching(/^[A-Z][a-z0-9]{7}[-_ "\\/%é]?[A-Za-z0-9]{8,24}$/);
+
+/** A Secret on its own, or within an object of another kind by way of these keys. */
+const places = fc.record({
+  keys: fc.array(fc.constantFrom('workload', 'manifests', 'template', 0), { maxLength: 3 }),
+  field: fc.constantFrom('data', 'stringData'),
+});
+
+/** What scripts do with a value by mistake, or to be helpful. `v` is the value as the object has it. */
+const SLIPS = [
+  'error("cannot use " .. v)',
+  'error({message = v:upper()})',
+  'return {matching = true, message = "weak: " .. v:sub(2, 15)}',
+  'return {matching = true, message = json.encode(obj)}',
+  'print(v, string.format("%q", v)) return {matching = false}',
+  'return {matching = obj[v].field}',
+  'return {matching = true}',
+];
+
+const nest = (keys: (string | number)[], value: unknown): unknown =>
+  keys.reduceRight((inner, key) => (key === 0 ? [inner] : { [key]: inner }), value);
+
+test('no way out holds the value of a Secret, wherever the Secret is', async () => {
+  const fleet = await start();
+  const { hub, client, redis, kubeconfig } = fleet;
+  const holderType = await hub.defineKind('Holder');
+  const worker = await fleet.workerProcess('--allow-writes', '--log-level', 'debug');
+  fleet.controller();
+  let round = 0;
+
+  async function plant(canary: string, keys: (string | number)[], field: string) {
+    const namespace = await hub.namespace();
+    const values = { password: field === 'data' ? Buffer.from(canary).toString('base64') : canary };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name: 'db' }, [field]: values };
+    const { apiVersion, kind, group } = holderType;
+    const holder = { apiVersion, kind, metadata: secret.metadata, spec: { in: nest(keys, secret) } };
+    for (const object of [secret, holder]) {
+      const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(object) };
+      await hub.apply({ ...object, metadata: { ...object.metadata, annotations } });
+    }
+    const path = (first: number) =>
+      `spec["in"]${keys.map((key) => (key === 0 ? `[${first}]` : `.${key}`)).join('')}.${field}.password`;
+    return [
+      {
+        selector: { version: 'v1', kind: 'Secret', namespace },
+        resource: 'secrets',
+        lua: 'data.password',
+        cel: 'data.password',
+      },
+      { selector: { group, version: 'v1', kind, namespace }, resource: `holders.${group}`, lua: path(1), cel: path(0) },
+    ];
+  }
+
+  function listDefinitions({ selector, resource, lua, cel }: Awaited<ReturnType<typeof plant>>[number]) {
+    const scripted = (entry: string, body: string) =>
+      `local json = require("json") function ${entry}() local obj = obj or resources[1] local v = obj.${lua} ${body} end`;
+    const selection = (fields: object, spec: object = {}) =>
+      ours('Selection', { resourceSelectors: [{ ...selector, ...fields }], collectResources: true, ...spec });
+    const transform = (body: string) =>
+      ours('Action', { actionType: 'Update', resourceSelectors: [selector], transform: scripted('transform', body) });
+    const patch = (patch: string, patchType = 'merge') =>
+      ours('Action', {
+        actionType: 'Patch',
+        kube: { resource, namespace: selector.namespace, name: 'db', patchType, patch },
+      });
+    return [
+      ...SLIPS.map((slip) => selection({ evaluate: scripted('evaluate', slip) })),
+      ...['bool', 'double', 'timestamp', 'duration'].map((to) =>
+        selection({ evaluateCEL: [{ name: to, rule: `string(${to}(resource.${cel})) == ""` }] }),
+      ),
+      selection(
+        {},
+        { aggregatedSelection: scripted('evaluate', 'print(v) return {resources = resources, message = v}') },
+      ),
+      selection({}, { aggregatedSelection: scripted('evaluate', 'error(v)') }),
+      selection({ health: `local v = obj.${lua} return {status = "Degraded", message = v}` }),
+      transform('error(v)'),
+      transform('print(v) return {resource = obj, message = v}'),
+      transform('obj.metadata.labels = {copy = v .. "!"} return {resource = obj}'),
+      patch('metadata: {labels: {seen: "yes"}}'),
+      patch('metadata: {lables: {seen: "yes"}}'),
+      patch('metadata: {labels: {seen: 1}}'),
+    ];
+  }
+
+  async function collectOutput(planted: Awaited<ReturnType<typeof plant>>) {
+    const definitions = planted
+      .flatMap(listDefinitions)
+      .map((it, index) => ({ ...it, metadata: { name: `r${round}-${index}` } }));
+    const output: Record<string, unknown> = {};
+    for (const kind of ['Selection', 'Action']) {
+      const results = await client.submit(
+        definitions.filter((it) => it.kind === kind),
+        { wait: true },
+      );
+      expect(new Set(results.map(({ status }) => status))).toEqual(new Set(['Provisioned', 'Failed']));
+      output[`${kind} results`] = results;
+    }
+    expect(JSON.stringify(output)).toContain('[masked]');
+
+    for (const [index, { selector, cel, lua }] of planted.entries()) {
+      const resourceSelectors = [{ ...selector, evaluateCEL: [{ name: 'cast', rule: `bool(resource.${cel})` }] }];
+      const resource = await hub.apply(
+        ours('Selection', { resourceSelectors }, { name: `resource-${round}-${index}` }),
+      );
+      output[`status ${index}`] = await eventually(async () => {
+        const { status } = await hub.get(resource);
+        return readyOf(status)?.reason === 'Failed' && status;
+      });
+      const file = selecting([
+        {
+          ...selector,
+          evaluate: `function evaluate() print(obj.${lua}) return {matching = true, message = obj.${lua}} end`,
+        },
+      ]);
+      const local = (...args: string[]) => cli([...args, '--kubeconfig', kubeconfig]);
+      const name = `${selector.namespace}/db`;
+      const commands = await Promise.all([
+        local('select', file, '--explain', name, '-o', 'json'),
+        local('capture', file, name),
+      ]);
+      expect(commands.map(({ code }) => code)).toEqual([0, 0]);
+      const folder = join(dirname(file), 'testdata');
+      output[`commands ${index}`] = commands;
+      output[`fixtures ${index}`] = readdirSync(folder).map((it) => readFileSync(join(folder, it), 'utf8'));
+      output[`keyless snapshot ${index}`] = await trySnapshot(
+        fleet,
+        [file, '--cluster', 'prod', '--out', newPath()],
+        {},
+      );
+      expect(output[`keyless snapshot ${index}`]).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('needs a key'),
+      });
+    }
+    const sealed = await snapshot(fleet, selecting(planted.map(({ selector }) => selector)), '--cluster', 'prod');
+    return {
+      ...output,
+      snapshot: readFileSync(sealed, 'utf8'),
+      redis: await dumpRedis(redis.url),
+      log: worker.output.stderr,
+    };
+  }
+
+  await fc.assert(
+    fc.asyncProperty(canaries, places, async (canary, { keys, field }) => {
+      round++;
+      const output = await collectOutput(await plant(canary, keys, field));
+      // The start of a canary has no character that JSON would escape, and base64 is compared on a boundary.
+      const encoded = Buffer.from(canary).toString('base64');
+      const pieces = [canary.slice(1, 8), canary.slice(-8), encoded.slice(2, 12), encoded.slice(-12, -2)];
+      for (const [where, value] of Object.entries(output)) {
+        const text = JSON.stringify(value).toLowerCase();
+        expect(
+          pieces.filter((piece) => text.includes(piece.toLowerCase())),
+          where,
+        ).toEqual([]);
+      }
+    }),
+    { seed: 20_261_229, numRuns: 4, endOnFailure: true },
+  );
+}, 180_000);
+
+test('an object with a Secret inside, also in its state, comes back whole from a snapshot', async () => {
+  const fleet = await start();
+  const { hub, namespace } = fleet;
+  const { apiVersion, kind, group } = await hub.defineKind('Work');
+  const secret = { apiVersion: 'v1', kind: 'Secret', stringData: { password: 'correct-horse' } };
+  const content = { spec: { manifests: [secret] }, status: { state: { applied: secret } } };
+  const work = await hub.apply({ apiVersion, kind, metadata: { namespace, name: 'a' }, ...content });
+  const file = await snapshot(fleet, selecting([{ group, version: 'v1', kind, namespace }]), '--cluster', 'prod');
+  expect(readFileSync(file, 'utf8')).not.toContain('correct-horse');
+  await hub.delete(work);
+  await restore(fleet, file, '--cluster', 'prod');
+  expect(await hub.get(work)).toMatchObject(content);
+});
+
+test('capture blanks credentials in env, and keeps the keys of a nested Secret', async () => {
+  const { hub, namespace, kubeconfig } = await start();
+  const { apiVersion, kind, group } = await hub.defineKind('App');
+  const hidden = ['DB_PASSWORD', 'apiKey', 'GITHUB_TOKEN', 'AWS_SECRET_ACCESS_KEY', 'MYSQL_PWD', 'REDIS_PASS'];
+  const env = [
+    ...hidden.map((name) => ({ name, value: 'correct-horse' })),
+    { name: 'DATABASE_URL', value: 'postgres://app:correct-horse@db/app' },
+    { name: 'LOG_LEVEL', value: 'debug' },
+    { name: 'KEYCLOAK_URL', value: 'https://login.example:8443/a@b' },
+  ];
+  const spec = { containers: [{ env }], secret: { kind: 'Secret', stringData: { password: 'correct-horse' } } };
+  const annotations = { 'kapp.k14s.io/original': JSON.stringify({ spec: { containers: spec.containers } }) };
+  await hub.apply({ apiVersion, kind, metadata: { namespace, name: 'a', annotations }, spec });
+  const file = selecting([{ group, version: 'v1', kind }]);
+  await cli(['capture', file, `${namespace}/a`, '--kubeconfig', kubeconfig]);
+  const fixture = readFileSync(join(dirname(file), `testdata/app-${namespace}-a.yaml`), 'utf8');
+  expect(fixture).not.toContain('correct-horse');
+  expect(fixture.match(/(?:value|password): .*/g)).toEqual([
+    ...Array(7).fill('value: ""'),
+    'value: debug',
+    'value: https://login.example:8443/a@b',
+    'password: ""',
+  ]);
+});
