@@ -184,7 +184,11 @@ describe('a Cleaner', () => {
     apiVersion: 'apps.projectsveltos.io/v1alpha1',
     kind: 'Cleaner',
     metadata: { name: 'x' },
-    spec: { schedule: '* * * * *', resourcePolicySet: { resourceSelectors: [selector], aggregatedSelection }, ...spec },
+    spec: {
+      schedule: '* * * * *',
+      resourcePolicySet: { resourceSelectors: [selector], ...(aggregatedSelection && { aggregatedSelection }) },
+      ...spec,
+    },
   });
 
   test('deletes only as an Action, only on the clusters of that submit, and with its deleteOptions', async () => {

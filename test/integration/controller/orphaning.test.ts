@@ -15,7 +15,7 @@ async function startSet() {
   const set = await resource('SyncSet', { clusters: ['prod'], resourceApplyMode: 'Sync', resources: [configMap('a')] });
   await statusWhen(set, 'Provisioned');
   const deleteSet = (propagationPolicy: string) =>
-    hub.request('DELETE', `/apis/moonsieve.dev/v1/syncsets/${name}`, { propagationPolicy });
+    hub.request('DELETE', `/apis/moonsieve.dev/v1/syncsets/${name}?propagationPolicy=${propagationPolicy}`);
   return { ...fleet, running, set, deleteSet };
 }
 
