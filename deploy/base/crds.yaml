@@ -62,12 +62,16 @@ spec:
                     properties:
                       group:
                         type: string
+                        nullable: true
                       version:
                         type: string
+                        nullable: true
                       kind:
                         type: string
+                        nullable: true
                       namespace:
                         type: string
+                        nullable: true
                       labelFilters:
                         type: array
                         items:
@@ -79,6 +83,7 @@ spec:
                           properties:
                             key:
                               type: string
+                              nullable: true
                             operation:
                               type: string
                               enum:
@@ -88,8 +93,11 @@ spec:
                                 - DoesNotHave
                             value:
                               type: string
+                              nullable: true
+                        nullable: true
                       name:
                         type: string
+                        nullable: true
                       selector:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -99,6 +107,7 @@ spec:
                             additionalProperties:
                               type: string
                               nullable: true
+                            nullable: true
                           matchExpressions:
                             type: array
                             items:
@@ -110,6 +119,7 @@ spec:
                               properties:
                                 key:
                                   type: string
+                                  nullable: true
                                 operator:
                                   type: string
                                   enum:
@@ -121,8 +131,12 @@ spec:
                                   type: array
                                   items:
                                     type: string
+                                  nullable: true
+                            nullable: true
+                        nullable: true
                       evaluate:
                         type: string
+                        nullable: true
                       evaluateCEL:
                         type: array
                         items:
@@ -134,16 +148,24 @@ spec:
                           properties:
                             name:
                               type: string
+                              nullable: true
                             rule:
                               type: string
+                              nullable: true
+                        nullable: true
                       includeDeletingResources:
                         type: boolean
+                        nullable: true
                       optional:
                         type: boolean
+                        nullable: true
                       health:
                         type: string
+                        nullable: true
+                  nullable: true
                 aggregatedSelection:
                   type: string
+                  nullable: true
                 onError:
                   type: string
                   enum:
@@ -151,16 +173,21 @@ spec:
                     - Skip
                 collectResources:
                   type: boolean
+                  nullable: true
                 clusters:
                   type: array
                   items:
                     type: string
+                  nullable: true
                 clusterSelector:
                   x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
                 interval:
                   type: string
+                  nullable: true
                 watch:
                   type: boolean
+                  nullable: true
             status:
               type: object
               properties:
@@ -310,8 +337,10 @@ spec:
                     properties:
                       apiVersion:
                         type: string
+                        nullable: true
                       kind:
                         type: string
+                        nullable: true
                       metadata:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -320,12 +349,18 @@ spec:
                         properties:
                           name:
                             type: string
+                            nullable: true
                           namespace:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           labels:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           annotations:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                        nullable: true
+                  nullable: true
                 patches:
                   type: array
                   items:
@@ -339,14 +374,19 @@ spec:
                     properties:
                       apiVersion:
                         type: string
+                        nullable: true
                       kind:
                         type: string
+                        nullable: true
                       name:
                         type: string
+                        nullable: true
                       namespace:
                         type: string
+                        nullable: true
                       patch:
                         type: string
+                        nullable: true
                       patchType:
                         type: string
                         enum:
@@ -359,6 +399,7 @@ spec:
                         enum:
                           - ApplyOnce
                           - AlwaysApply
+                  nullable: true
                 secretMappings:
                   type: array
                   items:
@@ -376,8 +417,11 @@ spec:
                         properties:
                           name:
                             type: string
+                            nullable: true
                           namespace:
                             type: string
+                            nullable: true
+                        nullable: true
                       targetRef:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -387,8 +431,12 @@ spec:
                         properties:
                           name:
                             type: string
+                            nullable: true
                           namespace:
                             type: string
+                            nullable: true
+                        nullable: true
+                  nullable: true
                 policyRefs:
                   type: array
                   items:
@@ -400,13 +448,16 @@ spec:
                     properties:
                       name:
                         type: string
+                        nullable: true
                       namespace:
                         type: string
+                        nullable: true
                       kind:
                         type: string
                         enum:
                           - ConfigMap
                           - Secret
+                  nullable: true
                 resourceApplyMode:
                   type: string
                   enum:
@@ -436,13 +487,17 @@ spec:
                       - PersistentVolumeClaim
                       - PersistentVolume
                       - EmptySet
+                  nullable: true
                 when:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
                 wait:
                   type: boolean
+                  nullable: true
                 timeout:
                   type: string
+                  nullable: true
                 health:
                   type: array
                   items:
@@ -454,20 +509,28 @@ spec:
                     properties:
                       group:
                         type: string
+                        nullable: true
                       kind:
                         type: string
+                        nullable: true
                       script:
                         type: string
+                        nullable: true
+                  nullable: true
                 interval:
                   type: string
+                  nullable: true
                 allNamespaces:
                   type: boolean
+                  nullable: true
                 clusters:
                   type: array
                   items:
                     type: string
+                  nullable: true
                 clusterSelector:
                   x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
             status:
               type: object
               properties:
@@ -652,21 +715,27 @@ spec:
                   properties:
                     resource:
                       type: string
+                      nullable: true
                     name:
                       type: string
+                      nullable: true
                     namespace:
                       type: string
+                      nullable: true
                     template:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                     patch:
                       type: string
+                      nullable: true
                     patchType:
                       type: string
                       enum:
                         - strategic
                         - merge
                         - json
+                  nullable: true
                 resourceSelectors:
                   type: array
                   items:
@@ -678,12 +747,16 @@ spec:
                     properties:
                       group:
                         type: string
+                        nullable: true
                       version:
                         type: string
+                        nullable: true
                       kind:
                         type: string
+                        nullable: true
                       namespace:
                         type: string
+                        nullable: true
                       labelFilters:
                         type: array
                         items:
@@ -695,6 +768,7 @@ spec:
                           properties:
                             key:
                               type: string
+                              nullable: true
                             operation:
                               type: string
                               enum:
@@ -704,8 +778,11 @@ spec:
                                 - DoesNotHave
                             value:
                               type: string
+                              nullable: true
+                        nullable: true
                       name:
                         type: string
+                        nullable: true
                       selector:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -715,6 +792,7 @@ spec:
                             additionalProperties:
                               type: string
                               nullable: true
+                            nullable: true
                           matchExpressions:
                             type: array
                             items:
@@ -726,6 +804,7 @@ spec:
                               properties:
                                 key:
                                   type: string
+                                  nullable: true
                                 operator:
                                   type: string
                                   enum:
@@ -737,8 +816,12 @@ spec:
                                   type: array
                                   items:
                                     type: string
+                                  nullable: true
+                            nullable: true
+                        nullable: true
                       evaluate:
                         type: string
+                        nullable: true
                       evaluateCEL:
                         type: array
                         items:
@@ -750,16 +833,24 @@ spec:
                           properties:
                             name:
                               type: string
+                              nullable: true
                             rule:
                               type: string
+                              nullable: true
+                        nullable: true
                       includeDeletingResources:
                         type: boolean
+                        nullable: true
                       optional:
                         type: boolean
+                        nullable: true
                       all:
                         type: boolean
+                        nullable: true
+                  nullable: true
                 aggregatedSelection:
                   type: string
+                  nullable: true
                 resourcePolicySet:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -777,12 +868,16 @@ spec:
                         properties:
                           group:
                             type: string
+                            nullable: true
                           version:
                             type: string
+                            nullable: true
                           kind:
                             type: string
+                            nullable: true
                           namespace:
                             type: string
+                            nullable: true
                           labelFilters:
                             type: array
                             items:
@@ -794,6 +889,7 @@ spec:
                               properties:
                                 key:
                                   type: string
+                                  nullable: true
                                 operation:
                                   type: string
                                   enum:
@@ -803,56 +899,79 @@ spec:
                                     - DoesNotHave
                                 value:
                                   type: string
+                                  nullable: true
+                            nullable: true
                           namespaceSelector:
                             type: string
+                            nullable: true
                           evaluate:
                             type: string
+                            nullable: true
                           all:
                             type: boolean
+                            nullable: true
                           optional:
                             type: boolean
+                            nullable: true
                           excludeDeleted:
                             type: boolean
+                            nullable: true
                           includeEvents:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           logSource:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           metricSource:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           metricQueries:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                      nullable: true
                     aggregatedSelection:
                       type: string
+                      nullable: true
+                  nullable: true
                 transform:
                   type: string
+                  nullable: true
                 deleteOptions:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     gracePeriodSeconds:
                       type: integer
+                      nullable: true
                     propagationPolicy:
                       type: string
                       enum:
                         - Background
                         - Foreground
                         - Orphan
+                  nullable: true
                 blastRadiusLimit:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     maxCount:
                       type: integer
+                      nullable: true
                     maxPercentage:
                       type: integer
+                      nullable: true
+                  nullable: true
                 allNamespaces:
                   type: boolean
+                  nullable: true
                 clusters:
                   type: array
                   items:
                     type: string
+                  nullable: true
                 clusterSelector:
                   x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
             status:
               type: object
               properties:

@@ -30,7 +30,11 @@ function structural(schema: Schema, verbatim: boolean): object {
   if (typeof values === 'object' && values.type) {
     return { ...head, additionalProperties: { ...inner(values), nullable: true } };
   }
-  const fields = Object.entries(properties).map(([name, field]) => [name, inner(field)]);
+  const fields = Object.entries(properties).map(([name, field]) => {
+    // The server would check a null against the values of an enum, and refuse it.
+    const nullable = verbatim && !(field as Schema).enum;
+    return [name, { ...inner(field), ...(nullable && { nullable }) }];
+  });
   return {
     ...head,
     ...(verbatim && KEEP),

@@ -3,6 +3,7 @@ import { type Definition, parseDefinition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { DefinitionDocument } from '../model/inputs.ts';
 import { trackedSchema } from '../model/inventory.ts';
+import { isJsonObject } from '../model/json.ts';
 import { LAST_APPLIED } from '../model/secrets.ts';
 
 export const GROUP = 'moonsieve.dev';
@@ -84,8 +85,33 @@ export const resourceSchema = z.object({
 
 export type Resource = z.output<typeof resourceSchema>;
 
-export function documentOf({ apiVersion, kind, metadata, spec }: Resource): DefinitionDocument {
+/** Returns `stored` with each null of `applied` in the place where it has no field. */
+function restoreNulls(stored: unknown, applied: unknown): unknown {
+  if (Array.isArray(stored) && Array.isArray(applied))
+    return stored.map((item, index) => restoreNulls(item, applied[index]));
+  if (!isJsonObject(stored) || !isJsonObject(applied)) return stored;
+  const nulls = Object.entries(applied).filter(([, value]) => value === null);
+  const fields = Object.entries(stored).map(([field, value]) => [field, restoreNulls(value, applied[field])]);
+  return Object.fromEntries([...nulls, ...fields]);
+}
+
+/**
+ * Returns the spec as its author wrote it. `kubectl apply` drops a field that was left blank, and a selector that loses a
+ * filter matches more. Its last-applied annotation still has the field.
+ */
+function readWrittenSpec({ metadata, spec }: Resource): Resource['spec'] {
+  try {
+    const applied = JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as Partial<Resource>;
+    return restoreNulls(spec, applied.spec) as Resource['spec'];
+  } catch {
+    return spec;
+  }
+}
+
+export function documentOf(resource: Resource): DefinitionDocument {
+  const { apiVersion, kind, metadata } = resource;
   const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
+  const spec = readWrittenSpec(resource);
   return { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
 }
 

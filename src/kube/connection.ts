@@ -1,3 +1,4 @@
+import { MoonsieveError } from '../model/errors.ts';
 import { untilAborted } from './abort.ts';
 import { type CredentialStore, type Credentials, impersonationHeaders } from './credentials.ts';
 import { statusFailure } from './failures.ts';
@@ -87,6 +88,13 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       const refused = status >= 400 && status < 500 && status !== 408;
       if (refused) onDoubt?.(false);
       if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
+      if (status === 401 && new URL(endpoint.cluster.server).protocol === 'http:') {
+        const advice = 'use its https:// address, or kubectl proxy';
+        throw new MoonsieveError(
+          'Unauthorized',
+          `the server asks for credentials, which are never sent over http://: ${advice}`,
+        );
+      }
       if (status === 401 && !reloaded) {
         reloaded = true;
         endpoint = await untilAborted(locate(endpoint), signal);

@@ -4,7 +4,7 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
-/** `JSON.parse`, or a parser that gives a bigint for an integer beyond 2^53 and so keeps its digits. */
+/** `JSON.parse`, or `parseExactJson` where an integer beyond 2^53 must keep its digits. */
 export type ParseJson = (text: string) => unknown;
 
 export function isJsonObject(value: unknown): value is JsonObject {

@@ -1,5 +1,12 @@
 import { isJsonObject, type Json, type JsonObject } from './json.ts';
-import { holdsSecretValues, isValuesField, LAST_APPLIED, listSecretValues, meansSecret } from './secrets.ts';
+import {
+  holdsSecretValues,
+  isValuesField,
+  LAST_APPLIED,
+  listSecretValues,
+  meansSecret,
+  nameListedSecrets,
+} from './secrets.ts';
 
 // The one masker. Every object or text that may hold a Secret's values passes through it before it is stored or shown.
 
@@ -42,7 +49,7 @@ function maskValue(value: Json, replaceValues?: ReplaceValues): Json {
   if (!isJsonObject(value)) return value;
   const { kind, apiVersion, metadata } = value;
   const isSecret = meansSecret(kind, apiVersion);
-  const fields = Object.entries(value).flatMap(([field, part]): [string, Json][] => {
+  const fields = Object.entries(nameListedSecrets(value)).flatMap(([field, part]): [string, Json][] => {
     if (isSecret && isValuesField(field)) {
       const replacement = replaceValues?.(part);
       return replacement === undefined ? [] : [[field, replacement]];
@@ -114,13 +121,17 @@ export function maskTexts(texts: readonly string[], secretValues: Iterable<strin
   const foldedPublicText = foldCase(publicText);
   const isSecret = (part: string): boolean => part.length < MIN_LENGTH_IN_WORD || !foldedPublicText.includes(part);
   const foldedTexts = texts.map(foldCase);
-  const secretRuns = new Set([...findSharedRuns(foldedTexts, values, runLength)].filter(isSecret));
-  const shortValues = values.filter((value) => value.length < runLength && isSecret(value));
+  const sharedRuns = findSharedRuns(foldedTexts, values, runLength);
+  const secretRuns = new Set([...sharedRuns].filter(isSecret));
+  // A whole value is hidden to its ends, even if it begins or ends with a public word.
+  const wholeValues = values.filter(
+    (value) => (value.length < runLength || sharedRuns.has(value.slice(0, runLength))) && isSecret(value),
+  );
 
   return texts.map((text, index) => {
     const folded = foldedTexts[index] ?? '';
     const hidden = new Uint8Array(text.length);
-    for (const value of shortValues) markWholeValue(folded, value, hidden);
+    for (const value of wholeValues) markWholeValue(folded, value, hidden);
     forEachRun(folded, runLength, (start) => {
       if (secretRuns.has(folded.slice(start, start + runLength))) hidden.fill(1, start, start + runLength);
     });

@@ -18,6 +18,12 @@ export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolea
   );
 }
 
+/** The items of a SecretList need not name their kind. Returns such a list with items that do, and anything else as it is. */
+export function nameListedSecrets(object: JsonObject): JsonObject {
+  if (object.kind !== 'SecretList' || !Array.isArray(object.items)) return object;
+  return { ...object, items: object.items.map((item) => (isJsonObject(item) ? { ...item, kind: 'Secret' } : item)) };
+}
+
 /** Whether a field of a Secret holds its values. A nested Secret is not validated, so its spelling may be off. */
 export function isValuesField(field: string): boolean {
   return /^(?:string_?)?data$/i.test(field);
@@ -83,7 +89,7 @@ function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
   if (typeof value === 'string') found.push(...findSecretsInText(value));
   if (typeof value !== 'object' || value === null) return;
   if (isJsonObject(value) && meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
-  for (const part of Object.values(value)) collectSecrets(part, found);
+  for (const part of Object.values(isJsonObject(value) ? nameListedSecrets(value) : value)) collectSecrets(part, found);
 }
 
 /** Lists the Secrets at any depth of a value, which may itself be one. A mere reference to a Secret is listed too. */

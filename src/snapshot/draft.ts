@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
-import { JSONStringify } from 'json-with-bigint';
 import { unwritable } from '../files/input.ts';
+import { stringifyExactJson } from '../model/exact-json.ts';
 import { type Counts, checksumLine, countsLine, type Header, headerLine, type Section, sectionLine } from './format.ts';
 
 const COPY_BYTES = 2 ** 20;
@@ -47,7 +47,7 @@ export class Draft {
   }
 
   add(section: Section, entry: object): void {
-    const line = `${this.counts[section]++ > 0 ? ',' : ''}${JSONStringify(entry)}\n`;
+    const line = `${this.counts[section]++ > 0 ? ',' : ''}${stringifyExactJson(entry)}\n`;
     if (section !== 'extensions') this.#append(line);
     else this.#sizes.aside = this.#try(() => put(this.#aside, Buffer.from(line), this.#sizes.aside));
   }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
-import { JSONParse } from 'json-with-bigint';
 import type { z } from 'zod';
 import { unreadable } from '../files/input.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
+import { parseExactJson } from '../model/exact-json.ts';
+import type { ParseJson } from '../model/json.ts';
 import { formatPath } from '../model/origin.ts';
 import {
   type Counts,
@@ -38,10 +39,10 @@ export type Surveyor = { header(header: Header): void } & {
   [S in Section]: (entry: Entry<S>) => Span[] | undefined;
 };
 
-function parse<T>(schema: z.ZodType<T>, line: string): T {
+function parse<T>(schema: z.ZodType<T>, line: string, parseJson: ParseJson = JSON.parse): T {
   let value: unknown;
   try {
-    value = JSONParse(line.startsWith(',') ? line.slice(1) : line);
+    value = parseJson(line.startsWith(',') ? line.slice(1) : line);
   } catch {
     throw new MoonsieveError('Invalid', 'this line is not JSON');
   }
@@ -51,8 +52,9 @@ function parse<T>(schema: z.ZodType<T>, line: string): T {
   throw new MoonsieveError('Invalid', `${field} is not as format ${FORMAT_VERSION} has it`);
 }
 
+/** Objects and their state keep the digits of their integers. Records hold the plain numbers that Redis had. */
 const parseEntry = <S extends Section>(section: S, line: string): Entry<S> =>
-  parse<unknown>(ENTRY_SCHEMAS[section], line) as Entry<S>;
+  parse<unknown>(ENTRY_SCHEMAS[section], line, section === 'gardener' ? JSON.parse : parseExactJson) as Entry<S>;
 
 /** A snapshot on disk. `verify` reads all of it, and `read` then gives nothing but the bytes that were verified. */
 export class SnapshotFile {

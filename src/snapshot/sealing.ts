@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
-import { JSONParse, JSONStringify } from 'json-with-bigint';
 import { MoonsieveError } from '../model/errors.ts';
+import { parseExactJson, stringifyExactJson } from '../model/exact-json.ts';
 import type { Json } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
 import { holdsSecretValues, isSecret } from '../model/secrets.ts';
@@ -47,7 +47,7 @@ function encrypt(value: unknown, ref: ObjectRef, part: Part, key: Buffer | undef
   }
   const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv(CIPHER, key, nonce).setAAD(bindTo(ref, part));
-  const parts = [nonce, cipher.update(JSONStringify(value)), cipher.final(), cipher.getAuthTag()];
+  const parts = [nonce, cipher.update(stringifyExactJson(value)), cipher.final(), cipher.getAuthTag()];
   return Buffer.concat(parts).toString('base64');
 }
 
@@ -58,7 +58,7 @@ function decrypt(encrypted: string, ref: ObjectRef, part: Part, key: Buffer | un
     const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
     decipher.setAAD(bindTo(ref, part)).setAuthTag(sealed.subarray(-TAG_BYTES));
     const plain = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-    return JSONParse(plain.toString()) as Json;
+    return parseExactJson(plain.toString()) as Json;
   } catch {
     throw new MoonsieveError('Invalid', `the encrypted values of ${describeObject(ref)} have been altered`);
   }

@@ -1,7 +1,7 @@
-import { JSONParse } from 'json-with-bigint';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError, placed } from '../model/errors.ts';
+import { parseExactJson } from '../model/exact-json.ts';
 import { mapInLanes } from '../model/lanes.ts';
 import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Match, Outcome } from '../model/result.ts';
@@ -52,7 +52,7 @@ async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGener
         },
       };
       const keys = new Set((await matchesOf(selecting, spec, source)).map(objectKey));
-      yield keys.size === 0 ? [] : itemsOf(page, JSONParse).filter((item) => keys.has(objectKey(refOf(item))));
+      yield keys.size === 0 ? [] : itemsOf(page, parseExactJson).filter((item) => keys.has(objectKey(refOf(item))));
     }
   } catch (error) {
     if (listed || !selector.optional || !hasReason(error, 'KindNotServed')) throw error;

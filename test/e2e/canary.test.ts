@@ -91,7 +91,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
       transform('print(v) return {resource = obj, message = v}'),
       transform('obj.metadata.labels = {copy = v .. "!"} return {resource = obj}'),
       patch('metadata: {labels: {seen: "yes"}}'),
-      patch('metadata: {lables: {seen: "yes"}}'),
+      patch('metadata: {lables: {}}'),
       patch('metadata: {labels: {seen: 1}}'),
     ];
   }
@@ -195,6 +195,7 @@ test('capture blanks credentials in env, and keeps the keys of a nested Secret',
   const env = [
     ...hidden.map((name) => ({ name, value: 'correct-horse' })),
     { name: 'DATABASE_URL', value: 'postgres://app:correct-horse@db/app' },
+    { name: 'JDBC', value: 'Server=db;Password=correct-horse' },
     { name: 'LOG_LEVEL', value: 'debug' },
     { name: 'KEYCLOAK_URL', value: 'https://login.example:8443/a@b' },
   ];
@@ -206,7 +207,7 @@ test('capture blanks credentials in env, and keeps the keys of a nested Secret',
   const fixture = readFileSync(join(dirname(file), `testdata/app-${namespace}-a.yaml`), 'utf8');
   expect(fixture).not.toContain('correct-horse');
   expect(fixture.match(/(?:value|password): .*/g)).toEqual([
-    ...Array(7).fill('value: ""'),
+    ...Array(8).fill('value: ""'),
     'value: debug',
     'value: https://login.example:8443/a@b',
     'password: ""',

@@ -1,6 +1,6 @@
-import { JSONParse } from 'json-with-bigint';
 import { clusterRef } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { parseExactJson } from '../../model/exact-json.ts';
 import { SnapshotFile } from '../../snapshot/reader.ts';
 import { restore } from '../../snapshot/restore.ts';
 import type { Restored } from '../../snapshot/restoring.ts';
@@ -59,7 +59,7 @@ export const run: Run = async ([path = ''], flags) => {
     if (!flags.cluster && found.restorable.size > 0) {
       warn(`only the records are restored: add --cluster for the ${plural(found.restorable.size, 'object')}`);
     }
-    const clusters = openClusters(flags, JSONParse);
+    const clusters = openClusters(flags, parseExactJson);
     await withLink(flags, async ({ db }) => {
       const [cluster] = await resolveClusters(db, flags.cluster ?? []);
       await restore({

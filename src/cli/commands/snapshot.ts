@@ -1,7 +1,7 @@
-import { JSONParse } from 'json-with-bigint';
 import { clusterRef } from '../../model/cluster.ts';
 import { readingOnly } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { parseExactJson } from '../../model/exact-json.ts';
 import { groupBy } from '../../model/groups.ts';
 import { Engine } from '../../policy/engine.ts';
 import { Draft } from '../../snapshot/draft.ts';
@@ -35,7 +35,11 @@ export const run: Run = async (files, flags) => {
   const draft = new Draft(out);
   // These come before the listeners of `openClusters`, which end the process.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => draft.close());
-  const [clusters, engine, now] = [openClusters(flags, JSONParse), new Engine({ limits: limitsOf(flags) }), new Date()];
+  const [clusters, engine, now] = [
+    openClusters(flags, parseExactJson),
+    new Engine({ limits: limitsOf(flags) }),
+    new Date(),
+  ];
   try {
     const { counts, excluded } = await withLink(flags, async ({ db }) => {
       const [cluster] = await resolveClusters(db, flags.cluster ?? []);

@@ -1,21 +1,40 @@
 import type { Acting } from '../../apply/actions/requests.ts';
+import type { ClusterApi } from '../../kube/clusters.ts';
 import type { ActionRow } from '../../model/action.ts';
-import { MoonsieveError } from '../../model/errors.ts';
-import { explainUnservedKind, listWritableMatches, tightenSelection } from '../../model/guard/matches.ts';
+import { hasReason, MoonsieveError } from '../../model/errors.ts';
+import {
+  explainUnservedKind,
+  guardNamespaces,
+  listWritableMatches,
+  tightenSelection,
+} from '../../model/guard/matches.ts';
 import { splitApiVersion } from '../../model/object.ts';
 import type { Outcome, SelectedObject } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import type { Source } from '../../model/source.ts';
+import { failureOf } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import { evaluate } from '../evaluation.ts';
 import type { WriteRun } from './writer.ts';
 
+/** A worker that may not read the Namespace cannot tell, and takes it to be there. */
+async function isNamespaceMissing(api: ClusterApi, name: string, signal: AbortSignal): Promise<boolean> {
+  try {
+    return !(await api.get({ apiVersion: 'v1', kind: 'Namespace', name }, signal));
+  } catch (error) {
+    if (hasReason(error, 'Forbidden')) return false;
+    throw error;
+  }
+}
+
 /** Runs the selection that a write rests on, an Action's or a set's `when`, on a new list and under the guard's rules. */
-export async function selectForWrite(run: WriteRun, source: Source, spec = run.definition.spec): Promise<Outcome> {
+export async function selectForWrite(run: WriteRun, api: ClusterApi, spec = run.definition.spec): Promise<Outcome> {
   const { context, cluster, definition } = run;
   const tightened = { ...definition, spec: tightenSelection(spec, definition.writes as Writes) };
-  const outcome = (await evaluate(context, cluster, [{ definition: tightened }], source, true))[0] as Outcome;
-  return 'reason' in outcome ? explainUnservedKind(outcome) : outcome;
+  const outcome = (await evaluate(context, cluster, [{ definition: tightened }], api, true))[0] as Outcome;
+  if ('reason' in outcome) return explainUnservedKind(outcome);
+  if (definition.writes?.type !== 'Action') return outcome;
+  const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, context.signal);
+  return guardNamespaces(tightened.spec, outcome, isMissing).then(() => outcome, failureOf);
 }
 
 /** Returns a selection that lists only the row's object, and judges it as `spec` does. */
@@ -28,12 +47,12 @@ function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, nam
 }
 
 /** Returns the function by which a run asks whether an object still matches. Its callers share lists where they can. */
-export function createRejudge(run: WriteRun, source: Source): Acting['judgeAgain'] {
+export function createRejudge(run: WriteRun, api: ClusterApi): Acting['judgeAgain'] {
   const { spec } = run.definition;
   let latest: Promise<Map<string | undefined, SelectedObject>> | undefined;
 
   async function selectByUid(selection: SelectionSpec): NonNullable<typeof latest> {
-    const outcome = await selectForWrite(run, source, selection);
+    const outcome = await selectForWrite(run, api, selection);
     if ('reason' in outcome) throw new MoonsieveError(outcome.reason, outcome.message);
     return new Map(listWritableMatches(spec, outcome).map((selected) => [selected.match.uid, selected]));
   }

@@ -16,6 +16,7 @@ const specSchema = z.strictObject({
   transform: ignored,
   deleteOptions: ignored,
   blastRadiusLimit: ignored,
+  allNamespaces: ignored,
   occurrenceThreshold: z.int().max(1, 'is not supported above 1: an Action selects only once').nullish(),
   notifications: unsupported('nobody would be told: follow moonsieve events instead'),
   rollback: unsupported('moonsieve keeps no copy of the objects, so there would be nothing to roll back to'),
@@ -38,7 +39,7 @@ export function cleanerAsAction(document: unknown, once: boolean, origin: Origin
     throw invalid([{ path: ['kind'], message: NOT_A_CLEANER }], origin);
   }
   const fields = validate(specSchema, spec, origin, ['spec']);
-  const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit } = fields;
+  const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit, allNamespaces } = fields;
   if (fields.schedule && !once) {
     const message =
       'would be ignored, and the Cleaner would write at once: confirm that with --once, or with once: true';
@@ -55,6 +56,7 @@ export function cleanerAsAction(document: unknown, once: boolean, origin: Origin
       transform: transform || undefined,
       deleteOptions: transforms ? undefined : deleteOptions,
       blastRadiusLimit,
+      allNamespaces,
     },
   };
 }

@@ -35,6 +35,7 @@ const specSchema = z.strictObject({
     .max(1, 'is not supported above 1: moonsieve would report an object on the first run that it matches')
     .optional(),
   action: ignored,
+  allNamespaces: ignored,
   blastRadiusLimit: ignored,
   deleteOptions: ignored,
   notifications: ignored,

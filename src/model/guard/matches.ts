@@ -31,6 +31,25 @@ export function explainUnservedKind(failure: Failure): Failure {
 }
 
 /**
+ * Throws NotFound if an aggregate script chose its matches without the objects of a namespace that does not exist. A
+ * typo in that name would make used objects look unused. `isMissing` is asked only about a namespace that gave nothing.
+ */
+export async function guardNamespaces(
+  tightened: SelectionSpec,
+  { answer, listed }: Completed,
+  isMissing: (namespace: string) => Promise<boolean>,
+): Promise<void> {
+  if (!tightened.aggregatedSelection || answer.matches.length === 0) return;
+  const known = new Set([...(listed?.keys() ?? [])].map((key) => key.split('\0')[2]));
+  for (const { namespace, kind, optional } of tightened.resourceSelectors) {
+    if (!namespace || optional || known.has(namespace) || !(await isMissing(namespace))) continue;
+    const advice = 'correct it, or set optional: true on the selector if the namespace may be absent';
+    const why = `the namespace ${namespace} of the ${kind} selector does not exist, and a typo there makes used objects look unused`;
+    throw new MoonsieveError('NotFound', `nothing was written, because ${why}: ${advice}`);
+  }
+}
+
+/**
  * Returns the matches that may be written to, each as the API server listed it. `spec` is the author's own, not the
  * tightened one. Throws Invalid if an aggregate script returned an object that it was not given.
  */

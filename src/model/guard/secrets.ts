@@ -1,25 +1,60 @@
 import { load } from 'js-yaml';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
 import type { FieldPath } from '../origin.ts';
-import { holdsSecretValues, LAST_APPLIED, listOwnValues, listScalars, meansSecret } from '../secrets.ts';
+import {
+  holdsSecretValues,
+  LAST_APPLIED,
+  listOwnValues,
+  listScalars,
+  meansSecret,
+  nameListedSecrets,
+} from '../secrets.ts';
 import type { Fault } from '../validate.ts';
 
 // Redis stores a definition as it was written, so these checks keep a Secret's values out of one.
 
 const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
 
+const METADATA_FIELDS = [
+  'name',
+  'generateName',
+  'namespace',
+  'labels',
+  'annotations',
+  'ownerReferences',
+  'finalizers',
+  'managedFields',
+  'uid',
+  'resourceVersion',
+  'generation',
+  'selfLink',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+];
+
 const HAS_VALUES =
   "holds a Secret's values, which would be stored in Redis: put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
 
+/** Lists the fields that a Secret cannot have. Its values end up in one when a key is misspelt or indented too far. */
+function listUnknownFields(secret: JsonObject): FieldPath[] {
+  const listUnknown = (holder: Json | undefined, known: readonly string[]): string[] =>
+    Object.entries(isJsonObject(holder) ? holder : {})
+      .filter(([field, value]) => !known.includes(field) && !field.startsWith('$') && listScalars(value).length > 0)
+      .map(([field]) => field);
+  return [
+    ...listUnknown(secret, SECRET_FIELDS).map((field) => [field]),
+    ...listUnknown(secret.metadata, METADATA_FIELDS).map((field) => ['metadata', field]),
+  ];
+}
+
 /** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
 function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
-  const unknown = Object.keys(secret).filter(
-    (field) => !SECRET_FIELDS.includes(field) && !field.startsWith('$') && listScalars(secret[field]).length > 0,
-  );
+  const unknown = listUnknownFields(secret);
   if (unknown.length > 0) {
     const advice = "correct it or take it out, and give the Secret's values through a SyncSet's secretMappings";
     const message = `is an unknown field of a Secret, and would be stored in Redis as it is: ${advice}`;
-    return unknown.map((field) => ({ path: [...path, field], message }));
+    return unknown.map((field) => ({ path: [...path, ...field], message }));
   }
   const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
   const hasCopy = isJsonObject(annotations) && Boolean(annotations[LAST_APPLIED]);
@@ -64,7 +99,7 @@ function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
   const isSecret = meansSecret(value.kind, value.apiVersion);
   // A selector, a patch or a reference also has `kind: Secret`, but no manifest's fields.
   if (isSecret && (isJsonObject(value.metadata) || listOwnValues(value).length > 0)) return checkSecret(value, path);
-  return Object.entries(value).flatMap(([field, part]) =>
+  return Object.entries(nameListedSecrets(value)).flatMap(([field, part]) =>
     field === 'patch' && typeof part === 'string'
       ? checkPatch(part, isSecret || meansSecret(value.resource), [...path, field])
       : checkValue(part, [...path, field]),

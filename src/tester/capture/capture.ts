@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
-import { JSONStringify } from 'json-with-bigint';
 import { unwritable } from '../../files/input.ts';
+import { stringifyExactJson } from '../../model/exact-json.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
@@ -85,7 +85,7 @@ export async function capture(engine: Engine, request: CaptureRequest): Promise<
   // The case keeps this time, so that a policy about age gives the same answer next year.
   const now = new Date().toISOString().replace(/\.\d+/, '');
   // A script sees numbers as Lua has them, while the fixture keeps every digit.
-  const rounded = JSON.parse(JSONStringify(objects)) as KubeObject[];
+  const rounded = JSON.parse(stringifyExactJson(objects)) as KubeObject[];
   const observation = await runTrial(engine, { definition, objects: rounded, kubernetesVersion, now: new Date(now) });
 
   const { name = objects.map(refOf).map(describeObject).join(', ') } = request;

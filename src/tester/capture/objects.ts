@@ -1,5 +1,5 @@
-import { JSONParse } from 'json-with-bigint';
 import { MoonsieveError } from '../../model/errors.ts';
+import { parseExactJson } from '../../model/exact-json.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { maskObject } from '../../model/masking.ts';
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
@@ -12,7 +12,8 @@ import { objectsNamed } from '../named-objects.ts';
 /** Matches the names of environment variables that hold credentials, such as DB_PASSWORD or apiKey. */
 const CREDENTIAL_NAME = /pass(?:w|phrase|code|(?![a-z]))|pwd|secret|token|credential|(?:key|auth|dsn)s?(?![a-z])/i;
 
-const URL_WITH_PASSWORD = /:\/\/[^/@\s:]*:[^/@\s]+@/;
+/** Matches a password in a URL, or in a connection string such as `Server=db;Password=x`. */
+const VALUE_WITH_PASSWORD = /:\/\/[^/@\s:]*:[^/@\s]+@|(?:password|passwd|pwd|secret|token|key)=[^;&\s]/i;
 
 /** Blanks the credentials in every `env` list, at any depth and in place. */
 function blankCredentials(value: Json | undefined): void {
@@ -20,7 +21,7 @@ function blankCredentials(value: Json | undefined): void {
   const variables = isJsonObject(value) && Array.isArray(value.env) ? value.env.filter(isJsonObject) : [];
   for (const variable of variables) {
     if (typeof variable.name !== 'string' || typeof variable.value !== 'string') continue;
-    if (CREDENTIAL_NAME.test(variable.name) || URL_WITH_PASSWORD.test(variable.value)) variable.value = '';
+    if (CREDENTIAL_NAME.test(variable.name) || VALUE_WITH_PASSWORD.test(variable.value)) variable.value = '';
   }
   for (const part of Object.values(value)) blankCredentials(part);
 }
@@ -51,7 +52,12 @@ async function named({ resourceSelectors }: SelectionSpec, source: Source, path:
   if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
   const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
     const scope = namespace ?? (selector.namespaceLabels ? undefined : selector.namespace);
-    const objects = await objectsNamed(source, { group, version, kind, namespace: scope, name }, optional, JSONParse);
+    const objects = await objectsNamed(
+      source,
+      { group, version, kind, namespace: scope, name },
+      optional,
+      parseExactJson,
+    );
     return objects.filter(({ metadata }) => !scope || metadata?.namespace === scope);
   });
   const found = (await Promise.all(lists)).flat();

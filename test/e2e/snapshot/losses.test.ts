@@ -6,6 +6,7 @@ import { cluster } from '../../support/cluster.ts';
 import { startFleet } from '../../support/fleet.ts';
 import { openClusters, pagesOf } from '../../support/kube.ts';
 import { newPath, restore, selecting, snapshot, trySnapshot } from '../../support/snapshot.ts';
+import { ours } from '../../support/writes.ts';
 
 describe('snapshot replaces only with --force', () => {
   const expectKept = async (fleet: Parameters<typeof trySnapshot>[0], out: string, why: string, ...args: string[]) => {
@@ -117,7 +118,13 @@ test.each([
   const fixture = readFileSync(join(dirname(selection), `testdata/counter-${namespace}-a.yaml`), 'utf8');
   expect(fixture).toContain('spec:\n  big: 9007199254740993\n  low: -9223372036854775807\n');
 
+  await fleet.worker();
+  const collecting = { resourceSelectors: [{ group, version: 'v1', kind, namespace }], collectResources: true };
+  await fleet.client.submit(ours('Selection', collecting), { wait: true });
   const file = await snapshot(fleet, selection, '--cluster', 'prod');
+  const empty = await startFleet();
+  await restore(empty, file);
+  expect(await empty.client.status('x')).toMatchObject([{ matches: (await fleet.client.status('x'))[0]!.matches }]);
   await cluster.delete(object);
   await restore(fleet, file, '--cluster', 'prod');
   const [page] = await pagesOf(api, { group, kind, namespace });

@@ -1,5 +1,8 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { isWrite } from '../../support/actions.ts';
+import { findProgram } from '../../support/binaries.ts';
 import { cli } from '../../support/cli.ts';
 import { controllerTests, readyOf } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -101,6 +104,16 @@ const CHECKS: [check: string, refusal: RegExp, documents: Record<string, Documen
   ["a Secret's values", /holds a Secret's values.*secretMappings/, carrying(secret({ stringData: { key: VALUE } }))],
   ["a Secret's unknown field", /stringdata: is an unknown field/, carrying(secret({ stringdata: { key: VALUE } }))],
   [
+    "a Secret's values indented too far",
+    /metadata\.stringData: is an unknown field/,
+    carrying(secret({ metadata: { ...metadata, stringData: { key: VALUE } } })),
+  ],
+  [
+    'a nested SecretList',
+    /items\[0\]: holds a Secret's values/,
+    carrying(holder({ list: { apiVersion: 'v1', kind: 'SecretList', items: [{ metadata, data: { key: VALUE } }] } })),
+  ],
+  [
     'a nested Secret',
     /manifests\[0\]: holds a Secret's values/,
     carrying(holder({ manifests: [secret({ data: { key: VALUE } })] })),
@@ -162,6 +175,28 @@ describe('as a custom resource', () => {
       expect(ready, title).toMatchObject({ reason: 'Invalid', message: expect.stringMatching(refusal) });
     }
     expect(await dumpRedis(redis.url)).not.toContain('case-');
+  });
+
+  // kubectl apply drops a null before it sends the resource, and the API server drops one that is not nullable.
+  test.each(['apply', 'create'])('a field that was left blank is refused after kubectl %s', async (verb) => {
+    const { hub, controller, redis } = await start();
+    const deleting = (selector: object) => ({ actionType: 'Delete', resourceSelectors: [{ ...KIND, ...selector }] });
+    const blanks: [RegExp, object][] = [
+      [/name: is blank/, deleting({ namespace: 'a', name: null })],
+      [/namespace: is blank/, deleting({ ...filter('Has'), namespace: null })],
+      [/aggregatedSelection: is blank/, { ...deleting({ namespace: 'a' }), aggregatedSelection: null }],
+      [/clusterSelector/, { ...deleteOne, clusterSelector: { matchLabels: { env: null } } }],
+      [/clusterSelector: is blank/, { ...deleteOne, clusterSelector: { matchLabels: null } }],
+    ];
+    const resources = blanks.map(([, spec], index) => ours('Action', spec, { name: `blank-${verb}-${index}` }));
+    const file = tempFile('blank.json', JSON.stringify({ apiVersion: 'v1', kind: 'List', items: resources }));
+    await promisify(execFile)(findProgram('kubectl')!, [verb, '-f', file, '--kubeconfig', hub.kubeconfig({ hub: {} })]);
+    controller();
+    for (const [index, [refusal]] of blanks.entries()) {
+      const ready = await eventually(async () => readyOf((await hub.get(resources[index]!)).status) ?? false);
+      expect(ready).toMatchObject({ reason: 'Invalid', message: expect.stringMatching(refusal) });
+    }
+    expect(await dumpRedis(redis.url)).not.toContain('blank-');
   });
 });
 
@@ -250,6 +285,9 @@ test('a narrow write, and a wide one that says so, are accepted', async () => {
     ...Object.values(patching('metadata: {labels: {env: dev}}\ndata: {key: null}')),
     ours('Action', { ...deleteOne, allNamespaces: true }, { namespace: 'dev' }),
     ours('SyncSet', { resources: [holder({})], allNamespaces: true }, { namespace: 'dev' }),
+    ...Object.values(DELETING).map((build) =>
+      build({ resourceSelectors: [{ ...KIND, all: true }] }, { allNamespaces: true }, { namespace: 'dev' }),
+    ),
     ours('SyncSet', { clusterSelector: {} }),
   ];
   for (const it of accepted) expect(await client.submit(it, writing(it))).toMatchObject([{ status: 'Provisioning' }]);

@@ -46,10 +46,25 @@ describe.each(Object.entries(DELETING))('a delete by %s', (_way, build) => {
     expect(itemsOf(await remove(unused({ ...cronJobs, optional: true })))).toEqual(['a Succeeded']);
   });
 
+  test('fails on a namespace of users that does not exist, unless its selector is optional', async () => {
+    const { remove, unused, put, names } = await start();
+    await put('a');
+    const failure = { reason: 'NotFound', failureMessage: expect.stringMatching(/namespace mistyped.*optional: true/) };
+    expect([await remove(unused({ namespace: 'mistyped' })), await names()]).toMatchObject([failure, ['a']]);
+    expect(itemsOf(await remove(unused({ namespace: 'mistyped', optional: true })))).toEqual(['a Succeeded']);
+  });
+
+  test('takes an empty namespace of users at its word', async () => {
+    const { remove, unused, put } = await start();
+    await put('a');
+    expect(itemsOf(await remove(unused({ kind: 'Pod', namespace: 'kube-node-lease' })))).toEqual(['a Succeeded']);
+  });
+
   test('counts a terminating object as a user, and does not write to one', async () => {
     const { remove, unused, put, drop, user, namespace } = await start();
     const finalizers = ['example.com/hold'];
-    await Promise.all([put('free'), put('used'), cluster.delete(await user('leaving', 'used', { finalizers }))]);
+    await Promise.all([put('free'), put('used')]);
+    await cluster.delete(await user('leaving', 'used', { finalizers }));
     await cluster.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'going', finalizers } });
     await drop('going');
     expect(itemsOf(await remove(unused()))).toEqual(['free Succeeded']);

@@ -114,6 +114,14 @@ test("a plain HTTP gateway is reached under its URL's path, and never gets a tok
   expect(tokens).toEqual([undefined, undefined]);
 });
 
+test('a plain HTTP server that wants credentials is told apart from one that rejects them', async () => {
+  const address = await listen(createHttpServer((_request, outgoing) => outgoing.writeHead(401).end()));
+  expect(await failureOf(connect({ server: `http://${address}` }).serverVersion())).toMatchObject({
+    reason: 'Unauthorized',
+    message: expect.stringContaining('never sent over http://'),
+  });
+});
+
 test('contexts on one server share its connections, which close when idle', async () => {
   await eventually(async () => (await proxy.open()) === 0);
   const names = Array.from({ length: 50 }, (_, index) => `c${index}`);

@@ -51,3 +51,17 @@ test('a value is masked to its very end, and what is public stays readable', () 
     `pin ${MASK}, not 7310`,
   ]);
 });
+
+test.each(['Hunter2SuperSecret', 'Secret2024', 'grafana123'])(
+  '%s is masked whole, although a part of it is public',
+  (value) => {
+    expect(maskTexts([`grafana has ${value}`], [value], 'Secret grafana')).toEqual([`grafana has ${MASK}`]);
+  },
+);
+
+test('the items of a SecretList are Secrets, whether or not they say so', () => {
+  const list = { apiVersion: 'v1', kind: 'SecretList', items: [{ metadata: { name: 'db' }, data }] };
+  expect(maskObject({ spec: { list, text: JSON.stringify(list) } })).toEqual({
+    spec: { list: { ...list, items: [{ kind: 'Secret', metadata: { name: 'db' } }] }, text: MASK },
+  });
+});
