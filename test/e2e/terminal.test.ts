@@ -9,11 +9,12 @@ const UNPRINTABLE = /[^\P{Cc}\n]/u;
 const jsonFile = (value: unknown) => tempFile('input.json', JSON.stringify(value));
 const pod = (name: string) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'shop', name } });
 const policy = (body: string) => jsonFile({ version: 'v1', kind: 'Pod', evaluate: `function evaluate() ${body} end` });
+/** The two copies of the Pod differ, which gives a warning that names it. */
 const select = (body: string, name: string) => [
   'select',
   policy(body),
   '--from',
-  jsonFile({ apiVersion: 'v1', kind: 'List', items: [pod(name), pod(name)] }),
+  jsonFile({ apiVersion: 'v1', kind: 'List', items: [pod(name), { ...pod(name), spec: {} }] }),
 ];
 
 const COMMANDS: Record<string, (text: string) => string[]> = {
@@ -40,8 +41,9 @@ test.each(Object.entries({ ...COMMANDS, print: (text: string) => select('print(o
 
 test.each(Object.entries(COMMANDS))('a megabyte of it is cut in %s', async (_title, command) => {
   const { stdout, stderr } = await cli(command('x'.repeat(1_000_000)));
-  expect(stdout + stderr).toContain('xxx…xxx');
+  // The length comes first, since vitest takes minutes to show a megabyte that differs.
   expect((stdout + stderr).length).toBeLessThan(12_000);
+  expect(stdout + stderr).toContain('xxx…xxx');
 });
 
 test('JSON spells out control characters, and parses to the same text', async () => {
