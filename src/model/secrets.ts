@@ -66,7 +66,6 @@ function findSecretsInYaml(text: string): JsonObject[] {
 }
 
 function findSecretsInText(text: string): JsonObject[] {
-  if (!text.includes('Secret')) return [];
   try {
     return findSecrets(JSON.parse(text) as Json);
   } catch {
@@ -85,11 +84,18 @@ function readLastApplied({ metadata }: JsonObject): JsonObject[] {
   }
 }
 
+/** This visits every value of each object that a script says anything about, so it allocates nothing on the way. */
 function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
-  if (typeof value === 'string') found.push(...findSecretsInText(value));
-  if (typeof value !== 'object' || value === null) return;
-  if (isJsonObject(value) && meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
-  for (const part of Object.values(isJsonObject(value) ? nameListedSecrets(value) : value)) collectSecrets(part, found);
+  if (typeof value === 'string') {
+    if (value.includes('Secret')) found.push(...findSecretsInText(value));
+  } else if (Array.isArray(value)) {
+    for (const item of value) collectSecrets(item, found);
+  } else if (isJsonObject(value)) {
+    if (meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
+    const object = nameListedSecrets(value);
+    // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
+    for (const field in object) if (field !== 'fieldsV1') collectSecrets(object[field], found);
+  }
 }
 
 /** Lists the Secrets at any depth of a value, which may itself be one. A mere reference to a Secret is listed too. */
