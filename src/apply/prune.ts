@@ -86,9 +86,9 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
     const live = await find(pass, entry);
     if (!live) return journal.note(key, GONE);
     found.push(live);
+    if (!isContainer(live) || live.metadata?.deletionTimestamp) return;
     // The search is costly, so it is made only when nothing else keeps the object.
-    const isDue = fateOf(set, new Set(), entry, live).action === 'Delete' && !live.metadata?.deletionTimestamp;
-    if (isDue && isContainer(live)) foreign.set(key, await pass.findForeign?.(live));
+    if (fateOf(set, new Set(), entry, live).action === 'Delete') foreign.set(key, await pass.findForeign?.(live));
   }
   await forEach(pass, keys, read, (key, error) => journal.fail(key, error));
   if (keys.some((key) => journal.entry(key).reason)) return false;

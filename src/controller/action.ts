@@ -42,7 +42,7 @@ async function start(visit: Visit): Promise<Observation> {
   if (unfit) return { clusters: [], refusal: unfit };
   // An edit shows that someone has looked at the resource since it was created.
   const ageMs = generation === 1 ? Date.now() - Date.parse(resource.metadata.creationTimestamp ?? '') : 0;
-  const lapse = checkActionAge(definitionOf(resource).document, ageMs, 'delete it and create it anew to run it');
+  const lapse = checkActionAge(resource, ageMs, 'delete it and create it anew to run it');
   if (lapse) return { clusters: [], refusal: lapse };
   await client.status(definitionName(resource));
   await report({ clusters: [], startedGeneration: generation, starting: true });

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterApi } from '../kube/clusters.ts';
+import { prunesOnRemoval } from '../model/guard/targets.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { action } from './action.ts';
@@ -46,7 +47,7 @@ export async function reconcile(
   const leases = { api, namespace };
   if (deletionTimestamp) {
     memory.orphaning ||= resource.kind !== 'Selection' && (await isOrphaning(leases, resource));
-  } else if (!memory.leased && resource.spec.resourceApplyMode === 'Sync') {
+  } else if (!memory.leased && prunesOnRemoval(resource)) {
     const refusal = await createLease(leases, resource);
     if (refusal) onError(refusal);
     memory.leased = true;

@@ -4,6 +4,7 @@ import type { FieldValidation } from '../model/field-validation.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
 import { holdsSecretValues } from '../model/secrets.ts';
+import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
 import { untilAborted } from './abort.ts';
 import { type Caller, pathSchema } from './collection.ts';
@@ -81,8 +82,7 @@ export type Run = <T>(signal: AbortSignal | undefined, work: (signal: AbortSigna
 
 function json(value: object, type = 'application/json'): ObjectRequest['body'] {
   // The server reads an applied object as YAML, which refuses or folds these characters unless they are escaped.
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const text = stringifyExactJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  const text = stringifyExactJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escapeCharacter);
   return { type, text, holdsSecret: holdsSecretValues(value as Json) };
 }
 

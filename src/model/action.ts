@@ -95,8 +95,8 @@ export function hasRun({ rows }: ActionRecord): boolean {
   return rows.every(isSettled) || rows.some(({ outcome }) => outcome === 'Succeeded' || outcome === 'Unknown');
 }
 
-export function actsOnMatches({ verb }: Operation): boolean {
-  return verb === 'DeleteMatches' || verb === 'TransformMatches';
+export function actsOnMatches(operation: Operation): operation is Extract<Operation, { verb: `${string}Matches` }> {
+  return operation.verb === 'DeleteMatches' || operation.verb === 'TransformMatches';
 }
 
 export function actionTypeOf(operation: Operation): string {

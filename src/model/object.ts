@@ -10,6 +10,7 @@ export type KubeObject = JsonObject & {
     namespace?: string;
     uid?: string;
     resourceVersion?: string;
+    creationTimestamp?: string | null;
     deletionTimestamp?: string | null;
     labels?: Record<string, string> | null;
     annotations?: Record<string, string> | null;
@@ -45,6 +46,12 @@ export function splitApiVersion(apiVersion: string): { group: string; version: s
 /** An object's identity. It has no API version, since one object is served under several. */
 export function objectKey({ apiVersion, kind, namespace = '', name }: ObjectRef): string {
   return `${splitApiVersion(apiVersion).group}\0${kind}\0${namespace}\0${name}`;
+}
+
+/** Reads an `objectKey`. The namespace of a cluster-scoped object is empty. */
+export function splitObjectKey(key: string): { group: string; kind: string; namespace: string } {
+  const [group = '', kind = '', namespace = ''] = key.split('\0');
+  return { group, kind, namespace };
 }
 
 /** By group, kind, namespace and name. `resultHash` depends on this order. */

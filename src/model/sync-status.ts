@@ -1,5 +1,6 @@
+import { prunesOnRemoval } from './guard/targets.ts';
 import { type Inventory, type InventoryRow, type ObjectStatus, objectStatusOf, refOfRow, rowKey } from './inventory.ts';
-import { isJsonObject, type JsonObject } from './json.ts';
+import type { JsonObject } from './json.ts';
 import type { ObjectRef } from './object.ts';
 import type { Result } from './result.ts';
 
@@ -108,7 +109,7 @@ function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance
 }
 
 /** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
-export function withSyncStatus(result: Result, { spec }: JsonObject, progress: SyncProgress | undefined): Result {
+export function withSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
   const { kind, name, cluster, hash, status } = result;
   return {
     ...result,
@@ -122,7 +123,7 @@ export function withSyncStatus(result: Result, { spec }: JsonObject, progress: S
       spec: {
         clusterDeploymentRef: { name: cluster.name },
         [kind === 'SelectorSyncSet' ? 'selectorSyncSetRef' : 'syncSetRef']: { name },
-        resourceApplyMode: isJsonObject(spec) && spec.resourceApplyMode === 'Sync' ? 'Sync' : 'Upsert',
+        resourceApplyMode: prunesOnRemoval(document) ? 'Sync' : 'Upsert',
         syncSetHash: hash,
       },
       status: progress

@@ -21,7 +21,7 @@ async function refOfTemplate(api: ObjectApi, template: KubeObject, signal: Abort
 }
 
 /** `submitted` is the time of the submit by the cluster's clock. It is absent if no time has passed since. */
-function isNewerThanSubmit(created: unknown, submitted: number | undefined): boolean {
+function isNewerThanSubmit(created: string | null | undefined, submitted: number | undefined): boolean {
   return submitted !== undefined && typeof created === 'string' && Date.parse(created) > submitted;
 }
 

@@ -126,5 +126,5 @@ export async function writeRow(acting: Acting, row: ActionRow): Promise<Ending> 
   const judged = resumed ? await judgeAgain(row) : row;
   if (!judged) return NO_MATCH;
   if (operation.verb === 'TransformMatches') return transformMatch(acting, operation.transform, row);
-  return deleteMatch(acting, ('deletion' in operation && operation.deletion) || {}, row, judged.resourceVersion);
+  return deleteMatch(acting, operation.deletion ?? {}, row, judged.resourceVersion);
 }

@@ -1,7 +1,7 @@
 import { type ActionWrites, MATCH_CAP } from '../action.ts';
 import { MoonsieveError } from '../errors.ts';
 import { groupBy } from '../groups.ts';
-import { describeObject, type ObjectRef, objectKey, splitApiVersion } from '../object.ts';
+import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../object.ts';
 import type { Completed, Failure, SelectedObject } from '../result.ts';
 import type { SelectionSpec } from '../selection.ts';
 import type { Writes } from '../writes.ts';
@@ -40,7 +40,7 @@ export async function guardNamespaces(
   isMissing: (namespace: string) => Promise<boolean>,
 ): Promise<void> {
   if (!tightened.aggregatedSelection || answer.matches.length === 0) return;
-  const known = new Set([...(listed?.keys() ?? [])].map((key) => key.split('\0')[2]));
+  const known = new Set(Array.from(listed?.keys() ?? [], (key) => splitObjectKey(key).namespace));
   for (const { namespace, kind, optional } of tightened.resourceSelectors) {
     if (!namespace || optional || known.has(namespace) || !(await isMissing(namespace))) continue;
     const advice = 'correct it, or set optional: true on the selector if the namespace may be absent';
@@ -82,7 +82,10 @@ export function guardBlastRadius(writes: ActionWrites, matches: readonly ObjectR
       `nothing was written, because ${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`,
     );
   if (matches.length > maxCount) throw refuse(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
-  const readKind = (key: string): string => key.split('\0', 2).join('/');
+  const readKind = (key: string): string => {
+    const { group, kind } = splitObjectKey(key);
+    return `${kind}.${group}`;
+  };
   const listedByKind = groupBy(listed?.keys() ?? [], readKind);
   for (const [kind, ofKind] of groupBy(matches, (match) => readKind(objectKey(match)))) {
     const total = listedByKind.get(kind)?.length ?? ofKind.length;

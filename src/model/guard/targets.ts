@@ -1,5 +1,5 @@
 import { MoonsieveError } from '../errors.ts';
-import { isJsonObject, type JsonObject } from '../json.ts';
+import { isJsonObject } from '../json.ts';
 import type { Labels } from '../labels.ts';
 import type { Failure, Status } from '../result.ts';
 
@@ -8,18 +8,21 @@ import type { Failure, Status } from '../result.ts';
 /** An Action that has not begun within this time of its submit, or of selecting its objects, is too old to trust. */
 export const ACTION_LIFETIME_MS = 3_600_000;
 
+/** A definition's document, or its custom resource. */
+type Written = { kind?: unknown; spec?: unknown };
+
 /** Whether a document is an Action that changes or deletes. It runs only on the clusters that it had at its submit. */
-export function isDestructiveAction({ kind, spec }: JsonObject): boolean {
+export function isDestructiveAction({ kind, spec }: Written): boolean {
   return (kind === 'Action' || kind === 'ManagedClusterAction') && isJsonObject(spec) && spec.actionType !== 'Create';
 }
 
 /** Whether a document is a set that deletes its objects from a cluster that it leaves. */
-export function prunesOnRemoval({ spec }: JsonObject): boolean {
+export function prunesOnRemoval({ spec }: Written): boolean {
   return isJsonObject(spec) && spec.resourceApplyMode === 'Sync';
 }
 
 /** Returns the failure of an Action that has waited too long to begin. `retry` says how to run it all the same. */
-export function checkActionAge(document: JsonObject, ageMs: number, retry: string): Failure | undefined {
+export function checkActionAge(document: Written, ageMs: number, retry: string): Failure | undefined {
   if (ageMs <= ACTION_LIFETIME_MS || !isDestructiveAction(document)) return undefined;
   const why = 'it did not begin within an hour, so it has lapsed and would now act on what nobody has reviewed';
   return { reason: 'Timeout', message: `nothing was written, because ${why}: ${retry}` };

@@ -31,7 +31,7 @@ function record(
   const { resourceVersion, creationTimestamp, deletionTimestamp } = object.metadata ?? {};
   const state = name && {
     resourceVersion,
-    created: creationTimestamp as string,
+    created: creationTimestamp ?? undefined,
     terminating: Boolean(deletionTimestamp),
   };
   findings.selected.push({ match, json, ...state });

@@ -27,9 +27,9 @@ describe('snapshot replaces only with --force', () => {
   test('a snapshot whose objects would all be gone', async () => {
     const fleet = await startFleet();
     await Promise.all([fleet.put('a'), fleet.put('b')]);
-    const only = (name: string) => [selecting([fleet.selector({ name })]), '--cluster', 'prod'];
-    await expectKept(fleet, await snapshot(fleet, ...only('a')), 'none of the objects');
-    await expectKept(fleet, await snapshot(fleet, ...only('a')), 'none of the objects', ...only('b'));
+    const selectingOne = (name: string) => [selecting([fleet.selector({ name })]), '--cluster', 'prod'];
+    await expectKept(fleet, await snapshot(fleet, ...selectingOne('a')), 'none of the objects');
+    await expectKept(fleet, await snapshot(fleet, ...selectingOne('a')), 'none of the objects', ...selectingOne('b'));
   });
 
   test('a snapshot whose definitions would all be gone', async () => {
