@@ -12,8 +12,11 @@ const targetOf = ({ name, cluster }: Pick<Result, 'name' | 'cluster'>) => `${nam
 const differs = (what: string, found: unknown, expected: unknown) =>
   isDeepStrictEqual(found, expected) ? [] : [`${what}: ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`];
 
-/** Only reads Redis, so that it cannot wake anything that has stalled. */
-export async function checkSettled({ client }: Rig, { matching }: Objects, { targets }: Definitions) {
+/**
+ * Only reads Redis, so that it cannot wake anything that has stalled. The count of listed objects is compared too, since
+ * it alone shows whether a result has caught up with the deletion of an object that did not match.
+ */
+export async function checkSettled({ client }: Rig, { matching, spent }: Objects, { targets }: Definitions) {
   const results = await client.status();
   const counts: Record<string, number> = {};
   for (const { name } of results) counts[name] = (counts[name] ?? 0) + 1;
@@ -23,7 +26,12 @@ export async function checkSettled({ client }: Rig, { matching }: Objects, { tar
     if (kind === 'SyncSet') return [];
     const show = (object: string, note?: string | number) => (name === 'aggregated' ? object : `${object}=${note}`);
     const truth = [...matching].map(([object, note]) => show(object, note));
-    return differs(targetOf(result), matches.map((it) => show(it.name, it.message)).sort(), truth.sort());
+    // The aggregated selection has a label filter, so it lists only the objects that match.
+    const listed = matching.size + (name === 'aggregated' ? 0 : spent.length);
+    return [
+      ...differs(targetOf(result), matches.map((it) => show(it.name, it.message)).sort(), truth.sort()),
+      ...differs(`the listed count of ${targetOf(result)}`, result.counts?.listed, listed),
+    ];
   });
   return [...complaints, ...differs('results', counts, targets)];
 }

@@ -14,6 +14,7 @@ export async function createObjects({ put, drop }: Rig, random: Random) {
   const matching = new Map<string, number>();
   /** When the request that ended an object's match was first sent. */
   const stopped = new Map<string, number>();
+  /** The names of those that no longer match, and are not yet deleted. */
   const spent: string[] = [];
   let changes = 0;
 
@@ -42,7 +43,7 @@ export async function createObjects({ put, drop }: Rig, random: Random) {
   }
 
   for (const name of STEADY) await match(name);
-  return { matching, stopped, change, changes: () => changes };
+  return { matching, spent, stopped, change, changes: () => changes };
 }
 
 export type Objects = Awaited<ReturnType<typeof createObjects>>;
