@@ -35,8 +35,8 @@ export function listScalars(value: Json | undefined): string[] {
   return typeof value === 'object' ? Object.values(value).flatMap(listScalars) : [String(value)];
 }
 
-/** Lists the values under each `data` or `stringData` key of a YAML document that starts at one of `columns`. */
-function readValuesInYaml(lines: readonly string[], columns: ReadonlySet<number>): string[] {
+/** Lists the values under each `data` or `stringData` key of a YAML document that starts in a column of a Secret. */
+function readValuesInYaml(lines: readonly string[], isSecretColumn: (column: number) => boolean): string[] {
   const values: string[] = [];
   let blockColumn = Number.POSITIVE_INFINITY;
   for (const line of lines) {
@@ -44,7 +44,7 @@ function readValuesInYaml(lines: readonly string[], columns: ReadonlySet<number>
     if (column < 0) continue;
     const [, key = '', rest = line] = /^[ -]*["']?([-\w.]+)["']?:(?: (.*))?$/.exec(line) ?? [];
     if (column <= blockColumn)
-      blockColumn = columns.has(column) && isValuesField(key) ? column : Number.POSITIVE_INFINITY;
+      blockColumn = isSecretColumn(column) && isValuesField(key) ? column : Number.POSITIVE_INFINITY;
     if (column >= blockColumn && !(key && rest === line)) values.push(rest.trim().replace(/^["']|["']$/g, ''));
   }
   return values.filter((value) => !/^(?:\{\}|null|[|>][-+]?|)$/.test(value));
@@ -57,10 +57,15 @@ function readValuesInYaml(lines: readonly string[], columns: ReadonlySet<number>
 function findSecretsInYaml(text: string): JsonObject[] {
   return text.split(/^---/m).flatMap((document) => {
     const lines = document.split(/\r?\n/);
-    const kindLines = lines.filter((line) => /\bkind["']?: *["']?Secret["']? *(?:[,}#]|$)/.test(line));
-    const inFlowStyle = kindLines.filter((line) => /\b(?:data|stringData)["']?:/.test(line));
-    const columns = new Set(kindLines.map((line) => line.search(/[^ -]/)));
-    const data = [...inFlowStyle, ...readValuesInYaml(lines, columns)];
+    const secretLines = lines.filter((line) => /\bkind["']?: *["']?Secret["']? *(?:[,}#]|$)/.test(line));
+    const columns = new Set(secretLines.map((line) => line.search(/[^ -]/)));
+    // The items of a SecretList need not name their kind, so whatever is indented further than its `kind` counts.
+    const listLine = lines.find((line) => /\bkind["']?: *["']?SecretList["']? *(?:[,}#]|$)/.test(line));
+    const listColumn = listLine?.search(/[^ -]/) ?? Number.POSITIVE_INFINITY;
+    const flowItemLines = listLine ? lines.filter((line) => /[{,] *["']?\w+["']?:/.test(line)) : [];
+    const inFlowStyle = [...secretLines, ...flowItemLines].filter((line) => /\b(?:data|stringData)["']?:/.test(line));
+    const inBlockStyle = readValuesInYaml(lines, (column) => columns.has(column) || column > listColumn);
+    const data = [...inFlowStyle, ...inBlockStyle];
     return data.length > 0 ? [{ kind: 'Secret', data }] : [];
   });
 }

@@ -123,6 +123,11 @@ const CHECKS: [check: string, refusal: RegExp, documents: Record<string, Documen
     /text: holds a Secret's values/,
     carrying(holder({ text: `kind: Secret\nstringData:\n  key: ${VALUE}\n` })),
   ],
+  [
+    'a SecretList as text',
+    /text: holds a Secret's values/,
+    carrying(holder({ text: `kind: SecretList\nitems:\n- stringData:\n    key: ${VALUE}\n` })),
+  ],
   ['a misspelt patch of a Secret', /strngData: is an unknown field/, patching(`strngData: {key: ${VALUE}}`)],
   [
     'a misspelt JSON patch of a Secret',

@@ -30,6 +30,10 @@ test.each([
   'kind: ConfigMap\n---\napiVersion: v1\r\nstringData:\r\n  pin: |\r\n    1234\r\nkind: "Secret"\r\n',
   'items:\n  - kind: Secret\n    data:\n      pin: {{ .pin }}\n',
   '{apiVersion: v1, kind: Secret, stringData: {pin: "1234"}}',
+  'apiVersion: v1\nitems:\n- data:\n    pin: MTIzNA==\n  metadata:\n    name: db\nkind: SecretList\n',
+  'kind: "SecretList"\nitems:\n    - metadata: {name: db}\n      stringData:\n        pin: {{ .pin }}\n',
+  'kind: SecretList\nitems:\n  - {metadata: {name: db}, data: {pin: MTIzNA==}}\n',
+  '{kind: SecretList, items: [{data: {pin: MTIzNA==}}]}',
 ])('the manifest of a Secret is masked in a string: %j', (text) => {
   expect(maskObject({ data: { text } })).toEqual({ data: { text: MASK } });
 });
@@ -37,6 +41,8 @@ test.each([
 test.each([
   'kind: ConfigMap\ndata:\n  key: value\n---\nkind: Secret\ntype: Opaque\ndata: {}\n',
   'kind: Gateway\ndata:\n  key: value\ncertificateRefs:\n  - kind: Secret\n    name: tls\n',
+  'kind: SecretList\nitems:\n- metadata:\n    name: db\n  data: {}\n',
+  'kind: Report\ndata:\n  key: value\nsubject:\n  kind: SecretList\n',
   'Secret data: none',
 ])('a string without values stays: %j', (text) => {
   expect(maskObject({ data: { text } })).toEqual({ data: { text } });
