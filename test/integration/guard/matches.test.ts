@@ -92,6 +92,20 @@ describe.each(Object.entries(DELETING))('a delete by %s', (_way, build) => {
     expect([itemsOf(await running), await names()]).toEqual([['edited Succeeded', 'saved Skipped'], ['saved']]);
   });
 
+  test('keeps an optional selector optional when it judges one object again', async () => {
+    const { remove, selector, put, proxy } = await start();
+    await put('edited', {}, { junk: 'yes' });
+    const held = proxy.on(isWrite, { hold: true });
+    const unserved = selector({ ...JUNK, version: 'v1beta1', optional: true });
+    const running = remove({
+      resourceSelectors: [selector({ ...JUNK, kind: 'ServiceAccount' }), selector(JUNK), unserved],
+    });
+    await eventually(() => held.hits === 1);
+    await put('edited', { more: 'data' }, { junk: 'yes' });
+    held.release();
+    expect(itemsOf(await running)).toEqual(['edited Succeeded']);
+  });
+
   test('spares an object that stopped matching between a refusal and the next submit', async () => {
     const { remove, junk, put, proxy, names } = await start();
     await Promise.all([put('a', {}, { junk: 'yes' }), put('b', {}, { junk: 'yes' })]);
