@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { checkAgainstSelect, checkClusters, checkFeed, checkSettled } from './checks.ts';
 import { createDefinitions } from './definitions.ts';
 import { injectFaults } from './faults.ts';
-import { checkLevels, measureLevels } from './levels.ts';
+import { checkLevels, checkStarted, measureLevels } from './levels.ts';
 import { createObjects } from './objects.ts';
 import { createRandom } from './random.ts';
 import { PATIENCE_MS, startRig } from './rig.ts';
@@ -25,7 +25,7 @@ async function outlast(check: () => Promise<string[]>) {
 }
 
 test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
-  timeout: FAULTS_MS + 6 * PATIENCE_MS,
+  timeout: FAULTS_MS + 7 * PATIENCE_MS,
 }, async () => {
   const rig = await startRig();
   const objects = await createObjects(rig, createRandom(seed, 'objects'));
@@ -36,6 +36,7 @@ test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
     expect.soft(complaints.length, check).toBe(0);
   };
   expect((await settle()).slice(0, 10), 'before any fault').toEqual([]);
+  expect(await outlast(() => checkStarted(rig)), 'before any fault').toEqual([]);
   const before = await measureLevels(rig);
 
   const began = Date.now();

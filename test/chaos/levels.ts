@@ -3,6 +3,15 @@ import { CLUSTERS, type Rig, WORKERS } from './rig.ts';
 
 const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 
+/**
+ * At its cluster's next reconcile, each running watch job gets a successor, which BullMQ keeps under a key of its own. Until
+ * then the fleet is still starting, and its levels are no baseline.
+ */
+export async function checkStarted({ admin }: Rig) {
+  const { length } = await admin.keys('*:watch:dn:*');
+  return length === CLUSTERS.length ? [] : [`${length} of ${CLUSTERS.length} watch jobs have a successor`];
+}
+
 /** What the workers and Redis hold now. */
 export async function measureLevels({ workers, admin, sandboxes }: Rig) {
   const children = workers.flatMap((worker) => worker.sandboxes());
