@@ -35,12 +35,22 @@ export function listScalars(value: Json | undefined): string[] {
   return typeof value === 'object' ? Object.values(value).flatMap(listScalars) : [String(value)];
 }
 
+/** Returns where a line of YAML has its key or value, after the indentation and any dashes of a list. */
+function findColumn(line: string): number {
+  return line.search(/[^ -]/);
+}
+
+function listKindLines(lines: readonly string[], kind: string): string[] {
+  const declaresKind = new RegExp(`\\bkind["']?: *["']?${kind}["']? *(?:[,}#]|$)`);
+  return lines.filter((line) => declaresKind.test(line));
+}
+
 /** Lists the values under each `data` or `stringData` key of a YAML document that starts in a column of a Secret. */
 function readValuesInYaml(lines: readonly string[], isSecretColumn: (column: number) => boolean): string[] {
   const values: string[] = [];
   let blockColumn = Number.POSITIVE_INFINITY;
   for (const line of lines) {
-    const column = line.search(/[^ -]/);
+    const column = findColumn(line);
     if (column < 0) continue;
     const [, key = '', rest = line] = /^[ -]*["']?([-\w.]+)["']?:(?: (.*))?$/.exec(line) ?? [];
     if (column <= blockColumn)
@@ -57,11 +67,11 @@ function readValuesInYaml(lines: readonly string[], isSecretColumn: (column: num
 function findSecretsInYaml(text: string): JsonObject[] {
   return text.split(/^---/m).flatMap((document) => {
     const lines = document.split(/\r?\n/);
-    const secretLines = lines.filter((line) => /\bkind["']?: *["']?Secret["']? *(?:[,}#]|$)/.test(line));
-    const columns = new Set(secretLines.map((line) => line.search(/[^ -]/)));
+    const secretLines = listKindLines(lines, 'Secret');
+    const columns = new Set(secretLines.map(findColumn));
     // The items of a SecretList need not name their kind, so whatever is indented further than its `kind` counts.
-    const listLine = lines.find((line) => /\bkind["']?: *["']?SecretList["']? *(?:[,}#]|$)/.test(line));
-    const listColumn = listLine?.search(/[^ -]/) ?? Number.POSITIVE_INFINITY;
+    const [listLine] = listKindLines(lines, 'SecretList');
+    const listColumn = listLine ? findColumn(listLine) : Number.POSITIVE_INFINITY;
     const flowItemLines = listLine ? lines.filter((line) => /[{,] *["']?\w+["']?:/.test(line)) : [];
     const inFlowStyle = [...secretLines, ...flowItemLines].filter((line) => /\b(?:data|stringData)["']?:/.test(line));
     const inBlockStyle = readValuesInYaml(lines, (column) => columns.has(column) || column > listColumn);

@@ -1,4 +1,5 @@
 import { load } from 'js-yaml';
+import { envelopeSchema } from '../documents/envelope.ts';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
 import type { FieldPath } from '../origin.ts';
 import {
@@ -15,23 +16,7 @@ import type { Fault } from '../validate.ts';
 
 const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
 
-const METADATA_FIELDS = [
-  'name',
-  'generateName',
-  'namespace',
-  'labels',
-  'annotations',
-  'ownerReferences',
-  'finalizers',
-  'managedFields',
-  'uid',
-  'resourceVersion',
-  'generation',
-  'selfLink',
-  'creationTimestamp',
-  'deletionTimestamp',
-  'deletionGracePeriodSeconds',
-];
+const METADATA_FIELDS = Object.keys(envelopeSchema.shape.metadata.shape);
 
 const HAS_VALUES =
   "holds a Secret's values, which would be stored in Redis: put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
 import { compareText, type Json } from '../../../model/json.ts';
+import { escapeCharacter } from '../../../model/text.ts';
 import { type Bytes, toBytes, toText } from '../bytes.ts';
 import { Fault, MAX_DEPTH, tooDeep } from '../fault.ts';
 import { fromJson } from '../json.ts';
@@ -16,10 +17,7 @@ function yaml(): typeof Yaml {
 
 /** Go also escapes what is unsafe inside HTML. */
 function quote(bytes: Bytes): string {
-  return JSON.stringify(toText(bytes)).replace(
-    /[<>&\u2028\u2029]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return JSON.stringify(toText(bytes)).replace(/[<>&\u2028\u2029]/g, escapeCharacter);
 }
 
 function encodeTable(table: Table, open: Set<Table>): string {
