@@ -109,7 +109,8 @@ function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
     if (meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
     const object = nameListedSecrets(value);
     // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
-    for (const field in object) if (field !== 'fieldsV1') collectSecrets(object[field], found);
+    const skipped = object.fieldsType === 'FieldsV1' ? 'fieldsV1' : undefined;
+    for (const field in object) if (field !== skipped) collectSecrets(object[field], found);
   }
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MASK, maskObject, maskTexts } from '../../../src/model/masking.ts';
-import { LAST_APPLIED } from '../../../src/model/secrets.ts';
+import { LAST_APPLIED, listSecretValues } from '../../../src/model/secrets.ts';
 import { object } from '../../support/engine.ts';
 
 const data = { token: btoa('correct-horse\n'), namespace: btoa('default') };
@@ -70,4 +70,9 @@ test('the items of a SecretList are Secrets, whether or not they say so', () => 
   expect(maskObject({ spec: { list, text: JSON.stringify(list) } })).toEqual({
     spec: { list: { ...list, items: [{ kind: 'Secret', metadata: { name: 'db' } }] }, text: MASK },
   });
+});
+
+test('a Secret is found under a key that happens to be called fieldsV1', () => {
+  const holder = { kind: 'ConfigMap', data: { fieldsV1: 'kind: Secret\nstringData:\n  pin: correct-horse\n' } };
+  expect(listSecretValues(holder)).toContain('correct-horse');
 });
