@@ -162,6 +162,9 @@ spec:
                       health:
                         type: string
                         nullable: true
+                      fromArgoCD:
+                        type: boolean
+                        nullable: true
                   nullable: true
                 aggregatedSelection:
                   type: string

@@ -31,6 +31,8 @@ export const localCommands = (): Declaration[] => [
     options: [
       repeated('--from <path>', 'manifests, a kubectl dump, a folder, or - for stdin').conflicts('cluster'),
       repeated('--cluster <name>', "a kubeconfig context; default: the policy's clusters, or the current context"),
+      repeated('--exclude <glob>', "files and folders of --from to leave out, such as 'test/**' or '*.draft.yaml'"),
+      new Option('--allow-empty', 'accept a --from that holds no objects'),
       new Option('--explain <[namespace/]name>', 'show why this object does or does not match'),
       kindOption(),
       new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),

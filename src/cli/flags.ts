@@ -70,6 +70,8 @@ const flagsSchema = z
     maxMatches: count,
     cluster: z.array(clusterIdSchema),
     from: z.array(text),
+    exclude: z.array(text),
+    allowEmpty: toggle,
     kind: text,
     kubernetesVersion: text,
     now: time,

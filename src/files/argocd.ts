@@ -29,7 +29,7 @@ export function typeFromFolders(file: string): ObjectType | undefined {
 /** Is named as kubectl spells the kind, `rollout.argoproj.io`, since every such file has the same name. */
 export function healthPolicy(type: ObjectType, health: Json, origin: Origin): Found {
   const name = [type.kind.toLowerCase(), type.group].filter(Boolean).join('.');
-  return { definition: parseDefinition({ ...type, optional: true, health }, origin, name), origin };
+  return { definition: parseDefinition({ ...type, optional: true, health, fromArgoCD: true }, origin, name), origin };
 }
 
 const HEALTH_KEY = 'resource.customizations.health.';

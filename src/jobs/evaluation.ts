@@ -1,6 +1,5 @@
 import { clusterRef } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { placed } from '../model/errors.ts';
 import type { Outcome } from '../model/result.ts';
 import type { Source } from '../model/source.ts';
 import type { JobContext } from './context.ts';
@@ -45,7 +44,6 @@ export function evaluate(
       keepListed,
       onProgress: context.onObjects,
       onPrint: (index, text) => context.onPrint(ids[index] ?? '', cluster, text),
-      onWarning: (index, warning) => context.onWarning(cluster, `${ids[index]}: ${placed(warning.message, warning)}`),
     },
   );
 }

@@ -9,6 +9,11 @@ export interface CelRule extends Omit<Script, 'lua'> {
   rule: string;
 }
 
+export interface HealthScript extends Script {
+  /** It was read from a health.lua or argocd-cm, so what it returns is read as leniently as Argo CD reads it. */
+  fromArgoCD?: true;
+}
+
 export interface Selector {
   group: string;
   /** Absent for whichever version the source prefers. */
@@ -30,7 +35,7 @@ export interface Selector {
   evaluateCEL?: CelRule[];
   evaluate?: Script;
   /** Each object is reported with its health: by Argo CD's health.lua, or by a flat HealthCheck's optional script. */
-  health?: { contract: 'ArgoCD' | 'Sveltos'; script?: Script };
+  health?: { contract: 'ArgoCD' | 'Sveltos'; script?: HealthScript };
 }
 
 export interface Classifier {

@@ -4,7 +4,7 @@ import { objectKey } from '../model/object.ts';
 import type { Failure } from '../model/result.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { ask, type Run } from './run.ts';
-import { aggregateOf, noteStrayKey, print, type Tally } from './tally.ts';
+import { aggregateOf, print, type Tally } from './tally.ts';
 import type { Aggregated } from './tasks.ts';
 import { requestOf } from './traces.ts';
 
@@ -47,6 +47,5 @@ export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Fa
   for (const { input, lines, reads } of ending.reply.traces ?? [])
     run.trace?.onTrace({ script: found.script, input, lines, reads });
   if ('fault' in ending.reply) return endedBy(ending.reply.fault, found.script);
-  noteStrayKey(tally, found.script, ending.reply.stray);
   return ending.reply;
 }

@@ -17,7 +17,6 @@ import { selectAll } from './select.ts';
 import { fail, type Tally, tallyOf } from './tally.ts';
 import type { ScriptOutline, Tracing } from './traces.ts';
 import { type Transformed, type TransformOptions, transform } from './transform.ts';
-import type { ScriptWarning } from './warnings.ts';
 
 export interface EngineOptions {
   limits?: Partial<Limits>;
@@ -32,8 +31,6 @@ export interface SelectOptions {
   /** Called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;
   onPrint?: (specIndex: number, text: string) => void;
-  /** Called when the run ends, once for each script that it has a warning about. */
-  onWarning?: (specIndex: number, warning: ScriptWarning) => void;
   /** Adds `listed` to each outcome that completes. */
   keepListed?: boolean;
   /** Reports what each run of a script did. The time that this takes counts against the script's limit. */
@@ -60,7 +57,7 @@ export class Engine {
 
   /** One outcome for each spec, in order. The specs share lists. Rejects only when `signal` aborts, with its reason. */
   async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
-    const { now = new Date(), signal, onProgress, onPrint, onWarning, keepListed = false, trace } = options;
+    const { now = new Date(), signal, onProgress, onPrint, keepListed = false, trace } = options;
     signal?.throwIfAborted();
     const own = new AbortController();
     const abort = (): void => own.abort(signal?.reason);
@@ -84,11 +81,7 @@ export class Engine {
       trace,
     };
     try {
-      const outcomes = await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
-      for (const [index, { warnings }] of tallies.entries()) {
-        for (const warning of warnings.values()) onWarning?.(index, warning);
-      }
-      return outcomes;
+      return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
     } finally {
       signal?.removeEventListener('abort', abort);
     }

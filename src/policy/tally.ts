@@ -4,8 +4,7 @@ import type { Failure } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { oversize } from './faults.ts';
 import { PRINT_NOTICE, PRINT_ROOM, printCost } from './printing.ts';
-import type { AggregateTask, Findings, StrayKey } from './tasks.ts';
-import { type ScriptWarning, strayKeyWarning } from './warnings.ts';
+import type { AggregateTask, Findings } from './tasks.ts';
 
 /** One spec's progress through one call to the engine. */
 export interface Tally {
@@ -23,8 +22,6 @@ export interface Tally {
   /** Below zero when nothing more may be printed. */
   printRoom: number;
   onPrint?: (text: string) => void;
-  /** One for each script at most. */
-  warnings: Map<Script, ScriptWarning>;
 }
 
 /** One selector's share of one list. A selector that picks namespaces by label has a part for each. */
@@ -41,7 +38,7 @@ export function tallyOf(spec: SelectionSpec, keepListed: boolean, onPrint: Tally
   const kinds = new Set(spec.resourceSelectors.map(({ group, kind }) => `${group}/${kind}`));
   const named = keepListed || kinds.size < spec.resourceSelectors.length;
   const printRoom = onPrint ? PRINT_ROOM : -1;
-  return { spec, parts: [], named, failedAt: Number.POSITIVE_INFINITY, printRoom, onPrint, warnings: new Map() };
+  return { spec, parts: [], named, failedAt: Number.POSITIVE_INFINITY, printRoom, onPrint };
 }
 
 export function aggregateOf(spec: SelectionSpec): { script: Script; contract: AggregateTask['contract'] } | undefined {
@@ -74,13 +71,8 @@ export function wants(part: Part, pageNumber: number): boolean {
   return positionOf(part, pageNumber) < part.tally.failedAt;
 }
 
-export function noteStrayKey({ warnings }: Tally, script: Script | undefined, stray: StrayKey | undefined): void {
-  if (script && stray && !warnings.has(script)) warnings.set(script, strayKeyWarning(stray, script));
-}
-
 /** Adds what a part found, and fails its spec as soon as that is sure to be over a limit. */
-export function add({ tally, index, selector, findings }: Part, more: Findings, limits: Limits): void {
-  noteStrayKey(tally, selector.evaluate, more.stray);
+export function add({ tally, index, findings }: Part, more: Findings, limits: Limits): void {
   findings.listed += more.listed;
   findings.terminating += more.terminating;
   findings.inputBytes += more.inputBytes;

@@ -17,13 +17,6 @@ export interface Fault {
   in?: 'health' | number;
 }
 
-/** A returned table that lacks the key that decides, and has one that means nothing. Upstream reads it as no match. */
-export interface StrayKey {
-  wanted: 'matching' | 'resources';
-  /** Absent if the script does not spell it out, since it may then be part of a Secret. */
-  key?: string;
-}
-
 /** A line that a script printed. `from` is the index of its selector in the task. */
 export interface Printed {
   from: number;
@@ -82,8 +75,6 @@ export interface Findings {
   names: [string, boolean][];
   selected: Selected[];
   faults: { object: ObjectRef; fault: Fault }[];
-  /** The first that the selector's `evaluate` returned. */
-  stray?: StrayKey;
   /** The size of every `json`. */
   inputBytes: number;
   /** The size of what scripts and `collectResources` add to the answer. */
@@ -119,7 +110,6 @@ export interface AggregateTask {
 export interface Aggregated {
   matches?: Match[];
   verdict?: { matching: boolean; message?: string };
-  stray?: StrayKey;
   answerBytes: number;
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Definition, parseDefinition, readingOnly } from '../model/definition.ts';
-import { MoonsieveError, messageOf, placed } from '../model/errors.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
 import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
@@ -70,7 +70,6 @@ export async function evaluate(
   engine ??= new Engine();
   const output: SelectOptions = {
     onPrint: (_index, text) => console.error('[%s] %s', definition.name, text),
-    onWarning: (_index, warning) => console.error('warning: %s', placed(warning.message, warning)),
   };
   return (await runTrial(engine, { ...options, definition, objects: copies }, output)).result;
 }

@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import { placed } from '../model/errors.ts';
 import { mapInLanes } from '../model/lanes.ts';
 import type { Result } from '../model/result.ts';
 import type { Engine } from '../policy/engine.ts';
@@ -43,16 +42,11 @@ export interface RunOptions extends LoadContext {
   onCase?: (report: CaseReport) => void;
 }
 
-async function runCase(
-  engine: Engine,
-  test: Case,
-  { onPrint, onWarning, coverage }: RunOptions = {},
-): Promise<CaseReport> {
+async function runCase(engine: Engine, test: Case, { onPrint, coverage }: RunOptions = {}): Promise<CaseReport> {
   const { file, line, name } = test;
   const start = performance.now();
   const { result, fates } = await runTrial(engine, test, {
     onPrint: (_index, text) => onPrint?.(test, text),
-    onWarning: (_index, warning) => onWarning?.(placed(warning.message, warning)),
     trace: coverage?.tracing(test.definition),
   });
   const differences = [

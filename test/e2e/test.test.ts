@@ -143,13 +143,13 @@ test('a program that uses moonsieve/policy ends by itself, and not before its re
   });
 });
 
-test('a misspelt key gets one warning from all the cases, and one from select', async () => {
+test('a misspelt key fails the cases that expect no match, and fails select', async () => {
   const none = { ...GOOD, matches: [] };
   const policy =
     'version: v1\nkind: PersistentVolumeClaim\nevaluate: |\n  function evaluate()\n    return {matches = true}\n  end\n';
   const folder = inFolder([none, none], policy);
-  const warned = { code: 0, stderr: expect.stringMatching(/^warning: p\.yaml:5: .*unknown key "matches".*\n$/) };
+  const failed = { code: 1, stdout: expect.stringMatching(/p\.yaml:5: .*unknown key "matches"/) };
   const stdin = JSON.stringify([claim('a'), claim('b')]);
-  expect(await cli(['test'], folder)).toMatchObject(warned);
-  expect(await cli(['select', 'p.yaml', '--from', '-'], { ...folder, stdin })).toMatchObject(warned);
+  expect(await cli(['test'], folder)).toMatchObject(failed);
+  expect(await cli(['select', 'p.yaml', '--from', '-'], { ...folder, stdin })).toMatchObject(failed);
 });

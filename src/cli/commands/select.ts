@@ -1,7 +1,7 @@
 import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { type Definition, readingOnly } from '../../model/definition.ts';
-import { MoonsieveError, placed } from '../../model/errors.ts';
+import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { mapInLanes } from '../../model/lanes.ts';
 import type { Outcome, Result } from '../../model/result.ts';
@@ -12,7 +12,7 @@ import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
-import { notePrinted, progress, warn, warningOnce } from '../output/terminal.ts';
+import { notePrinted, progress, warn } from '../output/terminal.ts';
 import { readPolicies, refuseSharedStdin } from '../policies.ts';
 
 /** The cluster name in a result from `--from`. */
@@ -23,7 +23,6 @@ type Evaluate<T> = (cluster: string, definitions: Definition[], source: Source) 
 
 function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
   let objects = 0;
-  const warnOnce = warningOnce();
   return async (cluster, definitions, source) => {
     const names = definitions.map(shortName);
     const outcomes = await engine.select(
@@ -36,7 +35,6 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
           progress(`${objects} objects read`);
         },
         onPrint: (index, text) => notePrinted(names[index] ?? '', text),
-        onWarning: (_index, warning) => warnOnce(placed(warning.message, warning)),
       },
     );
     return definitions.map((it, index) => settle(subjectOf(it, clusterRef(cluster)), outcomes[index] as Outcome));
@@ -44,12 +42,11 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
 }
 
 function explainer(engine: Engine, target: Target, now = new Date()): Evaluate<Explanation> {
-  const onWarning = warningOnce();
   return async (cluster, definitions, source) => {
     const { explain } = await import('../../tester/explain/explanation.ts');
     return mapInLanes(definitions, 1, (definition) => {
       const onPrint = (text: string): void => notePrinted(shortName(definition), text);
-      return explain({ engine, definition, source, target, now, onPrint, onWarning }, clusterRef(cluster));
+      return explain({ engine, definition, source, target, now, onPrint }, clusterRef(cluster));
     });
   };
 }

@@ -45,6 +45,7 @@ export const resourceSelectorSchema = sveltosSelectorSchema
     version: selectorFields.version.optional(),
     optional: z.boolean().optional(),
     health: argoScriptSchema.optional(),
+    fromArgoCD: z.boolean().optional(),
   })
   .refine(({ version, health }) => version !== undefined || health !== undefined, {
     path: ['version'],
@@ -70,6 +71,6 @@ export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path
     optional: fields.optional || undefined,
     evaluateCEL: rules?.length ? rules : undefined,
     evaluate: scriptAt(fields.evaluate, [...path, 'evaluate'], origin),
-    health: health && { contract: 'ArgoCD', script: health },
+    health: health && { contract: 'ArgoCD', script: { ...health, fromArgoCD: fields.fromArgoCD || undefined } },
   };
 }

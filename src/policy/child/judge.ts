@@ -1,10 +1,11 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { HealthScript } from '../../model/selection.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../globals.ts';
-import type { Fault, PageSelector, StrayKey } from '../tasks.ts';
+import type { Fault, PageSelector } from '../tasks.ts';
 import type { Rule } from './cel.ts';
 import type { Tracer } from './recorder.ts';
-import { readArgoHealth, readMatching, readObjectHealth, strayKeyIn, type Verdict } from './returns.ts';
+import { readArgoHealth, readMatching, readObjectHealth, refuseMisspeltKey, type Verdict } from './returns.ts';
 import { faultOf, type Runner, runnerOf } from './runner.ts';
 
 /** No verdict means no match. */
@@ -19,7 +20,7 @@ type Reader = (value: Json | undefined) => Verdict | undefined;
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
-function argoJudge(run: Runner, judgesTerminating?: boolean): Judge {
+function argoJudge(run: Runner, script: HealthScript, judgesTerminating?: boolean): Judge {
   return (value) => {
     const { deletionTimestamp, finalizers } = value.metadata ?? {};
     const isHook = Array.isArray(finalizers) && finalizers.includes(ARGO_HOOK_FINALIZER);
@@ -27,7 +28,7 @@ function argoJudge(run: Runner, judgesTerminating?: boolean): Judge {
       return { verdict: { health: 'Progressing', message: 'Pending deletion' } };
     }
     try {
-      return { verdict: readArgoHealth(run({ input: { name: 'obj', value }, globals: ARGO_GLOBALS })) };
+      return { verdict: readArgoHealth(run({ input: { name: 'obj', value }, globals: ARGO_GLOBALS }), script) };
     } catch (error) {
       const fault = faultOf(error);
       return { fault, verdict: { health: 'Unknown', message: fault.message } };
@@ -45,11 +46,10 @@ function evaluating(run: Runner, read: Reader, globals?: JsonObject): Judge {
   };
 }
 
-function verdictReader(lua: string, onStray: (stray: StrayKey) => void): Reader {
+function verdictReader(lua: string): Reader {
   return (value) => {
     const { matching, message } = readMatching(value);
-    const stray = strayKeyIn(value, 'matching', lua);
-    if (stray) onStray(stray);
+    refuseMisspeltKey(value, 'matching', lua);
     return matching ? { message } : undefined;
   };
 }
@@ -85,17 +85,18 @@ export function judgeOf(
   rules: readonly Rule[],
   now: number,
   print: (text: string) => void,
-  onStray: (stray: StrayKey) => void,
   tracerOf?: (script?: 'health') => Tracer,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
   const lua =
-    evaluate &&
-    evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), verdictReader(evaluate.lua, onStray), globals);
+    evaluate && evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), verdictReader(evaluate.lua), globals);
   const select: Judge = rules.length > 0 ? withRules(rules, lua) : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
   const run = runnerOf(health.script.lua, now, print, tracerOf?.('health'));
   const isArgo = health.contract === 'ArgoCD';
-  return withHealth(select, isArgo ? argoJudge(run, includeDeletingResources) : evaluating(run, readObjectHealth));
+  return withHealth(
+    select,
+    isArgo ? argoJudge(run, health.script, includeDeletingResources) : evaluating(run, readObjectHealth),
+  );
 }

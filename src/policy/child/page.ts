@@ -69,16 +69,7 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
     const output = createScriptOutput(sandbox, joinCode(selector), index, member.printRoom);
     const judge = sandbox.metered([index, -1], compileBudget(limits), () => {
       const rules = selector.evaluateCEL?.flatMap(({ rule }) => compileRule?.(rule) ?? []) ?? [];
-      return judgeOf(
-        member,
-        rules,
-        now,
-        output.print,
-        (stray) => {
-          findings.stray ??= stray;
-        },
-        recorder?.tracer.bind(undefined, index),
-      );
+      return judgeOf(member, rules, now, output.print, recorder?.tracer.bind(undefined, index));
     });
     reply.findings.push(findings);
     for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {

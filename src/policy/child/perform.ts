@@ -5,7 +5,7 @@ import type { Aggregated, AggregateTask, CheckTask, Fault, Printed, Replies, Tas
 import { createScriptOutput, type ScriptOutput } from './output.ts';
 import { evaluatePage } from './page.ts';
 import { createRecorder, type Recorder } from './recorder.ts';
-import { readHealth, readMatching, readSelection, readTransformed, strayKeyIn } from './returns.ts';
+import { readHealth, readMatching, readSelection, readTransformed, refuseMisspeltKey } from './returns.ts';
 import { compileBudget, faultOf, matchOf, outlineOf, runnerOf } from './runner.ts';
 
 /** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
@@ -48,14 +48,14 @@ function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Re
     sandbox.metered([0, 0], budget, () => {
       const run = runnerOf(task.lua, task.now, print, recorder?.tracer(0));
       const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
-      const stray = strayKeyIn(returned, contract === 'classification' ? 'matching' : 'resources', task.lua);
+      refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', task.lua);
       if (contract === 'classification') {
         const verdict = readMatching(returned);
-        return { verdict, stray, answerBytes: verdict.message?.length ?? 0 };
+        return { verdict, answerBytes: verdict.message?.length ?? 0 };
       }
       const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
       const matches = entries.map((entry) => matchOf(entry.resource, entry, task.collect));
-      return { matches, stray, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
+      return { matches, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
     });
   return runMasked(task, sandbox, value, work, ({ matches = [], verdict }) => [...matches, verdict]);
 }

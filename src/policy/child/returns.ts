@@ -1,8 +1,7 @@
 import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import type { Health } from '../../model/result.ts';
-import type { SelectionSpec } from '../../model/selection.ts';
-import type { StrayKey } from '../tasks.ts';
+import type { HealthScript, SelectionSpec } from '../../model/selection.ts';
 
 // Upstream turns a returned table into JSON and decodes that into a Go struct. These functions judge it the same way.
 
@@ -75,12 +74,27 @@ function entriesOf(result: JsonObject): Json[] {
   throw wrong('the returned "resources"', 'a list', entries);
 }
 
-/** The sign of a misspelt key in what the script `lua` returned, if there is one. */
-export function strayKeyIn(value: Value, wanted: StrayKey['wanted'], lua: string): StrayKey | undefined {
-  if (!isJsonObject(value) || field(value, wanted) !== undefined) return undefined;
+/** The line that sets the key, if only one does. */
+function findLineSetting(lua: string, key: string): number | undefined {
+  const sets = new RegExp(String.raw`\b${key}(?:["']\s*\])?\s*=(?!=)`);
+  const [line, other] = lua.split('\n').flatMap((source, index) => (sets.test(source) ? index + 1 : []));
+  return other === undefined ? line : undefined;
+}
+
+/**
+ * Throws LuaError if the script `lua` returned a table with an unknown key in place of the one that decides, as in
+ * `{match = true}`. Upstream reads that as no match, so a slip of the pen would pass every object.
+ */
+export function refuseMisspeltKey(value: Value, wanted: 'matching' | 'resources' | 'status', lua: string): void {
+  if (!isJsonObject(value) || field(value, wanted) !== undefined) return;
   const unknown = Object.keys(value).filter((key) => ![wanted, 'message'].includes(key.toLowerCase()));
-  if (unknown.length === 0) return undefined;
-  return { wanted, key: unknown.sort().find((key) => /^\w{1,64}$/.test(key) && lua.includes(key)) };
+  if (unknown.length === 0) return;
+  // A key that the script does not spell out may be part of a Secret.
+  const key = unknown.sort().find((name) => /^\w{1,64}$/.test(name) && lua.includes(name));
+  const has = key === undefined ? 'unknown keys' : `the unknown key "${key}"`;
+  throw new MoonsieveError('LuaError', `the script returned a table with ${has} and no "${wanted}"`, {
+    line: key === undefined ? undefined : findLineSetting(lua, key),
+  });
 }
 
 /** From `evaluate` and `aggregatedClassification`. */
@@ -137,14 +151,17 @@ export function readHealth(value: Value): Entry[] {
   });
 }
 
-/** From a health.lua. Argo CD takes nil, an empty table, a list and a wrongly typed field to mean no health at all. */
-export function readArgoHealth(value: Value): Verdict {
-  if (value === undefined || value === null || Array.isArray(value)) return {};
+/**
+ * From a script in Argo CD's form. Nil and an empty table mean no health at all. Argo CD says the same of a list and of
+ * a wrongly typed field, which hides ill health, so those are errors unless the script is from one of its own files.
+ */
+export function readArgoHealth(value: Value, { lua, fromArgoCD }: HealthScript): Verdict {
+  if (value === undefined || value === null || (fromArgoCD && Array.isArray(value))) return {};
   const result = record(value, 'what the script returns', '{status = "Healthy"}');
-  const status = field(result, 'status') ?? '';
-  const message = field(result, 'message') ?? '';
-  if (Object.keys(result).length === 0 || typeof status !== 'string' || typeof message !== 'string') return {};
+  if (Object.keys(result).length === 0) return {};
+  if (!fromArgoCD) refuseMisspeltKey(result, 'status', lua);
+  else if (['status', 'message'].some((name) => typeof (field(result, name) ?? '') !== 'string')) return {};
+  const [status, message] = [text(result, 'status'), text(result, 'message')];
   const health = ARGO_STATUSES.find((known) => known === status);
-  if (health) return { health, message: message || undefined };
-  return { health: 'Unknown', message: 'Lua returned an invalid health status' };
+  return health ? { health, message } : { health: 'Unknown', message: 'Lua returned an invalid health status' };
 }

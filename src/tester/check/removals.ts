@@ -8,7 +8,6 @@ import type { Source } from '../../model/source.ts';
 import type { Engine, SelectOptions } from '../../policy/engine.ts';
 import { scriptFailure } from '../../policy/faults.ts';
 import type { Trace } from '../../policy/traces.ts';
-import type { ScriptWarning } from '../../policy/warnings.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { typeOf } from '../fixtures.ts';
@@ -35,7 +34,6 @@ export interface Probe {
   /** On the fixtures as they are. */
   failures: ScriptFailure[];
   crashes: Crash[];
-  warnings: ScriptWarning[];
   reruns: number;
   /** The scripts that read more fields than were tried. */
   cut: Script[];
@@ -132,10 +130,8 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
   const { classifier } = definition.spec;
   const anyVersion = classifier && { ...classifier, versionConstraints: undefined };
   const spec: SelectionSpec = { ...definition.spec, classifier: anyVersion, onError: 'Skip' };
-  const warnings: ScriptWarning[] = [];
-  const onWarning: SelectOptions['onWarning'] = (_index, warning) => warnings.push(warning);
   const run: Run = async (own, source, trace) => {
-    const [outcome] = (await engine.select([own], source, { now, trace, onWarning })) as [Outcome];
+    const [outcome] = (await engine.select([own], source, { now, trace })) as [Outcome];
     if ('reason' in outcome && !outcome.errors?.length) throw new MoonsieveError(outcome.reason, outcome.message);
     return outcome;
   };
@@ -149,7 +145,6 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
     ran: [...plans.keys()],
     failures: baseline.errors ?? [],
     crashes: [],
-    warnings,
     reruns: 0,
     cut: [],
   };

@@ -69,7 +69,13 @@ async function read(engine: Engine, { definitions }: Subjects): Promise<[Map<str
 
 function fixtureFinding({ file, line, message, kind, namespace, name = '' }: ScriptFailure): Finding {
   const on = kind ? `on ${describeObject({ kind, namespace, name })}` : 'on the fixtures';
-  return { severity: 'error', file, line, rule: 'fixture-error', message: `fails ${on}: ${message}` };
+  return {
+    severity: 'error',
+    file,
+    line,
+    rule: / unknown key.* and no "/.test(message) ? 'unknown-key' : 'fixture-error',
+    message: `fails ${on}: ${message}`,
+  };
 }
 
 /** One finding for the crashes of one line. */
@@ -102,10 +108,6 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   }
   const crashes = probes.flatMap((it) => it.crashes).filter(({ failure }) => !explained.has(lineKey(failure)));
   findings.push(...Array.from(groupBy(crashes, ({ failure }) => lineKey(failure)).values(), crashFinding));
-
-  for (const { neverMatches, ...warning } of probes.flatMap(({ warnings }) => warnings)) {
-    findings.push({ severity: neverMatches ? 'error' : 'warning', rule: 'unknown-key', ...warning });
-  }
 
   const ran = new Set(probes.flatMap((it) => it.ran.map(scriptKey)));
   const cut = new Set(probes.flatMap((it) => it.cut.map(scriptKey)));

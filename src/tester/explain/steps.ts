@@ -1,6 +1,6 @@
 import { objectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
-import { MoonsieveError, placed } from '../../model/errors.ts';
+import { MoonsieveError } from '../../model/errors.ts';
 import { matchesLabels } from '../../model/labels.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
 import type { Health, Match, Outcome, ScriptFailure } from '../../model/result.ts';
@@ -24,7 +24,6 @@ export interface Inquiry {
   now: Date;
   /** Gets each line masked. */
   onPrint?: (text: string) => void;
-  onWarning?: (message: string) => void;
 }
 
 /** What a selector, an aggregate script or a whole policy made of an object. */
@@ -63,14 +62,13 @@ export interface Traced {
 
 /** Throws what is no fault of a script, such as a list that was refused. */
 export async function runTraced(inquiry: Inquiry, spec: SelectionSpec, source = inquiry.source): Promise<Traced> {
-  const { engine, now, target, secrets, onPrint, onWarning } = inquiry;
+  const { engine, now, target, secrets, onPrint } = inquiry;
   const traces: Trace[] = [];
   const printed: string[] = [];
   const [outcome] = (await engine.select([spec], source, {
     now,
     keepListed: true,
     onPrint: (_index, text) => printed.push(text),
-    onWarning: (_index, warning) => onWarning?.(placed(warning.message, warning)),
     trace: { fields: true, only: target, onTrace: (trace) => traces.push(trace) },
   })) as [Outcome];
   for (const text of printed) onPrint?.(secrets.mask(text));

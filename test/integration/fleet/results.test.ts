@@ -171,10 +171,13 @@ describe('a failure', () => {
   });
 });
 
-test('a worker logs a misspelt return key once a run', async () => {
+test('a misspelt return key fails on a worker', async () => {
   const { client, put, selector, worker } = await startFleet();
-  const [{ logs }] = await Promise.all([worker(), put('a'), put('b')]);
+  await Promise.all([worker(), put('a'), put('b')]);
   const misspelt = selector({ evaluate: 'function evaluate() return {matches = true} end' });
-  expect(await client.select(misspelt, { cluster: 'prod' })).toMatchObject({ status: 'Provisioned', matches: [] });
-  expect(logs.filter(({ msg }) => msg.includes('unknown key "matches"'))).toMatchObject([{ cluster: 'prod' }]);
+  expect(await client.select(misspelt, { cluster: 'prod' })).toMatchObject({
+    status: 'Failed',
+    reason: 'LuaError',
+    failureMessage: expect.stringContaining('unknown key "matches"'),
+  });
 });

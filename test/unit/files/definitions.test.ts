@@ -133,7 +133,12 @@ describe('Lua files', () => {
   ])('reads %s as a health policy that survives being stored', async (path, kind, name, type) => {
     const { definitions, ids, selector } = await load({ [path]: 'return {}' }, { kind });
     expect(ids).toEqual([`Selection/${name}`]);
-    const script = { lua: 'return {}', field: 'health', place: { file: expect.stringContaining(path), line: 1 } };
+    const script = {
+      fromArgoCD: true,
+      lua: 'return {}',
+      field: 'health',
+      place: { file: expect.stringContaining(path), line: 1 },
+    };
     expect(selector).toEqual({
       ...type,
       optional: true,

@@ -171,7 +171,9 @@ describe('Argo CD health', () => {
     ['{"Healthy"}', {}],
     ['{status = "Healthy", message = 1}', {}],
   ])('%s gives %j', async (value, expected) => {
-    expect(said(await run(selecting({ health: `return ${value}` }), [pod('a')]))).toEqual([{ name: 'a', ...expected }]);
+    expect(said(await run(selecting({ health: `return ${value}`, fromArgoCD: true }), [pod('a')]))).toEqual([
+      { name: 'a', ...expected },
+    ]);
   });
 
   test.each([

@@ -143,7 +143,7 @@ describe('with each field removed in turn', () => {
 
 test.each([
   ['return {matches = true}', 'error'],
-  ['if obj.spec then return {why = "fine"} end return {matching = true}', 'warning'],
+  ['if obj.spec then return {why = "fine"} end return {matching = true}', 'error'],
 ])('the unknown key in %j is one finding', async (body, severity) => {
   const { findings } = await checked({ 'p.yaml': policy(lua(body)), 'p.test.yaml': testOf([WEB, pod('bare')]) });
   expect(findings).toMatchObject([{ severity, rule: 'unknown-key', line: 5 }]);
