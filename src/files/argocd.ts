@@ -1,24 +1,22 @@
 import { basename, dirname, resolve } from 'node:path';
+import { z } from 'zod';
 import { parseDefinition } from '../model/definition.ts';
-import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import type { Origin } from '../model/origin.ts';
-import { invalid } from '../model/validate.ts';
+import { hasReason, MoonsieveError, withoutPlace } from '../model/errors.ts';
+import { compareText, isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { type FieldPath, formatPath, type Origin, placeInScript } from '../model/origin.ts';
+import { formatGroupKind, hasWildcard, matchesWildcard, type TypeQuery } from '../model/type-match.ts';
+import { invalid, validate } from '../model/validate.ts';
 import type { Document, Found } from './document.ts';
+import { parseYaml } from './yaml.ts';
 
 export const HEALTH_FILE = 'health.lua';
-
-export interface ObjectType {
-  group: string;
-  version?: string;
-  kind: string;
-}
 
 // Any other pair of names is just two folders, and as a type would select nothing.
 const CUSTOM_TYPE = /^[-a-z0-9]+(?:\.[-a-z0-9]+)+\/[A-Za-z][A-Za-z0-9]*$/;
 const BUILT_IN_TYPE = /^(?:apps|autoscaling|batch|extensions|policy|)\/[A-Z][A-Za-z0-9]*$/;
 
 /** The type that Argo CD's layout, `<group>/<Kind>/health.lua`, names. A wildcard folder names none. */
-export function typeFromFolders(file: string): ObjectType | undefined {
+export function typeFromFolders(file: string): TypeQuery | undefined {
   const folder = dirname(resolve(file));
   const kind = basename(folder);
   const parent = basename(dirname(folder));
@@ -27,33 +25,113 @@ export function typeFromFolders(file: string): ObjectType | undefined {
 }
 
 /** Is named as kubectl spells the kind, `rollout.argoproj.io`, since every such file has the same name. */
-export function healthPolicy(type: ObjectType, health: Json, origin: Origin): Found {
+export function healthPolicy(type: TypeQuery, health: Json, origin: Origin): Found {
   const name = [type.kind.toLowerCase(), type.group].filter(Boolean).join('.');
   return { definition: parseDefinition({ ...type, optional: true, health, fromArgoCD: true }, origin, name), origin };
 }
 
+const BLOCK_KEY = 'resource.customizations';
 const HEALTH_KEY = 'resource.customizations.health.';
+const OPEN_LIBS_KEY = 'resource.customizations.useOpenLibs.';
+
+/** One type's settings in argocd-cm. */
+interface Customization {
+  script?: { lua: Json; origin: Origin };
+  openLibs?: boolean;
+}
+
+/** Settings by Argo CD's name for a type: `group/Kind`, or `Kind` in the core group. Either part may hold `*`. */
+type Customizations = Map<string, Customization>;
 
 function dataOf(value: Json): JsonObject {
   return isJsonObject(value) && value.kind === 'ConfigMap' && isJsonObject(value.data) ? value.data : {};
 }
 
 export function hasHealthKeys(value: Json): boolean {
-  return Object.keys(dataOf(value)).some((key) => key.startsWith(HEALTH_KEY));
+  const { [BLOCK_KEY]: block, ...data } = dataOf(value);
+  if (typeof block === 'string' && block.includes('health.lua')) return true;
+  return Object.keys(data).some((key) => key.startsWith(HEALTH_KEY));
 }
 
-/** A health policy for each `resource.customizations.health.<group>_<Kind>` of argocd-cm. */
-export function readArgoConfig({ value, origin }: Document): Found[] {
-  return Object.entries(dataOf(value))
-    .filter(([key]) => key.startsWith(HEALTH_KEY))
-    .map(([key, script]) => {
-      const path = ['data', key];
-      const [, group = '', kind] = /^(?:([^_*]*)_)?([^_*]+)$/.exec(key.slice(HEALTH_KEY.length)) ?? [];
-      if (!kind)
-        throw invalid([{ path, message: 'must end in one group and kind, as in argoproj.io_Rollout' }], origin);
-      return healthPolicy({ group, kind }, script ?? '', {
-        field: () => origin.field(path),
-        script: () => origin.script(path),
-      });
-    });
+/** The origin of a policy that is nothing but the script at `path`. */
+function scriptOrigin(origin: Origin, path: FieldPath): Origin {
+  return { field: () => origin.field(path), script: () => origin.script(path) };
+}
+
+/** The `resource.customizations` block is YAML inside a string. Its places are given as lines of the ConfigMap's file. */
+function parseBlock(text: string, origin: Origin): Document | undefined {
+  const path = ['data', BLOCK_KEY];
+  const block = { field: formatPath(path), place: origin.script(path) };
+  try {
+    const [document] = parseYaml({ file: BLOCK_KEY, text }, false);
+    if (!document) return undefined;
+    const script: Origin['script'] = (at) => {
+      const inner = document.origin.script(at);
+      const { file, line = 1 } = placeInScript(block, inner?.line);
+      return { file, line, ...((inner?.inline || block.place?.inline) && { inline: true }) };
+    };
+    return { ...document, origin: { field: (at) => placeInScript(block, document.origin.field(at).line), script } };
+  } catch (error) {
+    if (!hasReason(error, 'Invalid')) throw error;
+    throw new MoonsieveError('Invalid', `${BLOCK_KEY}: ${withoutPlace(error)}`, placeInScript(block, error.line));
+  }
+}
+
+const blockSchema = z.record(
+  z.string(),
+  z.looseObject({ 'health.lua': z.string().nullish(), 'health.lua.useOpenLibs': z.boolean().nullish() }).nullable(),
+);
+
+function readBlock({ value, origin }: Document): Customizations {
+  const text = dataOf(value)[BLOCK_KEY];
+  const block = typeof text === 'string' ? parseBlock(text, origin) : undefined;
+  if (!block) return new Map();
+  return new Map(
+    Object.entries(validate(blockSchema, block.value, block.origin)).map(([type, settings]) => {
+      const lua = settings?.['health.lua'];
+      const script = lua ? { lua, origin: scriptOrigin(block.origin, [type, 'health.lua']) } : undefined;
+      return [type, { script, openLibs: settings?.['health.lua.useOpenLibs'] ?? undefined }];
+    }),
+  );
+}
+
+/** As in Argo CD, a key of its own replaces the same setting in the block. */
+function readCustomizations(document: Document): Customizations {
+  const { value, origin } = document;
+  const customizations = readBlock(document);
+  for (const [key, setting] of Object.entries(dataOf(value))) {
+    const prefix = [HEALTH_KEY, OPEN_LIBS_KEY].find((it) => key.startsWith(it));
+    if (!prefix) continue;
+    const path = ['data', key];
+    const [name, group = '', kind] = /^(?:([^_*]*)_)?([^_*]+)$/.exec(key.slice(prefix.length)) ?? [];
+    if (!kind) throw invalid([{ path, message: 'must end in one group and kind, as in argoproj.io_Rollout' }], origin);
+    const type = name === 'all' ? '*/*' : formatGroupKind({ group, kind });
+    const own: Customization =
+      prefix === HEALTH_KEY
+        ? { script: { lua: setting ?? '', origin: scriptOrigin(origin, path) } }
+        : { openLibs: setting === true || (typeof setting === 'string' && /^(?:1|t|true)$/i.test(setting)) };
+    customizations.set(type, { ...customizations.get(type), ...own });
+  }
+  return customizations;
+}
+
+/** Argo CD prefers an exact type to a wildcard, and takes wildcards in no set order. Here the one that says most wins. */
+function outranks(type: string, other: string): boolean {
+  const measure = (it: string): number => (it.includes('*') ? it.replaceAll('*', '').length : Number.MAX_SAFE_INTEGER);
+  return measure(type) > measure(other) || (measure(type) === measure(other) && type < other);
+}
+
+/** A health policy for each script of argocd-cm. One with a wildcard leaves out the types that another script judges. */
+export function readArgoConfig(document: Document): Found[] {
+  const scripted = [...readCustomizations(document)].filter(([, { script }]) => script);
+  const types = scripted.map(([type]) => type).sort(compareText);
+  return scripted.flatMap(([type, { script, openLibs = false }]) => {
+    if (!script) return [];
+    const slash = type.indexOf('/');
+    const own = { group: type.slice(0, Math.max(slash, 0)), kind: type.slice(slash + 1) };
+    // An exact type that the wildcard does not cover is left out, so that adding one does not move this policy's hash.
+    const rivals = types.filter((other) => other.includes('*') || matchesWildcard(type, other));
+    const exceptKinds = hasWildcard(own) ? rivals.filter((other) => outranks(other, type)) : undefined;
+    return { ...healthPolicy({ ...own, ...(exceptKinds && { exceptKinds }) }, script.lua, script.origin), openLibs };
+  });
 }

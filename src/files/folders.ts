@@ -20,11 +20,27 @@ export function isFolder(path: string): boolean {
   return path !== STDIN && existsSync(path) && statSync(path).isDirectory();
 }
 
+/** A FIFO, a socket or a device. Reading one may wait for ever. */
+export function isSpecialFile(path: string): boolean {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
+}
+
+export interface WalkOptions {
+  isExcluded?: (path: string) => boolean;
+  /** Is told of each path that is left out for what it is. */
+  onPassedOver?: (path: string, what: 'hidden' | 'special') => void;
+}
+
 /**
- * The files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are followed.
+ * The regular files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are followed.
  * Hidden names are left out, which also gives each file of a mounted ConfigMap once.
  */
-export function filesUnder(folder: string, skipped: readonly string[] = []): string[] {
+export function filesUnder(
+  folder: string,
+  skipped: readonly string[] = [],
+  { isExcluded, onPassedOver }: WalkOptions = {},
+): string[] {
   const seen = new Set<string>();
   const namesIn = (path: string): string[] => {
     try {
@@ -36,11 +52,17 @@ export function filesUnder(folder: string, skipped: readonly string[] = []): str
       throw unreadable(path, cause);
     }
   };
+  const visit = (path: string): string[] => {
+    if (isExcluded?.(path)) return [];
+    if (basename(path).startsWith('.')) onPassedOver?.(path, 'hidden');
+    else if (isSpecialFile(path)) onPassedOver?.(path, 'special');
+    else return isFolder(path) ? walk(path) : [path];
+    return [];
+  };
   const walk = (parent: string): string[] =>
     namesIn(parent)
-      .filter((name) => !name.startsWith('.') && name !== 'node_modules' && !skipped.includes(name))
+      .filter((name) => name !== 'node_modules' && !skipped.includes(name))
       .sort(compareText)
-      .map((name) => join(parent, name))
-      .flatMap((path) => (isFolder(path) ? walk(path) : path));
+      .flatMap((name) => visit(join(parent, name)));
   return walk(folder);
 }

@@ -41,8 +41,12 @@ function flatten(item: Item): Item[] {
   return isJsonObject(value) && isList(value) ? itemsOf(value, origin).flatMap(flatten) : [item];
 }
 
-/** Replaces each list among the documents of a file by its items. Throws Invalid for a list that is not whole. */
-export function flattenLists(documents: readonly Document[]): Item[] {
+function rethrow(error: unknown): never {
+  throw error;
+}
+
+/** Replaces each list among the documents of a file by its items. A list that is not whole is an Invalid error. */
+export function flattenLists(documents: readonly Document[], onError: (error: unknown) => void = rethrow): Item[] {
   const unfinished = new Map<Json | undefined, Origin>();
   for (const { value, origin } of documents) {
     if (!isJsonObject(value) || !isList(value)) continue;
@@ -51,7 +55,14 @@ export function flattenLists(documents: readonly Document[]): Item[] {
   }
   for (const origin of unfinished.values()) {
     const message = 'this is one page of a longer list: dump all of it, as kubectl get does';
-    throw invalid([{ path: ['metadata', 'continue'], message }], origin);
+    onError(invalid([{ path: ['metadata', 'continue'], message }], origin));
   }
-  return documents.flatMap(flatten);
+  return documents.flatMap((document) => {
+    try {
+      return flatten(document);
+    } catch (error) {
+      onError(error);
+      return [];
+    }
+  });
 }

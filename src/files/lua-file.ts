@@ -2,14 +2,15 @@ import { basename, parse } from 'node:path';
 import { parseDefinition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Origin } from '../model/origin.ts';
-import { HEALTH_FILE, healthPolicy, type ObjectType, typeFromFolders } from './argocd.ts';
+import type { TypeQuery } from '../model/type-match.ts';
+import { HEALTH_FILE, healthPolicy, typeFromFolders } from './argocd.ts';
 import type { Found } from './document.ts';
 import { decode, readInput } from './input.ts';
 
 const EXAMPLES = 'apps/v1/Deployment or v1/Pod';
 
 /** `apps/v1/Deployment` or `v1/Pod`, and without a version `apps/Deployment` or `Pod`. */
-function parseType(text: string): ObjectType {
+function parseType(text: string): TypeQuery {
   const [, group = '', version, kind] = /^(?:([^/]+)\/)??(?:(v\d[^/.]*)\/)?([^/]+)$/.exec(text) ?? [];
   if (kind) return { group, ...(version && { version }), kind };
   throw new MoonsieveError('Invalid', `--kind: ${JSON.stringify(text)} is not a kind such as ${EXAMPLES}`);
@@ -31,6 +32,5 @@ export async function readLuaFile(path: string, kind: string | undefined): Promi
   const lua = text.replace(/\r\n?/g, '\n');
   const origin: Origin = { field: () => ({ file }), script: () => ({ file, line: 1 }) };
   if (isHealth) return healthPolicy(type, lua, origin);
-  if (!type.version) throw refuse(`--kind needs a version, as in ${EXAMPLES}`);
   return { definition: parseDefinition({ ...type, evaluate: lua }, origin, parse(path).name), origin };
 }

@@ -1,15 +1,13 @@
-import { isDeepStrictEqual } from 'node:util';
-import { MoonsieveError, placed } from '../model/errors.ts';
+import type { MoonsieveError } from '../model/errors.ts';
+import { stringifyExactJson } from '../model/exact-json.ts';
+import { groupBy } from '../model/groups.ts';
+import { canonical } from '../model/hash.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
-import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';
-import type { Document, Warn } from './document.ts';
-import { parseManifest, readDocuments, readManifest } from './documents.ts';
-import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders.ts';
-import { displayName } from './input.ts';
-import { type Originals, outlineJson } from './json.ts';
-import { flattenLists, type Item, metadataOf } from './lists.ts';
+import type { Originals } from './json.ts';
+import { type Item, metadataOf } from './lists.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
 export interface Entry extends ObjectRef {
@@ -18,7 +16,8 @@ export interface Entry extends ObjectRef {
   content: Buffer | JsonObject;
 }
 
-function entryOf({ value, origin, implied }: Item, originals?: Originals): Entry {
+/** Throws Invalid unless the item is a whole Kubernetes object whose type, name and labels an API server would read. */
+export function toEntry({ value, origin, implied }: Item, originals?: Originals): Entry {
   const refuse = (path: FieldPath, message: string): MoonsieveError => invalid([{ path, message }], origin);
   if (!isJsonObject(value)) {
     throw refuse(
@@ -50,80 +49,35 @@ function entryOf({ value, origin, implied }: Item, originals?: Originals): Entry
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
 }
 
-/** Undefined for a file without documents, which is not the same as a file with an empty list. */
-async function readFile(path: string): Promise<Entry[] | undefined> {
-  const manifest = await readManifest(path);
-  const { documents, originals } =
-    'bytes' in manifest ? outlineJson(manifest) : { documents: await parseManifest(manifest), originals: undefined };
-  return documents.length > 0 ? flattenLists(documents).map((item) => entryOf(item, originals)) : undefined;
+/** The entry's JSON, in which an integer of any size keeps its digits. */
+export function encodeEntry({ content }: Entry): Buffer {
+  return Buffer.isBuffer(content) ? content : Buffer.from(stringifyExactJson(content));
 }
 
-/** The test of a .lua policy has a `kind` too. */
-function looksLikeObject({ value }: Document): boolean {
-  return isJsonObject(value) && 'kind' in value && ('apiVersion' in value || !('cases' in value));
+export function objectOf(entry: Entry): KubeObject {
+  const { apiVersion, kind } = entry;
+  return { ...(JSON.parse(encodeEntry(entry).toString()) as JsonObject), apiVersion, kind };
 }
 
-/** A name alone does not rule a file out: `deployment.test.yaml` may be the manifest for an environment called test. */
-async function objectFiles(folder: string): Promise<string[]> {
-  const files: string[] = [];
-  for (const file of filesUnder(folder).filter(isManifestFile)) {
-    if (!isAncillaryFile(file) || (await readDocuments(file)).some(looksLikeObject)) files.push(file);
-  }
-  return files;
+/** What makes two entries of one name the same object: their uid, or without one, all of their content. */
+function identify(entry: Entry): string {
+  const object = objectOf(entry);
+  const uid = object.metadata?.uid;
+  return uid ? `uid ${JSON.stringify(uid)}` : canonical(object);
 }
 
-async function readPath(path: string, warn?: Warn): Promise<Entry[]> {
-  const folder = isFolder(path);
-  const files = folder ? await objectFiles(path) : [path];
-  const read: (Entry[] | undefined)[] = [];
-  for (const file of files) read.push(await readFile(file));
-  if (!read.some(Boolean)) {
-    const message = folder
-      ? 'holds no .yaml, .yml or .json file with a document in it'
-      : 'holds no documents: if a command wrote it, that command may have failed';
-    throw new MoonsieveError('Invalid', message, { file: displayName(path) });
-  }
-  for (const file of files.filter((_file, index) => !read[index])) warn?.(placed('holds no documents', { file }));
-  return read.flatMap((entries) => entries ?? []);
+/** A selector may ask for either version of an object that was dumped under two, so by default both are kept. */
+function keyWithVersion(entry: Entry): string {
+  return `${entry.apiVersion}\0${objectKey(entry)}`;
 }
 
-export function objectOf({ apiVersion, kind, content }: Entry): KubeObject {
-  return { ...(Buffer.isBuffer(content) ? (JSON.parse(content.toString()) as JsonObject) : content), apiVersion, kind };
-}
-
-function differ(a: Entry, b: Entry): boolean {
-  return !isDeepStrictEqual(a.content, b.content) && !isDeepStrictEqual(objectOf(a), objectOf(b));
-}
-
-/** The last copy of each object, as applying the files in turn would leave it. Objects without a name all stay. */
-export function withoutRepeats(entries: readonly Entry[], warn?: Warn): Entry[] {
-  const latest = new Map<string | Entry, Entry>();
-  const replaced: { earlier: Entry; entry: Entry }[] = [];
-  for (const entry of entries) {
-    const { apiVersion, kind, namespace = '', name } = entry;
-    const key = name === '' ? entry : `${apiVersion}\0${kind}\0${namespace}\0${name}`;
-    const earlier = latest.get(key);
-    if (warn && earlier && differ(earlier, entry)) replaced.push({ earlier, entry });
-    latest.set(key, entry);
-  }
-  const [first, ...others] = replaced;
-  if (first) {
-    const { file, line } = first.earlier.origin.field([]);
-    const more = others.length > 0 ? ` (and ${others.length} more like it)` : '';
-    const message = `${describeObject(first.entry)} replaces a different copy at ${file}:${line}${more}`;
-    warn?.(placed(message, first.entry.origin.field([])));
-  }
-  return [...latest.values()];
-}
-
-/** Every object in the files, folders and `-` given, once. Throws Invalid. */
-export async function readEntries(paths: readonly string[], warn?: Warn): Promise<Entry[]> {
-  const entries: Entry[][] = [];
-  for (const path of new Set(paths)) entries.push(await readPath(path, warn));
-  return withoutRepeats(entries.flat(), warn);
-}
-
-/** As `readEntries`, parsed. Each object has its apiVersion and kind, even if it came from a typed list. */
-export async function loadObjects(paths: readonly string[]): Promise<KubeObject[]> {
-  return (await readEntries(paths)).map(objectOf);
+/**
+ * Drops the entries that repeat another, keeping the last. Manifests of one name that differ, such as those of two
+ * environments, all stay, since either may be applied. So do objects without a name.
+ */
+export function withoutRepeats(entries: readonly Entry[], keyOf = keyWithVersion): Entry[] {
+  const namesakes = groupBy(entries, (entry) => (entry.name === '' ? entry : keyOf(entry)));
+  return [...namesakes.values()].flatMap((copies) =>
+    copies.length === 1 ? copies : [...new Map(copies.map((copy) => [identify(copy), copy])).values()],
+  );
 }

@@ -118,8 +118,7 @@ export class Clusters {
       }
     };
     return {
-      list: (query, signal) =>
-        this.#iterate(cluster, signal, (own) => listPages(collectionOf(caller, query, 'list'), own)),
+      list: (query, signal) => this.#iterate(cluster, signal, (own) => listPages(caller, query, own)),
       watch: (query, resourceVersion, signal) =>
         this.#iterate(cluster, signal, (own) =>
           watchChanges(collectionOf(caller, query, 'watch'), resourceVersion, timeoutMs, own),

@@ -99,7 +99,8 @@ export function changesOf(
       classification,
       partial,
       action,
-      warnings,
+      // A selection's warnings stand for as long as their cause does, and are no change.
+      warnings: writes ? warnings : undefined,
     });
   }
   return events;

@@ -1,6 +1,6 @@
 import { type Content, envelopeSchema, nameSchema } from './documents/envelope.ts';
 import { DOCUMENT_KINDS, type DocumentKind } from './documents/kinds.ts';
-import { resourceSelectorSchema, selectorOf } from './documents/resource-selector.ts';
+import { readBareSelector } from './documents/resource-selector.ts';
 import { MoonsieveError } from './errors.ts';
 import { type FieldValidation, readFieldValidation } from './field-validation.ts';
 import { guardDefinition } from './guard/definition.ts';
@@ -87,7 +87,7 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
   }
   const document = nullsAsAbsent(value) as JsonObject;
   if (isBareSelector(document)) {
-    const selector = selectorOf(validate(resourceSelectorSchema, document, origin), [], origin);
+    const selector = readBareSelector(document, origin);
     const spec = { resourceSelectors: [selector] };
     const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
     return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };

@@ -61,6 +61,11 @@ export function placed(message: string, { file, line }: Place): string {
   return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
 }
 
+/** An error's message without the file and line that it starts with. */
+export function withoutPlace(error: MoonsieveError): string {
+  return error.message.slice(placed('', error).length);
+}
+
 export function isPassing(reason: Reason): boolean {
   return PASSING[reason];
 }

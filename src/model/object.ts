@@ -17,6 +17,9 @@ export type KubeObject = JsonObject & {
   };
 };
 
+/** Where kubectl puts a manifest that names no namespace. */
+export const DEFAULT_NAMESPACE = 'default';
+
 export interface ObjectRef {
   apiVersion: string;
   kind: string;

@@ -2,12 +2,20 @@ import type { ActionCondition } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
-import type { ObjectRef } from './object.ts';
+import { type ObjectRef, objectKey } from './object.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 export type Status = 'Provisioning' | 'Provisioned' | 'Failed' | 'Removing' | 'Removed';
 
 export type Health = 'Healthy' | 'Suspended' | 'Progressing' | 'Missing' | 'Degraded' | 'Unknown';
+
+/** Where an object stands in a file. */
+export interface FilePlace {
+  file: string;
+  line: number;
+  /** Only where objects of one name share a line, as in minified JSON: 2 for the second of them. */
+  ordinal?: number;
+}
 
 export interface Match extends ObjectRef {
   uid?: string;
@@ -16,12 +24,20 @@ export interface Match extends ObjectRef {
   health?: Health;
   /** Only with `collectResources`: the object, without managedFields or Secret values. */
   resource?: JsonObject;
+  /** Only from files. It tells apart manifests of one name, and is in no hash. */
+  source?: FilePlace;
 }
 
-/** A script's failure. One in a script that is given all the objects at once names no object. */
+/**
+ * Why an object has no verdict: a script failed on it, or it is in a file and could not be given to the policy.
+ * A script that is given all the objects at once names no object, and nor does a manifest that cannot be read.
+ */
 export interface ScriptFailure extends Partial<ObjectRef> {
+  /** Of the script's line that failed, or else of the manifest. */
   file: string;
   line?: number;
+  /** Of the object that a script failed on, if it is from a file. */
+  source?: FilePlace;
   message: string;
 }
 
@@ -32,6 +48,8 @@ export interface Counts {
   errors: number;
   /** Listed objects that were skipped because they are being deleted. Absent when there are none. */
   terminating?: number;
+  /** Of `errors`, the broken manifests and the near misses in files. Absent when there are none. */
+  unjudged?: number;
 }
 
 export interface Classification {
@@ -43,7 +61,7 @@ export interface Classification {
 }
 
 export interface Answer {
-  /** Sorted by group, kind, namespace and name, each object once. */
+  /** Sorted by group, kind, namespace and name, each object once. Differing manifests of one name are each an object. */
   matches: Match[];
   classification?: Classification;
 }
@@ -73,12 +91,14 @@ export interface Result extends Partial<Answer> {
   resultHash?: string;
   /** `matches` are those of an earlier run. Do not act on them. */
   stale?: true;
-  /** Under `onError: Skip`, some objects could not be judged and kept their last verdict. Do not act on `matches`. */
+  /** Some objects were not judged, and `errors` names them. On a worker they keep their last verdict. Do not act on `matches`. */
   partial?: true;
   /** The first 100; `counts.errors` is the true number. */
   errors: ScriptFailure[];
   /** Of the latest run. Absent until there is one, and when it failed before it had listed everything. */
   counts?: Counts;
+  /** Of a policy whose aggregate script reads several kinds: how many objects of each kind are in `counts.listed`. */
+  listedByKind?: Record<string, number>;
   reason?: Reason;
   failureMessage?: string;
   /** When a script failed on some objects: what it matched among the others. A help in debugging, and not an answer. */
@@ -94,13 +114,21 @@ export interface Result extends Partial<Answer> {
   conditions?: ActionCondition[];
   /** Of an Action: the server's object without Secret values, or `items`, which tells what became of each match. */
   result?: JsonObject;
-  /** What a person should know, such as that an Action had run before and sent nothing this time. */
+  /** What a person should know, such as that a namespace does not exist, or that an Action had run before. */
   warnings?: string[];
   /** Only from a dry run. */
   plan?: PlanStep[];
 }
 
 export const MAX_REPORTED_ERRORS = 100;
+
+/** An `objectKey` that also tells apart the manifests of one name in different places. */
+export function manifestKey(ref: ObjectRef & { source?: FilePlace }): string {
+  const { source } = ref;
+  return source
+    ? `${objectKey(ref)}\0${source.file}\0${String(source.line).padStart(10)}\0${source.ordinal ?? 1}`
+    : objectKey(ref);
+}
 
 /** What one run of one selection found, before it is combined with the runs before it. */
 export type Outcome = Completed | Failure;
@@ -109,6 +137,8 @@ export interface Completed {
   answer: Answer;
   errors: ScriptFailure[];
   counts: Counts;
+  listedByKind?: Result['listedByKind'];
+  warnings?: string[];
   /** Under `onError: Skip`, the `objectKey` of every object that a script failed on and no other selector matched. */
   undecided: string[];
   /** On request: the `objectKey` of every object in `counts.listed`, and whether it is in `counts.terminating`. */

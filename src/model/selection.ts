@@ -1,5 +1,6 @@
 import type { Requirement } from './labels.ts';
 import type { Script } from './origin.ts';
+import type { TypeQuery } from './type-match.ts';
 
 // The normalised form that every document kind is read into, and that `hash` covers. A field at its default is
 // absent, so that a new optional field moves no hash. Renaming a field here changes every stored hash.
@@ -14,11 +15,7 @@ export interface HealthScript extends Script {
   fromArgoCD?: true;
 }
 
-export interface Selector {
-  group: string;
-  /** Absent for whichever version the source prefers. */
-  version?: string;
-  kind: string;
+export interface Selector extends TypeQuery {
   namespace?: string;
   name?: string;
   /** `labelFilters` and `selector` together. */

@@ -46,6 +46,8 @@ function completed(subject: Subject, outcome: Completed, previous: Result | unde
     ...(outcome.counts.errors > 0 && { partial: true }),
     errors: outcome.errors,
     counts: { ...outcome.counts, matched: matches.length },
+    ...(outcome.listedByKind && { listedByKind: outcome.listedByKind }),
+    ...(outcome.warnings && { warnings: outcome.warnings }),
   };
 }
 

@@ -1,7 +1,6 @@
 import { groupBy } from '../model/groups.ts';
 import { compareText } from '../model/json.ts';
-import { objectKey } from '../model/object.ts';
-import type { Failure } from '../model/result.ts';
+import { type Failure, type Match, manifestKey } from '../model/result.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { ask, type Run } from './run.ts';
 import { aggregateOf, print, type Tally } from './tally.ts';
@@ -12,16 +11,17 @@ import { requestOf } from './traces.ts';
  * Selector by selector, each in the API server's order, which is what scripts written upstream have always seen.
  * Those also get an object once for every selector that selected it.
  */
-function inputOf({ spec, parts }: Tally): string[] {
+function inputOf({ spec, parts }: Tally): { match: Match; json: string }[] {
   const selected = [...groupBy(parts, (part) => part.index).values()].flatMap((own) =>
     own
       .flatMap((part) => part.findings.selected)
       .map(({ match, json = '' }) => ({ match, json, path: `${match.namespace ?? ''}/${match.name}` }))
       .sort((a, b) => compareText(a.path, b.path)),
   );
-  if (spec.upstream) return selected.map(({ json }) => json);
-  const distinct = groupBy(selected, ({ match, json }) => (match.name === '' ? json : objectKey(match)));
-  return Array.from(distinct.values(), ([first]) => first.json);
+  if (spec.upstream) return selected;
+  // Two selectors list one object alike, while two manifests of one name differ.
+  const distinct = groupBy(selected, ({ match, json }) => `${manifestKey(match)}\0${match.uid ?? json}`);
+  return Array.from(distinct.values(), ([first]) => first);
 }
 
 /** Runs the spec's script for all the selected objects at once, if it has one, even when there are none. */
@@ -30,6 +30,7 @@ export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Fa
   const { limits, now } = run;
   const found = aggregateOf(spec);
   if (!found || tally.wrongVersion) return { answerBytes: 0 };
+  const given = inputOf(tally);
   const ending = await ask(run, {
     type: 'aggregate',
     limits,
@@ -39,7 +40,8 @@ export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Fa
     upstream: spec.upstream,
     collect: Boolean(spec.collectResources),
     printRoom,
-    resources: inputOf(tally),
+    resources: given.map(({ json }) => json),
+    sources: given.some(({ match }) => match.source) ? given.map(({ match }) => match.source) : undefined,
     trace: requestOf(run.trace),
   });
   for (const { text } of ending.notes) print(tally, text);

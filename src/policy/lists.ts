@@ -14,8 +14,13 @@ function readsOnlyMetadata({ selector, tally: { spec } }: Part): boolean {
   return (selector.fieldFilters ?? []).every(({ field }) => field.startsWith('metadata.'));
 }
 
+/** A namespace that was found by its labels is known to exist. */
+function namesItsNamespace({ selector, index, tally }: Part): boolean {
+  return selector.namespace !== undefined && selector.namespace === tally.spec.resourceSelectors[index]?.namespace;
+}
+
 function queryOf(parts: [Part, ...Part[]]): ListQuery {
-  const { group, version, kind, namespace, name, labels = [] } = parts[0].selector;
+  const { group, version, kind, exceptKinds, namespace, name, labels = [] } = parts[0].selector;
   const shared = labels.filter((requirement) => {
     const term = formatSelector([requirement]);
     return parts.every(({ selector }) => selector.labels?.some((other) => formatSelector([other]) === term));
@@ -24,7 +29,9 @@ function queryOf(parts: [Part, ...Part[]]): ListQuery {
     group,
     version,
     kind,
+    exceptKinds,
     namespace,
+    ...(parts.some(namesItsNamespace) && { checkNamespace: true }),
     name: parts.every(({ selector }) => selector.name === name) ? name : undefined,
     labels: shared.length > 0 ? shared : undefined,
     metadataOnly: parts.every(readsOnlyMetadata),
@@ -37,7 +44,7 @@ function queryOf(parts: [Part, ...Part[]]): ListQuery {
  */
 export function shareLists(parts: readonly Part[]): SharedList[] {
   const groups = groupBy(parts, ({ selector }) =>
-    [selector.group, selector.version, selector.kind, selector.namespace].join('/'),
+    [selector.group, selector.version, selector.kind, selector.namespace, selector.exceptKinds].join('/'),
   );
   return Array.from(groups.values(), (sharers) => ({ query: queryOf(sharers), parts: sharers }));
 }

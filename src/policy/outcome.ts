@@ -1,20 +1,26 @@
+import { groupBy } from '../model/groups.ts';
+import { substanceOf } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
-import { objectKey } from '../model/object.ts';
+import { objectKey, splitObjectKey } from '../model/object.ts';
 import {
   type Completed,
   type Counts,
   type Health,
   MAX_REPORTED_ERRORS,
   type Match,
+  manifestKey,
   type Outcome,
 } from '../model/result.ts';
 import type { Selector } from '../model/selection.ts';
+import { shorten } from '../model/text.ts';
 import { aggregate } from './aggregate.ts';
 import { classify } from './classifier.ts';
 import { codeOf, describeFailure, oversize, scriptFailure } from './faults.ts';
 import type { Run } from './run.ts';
 import { selectsMatches, type Tally } from './tally.ts';
 import type { Findings } from './tasks.ts';
+
+const MAX_WARNINGS = 100;
 
 const BEST_TO_WORST: (Health | undefined)[] = [
   undefined,
@@ -30,11 +36,20 @@ function sorted<T>(byKey: Map<string, T>): [string, T][] {
   return [...byKey].sort(([a], [b]) => compareText(a, b));
 }
 
+/** Manifests of one name are ordered by what is said of them, so that their files' names do not move `resultHash`. */
+function sortMatches(matches: Map<string, Match>): Match[] {
+  const inOrder = sorted(matches).map(([, match]) => match);
+  if (!inOrder.some(({ source }) => source)) return inOrder;
+  return [...groupBy(inOrder, objectKey).values()].flatMap((namesakes) =>
+    namesakes.sort((a, b) => compareText(substanceOf(a), substanceOf(b))),
+  );
+}
+
 /** Each object once. The first word on it stands, unless a later one reports worse health. */
 function union(matches: readonly Match[]): Map<string, Match> {
   const byKey = new Map<string, Match>();
   for (const match of matches) {
-    const key = objectKey(match);
+    const key = manifestKey(match);
     const known = byKey.get(key);
     if (!known || BEST_TO_WORST.indexOf(match.health) > BEST_TO_WORST.indexOf(known.health)) byKey.set(key, match);
   }
@@ -47,7 +62,7 @@ type ObjectFault = Findings['faults'][number] & { selector: Selector };
 function faultsOf({ parts }: Tally): [string, ObjectFault][] {
   const byKey = new Map<string, ObjectFault>();
   for (const { selector, findings } of parts.toReversed()) {
-    for (const fault of findings.faults) byKey.set(objectKey(fault.object), { ...fault, selector });
+    for (const fault of findings.faults) byKey.set(manifestKey(fault.object), { ...fault, selector });
   }
   return sorted(byKey);
 }
@@ -71,6 +86,33 @@ function countsOf({ named, parts }: Tally, names: Map<string, boolean>, matched:
   return { listed: named ? names.size : sum('listed'), matched, errors, ...(terminating > 0 && { terminating }) };
 }
 
+/** An aggregate script often judges one kind and only consults the others, so one total would say little. */
+function countByKind({ spec, parts, named }: Tally, names: Map<string, boolean>): Completed['listedByKind'] {
+  if (selectsMatches(spec)) return undefined;
+  const listed: [string, number][] = named
+    ? Array.from(names.keys(), (key) => [splitObjectKey(key).kind, 1])
+    : parts.map(({ selector, findings }) => [selector.kind, findings.listed]);
+  const counts = new Map<string, number>();
+  for (const [kind, count] of listed) if (count > 0) counts.set(kind, (counts.get(kind) ?? 0) + count);
+  return counts.size > 1 ? Object.fromEntries(sorted(counts)) : undefined;
+}
+
+/** Adds what the source holds that the policy's lists did not show, and the warnings of the run. */
+function withAudit(outcome: Completed, { spec, warnings: own }: Tally, { source }: Run): Completed {
+  const { unjudged = [], warnings = [] } = source.audit?.(spec) ?? {};
+  const all = [...new Set([...[...own].sort(compareText), ...warnings])];
+  const more = all.length > MAX_WARNINGS ? [`and ${all.length - MAX_WARNINGS} more warnings`] : [];
+  const { counts } = outcome;
+  return {
+    ...outcome,
+    ...(all.length > 0 && { warnings: [...all.slice(0, MAX_WARNINGS).map((it) => shorten(it)), ...more] }),
+    ...(unjudged.length > 0 && {
+      errors: [...outcome.errors, ...unjudged].slice(0, MAX_REPORTED_ERRORS),
+      counts: { ...counts, errors: counts.errors + unjudged.length, unjudged: unjudged.length },
+    }),
+  };
+}
+
 /** The outcome of a spec whose lists have all been read. */
 export async function conclude(tally: Tally, keepListed: boolean, run: Run): Promise<Outcome> {
   const { spec, parts, failure } = tally;
@@ -91,7 +133,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
     const failed = { reason: faults[0][1].fault.reason, message: describeFailure(errors[0]) + others, errors };
     // An aggregate script is not run on part of its input, so there is nothing that it matched.
     if (!selectsMatches(spec)) return { ...failed, counts: counts(0) };
-    return { ...failed, counts: counts(selected.size), unconfirmedMatches: sorted(selected).map(([, match]) => match) };
+    return { ...failed, counts: counts(selected.size), unconfirmedMatches: sortMatches(selected) };
   }
 
   const aggregated = await aggregate(tally, run);
@@ -102,13 +144,15 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
   const matches = aggregated.matches ? union(aggregated.matches) : selected;
   const classification = spec.classifier && classify(tally, spec.classifier, aggregated.verdict);
   const undecided = faults.map(([key]) => key).filter((key) => !selected.has(key) && !matches.has(key));
-  return (
-    oversize({ matches: matches.size, inputBytes: 0, answerBytes: aggregated.answerBytes }, run.limits) ?? {
-      answer: { matches: sorted(matches).map(([, match]) => match), ...(classification && { classification }) },
-      errors,
-      counts: counts(matches.size),
-      undecided,
-      ...(keepListed && { listed, selected: versionsOf(tally) }),
-    }
-  );
+  const listedByKind = countByKind(tally, listed);
+  const completed: Completed = {
+    answer: { matches: sortMatches(matches), ...(classification && { classification }) },
+    errors,
+    counts: counts(matches.size),
+    undecided,
+    ...(listedByKind && { listedByKind }),
+    ...(keepListed && { listed, selected: versionsOf(tally) }),
+  };
+  const size = { matches: matches.size, inputBytes: 0, answerBytes: aggregated.answerBytes };
+  return oversize(size, run.limits) ?? withAudit(completed, tally, run);
 }

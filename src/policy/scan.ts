@@ -3,6 +3,7 @@ import { refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { Page } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
+import { describeType } from '../model/type-match.ts';
 import { breachFault, codeOf, endedBy } from './faults.ts';
 import { itemsOf } from './items.ts';
 import type { SharedList } from './lists.ts';
@@ -59,9 +60,10 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
       const part = parts[ending.breach.mark[0]] as Part;
       const object = itemsOf(page)[ending.breach.mark[1]];
       const fault = breachFault(ending.breach, limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
+      const source = page.sources?.[ending.breach.mark[1]];
       fail(
         part.tally,
-        endedBy(fault, codeOf(part.selector, fault), object && refOf(object)),
+        endedBy(fault, codeOf(part.selector, fault), object && { ...refOf(object), ...(source && { source }) }),
         positionOf(part, pageNumber),
       );
     } else if ('fault' in ending.reply) {
@@ -81,6 +83,17 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
   }
 }
 
+/** Passes on what a page says about the list as a whole. */
+function heed({ kind, clusterScoped, warnings = [] }: Page, part: Part): void {
+  const { tally, selector } = part;
+  for (const warning of warnings) tally.warnings.add(warning);
+  if (!clusterScoped) return;
+  const message = `${kind} is cluster-scoped, so none is in the namespace ${selector.namespace}: take the namespace out of the selector`;
+  // Upstream gives an empty list.
+  if (tally.spec.upstream) tally.warnings.add(message);
+  else fail(tally, { reason: 'Invalid', message }, positionOf(part, 0));
+}
+
 /** Reads one list into its parts. What goes wrong becomes the failure of their specs. */
 export async function scan({ query, parts }: SharedList, run: Run): Promise<void> {
   const inFlight: Promise<void>[] = [];
@@ -97,6 +110,7 @@ export async function scan({ query, parts }: SharedList, run: Run): Promise<void
   try {
     for await (const page of run.source.list(query, run.signal)) {
       if (page.restarted) await forgetPages();
+      for (const part of parts) heed(page, part);
       if (inFlight.length === PAGES_IN_FLIGHT) await inFlight.shift();
       inFlight.push(evaluate(page, pageNumber++, parts, run).catch(failAll));
       if (!isWanted()) break;
@@ -104,6 +118,12 @@ export async function scan({ query, parts }: SharedList, run: Run): Promise<void
   } catch (error) {
     await forgetPages();
     for (const part of parts) part.unserved = part.selector.optional && hasReason(error, 'KindNotServed');
+    // Every selector of an upstream document is optional, so its author may not know that the kind is missing.
+    for (const { tally } of parts.filter((part) => part.unserved && part.tally.spec.upstream)) {
+      tally.warnings.add(
+        `${describeType(query)} is not served, and counts as an empty list: check its group, version and kind`,
+      );
+    }
     const needy = parts.filter((part) => !part.unserved);
     failAll(error, needy);
   }

@@ -22,6 +22,7 @@ export interface Tally {
   /** Below zero when nothing more may be printed. */
   printRoom: number;
   onPrint?: (text: string) => void;
+  warnings: Set<string>;
 }
 
 /** One selector's share of one list. A selector that picks namespaces by label has a part for each. */
@@ -38,7 +39,7 @@ export function tallyOf(spec: SelectionSpec, keepListed: boolean, onPrint: Tally
   const kinds = new Set(spec.resourceSelectors.map(({ group, kind }) => `${group}/${kind}`));
   const named = keepListed || kinds.size < spec.resourceSelectors.length;
   const printRoom = onPrint ? PRINT_ROOM : -1;
-  return { spec, parts: [], named, failedAt: Number.POSITIVE_INFINITY, printRoom, onPrint };
+  return { spec, parts: [], named, failedAt: Number.POSITIVE_INFINITY, printRoom, onPrint, warnings: new Set() };
 }
 
 export function aggregateOf(spec: SelectionSpec): { script: Script; contract: AggregateTask['contract'] } | undefined {

@@ -1,7 +1,7 @@
 import type { Reason } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
 import type { KubeObject, ObjectRef } from '../model/object.ts';
-import type { Match, SelectedObject } from '../model/result.ts';
+import type { FilePlace, Match, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
 import type { ScriptOutline, SentTrace, TraceRequest } from './traces.ts';
@@ -71,10 +71,10 @@ export interface Selected extends SelectedObject {
 export interface Findings {
   listed: number;
   terminating: number;
-  /** The `objectKey` of each listed object, and whether it was skipped as terminating. */
+  /** The `manifestKey` of each listed object, and whether it was skipped as terminating. */
   names: [string, boolean][];
   selected: Selected[];
-  faults: { object: ObjectRef; fault: Fault }[];
+  faults: { object: ObjectRef & { source?: FilePlace }; fault: Fault }[];
   /** The size of every `json`. */
   inputBytes: number;
   /** The size of what scripts and `collectResources` add to the answer. */
@@ -104,6 +104,8 @@ export interface AggregateTask {
   printRoom: number;
   /** The JSON of each object. */
   resources: string[];
+  /** From files: where each of them stands. */
+  sources?: (FilePlace | undefined)[];
   trace?: TraceRequest;
 }
 

@@ -2,7 +2,7 @@ import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
 import type { Completed } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { droppedBy } from '../policy/child/filter.ts';
+import { droppedBy } from '../model/selector-filter.ts';
 import { meetsVersion } from '../policy/classifier.ts';
 import { aggregateOf } from '../policy/tally.ts';
 import { FILTERS, type Filter, type Trial } from './case.ts';

@@ -1,7 +1,8 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { STDIN } from '../files/input.ts';
-import { type Entry, objectOf, readEntries } from '../files/objects.ts';
+import { readFixtureFile } from '../files/manifests.ts';
+import { type Entry, objectOf } from '../files/objects.ts';
 import { type KubeObject, splitApiVersion } from '../model/object.ts';
 import type { Selector } from '../model/selection.ts';
 import type { LoadContext } from './case.ts';
@@ -25,9 +26,9 @@ export function besides(file: string, path: string): string {
   return joined === STDIN ? `./${STDIN}` : joined;
 }
 
-export function readFixtureEntries(path: string, { onInput, onWarning }: LoadContext): Promise<Entry[]> {
+export function readFixtureEntries(path: string, { onInput }: LoadContext): Promise<Entry[]> {
   onInput?.(path);
-  return readEntries([path], onWarning);
+  return readFixtureFile(path);
 }
 
 export async function readFixture(path: string, context: LoadContext): Promise<KubeObject[]> {

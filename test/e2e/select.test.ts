@@ -35,7 +35,9 @@ test('a script error names the object, line and field, shows the other verdicts,
   );
   const { code, stdout } = await cli(SELECT, folder);
   expect(code).toBe(1);
-  expect(stdout).toMatch(/Failed \(LuaError\)\n +p\.yaml:5: Pod bare: .*items.*\n +Unconfirmed.*\n.*\n +Pod +full\n$/);
+  expect(stdout).toMatch(
+    /Failed \(LuaError\)\n +p\.yaml:5: Pod bare \(pods\.json:3\): .*items.*\n +Unconfirmed.*\n.*\n +Pod +full +pods\.json:1\n$/,
+  );
   expect((await cliJson(SELECT, folder)).results[0]).not.toHaveProperty('matches');
 });
 
@@ -130,7 +132,7 @@ test('a closed stderr does not cost the answer', async () => {
   expect(await exited).toMatchObject({ code: 0, stdout: expect.stringContaining('0 of 1 matched') });
 });
 
-test('objects without a name all reach an aggregate script, and a warning says that they make one match', async () => {
+test('objects without a name all reach an aggregate script, and each is a match of its own, even on one line', async () => {
   const objects = ['a-', 'b-'].map((generateName) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { generateName } }));
   const spec = {
     resourceSelectors: [{ version: 'v1', kind: 'Pod' }],
@@ -138,7 +140,7 @@ test('objects without a name all reach an aggregate script, and a warning says t
   };
   const policy = JSON.stringify({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'x' }, spec });
   expect(await cliJson(SELECT, inFolder(policy, JSON.stringify(objects)))).toMatchObject({
-    results: [{ matches: [{ message: 'saw 2' }] }],
-    stderr: expect.stringContaining('pods.json:1: 2 Pod objects have no name'),
+    results: [{ matches: [{ source: { line: 1 } }, { message: 'saw 2', source: { line: 1, ordinal: 2 } }] }],
+    stderr: '',
   });
 });

@@ -7,11 +7,12 @@ import { mapInLanes } from '../../model/lanes.ts';
 import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import { settle, subjectOf } from '../../model/status.ts';
+import { describeTypes } from '../../model/type-match.ts';
 import { Engine } from '../../policy/engine.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
-import { report, shortName } from '../output/results.ts';
+import { detailLines, report, shortName, titleOf } from '../output/results.ts';
 import { notePrinted, progress, warn } from '../output/terminal.ts';
 import { readPolicies, refuseSharedStdin } from '../policies.ts';
 
@@ -85,17 +86,36 @@ async function selectLive<T>(definitions: Definition[], flags: Flags, evaluate: 
 
 async function select<T>(definitions: Definition[], flags: Flags, evaluate: Evaluate<T>): Promise<T[]> {
   if (!flags.from) return selectLive(definitions, flags, evaluate);
-  const source = await openFiles(flags.from, { serverVersion: flags.kubernetesVersion, onWarning: warn });
+  const { exclude, allowEmpty, kubernetesVersion: serverVersion } = flags;
+  const source = await openFiles(flags.from, { exclude, allowEmpty, serverVersion });
+  const absent = source.findAbsentTypes(definitions.map(({ spec }) => spec));
+  if (absent.length > 0) warn(`the files hold no ${describeTypes(absent)}`);
   return evaluate(FILES, definitions, source);
 }
 
+/** Policies that read the same files share most of their warnings, so each goes to stderr once, and not into the table. */
+function reportResults(results: readonly Result[], flags: Flags): number {
+  const warned = results.flatMap((result) => (result.warnings ?? []).map((warning) => ({ result, warning })));
+  for (const [warning, some] of groupBy(warned, (it) => it.warning)) {
+    if (flags.from) warn(warning);
+    else for (const { result } of some) warn(`${titleOf(result)}: ${warning}`);
+  }
+  return report(results, flags, (all) => detailLines(all.map((result) => ({ ...result, warnings: undefined }))));
+}
+
 export const run: Run = async (files, flags) => {
+  if (!flags.from && (flags.exclude || flags.allowEmpty)) {
+    throw new MoonsieveError(
+      'Invalid',
+      `--${flags.exclude ? 'exclude' : 'allow-empty'} is about files, and needs --from`,
+    );
+  }
   refuseSharedStdin(files, flags);
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();
     const definitions = (await readPolicies(files, flags)).map(readingOnly);
-    if (!flags.explain) return report(await select(definitions, flags, evaluator(engine, flags.now)), flags);
+    if (!flags.explain) return reportResults(await select(definitions, flags, evaluator(engine, flags.now)), flags);
     const { reportExplanations } = await import('../output/explanations.ts');
     return reportExplanations(await select(definitions, flags, explainer(engine, flags.explain, flags.now)), flags);
   } finally {

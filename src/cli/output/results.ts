@@ -3,7 +3,7 @@ import { definitionId, type Identity } from '../../model/definition.ts';
 import { placed } from '../../model/errors.ts';
 import type { Labels } from '../../model/labels.ts';
 import { describeObject } from '../../model/object.ts';
-import type { Match, Result, ScriptFailure } from '../../model/result.ts';
+import type { Counts, FilePlace, Match, Result, ScriptFailure } from '../../model/result.ts';
 import type { Flags } from '../flags.ts';
 import { actionLines, actionSummary } from './action.ts';
 import { inventoryLines, inventorySummary, planLines, planSummary } from './sync.ts';
@@ -27,12 +27,25 @@ export function formatLabels(labels: Labels): string {
     .join(',');
 }
 
-export function matchRow({ kind, namespace, name, health, message }: Match): Row {
-  return { KIND: kind, NAMESPACE: namespace, NAME: name, HEALTH: health, MESSAGE: message };
+function formatPlace({ file, line }: FilePlace): string {
+  return `${file}:${line}`;
 }
 
-function errorLine({ kind, namespace, name, message, ...place }: ScriptFailure): string {
-  return placed(kind && name ? `${describeObject({ kind, namespace, name })}: ${message}` : message, place);
+export function matchRow({ kind, namespace, name, health, message, source }: Match): Row {
+  return {
+    KIND: kind,
+    NAMESPACE: namespace,
+    NAME: name,
+    HEALTH: health,
+    FILE: source && formatPlace(source),
+    MESSAGE: message,
+  };
+}
+
+function errorLine({ kind, namespace, name, message, source, ...place }: ScriptFailure): string {
+  if (!kind || !(name || source)) return placed(message, place);
+  const object = describeObject({ kind, namespace, name: name ?? '' });
+  return placed(`${object}${source ? ` (${formatPlace(source)})` : ''}: ${message}`, place);
 }
 
 /** The failure and the scripts' errors, each said once. */
@@ -49,6 +62,16 @@ export function faultLines({ reason, failureMessage = '', errors, counts }: Omit
   ];
 }
 
+/** The kinds that an aggregate script only consulted are no part of the total that its matches are a share of. */
+function describeShare({ matches = [], listedByKind }: Result, { matched, listed }: Counts): string {
+  if (!listedByKind) return `${matched} of ${listed} matched`;
+  const kinds = new Set(matches.map(({ kind }) => kind));
+  const judged = Object.entries(listedByKind).reduce((sum, [kind, count]) => sum + (kinds.has(kind) ? count : 0), 0);
+  if (judged < Math.max(matched, 1)) return `${matched} matched, after reading ${plural(listed, 'object')}`;
+  const others = judged < listed ? `, after reading ${plural(listed - judged, 'object')} of other kinds` : '';
+  return `${matched} of ${judged} matched${others}`;
+}
+
 function headline(result: Result): string {
   const { status, reason, counts, partial, attempts = 0 } = result;
   if (result.plan) return planSummary(result);
@@ -62,9 +85,11 @@ function headline(result: Result): string {
   if (result.inventory && status !== 'Removed') return `${status}, ${inventorySummary(result)}`;
   if (status !== 'Provisioned' || !counts) return status;
   return [
-    `Provisioned, ${counts.matched} of ${counts.listed} matched`,
+    `Provisioned, ${describeShare(result, counts)}`,
     ...(counts.terminating ? [`${counts.terminating} skipped as terminating`] : []),
-    ...(partial ? [`PARTIAL: ${plural(counts.errors, 'error')}`] : []),
+    ...(partial
+      ? [`PARTIAL: ${counts.unjudged ? `${counts.errors} not judged` : plural(counts.errors, 'error')}`]
+      : []),
   ].join(', ');
 }
 
@@ -97,8 +122,9 @@ export function detailLines(results: readonly Result[]): string[] {
   return paragraphs(results.map(resultLines));
 }
 
-export function exitCodeOf(results: readonly Pick<Result, 'status'>[]): number {
-  return results.some(({ status }) => status === 'Failed') ? 1 : 0;
+/** Script errors under `onError: Skip` fail nothing, since the policy has asked for that. */
+export function exitCodeOf(results: readonly Pick<Result, 'status' | 'counts'>[]): number {
+  return results.some(({ status, counts }) => status === 'Failed' || counts?.unjudged) ? 1 : 0;
 }
 
 /** Prints results in the chosen format, and gives the exit code. */

@@ -1,5 +1,5 @@
 import { groupBy } from '../../model/groups.ts';
-import { type ObjectRef, objectKey, sortByObject } from '../../model/object.ts';
+import { type ObjectRef, objectKey, sortByObject, splitObjectKey } from '../../model/object.ts';
 import {
   type Completed,
   MAX_REPORTED_ERRORS,
@@ -7,6 +7,7 @@ import {
   type Outcome,
   type ScriptFailure,
 } from '../../model/result.ts';
+import { describeMissingNamespace } from '../../model/source.ts';
 
 /** A completed run, by object, so that the verdicts on a few objects can be replaced. */
 export interface Verdicts {
@@ -15,6 +16,7 @@ export interface Verdicts {
   matches: Map<string, Match>;
   errors: Map<string, (ScriptFailure & ObjectRef)[]>;
   undecided: Set<string>;
+  warnings: Set<string>;
 }
 
 /** Undefined for a run that failed, or that does not tell all of its errors. */
@@ -25,6 +27,7 @@ export function verdictsOf(outcome: Outcome): Verdicts | undefined {
     matches: new Map(outcome.answer.matches.map((match) => [objectKey(match), match])),
     errors: groupBy(outcome.errors as (ScriptFailure & ObjectRef)[], objectKey),
     undecided: new Set(outcome.undecided),
+    warnings: new Set(outcome.warnings),
   };
 }
 
@@ -43,6 +46,8 @@ export function replaceVerdicts(verdicts: Verdicts, fresh: Verdicts, keys: Itera
     if (copyEntry(verdicts.listed, fresh.listed, key)) changed = true;
     if (copyEntry(verdicts.matches, fresh.matches, key)) changed = true;
     if (copyEntry(verdicts.errors, fresh.errors, key)) changed = true;
+    // A namespace that holds an object has been created since the list.
+    if (verdicts.warnings.delete(describeMissingNamespace(splitObjectKey(key).namespace))) changed = true;
     if (fresh.undecided.has(key)) verdicts.undecided.add(key);
     else verdicts.undecided.delete(key);
   }
@@ -50,7 +55,7 @@ export function replaceVerdicts(verdicts: Verdicts, fresh: Verdicts, keys: Itera
 }
 
 /** What a run over all the objects would give. */
-export function outcomeOf({ listed, matches, errors, undecided }: Verdicts): Completed {
+export function outcomeOf({ listed, matches, errors, undecided, warnings }: Verdicts): Completed {
   const failures = sortByObject([...errors.values()].flat());
   let terminating = 0;
   for (const skipped of listed.values()) if (skipped) terminating++;
@@ -64,5 +69,6 @@ export function outcomeOf({ listed, matches, errors, undecided }: Verdicts): Com
       ...(terminating > 0 && { terminating }),
     },
     undecided: [...undecided],
+    ...(warnings.size > 0 && { warnings: [...warnings] }),
   };
 }

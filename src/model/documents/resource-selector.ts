@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import type { JsonObject } from '../json.ts';
 import { labelFilterSchema, labelSelectorSchema, normaliseRequirements } from '../labels.ts';
 import { type FieldPath, formatPath, type Origin, scriptAt } from '../origin.ts';
 import type { Selector } from '../selection.ts';
+import { validate } from '../validate.ts';
 
 const text = (pattern: RegExp, what: string): z.ZodString =>
   z.string().regex(pattern, { error: ({ input }) => `${JSON.stringify(input)} is not ${what}` });
@@ -39,18 +41,34 @@ export const argoScriptSchema = requiredScriptSchema.refine((lua) => {
   return entry === undefined || lua.split(entry).length > 2;
 }, 'defines evaluate, which nothing calls: as in Argo CD, the script itself returns {status = "Healthy"}');
 
-/** Sveltos' ResourceSelector with `optional`, and with `health`: an Argo CD script, written for every version of a kind. */
-export const resourceSelectorSchema = sveltosSelectorSchema
-  .extend({
-    version: selectorFields.version.optional(),
-    optional: z.boolean().optional(),
-    health: argoScriptSchema.optional(),
-    fromArgoCD: z.boolean().optional(),
-  })
-  .refine(({ version, health }) => version !== undefined || health !== undefined, {
-    path: ['version'],
-    error: 'is required',
-  });
+/** Sveltos' ResourceSelector with `optional`, with `health`, which is an Argo CD script, and with no need of a version. */
+export const resourceSelectorSchema = sveltosSelectorSchema.extend({
+  version: selectorFields.version.optional(),
+  optional: z.boolean().optional(),
+  health: argoScriptSchema.optional(),
+  fromArgoCD: z.boolean().optional(),
+});
+
+/**
+ * What a wildcard key of argocd-cm becomes. It is only ever a bare selector, since nothing that watches or writes can
+ * follow a set of kinds that changes.
+ */
+const wildcardSelectorSchema = z.strictObject({
+  group: text(/^[-a-z0-9.*]{0,253}$/, 'an API group, in which * stands for any text').default(''),
+  kind: text(/^[-A-Za-z0-9.*]{1,253}$/, 'a kind, in which * stands for any text'),
+  exceptKinds: z.array(z.string()).optional(),
+  optional: z.literal(true),
+  health: argoScriptSchema,
+  fromArgoCD: z.literal(true),
+});
+
+export function readBareSelector(document: JsonObject, origin: Origin): Selector {
+  const isWildcard =
+    document.fromArgoCD && [document.group, document.kind].some((it) => JSON.stringify(it)?.includes('*'));
+  if (!isWildcard) return selectorOf(validate(resourceSelectorSchema, document, origin), [], origin);
+  const { exceptKinds, ...fields } = validate(wildcardSelectorSchema, document, origin);
+  return { ...selectorOf(fields, [], origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
+}
 
 /** Normalises the ResourceSelector that stands at `path`. */
 export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path: FieldPath, origin: Origin): Selector {

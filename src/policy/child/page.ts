@@ -1,9 +1,10 @@
-import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import { type KubeObject, refOf } from '../../model/object.ts';
+import { type FilePlace, manifestKey } from '../../model/result.ts';
 import type { Selector } from '../../model/selection.ts';
+import { droppedBy } from '../../model/selector-filter.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { itemsOf } from '../items.ts';
 import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
-import { droppedBy } from './filter.ts';
 import { type Judgement, judgeOf } from './judge.ts';
 import { createScriptOutput } from './output.ts';
 import type { Recorder } from './recorder.ts';
@@ -18,15 +19,17 @@ function record(
   findings: Findings,
   { collect, gather, name }: PageSelector,
   object: KubeObject,
+  source: FilePlace | undefined,
   judgement: Judgement,
 ): void {
   const { verdict, fault } = judgement;
   if (fault) {
-    findings.faults.push({ object: refOf(object), fault });
+    findings.faults.push({ object: { ...refOf(object), ...(source && { source }) }, fault });
     findings.answerBytes += fault.message.length;
   }
   if (!verdict) return;
   const match = matchOf(object, verdict, collect);
+  if (source) match.source = source;
   const json = gather ? JSON.stringify(object) : undefined;
   const { resourceVersion, creationTimestamp, deletionTimestamp } = object.metadata ?? {};
   const state = name && {
@@ -39,12 +42,17 @@ function record(
   findings.answerBytes += (match.message?.length ?? 0) + (collect ? JSON.stringify(match.resource).length : 0);
 }
 
-function count(findings: Findings, { selector, name }: PageSelector, object: KubeObject): 'skipped' | 'listed' {
+function count(
+  findings: Findings,
+  { selector, name }: PageSelector,
+  object: KubeObject,
+  source: FilePlace | undefined,
+): 'skipped' | 'listed' {
   const wanted = selector.includeDeletingResources || selector.health?.contract === 'ArgoCD';
   const skipped = Boolean(object.metadata?.deletionTimestamp) && !wanted;
   findings.listed++;
   if (skipped) findings.terminating++;
-  if (name) findings.names.push([objectKey(refOf(object)), skipped]);
+  if (name) findings.names.push([manifestKey({ ...refOf(object), source }), skipped]);
   return skipped ? 'skipped' : 'listed';
 }
 
@@ -74,11 +82,12 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
     reply.findings.push(findings);
     for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {
       const object = items[at] as KubeObject;
-      if (droppedBy(selector, object) || count(findings, member, object) === 'skipped') continue;
+      const source = task.page.sources?.[at];
+      if (droppedBy(selector, object) || count(findings, member, object, source) === 'skipped') continue;
       output.begin([object]);
       const judgement = sandbox.metered([index, at], budget, () => judge(object));
       output.end([judgement.verdict, judgement.fault]);
-      record(findings, member, object, judgement);
+      record(findings, member, object, source, judgement);
       recorder?.judged(at, judgement.fault);
       if (performance.now() > sliceEnd) {
         unfinished = { pageId, items };

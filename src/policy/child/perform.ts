@@ -1,4 +1,6 @@
-import type { JsonObject } from '../../model/json.ts';
+import { isJsonObject, type JsonObject } from '../../model/json.ts';
+import { objectKey } from '../../model/object.ts';
+import type { FilePlace } from '../../model/result.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import type { Aggregated, AggregateTask, CheckTask, Fault, Printed, Replies, Task, TransformTask } from '../tasks.ts';
@@ -38,6 +40,25 @@ function runMasked<Reply>(
   }
 }
 
+/**
+ * Gives a function that finds where an object that a script returned stands in the files. What the script left alone is
+ * the very value that it was given. An object that it built is found by name, unless several manifests have that name.
+ */
+function traceSources(
+  given: readonly JsonObject[],
+  sources: AggregateTask['sources'] = [],
+): (object: JsonObject) => FilePlace | undefined {
+  const keyOf = (object: JsonObject): string => objectKey(matchOf(object, {}, false));
+  const places = new Map<unknown, FilePlace | undefined>();
+  for (const [index, source] of sources.entries()) {
+    const object = given[index] as JsonObject;
+    const key = keyOf(object);
+    places.set(key, places.has(key) ? undefined : source);
+    for (const part of [object, object.metadata, object.spec]) if (isJsonObject(part)) places.set(part, source);
+  }
+  return (object) => [object, object.metadata, object.spec, keyOf(object)].map((it) => places.get(it)).find(Boolean);
+}
+
 function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Replies['aggregate'] {
   const { limits, contract, resources } = task;
   const value = resources.map((json) => JSON.parse(json) as JsonObject);
@@ -54,7 +75,11 @@ function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Re
         return { verdict, answerBytes: verdict.message?.length ?? 0 };
       }
       const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
-      const matches = entries.map((entry) => matchOf(entry.resource, entry, task.collect));
+      const findSource = task.sources && traceSources(value, task.sources);
+      const matches = entries.map((entry) => {
+        const source = findSource?.(entry.resource);
+        return { ...matchOf(entry.resource, entry, task.collect), ...(source && { source }) };
+      });
       return { matches, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
     });
   return runMasked(task, sandbox, value, work, ({ matches = [], verdict }) => [...matches, verdict]);

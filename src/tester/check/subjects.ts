@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { findPolicy } from '../../files/bundled.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
-import { loadObjects } from '../../files/objects.ts';
+import { loadObjects } from '../../files/manifests.ts';
 import type { Definition } from '../../model/definition.ts';
 import { asMoonsieveError, MoonsieveError, placed } from '../../model/errors.ts';
 import { scriptsOf } from '../../model/selection.ts';

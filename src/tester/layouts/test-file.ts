@@ -92,7 +92,7 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
         : [{ ...refOf(item), origin: originWithin(origin, path), content: item }],
     );
   }
-  const objects = withoutRepeats(entries.flat(), context.onWarning).map(objectOf);
+  const objects = withoutRepeats(entries.flat()).map(objectOf);
   const trial = { definition, objects, now, kubernetesVersion };
   const vacuous = vacuity(trial);
   if (vacuous) throw refuse(at('objects'), vacuous);

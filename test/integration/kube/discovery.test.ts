@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { findBuiltInScope } from '../../../src/model/built-in-kinds.ts';
+import { splitApiVersion } from '../../../src/model/object.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { failureOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
@@ -74,4 +76,14 @@ test('with no version, the preferred one that has the kind is used', async () =>
 
 test("the version is the server's own", async () => {
   expect(await connect().serverVersion()).toBe((await cluster.request('GET', '/version')).gitVersion);
+});
+
+test("the table of built-in kinds has the scope of every kind in Kubernetes' own groups", async () => {
+  const served = (await connect().listResources()).map(({ apiVersion, kind, namespaced }) => ({
+    type: { group: splitApiVersion(apiVersion).group, kind },
+    scope: namespaced ? 'Namespaced' : 'Cluster',
+  }));
+  const builtIn = served.filter(({ type }) => !type.group.includes('.') || type.group.endsWith('.k8s.io'));
+  expect(builtIn.length).toBeGreaterThan(50);
+  expect(builtIn.map(({ type }) => ({ type, scope: findBuiltInScope(type) }))).toEqual(builtIn);
 });

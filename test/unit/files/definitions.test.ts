@@ -72,7 +72,6 @@ describe('manifests', () => {
     ['a repeated key', { 'a.yaml': `${BARE}namespace: a\nnamespace: ""` }, /a.yaml:4: this key is given twice/],
     ['a repeated key in JSON', { 'a.json': '{"kind":"Pod",\n"kind":"Secret"}' }, /a.json:2: this key is given twice/],
     ['an unquoted boolean', { 'a.yaml': `${BARE}selector:\n  matchLabels: {live: yes}` }, /a.yaml:4: .* quote it/],
-    ['a selector without a version', { 'a.yaml': 'kind: Pod' }, /a.yaml:1: version: is required/],
     ['an empty file', { 'a.yaml': '# nothing' }, /a.yaml: holds no definitions/],
     ['a file of objects', { 'a.yaml': POD }, /a.yaml:2: kind: "Pod" is not one of Selection/],
     [
@@ -151,7 +150,6 @@ describe('Lua files', () => {
     ['check.lua', LUA, undefined, /check.lua: a script does not say what it selects: give --kind/],
     ['checks/Pod/health.lua', LUA, undefined, /give --kind/],
     ['apps/shop/health.lua', LUA, undefined, /give --kind/],
-    ['check.lua', LUA, 'Pod', /--kind needs a version/],
     ['check.lua', LUA, 'a/b/c/d', /"a\/b\/c\/d" is not a kind/],
     ['check.lua', ' \n', 'v1/Pod', /the script is empty/],
     ['check.yaml', BARE, 'v1/Pod', /it filters nothing/],

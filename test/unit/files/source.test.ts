@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { loadObjects } from '../../../src/files/objects.ts';
+import { loadObjects } from '../../../src/files/manifests.ts';
 import { objectSource, openFiles } from '../../../src/files/source.ts';
-import type { KubeObject } from '../../../src/model/object.ts';
+import { type KubeObject, splitApiVersion } from '../../../src/model/object.ts';
 import type { ListQuery, Source } from '../../../src/model/source.ts';
 import { tempDir, tempFile } from '../../support/temp.ts';
 
@@ -47,8 +47,9 @@ describe.each(Object.entries(FORMATS))('%s', (_format, write) => {
     expect((await loadObjects([file])).filter(({ kind }) => kind === 'Pod')).toEqual([pod('a'), pod('b')]);
   });
 
-  it('reads an empty List as no objects', async () => {
-    expect(await listed(await openFiles([fileOf(list([]))]))).toEqual([]);
+  it('reads an empty List as no objects only when that is allowed', async () => {
+    await expect(openFiles([fileOf(list([]))])).rejects.toThrow(/^no objects in .*--allow-empty/);
+    expect(await listed(await openFiles([fileOf(list([]))], { allowEmpty: true }))).toEqual([]);
   });
 
   it('keeps a named object whole, though it has items and its kind ends in List', async () => {
@@ -93,7 +94,7 @@ describe.each(Object.entries(FORMATS))('%s', (_format, write) => {
     const specs = fc.array(fc.object({ key: keys, values: [scalars], maxDepth: 2 }));
     const property = fc.asyncProperty(specs, async (generated) => {
       const pods = JSON.parse(JSON.stringify(generated.map((spec, index) => pod(`p${index}`, { spec }))));
-      expect(await listed(await openFiles([fileOf(list(pods))]))).toEqual(pods);
+      expect(await listed(await openFiles([fileOf(list(pods))], { allowEmpty: true }))).toEqual(pods);
     });
     await fc.assert(property, { seed: 4, numRuns: 60 });
   });
@@ -117,7 +118,6 @@ describe('paths', () => {
 
   it.each([
     ['an empty file', () => tempFile('a.yaml', ''), /a.yaml: holds no documents/],
-    ['a file of comments', () => tempFile('a.yaml', '# none\n---\n'), /a.yaml: holds no documents/],
     ['an empty folder', () => tempDir({ 'notes.txt': 'x' }), /holds no .yaml/],
     ["kubectl's table", () => tempFile('a.txt', 'NAME   READY\nweb    1/1\n'), /a.txt:1: is not a Kubernetes object/],
   ])('refuses %s, even beside good input', async (_title, path, message) => {
@@ -125,7 +125,7 @@ describe('paths', () => {
   });
 
   it('reads stdin, and refuses an empty pipe', () => {
-    const module = new URL('../../../dist/src/files/objects.js', import.meta.url);
+    const module = new URL('../../../dist/src/files/manifests.js', import.meta.url);
     const script = `import('${module.href}').then((it) => it.loadObjects(['-', '-'])).then(JSON.stringify, (error) => error.message).then(console.log)`;
     const pipe = (input: string) => execFileSync(process.execPath, ['-e', script], { input, encoding: 'utf8' });
     expect(JSON.parse(pipe(dump(pod('a'))))).toEqual([pod('a')]);
@@ -133,38 +133,47 @@ describe('paths', () => {
   });
 });
 
-describe('warnings', () => {
-  async function warnings(files: Record<string, string>, query: ListQuery = PODS) {
-    const dir = tempDir(files);
-    const messages: string[] = [];
-    const source = await openFiles([dir], { onWarning: (message) => messages.push(message.replaceAll(`${dir}/`, '')) });
-    await listed(source, query);
-    await listed(source, query);
-    return messages;
-  }
-  const job = (apiVersion: string) => dump({ apiVersion, kind: 'Job', metadata: { name: 'a' } });
-  const JOBS = { group: 'batch', version: 'v1', kind: 'Job' };
+describe('near misses', () => {
+  const audit = (selected: string, held: string) => {
+    const [apiVersion = '', kind = ''] = held.split(/ (.*)/);
+    const [type = '', selectedKind = ''] = selected.split(' ');
+    const selector = { ...splitApiVersion(type), kind: selectedKind };
+    return objectSource([pod('a', { apiVersion, kind })]).audit?.({ resourceSelectors: [selector] }).unjudged;
+  };
 
   it.each([
-    [{ 'a.yaml': job('batch/v1'), 'b.yaml': job('acme.io/v1') }, []],
-    [{ 'a.yaml': dump(pod('a')) }, ['the files hold no batch/v1 Job']],
-    [{ 'a.yaml': job('batch/v2') }, ['the files hold no batch/v1 Job, only batch/v2 Job']],
-    [{ 'a.yaml': job('acme.io/v1') }, ['the files hold no batch/v1 Job, only acme.io/v1 Job']],
-    [
-      { 'a.yaml': job('batch/v1'), 'b.yaml': job('batch/v2') },
-      ['the files also hold batch/v2 Job, which batch/v1 Job does not select'],
-    ],
-    [{ 'a.yaml': job('batch/v1'), 'b.yaml': '' }, ['b.yaml: holds no documents']],
-  ])('warns once of what a selection may miss in %j', async (files, expected) => {
-    expect(await warnings(files, JOBS)).toEqual(expected);
+    ['autoscaling/v2 HorizontalPodAutoscaler', 'autoscaling/v1 HorizontalPodAutoscaler'],
+    ['acme.io/v1 Widget', 'acme.io/v1alpha1 Widget'],
+    ['apps/v1 Deployment', 'apps/v1 deployment'],
+    ['apps/v1 Deployment', 'apps/v1 Deployment '],
+    ['apps/v1 Deployment', 'apps/v1 Deploymnet'],
+    ['apps/v1 Deploymnet', 'apps/v1 Deployment'],
+    ['apps/v1 Deployments', 'apps/v1 Deployment'],
+    ['networking.k8s.io/v1 NetworkPolicies', 'networking.k8s.io/v1 NetworkPolicy'],
+    ['apps/v1 Deployment', 'extensions/v1beta1 Deployment'],
+    ['apps/v1 Deployment', 'app/v1 Deployment'],
+    ['apps/v1 Deployment', 'v1 Deployment'],
+    ['v1 Deployment', 'apps/v1 Deployment'],
+    ['v1 Pod', 'V1 Pod'],
+    ['v1 Pdo', 'v1 Pod'],
+    ['cert-manager.io/v1 Certificate', 'certmanager.io/v1 Certificate'],
+    ['cert-manager.io/v1 Certificate', 'cert-manager.io/v1 Certficate'],
+  ])('a selector of %s names a %j as not judged', (selected, held) => {
+    expect(audit(selected, held)).toMatchObject([{ name: 'a', message: expect.stringContaining(`it is "${held}"`) }]);
   });
 
-  it('warns of two copies of an object only if they differ, and keeps the last', async () => {
-    const files = { 'a.yaml': dump(pod('a')), 'b.json': JSON.stringify(pod('a')) };
-    expect(await warnings(files)).toEqual([]);
-    const edited = { ...files, 'c.yaml': dump(pod('a', { spec: {} })) };
-    expect(await warnings(edited)).toEqual(['c.yaml:1: Pod a replaces a different copy at b.json:1']);
-    expect(await loadObjects([tempDir(edited)])).toEqual([pod('a', { spec: {} })]);
+  it.each([
+    ['v1 Pod', 'v1 Node'],
+    ['ecs.aws.crossplane.io/v1 Cluster', 'eks.aws.crossplane.io/v1 Cluster'],
+    ['v1 Pod', 'batch/v1 Job'],
+    ['v1 Service', 'serving.knative.dev/v1 Service'],
+    ['v1 Event', 'events.k8s.io/v1 Event'],
+    ['batch/v1 Job', 'batch.volcano.sh/v1alpha1 Job'],
+    ['apps/v1 Deployment', 'apps.openshift.io/v1 DeploymentConfig'],
+    ['gateway.networking.k8s.io/v1 TCPRoute', 'gateway.networking.k8s.io/v1 TLSRoute'],
+    ['gateway.networking.k8s.io/v1 Gateway', 'networking.istio.io/v1 Gateway'],
+  ])('a selector of %s has nothing to do with a %s', (selected, held) => {
+    expect(audit(selected, held)).toEqual([]);
   });
 });
 
@@ -178,9 +187,10 @@ describe('objectSource', () => {
     expect(await listed(source)).toEqual(pods);
   });
 
-  it('lists every version when none is asked for, and each object under one', async () => {
-    const source = objectSource([pod('a'), pod('b'), pod('b', { apiVersion: 'v2' })]);
-    expect(await listed(source, { group: '', kind: 'Pod' })).toEqual([pod('a'), pod('b', { apiVersion: 'v2' })]);
+  it('lists every version when none is asked for, and an object with one uid under one', async () => {
+    const b = (apiVersion: string) => pod('b', { apiVersion, metadata: { name: 'b', uid: '1' } });
+    const source = objectSource([pod('a'), b('v1'), b('v2')]);
+    expect(await listed(source, { group: '', kind: 'Pod' })).toEqual([pod('a'), b('v2')]);
   });
 
   it('fails rather than guess a Kubernetes version', async () => {

@@ -146,12 +146,9 @@ test('an aggregate script may be tested on no objects', async () => {
   expect(verdicts(report)).toEqual(['passed empty']);
 });
 
-test('an object that replaces another of its name gets a warning', async () => {
-  const warnings: string[] = [];
-  const twice = { ...GOOD, objects: [claim('a', 'Bound'), claim('a', 'Lost')] };
-  const files = { 'p.yaml': UNBOUND, 'p.test.yaml': testOf(twice) };
-  expect(verdicts(await run(files, ['.'], { onWarning: (text) => warnings.push(text) }))).toEqual(['passed good']);
-  expect(warnings).toEqual([expect.stringContaining('db/a replaces a different copy')]);
+test('a later object of the same name does not hide the match of an earlier one', async () => {
+  const twice = { ...GOOD, objects: [claim('a', 'Lost'), claim('a', 'Bound')] };
+  expect(verdicts(await run({ 'p.yaml': UNBOUND, 'p.test.yaml': testOf(twice) }))).toEqual(['passed good']);
 });
 
 describe('which tests run', () => {

@@ -1,7 +1,7 @@
-import { isJsonObject, type Json } from '../../model/json.ts';
-import { matchesLabels } from '../../model/label-match.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { Selector } from '../../model/selection.ts';
+import { isJsonObject, type Json } from './json.ts';
+import { matchesLabels } from './label-match.ts';
+import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
+import type { Selector } from './selection.ts';
 
 /** The field selectors whose names are not their paths. */
 const FIELD_PATHS = new Map([
@@ -21,13 +21,16 @@ function hasField(object: KubeObject, field: string, expected: string): boolean 
   return typeof value !== 'object' && String(value) === expected;
 }
 
-/** The first of a selector's filters that drops an object of its kind, if any does. */
+/**
+ * The first of a selector's filters that drops an object of its kind, if any does. A Source gives no cluster-scoped
+ * object for a namespace, so one without a namespace is a manifest that kubectl would put in the default one.
+ */
 export function droppedBy(
   { namespace, name, labels, fieldFilters }: Selector,
   object: KubeObject,
 ): 'namespace' | 'name' | 'labels' | 'fieldFilters' | undefined {
   const { metadata } = object;
-  if (namespace !== undefined && metadata?.namespace !== namespace) return 'namespace';
+  if (namespace !== undefined && (metadata?.namespace || DEFAULT_NAMESPACE) !== namespace) return 'namespace';
   if (name !== undefined && metadata?.name !== name) return 'name';
   if (labels && !matchesLabels(labels, metadata?.labels)) return 'labels';
   if (fieldFilters?.some(({ field, operation, value }) => hasField(object, field, value) !== (operation === 'Equal'))) {

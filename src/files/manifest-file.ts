@@ -1,0 +1,95 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { hasReason, type MoonsieveError } from '../model/errors.ts';
+import { isJsonObject, type Json } from '../model/json.ts';
+import type { Document } from './document.ts';
+import { type Manifest, parseManifest, readManifest } from './documents.ts';
+import { type Originals, outlineJson } from './json.ts';
+import { flattenLists } from './lists.ts';
+import { type Entry, toEntry } from './objects.ts';
+
+/** What one file holds. */
+export interface ManifestFile {
+  entries: Entry[];
+  /** The manifests that could not be read. Only a file that was found in a folder has any: a named one throws. */
+  broken: MoonsieveError[];
+  /** Why the file holds no objects, if it holds neither objects nor broken manifests. */
+  instead?: 'other' | 'template' | 'blank' | 'comments' | 'empty list';
+}
+
+const OBJECT_FIELDS = ['apiversion', 'kind', 'metadata', 'spec', 'items'];
+
+/**
+ * Whether a document is meant as a Kubernetes object or a list of them, even if its type is missing or misspelt.
+ * One field is no sign of that: a Chart.yaml has an `apiVersion`, and a values file may have a `kind`.
+ */
+function isMeantAsObject(value: Json): boolean {
+  if (Array.isArray(value)) return value.some(isMeantAsObject);
+  if (!isJsonObject(value)) return false;
+  const keys = new Set(Object.keys(value).map((key) => key.toLowerCase()));
+  const hasType = keys.has('apiversion') || keys.has('kind');
+  const hasObjects = Array.isArray(value.items) && value.items.some(isMeantAsObject);
+  return hasObjects || (hasType && OBJECT_FIELDS.filter((field) => keys.has(field)).length >= 2);
+}
+
+/** `helm template oci://…` prints where the chart came from before the first `---`. */
+function isHelmNotice({ value }: Document): boolean {
+  return isJsonObject(value) && 'Pulled' in value && Object.keys(value).every((key) => /^(Pulled|Digest)$/.test(key));
+}
+
+function isInChart(path: string): boolean {
+  const folder = dirname(path);
+  if (folder === path) return false;
+  return (basename(folder) === 'templates' && existsSync(join(dirname(folder), 'Chart.yaml'))) || isInChart(folder);
+}
+
+const TEMPLATE_SYNTAX = /\{\{-?\s*(?:(?:if|range|with|define|include|template)\s|\$?\.(?:Values|Release|Chart)\b)/;
+const TYPE_FIELD = /(?:^[\s-]*|[{,]\s*)["']?(?:apiVersion|kind)["']?\s*:/m;
+
+function readText(manifest: Manifest): string {
+  return 'text' in manifest ? manifest.text : manifest.bytes.toString();
+}
+
+async function parse(manifest: Manifest): Promise<{ documents: Document[]; originals?: Originals }> {
+  return 'bytes' in manifest ? outlineJson(manifest) : { documents: await parseManifest(manifest) };
+}
+
+/** Reads a file that the user named, or stdin. It has to hold objects, so anything else in it throws Invalid. */
+export async function readNamedFile(path: string): Promise<ManifestFile> {
+  const manifest = await readManifest(path);
+  const { documents, originals } = await parse(manifest);
+  const meant = documents.filter((document) => !isHelmNotice(document));
+  const entries = flattenLists(meant).map((item) => toEntry(item, originals));
+  if (entries.length > 0) return { entries, broken: [] };
+  const withoutDocuments = readText(manifest).trim() === '' ? 'blank' : 'comments';
+  return { entries, broken: [], instead: meant.length > 0 ? 'empty list' : withoutDocuments };
+}
+
+/** Reads a file that was found in a folder, and so may be anything: a CI workflow, a chart's values or a template. */
+export async function readFoundFile(path: string): Promise<ManifestFile> {
+  const file: ManifestFile = { entries: [], broken: [] };
+  const noteBroken = (error: unknown): void => {
+    if (!hasReason(error, 'Invalid')) throw error;
+    file.broken.push(error);
+  };
+  const manifest = await readManifest(path).catch(noteBroken);
+  if (!manifest) return file;
+  if (isInChart(resolve(path)) && readText(manifest).includes('{{')) return { ...file, instead: 'template' };
+
+  const parsed = await parse(manifest).catch(noteBroken);
+  if (!parsed) {
+    const text = readText(manifest);
+    if (TEMPLATE_SYNTAX.test(text)) return { entries: [], broken: [], instead: 'template' };
+    return TYPE_FIELD.test(text) ? file : { entries: [], broken: [], instead: 'other' };
+  }
+  const meant = parsed.documents.filter(({ value }) => isMeantAsObject(value));
+  if (meant.length === 0) return { ...file, instead: parsed.documents.length > 0 ? 'other' : 'blank' };
+  for (const item of flattenLists(meant, noteBroken)) {
+    try {
+      file.entries.push(toEntry(item, parsed.originals));
+    } catch (error) {
+      noteBroken(error);
+    }
+  }
+  return file.entries.length + file.broken.length > 0 ? file : { ...file, instead: 'empty list' };
+}

@@ -1,0 +1,164 @@
+import { basename, relative, resolve, sep } from 'node:path';
+import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
+import type { KubeObject } from '../model/object.ts';
+import { filesUnder, isFolder, isManifestFile, isSpecialFile, type WalkOptions } from './folders.ts';
+import { displayName, STDIN } from './input.ts';
+import { findPatchFiles, findUnlistedPatches, isKustomization } from './kustomize.ts';
+import { type ManifestFile, readFoundFile, readNamedFile } from './manifest-file.ts';
+import { type Entry, objectOf, withoutRepeats } from './objects.ts';
+
+export interface ManifestOptions {
+  /** Globs of the files and folders to leave out. */
+  exclude?: readonly string[];
+  /** Accept input without objects. It is otherwise refused, since it may be all that a failed command printed. */
+  allowEmpty?: boolean;
+}
+
+/** Everything that some files, folders and pipes hold, sorted by what can be done with it. */
+export interface Manifests {
+  /** The whole objects, without repeats. */
+  entries: Entry[];
+  /** The strategic merge patches, which are only parts of objects. */
+  patches: Entry[];
+  /** The manifests in folders that could not be read. */
+  broken: MoonsieveError[];
+  /** One line that counts the files that gave no objects, if there are any. */
+  passedOver?: string;
+}
+
+/** How the line of what was passed over names one and several of each sort, in its order. */
+const SORTS = {
+  template: ['unrendered template', 'unrendered templates'],
+  patch: ['kustomize patch', 'kustomize patches'],
+  other: ['file that is no manifest', 'files that are no manifests'],
+  'empty list': ['empty list', 'empty lists'],
+  blank: ['empty file', 'empty files'],
+  special: ['FIFO, socket or device', 'FIFOs, sockets or devices'],
+  hidden: ['hidden file or folder', 'hidden files or folders'],
+} as const;
+
+interface PassedOver {
+  path: string;
+  sort: keyof typeof SORTS;
+}
+
+function describePassedOver(all: readonly PassedOver[]): string | undefined {
+  const bySort = groupBy(all, ({ sort }): string => sort);
+  const counts = Object.entries(SORTS).flatMap(([sort, [one, several]]) => {
+    const some = bySort.get(sort);
+    if (!some) return [];
+    return some.length === 1 ? `1 ${one} (${some[0].path})` : `${some.length} ${several} (${some[0].path}, …)`;
+  });
+  return counts.length > 0 ? `passed over ${counts.join(', ')}` : undefined;
+}
+
+/** A glob is tried on the path from `root` and from the working directory. One without a slash matches a name anywhere. */
+async function compileGlobs(globs: readonly string[]): Promise<(root: string, path: string) => boolean> {
+  if (globs.length === 0) return () => false;
+  const { default: picomatch } = await import('picomatch');
+  const patterns = globs
+    .map((glob) => glob.replace(/(?<=.)\/+$/, ''))
+    .map((it) => (it.includes('/') ? it : `**/${it}`));
+  const matches = picomatch(patterns, { dot: true, nonegate: true });
+  return (root, path) =>
+    [relative(root, path), relative('.', path), path].some((form) => matches(form.replaceAll(sep, '/')));
+}
+
+/** Git's own folder and the copies inside a mounted ConfigMap are not worth a mention. */
+function mayHoldManifests(path: string): boolean {
+  return isManifestFile(path) || (isFolder(path) && !/^\.(?:git$|\.)/.test(basename(path)));
+}
+
+const EMPTY_ADVICE = 'the command that wrote it may have failed. If it is meant to be empty, add --allow-empty';
+
+/** The files to read, each once, and whether the user named it. */
+async function listFiles(
+  paths: readonly string[],
+  { exclude = [], allowEmpty }: ManifestOptions,
+  passedOver: PassedOver[],
+): Promise<{ path: string; named: boolean }[]> {
+  const isExcluded = await compileGlobs(exclude);
+  const files = paths.flatMap((root) => {
+    if (!isFolder(root)) return root !== STDIN && isExcluded('.', root) ? [] : { path: root, named: true };
+    const options: WalkOptions = {
+      isExcluded: (path) => isExcluded(root, path),
+      onPassedOver: (path, sort) => void (mayHoldManifests(path) && passedOver.push({ path, sort })),
+    };
+    const found = filesUnder(root, [], options).filter((path) => isManifestFile(path) || isKustomization(path));
+    if (found.length === 0 && !allowEmpty && exclude.length === 0) {
+      throw new MoonsieveError('Invalid', `holds no .yaml, .yml or .json file: ${EMPTY_ADVICE}`, { file: root });
+    }
+    return found.map((path) => ({ path, named: false }));
+  });
+  return [...new Map(files.map((file) => [file.path === STDIN ? STDIN : resolve(file.path), file])).values()];
+}
+
+/** kubectl prints an empty List when it is forbidden to list, and a command that fails earlier prints nothing. */
+function refuseTraceOfFailure(path: string, { instead }: ManifestFile): void {
+  const isPipe = path === STDIN || isSpecialFile(path);
+  if (instead !== 'blank' && !(instead === 'empty list' && isPipe)) return;
+  const what = instead === 'blank' ? 'holds no documents' : 'holds no objects';
+  throw new MoonsieveError('Invalid', `${what}: ${EMPTY_ADVICE}`, { file: displayName(path) });
+}
+
+/** Reads the files, folders and `-` given. Throws Invalid for a named file that cannot be read, and for no objects at all. */
+export async function readManifests(paths: readonly string[], options: ManifestOptions = {}): Promise<Manifests> {
+  const { allowEmpty } = options;
+  const passedOver: PassedOver[] = [];
+  const files = await listFiles(paths, options, passedOver);
+  const patchFiles = await findPatchFiles(files.map(({ path }) => path).filter(isKustomization));
+  const read: (ManifestFile & { isPatch: boolean })[] = [];
+  for (const { path, named } of files) {
+    const isPatch = patchFiles.has(resolve(path));
+    const mustHoldObjects = named && !isPatch && !isKustomization(path);
+    const file = await (mustHoldObjects ? readNamedFile(path) : readFoundFile(path));
+    if (mustHoldObjects && !allowEmpty) refuseTraceOfFailure(path, file);
+    const sort = isPatch ? 'patch' : file.instead === 'comments' ? 'blank' : file.instead;
+    if (sort) passedOver.push({ path: displayName(path), sort });
+    read.push({ ...file, isPatch });
+  }
+
+  const whole = read.filter(({ isPatch }) => !isPatch);
+  const objects = whole.flatMap(({ entries }) => entries);
+  const unlisted = findUnlistedPatches(objects);
+  for (const { origin } of unlisted) passedOver.push({ path: origin.field([]).file ?? '', sort: 'patch' });
+  const manifests: Manifests = {
+    entries: withoutRepeats(objects.filter((entry) => !unlisted.has(entry))),
+    patches: [...read.filter(({ isPatch }) => isPatch).flatMap(({ entries }) => entries), ...unlisted],
+    broken: whole.flatMap(({ broken }) => broken),
+    passedOver: describePassedOver(passedOver),
+  };
+  if (!allowEmpty) refuseNoObjects(paths, manifests);
+  return manifests;
+}
+
+/** A kustomization with an apiVersion is read as an object too, but nobody means it as one. */
+function refuseNoObjects(paths: readonly string[], { entries, broken, passedOver }: Manifests): void {
+  if (entries.some(({ apiVersion }) => !apiVersion.startsWith('kustomize.config.k8s.io/'))) return;
+  const lines = [
+    `no objects in ${paths.map(displayName).join(', ')}: ${EMPTY_ADVICE}`,
+    ...broken.map(({ message }) => message),
+    ...(passedOver ? [passedOver] : []),
+  ];
+  throw new MoonsieveError('Invalid', lines.join('\n'));
+}
+
+/** The objects in files, folders and `-`, each with its apiVersion and kind. A broken manifest throws Invalid. */
+export async function loadObjects(paths: readonly string[]): Promise<KubeObject[]> {
+  return (await readWholeEntries(paths)).map(objectOf);
+}
+
+async function readWholeEntries(paths: readonly string[]): Promise<Entry[]> {
+  const { entries, broken } = await readManifests(paths);
+  if (broken[0]) throw broken[0];
+  return entries;
+}
+
+/** The objects of a test's fixture, which is a file or a folder. A file may hold an empty List. Throws Invalid. */
+export async function readFixtureFile(path: string): Promise<Entry[]> {
+  if (isFolder(path)) return readWholeEntries([path]);
+  const { entries, instead } = await readNamedFile(path);
+  if (instead && instead !== 'empty list') throw new MoonsieveError('Invalid', 'holds no documents', { file: path });
+  return withoutRepeats(entries);
+}

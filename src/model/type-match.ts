@@ -1,0 +1,54 @@
+import { apiVersionOf } from './object.ts';
+
+export interface GroupKind {
+  group: string;
+  kind: string;
+}
+
+/** The types that a selector or a list asks for. In an Argo CD health policy, `group` and `kind` may hold `*`. */
+export interface TypeQuery extends GroupKind {
+  /** Absent for whichever version a cluster prefers, and for every version in files. */
+  version?: string;
+  /** The types that a wildcard leaves to other policies, each as `group/Kind`, which may hold `*` too. */
+  exceptKinds?: string[];
+}
+
+/** `apps/Deployment`, or `Pod` for the core group. This is the text that Argo CD matches a wildcard against. */
+export function formatGroupKind({ group, kind }: GroupKind): string {
+  return group === '' ? kind : `${group}/${kind}`;
+}
+
+/** For messages: `apps/v1 Deployment`, or without a version `apps Deployment`. */
+export function describeType({ group, version, kind }: TypeQuery): string {
+  return `${version ? apiVersionOf(group, version) : group} ${kind}`.trimStart();
+}
+
+/** `apps/v1 Deployment, v1 Pod`: each type once. */
+export function describeTypes(types: readonly TypeQuery[]): string {
+  return [...new Set(types.map(describeType))].join(', ');
+}
+
+export function hasWildcard(type: GroupKind): boolean {
+  return formatGroupKind(type).includes('*');
+}
+
+/** `*` stands for any text, slashes included. Taking each part at its first place needs no backtracking. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  const [first = '', ...parts] = pattern.split('*');
+  const last = parts.pop();
+  if (last === undefined) return pattern === text;
+  let at = text.startsWith(first) ? first.length : Number.POSITIVE_INFINITY;
+  for (const part of parts) {
+    const found = text.indexOf(part, at);
+    if (found < 0) return false;
+    at = Math.max(at, found + part.length);
+  }
+  return text.length - last.length >= at && text.endsWith(last);
+}
+
+export function matchesType(query: TypeQuery, type: GroupKind & { version: string }): boolean {
+  if (query.version !== undefined && query.version !== type.version) return false;
+  if (!hasWildcard(query)) return query.group === type.group && query.kind === type.kind;
+  const matches = (pattern: string): boolean => matchesWildcard(pattern, formatGroupKind(type));
+  return matches(formatGroupKind(query)) && !query.exceptKinds?.some(matches);
+}
