@@ -83,7 +83,9 @@ async function listFiles(
     if (!isFolder(root)) return root !== STDIN && isExcluded('.', root) ? [] : { path: root, named: true };
     const options: WalkOptions = {
       isExcluded: (path) => isExcluded(root, path),
-      onPassedOver: (path, sort) => void (mayHoldManifests(path) && passedOver.push({ path, sort })),
+      onPassedOver(path, sort) {
+        if (mayHoldManifests(path)) passedOver.push({ path, sort });
+      },
     };
     const found = filesUnder(root, [], options).filter((path) => isManifestFile(path) || isKustomization(path));
     if (found.length === 0 && !allowEmpty && exclude.length === 0) {
