@@ -27,9 +27,10 @@ function isMeantAsObject(value: Json): boolean {
   if (Array.isArray(value)) return value.some(isMeantAsObject);
   if (!isJsonObject(value)) return false;
   const keys = new Set(Object.keys(value).map((key) => key.toLowerCase()));
-  const hasType = keys.has('apiversion') || keys.has('kind');
+  // The answers of other APIs have `metadata` and `items` too, so those two need a type beside them.
+  if (!keys.has('apiversion') && !keys.has('kind')) keys.delete('items');
   const hasObjects = Array.isArray(value.items) && value.items.some(isMeantAsObject);
-  return hasObjects || (hasType && OBJECT_FIELDS.filter((field) => keys.has(field)).length >= 2);
+  return hasObjects || OBJECT_FIELDS.filter((field) => keys.has(field)).length >= 2;
 }
 
 /** `helm template oci://…` prints where the chart came from before the first `---`. */

@@ -158,6 +158,7 @@ describe('a folder', () => {
     ['a syntax error', 'apiVersion: v1\nkind: Pod\nmetadata: {name: a\n', /invalid YAML/],
     ['a syntax error beside braces', 'apiVersion: v1\nkind: Pod\nx: "{{ $labels.a }}"\n y: 1\n', /invalid YAML/],
     ['no kind', 'apiVersion: v1\nmetadata: {name: a}\n', /kind: an object needs one/],
+    ['no type at all', 'metadata: {name: a}\nspec: {}\n', /kind: an object needs one/],
     ['a misspelt apiVersion', 'apiversion: v1\nkind: Pod\n', /apiVersion: an object needs one/],
     ['a numeric label', 'apiVersion: v1\nkind: Pod\nmetadata: {labels: {v: 1}}\n', /must be a string/],
     ['an early end', '{"apiVersion": "v1", "items": [{"kind"', /cut short/],
