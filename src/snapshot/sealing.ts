@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
+import { decryptText, deriveKey, encryptText } from '../model/encryption.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { parseExactJson, stringifyExactJson } from '../model/exact-json.ts';
 import type { Json } from '../model/json.ts';
@@ -6,29 +7,19 @@ import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model
 import { holdsSecretValues, isSecret } from '../model/secrets.ts';
 import type { ExtensionEntry, Header, ResourceEntry } from './format.ts';
 
-const CIPHER = 'aes-256-gcm';
-const [NONCE_BYTES, TAG_BYTES] = [12, 16];
-const SCRYPT = { N: 2 ** 15, r: 8, p: 1, maxmem: 2 ** 26 };
-
 const KEY_ADVICE = 'pass --key-file, or set MOONSIEVE_SNAPSHOT_KEY';
 
 type Encryption = NonNullable<Header['encryption']>;
 
-/** One file's key, and a value that tells whether a later key is the same. */
-function derive(userKey: Buffer, salt: Buffer): { key: Buffer; check: string } {
-  const derived = scryptSync(userKey, salt, 48, SCRYPT);
-  return { key: derived.subarray(0, 32), check: derived.toString('base64', 32) };
-}
-
 export function newKey(userKey: Buffer): { key: Buffer; encryption: Encryption } {
   const salt = randomBytes(16);
-  const { key, check } = derive(userKey, salt);
+  const { key, check } = deriveKey(userKey, salt);
   return { key, encryption: { cipher: 'scrypt+aes-256-gcm', salt: salt.toString('base64'), check } };
 }
 
 /** Undefined if the file was written under another key. */
 export function keyOf(userKey: Buffer, { salt, check }: Encryption): Buffer | undefined {
-  const derived = derive(userKey, Buffer.from(salt, 'base64'));
+  const derived = deriveKey(userKey, Buffer.from(salt, 'base64'));
   return derived.check === check ? derived.key : undefined;
 }
 
@@ -36,8 +27,8 @@ export function keyOf(userKey: Buffer, { salt, check }: Encryption): Buffer | un
 type Part = 'values' | 'object' | 'state';
 
 /** A ciphertext opens only as the same part of the same object. */
-function bindTo({ apiVersion, kind, namespace = '', name }: ObjectRef, part: Part): Buffer {
-  return Buffer.from(JSON.stringify([apiVersion, kind, namespace, name, ...(part === 'values' ? [] : [part])]));
+function bindTo({ apiVersion, kind, namespace = '', name }: ObjectRef, part: Part): string {
+  return JSON.stringify([apiVersion, kind, namespace, name, ...(part === 'values' ? [] : [part])]);
 }
 
 function encrypt(value: unknown, ref: ObjectRef, part: Part, key: Buffer | undefined): string {
@@ -45,23 +36,14 @@ function encrypt(value: unknown, ref: ObjectRef, part: Part, key: Buffer | undef
     const holds = part === 'values' ? '' : 'holds a Secret, and ';
     throw new MoonsieveError('Invalid', `${describeObject(ref)} ${holds}needs a key to encrypt it: ${KEY_ADVICE}`);
   }
-  const nonce = randomBytes(NONCE_BYTES);
-  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(bindTo(ref, part));
-  const parts = [nonce, cipher.update(stringifyExactJson(value)), cipher.final(), cipher.getAuthTag()];
-  return Buffer.concat(parts).toString('base64');
+  return encryptText(stringifyExactJson(value), key, bindTo(ref, part));
 }
 
 function decrypt(encrypted: string, ref: ObjectRef, part: Part, key: Buffer | undefined): Json {
   if (!key) throw new MoonsieveError('Invalid', `${describeObject(ref)} is encrypted: ${KEY_ADVICE}`);
-  const sealed = Buffer.from(encrypted, 'base64');
-  try {
-    const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-    decipher.setAAD(bindTo(ref, part)).setAuthTag(sealed.subarray(-TAG_BYTES));
-    const plain = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-    return parseExactJson(plain.toString()) as Json;
-  } catch {
-    throw new MoonsieveError('Invalid', `the encrypted values of ${describeObject(ref)} have been altered`);
-  }
+  const text = decryptText(encrypted, key, bindTo(ref, part));
+  if (text !== undefined) return parseExactJson(text) as Json;
+  throw new MoonsieveError('Invalid', `the encrypted values of ${describeObject(ref)} have been altered`);
 }
 
 /**
