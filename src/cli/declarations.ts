@@ -11,6 +11,7 @@ import {
   redisOptions,
   repeated,
   scriptBytesOption,
+  secretKeyFileOption,
   setting,
   timeoutOption,
 } from './options.ts';
@@ -119,6 +120,7 @@ export const fleetCommands = (): Declaration[] => [
       ),
       setting('--impersonate-users <a,b>', 'that Actions may act as; a final * matches any rest (default: none)'),
       setting('--impersonate-groups <a,b>', 'the same for their groups'),
+      secretKeyFileOption(),
       setting('--write-concurrency <n>', 'clusters to write to at once (default: 4)'),
       setting('--processes <n>', 'sandbox processes'),
       setting('--listen <[host:]port>', 'serve /metrics, /healthz and /readyz; the default host is 127.0.0.1'),
@@ -156,6 +158,7 @@ export const fleetCommands = (): Declaration[] => [
       new Option('--once', "with --as-action: run it now and only once, whatever the Cleaner's schedule"),
       new Option('--scheduled').conflicts('once').hideHelp(),
       fieldValidationOption(),
+      secretKeyFileOption(),
       new Option('--dry-run', 'store and write nothing: print what would be written, as checked by the server'),
       timeoutOption(),
       kindOption(),

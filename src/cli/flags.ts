@@ -105,6 +105,7 @@ const flagsSchema = z
     dryRun: toggle,
     out: text,
     keyFile: text,
+    secretKeyFile: text,
     update: toggle,
     mapNamespace: z.array(namespacePair),
     processes: count,

@@ -71,6 +71,9 @@ export const oneCluster = (description: string): Option =>
 export const keyFileOption = (): Option =>
   new Option('--key-file <file>', 'holds the key for Secret values; default: the key in $MOONSIEVE_SNAPSHOT_KEY');
 
+export const secretKeyFileOption = (): Option =>
+  setting('--secret-key-file <file>', "holds the key that encrypts a definition with a Secret's values in Redis");
+
 export const fieldValidationOption = (): Option =>
   new Option(
     '--field-validation <mode>',

@@ -8,6 +8,7 @@ import { type FieldValidation, fieldValidationSchema, setFieldValidation } from 
 import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
 import { type Tracked, trackedSchema } from '../model/inventory.ts';
 import type { Result } from '../model/result.ts';
+import { secretKeySchema } from '../model/secret-key.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Relabelling } from '../store/membership.ts';
@@ -26,6 +27,11 @@ import { type EventOptions, events } from './events.ts';
 import { Link } from './link.ts';
 import { select } from './select.ts';
 import type { WaitOptions } from './waiting.ts';
+
+interface ClientSettings extends RedisSettings {
+  /** The content of the workers' `--secret-key-file`. `submit` encrypts a definition that has a Secret's values with it. */
+  secretKey?: string | Uint8Array;
+}
 
 /** A name as `--cluster` takes it, or the `cluster` of a Result. */
 type Cluster = string | ClusterRef;
@@ -92,6 +98,7 @@ const nameOf = (cluster: Cluster): string => (cluster && typeof cluster === 'obj
 const settingsSchema = z.strictObject({
   redis: z.custom<RedisSettings['redis']>(),
   prefix: z.string().min(1, 'cannot be empty').optional(),
+  secretKey: secretKeySchema.optional(),
 });
 
 const clusterSchema = z.custom<Cluster>().transform(nameOf);
@@ -141,8 +148,9 @@ function namedDefinition(document: unknown): Definition {
 }
 
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
-export function connect(settings: RedisSettings): Client {
-  const link = new Link(checked(settingsSchema, settings));
+export function connect(settings: ClientSettings): Client {
+  const { secretKey, ...redis } = checked(settingsSchema, settings);
+  const link = new Link(redis);
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = checked(selectSchema, options);
@@ -153,7 +161,7 @@ export function connect(settings: RedisSettings): Client {
       const given = [documents]
         .flat()
         .map((document) => setFieldValidation(asAction ? cleanerAsAction(document, once) : document, fieldValidation));
-      return submit(link, given.map(namedDefinition), change);
+      return submit(link, given.map(namedDefinition), { ...change, secretKey });
     },
     status: async (name) => status(link, name === undefined ? name : checkedName(name)),
     remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
+import { encryptDefinition } from '../model/encrypted-definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
+import type { SecretKey } from '../model/secret-key.ts';
 import { validate } from '../model/validate.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
@@ -37,11 +39,13 @@ async function carryOut(link: Link, names: string[], options: Change, store: () 
   return results ?? awaitResults(link, targets, options);
 }
 
+/** This is the only way into Redis for a definition that writes, so it is here that a Secret's values are encrypted. */
 export function submit(
   link: Link,
-  definitions: readonly Definition[],
-  options: Change & { dryRun?: boolean; inventories?: Inventories },
+  given: readonly Definition[],
+  options: Change & { dryRun?: boolean; inventories?: Inventories; secretKey?: SecretKey },
 ): Promise<Result[]> {
+  const definitions = given.map((definition) => encryptDefinition(definition, options.secretKey));
   const clusters = clusterNames(options.clusters) ?? [];
   const ids = definitions.map(definitionId);
   const twice = ids.find((id, index) => ids.indexOf(id) < index);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Definition, parseDefinition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { guardCustomResource } from '../model/guard/secrets.ts';
 import type { DefinitionDocument } from '../model/inputs.ts';
 import { trackedSchema } from '../model/inventory.ts';
 import { isJsonObject } from '../model/json.ts';
@@ -118,6 +119,7 @@ export function documentOf(resource: Resource): DefinitionDocument {
 /** Throws Invalid or NoTarget. */
 export function definitionOf(resource: Resource): Definition {
   const definition = parseDefinition(documentOf(resource));
+  if (definition.writes) guardCustomResource(definition.document);
   if (definition.clusters?.length || definition.clusterSelector) return definition;
   throw new MoonsieveError('NoTarget', 'it has no target: set spec.clusters or spec.clusterSelector');
 }

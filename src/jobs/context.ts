@@ -1,5 +1,6 @@
 import type { Clusters } from '../kube/clusters.ts';
 import type { Failure, Result } from '../model/result.ts';
+import type { SecretKey } from '../model/secret-key.ts';
 import type { Engine } from '../policy/engine.ts';
 import type { Database } from '../store/database.ts';
 
@@ -25,6 +26,8 @@ export interface JobContext {
   clusters: Clusters;
   /** Absent on a worker that only reads. */
   writing?: Writing;
+  /** Decrypts the definitions that hold a Secret's values. */
+  secretKey?: SecretKey;
   signal: AbortSignal;
   /** How many workers died while they held this job. */
   workersLost: number;

@@ -4,6 +4,7 @@ import { resourceSelectorSchema, selectorOf } from './documents/resource-selecto
 import { MoonsieveError } from './errors.ts';
 import { type FieldValidation, readFieldValidation } from './field-validation.ts';
 import { guardDefinition } from './guard/definition.ts';
+import { explainMissingKey } from './guard/secrets.ts';
 import { hashSelection } from './hash.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { splitApiVersion } from './object.ts';
@@ -24,6 +25,10 @@ export interface Definition extends Identity, Content {
   /** The user that its requests impersonate. */
   impersonate?: string;
   fieldValidation?: FieldValidation;
+  /** It holds a Secret's values. This error names their places, and is thrown if it is submitted without a key. */
+  refusalWithoutKey?: MoonsieveError;
+  /** A worker has decrypted it, so nothing that may quote its content is reported. */
+  confidential?: true;
   /** What was read. This, and not the normalised form, is what Redis stores and jobs carry. */
   document: JsonObject;
 }
@@ -77,7 +82,8 @@ export function isBareSelector(document: JsonObject): boolean {
 export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bareName?: string): Definition {
   const definition = parseWithoutGuard(value, origin, bareName);
   guardDefinition(definition, origin);
-  return definition;
+  const refusalWithoutKey = definition.writes && explainMissingKey(definition.document, origin);
+  return refusalWithoutKey ? { ...definition, refusalWithoutKey } : definition;
 }
 
 /** Reads a stored document in order to remove or restore it, which must work even if the guard would not let it run. */

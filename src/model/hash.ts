@@ -8,7 +8,7 @@ import { type Writes, writeScriptsOf } from './writes.ts';
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
 /** The RFC 8785 form of `value`, after `replace` has seen each part of it. */
-function canonical(value: object, replace: (part: unknown) => unknown = (part) => part): string {
+export function canonical(value: object, replace: (part: unknown) => unknown = (part) => part): string {
   const plain = JSON.stringify(value, (_key, original: unknown) => {
     const part = replace(original);
     // RFC 8785 has no form for half a surrogate pair.

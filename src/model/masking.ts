@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from './json.ts';
+import { isJsonObject, type Json, type JsonObject, pickFields } from './json.ts';
 import {
   holdsSecretValues,
   isValuesField,
@@ -67,6 +67,12 @@ export function maskObject(object: JsonObject, replaceValues?: ReplaceValues): J
   if (!isJsonObject(object.metadata)) return maskValue(object, replaceValues) as JsonObject;
   const { managedFields: _managedFields, ...metadata } = object.metadata;
   return maskValue({ ...object, metadata }, replaceValues) as JsonObject;
+}
+
+/** Returns only what identifies an object: its type, and its metadata without the annotations. */
+export function maskContent(object: JsonObject): JsonObject {
+  const { annotations: _annotations, ...metadata } = isJsonObject(object.metadata) ? object.metadata : {};
+  return { ...pickFields(object, ['apiVersion', 'kind', 'type']), metadata };
 }
 
 /** Changes to lower case and keeps each character at its index. */

@@ -1,6 +1,7 @@
 import { type Definition, parseDefinition, type parseWithoutGuard } from './definition.ts';
 import type { JsonObject } from './json.ts';
 import { formatPath, type ScriptPlace } from './origin.ts';
+import { parseOutline } from './outline.ts';
 import { rulesOf, scriptsOf } from './selection.ts';
 import { writeScriptsOf } from './writes.ts';
 
@@ -22,5 +23,6 @@ export function fromPortable(
   { name, document, places }: PortableDefinition,
   parse: typeof parseWithoutGuard = parseDefinition,
 ): Definition {
+  if ('encrypted' in document) return parseOutline(document);
   return parse(document, { field: () => ({}), script: (path) => places?.[formatPath(path)] }, name);
 }

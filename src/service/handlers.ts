@@ -61,6 +61,7 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     engine,
     clusters,
     writing: settings.allowWrites ? settings : undefined,
+    secretKey: settings.secretKey,
     signal,
     workersLost,
     onHealthy,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { namespaceSchema } from '../model/documents/resource-selector.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import { secretKeySchema } from '../model/secret-key.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
 
@@ -25,6 +26,8 @@ export interface WorkerOptions extends RedisSettings {
   sourceNamespaces?: string[];
   impersonateUsers?: string[];
   impersonateGroups?: string[];
+  /** The content of `--secret-key-file`. */
+  secretKey?: string | Uint8Array;
   concurrency?: number;
   writeConcurrency?: number;
   processes?: number;
@@ -54,6 +57,7 @@ const settingsSchema = z.strictObject({
   sourceNamespaces: z.array(namespaceSchema.min(1)).default([]),
   impersonateUsers: z.array(z.string().min(1)).default([]),
   impersonateGroups: z.array(z.string().min(1)).default([]),
+  secretKey: secretKeySchema.optional(),
   writeConcurrency: positive.default(4),
   processes: positive.optional(),
   limits: z.partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive).optional(),

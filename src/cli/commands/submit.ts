@@ -2,12 +2,14 @@ import { submit } from '../../client/definitions.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { isDestructiveAction } from '../../model/guard/targets.ts';
+import { deriveSecretKey } from '../../model/secret-key.ts';
 import type { Flags, Run } from '../flags.ts';
 import { changeOf, withLink } from '../fleet.ts';
 import { fleetLines } from '../output/fleet.ts';
 import { report, shortName } from '../output/results.ts';
 import { warn } from '../output/terminal.ts';
 import { readCheckedPolicies } from '../policies.ts';
+import { readSecretKeyFile } from '../snapshot-key.ts';
 
 function checkActionFlags({ asAction, once, scheduled }: Flags): void {
   if (!asAction && (once || scheduled)) {
@@ -26,9 +28,11 @@ function checkActionFlags({ asAction, once, scheduled }: Flags): void {
 
 export const run: Run = async (files, flags) => {
   checkActionFlags(flags);
+  const keyFile = await readSecretKeyFile(flags);
+  const secretKey = keyFile && deriveSecretKey(keyFile);
   const definitions = await readCheckedPolicies(files, flags);
   const results = await withLink(flags, (link) =>
-    submit(link, definitions, { ...changeOf(flags), dryRun: flags.dryRun }),
+    submit(link, definitions, { ...changeOf(flags), dryRun: flags.dryRun, secretKey }),
   );
   const targeted = new Set(results.map(definitionId));
   for (const definition of definitions.filter((it) => !targeted.has(definitionId(it)))) {

@@ -2,6 +2,7 @@ import { createLogger } from '../../service/log.ts';
 import { startWorker } from '../../service/worker.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
 import { nextSignal } from '../signals.ts';
+import { readSecretKeyFile } from '../snapshot-key.ts';
 
 export const run: Run = async (_args, flags) => {
   const stop = nextSignal();
@@ -16,6 +17,7 @@ export const run: Run = async (_args, flags) => {
     sourceNamespaces: flags.sourceNamespaces,
     impersonateUsers: flags.impersonateUsers,
     impersonateGroups: flags.impersonateGroups,
+    secretKey: await readSecretKeyFile(flags),
     writeConcurrency: flags.writeConcurrency,
     processes: flags.processes,
     lockDurationMs: flags.lockDuration,

@@ -16,6 +16,7 @@ import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { checkActionAge } from '../../model/guard/targets.ts';
 import { hashParts } from '../../model/hash.ts';
+import { maskContent } from '../../model/masking.ts';
 import { objectKey } from '../../model/object.ts';
 import type { Failure } from '../../model/result.ts';
 import { failureOf } from '../../model/status.ts';
@@ -113,12 +114,21 @@ function actingOf(run: WriteRun, api: ClusterApi, { id, frozen }: ActionRecord, 
     options: {
       fieldManager: `moonsieve-action-${id}`,
       fieldValidation: run.definition.fieldValidation,
+      ...(run.definition.confidential && { confidential: true }),
       dryRun: run.dryRun,
       signal,
     },
     resumed,
     judgeAgain: createRejudge(run, api),
     transform: (script, object) => engine.transform(script, object, { now: new Date(frozen), signal, onPrint: print }),
+  };
+}
+
+/** The answer to an encrypted Action repeats what was sent, perhaps in a field that the masker does not know. */
+function withholdContent(save: Save): Save {
+  return (record, indexes, when) => {
+    record.object &&= maskContent(record.object);
+    return save(record, indexes, when);
   };
 }
 
@@ -132,7 +142,11 @@ async function advance(
   const { operation } = writesOf(run);
   const settled = record.rows.map(isSettled);
   record.request = run.claim?.target.wanted.request;
-  await carryOut(actingOf(run, api, record, resumed), record, save);
+  await carryOut(
+    actingOf(run, api, record, resumed),
+    record,
+    run.definition.confidential ? withholdContent(save) : save,
+  );
   run.context.signal.throwIfAborted();
   if (!run.dryRun) return recorded(run, record);
   const plan = record.rows.filter((_, index) => !settled[index]).map((row) => stepOf(operation, row));

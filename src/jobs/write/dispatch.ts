@@ -1,3 +1,4 @@
+import { decryptDefinition } from '../../model/encrypted-definition.ts';
 import { hasReason } from '../../model/errors.ts';
 import type { Result } from '../../model/result.ts';
 import { failureOf, type Subject, settle } from '../../model/status.ts';
@@ -15,7 +16,9 @@ export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | '
   if (wanted.removing && (wanted.orphan || !progress)) return {};
   try {
     const writer = WRITERS[(definition.writes as Writes).type];
-    return await (wanted.removing ? writer.remove(run) : writer.apply(run));
+    // A removal works from the outline and the inventory, so it needs no key.
+    if (wanted.removing) return await writer.remove(run);
+    return await writer.apply({ ...run, definition: decryptDefinition(definition, context.secretKey) });
   } catch (error) {
     context.signal.throwIfAborted();
     if (hasReason(error, 'RedisUnavailable')) throw error;

@@ -4,7 +4,6 @@ import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../
 import { describeObject, refOf } from '../object.ts';
 import type { FieldPath, Origin } from '../origin.ts';
 import { type Fault, invalid } from '../validate.ts';
-import { findInlineSecrets } from './secrets.ts';
 
 // These checks refuse a well-formed definition that would write more than its author meant. They read the document as
 // it was written, because normalising it hides the difference between a blank filter and none.
@@ -148,7 +147,6 @@ function findFaults(definition: Definition): Fault[] {
     ...(writesToAllSelected ? selectors.flatMap((selector) => findUnfilteredSelector(selector, verb)) : []),
     ...(isOurKind ? findWritesOutsideNamespace(definition, holder, spec.fields.allNamespaces) : []),
     ...findBlankClusterSelector(definition, spec),
-    ...findInlineSecrets(document),
   ];
 }
 

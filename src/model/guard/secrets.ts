@@ -1,7 +1,8 @@
 import { load } from 'js-yaml';
 import { envelopeSchema } from '../documents/envelope.ts';
+import type { MoonsieveError } from '../errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
-import type { FieldPath } from '../origin.ts';
+import { type FieldPath, NO_ORIGIN, type Origin } from '../origin.ts';
 import {
   holdsSecretValues,
   LAST_APPLIED,
@@ -10,16 +11,17 @@ import {
   meansSecret,
   nameListedSecrets,
 } from '../secrets.ts';
-import type { Fault } from '../validate.ts';
+import { type Fault, invalid } from '../validate.ts';
 
-// Redis stores a definition as it was written, so these checks keep a Secret's values out of one.
+// These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
 
 const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
 
 const METADATA_FIELDS = Object.keys(envelopeSchema.shape.metadata.shape);
 
-const HAS_VALUES =
-  "holds a Secret's values, which would be stored in Redis: put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
+const HAS_VALUES = "holds a Secret's values";
+
+const USE_SOURCE = "put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
 
 /** Lists the fields that a Secret cannot have. Its values end up in one when a key is misspelt or indented too far. */
 function listUnknownFields(secret: JsonObject): FieldPath[] {
@@ -37,8 +39,7 @@ function listUnknownFields(secret: JsonObject): FieldPath[] {
 function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
   const unknown = listUnknownFields(secret);
   if (unknown.length > 0) {
-    const advice = "correct it or take it out, and give the Secret's values through a SyncSet's secretMappings";
-    const message = `is an unknown field of a Secret, and would be stored in Redis as it is: ${advice}`;
+    const message = 'is an unknown field of a Secret, and may hold its values';
     return unknown.map((field) => ({ path: [...path, ...field], message }));
   }
   const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
@@ -94,4 +95,22 @@ function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
 /** Finds each place in a document that holds a Secret's values, or may. No fault quotes a value. */
 export function findInlineSecrets(document: JsonObject): Fault[] {
   return checkValue(document, []);
+}
+
+function explainInlineSecrets(document: JsonObject, origin: Origin, harm: string): MoonsieveError | undefined {
+  const faults = findInlineSecrets(document).map(({ path, message }) => ({ path, message: `${message}, ${harm}` }));
+  return faults.length > 0 ? invalid(faults, origin) : undefined;
+}
+
+/** Returns the refusal to submit the document without a key, if it needs one. */
+export function explainMissingKey(document: JsonObject, origin: Origin): MoonsieveError | undefined {
+  const advice = `give submit and the workers --secret-key-file (secretKey in the library), ${USE_SOURCE}`;
+  return explainInlineSecrets(document, origin, `which Redis may store only encrypted: ${advice}`);
+}
+
+/** Throws Invalid if a custom resource holds a Secret's values. No key would keep them from those who can read it. */
+export function guardCustomResource(document: JsonObject): void {
+  const harm = `which a custom resource keeps in etcd in the clear: ${USE_SOURCE}`;
+  const refusal = explainInlineSecrets(document, NO_ORIGIN, harm);
+  if (refusal) throw refusal;
 }

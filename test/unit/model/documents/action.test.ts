@@ -60,8 +60,8 @@ describe('an Action', () => {
     ...['secret', 'Secrets', 'secrets.', 'Secret.v1.', 'secrets.v1', 'secrets.core'].map((resource) =>
       action({ actionType: 'Patch', kube: { ...named, resource, patch: 'stringData: {a: hunter2}' } }),
     ),
-  ])("with a Secret's values is refused without quoting them: %#", (document) => {
-    expect(() => parseDefinition(document)).toThrow(/^(?!.*hunter2).*holds a Secret's values/);
+  ])("with a Secret's values needs a key, and the refusal does not quote them: %#", (document) => {
+    expect(parseDefinition(document).refusalWithoutKey?.message).toMatch(/^(?!.*hunter2).*holds a Secret's values/);
   });
 
   test.each([

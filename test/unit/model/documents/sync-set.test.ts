@@ -41,8 +41,8 @@ test.each([
   patch('[{"op": "add", "path": "/data/k", "value": "hunter2"}]'),
   patch('[{"op": "test", "path": "/data", "value": {"k": "hunter2"}}]'),
   patch('[{"op": "replace", "path": "", "value": {"data": {"k": "hunter2"}}}]'),
-])('inline Secret values are refused, and not quoted: %j', (spec) => {
-  expect(() => read(spec)).toThrow(/^(?!.*hunter2).*use secretMappings$/);
+])('inline Secret values need a key, and are not quoted: %j', (spec) => {
+  expect(read(spec).refusalWithoutKey?.message).toMatch(/^(?!.*hunter2).*use secretMappings$/);
 });
 
 test.each([
@@ -54,6 +54,7 @@ test.each([
   holding('{{ range . }} is plain text without the annotation'),
 ])('what holds no Secret value is accepted: %j', (spec) => {
   expect(read(spec).writes?.type).toBe('SyncSet');
+  expect(read(spec).refusalWithoutKey).toBeUndefined();
 });
 
 test.each([
