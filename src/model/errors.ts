@@ -26,6 +26,7 @@ const PASSING = {
   WorkerLost: true,
   RedisUnavailable: true,
   WritesDisabled: true,
+  SecretKeyMismatch: true,
 } as const;
 
 export type Reason = keyof typeof PASSING;

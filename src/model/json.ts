@@ -11,6 +11,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Returns those fields of a mapping that have one of `names`. */
+export function pickFields(value: Json | undefined, names: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(value ?? {}).filter(([name]) => names.includes(name)));
+}
+
 export const ROUNDED = 'holds a whole number beyond 2^53, which would lose digits';
 
 /** Whether it holds a 64-bit integer that a JavaScript number cannot be relied on to have kept. */

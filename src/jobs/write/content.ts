@@ -77,11 +77,16 @@ async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Co
 async function renderPatches(
   { patches = [], patchTemplates }: SyncSetWrites,
   lookup: Lookup,
+  confidential = false,
 ): Promise<Rendered['patches']> {
   if (!patchTemplates) return patches;
   return mapInLanes([...patches.entries()], 1, async ([index, patch]) => {
     const file = `spec.patches[${index}].patch`;
-    const [document, ...more] = await parseContent({ file, text: patch.patch }, patchTemplates, lookup);
+    const [document, ...more] = await parseContent({ file, text: patch.patch }, patchTemplates, lookup).catch(
+      (error: unknown) => {
+        throw confidential ? faultIn(file, true, error) : error;
+      },
+    );
     if (!document || more.length > 0) throw new MoonsieveError('Invalid', 'a patch is one document', { file });
     return { ...patch, patch: JSON.stringify(document.value) };
   });
@@ -101,7 +106,7 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     const dialect = dialectOf(writes, object);
     return dialect ? mapStrings(object, (text) => replaceVariables(text, dialect, lookup)) : object;
   });
-  const patches = await renderPatches(writes, lookup);
+  const patches = await renderPatches(writes, lookup, definition.confidential);
   const contributions = [
     ...(await mapInLanes(policyRefs, READS_AT_ONCE, async (ref) =>
       referencedContent(await readSource(context, ref), lookup),
@@ -115,7 +120,7 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     hash: parts.length > 0 ? hashParts([definition.hash, ...parts]) : definition.hash,
     objects: [...inline, ...contributions.flatMap(({ objects }) => objects)],
     patches,
-    confidential: policyRefs.some(({ kind }) => kind === 'Secret'),
+    confidential: definition.confidential || policyRefs.some(({ kind }) => kind === 'Secret'),
     blankSource: contributions.find(({ blank }) => blank)?.blank,
   };
 }

@@ -3,7 +3,7 @@ import type { Deletion, Operation } from '../action.ts';
 import { ROUNDED } from '../json.ts';
 import type { KubeObject } from '../object.ts';
 import type { Origin } from '../origin.ts';
-import { isSecret } from '../secrets.ts';
+import { isSecret, listOwnValues } from '../secrets.ts';
 import { invalid, validate } from '../validate.ts';
 import { keepsItsDigits, patchTextSchema } from './manifests.ts';
 import { namespaceSchema } from './resource-selector.ts';
@@ -48,7 +48,7 @@ function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Op
   if (verb === 'Update' && !template.metadata?.name) {
     throw invalid([{ path: [...path, 'metadata', 'name'], message: 'is required' }], origin);
   }
-  if (verb === 'Update' && isSecret(template)) {
+  if (verb === 'Update' && isSecret(template) && listOwnValues(template).length === 0) {
     throw invalid(
       [{ path, message: "an Update replaces the object, and would erase the Secret's values: use Patch" }],
       origin,

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { clusterIdSchema } from '../cluster.ts';
 import { durationSchema } from '../duration.ts';
 import { messageOf } from '../errors.ts';
-import { isJsonObject, type Json } from '../json.ts';
+import { findInlineSecrets } from '../guard/secrets.ts';
+import { isJsonObject, type Json, type JsonObject } from '../json.ts';
 import { labelSelectorSchema } from '../labels.ts';
 import { splitApiVersion } from '../object.ts';
 import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
@@ -151,18 +152,21 @@ function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): Sync
 }
 
 function checkTemplates(writes: SyncSetWrites, origin: Origin): void {
-  const check = (value: Json, dialect: Dialect | undefined, path: FieldPath): void => {
+  const check = (value: Json, dialect: Dialect | undefined, path: FieldPath, holder: JsonObject): void => {
     try {
       if (dialect) mapStrings(value, (text) => replaceVariables(text, dialect, () => ''));
     } catch (error) {
-      throw invalid([{ path: ['spec', ...path], message: messageOf(error) }], origin);
+      const withheld =
+        "has a {{ that is not a supported template: it is not quoted, since it may be in a Secret's value";
+      const message = findInlineSecrets(holder).length > 0 ? withheld : messageOf(error);
+      throw invalid([{ path: ['spec', ...path], message }], origin);
     }
   };
   writes.resources?.forEach((object, index) => {
-    check(object, dialectOf(writes, object), ['resources', index]);
+    check(object, dialectOf(writes, object), ['resources', index], object);
   });
-  writes.patches?.forEach(({ patch }, index) => {
-    check(patch, writes.patchTemplates, ['patches', index, 'patch']);
+  writes.patches?.forEach(({ patch, apiVersion, kind }, index) => {
+    check(patch, writes.patchTemplates, ['patches', index, 'patch'], { apiVersion, kind, patch });
   });
 }
 
