@@ -39,11 +39,11 @@ async function matchesOf(selecting: Selecting, spec: SelectionSpec, source: Sour
 /** Each page is judged by itself, so what is saved is the very version that matched, and nothing is held. */
 async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGenerator<KubeObject[]> {
   const { api, definition } = selecting;
-  const { group, version, kind, namespace, name, labels } = selector;
+  const { group, version, kind, exceptKinds, namespace, name, labels } = selector;
   const spec = { ...definition.spec, resourceSelectors: [selector] };
   let listed = false;
   try {
-    for await (const page of api.list({ group, version, kind, namespace, name, labels })) {
+    for await (const page of api.list({ group, version, kind, exceptKinds, namespace, name, labels })) {
       listed = true;
       const source: Source = {
         serverVersion: (signal) => api.serverVersion(signal),
