@@ -5,9 +5,21 @@ local find, gmatch, match, sub = string.find, string.gmatch, string.match, strin
 
 local M = {}
 
--- The message leaves the value out, since it may come from a Secret.
+local MAX_SHOWN_BYTES = 200
+
+-- Text is quoted without escapes, so that the masker still recognises a Secret's value in it.
+local function describe(value)
+  local kind = type(value)
+  if kind == "string" then
+    return '"' .. sub(value, 1, MAX_SHOWN_BYTES) .. (#value > MAX_SHOWN_BYTES and '..."' or '"')
+  elseif kind == "number" or kind == "boolean" then
+    return "the " .. kind .. " " .. tostring(value)
+  end
+  return value == nil and "nil" or "a " .. kind
+end
+
 local function refuse(value, what)
-  error((value == nil and "nil" or "the " .. type(value) .. " given") .. " is not " .. what)
+  error(describe(value) .. " is not " .. what)
 end
 
 local function compare(a, b)
@@ -144,6 +156,42 @@ function M.hasCondition(object, conditionType, status)
   end
   local condition = M.condition(object, conditionType)
   return condition ~= nil and condition.status == (status or "True")
+end
+
+local TEMPLATE = { "spec", "template", "spec" }
+local POD_SPECS = {
+  Pod = { "spec" },
+  PodTemplate = { "template", "spec" },
+  ReplicationController = TEMPLATE,
+  ReplicaSet = TEMPLATE,
+  Deployment = TEMPLATE,
+  StatefulSet = TEMPLATE,
+  DaemonSet = TEMPLATE,
+  Job = TEMPLATE,
+  CronJob = { "spec", "jobTemplate", "spec", "template", "spec" },
+  ControllerRevision = { "data", "spec", "template", "spec" },
+}
+local CONTAINER_LISTS = { "initContainers", "containers", "ephemeralContainers" }
+
+function M.podSpec(object)
+  if object == nil then
+    return nil
+  end
+  if type(object) ~= "table" then
+    refuse(object, "an object such as a Pod or a Deployment")
+  end
+  local path = POD_SPECS[object.kind]
+  return path and M.get(object, path)
+end
+
+function M.containers(object)
+  local spec, containers = M.podSpec(object) or {}, {}
+  for _, list in ipairs(CONTAINER_LISTS) do
+    for _, container in ipairs(spec[list] or {}) do
+      containers[#containers + 1] = container
+    end
+  end
+  return containers
 end
 
 local function parseImage(text)

@@ -58,6 +58,17 @@ function moonsieve.condition(object, conditionType) end
 ---@return boolean
 function moonsieve.hasCondition(object, conditionType, status) end
 
+--- The spec of a Pod, or of the Pods that a built-in workload, a PodTemplate or a ControllerRevision describes.
+--- It is nil for any other kind.
+---@param object table?
+---@return table?
+function moonsieve.podSpec(object) end
+
+--- The init, ordinary and ephemeral containers of `podSpec(object)`, in that order. The list may be empty.
+---@param object table?
+---@return table[]
+function moonsieve.containers(object) end
+
 --- The parts of an image reference, with the defaults that a container runtime fills in.
 ---@param text string?
 ---@return moonsieve.Image?

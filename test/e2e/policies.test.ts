@@ -52,6 +52,31 @@ test('a file of that name wins, and the error for a missing file lists the names
   expect(stderr).toContain(NAMES.join(', '));
 });
 
+test('the unused- policies need no workload when they would call nothing unused', async () => {
+  const ownerReferences = [{ kind: 'Database', name: 'db' }];
+  const items = [
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' } },
+    { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', ownerReferences } },
+  ];
+  const stdin = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+  expect(await cliJson(['select', 'unused-configmaps', 'unused-claims', '--from', '-'], { stdin })).toMatchObject({
+    code: 0,
+    results: [{ matches: [] }, { matches: [] }],
+  });
+});
+
+test("a helper's error gives the value that it refuses, unless that is a Secret's", async () => {
+  const cwd = tempDir({ 'p.lua': 'function evaluate() require("moonsieve").time(base64Decode(obj.data.ends)) end' });
+  const findError = async (kind: string) => {
+    const data = { ends: Buffer.from('2027-03-01').toString('base64') };
+    const stdin = JSON.stringify({ apiVersion: 'v1', kind, metadata: { name: 'licence' }, data });
+    const { results } = await cliJson(['select', 'p.lua', '--kind', `v1/${kind}`, '--from', '-'], { cwd, stdin });
+    return results[0].errors[0].message;
+  };
+  expect(await findError('ConfigMap')).toMatch(/^"2027-03-01" is not an RFC 3339 time/);
+  expect(await findError('Secret')).toMatch(/^"\[masked\]" is not an RFC 3339 time/);
+});
+
 test('they all complete on a real API server, where a workload without Pods keeps what it names', async () => {
   const namespace = await cluster.namespace();
   const labels = { app: 'idle' };
@@ -83,5 +108,10 @@ test('they all complete on a real API server, where a workload without Pods keep
   const found = results.flatMap(({ name, matches }: any) =>
     matches.filter((it: any) => it.namespace === namespace).map((it: any) => `${name} ${it.name}`),
   );
-  expect(found).toEqual(['mutable-image-tags idle', 'unused-claims forgotten', 'unused-configmaps forgotten']);
+  expect(found).toEqual([
+    'missing-limits idle',
+    'mutable-image-tags idle',
+    'unused-claims forgotten',
+    'unused-configmaps forgotten',
+  ]);
 });

@@ -62,3 +62,44 @@ cases:
         spec: {containers: [{name: app, image: "$IMAGE"}]}
     matches:
       - {name: web, message: "app: $IMAGE is not an image reference"}
+
+  - name: judges the template of every built-in workload
+    objects:
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: deployment, namespace: shop}
+        spec: &workload
+          template:
+            spec: {initContainers: [{name: setup, image: busybox}]}
+      - {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: replica-set, namespace: shop}, spec: *workload}
+      - {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: stateful-set, namespace: shop}, spec: *workload}
+      - {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: daemon-set, namespace: shop}, spec: *workload}
+      - {apiVersion: v1, kind: ReplicationController, metadata: {name: controller, namespace: shop}, spec: *workload}
+      - {apiVersion: batch/v1, kind: Job, metadata: {name: job, namespace: shop}, spec: *workload}
+      - {apiVersion: batch/v1, kind: CronJob, metadata: {name: cron-job, namespace: shop}, spec: {jobTemplate: {spec: *workload}}}
+    matches:
+      - {name: deployment, message: "setup: busybox can move"}
+      - {name: replica-set}
+      - {name: stateful-set}
+      - {name: daemon-set}
+      - {name: controller}
+      - {name: job}
+      - {name: cron-job}
+
+  - name: leaves out a Deployment's old ReplicaSets, and no others
+    objects:
+      - apiVersion: apps/v1
+        kind: ReplicaSet
+        metadata: {name: old, namespace: shop, ownerReferences: &web [{apiVersion: apps/v1, kind: Deployment, name: web, uid: "1"}]}
+        spec: {<<: *workload, replicas: 0}
+      - apiVersion: apps/v1
+        kind: ReplicaSet
+        metadata: {name: running, namespace: shop, ownerReferences: *web}
+        spec: {<<: *workload, replicas: 1}
+      - apiVersion: apps/v1
+        kind: ReplicaSet
+        metadata: {name: standalone, namespace: shop}
+        spec: {<<: *workload, replicas: 0}
+    matches:
+      - {name: running}
+      - {name: standalone}

@@ -1,7 +1,8 @@
 # Pods and workloads that run an image by a name that is meant to move: no tag, a tag with "latest" in it, or a tag
 # without a digit, such as "stable" or "main". A digest pins an image whatever its tag says.
 #
-# It cannot see whether a registry lets a version be pushed again, or that "1.27" follows "1.27.x". Only a digest is certain.
+# It leaves out the ReplicaSets that a Deployment has scaled to zero. It cannot see whether a registry lets a version be
+# pushed again, or that "1.27" follows "1.27.x". Only a digest is certain.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
@@ -13,9 +14,13 @@ spec:
       evaluate: &evaluate |
         local ms = require("moonsieve")
 
-        local POD_SPEC = {Pod = "spec", CronJob = "spec.jobTemplate.spec.template.spec"}
+        local function isOldRevision(object)
+          return object.kind == "ReplicaSet"
+            and ms.get(object, "spec.replicas") == 0
+            and ms.get(object, "metadata.ownerReferences.1.kind") == "Deployment"
+        end
 
-        local function faultOf(reference)
+        local function findFault(reference)
           local isValid, image = pcall(ms.image, reference)
           if not isValid then
             return "is not an image reference"
@@ -31,25 +36,27 @@ spec:
         end
 
         function evaluate(object)
-          local spec = ms.get(object, POD_SPEC[object.kind] or "spec.template.spec", {})
+          if isOldRevision(object) then
+            return {matching = false}
+          end
           local found = {}
           local function judge(name, reference)
-            local fault = reference and faultOf(reference)
+            local fault = reference and findFault(reference)
             if fault then
               table.insert(found, name .. ": " .. reference .. " " .. fault)
             end
           end
-          for _, field in ipairs({"initContainers", "containers", "ephemeralContainers"}) do
-            for _, container in ipairs(spec[field] or {}) do
-              judge(container.name, container.image)
-            end
+          for _, container in ipairs(ms.containers(object)) do
+            judge(container.name, container.image)
           end
-          for _, volume in ipairs(spec.volumes or {}) do
+          for _, volume in ipairs(ms.get(ms.podSpec(object), "volumes", {})) do
             judge(volume.name, ms.get(volume, "image.reference"))
           end
           return {matching = #found > 0, message = table.concat(found, "; ")}
         end
+    - {version: v1, kind: ReplicationController, evaluate: *evaluate}
     - {group: apps, version: v1, kind: Deployment, evaluate: *evaluate}
+    - {group: apps, version: v1, kind: ReplicaSet, evaluate: *evaluate}
     - {group: apps, version: v1, kind: StatefulSet, evaluate: *evaluate}
     - {group: apps, version: v1, kind: DaemonSet, evaluate: *evaluate}
     - {group: batch, version: v1, kind: Job, evaluate: *evaluate}

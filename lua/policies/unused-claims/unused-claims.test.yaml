@@ -100,7 +100,29 @@ cases:
         metadata: {name: old, namespace: shop}
         spec: {dataSource: {kind: PersistentVolumeClaim, name: copied}}
         status: {phase: Bound}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
     matches:
       - {name: copied}
       - {name: new}
       - {name: old}
+
+  - name: takes a manifest without a namespace to be in default
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: cache}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: worker, namespace: default}
+        spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: cache}}]}
+    matches:
+      - {namespace: shop, name: data}
+
+  - name: refuses to answer without any workload
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}}
+    error: the input has no Pod or workload

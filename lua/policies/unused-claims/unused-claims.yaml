@@ -1,6 +1,7 @@
 # PersistentVolumeClaims that no Pod or workload in their namespace refers to. Terminating and finished Pods count, and so
 # do workloads that are scaled to zero or suspended. A StatefulSet keeps the claims of every ordinal, since scaling up
-# brings them back. It leaves out claims with an owner, and the source of a clone that is not bound yet.
+# brings them back. It leaves out claims with an owner, and the source of a clone that is not bound yet. A manifest
+# without a namespace is in "default". Input without any workload is an error.
 #
 # It cannot see a custom resource that names a claim (a virtual machine, a database operator, a snapshot in progress), or
 # whether the data matters. Deleting a claim usually deletes its volume. With --from, it sees only what the files hold.
@@ -24,22 +25,24 @@ spec:
     local ms = require("moonsieve")
 
     local CLAIM = "PersistentVolumeClaim"
-    local POD_SPEC = {Pod = "spec", CronJob = "spec.jobTemplate.spec.template.spec"}
 
-    -- A manifest without a namespace may be applied to any, so "" stands for all of them.
-    local usedIn = {}
+    -- Holds "namespace/name" of each claim that is used. A name that ends in "-*" stands for every ordinal.
+    local used = {}
+
+    local function getNamespace(object)
+      local namespace = ms.get(object, "metadata.namespace", "")
+      return namespace == "" and "default" or namespace
+    end
 
     local function note(namespace, name)
       if name then
-        usedIn[name] = usedIn[name] or {}
-        usedIn[name][namespace or ""] = true
+        used[namespace .. "/" .. name] = true
       end
     end
 
     local function noteWorkload(object)
-      local namespace, name = object.metadata.namespace, object.metadata.name or ""
-      local spec = ms.get(object, POD_SPEC[object.kind] or "spec.template.spec", {})
-      for _, volume in ipairs(spec.volumes or {}) do
+      local namespace, name = getNamespace(object), ms.get(object, "metadata.name", "")
+      for _, volume in ipairs(ms.get(ms.podSpec(object), "volumes", {})) do
         note(namespace, ms.get(volume, "persistentVolumeClaim.claimName"))
         if volume.ephemeral and object.kind == "Pod" then
           note(namespace, name .. "-" .. volume.name)
@@ -53,36 +56,34 @@ spec:
     local function noteClone(claim)
       local source = ms.get(claim, "spec.dataSourceRef") or ms.get(claim, "spec.dataSource")
       if source and source.kind == CLAIM and ms.get(claim, "status.phase") ~= "Bound" then
-        note(source.namespace or claim.metadata.namespace, source.name)
+        note(source.namespace or getNamespace(claim), source.name)
       end
     end
 
-    local function isUsed(namespace, name)
-      local namespaces = usedIn[name]
-      return namespaces and (not namespace or namespaces[namespace] or namespaces[""])
-    end
-
-    local function isKept(metadata)
-      local name = metadata.name or ""
-      local anyOrdinal = name:gsub("%-%d+$", "-*")
-      return isUsed(metadata.namespace, name)
-        or isUsed(metadata.namespace, anyOrdinal)
-        or #(metadata.ownerReferences or {}) > 0
+    local function isKept(claim)
+      local key = getNamespace(claim) .. "/" .. ms.get(claim, "metadata.name", "")
+      local anyOrdinal = key:gsub("%-%d+$", "-*")
+      return used[key] or used[anyOrdinal] or #ms.get(claim, "metadata.ownerReferences", {}) > 0
     end
 
     function evaluate(resources)
+      local hasWorkload = false
       for _, object in ipairs(resources) do
         if object.kind == CLAIM then
           noteClone(object)
         else
+          hasWorkload = true
           noteWorkload(object)
         end
       end
       local unused = {}
       for _, object in ipairs(resources) do
-        if object.kind == CLAIM and not isKept(object.metadata) then
+        if object.kind == CLAIM and not isKept(object) then
           table.insert(unused, object)
         end
+      end
+      if #unused > 0 and not hasWorkload then
+        error("the input has no Pod or workload, so every claim would look unused: include them")
       end
       return {resources = unused, message = "no Pod or workload refers to it"}
     end

@@ -88,16 +88,64 @@ cases:
     matches:
       - {namespace: blog, name: settings}
 
-  - name: takes a manifest without a namespace to be in any
+  - name: takes a manifest without a namespace to be in default
     objects:
-      - apiVersion: v1
-        kind: ConfigMap
-        metadata: {name: settings, namespace: shop}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: default}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}
       - apiVersion: v1
         kind: Pod
         metadata: {name: web}
         spec: {volumes: [{name: a, configMap: {name: settings}}]}
-    matches: []
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: worker, namespace: default}
+        spec: {volumes: [{name: a, configMap: {name: flags}}]}
+    matches:
+      - {namespace: shop, name: settings}
+
+  - name: counts a whole name in a command, an argument or an env value
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in-command, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in-args, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in.env, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in-args, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: edge}}
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: web, namespace: shop}
+        spec:
+          template:
+            spec:
+              initContainers:
+                - {name: setup, command: [sh, -c, "kubectl get configmap ${NAME:-in-command}."]}
+              containers:
+                - name: app
+                  args: ["--configmap=$(POD_NAMESPACE)/in-args", --routes=edge/routes]
+                  env: [{name: SETTINGS, value: "other,in.env"}]
+    matches:
+      - {namespace: shop, name: in}
+      - {namespace: blog, name: in-args}
+
+  - name: leaves out what well-known programs read by convention
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: argocd}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-rbac-cm, namespace: argocd}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: extra, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: overview, namespace: shop, labels: {grafana_dashboard: "1"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: jobs, namespace: ci, labels: {ci-jenkins-config: "true"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: config-autoscaler, namespace: knative-serving}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-monitoring-config, namespace: openshift-monitoring}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: argocd, labels: {app.kubernetes.io/part-of: shop}}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+    matches:
+      - {name: forgotten}
+
+  - name: refuses to answer without any workload
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
+    error: the input has no Pod or workload
 
   - name: leaves out what something else manages
     objects:
@@ -116,4 +164,5 @@ cases:
       - apiVersion: v1
         kind: ConfigMap
         metadata: {name: sh.helm.release.v1.web.v1, namespace: shop, labels: {owner: helm}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
     matches: []

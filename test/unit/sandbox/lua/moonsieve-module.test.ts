@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { failure, run } from './run.ts';
 
 const OBJECT = {
+  kind: 'Pod',
   metadata: { creationTimestamp: '2026-03-03T05:06:07Z', labels: { 'app.kubernetes.io/name': 'db', 7: 'seven' } },
   spec: { paused: false, containers: [{ name: 'main' }] },
   status: {
@@ -57,6 +58,16 @@ test.for<[string, unknown]>([
   [`image("localhost/a@${DIGEST}")`, { registry: 'localhost', repository: 'a', digest: DIGEST }],
   [`image("a.example/b:V1@${DIGEST}")`, { registry: 'a.example', repository: 'b', tag: 'V1', digest: DIGEST }],
   ['image(nil)', undefined],
+  ['podSpec(obj).paused', false],
+  ['podSpec({kind = "StatefulSet", spec = {template = {spec = obj.spec}}}).paused', false],
+  ['podSpec({kind = "CronJob", spec = {jobTemplate = {spec = {template = {spec = obj.spec}}}}}).paused', false],
+  ['podSpec({kind = "Deployment"})', undefined],
+  ['podSpec({kind = "Service", spec = obj.spec})', undefined],
+  ['podSpec({})', undefined],
+  ['podSpec(nil)', undefined],
+  ['containers(obj)', [{ name: 'main' }]],
+  ['containers({kind = "Pod", spec = {ephemeralContainers = {3}, containers = {2}, initContainers = {1}}})', [1, 2, 3]],
+  ['containers({kind = "Service"})[1]', undefined],
   ['compareVersions("v1.29", "1.29.0+k3s1")', 0],
 ])('%s', ([expression, value]) => {
   expect(run(`return require("moonsieve").${expression}`, OBJECT)).toEqual(value);
@@ -77,27 +88,30 @@ test('compareVersions follows the precedence of semantic versions', () => {
 
 describe("a malformed value is an error at the policy's line, even in a tail call", () => {
   test.for([
-    ['quantity("8GB")', 'the string given is not a quantity such as 500m or 8Gi'],
+    ['quantity("8GB")', '"8GB" is not a quantity such as 500m or 8Gi'],
     ['quantity("1.2.3Gi")', 'is not a quantity'],
     ['quantity("")', 'is not a quantity'],
-    ['quantity({})', 'the table given is not a quantity'],
+    ['quantity({})', 'a table is not a quantity'],
     ['time("2026-02-30T00:00:00Z")', 'is not an RFC 3339 time'],
     ['time("2026-01-02T03:04:05")', 'is not an RFC 3339 time'],
-    ['age("yesterday")', 'is not an RFC 3339 time'],
+    ['time("2027-03-01")', '"2027-03-01" is not an RFC 3339 time'],
+    ['time(("x"):rep(5000))', `"${'x'.repeat(200)}..." is not an RFC 3339 time`],
+    ['containers("web")', '"web" is not an object'],
+    ['age("yesterday")', '"yesterday" is not an RFC 3339 time'],
     ['duration("5")', 'is not a duration'],
-    ['duration("1w")', 'is not a duration'],
+    ['duration("1w")', '"1w" is not a duration'],
     ['duration("")', 'is not a duration'],
-    ['image("Nginx")', 'is not an image reference'],
+    ['image("Nginx")', '"Nginx" is not an image reference'],
     ['image("a//b")', 'is not an image reference'],
     ['image("a:")', 'is not an image reference'],
     ['compareVersions("latest", "1")', 'is not a version'],
     ['compareVersions("1..2", "1")', 'is not a version'],
-    ['compareVersions("1", 1.10)', 'the number given is not a version'],
+    ['compareVersions("1", 1.10)', 'the number 1.1 is not a version'],
     ['condition(obj)', 'is not a condition type'],
-    ['hasCondition(obj, "Ready", false)', 'is not a status'],
+    ['hasCondition(obj, "Ready", false)', 'the boolean false is not a status'],
     ['get(obj)', 'nil is not a path'],
     ['get(obj, "spec.containers[1].name")', 'is not a path'],
-    ['get(obj, ".spec")', 'is not a path'],
+    ['get(obj, ".spec")', '".spec" is not a path'],
   ] as const)('%s', ([expression, message]) => {
     const lua = `local ms = require("moonsieve")\nfunction evaluate()\nreturn ms.${expression}\nend`;
     expect(failure(lua, OBJECT, { entry: 'evaluate' })).toMatchObject({
