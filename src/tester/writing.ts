@@ -12,6 +12,7 @@ export function createFile(file: string, text: string): boolean {
   } catch (cause) {
     const { code, syscall } = cause as NodeJS.ErrnoException;
     if (code === 'EEXIST' && syscall === 'open') return false;
+    if (syscall === 'write') rmSync(file, { force: true });
     throw unwritable(file, cause);
   }
 }

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { events } from '../../client/events.ts';
 import type { ChangeEvent } from '../../model/change.ts';
 import type { Run } from '../flags.ts';
@@ -6,6 +5,7 @@ import { withLink } from '../fleet.ts';
 import { describeWritten, itemLines } from '../output/action.ts';
 import { changeCounts, changeLines } from '../output/changes.ts';
 import { titleOf } from '../output/results.ts';
+import { flushStdout } from '../output/stdout.ts';
 import { indented } from '../output/table.ts';
 import { printJson, printLines } from '../output/terminal.ts';
 
@@ -30,7 +30,7 @@ export const run: Run = (_args, flags) =>
         const line = `${event.time}  ${event.cursor}  ${event.type.padEnd(9)}  ${titleOf(event)}${detailOf(event)}`;
         printLines([line, ...indented(event.action ? itemLines(event.action.items).slice(1) : changeLines(event))]);
       }
-      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
+      if (!(await flushStdout())) break;
     }
     return 0;
   });

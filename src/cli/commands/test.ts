@@ -5,6 +5,7 @@ import { findSuites } from '../../tester/discovery.ts';
 import { type Report, runSuites } from '../../tester/runner.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { reportCoverage } from '../output/coverage.ts';
+import { flushStdout } from '../output/stdout.ts';
 import { note, notePrinted, progress, warn, warningOnce } from '../output/terminal.ts';
 import { printReport } from '../output/tests.ts';
 
@@ -45,11 +46,12 @@ async function runOnce(
   return 2;
 }
 
-async function watch(engine: Engine, paths: string[], flags: Flags): Promise<never> {
+async function watch(engine: Engine, paths: string[], flags: Flags): Promise<number> {
   const { trackInputs } = await import('../../tester/changes.ts');
   for (;;) {
     const inputs = trackInputs(paths);
-    await runOnce(engine, paths, flags, (path) => inputs.record(path));
+    const code = await runOnce(engine, paths, flags, (path) => inputs.record(path));
+    if (!(await flushStdout())) return code;
     note('Waiting for changes. Ctrl-C stops.');
     note('');
     await inputs.changed();

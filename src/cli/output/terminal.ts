@@ -1,4 +1,5 @@
 import { escapeJson, escapeText, shorten } from '../../model/text.ts';
+import { writeStdout } from './stdout.ts';
 
 /** GitHub Actions takes a line that starts with `::` for a command, even an indented one. */
 function formatLine(text: string): string {
@@ -51,12 +52,12 @@ export function printError(message: string): void {
 
 export function printLines(lines: readonly string[]): void {
   clearProgress();
-  process.stdout.write(lines.map(formatLine).join(''));
+  writeStdout(lines.map(formatLine).join(''));
 }
 
 export function printJson(value: unknown, indent = 2): void {
   clearProgress();
-  process.stdout.write(`${escapeJson(JSON.stringify(value, undefined, indent))}\n`);
+  writeStdout(`${escapeJson(JSON.stringify(value, undefined, indent))}\n`);
 }
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
