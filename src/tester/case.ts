@@ -31,7 +31,7 @@ export interface Expectation {
   classification?: Partial<Classification>;
   /** Of every match, however few there are. */
   health?: Health;
-  /** What a Cleaner's `transform` makes of each object, in their order. On any further object it only has to run. */
+  /** What the `transform` of a Cleaner or an Action makes of the matches of these names. On any other it only has to run. */
   updated?: KubeObject[];
   /** Part of the message of a script's failure. */
   error?: string;

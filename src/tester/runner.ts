@@ -51,7 +51,7 @@ async function runCase(engine: Engine, test: Case, { onPrint, coverage }: RunOpt
   });
   const differences = [
     ...compare(test.expected, result, fates),
-    ...(await compareTransformed(engine, test, (text) => onPrint?.(test, text))),
+    ...(await compareTransformed(engine, test, { result, fates }, (text) => onPrint?.(test, text))),
   ];
   const status = differences.length > 0 ? 'failed' : 'passed';
   const durationMs = Math.round(performance.now() - start);

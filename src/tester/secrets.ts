@@ -9,13 +9,19 @@ import type { Read } from '../policy/traces.ts';
 export interface Secrets {
   /** The same source, whose Secrets are remembered as they are listed. */
   watching(source: Source): Source;
+  /** Remembers the Secrets at any depth of an object that no source listed. */
+  remember(object: Json): void;
   /** Hides each value, in base64 or decoded, whole or in part, in any letter case. */
   mask(text: string): string;
 }
 
 export function createSecrets(): Secrets {
   const values = new Set<string>();
+  const remember = (object: Json): void => {
+    for (const value of listSecretValues(object)) values.add(value);
+  };
   return {
+    remember,
     watching: (source) => ({
       serverVersion: (signal) => source.serverVersion(signal),
       async *list(query, signal) {
@@ -23,7 +29,7 @@ export function createSecrets(): Secrets {
           const { buffer, byteOffset, byteLength } = page.json;
           const mayHoldSecrets =
             page.kind === 'Secret' || Buffer.from(buffer, byteOffset, byteLength).includes('Secret');
-          for (const value of mayHoldSecrets ? itemsOf(page).flatMap(listSecretValues) : []) values.add(value);
+          if (mayHoldSecrets) remember(itemsOf(page));
           yield page;
         }
       },

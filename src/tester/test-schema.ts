@@ -41,13 +41,12 @@ const filteredSchema = z
   .partial()
   .refine(hasField, NO_FIELD);
 
+const objectsSchema = z.array(z.union([path, objectSchema], 'must be a path or an object'));
+
 export const caseSchema = z
   .strictObject({
     name: z.string().regex(/\S/, 'cannot be empty'),
-    objects: z
-      .array(z.union([path, objectSchema], 'must be a path or an object'))
-      .default([])
-      .describe('Files, folders or objects: together they are the cluster'),
+    objects: objectsSchema.default([]).describe('Files, folders or objects: together they are the cluster'),
     ...settings,
     matches: z.array(matchSchema).optional().describe('The exact set of matches. Fields left out are not compared.'),
     filtered: z.array(filteredSchema).optional().describe('The exact set of objects that never reach a script'),
@@ -59,11 +58,16 @@ export const caseSchema = z
       })
       .optional()
       .describe("A Classifier's verdict"),
+    updated: objectsSchema
+      .min(1, 'cannot be empty')
+      .optional()
+      .describe('Files or objects: what the transform makes of the matches'),
     error: z.string().regex(/\S/, 'cannot be empty').optional().describe('Part of the failure message'),
   })
   .refine(
-    ({ matches, filtered, classification, error }) => matches ?? filtered ?? classification ?? error,
-    'expects nothing: add matches (`matches: []` for none), filtered, classification or error',
+    ({ matches, filtered, classification, updated, error }) =>
+      matches ?? filtered ?? classification ?? updated ?? error,
+    'expects nothing: add matches (`matches: []` for none), filtered, classification, updated or error',
   );
 
 /** Each case is validated by itself, so that a fault in one does not stop the others. */

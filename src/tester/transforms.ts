@@ -1,34 +1,54 @@
 import { messageOf } from '../model/errors.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { mergePatchOf } from '../model/merge-patch.ts';
-import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Engine } from '../policy/engine.ts';
 import type { Case } from './case.ts';
 import type { Difference } from './comparison.ts';
+import { getActionTransform } from './local-run.ts';
+import type { Observation } from './trial.ts';
 
-/** Runs a Cleaner's `transform` on each object of a case that has one, and compares the outcome with the fixture's. */
+/** Lua has one empty table, so an empty list is written as an empty mapping before two objects are compared. */
+function unifyEmpty(value: Json): Json {
+  if (Array.isArray(value)) return value.length === 0 ? {} : value.map(unifyEmpty);
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, unifyEmpty(field)]));
+}
+
+function describePatch(from: KubeObject, to: KubeObject): string {
+  return JSON.stringify(mergePatchOf(unifyEmpty(from) as JsonObject, unifyEmpty(to) as JsonObject));
+}
+
+const describeSubject = (object: KubeObject): string => `${describeObject(refOf(object))}, transformed`;
+
+function compareUpdated(wanted: KubeObject, transformed: readonly KubeObject[]): Difference[] {
+  const copies = transformed.filter((object) => objectKey(refOf(object)) === objectKey(refOf(wanted)));
+  if (copies.some((copy) => describePatch(copy, wanted) === '{}')) return [];
+  const [copy] = copies;
+  const subject = describeSubject(wanted);
+  if (!copy) return [{ subject, expected: 'a match to transform', actual: 'none' }];
+  return [{ subject, expected: describePatch(copy, wanted), actual: describePatch(wanted, copy) }];
+}
+
+/** Runs the transform of a Cleaner or an Action on the matches of a case that expects `updated`, and compares the two. */
 export async function compareTransformed(
   engine: Engine,
   { definition, objects, expected: { updated }, now = new Date() }: Case,
+  { result, fates }: Observation,
   onPrint: (text: string) => void,
 ): Promise<Difference[]> {
-  if (!updated) return [];
-  const differences: Difference[] = [];
-  const script = definition.transform;
-  for (const [index, object] of objects.entries()) {
-    const subject = `${describeObject(refOf(object))}, transformed`;
+  if (!updated || !result.matches) return [];
+  const script = definition.transform ?? getActionTransform(definition);
+  // An Action's transform has already printed, as part of the run.
+  const options = { now, onPrint: definition.transform && onPrint };
+  const failures: Difference[] = [];
+  const transformed: KubeObject[] = [];
+  for (const object of objects.filter((_, index) => fates[index]?.outcome === 'matched')) {
     try {
-      const actual: KubeObject = script ? (await engine.transform(script, object, { now, onPrint })).object : object;
-      const wanted = updated[index] ?? actual;
-      const [missing, found] = [mergePatchOf(actual, wanted), mergePatchOf(wanted, actual)].map((it) =>
-        JSON.stringify(it),
-      );
-      if (missing !== '{}') differences.push({ subject, expected: missing ?? '', actual: found ?? '' });
+      transformed.push(script ? (await engine.transform(script, object, options)).object : object);
     } catch (error) {
-      differences.push({ subject, expected: 'no error', actual: messageOf(error) });
+      failures.push({ subject: describeSubject(object), expected: 'no error', actual: messageOf(error) });
     }
   }
-  for (const extra of updated.slice(objects.length)) {
-    differences.push({ subject: describeObject(refOf(extra)), expected: 'an object to transform', actual: 'none' });
-  }
-  return differences;
+  return failures.length > 0 ? failures : updated.flatMap((wanted) => compareUpdated(wanted, transformed));
 }

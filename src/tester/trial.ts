@@ -4,6 +4,7 @@ import { settle, subjectOf } from '../model/status.ts';
 import type { Engine, SelectOptions } from '../policy/engine.ts';
 import type { Trial } from './case.ts';
 import { type Fate, fatesOf } from './fates.ts';
+import { runLocally } from './local-run.ts';
 
 /** As in a result of `select --from`. */
 const CLUSTER = { name: 'files' };
@@ -18,7 +19,7 @@ export interface Observation {
 export async function runTrial(engine: Engine, trial: Trial, options: SelectOptions = {}): Promise<Observation> {
   const { definition, objects, kubernetesVersion, now = options.now } = trial;
   const source = objectSource(objects, kubernetesVersion);
-  const [outcome] = (await engine.select([definition.spec], source, { ...options, now, keepListed: true })) as [
+  const [outcome] = (await runLocally(engine, [definition], source, { ...options, now, keepListed: true })) as [
     Outcome,
   ];
   return {

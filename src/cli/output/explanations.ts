@@ -61,7 +61,8 @@ function scriptLines({ field, file, lines, reads, returned }: ScriptRun): string
 
 function verdictOf({ outcome, message, health, error }: Verdict): string {
   if (error) return `error: ${describeFailure(error)}`;
-  if (outcome !== 'matched') return outcome === 'filtered' ? 'no match, filtered out' : 'no match';
+  if (outcome === 'filtered') return ['no match, filtered out', message].filter(Boolean).join(': ');
+  if (outcome !== 'matched') return 'no match';
   return ['match', health, message].filter(Boolean).join(': ');
 }
 
@@ -92,10 +93,21 @@ function aggregateLines(step: AggregateStep): string[] {
   return [`Aggregate script: ${input}`, ...indented([...(places || error ? scriptLines(script) : []), end])];
 }
 
+function transformLines({ transform, error, selectors, aggregate }: ExplainedObject): string[] {
+  if (!transform) {
+    const failedEarlier = aggregate?.error ?? selectors.some((step) => step.error);
+    return error && !failedEarlier ? [`Transform: error: ${describeFailure(error)}`] : [];
+  }
+  const { patch, message } = transform;
+  const effect = Object.keys(patch).length > 0 ? `would send the patch ${JSON.stringify(patch)}` : 'changes nothing';
+  return [`Transform: ${effect}`, ...indented(message ? [`It said: ${message}`] : [])];
+}
+
 function objectLines(object: ExplainedObject): string[] {
   const steps = [
     ...object.selectors.flatMap(selectorLines),
     ...(object.aggregate ? aggregateLines(object.aggregate) : []),
+    ...transformLines(object),
   ];
   return [`${describeObject(object)}: ${object.error ? 'error' : verdictOf(object)}`, ...indented(steps)];
 }

@@ -3,9 +3,12 @@ import type { Identity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { writeScriptsOf } from '../../model/writes.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { describeTypes } from '../fixtures.ts';
+import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
 import { createSecrets } from '../secrets.ts';
+import { previewTransform, type TransformPreview } from '../transform-preview.ts';
 import { lookUp, type Target } from './lookup.ts';
 import {
   type AggregateStep,
@@ -14,6 +17,7 @@ import {
   runTraced,
   type SelectorStep,
   selectorStep,
+  type Traced,
   type Verdict,
 } from './steps.ts';
 
@@ -21,6 +25,8 @@ export interface ExplainedObject extends ObjectRef, Verdict {
   /** Those of its type. */
   selectors: SelectorStep[];
   aggregate?: AggregateStep;
+  /** What an Action's transform makes of a match. If it fails, that is the object's `error`. */
+  transform?: TransformPreview;
 }
 
 /** What one policy does with the objects of one name on one cluster. Secret values are masked. */
@@ -47,10 +53,29 @@ function overall(selectors: readonly SelectorStep[], aggregate: AggregateStep | 
   return { outcome, message, health, error };
 }
 
+/** Adds what an Action does after its selection: it spares a terminating object, and transforms any other match. */
+async function explainAction(
+  { engine, definition, now, secrets, onPrint }: Inquiry,
+  object: KubeObject,
+  whole: Traced | undefined,
+): Promise<Partial<ExplainedObject>> {
+  if (whole && 'answer' in whole.outcome) {
+    const isTerminating = keepWritable(definition, whole.outcome).listed?.get(objectKey(refOf(object)));
+    if (isTerminating) return { outcome: 'filtered', message: 'an Action leaves a terminating object alone' };
+  }
+  const script = getActionTransform(definition);
+  if (!script) return {};
+  const preview = await previewTransform(engine, script, object, {
+    now,
+    onPrint: (text) => onPrint?.(secrets.mask(text)),
+  });
+  return 'reason' in preview ? { outcome: 'error', error: preview.errors?.[0] } : { transform: preview };
+}
+
 async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
   const { engine, definition, source, target } = inquiry;
-  const { spec } = definition;
-  await engine.check(spec);
+  const spec = getEffectiveSpec(definition);
+  await engine.check(spec, writeScriptsOf(definition.writes));
   const found: { index: number; object: KubeObject }[] = [];
   const namesakes = new Map<string, ObjectRef>();
   for (const [index, selector] of spec.resourceSelectors.entries()) {
@@ -75,7 +100,10 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
       selectors.push(await selectorStep(whole ? { ...inquiry, onPrint: undefined } : inquiry, index, object));
     }
     const aggregate = whole && aggregateStep(inquiry, whole, ref);
-    objects.push({ ...ref, ...overall(selectors, aggregate), selectors, aggregate });
+    const verdict = overall(selectors, aggregate);
+    const isActedOn = definition.writes && verdict.outcome === 'matched';
+    const action = isActedOn ? await explainAction(inquiry, sharers[0].object, whole) : {};
+    objects.push({ ...ref, ...verdict, selectors, aggregate, ...action });
   }
   return { objects };
 }

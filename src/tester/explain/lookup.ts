@@ -1,7 +1,7 @@
 import { type KubeObject, type ObjectRef, refOf } from '../../model/object.ts';
 import type { Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import { objectsNamed } from '../named-objects.ts';
+import { listObjects } from '../list-objects.ts';
 
 export type Target = Pick<ObjectRef, 'namespace' | 'name'>;
 
@@ -14,7 +14,7 @@ export interface Lookup {
 /** The object of a selector's type with this name. None of the selector's filters is sent, since one may drop it. */
 export async function lookUp(source: Source, selector: Selector, target: Target): Promise<Lookup> {
   const { group, version, kind, optional } = selector;
-  const named = await objectsNamed(source, { group, version, kind, ...target }, optional);
+  const named = await listObjects(source, { group, version, kind, ...target }, optional);
   const object = named.findLast((it) => refOf(it).namespace === target.namespace);
   return { object, namesakes: object ? [] : named.map(refOf) };
 }

@@ -10,6 +10,7 @@ import type { Engine } from '../../policy/engine.ts';
 import type { Trace } from '../../policy/traces.ts';
 import type { Filter } from '../case.ts';
 import { fatesOf } from '../fates.ts';
+import { getEffectiveSpec } from '../local-run.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Target } from './lookup.ts';
 import { type ScriptRun, scriptRunOf } from './script-run.ts';
@@ -102,7 +103,7 @@ function labelsOf({ metadata }: KubeObject, { labels: terms = [] }: Selector): s
 /** Runs one selector on one object, so that no other object's error can get in the way. */
 export async function selectorStep(inquiry: Inquiry, index: number, object: KubeObject): Promise<SelectorStep> {
   const { definition, secrets } = inquiry;
-  const { resourceSelectors, upstream, classifier } = definition.spec;
+  const { resourceSelectors, upstream, classifier } = getEffectiveSpec(definition);
   const selector = resourceSelectors[index] as Selector;
   const source = sourceOf(object, selector, inquiry.source);
   const versionConstraints = classifier?.versionConstraints;

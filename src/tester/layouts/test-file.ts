@@ -5,7 +5,7 @@ import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
 import { type Entry, objectOf, withoutRepeats } from '../../files/objects.ts';
-import { type Definition, definitionId, readingOnly } from '../../model/definition.ts';
+import { type Definition, definitionId } from '../../model/definition.ts';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
@@ -14,6 +14,7 @@ import { invalid, validate } from '../../model/validate.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
 import { besides, describeTypes, isOfType, readFixtureEntries, typeOf } from '../fixtures.ts';
+import { getActionTransform, requireLocalRun } from '../local-run.ts';
 import { caseSchema, testFileSchema } from '../test-schema.ts';
 
 export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definition'> {
@@ -55,7 +56,7 @@ export async function openTestFile(file: string, documents: Document[], context:
       throw invalid([{ path: ['policy'], message: messageOf(error).replace('--kind', '`kind`') }], origin);
     },
   );
-  return { ...fields, file, origin, definition: readingOnly(pick(definitions, fields.definition, origin)) };
+  return { ...fields, file, origin, definition: requireLocalRun(pick(definitions, fields.definition, origin)) };
 }
 
 /** Why a case would pass whatever the policy's scripts say, if it would. */
@@ -79,25 +80,33 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
   if (definition.spec.classifier?.versionConstraints && kubernetesVersion === undefined) {
     throw refuse(at('kubernetesVersion'), 'is required, since the Classifier has version constraints');
   }
-
-  const entries: Entry[][] = [];
-  // As written, since validation reorders keys, and a script's `pairs` would show it.
-  for (const [position, item] of ((written as { objects?: (string | KubeObject)[] }).objects ?? []).entries()) {
-    const path = at('objects', position);
-    entries.push(
-      typeof item === 'string'
-        ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
-            throw refuse(path, messageOf(error));
-          })
-        : [{ ...refOf(item), origin: originWithin(origin, path), content: item }],
-    );
+  if (fields.updated && !(definition.transform ?? getActionTransform(definition))) {
+    throw refuse(at('updated'), 'needs a Cleaner or an Action with a transform');
   }
-  const objects = withoutRepeats(entries.flat(), context.onWarning).map(objectOf);
+
+  const readObjects = async (field: 'objects' | 'updated'): Promise<KubeObject[]> => {
+    const entries: Entry[][] = [];
+    // As written, since validation reorders keys, and a script's `pairs` would show it.
+    const items = (written as Partial<Record<typeof field, (string | KubeObject)[]>>)[field] ?? [];
+    for (const [position, item] of items.entries()) {
+      const path = at(field, position);
+      entries.push(
+        typeof item === 'string'
+          ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
+              throw refuse(path, messageOf(error));
+            })
+          : [{ ...refOf(item), origin: originWithin(origin, path), content: item }],
+      );
+    }
+    return withoutRepeats(entries.flat(), context.onWarning).map(objectOf);
+  };
+  const objects = await readObjects('objects');
   const trial = { definition, objects, now, kubernetesVersion };
   const vacuous = vacuity(trial);
   if (vacuous) throw refuse(at('objects'), vacuous);
   const { matches, filtered, classification, error } = fields;
-  return { ...heading, ...trial, expected: { matches, filtered, classification, error } };
+  const updated = fields.updated && (await readObjects('updated'));
+  return { ...heading, ...trial, expected: { matches, filtered, classification, updated, error } };
 }
 
 /** `deployment.test.yaml` may be the manifest for an environment called test. */

@@ -4,8 +4,8 @@ import type { KubeObject } from '../model/object.ts';
 import type { ListQuery, Source } from '../model/source.ts';
 import { itemsOf } from '../policy/items.ts';
 
-/** The objects with the query's name. To a Source, filters are only hints, so some may be of other namespaces. */
-export async function objectsNamed(
+/** Lists the objects of a query. Only its name is applied: to a Source the other filters are hints, so there may be more. */
+export async function listObjects(
   source: Source,
   query: ListQuery,
   optional = false,
@@ -14,8 +14,8 @@ export async function objectsNamed(
   let found: KubeObject[] = [];
   try {
     for await (const page of source.list(query)) {
-      const named = itemsOf(page, parseJson).filter(({ metadata }) => metadata?.name === query.name);
-      found = [...(page.restarted ? [] : found), ...named];
+      const items = itemsOf(page, parseJson).filter(({ metadata }) => !query.name || metadata?.name === query.name);
+      found = [...(page.restarted ? [] : found), ...items];
     }
   } catch (error) {
     if (!optional || !hasReason(error, 'KindNotServed')) throw error;

@@ -1,0 +1,158 @@
+import { isDeepStrictEqual } from 'node:util';
+import { actsOnMatches } from '../model/action.ts';
+import { type Definition, readingOnly } from '../model/definition.ts';
+import { groupBy } from '../model/groups.ts';
+import { explainUnservedKind, listWritableMatches, tightenSelection } from '../model/guard/matches.ts';
+import { maskObject } from '../model/masking.ts';
+import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
+import type { Script } from '../model/origin.ts';
+import { type Completed, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import type { SelectionSpec } from '../model/selection.ts';
+import type { Page, Source } from '../model/source.ts';
+import { failureOf } from '../model/status.ts';
+import { writeScriptsOf } from '../model/writes.ts';
+import type { Engine, SelectOptions } from '../policy/engine.ts';
+import { itemsOf } from '../policy/items.ts';
+import type { TransformOptions } from '../policy/transform.ts';
+import { previewTransform } from './transform-preview.ts';
+
+// An Action on matches can be tried without a worker. Its selection and its transform run, and since they are given a
+// Source, which can only list, nothing is written.
+
+/** Whether a definition only reads, or is an Action on matches. */
+export function canRunLocally({ writes }: Definition): boolean {
+  return !writes || (writes.type === 'Action' && actsOnMatches(writes.operation));
+}
+
+/** Returns the definition, or throws Invalid if it is a SyncSet or an Action on a named object. */
+export function requireLocalRun(definition: Definition): Definition {
+  return canRunLocally(definition) ? definition : readingOnly(definition);
+}
+
+/** Returns the selection as a worker runs it, which for a write is under the guard's rules. */
+export function getEffectiveSpec({ spec, writes }: Definition): SelectionSpec {
+  return writes ? tightenSelection(spec, writes) : spec;
+}
+
+/** Returns the transform of an Action. A Cleaner's is not meant, since it runs only in a test that asks for it. */
+export function getActionTransform({ writes }: Definition): Script | undefined {
+  return writes?.type === 'Action' ? writeScriptsOf(writes)[0] : undefined;
+}
+
+/** Drops the matches that the guard keeps a write from. Throws Invalid if an aggregate script made one up. */
+export function keepWritable({ spec }: Definition, outcome: Completed): Completed {
+  // The guard pins each object by its uid, which a manifest has yet to get.
+  const pin = (match: Match): Match => ({ ...match, uid: 'any' });
+  const pinned = {
+    ...outcome,
+    answer: { matches: outcome.answer.matches.map(pin) },
+    selected: outcome.selected?.map((it) => ({ ...it, match: pin(it.match) })),
+  };
+  const writable = new Set(listWritableMatches(spec, pinned).map(({ match }) => objectKey(match)));
+  const spared = outcome.answer.matches.map(objectKey).filter((key) => !writable.has(key));
+  return {
+    ...outcome,
+    answer: { matches: outcome.answer.matches.filter((match) => writable.has(objectKey(match))) },
+    listed: new Map([...(outcome.listed ?? []), ...spared.map((key) => [key, true] as const)]),
+  };
+}
+
+/** Keeps the pages of a source as they are listed, so that a transform is given the very object that was judged. */
+function recordPages(source: Source): { source: Source; pages: Page[] } {
+  const pages: Page[] = [];
+  const recording: Source = {
+    ...source,
+    serverVersion: (signal) => source.serverVersion(signal),
+    async *list(query, signal) {
+      for await (const page of source.list(query, signal)) {
+        if (!query.metadataOnly) pages.push(page);
+        yield page;
+      }
+    },
+  };
+  return { source: recording, pages };
+}
+
+/** Returns a function that finds the listed object of a match. Of several copies, it takes the one that was collected. */
+function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
+  const getKey = (ref: ObjectRef): string => objectKey({ ...ref, namespace: ref.namespace ?? 'default' });
+  const objects = pages.flatMap((page) => itemsOf(page));
+  const copiesByKey = groupBy(objects, (object) => getKey(refOf(object)));
+  return (match) => {
+    const copies = copiesByKey.get(getKey(match)) ?? [];
+    return (copies.find((copy) => isDeepStrictEqual(maskObject(copy), match.resource)) ?? copies.at(-1)) as KubeObject;
+  };
+}
+
+/** Gives each match the patch that the transform makes for it. A failure on any of them fails the run. */
+async function transformMatches(
+  engine: Engine,
+  script: Script,
+  outcome: Completed,
+  pages: readonly Page[],
+  options: TransformOptions,
+): Promise<Outcome> {
+  const findObject = indexObjects(pages);
+  const matches: Match[] = [];
+  const failures = [];
+  for (const collected of outcome.answer.matches) {
+    const { resource: _resource, ...match } = collected;
+    const preview = await previewTransform(engine, script, findObject(collected), options);
+    if ('reason' in preview) failures.push(preview);
+    else matches.push({ ...match, ...preview });
+    // Each breach of a limit costs a sandbox process, and the next object is likely to breach it too.
+    if (failures.at(-1)?.reason === 'LimitExceeded') break;
+  }
+  const [first] = failures;
+  if (!first) return { ...outcome, answer: { matches } };
+  return {
+    reason: first.reason,
+    message: first.message + (failures.length > 1 ? ` and ${failures.length - 1} more` : ''),
+    errors: failures.flatMap(({ errors = [] }) => errors).slice(0, MAX_REPORTED_ERRORS),
+    counts: { ...outcome.counts, matched: matches.length, errors: failures.length },
+    unconfirmedMatches: matches,
+  };
+}
+
+async function runAction(engine: Engine, action: Definition, source: Source, options: SelectOptions): Promise<Outcome> {
+  const { now = new Date(), signal, onPrint } = options;
+  const script = getActionTransform(action);
+  const spec: SelectionSpec = { ...getEffectiveSpec(action), collectResources: script && true };
+  const recorded = script ? recordPages(source) : { source, pages: [] };
+  const [outcome] = (await engine.select([spec], recorded.source, { ...options, now, keepListed: true })) as [Outcome];
+  if ('reason' in outcome) {
+    const unconfirmedMatches = outcome.unconfirmedMatches?.map(({ resource: _resource, ...match }) => match);
+    return explainUnservedKind({ ...outcome, ...(unconfirmedMatches && { unconfirmedMatches }) });
+  }
+  try {
+    const writable = keepWritable(action, outcome);
+    if (!script) return writable;
+    await engine.check(spec, [script]);
+    const print = onPrint?.bind(undefined, 0);
+    return await transformMatches(engine, script, writable, recorded.pages, { now, signal, onPrint: print });
+  } catch (error) {
+    return failureOf(error);
+  }
+}
+
+/** Works as `Engine.select` does, but takes definitions, and among them Actions on matches. */
+export async function runLocally(
+  engine: Engine,
+  definitions: readonly Definition[],
+  source: Source,
+  options: SelectOptions = {},
+): Promise<Outcome[]> {
+  const optionsFor = (batch: readonly Definition[]): SelectOptions => ({
+    ...options,
+    onPrint: options.onPrint && ((at, text) => options.onPrint?.(definitions.indexOf(batch[at] as Definition), text)),
+  });
+  const selections = definitions.filter(({ writes }) => !writes);
+  const specs = selections.map(({ spec }) => spec);
+  const selected = await engine.select(specs, source, optionsFor(selections));
+  const outcomes: Outcome[] = [];
+  for (const definition of definitions) {
+    const outcome = selected[selections.indexOf(definition)];
+    outcomes.push(outcome ?? (await runAction(engine, definition, source, optionsFor([definition]))));
+  }
+  return outcomes;
+}
