@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadObjects } from '../../src/files/objects.ts';
-import { cli, cliJson } from '../support/cli.ts';
+import { cli, cliJson, ROOT } from '../support/cli.ts';
 import { cluster, uniqueName } from '../support/cluster.ts';
 import { lua } from '../support/engine.ts';
 import { type Content, definition, folderOf } from '../support/tester.ts';
@@ -101,6 +101,68 @@ test("a Classifier's case keeps the cluster's version and the verdict", async ()
   expect((await capture('p.yaml', namespace)).stdout).toContain('The cluster matches: modern=yes');
   expect(read('p.test.yaml')).toMatch(/kubernetesVersion: v1\..*matching: true/s);
   expect(await runTests()).toMatchObject({ code: 0, passed: 1 });
+});
+
+describe("an aggregate policy's case gives the live verdict", () => {
+  const UNUSED = readFileSync(`${ROOT}lua/policies/unused-configmaps/unused-configmaps.yaml`, 'utf8');
+  const aggregating = (body: string, selector: object) =>
+    definition('Selection', { resourceSelectors: [selector], aggregatedSelection: lua(body) });
+
+  test('with only the objects that it depends on, masked', async () => {
+    const { namespace, put, capture, runTests, read } = await project({ 'p.yaml': UNUSED });
+    const env = [{ name: 'DB_PASSWORD', value: 'correct-horse' }];
+    for (const name of ['a', 'b', 'c', 'd']) {
+      const containers = [{ name: 'app', image: 'web', env, envFrom: [{ configMapRef: { name: `for-${name}` } }] }];
+      await put('ConfigMap', `for-${name}`);
+      await put('ReplicationController', name, {
+        spec: { replicas: 0, template: { metadata: { labels: { name } }, spec: { containers } } },
+      });
+    }
+    await put('ConfigMap', 'spare');
+    expect((await capture('p.yaml', `${namespace}/for-b`)).stdout).toContain('with 1 other object');
+    await capture('p.yaml', `${namespace}/spare`);
+    expect(await runTests()).toMatchObject({
+      code: 0,
+      cases: [
+        { objects: [{ name: 'for-b' }, { name: 'b' }], result: { matches: [] } },
+        { objects: [{ name: 'spare' }, { namespace }], result: { matches: [{ name: 'spare' }] } },
+      ],
+    });
+    expect(read(`testdata/configmap-${namespace}-for-b.yaml`)).not.toContain('correct-horse');
+  });
+
+  test('also for the objects that it adds', async () => {
+    const unreferenced = `local used, found = {}, {}
+      for _, it in ipairs(input) do used[it.data.uses] = true end
+      for _, it in ipairs(input) do if not used[it.metadata.name] then table.insert(found, it) end end
+      return {resources = found}`;
+    const chain = uniqueName('chain');
+    const { namespace, put, capture, runTests } = await project({
+      'p.yaml': aggregating(unreferenced, { ...CONFIG_MAPS, selector: { matchLabels: { chain } } }),
+    });
+    for (const [name, uses] of Object.entries({ a: '', b: 'a', c: 'b', d: '' })) {
+      await put('ConfigMap', name, { data: { uses } }, { labels: { chain } });
+    }
+    await capture('p.yaml', `${namespace}/a`);
+    expect(await runTests()).toMatchObject({
+      code: 0,
+      cases: [{ objects: [{ name: 'a' }, { name: 'b' }, { name: 'c' }], result: { matches: [{ name: 'c' }] } }],
+    });
+  });
+
+  const SECRETS = { version: 'v1', kind: 'Secret', name: 'guessable' };
+  test.each([
+    aggregating('return {resources = input[1].data.password ~= "" and input or {}}', SECRETS),
+    { ...SECRETS, evaluate: lua('return {matching = obj.data.password ~= ""}') },
+  ])("or nothing is written, if it depends on a Secret's value: %#", async (policy) => {
+    const { namespace, cwd, put, capture } = await project({ 'p.yaml': policy });
+    await put('Secret', 'guessable', { stringData: { password: 'hunter2' } });
+    expect(await capture('p.yaml', `${namespace}/guessable`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('the live verdict cannot be reproduced'),
+    });
+    expect(readdirSync(cwd)).toEqual(['p.yaml']);
+  });
 });
 
 describe('a capture that cannot be made exits 2 and writes nothing', () => {

@@ -6,7 +6,7 @@ import { type Captured, capture } from '../../tester/capture/capture.ts';
 import { openTarget } from '../../tester/capture/target.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
 import { detailLines } from '../output/results.ts';
-import { printLines } from '../output/terminal.ts';
+import { plural, printLines } from '../output/terminal.ts';
 
 function advice({ result }: Captured): string {
   return result.errors.length > 0 || result.status === 'Failed'
@@ -24,8 +24,10 @@ export const run: Run = async ([path = '', ...paths], flags) => {
     if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
     const source = clusters.connect(clusterRef(cluster), target.definition.impersonate);
     const captured = await capture(engine, { target, source, paths, name: flags.name });
+    const others =
+      captured.added > 0 ? `, with ${plural(captured.added, 'other object')} that the verdict depends on` : '';
     printLines([
-      `wrote  ${captured.fixture}`,
+      `wrote  ${captured.fixture}${others}`,
       `added  ${target.file}: ${captured.name}`,
       '',
       advice(captured),

@@ -1,15 +1,16 @@
 import { existsSync, rmSync } from 'node:fs';
 import { unwritable } from '../../files/input.ts';
-import { stringifyExactJson } from '../../model/exact-json.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import type { Engine } from '../../policy/engine.ts';
 import type { Expectation } from '../case.ts';
 import { besides } from '../fixtures.ts';
-import { type Observation, runTrial } from '../trial.ts';
+import { getEffectiveSpec } from '../local-run.ts';
+import type { Observation } from '../trial.ts';
 import { createFile, replaceFile } from '../writing.ts';
-import { fetchFixtures } from './objects.ts';
+import { fetchNamed, fetchOthers } from './objects.ts';
+import { reproduce } from './reproduce.ts';
 import type { Target } from './target.ts';
 import { withCase, yamlText } from './yaml-text.ts';
 
@@ -26,6 +27,8 @@ export interface CaptureRequest {
 export interface Captured {
   fixture: string;
   name: string;
+  /** How many objects the fixture holds only because the verdict depends on them. */
+  added: number;
   /** Of the policy on the fixture. */
   result: Result;
 }
@@ -80,18 +83,19 @@ function save(fixture: string, objects: readonly KubeObject[], testFile: string,
 export async function capture(engine: Engine, request: CaptureRequest): Promise<Captured> {
   const { target, source, paths } = request;
   const { definition, file } = target;
-  const objects = await fetchFixtures(definition.spec, source, paths);
-  const kubernetesVersion = definition.spec.classifier?.versionConstraints && (await source.serverVersion());
+  const spec = getEffectiveSpec(definition);
+  const objects = await fetchNamed(spec, source, paths);
+  const others = await fetchOthers(spec, source, objects);
+  const kubernetesVersion = spec.classifier?.versionConstraints && (await source.serverVersion());
   // The case keeps this time, so that a policy about age gives the same answer next year.
   const now = new Date().toISOString().replace(/\.\d+/, '');
-  // A script sees numbers as Lua has them, while the fixture keeps every digit.
-  const rounded = JSON.parse(stringifyExactJson(objects)) as KubeObject[];
-  const observation = await runTrial(engine, { definition, objects: rounded, kubernetesVersion, now: new Date(now) });
+  const trial = { definition, objects, kubernetesVersion, now: new Date(now) };
+  const { fixtures, ...observation } = await reproduce(engine, trial, others);
 
   const { name = objects.map(refOf).map(describeObject).join(', ') } = request;
   const path = fixturePath(file, objects[0] as KubeObject);
   const entry = { name, now, kubernetesVersion, objects: [path], ...expectationOf(observation) };
   const fixture = besides(file, path);
-  save(fixture, objects, file, withCase(target, entry));
-  return { fixture, name, result: observation.result };
+  save(fixture, fixtures, file, withCase(target, entry));
+  return { fixture, name, added: fixtures.length - objects.length, result: observation.result };
 }

@@ -6,8 +6,11 @@ import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import { LAST_APPLIED } from '../../model/secrets.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
+import { aggregateOf } from '../../policy/tally.ts';
 import { describeTypes } from '../fixtures.ts';
-import { objectsNamed } from '../named-objects.ts';
+import { listObjects } from '../list-objects.ts';
+
+const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };
 
 /** Matches the names of environment variables that hold credentials, such as DB_PASSWORD or apiKey. */
 const CREDENTIAL_NAME = /pass(?:w|phrase|code|(?![a-z]))|pwd|secret|token|credential|(?:key|auth|dsn)s?(?![a-z])/i;
@@ -32,7 +35,7 @@ function keepKeys(values: Json): Json | undefined {
 }
 
 /** Returns a copy that is fit to commit. */
-function asFixture(object: KubeObject): KubeObject {
+export function asFixture(object: KubeObject): KubeObject {
   const { apiVersion, kind } = object;
   const fixture: KubeObject = { apiVersion, kind, ...structuredClone(maskObject(object, keepKeys)) };
   blankCredentials(fixture);
@@ -52,7 +55,7 @@ async function named({ resourceSelectors }: SelectionSpec, source: Source, path:
   if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
   const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
     const scope = namespace ?? (selector.namespaceLabels ? undefined : selector.namespace);
-    const objects = await objectsNamed(
+    const objects = await listObjects(
       source,
       { group, version, kind, namespace: scope, name },
       optional,
@@ -72,20 +75,43 @@ async function named({ resourceSelectors }: SelectionSpec, source: Source, path:
   return found;
 }
 
+function dropRepeats(objects: readonly KubeObject[]): KubeObject[] {
+  return [...new Map(objects.map((object) => [objectKey(refOf(object)), object])).values()];
+}
+
+const picksNamespaces = (spec: SelectionSpec): boolean => spec.resourceSelectors.some((it) => it.namespaceLabels);
+
 /**
- * The objects at each `[NAMESPACE/]NAME`, of every kind that the policy selects, as fixtures. Its other filters are
- * not applied. A policy that picks namespaces by label gets their Namespaces too.
+ * Fetches the objects at each `[NAMESPACE/]NAME`, of every kind that the policy selects. Its other filters are not
+ * applied. A policy that picks namespaces by label gets their Namespaces too.
  */
-export async function fetchFixtures(
-  spec: SelectionSpec,
-  source: Source,
-  paths: readonly string[],
-): Promise<KubeObject[]> {
+export async function fetchNamed(spec: SelectionSpec, source: Source, paths: readonly string[]): Promise<KubeObject[]> {
   const objects = (await Promise.all(paths.map((path) => named(spec, source, path)))).flat();
-  if (spec.resourceSelectors.some(({ namespaceLabels }) => namespaceLabels)) {
+  if (picksNamespaces(spec)) {
     for (const name of new Set(objects.flatMap(({ metadata }) => metadata?.namespace ?? []))) {
-      objects.push(...(await objectsNamed(source, { group: '', version: 'v1', kind: 'Namespace', name })));
+      objects.push(...(await listObjects(source, { ...NAMESPACES, name })));
     }
   }
-  return [...new Map(objects.map((object) => [objectKey(refOf(object)), object])).values()].map(asFixture);
+  return dropRepeats(objects);
+}
+
+/**
+ * Fetches the rest of what the policy lists, if its verdict on the `captured` objects can depend on that. The objects
+ * from their own namespaces come last.
+ */
+export async function fetchOthers(
+  spec: SelectionSpec,
+  source: Source,
+  captured: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  if (!aggregateOf(spec) && !spec.classifier) return [];
+  const lists = spec.resourceSelectors.map(({ group, version, kind, name, labels, optional, ...selector }) => {
+    const namespace = selector.namespaceLabels ? undefined : selector.namespace;
+    return listObjects(source, { group, version, kind, namespace, name, labels }, optional, parseExactJson);
+  });
+  if (picksNamespaces(spec)) lists.push(listObjects(source, NAMESPACES));
+  const others = dropRepeats([...captured, ...(await Promise.all(lists)).flat()]).slice(captured.length);
+  const namespaces = new Set(captured.map(({ metadata }) => metadata?.namespace));
+  const isNear = ({ metadata }: KubeObject): number => Number(namespaces.has(metadata?.namespace));
+  return others.sort((a, b) => isNear(a) - isNear(b));
 }
