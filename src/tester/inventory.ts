@@ -2,16 +2,19 @@ import { readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { HEALTH_FILE, typeFromFolders } from '../files/argocd.ts';
 import { FIXTURE_FOLDERS, isLua, readDefinitions } from '../files/definitions.ts';
-import type { Warn } from '../files/document.ts';
+import type { Found, Warn } from '../files/document.ts';
 import { filesUnder, isAncillaryFile, isManifestFile } from '../files/folders.ts';
 import { unreadable } from '../files/input.ts';
 import { readLuaFile } from '../files/lua-file.ts';
-import type { Definition } from '../model/definition.ts';
 import type { Script } from '../model/origin.ts';
 
 /** A repository holds much YAML and Lua that is no policy, and that need not even parse. */
-const YAML_SIGNS =
-  /(?:moonsieve\.dev|projectsveltos\.io)\/v\d|^(?:evaluate|evaluateCEL|health):|"evaluate"\s*:|resource\.customizations\.health\./m;
+const YAML_SIGNS = [
+  /(?:moonsieve\.dev|projectsveltos\.io)\/v\d/,
+  /\bkind["']?\s*:\s*["']?(?:(?:Selector)?SyncSet|ManagedClusterAction)\b/,
+  /^(?:evaluate|evaluateCEL|health):|"evaluate"\s*:/m,
+  /resource\.customizations(?:\.health\.|["']?\s*:)/,
+];
 const LUA_SIGNS = /\bfunction\s+evaluate\b|\bevaluate\s*=/;
 
 /** Stands in for the type of a script that does not say what it selects. No object has it. */
@@ -26,7 +29,8 @@ function looksLikePolicy(file: string): boolean {
   if (basename(file) === HEALTH_FILE) return true;
   if (!isLua(file) && (!isManifestFile(file) || isAncillaryFile(file))) return false;
   try {
-    return (isLua(file) ? LUA_SIGNS : YAML_SIGNS).test(readFileSync(file, 'utf8'));
+    const text = readFileSync(file, 'utf8');
+    return (isLua(file) ? [LUA_SIGNS] : YAML_SIGNS).some((sign) => sign.test(text));
   } catch (cause) {
     throw unreadable(file, cause);
   }
@@ -38,9 +42,9 @@ export function policyFilesUnder(folder: string): string[] {
 }
 
 /** A file's definitions, which are none if it holds only other objects. A script needs no `kind`. Throws Invalid. */
-export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<Definition[]> {
-  if (!isLua(file)) return (await readDefinitions(file, true, { onWarning })).map(({ definition }) => definition);
+export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<Found[]> {
+  if (!isLua(file)) return readDefinitions(file, true, { onWarning });
   const isTyped = basename(file) === HEALTH_FILE && typeFromFolders(file);
   const type = kind ?? (isTyped ? undefined : UNKNOWN_TYPE);
-  return [(await readLuaFile(file, type)).definition];
+  return [await readLuaFile(file, type)];
 }

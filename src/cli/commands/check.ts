@@ -15,7 +15,7 @@ export const run: Run = async (args, flags) => {
   try {
     engine.warm();
     const subjects = await findSubjects(paths, { from, kind, now, onWarning: warn });
-    if (subjects.definitions.length + subjects.findings.length === 0) {
+    if (subjects.policies.length + subjects.findings.length === 0) {
       throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
     }
     let done = 0;

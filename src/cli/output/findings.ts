@@ -8,7 +8,7 @@ const SHOWN_SCRIPTS = 10;
 
 const UNTRIED = {
   'no fixtures':
-    'No fixtures reached these scripts, so they were not tried for nil crashes. Add a test, or give --from (and for a .lua file, --kind):',
+    'No fixtures reached these scripts, so they were not tried for nil crashes. Give --from (and for a .lua file, --kind), or add a test, which a SyncSet cannot have:',
   'too many fields': 'These scripts read too many fields to try them all:',
 };
 

@@ -3,7 +3,17 @@ import { compareText } from '../../model/json.ts';
 
 export interface Finding extends Place {
   severity: 'error' | 'warning';
-  rule: 'invalid' | 'syntax' | 'missing-evaluate' | 'unknown-global' | 'unknown-key' | 'fixture-error' | 'nil-crash';
+  rule:
+    | 'invalid'
+    | 'syntax'
+    | 'missing-evaluate'
+    | 'unknown-global'
+    | 'unknown-module'
+    | 'pattern-hyphen'
+    | 'open-libs'
+    | 'unknown-key'
+    | 'fixture-error'
+    | 'nil-crash';
   message: string;
   /** Of a nil crash: the fields without which the line fails. */
   fields?: string[];

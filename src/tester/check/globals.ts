@@ -1,16 +1,19 @@
+import type { Definition } from '../../model/definition.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
-import type { SelectionSpec } from '../../model/selection.ts';
+import { writeScriptsOf } from '../../model/writes.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../policy/globals.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import type { ScriptOutline } from '../../policy/traces.ts';
 import type { Finding } from './finding.ts';
+import { MODULES } from './library.ts';
 
 /** A script, and how the engine calls it. */
 export interface Use {
   script: Script;
   input: 'obj' | 'resources';
   extraGlobals: string[];
-  needsEvaluate: boolean;
+  /** The global function that is called. Without one, the script itself returns its answer. */
+  entry?: 'evaluate' | 'transform';
 }
 
 /** A script that reads one of these can set globals in ways that do not show in its text. */
@@ -19,24 +22,28 @@ const REFLECTIVE = new Set(['_G', 'getfenv', 'setfenv', 'load', 'loadstring', 'm
 const ADVICE = new Map([
   ['obj', 'an aggregate script gets its objects as "resources"'],
   ['resources', 'a selector\'s script gets its object as "obj"'],
-  ...['json', 'strings', 'moonsieve'].map((name) => [name, `add local ${name} = require("${name}")`] as const),
+  ...MODULES.map((name) => [name, `add local ${name} = require("${name}")`] as const),
   ['ms', 'add local ms = require("moonsieve")'],
   ...['null', 'None', 'undefined'].map((name) => [name, 'did you mean nil?'] as const),
   ...['io', 'debug', 'dofile', 'loadfile', 'utf8'].map((name) => [name, 'a policy does not have it'] as const),
 ]);
 
-export function usesOf(spec: SelectionSpec): Use[] {
+/** Lists every script of a definition: those that select, and those that transform or judge health for a write. */
+export function listUses({ spec, writes, transform }: Definition): Use[] {
   const uses: Use[] = [];
+  const add = (script: Script | undefined, use: Partial<Use>): void => {
+    if (script) uses.push({ script, input: 'obj', extraGlobals: [], ...use });
+  };
+  const inArgoForm = { extraGlobals: Object.keys(ARGO_GLOBALS) };
   for (const { evaluate, health } of spec.resourceSelectors) {
-    const extraGlobals = spec.upstream === 'Cleaner' ? Object.keys(CLEANER_GLOBALS) : [];
-    if (evaluate) uses.push({ script: evaluate, input: 'obj', extraGlobals, needsEvaluate: true });
-    if (!health?.script) continue;
-    const isArgo = health.contract === 'ArgoCD';
-    const own = isArgo ? Object.keys(ARGO_GLOBALS) : [];
-    uses.push({ script: health.script, input: 'obj', extraGlobals: own, needsEvaluate: !isArgo });
+    add(evaluate, { entry: 'evaluate', extraGlobals: spec.upstream === 'Cleaner' ? Object.keys(CLEANER_GLOBALS) : [] });
+    add(health?.script, health?.contract === 'ArgoCD' ? inArgoForm : { entry: 'evaluate' });
   }
-  const script = aggregateOf(spec)?.script;
-  return script ? [...uses, { script, input: 'resources', extraGlobals: [], needsEvaluate: true }] : uses;
+  add(aggregateOf(spec)?.script, { input: 'resources', entry: 'evaluate' });
+  add(transform, { entry: 'transform' });
+  for (const script of writeScriptsOf(writes))
+    add(script, writes?.type === 'Action' ? { entry: 'transform' } : inArgoForm);
+  return uses;
 }
 
 /** Whether one edit turns `a` into `b`: a letter added, dropped or changed, or two swapped. */
@@ -61,18 +68,22 @@ function localNames(lua: string): string[] {
   return Array.from(lists, ([, names = '']) => names.split(/\s*,\s*/)).flat();
 }
 
-function missingEvaluate({ script }: Use, { globalsWritten }: ScriptOutline): Omit<Finding, 'severity'> {
-  const isLocal = /\blocal\s+(?:function\s+)?evaluate\b/.test(script.lua);
-  const near = isLocal ? 'evaluate' : nearest('evaluate', globalsWritten);
+function describeMissingEntry(
+  script: Script,
+  entry: string,
+  { globalsWritten }: ScriptOutline,
+): Omit<Finding, 'severity'> {
+  const isLocal = new RegExp(String.raw`\blocal\s+(?:function\s+)?${entry}\b`).test(script.lua);
+  const near = isLocal ? entry : nearest(entry, globalsWritten);
   const index = near ? script.lua.split('\n').findIndex((text) => text.includes(near)) : 0;
   const hint = isLocal ? ': remove "local"' : near ? `: did you mean it for "${near}"?` : '';
-  const message = `the script defines no global function evaluate${hint}`;
+  const message = `the script defines no global function ${entry}${hint}`;
   return { ...placeInScript(script, Math.max(index, 0) + 1), rule: 'missing-evaluate', message };
 }
 
 /** What is wrong with the globals that a script reads and sets. */
 export function checkGlobals(use: Use, outline: ScriptOutline): Finding[] {
-  const { script, input, extraGlobals, needsEvaluate } = use;
+  const { script, input, extraGlobals, entry } = use;
   const { globalsRead, globalsWritten, globalsProvided } = outline;
   const known = new Set([input, ...globalsWritten, ...extraGlobals, ...globalsProvided]);
   const severity = globalsRead.some(({ name }) => REFLECTIVE.has(name)) ? 'warning' : 'error';
@@ -88,6 +99,6 @@ export function checkGlobals(use: Use, outline: ScriptOutline): Finding[] {
       const message = `unknown global "${name}": ${adviceFor(name)}`;
       return { ...placeInScript(script, line), rule: 'unknown-global', message };
     });
-  if (needsEvaluate && !globalsWritten.includes('evaluate')) findings.push(missingEvaluate(use, outline));
+  if (entry && !globalsWritten.includes(entry)) findings.push(describeMissingEntry(script, entry, outline));
   return findings.map((finding) => ({ severity, ...finding }));
 }

@@ -6,19 +6,24 @@ import { describeObject } from '../../model/object.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import type { ScriptFailure } from '../../model/result.ts';
 import { rulesOf, scriptsOf } from '../../model/selection.ts';
-import { writeScriptsOf } from '../../model/writes.ts';
 import type { Engine } from '../../policy/engine.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { scriptKey } from '../inventory.ts';
+import { getActionTransform } from '../local-run.ts';
+import { runTrial } from '../trial.ts';
 import { severityOf } from './fields.ts';
 import { type Finding, inOrder } from './finding.ts';
-import { checkGlobals, usesOf } from './globals.ts';
+import { checkGlobals, listUses } from './globals.ts';
+import { checkLibraryUse } from './library.ts';
 import { type Crash, probe } from './removals.ts';
 import type { Subjects } from './subjects.ts';
 
 const TRIALS_AT_ONCE = 4;
 const NAMED_FIELDS = 3;
+
+/** A script with an error of one of these rules cannot be tried on fixtures. */
+const FATAL_RULES: Finding['rule'][] = ['syntax', 'missing-evaluate'];
 
 /** What `-o json` prints. */
 export interface CheckReport {
@@ -43,24 +48,24 @@ function findingOf(thrown: unknown): Finding {
   return { severity: 'error', file, line, rule: 'syntax', message: message.replace(placed('', error), '') };
 }
 
-/** Each script's findings, by its key. CEL rules and the scripts of what writes are only compiled. */
-async function read(engine: Engine, { definitions }: Subjects): Promise<[Map<string, Finding[]>, Finding[]]> {
+/** Each script's findings, by its key. CEL rules are only compiled. */
+async function read(engine: Engine, { policies }: Subjects): Promise<[Map<string, Finding[]>, Finding[]]> {
   const byScript = new Map<string, Finding[]>();
   const others: Finding[] = [];
-  for (const { spec, writes } of definitions) {
-    for (const use of usesOf(spec).filter(({ script }) => !byScript.has(scriptKey(script)))) {
+  for (const { definition, openLibs } of policies) {
+    // One script may serve several kinds, of which only some have the open libraries.
+    for (const use of listUses(definition).filter(
+      ({ script }) => openLibs === false || !byScript.has(scriptKey(script)),
+    )) {
       const findings = await engine.outline(use.script).then(
-        (outline) => checkGlobals(use, outline),
+        (outline) => [...checkGlobals(use, outline), ...checkLibraryUse(use.script, outline, openLibs)],
         (error: unknown) => [findingOf(error)],
       );
       byScript.set(scriptKey(use.script), findings);
     }
-    const compiled = [
-      ...rulesOf(spec).map((rule) =>
-        engine.check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] }),
-      ),
-      ...writeScriptsOf(writes).map((script) => engine.check({ resourceSelectors: [] }, [script])),
-    ];
+    const compiled = rulesOf(definition.spec).map((rule) =>
+      engine.check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] }),
+    );
     for (const it of await Promise.allSettled(compiled))
       if (it.status === 'rejected') others.push(findingOf(it.reason));
   }
@@ -93,16 +98,25 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   const [byScript, others] = await read(engine, subjects);
   const findings = [...subjects.findings, ...[...byScript.values()].flat(), ...others];
   const isBroken = (script: Script): boolean =>
-    byScript.get(scriptKey(script))?.some(({ severity, rule }) => severity === 'error' && rule !== 'unknown-global') ??
+    byScript.get(scriptKey(script))?.some(({ severity, rule }) => severity === 'error' && FATAL_RULES.includes(rule)) ??
     false;
   const canRun = ({ definition }: Trial): boolean => !scriptsOf(definition.spec).some(isBroken);
   const probes = await mapInLanes(subjects.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
     probe(engine, trial).finally(onTrial),
   );
 
+  const transforming = subjects.trials.filter((trial) => {
+    const transform = getActionTransform(trial.definition);
+    return transform && !isBroken(transform) && canRun(trial);
+  });
+  const transformed = await mapInLanes(transforming, TRIALS_AT_ONCE, (trial) => runTrial(engine, trial));
+
   // A line has one finding from running, and none if reading it found an error, which is then the likely cause.
   const explained = new Set(findings.filter(({ severity }) => severity === 'error').map(lineKey));
-  for (const failure of probes.flatMap(({ failures }) => failures)) {
+  for (const failure of [
+    ...probes.flatMap(({ failures }) => failures),
+    ...transformed.flatMap(({ result }) => result.errors),
+  ]) {
     if (!explained.has(lineKey(failure))) findings.push(fixtureFinding(failure));
     explained.add(lineKey(failure));
   }
@@ -111,7 +125,9 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
 
   const ran = new Set(probes.flatMap((it) => it.ran.map(scriptKey)));
   const cut = new Set(probes.flatMap((it) => it.cut.map(scriptKey)));
-  const runnable = subjects.definitions.filter(({ spec }) => !scriptsOf(spec).some(isBroken));
+  const runnable = subjects.policies
+    .map(({ definition }) => definition)
+    .filter(({ spec }) => !scriptsOf(spec).some(isBroken));
   const scripts = new Map(runnable.flatMap(({ spec }) => scriptsOf(spec)).map((it) => [scriptKey(it), it]));
   const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
     ran.has(key) && !cut.has(key)
@@ -123,7 +139,7 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   return {
     errors,
     warnings: ordered.length - errors,
-    policies: subjects.definitions.length,
+    policies: subjects.policies.length,
     scripts: byScript.size,
     reruns: probes.reduce((sum, { reruns }) => sum + reruns, 0),
     findings: ordered,

@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { findPolicy } from '../../files/bundled.ts';
+import type { Found } from '../../files/document.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
 import { loadObjects } from '../../files/objects.ts';
 import type { Definition } from '../../model/definition.ts';
 import { asMoonsieveError, MoonsieveError, placed } from '../../model/errors.ts';
-import { scriptsOf } from '../../model/selection.ts';
 import type { Loaded, Suite, Trial } from '../case.ts';
 import { findSuites } from '../discovery.ts';
 import { definitionsIn, policyFilesUnder } from '../inventory.ts';
@@ -15,6 +15,7 @@ import { FOLDER_LAYOUTS } from '../layouts/folders.ts';
 import { isTestFile } from '../layouts/test-file.ts';
 import { loadSuite } from '../runner.ts';
 import type { Finding } from './finding.ts';
+import { listUses } from './globals.ts';
 
 export interface CheckOptions {
   /** Objects to use in place of those of the tests. */
@@ -26,7 +27,7 @@ export interface CheckOptions {
 
 /** The policies to check, and the objects to try them on. */
 export interface Subjects {
-  definitions: Definition[];
+  policies: Found[];
   trials: Trial[];
   /** For the files that could not be read as policies. */
   findings: Finding[];
@@ -44,8 +45,8 @@ function suitesNear(file: string): Suite[] {
   return findSuites([...names.map((name) => join(folder, name)), ...folders]);
 }
 
-function filesOf({ spec }: Definition): string[] {
-  return scriptsOf(spec).flatMap(({ place }) => place?.file ?? []);
+function filesOf(definition: Definition): string[] {
+  return listUses(definition).flatMap(({ script }) => script.place?.file ?? []);
 }
 
 async function load(suites: readonly Suite[]): Promise<Loaded[]> {
@@ -67,14 +68,14 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
   const inFolders = paths.filter(isFolder).flatMap(policyFilesUnder);
   const files = new Map([...tested, ...inFolders, ...named].map((file) => [resolve(file), file]));
 
-  const definitions: Definition[] = [];
+  const policies: Found[] = [];
   const findings: Finding[] = [];
   for (const file of files.values()) {
     try {
       const found = await definitionsIn(file, kind, onWarning);
       if (found.length === 0 && named.includes(file))
         throw new MoonsieveError('Invalid', 'holds no definitions', { file });
-      definitions.push(...found);
+      policies.push(...found);
     } catch (thrown) {
       const error = asMoonsieveError(thrown);
       const place = { file: error.file ?? file, line: error.line };
@@ -89,7 +90,7 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
 
   if (from) {
     const objects = await loadObjects(from);
-    return { definitions, findings, trials: definitions.map((definition) => ({ definition, objects, now })) };
+    return { policies, findings, trials: policies.map(({ definition }) => ({ definition, objects, now })) };
   }
   const trials = [...asked, ...nearby].flatMap((it) => {
     if ('why' in it) {
@@ -100,5 +101,5 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
     // A case that expects an error shows a failure that the author knows of.
     return isOwn && it.expected.error === undefined ? { ...it, now: it.now ?? now } : [];
   });
-  return { definitions, findings, trials };
+  return { policies, findings, trials };
 }

@@ -10,6 +10,7 @@ import type { Engine } from '../../policy/engine.ts';
 import type { Tracing } from '../../policy/traces.ts';
 import { definitionsIn, policyFilesUnder, scriptKey } from '../inventory.ts';
 import { isTestFile } from '../layouts/test-file.ts';
+import { canRunLocally } from '../local-run.ts';
 import { type Coverage, summarise } from './summary.ts';
 
 export interface Collector {
@@ -51,7 +52,8 @@ export function createCollector(): Collector {
     const files = new Map([...tested, ...given].map((file) => [resolve(file), file]));
     for (const file of files.values()) {
       try {
-        if (!isTestFile(file) && !file.endsWith('_test.yaml')) (await definitionsIn(file)).forEach(include);
+        if (isTestFile(file) || file.endsWith('_test.yaml')) continue;
+        for (const { definition } of await definitionsIn(file)) if (canRunLocally(definition)) include(definition);
       } catch (error) {
         if (!(error instanceof MoonsieveError)) throw error;
         warn(`left out of coverage: ${error.message}`);

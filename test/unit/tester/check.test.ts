@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { check } from '../../../src/tester/check/report.ts';
 import { findSubjects } from '../../../src/tester/check/subjects.ts';
+import { evaluate } from '../../../src/tester/index.ts';
 import { lua, pod, sharedEngine } from '../../support/engine.ts';
 import { tempDir } from '../../support/temp.ts';
 
@@ -165,4 +166,105 @@ test("masking leaves the rest of a finding's message", async () => {
   const text = policy(lua('error("bad " .. obj.data.password)'), 'version: v1\nkind: Secret');
   const { findings } = await checked({ 'p.yaml': text, 'p.test.yaml': testOf([secret]) });
   expect(findings).toMatchObject([{ message: 'fails on Secret db: bad [masked]' }]);
+});
+
+describe('the standard library', () => {
+  const findIn = async (body: string) =>
+    (await checked({ 'p.yaml': policy(lua(`local s = obj.kind\n${body}`)) })).findings.map(
+      ({ rule, line }) => `${rule} ${line}`,
+    );
+
+  test.each([
+    's:find("kube-proxy")',
+    's:find("kube-proxy", 1, false)',
+    's:match "^kube-"',
+    's:gsub("--dry%-run", function(a, b) return a, b end)',
+    's:gmatch([[%d%d-%d%d]])',
+    'string.find(s:sub(1, 9), "[a-z]/kube-proxy", 1)',
+    'string.gsub(s, "^" .. s .. "/istio-init", "")',
+    'local PREFIX = "kube-proxy" s:match(PREFIX)',
+  ])('a hyphen is a quantifier in %s', async (body) => {
+    expect(await findIn(body)).toEqual(['pattern-hyphen 6']);
+  });
+
+  test.each([
+    's:find("kube-proxy", 1, true) string.find(s, "kube-proxy", 1, true)',
+    's:match("^(.-)%-[a-z-]-[%]-a]%s-x")',
+    's:match("^-(%d+)-%d+-x%b-a%f[a-z]")',
+    's:gsub("_", "kube-proxy") string.find("kube-proxy", s)',
+    's:find("[" .. s .. "a-z]") s:find(("kube-proxy"):gsub("%p", "%%%0"))',
+    'local p = "kube-proxy" p = p:gsub("%p", "%%%0") s:find(p)',
+    'local set = {} function set:find(name) end set:find("kube-proxy")',
+    'print(\'s:find("kube-proxy")\') -- require("sprig")',
+    'require("json") require "table" pcall(require, "sprig") require(s)',
+    'package.preload.mine = print require("mine")',
+  ])('nothing is wrong with %s', async (body) => {
+    expect(await findIn(body)).toEqual([]);
+  });
+
+  test.each(['require("sprig")', 'if s == "" then require "acme.images" end'])('%s names no module', async (body) => {
+    expect(await findIn(body)).toEqual(['unknown-module 6']);
+  });
+
+  test('check and the sandbox know the same modules', async () => {
+    const script = lua('require("sprig")');
+    const [finding] = (await checked({ 'p.lua': script })).findings;
+    const { errors } = await evaluate(script, [WEB]);
+    expect(finding?.message.split(': ')[1]).toBe(errors[0]?.message.split(': ')[1]);
+  });
+
+  test.each([
+    ['string.match(obj.kind, "a")', 1],
+    ['obj.kind:lower()', 1],
+    ['math.floor(1)', 1],
+    ['os.clock()', 1],
+    ['require("string")', 1],
+    ['table.insert({}, os.time() .. os.date())', 0],
+  ])('in argocd-cm without useOpenLibs, %s gives %i errors', async (call, count) => {
+    const data = {
+      'resource.customizations.health.example.com_Closed': `${call} return {}`,
+      'resource.customizations.health.example.com_Open': `${call} return {status = "Healthy"}`,
+      'resource.customizations.useOpenLibs.example.com_Open': 'true',
+    };
+    const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' }, data };
+    const { findings } = await checked({ 'cm.yaml': JSON.stringify(configMap) });
+    expect(findings.map(({ rule }) => rule)).toEqual(Array(count).fill('open-libs'));
+  });
+});
+
+describe('what writes', () => {
+  const document = (apiVersion: string, kind: string, spec: object) =>
+    JSON.stringify({ apiVersion, kind, metadata: { name: 'x' }, spec });
+  const selector = { version: 'v1', kind: 'Pod', namespace: 'shop' };
+  const updating = (transform: string) =>
+    document('moonsieve.dev/v1', 'Action', { actionType: 'Update', resourceSelectors: [selector], transform });
+
+  test('is found in a folder, and has all of its scripts read', async () => {
+    const { findings } = await checked({
+      'a.yaml': document('moonsieve.dev/v1', 'SyncSet', { when: { ...selector, evaluate: lua('return ojb') } }),
+      'b.yaml': document('hive.openshift.io/v1', 'SelectorSyncSet', {
+        wait: true,
+        health: [{ kind: 'Pod', script: 'return ojb' }],
+      }),
+      'c.yaml': document('hive.openshift.io/v1', 'SyncSet', { resorces: [] }),
+      'd.yaml': document('action.open-cluster-management.io/v1beta1', 'ManagedClusterAction', { actionType: 'Delete' }),
+      'e.yaml': updating('function transform() return {resource = ojb} end'),
+      'f.yaml': updating('function Transform() end'),
+    });
+    expect(findings.map(({ rule }) => rule)).toEqual([
+      'unknown-global',
+      'unknown-global',
+      'invalid',
+      'invalid',
+      'unknown-global',
+      'missing-evaluate',
+    ]);
+  });
+
+  test("has its transform tried on its tests' matches", async () => {
+    const files = { 'p.yaml': updating('function transform() obj.data.a = 1 end'), 'p.test.yaml': testOf([WEB]) };
+    expect((await checked(files)).findings).toMatchObject([
+      { rule: 'fixture-error', message: expect.stringContaining('Pod shop/web') },
+    ]);
+  });
 });
