@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { MoonsieveError } from '../model/errors.ts';
 import { STDIN, unreadable } from './input.ts';
 
-function bundledPolicies(): Map<string, string> {
+/** Lists the file of each bundled policy, by its name. */
+export function listBundledPolicies(): Map<string, string> {
   const folder = join(dirname(createRequire(import.meta.url).resolve('#package')), 'lua', 'policies');
   const names = readdirSync(folder).sort();
   return new Map(names.map((name) => [name, join(folder, name, `${name}.yaml`)]));
@@ -12,7 +13,7 @@ function bundledPolicies(): Map<string, string> {
 
 /** `path` if something is there, and otherwise the file of the bundled policy called `name`, if there is one. */
 export function orBundled(path: string, name = path): string {
-  return path === STDIN || existsSync(path) ? path : (bundledPolicies().get(name) ?? path);
+  return path === STDIN || existsSync(path) ? path : (listBundledPolicies().get(name) ?? path);
 }
 
 /** As `orBundled`, but throws Invalid, with the bundled policies' names, if there is neither. */
@@ -22,7 +23,7 @@ export function findPolicy(path: string): string {
     if (found !== STDIN) statSync(found);
     return found;
   } catch (cause) {
-    const names = [...bundledPolicies().keys()].join(', ');
+    const names = [...listBundledPolicies().keys()].join(', ');
     const message = `${unreadable(path, cause).message}\nThe bundled policies are ${names}`;
     throw new MoonsieveError('Invalid', message, { cause });
   }

@@ -99,10 +99,7 @@ function checkIdentities(found: readonly Found[]): void {
 }
 
 /** The definitions in the files, folders, bundled policies and `-` given. If any is invalid, throws Invalid and gives none. */
-export async function loadDefinitions(
-  paths: readonly string[],
-  options: DefinitionOptions = {},
-): Promise<Definition[]> {
+export async function findDefinitions(paths: readonly string[], options: DefinitionOptions = {}): Promise<Found[]> {
   // A file may be reached twice, by its name and through its folder.
   const byFile = new Map<string, Found[]>();
   for (const path of new Set(paths.map(findPolicy))) {
@@ -124,5 +121,10 @@ export async function loadDefinitions(
   checkIdentities(found);
   const reading = options.asAction && found.find(({ definition }) => !definition.writes);
   if (reading) throw new MoonsieveError('Invalid', NOT_A_CLEANER, reading.origin.field([]));
-  return found.map(({ definition }) => definition);
+  return found;
+}
+
+/** Works as `findDefinitions` does, for a caller that need not know where each definition was read. */
+export async function loadDefinitions(paths: readonly string[], options?: DefinitionOptions): Promise<Definition[]> {
+  return (await findDefinitions(paths, options)).map(({ definition }) => definition);
 }

@@ -1,10 +1,15 @@
 import type { z } from 'zod';
-import type { actionSpecSchema } from './documents/action.ts';
+import type { actionSpecSchema, managedSpecSchema } from './documents/action.ts';
+import type { classifierSpecSchema } from './documents/classifier.ts';
+import type { cleanerSpecSchema } from './documents/cleaner.ts';
+import type { eventSourceSpecSchema } from './documents/event-source.ts';
+import type { healthCheckSpecSchema } from './documents/health-check.ts';
 import type { resourceSelectorSchema } from './documents/resource-selector.ts';
 import type { selectionSpecSchema } from './documents/selection.ts';
-import type { syncSetSpecSchema } from './documents/sync-set.ts';
+import type { flatSpecSchema } from './documents/sveltos-selectors.ts';
+import type { hiveSyncSetSchema, selectorSyncSetSchema, syncSetSpecSchema } from './documents/sync-set.ts';
 
-/** A Selection, or an upstream document such as an EventSource, as parsed YAML or JSON. */
+/** A definition of any kind, such as parsed YAML or JSON. Its `spec` is checked only when it is used. */
 export interface DefinitionDocument {
   apiVersion: string;
   kind: string;
@@ -12,22 +17,52 @@ export interface DefinitionDocument {
   spec: object;
 }
 
+interface TypedDocument<ApiVersion extends string, Kind extends string, Spec extends object>
+  extends DefinitionDocument {
+  apiVersion: ApiVersion;
+  kind: Kind;
+  spec: Spec;
+}
+
 export type ResourceSelector = z.input<typeof resourceSelectorSchema>;
 
-export interface SyncSet extends DefinitionDocument {
-  apiVersion: 'moonsieve.dev/v1';
-  kind: 'SyncSet';
-  spec: z.input<typeof syncSetSpecSchema>;
-}
+type SelectionFields = z.input<typeof selectionSpecSchema>;
 
-export interface Action extends DefinitionDocument {
-  apiVersion: 'moonsieve.dev/v1';
-  kind: 'Action';
-  spec: z.input<typeof actionSpecSchema>;
-}
+/** The schema of a set leaves `when` open, since it is validated afterwards, as whichever of two forms it has. */
+type SetFields<Schema> = Omit<z.input<Schema>, 'when'> & {
+  when?: ResourceSelector | Pick<SelectionFields, 'resourceSelectors' | 'aggregatedSelection' | 'onError'> | undefined;
+};
 
-export interface Selection extends DefinitionDocument {
-  apiVersion: 'moonsieve.dev/v1';
-  kind: 'Selection';
-  spec: z.input<typeof selectionSpecSchema>;
-}
+export interface Selection extends TypedDocument<'moonsieve.dev/v1', 'Selection', SelectionFields> {}
+export interface SyncSet extends TypedDocument<'moonsieve.dev/v1', 'SyncSet', SetFields<typeof syncSetSpecSchema>> {}
+export interface Action extends TypedDocument<'moonsieve.dev/v1', 'Action', z.input<typeof actionSpecSchema>> {}
+
+type Sveltos = `lib.projectsveltos.io/${string}`;
+type Hive = `hive.openshift.io/${string}`;
+
+type KnownDocument =
+  | Selection
+  | SyncSet
+  | Action
+  | TypedDocument<Sveltos, 'EventSource', z.input<typeof eventSourceSpecSchema | typeof flatSpecSchema>>
+  | TypedDocument<Sveltos, 'HealthCheck', z.input<typeof healthCheckSpecSchema | typeof flatSpecSchema>>
+  | TypedDocument<Sveltos, 'Classifier', z.input<typeof classifierSpecSchema>>
+  | TypedDocument<`apps.projectsveltos.io/${string}`, 'Cleaner', z.input<typeof cleanerSpecSchema>>
+  | TypedDocument<Hive, 'SyncSet', SetFields<typeof hiveSyncSetSchema>>
+  | TypedDocument<Hive, 'SelectorSyncSet', SetFields<typeof selectorSyncSetSchema>>
+  | TypedDocument<
+      `action.open-cluster-management.io/${string}`,
+      'ManagedClusterAction',
+      z.input<typeof managedSpecSchema>
+    >;
+
+/** It lets a document be declared `as const`. */
+type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
+
+/**
+ * The type of a parameter that takes a definition, where `Kind` is inferred from the argument. If the compiler knows the
+ * kind, as it does of a literal, the document must fit that kind's schema. One whose kind is just a string is let through.
+ */
+export type DocumentOfKind<Kind extends string> = { readonly kind: Kind } & (string extends Kind
+  ? DefinitionDocument
+  : DeepReadonly<Extract<KnownDocument, { kind: Kind }>>);

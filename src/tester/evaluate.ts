@@ -1,13 +1,18 @@
 import { z } from 'zod';
-import { type Definition, parseDefinition, readingOnly } from '../model/definition.ts';
+import { listBundledPolicies } from '../files/bundled.ts';
+import { loadDefinitions } from '../files/definitions.ts';
+import { type Definition, parseDefinition } from '../model/definition.ts';
 import { MoonsieveError, messageOf } from '../model/errors.ts';
-import type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
+import type { DocumentOfKind, ResourceSelector } from '../model/inputs.ts';
+import { recallOrigin } from '../model/loaded.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
-import type { Result } from '../model/result.ts';
+import { type Result, toPublicResult } from '../model/public-result.ts';
+import { shorten } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
 import { Engine, type SelectOptions } from '../policy/engine.ts';
 import { objectSchema, typeOf } from './fixtures.ts';
+import { requireLocalRun } from './local-run.ts';
 import { kubernetesVersionSchema } from './test-schema.ts';
 import { runTrial } from './trial.ts';
 
@@ -51,19 +56,39 @@ function scriptSelection(lua: string, objects: readonly KubeObject[]): Definitio
   return parseDefinition(document, SCRIPT_ORIGIN);
 }
 
+/** Matches one line that ends like a file name, or that has none of the punctuation without which Lua defines nothing. */
+const NAME_OR_PATH = /^(?:.*\.(?:ya?ml|json|lua)|[^\n(){}=]+)$/i;
+
+async function readBundledPolicy(name: string): Promise<Definition> {
+  const bundled = listBundledPolicies();
+  const file = bundled.get(name);
+  if (file) return (await loadDefinitions([file]))[0] as Definition;
+  const fault = `${JSON.stringify(shorten(name))} is neither Lua nor a bundled policy`;
+  const advice = 'to run a file or a folder, pass what load() gives for it';
+  throw new MoonsieveError(
+    'Invalid',
+    `${fault}: ${advice}\nThe bundled policies are ${[...bundled.keys()].join(', ')}`,
+  );
+}
+
+async function readPolicy(policy: unknown, objects: readonly KubeObject[]): Promise<Definition> {
+  if (typeof policy !== 'string') return requireLocalRun(parseDefinition(policy, recallOrigin(policy)));
+  return NAME_OR_PATH.test(policy.trim()) ? readBundledPolicy(policy.trim()) : scriptSelection(policy, objects);
+}
+
 /**
- * Runs a policy on objects, with a worker's engine and default limits. A string is Lua that defines `evaluate`, for
- * objects of any kind. A script's failure is a Failed result, and an argument that is at fault rejects as Invalid.
+ * Runs a policy on objects, with a worker's engine and default limits. A string is the name of a bundled policy, or Lua
+ * that defines `evaluate` for objects of any kind. An Action on matches is tried, and writes nothing. A script's failure
+ * is a Failed result, and an argument that is at fault rejects as Invalid.
  */
-export async function evaluate(
-  policy: ResourceSelector | Selection | DefinitionDocument | string,
+export async function evaluate<Kind extends string>(
+  policy: ResourceSelector | DocumentOfKind<Kind> | string,
   objects: readonly object[],
   options: EvaluateOptions = {},
 ): Promise<Result> {
   validate(argumentsSchema, { objects, options });
   const copies = copiesOf(objects);
-  const definition =
-    typeof policy === 'string' ? scriptSelection(policy, copies) : readingOnly(parseDefinition(policy));
+  const definition = await readPolicy(policy, copies);
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');
   }
@@ -71,5 +96,6 @@ export async function evaluate(
   const output: SelectOptions = {
     onPrint: (_index, text) => console.error('[%s] %s', definition.name, text),
   };
-  return (await runTrial(engine, { ...options, definition, objects: copies }, output)).result;
+  const { result } = await runTrial(engine, { ...options, definition, objects: copies }, output);
+  return toPublicResult(result);
 }

@@ -1,4 +1,6 @@
 export { MoonsieveError, type Reason } from '../model/errors.ts';
-export type { DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
-export type { Match, Result } from '../model/result.ts';
+export type { Action, DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
+export type { Result } from '../model/public-result.ts';
+export type { Match } from '../model/result.ts';
 export { type EvaluateOptions, evaluate } from './evaluate.ts';
+export { type LoadOptions, load } from './load.ts';

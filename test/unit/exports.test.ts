@@ -11,8 +11,8 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
       'Result Selection Status SyncSet',
   },
   './policy': {
-    values: 'MoonsieveError evaluate',
-    types: 'DefinitionDocument EvaluateOptions Match Reason ResourceSelector Result Selection',
+    values: 'MoonsieveError evaluate load',
+    types: 'Action DefinitionDocument EvaluateOptions LoadOptions Match Reason ResourceSelector Result Selection',
   },
   './worker': { values: 'startWorker', types: 'Worker WorkerOptions' },
 };

@@ -111,7 +111,7 @@ export const readAction: SpecReader = (value, origin, metadata) => {
   };
 };
 
-const managedSpecSchema = z.strictObject({ actionType: z.string().default(''), kube: kubeSchema.prefault({}) });
+export const managedSpecSchema = z.strictObject({ actionType: z.string().default(''), kube: kubeSchema.prefault({}) });
 
 const statusSchema = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 

@@ -27,7 +27,7 @@ const flatConstraintSchema = flatSelectorSchema.extend({
   maxCount: z.int().min(0).optional(),
 });
 
-const specSchema = z
+export const classifierSpecSchema = z
   .strictObject({
     classifierLabels: z.array(z.strictObject({ key: labelKeySchema, value: labelValueSchema.default('') })),
     kubernetesVersionConstraints: z.array(versionConstraintSchema).default([]),
@@ -42,7 +42,7 @@ const specSchema = z
   });
 
 /** Unlike Sveltos' other kinds, a Classifier sees objects that are being deleted. */
-function selectorsOf(fields: z.output<typeof specSchema>, origin: Origin): Selector[] {
+function selectorsOf(fields: z.output<typeof classifierSpecSchema>, origin: Origin): Selector[] {
   if (fields.deployedResourceConstraints) {
     return fields.deployedResourceConstraints.map((constraint, index) => ({
       ...flatSelector(constraint, ['spec', 'deployedResourceConstraints', index], origin),
@@ -59,7 +59,7 @@ function selectorsOf(fields: z.output<typeof specSchema>, origin: Origin): Selec
 }
 
 export const readClassifier: SpecReader = (value, origin) => {
-  const fields = validate(specSchema, value, origin, ['spec']);
+  const fields = validate(classifierSpecSchema, value, origin, ['spec']);
   const versions = fields.kubernetesVersionConstraints;
   return {
     spec: {

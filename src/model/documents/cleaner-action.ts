@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isJsonObject } from '../json.ts';
-import { NO_ORIGIN, type Origin } from '../origin.ts';
+import { recallOrigin, rememberOrigin } from '../loaded.ts';
+import type { Origin } from '../origin.ts';
 import { invalid, validate } from '../validate.ts';
 import { ignored, unsupported } from './unread-fields.ts';
 
@@ -29,7 +30,7 @@ const specSchema = z.strictObject({
  * Returns the Action that does once what a Cleaner does on its schedule. `once` confirms that the schedule is to be
  * ignored. Throws Invalid for any other document, since whoever asked for an Action expects a write.
  */
-export function cleanerAsAction(document: unknown, once: boolean, origin: Origin = NO_ORIGIN): unknown {
+export function cleanerAsAction(document: unknown, once: boolean, origin: Origin = recallOrigin(document)): unknown {
   const { apiVersion, kind, spec } = isJsonObject(document) ? document : {};
   if (
     !isJsonObject(document) ||
@@ -46,7 +47,7 @@ export function cleanerAsAction(document: unknown, once: boolean, origin: Origin
     throw invalid([{ path: ['spec', 'schedule'], message }], origin);
   }
   const transforms = action === 'Transform';
-  return {
+  const converted = {
     ...document,
     apiVersion: 'moonsieve.dev/v1',
     kind: 'Action',
@@ -59,4 +60,6 @@ export function cleanerAsAction(document: unknown, once: boolean, origin: Origin
       allNamespaces,
     },
   };
+  rememberOrigin(converted, origin);
+  return converted;
 }

@@ -28,7 +28,7 @@ export const policySetSchema = z.strictObject({
   aggregatedSelection: z.string().optional(),
 });
 
-const specSchema = z.strictObject({
+export const cleanerSpecSchema = z.strictObject({
   resourcePolicySet: policySetSchema,
   occurrenceThreshold: z
     .int()
@@ -74,7 +74,7 @@ export function policySetOf(
 
 /** k8s-cleaner's Cleaner, as the selection that it makes. It never writes. */
 export const readCleaner: SpecReader = (value, origin) => {
-  const { resourcePolicySet, transform } = validate(specSchema, value, origin, ['spec']);
+  const { resourcePolicySet, transform } = validate(cleanerSpecSchema, value, origin, ['spec']);
   return {
     spec: policySetOf(resourcePolicySet, origin),
     transform: scriptAt(transform, ['spec', 'transform'], origin),

@@ -5,7 +5,7 @@ import type { SpecReader } from './envelope.ts';
 import { flatSelector, flatSpecSchema, isFlat, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
 import { unsupported } from './unread-fields.ts';
 
-const specSchema = z.strictObject({
+export const eventSourceSpecSchema = z.strictObject({
   resourceSelectors: sveltosSelectorsSchema.default([]),
   aggregatedSelection: z.string().optional(),
   collectResources: z.boolean().optional(),
@@ -25,7 +25,7 @@ const readFlat: SpecReader = (value, origin) => {
 
 export const readEventSource: SpecReader = (value, origin, metadata) => {
   if (isFlat(value)) return readFlat(value, origin, metadata);
-  const fields = validate(specSchema, value, origin, ['spec']);
+  const fields = validate(eventSourceSpecSchema, value, origin, ['spec']);
   if (fields.resourceSelectors.length === 0) {
     throw invalid([{ path: ['spec', 'resourceSelectors'], message: 'needs at least one selector' }], origin);
   }

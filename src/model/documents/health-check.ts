@@ -5,7 +5,7 @@ import type { SpecReader } from './envelope.ts';
 import { requiredScriptSchema } from './resource-selector.ts';
 import { flatSelector, flatSpecSchema, isFlat, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
 
-const specSchema = z.strictObject({
+export const healthCheckSpecSchema = z.strictObject({
   resourceSelectors: sveltosSelectorsSchema.min(1, 'needs at least one selector'),
   evaluateHealth: requiredScriptSchema,
   collectResources: z.boolean().optional(),
@@ -27,7 +27,7 @@ const readFlat: SpecReader = (value, origin) => {
 
 export const readHealthCheck: SpecReader = (value, origin, metadata) => {
   if (isFlat(value)) return readFlat(value, origin, metadata);
-  const fields = validate(specSchema, value, origin, ['spec']);
+  const fields = validate(healthCheckSpecSchema, value, origin, ['spec']);
   return {
     spec: {
       upstream: 'Sveltos',

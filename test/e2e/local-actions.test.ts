@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { load } from '../../src/tester/index.ts';
+import { isWrite, startActions, transforming } from '../support/actions.ts';
+import { cli, cliJson } from '../support/cli.ts';
+import { folderOf } from '../support/tester.ts';
+
+test('select and --explain try an Action on a cluster, and write nothing', async () => {
+  const { matching, selector, put, proxy, kubeconfig, namespace } = await startActions(false);
+  const cwd = folderOf({
+    'action.yaml': matching('Update', { transform: transforming('print("seen") obj.data.state = "new"') }),
+    'plain.yaml': selector({ name: 'a' }),
+  });
+  const options = { cwd, env: { KUBECONFIG: kubeconfig } };
+  await put('a', { state: 'old' });
+  expect(await cliJson(['select', 'plain.yaml', 'action.yaml'], options)).toMatchObject({
+    code: 0,
+    stderr: '[Action/x] seen\n',
+    results: [{ name: 'plain' }, { kind: 'Action', matches: [{ name: 'a', patch: { data: { state: 'new' } } }] }],
+  });
+  const explain = (name: string) => cli(['select', 'action.yaml', '--explain', `${namespace}/${name}`], options);
+  expect((await explain('a')).stdout).toContain('Transform: would send the patch {"data":{"state":"new"}}');
+
+  await put('empty');
+  expect(await cliJson(['select', 'action.yaml'], options)).toMatchObject({
+    code: 1,
+    results: [{ status: 'Failed', reason: 'LuaError', errors: [{ name: 'empty', file: 'action.yaml' }] }],
+  });
+  expect(await explain('empty')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/Transform: error: action\.yaml:\d+/),
+  });
+  expect(proxy.requests(isWrite)).toEqual([]);
+});
+
+test("the client's Provisioned results all have matches, and its select still refuses an Action", async () => {
+  const { client, run, create, matching, template, namespace } = await startActions();
+  const resources = [template({ name: 'b', namespace })];
+  const set = { ...create(), kind: 'SyncSet', spec: { clusters: ['prod'], resources } };
+  const deletion = { ...matching('Delete', {}, { name: 'a' }), metadata: { name: 'y' } };
+  const results = [await run(create()), await run(set), await run(deletion)];
+  const names = results.map((result) => result.status === 'Provisioned' && result.matches.map(({ name }) => name));
+  expect(names).toEqual([[], [], ['a']]);
+  expect(await client.status('y')).toMatchObject([{ matches: [{ name: 'a' }] }]);
+  await expect(client.select(deletion, { cluster: 'prod' })).rejects.toThrow('writes to clusters');
+});
+
+test("a loaded selector is submitted under its file's name, and a worker's error names its line", async () => {
+  const { run, put, namespace } = await startActions();
+  const text = `version: v1\nkind: ConfigMap\nnamespace: ${namespace}\nevaluate: |\n  function evaluate()\n    return obj.a.b\n  end`;
+  const file = join(folderOf({ 'broken.yaml': text }), 'broken.yaml');
+  await put('a');
+  const [policy] = await load(file);
+  expect(await run(policy, { clusters: ['prod'] })).toMatchObject({ name: 'broken', errors: [{ file, line: 6 }] });
+});
