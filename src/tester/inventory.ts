@@ -13,7 +13,8 @@ const YAML_SIGNS = [
   /(?:moonsieve\.dev|projectsveltos\.io)\/v\d/,
   /\bkind["']?\s*:\s*["']?(?:(?:Selector)?SyncSet|ManagedClusterAction)\b/,
   /^(?:evaluate|evaluateCEL|health):|"evaluate"\s*:/m,
-  /resource\.customizations(?:\.health\.|["']?\s*:)/,
+  // The values of Argo CD's Helm chart have the same keys, and are no ConfigMap.
+  /^(?=.*\bkind["']?\s*:\s*["']?ConfigMap\b).*resource\.customizations(?:\.health\.|["']?\s*:)/s,
 ];
 const LUA_SIGNS = /\bfunction\s+evaluate\b|\bevaluate\s*=/;
 

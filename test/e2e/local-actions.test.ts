@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { load } from '../../src/tester/index.ts';
-import { isWrite, startActions, transforming } from '../support/actions.ts';
+import { action, isWrite, startActions, transforming } from '../support/actions.ts';
 import { cli, cliJson } from '../support/cli.ts';
+import { lua, POD, pod } from '../support/engine.ts';
 import { folderOf } from '../support/tester.ts';
 
 test('select and --explain try an Action on a cluster, and write nothing', async () => {
@@ -31,6 +32,16 @@ test('select and --explain try an Action on a cluster, and write nothing', async
     stdout: expect.stringMatching(/Transform: error: action\.yaml:\d+/),
   });
   expect(proxy.requests(isWrite)).toEqual([]);
+});
+
+test('--explain says that an Action spares a terminating object that its aggregate script returned', async () => {
+  const aggregatedSelection = lua('return {resources = input}');
+  const cwd = folderOf({
+    'action.yaml': action({ actionType: 'Delete', resourceSelectors: [POD], aggregatedSelection }),
+    'pod.yaml': pod('shop/web', { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } }),
+  });
+  const { stdout } = await cli(['select', 'action.yaml', '--from', 'pod.yaml', '--explain', 'shop/web'], { cwd });
+  expect(stdout).toContain('Pod shop/web: no match, filtered out: an Action leaves a terminating object alone');
 });
 
 test("the client's Provisioned results all have matches, and its select still refuses an Action", async () => {

@@ -61,6 +61,7 @@ describe('without running a script', () => {
       'a.yaml': `${policy(lua('return {}'))}nmae: x`,
       'b.yaml': 'version: v1\nkind: Pod\nevaluateCEL: [{name: r, rule: "1 +"}]',
       'chart.yaml': '{{ not YAML',
+      'values.yaml': 'cm:\n  resource.customizations: ""',
     });
     expect(findings).toMatchObject([
       { rule: 'invalid', line: 7 },
