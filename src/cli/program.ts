@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { escapeText, shorten } from '../model/text.ts';
 import { clusterCommands, type Declaration, fleetCommands, localCommands } from './declarations.ts';
+import { writeStdout } from './output/stdout.ts';
 
 /** Commander takes any value of a switch's variable, even `false`, as on. */
 function valuesOf(command: Command): Record<string, unknown> {
@@ -33,6 +34,7 @@ export function createProgram(onExitCode: (code: number) => void): Command {
     .exitOverride()
     // Commander quotes the argument that it refuses.
     .configureOutput({
+      writeOut: writeStdout,
       outputError: (text, write) => write(`${escapeText(shorten(text.trimEnd().replace('\n(Did', ' (Did')))}\n`),
     })
     .showHelpAfterError('Add --help to see the usage.')

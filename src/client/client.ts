@@ -5,9 +5,10 @@ import { type Definition, isBareSelector, parseDefinition } from '../model/defin
 import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type FieldValidation, fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
-import type { DefinitionDocument, ResourceSelector } from '../model/inputs.ts';
+import type { DocumentOfKind, ResourceSelector } from '../model/inputs.ts';
 import { type Tracked, trackedSchema } from '../model/inventory.ts';
-import type { Result } from '../model/result.ts';
+import { recallOrigin } from '../model/loaded.ts';
+import { type Result, toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Relabelling } from '../store/membership.ts';
@@ -62,18 +63,21 @@ interface RemoveOptions extends ChangeOptions {
 /** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
 export interface Client {
   /** Runs a selection once, on a worker. Nothing is stored. */
-  select(
-    selection: ResourceSelector | DefinitionDocument,
+  select<Kind extends string>(
+    selection: ResourceSelector | DocumentOfKind<Kind>,
     options: WaitOptions & { cluster: Cluster },
   ): Promise<Result>;
   /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
-  submit(definition: DefinitionDocument | readonly DefinitionDocument[], options?: SubmitOptions): Promise<Result[]>;
+  submit<Kind extends string>(
+    definition: DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
+    options?: SubmitOptions,
+  ): Promise<Result[]>;
   /** One result for each cluster, none for an unknown name, and without a name those of every definition. */
   status(name?: string): Promise<Result[]>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
   remove(name: string, options?: RemoveOptions): Promise<Result[]>;
   /** What `submit` would change on each cluster. It runs on the workers and stores nothing. */
-  diff(definition: DefinitionDocument, options?: TargetOptions): Promise<Diff[]>;
+  diff<Kind extends string>(definition: DocumentOfKind<Kind>, options?: TargetOptions): Promise<Diff[]>;
   /** The change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
   events(options?: EventOptions): AsyncIterable<ChangeEvent>;
   /** Registers a cluster for `clusterSelector`. Without `replace`, it rejects with Protected rather than drop a label. */
@@ -135,7 +139,7 @@ const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(s
 const checkedName = (name: string): string => validate(z.string(), name, undefined, ['name']);
 
 function namedDefinition(document: unknown): Definition {
-  const definition = parseDefinition(document);
+  const definition = parseDefinition(document, recallOrigin(document));
   if (!isBareSelector(definition.document)) return definition;
   throw new MoonsieveError('Invalid', 'a bare ResourceSelector has no name to be stored under: put it in a Selection');
 }
@@ -146,17 +150,18 @@ export function connect(settings: RedisSettings): Client {
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = checked(selectSchema, options);
-      return select(link, parseDefinition(selection), cluster, waiting);
+      return toPublicResult(await select(link, parseDefinition(selection, recallOrigin(selection)), cluster, waiting));
     },
     async submit(documents, options) {
       const { asAction, once, fieldValidation, ...change } = checked(submitSchema, options);
       const given = [documents]
         .flat()
         .map((document) => setFieldValidation(asAction ? cleanerAsAction(document, once) : document, fieldValidation));
-      return submit(link, given.map(namedDefinition), change);
+      return (await submit(link, given.map(namedDefinition), change)).map(toPublicResult);
     },
-    status: async (name) => status(link, name === undefined ? name : checkedName(name)),
-    remove: async (name, options) => remove(link, checkedName(name), checked(removeSchema, options)),
+    status: async (name) => (await status(link, name === undefined ? name : checkedName(name))).map(toPublicResult),
+    remove: async (name, options) =>
+      (await remove(link, checkedName(name), checked(removeSchema, options))).map(toPublicResult),
     diff: async (document, options) => diff(link, namedDefinition(document), checked(targetSchema, options)),
     events: (options) => events(link, checked(eventsSchema, options)),
     addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(addSchema, options)),

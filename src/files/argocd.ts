@@ -51,9 +51,10 @@ export function readArgoConfig({ value, origin }: Document): Found[] {
       const [, group = '', kind] = /^(?:([^_*]*)_)?([^_*]+)$/.exec(key.slice(HEALTH_KEY.length)) ?? [];
       if (!kind)
         throw invalid([{ path, message: 'must end in one group and kind, as in argoproj.io_Rollout' }], origin);
-      return healthPolicy({ group, kind }, script ?? '', {
+      const found = healthPolicy({ group, kind }, script ?? '', {
         field: () => origin.field(path),
         script: () => origin.script(path),
       });
+      return { ...found, openLibs: dataOf(value)[key.replace('.health.', '.useOpenLibs.')] === 'true' };
     });
 }

@@ -11,6 +11,8 @@ export interface Document {
 export interface Found {
   definition: Definition;
   origin: Origin;
+  /** Only from argocd-cm: whether Argo CD runs the script with all of Lua's standard libraries. */
+  openLibs?: boolean;
 }
 
 export type Warn = (message: string) => void;

@@ -16,6 +16,8 @@ export interface Match extends ObjectRef {
   health?: Health;
   /** Only with `collectResources`: the object, without managedFields or Secret values. */
   resource?: JsonObject;
+  /** Only from an Action that is tried without a worker: the merge patch that its transform makes, with Secret values masked. */
+  patch?: JsonObject;
 }
 
 /** A script's failure. One in a script that is given all the objects at once names no object. */

@@ -39,8 +39,11 @@ export async function transform(
   object: KubeObject,
   { now, signal = new AbortController().signal, onPrint }: TransformOptions,
 ): Promise<Transformed> {
-  const failure = (fault: Fault): MoonsieveError =>
-    new MoonsieveError(fault.reason, endedBy(fault, script, refOf(object)).message);
+  const failure = (fault: Fault): MoonsieveError => {
+    // The cause keeps the object, the file and the line apart, for a result's `errors`.
+    const cause = endedBy(fault, script, refOf(object));
+    return new MoonsieveError(fault.reason, cause.message, { cause });
+  };
   const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
   const ending = await ask({ pool, signal }, { type: 'transform', ...task });
   for (const { text } of ending.notes) onPrint?.(text);

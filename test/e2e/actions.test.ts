@@ -35,7 +35,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
     const result = await run(create(GENERATED));
     const made = await names();
     expect([completed(result), made.length, writes()]).toEqual([condition, after, ['POST']]);
-    expect((result.result as any)?.metadata.name).toBe(made[0]);
+    expect(result.result?.metadata?.name).toBe(made[0]);
   });
 
   test('after a Create', async () => {

@@ -11,7 +11,7 @@ export const isWrite = ({ method, query }: Seen) => method !== 'GET' && !query.h
 export const completed = (result?: Result) => result?.conditions?.map((it) => `${it.status} ${it.reason}`).join();
 
 /** What became of each match, as in `a Succeeded`. */
-export const itemsOf = (result?: Result) => (result?.result?.items as any[])?.map((it) => `${it.name} ${it.outcome}`);
+export const itemsOf = (result?: Result) => result?.result?.items?.map((it) => `${it.name} ${it.outcome}`);
 
 /** The result of submitting an Action again. */
 export const repeated = (result: Result) => ({ ...result, warnings: [expect.stringContaining('nothing was sent')] });

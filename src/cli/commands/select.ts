@@ -1,6 +1,6 @@
 import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
-import { type Definition, readingOnly } from '../../model/definition.ts';
+import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { mapInLanes } from '../../model/lanes.ts';
@@ -10,6 +10,7 @@ import { settle, subjectOf } from '../../model/status.ts';
 import { Engine } from '../../policy/engine.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
+import { requireLocalRun, runLocally } from '../../tester/local-run.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { report, shortName } from '../output/results.ts';
 import { notePrinted, progress, warn } from '../output/terminal.ts';
@@ -25,18 +26,14 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
   let objects = 0;
   return async (cluster, definitions, source) => {
     const names = definitions.map(shortName);
-    const outcomes = await engine.select(
-      definitions.map(({ spec }) => spec),
-      source,
-      {
-        now,
-        onProgress(count) {
-          objects += count;
-          progress(`${objects} objects read`);
-        },
-        onPrint: (index, text) => notePrinted(names[index] ?? '', text),
+    const outcomes = await runLocally(engine, definitions, source, {
+      now,
+      onProgress(count) {
+        objects += count;
+        progress(`${objects} objects read`);
       },
-    );
+      onPrint: (index, text) => notePrinted(names[index] ?? '', text),
+    });
     return definitions.map((it, index) => settle(subjectOf(it, clusterRef(cluster)), outcomes[index] as Outcome));
   };
 }
@@ -94,7 +91,7 @@ export const run: Run = async (files, flags) => {
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();
-    const definitions = (await readPolicies(files, flags)).map(readingOnly);
+    const definitions = (await readPolicies(files, flags)).map(requireLocalRun);
     if (!flags.explain) return report(await select(definitions, flags, evaluator(engine, flags.now)), flags);
     const { reportExplanations } = await import('../output/explanations.ts');
     return reportExplanations(await select(definitions, flags, explainer(engine, flags.explain, flags.now)), flags);

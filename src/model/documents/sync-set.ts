@@ -65,11 +65,11 @@ const hiveSchema = commonSchema.extend({
 
 export const syncSetSpecSchema = commonSchema.extend({ allNamespaces: z.boolean().optional(), ...targetFields });
 
-const hiveSyncSetSchema = hiveSchema.extend({
+export const hiveSyncSetSchema = hiveSchema.extend({
   clusterDeploymentRefs: z.array(z.strictObject({ name: clusterIdSchema })).default([]),
 });
 
-const selectorSyncSetSchema = hiveSchema.extend({ clusterDeploymentSelector: labelSelectorSchema.prefault({}) });
+export const selectorSyncSetSchema = hiveSchema.extend({ clusterDeploymentSelector: labelSelectorSchema.prefault({}) });
 
 const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 

@@ -161,7 +161,7 @@ describe('transforming matches', () => {
     held.release();
     const result = await running;
     expect(completed(result)).toBe('False UpdateResourceFailed');
-    expect((result.result as any).items.map((it: any) => it.reason ?? it.outcome)).toEqual([
+    expect(result.result?.items?.map((it) => it.reason ?? it.outcome)).toEqual([
       'LuaError',
       'Succeeded',
       'Conflict',
