@@ -13,6 +13,8 @@ export interface Found {
   /** Only from argocd-cm: whether Argo CD would give its script the `string`, `math` and other libraries. */
   openLibs?: boolean;
   origin: Origin;
+  /** Only from argocd-cm: whether Argo CD runs the script with all of Lua's standard libraries. */
+  openLibs?: boolean;
 }
 
 export type Warn = (message: string) => void;

@@ -26,6 +26,8 @@ export interface Match extends ObjectRef {
   resource?: JsonObject;
   /** Only from files. It tells apart manifests of one name, and is in no hash. */
   source?: FilePlace;
+  /** Only from an Action that is tried without a worker: the merge patch that its transform makes, with Secret values masked. */
+  patch?: JsonObject;
 }
 
 /**

@@ -50,8 +50,8 @@ export const resourceSelectorSchema = sveltosSelectorSchema.extend({
 });
 
 /**
- * What a wildcard key of argocd-cm becomes. It is only ever a bare selector, since nothing that watches or writes can
- * follow a set of kinds that changes.
+ * What a wildcard key of argocd-cm becomes. It stands alone, bare or in a Selection, since nothing that watches or
+ * writes can follow a set of kinds that changes.
  */
 const wildcardSelectorSchema = z.strictObject({
   group: text(/^[-a-z0-9.*]{0,253}$/, 'an API group, in which * stands for any text').default(''),
@@ -62,12 +62,15 @@ const wildcardSelectorSchema = z.strictObject({
   fromArgoCD: z.literal(true),
 });
 
-export function readBareSelector(document: JsonObject, origin: Origin): Selector {
-  const isWildcard =
-    document.fromArgoCD && [document.group, document.kind].some((it) => JSON.stringify(it)?.includes('*'));
-  if (!isWildcard) return selectorOf(validate(resourceSelectorSchema, document, origin), [], origin);
-  const { exceptKinds, ...fields } = validate(wildcardSelectorSchema, document, origin);
-  return { ...selectorOf(fields, [], origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
+export function isWildcardSelector({ fromArgoCD, group, kind }: JsonObject): boolean {
+  return Boolean(fromArgoCD) && [group, kind].some((it) => JSON.stringify(it)?.includes('*'));
+}
+
+export function readBareSelector(document: JsonObject, origin: Origin, path: FieldPath = []): Selector {
+  if (!isWildcardSelector(document))
+    return selectorOf(validate(resourceSelectorSchema, document, origin, path), path, origin);
+  const { exceptKinds, ...fields } = validate(wildcardSelectorSchema, document, origin, path);
+  return { ...selectorOf(fields, path, origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
 }
 
 /** Normalises the ResourceSelector that stands at `path`. */

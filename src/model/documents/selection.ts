@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { durationSchema } from '../duration.ts';
+import { isJsonObject, type JsonObject } from '../json.ts';
 import { scriptAt } from '../origin.ts';
 import { validate } from '../validate.ts';
 import { type SpecReader, targetFields } from './envelope.ts';
-import { resourceSelectorSchema, selectorOf } from './resource-selector.ts';
+import { isWildcardSelector, readBareSelector, resourceSelectorSchema, selectorOf } from './resource-selector.ts';
 
 export const selectionSpecSchema = z.strictObject({
   resourceSelectors: z.array(resourceSelectorSchema).min(1, 'needs at least one selector'),
@@ -15,7 +16,20 @@ export const selectionSpecSchema = z.strictObject({
   watch: z.boolean().optional(),
 });
 
+/** This is how `load` gives a wildcard of argocd-cm, which needs a name to be submitted. */
+const wildcardSpecSchema = z.strictObject({
+  resourceSelectors: z.tuple([z.custom<JsonObject>((it) => isJsonObject(it) && isWildcardSelector(it))]),
+  ...targetFields,
+  interval: durationSchema.optional(),
+});
+
 export const readSelection: SpecReader = (value, origin) => {
+  const wildcard = wildcardSpecSchema.safeParse(value).data;
+  if (wildcard) {
+    const { resourceSelectors, interval, ...targets } = wildcard;
+    const selector = readBareSelector(resourceSelectors[0], origin, ['spec', 'resourceSelectors', 0]);
+    return { spec: { resourceSelectors: [selector] }, ...targets, intervalMs: interval };
+  }
   const fields = validate(selectionSpecSchema, value, origin, ['spec']);
   return {
     spec: {
