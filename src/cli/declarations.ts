@@ -3,6 +3,7 @@ import type { Run } from './flags.ts';
 import {
   clusterOptions,
   fieldValidationOption,
+  fileOptions,
   keyFileOption,
   kindOption,
   limitOptions,
@@ -32,8 +33,7 @@ export const localCommands = (): Declaration[] => [
     options: [
       repeated('--from <path>', 'manifests, a kubectl dump, a folder, or - for stdin').conflicts('cluster'),
       repeated('--cluster <name>', "a kubeconfig context; default: the policy's clusters, or the current context"),
-      repeated('--exclude <glob>', "files and folders of --from to leave out, such as 'test/**' or '*.draft.yaml'"),
-      new Option('--allow-empty', 'accept a --from that holds no objects'),
+      ...fileOptions(),
       new Option('--explain <[namespace/]name>', 'show why this object does or does not match'),
       kindOption(),
       new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),
@@ -74,6 +74,7 @@ export const localCommands = (): Declaration[] => [
     summary: 'Find syntax errors, unknown globals and nil crashes in policies',
     options: [
       repeated('--from <path>', "objects to try them on; default: their tests' fixtures"),
+      ...fileOptions(),
       kindOption(),
       new Option('--now <time>', "fix the scripts' clock, in RFC 3339"),
       output(),

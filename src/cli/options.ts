@@ -56,6 +56,11 @@ export const limitOptions = (): Option[] =>
     setting('--max-matches <n>', `matches on one cluster (default: ${DEFAULT_LIMITS.matches})`),
   ]);
 
+export const fileOptions = (): Option[] => [
+  repeated('--exclude <glob>', "files and folders of --from to leave out, such as 'test/**' or '*.draft.yaml'"),
+  new Option('--allow-empty', 'accept a --from that holds no objects'),
+];
+
 export const kindOption = (): Option =>
   new Option('--kind <type>', 'what a .lua file selects, such as v1/Pod or apps/v1/Deployment');
 

@@ -10,8 +10,6 @@ export interface Document {
 /** A definition, and where it was read. */
 export interface Found {
   definition: Definition;
-  /** Only from argocd-cm: whether Argo CD would give its script the `string`, `math` and other libraries. */
-  openLibs?: boolean;
   origin: Origin;
   /** Only from argocd-cm: whether Argo CD runs the script with all of Lua's standard libraries. */
   openLibs?: boolean;

@@ -147,12 +147,12 @@ function refuseNoObjects(paths: readonly string[], { entries, broken, passedOver
 }
 
 /** The objects in files, folders and `-`, each with its apiVersion and kind. A broken manifest throws Invalid. */
-export async function loadObjects(paths: readonly string[]): Promise<KubeObject[]> {
-  return (await readWholeEntries(paths)).map(objectOf);
+export async function loadObjects(paths: readonly string[], options?: ManifestOptions): Promise<KubeObject[]> {
+  return (await readWholeEntries(paths, options)).map(objectOf);
 }
 
-async function readWholeEntries(paths: readonly string[]): Promise<Entry[]> {
-  const { entries, broken } = await readManifests(paths);
+async function readWholeEntries(paths: readonly string[], options?: ManifestOptions): Promise<Entry[]> {
+  const { entries, broken } = await readManifests(paths, options);
   if (broken[0]) throw broken[0];
   return entries;
 }

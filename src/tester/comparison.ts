@@ -118,7 +118,10 @@ function compareHealth({ health }: Expectation, matches: readonly Match[]): Diff
 }
 
 function compareRun({ error, ...answer }: Expectation, result: Result): Difference[] {
-  const { status, reason, failureMessage, errors, matches = [] } = result;
+  const { status, reason, failureMessage, counts, matches = [] } = result;
+  // Near misses come last among the errors. A case that lists what is filtered out has accounted for them.
+  const errors =
+    answer.filtered && counts?.unjudged ? result.errors.slice(0, counts.errors - counts.unjudged) : result.errors;
   const messages = [failureMessage ?? [], errors.map(describeFailure)].flat();
   const [first] = messages;
   const actual =

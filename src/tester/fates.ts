@@ -3,10 +3,11 @@ import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/obje
 import type { Completed } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { droppedBy } from '../model/selector-filter.ts';
+import { describeTypes } from '../model/type-match.ts';
 import { meetsVersion } from '../policy/classifier.ts';
 import { aggregateOf } from '../policy/tally.ts';
 import { FILTERS, type Filter, type Trial } from './case.ts';
-import { describeTypes, isOfType } from './fixtures.ts';
+import { isOfType } from './fixtures.ts';
 
 /** What became of one object. It is `rejected` when it passed the filters, and a script or rule did not select it. */
 export interface Fate extends ObjectRef {

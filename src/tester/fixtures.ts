@@ -5,6 +5,7 @@ import { readFixtureFile } from '../files/manifests.ts';
 import { type Entry, objectOf } from '../files/objects.ts';
 import { type KubeObject, splitApiVersion } from '../model/object.ts';
 import type { Selector } from '../model/selection.ts';
+import { matchesType } from '../model/type-match.ts';
 import type { LoadContext } from './case.ts';
 
 /** An object that is given in place. These are the fields that filters read, and an API server asks the same of them. */
@@ -40,12 +41,5 @@ export function typeOf({ apiVersion, kind }: KubeObject): { group: string; versi
 }
 
 export function isOfType(selector: Selector, object: KubeObject): boolean {
-  const { group, version, kind } = typeOf(object);
-  return kind === selector.kind && group === selector.group && version === (selector.version ?? version);
-}
-
-/** `apps/v1 Deployment, v1 Pod`: each type once. */
-export function describeTypes(types: readonly Pick<Selector, 'group' | 'version' | 'kind'>[]): string {
-  const names = types.map(({ group, version, kind }) => `${[group, version].filter(Boolean).join('/')} ${kind}`.trim());
-  return [...new Set(names)].join(', ');
+  return matchesType(selector, typeOf(object));
 }

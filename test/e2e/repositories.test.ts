@@ -288,3 +288,14 @@ test('one Deployment against every bundled policy gets one warning, and referenc
     'unused-claims on files: Provisioned, 1 of 1 matched, after reading 1 object of other kinds',
   );
 });
+
+test('--explain shows each manifest of a name, also by the namespace that kubectl would give it', async () => {
+  const folder = inRepository({ 'a.yaml': WEB, 'b.yaml': deployment('web', 'nginx:1.27') });
+  for (const target of ['web', 'default/web']) {
+    const { stdout } = await cli(['select', 'p.yaml', '--from', 'repo', '--explain', target], folder);
+    expect(stdout.match(/Deployment web .*/g)).toEqual([
+      'Deployment web (repo/a.yaml:1): match',
+      'Deployment web (repo/b.yaml:1): no match',
+    ]);
+  }
+});

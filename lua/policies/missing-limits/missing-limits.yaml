@@ -9,8 +9,7 @@ metadata:
   name: missing-limits
 spec:
   resourceSelectors:
-    - version: v1
-      kind: Pod
+    - kind: Pod
       evaluate: &evaluate |
         local ms = require("moonsieve")
 
@@ -49,10 +48,10 @@ spec:
           end
           return {matching = #found > 0, message = table.concat(found, "; ")}
         end
-    - {version: v1, kind: ReplicationController, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: Deployment, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: ReplicaSet, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: StatefulSet, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: DaemonSet, evaluate: *evaluate}
-    - {group: batch, version: v1, kind: Job, evaluate: *evaluate}
-    - {group: batch, version: v1, kind: CronJob, evaluate: *evaluate}
+    - {kind: ReplicationController, evaluate: *evaluate}
+    - {group: apps, kind: Deployment, evaluate: *evaluate}
+    - {group: apps, kind: ReplicaSet, evaluate: *evaluate}
+    - {group: apps, kind: StatefulSet, evaluate: *evaluate}
+    - {group: apps, kind: DaemonSet, evaluate: *evaluate}
+    - {group: batch, kind: Job, evaluate: *evaluate}
+    - {group: batch, kind: CronJob, evaluate: *evaluate}

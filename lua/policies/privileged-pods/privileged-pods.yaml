@@ -10,8 +10,7 @@ metadata:
   name: privileged-pods
 spec:
   resourceSelectors:
-    - version: v1
-      kind: Pod
+    - kind: Pod
       includeDeletingResources: true
       evaluate: &evaluate |
         local ms = require("moonsieve")
@@ -45,10 +44,10 @@ spec:
           end
           return {matching = #found > 0, message = table.concat(found, "; ")}
         end
-    - {version: v1, kind: ReplicationController, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: Deployment, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: ReplicaSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: StatefulSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: DaemonSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: batch, version: v1, kind: Job, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: batch, version: v1, kind: CronJob, includeDeletingResources: true, evaluate: *evaluate}
+    - {kind: ReplicationController, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: Deployment, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: ReplicaSet, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: StatefulSet, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: DaemonSet, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: batch, kind: Job, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: batch, kind: CronJob, includeDeletingResources: true, evaluate: *evaluate}

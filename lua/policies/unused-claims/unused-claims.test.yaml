@@ -106,7 +106,7 @@ cases:
       - {name: new}
       - {name: old}
 
-  - name: takes a manifest without a namespace to be in default
+  - name: takes a manifest without a namespace to be in any
     objects:
       - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}}
       - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default}}
@@ -117,10 +117,9 @@ cases:
         spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]}
       - apiVersion: v1
         kind: Pod
-        metadata: {name: worker, namespace: default}
+        metadata: {name: worker, namespace: blog}
         spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: cache}}]}
-    matches:
-      - {namespace: shop, name: data}
+    matches: []
 
   - name: refuses to answer without any workload
     objects:

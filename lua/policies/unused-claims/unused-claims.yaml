@@ -1,7 +1,7 @@
 # PersistentVolumeClaims that no Pod or workload in their namespace refers to. Terminating and finished Pods count, and so
 # do workloads that are scaled to zero or suspended. A StatefulSet keeps the claims of every ordinal, since scaling up
 # brings them back. It leaves out claims with an owner, and the source of a clone that is not bound yet. A manifest
-# without a namespace is in "default". Input without any workload is an error.
+# without a namespace may be in any. Input without any workload is an error.
 #
 # It cannot see a custom resource that names a claim (a virtual machine, a database operator, a snapshot in progress), or
 # whether the data matters. Deleting a claim usually deletes its volume. With --from, it sees only what the files hold.
@@ -11,32 +11,33 @@ metadata:
   name: unused-claims
 spec:
   resourceSelectors:
-    - {version: v1, kind: PersistentVolumeClaim}
+    - {kind: PersistentVolumeClaim}
     # What is being deleted may run for a long time yet.
-    - {version: v1, kind: Pod, includeDeletingResources: true}
-    - {version: v1, kind: ReplicationController, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: Deployment, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: ReplicaSet, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: StatefulSet, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: DaemonSet, includeDeletingResources: true}
-    - {group: batch, version: v1, kind: Job, includeDeletingResources: true}
-    - {group: batch, version: v1, kind: CronJob, includeDeletingResources: true}
+    - {kind: Pod, includeDeletingResources: true}
+    - {kind: ReplicationController, includeDeletingResources: true}
+    - {group: apps, kind: Deployment, includeDeletingResources: true}
+    - {group: apps, kind: ReplicaSet, includeDeletingResources: true}
+    - {group: apps, kind: StatefulSet, includeDeletingResources: true}
+    - {group: apps, kind: DaemonSet, includeDeletingResources: true}
+    - {group: batch, kind: Job, includeDeletingResources: true}
+    - {group: batch, kind: CronJob, includeDeletingResources: true}
   aggregatedSelection: |
     local ms = require("moonsieve")
 
     local CLAIM = "PersistentVolumeClaim"
 
-    -- Holds "namespace/name" of each claim that is used. A name that ends in "-*" stands for every ordinal.
-    local used = {}
+    -- For each name that is used, the namespaces that use it. A name that ends in "-*" stands for every ordinal.
+    -- A manifest without a namespace may be applied to any, so "" stands for all of them.
+    local usedIn = {}
 
     local function getNamespace(object)
-      local namespace = ms.get(object, "metadata.namespace", "")
-      return namespace == "" and "default" or namespace
+      return ms.get(object, "metadata.namespace", "")
     end
 
     local function note(namespace, name)
       if name then
-        used[namespace .. "/" .. name] = true
+        usedIn[name] = usedIn[name] or {}
+        usedIn[name][namespace] = true
       end
     end
 
@@ -60,10 +61,15 @@ spec:
       end
     end
 
+    local function isUsed(namespace, name)
+      local namespaces = usedIn[name]
+      return namespaces and (namespace == "" or namespaces[namespace] or namespaces[""])
+    end
+
     local function isKept(claim)
-      local key = getNamespace(claim) .. "/" .. ms.get(claim, "metadata.name", "")
-      local anyOrdinal = key:gsub("%-%d+$", "-*")
-      return used[key] or used[anyOrdinal] or #ms.get(claim, "metadata.ownerReferences", {}) > 0
+      local namespace, name = getNamespace(claim), ms.get(claim, "metadata.name", "")
+      local anyOrdinal = name:gsub("%-%d+$", "-*")
+      return isUsed(namespace, name) or isUsed(namespace, anyOrdinal) or #ms.get(claim, "metadata.ownerReferences", {}) > 0
     end
 
     function evaluate(resources)

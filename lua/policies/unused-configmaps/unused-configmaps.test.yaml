@@ -88,7 +88,7 @@ cases:
     matches:
       - {namespace: blog, name: settings}
 
-  - name: takes a manifest without a namespace to be in default
+  - name: takes a manifest without a namespace to be in any
     objects:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: default}}
@@ -99,10 +99,9 @@ cases:
         spec: {volumes: [{name: a, configMap: {name: settings}}]}
       - apiVersion: v1
         kind: Pod
-        metadata: {name: worker, namespace: default}
+        metadata: {name: worker, namespace: blog}
         spec: {volumes: [{name: a, configMap: {name: flags}}]}
-    matches:
-      - {namespace: shop, name: settings}
+    matches: []
 
   - name: counts a whole name in a command, an argument or an env value
     objects:

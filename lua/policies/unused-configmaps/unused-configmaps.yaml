@@ -1,6 +1,6 @@
 # ConfigMaps that no Pod or workload refers to: by a volume, a projected volume, env or envFrom, or by name in a
 # container's command, args or env values. Workloads count even when scaled to zero or suspended, and so do the revisions
-# that a rollback would bring back. A manifest without a namespace is in "default". Input without any workload is an error.
+# that a rollback would bring back. A manifest without a namespace may be in any. Input without any workload is an error.
 # It leaves out ConfigMaps with an owner, and those that the programs listed below read by convention.
 #
 # It cannot see another program that finds a ConfigMap through the API, a custom resource that names one, or a workload
@@ -11,17 +11,17 @@ metadata:
   name: unused-configmaps
 spec:
   resourceSelectors:
-    - {version: v1, kind: ConfigMap}
+    - {kind: ConfigMap}
     # What is being deleted may run for a long time yet.
-    - {version: v1, kind: Pod, includeDeletingResources: true}
-    - {version: v1, kind: ReplicationController, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: Deployment, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: ReplicaSet, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: StatefulSet, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: DaemonSet, includeDeletingResources: true}
-    - {group: apps, version: v1, kind: ControllerRevision, includeDeletingResources: true}
-    - {group: batch, version: v1, kind: Job, includeDeletingResources: true}
-    - {group: batch, version: v1, kind: CronJob, includeDeletingResources: true}
+    - {kind: Pod, includeDeletingResources: true}
+    - {kind: ReplicationController, includeDeletingResources: true}
+    - {group: apps, kind: Deployment, includeDeletingResources: true}
+    - {group: apps, kind: ReplicaSet, includeDeletingResources: true}
+    - {group: apps, kind: StatefulSet, includeDeletingResources: true}
+    - {group: apps, kind: DaemonSet, includeDeletingResources: true}
+    - {group: apps, kind: ControllerRevision, includeDeletingResources: true}
+    - {group: batch, kind: Job, includeDeletingResources: true}
+    - {group: batch, kind: CronJob, includeDeletingResources: true}
   aggregatedSelection: |
     local ms = require("moonsieve")
 
@@ -58,8 +58,7 @@ spec:
     local KNOWN_LABELS = set("owner=helm OWNER=TILLER app.kubernetes.io/part-of=argocd")
 
     local function getNamespace(object)
-      local namespace = ms.get(object, {"metadata", "namespace"}, "")
-      return namespace == "" and "default" or namespace
+      return ms.get(object, {"metadata", "namespace"}, "")
     end
 
     local function isReadByConvention(configMap)
@@ -74,12 +73,26 @@ spec:
       return isKnown
     end
 
-    -- The names and the namespaces of all the ConfigMaps, and "namespace/name" of those that are used.
-    local names, namespaces, used = {}, {}, {}
+    -- The names and the namespaces of all the ConfigMaps.
+    local names, namespaces = {}, {}
+
+    -- For each name that is used, the namespaces that use it.
+    -- A manifest without a namespace may be applied to any, so "" stands for all of them.
+    local usedIn = {}
+
+    local function note(namespace, name)
+      usedIn[name] = usedIn[name] or {}
+      usedIn[name][namespace] = true
+    end
+
+    local function isUsed(configMap)
+      local namespace, users = getNamespace(configMap), usedIn[configMap.metadata.name]
+      return users and (namespace == "" or users[namespace] or users[""])
+    end
 
     local function noteReferences(namespace, list, path)
       for _, entry in ipairs(list or {}) do
-        used[namespace .. "/" .. ms.get(entry, path, "")] = true
+        note(namespace, ms.get(entry, path, ""))
       end
     end
 
@@ -111,9 +124,11 @@ spec:
         collectWords(variable.value or "", words)
       end
       for name in pairs(words) do
-        used[namespace .. "/" .. name] = true
+        note(namespace, name)
         for other in pairs(words) do
-          used[other .. "/" .. name] = used[other .. "/" .. name] or other ~= name
+          if other ~= name then
+            note(other, name)
+          end
         end
       end
     end
@@ -147,8 +162,7 @@ spec:
       end
       local unused = {}
       for _, configMap in ipairs(configMaps) do
-        local isUsed = used[getNamespace(configMap) .. "/" .. configMap.metadata.name]
-        if not (isUsed or #(configMap.metadata.ownerReferences or {}) > 0 or isReadByConvention(configMap)) then
+        if not (isUsed(configMap) or #(configMap.metadata.ownerReferences or {}) > 0 or isReadByConvention(configMap)) then
           table.insert(unused, configMap)
         end
       end

@@ -9,12 +9,12 @@ import { refuseSharedStdin } from '../policies.ts';
 
 export const run: Run = async (args, flags) => {
   const paths = args.length > 0 ? args : ['.'];
-  const { from, kind, now } = flags;
+  const { from, exclude, allowEmpty, kind, now } = flags;
   refuseSharedStdin(paths, flags);
   const engine = new Engine({ limits: limitsOf(flags) });
   try {
     engine.warm();
-    const subjects = await findSubjects(paths, { from, kind, now, onWarning: warn });
+    const subjects = await findSubjects(paths, { from, exclude, allowEmpty, kind, now, onWarning: warn });
     if (subjects.policies.length + subjects.findings.length === 0) {
       throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
     }

@@ -4,7 +4,7 @@ import type { ExplainedObject, Explanation } from '../../tester/explain/explanat
 import type { FieldRead, ScriptRun } from '../../tester/explain/script-run.ts';
 import type { AggregateStep, SelectorStep, Verdict } from '../../tester/explain/steps.ts';
 import type { Flags } from '../flags.ts';
-import { titleOf } from './results.ts';
+import { formatPlace, titleOf } from './results.ts';
 import { indented, paragraphs, table } from './table.ts';
 import { plural, printJson, printLines } from './terminal.ts';
 
@@ -103,20 +103,22 @@ function transformLines({ transform, error, selectors, aggregate }: ExplainedObj
   return [`Transform: ${effect}`, ...indented(message ? [`It said: ${message}`] : [])];
 }
 
-function objectLines(object: ExplainedObject): string[] {
+function objectLines(object: ExplainedObject, all: readonly ExplainedObject[]): string[] {
   const steps = [
     ...object.selectors.flatMap(selectorLines),
     ...(object.aggregate ? aggregateLines(object.aggregate) : []),
     ...transformLines(object),
   ];
-  return [`${describeObject(object)}: ${object.error ? 'error' : verdictOf(object)}`, ...indented(steps)];
+  const hasNamesake = all.some((other) => other !== object && other.kind === object.kind);
+  const place = object.source && hasNamesake ? ` (${formatPlace(object.source)})` : '';
+  return [`${describeObject(object)}${place}: ${object.error ? 'error' : verdictOf(object)}`, ...indented(steps)];
 }
 
 function explanationLines(explanation: Explanation): string[] {
   const { objects = [], notFound, target, reason, failureMessage = '' } = explanation;
   const title = titleOf(explanation);
   if (reason) return [`${title}: Failed (${reason})`, ...indented(failureMessage.split('\n'))];
-  if (!notFound) return [title, ...indented(objects.flatMap(objectLines))];
+  if (!notFound) return [title, ...indented(objects.flatMap((object) => objectLines(object, objects)))];
   const name = target.namespace ? `${target.namespace}/${target.name}` : `${target.name} without a namespace`;
   const hints = notFound.namesakes.slice(0, 5).map((ref) => `There is a ${describeObject(ref)}.`);
   return [title, ...indented([`${name} does not exist among the kinds that it selects: ${notFound.types}`, ...hints])];

@@ -27,7 +27,7 @@ export function formatLabels(labels: Labels): string {
     .join(',');
 }
 
-function formatPlace({ file, line }: FilePlace): string {
+export function formatPlace({ file, line }: FilePlace): string {
   return `${file}:${line}`;
 }
 

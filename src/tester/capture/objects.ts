@@ -6,8 +6,8 @@ import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import { LAST_APPLIED } from '../../model/secrets.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
+import { describeTypes } from '../../model/type-match.ts';
 import { aggregateOf } from '../../policy/tally.ts';
-import { describeTypes } from '../fixtures.ts';
 import { listObjects } from '../list-objects.ts';
 
 const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };

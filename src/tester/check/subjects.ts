@@ -4,7 +4,7 @@ import { findPolicy } from '../../files/bundled.ts';
 import type { Found } from '../../files/document.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
-import { loadObjects } from '../../files/manifests.ts';
+import { loadObjects, type ManifestOptions } from '../../files/manifests.ts';
 import type { Definition } from '../../model/definition.ts';
 import { asMoonsieveError, MoonsieveError, placed } from '../../model/errors.ts';
 import type { Loaded, Suite, Trial } from '../case.ts';
@@ -17,7 +17,7 @@ import { loadSuite } from '../runner.ts';
 import type { Finding } from './finding.ts';
 import { listUses } from './globals.ts';
 
-export interface CheckOptions {
+export interface CheckOptions extends ManifestOptions {
   /** Objects to use in place of those of the tests. */
   from?: readonly string[];
   kind?: string;
@@ -89,7 +89,7 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
   }
 
   if (from) {
-    const objects = await loadObjects(from);
+    const objects = await loadObjects(from, options);
     return { policies, findings, trials: policies.map(({ definition }) => ({ definition, objects, now })) };
   }
   const trials = [...asked, ...nearby].flatMap((it) => {

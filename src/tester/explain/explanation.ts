@@ -3,9 +3,11 @@ import type { Identity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { type FilePlace, manifestKey } from '../../model/result.ts';
+import { describeTypes } from '../../model/type-match.ts';
 import { writeScriptsOf } from '../../model/writes.ts';
 import { aggregateOf } from '../../policy/tally.ts';
-import { describeTypes } from '../fixtures.ts';
+import type { ListedObject } from '../list-objects.ts';
 import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
 import { createSecrets } from '../secrets.ts';
 import { previewTransform, type TransformPreview } from '../transform-preview.ts';
@@ -22,6 +24,7 @@ import {
 } from './steps.ts';
 
 export interface ExplainedObject extends ObjectRef, Verdict {
+  source?: FilePlace;
   /** Those of its type. */
   selectors: SelectorStep[];
   aggregate?: AggregateStep;
@@ -33,7 +36,7 @@ export interface ExplainedObject extends ObjectRef, Verdict {
 export interface Explanation extends Identity {
   cluster: ClusterRef;
   target: Target;
-  /** One for each kind that has such an object. Absent after a failure, which never reads as "no such object". */
+  /** One for each kind that has such an object, and in files for each manifest of it. Absent after a failure, which never reads as "no such object". */
   objects?: ExplainedObject[];
   /** When there is no such object: the types that were looked through, and objects of that name elsewhere. */
   notFound?: { types: string; namesakes: ObjectRef[] };
@@ -76,11 +79,11 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
   const { engine, definition, source, target } = inquiry;
   const spec = getEffectiveSpec(definition);
   await engine.check(spec, writeScriptsOf(definition.writes));
-  const found: { index: number; object: KubeObject }[] = [];
+  const found: (ListedObject & { index: number })[] = [];
   const namesakes = new Map<string, ObjectRef>();
   for (const [index, selector] of spec.resourceSelectors.entries()) {
     const lookup = await lookUp(source, selector, target);
-    if (lookup.object) found.push({ index, object: lookup.object });
+    for (const listed of lookup.found) found.push({ index, ...listed });
     for (const ref of lookup.namesakes) namesakes.set(objectKey(ref), ref);
   }
   if (found.length === 0) {
@@ -93,8 +96,9 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
   // First, so that every Secret that it lists is known before anything is masked.
   const whole = aggregateOf(spec) && (await runTraced(inquiry, spec));
   const objects: ExplainedObject[] = [];
-  for (const sharers of groupBy(found, ({ object }) => objectKey(refOf(object))).values()) {
-    const ref = refOf(sharers[0].object);
+  for (const sharers of groupBy(found, ({ object, source }) => manifestKey({ ...refOf(object), source })).values()) {
+    const [first] = sharers;
+    const ref = { ...refOf(first.object), ...(first.source && { source: first.source }) };
     const selectors: SelectorStep[] = [];
     for (const { index, object } of sharers) {
       selectors.push(await selectorStep(whole ? { ...inquiry, onPrint: undefined } : inquiry, index, object));
@@ -102,7 +106,7 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
     const aggregate = whole && aggregateStep(inquiry, whole, ref);
     const verdict = overall(selectors, aggregate);
     const isActedOn = definition.writes && verdict.outcome === 'matched';
-    const action = isActedOn ? await explainAction(inquiry, sharers[0].object, whole) : {};
+    const action = isActedOn ? await explainAction(inquiry, first.object, whole) : {};
     objects.push({ ...ref, ...verdict, selectors, aggregate, ...action });
   }
   return { objects };

@@ -3,7 +3,7 @@ import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { matchesLabels } from '../../model/labels.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
-import type { Health, Match, Outcome, ScriptFailure } from '../../model/result.ts';
+import { type Health, type Match, manifestKey, type Outcome, type ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import type { Engine } from '../../policy/engine.ts';
@@ -130,11 +130,14 @@ export async function selectorStep(inquiry: Inquiry, index: number, object: Kube
 }
 
 /** One object's share of a run of the whole policy. */
-export function aggregateStep(inquiry: Inquiry, { outcome, traces }: Traced, object: ObjectRef): AggregateStep {
+export function aggregateStep(inquiry: Inquiry, { outcome, traces }: Traced, object: Match): AggregateStep {
   const isOwn = (ref: ObjectRef): boolean => objectKey(ref) === objectKey(object);
+  // A match that the script built itself has no source, and may be any manifest of that name.
+  const isOwnMatch = (match: Match): boolean =>
+    manifestKey({ source: object.source, ...match }) === manifestKey(object);
   const verdict: AggregateStep =
     'answer' in outcome
-      ? verdictOf(outcome.answer.matches.find(isOwn), undefined, inquiry)
+      ? verdictOf(outcome.answer.matches.find(isOwnMatch), undefined, inquiry)
       : verdictOf(undefined, outcome.errors?.[0], inquiry);
   if ('answer' in outcome) verdict.clusterMatches = outcome.answer.classification?.matching;
   const trace = traces.find(({ input }) => Array.isArray(input));

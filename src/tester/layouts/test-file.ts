@@ -10,10 +10,11 @@ import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
+import { describeTypes } from '../../model/type-match.ts';
 import { invalid, validate } from '../../model/validate.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
-import { besides, describeTypes, isOfType, readFixtureEntries, typeOf } from '../fixtures.ts';
+import { besides, isOfType, readFixtureEntries, typeOf } from '../fixtures.ts';
 import { getActionTransform, requireLocalRun } from '../local-run.ts';
 import { caseSchema, testFileSchema } from '../test-schema.ts';
 

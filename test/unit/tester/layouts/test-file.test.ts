@@ -151,6 +151,18 @@ test('a later object of the same name does not hide the match of an earlier one'
   expect(verdicts(await run({ 'p.yaml': UNBOUND, 'p.test.yaml': testOf(twice) }))).toEqual(['passed good']);
 });
 
+test('a near miss fails a case, unless the case says that it is filtered out', async () => {
+  const objects = [claim('a', 'Lost'), { ...claim('b', 'Lost'), apiVersion: 'v2' }];
+  const cases = [
+    { ...GOOD, name: 'silent', objects },
+    { ...GOOD, name: 'said', objects, filtered: [{ name: 'b', by: 'kind' }] },
+  ];
+  expect(verdicts(await run({ 'p.yaml': UNBOUND, 'p.test.yaml': testOf(...cases) }))).toEqual([
+    'failed silent',
+    'passed said',
+  ]);
+});
+
 describe('which tests run', () => {
   const files = {
     'p.yaml': UNBOUND,
