@@ -15,7 +15,12 @@ export interface Found {
 
 export type Warn = (message: string) => void;
 
-export const DUPLICATE_KEY = 'this key is given twice, and one of the two would be ignored: keep one';
+export interface ReadOptions {
+  /** Refuse a key that a mapping gives twice. Otherwise the last wins, as in kubectl. */
+  uniqueKeys?: boolean;
+  /** Give a YAML integer beyond 2^53 as a bigint, which `stringifyExactJson` can write. Otherwise it is rounded. */
+  exactIntegers?: boolean;
+}
 
 /** The origin of the part of a document that stands at `prefix`. */
 export function originWithin(origin: Origin, prefix: FieldPath): Origin {

@@ -1,21 +1,19 @@
-import type { Document } from './document.ts';
+import type { Document, ReadOptions } from './document.ts';
 import { decode, type Input, readInput, type TextFile } from './input.ts';
 import { parseJson } from './json.ts';
+import { parseYaml } from './yaml.ts';
 
-export interface ReadOptions {
-  /** Refuse a key that a mapping gives twice. Otherwise the last wins, as in kubectl. */
-  uniqueKeys?: boolean;
-}
+export type { ReadOptions };
 
 /** JSON stays bytes, the form in which the sandbox takes it. YAML is text. */
 export type Manifest = Input | TextFile;
 
 const HEAD_LENGTH = 4096;
 
-/** Judged by content, as kubectl judges it. JSON documents with `---` between them are YAML. */
+/** Judged by content, as kubectl judges it. What then stops being JSON is read as YAML from there on. */
 function isJson(content: Buffer | string): boolean {
   const head = typeof content === 'string' ? content : content.toString('latin1', 0, HEAD_LENGTH);
-  return /^\s*(?:\[\s*)?\{\s*["}]/.test(head) && !content.includes('\n---');
+  return /^\s*(?:\[\s*)?\{\s*["}]/.test(head);
 }
 
 export async function readManifest(path: string): Promise<Manifest> {
@@ -25,10 +23,8 @@ export async function readManifest(path: string): Promise<Manifest> {
   return isJson(text) ? { file, bytes: Buffer.from(text) } : { file, text };
 }
 
-export async function parseManifest(manifest: Manifest, { uniqueKeys = false }: ReadOptions = {}): Promise<Document[]> {
-  if ('bytes' in manifest) return parseJson(manifest, uniqueKeys);
-  const { parseYaml } = await import('./yaml.ts');
-  return parseYaml(manifest, uniqueKeys);
+export async function parseManifest(manifest: Manifest, options: ReadOptions = {}): Promise<Document[]> {
+  return 'bytes' in manifest ? parseJson(manifest, options) : parseYaml(manifest, options.uniqueKeys ?? false, options);
 }
 
 /** The YAML or JSON documents of a file, or of stdin for `-`, without the empty ones. Throws Invalid. */

@@ -1,17 +1,12 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { MoonsieveError, messageOf, type Place } from '../model/errors.ts';
+import { MoonsieveError, messageOf } from '../model/errors.ts';
 
 export const STDIN = '-';
 
 /** Just under the longest string that V8 can hold. */
 const MAX_FILE_MB = 500;
-
-/** Of mappings and lists. Real objects, even the schemas in CRDs, stay far below it. */
-export const MAX_DEPTH = 200;
-
-export const TOO_DEEP = `the document is nested more than ${MAX_DEPTH} levels deep`;
 
 export interface Input {
   /** As messages name it. */
@@ -75,21 +70,4 @@ export async function readInput(path: string): Promise<Input> {
 /** As kubectl and browsers decode a file. */
 export function decode({ file, bytes }: Input): TextFile {
   return { file, text: legacyHookDecode(bytes) };
-}
-
-// A file of many definitions asks for a place for each script.
-const lineStarts = new WeakMap<TextFile, number[]>();
-
-/** The line that holds the character at `offset`. */
-export function placeAt(input: TextFile, offset: number): Required<Place> {
-  const starts =
-    lineStarts.get(input) ?? Array.from(input.text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length);
-  lineStarts.set(input, starts);
-  let before = 0;
-  for (let after = starts.length; before < after; ) {
-    const middle = (before + after) >>> 1;
-    if ((starts[middle] ?? 0) <= offset) before = middle + 1;
-    else after = middle;
-  }
-  return { file: input.file, line: before + 1 };
 }

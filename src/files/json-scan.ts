@@ -1,5 +1,7 @@
 import { MoonsieveError, type Place } from '../model/errors.ts';
-import { type Input, MAX_DEPTH, placeAt, TOO_DEEP } from './input.ts';
+import { indexLines, type Locate } from '../model/lines.ts';
+import { MAX_DEPTH, TOO_DEEP } from '../model/yaml/refusals.ts';
+import type { Input } from './input.ts';
 
 // Checks UTF-8 JSON and finds its parts without building values. JSON.parse takes several times as long on a large
 // dump, and its errors quote the input, which may be a Secret, while often giving no position.
@@ -24,8 +26,19 @@ const SHORT_ESCAPES = bytesOf('"\\/bfnrt');
 const LITERAL_BYTES = bytesOf('0123456789+-.Eaeflnrstu');
 const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)$/;
 
-export function placeOfByte({ file, bytes }: Input, at: number): Required<Place> {
-  return placeAt({ file, text: bytes.toString('latin1', 0, at) }, at);
+const lineIndexes = new WeakMap<Input, Locate>();
+
+export function placeOfByte(input: Input, at: number): Required<Place> {
+  const locate = lineIndexes.get(input) ?? indexLines(input.file, input.bytes);
+  lineIndexes.set(input, locate);
+  return locate(at);
+}
+
+/** The input is not JSON, for another reason than that it ends early. It may still be YAML. */
+export class NotJsonError extends MoonsieveError {
+  constructor(message: string, place: Place) {
+    super('Invalid', message, place);
+  }
 }
 
 function malformed(input: Input, at: number, expected: string): MoonsieveError {
@@ -36,7 +49,7 @@ function malformed(input: Input, at: number, expected: string): MoonsieveError {
   }
   const column = bytes.toString('utf8', bytes.subarray(0, at).lastIndexOf(LINE_FEED) + 1, at).length + 1;
   const message = `invalid JSON at column ${column}: expected ${expected}`;
-  return new MoonsieveError('Invalid', message, placeOfByte(input, at));
+  return new NotJsonError(message, placeOfByte(input, at));
 }
 
 export function skipSpace(bytes: Buffer, start: number): number {
@@ -72,7 +85,8 @@ function skipLiteral(input: Input, start: number): number {
   let end = start;
   while (LITERAL_BYTES[bytes[end] ?? 0]) end++;
   if (LITERAL.test(bytes.toString('latin1', start, end))) return end;
-  throw malformed(input, end < bytes.length ? start : end, 'a value');
+  const mayBeCut = end === bytes.length && bytes.toString('latin1', start, end) !== '---';
+  throw malformed(input, mayBeCut ? end : start, 'a value');
 }
 
 /** Is given a member's key or an element's index, and where it and its value start. Returns where the value ends. */

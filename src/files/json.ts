@@ -1,38 +1,45 @@
-import { MoonsieveError } from '../model/errors.ts';
-import type { Json, JsonObject } from '../model/json.ts';
-import type { FieldPath, Origin } from '../model/origin.ts';
-import { type Document, DUPLICATE_KEY } from './document.ts';
-import type { Input } from './input.ts';
-import { OPEN_ARRAY, OPEN_OBJECT, placeOfByte, scanValue, skipSpace } from './json-scan.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { DUPLICATE_KEY } from '../model/yaml/refusals.ts';
+import type { Document, ReadOptions } from './document.ts';
+import { decode, type Input } from './input.ts';
+import { JsonIndex } from './json-index.ts';
+import { NotJsonError, OPEN_ARRAY, OPEN_OBJECT, placeOfByte, scanValue, skipSpace } from './json-scan.ts';
+import { parseYaml } from './yaml.ts';
 
 type Reader = (start: number, depth: number) => { value: Json; end: number };
 
-function originAt(input: Input, start: number): Origin {
-  const locate = (path: FieldPath): { keyAt: number; valueAt: number } => {
-    let found = { keyAt: start, valueAt: start };
-    for (const step of path) {
-      const parent = found;
-      scanValue(input, parent.valueAt, 0, (key, keyAt, valueAt) => {
-        if (key === step) found = { keyAt, valueAt };
-        return scanValue(input, valueAt, 0);
-      });
-      if (found === parent) break;
-    }
-    return found;
-  };
-  return {
-    field: (path) => placeOfByte(input, locate(path).keyAt),
-    script: (path) => ({ ...placeOfByte(input, locate(path).valueAt), inline: true }),
-  };
+/** As kubectl does, reads the rest of a file as YAML, from the byte after its last whole JSON value. */
+function readRestAsYaml(input: Input, from: number, notJson: NotJsonError, options: ReadOptions): Document[] {
+  const content = decode(input);
+  const start = input.bytes.toString('utf8', 0, from).length;
+  let documents: Document[];
+  try {
+    documents = parseYaml(content, options.uniqueKeys ?? false, { ...options, start });
+  } catch (error) {
+    // The format that reads further is the one that the author meant.
+    throw hasReason(error, 'Invalid') && (error.line ?? 0) <= (notJson.line ?? 0) ? notJson : error;
+  }
+  // An error message that a command wrote after its output can pass for YAML.
+  const [first] = documents;
+  const startsDocument = /^\s*(?:\{|(?:#.*\s+)*---)/.test(content.text.slice(start));
+  if (from > 0 && first && !startsDocument && !(isJsonObject(first.value) && 'kind' in first.value)) throw notJson;
+  return documents;
 }
 
 /** Values may follow one another, as in the output of `jq` or of several kubectl commands. */
-function readAll(input: Input, read: Reader): Document[] {
+function readAll(input: Input, index: JsonIndex, read: Reader, options: ReadOptions): Document[] {
   const documents: Document[] = [];
-  for (let at = skipSpace(input.bytes, 0); at < input.bytes.length; ) {
-    const { value, end } = read(at, 0);
-    if (value !== null) documents.push({ value, origin: originAt(input, at) });
-    at = skipSpace(input.bytes, end);
+  let from = 0;
+  try {
+    for (let at = skipSpace(input.bytes, from); at < input.bytes.length; at = skipSpace(input.bytes, from)) {
+      const { value, end } = read(at, 0);
+      if (value !== null) documents.push({ value, origin: index.createOrigin(at) });
+      from = end;
+    }
+  } catch (error) {
+    if (!(error instanceof NotJsonError)) throw error;
+    return documents.concat(readRestAsYaml(input, from, error, options));
   }
   return documents;
 }
@@ -53,23 +60,25 @@ function wholeReader(input: Input, scan: typeof scanUnique): Reader {
   };
 }
 
-export function parseJson(input: Input, uniqueKeys: boolean): Document[] {
-  return readAll(input, wholeReader(input, uniqueKeys ? scanUnique : scanValue));
+export function parseJson(input: Input, options: ReadOptions): Document[] {
+  return readAll(input, new JsonIndex(input), wholeReader(input, options.uniqueKeys ? scanUnique : scanValue), options);
 }
 
-/** The whole JSON of each mapping in an outline. */
+/** The whole JSON of each mapping in an outline. A document that had to be read as YAML is whole, and is not in it. */
 export type Originals = ReadonlyMap<JsonObject, Buffer>;
 
 /** Checks all of the JSON, but builds only what identifies objects and lists: their type, name, labels and items. */
-export function outlineJson(input: Input): { documents: Document[]; originals: Originals } {
+export function outlineJson(input: Input, options: ReadOptions = {}): { documents: Document[]; originals: Originals } {
   const { bytes } = input;
   const originals = new Map<JsonObject, Buffer>();
+  const index = new JsonIndex(input);
   const whole = wholeReader(input, scanValue);
 
   const pick = (fields: Record<string, Reader>, start: number, depth: number): ReturnType<Reader> => {
     if (bytes[start] !== OPEN_OBJECT) return whole(start, depth);
     const value: JsonObject = {};
-    const end = scanValue(input, start, depth, (key, _keyAt, valueAt) => {
+    const end = scanValue(input, start, depth, (key, keyAt, valueAt) => {
+      if (key === 'items') index.record(start, key, { keyAt, valueAt });
       const child = Object.hasOwn(fields, key) ? fields[key]?.(valueAt, depth + 1) : undefined;
       if (child) value[key] = child.value;
       return child?.end ?? scanValue(input, valueAt, depth + 1);
@@ -81,7 +90,8 @@ export function outlineJson(input: Input): { documents: Document[]; originals: O
   const outline: Reader = (start, depth) => {
     if (bytes[start] === OPEN_ARRAY) {
       const value: Json[] = [];
-      const end = scanValue(input, start, depth, (_index, at) => {
+      const end = scanValue(input, start, depth, (position, at) => {
+        index.record(start, position, { keyAt: at, valueAt: at });
         const item = outline(at, depth + 1);
         value.push(item.value);
         return item.end;
@@ -92,5 +102,5 @@ export function outlineJson(input: Input): { documents: Document[]; originals: O
     if (bytes[start] === OPEN_OBJECT) originals.set(read.value as JsonObject, bytes.subarray(start, read.end));
     return read;
   };
-  return { documents: readAll(input, outline), originals };
+  return { documents: readAll(input, index, outline, options), originals };
 }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
-import { load, type State, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { formatPath } from '../model/origin.ts';
+import { readYamlValue } from '../model/yaml/parse.ts';
 
 const text = z.string().nullish();
 const texts = z.array(z.string()).nullish();
@@ -96,20 +96,8 @@ function check<T>(schema: z.ZodType<T>, value: unknown, file: string, subject: s
 
 /** `aliases: false` is for text from a stranger, since a few YAML aliases can stand for gigabytes. */
 export function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): KubeconfigFile {
-  function refuseAlias(event: string, { kind, result }: State): void {
-    // An alias is the one node that has a value and no kind.
-    if (event !== 'close' || kind || result === null) return;
-    throw new MoonsieveError('Invalid', 'the kubeconfig uses YAML aliases: write them out', { file });
-  }
-  try {
-    const document = load(yaml, { json: true, listener: aliases ? undefined : refuseAlias });
-    return { file, document: check(documentSchema, document ?? {}, file, 'the kubeconfig') };
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // The parser's own message shows the lines around the fault.
-    const line = error.mark ? error.mark.line + 1 : undefined;
-    throw new MoonsieveError('Invalid', 'the kubeconfig is not one valid YAML document', { file, line });
-  }
+  const document = readYamlValue(file, yaml, { refuseAliases: !aliases });
+  return { file, document: check(documentSchema, document ?? {}, file, 'the kubeconfig') };
 }
 
 function absolute<K extends string>(fields: { [key in K]?: string | null }, keys: K[], file: string): void {

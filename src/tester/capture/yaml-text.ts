@@ -1,57 +1,55 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DEFAULT_SCHEMA, type DumpOptions, dump, Type } from 'js-yaml';
-import { isMap, isSeq, parseDocument } from 'yaml';
 import type { TextFile } from '../../files/input.ts';
 import { parseYaml } from '../../files/yaml.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-
-/** kubectl reads more spellings as numbers than the writer knows of, such as 1_000 and 0X1F. */
-const NUMBER_LIKE = new Type('!number-like', {
-  kind: 'scalar',
-  resolve: (text: string) => /^[-+.\d][-+.\d_a-fox]*$|^[-+]?\.(?:inf|nan)$/i.test(text),
-});
-
-const BIG_INTEGER = new Type('!big-integer', {
-  kind: 'scalar',
-  resolve: () => false,
-  predicate: (value: unknown) => typeof value === 'bigint',
-  represent: String,
-});
-
-const OPTIONS: DumpOptions = {
-  schema: DEFAULT_SCHEMA.extend({ implicit: [NUMBER_LIKE, BIG_INTEGER] }),
-  lineWidth: -1,
-  noRefs: true,
-  quotingType: '"',
-};
+import { composeYaml } from '../../model/yaml/compose.ts';
+import { findStart, type YamlNode } from '../../model/yaml/node.ts';
+import { splitAtSeparators } from '../../model/yaml/parse.ts';
+import { writeYaml } from '../../model/yaml/write.ts';
 
 /** YAML that kubectl reads back as `value`. Collections from the depth `flowLevel` on are written on one line. */
 export function yamlText(value: unknown, flowLevel = -1): string {
-  return dump(value, { ...OPTIONS, flowLevel });
+  return writeYaml(value, { flowLevel });
 }
 
 /** Each object and each match of a case takes a line. */
 const CASE_FLOW_LEVEL = 3;
 
-function spliced(text: string, entry: object): string {
-  const { contents } = parseDocument(text, { uniqueKeys: false });
-  const cases: unknown = isMap(contents) ? contents.get('cases', true) : undefined;
-  if (!isMap(contents) || !isSeq(cases) || !cases.range) return text;
-  const [start, end] = cases.range;
-  const last = (cases.items.at(-1) as { range?: number[] } | undefined)?.range?.[1];
-  const insert = (at: number, addition: string): string => text.slice(0, at) + addition + text.slice(at);
-  if (cases.flow && (last !== undefined || contents.flow)) {
-    return insert(last ?? start + 1, `${last === undefined ? '' : ', '}${JSON.stringify(entry)}`);
-  }
+/** Where the text of a block list ends: after its last value, and after the comments below that are indented with it. */
+function findListEnd(text: string, list: YamlNode, column: number): number {
+  const lines = text.slice(0, list.end).split(/(?<=\n)/);
+  const outside = new RegExp(String.raw`^(?:\s*$| {0,${Math.max(column - 1, 0)}}#)`);
+  return lines.slice(0, lines.findLastIndex((line) => !outside.test(line)) + 1).join('').length;
+}
 
-  const newline = text.includes('\r\n') ? '\r\n' : '\n';
-  const indent = ' '.repeat(cases.flow ? 2 : start - text.lastIndexOf('\n', start) - 1);
+/** Returns the text of one document with the entry added to its `cases`, or as it was if it has no such list. */
+function appendCase(text: string, entry: object, newline: string): string {
+  const root = composeYaml(text, { allNodes: true }).find(({ members }) => members);
+  const cases = root?.members?.findLast(({ name }) => name === 'cases')?.node;
+  if (!root || !cases?.items) return text;
+  const start = findStart(text, cases);
+  const isFlow = text[start] === '[';
+  const last = cases.items.at(-1);
+  const insert = (at: number, addition: string): string => text.slice(0, at) + addition + text.slice(at);
+  if (isFlow && last) return insert(last.end, `, ${JSON.stringify(entry)}`);
+  if (isFlow && text[findStart(text, root)] === '{') return insert(start + 1, JSON.stringify(entry));
+
+  const column = isFlow ? 2 : start - text.lastIndexOf('\n', start) - 1;
   const lines = yamlText([entry], CASE_FLOW_LEVEL).trimEnd().split('\n');
-  const block = lines.map((line) => indent + line + newline).join('');
+  const block = lines.map((line) => ' '.repeat(column) + line + newline).join('');
   // After the line on which the list ends, so that a comment there stays with what it is about.
-  const lineEnd = text.indexOf('\n', end - 1) + 1;
+  const lineEnd = text.indexOf('\n', (isFlow ? cases.end : findListEnd(text, cases, column)) - 1) + 1;
   const grown = lineEnd === 0 ? text + newline + block : insert(lineEnd, block);
-  return cases.flow ? grown.slice(0, start).replace(/ +$/, '') + grown.slice(end) : grown;
+  return isFlow ? grown.slice(0, start).replace(/ +$/, '') + grown.slice(cases.end) : grown;
+}
+
+function spliced(text: string, entry: object): string {
+  for (const [start, end] of splitAtSeparators(text)) {
+    const part = text.slice(start, end);
+    const grown = appendCase(part, entry, text.includes('\r\n') ? '\r\n' : '\n');
+    if (grown !== part) return text.slice(0, start) + grown + text.slice(end);
+  }
+  return text;
 }
 
 function readsAs(input: TextFile, value: object): boolean {

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
-import type * as Yaml from 'yaml';
 import { compareText, type Json } from '../../../model/json.ts';
 import { escapeCharacter } from '../../../model/text.ts';
+import type { readYaml } from '../../../model/yaml/parse.ts';
+import type { writeYaml } from '../../../model/yaml/write.ts';
 import { type Bytes, toBytes, toText } from '../bytes.ts';
 import { Fault, MAX_DEPTH, tooDeep } from '../fault.ts';
 import { fromJson } from '../json.ts';
@@ -10,9 +11,9 @@ import type { Table, Value } from '../value.ts';
 import { raiseValue, scriptLine } from '../vm/threads.ts';
 import { type Body, library } from './arguments.ts';
 
-/** Loading it takes longer than most runs do. */
-function yaml(): typeof Yaml {
-  return createRequire(import.meta.url)('yaml');
+/** Few scripts use YAML, so the process starts without it. */
+function loadYaml(): { readYaml: typeof readYaml; writeYaml: typeof writeYaml } {
+  return createRequire(import.meta.url)('#sandbox-yaml');
 }
 
 /** Go also escapes what is unsafe inside HTML. */
@@ -69,24 +70,10 @@ function decoder(format: string, parse: (text: string) => Json): Body {
   };
 }
 
-/** Kubernetes' YAML is 1.1 without timestamps and base 60. Only the first document is read. */
+/** As in Sveltos, only the first document is read. */
 function parseYaml(text: string): Json {
-  const [document] = yaml().parseAllDocuments(text, {
-    version: '1.1',
-    uniqueKeys: false,
-    logLevel: 'silent',
-    customTags: (tags) =>
-      tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME')),
-  });
-  if (!document) return null;
-  if (document.errors[0]) throw document.errors[0];
-  // The parser takes a lone dot, or a commit such as 12e45678, for a number that JSON does not have.
-  yaml().visit(document, {
-    Scalar(_, scalar) {
-      if (typeof scalar.value === 'number' && !Number.isFinite(scalar.value)) scalar.value = scalar.source;
-    },
-  });
-  return JSON.parse(JSON.stringify(document.toJS()));
+  const [document] = loadYaml().readYaml('text', text);
+  return document?.value ?? null;
 }
 
 /** Sveltos' `json` module. A failure is nil and a message. */
@@ -94,7 +81,5 @@ export const JSON_MODULE = library({
   decode: decoder('JSON', JSON.parse),
   encode: encoder((json) => json),
   fromYAML: decoder('YAML', parseYaml),
-  toYAML: encoder((json) =>
-    yaml().stringify(JSON.parse(json), { version: '1.1', indentSeq: false, lineWidth: 0, sortMapEntries: true }),
-  ),
+  toYAML: encoder((json) => loadYaml().writeYaml(JSON.parse(json), { noArrayIndent: true, sortKeys: true })),
 });
