@@ -33,6 +33,7 @@ export interface ComposeOptions extends YamlOptions {
   onMerge?: (keys: number, offset: number) => void;
 }
 
+const NO_NODES: readonly YamlNode[] = [];
 const ALIAS = /\*[^\s,[\]{}]+/y;
 const COLON_AHEAD = /(?:\s|#.*[\r\n])*:/y;
 const MERGE_TAG = `${CORE_TAG}merge`;
@@ -68,9 +69,10 @@ class Composer {
   }
 
   close({ position, result, kind, tag = null, anchor }: State & { tag?: string | null; anchor?: string | null }): void {
-    const children = this.nodes.splice(this.#firstChildren.pop() ?? 0);
+    const firstChild = this.#firstChildren.pop() ?? 0;
+    const children = firstChild < this.nodes.length ? this.nodes.splice(firstChild) : NO_NODES;
     const closed: YamlNode = { from: this.#offsets.pop() ?? 0, end: position, value: result, kind, tag };
-    const [inner] = children;
+    const inner = children[0];
     if (kind === 'scalar' || !kind) checkScalar(this.#text, closed, inner);
     // The parser first tries a value as the key of a mapping, and so reports it twice, one inside the other.
     const isRepeat = inner && children.length === 1 && Object.is(inner.value, result);
@@ -83,7 +85,7 @@ class Composer {
     this.nodes.push(node);
   }
 
-  #complete(node: YamlNode, children: YamlNode[]): YamlNode {
+  #complete(node: YamlNode, children: readonly YamlNode[]): YamlNode {
     if (node.kind === 'scalar') {
       this.scalars?.push(node);
       return node;
@@ -104,7 +106,7 @@ class Composer {
     checkAlias(node, node.target);
   }
 
-  #completeSequence(sequence: YamlNode, children: YamlNode[]): void {
+  #completeSequence(sequence: YamlNode, children: readonly YamlNode[]): void {
     let next = 0;
     sequence.items = (sequence.value as unknown[]).map((value) => {
       const child = children[next];
@@ -123,7 +125,20 @@ class Composer {
     return this.#text[end] === ':' || matchAt(COLON_AHEAD, this.#text, end) !== undefined;
   }
 
-  #completeMapping(mapping: YamlNode, children: YamlNode[]): void {
+  /** Nearly every mapping has only strings as keys, and no `<<`. The parser's value for it is then kubectl's. */
+  #hasOrdinaryKeys(children: readonly YamlNode[]): boolean {
+    for (let index = 0; index < children.length; index += 2) {
+      const key = children[index] as YamlNode;
+      if (typeof key.value !== 'string' || key.value === '<<' || key.tag === MERGE_TAG) return false;
+      if (!this.#hasValue(key)) return false;
+    }
+    return true;
+  }
+
+  #completeMapping(mapping: YamlNode, children: readonly YamlNode[]): void {
+    const isRoot = this.#offsets.length === 0;
+    const keepsMembers = isRoot || this.#options.allNodes || Object.hasOwn(mapping.value as object, 'items');
+    if (!keepsMembers && !this.#options.uniqueKeys && this.#hasOrdinaryKeys(children)) return;
     const members: Member[] = [];
     let differs = false;
     for (let index = 0; index < children.length; index++) {
@@ -137,8 +152,7 @@ class Composer {
     }
     if (this.#options.uniqueKeys) this.#checkUnique(members);
     if (differs) this.#assignInOrder(mapping.value as Record<string, unknown>, members);
-    const isRoot = this.#offsets.length === 0;
-    if (isRoot || this.#options.allNodes || Object.hasOwn(mapping.value as object, 'items')) mapping.members = members;
+    if (keepsMembers) mapping.members = members;
   }
 
   #nameKey(key: YamlNode): string {

@@ -12,6 +12,11 @@ export const DUPLICATE_KEY = 'this key is given twice, and one of the two would 
 
 const unsupported = (form: string, remedy: string): string => `unsupported YAML: ${form}: ${remedy}`;
 
+const TRAILING_COLON = unsupported(
+  'a colon directly before a comma or a closing bracket',
+  'quote the text, or put a space after the colon of a key',
+);
+
 /**
  * The parser's reason, what stands where it stopped, and the cause. The first row that fits wins. The parser's own
  * message is never used, because it quotes the lines around the fault, which may be a Secret's.
@@ -24,6 +29,7 @@ const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
     unsupported('an alias as a key, with no space before the colon', 'write `*name : value`'),
   ],
   [/^missed comma/, /-[,\]}]/y, unsupported('a lone dash inside [ ] or { }', 'quote it, as "-"')],
+  [/^missed comma/, /:[,\]}]/y, TRAILING_COLON],
   [/^a line break is expected/, /#/y, unsupported('a comment directly after | or >', 'put a space before the #')],
   [
     /^unknown escape/,
@@ -114,8 +120,7 @@ export function checkFlowEntries(text: string, entries: readonly YamlNode[]): vo
       throw new YamlFault(unsupported('a value that starts with ? inside [ ] or { }', 'quote it'), start);
     }
     if (text[entry.end] === ':' && matchAt(/:[,\]}]/y, text, entry.end) && !/["']/.test(text.charAt(start))) {
-      const form = 'a colon directly before a comma or a closing bracket';
-      throw new YamlFault(unsupported(form, 'quote the text, or put a space after the colon of a key'), entry.end);
+      throw new YamlFault(TRAILING_COLON, entry.end);
     }
   }
 }

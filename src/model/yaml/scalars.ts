@@ -17,6 +17,10 @@ const WORDS = new Map<string, Scalar>(
   ).flatMap(([value, words]) => words.split(' ').map((word) => [word, value] as const)),
 );
 
+const LONGEST_WORD = 5;
+const DIGIT_NINE = 0x39;
+const NUMBER_LIKE = /^[-+.\d][-+.\w]*$/;
+const SMALL_INTEGER = /^(?:0|[1-9]\d{0,14})$/;
 const INTEGER = /^([-+]?)(0[xX][\da-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9]\d{0,19})$/;
 const DECIMAL = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
@@ -32,9 +36,11 @@ function readInteger(text: string): bigint | undefined {
 
 /** The value of a scalar without quotes or a tag. An integer beyond 2^53 is a bigint. */
 export function readPlain(text: string): Scalar {
-  const word = WORDS.get(text);
+  const word = text.length <= LONGEST_WORD ? WORDS.get(text) : undefined;
   if (word !== undefined) return word;
-  if (!/^[-+.\d]/.test(text)) return text;
+  // Most scalars start with a letter, and no number does.
+  if (text.charCodeAt(0) > DIGIT_NINE || !NUMBER_LIKE.test(text)) return text;
+  if (SMALL_INTEGER.test(text)) return Number(text);
   const integer = readInteger(text);
   if (integer !== undefined) return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
   const bare = text.replace(text.startsWith('.') ? /(?<=\d)_(?=\d)/g : /_/g, '');

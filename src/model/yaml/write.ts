@@ -16,9 +16,12 @@ const isNotString = (text: string): boolean => typeof readPlain(text) !== 'strin
 
 const BLOCK_SCHEMA = DEFAULT_SCHEMA.extend({ implicit: [quoteWhere(isNotString), BIG_INTEGER] });
 
-/** Inside [ ] and { }, kubectl ends a string at a question mark, and lets none start with a colon. */
+/**
+ * Inside [ ] and { }, kubectl ends a string at a question mark, and lets none start with a colon. The writer also
+ * overlooks a comma or a bracket that follows a colon.
+ */
 const FLOW_SCHEMA = DEFAULT_SCHEMA.extend({
-  implicit: [quoteWhere((text) => isNotString(text) || /^:|\?/.test(text)), BIG_INTEGER],
+  implicit: [quoteWhere((text) => isNotString(text) || /\?|^:|:[,[\]{}]/.test(text)), BIG_INTEGER],
 });
 
 export type Layout = Pick<DumpOptions, 'flowLevel' | 'noArrayIndent' | 'sortKeys'>;

@@ -126,7 +126,7 @@ test.each([
 });
 
 test.each([
-  ['users: [{token: hunter2', 'not one valid YAML document'],
+  ['users: [{token: hunter2', 'invalid YAML: unexpected end'],
   ['hunter2', 'is malformed'],
   ['a: &a hunter2\nb: [*a, *a]', 'YAML aliases'],
   ['a: hunter2', 'set current-context'],

@@ -51,6 +51,20 @@ describe('scalars, as kubectl 1.34 reads them', () => {
   });
 });
 
+describe('integers beyond 2^53', () => {
+  const text = 'v: [9007199254740993, -9223372036854775808, 0xFFFFFFFFFFFFFFFF, 18446744073709551616, 1e18, 7]';
+
+  it('are rounded by default', async () => {
+    expect(await read(text)).toEqual([{ v: [2 ** 53, -(2 ** 63), 2 ** 64, 2 ** 64, 1e18, 7] }]);
+  });
+
+  it.each([text, `{"a": 1}\n---\n${text}`])('keep their digits with exactIntegers, up to 64 bits', async (input) => {
+    expect((await read(input, { exactIntegers: true })).at(-1)).toEqual({
+      v: [2n ** 53n + 1n, -(2n ** 63n), 2n ** 64n - 1n, 2 ** 64, 1e18, 7],
+    });
+  });
+});
+
 describe('documents', () => {
   it.each([
     ['skips empty documents', '---\n# note\n---\na: 1\n---\n\n--- # more\nb: 2\n...\n', [{ a: 1 }, { b: 2 }]],
@@ -63,6 +77,12 @@ describe('documents', () => {
     ['reads files with byte order marks joined together', '\uFEFFa: 1\n---\n\uFEFFb: 2', [{ a: 1 }, { b: 2 }]],
     ['reads concatenated JSON', '{"a":1}{"b":2}\n{"c":3}\n', [{ a: 1 }, { b: 2 }, { c: 3 }]],
     ['reads JSON between separators', '{"a":1}\n---\n{"b":2}', [{ a: 1 }, { b: 2 }]],
+    ['reads JSON with a trailing comma', '{"a": [1,],}', [{ a: [1] }]],
+    ['reads YAML after JSON', '{"é": 1}\n{"b": 2}\n---\nc: yes\n', [{ é: 1 }, { b: 2 }, { c: true }]],
+    ['reads JSON that ends in a separator', '{"a": 1}\n---', [{ a: 1 }]],
+    ['reads a comment directly after a separator', '---# one\na: 1\n---# two\nb: 2', [{ a: 1 }, { b: 2 }]],
+    ['reads a directive', '%YAML 1.1\n---\na: 1', [{ a: 1 }]],
+    ['lets a merge overwrite the keys above it', 'a: 1\n<<: {a: 2, b: 2}\nb: 3', [{ a: 2, b: 3 }]],
     ['reads flow YAML that opens like JSON', '{a: 0644}', [{ a: 420 }]],
   ])('%s', async (_title, text, values) => {
     expect(await read(text)).toEqual(values);
@@ -100,6 +120,7 @@ describe('bad input', () => {
   const bomb = (item: (alias: string) => string) =>
     Array.from({ length: 12 }, (_, n) => `k${n + 1}: &k${n + 1} ${item(`*k${n}`)}`).join('\n');
   const chain = Array.from({ length: 300 }, (_, n) => `k${n + 1}: &k${n + 1} [*k${n}]`).join('\n');
+  const merges = Array.from({ length: 2000 }, (_, n) => `k${n + 1}: &k${n + 1} {<<: *k${n}, v${n}: 1}`).join('\n');
 
   it.each([
     ['bad indentation', 'a:\n  b: 1\n c: 2', /^Invalid :3: invalid YAML: bad indentation/],
@@ -108,7 +129,7 @@ describe('bad input', () => {
     ['an open quote', 'a: 1\nb: "x\n', /^Invalid :2: invalid YAML: unexpected end/],
     ['a null byte', 'a: 1\nb: \0', /^Invalid :2: invalid YAML: null byte/],
     ['infinity', 'a:\n  b: .inf', /^Invalid :2: a.b: JSON has no infinity/],
-    ['a template', 'a:\n  b: {{ .Values.b }}', /^Invalid :2: a.b: .* render it first/],
+    ['a template', 'a:\n  b: {{ .Values.b }}', /^Invalid :2: .* as a key: if this is a template, render it first/],
     ['a missing separator', 'apiVersion: v1\nkind: A\napiVersion: v1\nkind: B', /^Invalid :3: .* put ---/],
     [
       'an alias bomb',
@@ -116,11 +137,20 @@ describe('bad input', () => {
       /^Invalid :\d+: aliases expand/,
     ],
     ['a long string repeated', `a: &a ${'x'.repeat(1e5)}\nb: [${Array(999).fill('*a').join()}]`, /:2: aliases expand/],
-    ['an alias to itself', 'a: &a [*a]', /^Invalid :1: .* nested more than 200/],
+    ['an alias to itself', 'a: &a [*a]', /^Invalid :1: .* an alias inside the value that it names/],
+    ['a merge of itself', 'a: &a\n  <<: *a', /^Invalid :2: .* an alias inside the value that it names/],
+    ['a chain of merges', `k0: &k0 {}\n${merges}`, /^Invalid :\d+: aliases expand/],
+    ['a merge of a string', 'a:\n  <<: b', /^Invalid :2: .* << takes a mapping/],
+    ['a separator joined to a key', 'kind: A\n---kind: B', /^Invalid :2: .* put --- on a line of its own/],
+    ['a fault in a later document', 'a: 1\n---\nb: 1\n--- # c\nc: d: e', /^Invalid :5: invalid YAML/],
     ['depth built from aliases', `k0: &k0 x\n${chain}`, /nested more than 200/],
     ['deep YAML', '['.repeat(1e5), /^Invalid :1: .* nested more than 200/],
     ['deep JSON', '{"a":'.repeat(1e5), /^Invalid :1: .* nested more than 200/],
-    ['a trailing comma', '{"a": 1,\n "é": [1,]}', /^Invalid :2: invalid JSON at column 10: expected a value$/],
+    ['two commas', '{"a": 1,\n "é": [1,,]}', /^Invalid :2: invalid JSON at column 10: expected a value$/],
+    ['a fault below a trailing comma', '{"a": [1,],\n"b": 1,\n"c": "d" "e"}', /^Invalid :3: .* missed comma/],
+    ['JSON that is cut short after a trailing comma', '{"a": [1,],\n"b": [', /^Invalid :2: .* unexpected end/],
+    ['JSON that is cut short in a word', '{"a": 1}\n{"a": tr', /^Invalid :2: the JSON ends early/],
+    ['an error after JSON', '{"a":1}\nError from server (Forbidden): no', /^Invalid :2: invalid JSON at column 1/],
     ['JSON that is cut short', '{"a":\n[1,\n\n', /^Invalid :2: the JSON ends early/],
     ['text after JSON', '{"a":1}\nError from server', /^Invalid :2: invalid JSON at column 1/],
   ])('refuses %s with its line', async (_title, text, message) => {
@@ -134,7 +164,9 @@ describe('bad input', () => {
     'password: "hunter2\\q"',
     'password: hunter2: x',
     'password: !!int hunter2',
-    '{"password": hunter2}',
+    '{"password": @hunter2}',
+    'password: [*hunter2: 1]',
+    'password: &hunter2:x y',
     '{"password": "hunter2" "a": 1}',
   ])('does not quote the input when it refuses %s', async (text) => {
     expect(await failure(text)).toMatch(/^Invalid :1: (?!.*hunter)/s);
@@ -146,6 +178,10 @@ describe('bad input', () => {
       expect(await failure(text, { uniqueKeys: true })).toMatch(/^Invalid :3: this key is given twice/);
     },
   );
+
+  it('does not take a merged key, or a second merge, for a repeated key', async () => {
+    expect(await read('a: 1\n<<: {a: 2}\n<<: {b: 3}', { uniqueKeys: true })).toEqual([{ a: 2, b: 3 }]);
+  });
 
   it('names a file that cannot be read', async () => {
     const file = join(tempDir(), 'absent.yaml');
@@ -212,6 +248,27 @@ own: 28
     ['quoted', { line: 25, inline: true }],
   ])('places the script in %s', async (field, place) => {
     expect((await originOf(text, 1))?.script([field])).toEqual({ file: expect.stringMatching(/in.yaml$/), ...place });
+  });
+
+  it('finds the merged key that overwrote a mapping’s own', async () => {
+    const origin = await originOf('a: &a\n  k: 2\nb:\n  k: 4\n  <<: [{j: 5}, *a]');
+    expect(origin?.field(['b', 'k']).line).toBe(2);
+  });
+
+  it('places a document at its first key, also after JSON', async () => {
+    const documents = await readDocuments(tempFile('in.yaml', '{"é": 1}\n---# 2\n# 3\n\na: 5\n---\n&b\nb: 8'));
+    expect(documents.map(({ origin }) => origin.field([]).line)).toEqual([1, 5, 8]);
+  });
+
+  // If a look-up read the whole file, these would take longer than a test may run.
+  it.each([
+    ['YAML', `kind: List\nitems:\n${'- kind: A\n  name: é\n'.repeat(100_000)}`],
+    ['JSON', `{"kind": "List",\n"items": [\n${Array(100_000).fill('{"kind": "A",\n"name": "é"}').join(',\n')}]}`],
+  ])('finds the line of each of 100,000 items in %s', async (_format, list) => {
+    const origin = await originOf(list);
+    const lines = Array.from({ length: 100_000 }, (_, index) => origin?.field(['items', index]).line);
+    expect(lines.filter((line, index) => line !== 3 + 2 * index)).toEqual([]);
+    expect(origin?.field(['items', 70_000, 'name']).line).toBe(140_004);
   });
 
   it('finds fields and scripts in JSON', async () => {

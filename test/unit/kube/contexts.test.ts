@@ -88,7 +88,11 @@ test('an unknown cluster names the first few contexts', async () => {
 });
 
 test.each([
-  ['users:\n- name: a\n  token: "hunter2\n', ':4: the kubeconfig is not one valid YAML document'],
+  [
+    'users:\n- name: a\n  token: "hunter2\n',
+    ':3: invalid YAML: unexpected end of the stream within a double quoted scalar',
+  ],
+  ['users: []\n---\nusers: [hunter2]', ':3: expected only one YAML document'],
   ['users: hunter2', ': the kubeconfig is malformed: correct its field users'],
   ['kind: Secret\ndata: hunter2', ': the kubeconfig is malformed: correct its field kind'],
   ['hunter2', ': the kubeconfig is malformed'],

@@ -122,6 +122,10 @@ describe('json', () => {
       [`json.decode('{"a": [1, null, "é"]}').a[2], json.decode("null"), json.decode("{")`, 'é,nil,nil,invalid JSON'],
       ['json.toYAML({b = {1, {c = "yes"}}, a = "x"})', 'a: x\nb:\n- 1\n- c: "yes"\n'],
       ['json.fromYAML(""), json.fromYAML("a: [")', 'nil,nil,invalid YAML'],
+      ['json.encode(json.fromYAML("[0o17, 0X1F, 1_0]"))', '[15,31,10]'],
+      ['json.fromYAML("a: 1\\n<<: {a: 2}").a', '2'],
+      ['json.fromYAML("# note\\n---\\na: 1\\n---\\n[").a', '1'],
+      ['json.toYAML({"0o17", "0X1F", "x"})', '- "0o17"\n- "0X1F"\n- x\n'],
     ],
     'local json, shared = require("json"), {1}',
   );

@@ -34,6 +34,7 @@ describe('a case is added, and the rest stays as it was written', () => {
   const json = JSON.stringify(entry);
   test.each([
     ['comments', '# top\ncases:\n    - name:   a  # why\n', `# top\ncases:\n    - name:   a  # why\n${added('    ')}`],
+    ['separators', '# top\n---\ncases:\n- name: a\n---\n', `# top\n---\ncases:\n- name: a\n${added('')}---\n`],
     ['a list at the margin', 'cases:\n- name: a', `cases:\n- name: a\n${added('')}`],
     [
       'keys after the list',
