@@ -22,7 +22,7 @@ function readRestAsYaml(input: Input, from: number, notJson: NotJsonError, optio
   }
   // An error message that a command wrote after its output can pass for YAML.
   const [first] = documents;
-  const startsDocument = /^\s*(?:\{|(?:#.*\s+)*---)/.test(content.text.slice(start));
+  const startsDocument = /^\s*(?:\{|(?:#.*[\r\n]\s*)*---)/.test(content.text.slice(start));
   if (from > 0 && first && !startsDocument && !(isJsonObject(first.value) && 'kind' in first.value)) throw notJson;
   return documents;
 }

@@ -162,7 +162,7 @@ class Composer {
       const written = key.target ?? key;
       return nameNumberKey(value, this.#text.slice(findStart(this.#text, written), written.end), written.tag);
     }
-    if (typeof value !== 'object') return String(value);
+    if (typeof value === 'boolean' || typeof value === 'bigint') return String(value);
     if (this.#options.allowTemplates) return '';
     const message =
       value === null

@@ -48,6 +48,13 @@ const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
   ],
   [/alias/, undefined, "invalid YAML: a bad or unknown alias: quote a value that starts with '*'"],
   [/\btag\b/, undefined, "invalid YAML: a bad tag: put a space after a tag, and quote a value that starts with '!'"],
+  [/^end of the stream/, /```/y, 'invalid YAML: a Markdown code fence: remove the lines with ```'],
+  [/^end of the stream/, /(?<=^\s*\/[/*][^]*):/y, 'invalid YAML: a comment starts with #, and not with // or /*'],
+  [
+    /^(?:end of the stream|can not read|bad indentation)/,
+    /(?<=:\u00a0.{0,200}(?:\r?\n.{0,200})?)[^]/y,
+    'invalid YAML: a no-break space (U+00A0) follows a colon on this line or the one above: use an ordinary space',
+  ],
   [/^end of the stream/, undefined, 'invalid YAML: expected `key: value`, or --- and another document'],
 ];
 

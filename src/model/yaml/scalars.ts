@@ -73,14 +73,15 @@ export function nameNumberKey(value: number, written: string, tag: string | null
   return value === 0 && integer === undefined && text.startsWith('-') ? '-0' : formatFloat(value);
 }
 
+/** A type is given text, or null for none, or the value of a plain scalar that stands below its tag. */
 function createSchema(read: (text: string) => Scalar): Schema {
   const scalarType = (tag: string, accepts: (value: Scalar) => boolean): Type =>
     new Type(tag, {
       kind: 'scalar',
-      resolve: (text: unknown) => accepts(read(String(text ?? '') || '~')),
-      construct: (text: unknown) => read(String(text ?? '') || '~'),
+      resolve: (text: Scalar) => accepts(read(String(text ?? '') || '~')),
+      construct: (text: Scalar) => read(String(text ?? '') || '~'),
     });
-  const joinLines = (text: unknown): string => String(text ?? '').replace(/[\r\n]/g, '');
+  const joinLines = (text: Scalar): string => String(text ?? '').replace(/[\r\n]/g, '');
   return FAILSAFE_SCHEMA.extend({
     implicit: [scalarType(RESOLVED_TAG, (value) => typeof value !== 'string')],
     explicit: [
@@ -90,8 +91,8 @@ function createSchema(read: (text: string) => Scalar): Schema {
       scalarType(`${CORE_TAG}float`, (value) => typeof value === 'bigint' || typeof value === 'number'),
       new Type(`${CORE_TAG}binary`, {
         kind: 'scalar',
-        resolve: (text: unknown) => BASE64.test(joinLines(text)) && joinLines(text).length % 4 === 0,
-        construct: (text: unknown) => Buffer.from(joinLines(text), 'base64').toString(),
+        resolve: (text: Scalar) => BASE64.test(joinLines(text)) && joinLines(text).length % 4 === 0,
+        construct: (text: Scalar) => Buffer.from(joinLines(text), 'base64').toString(),
       }),
       // Any other tag is ignored. So are these two, where no collection follows them.
       new Type(`${CORE_TAG}map`, { kind: 'mapping', construct: (value: unknown) => value ?? '' }),

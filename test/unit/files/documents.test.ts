@@ -124,7 +124,11 @@ describe('bad input', () => {
 
   it.each([
     ['bad indentation', 'a:\n  b: 1\n c: 2', /^Invalid :3: invalid YAML: bad indentation/],
-    ['a Markdown fence', '```yaml\na: 1\n```', /^Invalid :1: invalid YAML: expected `key: value`/],
+    ['a Markdown fence', '```yaml\na: 1\n```', /^Invalid :1: invalid YAML: a Markdown code fence/],
+    ['a comment from another language', '// note\n{\n"a": 1}', /^Invalid :3: .* a comment starts with #/],
+    ['a no-break space', 'a:\u00a01\nb: 2', /^Invalid :2: .* a no-break space/],
+    ['a no-break space further down', 'z: 0\na:\u00a01\nb: 2', /^Invalid :3: .* a no-break space/],
+    ['a line without a colon', 'a\nb: 1', /^Invalid :2: invalid YAML: expected `key: value`/],
     ['a tab', 'a:\n\tb: 1', /^Invalid :2: invalid YAML: tab/],
     ['an open quote', 'a: 1\nb: "x\n', /^Invalid :2: invalid YAML: unexpected end/],
     ['a null byte', 'a: 1\nb: \0', /^Invalid :2: invalid YAML: null byte/],
