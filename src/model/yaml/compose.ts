@@ -4,6 +4,7 @@ import { findStart, type Member, matchAt, YamlFault, type YamlNode } from './nod
 import {
   checkAlias,
   checkAnchor,
+  checkDashes,
   checkFlowEntries,
   checkLineBreaks,
   checkLineStarts,
@@ -35,7 +36,7 @@ export interface ComposeOptions extends YamlOptions {
 
 const NO_NODES: readonly YamlNode[] = [];
 const ALIAS = /\*[^\s,[\]{}]+/y;
-const COLON_AHEAD = /(?:\s|#.*[\r\n])*:/y;
+const COLON_AHEAD = /[ \t]*:|(?:\s|#.*[\r\n])*:\s/y;
 const MERGE_TAG = `${CORE_TAG}merge`;
 const TAGS_OF_MERGE_KEYS = new Set<string | null>(['?', '!', MERGE_TAG]);
 
@@ -96,6 +97,7 @@ class Composer {
     if (node.kind === 'mapping') this.#completeMapping(node, children);
     else if (node.kind === 'sequence') this.#completeSequence(node, children);
     else if (first === '*' && start < node.end) this.#completeAlias(node, start);
+    if (first === '-' && node.items?.includes(undefined)) checkDashes(this.#text, start, node.end, children);
     return node;
   }
 

@@ -43,7 +43,7 @@ const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
   ],
   [
     /^missed comma/,
-    /(?<=[^\s"'\]}]\s*\n *)[^\s"'[{]/y,
+    /(?<=\n *)\S/y,
     'invalid YAML: a comma is missing, or a value inside [ ] or { } continues on a line that is not indented enough',
   ],
   [/alias/, undefined, "invalid YAML: a bad or unknown alias: quote a value that starts with '*'"],
@@ -129,6 +129,26 @@ export function checkFlowEntries(text: string, entries: readonly YamlNode[]): vo
     if (text[entry.end] === ':' && matchAt(/:[,\]}]/y, text, entry.end) && !/["']/.test(text.charAt(start))) {
       throw new YamlFault(TRAILING_COLON, entry.end);
     }
+  }
+}
+
+/**
+ * Checks a block list that has an empty item. After one, js-yaml takes the next dash for another item of the same list,
+ * even if it is indented less and so belongs to an outer list.
+ */
+export function checkDashes(text: string, start: number, end: number, items: readonly YamlNode[]): void {
+  const findColumn = (offset: number): number => offset - text.lastIndexOf('\n', offset);
+  let from = start;
+  let previous = start;
+  for (const item of [...items, { from: end, end }]) {
+    for (const { index, 0: found } of text.slice(from, item.from).matchAll(/#.*|-/g)) {
+      if (found !== '-') continue;
+      if (findColumn(from + index) < findColumn(start)) {
+        throw new YamlFault(unsupported('an empty last item in a nested list', 'remove it, or write null'), previous);
+      }
+      previous = from + index;
+    }
+    from = item.end;
   }
 }
 

@@ -87,7 +87,13 @@ test('generated YAML never has another value than in kubectl', async () => {
   const spaces = [' ', '\t', '\n', '\r\n', '\n ', '\n  ', '\n    ', ' #', '|\n', '>-\n', '|+\n', '|2\n'];
   const syntax = joinPieces([...words, ...spaces, ...'[]{},:-?#"\'\\'.split('')], 7);
   const entry = fc.constantFrom('a: 1', 'a: 2', 'b: 3', '7: 4', '<<: *m', '<<: {b: 5}', '<<: [{7: 6}, *m, {a: 7}]');
+  const line = fc.tuple(
+    fc.constantFrom('', '  ', '  ', '    '),
+    fc.constantFrom('- ', '- ', '- - ', 'a: ', 'b: ', '- a: ', ''),
+    fc.constantFrom('', '', '', 'q', '# c', '&x', '*x', '|', '[]'),
+  );
   const fields = fc.oneof(
+    fc.array(line, { maxLength: 4 }).map((lines) => ['v:', ...lines.map((parts) => parts.join(''))].join('\n')),
     number.map((text) => `v: ${text}`),
     number.map((text) => `v:\n  ${text}: 1`),
     syntax.map((text) => `v: ${text}`),

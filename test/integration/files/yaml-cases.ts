@@ -52,6 +52,7 @@ export const READABLE_FIELDS = [
   'v: {__proto__: a, constructor: b, toString: c}', 'v: {"[object Object]": 1}', 'v: {a: 1, a: 2}',
   'v: {a: {x: 1}, a: {y: 1}}', 'v:\n  ? a\n  : 1', 'v:\n  ? a\n  ? b', 'v:\n  ? |\n    a\n  : 1', 'v:\n  a b: 1',
   'v:\n  a : 1', 'v:\n  "a" : 1', 'v:\n  a:1', 'v: {=: 1}', 'v:\n  -a: 1\n  ?b: 2\n  :c: 3', 'v:\n  -: 1',
+  'v:\n  ? a\n  :b: 1',
   // Flow collections
   'v: {-: 1}', 'v: [? a]', 'v: [? a: 1]', 'v: {a:1}', 'v: {"a":1}', 'v: {"a":[1]}', 'v: ["a":1]', 'v: [a: 1]',
   'v: [a:b]', 'v: [80:80]', 'v: {a, b}', 'v: [a,]', 'v: {a: 1,}', 'v: [a b]', 'v: [a\n  b]', 'v: [\na,\nb\n]',
@@ -131,6 +132,7 @@ export const UNSUPPORTED_FIELDS: [field: string, cause: string, rewritten: strin
   ['v: [a:, b]', 'a colon directly before a comma', 'v: ["a:", b]'],
   ['v: {a:}', 'a colon directly before a comma or a closing bracket', 'v: {"a:": }'],
   ['v: {a: b:}', 'a colon directly before a comma or a closing bracket', 'v: {a: "b:"}'],
+  ['v:\n- args:\n  -\n- name: b', 'an empty last item', 'v:\n- args:\n  - null\n- name: b'],
   ['v: [?a]', 'starts with ?', 'v: [? a]'],
   ['v: "a\\\n\n  b"', 'an empty line after a backslash', 'v: "a\\nb"'],
   ['v: !!str\n  0644', 'a tag on the line above', 'v: !!str 0644'],
