@@ -47,6 +47,12 @@ for (const [name, output] of Object.entries(ENTRIES)) {
   });
 }
 
+await build({
+  input: 'workers/sandbox-yaml.cts',
+  platform: 'node',
+  output: { file: join(FOLDER, 'sandbox-yaml.cjs'), format: 'cjs', comments: false },
+});
+
 // `npm link` sets this only once, and each build makes a new file.
 chmodSync(join(FOLDER, 'cli.js'), 0o755);
 

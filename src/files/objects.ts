@@ -10,6 +10,7 @@ import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders
 import { displayName } from './input.ts';
 import { type Originals, outlineJson } from './json.ts';
 import { flattenLists, type Item, metadataOf } from './lists.ts';
+import { fillStringMaps } from './string-maps.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
 export interface Entry extends ObjectRef {
@@ -46,7 +47,7 @@ function entryOf({ value, origin, implied }: Item, originals?: Originals): Entry
   for (const [key, label] of Object.entries(labels ?? {})) {
     if (typeof (label ?? '') !== 'string') throw refuse(['metadata', 'labels', key], notText);
   }
-  const content = originals?.get(value) ?? value;
+  const content = fillStringMaps(originals?.get(value) ?? value, apiVersion, kind);
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
 }
 

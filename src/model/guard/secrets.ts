@@ -1,4 +1,3 @@
-import { load } from 'js-yaml';
 import { envelopeSchema } from '../documents/envelope.ts';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
 import type { FieldPath } from '../origin.ts';
@@ -11,6 +10,7 @@ import {
   nameListedSecrets,
 } from '../secrets.ts';
 import type { Fault } from '../validate.ts';
+import { readYamlValue } from '../yaml/parse.ts';
 
 // Redis stores a definition as it was written, so these checks keep a Secret's values out of one.
 
@@ -65,8 +65,7 @@ function setsStringData(value: Json | undefined): boolean {
 function checkPatch(text: string, targetIsSecret: boolean, path: FieldPath): Fault[] {
   let patch: Json;
   try {
-    // Serializing refuses a YAML alias that refers to itself.
-    patch = JSON.parse(JSON.stringify(load(text, { json: true }) ?? null)) as Json;
+    patch = readYamlValue('patch', text, { allowTemplates: true });
   } catch {
     // A template may parse only once it is rendered, so it is judged by its words.
     const namesValues = targetIsSecret && /data\b|last-applied-configuration/i.test(text);

@@ -5,6 +5,7 @@ import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
 import { type Entry, objectOf, withoutRepeats } from '../../files/objects.ts';
+import { fillStringMaps } from '../../files/string-maps.ts';
 import { type Definition, definitionId, readingOnly } from '../../model/definition.ts';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
@@ -89,7 +90,13 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
         ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
             throw refuse(path, messageOf(error));
           })
-        : [{ ...refOf(item), origin: originWithin(origin, path), content: item }],
+        : [
+            {
+              ...refOf(item),
+              origin: originWithin(origin, path),
+              content: fillStringMaps(item, item.apiVersion, item.kind),
+            },
+          ],
     );
   }
   const objects = withoutRepeats(entries.flat(), context.onWarning).map(objectOf);
