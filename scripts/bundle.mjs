@@ -6,7 +6,16 @@ import { build } from 'rolldown';
 const FOLDER = 'dist/workers';
 
 /** What every run of a policy loads. The other dependencies stay in node_modules, and load when they are needed. */
-const BUNDLED = ['@exodus/bytes', 'canonicalize', 'commander', 'fengari', 'js-yaml', 'zod'];
+const BUNDLED = [
+  '@exodus/bytes',
+  'canonicalize',
+  'commander',
+  'fastest-levenshtein',
+  'fengari',
+  'js-yaml',
+  'lossless-json',
+  'zod',
+];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys(dependencies)
@@ -46,6 +55,12 @@ for (const [name, output] of Object.entries(ENTRIES)) {
     output: { dir: FOLDER, chunkFileNames: `${name}/[name].js`, comments: false, ...output },
   });
 }
+
+await build({
+  input: 'workers/sandbox-yaml.cts',
+  platform: 'node',
+  output: { file: join(FOLDER, 'sandbox-yaml.cjs'), format: 'cjs', comments: false },
+});
 
 // `npm link` sets this only once, and each build makes a new file.
 chmodSync(join(FOLDER, 'cli.js'), 0o755);

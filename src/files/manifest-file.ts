@@ -52,7 +52,8 @@ function readText(manifest: Manifest): string {
 }
 
 async function parse(manifest: Manifest): Promise<{ documents: Document[]; originals?: Originals }> {
-  return 'bytes' in manifest ? outlineJson(manifest) : { documents: await parseManifest(manifest) };
+  const options = { exactIntegers: true };
+  return 'bytes' in manifest ? outlineJson(manifest, options) : { documents: await parseManifest(manifest, options) };
 }
 
 /** Reads a file that the user named, or stdin. It has to hold objects, so anything else in it throws Invalid. */

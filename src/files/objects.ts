@@ -8,6 +8,7 @@ import type { FieldPath, Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';
 import type { Originals } from './json.ts';
 import { type Item, metadataOf } from './lists.ts';
+import { fillStringMaps } from './string-maps.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
 export interface Entry extends ObjectRef {
@@ -45,7 +46,7 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
   for (const [key, label] of Object.entries(labels ?? {})) {
     if (typeof (label ?? '') !== 'string') throw refuse(['metadata', 'labels', key], notText);
   }
-  const content = originals?.get(value) ?? value;
+  const content = fillStringMaps(originals?.get(value) ?? value, apiVersion, kind);
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
 }
 
