@@ -10,6 +10,8 @@ import { untilAborted } from './abort.ts';
 import { type Caller, pathSchema } from './collection.ts';
 import type { Resource, Type } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
+import { createFieldTypesReader, type FieldTypes } from './openapi.ts';
+import { findRefusal } from './refusals.ts';
 import { findResource, listResources } from './resource-names.ts';
 
 /** The field manager of every write that names no other. */
@@ -61,10 +63,12 @@ export interface DeleteOptions extends WriteOptions {
 export interface ObjectApi {
   /** How a kind is served: in `version`, or else in the preferred one. */
   resolve(type: Type, signal?: AbortSignal): Promise<Resource>;
-  /** The same for a name as kubectl takes it: `deployment`, `deployments.apps`, `Deployment.v1.apps`. */
+  /** The same for a name as kubectl takes it: `deploy`, `deployments.apps`, `Deployment.v1.apps`, or `Deployment.v1.` for any group. */
   resolveName(name: string, signal?: AbortSignal): Promise<Resource>;
   /** Every kind that the cluster can list, in one version each. A group whose server is down is left out. */
   listResources(signal?: AbortSignal): Promise<Resource[]>;
+  /** The types of a kind's fields, from the cluster's OpenAPI. Calls on one `ObjectApi` share what has been read. */
+  readFieldTypes(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal?: AbortSignal): Promise<FieldTypes>;
   /** Undefined only when the API server says that there is no such object. */
   get(ref: ObjectRef, signal?: AbortSignal): Promise<KubeObject | undefined>;
   create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
@@ -88,6 +92,7 @@ function json(value: object, type = 'application/json'): ObjectRequest['body'] {
 
 export function objectApi(caller: Caller, run: Run): ObjectApi {
   const { connection, discover } = caller;
+  const readFieldTypes = createFieldTypesReader(connection);
 
   function send(request: ObjectRequest, given: StatusOptions = {}): Promise<KubeObject> {
     const { signal, fieldManager = MANAGER, fieldValidation, ...options } = given;
@@ -99,6 +104,17 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
     return run(signal, (own) => requestObject(caller, { ...request, ...options, query }, own));
   }
 
+  async function patch(ref: ObjectRef, type: PatchType, body: object, options?: StatusOptions): Promise<KubeObject> {
+    try {
+      return await send({ verb: 'patch', method: 'PATCH', ref, body: json(body, PATCH_TYPES[type]) }, options);
+    } catch (error) {
+      if (type !== 'strategic' || !findRefusal(error)?.isUndecodable) throw error;
+      // The server names the field of the wrong type for a merge patch, and not for a strategic one.
+      const named = await patch(ref, 'merge', body, { ...options, dryRun: true }).catch((other: unknown) => other);
+      throw findRefusal(named)?.isUndecodable ? named : error;
+    }
+  }
+
   return {
     resolve: (type, signal) =>
       run(signal, (own) => {
@@ -107,6 +123,7 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
       }),
     resolveName: (name, signal) => run(signal, (own) => findResource(connection, name, own)),
     listResources: (signal) => run(signal, (own) => listResources(connection, own)),
+    readFieldTypes: (type, signal) => run(signal, (own) => readFieldTypes(type, own)),
     get: (ref, signal) =>
       send({ verb: 'get', method: 'GET', ref }, { signal }).catch((error: unknown) => {
         if (hasReason(error, 'NotFound')) return undefined;
@@ -120,8 +137,7 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
     },
     replace: (object, options) =>
       send({ verb: 'replace', method: 'PUT', ref: refOf(object), body: json(object) }, options),
-    patch: (ref, type, patch, options) =>
-      send({ verb: 'patch', method: 'PATCH', ref, body: json(patch, PATCH_TYPES[type]) }, options),
+    patch,
     async delete(ref, { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, ...options } = {}) {
       // With a body, the server reads the options from there alone.
       const dryRun = options.dryRun ? ['All'] : undefined;

@@ -1,5 +1,6 @@
+import { typeEmptyTables } from '../model/empty-tables.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { isJsonObject, type Json } from '../model/json.ts';
+import type { Json } from '../model/json.ts';
 import { type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import { breachFault, endedBy } from './faults.ts';
@@ -21,18 +22,6 @@ export interface Transformed {
   message?: string;
 }
 
-/** Lua has one empty table, so `finalizers = {}` is a list if it takes the place of one. */
-function withEmptyLists(after: Json, before: Json | undefined): Json {
-  if (Array.isArray(after)) {
-    return Array.isArray(before) ? after.map((item, index) => withEmptyLists(item, before[index])) : after;
-  }
-  if (!isJsonObject(after)) return after;
-  const fields = Object.entries(after);
-  if (Array.isArray(before) && fields.length === 0) return [];
-  if (!isJsonObject(before)) return after;
-  return Object.fromEntries(fields.map(([key, field]) => [key, withEmptyLists(field, before[key])]));
-}
-
 export async function transform(
   { pool, limits }: Pick<Run, 'pool' | 'limits'>,
   script: Script,
@@ -47,7 +36,7 @@ export async function transform(
   if ('breach' in ending) throw failure(breachFault(ending.breach, limits, 'objectTimeMs'));
   if ('fault' in ending.reply) throw failure(ending.reply.fault);
 
-  const after = withEmptyLists(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
+  const after = typeEmptyTables(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
   if (after.apiVersion !== object.apiVersion || objectKey(refOf(after)) !== objectKey(refOf(object))) {
     throw failure({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
   }

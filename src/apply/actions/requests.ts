@@ -1,5 +1,6 @@
 import type { ClusterApi } from '../../kube/clusters.ts';
 import { type ActionRow, actsOnMatches, type Deletion, type Operation } from '../../model/action.ts';
+import { typeEmptyTables } from '../../model/empty-tables.ts';
 import { hasReason, MoonsieveError } from '../../model/errors.ts';
 import type { FieldValidation } from '../../model/field-validation.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../../model/json.ts';
@@ -39,8 +40,20 @@ export function refOfRow({ apiVersion, kind, namespace, name }: ActionRow): Obje
   return { apiVersion, kind, namespace, name };
 }
 
+/** Makes a list or a mapping of each empty table. The cluster's schema is read only if `live` does not tell which. */
+async function typeNewTables({ api, options }: Acting, live: KubeObject, object: KubeObject): Promise<KubeObject> {
+  let needsSchema = false;
+  typeEmptyTables(object, live, () => {
+    needsSchema = true;
+    return undefined;
+  });
+  if (!needsSchema) return object;
+  return typeEmptyTables(object, live, await api.readFieldTypes(live, options.signal)) as KubeObject;
+}
+
 /** Only what the script changed is sent, so the rest of the object cannot suffer from its trip through JSON and Lua. */
-async function transformMatch({ api, options, transform }: Acting, script: Script, row: ActionRow): Promise<Ending> {
+async function transformMatch(acting: Acting, script: Script, row: ActionRow): Promise<Ending> {
+  const { api, options, transform } = acting;
   const { uid, resourceVersion } = row;
   const live = await api.get(refOfRow(row), options.signal);
   if (!live || live.metadata?.uid !== uid) return GONE;
@@ -51,7 +64,7 @@ async function transformMatch({ api, options, transform }: Acting, script: Scrip
     );
   }
   const { object, message } = await transform(script, live);
-  const patch = mergePatchOf(live, object);
+  const patch = mergePatchOf(live, await typeNewTables(acting, live, object));
   if (Object.keys(patch).length === 0) return { outcome: 'Skipped', message: message ?? 'transform changed nothing' };
   if (holdsRoundedNumber(patch)) {
     const why = `the change, or a list that it touches, ${ROUNDED}`;
