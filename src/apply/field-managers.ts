@@ -11,19 +11,35 @@ import { listAt, textAt } from './verdicts.ts';
 
 const CLIENT_SIDE_MANAGER = /^(?:kubectl-client-side-apply$|hive\d*(?:-|$))/;
 
+/** The field manager of a manifest that the server would not apply, and that the set has merged by itself. */
+export const MERGING_MANAGER = 'moonsieve-merge';
+
 /** A `fieldsV1` tree. An empty mapping, or the key `.`, says that the field itself is owned. */
-interface FieldSet {
+export interface FieldSet {
   [field: string]: FieldSet;
+}
+
+/** The fields of an object that a set has written, and those of every other manager. */
+export interface Ownership {
+  ours: FieldSet;
+  theirs: FieldSet;
 }
 
 const readFields = ({ fieldsV1 }: JsonObject): FieldSet => (isJsonObject(fieldsV1) ? (fieldsV1 as FieldSet) : {});
 
-const isLeaf = (fields: FieldSet): boolean => Object.keys(fields).length === 0;
+export const isLeaf = (fields: FieldSet): boolean => Object.keys(fields).length === 0;
 
 function isClientSideApply(entry: JsonObject): boolean {
   const ownsLastApplied = readFields(entry)['f:metadata']?.['f:annotations']?.[`f:${LAST_APPLIED}`] !== undefined;
   const isApplier = ownsLastApplied || CLIENT_SIDE_MANAGER.test(textAt(entry, 'manager'));
   return isApplier && entry.operation === 'Update' && !entry.subresource;
+}
+
+const isOurApply = ({ manager, operation }: JsonObject): boolean => manager === MANAGER && operation === 'Apply';
+
+/** Whether all of a manager's fields count as the set's, so that those which the manifest lacks are removed. */
+function isInherited({ set }: Pass, entry: JsonObject): boolean {
+  return entry.manager === MERGING_MANAGER || (set.adoption === 'AdoptIfNoInventory' && isClientSideApply(entry));
 }
 
 function uniteFields(ours: FieldSet, theirs: FieldSet): FieldSet {
@@ -47,36 +63,45 @@ function subtractFields(theirs: FieldSet, ours: FieldSet): FieldSet {
   return Object.fromEntries(left);
 }
 
+export function readOwnership(pass: Pass, live: KubeObject): Ownership {
+  const entries = listAt(live, 'metadata.managedFields');
+  const ours = entries.filter((it) => (isOurApply(it) || isInherited(pass, it)) && it.apiVersion === live.apiVersion);
+  const theirs = entries.filter((entry) => !ours.includes(entry));
+  return { ours: ours.map(readFields).reduce(uniteFields, {}), theirs: theirs.map(readFields).reduce(uniteFields, {}) };
+}
+
 /**
  * Returns the object's managedFields after taking over from client-side managers, or nothing if there is no change.
- * With `all`, every field of theirs becomes ours. Otherwise they only give up the fields that we apply too.
+ * Every field of an inherited manager becomes ours. The others only give up the fields that we apply too.
  */
-function takeOverFields(stored: KubeObject, all: boolean): JsonObject[] | undefined {
+function takeOverFields(pass: Pass, stored: KubeObject): { entries: JsonObject[]; inherits: boolean } | undefined {
   const entries = listAt(stored, 'metadata.managedFields');
-  const ours = entries.find(({ manager, operation }) => manager === MANAGER && operation === 'Apply');
+  const ours = entries.find(isOurApply);
+  if (!ours) return undefined;
   // Field sets of different API versions cannot be compared.
-  const theirs = entries.filter((entry) => isClientSideApply(entry) && entry.apiVersion === ours?.apiVersion);
-  if (!ours || theirs.length === 0) return undefined;
+  const comparable = entries.filter(({ apiVersion }) => apiVersion === ours.apiVersion);
+  const inherited = comparable.filter((entry) => isInherited(pass, entry));
   const changed = entries.flatMap((entry): JsonObject[] => {
-    if (all && entry === ours)
-      return [{ ...ours, fieldsV1: theirs.map(readFields).reduce(uniteFields, readFields(ours)) }];
-    if (!theirs.includes(entry)) return [entry];
-    const fieldsV1 = all ? {} : subtractFields(readFields(entry), readFields(ours));
+    if (entry === ours) return [{ ...ours, fieldsV1: inherited.map(readFields).reduce(uniteFields, readFields(ours)) }];
+    if (inherited.includes(entry)) return [];
+    if (!comparable.includes(entry) || !isClientSideApply(entry)) return [entry];
+    const fieldsV1 = subtractFields(readFields(entry), readFields(ours));
     return isLeaf(fieldsV1) ? [] : [{ ...entry, fieldsV1 }];
   });
-  return isDeepStrictEqual(changed, entries) ? undefined : changed;
+  return isDeepStrictEqual(changed, entries) ? undefined : { entries: changed, inherits: inherited.length > 0 };
 }
 
 /**
  * Applies an object so that fields which later leave the set are removed. A set that takes objects over for good also
  * removes what only the earlier manifest had, as `kubectl apply --server-side` does. Any other set leaves those fields.
  */
-export async function applyAndTakeOver({ api, set, options }: Pass, body: KubeObject): Promise<KubeObject> {
+export async function applyAndTakeOver(pass: Pass, body: KubeObject): Promise<KubeObject> {
+  const { api, options } = pass;
   const applied = await api.apply(body, options);
-  const all = set.adoption === 'AdoptIfNoInventory';
-  const managedFields = options.dryRun ? undefined : takeOverFields(applied, all);
-  if (!managedFields) return applied;
-  const metadata = { ...preconditionsOf(applied), managedFields };
+  const takeover = options.dryRun ? undefined : takeOverFields(pass, applied);
+  if (!takeover) return applied;
+  const metadata = { ...preconditionsOf(applied), managedFields: takeover.entries };
   const patched = await api.patch(refOf(body), 'merge', { metadata }, options);
-  return all ? api.apply({ ...body, metadata: { ...body.metadata, ...preconditionsOf(patched) } }, options) : patched;
+  if (!takeover.inherits) return patched;
+  return api.apply({ ...body, metadata: { ...body.metadata, ...preconditionsOf(patched) } }, options);
 }

@@ -1,15 +1,9 @@
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
-import { applyAndTakeOver } from './field-managers.ts';
 import { type Entry, identityOf } from './journal.ts';
+import { applyManifest, createFromManifest, patchWithManifest } from './manifest-writes.ts';
 import type { Node } from './order.ts';
 import { despiteConflicts, isUnchanged, type Pass, preconditionsOf } from './pass.ts';
-
-/**
- * No object has this version, and the server ignores the version of one that it creates. So an apply that carries it
- * creates or fails. A POST would too, but later applies could then never drop the fields that it had set.
- */
-const ONLY_IF_ABSENT = { resourceVersion: '1' };
 
 function stamped(object: KubeObject, owner: string, adopted: boolean, preconditions: object): KubeObject {
   const ours = { [OWNER]: owner, [DEPLOYED]: 'true', ...(adopted && { [ADOPTED]: 'true' }) };
@@ -41,8 +35,8 @@ function claimOf({ set, journal }: Pass, key: string, live: KubeObject): { adopt
   return { adopted: annotationOf(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
 }
 
-async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject): Promise<KubeObject | undefined> {
-  const { api, set, journal, options } = pass;
+async function update(pass: Pass, { key, object }: Node, live: KubeObject): Promise<KubeObject | undefined> {
+  const { set, journal } = pass;
   if (live.metadata?.deletionTimestamp) {
     journal.note(key, { message: 'it is being deleted, and will be created again when it is gone' });
     return undefined;
@@ -64,8 +58,8 @@ async function update(pass: Pass, { key, ref, object }: Node, live: KubeObject):
   const body = stamped(object, set.owner, claim.adopted, preconditionsOf(live));
   const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
   const stored = await (set.behavior === 'CreateOrUpdate'
-    ? api.patch(ref, 'merge', { ...body, metadata }, options)
-    : applyAndTakeOver(pass, body));
+    ? patchWithManifest(pass, live, { ...body, metadata })
+    : applyManifest(pass, body));
   const action = isUnchanged(live, stored) ? 'Unchanged' : 'Update';
   journal.note(key, written(stored, action, claim.adopted));
   return stored;
@@ -80,7 +74,7 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
     // Most objects are as the set left them, or absent if they are new to it. Assuming so saves a read.
     const assume = !again && set.behavior === 'Apply' && !ignoresMutation(object) && !options.dryRun;
     if (assume && uid && resourceVersion && !adopted) {
-      const stored = await applyAndTakeOver(pass, stamped(object, set.owner, false, { uid, resourceVersion }));
+      const stored = await applyManifest(pass, stamped(object, set.owner, false, { uid, resourceVersion }));
       const action = stored.metadata?.resourceVersion === resourceVersion ? 'Unchanged' : 'Update';
       journal.note(key, written(stored, action, false));
       return stored;
@@ -92,7 +86,7 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
       await journal.flush();
     }
     if (live) return update(pass, node, live);
-    const stored = await api.apply(stamped(object, set.owner, false, ONLY_IF_ABSENT), options);
+    const stored = await createFromManifest(pass, stamped(object, set.owner, false, {}));
     journal.note(key, written(stored, 'Create', false));
     return stored;
   });
