@@ -16,6 +16,7 @@ export interface Pass {
   journal: Journal;
   health: SyncHooks['health'];
   findForeign: SyncHooks['findForeign'];
+  listShared: SyncHooks['listShared'];
   now(): number;
   /** For every request. The signal also aborts when a save fails, so that no write can follow. */
   options: WriteOptions & { signal: AbortSignal };

@@ -5,8 +5,10 @@ import { definedKinds, groupKindOf } from '../model/crds.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
+import { ignoresMutation } from './annotations.ts';
 import { type Node, orderOf } from './order.ts';
 import type { DesiredSet, Patch, Step } from './set.ts';
+import { mergeManifest } from './three-way-merge.ts';
 
 const strings = z.record(z.string(), z.string()).nullish();
 const objectSchema = z.object({
@@ -43,8 +45,15 @@ function shapeFault(object: KubeObject): string | undefined {
 }
 
 /** Without what the server assigns. `stringData` becomes `data`, or the server would keep a key that is later dropped. */
-function normalized(object: KubeObject): KubeObject {
-  const { uid: _uid, resourceVersion: _version, managedFields: _fields, ...metadata } = object.metadata ?? {};
+function normalized(object: KubeObject, { namespace }: ObjectRef): KubeObject {
+  const {
+    uid: _uid,
+    resourceVersion: _version,
+    managedFields: _fields,
+    namespace: _given,
+    ...rest
+  } = object.metadata ?? {};
+  const metadata = { ...rest, ...(namespace && { namespace }) };
   if (groupKindOf(object) !== 'Secret') return { ...object, metadata };
   const { stringData, data, ...secret } = object;
   const encoded = Object.entries(strings.parse(stringData) ?? {}).map(([key, text]) => [
@@ -52,6 +61,13 @@ function normalized(object: KubeObject): KubeObject {
     Buffer.from(text).toString('base64'),
   ]);
   return { ...secret, metadata, data: { ...strings.parse(data), ...Object.fromEntries(encoded) } };
+}
+
+/** Returns what would be left of two manifests of one object if they were written in turn, as Hive writes them. */
+function combineCopies(first: KubeObject, second: KubeObject, behavior?: DesiredSet['behavior']): KubeObject {
+  if (behavior === 'CreateOnly' || ignoresMutation(second)) return first;
+  const merges = behavior === 'CreateOrUpdate' && first.apiVersion === second.apiVersion;
+  return merges ? (mergeManifest(first, second, {}).object as KubeObject) : second;
 }
 
 /** The body of a patch, or else what is wrong with it. */
@@ -70,7 +86,7 @@ export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchTyp
 
 /** Checks a set and puts it in order. `served` is asked only about kinds that no CRD of the set defines. */
 export function planOf(
-  set: Pick<DesiredSet, 'objects' | 'patches'>,
+  set: Pick<DesiredSet, 'objects' | 'patches' | 'confined'> & Partial<Pick<DesiredSet, 'behavior'>>,
   served: (ref: ObjectRef) => Served | undefined,
 ): Plan {
   const defined = definedKinds(set.objects);
@@ -80,6 +96,12 @@ export function planOf(
     const own = defined.get(groupKindOf(ref));
     if (!own) return served(ref);
     return own.versions.includes(splitApiVersion(ref.apiVersion).version) ? own : undefined;
+  }
+
+  /** The API server ignores a namespace on a cluster-scoped object, so it is no part of the object's identity. */
+  function fitScope(ref: ObjectRef): ObjectRef {
+    const { namespace: _ignored, ...clusterScoped } = ref;
+    return kindOf(ref)?.namespaced === false && !set.confined ? clusterScoped : ref;
   }
 
   /** Whether it is sound. */
@@ -95,9 +117,10 @@ export function planOf(
 
   const objects = new Map<string, KubeObject>();
   for (const object of set.objects) {
-    const [ref, key] = [refOf(object), objectKey(refOf(object))];
-    const fault = objects.has(key) ? 'it is in the set twice' : shapeFault(object);
-    if (check(ref, fault)) objects.set(key, normalized(object));
+    const ref = fitScope(refOf(object));
+    if (!check(ref, shapeFault(object))) continue;
+    const [earlier, copy] = [objects.get(objectKey(ref)), normalized(object, ref)];
+    objects.set(objectKey(ref), earlier ? combineCopies(earlier, copy, set.behavior) : copy);
   }
   const order = orderOf([...objects.values()]);
   // What depends on a faulty object would only repeat its fault.
@@ -105,7 +128,7 @@ export function planOf(
 
   const patches = set.patches.map((patch, index): PlannedPatch => {
     const { apiVersion, kind, namespace, name, patchType: type } = patch;
-    const [ref, body] = [{ apiVersion, kind, ...(namespace && { namespace }), name }, parsePatch(patch)];
+    const [ref, body] = [fitScope({ apiVersion, kind, ...(namespace && { namespace }), name }), parsePatch(patch)];
     check(ref, typeof body === 'string' ? body : undefined, index);
     return { index, ref, type, body: typeof body === 'string' ? {} : body };
   });

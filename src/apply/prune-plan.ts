@@ -24,7 +24,8 @@ export function fateOf(
   foreign?: readonly ForeignObject[],
 ): Fate {
   const [owner, uid] = [annotationOf(live, OWNER), live.metadata?.uid];
-  if (applied.has(uid)) return { action: 'Forget', message: 'it is still in the set, under another API group' };
+  if (applied.has(uid))
+    return { action: 'Forget', message: 'it is still in the set, under another API group or for another cluster' };
   if (owner && owner !== set.owner) {
     return { action: 'Forget', message: `it belongs to ${JSON.stringify(owner)}`, shields: true };
   }

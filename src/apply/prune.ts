@@ -75,6 +75,13 @@ async function remove(pass: Pass, { key, ref }: Node, live: KubeObject): Promise
   });
 }
 
+/** The rows are saved first, so that of two inventories that let go of an object at once, at least one sees that it is the last. */
+async function listShared(pass: Pass): Promise<string[]> {
+  if (!pass.listShared) return [];
+  await pass.journal.flush();
+  return pass.listShared();
+}
+
 /** Deals with the tracked objects that have left the set. Returns false, having written nothing, if one cannot be read. */
 export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   const { set, journal } = pass;
@@ -94,7 +101,8 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   if (keys.some((key) => journal.entry(key).reason)) return false;
 
   const leaving = new Set(keys);
-  const applied = new Set([...journal.entries].filter(([key]) => !leaving.has(key)).map(([, { uid }]) => uid));
+  const staying = [...journal.entries].filter(([key]) => !leaving.has(key)).map(([, { uid }]) => uid);
+  const applied = new Set([...staying, ...(found.length > 0 ? await listShared(pass) : [])]);
   const own = ({ key }: Node, live: KubeObject): Fate =>
     fateOf(set, applied, journal.entry(key), live, foreign.get(key));
   const { stages } = orderOf(found);

@@ -26,6 +26,10 @@ export interface DesiredSet extends PruningSet {
   /** Rendered, with the mapped Secrets. */
   objects: readonly KubeObject[];
   patches: readonly Patch[];
+  /** What the same set applies to another cluster. A set that has any is not empty. */
+  elsewhere?: readonly KubeObject[];
+  /** The set may write only within one namespace, so that namespace on a cluster-scoped object is a fault and is not dropped. */
+  confined?: boolean;
   /** Upsert gives up what leaves the set, and Sync deletes it. */
   mode: 'Upsert' | 'Sync';
   behavior: 'Apply' | 'CreateOnly' | 'CreateOrUpdate';
@@ -54,6 +58,8 @@ export interface SyncHooks {
   health?: (objects: KubeObject[]) => Promise<(Readiness | undefined)[]>;
   /** Lists the objects of other sets that deleting a Namespace or a CRD would delete too. */
   findForeign?: (container: KubeObject) => Promise<ForeignObject[]>;
+  /** Lists the UIDs that another inventory of the same set still wants. Those objects are never pruned or released. */
+  listShared?: () => Promise<string[]>;
   /** The server checks every write and stores none. Nothing is saved or waited for. */
   dryRun?: boolean;
   signal: AbortSignal;

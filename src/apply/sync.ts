@@ -1,35 +1,19 @@
 import type { ObjectApi } from '../kube/objects.ts';
-import { definedKinds, groupKindOf } from '../model/crds.ts';
-import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { MoonsieveError } from '../model/errors.ts';
 import { type Inventory, rowKey } from '../model/inventory.ts';
-import { describeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
+import { describeObject } from '../model/object.ts';
 import { failureOf } from '../model/status.ts';
+import { discoverAndPlan } from './discovery.ts';
 import { entriesOf, markUnwritten } from './entries.ts';
 import { createJournal, type Entry, stepOf } from './journal.ts';
 import type { Pass } from './pass.ts';
 import { patchStep, runPatches } from './patches.ts';
-import { type Plan, planOf, type Served } from './plan.ts';
+import type { Plan } from './plan.ts';
 import { prune } from './prune.ts';
 import { rollOut } from './rollout.ts';
 import type { DesiredSet, Step, SyncHooks, SyncResult } from './set.ts';
 
 const DEFAULT_TIMEOUT_MS = 300_000;
-
-async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<Plan> {
-  const typeOf = ({ apiVersion, kind }: ObjectRef): string => `${apiVersion} ${kind}`;
-  const defined = definedKinds(set.objects);
-  const refs = [...set.objects.map(refOf), ...set.patches].filter((ref) => !defined.has(groupKindOf(ref)));
-  const served = new Map<string, Served>();
-  for (const [type, [{ apiVersion, kind }]] of groupBy(refs, typeOf)) {
-    try {
-      served.set(type, await api.resolve({ ...splitApiVersion(apiVersion), kind }, signal));
-    } catch (error) {
-      if (!hasReason(error, 'KindNotServed')) throw error;
-    }
-  }
-  return planOf(set, (ref) => served.get(typeOf(ref)));
-}
 
 function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
   const faults = steps.filter(({ reason }) => reason);
@@ -90,7 +74,9 @@ async function converge(
   const [wanted, left] = entriesOf(set, plan, inventory, waiting !== undefined);
   const entries = [...wanted, ...left];
   const journal = createJournal(entries, { patched: inventory.patched, waiting }, save);
-  const patches = await advance({ ...start, journal }, plan, wanted, left);
+  // The prune's guard asks what the whole set still wants, and must not see a namespace that the plan has dropped.
+  const objects = [...plan.stages.flat().map(({ object }) => object), ...(set.elsewhere ?? [])];
+  const patches = await advance({ ...start, set: { ...set, objects }, journal }, plan, wanted, left);
   markUnwritten(wanted, inventory);
 
   const pending = entries.filter(({ reconcile, dropped }) => reconcile === 'Pending' && !dropped);
@@ -123,7 +109,7 @@ export async function sync(
   inventory: Inventory,
   hooks: SyncHooks,
 ): Promise<SyncResult> {
-  const { health, findForeign, dryRun, signal, now = Date.now } = hooks;
+  const { health, findForeign, listShared, dryRun, signal, now = Date.now } = hooks;
   const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
   const stop = new AbortController();
   const cancel = (): void =>
@@ -153,7 +139,7 @@ export async function sync(
       permit,
       signal: stop.signal,
     };
-    return await converge({ api, set, health, findForeign, now, options }, inventory, (latest) =>
+    return await converge({ api, set, health, findForeign, listShared, now, options }, inventory, (latest) =>
       orStop(() => hooks.save(latest)),
     );
   } finally {

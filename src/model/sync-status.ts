@@ -4,9 +4,11 @@ import type { JsonObject } from './json.ts';
 import type { ObjectRef } from './object.ts';
 import type { Result } from './result.ts';
 
-/** The progress of a SyncSet on a cluster. Only `inventory` decides anything: the rest is for `syncSetInstance`. */
+/** The progress of a SyncSet on a cluster. Only the inventories decide anything: the rest is for `syncSetInstance`. */
 export interface SyncProgress {
   inventory: Inventory;
+  /** What `deploymentType: Local` has put in the management cluster for this target. */
+  local?: Inventory;
   /** Of the content that was last tried. */
   hash: string;
   /** The `objectKey` of each Secret that a mapping made. */
@@ -108,17 +110,18 @@ function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance
   };
 }
 
+function describeRow(row: InventoryRow): InventoryEntry {
+  const { version, resource, message } = row;
+  return { ...objectStatusOf(row), version, resource, ...(message && { message }) };
+}
+
 /** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
 export function withSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
   const { kind, name, cluster, hash, status } = result;
   return {
     ...result,
-    inventory: (progress?.inventory.objects ?? []).map((row) => ({
-      ...objectStatusOf(row),
-      version: row.version,
-      resource: row.resource,
-      ...(row.message && { message: row.message }),
-    })),
+    inventory: (progress?.inventory.objects ?? []).map(describeRow),
+    ...(progress?.local && { localInventory: progress.local.objects.map(describeRow) }),
     syncSetInstance: {
       spec: {
         clusterDeploymentRef: { name: cluster.name },

@@ -19,6 +19,9 @@ const KEYS = String.raw`((?:\s+(?:${KEY.source}))+)`;
 const FIELDS = /^(?:\.[A-Za-z_]\w*)+$/;
 const INDEX = new RegExp(String.raw`^index\s+((?:\.[A-Za-z_]\w*)+)${KEYS}$`);
 const FROM_LABEL = new RegExp(`^fromCDLabel${KEYS}$`);
+const TRIMS_BEFORE = /^\{\{-[ \t\r\n]/;
+const TRIMS_AFTER = /[ \t\r\n]-\}\}$/;
+const COMMENT = /^\/\*(?:(?!\*\/).)*\*\/$/s;
 
 const keysIn = (text = ''): string[] => Array.from(text.matchAll(KEY), ([, quoted, raw]) => quoted ?? raw ?? '');
 
@@ -34,14 +37,29 @@ function variableOf(action: string, dialect: Dialect): Variable | undefined {
   return field === 'name' || field === 'namespace' ? { field } : undefined;
 }
 
-/** Replaces each `{{ … }}` by what `replace` gives for its variable. Throws Invalid for any other construct. */
+function renderAction(whole: string, dialect: Dialect, replace: (variable: Variable) => string): string {
+  const action = whole.slice(TRIMS_BEFORE.test(whole) ? 3 : 2, TRIMS_AFTER.test(whole) ? -3 : -2).trim();
+  const isClosed = whole.endsWith('}}');
+  if (isClosed && COMMENT.test(action)) return '';
+  const variable = isClosed && variableOf(action, dialect);
+  if (variable) return replace(variable);
+  const shown = JSON.stringify(whole.slice(0, MAX_QUOTED));
+  throw new MoonsieveError('Invalid', `${shown} is not supported: a template may only use ${ALLOWED[dialect]}`);
+}
+
+/**
+ * Replaces each `{{ … }}` by what `replace` gives for its variable, and a comment by nothing. As in Go, `{{- ` and ` -}}`
+ * also take the white space beside them. Throws Invalid for any other construct.
+ */
 export function replaceVariables(text: string, dialect: Dialect, replace: (variable: Variable) => string): string {
-  return text.replace(/\{\{(.*?)(\}\}|$)/gs, (whole, action: string, end: string) => {
-    const variable = end && variableOf(action.trim(), dialect);
-    if (variable) return replace(variable);
-    const shown = JSON.stringify(whole.slice(0, MAX_QUOTED));
-    throw new MoonsieveError('Invalid', `${shown} is not supported: a template may only use ${ALLOWED[dialect]}`);
+  // Text and actions alternate.
+  const parts = text.split(/(\{\{.*?(?:\}\}|$))/s);
+  const rendered = parts.map((part, index) => {
+    if (index % 2 === 1) return renderAction(part, dialect, replace);
+    const rest = TRIMS_AFTER.test(parts[index - 1] ?? '') ? part.replace(/^[ \t\r\n]+/, '') : part;
+    return TRIMS_BEFORE.test(parts[index + 1] ?? '') ? rest.replace(/(?<![ \t\r\n])[ \t\r\n]+$/, '') : rest;
   });
+  return rendered.join('');
 }
 
 /** Changes only string values, so the structure stays. Throws Invalid if `change` would alter a key. */

@@ -27,7 +27,8 @@ export interface SyncSetWrites {
   resources?: KubeObject[];
   patches?: (ObjectRef & { patchType: 'strategic' | 'merge' | 'json'; patch: string })[];
   secretMappings?: Record<'sourceRef' | 'targetRef', Omit<SourceRef, 'kind'>>[];
-  policyRefs?: SourceRef[];
+  /** Local content is applied to the management cluster. */
+  policyRefs?: (SourceRef & { deploymentType?: 'Local' })[];
   /** Of all the inline resources. One of them may also say for itself that it is a template. */
   resourceTemplates?: Dialect;
   patchTemplates?: Dialect;

@@ -1,14 +1,13 @@
 import { DEPLOYED, steersApplying } from '../../apply/annotations.ts';
 import type { DesiredSet } from '../../apply/set.ts';
 import { flattenLists } from '../../files/lists.ts';
-import { manifestSchema } from '../../model/documents/manifests.ts';
+import { fillBlankMetadata, readManifests } from '../../model/documents/manifests.ts';
 import { asMoonsieveError, MoonsieveError } from '../../model/errors.ts';
 import { hashParts } from '../../model/hash.ts';
 import { mapInLanes } from '../../model/lanes.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import { LAST_APPLIED } from '../../model/secrets.ts';
 import { mapStrings, replaceVariables } from '../../model/template.ts';
-import { validate } from '../../model/validate.ts';
 import { dialectOf, type SyncSetWrites } from '../../model/writes.ts';
 import { readLabels } from '../../store/registry.ts';
 import { type Lookup, lookupOn, parseContent } from './rendering.ts';
@@ -18,7 +17,8 @@ import type { WriteRun } from './writer.ts';
 const CONTENT_TYPE = 'addons.projectsveltos.io/cluster-profile';
 const READS_AT_ONCE = 8;
 
-export type Rendered = Pick<DesiredSet, 'hash' | 'objects' | 'patches' | 'confidential' | 'blankSource'>;
+/** `objects` are for the target, and `elsewhere` are for the management cluster. */
+export type Rendered = Pick<DesiredSet, 'hash' | 'objects' | 'elsewhere' | 'patches' | 'confidential' | 'blankSource'>;
 
 /** What one ConfigMap or Secret gives a set. */
 interface Contribution {
@@ -26,6 +26,7 @@ interface Contribution {
   digest: string;
   /** Names the source, or a key of it, if that holds no manifests. */
   blank?: string;
+  deploymentType?: 'Local';
 }
 
 function mappedSecret(source: KubeObject, target: { name: string; namespace: string }): Contribution {
@@ -64,7 +65,8 @@ async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Co
     const input = { file: `${name}, key ${key}`, text: secret ? Buffer.from(value, 'base64').toString() : value };
     try {
       const items = flattenLists(await parseContent(input, dialect, lookup));
-      objects.push(items.map((item) => validate(manifestSchema, item.value, item.origin)));
+      const manifests = items.flatMap((item) => readManifests(fillBlankMetadata(item.value), item.origin));
+      objects.push(manifests.map(({ object }) => object));
     } catch (error) {
       throw faultIn(input.file, secret, error);
     }
@@ -102,10 +104,11 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     return dialect ? mapStrings(object, (text) => replaceVariables(text, dialect, lookup)) : object;
   });
   const patches = await renderPatches(writes, lookup);
-  const contributions = [
-    ...(await mapInLanes(policyRefs, READS_AT_ONCE, async (ref) =>
-      referencedContent(await readSource(context, ref), lookup),
-    )),
+  const contributions: Contribution[] = [
+    ...(await mapInLanes(policyRefs, READS_AT_ONCE, async ({ deploymentType, ...ref }) => ({
+      ...(await referencedContent(await readSource(context, ref), lookup)),
+      deploymentType,
+    }))),
     ...(await mapInLanes(secretMappings, READS_AT_ONCE, async ({ sourceRef, targetRef }) =>
       mappedSecret(await readSource(context, { kind: 'Secret', ...sourceRef }), targetRef),
     )),
@@ -113,7 +116,8 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
   const parts = [...contributions.map(({ digest }) => digest), ...[...used].sort()];
   return {
     hash: parts.length > 0 ? hashParts([definition.hash, ...parts]) : definition.hash,
-    objects: [...inline, ...contributions.flatMap(({ objects }) => objects)],
+    objects: [...inline, ...contributions.flatMap(({ objects, deploymentType }) => (deploymentType ? [] : objects))],
+    elsewhere: contributions.flatMap(({ objects, deploymentType }) => (deploymentType ? objects : [])),
     patches,
     confidential: policyRefs.some(({ kind }) => kind === 'Secret'),
     blankSource: contributions.find(({ blank }) => blank)?.blank,

@@ -16,7 +16,8 @@ import type { WriteRun } from './writer.ts';
 
 const LISTS_AT_ONCE = 8;
 
-async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
+/** Lists what the inventories in Redis track on the run's cluster. */
+export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
   const targets = await readObserved(db, await targetsOn(db, cluster));
   return targets.flatMap(({ definition: owner, progress }) => {
     const rows = (progress as SyncProgress | undefined)?.inventory.objects ?? [];
@@ -48,14 +49,15 @@ async function listAnnotated(
 }
 
 /**
- * Lists the objects of other sets that deleting a Namespace or a CRD would delete too. The inventories in Redis need no
- * rights on the cluster. The owner annotations also show the sets of other fleets and tools, in the kinds that the
+ * Lists the objects of other sets that deleting a Namespace or a CRD would delete too. Those that are `tracked` in Redis need
+ * no rights on the cluster. The owner annotations also show the sets of other fleets and tools, in the kinds that the
  * worker may list.
  */
 export async function findForeignObjects(
   run: WriteRun,
   api: ClusterApi,
   container: KubeObject,
+  tracked: readonly ForeignObject[],
 ): Promise<ForeignObject[]> {
   const { signal } = run.context;
   const isContained = isDeletedWith(container);
@@ -65,8 +67,6 @@ export async function findForeignObjects(
   );
   const annotated = await mapInLanes(resources, LISTS_AT_ONCE, (it) => listAnnotated(api, it, namespace, signal));
   const own = definitionId(run.definition);
-  const foreign = [...(await listTracked(run)), ...annotated.flat()].filter(
-    (it) => it.owner !== own && isContained(it),
-  );
+  const foreign = [...tracked, ...annotated.flat()].filter((it) => it.owner !== own && isContained(it));
   return sortByObject(new Map(foreign.map((object) => [objectKey(object), object])).values());
 }

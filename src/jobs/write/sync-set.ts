@@ -5,15 +5,17 @@ import { definitionId } from '../../model/definition.ts';
 import { placed } from '../../model/errors.ts';
 import { checkDroppedCluster, prunesOnRemoval } from '../../model/guard/targets.ts';
 import { hashAnswer, hashParts } from '../../model/hash.ts';
-import { rowKey } from '../../model/inventory.ts';
+import { type Inventory, rowKey } from '../../model/inventory.ts';
+import { isJsonObject } from '../../model/json.ts';
 import { objectKey } from '../../model/object.ts';
 import type { Completed, Failure } from '../../model/result.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import { type SyncSetWrites, writeScriptsOf } from '../../model/writes.ts';
 import { readReplacement } from '../../store/replacements.ts';
 import { type Rendered, renderSet } from './content.ts';
-import { findForeignObjects } from './foreign-objects.ts';
+import { findForeignObjects, listTracked } from './foreign-objects.ts';
 import { healthHook } from './health.ts';
+import { listOthersLocalObjects, listSharedUids, markLocal } from './local-objects.ts';
 import { selectForWrite } from './selection.ts';
 import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
 
@@ -25,11 +27,31 @@ const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes 
 
 const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progress as SyncProgress | undefined;
 
+/** The guard has checked such a set's namespaces, and could not know which of its kinds are cluster-scoped. */
+function isConfined(run: WriteRun): boolean {
+  const { namespace, document } = run.definition;
+  const { policyRefs, secretMappings } = writesOf(run);
+  const optsOut = isJsonObject(document.spec) && document.spec.allNamespaces === true;
+  const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
+  return isOurKind && namespace !== undefined && !optsOut && !policyRefs && !secretMappings;
+}
+
 function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
   const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
   const [owner, { fieldValidation }] = [definitionId(run.definition), run.definition];
-  return { owner, ...content, mode, behavior, adoption, prune, wait, timeoutMs, fieldValidation };
+  return {
+    owner,
+    ...content,
+    mode,
+    behavior,
+    adoption,
+    prune,
+    wait,
+    timeoutMs,
+    fieldValidation,
+    confined: isConfined(run),
+  };
 }
 
 /** The progress as a run begins: what it knew, under the hash that it now tries. */
@@ -42,6 +64,7 @@ function begin(run: WriteRun, hash: string, closed?: true): SyncProgress {
   const probed = new Date().toISOString();
   return {
     inventory,
+    local: before?.local,
     hash,
     mapped: [...new Set([...mapped, ...(before?.mapped.filter((key) => tracked.has(key)) ?? [])])],
     patches:
@@ -77,21 +100,50 @@ function outcomeOf({ state, failure, inventory }: SyncResult): WriteOutcome {
   return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
 }
 
-async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress): Promise<WriteOutcome> {
+/** Syncs one of the set's two inventories, and keeps `progress` up to date with it. */
+async function syncPart(
+  run: WriteRun,
+  set: DesiredSet,
+  progress: SyncProgress,
+  part: 'inventory' | 'local',
+): Promise<SyncResult> {
   const { context, cluster, definition, dryRun } = run;
-  const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
-  const result = await sync(api, set, progress.inventory, {
-    save: (inventory) => run.save({ ...progress, inventory }),
+  const isLocal = part === 'local';
+  const api = isLocal
+    ? await context.clusters.management(definition.impersonate)
+    : context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const sibling = isLocal ? progress.inventory : progress.local;
+  const result = await sync(api, set, progress[part] ?? { objects: [] }, {
+    save: (inventory) => run.save({ ...progress, [part]: inventory }),
     confirm: run.confirm,
     health: healthHook(run, writesOf(run), api),
-    findForeign: (container) => findForeignObjects(run, api, container),
+    findForeign: async (container) =>
+      findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
+    listShared: sibling && ((): Promise<string[]> => listSharedUids(run, sibling)),
     dryRun,
     signal: context.signal,
   });
-  await run.save(conclude({ ...progress, inventory: result.inventory }, progressOf(run), result.steps));
+  progress[part] = result.inventory;
+  return result;
+}
+
+const tracksObjects = (inventory: Inventory | undefined): boolean => Boolean(inventory?.objects.length);
+
+/** As in Sveltos, the management cluster comes first, and the target only when that is done. */
+async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress): Promise<WriteOutcome> {
+  const { objects, elsewhere = [] } = set;
+  const local =
+    elsewhere.length > 0 || tracksObjects(progress.local)
+      ? await syncPart(run, { ...set, objects: elsewhere, elsewhere: objects, patches: [] }, progress, 'local')
+      : undefined;
+  const last = local && local.state !== 'Done' ? local : await syncPart(run, set, progress, 'inventory');
+  const steps = [...(local?.steps.map(markLocal) ?? []), ...(last === local ? [] : last.steps)];
+  if (!tracksObjects(progress.local)) progress.local = undefined;
+  await run.save(conclude(progress, progressOf(run), steps));
+  const failure = last === local && last.failure ? { failure: markLocal(last.failure) } : {};
   return {
-    ...outcomeOf(result),
-    fields: dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
+    ...outcomeOf({ ...last, ...failure }),
+    fields: run.dryRun ? { plan: steps.map(({ patch: _index, ...step }) => step) } : {},
   };
 }
 
@@ -113,7 +165,8 @@ async function withdraw(run: WriteRun, hash: string): Promise<WriteOutcome> {
   const set = desiredSet(run, { hash: hashParts([hash, 'closed']), objects: [], patches: [] });
   const progress = begin(run, hash, true);
   if (set.mode === 'Sync' && set.prune?.empty) return converge(run, set, progress);
-  await run.save({ ...progress, inventory: { ...progress.inventory, waiting: undefined } });
+  const local = progress.local && { ...progress.local, waiting: undefined };
+  await run.save({ ...progress, inventory: { ...progress.inventory, waiting: undefined }, local });
   return { fields: run.dryRun ? { plan: [] } : {} };
 }
 
@@ -153,7 +206,7 @@ export const syncSetWriter: Writer = {
   async remove(run) {
     const { hash } = run.definition;
     const progress = begin(run, hash);
-    if (progress.inventory.objects.length === 0) return {};
+    if (!tracksObjects(progress.inventory) && !tracksObjects(progress.local)) return {};
     const held = await holdDroppedCluster(run);
     if (held) return held;
     requireWrites(run.context);

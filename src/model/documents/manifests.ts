@@ -1,6 +1,8 @@
 import { z } from 'zod';
-import { holdsRoundedNumber, ROUNDED } from '../json.ts';
+import { holdsRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED } from '../json.ts';
 import type { KubeObject } from '../object.ts';
+import type { FieldPath, Origin } from '../origin.ts';
+import { validate } from '../validate.ts';
 
 const text = z.string().min(1, 'cannot be empty');
 const strings = z.record(z.string(), z.string()).nullish();
@@ -11,14 +13,68 @@ export function keepsItsDigits(object: { kind: string }): boolean {
 }
 
 /** An object to apply. The API server checks the rest of it. */
-export const manifestSchema = z
+const manifestSchema = z
   .looseObject({
     apiVersion: text,
-    kind: text.refine((kind) => kind !== 'List', 'is List: give its items instead'),
+    kind: text,
     metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
   })
   .refine(keepsItsDigits, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
+
+/** An object or a List, as `resources` has it. `readManifests` checks the rest. */
+export const resourceSchema = z.looseObject({ apiVersion: text, kind: text });
+
+const listSchema = z.object({
+  apiVersion: text,
+  kind: text,
+  metadata: z
+    .object({ continue: z.string().max(0, 'says that this is one page of a longer list').nullish() })
+    .nullish(),
+  items: z.array(z.looseObject({})),
+});
+
+/** A custom kind may end in List too, but its objects have a name. */
+function isList({ kind, metadata }: Record<string, unknown>): boolean {
+  const hasName = isJsonObject(metadata) && Boolean(metadata.name);
+  return kind === 'List' || (typeof kind === 'string' && kind.endsWith('List') && !hasName);
+}
+
+/** An object to apply, and where it stands in its document. */
+export interface Manifest {
+  object: KubeObject;
+  path: FieldPath;
+}
+
+/** Validates an object, or each item of a List. The items of a typed list, such as a RoleList, need not name their kind. */
+export function readManifests(value: unknown, origin: Origin, path: FieldPath = []): Manifest[] {
+  if (!isJsonObject(value) || !isList(value)) return [{ object: validate(manifestSchema, value, origin, path), path }];
+  const { apiVersion, kind, items } = validate(listSchema, value, origin, path);
+  const implied = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
+  return items.flatMap((item, index) => readManifests({ ...implied, ...item }, origin, [...path, 'items', index]));
+}
+
+function fillBlankValues(object: JsonObject, field: 'labels' | 'annotations'): JsonObject {
+  const { metadata } = object;
+  if (!isJsonObject(metadata) || !isJsonObject(metadata[field])) return object;
+  const entries = Object.entries(metadata[field]).map(([key, value]) => [key, value ?? '']);
+  return { ...object, metadata: { ...metadata, [field]: Object.fromEntries(entries) as JsonObject } };
+}
+
+/** kubectl reads a label or an annotation without a value as an empty string. This does so for an object or a List. */
+export function fillBlankMetadata(value: Json): Json {
+  if (!isJsonObject(value)) return value;
+  if (isList(value) && Array.isArray(value.items)) return { ...value, items: value.items.map(fillBlankMetadata) };
+  return fillBlankValues(fillBlankValues(value, 'labels'), 'annotations');
+}
+
+/** The same for a SyncSet's own annotations and its resources. Its own labels name a tenant, so a blank one stays a fault. */
+export function fillBlankSetMetadata(document: JsonObject): JsonObject {
+  const { kind, spec } = document;
+  if ((kind !== 'SyncSet' && kind !== 'SelectorSyncSet') || !isJsonObject(spec)) return document;
+  const resources = Array.isArray(spec.resources) && { resources: spec.resources.map(fillBlankMetadata) };
+  return { ...fillBlankValues(document, 'annotations'), spec: { ...spec, ...resources } };
+}
 
 export const patchTextSchema = z.string('must be a string of JSON or YAML: write `patch: |`').min(1, 'cannot be empty');
 
@@ -30,6 +86,6 @@ export const patchSchema = z.strictObject({
   namespace: z.string().optional(),
   patch: patchTextSchema,
   patchType: z.enum(['strategic', 'merge', 'json', '']).optional(),
-  // Hive declares it, and never reads it.
-  applyMode: z.enum(['ApplyOnce', 'AlwaysApply']).optional(),
+  // Hive's CRD has no such field, so its API server drops it whatever it says.
+  applyMode: z.string().optional(),
 });

@@ -4,7 +4,7 @@ import { durationSchema } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { isJsonObject, type Json } from '../json.ts';
 import { labelSelectorSchema } from '../labels.ts';
-import { splitApiVersion } from '../object.ts';
+import { type KubeObject, splitApiVersion } from '../object.ts';
 import { type FieldPath, type Origin, scriptAt } from '../origin.ts';
 import type { SelectionSpec } from '../selection.ts';
 import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../template.ts';
@@ -12,7 +12,7 @@ import { invalid, validate } from '../validate.ts';
 import { dialectOf, PROTECTED_KINDS, type SyncSetWrites } from '../writes.ts';
 import { refuseIdentity } from './action-identity.ts';
 import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
-import { manifestSchema, patchSchema } from './manifests.ts';
+import { type Manifest, patchSchema, readManifests, resourceSchema } from './manifests.ts';
 import {
   argoScriptSchema,
   namespaceSchema,
@@ -32,7 +32,7 @@ const gateSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregate
 
 /** What the three kinds share. Hive's take our fields too, or they could never opt in to a prune. */
 const commonSchema = z.strictObject({
-  resources: z.array(manifestSchema).default([]),
+  resources: z.array(resourceSchema).default([]),
   patches: z.array(patchSchema).default([]),
   secretMappings: z
     .array(
@@ -42,7 +42,14 @@ const commonSchema = z.strictObject({
       }),
     )
     .default([]),
-  policyRefs: z.array(sourceSchema.extend({ kind: z.enum(['ConfigMap', 'Secret']) })).default([]),
+  policyRefs: z
+    .array(
+      sourceSchema.extend({
+        kind: z.enum(['ConfigMap', 'Secret']),
+        deploymentType: z.enum(['Remote', 'Local']).optional(),
+      }),
+    )
+    .default([]),
   resourceApplyMode: z.enum(['Upsert', 'Sync', '']).optional(),
   applyBehavior: z.enum(['Apply', 'CreateOnly', 'CreateOrUpdate', '']).optional(),
   inventoryPolicy: z.enum(['AdoptAndKeep', 'AdoptIfNoInventory', 'MustMatch']).optional(),
@@ -56,7 +63,7 @@ const commonSchema = z.strictObject({
   interval: durationSchema.optional(),
 });
 
-type Fields = z.output<typeof commonSchema>;
+type Fields = Omit<z.output<typeof commonSchema>, 'resources'> & { resources: KubeObject[] };
 
 const hiveSchema = commonSchema.extend({
   enableResourceTemplates: z.boolean().optional(),
@@ -131,8 +138,9 @@ function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): Sync
       }),
     ),
     policyRefs: some(
-      fields.policyRefs.map((ref, index) => ({
+      fields.policyRefs.map(({ deploymentType, ...ref }, index) => ({
         ...ref,
+        ...(deploymentType === 'Local' && { deploymentType }),
         namespace: sourceNamespace(ref.namespace, namespace, ['policyRefs', index], origin),
       })),
     ),
@@ -150,32 +158,31 @@ function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): Sync
   };
 }
 
-function checkTemplates(writes: SyncSetWrites, origin: Origin): void {
+function checkTemplates(writes: SyncSetWrites, manifests: Manifest[], origin: Origin): void {
   const check = (value: Json, dialect: Dialect | undefined, path: FieldPath): void => {
     try {
       if (dialect) mapStrings(value, (text) => replaceVariables(text, dialect, () => ''));
     } catch (error) {
-      throw invalid([{ path: ['spec', ...path], message: messageOf(error) }], origin);
+      throw invalid([{ path, message: messageOf(error) }], origin);
     }
   };
-  writes.resources?.forEach((object, index) => {
-    check(object, dialectOf(writes, object), ['resources', index]);
-  });
+  for (const { object, path } of manifests) check(object, dialectOf(writes, object), path);
   writes.patches?.forEach(({ patch }, index) => {
-    check(patch, writes.patchTemplates, ['patches', index, 'patch']);
+    check(patch, writes.patchTemplates, ['spec', 'patches', index, 'patch']);
   });
 }
 
 function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): Content {
   refuseIdentity(metadata, origin);
   const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
+  const manifests = fields.resources.flatMap((it, index) => readManifests(it, origin, ['spec', 'resources', index]));
   const writes: SyncSetWrites = {
-    ...writesOf(fields, metadata, origin),
+    ...writesOf({ ...fields, resources: manifests.map(({ object }) => object) }, metadata, origin),
     timeoutMs: fields.timeout,
     resourceTemplates: fields.enableResourceTemplates ? 'Hive' : annotated,
     patchTemplates: fields.enablePatchTemplates ? 'Hive' : annotated,
   };
-  checkTemplates(writes, origin);
+  checkTemplates(writes, manifests, origin);
   return { spec: gateOf(fields.when, origin), writes, intervalMs: fields.interval };
 }
 

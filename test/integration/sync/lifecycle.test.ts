@@ -108,7 +108,7 @@ test('an invalid set writes nothing, and loses nothing of the inventory', async 
     syncSetInstance: { status: { conditions: [{ type: 'UnknownObject', reason: 'UnknownObjectFound' }] } },
   });
   const faults = [
-    ['Invalid', { resources: [fine, fine] }],
+    ['Invalid', { resources: [fine, { ...fine, metadata: { name: 'c' } }] }],
     ['Invalid', { patches: [{ apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'a', patch: '{' }] }],
     ['NotFound', { policyRefs: [{ kind: 'ConfigMap', namespace, name: 'missing' }] }],
     ['LuaError', { wait: true, health: [{ kind: 'ConfigMap', script: 'if' }] }],

@@ -42,6 +42,11 @@ describe('order', () => {
     );
   });
 
+  test('two versions of one object are one object, in the later version', () => {
+    const { stages } = plan([object('Role', 'a', {}, 'g/v1'), object('Role', 'a', {}, 'g/v2')]);
+    expect(stages).toMatchObject([[{ ref: { apiVersion: 'g/v2' } }]]);
+  });
+
   test('a long chain needs no stack', () => {
     const chain = Array.from({ length: 10_000 }, (_, n) =>
       needing(`c${n}`, n ? `/namespaces/n/ConfigMap/c${n - 1}` : ''),
@@ -52,9 +57,7 @@ describe('order', () => {
 
 describe('faults', () => {
   test.each([
-    ['twice', [object('Role', 'a', {}, 'g/v1'), object('Role', 'a', {}, 'g/v2')]],
     ['give it a namespace', [object('ConfigMap', 'a', { namespace: undefined })]],
-    ['take its namespace out', [object('ClusterRole', 'a', { namespace: 'n' })]],
     ['metadata.name must be a string', [object('ConfigMap', 'a', { name: undefined, generateName: 'a-' })]],
     ['its name is missing or not valid', [object('ConfigMap', 'a/b')]],
     ['metadata.annotations.a must be a string', [object('ConfigMap', 'a', { annotations: { a: true } })]],

@@ -68,9 +68,11 @@ test.each([
   [() => read({ when: {} }), /when.kind: is required/],
   [() => read({ health: [{ kind: 'Pod', script: 'return {}' }] }), /without wait: true/],
   [
-    () => read({ resources: [{ apiVersion: 'v1', kind: 'List', metadata: {}, items: [] }] }),
-    /kind: is List: give its items/,
+    () => read({ resources: [{ apiVersion: 'v1', kind: 'List', items: [{ apiVersion: 'v1', kind: 'Pod' }] }] }),
+    /resources\[0\].items\[0\].metadata: is required/,
   ],
+  [() => read({ resources: [{ apiVersion: 'v1', kind: 'List' }] }), /resources\[0\].items: is required/],
+  [() => read(holding('{{-.Cluster.metadata.name}}'), TEMPLATE), /is not supported/],
   [() => read(holding('{{ .Cluster.spec.x }}', TEMPLATE)), /resources\[0\]: "{{ .Cluster.spec.x }}" is not supported/],
   [() => read(holding('{{ .Cluster.metadata.name | upper }}'), TEMPLATE), /upper }}" is not supported/],
   [() => read(holding('{{ .Cluster.metadata.name'), TEMPLATE), /is not supported/],
