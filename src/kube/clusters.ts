@@ -143,9 +143,9 @@ export class Clusters {
     };
   }
 
-  /** The management cluster, as this process itself. */
-  async management(): Promise<ClusterApi> {
-    return this.connect(await this.#managementRef());
+  /** The management cluster, as this process itself or as `impersonate`. */
+  async management(impersonate?: string): Promise<ClusterApi> {
+    return this.connect(await this.#managementRef(), impersonate);
   }
 
   /** Cancels every call, kills running plugins and closes the connections. */

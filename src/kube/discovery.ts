@@ -20,6 +20,7 @@ const resourcesSchema = z.object({
       z.object({
         name: z.string(),
         singularName: z.string().optional(),
+        shortNames: z.array(z.string()).nullish(),
         kind: z.string(),
         namespaced: z.boolean(),
         verbs: z.array(z.string()).nullish(),
@@ -36,6 +37,7 @@ export interface Resource {
   root: string;
   plural: string;
   singularName?: string;
+  shortNames?: string[] | null;
   namespaced: boolean;
   verbs?: string[] | null;
 }

@@ -1,5 +1,6 @@
 import { type Content, envelopeSchema, nameSchema } from './documents/envelope.ts';
 import { DOCUMENT_KINDS, type DocumentKind } from './documents/kinds.ts';
+import { fillBlankSetMetadata } from './documents/manifests.ts';
 import { resourceSelectorSchema, selectorOf } from './documents/resource-selector.ts';
 import { MoonsieveError } from './errors.ts';
 import { type FieldValidation, readFieldValidation } from './field-validation.ts';
@@ -85,7 +86,7 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
   if (!isJsonObject(value)) {
     throw invalid([{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }], origin);
   }
-  const document = nullsAsAbsent(value) as JsonObject;
+  const document = nullsAsAbsent(fillBlankSetMetadata(value)) as JsonObject;
   if (isBareSelector(document)) {
     const selector = selectorOf(validate(resourceSelectorSchema, document, origin), [], origin);
     const spec = { resourceSelectors: [selector] };

@@ -89,6 +89,8 @@ export interface Result extends Partial<Answer> {
   lastSuccessTime?: string;
   /** Of a SyncSet: every object that it tracks on the cluster, as of now. */
   inventory?: InventoryEntry[];
+  /** The same in the management cluster, if the set has content with `deploymentType: Local`. */
+  localInventory?: InventoryEntry[];
   syncSetInstance?: SyncSetInstance;
   /** Of an Action: its Completed condition. */
   conditions?: ActionCondition[];

@@ -48,8 +48,11 @@ function stateOf({ lastRun }: SavedTarget, generation: number, token: number): R
 /** Whatever either inventory tracks stays tracked, and the stored one knows better what it has. */
 function mergedProgress(saved: SyncProgress | undefined, stored: SyncProgress | undefined): SyncProgress | undefined {
   if (!saved || !stored) return saved ?? stored;
-  const rows = new Map([...saved.inventory.objects, ...stored.inventory.objects].map((row) => [rowKey(row), row]));
-  return { ...stored, inventory: { objects: [...rows.values()], patched: stored.inventory.patched } };
+  const unite = (part: 'inventory' | 'local'): SyncProgress['inventory'] => {
+    const rows = [saved, stored].flatMap((progress) => progress[part]?.objects ?? []);
+    return { objects: [...new Map(rows.map((row) => [rowKey(row), row])).values()], patched: stored[part]?.patched };
+  };
+  return { ...stored, inventory: unite('inventory'), local: (saved.local ?? stored.local) && unite('local') };
 }
 
 /** A reader of the feed has followed the result that is being replaced. */

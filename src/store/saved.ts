@@ -37,6 +37,7 @@ const definitionSchema = z.object({
 const progressSchema = z.object({
   ...targetId,
   inventory: inventorySchema,
+  local: inventorySchema.optional(),
   hash: text,
   mapped: z.array(text),
   patches: z.array(refSchema.extend({ outcome: z.enum(['Succeeded', 'Failed']).optional(), message: text.optional() })),

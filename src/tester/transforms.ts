@@ -1,3 +1,4 @@
+import { typeEmptyTables } from '../model/empty-tables.ts';
 import { messageOf } from '../model/errors.ts';
 import { mergePatchOf } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, refOf } from '../model/object.ts';
@@ -17,7 +18,9 @@ export async function compareTransformed(
   for (const [index, object] of objects.entries()) {
     const subject = `${describeObject(refOf(object))}, transformed`;
     try {
-      const actual: KubeObject = script ? (await engine.transform(script, object, { now, onPrint })).object : object;
+      const output = script ? (await engine.transform(script, object, { now, onPrint })).object : object;
+      // No cluster's schema is at hand, so the fixture says whether a new empty table is a list.
+      const actual = typeEmptyTables(output, updated[index]) as KubeObject;
       const wanted = updated[index] ?? actual;
       const [missing, found] = [mergePatchOf(actual, wanted), mergePatchOf(wanted, actual)].map((it) =>
         JSON.stringify(it),

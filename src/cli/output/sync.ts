@@ -13,7 +13,8 @@ const isSettled = ({ strategy, actuation, reconcile }: InventoryEntry): boolean 
 
 /** `2 of 3 objects, 1 to delete, 1 of 1 patch` */
 export function inventorySummary(result: Result): string {
-  const { inventory = [], syncSetInstance, status } = result;
+  const { syncSetInstance, status } = result;
+  const inventory = [...(result.localInventory ?? []), ...(result.inventory ?? [])];
   const wanted = inventory.filter(({ strategy }) => strategy === 'Apply');
   const leaving = inventory.length - wanted.length;
   if (status === 'Removing') return `${plural(inventory.length, 'object')} left`;
@@ -28,7 +29,9 @@ export function inventorySummary(result: Result): string {
   ].join(', ');
 }
 
-export function inventoryLines({ inventory = [], syncSetInstance }: Result): string[] {
+export function inventoryLines({ inventory: remote = [], localInventory = [], syncSetInstance }: Result): string[] {
+  const local = localInventory.map((it) => ({ ...it, name: `${it.name} (management cluster)` }));
+  const inventory = [...local, ...remote];
   const row = (object: { kind: string; namespace?: string; name: string }, ...cells: (string | undefined)[]): Row => {
     const [STRATEGY, ACTUATION, RECONCILE, MESSAGE] = cells;
     return {
