@@ -25,3 +25,12 @@ export function itemsOf(page: Page, parseJson: ParseJson = JSON.parse): KubeObje
   }
   return items as KubeObject[];
 }
+
+const exactItems = new WeakMap<readonly KubeObject[], KubeObject[]>();
+
+/** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
+export async function readExactItem(page: Page, items: readonly KubeObject[], at: number): Promise<KubeObject> {
+  const exact = exactItems.get(items) ?? itemsOf(page, (await import('../model/exact-json.ts')).parseExactJson);
+  exactItems.set(items, exact);
+  return exact[at] as KubeObject;
+}

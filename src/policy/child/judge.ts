@@ -12,9 +12,12 @@ import { faultOf, type Runner, runnerOf } from './runner.ts';
 export interface Judgement {
   verdict?: Verdict;
   fault?: Fault;
+  /** A CEL rule read an integer that JSON.parse may have rounded. Judge the object again, with `exact`. */
+  needsExact?: boolean;
 }
 
-export type Judge = (object: KubeObject) => Judgement;
+/** `exact` is the same object with its long integers as bigints, which only CEL rules can take. */
+export type Judge = (object: KubeObject, exact?: KubeObject) => Judgement;
 
 type Reader = (value: Json | undefined) => Verdict | undefined;
 
@@ -54,15 +57,21 @@ function verdictReader(lua: string): Reader {
   };
 }
 
-/** Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. */
-function withRules(rules: readonly Rule[], lua: Judge | undefined): Judge {
-  return (object) => {
+/**
+ * Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. In Sveltos' kinds
+ * it does not matter even then, because Sveltos counts a rule that fails as false.
+ */
+function withRules(rules: readonly Rule[], lua: Judge | undefined, isSveltos: boolean): Judge {
+  return (object, exact) => {
     let fault: Fault | undefined;
     for (const [index, rule] of rules.entries()) {
       try {
-        if (rule(object)) return { verdict: {} };
+        const result = rule(object, exact);
+        if (result === 'rounded') return { needsExact: true };
+        if (result) return { verdict: {} };
       } catch (error) {
-        fault ??= { ...faultOf(error), in: index };
+        const failure = faultOf(error);
+        if (!isSveltos || failure.reason !== 'CelError') fault ??= { ...failure, in: index };
       }
     }
     const judgement = lua?.(object);
@@ -71,8 +80,8 @@ function withRules(rules: readonly Rule[], lua: Judge | undefined): Judge {
 }
 
 function withHealth(select: Judge, assess: Judge): Judge {
-  return (object) => {
-    const selected = select(object);
+  return (object, exact) => {
+    const selected = select(object, exact);
     if (!selected.verdict) return selected;
     const { verdict, fault } = assess(object);
     return { verdict, fault: fault && { ...fault, in: 'health' } };
@@ -90,7 +99,8 @@ export function judgeOf(
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
   const lua =
     evaluate && evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), verdictReader(evaluate.lua), globals);
-  const select: Judge = rules.length > 0 ? withRules(rules, lua) : (lua ?? (() => ({ verdict: {} })));
+  const select: Judge =
+    rules.length > 0 ? withRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
   const run = runnerOf(health.script.lua, now, print, tracerOf?.('health'));

@@ -1,0 +1,49 @@
+import { type CelValue, celList, celMap } from '@bufbuild/cel';
+import type { Json, JsonObject } from '../../../model/json.ts';
+
+/** Is called when a rule reads an integer that JSON.parse may have rounded. */
+type OnRounded = () => void;
+
+const INT_LIMIT = 2 ** 63;
+
+/** A view of a JSON object that converts each field when it is read, since a rule reads few of them. */
+class Fields extends Map<string, CelValue> {
+  readonly #object: JsonObject;
+  readonly #onRounded: OnRounded | undefined;
+
+  constructor(object: JsonObject, onRounded?: OnRounded) {
+    super();
+    this.#object = object;
+    this.#onRounded = onRounded;
+  }
+
+  override get size(): number {
+    return Object.keys(this.#object).length;
+  }
+
+  override keys(): MapIterator<string> {
+    return Object.keys(this.#object).values();
+  }
+
+  override get(key: unknown): CelValue | undefined {
+    if (typeof key !== 'string' || !Object.hasOwn(this.#object, key)) return undefined;
+    return toCelValue(this.#object[key] as Json, this.#onRounded);
+  }
+
+  override entries(): MapIterator<[string, CelValue]> {
+    return Array.from(this.keys(), (key): [string, CelValue] => [key, this.get(key) as CelValue]).values();
+  }
+}
+
+/** As in Kubernetes, a whole number that fits in 64 bits is an int, and any other number is a double. */
+export function toCelValue(value: Json | bigint, onRounded?: OnRounded): CelValue {
+  if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value ? value : Number(value);
+  if (typeof value === 'number') {
+    if (!Number.isInteger(value) || Math.abs(value) > INT_LIMIT) return value;
+    if (!Number.isSafeInteger(value)) onRounded?.();
+    return toCelValue(BigInt(value));
+  }
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return celList(value.map((item) => toCelValue(item, onRounded)));
+  return celMap(new Fields(value, onRounded));
+}
