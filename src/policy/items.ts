@@ -30,6 +30,7 @@ const exactItems = new WeakMap<readonly KubeObject[], KubeObject[]>();
 
 /** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
 export async function readExactItem(page: Page, items: readonly KubeObject[], at: number): Promise<KubeObject> {
+  // Few pages need this parser, so it is loaded only here.
   const exact = exactItems.get(items) ?? itemsOf(page, (await import('../model/exact-json.ts')).parseExactJson);
   exactItems.set(items, exact);
   return exact[at] as KubeObject;

@@ -222,7 +222,7 @@ const CONDITIONS = {
     rule`has(resource.spec.containers[${index}].${words('ports name')})`,
     rule`has(${field}.${key}.${key})`,
     rule`has(${optional}.${key})`,
-    rule`${index.filter((text) => !/\((?:br?"|B'|bytes)/.test(text))} in ${container}`,
+    rule`${index} in ${container}`,
   ),
   indexes: fc.oneof(
     rule`${container}[${index}] ${equality} ${oneOf('80', '1', '"web"', 'null')}`,

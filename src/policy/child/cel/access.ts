@@ -1,12 +1,14 @@
 import {
   type CelFunc,
   type CelList,
+  type CelMap,
   CelScalar,
   type CelType,
   type CelUint,
   type CelValue,
   celFunc,
   celList,
+  celMap,
   celMethod,
   celType,
   isCelList,
@@ -44,7 +46,7 @@ function openOptional(value: CelValue): CelValue | undefined {
   return value.held;
 }
 
-export function isKey(value: CelValue): value is Key {
+function isKey(value: CelValue): value is Key {
   return typeof value === 'string' || typeof value === 'bigint' || typeof value === 'boolean' || isCelUint(value);
 }
 
@@ -75,8 +77,10 @@ function read(from: CelValue, key: CelValue): CelValue {
   throw new Error(isCelList(from) ? `index out of bounds: ${shown}` : `no such key: ${shown}`);
 }
 
+const literals = new WeakSet<CelMap>();
+
 /** Of two entries with one key, the later is kept. A Map cannot tell that of a uint, which is an object. */
-function buildMap(keys: CelList, values: CelList): Map<Key, CelValue> {
+function buildMap(keys: CelList, values: CelList): CelMap {
   const entries = Array.from(keys, (key, at): [Key, CelValue] => {
     if (!isKey(key)) throw new Error(`${celType(key).name} cannot be the key of a map`);
     return [key, values.get(at) as CelValue];
@@ -84,7 +88,15 @@ function buildMap(keys: CelList, values: CelList): Map<Key, CelValue> {
   const map = new Map(entries);
   const distinct = new Set(entries.map(([key]) => (isCelUint(key) ? key.value : key)));
   if (distinct.size < map.size) throw new Error('a uint key is repeated in a map');
-  return map;
+  const literal = celMap(map);
+  literals.add(literal);
+  return literal;
+}
+
+/** Says whether an item is a key of a map. cel-go fails when it looks for bytes in a map that the rule wrote out. */
+export function hasKey(map: CelMap, item: CelValue): boolean {
+  if (item instanceof Uint8Array && map.size > 0 && literals.has(map)) throw new Error('bytes cannot be a key');
+  return (isKey(item) || typeof item === 'number') && map.get(item) !== undefined;
 }
 
 /** The items of each list that `map` or `filter` is building. Adding lists would nest them once for each item. */

@@ -11,7 +11,7 @@ import {
   isCelUint,
 } from '@bufbuild/cel';
 import { isReflectMessage } from '@bufbuild/protobuf/reflect';
-import { isKey, isOptional } from './access.ts';
+import { hasKey, isOptional } from './access.ts';
 import { type Time, toNanos } from './time.ts';
 
 // The operators for which the library gives another answer than cel-go. Each replaces its overload of the same types.
@@ -40,8 +40,7 @@ function isEqual(a: CelValue | undefined, b: CelValue | undefined): boolean {
 }
 
 function isIn(item: CelValue, all: CelValue): boolean {
-  if (isCelMap(all) && item instanceof Uint8Array) throw new Error('bytes cannot be the key of a map');
-  if (isCelMap(all)) return (isKey(item) || typeof item === 'number') && all.get(item) !== undefined;
+  if (isCelMap(all)) return hasKey(all, item);
   if (isCelList(all)) return [...all].some((other) => isEqual(item, other));
   throw new Error(`in needs a list or a map, but this is ${celType(all).name}`);
 }
