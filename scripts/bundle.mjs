@@ -5,8 +5,24 @@ import { build } from 'rolldown';
 
 const FOLDER = 'dist/workers';
 
-/** What every run of a policy loads. The other dependencies stay in node_modules, and load when they are needed. */
-const BUNDLED = ['@exodus/bytes', 'canonicalize', 'commander', 'fengari', 'js-yaml', 'zod'];
+/** These have no licence file. Their notices head the source files named here. */
+const NOTICE_IN_SOURCE = {
+  '@bufbuild/cel': ['index.js'],
+  '@bufbuild/cel-spec': ['gen/cel/expr/syntax_pb.js'],
+  '@bufbuild/protobuf': ['index.js', 'wire/varint.js'],
+};
+
+/** What every run of a policy or of a CEL rule loads. The other dependencies stay in node_modules, and load when they are needed. */
+const BUNDLED = [
+  '@exodus/bytes',
+  'canonicalize',
+  'commander',
+  'fengari',
+  'js-yaml',
+  'zod',
+  '@bufbuild/re2',
+  ...Object.keys(NOTICE_IN_SOURCE),
+];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys(dependencies)
@@ -54,7 +70,9 @@ function noticeOf(name) {
   const folder = join('node_modules', name);
   const { version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-  return `== ${name} ${version} ==\n\n${readFileSync(join(folder, licence), 'utf8')}`;
+  const readHead = (file) => /^(?:\/\/.*\n)+/.exec(readFileSync(join(folder, 'dist/esm', file), 'utf8'))[0];
+  const text = NOTICE_IN_SOURCE[name]?.map(readHead).join('\n') ?? readFileSync(join(folder, licence), 'utf8');
+  return `== ${name} ${version} ==\n\n${text}`;
 }
 
 const notices = ['The bundles in this folder hold code from these packages.\n', ...BUNDLED.map(noticeOf)];

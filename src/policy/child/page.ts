@@ -1,7 +1,7 @@
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import type { Selector } from '../../model/selection.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import { itemsOf } from '../items.ts';
+import { itemsOf, readExactItem } from '../items.ts';
 import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
 import { droppedBy } from './filter.ts';
 import { type Judgement, judgeOf } from './judge.ts';
@@ -57,8 +57,8 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
   const { limits, now, pageId, selectors } = task;
   const items = unfinished?.pageId === pageId ? unfinished.items : itemsOf(task.page);
   unfinished = undefined;
-  const texts = selectors.flatMap(({ selector }) => selector.evaluateCEL ?? []).map(({ rule }) => rule);
-  const compileRule = texts.length > 0 ? await (await import('./cel.ts')).compilerFor(texts) : undefined;
+  const hasRules = selectors.some(({ selector }) => selector.evaluateCEL);
+  const compileRule = hasRules ? (await import('./cel.ts')).compileRule : undefined;
   const budget = { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb };
   const reply: PageReply = { items: items.length, findings: [] };
   const sliceEnd = performance.now() + SLICE_MS;
@@ -76,7 +76,11 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
       const object = items[at] as KubeObject;
       if (droppedBy(selector, object) || count(findings, member, object) === 'skipped') continue;
       output.begin([object]);
-      const judgement = sandbox.metered([index, at], budget, () => judge(object));
+      let judgement = sandbox.metered([index, at], budget, () => judge(object));
+      if (judgement.needsExact) {
+        const exact = await readExactItem(task.page, items, at);
+        judgement = sandbox.metered([index, at], budget, () => judge(object, exact));
+      }
       output.end([judgement.verdict, judgement.fault]);
       record(findings, member, object, judgement);
       recorder?.judged(at, judgement.fault);

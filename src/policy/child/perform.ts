@@ -12,7 +12,7 @@ import { compileBudget, faultOf, matchOf, outlineOf, runnerOf } from './runner.t
 const INPUT_TABLES = 8;
 
 async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Printed>): Promise<Replies['check']> {
-  const compileRule = language === 'CEL' ? await (await import('./cel.ts')).compilerFor([text]) : undefined;
+  const compileRule = language === 'CEL' ? (await import('./cel.ts')).compileRule : undefined;
   sandbox.metered([0, 0], compileBudget(limits), () => (compileRule ? compileRule(text) : runnerOf(text, 0, () => {})));
   return {};
 }
