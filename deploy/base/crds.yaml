@@ -336,32 +336,12 @@ spec:
                     required:
                       - apiVersion
                       - kind
-                      - metadata
                     properties:
                       apiVersion:
                         type: string
                         nullable: true
                       kind:
                         type: string
-                        nullable: true
-                      metadata:
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                        required:
-                          - name
-                        properties:
-                          name:
-                            type: string
-                            nullable: true
-                          namespace:
-                            x-kubernetes-preserve-unknown-fields: true
-                            nullable: true
-                          labels:
-                            x-kubernetes-preserve-unknown-fields: true
-                            nullable: true
-                          annotations:
-                            x-kubernetes-preserve-unknown-fields: true
-                            nullable: true
                         nullable: true
                   nullable: true
                 patches:
@@ -399,9 +379,7 @@ spec:
                           - ""
                       applyMode:
                         type: string
-                        enum:
-                          - ApplyOnce
-                          - AlwaysApply
+                        nullable: true
                   nullable: true
                 secretMappings:
                   type: array
@@ -460,6 +438,11 @@ spec:
                         enum:
                           - ConfigMap
                           - Secret
+                      deploymentType:
+                        type: string
+                        enum:
+                          - Remote
+                          - Local
                   nullable: true
                 resourceApplyMode:
                   type: string

@@ -3,10 +3,10 @@ import { sync } from '../../apply/sync.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { placed } from '../../model/errors.ts';
+import { isConfinedToNamespace } from '../../model/guard/definition.ts';
 import { checkDroppedCluster, prunesOnRemoval } from '../../model/guard/targets.ts';
 import { hashAnswer, hashParts } from '../../model/hash.ts';
 import { type Inventory, rowKey } from '../../model/inventory.ts';
-import { isJsonObject } from '../../model/json.ts';
 import { objectKey } from '../../model/object.ts';
 import type { Completed, Failure } from '../../model/result.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
@@ -27,15 +27,6 @@ const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes 
 
 const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progress as SyncProgress | undefined;
 
-/** The guard has checked such a set's namespaces, and could not know which of its kinds are cluster-scoped. */
-function isConfined(run: WriteRun): boolean {
-  const { namespace, document } = run.definition;
-  const { policyRefs, secretMappings } = writesOf(run);
-  const optsOut = isJsonObject(document.spec) && document.spec.allNamespaces === true;
-  const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
-  return isOurKind && namespace !== undefined && !optsOut && !policyRefs && !secretMappings;
-}
-
 function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
   const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
@@ -50,7 +41,8 @@ function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
     wait,
     timeoutMs,
     fieldValidation,
-    confined: isConfined(run),
+    // The guard has checked such a set's namespaces, but could not know which of its kinds are cluster-scoped.
+    confined: isConfinedToNamespace(run.definition),
   };
 }
 

@@ -80,20 +80,24 @@ function findUnfilteredSelector({ fields, path }: Located, verb: string): Fault[
   ];
 }
 
+/** Whether a definition that writes may write only inside its `metadata.namespace`. */
+export function isConfinedToNamespace({ namespace, document, writes }: Definition): boolean {
+  const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
+  const optsOut = isJsonObject(document.spec) && document.spec.allNamespaces === true;
+  // The namespace of a set with sources says where those are, and so has an effect of its own.
+  const hasSources = writes?.type === 'SyncSet' && Boolean(writes.policyRefs ?? writes.secretMappings);
+  return isOurKind && namespace !== undefined && !optsOut && !hasSources;
+}
+
 /** A reader takes `metadata.namespace` for a boundary, as it is in kubectl. */
-function findWritesOutsideNamespace(
-  { namespace, spec, writes }: Definition,
-  holder: Located,
-  allowed: unknown,
-): Fault[] {
-  if (!namespace || !writes || allowed === true) return [];
+function findWritesOutsideNamespace(definition: Definition, holder: Located): Fault[] {
+  const { namespace, spec, writes } = definition;
+  if (!writes || !isConfinedToNamespace(definition)) return [];
   const fault = (path: FieldPath, harm: string): Fault => ({
     path: [...path, 'namespace'],
     message: `is not ${namespace}, and metadata.namespace does not confine a write, so this would ${harm}: set it to ${namespace}, take metadata.namespace out, or set spec.allNamespaces: true`,
   });
   if (writes.type === 'SyncSet') {
-    // The namespace of a set with sources says where those are, and so has an effect of its own.
-    if (writes.policyRefs ?? writes.secretMappings) return [];
     const refs = [
       ...(writes.resources ?? []).map((it, index) => ({
         ref: refOf(it),
@@ -139,13 +143,12 @@ function findFaults(definition: Definition): Fault[] {
 
   const writesToAllSelected = writes.type === 'Action' && !selection.aggregatedSelection;
   const verb = writes.type === 'Action' && writes.operation.verb === 'DeleteMatches' ? 'delete' : 'change';
-  const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
   return [
     ...selectors.flatMap(findBlankFilters),
     ...findBlankFields(holder, ['aggregatedSelection']),
     ...selectors.flatMap(findIgnoredLabelValues),
     ...(writesToAllSelected ? selectors.flatMap((selector) => findUnfilteredSelector(selector, verb)) : []),
-    ...(isOurKind ? findWritesOutsideNamespace(definition, holder, spec.fields.allNamespaces) : []),
+    ...findWritesOutsideNamespace(definition, holder),
     ...findBlankClusterSelector(definition, spec),
   ];
 }
