@@ -21,6 +21,7 @@ const BUNDLED = [
   'fengari',
   'js-yaml',
   'lossless-json',
+  'tzdata',
   'zod',
   '@bufbuild/re2',
   ...Object.keys(NOTICE_IN_SOURCE),

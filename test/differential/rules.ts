@@ -86,7 +86,9 @@ const timestamp = fc.oneof(
   rule`timestamp(${fc.oneof(field, oneOf('resource.spec.created'))})`,
 );
 const zone = fc.oneof(
-  quoted('UTC|Europe/Berlin|America/New_York|Asia/Kathmandu|Australia/Lord_Howe|US/Pacific|US/PACIFIC|Etc/GMT+5'),
+  quoted(
+    'UTC|Europe/Berlin|America/New_York|Asia/Kathmandu|Australia/Lord_Howe|US/Pacific|US/PACIFIC|Us/Pacific|Etc/GMT+5',
+  ),
   quoted('+02:00|-08:00|-00:30|05:45|+2:0|+14:00|+25:00|+01:75|+01:-5'),
   quoted('|utc|europe/berlin|Europe/BERLIN|PST|GMT|Mars/Olympus|+0200|Z|+02:00:00|:'),
 );

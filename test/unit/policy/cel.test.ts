@@ -95,6 +95,7 @@ test.each([
   ['timestamp("2024-01-02 03:04:05 UTC") < timestamp("2025-01-01T00:00:00Z")', 'to timestamp'],
   ['timestamp("2023-02-29T00:00:00Z") < timestamp("2025-01-01T00:00:00Z")', 'to timestamp'],
   ['timestamp(0).getHours("europe/berlin") == 1', 'to a time zone'],
+  ['timestamp(0).getHours("Us/Pacific") == 16', 'to a time zone'],
   ['duration("") == duration("0s")', 'to duration'],
   ['resource.missing || false', 'no such key: missing'],
   ['["x", "1"].all(n, int(n) == 1)', 'to int'],
