@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import { STDIN, unreadable } from './input.ts';
 
@@ -28,6 +29,8 @@ export function isSpecialFile(path: string): boolean {
 
 export interface WalkOptions {
   isExcluded?: (path: string) => boolean;
+  /** Is told of each folder that cannot be read. Without it, that throws Invalid. */
+  onUnreadable?: (error: MoonsieveError) => void;
   /** Is told of each path that is left out for what it is. */
   onPassedOver?: (path: string, what: 'hidden' | 'special') => void;
 }
@@ -39,7 +42,7 @@ export interface WalkOptions {
 export function filesUnder(
   folder: string,
   skipped: readonly string[] = [],
-  { isExcluded, onPassedOver }: WalkOptions = {},
+  { isExcluded, onUnreadable, onPassedOver }: WalkOptions = {},
 ): string[] {
   const seen = new Set<string>();
   const namesIn = (path: string): string[] => {
@@ -49,7 +52,9 @@ export function filesUnder(
       seen.add(real);
       return readdirSync(path);
     } catch (cause) {
-      throw unreadable(path, cause);
+      if (!onUnreadable) throw unreadable(path, cause);
+      onUnreadable(unreadable(path, cause));
+      return [];
     }
   };
   const visit = (path: string): string[] => {

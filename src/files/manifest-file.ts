@@ -5,7 +5,7 @@ import { isJsonObject, type Json } from '../model/json.ts';
 import type { Document } from './document.ts';
 import { type Manifest, parseManifest, readManifest } from './documents.ts';
 import { type Originals, outlineJson } from './json.ts';
-import { flattenLists } from './lists.ts';
+import { flattenLists, metadataOf } from './lists.ts';
 import { type Entry, toEntry } from './objects.ts';
 
 /** What one file holds. */
@@ -17,20 +17,19 @@ export interface ManifestFile {
   instead?: 'other' | 'template' | 'blank' | 'comments' | 'empty list';
 }
 
-const OBJECT_FIELDS = ['apiversion', 'kind', 'metadata', 'spec', 'items'];
-
 /**
  * Whether a document is meant as a Kubernetes object or a list of them, even if its type is missing or misspelt.
- * One field is no sign of that: a Chart.yaml has an `apiVersion`, and a values file may have a `kind`.
+ * One field is no sign of that: a Chart.yaml has an `apiVersion`, and a values file may have a `kind` and `metadata`.
  */
 function isMeantAsObject(value: Json): boolean {
   if (Array.isArray(value)) return value.some(isMeantAsObject);
   if (!isJsonObject(value)) return false;
   const keys = new Set(Object.keys(value).map((key) => key.toLowerCase()));
-  // The answers of other APIs have `metadata` and `items` too, so those two need a type beside them.
-  if (!keys.has('apiversion') && !keys.has('kind')) keys.delete('items');
-  const hasObjects = Array.isArray(value.items) && value.items.some(isMeantAsObject);
-  return hasObjects || OBJECT_FIELDS.filter((field) => keys.has(field)).length >= 2;
+  if (keys.has('apiversion')) return ['kind', 'metadata', 'spec', 'items'].some((key) => keys.has(key));
+  if (Array.isArray(value.items) && value.items.some(isMeantAsObject)) return true;
+  const { name, generateName } = metadataOf(value);
+  const hasKind = typeof value.kind === 'string' && /^[A-Z]/.test(value.kind);
+  return [hasKind, name ?? generateName, keys.has('spec')].filter(Boolean).length >= 2;
 }
 
 /** `helm template oci://…` prints where the chart came from before the first `---`. */
@@ -44,8 +43,23 @@ function isInChart(path: string): boolean {
   return (basename(folder) === 'templates' && existsSync(join(dirname(folder), 'Chart.yaml'))) || isInChart(folder);
 }
 
-const TEMPLATE_SYNTAX = /\{\{-?\s*(?:(?:if|range|with|define|include|template)\s|\$?\.(?:Values|Release|Chart)\b)/;
-const TYPE_FIELD = /(?:^[\s-]*|[{,]\s*)["']?(?:apiVersion|kind)["']?\s*:/m;
+/** Whether a text that does not parse has the fields of a manifest. */
+function looksLikeManifest(text: string): boolean {
+  const hasField = (name: string): boolean => new RegExp(`\\b${name}["']?:`).test(text);
+  return hasField('apiVersion') || (hasField('kind') && hasField('metadata'));
+}
+
+/** Matches Helm's syntax where YAML expects a key or a value, and so not inside a quoted string or a comment. */
+const TEMPLATE_ACTION =
+  /(?:^|[:-] ) {0,99}\{\{-? ?(?:(?:if|range|with|define|include|template)\b|\$?\.(?:Values|Release|Chart)\b)/;
+
+/** A valid manifest may hold a template in a string, so it counts only if that is where the parser stopped. */
+function failsOnTemplate(text: string, { line = 1 }: MoonsieveError): boolean {
+  return text
+    .split('\n')
+    .slice(Math.max(line - 2, 0), line)
+    .some((it) => TEMPLATE_ACTION.test(it));
+}
 
 function readText(manifest: Manifest): string {
   return 'text' in manifest ? manifest.text : manifest.bytes.toString();
@@ -81,8 +95,9 @@ export async function readFoundFile(path: string): Promise<ManifestFile> {
   const parsed = await parse(manifest).catch(noteBroken);
   if (!parsed) {
     const text = readText(manifest);
-    if (TEMPLATE_SYNTAX.test(text)) return { entries: [], broken: [], instead: 'template' };
-    return TYPE_FIELD.test(text) ? file : { entries: [], broken: [], instead: 'other' };
+    if (file.broken.some((error) => failsOnTemplate(text, error)))
+      return { entries: [], broken: [], instead: 'template' };
+    return looksLikeManifest(text) ? file : { entries: [], broken: [], instead: 'other' };
   }
   const meant = parsed.documents.filter(({ value }) => isMeantAsObject(value));
   if (meant.length === 0) return { ...file, instead: parsed.documents.length > 0 ? 'other' : 'blank' };

@@ -4,7 +4,7 @@ import { groupBy } from '../model/groups.ts';
 import type { KubeObject } from '../model/object.ts';
 import { filesUnder, isFolder, isManifestFile, isSpecialFile, type WalkOptions } from './folders.ts';
 import { displayName, STDIN } from './input.ts';
-import { findPatchFiles, findUnlistedPatches, isKustomization } from './kustomize.ts';
+import { applyPatches, findUnlistedPatches, isKustomization, readKustomizations } from './kustomize.ts';
 import { type ManifestFile, readFoundFile, readNamedFile } from './manifest-file.ts';
 import { type Entry, objectOf, withoutRepeats } from './objects.ts';
 
@@ -17,10 +17,12 @@ export interface ManifestOptions {
 
 /** Everything that some files, folders and pipes hold, sorted by what can be done with it. */
 export interface Manifests {
-  /** The whole objects, without repeats. */
+  /** The whole objects, without repeats, and what each kustomize patch makes of its base. */
   entries: Entry[];
-  /** The strategic merge patches, which are only parts of objects. */
-  patches: Entry[];
+  /** The patches whose base is not in the files. */
+  unappliedPatches: Entry[];
+  /** The files that hold an empty List, or are blank and named .json, unless that is allowed. */
+  emptyDumps: string[];
   /** The manifests in folders that could not be read. */
   broken: MoonsieveError[];
   /** One line that counts the files that gave no objects, if there are any. */
@@ -30,7 +32,7 @@ export interface Manifests {
 /** How the line of what was passed over names one and several of each sort, in its order. */
 const SORTS = {
   template: ['unrendered template', 'unrendered templates'],
-  patch: ['kustomize patch', 'kustomize patches'],
+  transform: ['kustomization that needs `kustomize build`', 'kustomizations that need `kustomize build`'],
   other: ['file that is no manifest', 'files that are no manifests'],
   'empty list': ['empty list', 'empty lists'],
   blank: ['empty file', 'empty files'],
@@ -77,18 +79,20 @@ async function listFiles(
   paths: readonly string[],
   { exclude = [], allowEmpty }: ManifestOptions,
   passedOver: PassedOver[],
+  broken: MoonsieveError[],
 ): Promise<{ path: string; named: boolean }[]> {
   const isExcluded = await compileGlobs(exclude);
   const files = paths.flatMap((root) => {
     if (!isFolder(root)) return root !== STDIN && isExcluded('.', root) ? [] : { path: root, named: true };
     const options: WalkOptions = {
       isExcluded: (path) => isExcluded(root, path),
+      onUnreadable: (error) => broken.push(error),
       onPassedOver(path, sort) {
         if (mayHoldManifests(path)) passedOver.push({ path, sort });
       },
     };
     const found = filesUnder(root, [], options).filter((path) => isManifestFile(path) || isKustomization(path));
-    if (found.length === 0 && !allowEmpty && exclude.length === 0) {
+    if (found.length === 0 && !allowEmpty && exclude.length === 0 && broken.length === 0) {
       throw new MoonsieveError('Invalid', `holds no .yaml, .yml or .json file: ${EMPTY_ADVICE}`, { file: root });
     }
     return found.map((path) => ({ path, named: false }));
@@ -108,27 +112,32 @@ function refuseTraceOfFailure(path: string, { instead }: ManifestFile): void {
 export async function readManifests(paths: readonly string[], options: ManifestOptions = {}): Promise<Manifests> {
   const { allowEmpty } = options;
   const passedOver: PassedOver[] = [];
-  const files = await listFiles(paths, options, passedOver);
-  const patchFiles = await findPatchFiles(files.map(({ path }) => path).filter(isKustomization));
-  const read: (ManifestFile & { isPatch: boolean })[] = [];
+  const broken: MoonsieveError[] = [];
+  const files = await listFiles(paths, options, passedOver, broken);
+  const kustomizations = await readKustomizations(files.map(({ path }) => path).filter(isKustomization));
+  const [found, patches, emptyDumps]: [Entry[][], Entry[][], string[]] = [[], [kustomizations.inlinePatches], []];
   for (const { path, named } of files) {
-    const isPatch = patchFiles.has(resolve(path));
+    const isPatch = kustomizations.patchFiles.has(resolve(path));
     const mustHoldObjects = named && !isPatch && !isKustomization(path);
     const file = await (mustHoldObjects ? readNamedFile(path) : readFoundFile(path));
     if (mustHoldObjects && !allowEmpty) refuseTraceOfFailure(path, file);
-    const sort = isPatch ? 'patch' : file.instead === 'comments' ? 'blank' : file.instead;
-    if (sort) passedOver.push({ path: displayName(path), sort });
-    read.push({ ...file, isPatch });
+    const { entries, instead } = file;
+    if (instead) passedOver.push({ path: displayName(path), sort: instead === 'comments' ? 'blank' : instead });
+    if (instead === 'empty list' || (instead === 'blank' && /\.json$/i.test(path))) emptyDumps.push(path);
+    (isPatch ? patches : found).push(entries);
+    for (const error of file.broken) broken.push(error);
   }
+  for (const path of kustomizations.transforming) passedOver.push({ path, sort: 'transform' });
 
-  const whole = read.filter(({ isPatch }) => !isPatch);
-  const objects = whole.flatMap(({ entries }) => entries);
-  const unlisted = findUnlistedPatches(objects);
-  for (const { origin } of unlisted) passedOver.push({ path: origin.field([]).file ?? '', sort: 'patch' });
+  const unlisted = findUnlistedPatches(found.flat(), kustomizations);
+  const whole = withoutRepeats(found.flat().filter((entry) => !unlisted.has(entry)));
+  const { patched, unapplied } = applyPatches([...patches.flat(), ...unlisted], whole, kustomizations);
   const manifests: Manifests = {
-    entries: withoutRepeats(objects.filter((entry) => !unlisted.has(entry))),
-    patches: [...read.filter(({ isPatch }) => isPatch).flatMap(({ entries }) => entries), ...unlisted],
-    broken: whole.flatMap(({ broken }) => broken),
+    // Of equal objects the last is kept, so a patch that changes nothing gives way to its base.
+    entries: patched.length > 0 ? withoutRepeats([...patched, ...whole]) : whole,
+    unappliedPatches: unapplied,
+    emptyDumps: allowEmpty ? [] : emptyDumps,
+    broken,
     passedOver: describePassedOver(passedOver),
   };
   if (!allowEmpty) refuseNoObjects(paths, manifests);
@@ -154,7 +163,7 @@ export async function loadObjects(paths: readonly string[], options?: ManifestOp
 async function readWholeEntries(paths: readonly string[], options?: ManifestOptions): Promise<Entry[]> {
   const { entries, broken } = await readManifests(paths, options);
   if (broken[0]) throw broken[0];
-  return entries;
+  return entries.filter(({ base }) => !base);
 }
 
 /** The objects of a test's fixture, which is a file or a folder. A file may hold an empty List. Throws Invalid. */

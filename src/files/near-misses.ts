@@ -27,7 +27,9 @@ function isMisspelling(kind: string, other: string, inBuiltInGroup: boolean): bo
   const [a, b] = [normalise(kind), normalise(other)];
   const plurals = (word: string): string[] => [`${word}s`, `${word}es`, word.replace(/y$/, 'ies')];
   if (a === b || plurals(a).includes(b) || plurals(b).includes(a)) return true;
-  if (inBuiltInGroup) return countTypos(a, b) <= MAX_TYPOS;
+  // A short name such as `deploy` is written in lower case.
+  const isShortName = [kind, other].some((it) => /^[a-z]{2,}$/.test(it) && a.startsWith(it) && b.startsWith(it));
+  if (inBuiltInGroup) return isShortName || countTypos(a, b) <= MAX_TYPOS;
   const allowed = Math.min(a.length, b.length) >= MIN_LENGTH_FOR_TWO_TYPOS ? MAX_TYPOS : 1;
   return keepCapitals(kind) === keepCapitals(other) && countTypos(a, b) <= allowed;
 }
@@ -50,8 +52,11 @@ export function isNearMiss(a: GroupKind, b: GroupKind, isDefined: IsDefined): bo
   if (isSameOrMisspeltGroup(a.group, b.group)) {
     return isMisspelling(a.kind, b.kind, isBuiltInGroup(a.group) || isBuiltInGroup(b.group));
   }
-  // A CRD's group has a dot, and is none of Kubernetes' own.
-  const mayExist = (type: GroupKind): boolean =>
-    isDefined(type) || (type.group.includes('.') && !isBuiltInGroup(type.group));
-  return normalise(a.kind) === normalise(b.kind) && !(mayExist(a) && mayExist(b));
+  // A CRD's group has a dot, and no project but Kubernetes puts a built-in kind under k8s.io.
+  const mayExist = (type: GroupKind, other: GroupKind): boolean =>
+    isDefined(type) ||
+    (type.group.includes('.') &&
+      !isBuiltInGroup(type.group) &&
+      !(type.group.endsWith('.k8s.io') && isBuiltInGroup(other.group)));
+  return !(mayExist(a, b) && mayExist(b, a)) && isMisspelling(a.kind, b.kind, false);
 }

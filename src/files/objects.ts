@@ -2,12 +2,13 @@ import type { MoonsieveError } from '../model/errors.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
 import { groupBy } from '../model/groups.ts';
 import { canonical } from '../model/hash.ts';
-import { isJsonObject, type JsonObject } from '../model/json.ts';
-import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { type KubeObject, type ObjectRef, objectKey, splitApiVersion } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
+import type { FilePlace } from '../model/result.ts';
 import { invalid } from '../model/validate.ts';
 import type { Originals } from './json.ts';
-import { type Item, metadataOf } from './lists.ts';
+import { flattenLists, type Item, metadataOf } from './lists.ts';
 import { fillStringMaps } from './string-maps.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
@@ -15,6 +16,8 @@ export interface Entry extends ObjectRef {
   origin: Origin;
   /** JSON or a value. It lacks apiVersion and kind if a typed list implied them. */
   content: Buffer | JsonObject;
+  /** Of an object that a kustomize patch makes: the manifest that was patched. `origin` is then the patch's. */
+  base?: Entry;
 }
 
 /** Throws Invalid unless the item is a whole Kubernetes object whose type, name and labels an API server would read. */
@@ -48,6 +51,21 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
   }
   const content = fillStringMaps(originals?.get(value) ?? value, apiVersion, kind);
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
+}
+
+/** The objects of a value that stands at `origin`, which is an object or a list of them. Throws Invalid. */
+export function unpackObjects(value: Json, origin: Origin): Entry[] {
+  return flattenLists([{ value, origin }]).map((item) => toEntry(item));
+}
+
+export function readEntryType({ apiVersion, kind }: Entry): { group: string; version: string; kind: string } {
+  return { ...splitApiVersion(apiVersion), kind };
+}
+
+export function locateEntry({ origin, base }: Entry): FilePlace | undefined {
+  const { file, line } = origin.field([]);
+  if (file === undefined || line === undefined) return undefined;
+  return { file, line, ...(base && { base: locateEntry(base) }) };
 }
 
 /** The entry's JSON, in which an integer of any size keeps its digits. */

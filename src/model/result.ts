@@ -15,6 +15,8 @@ export interface FilePlace {
   line: number;
   /** Only where objects of one name share a line, as in minified JSON: 2 for the second of them. */
   ordinal?: number;
+  /** Only where `file` and `line` are a kustomize patch's: where the manifest that it patches stands. */
+  base?: FilePlace;
 }
 
 export interface Match extends ObjectRef {

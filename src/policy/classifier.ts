@@ -27,7 +27,7 @@ export async function meetsVersion({ versionConstraints = [] }: Classifier, serv
 function meetsCounts({ spec, parts }: Tally): boolean {
   return spec.resourceSelectors.every(({ count = { min: 1 } }, index) => {
     const own = parts.filter((part) => part.index === index);
-    const found = own.reduce((sum, part) => sum + part.findings.selected.length, 0);
+    const found = own.flatMap(({ findings }) => findings.selected).filter(({ match }) => !match.source?.base).length;
     return !own.some((part) => part.unserved) && found >= count.min && found <= (count.max ?? found);
   });
 }

@@ -45,6 +45,15 @@ function sortMatches(matches: Map<string, Match>): Match[] {
   );
 }
 
+/** Drops each match on a patched object that only repeats the match on its base, since the patch is not its cause. */
+function dropInherited(matches: Map<string, Match>): Map<string, Match> {
+  for (const [key, match] of matches) {
+    const inherited = match.source?.base && matches.get(manifestKey({ ...match, source: match.source.base }));
+    if (inherited && inherited.message === match.message && inherited.health === match.health) matches.delete(key);
+  }
+  return matches;
+}
+
 /** Each object once. The first word on it stands, unless a later one reports worse health. */
 function union(matches: readonly Match[]): Map<string, Match> {
   const byKey = new Map<string, Match>();
@@ -53,7 +62,7 @@ function union(matches: readonly Match[]): Map<string, Match> {
     const known = byKey.get(key);
     if (!known || BEST_TO_WORST.indexOf(match.health) > BEST_TO_WORST.indexOf(known.health)) byKey.set(key, match);
   }
-  return byKey;
+  return dropInherited(byKey);
 }
 
 type ObjectFault = Findings['faults'][number] & { selector: Selector };
@@ -80,10 +89,21 @@ function versionsOf({ parts }: Tally): Completed['selected'] {
   return parts.flatMap(({ findings }) => findings.selected.map(({ json: _json, ...selected }) => selected));
 }
 
-function countsOf({ named, parts }: Tally, names: Map<string, boolean>, matched: number, errors: number): Counts {
+function countsOf(
+  { named, parts }: Tally,
+  names: Map<string, boolean>,
+  matches: Map<string, Match>,
+  errors: number,
+): Counts {
+  const patched = [...matches.values()].filter(({ source }) => source?.base).length;
   const sum = (field: 'listed' | 'terminating'): number => parts.reduce((n, part) => n + part.findings[field], 0);
   const terminating = named ? [...names.values()].filter(Boolean).length : sum('terminating');
-  return { listed: named ? names.size : sum('listed'), matched, errors, ...(terminating > 0 && { terminating }) };
+  return {
+    listed: (named ? names.size : sum('listed')) + patched,
+    matched: matches.size,
+    errors,
+    ...(terminating > 0 && { terminating }),
+  };
 }
 
 /** An aggregate script often judges one kind and only consults the others, so one total would say little. */
@@ -123,7 +143,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
   const errors = faults
     .slice(0, MAX_REPORTED_ERRORS)
     .map(([, { fault, selector, object }]) => scriptFailure(fault, codeOf(selector, fault), object));
-  const counts = (matched: number): Counts => countsOf(tally, listed, matched, faults.length);
+  const counts = (matches = new Map<string, Match>()): Counts => countsOf(tally, listed, matches, faults.length);
   const tooMany =
     selectsMatches(spec) && oversize({ matches: selected.size, inputBytes: 0, answerBytes: 0 }, run.limits);
   if (tooMany) return tooMany;
@@ -132,14 +152,14 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
     const others = faults.length > 1 ? ` and ${faults.length - 1} more` : '';
     const failed = { reason: faults[0][1].fault.reason, message: describeFailure(errors[0]) + others, errors };
     // An aggregate script is not run on part of its input, so there is nothing that it matched.
-    if (!selectsMatches(spec)) return { ...failed, counts: counts(0) };
-    return { ...failed, counts: counts(selected.size), unconfirmedMatches: sortMatches(selected) };
+    if (!selectsMatches(spec)) return { ...failed, counts: counts() };
+    return { ...failed, counts: counts(selected), unconfirmedMatches: sortMatches(selected) };
   }
 
   const aggregated = await aggregate(tally, run);
   if ('reason' in aggregated) {
     const all = [...(aggregated.errors ?? []), ...errors].slice(0, MAX_REPORTED_ERRORS);
-    return { ...aggregated, errors: all, counts: { ...counts(0), errors: faults.length + 1 } };
+    return { ...aggregated, errors: all, counts: { ...counts(), errors: faults.length + 1 } };
   }
   const matches = aggregated.matches ? union(aggregated.matches) : selected;
   const classification = spec.classifier && classify(tally, spec.classifier, aggregated.verdict);
@@ -148,7 +168,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
   const completed: Completed = {
     answer: { matches: sortMatches(matches), ...(classification && { classification }) },
     errors,
-    counts: counts(matches.size),
+    counts: counts(matches),
     undecided,
     ...(listedByKind && { listedByKind }),
     ...(keepListed && { listed, selected: versionsOf(tally) }),

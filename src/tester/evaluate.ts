@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { listBundledPolicies } from '../files/bundled.ts';
 import { loadDefinitions } from '../files/definitions.ts';
+import { objectOf, unpackObjects, withoutRepeats } from '../files/objects.ts';
 import { type Definition, parseDefinition } from '../model/definition.ts';
 import { MoonsieveError, messageOf } from '../model/errors.ts';
 import type { DocumentOfKind, ResourceSelector } from '../model/inputs.ts';
 import { recallOrigin } from '../model/loaded.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Origin } from '../model/origin.ts';
+import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type Result, toPublicResult } from '../model/public-result.ts';
 import { shorten } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
@@ -56,8 +57,8 @@ function scriptSelection(lua: string, objects: readonly KubeObject[]): Definitio
   return parseDefinition(document, SCRIPT_ORIGIN);
 }
 
-/** Matches one line that ends like a file name, or that has none of the punctuation without which Lua defines nothing. */
-const NAME_OR_PATH = /^(?:.*\.(?:ya?ml|json|lua)|[^\n(){}=]+)$/i;
+/** Matches one line that defines no function and ends like a file name, or that has none of Lua's punctuation. */
+const NAME_OR_PATH = /^(?:(?!.*\bfunction\b).*\.(?:ya?ml|json|lua)|[^\n(){}=]+)$/i;
 
 async function readBundledPolicy(name: string): Promise<Definition> {
   const bundled = listBundledPolicies();
@@ -87,7 +88,10 @@ export async function evaluate<Kind extends string>(
   options: EvaluateOptions = {},
 ): Promise<Result> {
   validate(argumentsSchema, { objects, options });
-  const copies = copiesOf(objects);
+  const entries = copiesOf(objects).flatMap((object, index) =>
+    unpackObjects(object, { ...NO_ORIGIN, field: () => ({ file: `objects[${index}]` }) }),
+  );
+  const copies = withoutRepeats(entries).map(objectOf);
   const definition = await readPolicy(policy, copies);
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');

@@ -1,6 +1,7 @@
+import { placeNamesakes } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
-import type { Completed } from '../model/result.ts';
+import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { type Completed, type FilePlace, manifestKey } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { droppedBy } from '../model/selector-filter.ts';
 import { describeTypes } from '../model/type-match.ts';
@@ -57,10 +58,11 @@ export async function fatesOf(trial: Trial, { answer, listed, undecided }: Compl
   const { spec } = definition;
   const wrongVersion =
     spec.classifier?.versionConstraints && !(await meetsVersion(spec.classifier, kubernetesVersion ?? ''));
-  const matched = new Map(answer.matches.map((match) => [objectKey(match), match.apiVersion]));
+  const matched = new Map(answer.matches.map((match) => [manifestKey(match), match.apiVersion]));
   const failed = new Set(undecided);
-  const judge = (object: KubeObject): Omit<Fate, keyof ObjectRef> => {
-    const key = objectKey(refOf(object));
+  const places = placeNamesakes(objects);
+  const judge = (object: KubeObject, source: FilePlace | undefined): Omit<Fate, keyof ObjectRef> => {
+    const key = manifestKey({ ...refOf(object), source });
     const outcome = 'filtered';
     // A key has no version, and the case may hold one object under two.
     const ofType = spec.resourceSelectors.some((it) => isOfType(it, object));
@@ -72,5 +74,5 @@ export async function fatesOf(trial: Trial, { answer, listed, undecided }: Compl
     if (terminating) return { outcome, by: 'terminating', detail: 'it has a deletionTimestamp' };
     return { outcome: 'rejected', detail: whyRejected(spec, object) };
   };
-  return objects.map((object) => ({ ...refOf(object), ...judge(object) }));
+  return objects.map((object, index) => ({ ...refOf(object), ...judge(object, places[index]) }));
 }

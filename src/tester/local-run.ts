@@ -1,12 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
 import { actsOnMatches } from '../model/action.ts';
 import { type Definition, readingOnly } from '../model/definition.ts';
-import { groupBy } from '../model/groups.ts';
 import { explainUnservedKind, listWritableMatches, tightenSelection } from '../model/guard/matches.ts';
-import { maskObject } from '../model/masking.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
+import { type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
-import { type Completed, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import { type Completed, MAX_REPORTED_ERRORS, type Match, manifestKey, type Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Page, Source } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
@@ -73,15 +70,17 @@ function recordPages(source: Source): { source: Source; pages: Page[] } {
   return { source: recording, pages };
 }
 
-/** Returns a function that finds the listed object of a match. Of several copies, it takes the one that was collected. */
+/** Returns a function that finds the listed object of a match. */
 function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
-  const getKey = (ref: ObjectRef): string => objectKey({ ...ref, namespace: ref.namespace ?? 'default' });
-  const objects = pages.flatMap((page) => itemsOf(page));
-  const copiesByKey = groupBy(objects, (object) => getKey(refOf(object)));
-  return (match) => {
-    const copies = copiesByKey.get(getKey(match)) ?? [];
-    return (copies.find((copy) => isDeepStrictEqual(maskObject(copy), match.resource)) ?? copies.at(-1)) as KubeObject;
-  };
+  const byKey = new Map<string, KubeObject>();
+  for (const page of pages) {
+    for (const [index, object] of itemsOf(page).entries()) {
+      // A match that an aggregate script built itself may have no source.
+      byKey.set(objectKey(refOf(object)), object);
+      byKey.set(manifestKey({ ...refOf(object), source: page.sources?.[index] }), object);
+    }
+  }
+  return (match) => byKey.get(manifestKey(match)) as KubeObject;
 }
 
 /** Gives each match the patch that the transform makes for it. A failure on any of them fails the run. */
@@ -95,10 +94,10 @@ async function transformMatches(
   const findObject = indexObjects(pages);
   const matches: Match[] = [];
   const failures = [];
-  for (const collected of outcome.answer.matches) {
-    const { resource: _resource, ...match } = collected;
-    const preview = await previewTransform(engine, script, findObject(collected), options);
-    if ('reason' in preview) failures.push(preview);
+  for (const { resource: _resource, ...match } of outcome.answer.matches) {
+    const preview = await previewTransform(engine, script, findObject(match), options);
+    if ('reason' in preview)
+      failures.push({ ...preview, errors: preview.errors?.map((error) => ({ ...error, source: match.source })) });
     else matches.push({ ...match, ...preview });
     // Each breach of a limit costs a sandbox process, and the next object is likely to breach it too.
     if (failures.at(-1)?.reason === 'LimitExceeded') break;
@@ -117,6 +116,7 @@ async function transformMatches(
 async function runAction(engine: Engine, action: Definition, source: Source, options: SelectOptions): Promise<Outcome> {
   const { now = new Date(), signal, onPrint } = options;
   const script = getActionTransform(action);
+  // Collecting makes the source list whole objects, and not only their metadata.
   const spec: SelectionSpec = { ...getEffectiveSpec(action), collectResources: script && true };
   const recorded = script ? recordPages(source) : { source, pages: [] };
   const [outcome] = (await engine.select([spec], recorded.source, { ...options, now, keepListed: true })) as [Outcome];

@@ -97,13 +97,14 @@ describe('manifests of one name', () => {
 });
 
 describe('a kustomize patch', () => {
-  const withImage = deployment('web', 'httpd:latest');
+  const inline = (patch: string) => `patches:\n- patch: ${JSON.stringify(patch)}\n`;
 
   test.each([
-    ['patches', withImage, 'patches:\n- path: patch.yaml\n'],
-    ['patchesStrategicMerge', withImage, 'patchesStrategicMerge: [./patch.yaml]\n'],
-    ['no list', REPLICAS_PATCH, 'resources: [../base]\n'],
-  ])('in %s is not judged as an object, and the result says so', async (_title, patch, kustomization) => {
+    ['in patches', REPLICAS_PATCH, 'patches:\n- path: patch.yaml\n'],
+    ['in patchesStrategicMerge', deployment('web', 'nginx:1.27'), 'patchesStrategicMerge: [./patch.yaml]\n'],
+    ['that is inline', '', inline(REPLICAS_PATCH)],
+    ['that is in no list', REPLICAS_PATCH, 'resources: [../base]\n'],
+  ])("%s neither hides nor repeats its base's finding", async (_title, patch, kustomization) => {
     const files = { 'base/web.yaml': WEB, 'prod/patch.yaml': patch, 'prod/kustomization.yaml': kustomization };
     const { code, result, places } = await select(inRepository(files));
     expect({ code, places, listed: result.counts.listed }).toEqual({
@@ -111,9 +112,54 @@ describe('a kustomize patch', () => {
       places: ['repo/base/web.yaml:1'],
       listed: 1,
     });
-    expect(result.warnings).toContainEqual(
-      expect.stringMatching(/^repo\/prod\/patch.yaml:1: a patch of Deployment web/),
-    );
+  });
+
+  test.each([
+    ['repo/prod/patch.yaml', 1, 'patches: [{path: patch.yaml}]'],
+    ['repo/prod/kustomization.yaml', 2, inline(WEB)],
+  ])('in %s is reported for a finding that it brings', async (file, line, kustomization) => {
+    const files = {
+      'base/web.yaml': deployment('web', 'nginx:1.27'),
+      'prod/patch.yaml': line === 1 ? WEB : '',
+      'prod/kustomization.yaml': kustomization,
+    };
+    expect((await select(inRepository(files))).result).toMatchObject({
+      counts: { listed: 2, matched: 1 },
+      matches: [{ source: { file, line, base: { file: 'repo/base/web.yaml', line: 1 } } }],
+    });
+  });
+
+  test('keeps in use the ConfigMap that it mounts', async () => {
+    const folder = inRepository({
+      'base/web.yaml': `${WEB}---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra}\n`,
+      'prod/kustomization.yaml': inline(
+        REPLICAS_PATCH.replace('replicas: 3', 'template: {spec: {volumes: [{name: a, configMap: {name: extra}}]}}'),
+      ),
+    });
+    const countUnused = async (from: string) =>
+      (await cliJson(['select', 'unused-configmaps', '--from', from], folder)).results[0].matches.length;
+    expect([await countUnused('repo/base'), await countUnused('repo')]).toEqual([1, 0]);
+  });
+
+  test('without its base, and a kustomization that sets images, are named in the warnings', async () => {
+    const files = {
+      'db.yaml': deployment('db', 'db:1'),
+      'a/patch.yaml': WEB,
+      'a/kustomization.yaml': 'patches: [{path: patch.yaml}]\nimages: [{name: db}]',
+    };
+    expect((await select(inRepository(files))).result.warnings).toEqual([
+      expect.stringContaining('1 kustomization that needs `kustomize build` (repo/a/kustomization.yaml)'),
+      expect.stringMatching(/^repo\/a\/patch.yaml:1: the files hold a patch of Deployment web without its base/),
+    ]);
+  });
+
+  test.each([
+    ['is in another namespace', REPLICAS_PATCH.replace('web}', 'web, namespace: dev}')],
+    ['has a selector', REPLICAS_PATCH.replace('replicas: 3', 'selector: {}')],
+  ])('is not what a workload without an image is taken for if it %s', async (_title, text) => {
+    const files = { 'a.yaml': deployment('web', 'nginx:1', ', namespace: prod'), 'b.yaml': text };
+    const { places } = await select(inRepository(files, 'group: apps\nkind: Deployment'));
+    expect(places.sort()).toEqual(['repo/a.yaml:1', 'repo/b.yaml:1']);
   });
 
   test('is judged if another kustomization has it as a resource', async () => {
@@ -130,12 +176,13 @@ describe('a folder', () => {
   const CLUTTER = {
     'web.yaml': WEB,
     'chart/Chart.yaml': 'apiVersion: v2\nname: web\n',
-    'chart/values.yaml': 'kind: DaemonSet\nitems2: []\n',
+    'chart/values.yaml': 'kind: DaemonSet\nmetadata: {annotations: {}}\n',
     'chart/templates/web.yaml': `{{- if .Values.on }}\n${WEB}{{- end }}\n`,
     'chart/templates/quoted.yaml': deployment('"{{ .Release.Name }}"', 'nginx:latest'),
-    'ci.yml': 'jobs: [unclosed\n',
+    'ci.yml': 'kind: pipeline\njobs: [unclosed\n',
     'tsconfig.json': '{"compilerOptions": {} // A comment.\n}',
     'schema.json': '{"items": {"type": "string"}}',
+    'loose/web.yaml': deployment('{{ .Values.name }}', 'nginx:latest'),
     'ops.yaml': '- {op: add, path: /spec, value: 1}\n',
     '.k8s/web.yaml': WEB,
   };
@@ -145,7 +192,7 @@ describe('a folder', () => {
     execFileSync('mkfifo', [join(folder.cwd, 'repo/pipe.yaml')]);
     const { code, stderr, result, places } = await select(folder);
     const line =
-      /^passed over 2 unrendered templates .*, 6 files that are no manifests .*, 1 FIFO.*, 1 hidden .*\.k8s\)$/;
+      /^passed over 3 unrendered templates .*, 6 files that are no manifests .*, 1 FIFO.*, 1 hidden .*\.k8s\)$/;
     expect({ code, places, warnings: result.warnings }).toEqual({
       code: 0,
       places: ['repo/web.yaml:1'],
@@ -156,7 +203,7 @@ describe('a folder', () => {
 
   test.each([
     ['a syntax error', 'apiVersion: v1\nkind: Pod\nmetadata: {name: a\n', /invalid YAML/],
-    ['a syntax error beside braces', 'apiVersion: v1\nkind: Pod\nx: "{{ $labels.a }}"\n y: 1\n', /invalid YAML/],
+    ['a syntax error beside braces', 'apiVersion: v1\nkind: Pod\nx: "{{ range .Alerts }}"\n y: 1\n', /invalid YAML/],
     ['no kind', 'apiVersion: v1\nmetadata: {name: a}\n', /kind: an object needs one/],
     ['no type at all', 'metadata: {name: a}\nspec: {}\n', /kind: an object needs one/],
     ['a misspelt apiVersion', 'apiversion: v1\nkind: Pod\n', /apiVersion: an object needs one/],
@@ -261,6 +308,32 @@ describe('input without objects', () => {
       stderr: expect.stringContaining('--allow-empty'),
     });
     expect(await select(folder, ...flags, '--allow-empty')).toMatchObject({ code: 0 });
+  });
+});
+
+test('an empty dump among other files makes partial the answers that it may belong to', async () => {
+  const folder = inRepository({ 'web.yaml': WEB, 'pods.json': '{"apiVersion": "v1", "kind": "List", "items": []}' });
+  const args = ['select', 'p.yaml', 'pending-pods', '--from', 'repo'];
+  const { code, results } = await cliJson(args, folder);
+  expect([code, results[0].partial, results[1].errors]).toMatchObject([1, undefined, [{ file: 'repo/pods.json' }]]);
+  expect(await cli([...args, '--allow-empty'], folder)).toMatchObject({ code: 0 });
+});
+
+test("an object is not judged if a Cleaner's namespaceSelector needs a Namespace that the files lack", async () => {
+  const resourceSelectors = [{ group: 'apps', version: 'v1', kind: 'Deployment', namespaceSelector: 'env=dev' }];
+  const cleaner = {
+    apiVersion: 'apps.projectsveltos.io/v1alpha1',
+    kind: 'Cleaner',
+    metadata: { name: 'p' },
+    spec: { schedule: '0 * * * *', resourcePolicySet: { resourceSelectors } },
+  };
+  const files = {
+    'a.yaml': deployment('a', 'a:1', ', namespace: dev'),
+    'b.yaml': `${deployment('b', 'b:1', ', namespace: prod')}---\napiVersion: v1\nkind: Namespace\nmetadata: {name: prod}`,
+  };
+  expect(await select(inRepository(files, JSON.stringify(cleaner)))).toMatchObject({
+    code: 1,
+    result: { matches: [], errors: [{ name: 'a' }] },
   });
 });
 

@@ -13,7 +13,11 @@ export const actionSpecSchema = z.strictObject({
   actionType: z.enum(ACTION_TYPES),
   kube: patchingKubeSchema.optional(),
   resourceSelectors: z
-    .array(sveltosSelectorSchema.extend({ optional: z.boolean().optional(), all: z.boolean().optional() }))
+    .array(
+      sveltosSelectorSchema
+        .partial({ version: true })
+        .extend({ optional: z.boolean().optional(), all: z.boolean().optional() }),
+    )
     .min(1, 'needs at least one selector')
     .optional(),
   aggregatedSelection: requiredScriptSchema.optional(),

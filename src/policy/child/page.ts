@@ -50,6 +50,8 @@ function count(
 ): 'skipped' | 'listed' {
   const wanted = selector.includeDeletingResources || selector.health?.contract === 'ArgoCD';
   const skipped = Boolean(object.metadata?.deletionTimestamp) && !wanted;
+  // What a patch makes of its base is counted at the end, and only if it has a finding of its own.
+  if (source?.base) return skipped ? 'skipped' : 'listed';
   findings.listed++;
   if (skipped) findings.terminating++;
   if (name) findings.names.push([manifestKey({ ...refOf(object), source }), skipped]);

@@ -4,12 +4,11 @@ import { orBundled } from '../../files/bundled.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
-import { type Entry, objectOf, withoutRepeats } from '../../files/objects.ts';
-import { fillStringMaps } from '../../files/string-maps.ts';
+import { type Entry, objectOf, unpackObjects, withoutRepeats } from '../../files/objects.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
-import { type KubeObject, refOf } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { invalid, validate } from '../../model/validate.ts';
@@ -97,13 +96,7 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
           ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
               throw refuse(path, messageOf(error));
             })
-          : [
-              {
-                ...refOf(item),
-                origin: originWithin(origin, path),
-                content: fillStringMaps(item, item.apiVersion, item.kind),
-              },
-            ],
+          : unpackObjects(item, originWithin(origin, path)),
       );
     }
     return withoutRepeats(entries.flat()).map(objectOf);

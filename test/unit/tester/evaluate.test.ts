@@ -67,3 +67,20 @@ test('an object that is not JSON rejects as Invalid', async () => {
     reason: 'Invalid',
   });
 });
+
+test('a List is unpacked, namesakes are a match each, and a Status is refused', async () => {
+  const podWith = (spec: object) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec });
+  const list = { apiVersion: 'v1', kind: 'List', items: [podWith({ hostIPC: true }), podWith({ hostPID: true })] };
+  expect(await evaluate('privileged-pods', [list])).toMatchObject({
+    counts: { listed: 2, matched: 2 },
+    matches: [{ message: 'hostIPC' }, { message: 'hostPID' }],
+  });
+  const status = { apiVersion: 'v1', kind: 'Status', code: 403 };
+  await expect(evaluate('privileged-pods', [status])).rejects.toThrow(/^objects\[0\]: is a Status/);
+});
+
+test('a label without a value is empty, and Lua may end like a file name', async () => {
+  const object = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', labels: { x: null } } };
+  const script = 'function evaluate() return {matching = obj.metadata.labels.x == ""} end -- see a.yaml';
+  expect(await evaluate(script, [object])).toMatchObject({ matches: [{ name: 'a' }] });
+});

@@ -1,0 +1,40 @@
+import { findBuiltInScope, type Scope } from '../model/built-in-kinds.ts';
+import { groupBy } from '../model/groups.ts';
+import { isJsonObject } from '../model/json.ts';
+import { formatGroupKind, type GroupKind, matchesType, type TypeQuery } from '../model/type-match.ts';
+import { type Entry, objectOf, readEntryType } from './objects.ts';
+
+/** The objects of some files by their type. It answers what a cluster's discovery would. */
+export interface Catalog {
+  types: { type: GroupKind & { version: string }; entries: Entry[] }[];
+  findEntries(queries: readonly TypeQuery[]): Entry[];
+  /** Undefined for a kind that neither Kubernetes nor a CRD among the files defines. */
+  findScope(type: GroupKind): Scope | undefined;
+}
+
+/** The scope of each kind that one of these CRDs defines, by its `group/Kind`. */
+function readCrdScopes(crds: readonly Entry[]): Map<string, Scope> {
+  return new Map(
+    crds.flatMap((entry): [string, Scope][] => {
+      const { spec } = objectOf(entry);
+      if (!isJsonObject(spec) || !isJsonObject(spec.names)) return [];
+      const { group, names, scope } = spec;
+      if (typeof group !== 'string' || typeof names.kind !== 'string') return [];
+      return [[formatGroupKind({ group, kind: names.kind }), scope === 'Cluster' ? 'Cluster' : 'Namespaced']];
+    }),
+  );
+}
+
+export function createCatalog(all: readonly Entry[]): Catalog {
+  const groups = groupBy(all, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`);
+  const types = Array.from(groups.values(), (entries) => ({ type: readEntryType(entries[0]), entries }));
+  const findEntries: Catalog['findEntries'] = (queries) =>
+    types.flatMap(({ type, entries }) => (queries.some((query) => matchesType(query, type)) ? entries : []));
+  // CRDs are large, so they are parsed only for a kind that is not built in.
+  let crdScopes: Map<string, Scope> | undefined;
+  const findCrdScope = (type: GroupKind): Scope | undefined => {
+    crdScopes ??= readCrdScopes(findEntries([{ group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' }]));
+    return crdScopes.get(formatGroupKind(type));
+  };
+  return { types, findEntries, findScope: (type) => findBuiltInScope(type) ?? findCrdScope(type) };
+}
