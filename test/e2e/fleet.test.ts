@@ -35,6 +35,10 @@ test('files, a live run and two workers give the same hashes and matches', async
     cliJson(['select', policy, '--kubeconfig', kubeconfig]),
     cliJson(['submit', policy, '--redis', redis.url, '--cluster', 'prod', '--wait']),
   ]);
+  for (const match of runs[0].results.flatMap(({ matches }: { matches: [] }) => matches)) {
+    expect(match.source).toEqual({ file: 'stdin', line: 1 });
+    delete match.source;
+  }
   const [files, ...others] = runs.map(({ results }) =>
     results.map((result: object) => ({ ...result, cluster: undefined, lastSuccessTime: undefined })),
   );

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { readDocuments } from '../../../src/files/documents.ts';
-import { loadObjects } from '../../../src/files/objects.ts';
+import { loadObjects } from '../../../src/files/manifests.ts';
 import { yamlText } from '../../../src/tester/capture/yaml-text.ts';
 import { findProgram } from '../../support/binaries.ts';
 import { cliJson } from '../../support/cli.ts';
