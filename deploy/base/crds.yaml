@@ -728,7 +728,6 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     required:
-                      - version
                       - kind
                     properties:
                       group:

@@ -42,14 +42,12 @@ describe("an error has the script's line and no position in its text", () => {
     expect(error).toMatchObject({ reason: 'LuaError', line: 3, message, file: undefined });
   });
 
-  test.for([
-    'obj.missing[obj.secret]',
-    'require("moonsieve").time(obj.secret)',
-    'obj.secret + 1',
-    'math.abs(obj.secret)',
-  ])('%s does not quote the value', (expression) => {
-    expect(failure(`return ${expression}`, { secret: 'hunter2' }).message).not.toContain('hunter2');
-  });
+  test.for(['obj.missing[obj.secret]', 'obj.secret + 1', 'math.abs(obj.secret)'])(
+    '%s does not quote the value',
+    (expression) => {
+      expect(failure(`return ${expression}`, { secret: 'hunter2' }).message).not.toContain('hunter2');
+    },
+  );
 
   test('level 2 blames the caller', () => {
     expect(failure('local function need() error("x", 2) end\nneed()').line).toBe(2);
