@@ -117,12 +117,14 @@ export function findUnlistedPatches(entries: readonly Entry[], { resourceFiles }
 /** Of several manifests that a patch may be meant for, its base is taken to be the nearest that is somebody's resource. */
 function findBase(patch: Entry, namesakes: readonly Entry[], { resourceFiles }: Kustomizations): Entry | undefined {
   const folders = findFile(patch).split(sep);
-  const rank = (entry: Entry): number => {
+  let nearest: { entry: Entry; rank: number } | undefined;
+  for (const entry of namesakes.filter((it) => mayShareNamespace(patch, it))) {
     const file = findFile(entry);
     const shared = file.split(sep).findIndex((folder, index) => folder !== folders[index]);
-    return shared + (resourceFiles.has(file) ? folders.length : 0);
-  };
-  return namesakes.filter((entry) => mayShareNamespace(patch, entry)).sort((a, b) => rank(b) - rank(a))[0];
+    const rank = (shared < 0 ? folders.length : shared) + (resourceFiles.has(file) ? folders.length : 0);
+    if (!nearest || rank > nearest.rank) nearest = { entry, rank };
+  }
+  return nearest?.entry;
 }
 
 /** Applies each patch by itself to its base. One whose base is remote, or is rendered from a chart, is left `unapplied`. */
@@ -133,8 +135,11 @@ export function applyPatches(
 ): { patched: Entry[]; unapplied: Entry[] } {
   const byName = groupBy(patches.length > 0 ? entries : [], keyWithoutNamespace);
   const [patched, unapplied]: [Entry[], Entry[]] = [[], []];
+  const bases = new Map<string, Entry | undefined>();
   for (const patch of patches) {
-    const base = findBase(patch, byName.get(keyWithoutNamespace(patch)) ?? [], kustomizations);
+    const key = `${findFile(patch)}\0${objectKey(patch)}`;
+    if (!bases.has(key)) bases.set(key, findBase(patch, byName.get(keyWithoutNamespace(patch)) ?? [], kustomizations));
+    const base = bases.get(key);
     const { metadata: { namespace: _namespace, ...metadata } = {}, ...changes } = objectOf(patch);
     if (changes.$patch === 'delete') continue;
     if (base)
