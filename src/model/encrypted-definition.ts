@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Definition } from './definition.ts';
 import { decryptText, encryptText } from './encryption.ts';
 import { MoonsieveError } from './errors.ts';
+import { transformsSecrets } from './guard/secrets.ts';
 import { canonical } from './hash.ts';
 import { isJsonObject } from './json.ts';
 import { NO_ORIGIN } from './origin.ts';
@@ -28,8 +29,8 @@ const encryptedSchema = z.strictObject({
 /** Returns the definition as Redis may hold it. Throws Invalid if it has a Secret's values and there is no key. */
 export function encryptDefinition(definition: Definition, key: SecretKey | undefined): Definition {
   const { refusalWithoutKey, ...rest } = definition;
-  if (!refusalWithoutKey) return definition;
-  if (!key) throw refusalWithoutKey;
+  if (refusalWithoutKey && !key) throw refusalWithoutKey;
+  if (!key || !(refusalWithoutKey || transformsSecrets(definition))) return definition;
   const hash = createHmac('sha256', key.hashKey).update(definition.hash).digest('base64');
   const [outline, header] = [outlineDocument(definition), { version: VERSION, keyId: key.id, hash }];
   const ciphertext = encryptText(JSON.stringify(toPortable(definition)), key.cipherKey, canonical([outline, header]));

@@ -247,3 +247,57 @@ test('without a usable key, submit stores nothing and says why', async () => {
   }
   expect(await dumpRedis(redis.url)).toBe('[]');
 }, 60_000);
+
+test('values under a mistyped or templated kind need a key, and never reach Redis in the clear', async () => {
+  const { client, keyed, writer, syncSet, secret, namespace, redis, readSecrets } = await start();
+  await writer({ secretKey: KEY });
+  const data = { password: base64(CANARY) };
+  const list = (kind: string) => ({ apiVersion: 'v1', kind, items: [{ metadata: { namespace, name: 'a' }, data }] });
+  const patch = (kind: string, apiVersion = 'v1') => ({
+    apiVersion,
+    kind,
+    namespace,
+    name: 'a',
+    patch: JSON.stringify({ data }),
+  });
+  const specs = [
+    ...[{ ...secret('a'), kind: 'Secert' }, list('secretList'), list('SecretsList')].map((it) => ({ resources: [it] })),
+    ...[patch('sec'), patch('Secrt'), patch('secret/a'), patch('Secret', 'apps/v1')].map((it) => ({ patches: [it] })),
+    { resources: [secret('rendered', { kind: 'Secret{{/* c */}}', data })] },
+  ];
+  const documents = [
+    ...specs.map((spec) => syncSet(spec, { annotations: { 'projectsveltos.io/template': '' } })),
+    ours('Action', {
+      actionType: 'Patch',
+      kube: { resource: 'secrts', namespace, name: 'a', patch: JSON.stringify({ data }) },
+    }),
+  ];
+  for (const it of documents) {
+    await expect(client.submit(it, NOW)).rejects.toThrow('--secret-key-file');
+    await keyed.submit(it, NOW);
+    expect(await dumpRedis(redis.url)).not.toMatch(new RegExp(`${CANARY}|${data.password}`));
+  }
+  expect(await readSecrets()).toEqual({ rendered: CANARY });
+});
+
+test('an Action that transforms Secrets is encrypted if there is a key, and runs without one too', async () => {
+  const { client, keyed, writer, secret, namespace, redis, readSecrets } = await start();
+  await Promise.all([writer({ secretKey: KEY }), cluster.apply(secret('a', {}))]);
+  const action = (kind: string, value: string) =>
+    ours(
+      'Action',
+      {
+        actionType: 'Update',
+        resourceSelectors: [{ version: 'v1', kind, namespace, name: 'a' }],
+        transform: `function transform() obj.stringData = {password = "${value}"} return {resource = obj} end`,
+      },
+      { name: uniqueName('rotate') },
+    );
+  expect(await keyed.submit(action('Secret', CANARY), NOW)).toMatchObject([{ status: 'Provisioned' }]);
+  expect(await readSecrets()).toEqual({ a: CANARY });
+  expect(await dumpRedis(redis.url)).not.toContain(CANARY);
+  expect(await client.submit(action('Secret', 'plain'), NOW)).toMatchObject([{ status: 'Provisioned' }]);
+  expect(await readSecrets()).toEqual({ a: 'plain' });
+  const other = action('ConfigMap', 'plain');
+  expect(await keyed.submit(other, NOW)).toMatchObject([{ hash: parseDefinition(other).hash }]);
+});

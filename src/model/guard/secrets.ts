@@ -1,3 +1,4 @@
+import type { Definition } from '../definition.ts';
 import { envelopeSchema } from '../documents/envelope.ts';
 import type { MoonsieveError } from '../errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
@@ -12,6 +13,7 @@ import {
 } from '../secrets.ts';
 import { type Fault, invalid } from '../validate.ts';
 import { readYamlValue } from '../yaml/parse.ts';
+import { mayMeanSecret } from './secret-kinds.ts';
 
 // These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
 
@@ -20,6 +22,9 @@ const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'd
 const METADATA_FIELDS = Object.keys(envelopeSchema.shape.metadata.shape);
 
 const HAS_VALUES = "holds a Secret's values";
+
+const RESEMBLES =
+  "has stringData, or data under a kind that may stand for Secret, and so probably holds a Secret's values";
 
 const USE_SOURCE = "put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
 
@@ -35,6 +40,22 @@ function listUnknownFields(secret: JsonObject): FieldPath[] {
   ];
 }
 
+function hasOwnValues(secret: JsonObject): boolean {
+  const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
+  return listOwnValues(secret).length > 0 || (isJsonObject(annotations) && Boolean(annotations[LAST_APPLIED]));
+}
+
+/** Whether a manifest of another kind, or an item of its list, has what were probably meant as a Secret's values. */
+function resemblesSecret(manifest: JsonObject): boolean {
+  const { kind, apiVersion, stringData, items } = manifest;
+  if (typeof kind !== 'string') return false;
+  if (listScalars(stringData).length > 0) return true;
+  if (mayMeanSecret(kind, apiVersion) && listOwnValues(manifest).length > 0) return true;
+  // The items of a typed list need not name their kind.
+  const unnamed = Array.isArray(items) ? items.filter(isJsonObject).filter((item) => !item.kind) : [];
+  return unnamed.some((item) => resemblesSecret({ apiVersion: apiVersion ?? '', ...item, kind }));
+}
+
 /** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
 function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
   const unknown = listUnknownFields(secret);
@@ -42,10 +63,7 @@ function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
     const message = 'is an unknown field of a Secret, and may hold its values';
     return unknown.map((field) => ({ path: [...path, ...field], message }));
   }
-  const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
-  const hasCopy = isJsonObject(annotations) && Boolean(annotations[LAST_APPLIED]);
-  const hasValues = hasCopy || listOwnValues(secret).length > 0 || holdsSecretValues(secret.metadata);
-  return hasValues ? [{ path, message: HAS_VALUES }] : [];
+  return hasOwnValues(secret) || holdsSecretValues(secret.metadata) ? [{ path, message: HAS_VALUES }] : [];
 }
 
 /** Returns what one operation of a JSON patch sets, as a merge patch would say it. */
@@ -63,18 +81,21 @@ function setsStringData(value: Json | undefined): boolean {
   return Object.entries(value).some(sets);
 }
 
-function checkPatch(text: string, targetIsSecret: boolean, path: FieldPath): Fault[] {
+function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, path: FieldPath): Fault[] {
+  const targetIsSecret = meansSecret(kind, apiVersion) || meansSecret(resource);
+  const mayBeSecret = targetIsSecret || mayMeanSecret(kind, apiVersion) || mayMeanSecret(resource);
   let patch: Json;
   try {
     patch = readYamlValue('patch', text, { allowTemplates: true });
   } catch {
     // A template may parse only once it is rendered, so it is judged by its words.
-    const namesValues = targetIsSecret && /data\b|last-applied-configuration/i.test(text);
+    const namesValues = (mayBeSecret ? /data\b|last-applied-configuration/i : /\bstringData\b/).test(text);
     return namesValues || holdsSecretValues(text) ? [{ path, message: HAS_VALUES }] : [];
   }
   const changes = Array.isArray(patch) ? patch.map(nestOperation) : [patch];
   if (targetIsSecret) return changes.filter(isJsonObject).flatMap((change) => checkSecret(change, path));
-  return holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
+  const setsValues = mayBeSecret && changes.filter(isJsonObject).some(hasOwnValues);
+  return setsValues || holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
 }
 
 function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
@@ -84,9 +105,11 @@ function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
   const isSecret = meansSecret(value.kind, value.apiVersion);
   // A selector, a patch or a reference also has `kind: Secret`, but no manifest's fields.
   if (isSecret && (isJsonObject(value.metadata) || listOwnValues(value).length > 0)) return checkSecret(value, path);
-  return Object.entries(nameListedSecrets(value)).flatMap(([field, part]) =>
+  const named = nameListedSecrets(value);
+  if (resemblesSecret(named)) return [{ path, message: RESEMBLES }];
+  return Object.entries(named).flatMap(([field, part]) =>
     field === 'patch' && typeof part === 'string'
-      ? checkPatch(part, isSecret || meansSecret(value.resource), [...path, field])
+      ? checkPatch(part, value, [...path, field])
       : checkValue(part, [...path, field]),
   );
 }
@@ -94,6 +117,12 @@ function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
 /** Finds each place in a document that holds a Secret's values, or may. No fault quotes a value. */
 export function findInlineSecrets(document: JsonObject): Fault[] {
   return checkValue(document, []);
+}
+
+/** Whether a definition has a script that rewrites Secrets. A value in it cannot be told from the rest of the script. */
+export function transformsSecrets({ spec, writes }: Definition): boolean {
+  if (writes?.type !== 'Action' || writes.operation.verb !== 'TransformMatches') return false;
+  return spec.resourceSelectors.some(({ group, kind }) => mayMeanSecret(kind, `${group ?? ''}/`));
 }
 
 function explainInlineSecrets(document: JsonObject, origin: Origin, harm: string): MoonsieveError | undefined {
