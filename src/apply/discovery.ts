@@ -1,13 +1,18 @@
+import { z } from 'zod';
 import { within } from '../kube/failures.ts';
 import type { ObjectApi } from '../kube/objects.ts';
 import { definedKinds, groupKindOf } from '../model/crds.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
-import { apiVersionOf, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
+import { apiVersionOf, type KubeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
 import { type Plan, planOf, type Served } from './plan.ts';
-import type { DesiredSet, Patch } from './set.ts';
+import type { DesiredSet } from './set.ts';
 
 type Type = Pick<ObjectRef, 'apiVersion' | 'kind'>;
+
+const aliasesSchema = z.object({
+  names: z.object({ singular: z.string().nullish(), shortNames: z.array(z.string()).nullish() }),
+});
 
 const nameType = ({ apiVersion, kind }: Type): string => `${apiVersion} ${kind}`;
 
@@ -16,13 +21,27 @@ function ignoreUnserved(error: unknown): undefined {
   throw error;
 }
 
+/** Moves the group and any version of `widgets.a.io` or `widgets.v1.a.io` to the apiVersion, unless that names another group. */
+function splitQualifiedKind(type: Type): Type {
+  const given = splitApiVersion(type.apiVersion);
+  const [, kind, version = given.version, group = ''] =
+    /^([^.]+)\.(?:(v\d+(?:(?:alpha|beta)\d+)?)\.)?(.*)$/.exec(type.kind) ?? [];
+  return kind && ['', group].includes(given.group) ? { apiVersion: apiVersionOf(group, version), kind } : type;
+}
+
+function listAliases(crd: KubeObject): string[] {
+  const { singular, shortNames } = aliasesSchema.safeParse(crd.spec).data?.names ?? {};
+  return [singular ?? [], shortNames ?? []].flat();
+}
+
 /** Finds a patch's kind among those that the set's own CRDs are about to bring, if exactly one fits. */
-function findDefinedType({ objects }: DesiredSet, patch: Patch): Type | undefined {
+function findDefinedType({ objects }: DesiredSet, patch: Type): Type | undefined {
   const { group, version } = splitApiVersion(patch.apiVersion);
-  const [found, ...rivals] = [...definedKinds(objects)].flatMap(([groupKind, { plural }]) => {
+  const [found, ...rivals] = [...definedKinds(objects)].flatMap(([groupKind, { crd, plural }]) => {
     const [kind = '', ...domain] = groupKind.split('.');
     const fits =
-      [plural, kind.toLowerCase()].includes(patch.kind.toLowerCase()) && ['', domain.join('.')].includes(group);
+      [plural, kind.toLowerCase(), ...listAliases(crd)].includes(patch.kind.toLowerCase()) &&
+      ['', domain.join('.')].includes(group);
     return fits ? [{ apiVersion: apiVersionOf(domain.join('.'), version), kind }] : [];
   });
   return rivals.length === 0 ? found : undefined;
@@ -41,15 +60,16 @@ export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: A
   const meant = new Map<string, Type>();
   for (const [type, [patch]] of groupBy(set.patches, nameType)) {
     if (served.get(type) || defined.has(groupKindOf(patch))) continue;
-    const { group, version } = splitApiVersion(patch.apiVersion);
+    const named = splitQualifiedKind(patch);
+    const { group, version } = splitApiVersion(named.apiVersion);
     const resource = await api
-      .resolveName(`${patch.kind}.${version}.${group}`, signal)
+      .resolveName(`${named.kind}.${version}.${group}`, signal)
       .catch(ignoreUnserved)
       .catch((error: unknown) => {
         throw within(`patches[${set.patches.indexOf(patch)}]`, asMoonsieveError(error));
       });
     if (resource) served.set(nameType(resource), resource);
-    const found = resource ?? findDefinedType(set, patch);
+    const found = resource ?? findDefinedType(set, named);
     if (found) meant.set(type, { apiVersion: found.apiVersion, kind: found.kind });
   }
   const patches = set.patches.map((patch) => ({ ...patch, ...meant.get(nameType(patch)) }));

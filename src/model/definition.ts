@@ -54,6 +54,11 @@ function kindOf({ apiVersion, kind }: JsonObject, origin: Origin): DocumentKind 
   const named = DOCUMENT_KINDS.filter((known) => known.kind === kind);
   const found = named.find((known) => known.group === group && (known.version ?? version) === version);
   if (found) return found;
+  if (kind === 'Template' && ['', 'template.openshift.io'].includes(group)) {
+    const message =
+      'an OpenShift Template is not a definition: run `oc process --local -f FILE` first, and give what it prints';
+    throw invalid([{ path: ['kind'], message }], origin);
+  }
   const list = (names: string[]): string => [...new Set(names)].join(', ');
   const fault =
     named.length > 0

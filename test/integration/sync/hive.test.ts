@@ -50,6 +50,35 @@ test('a patch finds its kind as kubectl does, but never guesses between two grou
   });
 });
 
+test('a patch names a CRD of its own set by any name, with or without its group', async () => {
+  const { writer, sync, namespace } = await startSyncFleet();
+  await writer();
+  const [group, short] = [`${uniqueName('g')}.example.com`, uniqueName('k')];
+  const crd = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `knobs.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind: 'Knob', plural: 'knobs', shortNames: [short] },
+      versions: [{ name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
+    },
+  };
+  const knob = { apiVersion: `${group}/v1beta1`, kind: 'Knob', metadata: { namespace, name: 'a' } };
+  const names = [
+    ['v1beta1', short],
+    [knob.apiVersion, 'knobs'],
+    ['v1beta1', `knobs.${group}`],
+    [knob.apiVersion, `knobs.${group}`],
+    ['v1', `knobs.v1beta1.${group}`],
+  ];
+  const patches = names.map(([apiVersion, kind]) => labelling({ apiVersion, kind, namespace, name: 'a' }));
+  // The second run finds the kind on the cluster.
+  for (const _ of [1, 2]) expect((await sync({ resources: [crd, knob], patches })).status).toBe('Provisioned');
+  expect((await cluster.get(knob)).metadata.labels).toEqual({ patched: '1' });
+});
+
 test.each([
   ['Apply', { both: '2', second: '2' }],
   ['CreateOrUpdate', { both: '2', first: '1', second: '2' }],

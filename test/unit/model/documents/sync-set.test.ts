@@ -33,6 +33,11 @@ test.each([
   secret({ stringData: { k: 'hunter2' } }),
   secret({}, { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 'hunter2' } }),
   secret({ kind: 'secret', data: { k: 'hunter2' } }),
+  secret({ kind: 'Credentials', apiVersion: 'example.com/v1', stringData: { k: 'hunter2' } }),
+  secret({ apiVersion: '{{ .Cluster.metadata.name }}/v1', data: { k: 'hunter2' } }),
+  ...['Secert', 'Scret', 'SECRETS', 'v1/Secret', '{{ fromCDLabel "k" }}'].map((kind) =>
+    secret({ kind, data: { k: 'hunter2' } }),
+  ),
   secret({ apiVersion: 'core/v1', data: { k: 'hunter2' } }),
   { resources: [object('SecretList', { items: [object('Secret', { data: { k: 'hunter2' } })] })] },
   { patches: [{ ...patch('data: {k: hunter2}').patches[0], kind: 'secrets' }] },
@@ -48,6 +53,10 @@ test.each([
 test.each([
   secret({ type: 'kubernetes.io/service-account-token', data: {} }),
   secret({ apiVersion: 'vault.example.com/v1', data: { path: 'a' } }),
+  secret({ kind: 'ConfigMap', data: { k: 'v' } }),
+  secret({ kind: 'SecretSet', apiVersion: 'example.com/v1', data: { k: 'v' } }),
+  secret({ kind: '{{ fromCDLabel "k" }}', spec: { k: 'v' } }),
+  ...['cm', 'secrets.vault.example.com'].map((kind) => ({ patches: [{ ...patch('data: {k: v}').patches[0], kind }] })),
   patch('{"data": {"old": null}}'),
   patch('[{"op": "remove", "path": "/data/old"}]'),
   patch('metadata:\n  labels: {a: b}'),
@@ -130,4 +139,8 @@ test('a health script keeps its place through Redis, and its place is no part of
   const placed = parseDefinition({ ...OWN, metadata: { name: 'x' }, spec }, { field: () => ({}), script: () => place });
   const copy = fromPortable(JSON.parse(JSON.stringify(toPortable(placed))));
   expect([writeScriptsOf(copy.writes)[0]?.place, copy.hash]).toEqual([place, read(spec).hash]);
+});
+
+test.each(['v1', 'template.openshift.io/v1'])('an OpenShift Template in %s must be processed first', (apiVersion) => {
+  expect(() => parseDefinition({ apiVersion, kind: 'Template', objects: [] })).toThrow('run `oc process');
 });
