@@ -5,6 +5,8 @@ export const ADOPTED = 'moonsieve.dev/adopted';
 export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
 /** The UID that an object had in the snapshot that it was restored from. */
 export const RESTORED_FROM = 'moonsieve.dev/restored-from';
+/** The target whose content an object has, where several targets of a set could write it. */
+export const RENDERED_FOR = 'moonsieve.dev/rendered-for';
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
 const STEERING = [

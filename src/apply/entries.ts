@@ -22,11 +22,13 @@ export function entriesOf(
     const type = { ...splitApiVersion(apiVersion), resource: plan.pluralOf(ref) };
     return { ...row, ...type, ...names, strategy: 'Apply', ...PENDING, unwritten: undefined, action: 'Apply' };
   });
-  const leaving =
-    set.mode === 'Sync'
-      ? ({ strategy: 'Delete', action: 'Delete' } as const)
-      : ({ strategy: 'Apply', action: 'Release' } as const);
-  return [wanted, [...rows.values()].map((row) => ({ ...row, ...PENDING, ...leaving }))];
+  const action = set.mode === 'Sync' ? 'Delete' : 'Release';
+  return [wanted, [...rows.values()].map((row) => ({ ...row, ...PENDING, action }))];
+}
+
+/** Until this, the rows that have left the set tell its other inventories that their objects are still wanted. */
+export function letGo(left: Entry[]): void {
+  for (const entry of left) entry.strategy = entry.action === 'Delete' ? 'Delete' : 'Apply';
 }
 
 /** Rows that are new, or were marked before, and whose write was certainly not made. Another owner's object is still worth reading. */

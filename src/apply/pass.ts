@@ -17,6 +17,8 @@ export interface Pass {
   health: SyncHooks['health'];
   findForeign: SyncHooks['findForeign'];
   listShared: SyncHooks['listShared'];
+  sharing: SyncHooks['sharing'];
+  syncRest: SyncHooks['syncRest'];
   now(): number;
   /** For every request. The signal also aborts when a save fails, so that no write can follow. */
   options: WriteOptions & { signal: AbortSignal };

@@ -1,12 +1,29 @@
 import type { KubeObject } from '../model/object.ts';
-import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER } from './annotations.ts';
+import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER, RENDERED_FOR } from './annotations.ts';
 import { type Entry, identityOf } from './journal.ts';
 import { applyManifest, createFromManifest, patchWithManifest } from './manifest-writes.ts';
 import type { Node } from './order.ts';
 import { despiteConflicts, isUnchanged, type Pass, preconditionsOf } from './pass.ts';
 
-function stamped(object: KubeObject, owner: string, adopted: boolean, preconditions: object): KubeObject {
-  const ours = { [OWNER]: owner, [DEPLOYED]: 'true', ...(adopted && { [ADOPTED]: 'true' }) };
+/** On what terms the set writes an object. */
+interface Claim {
+  /** As a guest that will never delete it. */
+  adopted: boolean;
+  renderedFor?: string;
+}
+
+function stamped(
+  object: KubeObject,
+  owner: string,
+  { adopted, renderedFor }: Claim,
+  preconditions: object,
+): KubeObject {
+  const ours = {
+    [OWNER]: owner,
+    [DEPLOYED]: 'true',
+    ...(adopted && { [ADOPTED]: 'true' }),
+    ...(renderedFor && { [RENDERED_FOR]: renderedFor }),
+  };
   const annotations = { ...object.metadata?.annotations, ...ours };
   return { ...object, metadata: { ...object.metadata, ...preconditions, annotations } };
 }
@@ -17,8 +34,8 @@ function written(stored: KubeObject, action: Entry['action'], adopted: boolean):
   return { action, actuation: 'Succeeded', adopted: adopted || undefined, resourceVersion, ...identityOf(stored) };
 }
 
-/** Whether the set may write to `live`, and if so whether as a guest that will never delete it. */
-function claimOf({ set, journal }: Pass, key: string, live: KubeObject): { adopted: boolean } | { refusal: string } {
+/** Whether the set may write to `live`. */
+function claimOf({ set, journal }: Pass, key: string, live: KubeObject): Claim | { refusal: string } {
   const { adoption = 'AdoptAndKeep' } = set;
   const owner = annotationOf(live, OWNER);
   if (owner && owner !== set.owner) {
@@ -35,8 +52,25 @@ function claimOf({ set, journal }: Pass, key: string, live: KubeObject): { adopt
   return { adopted: annotationOf(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
 }
 
-async function update(pass: Pass, { key, object }: Node, live: KubeObject): Promise<KubeObject | undefined> {
+/** The target that wrote an object first keeps it for as long as it wants it, or two would overwrite it in turn. */
+async function claimAmongTargets(
+  pass: Pass,
+  { key, ref }: Node,
+  live: KubeObject,
+): Promise<Claim | { refusal: string }> {
+  const { sharing } = pass;
+  const claim = claimOf(pass, key, live);
+  if (!sharing || 'refusal' in claim) return claim;
+  const holder = annotationOf(live, RENDERED_FOR) ?? sharing.target;
+  const content = holder === sharing.target ? 'Same' : await sharing.compare(holder, ref);
+  if (content !== 'Different') return { ...claim, renderedFor: content === 'Same' ? holder : sharing.target };
+  const advice = "put the cluster's name in its name, or make its content the same for every target";
+  return { refusal: `the set renders different content for it for cluster ${holder}, which came first: ${advice}` };
+}
+
+async function update(pass: Pass, node: Node, live: KubeObject): Promise<KubeObject | undefined> {
   const { set, journal } = pass;
+  const { key, object } = node;
   if (live.metadata?.deletionTimestamp) {
     journal.note(key, { message: 'it is being deleted, and will be created again when it is gone' });
     return undefined;
@@ -50,12 +84,12 @@ async function update(pass: Pass, { key, object }: Node, live: KubeObject): Prom
     journal.note(key, { action: 'Unchanged', actuation: 'Skipped', reconcile: 'Skipped', message });
     return undefined;
   }
-  const claim = claimOf(pass, key, live);
+  const claim = await claimAmongTargets(pass, node, live);
   if ('refusal' in claim) {
     journal.note(key, { actuation: 'Skipped', reconcile: 'Skipped', reason: 'Conflict', message: claim.refusal });
     return undefined;
   }
-  const body = stamped(object, set.owner, claim.adopted, preconditionsOf(live));
+  const body = stamped(object, set.owner, claim, preconditionsOf(live));
   const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
   const stored = await (set.behavior === 'CreateOrUpdate'
     ? patchWithManifest(pass, live, { ...body, metadata })
@@ -67,14 +101,17 @@ async function update(pass: Pass, { key, object }: Node, live: KubeObject): Prom
 
 /** Creates or updates one object, only ever on the condition that it is as it was read. Returns it if it is now the set's. */
 export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
-  const { api, set, journal, options } = pass;
+  const { api, set, journal, sharing, options } = pass;
   const { key, ref, object } = node;
   return despiteConflicts(async (again) => {
     const { uid, resourceVersion, adopted } = journal.entry(key);
     // Most objects are as the set left them, or absent if they are new to it. Assuming so saves a read.
     const assume = !again && set.behavior === 'Apply' && !ignoresMutation(object) && !options.dryRun;
-    if (assume && uid && resourceVersion && !adopted) {
-      const stored = await applyManifest(pass, stamped(object, set.owner, false, { uid, resourceVersion }));
+    if (assume && uid && resourceVersion && !adopted && !sharing) {
+      const stored = await applyManifest(
+        pass,
+        stamped(object, set.owner, { adopted: false }, { uid, resourceVersion }),
+      );
       const action = stored.metadata?.resourceVersion === resourceVersion ? 'Unchanged' : 'Update';
       journal.note(key, written(stored, action, false));
       return stored;
@@ -86,7 +123,10 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
       await journal.flush();
     }
     if (live) return update(pass, node, live);
-    const stored = await createFromManifest(pass, stamped(object, set.owner, false, {}));
+    const stored = await createFromManifest(
+      pass,
+      stamped(object, set.owner, { adopted: false, renderedFor: sharing?.target }, {}),
+    );
     journal.note(key, written(stored, 'Create', false));
     return stored;
   });

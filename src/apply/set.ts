@@ -49,6 +49,14 @@ export interface Readiness {
   message: string;
 }
 
+/** For a cluster that several targets of one set write to, each with content that was rendered for it. */
+export interface Sharing {
+  /** The target that this sync is for. */
+  target: string;
+  /** Tells what another target renders for an object. `None` if it no longer wants the object. */
+  compare(other: string, ref: ObjectRef): Promise<'Same' | 'Different' | 'None'>;
+}
+
 export interface SyncHooks {
   /** Stores the inventory, before writes and at the end. Calls never overlap. If it throws, `sync` writes no more and throws that. */
   save(inventory: Inventory): Promise<void>;
@@ -60,6 +68,9 @@ export interface SyncHooks {
   findForeign?: (container: KubeObject) => Promise<ForeignObject[]>;
   /** Lists the UIDs that another inventory of the same set still wants. Those objects are never pruned or released. */
   listShared?: () => Promise<string[]>;
+  sharing?: Sharing;
+  /** Syncs the rest of the set, once this part is applied and ready. This part is pruned only if that is Done. */
+  syncRest?: (inventory: Inventory) => Promise<SyncResult['state']>;
   /** The server checks every write and stores none. Nothing is saved or waited for. */
   dryRun?: boolean;
   signal: AbortSignal;
@@ -85,6 +96,8 @@ export interface Step extends ObjectRef {
 export interface SyncResult {
   /** As last saved. */
   inventory: Inventory;
+  /** In a dry run, what would have been saved. */
+  planned?: Inventory;
   /** Applies, then patches, then prunes. For an invalid set, only what is at fault; an unknown kind has the reason KindNotServed. */
   steps: Step[];
   /** On Waiting, call again in a second or two with this inventory: what has been applied is not applied again. */

@@ -4,7 +4,7 @@ import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject } from '../model/object.ts';
 import { failureOf } from '../model/status.ts';
 import { discoverAndPlan } from './discovery.ts';
-import { entriesOf, markUnwritten } from './entries.ts';
+import { entriesOf, letGo, markUnwritten } from './entries.ts';
 import { createJournal, type Entry, stepOf } from './journal.ts';
 import type { Pass } from './pass.ts';
 import { patchStep, runPatches } from './patches.ts';
@@ -28,9 +28,26 @@ function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
   return { inventory, steps, state: 'Failed', failure: { reason: first.reason, message } };
 }
 
+/** Returns the plan of a set, or else the result of a sync that must write nothing. It only reads. */
+export async function planSet(
+  api: ObjectApi,
+  set: DesiredSet,
+  inventory: Inventory,
+  signal: AbortSignal,
+): Promise<Plan | SyncResult> {
+  try {
+    const plan = await discoverAndPlan(api, set, signal);
+    return failed(inventory, plan.faults) ?? plan;
+  } catch (error) {
+    signal.throwIfAborted();
+    return { inventory, steps: [], state: 'Failed', failure: failureOf(error) };
+  }
+}
+
 /** Takes the set as far as it can go now. Returns the steps of its patches. */
 async function advance(pass: Pass, plan: Plan, wanted: Entry[], left: Entry[]): Promise<Step[]> {
   const { journal, options } = pass;
+  if (!pass.syncRest) letGo(left);
   await rollOut(pass, plan.stages);
   const sound = wanted.every(({ reason }) => !reason);
   const applied = sound && wanted.every(({ actuation }) => actuation !== 'Pending');
@@ -42,7 +59,11 @@ async function advance(pass: Pass, plan: Plan, wanted: Entry[], left: Entry[]): 
 
   let safe = sound && patches.every(({ reason }) => !reason);
   const ready = applied && (options.dryRun || wanted.every(({ reconcile }) => reconcile !== 'Pending'));
-  if (safe && ready) safe = await prune(pass, left.map(rowKey));
+  if (safe && ready) {
+    const rest = (await pass.syncRest?.(journal.inventory())) ?? 'Done';
+    if (rest === 'Done') letGo(left);
+    safe = rest === 'Done' ? await prune(pass, left.map(rowKey)) : rest === 'Waiting';
+  }
   for (const entry of safe ? [] : left.filter(({ actuation }) => actuation === 'Pending')) {
     journal.note(rowKey(entry), {
       actuation: 'Skipped',
@@ -59,15 +80,8 @@ async function converge(
   save: SyncHooks['save'],
 ): Promise<SyncResult> {
   const { api, set, options } = start;
-  let plan: Plan;
-  try {
-    plan = await discoverAndPlan(api, set, options.signal);
-  } catch (error) {
-    options.signal.throwIfAborted();
-    return { inventory, steps: [], state: 'Failed', failure: failureOf(error) };
-  }
-  const invalid = failed(inventory, plan.faults);
-  if (invalid) return invalid;
+  const plan = await planSet(api, set, inventory, options.signal);
+  if ('state' in plan) return plan;
 
   const hash = set.removing ? '' : set.hash;
   const waiting = inventory.waiting?.hash === hash && !options.dryRun ? inventory.waiting : undefined;
@@ -96,7 +110,8 @@ async function converge(
     : undefined;
   await journal.flush();
   const saved = options.dryRun ? inventory : journal.inventory();
-  return failed(saved, steps) ?? { inventory: saved, steps, state: waits ? 'Waiting' : 'Done' };
+  const result = failed(saved, steps) ?? { inventory: saved, steps, state: waits ? 'Waiting' : 'Done' };
+  return options.dryRun ? { ...result, planned: journal.inventory() } : result;
 }
 
 /**
@@ -109,7 +124,7 @@ export async function sync(
   inventory: Inventory,
   hooks: SyncHooks,
 ): Promise<SyncResult> {
-  const { health, findForeign, listShared, dryRun, signal, now = Date.now } = hooks;
+  const { health, findForeign, listShared, sharing, syncRest, dryRun, signal, now = Date.now } = hooks;
   const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
   const stop = new AbortController();
   const cancel = (): void =>
@@ -139,8 +154,10 @@ export async function sync(
       permit,
       signal: stop.signal,
     };
-    return await converge({ api, set, health, findForeign, listShared, now, options }, inventory, (latest) =>
-      orStop(() => hooks.save(latest)),
+    return await converge(
+      { api, set, health, findForeign, listShared, sharing, syncRest, now, options },
+      inventory,
+      (latest) => orStop(() => hooks.save(latest)),
     );
   } finally {
     signal.removeEventListener('abort', cancel);

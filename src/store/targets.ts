@@ -60,7 +60,11 @@ export function isRemoved({ wanted, state }: Target): boolean {
 }
 
 /** Whether the spec makes a cluster a target. `labels` is absent for a cluster that is not registered. */
-export function covers(record: DefinitionRecord, cluster: string, labels: Labels | undefined): boolean {
+export function covers(
+  record: Pick<DefinitionRecord, 'clusters' | 'clusterSelector' | 'dropped' | 'removed'>,
+  cluster: string,
+  labels: Labels | undefined,
+): boolean {
   if (record.removed || record.dropped.includes(cluster)) return false;
   const selected = labels && record.clusterSelector && matchesLabels(record.clusterSelector, labels);
   return Boolean(selected) || record.clusters.includes(cluster);

@@ -18,7 +18,13 @@ const CONTENT_TYPE = 'addons.projectsveltos.io/cluster-profile';
 const READS_AT_ONCE = 8;
 
 /** `objects` are for the target, and `elsewhere` are for the management cluster. */
-export type Rendered = Pick<DesiredSet, 'hash' | 'objects' | 'elsewhere' | 'patches' | 'confidential' | 'blankSource'>;
+export type Rendered = Pick<
+  DesiredSet,
+  'hash' | 'objects' | 'elsewhere' | 'patches' | 'confidential' | 'blankSource'
+> & {
+  /** It uses a template variable, so another target may get other content. */
+  variesByTarget?: boolean;
+};
 
 /** What one ConfigMap or Secret gives a set. */
 interface Contribution {
@@ -125,6 +131,7 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     elsewhere: contributions.flatMap(({ objects, deploymentType }) => (deploymentType ? objects : [])),
     patches,
     confidential: definition.confidential || policyRefs.some(({ kind }) => kind === 'Secret'),
+    variesByTarget: used.size > 0,
     blankSource: contributions.find(({ blank }) => blank)?.blank,
   };
 }

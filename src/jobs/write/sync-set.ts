@@ -1,22 +1,19 @@
 import type { DesiredSet, Step, SyncResult } from '../../apply/set.ts';
-import { sync } from '../../apply/sync.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { placed } from '../../model/errors.ts';
 import { isConfinedToNamespace } from '../../model/guard/definition.ts';
 import { checkDroppedCluster, prunesOnRemoval } from '../../model/guard/targets.ts';
 import { hashAnswer, hashParts } from '../../model/hash.ts';
-import { type Inventory, rowKey } from '../../model/inventory.ts';
+import { rowKey } from '../../model/inventory.ts';
 import { objectKey } from '../../model/object.ts';
 import type { Completed, Failure } from '../../model/result.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import { type SyncSetWrites, writeScriptsOf } from '../../model/writes.ts';
 import { readReplacement } from '../../store/replacements.ts';
 import { type Rendered, renderSet } from './content.ts';
-import { findForeignObjects, listTracked } from './foreign-objects.ts';
-import { healthHook } from './health.ts';
-import { listOthersLocalObjects, listSharedUids, markLocal } from './local-objects.ts';
 import { selectForWrite } from './selection.ts';
+import { syncParts, tracksObjects } from './sync-parts.ts';
 import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
 
 const MIN_WAIT_MS = 250;
@@ -27,7 +24,7 @@ const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes 
 
 const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progress as SyncProgress | undefined;
 
-function desiredSet(run: WriteRun, content: Rendered): DesiredSet {
+function desiredSet(run: WriteRun, content: Rendered): DesiredSet & Rendered {
   const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
   const [owner, { fieldValidation }] = [definitionId(run.definition), run.definition];
@@ -92,50 +89,13 @@ function outcomeOf({ state, failure, inventory }: SyncResult): WriteOutcome {
   return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
 }
 
-/** Syncs one of the set's two inventories, and keeps `progress` up to date with it. */
-async function syncPart(
-  run: WriteRun,
-  set: DesiredSet,
-  progress: SyncProgress,
-  part: 'inventory' | 'local',
-): Promise<SyncResult> {
-  const { context, cluster, definition, dryRun } = run;
-  const isLocal = part === 'local';
-  const api = isLocal
-    ? await context.clusters.management(definition.impersonate)
-    : context.clusters.connect(clusterRef(cluster), definition.impersonate);
-  const sibling = isLocal ? progress.inventory : progress.local;
-  const result = await sync(api, set, progress[part] ?? { objects: [] }, {
-    save: (inventory) => run.save({ ...progress, [part]: inventory }),
-    confirm: run.confirm,
-    health: healthHook(run, writesOf(run), api),
-    findForeign: async (container) =>
-      findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
-    listShared: sibling && ((): Promise<string[]> => listSharedUids(run, sibling)),
-    dryRun,
-    signal: context.signal,
-  });
-  progress[part] = result.inventory;
-  return result;
-}
-
-const tracksObjects = (inventory: Inventory | undefined): boolean => Boolean(inventory?.objects.length);
-
-/** As in Sveltos, the management cluster comes first, and the target only when that is done. */
-async function converge(run: WriteRun, set: DesiredSet, progress: SyncProgress): Promise<WriteOutcome> {
-  const { objects, elsewhere = [] } = set;
-  const local =
-    elsewhere.length > 0 || tracksObjects(progress.local)
-      ? await syncPart(run, { ...set, objects: elsewhere, elsewhere: objects, patches: [] }, progress, 'local')
-      : undefined;
-  const last = local && local.state !== 'Done' ? local : await syncPart(run, set, progress, 'inventory');
-  const steps = [...(local?.steps.map(markLocal) ?? []), ...(last === local ? [] : last.steps)];
+async function converge(run: WriteRun, set: DesiredSet & Rendered, progress: SyncProgress): Promise<WriteOutcome> {
+  const result = await syncParts(run, set, progress);
   if (!tracksObjects(progress.local)) progress.local = undefined;
-  await run.save(conclude(progress, progressOf(run), steps));
-  const failure = last === local && last.failure ? { failure: markLocal(last.failure) } : {};
+  await run.save(conclude(progress, progressOf(run), result.steps));
   return {
-    ...outcomeOf({ ...last, ...failure }),
-    fields: run.dryRun ? { plan: steps.map(({ patch: _index, ...step }) => step) } : {},
+    ...outcomeOf(result),
+    fields: run.dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
   };
 }
 
