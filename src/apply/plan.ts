@@ -74,7 +74,7 @@ function combineCopies(first: KubeObject, second: KubeObject, behavior?: Desired
 export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchType'>): object | string {
   const fault = `a ${patchType} patch must be ${patchType === 'json' ? 'a list of operations' : 'a mapping'}, in JSON or YAML`;
   try {
-    const [document, ...more] = parseYaml({ file: 'patch', text: patch }, false);
+    const [document, ...more] = parseYaml({ file: 'patch', text: patch });
     const body = more.length === 0 && document?.value;
     if (holdsRoundedNumber(body)) return `the patch ${ROUNDED}`;
     if (patchType === 'json') return Array.isArray(body) && body.every(isJsonObject) ? body : fault;

@@ -63,7 +63,7 @@ function parseBlock(text: string, origin: Origin): Document | undefined {
   const path = ['data', BLOCK_KEY];
   const block = { field: formatPath(path), place: origin.script(path) };
   try {
-    const [document] = parseYaml({ file: BLOCK_KEY, text }, false);
+    const [document] = parseYaml({ file: BLOCK_KEY, text });
     if (!document) return undefined;
     const script: Origin['script'] = (at) => {
       const inner = document.origin.script(at);
@@ -123,10 +123,11 @@ function outranks(type: string, other: string): boolean {
 
 /** A health policy for each script of argocd-cm. One with a wildcard leaves out the types that another script judges. */
 export function readArgoConfig(document: Document): Found[] {
-  const scripted = [...readCustomizations(document)].filter(([, { script }]) => script);
-  const types = scripted.map(([type]) => type).sort(compareText);
-  return scripted.flatMap(([type, { script, openLibs = false }]) => {
-    if (!script) return [];
+  const scripted = [...readCustomizations(document)].flatMap(([type, { script, openLibs = false }]) =>
+    script ? { type, script, openLibs } : [],
+  );
+  const types = scripted.map(({ type }) => type).sort(compareText);
+  return scripted.map(({ type, script, openLibs }) => {
     const slash = type.indexOf('/');
     const own = { group: type.slice(0, Math.max(slash, 0)), kind: type.slice(slash + 1) };
     // An exact type that the wildcard does not cover is left out, so that adding one does not move this policy's hash.

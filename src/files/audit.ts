@@ -5,11 +5,11 @@ import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { droppedBy } from '../model/selector-filter.ts';
 import type { Audit } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
-import { describeType, describeTypes, hasWildcard, matchesType } from '../model/type-match.ts';
+import { describeType, describeTypes, hasWildcard, matchesType, readType } from '../model/type-match.ts';
 import type { Catalog } from './catalog.ts';
 import type { Manifests } from './manifests.ts';
 import { isNearMiss } from './near-misses.ts';
-import { type Entry, locateEntry, objectOf, readEntryType } from './objects.ts';
+import { type Entry, locateEntry, objectOf } from './objects.ts';
 
 const MAX_TYPE_LENGTH = 330;
 
@@ -56,6 +56,7 @@ function findObjectsWithoutNamespace(catalog: Catalog, selectors: readonly Selec
 
 /** An empty List does not say what it is a list of, so it casts doubt on any answer that rests on a kind's absence. */
 function findDoubtfulDumps(catalog: Catalog, { emptyDumps }: Manifests, spec: SelectionSpec): ScriptFailure[] {
+  if (emptyDumps.length === 0) return [];
   const absent = spec.resourceSelectors.filter((selector) => catalog.findEntries([selector]).length === 0);
   const comparesKinds = spec.aggregatedSelection ?? spec.evaluateHealth ?? spec.classifier;
   if (absent.length === 0 || (!comparesKinds && absent.length < spec.resourceSelectors.length)) return [];
@@ -81,7 +82,7 @@ function warnOfSelectors(catalog: Catalog, { entries }: Manifests, spec: Selecti
 }
 
 function warnOfPatches({ unappliedPatches }: Manifests, selectors: readonly Selector[]): string[] {
-  const patches = unappliedPatches.filter((it) => selectors.some((own) => matchesType(own, readEntryType(it))));
+  const patches = unappliedPatches.filter((it) => selectors.some((own) => matchesType(own, readType(it))));
   return patches.map((patch) => {
     const advice = 'to judge the patched object, pipe in `kustomize build`';
     return placed(

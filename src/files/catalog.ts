@@ -1,12 +1,19 @@
 import { findBuiltInScope, type Scope } from '../model/built-in-kinds.ts';
 import { groupBy } from '../model/groups.ts';
 import { isJsonObject } from '../model/json.ts';
-import { formatGroupKind, type GroupKind, matchesType, type TypeQuery } from '../model/type-match.ts';
-import { type Entry, objectOf, readEntryType } from './objects.ts';
+import {
+  formatGroupKind,
+  type GroupKind,
+  type GroupVersionKind,
+  matchesType,
+  readType,
+  type TypeQuery,
+} from '../model/type-match.ts';
+import { type Entry, objectOf } from './objects.ts';
 
 /** The objects of some files by their type. It answers what a cluster's discovery would. */
 export interface Catalog {
-  types: { type: GroupKind & { version: string }; entries: Entry[] }[];
+  types: { type: GroupVersionKind; entries: Entry[] }[];
   findEntries(queries: readonly TypeQuery[]): Entry[];
   /** Undefined for a kind that neither Kubernetes nor a CRD among the files defines. */
   findScope(type: GroupKind): Scope | undefined;
@@ -27,7 +34,7 @@ function readCrdScopes(crds: readonly Entry[]): Map<string, Scope> {
 
 export function createCatalog(all: readonly Entry[]): Catalog {
   const groups = groupBy(all, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`);
-  const types = Array.from(groups.values(), (entries) => ({ type: readEntryType(entries[0]), entries }));
+  const types = Array.from(groups.values(), (entries) => ({ type: readType(entries[0]), entries }));
   const findEntries: Catalog['findEntries'] = (queries) =>
     types.flatMap(({ type, entries }) => (queries.some((query) => matchesType(query, type)) ? entries : []));
   // CRDs are large, so they are parsed only for a kind that is not built in.

@@ -3,8 +3,6 @@ import { decode, type Input, readInput, type TextFile } from './input.ts';
 import { parseJson } from './json.ts';
 import { parseYaml } from './yaml.ts';
 
-export type { ReadOptions };
-
 /** JSON stays bytes, the form in which the sandbox takes it. YAML is text. */
 export type Manifest = Input | TextFile;
 
@@ -24,7 +22,7 @@ export async function readManifest(path: string): Promise<Manifest> {
 }
 
 export async function parseManifest(manifest: Manifest, options: ReadOptions = {}): Promise<Document[]> {
-  return 'bytes' in manifest ? parseJson(manifest, options) : parseYaml(manifest, options.uniqueKeys ?? false, options);
+  return 'bytes' in manifest ? parseJson(manifest, options) : parseYaml(manifest, options);
 }
 
 /** The YAML or JSON documents of a file, or of stdin for `-`, without the empty ones. Throws Invalid. */

@@ -17,14 +17,19 @@ export function isAncillaryFile(path: string): boolean {
   );
 }
 
-export function isFolder(path: string): boolean {
-  return path !== STDIN && existsSync(path) && statSync(path).isDirectory();
+/** A special file is a FIFO, a socket or a device. A path that leads nowhere counts as a file, so that reading it says why. */
+function classifyPath(path: string): 'folder' | 'file' | 'special' {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  return stats?.isDirectory() ? 'folder' : !stats || stats.isFile() ? 'file' : 'special';
 }
 
-/** A FIFO, a socket or a device. Reading one may wait for ever. */
+export function isFolder(path: string): boolean {
+  return path !== STDIN && classifyPath(path) === 'folder';
+}
+
+/** Reading such a file may wait for ever. */
 export function isSpecialFile(path: string): boolean {
-  const stats = existsSync(path) ? statSync(path) : undefined;
-  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
+  return classifyPath(path) === 'special';
 }
 
 export interface WalkOptions {
@@ -59,9 +64,10 @@ export function filesUnder(
   };
   const visit = (path: string): string[] => {
     if (isExcluded?.(path)) return [];
-    if (basename(path).startsWith('.')) onPassedOver?.(path, 'hidden');
-    else if (isSpecialFile(path)) onPassedOver?.(path, 'special');
-    else return isFolder(path) ? walk(path) : [path];
+    const what = basename(path).startsWith('.') ? 'hidden' : classifyPath(path);
+    if (what === 'folder') return walk(path);
+    if (what === 'file') return [path];
+    onPassedOver?.(path, what);
     return [];
   };
   const walk = (parent: string): string[] =>

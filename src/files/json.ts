@@ -15,7 +15,7 @@ function readRestAsYaml(input: Input, from: number, notJson: NotJsonError, optio
   const start = input.bytes.toString('utf8', 0, from).length;
   let documents: Document[];
   try {
-    documents = parseYaml(content, options.uniqueKeys ?? false, { ...options, start });
+    documents = parseYaml(content, { ...options, start });
   } catch (error) {
     // The format that reads further is the one that the author meant.
     throw hasReason(error, 'Invalid') && (error.line ?? 0) <= (notJson.line ?? 0) ? notJson : error;

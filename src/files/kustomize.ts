@@ -34,7 +34,7 @@ const TRANSFORM_FIELDS = ['images', 'replicas', 'replacements', 'transformers', 
 /** The objects of an inline patch. A JSON patch has none, and nor has one that cannot be read. */
 function readInlinePatch(text: string, { origin }: Document, path: FieldPath): Entry[] {
   try {
-    const documents = parseYaml({ file: '', text }, false);
+    const documents = parseYaml({ file: '', text });
     return documents.map(({ value }) => toEntry({ value, origin: originWithin(origin, path) }));
   } catch (error) {
     if (hasReason(error, 'Invalid')) return [];

@@ -1,3 +1,4 @@
+import { isList } from '../model/documents/manifests.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import type { Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';
@@ -13,11 +14,9 @@ export function metadataOf({ metadata }: JsonObject): JsonObject {
   return isJsonObject(metadata) ? metadata : {};
 }
 
-/** A custom kind may end in List or have a field called items, but then it has a name, which no list has. */
-function isList(value: JsonObject): boolean {
-  const { kind } = value;
-  if (kind === 'List') return true;
-  return !metadataOf(value).name && ('items' in value || (typeof kind === 'string' && kind.endsWith('List')));
+/** A dump that was cut short has `items` and no kind. A custom kind may have `items` too, but then it has a name. */
+function isListOrCutDump(value: JsonObject): boolean {
+  return isList(value) || ('items' in value && !metadataOf(value).name);
 }
 
 function itemsOf(list: JsonObject, origin: Origin): Item[] {
@@ -38,7 +37,7 @@ function flatten(item: Item): Item[] {
   if (Array.isArray(value)) {
     return value.flatMap((element, index) => flatten({ value: element, origin: originWithin(origin, [index]) }));
   }
-  return isJsonObject(value) && isList(value) ? itemsOf(value, origin).flatMap(flatten) : [item];
+  return isJsonObject(value) && isListOrCutDump(value) ? itemsOf(value, origin).flatMap(flatten) : [item];
 }
 
 function rethrow(error: unknown): never {
@@ -49,7 +48,7 @@ function rethrow(error: unknown): never {
 export function flattenLists(documents: readonly Document[], onError: (error: unknown) => void = rethrow): Item[] {
   const unfinished = new Map<Json | undefined, Origin>();
   for (const { value, origin } of documents) {
-    if (!isJsonObject(value) || !isList(value)) continue;
+    if (!isJsonObject(value) || !isListOrCutDump(value)) continue;
     if (metadataOf(value).continue) unfinished.set(value.kind, origin);
     else unfinished.delete(value.kind);
   }

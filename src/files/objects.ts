@@ -3,7 +3,7 @@ import { stringifyExactJson } from '../model/exact-json.ts';
 import { groupBy } from '../model/groups.ts';
 import { canonical } from '../model/hash.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import { type KubeObject, type ObjectRef, objectKey, splitApiVersion } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import type { FilePlace } from '../model/result.ts';
 import { invalid } from '../model/validate.ts';
@@ -56,10 +56,6 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
 /** The objects of a value that stands at `origin`, which is an object or a list of them. Throws Invalid. */
 export function unpackObjects(value: Json, origin: Origin): Entry[] {
   return flattenLists([{ value, origin }]).map((item) => toEntry(item));
-}
-
-export function readEntryType({ apiVersion, kind }: Entry): { group: string; version: string; kind: string } {
-  return { ...splitApiVersion(apiVersion), kind };
 }
 
 export function locateEntry({ origin, base }: Entry): FilePlace | undefined {

@@ -3,6 +3,6 @@ import type { Document } from './document.ts';
 import type { TextFile } from './input.ts';
 
 /** The documents that are not empty. Throws Invalid. */
-export function parseYaml({ file, text }: TextFile, uniqueKeys: boolean, options?: ParseOptions): Document[] {
-  return [...readYaml(file, text, { ...options, uniqueKeys })].filter(({ value }) => value !== null);
+export function parseYaml({ file, text }: TextFile, options?: ParseOptions): Document[] {
+  return [...readYaml(file, text, options)].filter(({ value }) => value !== null);
 }

@@ -2,7 +2,7 @@ import type { ActionCondition } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
-import { type ObjectRef, objectKey } from './object.ts';
+import { type KubeObject, type ObjectRef, objectKey, refOf } from './object.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 export type Status = 'Provisioning' | 'Provisioned' | 'Failed' | 'Removing' | 'Removed';
@@ -128,8 +128,17 @@ export interface Result extends Partial<Answer> {
 
 export const MAX_REPORTED_ERRORS = 100;
 
+/** An object and, if it is from a file, where it stands. */
+export interface ManifestRef extends ObjectRef {
+  source?: FilePlace;
+}
+
+export function toManifestRef(object: KubeObject, source: FilePlace | undefined): ManifestRef {
+  return source ? { ...refOf(object), source } : refOf(object);
+}
+
 /** An `objectKey` that also tells apart the manifests of one name in different places. */
-export function manifestKey(ref: ObjectRef & { source?: FilePlace }): string {
+export function manifestKey(ref: ManifestRef): string {
   const { source } = ref;
   return source
     ? `${objectKey(ref)}\0${source.file}\0${String(source.line).padStart(10)}\0${source.ordinal ?? 1}`

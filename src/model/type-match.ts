@@ -1,8 +1,16 @@
-import { apiVersionOf } from './object.ts';
+import { apiVersionOf, type ObjectRef, splitApiVersion } from './object.ts';
 
 export interface GroupKind {
   group: string;
   kind: string;
+}
+
+export interface GroupVersionKind extends GroupKind {
+  version: string;
+}
+
+export function readType({ apiVersion, kind }: Pick<ObjectRef, 'apiVersion' | 'kind'>): GroupVersionKind {
+  return { ...splitApiVersion(apiVersion), kind };
 }
 
 /** The types that a selector or a list asks for. In an Argo CD health policy, `group` and `kind` may hold `*`. */
@@ -46,7 +54,7 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   return text.length - last.length >= at && text.endsWith(last);
 }
 
-export function matchesType(query: TypeQuery, type: GroupKind & { version: string }): boolean {
+export function matchesType(query: TypeQuery, type: GroupVersionKind): boolean {
   if (query.version !== undefined && query.version !== type.version) return false;
   if (!hasWildcard(query)) return query.group === type.group && query.kind === type.kind;
   const matches = (pattern: string): boolean => matchesWildcard(pattern, formatGroupKind(type));

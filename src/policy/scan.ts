@@ -1,6 +1,6 @@
 import { hasReason } from '../model/errors.ts';
-import { refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
+import { toManifestRef } from '../model/result.ts';
 import type { Page } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
 import { describeType } from '../model/type-match.ts';
@@ -63,7 +63,7 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
       const source = page.sources?.[ending.breach.mark[1]];
       fail(
         part.tally,
-        endedBy(fault, codeOf(part.selector, fault), object && { ...refOf(object), ...(source && { source }) }),
+        endedBy(fault, codeOf(part.selector, fault), object && toManifestRef(object, source)),
         positionOf(part, pageNumber),
       );
     } else if ('fault' in ending.reply) {

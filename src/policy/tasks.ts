@@ -1,7 +1,7 @@
 import type { Reason } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
-import type { KubeObject, ObjectRef } from '../model/object.ts';
-import type { FilePlace, Match, SelectedObject } from '../model/result.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { FilePlace, ManifestRef, Match, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
 import type { ScriptOutline, SentTrace, TraceRequest } from './traces.ts';
@@ -74,7 +74,7 @@ export interface Findings {
   /** The `manifestKey` of each listed object, and whether it was skipped as terminating. */
   names: [string, boolean][];
   selected: Selected[];
-  faults: { object: ObjectRef & { source?: FilePlace }; fault: Fault }[];
+  faults: { object: ManifestRef; fault: Fault }[];
   /** The size of every `json`. */
   inputBytes: number;
   /** The size of what scripts and `collectResources` add to the answer. */

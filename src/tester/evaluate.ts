@@ -10,9 +10,10 @@ import type { KubeObject } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type Result, toPublicResult } from '../model/public-result.ts';
 import { shorten } from '../model/text.ts';
+import { readType } from '../model/type-match.ts';
 import { validate } from '../model/validate.ts';
 import { Engine, type SelectOptions } from '../policy/engine.ts';
-import { objectSchema, typeOf } from './fixtures.ts';
+import { objectSchema } from './fixtures.ts';
 import { requireLocalRun } from './local-run.ts';
 import { kubernetesVersionSchema } from './test-schema.ts';
 import { runTrial } from './trial.ts';
@@ -51,7 +52,7 @@ function scriptSelection(lua: string, objects: readonly KubeObject[]): Definitio
   // A selector without a script matches everything.
   if (lua.trim() === '') throw new MoonsieveError('Invalid', 'the script is empty');
   if (objects.length === 0) throw new MoonsieveError('Invalid', 'a script needs at least one object to run on');
-  const types = new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, typeOf(object)]));
+  const types = new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, readType(object)]));
   const spec = { resourceSelectors: Array.from(types.values(), (type) => ({ ...type, evaluate: lua })) };
   const document = { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: SCRIPT }, spec };
   return parseDefinition(document, SCRIPT_ORIGIN);

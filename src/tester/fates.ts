@@ -1,7 +1,7 @@
 import { placeNamesakes } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
-import { type Completed, type FilePlace, manifestKey } from '../model/result.ts';
+import { type Completed, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { droppedBy } from '../model/selector-filter.ts';
 import { describeTypes } from '../model/type-match.ts';
@@ -62,7 +62,7 @@ export async function fatesOf(trial: Trial, { answer, listed, undecided }: Compl
   const failed = new Set(undecided);
   const places = placeNamesakes(objects);
   const judge = (object: KubeObject, source: FilePlace | undefined): Omit<Fate, keyof ObjectRef> => {
-    const key = manifestKey({ ...refOf(object), source });
+    const key = manifestKey(toManifestRef(object, source));
     const outcome = 'filtered';
     // A key has no version, and the case may hold one object under two.
     const ofType = spec.resourceSelectors.some((it) => isOfType(it, object));

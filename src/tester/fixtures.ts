@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { STDIN } from '../files/input.ts';
 import { readFixtureFile } from '../files/manifests.ts';
 import { type Entry, objectOf } from '../files/objects.ts';
-import { type KubeObject, splitApiVersion } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { Selector } from '../model/selection.ts';
-import { matchesType } from '../model/type-match.ts';
+import { matchesType, readType } from '../model/type-match.ts';
 import type { LoadContext } from './case.ts';
 
 /** An object that is given in place. These are the fields that filters read, and an API server asks the same of them. */
@@ -36,10 +36,6 @@ export async function readFixture(path: string, context: LoadContext): Promise<K
   return (await readFixtureEntries(path, context)).map(objectOf);
 }
 
-export function typeOf({ apiVersion, kind }: KubeObject): { group: string; version: string; kind: string } {
-  return { ...splitApiVersion(apiVersion), kind };
-}
-
 export function isOfType(selector: Selector, object: KubeObject): boolean {
-  return matchesType(selector, typeOf(object));
+  return matchesType(selector, readType(object));
 }

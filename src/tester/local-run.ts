@@ -3,7 +3,14 @@ import { type Definition, readingOnly } from '../model/definition.ts';
 import { explainUnservedKind, listWritableMatches, tightenSelection } from '../model/guard/matches.ts';
 import { type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
-import { type Completed, MAX_REPORTED_ERRORS, type Match, manifestKey, type Outcome } from '../model/result.ts';
+import {
+  type Completed,
+  MAX_REPORTED_ERRORS,
+  type Match,
+  manifestKey,
+  type Outcome,
+  toManifestRef,
+} from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Page, Source } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
@@ -77,7 +84,7 @@ function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
     for (const [index, object] of itemsOf(page).entries()) {
       // A match that an aggregate script built itself may have no source.
       byKey.set(objectKey(refOf(object)), object);
-      byKey.set(manifestKey({ ...refOf(object), source: page.sources?.[index] }), object);
+      byKey.set(manifestKey(toManifestRef(object, page.sources?.[index])), object);
     }
   }
   return (match) => byKey.get(manifestKey(match)) as KubeObject;

@@ -1,7 +1,7 @@
 import { DEPLOYED, steersApplying } from '../../apply/annotations.ts';
 import type { DesiredSet } from '../../apply/set.ts';
 import { flattenLists } from '../../files/lists.ts';
-import { fillBlankMetadata, readManifests } from '../../model/documents/manifests.ts';
+import { fillBlankMetadata, validateManifests } from '../../model/documents/manifests.ts';
 import { asMoonsieveError, MoonsieveError } from '../../model/errors.ts';
 import { hashParts } from '../../model/hash.ts';
 import { mapInLanes } from '../../model/lanes.ts';
@@ -71,7 +71,7 @@ async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Co
     const input = { file: `${name}, key ${key}`, text: secret ? Buffer.from(value, 'base64').toString() : value };
     try {
       const items = flattenLists(await parseContent(input, dialect, lookup));
-      const manifests = items.flatMap((item) => readManifests(fillBlankMetadata(item.value), item.origin));
+      const manifests = items.flatMap((item) => validateManifests(fillBlankMetadata(item.value), item.origin));
       objects.push(manifests.map(({ object }) => object));
     } catch (error) {
       throw faultIn(input.file, secret, error);

@@ -22,7 +22,7 @@ const manifestSchema = z
   .refine(keepsItsDigits, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
-/** An object or a List, as `resources` has it. `readManifests` checks the rest. */
+/** An object or a List, as `resources` has it. `validateManifests` checks the rest. */
 export const resourceSchema = z.looseObject({ apiVersion: text, kind: text });
 
 const listSchema = z.object({
@@ -35,7 +35,7 @@ const listSchema = z.object({
 });
 
 /** A custom kind may end in List too, but its objects have a name. */
-function isList({ kind, metadata }: Record<string, unknown>): boolean {
+export function isList({ kind, metadata }: Record<string, unknown>): boolean {
   const hasName = isJsonObject(metadata) && Boolean(metadata.name);
   return kind === 'List' || (typeof kind === 'string' && kind.endsWith('List') && !hasName);
 }
@@ -47,11 +47,11 @@ export interface Manifest {
 }
 
 /** Validates an object, or each item of a List. The items of a typed list, such as a RoleList, need not name their kind. */
-export function readManifests(value: unknown, origin: Origin, path: FieldPath = []): Manifest[] {
+export function validateManifests(value: unknown, origin: Origin, path: FieldPath = []): Manifest[] {
   if (!isJsonObject(value) || !isList(value)) return [{ object: validate(manifestSchema, value, origin, path), path }];
   const { apiVersion, kind, items } = validate(listSchema, value, origin, path);
   const implied = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
-  return items.flatMap((item, index) => readManifests({ ...implied, ...item }, origin, [...path, 'items', index]));
+  return items.flatMap((item, index) => validateManifests({ ...implied, ...item }, origin, [...path, 'items', index]));
 }
 
 function fillBlankValues(object: JsonObject, field: 'labels' | 'annotations'): JsonObject {

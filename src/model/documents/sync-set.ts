@@ -13,7 +13,7 @@ import { invalid, validate } from '../validate.ts';
 import { dialectOf, PROTECTED_KINDS, type SyncSetWrites } from '../writes.ts';
 import { refuseIdentity } from './action-identity.ts';
 import { type Content, type Metadata, type SpecReader, targetFields } from './envelope.ts';
-import { type Manifest, patchSchema, readManifests, resourceSchema } from './manifests.ts';
+import { type Manifest, patchSchema, resourceSchema, validateManifests } from './manifests.ts';
 import {
   argoScriptSchema,
   namespaceSchema,
@@ -179,7 +179,9 @@ function checkTemplates(writes: SyncSetWrites, manifests: Manifest[], origin: Or
 function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): Content {
   refuseIdentity(metadata, origin);
   const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
-  const manifests = fields.resources.flatMap((it, index) => readManifests(it, origin, ['spec', 'resources', index]));
+  const manifests = fields.resources.flatMap((it, index) =>
+    validateManifests(it, origin, ['spec', 'resources', index]),
+  );
   const writes: SyncSetWrites = {
     ...writesOf({ ...fields, resources: manifests.map(({ object }) => object) }, metadata, origin),
     timeoutMs: fields.timeout,

@@ -80,13 +80,16 @@ function findUnfilteredSelector({ fields, path }: Located, verb: string): Fault[
   ];
 }
 
+export function allowsAllNamespaces({ spec }: JsonObject): boolean {
+  return isJsonObject(spec) && spec.allNamespaces === true;
+}
+
 /** Whether a definition that writes may write only inside its `metadata.namespace`. */
 export function isConfinedToNamespace({ namespace, document, writes }: Definition): boolean {
   const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
-  const optsOut = isJsonObject(document.spec) && document.spec.allNamespaces === true;
   // The namespace of a set with sources says where those are, and so has an effect of its own.
   const hasSources = writes?.type === 'SyncSet' && Boolean(writes.policyRefs ?? writes.secretMappings);
-  return isOurKind && namespace !== undefined && !optsOut && !hasSources;
+  return isOurKind && namespace !== undefined && !allowsAllNamespaces(document) && !hasSources;
 }
 
 /** A reader takes `metadata.namespace` for a boundary, as it is in kubectl. */

@@ -1,16 +1,15 @@
 import { groupKindOf } from '../crds.ts';
 import type { Definition } from '../definition.ts';
 import { MoonsieveError } from '../errors.ts';
-import { isJsonObject } from '../json.ts';
 import { describeObject, type KubeObject, refOf } from '../object.ts';
+import { allowsAllNamespaces } from './definition.ts';
 
 // A set's namespace is one of the management cluster. The set reads only from there, and its Local content stays there
 // too, or whoever may edit a ConfigMap in that namespace could write anywhere in the management cluster.
 
 /** Returns the namespace that a set's Local content must stay in, if there is one. A SelectorSyncSet is cluster-scoped. */
 export function findLocalBoundary({ kind, namespace, document }: Definition): string | undefined {
-  const optsOut = isJsonObject(document.spec) && document.spec.allNamespaces === true;
-  return optsOut || kind === 'SelectorSyncSet' ? undefined : namespace;
+  return allowsAllNamespaces(document) || kind === 'SelectorSyncSet' ? undefined : namespace;
 }
 
 /** Throws Invalid if the rendered Local content has an object outside the set's namespace. */

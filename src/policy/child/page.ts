@@ -1,5 +1,5 @@
-import { type KubeObject, refOf } from '../../model/object.ts';
-import { type FilePlace, manifestKey } from '../../model/result.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import type { Selector } from '../../model/selection.ts';
 import { droppedBy } from '../../model/selector-filter.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
@@ -24,7 +24,7 @@ function record(
 ): void {
   const { verdict, fault } = judgement;
   if (fault) {
-    findings.faults.push({ object: { ...refOf(object), ...(source && { source }) }, fault });
+    findings.faults.push({ object: toManifestRef(object, source), fault });
     findings.answerBytes += fault.message.length;
   }
   if (!verdict) return;
@@ -54,7 +54,7 @@ function count(
   if (source?.base) return skipped ? 'skipped' : 'listed';
   findings.listed++;
   if (skipped) findings.terminating++;
-  if (name) findings.names.push([manifestKey({ ...refOf(object), source }), skipped]);
+  if (name) findings.names.push([manifestKey(toManifestRef(object, source)), skipped]);
   return skipped ? 'skipped' : 'listed';
 }
 

@@ -34,7 +34,7 @@ export async function openTarget(path: string, kind: string | undefined): Promis
   const file = isTestFile(path) ? path : testFileOf(path);
   const isNew = file !== path && !existsSync(file);
   const input = isNew ? { file, text: await newTestText(file, path, kind) } : decode(await readInput(file));
-  const test = await openTestFile(file, parseYaml(input, true), {});
+  const test = await openTestFile(file, parseYaml(input, { uniqueKeys: true }), {});
   if (kind !== undefined && kind !== test.kind) {
     throw new MoonsieveError('Invalid', 'already says what its policy selects: leave out --kind', { file });
   }

@@ -54,7 +54,7 @@ function spliced(text: string, entry: object): string {
 
 function readsAs(input: TextFile, value: object): boolean {
   try {
-    return isDeepStrictEqual(parseYaml(input, true)[0]?.value, JSON.parse(JSON.stringify(value)));
+    return isDeepStrictEqual(parseYaml(input, { uniqueKeys: true })[0]?.value, JSON.parse(JSON.stringify(value)));
   } catch {
     return false;
   }
@@ -62,7 +62,7 @@ function readsAs(input: TextFile, value: object): boolean {
 
 /** The text of a valid test file with one more case. What was there stays as it was written, comments included. */
 export function withCase(input: TextFile, entry: object): string {
-  const before = parseYaml(input, true)[0]?.value as { cases: unknown[] };
+  const before = parseYaml(input, { uniqueKeys: true })[0]?.value as { cases: unknown[] };
   const text = spliced(input.text, entry);
   if (readsAs({ ...input, text }, { ...before, cases: [...before.cases, entry] })) return text;
   const message =

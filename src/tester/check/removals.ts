@@ -5,12 +5,12 @@ import type { Script } from '../../model/origin.ts';
 import type { Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
+import { readType } from '../../model/type-match.ts';
 import type { Engine, SelectOptions } from '../../policy/engine.ts';
 import { scriptFailure } from '../../policy/faults.ts';
 import type { Trace } from '../../policy/traces.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
-import { typeOf } from '../fixtures.ts';
 import { createSecrets } from '../secrets.ts';
 import { type Field, removableField, without } from './fields.ts';
 
@@ -87,7 +87,7 @@ async function rerunObjects(
   const selector = resourceSelectors.find((it) => it.evaluate === script || it.health?.script === script);
   if (!first || !selector) return [];
   const role = selector.evaluate === script ? { evaluate: script } : { health: selector.health };
-  const only = { ...typeOf(first.copy), includeDeletingResources: selector.includeDeletingResources, ...role };
+  const only = { ...readType(first.copy), includeDeletingResources: selector.includeDeletingResources, ...role };
   const crashes: Crash[] = [];
   const onTrace = ({ item = 0, fault }: Trace): void => {
     const removal = removals[item];

@@ -3,7 +3,7 @@ import type { Identity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
-import { type FilePlace, manifestKey } from '../../model/result.ts';
+import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { writeScriptsOf } from '../../model/writes.ts';
 import { aggregateOf } from '../../policy/tally.ts';
@@ -96,9 +96,9 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
   // First, so that every Secret that it lists is known before anything is masked.
   const whole = aggregateOf(spec) && (await runTraced(inquiry, spec));
   const objects: ExplainedObject[] = [];
-  for (const sharers of groupBy(found, ({ object, source }) => manifestKey({ ...refOf(object), source })).values()) {
+  for (const sharers of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
     const [first] = sharers;
-    const ref = { ...refOf(first.object), ...(first.source && { source: first.source }) };
+    const ref = toManifestRef(first.object, first.source);
     const selectors: SelectorStep[] = [];
     for (const { index, object } of sharers) {
       selectors.push(await selectorStep(whole ? { ...inquiry, onPrint: undefined } : inquiry, index, object));

@@ -10,9 +10,10 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Selector } from '../../model/selection.ts';
+import { readType } from '../../model/type-match.ts';
 import { validate } from '../../model/validate.ts';
 import { type LoadContext, type Loaded, orInvalid, skipped } from '../case.ts';
-import { besides, readFixture, typeOf } from '../fixtures.ts';
+import { besides, readFixture } from '../fixtures.ts';
 
 export const HEALTH_TEST_FILE = 'health_test.yaml';
 
@@ -90,7 +91,7 @@ export async function loadHealthTests(file: string, context: LoadContext): Promi
 
   const definitions = new Map<string, Definition>();
   const definitionFor = async (object: KubeObject): Promise<Definition> => {
-    const { group, kind } = typeOf(object);
+    const { group, kind } = readType(object);
     const key = [group, kind].filter(Boolean);
     const type = key.join('/');
     const known = definitions.get(type);

@@ -7,6 +7,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { hashSelection } from '../../model/hash.ts';
 import { type KubeObject, refOf } from '../../model/object.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
+import { readType } from '../../model/type-match.ts';
 import {
   type Case,
   type Expectation,
@@ -16,7 +17,7 @@ import {
   orInvalid,
   skipped,
 } from '../case.ts';
-import { besides, isOfType, readFixture, typeOf } from '../fixtures.ts';
+import { besides, isOfType, readFixture } from '../fixtures.ts';
 
 // k8s-cleaner and sveltos-agent keep a policy in a folder with fixtures whose names say what to expect. Their tests
 // call one script on the fixtures with no filters, so each case here runs a spec that is cut down to do the same.
@@ -47,7 +48,7 @@ interface Folder {
 /** A selector for each object, which gives a script exactly these objects in the order of their file. */
 function picking(objects: readonly KubeObject[], scripts?: Pick<Selector, 'evaluate' | 'health'>): Selector[] {
   return objects.map((object) => ({
-    ...typeOf(object),
+    ...readType(object),
     fieldFilters: (['namespace', 'name'] as const).map((field) => ({
       field: `metadata.${field}`,
       operation: 'Equal',

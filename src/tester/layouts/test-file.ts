@@ -10,11 +10,11 @@ import { MoonsieveError, messageOf } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
-import { describeTypes } from '../../model/type-match.ts';
+import { describeTypes, readType } from '../../model/type-match.ts';
 import { invalid, validate } from '../../model/validate.ts';
 import { aggregateOf } from '../../policy/tally.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
-import { besides, isOfType, readFixtureEntries, typeOf } from '../fixtures.ts';
+import { besides, isOfType, readFixtureEntries } from '../fixtures.ts';
 import { getActionTransform, requireLocalRun } from '../local-run.ts';
 import { caseSchema, testFileSchema } from '../test-schema.ts';
 
@@ -68,7 +68,7 @@ function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
     return aggregateOf(spec) || spec.classifier ? undefined : 'there are none, so the policy has nothing to judge';
   }
   const selected = describeTypes(selectors) || 'no objects';
-  return `the policy selects ${selected}, and the case has only ${describeTypes(objects.map(typeOf))}`;
+  return `the policy selects ${selected}, and the case has only ${describeTypes(objects.map(readType))}`;
 }
 
 async function loadCase(test: TestFile, index: number, heading: Heading, context: LoadContext): Promise<Case> {

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parseYaml } from '../../../../src/files/yaml.ts';
 import { withCase, yamlText } from '../../../../src/tester/capture/yaml-text.ts';
 
-const read = (text: string) => parseYaml({ file: 'f', text }, true)[0]?.value;
+const read = (text: string) => parseYaml({ file: 'f', text }, { uniqueKeys: true })[0]?.value;
 
 test.each(['yes', 'n', 'Off', '0644', '1e3', '1_000', '0X1F', '0O7', '+.5', '08', '~', '<<', ''])(
   'the string %j is quoted, as a key and as a value',
