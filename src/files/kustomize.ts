@@ -1,11 +1,11 @@
 import { basename, dirname, resolve, sep } from 'node:path';
 import { findBuiltInScope } from '../model/built-in-kinds.ts';
-import { hasReason } from '../model/errors.ts';
+import { hasReason, MoonsieveError, withoutPlace } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { objectKey, splitApiVersion } from '../model/object.ts';
-import type { FieldPath } from '../model/origin.ts';
-import { type Document, originWithin } from './document.ts';
+import type { Origin } from '../model/origin.ts';
+import { originWithin } from './document.ts';
 import { readDocuments } from './documents.ts';
 import { type Entry, objectOf, toEntry } from './objects.ts';
 import { mergeObject } from './strategic-merge.ts';
@@ -24,6 +24,8 @@ export interface Kustomizations {
   /** The files that are used as patches, and never as resources. */
   patchFiles: Set<string>;
   inlinePatches: Entry[];
+  /** The inline patches that could not be read. */
+  broken: MoonsieveError[];
   /** The kustomizations that change objects in ways that only kustomize can follow. */
   transforming: string[];
 }
@@ -31,18 +33,17 @@ export interface Kustomizations {
 const PATCH_FIELDS = ['patches', 'patchesStrategicMerge', 'patchesJson6902'];
 const TRANSFORM_FIELDS = ['images', 'replicas', 'replacements', 'transformers', 'patchesJson6902', 'helmCharts'];
 
-/** The objects of an inline patch. A JSON patch has none, and nor has one that cannot be read. */
-function readInlinePatch(text: string, { origin }: Document, path: FieldPath): Entry[] {
+/** The objects of an inline strategic merge patch. Throws Invalid, at the patch's line in its kustomization. */
+function readInlinePatch(text: string, origin: Origin): Entry[] {
   try {
-    const documents = parseYaml({ file: '', text });
-    return documents.map(({ value }) => toEntry({ value, origin: originWithin(origin, path) }));
+    return parseYaml({ file: 'patch', text }).map(({ value }) => toEntry({ value, origin }));
   } catch (error) {
-    if (hasReason(error, 'Invalid')) return [];
-    throw error;
+    if (!hasReason(error, 'Invalid')) throw error;
+    throw new MoonsieveError('Invalid', `an inline patch: ${withoutPlace(error)}`, origin.field([]));
   }
 }
 
-function addKustomization(all: Kustomizations, file: string, document: Document, fields: JsonObject): void {
+function addKustomization(all: Kustomizations, file: string, origin: Origin, fields: JsonObject): void {
   const listItems = (field: string): Json[] => [fields[field] ?? []].flat();
   let isTransforming = TRANSFORM_FIELDS.some((field) => listItems(field).length > 0);
   for (const item of listItems('resources')) {
@@ -50,11 +51,18 @@ function addKustomization(all: Kustomizations, file: string, document: Document,
   }
   for (const field of PATCH_FIELDS) {
     for (const [index, item] of listItems(field).entries()) {
-      // In the older field, a string is either a path or the patch itself.
-      const { path, patch, target } = isJsonObject(item) ? item : { path: item, patch: item, target: undefined };
-      const inline = typeof patch === 'string' ? readInlinePatch(patch, document, [field, index]) : [];
-      all.inlinePatches.push(...inline);
-      if (typeof path === 'string' && inline.length === 0) all.patchFiles.add(resolve(dirname(file), path));
+      // In the older field, a string is either a path or, if it has a key, the patch itself.
+      const written = typeof item === 'string' ? { [/:\s/.test(item) ? 'patch' : 'path']: item } : item;
+      const { path, patch, target } = isJsonObject(written) ? written : {};
+      if (typeof path === 'string') all.patchFiles.add(resolve(dirname(file), path));
+      try {
+        if (typeof patch === 'string')
+          all.inlinePatches.push(...readInlinePatch(patch, originWithin(origin, [field, index])));
+      } catch (error) {
+        if (!hasReason(error, 'Invalid')) throw error;
+        // A patch with a target may be a JSON patch, and its kustomization is named in a warning anyway.
+        if (!target) all.broken.push(error);
+      }
       if (target) isTransforming = true;
     }
   }
@@ -62,14 +70,20 @@ function addKustomization(all: Kustomizations, file: string, document: Document,
 }
 
 export async function readKustomizations(files: readonly string[]): Promise<Kustomizations> {
-  const all: Kustomizations = { resourceFiles: new Set(), patchFiles: new Set(), inlinePatches: [], transforming: [] };
+  const all: Kustomizations = {
+    resourceFiles: new Set(),
+    patchFiles: new Set(),
+    inlinePatches: [],
+    broken: [],
+    transforming: [],
+  };
   for (const file of files) {
     const [document] = await readDocuments(file).catch((error: unknown) => {
       // The file is also read as a manifest, which reports what is wrong with it.
       if (hasReason(error, 'Invalid')) return [];
       throw error;
     });
-    if (document && isJsonObject(document.value)) addKustomization(all, file, document, document.value);
+    if (document && isJsonObject(document.value)) addKustomization(all, file, document.origin, document.value);
   }
   for (const path of all.resourceFiles) all.patchFiles.delete(path);
   return all;

@@ -137,7 +137,7 @@ export async function readManifests(paths: readonly string[], options: ManifestO
     entries: patched.length > 0 ? withoutRepeats([...patched, ...whole]) : whole,
     unappliedPatches: unapplied,
     emptyDumps: allowEmpty ? [] : emptyDumps,
-    broken,
+    broken: [...broken, ...kustomizations.broken],
     passedOver: describePassedOver(passedOver),
   };
   if (!allowEmpty) refuseNoObjects(paths, manifests);

@@ -103,6 +103,8 @@ describe('a kustomize patch', () => {
     ['in patches', REPLICAS_PATCH, 'patches:\n- path: patch.yaml\n'],
     ['in patchesStrategicMerge', deployment('web', 'nginx:1.27'), 'patchesStrategicMerge: [./patch.yaml]\n'],
     ['that is inline', '', inline(REPLICAS_PATCH)],
+    ['that is inline in the older field', '', `patchesStrategicMerge: [${JSON.stringify(REPLICAS_PATCH)}]`],
+    ['that is a JSON patch', '', `${inline('- {op: remove, path: /spec/replicas}')}  target: {kind: Deployment}`],
     ['that is in no list', REPLICAS_PATCH, 'resources: [../base]\n'],
   ])("%s neither hides nor repeats its base's finding", async (_title, patch, kustomization) => {
     const files = { 'base/web.yaml': WEB, 'prod/patch.yaml': patch, 'prod/kustomization.yaml': kustomization };
@@ -126,6 +128,18 @@ describe('a kustomize patch', () => {
     expect((await select(inRepository(files))).result).toMatchObject({
       counts: { listed: 2, matched: 1 },
       matches: [{ source: { file, line, base: { file: 'repo/base/web.yaml', line: 1 } } }],
+    });
+  });
+
+  test.each([
+    ['does not parse', inline(`${WEB}  x: [`)],
+    ['has no kind', inline(WEB.replace('kind: Deployment', ''))],
+    ['does not parse, in the older field', `patchesStrategicMerge:\n- ${JSON.stringify(`${WEB}  x: [`)}\n`],
+  ])('that is inline and %s is named as not judged', async (_title, kustomization) => {
+    const files = { 'web.yaml': deployment('web', 'nginx:1.27'), 'kustomization.yaml': kustomization };
+    expect(await select(inRepository(files))).toMatchObject({
+      code: 1,
+      result: { partial: true, errors: [{ file: 'repo/kustomization.yaml', line: 2 }] },
     });
   });
 
