@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
-import { mapInLanes } from '../src/model/lanes.ts';
+import { mapInLanes } from '../src/async/concurrency.ts';
 import { eventually } from '../test/support/eventually.ts';
 import { namesOf, startFleet, stateIs } from '../test/support/fleet.ts';
 import { ROUNDS, report, sideBySide, startBare, timed } from './measure.ts';

@@ -21,7 +21,10 @@ const BUNDLED = [
   'fengari',
   'js-yaml',
   'lossless-json',
+  'lru-cache',
+  'p-limit',
   'tzdata',
+  'yocto-queue',
   'zod',
   '@bufbuild/re2',
   ...Object.keys(NOTICE_IN_SOURCE),
@@ -35,7 +38,7 @@ const external = Object.keys(dependencies)
 /** The modules that `test` and `select` share, as one file. They must import nothing external at their top. */
 const LOCAL = [
   /node_modules/,
-  /src\/(model|files|policy|sandbox)\//,
+  /src\/(model|async|yaml|secrets|guard|kinds|files|engine|sandbox|report)\//,
   /src\/tester\/(?!capture|check|explain)/,
   /src\/cli\/(main|flags|output|commands\/(test|select))/,
 ];

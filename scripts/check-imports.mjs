@@ -2,21 +2,31 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 
+/** Any folder but these may import all of these. */
+const SHARED = ['model', 'async', 'yaml', 'secrets', 'guard'];
+
 const ARROWS = {
   model: [],
-  sandbox: ['model'],
-  kube: ['model'],
-  files: ['model'],
-  store: ['model'],
-  queue: ['model'],
-  policy: ['model', 'sandbox'],
-  apply: ['model', 'files', 'kube'],
-  jobs: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
-  snapshot: ['model', 'files', 'policy', 'apply', 'kube', 'store'],
-  client: ['model', 'queue', 'store'],
-  controller: ['model', 'kube', 'client'],
-  tester: ['model', 'files', 'policy', 'sandbox'],
-  service: ['model', 'jobs', 'policy', 'apply', 'kube', 'store', 'queue', 'sandbox'],
+  async: [],
+  yaml: ['model'],
+  secrets: ['model'],
+  guard: ['model', 'yaml', 'secrets'],
+  kinds: SHARED,
+  sandbox: SHARED,
+  kube: SHARED,
+  report: SHARED,
+  readiness: SHARED,
+  files: [...SHARED, 'kinds'],
+  store: [...SHARED, 'kinds'],
+  queue: [...SHARED, 'kinds'],
+  engine: [...SHARED, 'sandbox'],
+  sync: [...SHARED, 'files', 'kube', 'readiness'],
+  actions: [...SHARED, 'kube', 'sync'],
+  worker: [...SHARED, 'kinds', 'files', 'engine', 'sync', 'actions', 'readiness', 'kube', 'store', 'queue', 'sandbox'],
+  snapshot: [...SHARED, 'kinds', 'files', 'engine', 'sync', 'readiness', 'kube', 'store'],
+  client: [...SHARED, 'kinds', 'queue', 'store'],
+  controller: [...SHARED, 'kinds', 'kube', 'client'],
+  tester: [...SHARED, 'kinds', 'files', 'engine', 'sandbox'],
 };
 ARROWS.cli = Object.keys(ARROWS);
 
@@ -24,7 +34,7 @@ const PACKAGE_OWNERS = {
   fengari: ['sandbox'],
   '@kubernetes/client-node': ['kube'],
   bullmq: ['queue'],
-  ioredis: ['store', 'queue', 'client', 'service'],
+  ioredis: ['store', 'queue', 'client', 'worker'],
 };
 
 function faultOf(file, specifier) {

@@ -2,5 +2,5 @@ import { serve } from '../src/sandbox/serve.ts';
 
 await serve(
   new URL('watchdog.js', import.meta.url),
-  async () => (await import('../src/policy/child/perform.ts')).perform,
+  async () => (await import('../src/engine/child/perform.ts')).perform,
 );

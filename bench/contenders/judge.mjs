@@ -3,8 +3,8 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
+import { judgeOf } from '../../dist/src/engine/child/judge.js';
 import { DEFAULT_LIMITS } from '../../dist/src/model/limits.js';
-import { judgeOf } from '../../dist/src/policy/child/judge.js';
 import { createMeter } from '../../dist/src/sandbox/meter.js';
 
 const [lua, text] = process.argv.slice(2).map((file) => readFileSync(file, 'utf8'));

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { mapInLanes } from '../../src/model/lanes.ts';
+import { mapInLanes } from '../../src/async/concurrency.ts';
 import { inBatches } from '../../src/store/database.ts';
 import { ROOT } from '../../test/support/cli.ts';
 import type { TestCluster } from '../../test/support/cluster.ts';

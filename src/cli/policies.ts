@@ -1,9 +1,9 @@
+import { Engine } from '../engine/engine.ts';
 import { loadDefinitions } from '../files/definitions.ts';
 import { STDIN } from '../files/input.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { writeScriptsOf } from '../model/writes.ts';
-import { Engine } from '../policy/engine.ts';
 import { type Flags, limitsOf } from './flags.ts';
 import { warn } from './output/terminal.ts';
 

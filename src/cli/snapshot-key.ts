@@ -1,6 +1,6 @@
 import { readInput } from '../files/input.ts';
-import { parseKey } from '../model/encryption.ts';
-import { parseSecretKey } from '../model/secret-key.ts';
+import { parseKey } from '../secrets/encryption.ts';
+import { parseSecretKey } from '../secrets/secret-key.ts';
 import type { Flags } from './flags.ts';
 
 /** Returns the key of a snapshot. */

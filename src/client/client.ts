@@ -1,16 +1,17 @@
 import { z } from 'zod';
+import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
+import { recallOrigin } from '../kinds/loaded.ts';
+import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
+import { cleanerAsAction } from '../kinds/upstream/cleaner-action.ts';
 import type { ChangeEvent } from '../model/change.ts';
 import { type ClusterRef, clusterId, clusterIdSchema } from '../model/cluster.ts';
-import { type Definition, isBareSelector, parseDefinition } from '../model/definition.ts';
-import { cleanerAsAction } from '../model/documents/cleaner-action.ts';
+import { type Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type FieldValidation, fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
-import type { DocumentOfKind, ResourceSelector } from '../model/inputs.ts';
 import { type Tracked, trackedSchema } from '../model/inventory.ts';
-import { recallOrigin } from '../model/loaded.ts';
 import { type Result, toPublicResult } from '../model/public-result.ts';
-import { secretKeySchema } from '../model/secret-key.ts';
 import { validate } from '../model/validate.ts';
+import { secretKeySchema } from '../secrets/secret-key.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Relabelling } from '../store/membership.ts';
 import {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { guardRegistration } from '../guard/targets.ts';
 import { type ClusterRef, clusterIdSchema, clusterRef } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { guardRegistration } from '../model/guard/targets.ts';
 import { compareText } from '../model/json.ts';
 import { type Labels, labelKeySchema, labelsSchema, labelValueSchema } from '../model/labels.ts';
 import { validate } from '../model/validate.ts';

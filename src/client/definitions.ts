@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { encryptDefinition } from '../kinds/encrypted-definition.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { encryptDefinition } from '../model/encrypted-definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
-import type { SecretKey } from '../model/secret-key.ts';
 import { validate } from '../model/validate.ts';
+import type { SecretKey } from '../secrets/secret-key.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
 import type { Inventories } from '../store/inventories.ts';

@@ -1,7 +1,7 @@
+import { mapInLanes } from '../async/concurrency.ts';
 import { diffMatches, type MatchChanges } from '../model/change.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { type Definition, readingOnly } from '../model/definition.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { subjectOf } from '../model/status.ts';

@@ -1,8 +1,8 @@
+import { mapInLanes } from '../async/concurrency.ts';
+import { checkDroppedCluster } from '../guard/targets.ts';
 import { clusterId, clusterRef } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { groupBy } from '../model/groups.ts';
-import { checkDroppedCluster } from '../model/guard/targets.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import type { Result } from '../model/result.ts';
 import { subjectOf } from '../model/status.ts';
 import { removedResult } from '../store/runs.ts';

@@ -1,7 +1,7 @@
+export type { Action, DefinitionDocument, ResourceSelector, Selection, SyncSet } from '../kinds/inputs.ts';
 export type { ChangeEvent } from '../model/change.ts';
 export type { ClusterRef } from '../model/cluster.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
-export type { Action, DefinitionDocument, ResourceSelector, Selection, SyncSet } from '../model/inputs.ts';
 export type { Result } from '../model/public-result.ts';
 export type { Match, Status } from '../model/result.ts';
 export type { Relabelling } from '../store/membership.ts';

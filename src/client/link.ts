@@ -1,4 +1,4 @@
-import { withDeadline } from '../model/deadline.ts';
+import { withDeadline } from '../async/cancellation.ts';
 import type { Producer } from '../queue/producer.ts';
 import { Connection, type RedisSettings } from '../store/connection.ts';
 import { type Database, openDatabase } from '../store/database.ts';

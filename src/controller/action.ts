@@ -1,5 +1,5 @@
+import { checkActionAge } from '../guard/targets.ts';
 import { clusterId } from '../model/cluster.ts';
-import { checkActionAge } from '../model/guard/targets.ts';
 import type { Failure } from '../model/result.ts';
 import { type ClusterInfo, definitionName, definitionOf, documentOf } from './resource.ts';
 import { clusterInfoOf, type Observation } from './status.ts';

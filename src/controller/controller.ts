@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mapInLanes } from '../async/concurrency.ts';
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import { type Following, mirrorKind } from './mirror.ts';
 import { reconcile } from './reconcile.ts';
 import { CLUSTER_KINDS, fillRegistry, type Registry } from './registry.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { actionSpecSchema } from '../model/documents/action.ts';
-import { selectionSpecSchema } from '../model/documents/selection.ts';
-import { syncSetSpecSchema } from '../model/documents/sync-set.ts';
+import { actionSpecSchema } from '../kinds/action/schema.ts';
+import { selectionSpecSchema } from '../kinds/selection/schema.ts';
+import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
 import { GROUP, KINDS, type Kind, statusSchema, VERSION } from './resource.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { prunesOnRemoval } from '../guard/targets.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
-import { prunesOnRemoval } from '../model/guard/targets.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { action } from './action.ts';

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { type Definition, parseDefinition } from '../model/definition.ts';
+import { guardCustomResource } from '../guard/secrets.ts';
+import type { DefinitionDocument } from '../kinds/inputs.ts';
+import { parseDefinition } from '../kinds/parse.ts';
+import { type Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { guardCustomResource } from '../model/guard/secrets.ts';
-import type { DefinitionDocument } from '../model/inputs.ts';
 import { trackedSchema } from '../model/inventory.ts';
 import { isJsonObject } from '../model/json.ts';
-import { LAST_APPLIED } from '../model/secrets.ts';
+import { LAST_APPLIED } from '../secrets/secrets.ts';
 
 export const GROUP = 'moonsieve.dev';
 export const VERSION = 'v1';

@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { parseDefinition } from '../model/definition.ts';
+import { parseDefinition } from '../kinds/parse.ts';
 import { hasReason, MoonsieveError, withoutPlace } from '../model/errors.ts';
 import { compareText, isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type FieldPath, formatPath, type Origin, placeInScript } from '../model/origin.ts';

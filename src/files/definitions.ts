@@ -1,7 +1,8 @@
 import { basename, parse, relative, resolve, sep } from 'node:path';
-import { type Definition, definitionId, isBareSelector, parseDefinition } from '../model/definition.ts';
-import { cleanerAsAction, NOT_A_CLEANER } from '../model/documents/cleaner-action.ts';
-import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
+import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
+import { DOCUMENT_TYPES } from '../kinds/registry.ts';
+import { cleanerAsAction, NOT_A_CLEANER } from '../kinds/upstream/cleaner-action.ts';
+import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError, placed } from '../model/errors.ts';
 import { type FieldValidation, setFieldValidation } from '../model/field-validation.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
@@ -36,7 +37,7 @@ function isForeign(value: Json): boolean {
   if (group === 'moonsieve.dev' || hasHealthKeys(value)) return false;
   const spec = isJsonObject(value.spec) ? value.spec : {};
   const selects = ['resourceSelectors', 'resourcePolicySet', 'classifierLabels'].some((field) => field in spec);
-  return !DOCUMENT_KINDS.some((known) => {
+  return !DOCUMENT_TYPES.some((known) => {
     const clues = [known.kind === value.kind, known.group === group, selects];
     return clues.filter(Boolean).length >= 2;
   });

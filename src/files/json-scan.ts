@@ -1,6 +1,6 @@
 import { MoonsieveError, type Place } from '../model/errors.ts';
 import { indexLines, type Locate } from '../model/lines.ts';
-import { MAX_DEPTH, TOO_DEEP } from '../model/yaml/refusals.ts';
+import { MAX_DEPTH, TOO_DEEP } from '../yaml/refusals.ts';
 import type { Input } from './input.ts';
 
 // Checks UTF-8 JSON and finds its parts without building values. JSON.parse takes several times as long on a large

@@ -1,6 +1,6 @@
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import { DUPLICATE_KEY } from '../model/yaml/refusals.ts';
+import { DUPLICATE_KEY } from '../yaml/refusals.ts';
 import type { Document, ReadOptions } from './document.ts';
 import { decode, type Input } from './input.ts';
 import { JsonIndex } from './json-index.ts';

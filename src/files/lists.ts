@@ -1,4 +1,4 @@
-import { isList } from '../model/documents/manifests.ts';
+import { isList } from '../kinds/manifests.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import type { Origin } from '../model/origin.ts';
 import { invalid } from '../model/validate.ts';

@@ -1,5 +1,5 @@
 import { basename, parse } from 'node:path';
-import { parseDefinition } from '../model/definition.ts';
+import { parseDefinition } from '../kinds/parse.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Origin } from '../model/origin.ts';
 import type { TypeQuery } from '../model/type-match.ts';

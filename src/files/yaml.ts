@@ -1,4 +1,4 @@
-import { type ParseOptions, readYaml } from '../model/yaml/parse.ts';
+import { type ParseOptions, readYaml } from '../yaml/parse.ts';
 import type { Document } from './document.ts';
 import type { TextFile } from './input.ts';
 

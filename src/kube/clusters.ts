@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
+import { MAX_TIMER_MS } from '../async/cancellation.ts';
 import { type ClusterRef, clusterId } from '../model/cluster.ts';
-import { MAX_TIMER_MS } from '../model/deadline.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { ListQuery, Source } from '../model/source.ts';

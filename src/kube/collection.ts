@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { selectorFields } from '../model/documents/resource-selector.ts';
+import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
+import { groupVersionKindFields } from '../model/object-schemas.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
-import { untilAborted } from './abort.ts';
 import type { Connection } from './connection.ts';
 import type { Discover, Resource } from './discovery.ts';
 import { statusFailure } from './failures.ts';
@@ -16,9 +16,9 @@ const NOTHING = 'moonsieve.dev/none,!moonsieve.dev/none';
 
 /** What goes into a URL's path. Escaping alone would let a namespace of `..` through. */
 export const pathSchema = z.object({
-  group: selectorFields.group,
-  version: selectorFields.version.optional(),
-  namespace: selectorFields.namespace,
+  group: groupVersionKindFields.group,
+  version: groupVersionKindFields.version.optional(),
+  namespace: groupVersionKindFields.namespace,
 });
 
 export interface Caller {

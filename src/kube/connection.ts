@@ -1,5 +1,5 @@
+import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { untilAborted } from './abort.ts';
 import { type CredentialStore, type Credentials, impersonationHeaders } from './credentials.ts';
 import { statusFailure } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { formatPath } from '../model/origin.ts';
-import { readYamlValue } from '../model/yaml/parse.ts';
+import { readYamlValue } from '../yaml/parse.ts';
 
 const text = z.string().nullish();
 const texts = z.array(z.string()).nullish();

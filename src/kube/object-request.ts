@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { untilAborted } from '../async/cancellation.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
-import { holdsSecretValues } from '../model/secrets.ts';
 import { validate } from '../model/validate.ts';
-import { untilAborted } from './abort.ts';
+import { holdsSecretValues } from '../secrets/secrets.ts';
 import { type Caller, pathSchema } from './collection.ts';
 import type { Resource } from './discovery.ts';
 import { readAnswer, statusFailure } from './failures.ts';

@@ -1,12 +1,12 @@
+import { untilAborted } from '../async/cancellation.ts';
 import { hasReason } from '../model/errors.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
-import { holdsSecretValues } from '../model/secrets.ts';
 import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
-import { untilAborted } from './abort.ts';
+import { holdsSecretValues } from '../secrets/secrets.ts';
 import { type Caller, pathSchema } from './collection.ts';
 import type { Resource, Type } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { untilAborted } from './abort.ts';
 import type { Reply } from './transport.ts';
 
 const MAX_IN_FLIGHT = 16;

@@ -2,8 +2,8 @@ import http from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { createGunzip } from 'node:zlib';
+import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { untilAborted } from './abort.ts';
 import { codeOf, networkFailure } from './failures.ts';
 
 const MAX_BODY_MB = 500;

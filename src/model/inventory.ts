@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { selectorFields } from './documents/resource-selector.ts';
 import { apiVersionOf, type ObjectRef, objectKey } from './object.ts';
+import { groupVersionKindFields } from './object-schemas.ts';
 
 const actuationSchema = z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed']);
 
@@ -44,7 +44,7 @@ export type Actuation = z.output<typeof actuationSchema>;
 /** What it takes to find a tracked object again. Whether it may be deleted is decided from the object itself. */
 export const trackedSchema = rowSchema
   .pick({ namespace: true, name: true, resource: true, uid: true })
-  .extend({ group: selectorFields.group, version: selectorFields.version, kind: selectorFields.kind });
+  .extend(groupVersionKindFields);
 
 export type Tracked = z.output<typeof trackedSchema>;
 

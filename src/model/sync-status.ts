@@ -1,8 +1,5 @@
-import { prunesOnRemoval } from './guard/targets.ts';
-import { type Inventory, type InventoryRow, type ObjectStatus, objectStatusOf, refOfRow, rowKey } from './inventory.ts';
-import type { JsonObject } from './json.ts';
+import type { Inventory, InventoryRow, ObjectStatus } from './inventory.ts';
 import type { ObjectRef } from './object.ts';
-import type { Result } from './result.ts';
 
 /** The progress of a SyncSet on a cluster. Only the inventories decide anything: the rest is for `syncSetInstance`. */
 export interface SyncProgress {
@@ -24,7 +21,7 @@ export interface SyncProgress {
   changed: string;
 }
 
-interface SyncCondition {
+export interface SyncCondition {
   type: 'ApplySuccess' | 'ApplyFailure' | 'DeletionFailed' | 'UnknownObject';
   status: 'True';
   lastProbeTime: string;
@@ -33,7 +30,7 @@ interface SyncCondition {
   message?: string;
 }
 
-interface SyncStatus extends ObjectRef {
+export interface SyncStatus extends ObjectRef {
   resource?: string;
   hash: string;
   conditions: SyncCondition[];
@@ -59,79 +56,3 @@ export interface SyncSetInstance {
 
 /** cli-utils' ObjectStatus, how the object is served, and why it was skipped, has failed or is waited for. */
 export type InventoryEntry = ObjectStatus & Pick<InventoryRow, 'version' | 'resource' | 'message'>;
-
-const REASONS = {
-  ApplySuccess: 'ApplySucceeded',
-  ApplyFailure: 'ApplyFailed',
-  DeletionFailed: 'DeletionFailed',
-  UnknownObject: 'UnknownObjectFound',
-};
-
-const APPLY_CONDITIONS = { Succeeded: 'ApplySuccess', Failed: 'ApplyFailure' } as const;
-
-function conditionType({ strategy, actuation, reconcile }: InventoryRow): SyncCondition['type'] | undefined {
-  if (strategy === 'Apply')
-    return actuation === 'Succeeded' || actuation === 'Failed' ? APPLY_CONDITIONS[actuation] : undefined;
-  return actuation === 'Failed' || actuation === 'Skipped' || reconcile === 'Timeout' ? 'DeletionFailed' : undefined;
-}
-
-function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance['status'] {
-  const { inventory, hash, patches, unknown, probed: lastProbeTime, changed: lastTransitionTime } = progress;
-  const conditions = (type: SyncCondition['type'] | undefined, message?: string): SyncCondition[] =>
-    type
-      ? [
-          {
-            type,
-            status: 'True',
-            lastProbeTime,
-            lastTransitionTime,
-            reason: REASONS[type],
-            ...(message && { message }),
-          },
-        ]
-      : [];
-  const ofRow = (row: InventoryRow): SyncStatus => ({
-    ...refOfRow(row),
-    resource: row.resource,
-    hash,
-    conditions: conditions(conditionType(row), row.message),
-  });
-  const mapped = new Set(progress.mapped);
-  return {
-    resources: inventory.objects.filter((row) => !mapped.has(rowKey(row))).map(ofRow),
-    patches: patches.map(({ outcome, message, ...ref }) => ({
-      ...ref,
-      hash,
-      conditions: conditions(outcome && APPLY_CONDITIONS[outcome], message),
-    })),
-    secretReferences: inventory.objects.filter((row) => mapped.has(rowKey(row))).map(ofRow),
-    conditions: conditions(unknown === undefined ? undefined : 'UnknownObject', unknown),
-    applied: provisioned && !progress.closed,
-  };
-}
-
-function describeRow(row: InventoryRow): InventoryEntry {
-  const { version, resource, message } = row;
-  return { ...objectStatusOf(row), version, resource, ...(message && { message }) };
-}
-
-/** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
-export function withSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
-  const { kind, name, cluster, hash, status } = result;
-  return {
-    ...result,
-    inventory: (progress?.inventory.objects ?? []).map(describeRow),
-    ...(progress?.local && { localInventory: progress.local.objects.map(describeRow) }),
-    syncSetInstance: {
-      spec: {
-        clusterDeploymentRef: { name: cluster.name },
-        [kind === 'SelectorSyncSet' ? 'selectorSyncSetRef' : 'syncSetRef']: { name },
-        resourceApplyMode: prunesOnRemoval(document) ? 'Sync' : 'Upsert',
-        syncSetHash: hash,
-      },
-      status: progress
-        ? statusOf(progress, status === 'Provisioned')
-        : { resources: [], patches: [], secretReferences: [], conditions: [], applied: false },
-    },
-  };
-}

@@ -1,6 +1,6 @@
 import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
-import { withDeadline } from '../model/deadline.ts';
+import { withDeadline } from '../async/cancellation.ts';
 import { hasReason, MoonsieveError, messageOf } from '../model/errors.ts';
 import type { QueueName } from './payloads.ts';
 import { KEEP_FINISHED } from './producer.ts';

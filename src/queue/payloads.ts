@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { fromPortable, toPortable } from '../kinds/portable.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, readingOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
-import { fromPortable, toPortable } from '../model/portable.ts';
 import { validate } from '../model/validate.ts';
 
 const PAYLOAD_VERSION = 1;

@@ -1,7 +1,7 @@
-import { listAt, textAt } from '../apply/verdicts.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { groupKindOf } from '../model/crds.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion } from '../model/object.ts';
+import { listAt, textAt } from '../readiness/conditions.ts';
 import { type Restoring, unlessUnserved } from './restoring.ts';
 
 /** Lists the objects that would create `object` again: its controller, and for a Deployment's Pod that Deployment. */

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { annotationOf } from '../apply/annotations.ts';
-import { despiteConflicts, preconditionsOf } from '../apply/pass.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, refOf, splitApiVersion } from '../model/object.ts';
+import { annotationOf } from '../sync/annotations.ts';
+import { despiteConflicts, preconditionsOf } from '../sync/pass.ts';
 import { type ExtensionEntry, referencesSchema } from './format.ts';
 import { eachObject, placeOf, type Restoring, unlessUnserved, type Verdict } from './restoring.ts';
 import { unsealState } from './sealing.ts';

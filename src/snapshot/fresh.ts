@@ -1,9 +1,9 @@
-import { annotationOf, DEPENDS_ON, OWNER, RESTORED_FROM } from '../apply/annotations.ts';
-import { at, conditionOf, listAt, textAt } from '../apply/verdicts.ts';
 import { groupKindOf } from '../model/crds.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { LAST_APPLIED } from '../model/secrets.ts';
+import { at, conditionOf, listAt, textAt } from '../readiness/conditions.ts';
+import { LAST_APPLIED } from '../secrets/secrets.ts';
+import { annotationOf, DEPENDS_ON, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
 
 /** Gives the namespace that an old one becomes. */
 export type NamespaceMap = (namespace: string) => string;

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { annotationOf, RESTORED_FROM } from '../apply/annotations.ts';
-import { despiteConflicts, isUnchanged, preconditionsOf } from '../apply/pass.ts';
-import { readinessOf } from '../apply/readiness.ts';
-import { at, listAt, textAt } from '../apply/verdicts.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import { at, listAt, textAt } from '../readiness/conditions.ts';
+import { readinessOf } from '../readiness/readiness.ts';
+import { annotationOf, RESTORED_FROM } from '../sync/annotations.ts';
+import { despiteConflicts, isUnchanged, preconditionsOf } from '../sync/pass.ts';
 import { createControllerCheck } from './controllers.ts';
 import { holdForState } from './extensions.ts';
 import { exclusionOf, freshCopy } from './fresh.ts';

@@ -1,11 +1,9 @@
-import { annotationOf, OWNER, RESTORED_FROM } from '../apply/annotations.ts';
-import { identityOf } from '../apply/journal.ts';
+import { mapInLanes } from '../async/concurrency.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { type InventoryRow, refOfRow } from '../model/inventory.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import type { SyncProgress } from '../model/sync-status.ts';
 import {
   type Imported,
@@ -18,6 +16,8 @@ import {
 import { importTarget, isUnfinishedAction } from '../store/import-target.ts';
 import type { DefinitionRecord } from '../store/records.ts';
 import type { SavedDefinition, SavedInventory, SavedTarget } from '../store/saved.ts';
+import { annotationOf, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
+import { identityOf } from '../sync/journal.ts';
 import type { Restoring } from './restoring.ts';
 import { type Survey, slotOf } from './survey.ts';
 

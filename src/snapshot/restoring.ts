@@ -1,7 +1,7 @@
+import { mapInLanes } from '../async/concurrency.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { Importing } from '../store/import.ts';
 import type { NamespaceMap } from './fresh.ts';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { decryptText, deriveKey, encryptText } from '../model/encryption.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { parseExactJson, stringifyExactJson } from '../model/exact-json.ts';
 import type { Json } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
-import { holdsSecretValues, isSecret } from '../model/secrets.ts';
+import { decryptText, deriveKey, encryptText } from '../secrets/encryption.ts';
+import { holdsSecretValues, isSecret } from '../secrets/secrets.ts';
 import type { ExtensionEntry, Header, ResourceEntry } from './format.ts';
 
 const KEY_ADVICE = 'pass --key-file, or set MOONSIEVE_SNAPSHOT_KEY';

@@ -1,15 +1,15 @@
+import { mapInLanes } from '../async/concurrency.ts';
+import type { Engine } from '../engine/engine.ts';
+import { itemsOf } from '../engine/items.ts';
+import { aggregateOf } from '../engine/tally.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError, placed } from '../model/errors.ts';
 import { parseExactJson } from '../model/exact-json.ts';
-import { mapInLanes } from '../model/lanes.ts';
 import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Match, Outcome } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
-import type { Engine } from '../policy/engine.ts';
-import { itemsOf } from '../policy/items.ts';
-import { aggregateOf } from '../policy/tally.ts';
 import { inBatches } from '../store/database.ts';
 
 const LANES = 16;

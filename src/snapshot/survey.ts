@@ -1,5 +1,3 @@
-import { annotationOf, DEPENDS_ON } from '../apply/annotations.ts';
-import { orderOf, rankOf } from '../apply/order.ts';
 import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -7,6 +5,8 @@ import { compareText } from '../model/json.ts';
 import { type KubeObject, objectKey } from '../model/object.ts';
 import { recordOfSaved } from '../store/import.ts';
 import type { Saved } from '../store/saved.ts';
+import { annotationOf, DEPENDS_ON } from '../sync/annotations.ts';
+import { orderOf, rankOf } from '../sync/order.ts';
 import type { Header } from './format.ts';
 import { exclusionOf } from './fresh.ts';
 import type { SnapshotFile, Span } from './reader.ts';

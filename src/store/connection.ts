@@ -1,5 +1,5 @@
 import { Cluster, Redis } from 'ioredis';
-import { withDeadline } from '../model/deadline.ts';
+import { withDeadline } from '../async/cancellation.ts';
 import { MoonsieveError, messageOf } from '../model/errors.ts';
 
 export type RedisClient = Redis | Cluster;

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Cluster, Redis } from 'ioredis';
-import { withDeadline } from '../model/deadline.ts';
+import { withDeadline } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Connection } from './connection.ts';
 

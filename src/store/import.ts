@@ -1,6 +1,7 @@
+import { parseWithoutGuard } from '../kinds/parse.ts';
+import { fromPortable } from '../kinds/portable.ts';
 import { clusterRef } from '../model/cluster.ts';
-import { definitionId, parseWithoutGuard } from '../model/definition.ts';
-import { fromPortable } from '../model/portable.ts';
+import { definitionId } from '../model/definition.ts';
 import { writeAction } from './actions.ts';
 import { type Command, type Database, type Guard, type Transaction, update } from './database.ts';
 import { REGISTRY, SELECTORS } from './keys.ts';

@@ -1,5 +1,5 @@
+import { isDestructiveAction, prunesOnRemoval } from '../guard/targets.ts';
 import { clusterRef } from '../model/cluster.ts';
-import { isDestructiveAction, prunesOnRemoval } from '../model/guard/targets.ts';
 import type { Labels } from '../model/labels.ts';
 import { type Command, type Database, type Guard, update } from './database.ts';
 import { collectDefinition, readDefinitions } from './definitions.ts';

@@ -1,9 +1,10 @@
+import { withSyncStatus } from '../kinds/syncset/result.ts';
 import { describeEarlierRun } from '../model/action.ts';
 import { clusterRef } from '../model/cluster.ts';
 import { sortByObject } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { lastAnswer, subjectOf } from '../model/status.ts';
-import { type SyncProgress, withSyncStatus } from '../model/sync-status.ts';
+import { type SyncProgress } from '../model/sync-status.ts';
 import { type Database, type Guard, inBatches } from './database.ts';
 import { readDefinitions } from './definitions.ts';
 import type { Keys } from './keys.ts';

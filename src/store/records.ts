@@ -1,7 +1,7 @@
+import type { PortableDefinition } from '../kinds/portable.ts';
 import type { Identity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Labels, Requirement } from '../model/labels.ts';
-import type { PortableDefinition } from '../model/portable.ts';
 import type { Writes } from '../model/writes.ts';
 
 /** Of every stored record. A change to their meaning takes a new version, and a reader for each older one. */

@@ -1,4 +1,4 @@
-import type { Replacement } from '../model/guard/targets.ts';
+import type { Replacement } from '../guard/targets.ts';
 import type { Result, Status } from '../model/result.ts';
 import { type Database, inBatches } from './database.ts';
 import { readDefinitions } from './definitions.ts';

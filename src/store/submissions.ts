@@ -1,10 +1,10 @@
+import { mapInLanes } from '../async/concurrency.ts';
+import { prunesOnRemoval } from '../guard/targets.ts';
+import { toPortable } from '../kinds/portable.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { prunesOnRemoval } from '../model/guard/targets.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
-import { mapInLanes } from '../model/lanes.ts';
-import { toPortable } from '../model/portable.ts';
 import { type Database, type Transaction, update } from './database.ts';
 import { collectDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';

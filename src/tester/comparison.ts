@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { describeFailure } from '../engine/faults.ts';
 import type { Reason } from '../model/errors.ts';
 import { describeObject, type ObjectRef } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
-import { describeFailure } from '../policy/faults.ts';
 import type { Expectation, FilteredPattern, MatchPattern } from './case.ts';
 import type { Fate } from './fates.ts';
 import { fits, unpaired } from './pairing.ts';

@@ -1,3 +1,5 @@
+import { meetsVersion } from '../engine/classifier.ts';
+import { aggregateOf } from '../engine/tally.ts';
 import { placeNamesakes } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
@@ -5,8 +7,6 @@ import { type Completed, type FilePlace, manifestKey, toManifestRef } from '../m
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import { droppedBy } from '../model/selector-filter.ts';
 import { describeTypes } from '../model/type-match.ts';
-import { meetsVersion } from '../policy/classifier.ts';
-import { aggregateOf } from '../policy/tally.ts';
 import { FILTERS, type Filter, type Trial } from './case.ts';
 import { isOfType } from './fixtures.ts';
 

@@ -1,4 +1,4 @@
-import type { Read } from '../policy/traces.ts';
+import type { Read } from '../engine/traces.ts';
 
 /** Stands in a path for every item of a list. */
 export const EACH = -1;

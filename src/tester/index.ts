@@ -1,5 +1,5 @@
+export type { Action, DefinitionDocument, ResourceSelector, Selection } from '../kinds/inputs.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
-export type { Action, DefinitionDocument, ResourceSelector, Selection } from '../model/inputs.ts';
 export type { Result } from '../model/public-result.ts';
 export type { Match } from '../model/result.ts';
 export { type EvaluateOptions, evaluate } from './evaluate.ts';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { actionSpecSchema } from '../model/documents/action.ts';
-import { envelopeSchema } from '../model/documents/envelope.ts';
-import { DOCUMENT_KINDS } from '../model/documents/kinds.ts';
-import { resourceSelectorSchema } from '../model/documents/resource-selector.ts';
-import { selectionSpecSchema } from '../model/documents/selection.ts';
-import { syncSetSpecSchema } from '../model/documents/sync-set.ts';
+import { actionSpecSchema } from '../kinds/action/schema.ts';
+import { envelopeSchema } from '../kinds/envelope.ts';
+import { DOCUMENT_TYPES } from '../kinds/registry.ts';
+import { resourceSelectorSchema } from '../kinds/selection/resource-selector.ts';
+import { selectionSpecSchema } from '../kinds/selection/schema.ts';
+import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
 import { caseSchema, testFileSchema } from './test-schema.ts';
 
 /** Draft 7 is the newest that every YAML editor reads. Rules that span several fields have no form in it. */
@@ -25,7 +25,7 @@ export function definitionJsonSchema(): object {
   const own = Object.entries(specs).map(([kind, spec]) =>
     envelopeSchema.extend({ apiVersion: z.literal('moonsieve.dev/v1'), kind: z.literal(kind), spec }),
   );
-  const upstream = DOCUMENT_KINDS.filter(({ group }) => group !== 'moonsieve.dev').map(({ kind }) => kind);
+  const upstream = DOCUMENT_TYPES.filter(({ group }) => group !== 'moonsieve.dev').map(({ kind }) => kind);
   const other = envelopeSchema.extend({
     apiVersion: z.string().regex(/^(?!moonsieve\.dev\/)/),
     kind: z.enum(upstream),

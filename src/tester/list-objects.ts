@@ -1,9 +1,9 @@
+import { itemsOf } from '../engine/items.ts';
 import { hasReason } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { FilePlace } from '../model/result.ts';
 import type { ListQuery, Source } from '../model/source.ts';
-import { itemsOf } from '../policy/items.ts';
 
 export interface ListedObject {
   object: KubeObject;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { findDefinitions } from '../files/definitions.ts';
 import type { Found } from '../files/document.ts';
-import { isBareSelector } from '../model/definition.ts';
-import type { DefinitionDocument } from '../model/inputs.ts';
+import type { DefinitionDocument } from '../kinds/inputs.ts';
+import { rememberOrigin } from '../kinds/loaded.ts';
+import { isBareSelector } from '../kinds/parse.ts';
 import type { JsonObject } from '../model/json.ts';
-import { rememberOrigin } from '../model/loaded.ts';
 import type { FieldPath } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 

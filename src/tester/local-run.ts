@@ -1,6 +1,9 @@
+import type { Engine, SelectOptions } from '../engine/engine.ts';
+import { itemsOf } from '../engine/items.ts';
+import type { TransformOptions } from '../engine/transform.ts';
+import { explainUnservedKind, listWritableMatches, tightenSelection } from '../guard/matches.ts';
 import { actsOnMatches } from '../model/action.ts';
 import { type Definition, readingOnly } from '../model/definition.ts';
-import { explainUnservedKind, listWritableMatches, tightenSelection } from '../model/guard/matches.ts';
 import { type KubeObject, objectKey, refOf } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import {
@@ -15,9 +18,6 @@ import type { SelectionSpec } from '../model/selection.ts';
 import type { Page, Source } from '../model/source.ts';
 import { failureOf } from '../model/status.ts';
 import { writeScriptsOf } from '../model/writes.ts';
-import type { Engine, SelectOptions } from '../policy/engine.ts';
-import { itemsOf } from '../policy/items.ts';
-import type { TransformOptions } from '../policy/transform.ts';
 import { previewTransform } from './transform-preview.ts';
 
 // An Action on matches can be tried without a worker. Its selection and its transform run, and since they are given a

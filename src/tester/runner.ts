@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { mapInLanes } from '../model/lanes.ts';
+import { mapInLanes } from '../async/concurrency.ts';
+import type { Engine } from '../engine/engine.ts';
 import type { Result } from '../model/result.ts';
-import type { Engine } from '../policy/engine.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Suite } from './case.ts';
 import { compare, type Difference } from './comparison.ts';
 import type { Collector } from './coverage/collector.ts';

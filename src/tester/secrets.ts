@@ -1,9 +1,9 @@
+import { itemsOf } from '../engine/items.ts';
+import type { Read } from '../engine/traces.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
-import { MASK, maskTexts } from '../model/masking.ts';
-import { LAST_APPLIED, listSecretValues } from '../model/secrets.ts';
 import type { Source } from '../model/source.ts';
-import { itemsOf } from '../policy/items.ts';
-import type { Read } from '../policy/traces.ts';
+import { MASK, maskTexts } from '../secrets/masking.ts';
+import { LAST_APPLIED, listSecretValues } from '../secrets/secrets.ts';
 
 /** The values of the Secrets that a run has come across. */
 export interface Secrets {

@@ -1,11 +1,11 @@
+import type { Engine } from '../engine/engine.ts';
+import type { TransformOptions } from '../engine/transform.ts';
 import { hasReason } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import { mergePatchOf } from '../model/merge-patch.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { Failure } from '../model/result.ts';
-import type { Engine } from '../policy/engine.ts';
-import type { TransformOptions } from '../policy/transform.ts';
 import { createSecrets, maskJson } from './secrets.ts';
 
 /** What a transform would do to one object. */

@@ -1,8 +1,8 @@
+import type { Engine } from '../engine/engine.ts';
 import { messageOf } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { mergePatchOf } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
-import type { Engine } from '../policy/engine.ts';
 import type { Case } from './case.ts';
 import type { Difference } from './comparison.ts';
 import { getActionTransform } from './local-run.ts';

@@ -1,7 +1,7 @@
+import type { Engine, SelectOptions } from '../engine/engine.ts';
 import { objectSource } from '../files/source.ts';
 import type { Outcome, Result } from '../model/result.ts';
 import { settle, subjectOf } from '../model/status.ts';
-import type { Engine, SelectOptions } from '../policy/engine.ts';
 import type { Trial } from './case.ts';
 import { type Fate, fatesOf } from './fates.ts';
 import { runLocally } from './local-run.ts';

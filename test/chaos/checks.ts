@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { mapInLanes } from '../../src/async/concurrency.ts';
 import type { Result } from '../../src/client/index.ts';
 import { clusterId } from '../../src/model/cluster.ts';
-import { mapInLanes } from '../../src/model/lanes.ts';
 import type { Definitions } from './definitions.ts';
 import type { Objects } from './objects.ts';
 import { CLUSTERS, PATIENCE_MS, type Rig } from './rig.ts';

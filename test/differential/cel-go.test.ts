@@ -1,9 +1,9 @@
 // Needs the test servers. SEED and RULES (of each kind) change the sample.
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
+import { compileExpression, compileRule, type Rule } from '../../src/engine/child/cel.ts';
 import { parseExactJson } from '../../src/model/exact-json.ts';
 import type { JsonObject } from '../../src/model/json.ts';
-import { compileExpression, compileRule, type Rule } from '../../src/policy/child/cel.ts';
 import { installServers } from '../support/binaries.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { type Answer, openAdmission } from './admission.ts';

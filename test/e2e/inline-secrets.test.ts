@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect, type Result } from '../../src/client/index.ts';
-import { parseDefinition } from '../../src/model/definition.ts';
+import { parseDefinition } from '../../src/kinds/parse.ts';
 import { cli, cliJson } from '../support/cli.ts';
 import { cluster, uniqueName } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';

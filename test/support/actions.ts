@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { DefinitionDocument, Result } from '../../src/client/index.ts';
-import type { WorkerOptions } from '../../src/service/index.ts';
+import type { WorkerOptions } from '../../src/worker/index.ts';
 import { cluster } from './cluster.ts';
 import { startFleet } from './fleet.ts';
 import type { Seen } from './proxy.ts';

@@ -1,14 +1,14 @@
 import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import { parseDefinition } from '../../src/model/definition.ts';
+import { Engine, type EngineOptions, type SelectOptions } from '../../src/engine/engine.ts';
+import { parseDefinition } from '../../src/kinds/parse.ts';
 import { MoonsieveError } from '../../src/model/errors.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import type { Completed, Outcome } from '../../src/model/result.ts';
 import type { SelectionSpec } from '../../src/model/selection.ts';
 import type { ListQuery, Page, Source } from '../../src/model/source.ts';
-import { Engine, type EngineOptions, type SelectOptions } from '../../src/policy/engine.ts';
 
 export const POD = { group: '', version: 'v1', kind: 'Pod' };
 

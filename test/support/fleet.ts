@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { type ChangeEvent, connect, type Result } from '../../src/client/index.ts';
-import { startWorker, type WorkerOptions } from '../../src/service/index.ts';
+import { startWorker, type WorkerOptions } from '../../src/worker/index.ts';
 import { startCli } from './cli.ts';
 import { type Context, cluster, type TestCluster } from './cluster.ts';
 import { eventually } from './eventually.ts';

@@ -1,7 +1,7 @@
+import { Engine } from '../../engine/engine.ts';
 import { Clusters } from '../../kube/clusters.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { Engine } from '../../policy/engine.ts';
 import { type Captured, capture } from '../../tester/capture/capture.ts';
 import { openTarget } from '../../tester/capture/target.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';

@@ -1,5 +1,5 @@
+import { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { Engine } from '../../policy/engine.ts';
 import { check } from '../../tester/check/report.ts';
 import { findSubjects } from '../../tester/check/subjects.ts';
 import { limitsOf, type Run } from '../flags.ts';

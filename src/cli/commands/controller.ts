@@ -1,10 +1,10 @@
 import type { AddressInfo } from 'node:net';
+import { withDeadline } from '../../async/cancellation.ts';
 import { connect } from '../../client/index.ts';
 import { type Controller, startController } from '../../controller/controller.ts';
 import { Clusters } from '../../kube/clusters.ts';
-import { withDeadline } from '../../model/deadline.ts';
-import { createLogger, errorLog, shortenLogs } from '../../service/log.ts';
-import { type Answer, serveRoutes } from '../../service/routes.ts';
+import { createLogger, errorLog, shortenLogs } from '../../worker/log.ts';
+import { type Answer, serveRoutes } from '../../worker/routes.ts';
 import { clusterAccessOf, type Run } from '../flags.ts';
 import { nextSignal } from '../signals.ts';
 

@@ -1,14 +1,14 @@
+import { mapInLanes } from '../../async/concurrency.ts';
+import { Engine } from '../../engine/engine.ts';
 import { openFiles } from '../../files/source.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
-import { mapInLanes } from '../../model/lanes.ts';
 import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import { settle, subjectOf } from '../../model/status.ts';
 import { describeTypes } from '../../model/type-match.ts';
-import { Engine } from '../../policy/engine.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { Target } from '../../tester/explain/lookup.ts';
 import { requireLocalRun, runLocally } from '../../tester/local-run.ts';

@@ -1,9 +1,9 @@
+import { Engine } from '../../engine/engine.ts';
 import { clusterRef } from '../../model/cluster.ts';
 import { readingOnly } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { groupBy } from '../../model/groups.ts';
-import { Engine } from '../../policy/engine.ts';
 import { Draft } from '../../snapshot/draft.ts';
 import type { Counts } from '../../snapshot/format.ts';
 import { type Taken, takeSnapshot } from '../../snapshot/take.ts';

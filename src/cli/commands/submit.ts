@@ -1,8 +1,8 @@
 import { submit } from '../../client/definitions.ts';
+import { isDestructiveAction } from '../../guard/targets.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { isDestructiveAction } from '../../model/guard/targets.ts';
-import { deriveSecretKey } from '../../model/secret-key.ts';
+import { deriveSecretKey } from '../../secrets/secret-key.ts';
 import type { Flags, Run } from '../flags.ts';
 import { changeOf, withLink } from '../fleet.ts';
 import { fleetLines } from '../output/fleet.ts';

@@ -1,5 +1,5 @@
+import { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { Engine } from '../../policy/engine.ts';
 import { createCollector } from '../../tester/coverage/collector.ts';
 import { findSuites } from '../../tester/discovery.ts';
 import { type Report, runSuites } from '../../tester/runner.ts';

@@ -1,5 +1,5 @@
-import { createLogger } from '../../service/log.ts';
-import { startWorker } from '../../service/worker.ts';
+import { createLogger } from '../../worker/log.ts';
+import { startWorker } from '../../worker/worker.ts';
 import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
 import { nextSignal } from '../signals.ts';
 import { readSecretKeyFile } from '../snapshot-key.ts';

@@ -1,5 +1,5 @@
+import { describeFailure } from '../../engine/faults.ts';
 import { describeObject } from '../../model/object.ts';
-import { describeFailure } from '../../policy/faults.ts';
 import type { ExplainedObject, Explanation } from '../../tester/explain/explanation.ts';
 import type { FieldRead, ScriptRun } from '../../tester/explain/script-run.ts';
 import type { AggregateStep, SelectorStep, Verdict } from '../../tester/explain/steps.ts';

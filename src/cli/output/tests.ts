@@ -1,8 +1,8 @@
+import { describeFailure } from '../../engine/faults.ts';
 import { decode, readInput } from '../../files/input.ts';
 import { placed } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { ScriptFailure } from '../../model/result.ts';
-import { describeFailure } from '../../policy/faults.ts';
 import { type CaseReport, countsOf, type Report } from '../../tester/runner.ts';
 import type { Flags } from '../flags.ts';
 import { junitLines } from './junit.ts';

@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
+import type { Engine } from '../../engine/engine.ts';
 import { unwritable } from '../../files/input.ts';
 import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import type { Engine } from '../../policy/engine.ts';
 import type { Expectation } from '../case.ts';
 import { besides } from '../fixtures.ts';
 import { getEffectiveSpec } from '../local-run.ts';

@@ -1,13 +1,13 @@
+import { aggregateOf } from '../../engine/tally.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
-import { maskObject } from '../../model/masking.ts';
 import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
-import { LAST_APPLIED } from '../../model/secrets.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { describeTypes } from '../../model/type-match.ts';
-import { aggregateOf } from '../../policy/tally.ts';
+import { maskObject } from '../../secrets/masking.ts';
+import { LAST_APPLIED } from '../../secrets/secrets.ts';
 import { listObjects } from '../list-objects.ts';
 
 const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };

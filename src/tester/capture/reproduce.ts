@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { stringifyExactJson } from '../../model/exact-json.ts';
 import { describeObject, type KubeObject, objectKey, refOf } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
-import type { Engine } from '../../policy/engine.ts';
 import type { Trial } from '../case.ts';
 import { type Observation, runTrial } from '../trial.ts';
 import { asFixture } from './objects.ts';

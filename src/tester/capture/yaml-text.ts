@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TextFile } from '../../files/input.ts';
 import { parseYaml } from '../../files/yaml.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { composeYaml } from '../../model/yaml/compose.ts';
-import { findStart, type YamlNode } from '../../model/yaml/node.ts';
-import { splitAtSeparators } from '../../model/yaml/parse.ts';
-import { writeYaml } from '../../model/yaml/write.ts';
+import { composeYaml } from '../../yaml/compose.ts';
+import { findStart, type YamlNode } from '../../yaml/node.ts';
+import { splitAtSeparators } from '../../yaml/parse.ts';
+import { writeYaml } from '../../yaml/write.ts';
 
 /** YAML that kubectl reads back as `value`. Collections from the depth `flowLevel` on are written on one line. */
 export function yamlText(value: unknown, flowLevel = -1): string {

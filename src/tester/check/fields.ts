@@ -1,6 +1,6 @@
+import type { Read } from '../../engine/traces.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { type ObjectRef, splitApiVersion } from '../../model/object.ts';
-import type { Read } from '../../policy/traces.ts';
 import { EACH, fieldName } from '../field-name.ts';
 import type { Finding } from './finding.ts';
 

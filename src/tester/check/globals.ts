@@ -1,9 +1,9 @@
+import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/globals.ts';
+import { aggregateOf } from '../../engine/tally.ts';
+import type { ScriptOutline } from '../../engine/traces.ts';
 import type { Definition } from '../../model/definition.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import { writeScriptsOf } from '../../model/writes.ts';
-import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../policy/globals.ts';
-import { aggregateOf } from '../../policy/tally.ts';
-import type { ScriptOutline } from '../../policy/traces.ts';
 import type { Finding } from './finding.ts';
 import { MODULES } from './library.ts';
 

@@ -1,5 +1,5 @@
+import type { ScriptOutline } from '../../engine/traces.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
-import type { ScriptOutline } from '../../policy/traces.ts';
 import { type Call, readCalls, type ScriptCalls } from './calls.ts';
 import type { Finding } from './finding.ts';
 

@@ -1,3 +1,6 @@
+import type { Engine, SelectOptions } from '../../engine/engine.ts';
+import { scriptFailure } from '../../engine/faults.ts';
+import type { Trace } from '../../engine/traces.ts';
 import { objectSource } from '../../files/source.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
@@ -6,9 +9,6 @@ import type { Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { readType } from '../../model/type-match.ts';
-import type { Engine, SelectOptions } from '../../policy/engine.ts';
-import { scriptFailure } from '../../policy/faults.ts';
-import type { Trace } from '../../policy/traces.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { createSecrets } from '../secrets.ts';

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
+import { mapInLanes } from '../../async/concurrency.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { asMoonsieveError, type MoonsieveError, type Place, placed } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
-import { mapInLanes } from '../../model/lanes.ts';
 import { describeObject } from '../../model/object.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import type { ScriptFailure } from '../../model/result.ts';
 import { rulesOf, scriptsOf } from '../../model/selection.ts';
-import type { Engine } from '../../policy/engine.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { scriptKey } from '../inventory.ts';

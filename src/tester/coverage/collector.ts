@@ -1,4 +1,6 @@
 import { relative, resolve } from 'node:path';
+import type { Engine } from '../../engine/engine.ts';
+import type { Tracing } from '../../engine/traces.ts';
 import { orBundled } from '../../files/bundled.ts';
 import { isFolder } from '../../files/folders.ts';
 import type { Definition } from '../../model/definition.ts';
@@ -6,8 +8,6 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { compareText } from '../../model/json.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import { scriptsOf } from '../../model/selection.ts';
-import type { Engine } from '../../policy/engine.ts';
-import type { Tracing } from '../../policy/traces.ts';
 import { definitionsIn, policyFilesUnder, scriptKey } from '../inventory.ts';
 import { isTestFile } from '../layouts/test-file.ts';
 import { canRunLocally } from '../local-run.ts';

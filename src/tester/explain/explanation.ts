@@ -1,3 +1,4 @@
+import { aggregateOf } from '../../engine/tally.ts';
 import type { ClusterRef } from '../../model/cluster.ts';
 import type { Identity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
@@ -6,7 +7,6 @@ import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/o
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { writeScriptsOf } from '../../model/writes.ts';
-import { aggregateOf } from '../../policy/tally.ts';
 import type { ListedObject } from '../list-objects.ts';
 import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
 import { createSecrets } from '../secrets.ts';

@@ -1,9 +1,9 @@
+import type { Read, Trace } from '../../engine/traces.ts';
 import type { Json } from '../../model/json.ts';
-import { MASK } from '../../model/masking.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { placeInScript } from '../../model/origin.ts';
-import { isSecret } from '../../model/secrets.ts';
-import type { Read, Trace } from '../../policy/traces.ts';
+import { MASK } from '../../secrets/masking.ts';
+import { isSecret } from '../../secrets/secrets.ts';
 import { fieldName } from '../field-name.ts';
 import { isSecretField, maskJson, maskKey, type Secrets } from '../secrets.ts';
 

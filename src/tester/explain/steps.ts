@@ -1,3 +1,5 @@
+import type { Engine } from '../../engine/engine.ts';
+import type { Trace } from '../../engine/traces.ts';
 import { objectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
@@ -6,8 +8,6 @@ import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/o
 import { type Health, type Match, manifestKey, type Outcome, type ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import type { Engine } from '../../policy/engine.ts';
-import type { Trace } from '../../policy/traces.ts';
 import type { Filter } from '../case.ts';
 import { fatesOf } from '../fates.ts';
 import { getEffectiveSpec } from '../local-run.ts';

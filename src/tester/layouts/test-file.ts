@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { z } from 'zod';
+import { aggregateOf } from '../../engine/tally.ts';
 import { orBundled } from '../../files/bundled.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { type Document, originWithin } from '../../files/document.ts';
@@ -12,7 +13,6 @@ import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
 import { describeTypes, readType } from '../../model/type-match.ts';
 import { invalid, validate } from '../../model/validate.ts';
-import { aggregateOf } from '../../policy/tally.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
 import { besides, isOfType, readFixtureEntries } from '../fixtures.ts';
 import { getActionTransform, requireLocalRun } from '../local-run.ts';

@@ -1,12 +1,12 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
-import { assignmentsOn, runOf } from '../../../src/jobs/assignments.ts';
 import { Consumer, type Delivery } from '../../../src/queue/consumer.ts';
 import { Producer } from '../../../src/queue/producer.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { holdTarget } from '../../../src/store/progress.ts';
 import { recordRuns } from '../../../src/store/runs.ts';
+import { assignmentsOn, runOf } from '../../../src/worker/jobs/assignments.ts';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 import { startRedis } from '../../support/redis.ts';

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { assignmentsOn, runOf } from '../../../src/jobs/assignments.ts';
-import { parseDefinition } from '../../../src/model/definition.ts';
+import { parseDefinition } from '../../../src/kinds/parse.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { readEvents } from '../../../src/store/feed.ts';
@@ -9,6 +8,7 @@ import { readResults } from '../../../src/store/observed.ts';
 import { holdTarget } from '../../../src/store/progress.ts';
 import { recordRuns } from '../../../src/store/runs.ts';
 import { removeDefinition, submitDefinitions } from '../../../src/store/submissions.ts';
+import { assignmentsOn, runOf } from '../../../src/worker/jobs/assignments.ts';
 import { startRedis } from '../../support/redis.ts';
 
 async function startStore() {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadDefinitions } from '../../../src/files/definitions.ts';
+import { fromPortable, toPortable } from '../../../src/kinds/portable.ts';
 import { definitionId } from '../../../src/model/definition.ts';
-import { fromPortable, toPortable } from '../../../src/model/portable.ts';
 import { tempDir } from '../../support/temp.ts';
 
 const BARE = 'version: v1\nkind: Pod\n';

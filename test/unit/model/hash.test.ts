@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { parseDefinition } from '../../../src/model/definition.ts';
+import { parseDefinition } from '../../../src/kinds/parse.ts';
 import { hashAnswer } from '../../../src/model/hash.ts';
 
 const sha256 = (text: string) => createHash('sha256').update(text).digest('base64');

@@ -140,7 +140,7 @@ describe('a program that never closes its engine', () => {
     const program = `
       import { subscribe } from 'node:diagnostics_channel';
       import { createRequire } from 'node:module';
-      import { Engine } from ${JSON.stringify(new URL('../../../dist/src/policy/engine.js', import.meta.url))};
+      import { Engine } from ${JSON.stringify(new URL('../../../dist/src/engine/engine.js', import.meta.url))};
       subscribe('child_process', ({ process: child }) => child.on('message', ({ note }) => note && console.log(child.pid)));
       const source = { async *list() { yield { apiVersion: 'v1', kind: 'Pod', json: Buffer.from('{"items":[{}]}') }; } };
       const [{ counts }] = await new Engine({ limits: ${JSON.stringify(patient)} }).select([${JSON.stringify(spec)}], source, { onPrint() {} });

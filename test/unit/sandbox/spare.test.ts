@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { Engine, type EngineOptions } from '../../../src/policy/engine.ts';
+import { Engine, type EngineOptions } from '../../../src/engine/engine.ts';
 import { withSpareProcess } from '../../../src/sandbox/spare.ts';
 import { startNode } from '../../support/cli.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseDefinition } from '../../../src/model/definition.ts';
+import { parseDefinition } from '../../../src/kinds/parse.ts';
 import type { KubeObject } from '../../../src/model/object.ts';
 import type { SelectionSpec } from '../../../src/model/selection.ts';
 import { explain } from '../../../src/tester/explain/explanation.ts';

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { compareText, type Json } from '../../../model/json.ts';
 import { escapeCharacter } from '../../../model/text.ts';
-import type { readYaml } from '../../../model/yaml/parse.ts';
-import type { writeYaml } from '../../../model/yaml/write.ts';
+import type { readYaml } from '../../../yaml/parse.ts';
+import type { writeYaml } from '../../../yaml/write.ts';
 import { type Bytes, toBytes, toText } from '../bytes.ts';
 import { Fault, MAX_DEPTH, tooDeep } from '../fault.ts';
 import { fromJson } from '../json.ts';

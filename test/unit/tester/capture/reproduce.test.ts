@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseDefinition } from '../../../../src/model/definition.ts';
+import { parseDefinition } from '../../../../src/kinds/parse.ts';
 import { reproduce } from '../../../../src/tester/capture/reproduce.ts';
 import { lua, POD, pod, pods, sharedEngine } from '../../../support/engine.ts';
 import { definition } from '../../../support/tester.ts';

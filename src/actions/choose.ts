@@ -1,0 +1,84 @@
+import { guardBlastRadius, listWritableMatches } from '../guard/matches.ts';
+import type { ObjectApi } from '../kube/objects.ts';
+import { type ActionRow, type ActionWrites, type Address, type Operation } from '../model/action.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { describeObject, type KubeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
+import type { Completed } from '../model/result.ts';
+import type { SelectionSpec } from '../model/selection.ts';
+
+const NEWER = 'was created after the Action was submitted';
+
+async function refAt(api: ObjectApi, { resource, namespace, name }: Address, signal: AbortSignal): Promise<ObjectRef> {
+  const { apiVersion, kind } = await api.resolveName(resource, signal);
+  return { apiVersion, kind, ...(namespace && { namespace }), name };
+}
+
+/** The API server itself ignores a namespace on a cluster-scoped object. */
+async function refOfTemplate(api: ObjectApi, template: KubeObject, signal: AbortSignal): Promise<ObjectRef> {
+  const { namespace, ...ref } = refOf(template);
+  const { namespaced } = await api.resolve({ ...splitApiVersion(ref.apiVersion), kind: ref.kind }, signal);
+  return namespaced ? { ...ref, namespace } : ref;
+}
+
+/** `submitted` is the time of the submit by the cluster's clock. It is absent if no time has passed since. */
+function isNewerThanSubmit(created: string | null | undefined, submitted: number | undefined): boolean {
+  return submitted !== undefined && typeof created === 'string' && Date.parse(created) > submitted;
+}
+
+async function pinObject(
+  api: ObjectApi,
+  ref: ObjectRef,
+  submitted: number | undefined,
+  signal: AbortSignal,
+): Promise<ActionRow> {
+  const live = await api.get(ref, signal);
+  if (!live) throw new MoonsieveError('NotFound', `${describeObject(ref)} does not exist`);
+  const { uid, resourceVersion, creationTimestamp } = live.metadata ?? {};
+  if (!isNewerThanSubmit(creationTimestamp, submitted)) return { ...ref, uid, resourceVersion, outcome: 'Pending' };
+  const advice = 'submit the Action again if you mean this one';
+  throw new MoonsieveError('Conflict', `nothing was written, because ${describeObject(ref)} ${NEWER}: ${advice}`);
+}
+
+/** Returns the one object that an Action names. An Update or Delete is pinned to the object that has the name now. */
+export async function chooseNamed(
+  api: ObjectApi,
+  operation: Extract<Operation, { template: unknown } | { address: unknown }>,
+  submitted: number | undefined,
+  signal: AbortSignal,
+): Promise<ActionRow> {
+  if ('template' in operation) {
+    const ref = await refOfTemplate(api, operation.template, signal);
+    return operation.verb === 'Create' ? { ...ref, outcome: 'Pending' } : pinObject(api, ref, submitted, signal);
+  }
+  const ref = await refAt(api, operation.address, signal);
+  const unpinned: ActionRow = { ...ref, outcome: 'Pending' };
+  if (operation.verb === 'Patch' && submitted === undefined) return unpinned;
+  const pinned = await pinObject(api, ref, submitted, signal).catch((error: unknown) => {
+    // The right to delete or patch does not come with the right to read.
+    if (hasReason(error, 'Forbidden')) return unpinned;
+    throw error;
+  });
+  return operation.verb === 'Patch' ? unpinned : pinned;
+}
+
+/** Returns a row for each of a selection's matches. Throws unless the guard lets all of them be written to. */
+export function chooseMatches(
+  spec: SelectionSpec,
+  writes: ActionWrites,
+  selection: Completed,
+  submitted: number | undefined,
+): ActionRow[] {
+  const rows = listWritableMatches(spec, selection).map(({ match, resourceVersion, created }): ActionRow => {
+    const { apiVersion, kind, namespace, name, uid } = match;
+    const row = { apiVersion, kind, namespace, name, uid, resourceVersion };
+    return isNewerThanSubmit(created, submitted)
+      ? { ...row, outcome: 'Skipped', message: `it ${NEWER}` }
+      : { ...row, outcome: 'Pending' };
+  });
+  guardBlastRadius(
+    writes,
+    rows.filter(({ outcome }) => outcome === 'Pending'),
+    selection,
+  );
+  return rows;
+}

@@ -1,0 +1,81 @@
+import { isJsonObject, type JsonObject } from '../../model/json.ts';
+import { type KubeObject, refOf } from '../../model/object.ts';
+import type { Sandbox } from '../../sandbox/serve.ts';
+import { maskTexts } from '../../secrets/masking.ts';
+import { findSecrets, isValuesField, listSecretValues } from '../../secrets/secrets.ts';
+import { printCost } from '../printing.ts';
+import type { Printed } from '../tasks.ts';
+
+type Messaged = { message?: string } | undefined;
+
+/** Everything that a script or CEL rule says leaves the sandbox through this, so that it quotes no Secret it was given. */
+export interface ScriptOutput {
+  /** Names the objects that the next run is given. */
+  begin(input: readonly JsonObject[]): void;
+  print: (text: string) => void;
+  /** Masks the `message` of each of `said` in place, and sends the printed lines that were kept back to be masked. */
+  end(said: readonly Messaged[]): void;
+}
+
+/** Lists the names of the objects, and the types and keys of their Secrets. A message may well quote those. */
+function listPublicWords(input: readonly JsonObject[]): string[] {
+  const listKeys = (secret: JsonObject): string[] =>
+    Object.entries(secret).flatMap(([field, data]) =>
+      isValuesField(field) && isJsonObject(data) ? Object.keys(data) : [],
+    );
+  return input.flatMap((object) => [
+    ...Object.values(refOf(object as KubeObject)),
+    ...findSecrets(object).flatMap((secret) => [
+      ...listKeys(secret),
+      typeof secret.type === 'string' ? secret.type : '',
+    ]),
+  ]);
+}
+
+/**
+ * `code` is the text of the scripts and rules, and `from` is the index of their selector in the task. Lines are sent up
+ * to the one that overflows `printRoom`, by which the engine knows that there was more.
+ */
+export function createScriptOutput(
+  sandbox: Sandbox<Printed>,
+  code: string,
+  from: number,
+  printRoom: number,
+): ScriptOutput {
+  let room = printRoom;
+  let input: readonly JsonObject[] = [];
+  let values: string[] | undefined;
+  let keptBack: { message: string }[] = [];
+
+  // Most runs say nothing, so the input is searched only once there is something to mask.
+  const getValues = (): string[] => {
+    values ??= input.flatMap(listSecretValues);
+    return values;
+  };
+
+  return {
+    begin(objects) {
+      [input, values, keptBack] = [objects, undefined, []];
+    },
+    print(line) {
+      if (room < 0) return;
+      const text = line.slice(0, room + 1);
+      room -= printCost(line);
+      // Masking takes a pass over all the values, so it is done once for all the lines of a run.
+      if (getValues().length > 0) keptBack.push({ message: text });
+      else sandbox.note({ from, text });
+    },
+    end(said) {
+      const computed = [...keptBack, ...said].filter(
+        (it) => it?.message && !code.includes(it.message),
+      ) as typeof keptBack;
+      if (computed.length > 0 && getValues().length > 0) {
+        const publicText = [code, ...new Set(listPublicWords(input))].join('\n');
+        const messages = computed.map(({ message }) => message);
+        const masked = maskTexts(messages, getValues(), publicText);
+        for (const [index, holder] of computed.entries()) holder.message = masked[index] ?? '';
+      }
+      for (const { message } of keptBack) sandbox.note({ from, text: message });
+    },
+  };
+}

@@ -1,0 +1,163 @@
+import type { Definition } from '../model/definition.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../model/labels.ts';
+import { describeObject, refOf } from '../model/object.ts';
+import type { FieldPath, Origin } from '../model/origin.ts';
+import { type Fault, invalid } from '../model/validate.ts';
+
+// These checks refuse a well-formed definition that would write more than its author meant. They read the document as
+// it was written, because normalising it hides the difference between a blank filter and none.
+
+/** A mapping in the document, and where it stands. */
+interface Located {
+  fields: JsonObject;
+  path: FieldPath;
+}
+
+const FILTERS = ['namespace', 'namespaceSelector', 'name', 'labelFilters', 'selector', 'evaluate', 'evaluateCEL'];
+
+const BLANK = 'is blank, and so would let every object through: fill it in, or take it out';
+
+function locate({ fields, path }: Located, field: string): Located | undefined {
+  const value = fields[field];
+  return isJsonObject(value) ? { fields: value, path: [...path, field] } : undefined;
+}
+
+function locateItems({ fields, path }: Located, field: string): Located[] {
+  const items = fields[field];
+  if (!Array.isArray(items)) return [];
+  return items.flatMap((item, index) => (isJsonObject(item) ? { fields: item, path: [...path, field, index] } : []));
+}
+
+/** An unset variable in a template leaves an empty string, a null, or a collection of nothing but nulls. */
+function isBlank(value: Json | undefined): boolean {
+  const isEmpty = (part: Json | undefined): boolean =>
+    typeof part === 'object' && part !== null ? Object.values(part).every(isEmpty) : part === undefined;
+  return typeof value === 'string' ? value.trim() === '' : isEmpty(value);
+}
+
+function findBlankFields({ fields, path }: Located, names: readonly string[]): Fault[] {
+  const blank = names.filter((name) => name in fields && isBlank(fields[name]));
+  return blank.map((name) => ({ path: [...path, name], message: BLANK }));
+}
+
+/** `env!=` excludes only what has an empty `env` label, which is next to nothing. */
+function findBlankExclusions(requirements: readonly Requirement[] | undefined, path: FieldPath, what: string): Fault[] {
+  const blank = requirements?.filter(({ operator, values }) => operator === 'NotIn' && values?.includes('')) ?? [];
+  return blank.map(({ key }) => ({
+    path,
+    message: `excludes a blank value of ${key}, and so would let nearly every ${what} through: fill it in, or take it out`,
+  }));
+}
+
+function findBlankFilters(selector: Located): Fault[] {
+  const { fields, path } = selector;
+  const differsFromBlank = locateItems(selector, 'labelFilters').filter(
+    (filter) => filter.fields.operation === 'Different' && !filter.fields.value,
+  );
+  const namespaceLabels = selectorStringSchema.safeParse(fields.namespaceSelector).data;
+  return [
+    ...findBlankFields(selector, FILTERS),
+    ...differsFromBlank.map((filter) => ({ path: [...filter.path, 'value'], message: BLANK })),
+    ...findBlankExclusions(labelSelectorSchema.safeParse(fields.selector).data, [...path, 'selector'], 'object'),
+    ...findBlankExclusions(namespaceLabels, [...path, 'namespaceSelector'], 'namespace'),
+  ];
+}
+
+function findIgnoredLabelValues(selector: Located): Fault[] {
+  return locateItems(selector, 'labelFilters').flatMap(({ fields: { operation, value }, path }) => {
+    if (!value || (operation !== 'Has' && operation !== 'DoesNotHave')) return [];
+    const advice = `use ${operation === 'Has' ? 'Equal' : 'Different'} to compare the value, or take it out`;
+    return { path: [...path, 'value'], message: `would be ignored, since ${operation} tests only the key: ${advice}` };
+  });
+}
+
+function findUnfilteredSelector({ fields, path }: Located, verb: string): Fault[] {
+  if (fields.all === true || FILTERS.some((filter) => filter in fields)) return [];
+  const advice = 'add a namespace, a name, a label filter or a script, or set all: true if you mean all of them';
+  return [
+    { path, message: `has no filter, and so would ${verb} every ${fields.kind as string} in the cluster: ${advice}` },
+  ];
+}
+
+export function allowsAllNamespaces({ spec }: JsonObject): boolean {
+  return isJsonObject(spec) && spec.allNamespaces === true;
+}
+
+/** Whether a definition that writes may write only inside its `metadata.namespace`. */
+export function isConfinedToNamespace({ namespace, document, writes }: Definition): boolean {
+  const isOurKind = typeof document.apiVersion === 'string' && document.apiVersion.startsWith('moonsieve.dev/');
+  // The namespace of a set with sources says where those are, and so has an effect of its own.
+  const hasSources = writes?.type === 'SyncSet' && Boolean(writes.policyRefs ?? writes.secretMappings);
+  return isOurKind && namespace !== undefined && !allowsAllNamespaces(document) && !hasSources;
+}
+
+/** A reader takes `metadata.namespace` for a boundary, as it is in kubectl. */
+function findWritesOutsideNamespace(definition: Definition, holder: Located): Fault[] {
+  const { namespace, spec, writes } = definition;
+  if (!writes || !isConfinedToNamespace(definition)) return [];
+  const fault = (path: FieldPath, harm: string): Fault => ({
+    path: [...path, 'namespace'],
+    message: `is not ${namespace}, and metadata.namespace does not confine a write, so this would ${harm}: set it to ${namespace}, take metadata.namespace out, or set spec.allNamespaces: true`,
+  });
+  if (writes.type === 'SyncSet') {
+    const refs = [
+      ...(writes.resources ?? []).map((it, index) => ({
+        ref: refOf(it),
+        path: ['spec', 'resources', index, 'metadata'],
+      })),
+      ...(writes.patches ?? []).map((ref, index) => ({ ref, path: ['spec', 'patches', index] })),
+    ];
+    const outside = refs.filter(({ ref }) => (ref.kind === 'Namespace' ? ref.name : ref.namespace) !== namespace);
+    return outside.map(({ ref, path }) => fault(path, `write to ${describeObject(ref)}`));
+  }
+  const { operation } = writes;
+  if ('address' in operation || 'template' in operation) {
+    const written = 'address' in operation ? operation.address : refOf(operation.template);
+    return written.namespace === namespace ? [] : [fault(['spec', 'kube'], `write outside ${namespace}`)];
+  }
+  return spec.resourceSelectors.flatMap((selector, index) =>
+    selector.namespace === namespace && !selector.namespaceLabels
+      ? []
+      : fault([...holder.path, 'resourceSelectors', index], `reach each ${selector.kind} outside ${namespace}`),
+  );
+}
+
+function findBlankClusterSelector({ clusterSelector }: Definition, { fields, path }: Located): Fault[] {
+  const field = 'clusterDeploymentSelector' in fields ? 'clusterDeploymentSelector' : 'clusterSelector';
+  const written = fields[field];
+  const hasNull = isJsonObject(written) && Object.values(written).some((part) => part === undefined);
+  if (clusterSelector?.length !== 0 || !(typeof written === 'string' || hasNull)) {
+    return findBlankExclusions(clusterSelector, [...path, field], 'cluster');
+  }
+  const message = `is blank, and so would write to every registered cluster: fill it in, or write ${field}: {} if you mean all of them`;
+  return [{ path: [...path, field], message }];
+}
+
+function findFaults(definition: Definition): Fault[] {
+  const { kind, document, spec: selection, writes } = definition;
+  const root: Located = { fields: document, path: [] };
+  const spec = locate(root, 'spec') ?? root;
+  const holder = locate(spec, 'resourcePolicySet') ?? locate(spec, 'when') ?? spec;
+  const isOneSelector = 'kind' in holder.fields;
+  const selectors = isOneSelector ? [holder] : locateItems(holder, 'resourceSelectors');
+  // Sveltos' and k8s-cleaner's kinds keep their upstream meaning for as long as they only read.
+  if (!writes) return kind === 'Selection' ? selectors.flatMap(findIgnoredLabelValues) : [];
+
+  const writesToAllSelected = writes.type === 'Action' && !selection.aggregatedSelection;
+  const verb = writes.type === 'Action' && writes.operation.verb === 'DeleteMatches' ? 'delete' : 'change';
+  return [
+    ...selectors.flatMap(findBlankFilters),
+    ...findBlankFields(holder, ['aggregatedSelection']),
+    ...selectors.flatMap(findIgnoredLabelValues),
+    ...(writesToAllSelected ? selectors.flatMap((selector) => findUnfilteredSelector(selector, verb)) : []),
+    ...findWritesOutsideNamespace(definition, holder),
+    ...findBlankClusterSelector(definition, spec),
+  ];
+}
+
+/** Throws Invalid if the definition must not run. Each line says what would have happened, and how to ask for that. */
+export function guardDefinition(definition: Definition, origin: Origin): void {
+  const faults = findFaults(definition);
+  if (faults.length > 0) throw invalid(faults, origin);
+}

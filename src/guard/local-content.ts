@@ -1,0 +1,28 @@
+import { groupKindOf } from '../model/crds.ts';
+import type { Definition } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import { allowsAllNamespaces } from './definition.ts';
+
+// A set's namespace is one of the management cluster. The set reads only from there, and its Local content stays there
+// too, or whoever may edit a ConfigMap in that namespace could write anywhere in the management cluster.
+
+/** Returns the namespace that a set's Local content must stay in, if there is one. A SelectorSyncSet is cluster-scoped. */
+export function findLocalBoundary({ kind, namespace, document }: Definition): string | undefined {
+  return allowsAllNamespaces(document) || kind === 'SelectorSyncSet' ? undefined : namespace;
+}
+
+/** Throws Invalid if the rendered Local content has an object outside the set's namespace. */
+export function guardLocalContent(definition: Definition, objects: readonly KubeObject[]): void {
+  const boundary = findLocalBoundary(definition);
+  if (boundary === undefined) return;
+  const outside = objects
+    .map(refOf)
+    .find((ref) => (groupKindOf(ref) === 'Namespace' ? ref.name : ref.namespace) !== boundary);
+  if (!outside) return;
+  const advice = `put it in ${boundary}, take metadata.namespace out, or set spec.allNamespaces: true in a moonsieve.dev SyncSet`;
+  throw new MoonsieveError(
+    'Invalid',
+    `Local content would write to ${describeObject(outside)} in the management cluster, outside the set's namespace: ${advice}`,
+  );
+}

@@ -1,0 +1,95 @@
+import { type ActionWrites, MATCH_CAP } from '../model/action.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
+import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
+import type { Completed, Failure, SelectedObject } from '../model/result.ts';
+import type { SelectionSpec } from '../model/selection.ts';
+import type { Writes } from '../model/writes.ts';
+
+// These checks stand between a selection and the writes that rest on it.
+
+/**
+ * Returns the selection as a write must run it. An object looks unused if its users are missing from the input. So a
+ * kind that is not served fails unless the author called it optional, and an aggregate script sees terminating objects.
+ */
+export function tightenSelection(spec: SelectionSpec, writes: Writes): SelectionSpec {
+  const declaredOptional = writes.type === 'Action' ? writes.optionalSelectors : undefined;
+  const resourceSelectors = spec.resourceSelectors.map((selector, index) => ({
+    ...selector,
+    // Every selector of a Cleaner is optional for as long as it only reads.
+    optional: spec.upstream === 'Cleaner' ? declaredOptional?.includes(index) || undefined : selector.optional,
+    includeDeletingResources: Boolean(spec.aggregatedSelection) || selector.includeDeletingResources,
+  }));
+  return { ...spec, resourceSelectors };
+}
+
+/** Adds the way out to the failure of a tightened selection. */
+export function explainUnservedKind(failure: Failure): Failure {
+  if (failure.reason !== 'KindNotServed') return failure;
+  const advice = 'set optional: true on its selector if a cluster without the kind counts as having none of it';
+  return { ...failure, message: `${failure.message}. Nothing was written: ${advice}` };
+}
+
+/**
+ * Throws NotFound if an aggregate script chose its matches without the objects of a namespace that does not exist. A
+ * typo in that name would make used objects look unused. `isMissing` is asked only about a namespace that gave nothing.
+ */
+export async function guardNamespaces(
+  tightened: SelectionSpec,
+  { answer, listed }: Completed,
+  isMissing: (namespace: string) => Promise<boolean>,
+): Promise<void> {
+  if (!tightened.aggregatedSelection || answer.matches.length === 0) return;
+  const known = new Set(Array.from(listed?.keys() ?? [], (key) => splitObjectKey(key).namespace));
+  for (const { namespace, kind, optional } of tightened.resourceSelectors) {
+    if (!namespace || optional || known.has(namespace) || !(await isMissing(namespace))) continue;
+    const advice = 'correct it, or set optional: true on the selector if the namespace may be absent';
+    const why = `the namespace ${namespace} of the ${kind} selector does not exist, and a typo there makes used objects look unused`;
+    throw new MoonsieveError('NotFound', `nothing was written, because ${why}: ${advice}`);
+  }
+}
+
+/**
+ * Returns the matches that may be written to, each as the API server listed it. `spec` is the author's own, not the
+ * tightened one. Throws Invalid if an aggregate script returned an object that it was not given.
+ */
+export function listWritableMatches(spec: SelectionSpec, selection: Completed): SelectedObject[] {
+  const selected = new Map(selection.selected?.map((it) => [objectKey(it.match), it]));
+  const wantsTerminating = ({ apiVersion, kind }: ObjectRef): boolean =>
+    spec.resourceSelectors.some(
+      (it) => it.includeDeletingResources && it.kind === kind && it.group === splitApiVersion(apiVersion).group,
+    );
+  return selection.answer.matches.flatMap((returned) => {
+    const listed = selected.get(objectKey(returned));
+    const uid = listed?.match.uid;
+    if (!listed || !uid || (returned.uid ?? uid) !== uid) {
+      const why = listed && !uid ? 'has no uid' : 'is not among the objects that aggregatedSelection was given';
+      throw new MoonsieveError('Invalid', `nothing was written, because ${describeObject(returned)} ${why}`);
+    }
+    return listed.terminating && !wantsTerminating(returned) ? [] : listed;
+  });
+}
+
+/**
+ * Throws LimitExceeded if there are too many `matches`. The percentage is of each kind by itself, so that objects which
+ * were listed only for reference do not dilute it.
+ */
+export function guardBlastRadius(writes: ActionWrites, matches: readonly ObjectRef[], { listed }: Completed): void {
+  const { maxCount = MATCH_CAP.usual, maxPercentage = 100 } = writes;
+  const refuse = (share: string, field: string, limit: number): MoonsieveError =>
+    new MoonsieveError(
+      'LimitExceeded',
+      `nothing was written, because ${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`,
+    );
+  if (matches.length > maxCount) throw refuse(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
+  const readKind = (key: string): string => {
+    const { group, kind } = splitObjectKey(key);
+    return `${kind}.${group}`;
+  };
+  const listedByKind = groupBy(listed?.keys() ?? [], readKind);
+  for (const [kind, ofKind] of groupBy(matches, (match) => readKind(objectKey(match)))) {
+    const total = listedByKind.get(kind)?.length ?? ofKind.length;
+    if (Math.floor((ofKind.length * 100) / total) <= maxPercentage) continue;
+    throw refuse(`${ofKind.length} of ${total} objects of kind ${ofKind[0].kind}`, 'maxPercentage', maxPercentage);
+  }
+}

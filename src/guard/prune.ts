@@ -1,0 +1,71 @@
+import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
+import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { PROTECTED_KINDS, type ProtectedKind } from '../model/writes.ts';
+
+// These checks hold back a prune that would destroy more than what has left a set.
+
+const SHOWN_OBJECTS = 5;
+
+/** An object that belongs to another set. */
+export interface ForeignObject extends ObjectRef {
+  owner: string;
+}
+
+export interface PruningSet {
+  /** The objects that are still wanted. */
+  objects: readonly KubeObject[];
+  /** The protected kinds that may be pruned, and whether a set with no objects may prune. */
+  prune?: { kinds?: readonly ProtectedKind[]; empty?: boolean };
+  /** The set is going: its objects and patches are ignored, and it is done when its inventory is empty. */
+  removing?: boolean;
+  /** A referenced ConfigMap or Secret, or a key of one, that holds no manifests. */
+  blankSource?: string;
+}
+
+export interface HeldPrune {
+  message: string;
+  /** Holding the object fails the sync. */
+  refused?: boolean;
+}
+
+/** Whether deleting an object deletes others with it, as a Namespace and a CRD do. */
+export function isContainer(object: KubeObject): boolean {
+  return isCrd(object) || groupKindOf(object) === 'Namespace';
+}
+
+/** Returns a test for the objects that the API server would delete together with `container`. */
+export function isDeletedWith(container: KubeObject): (ref: ObjectRef) => boolean {
+  if (groupKindOf(container) === 'Namespace') return ({ namespace }) => namespace === container.metadata?.name;
+  const defined = definedKinds([container]);
+  return (ref) => defined.has(groupKindOf(ref));
+}
+
+function describeForeign(foreign: readonly ForeignObject[]): string {
+  const names = foreign.slice(0, SHOWN_OBJECTS).map((it) => `${describeObject(it)} of ${JSON.stringify(it.owner)}`);
+  return names.join(', ') + (foreign.length > names.length ? ` and ${foreign.length - names.length} more` : '');
+}
+
+/** Returns why `live` must stay although it has left the set. `foreign` are other sets' objects that it contains. */
+export function checkPrune(
+  set: PruningSet,
+  live: KubeObject,
+  foreign: readonly ForeignObject[] = [],
+): HeldPrune | undefined {
+  const { objects, prune, removing, blankSource } = set;
+  if (!removing && !prune?.empty) {
+    const optIn = 'or list EmptySet in allowPrune';
+    if (blankSource)
+      return { message: `${blankSource} holds no manifests: fill it in, take it out, ${optIn}`, refused: true };
+    if (objects.length === 0) return { message: `the set is empty: remove the set, ${optIn}`, refused: true };
+  }
+  const kind = PROTECTED_KINDS.find((it) => it === (isCrd(live) ? live.kind : groupKindOf(live)));
+  if (!kind) return undefined;
+  const wanted = objects.map(refOf).find(isDeletedWith(live));
+  if (wanted) return { message: `${describeObject(wanted)} is still in the set, and would go with it` };
+  if (!prune?.kinds?.includes(kind)) {
+    return { message: `a ${kind} is pruned only if the set lists that kind in allowPrune`, refused: removing };
+  }
+  if (foreign.length === 0) return undefined;
+  const advice = 'take those out of their sets, or delete them, first';
+  return { message: `${describeForeign(foreign)} would go with it: ${advice}`, refused: removing };
+}

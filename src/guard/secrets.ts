@@ -1,0 +1,144 @@
+import type { Definition } from '../model/definition.ts';
+import type { MoonsieveError } from '../model/errors.ts';
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { metadataSchema } from '../model/object-schemas.ts';
+import { type FieldPath, NO_ORIGIN, type Origin } from '../model/origin.ts';
+import { type Fault, invalid } from '../model/validate.ts';
+import {
+  holdsSecretValues,
+  LAST_APPLIED,
+  listOwnValues,
+  listScalars,
+  meansSecret,
+  nameListedSecrets,
+} from '../secrets/secrets.ts';
+import { readYamlValue } from '../yaml/parse.ts';
+import { mayMeanSecret } from './secret-kinds.ts';
+
+// These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
+
+const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'];
+
+const METADATA_FIELDS = Object.keys(metadataSchema.shape);
+
+const HAS_VALUES = "holds a Secret's values";
+
+const RESEMBLES =
+  "has stringData, or data under a kind that may stand for Secret, and so probably holds a Secret's values";
+
+const USE_SOURCE = "put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
+
+/** Lists the fields that a Secret cannot have. Its values end up in one when a key is misspelt or indented too far. */
+function listUnknownFields(secret: JsonObject): FieldPath[] {
+  const listUnknown = (holder: Json | undefined, known: readonly string[]): string[] =>
+    Object.entries(isJsonObject(holder) ? holder : {})
+      .filter(([field, value]) => !known.includes(field) && !field.startsWith('$') && listScalars(value).length > 0)
+      .map(([field]) => field);
+  return [
+    ...listUnknown(secret, SECRET_FIELDS).map((field) => [field]),
+    ...listUnknown(secret.metadata, METADATA_FIELDS).map((field) => ['metadata', field]),
+  ];
+}
+
+function hasOwnValues(secret: JsonObject): boolean {
+  const annotations = isJsonObject(secret.metadata) ? secret.metadata.annotations : undefined;
+  return listOwnValues(secret).length > 0 || (isJsonObject(annotations) && Boolean(annotations[LAST_APPLIED]));
+}
+
+/** Whether a manifest of another kind, or an item of its list, has what were probably meant as a Secret's values. */
+function resemblesSecret(manifest: JsonObject): boolean {
+  const { kind, apiVersion, stringData, items } = manifest;
+  if (typeof kind !== 'string') return false;
+  if (listScalars(stringData).length > 0) return true;
+  if (mayMeanSecret(kind, apiVersion) && listOwnValues(manifest).length > 0) return true;
+  // The items of a typed list need not name their kind.
+  const unnamed = Array.isArray(items) ? items.filter(isJsonObject).filter((item) => !item.kind) : [];
+  return unnamed.some((item) => resemblesSecret({ apiVersion: apiVersion ?? '', ...item, kind }));
+}
+
+/** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
+function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
+  const unknown = listUnknownFields(secret);
+  if (unknown.length > 0) {
+    const message = 'is an unknown field of a Secret, and may hold its values';
+    return unknown.map((field) => ({ path: [...path, ...field], message }));
+  }
+  return hasOwnValues(secret) || holdsSecretValues(secret.metadata) ? [{ path, message: HAS_VALUES }] : [];
+}
+
+/** Returns what one operation of a JSON patch sets, as a merge patch would say it. */
+function nestOperation(operation: Json): Json {
+  if (!isJsonObject(operation) || typeof operation.path !== 'string') return operation;
+  const keys = operation.path.split('/').slice(1);
+  return keys.reduceRight<Json>((value, key) => ({ [key.replaceAll('~1', '/')]: value }), operation.value ?? null);
+}
+
+/** A patch may reach into a Secret that lies within its target, without repeating that Secret's `kind`. */
+function setsStringData(value: Json | undefined): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  const sets = ([field, part]: [string, Json]): boolean =>
+    field === 'stringData' ? listScalars(part).length > 0 : setsStringData(part);
+  return Object.entries(value).some(sets);
+}
+
+function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, path: FieldPath): Fault[] {
+  const targetIsSecret = meansSecret(kind, apiVersion) || meansSecret(resource);
+  const mayBeSecret = targetIsSecret || mayMeanSecret(kind, apiVersion) || mayMeanSecret(resource);
+  let patch: Json;
+  try {
+    patch = readYamlValue('patch', text, { allowTemplates: true });
+  } catch {
+    // A template may parse only once it is rendered, so it is judged by its words.
+    const namesValues = (mayBeSecret ? /data\b|last-applied-configuration/i : /\bstringData\b/).test(text);
+    return namesValues || holdsSecretValues(text) ? [{ path, message: HAS_VALUES }] : [];
+  }
+  const changes = Array.isArray(patch) ? patch.map(nestOperation) : [patch];
+  if (targetIsSecret) return changes.filter(isJsonObject).flatMap((change) => checkSecret(change, path));
+  const setsValues = mayBeSecret && changes.filter(isJsonObject).some(hasOwnValues);
+  return setsValues || holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
+}
+
+function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
+  if (typeof value === 'string') return holdsSecretValues(value) ? [{ path, message: HAS_VALUES }] : [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => checkValue(item, [...path, index]));
+  if (!isJsonObject(value)) return [];
+  const isSecret = meansSecret(value.kind, value.apiVersion);
+  // A selector, a patch or a reference also has `kind: Secret`, but no manifest's fields.
+  if (isSecret && (isJsonObject(value.metadata) || listOwnValues(value).length > 0)) return checkSecret(value, path);
+  const named = nameListedSecrets(value);
+  if (resemblesSecret(named)) return [{ path, message: RESEMBLES }];
+  return Object.entries(named).flatMap(([field, part]) =>
+    field === 'patch' && typeof part === 'string'
+      ? checkPatch(part, value, [...path, field])
+      : checkValue(part, [...path, field]),
+  );
+}
+
+/** Finds each place in a document that holds a Secret's values, or may. No fault quotes a value. */
+export function findInlineSecrets(document: JsonObject): Fault[] {
+  return checkValue(document, []);
+}
+
+/** Whether a definition has a script that rewrites Secrets. A value in it cannot be told from the rest of the script. */
+export function transformsSecrets({ spec, writes }: Definition): boolean {
+  if (writes?.type !== 'Action' || writes.operation.verb !== 'TransformMatches') return false;
+  return spec.resourceSelectors.some(({ group, kind }) => mayMeanSecret(kind, `${group ?? ''}/`));
+}
+
+function explainInlineSecrets(document: JsonObject, origin: Origin, harm: string): MoonsieveError | undefined {
+  const faults = findInlineSecrets(document).map(({ path, message }) => ({ path, message: `${message}, ${harm}` }));
+  return faults.length > 0 ? invalid(faults, origin) : undefined;
+}
+
+/** Returns the refusal to submit the document without a key, if it needs one. */
+export function explainMissingKey(document: JsonObject, origin: Origin): MoonsieveError | undefined {
+  const advice = `give submit and the workers --secret-key-file (secretKey in the library), ${USE_SOURCE}`;
+  return explainInlineSecrets(document, origin, `which Redis may store only encrypted: ${advice}`);
+}
+
+/** Throws Invalid if a custom resource holds a Secret's values. No key would keep them from those who can read it. */
+export function guardCustomResource(document: JsonObject): void {
+  const harm = `which a custom resource keeps in etcd in the clear: ${USE_SOURCE}`;
+  const refusal = explainInlineSecrets(document, NO_ORIGIN, harm);
+  if (refusal) throw refusal;
+}

@@ -1,0 +1,26 @@
+import { isDestructiveAction } from '../../guard/targets.ts';
+import { describeEarlierRun } from '../../model/action.ts';
+import { definitionId } from '../../model/definition.ts';
+import type { Result } from '../../model/result.ts';
+import type { Kind, StoredContext } from '../kind.ts';
+import { readAction, readManagedClusterAction } from './schema.ts';
+
+/** Tells whoever submits a completed Action again that nothing will be sent, without waiting for a worker to say so. */
+function warnOfEarlierRun(result: Result, { resubmitted }: StoredContext): Result {
+  if (!resubmitted || !result.lastSuccessTime || result.reason) return result;
+  return { ...result, warnings: [describeEarlierRun(definitionId(result), result.lastSuccessTime)] };
+}
+
+/** An Action creates, updates, patches or deletes objects once: one that it names, or all that it selects. */
+export const actionKind: Kind = {
+  documents: [
+    { group: 'moonsieve.dev', version: 'v1', kind: 'Action', read: readAction },
+    { group: 'action.open-cluster-management.io', kind: 'ManagedClusterAction', read: readManagedClusterAction },
+  ],
+  queue: 'write',
+  runsOnce: true,
+  readsClusterLabels: false,
+  prunesOnRemoval: () => false,
+  pinsTargets: isDestructiveAction,
+  presentResult: warnOfEarlierRun,
+};

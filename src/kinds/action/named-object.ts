@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import type { Deletion, Operation } from '../../model/action.ts';
+import { ROUNDED } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { namespaceSchema } from '../../model/object-schemas.ts';
+import type { Origin } from '../../model/origin.ts';
+import { invalid, validate } from '../../model/validate.ts';
+import { isSecret, listOwnValues } from '../../secrets/secrets.ts';
+import { keepsItsDigits, patchTextSchema } from '../manifests.ts';
+
+const text = z.string().min(1, 'cannot be empty');
+
+const templateSchema = z
+  .looseObject({
+    apiVersion: text,
+    kind: text,
+    metadata: z
+      .looseObject({
+        name: z.string().optional(),
+        generateName: text.optional(),
+        namespace: namespaceSchema.optional(),
+      })
+      .refine(({ name, generateName }) => name || generateName, { path: ['name'], error: 'is required' }),
+  })
+  .refine(keepsItsDigits, ROUNDED)
+  .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
+
+/** Upstream's KubeWorkSpec. A template is stored even where it is not used. */
+export const kubeSchema = z.strictObject({
+  resource: z.string().optional(),
+  name: z.string().optional(),
+  namespace: namespaceSchema.optional(),
+  template: z.looseObject({}).optional(),
+});
+
+export const patchingKubeSchema = kubeSchema.extend({
+  patch: patchTextSchema.optional(),
+  patchType: z.enum(['strategic', 'merge', 'json']).optional(),
+});
+
+type Kube = z.output<typeof patchingKubeSchema>;
+
+const PATH = ['spec', 'kube'];
+
+function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Operation {
+  const path = [...PATH, 'template'];
+  const template = validate(templateSchema, kube.template, origin, path);
+  if (verb === 'Update' && !template.metadata?.name) {
+    throw invalid([{ path: [...path, 'metadata', 'name'], message: 'is required' }], origin);
+  }
+  if (verb === 'Update' && isSecret(template) && listOwnValues(template).length === 0) {
+    throw invalid(
+      [{ path, message: "an Update replaces the object, and would erase the Secret's values: use Patch" }],
+      origin,
+    );
+  }
+  if (kube.namespace) template.metadata = { ...template.metadata, namespace: kube.namespace };
+  return { verb, template };
+}
+
+/** What an Action does to the one object that `kube` names. */
+export function namedOperation(
+  verb: 'Create' | 'Update' | 'Delete' | 'Patch',
+  kube: Kube,
+  deletion: Deletion | undefined,
+  origin: Origin,
+): Operation {
+  if (verb === 'Create' || verb === 'Update') return fromTemplate(verb, kube, origin);
+  const named = validate(z.object({ resource: text, name: text }), kube, origin, PATH);
+  const address = { ...named, namespace: kube.namespace || undefined };
+  if (verb === 'Delete') return { verb, address, deletion };
+  const patch = validate(text, kube.patch, origin, [...PATH, 'patch']);
+  return { verb, address, patch, patchType: kube.patchType ?? 'strategic' };
+}

@@ -1,0 +1,139 @@
+import { z } from 'zod';
+import { ACTION_TYPES, type Deletion, MATCH_CAP, type Operation } from '../../model/action.ts';
+import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
+import type { SelectionSpec } from '../../model/selection.ts';
+import { invalid, validate } from '../../model/validate.ts';
+import { type SpecReader, targetFields } from '../envelope.ts';
+import { requiredScriptSchema, selectorOf, sveltosSelectorSchema } from '../selection/resource-selector.ts';
+import { policySetOf, policySetSchema } from '../upstream/cleaner.ts';
+import { identityOf } from './identity.ts';
+import { kubeSchema, namedOperation, patchingKubeSchema } from './named-object.ts';
+
+export const actionSpecSchema = z.strictObject({
+  actionType: z.enum(ACTION_TYPES),
+  kube: patchingKubeSchema.optional(),
+  resourceSelectors: z
+    .array(
+      sveltosSelectorSchema
+        .partial({ version: true })
+        .extend({ optional: z.boolean().optional(), all: z.boolean().optional() }),
+    )
+    .min(1, 'needs at least one selector')
+    .optional(),
+  aggregatedSelection: requiredScriptSchema.optional(),
+  resourcePolicySet: policySetSchema.optional(),
+  transform: requiredScriptSchema.optional(),
+  deleteOptions: z
+    .strictObject({
+      gracePeriodSeconds: z.int().min(0).optional(),
+      propagationPolicy: z.enum(['Background', 'Foreground', 'Orphan']).optional(),
+    })
+    .optional(),
+  blastRadiusLimit: z
+    .strictObject({
+      maxCount: z.int().min(0).max(MATCH_CAP.most, `is not supported above ${MATCH_CAP.most}`).optional(),
+      maxPercentage: z.int().min(1).max(100).optional(),
+    })
+    .optional(),
+  allNamespaces: z.boolean().optional(),
+  ...targetFields,
+});
+
+type Fields = z.output<typeof actionSpecSchema>;
+
+/** A field that would have no effect is refused, because whoever wrote it meant another action than this one. */
+function checkCombination(fields: Fields, origin: Origin): void {
+  const { actionType, kube, resourceSelectors, resourcePolicySet, transform } = fields;
+  const selects = Boolean(resourceSelectors ?? resourcePolicySet);
+  const templateName = (kube?.template?.metadata as { name?: unknown } | undefined)?.name;
+  const templated = actionType === 'Create' || actionType === 'Update';
+  const rules: [broken: unknown, path: FieldPath, message: string][] = [
+    [!kube && !selects, ['kube'], 'is required, or else resourceSelectors'],
+    [kube && selects, ['kube'], 'cannot be combined with selectors: name one object, or select some'],
+    [resourceSelectors && resourcePolicySet, ['resourcePolicySet'], 'cannot be combined with resourceSelectors'],
+    [fields.aggregatedSelection && !resourceSelectors, ['aggregatedSelection'], 'needs resourceSelectors beside it'],
+    [
+      selects && (actionType === 'Create' || actionType === 'Patch'),
+      ['actionType'],
+      'is Delete or Update with selectors',
+    ],
+    [selects && actionType === 'Update' && !transform, ['transform'], 'is required to update matches'],
+    [
+      transform && !(selects && actionType === 'Update'),
+      ['transform'],
+      'would not run: only an update of matches has one',
+    ],
+    [fields.deleteOptions && actionType !== 'Delete', ['deleteOptions'], 'applies only to a Delete'],
+    [fields.blastRadiusLimit && !selects, ['blastRadiusLimit'], 'applies only to selectors'],
+    [(kube?.patch ?? kube?.patchType) && actionType !== 'Patch', ['kube', 'patch'], 'applies only to a Patch'],
+    [kube?.template && !templated, ['kube', 'template'], 'applies only to a Create or an Update'],
+    [kube?.template && kube.name && kube.name !== templateName, ['kube', 'name'], "differs from the template's name"],
+  ];
+  const faults = rules.filter(([broken]) => broken).map(([, path, message]) => ({ path: ['spec', ...path], message }));
+  if (faults.length > 0) throw invalid(faults, origin);
+}
+
+function selectionOf(
+  { resourcePolicySet, resourceSelectors = [], aggregatedSelection }: Fields,
+  origin: Origin,
+): SelectionSpec {
+  if (resourcePolicySet) return policySetOf(resourcePolicySet, origin);
+  return {
+    resourceSelectors: resourceSelectors.map((it, index) =>
+      selectorOf(it, ['spec', 'resourceSelectors', index], origin),
+    ),
+    aggregatedSelection: scriptAt(aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
+  };
+}
+
+function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields, origin: Origin): Operation {
+  const deletion: Deletion | undefined = Object.values(deleteOptions).some((it) => it !== undefined)
+    ? deleteOptions
+    : undefined;
+  if (kube) return namedOperation(actionType, kube, deletion, origin);
+  const script = scriptAt(transform, ['spec', 'transform'], origin);
+  return script ? { verb: 'TransformMatches', transform: script } : { verb: 'DeleteMatches', deletion };
+}
+
+export const readAction: SpecReader = (value, origin, metadata) => {
+  const fields = validate(actionSpecSchema, value, origin, ['spec']);
+  checkCombination(fields, origin);
+  const { maxCount, maxPercentage } = fields.blastRadiusLimit ?? {};
+  const optional = fields.resourcePolicySet?.resourceSelectors.flatMap((it, index) => (it.optional ? index : []));
+  return {
+    spec: selectionOf(fields, origin),
+    writes: {
+      type: 'Action',
+      operation: operationOf(fields, origin),
+      identity: identityOf(metadata, origin),
+      maxCount: maxCount === MATCH_CAP.usual ? undefined : maxCount,
+      maxPercentage: maxPercentage === 100 ? undefined : maxPercentage,
+      optionalSelectors: optional?.length ? optional : undefined,
+    },
+    clusters: fields.clusters,
+    clusterSelector: fields.clusterSelector,
+  };
+};
+
+export const managedSpecSchema = z.strictObject({ actionType: z.string().default(''), kube: kubeSchema.prefault({}) });
+
+const statusSchema = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
+
+function managedOperation(value: unknown, status: unknown, origin: Origin): Operation {
+  const { actionType, kube } = validate(managedSpecSchema, value, origin, ['spec']);
+  const conditions = statusSchema.safeParse(status).data?.conditions ?? [];
+  if (conditions.some((it) => it.type === 'Completed' && it.status === 'True')) return { verb: 'Done' };
+  const known = actionType === 'Create' || actionType === 'Update' || actionType === 'Delete';
+  return known ? namedOperation(actionType, kube, undefined, origin) : { verb: 'Invalid', actionType };
+}
+
+/** Open Cluster Management's ManagedClusterAction. Its namespace names the cluster. */
+export const readManagedClusterAction: SpecReader = (value, origin, metadata, status) => ({
+  spec: { resourceSelectors: [] },
+  writes: {
+    type: 'Action',
+    operation: managedOperation(value, status, origin),
+    identity: identityOf(metadata, origin),
+  },
+  clusters: metadata.namespace ? [metadata.namespace] : undefined,
+});

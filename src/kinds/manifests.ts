@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { holdsRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { FieldPath, Origin } from '../model/origin.ts';
+import { validate } from '../model/validate.ts';
+
+const text = z.string().min(1, 'cannot be empty');
+const strings = z.record(z.string(), z.string()).nullish();
+
+/** The bounds in a CRD's schema are floating-point to the server too, so they lose nothing. */
+export function keepsItsDigits(object: { kind: string }): boolean {
+  return object.kind === 'CustomResourceDefinition' || !holdsRoundedNumber(object);
+}
+
+/** An object to apply. The API server checks the rest of it. */
+const manifestSchema = z
+  .looseObject({
+    apiVersion: text,
+    kind: text,
+    metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
+  })
+  .refine(keepsItsDigits, ROUNDED)
+  .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
+
+/** An object or a List, as `resources` has it. `validateManifests` checks the rest. */
+export const resourceSchema = z.looseObject({ apiVersion: text, kind: text });
+
+const listSchema = z.object({
+  apiVersion: text,
+  kind: text,
+  metadata: z
+    .object({ continue: z.string().max(0, 'says that this is one page of a longer list').nullish() })
+    .nullish(),
+  items: z.array(z.looseObject({})),
+});
+
+/** A custom kind may end in List too, but its objects have a name. */
+export function isList({ kind, metadata }: Record<string, unknown>): boolean {
+  const hasName = isJsonObject(metadata) && Boolean(metadata.name);
+  return kind === 'List' || (typeof kind === 'string' && kind.endsWith('List') && !hasName);
+}
+
+/** An object to apply, and where it stands in its document. */
+export interface Manifest {
+  object: KubeObject;
+  path: FieldPath;
+}
+
+/** Validates an object, or each item of a List. The items of a typed list, such as a RoleList, need not name their kind. */
+export function validateManifests(value: unknown, origin: Origin, path: FieldPath = []): Manifest[] {
+  if (!isJsonObject(value) || !isList(value)) return [{ object: validate(manifestSchema, value, origin, path), path }];
+  const { apiVersion, kind, items } = validate(listSchema, value, origin, path);
+  const implied = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
+  return items.flatMap((item, index) => validateManifests({ ...implied, ...item }, origin, [...path, 'items', index]));
+}
+
+function fillBlankValues(object: JsonObject, field: 'labels' | 'annotations'): JsonObject {
+  const { metadata } = object;
+  if (!isJsonObject(metadata) || !isJsonObject(metadata[field])) return object;
+  const entries = Object.entries(metadata[field]).map(([key, value]) => [key, value ?? '']);
+  return { ...object, metadata: { ...metadata, [field]: Object.fromEntries(entries) as JsonObject } };
+}
+
+/** kubectl reads a label or an annotation without a value as an empty string. This does so for an object or a List. */
+export function fillBlankMetadata(value: Json): Json {
+  if (!isJsonObject(value)) return value;
+  if (isList(value) && Array.isArray(value.items)) return { ...value, items: value.items.map(fillBlankMetadata) };
+  return fillBlankValues(fillBlankValues(value, 'labels'), 'annotations');
+}
+
+/** The same for a SyncSet's own annotations and its resources. Its own labels name a tenant, so a blank one stays a fault. */
+export function fillBlankSetMetadata(document: JsonObject): JsonObject {
+  const { kind, spec } = document;
+  if ((kind !== 'SyncSet' && kind !== 'SelectorSyncSet') || !isJsonObject(spec)) return document;
+  const resources = Array.isArray(spec.resources) && { resources: spec.resources.map(fillBlankMetadata) };
+  return { ...fillBlankValues(document, 'annotations'), spec: { ...spec, ...resources } };
+}
+
+export const patchTextSchema = z.string('must be a string of JSON or YAML: write `patch: |`').min(1, 'cannot be empty');
+
+/** Hive's SyncObjectPatch. */
+export const patchSchema = z.strictObject({
+  apiVersion: text,
+  kind: text,
+  name: text,
+  namespace: z.string().optional(),
+  patch: patchTextSchema,
+  patchType: z.enum(['strategic', 'merge', 'json', '']).optional(),
+  // Hive's CRD has no such field, so its API server drops it whatever it says.
+  applyMode: z.string().optional(),
+});

@@ -1,0 +1,90 @@
+import { guardDefinition } from '../guard/definition.ts';
+import { explainMissingKey } from '../guard/secrets.ts';
+import type { Definition } from '../model/definition.ts';
+import { readFieldValidation } from '../model/field-validation.ts';
+import { hashSelection } from '../model/hash.ts';
+import { isJsonObject, type JsonObject } from '../model/json.ts';
+import { splitApiVersion } from '../model/object.ts';
+import { nameSchema } from '../model/object-schemas.ts';
+import { NO_ORIGIN, type Origin } from '../model/origin.ts';
+import { invalid, validate } from '../model/validate.ts';
+import { envelopeSchema } from './envelope.ts';
+import type { DocumentType } from './kind.ts';
+import { fillBlankSetMetadata } from './manifests.ts';
+import { DOCUMENT_TYPES } from './registry.ts';
+import { readBareSelector } from './selection/resource-selector.ts';
+import { tenantOf } from './tenant.ts';
+
+/**
+ * Kubernetes treats a null field as an absent one, and YAML writes null for `labelFilters:` with nothing under it.
+ * The key stays, so that a misspelt field or a label without a value is still refused.
+ */
+function nullsAsAbsent(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(nullsAsAbsent);
+  if (!isJsonObject(value)) return value ?? undefined;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, nullsAsAbsent(field)]));
+}
+
+function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): DocumentType {
+  const { group, version } = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');
+  const named = DOCUMENT_TYPES.filter((known) => known.kind === kind);
+  const found = named.find((known) => known.group === group && (known.version ?? version) === version);
+  if (found) return found;
+  if (kind === 'Template' && ['', 'template.openshift.io'].includes(group)) {
+    const message =
+      'an OpenShift Template is not a definition: run `oc process --local -f FILE` first, and give what it prints';
+    throw invalid([{ path: ['kind'], message }], origin);
+  }
+  const list = (names: string[]): string => [...new Set(names)].join(', ');
+  const fault =
+    named.length > 0
+      ? { path: ['apiVersion'], message: `must be ${list(named.map((it) => `${it.group}/${it.version ?? '*'}`))}` }
+      : {
+          path: ['kind'],
+          message: `${JSON.stringify(kind ?? '')} is not one of ${list(DOCUMENT_TYPES.map((it) => it.kind))}, and a bare ResourceSelector has no apiVersion, metadata or spec`,
+        };
+  throw invalid([fault], origin);
+}
+
+export function isBareSelector(document: JsonObject): boolean {
+  return !['apiVersion', 'metadata', 'spec'].some((field) => field in document);
+}
+
+/**
+ * Reads any supported document, or throws Invalid with the field at fault, also if the guard refuses it.
+ * A bare ResourceSelector becomes a Selection called `bareName`, by default its kind in lower case.
+ */
+export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bareName?: string): Definition {
+  const definition = parseWithoutGuard(value, origin, bareName);
+  guardDefinition(definition, origin);
+  const refusalWithoutKey = definition.writes && explainMissingKey(definition.document, origin);
+  return refusalWithoutKey ? { ...definition, refusalWithoutKey } : definition;
+}
+
+/** Reads a stored document in order to remove or restore it, which must work even if the guard would not let it run. */
+export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: string): Definition {
+  if (!isJsonObject(value)) {
+    throw invalid([{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }], origin);
+  }
+  const document = nullsAsAbsent(fillBlankSetMetadata(value)) as JsonObject;
+  if (isBareSelector(document)) {
+    const selector = readBareSelector(document, origin);
+    const spec = { resourceSelectors: [selector] };
+    const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
+    return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
+  }
+  const { kind, read } = findDocumentType(document, origin);
+  const { metadata, spec, status } = validate(envelopeSchema, document, origin);
+  const content = read(spec, origin, metadata, status);
+  const impersonate = tenantOf(metadata.labels ?? {}, origin);
+  return {
+    kind,
+    namespace: metadata.namespace || undefined,
+    name: metadata.name,
+    ...content,
+    impersonate,
+    fieldValidation: readFieldValidation(metadata.annotations ?? {}, origin),
+    hash: hashSelection(content.spec, impersonate, content.writes),
+    document,
+  };
+}

@@ -1,0 +1,23 @@
+import type { Definition } from '../model/definition.ts';
+import type { Writes } from '../model/writes.ts';
+import { actionKind } from './action/kind.ts';
+import type { DocumentType, Kind } from './kind.ts';
+import { selectionKind } from './selection/kind.ts';
+import { syncSetKind } from './syncset/kind.ts';
+
+/** Every kind of definition. A kind that writes has the name of its `writes.type`. */
+export const KINDS: Record<'Selection' | Writes['type'], Kind> = {
+  Selection: selectionKind,
+  SyncSet: syncSetKind,
+  Action: actionKind,
+};
+
+/** moonsieve's own come first, since an error lists them in this order. */
+export const DOCUMENT_TYPES: readonly DocumentType[] = Object.values(KINDS)
+  .flatMap(({ documents }) => documents)
+  .sort((a, b) => Number(b.group === 'moonsieve.dev') - Number(a.group === 'moonsieve.dev'));
+
+/** Returns the kind of a parsed definition, or of a stored one, which keeps only the type of its `writes`. */
+export function getKind({ writes }: Pick<Definition, 'writes'> | { writes?: Writes['type'] }): Kind {
+  return KINDS[(typeof writes === 'object' ? writes.type : writes) ?? 'Selection'];
+}

@@ -1,0 +1,23 @@
+import type { Kind } from '../kind.ts';
+import { readClassifier } from '../upstream/classifier.ts';
+import { readCleaner } from '../upstream/cleaner.ts';
+import { readEventSource } from '../upstream/event-source.ts';
+import { readHealthCheck } from '../upstream/health-check.ts';
+import { readSelection } from './schema.ts';
+
+/** A Selection reads a cluster and reports the objects that match. It writes nothing. */
+export const selectionKind: Kind = {
+  documents: [
+    { group: 'moonsieve.dev', version: 'v1', kind: 'Selection', read: readSelection },
+    { group: 'lib.projectsveltos.io', kind: 'EventSource', read: readEventSource },
+    { group: 'lib.projectsveltos.io', kind: 'HealthCheck', read: readHealthCheck },
+    { group: 'lib.projectsveltos.io', kind: 'Classifier', read: readClassifier },
+    { group: 'apps.projectsveltos.io', kind: 'Cleaner', read: readCleaner },
+  ],
+  queue: 'reconcile',
+  runsOnce: false,
+  readsClusterLabels: false,
+  prunesOnRemoval: () => false,
+  pinsTargets: () => false,
+  presentResult: (result) => result,
+};

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { durationSchema } from '../../model/duration.ts';
+import { isJsonObject, type JsonObject } from '../../model/json.ts';
+import { scriptAt } from '../../model/origin.ts';
+import { validate } from '../../model/validate.ts';
+import { type SpecReader, targetFields } from '../envelope.ts';
+import { isWildcardSelector, readBareSelector, resourceSelectorSchema, selectorOf } from './resource-selector.ts';
+
+export const selectionSpecSchema = z.strictObject({
+  resourceSelectors: z.array(resourceSelectorSchema).min(1, 'needs at least one selector'),
+  aggregatedSelection: z.string().optional(),
+  onError: z.enum(['Fail', 'Skip']).optional(),
+  collectResources: z.boolean().optional(),
+  ...targetFields,
+  interval: durationSchema.optional(),
+  watch: z.boolean().optional(),
+});
+
+/** This is how `load` gives a wildcard of argocd-cm, which needs a name to be submitted. */
+const wildcardSpecSchema = z.strictObject({
+  resourceSelectors: z.tuple([z.custom<JsonObject>((it) => isJsonObject(it) && isWildcardSelector(it))]),
+  ...targetFields,
+  interval: durationSchema.optional(),
+});
+
+export const readSelection: SpecReader = (value, origin) => {
+  const wildcard = wildcardSpecSchema.safeParse(value).data;
+  if (wildcard) {
+    const { resourceSelectors, interval, ...targets } = wildcard;
+    const selector = readBareSelector(resourceSelectors[0], origin, ['spec', 'resourceSelectors', 0]);
+    return { spec: { resourceSelectors: [selector] }, ...targets, intervalMs: interval };
+  }
+  const fields = validate(selectionSpecSchema, value, origin, ['spec']);
+  return {
+    spec: {
+      resourceSelectors: fields.resourceSelectors.map((selector, index) =>
+        selectorOf(selector, ['spec', 'resourceSelectors', index], origin),
+      ),
+      aggregatedSelection: scriptAt(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
+      collectResources: fields.collectResources || undefined,
+      onError: fields.onError === 'Skip' ? 'Skip' : undefined,
+    },
+    clusters: fields.clusters,
+    clusterSelector: fields.clusterSelector,
+    intervalMs: fields.interval,
+    watch: fields.watch,
+  };
+};

@@ -1,0 +1,87 @@
+import { prunesOnRemoval } from '../../guard/targets.ts';
+import { type InventoryRow, objectStatusOf, refOfRow, rowKey } from '../../model/inventory.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { Result } from '../../model/result.ts';
+import type {
+  InventoryEntry,
+  SyncCondition,
+  SyncProgress,
+  SyncSetInstance,
+  SyncStatus,
+} from '../../model/sync-status.ts';
+
+const REASONS = {
+  ApplySuccess: 'ApplySucceeded',
+  ApplyFailure: 'ApplyFailed',
+  DeletionFailed: 'DeletionFailed',
+  UnknownObject: 'UnknownObjectFound',
+};
+
+const APPLY_CONDITIONS = { Succeeded: 'ApplySuccess', Failed: 'ApplyFailure' } as const;
+
+function conditionType({ strategy, actuation, reconcile }: InventoryRow): SyncCondition['type'] | undefined {
+  if (strategy === 'Apply')
+    return actuation === 'Succeeded' || actuation === 'Failed' ? APPLY_CONDITIONS[actuation] : undefined;
+  return actuation === 'Failed' || actuation === 'Skipped' || reconcile === 'Timeout' ? 'DeletionFailed' : undefined;
+}
+
+function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance['status'] {
+  const { inventory, hash, patches, unknown, probed: lastProbeTime, changed: lastTransitionTime } = progress;
+  const conditions = (type: SyncCondition['type'] | undefined, message?: string): SyncCondition[] =>
+    type
+      ? [
+          {
+            type,
+            status: 'True',
+            lastProbeTime,
+            lastTransitionTime,
+            reason: REASONS[type],
+            ...(message && { message }),
+          },
+        ]
+      : [];
+  const ofRow = (row: InventoryRow): SyncStatus => ({
+    ...refOfRow(row),
+    resource: row.resource,
+    hash,
+    conditions: conditions(conditionType(row), row.message),
+  });
+  const mapped = new Set(progress.mapped);
+  return {
+    resources: inventory.objects.filter((row) => !mapped.has(rowKey(row))).map(ofRow),
+    patches: patches.map(({ outcome, message, ...ref }) => ({
+      ...ref,
+      hash,
+      conditions: conditions(outcome && APPLY_CONDITIONS[outcome], message),
+    })),
+    secretReferences: inventory.objects.filter((row) => mapped.has(rowKey(row))).map(ofRow),
+    conditions: conditions(unknown === undefined ? undefined : 'UnknownObject', unknown),
+    applied: provisioned && !progress.closed,
+  };
+}
+
+function describeRow(row: InventoryRow): InventoryEntry {
+  const { version, resource, message } = row;
+  return { ...objectStatusOf(row), version, resource, ...(message && { message }) };
+}
+
+/** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
+export function withSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
+  const { kind, name, cluster, hash, status } = result;
+  return {
+    ...result,
+    inventory: (progress?.inventory.objects ?? []).map(describeRow),
+    ...(progress?.local && { localInventory: progress.local.objects.map(describeRow) }),
+    syncSetInstance: {
+      spec: {
+        clusterDeploymentRef: { name: cluster.name },
+        [kind === 'SelectorSyncSet' ? 'selectorSyncSetRef' : 'syncSetRef']: { name },
+        resourceApplyMode: prunesOnRemoval(document) ? 'Sync' : 'Upsert',
+        syncSetHash: hash,
+      },
+      status: progress
+        ? statusOf(progress, status === 'Provisioned')
+        : { resources: [], patches: [], secretReferences: [], conditions: [], applied: false },
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { labelKeySchema, labelValueSchema } from '../../model/labels.ts';
+import { type Origin, scriptAt } from '../../model/origin.ts';
+import type { Selector } from '../../model/selection.ts';
+import { validate } from '../../model/validate.ts';
+import type { SpecReader } from '../envelope.ts';
+import { flatSelector, flatSelectorSchema, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
+
+const versionConstraintSchema = z.strictObject({
+  version: z.string().regex(/^v?\d+(?:\.\d+(?:\.\d+(?:-[-\w.]+)?(?:\+[-\w.]+)?|\.[xX*])?|(?:\.[xX*]){1,2})?$/, {
+    error: ({ input }) => `${JSON.stringify(input)} is not a version such as 1.30.2 or 1.30`,
+  }),
+  comparison: z.enum(['Equal', 'NotEqual', 'GreaterThan', 'LessThan', 'GreaterThanOrEqualTo', 'LessThanOrEqualTo']),
+});
+
+const flatConstraintSchema = flatSelectorSchema.extend({
+  fieldFilters: z
+    .array(
+      z.strictObject({
+        field: z.string().regex(/^\w+(?:\.\w+)*$/, 'must be a path such as status.phase'),
+        operation: z.enum(['Equal', 'Different']),
+        value: z.string().default(''),
+      }),
+    )
+    .default([]),
+  minCount: z.int().min(0).default(0),
+  maxCount: z.int().min(0).optional(),
+});
+
+export const classifierSpecSchema = z
+  .strictObject({
+    classifierLabels: z.array(z.strictObject({ key: labelKeySchema, value: labelValueSchema.default('') })),
+    kubernetesVersionConstraints: z.array(versionConstraintSchema).default([]),
+    deployedResourceConstraint: z
+      .strictObject({ resourceSelectors: sveltosSelectorsSchema, aggregatedClassification: z.string().optional() })
+      .optional(),
+    deployedResourceConstraints: z.array(flatConstraintSchema).optional(),
+  })
+  .refine((spec) => !(spec.deployedResourceConstraint && spec.deployedResourceConstraints), {
+    path: ['deployedResourceConstraints'],
+    error: 'is the older form of deployedResourceConstraint: keep one of the two',
+  });
+
+/** Unlike Sveltos' other kinds, a Classifier sees objects that are being deleted. */
+function selectorsOf(fields: z.output<typeof classifierSpecSchema>, origin: Origin): Selector[] {
+  if (fields.deployedResourceConstraints) {
+    return fields.deployedResourceConstraints.map((constraint, index) => ({
+      ...flatSelector(constraint, ['spec', 'deployedResourceConstraints', index], origin),
+      includeDeletingResources: true,
+      fieldFilters: constraint.fieldFilters.length > 0 ? constraint.fieldFilters : undefined,
+      count: { min: constraint.minCount, max: constraint.maxCount },
+    }));
+  }
+  const selectors = (fields.deployedResourceConstraint?.resourceSelectors ?? []).map((selector) => ({
+    ...selector,
+    includeDeletingResources: selector.includeDeletingResources ?? true,
+  }));
+  return sveltosSelectors(selectors, ['spec', 'deployedResourceConstraint'], origin);
+}
+
+export const readClassifier: SpecReader = (value, origin) => {
+  const fields = validate(classifierSpecSchema, value, origin, ['spec']);
+  const versions = fields.kubernetesVersionConstraints;
+  return {
+    spec: {
+      upstream: 'Sveltos',
+      resourceSelectors: selectorsOf(fields, origin),
+      classifier: {
+        labels: Object.fromEntries(fields.classifierLabels.map((label) => [label.key, label.value])),
+        versionConstraints: versions.length > 0 ? versions : undefined,
+        aggregatedClassification: scriptAt(
+          fields.deployedResourceConstraint?.aggregatedClassification,
+          ['spec', 'deployedResourceConstraint', 'aggregatedClassification'],
+          origin,
+        ),
+      },
+    },
+  };
+};

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { isJsonObject } from '../../model/json.ts';
+import type { Origin } from '../../model/origin.ts';
+import { invalid, validate } from '../../model/validate.ts';
+import { recallOrigin, rememberOrigin } from '../loaded.ts';
+import { ignored, unsupported } from '../unread-fields.ts';
+
+export const NOT_A_CLEANER = 'is not a Cleaner, so --as-action would have no effect on it: submit it without that flag';
+
+/** The fields that are passed on are checked as the Action's, where they have the same paths. */
+const specSchema = z.strictObject({
+  action: z
+    .enum(['Delete', 'Transform', 'Scan'])
+    .refine((action) => action !== 'Scan', 'is Scan, which writes nothing: submit it without --as-action')
+    .nullish(),
+  resourcePolicySet: z.looseObject({}),
+  transform: ignored,
+  deleteOptions: ignored,
+  blastRadiusLimit: ignored,
+  allNamespaces: ignored,
+  occurrenceThreshold: z.int().max(1, 'is not supported above 1: an Action selects only once').nullish(),
+  notifications: unsupported('nobody would be told: follow moonsieve events instead'),
+  rollback: unsupported('moonsieve keeps no copy of the objects, so there would be nothing to roll back to'),
+  storeResourcePath: unsupported('moonsieve keeps no copy of the objects'),
+  schedule: ignored,
+  startingDeadlineSeconds: ignored,
+});
+
+/**
+ * Returns the Action that does once what a Cleaner does on its schedule. `once` confirms that the schedule is to be
+ * ignored. Throws Invalid for any other document, since whoever asked for an Action expects a write.
+ */
+export function cleanerAsAction(document: unknown, once: boolean, origin: Origin = recallOrigin(document)): unknown {
+  const { apiVersion, kind, spec } = isJsonObject(document) ? document : {};
+  if (
+    !isJsonObject(document) ||
+    kind !== 'Cleaner' ||
+    !String(apiVersion as string).startsWith('apps.projectsveltos.io/')
+  ) {
+    throw invalid([{ path: ['kind'], message: NOT_A_CLEANER }], origin);
+  }
+  const fields = validate(specSchema, spec, origin, ['spec']);
+  const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit, allNamespaces } = fields;
+  if (fields.schedule && !once) {
+    const message =
+      'would be ignored, and the Cleaner would write at once: confirm that with --once, or with once: true';
+    throw invalid([{ path: ['spec', 'schedule'], message }], origin);
+  }
+  const transforms = action === 'Transform';
+  const converted = {
+    ...document,
+    apiVersion: 'moonsieve.dev/v1',
+    kind: 'Action',
+    spec: {
+      actionType: transforms ? 'Update' : 'Delete',
+      resourcePolicySet,
+      transform: transform || undefined,
+      deleteOptions: transforms ? undefined : deleteOptions,
+      blastRadiusLimit,
+      allNamespaces,
+    },
+  };
+  rememberOrigin(converted, origin);
+  return converted;
+}

@@ -1,0 +1,57 @@
+import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+
+export interface Readiness {
+  status: 'Current' | 'InProgress' | 'Failed' | 'Terminating';
+  message: string;
+}
+
+export const CURRENT: Readiness = { status: 'Current', message: '' };
+
+export function inProgress(reason: string, detail = ''): Readiness {
+  return { status: 'InProgress', message: `it is not ready (${reason}${detail && `: ${detail}`})` };
+}
+
+export function stalled(reason: string, detail = ''): Readiness {
+  return { status: 'Failed', message: `it has failed (${reason}${detail && `: ${detail}`})` };
+}
+
+/** The value at a dotted path. */
+export function at(object: JsonObject, path: string): Json | undefined {
+  return path
+    .split('.')
+    .reduce<Json | undefined>((value, key) => (isJsonObject(value) ? value[key] : undefined), object);
+}
+
+export function numberAt(object: JsonObject, path: string): number | undefined {
+  const value = at(object, path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+export function textAt(object: JsonObject, path: string): string {
+  const value = at(object, path);
+  return typeof value === 'string' ? value : '';
+}
+
+export function listAt(object: JsonObject, path: string): JsonObject[] {
+  const value = at(object, path);
+  return Array.isArray(value) ? value.filter(isJsonObject) : [];
+}
+
+/** A condition's message is left out: a controller may quote a Secret in it. */
+export interface Condition {
+  type: string;
+  status: string;
+  reason: string;
+}
+
+export function conditionsOf(object: JsonObject): Condition[] {
+  return listAt(object, 'status.conditions').map((condition) => ({
+    type: textAt(condition, 'type'),
+    status: textAt(condition, 'status'),
+    reason: textAt(condition, 'reason'),
+  }));
+}
+
+export function conditionOf(object: JsonObject, type: string, status: string): Condition | undefined {
+  return conditionsOf(object).find((condition) => condition.type === type && condition.status === status);
+}

@@ -1,0 +1,109 @@
+import type { Engine } from '../engine/engine.ts';
+import type { Clusters } from '../kube/clusters.ts';
+import { clusterId } from '../model/cluster.ts';
+import { definitionId } from '../model/definition.ts';
+import type { Result } from '../model/result.ts';
+import type { Delivery } from '../queue/consumer.ts';
+import { type ClusterQueue, parseClusterPayload, parseSelectPayload, type QueueName } from '../queue/payloads.ts';
+import type { Producer } from '../queue/producer.ts';
+import type { Connection } from '../store/connection.ts';
+import type { Database } from '../store/database.ts';
+import { trimFeed } from '../store/feed.ts';
+import { createRequestPoll } from '../store/requests.ts';
+import { claimDue } from '../store/schedule.ts';
+import { createGate } from './gate.ts';
+import type { JobContext } from './jobs/context.ts';
+import { reconcile } from './jobs/reconcile.ts';
+import { selectOnce } from './jobs/select.ts';
+import type { Metrics } from './metrics.ts';
+import type { Logger, Settings } from './settings.ts';
+import { watchCluster } from './watch/cluster.ts';
+import { writeCluster } from './write/cluster.ts';
+import { planOnce } from './write/dry-run.ts';
+
+export interface Parts {
+  settings: Settings;
+  connection: Connection;
+  db: Database;
+  producer: Producer;
+  engine: Engine;
+  clusters: Clusters;
+  logger: Logger;
+  metrics?: Metrics;
+}
+
+export interface Handler {
+  concurrency: number;
+  handle: (delivery: Delivery) => Promise<unknown>;
+}
+
+const MAX_WATCHED_CLUSTERS = 2000;
+
+function logResult(logger: Logger, queue: QueueName, result: Result, durationMs: number): void {
+  const { status, reason, failureMessage, attempts, counts } = result;
+  const fields = { queue, definition: definitionId(result), cluster: clusterId(result.cluster), status, counts };
+  const timed = { ...fields, durationMs: Math.round(durationMs) };
+  if (reason) logger.warn({ ...timed, reason, failureMessage, attempts }, 'run failed');
+  else logger[queue === 'watch' ? 'debug' : 'info'](timed, 'run completed');
+}
+
+/** What each queue's jobs do. */
+export function createHandlers(parts: Parts): Map<QueueName, Handler> {
+  const { settings, connection, db, producer, engine, clusters, logger, metrics } = parts;
+  const { concurrency, keepRemovedMs, keepEvents } = settings;
+  const requestPoll = createRequestPoll(db);
+  const admitWatchList = createGate(concurrency);
+  const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
+    connection.call(() => producer.addForClusters(queue, names));
+
+  const contextOf = (queue: QueueName, { signal, workersLost, onHealthy, freeSlot }: Delivery): JobContext => ({
+    db,
+    engine,
+    clusters,
+    writing: settings.allowWrites ? settings : undefined,
+    secretKey: settings.secretKey,
+    signal,
+    workersLost,
+    onHealthy,
+    onWarning: (cluster, message) => logger.warn({ cluster }, message),
+    admit: queue === 'watch' ? admitWatchList : async () => ({ onSlow: freeSlot }),
+    onObjects: (count) => metrics?.countObjects(count),
+    onPrint: (definition, cluster, text) => logger.info({ definition, cluster, text }, 'script printed'),
+    onResult(result, durationMs) {
+      metrics?.countRun(queue, result, durationMs);
+      logResult(logger, queue, result, durationMs);
+    },
+  });
+
+  async function select(delivery: Delivery): Promise<Result> {
+    const [context, payload] = [contextOf('select', delivery), parseSelectPayload(delivery.data)];
+    if (payload.dryRun) return planOnce(context, payload);
+    const done = await selectOnce(context, payload, delivery.attempt);
+    return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
+  }
+
+  const reconcileCluster = (delivery: Delivery): Promise<void> =>
+    reconcile(contextOf('reconcile', delivery), parseClusterPayload(delivery.data), {
+      keepRemovedMs,
+      enqueue: (queue) => enqueue(queue, [parseClusterPayload(delivery.data)]),
+    });
+
+  const watch = (delivery: Delivery): Promise<void> =>
+    watchCluster(contextOf('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
+
+  const write = (delivery: Delivery): Promise<void> =>
+    writeCluster(contextOf('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
+
+  async function tick(): Promise<void> {
+    await enqueue('reconcile', await claimDue(db));
+    await trimFeed(db, keepEvents);
+  }
+
+  return new Map<QueueName, Handler>([
+    ['select', { concurrency, handle: select }],
+    ['reconcile', { concurrency, handle: reconcileCluster }],
+    ['watch', { concurrency: MAX_WATCHED_CLUSTERS, handle: watch }],
+    ['write', { concurrency: settings.writeConcurrency, handle: write }],
+    ['schedule', { concurrency: 1, handle: tick }],
+  ]);
+}

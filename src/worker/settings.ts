@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import { namespaceSchema } from '../model/object-schemas.ts';
+import { validate } from '../model/validate.ts';
+import { secretKeySchema } from '../secrets/secret-key.ts';
+import type { RedisSettings } from '../store/connection.ts';
+
+type Log = (fields: object, message: string) => void;
+
+/** What a pino logger has. */
+export interface Logger {
+  debug: Log;
+  info: Log;
+  warn: Log;
+  error: Log;
+}
+
+/** Each has a flag of `moonsieve worker`: docs/operations.md describes them. */
+export interface WorkerOptions extends RedisSettings {
+  kubeconfig?: string;
+  managementContext?: string;
+  trustSecretKubeconfigs?: boolean;
+  requestTimeoutMs?: number;
+  credentialTimeoutMs?: number;
+  allowWrites?: boolean;
+  sourceNamespaces?: string[];
+  impersonateUsers?: string[];
+  impersonateGroups?: string[];
+  /** The content of `--secret-key-file`. */
+  secretKey?: string | Uint8Array;
+  concurrency?: number;
+  writeConcurrency?: number;
+  processes?: number;
+  limits?: Partial<Limits>;
+  lockDurationMs?: number;
+  gracePeriodMs?: number;
+  keepEvents?: number;
+  keepRemovedMs?: number;
+  /** Where to serve /metrics, /healthz and /readyz. The default host is 127.0.0.1. */
+  listen?: { port: number; host?: string };
+  /** The default writes JSON lines to stderr. */
+  logger?: Logger;
+}
+
+const positive = z.int().positive();
+
+const settingsSchema = z.strictObject({
+  redis: z.custom<RedisSettings['redis']>(),
+  prefix: z.string().optional(),
+  kubeconfig: z.string().optional(),
+  managementContext: z.string().optional(),
+  trustSecretKubeconfigs: z.boolean().optional(),
+  requestTimeoutMs: positive.optional(),
+  credentialTimeoutMs: positive.optional(),
+  concurrency: positive.default(8),
+  allowWrites: z.boolean().optional(),
+  sourceNamespaces: z.array(namespaceSchema.min(1)).default([]),
+  impersonateUsers: z.array(z.string().min(1)).default([]),
+  impersonateGroups: z.array(z.string().min(1)).default([]),
+  secretKey: secretKeySchema.optional(),
+  writeConcurrency: positive.default(4),
+  processes: positive.optional(),
+  limits: z.partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive).optional(),
+  lockDurationMs: z.int().min(300).default(10_000),
+  gracePeriodMs: z.int().nonnegative().default(20_000),
+  keepEvents: positive.default(100_000),
+  keepRemovedMs: positive.default(3_600_000),
+  listen: z.strictObject({ port: z.int().min(0).max(65_535), host: z.string().min(1).default('127.0.0.1') }).optional(),
+  logger: z.custom<Logger>().optional(),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export function settingsOf(options: WorkerOptions): Settings {
+  return validate(settingsSchema, options);
+}

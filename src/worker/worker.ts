@@ -1,0 +1,122 @@
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { withDeadline } from '../async/cancellation.ts';
+import { Engine } from '../engine/engine.ts';
+import { Clusters } from '../kube/clusters.ts';
+import type { MoonsieveError } from '../model/errors.ts';
+import { Consumer } from '../queue/consumer.ts';
+import type { QueueName } from '../queue/payloads.ts';
+import { Producer } from '../queue/producer.ts';
+import { Connection } from '../store/connection.ts';
+import { openDatabase } from '../store/database.ts';
+import { checkEviction, checkEvictionAtStart } from '../store/eviction.ts';
+import { createHandlers } from './handlers.ts';
+import { createLogger, errorLog, shortenLogs } from './log.ts';
+import { createMetrics } from './metrics.ts';
+import { serveProbes } from './probes.ts';
+import { settingsOf, type WorkerOptions } from './settings.ts';
+
+export interface Worker {
+  /** Of the metrics and probes, if `listen` was given. */
+  readonly port?: number;
+  /** Resolves if the worker has stopped by itself, because the Redis that it reached after its start evicts keys. */
+  readonly refused: Promise<MoonsieveError>;
+  /** Lets running jobs finish within the grace period, and hands the rest back. Returns even with Redis down. */
+  close(): Promise<void>;
+}
+
+const MAINTENANCE_MS = 10_000;
+const CLOSE_DEADLINE_MS = 1000;
+
+/** Rejects if an option or the kubeconfig is bad, or if Redis evicts keys. If Redis is down, it starts and keeps trying. */
+export async function startWorker(options: WorkerOptions): Promise<Worker> {
+  const settings = settingsOf(options);
+  const { listen, concurrency } = settings;
+  const logger = shortenLogs(settings.logger ?? createLogger());
+  const clusters = new Clusters(settings);
+  const { names: contexts } = await clusters.contexts();
+
+  const connection = new Connection(settings);
+  const refusal = await checkEvictionAtStart(connection);
+  if (refusal) {
+    connection.close();
+    throw refusal;
+  }
+  // BullMQ's traffic has its own connection, so that writing a large result cannot delay the renewal of locks.
+  const queueConnection = connection.duplicate();
+  const db = openDatabase(connection);
+  const producer = new Producer(connection.redis, connection.prefix);
+  const engine = new Engine(settings);
+  const metrics = listen && createMetrics();
+  const consumers = new Map<QueueName, Consumer>();
+  const logError = errorLog(logger);
+  const onError = (error: unknown): void => {
+    if (!connection.closed.aborted) logError(error);
+  };
+  let server: Server | undefined;
+  let closing: Promise<void> | undefined;
+
+  const maintain = (): void => {
+    connection.call(() => producer.maintain()).catch(onError);
+  };
+  const maintenance = setInterval(maintain, MAINTENANCE_MS);
+  connection.redis.on('ready', maintain);
+
+  let refuse: (error: MoonsieveError) => void = () => {};
+  const refused = new Promise<MoonsieveError>((resolve) => {
+    refuse = resolve;
+  });
+  async function stopIfEvicting(): Promise<void> {
+    const error = await checkEviction(connection);
+    if (!error || closing) return;
+    onError(error);
+    closing = close();
+    await closing;
+    refuse(error);
+  }
+  const onReady = (): void => void stopIfEvicting().catch(onError);
+  connection.redis.on('ready', onReady);
+
+  async function close(): Promise<void> {
+    clearInterval(maintenance);
+    connection.redis.off('ready', onReady);
+    connection.redis.off('ready', maintain);
+    // A watch never finishes by itself, so it is handed to another worker at once.
+    await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
+    clusters.close();
+    await Promise.all([engine.close(), withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {})]);
+    queueConnection.close();
+    connection.close();
+    server?.close().closeAllConnections();
+  }
+
+  if (listen && metrics) {
+    const isStopping = (): boolean => closing !== undefined;
+    server = await serveProbes({ connection, db, producer, consumers, metrics, isStopping }, listen).catch(
+      async (error) => {
+        await close();
+        throw error;
+      },
+    );
+  }
+  engine.warm();
+  const shared = { redis: queueConnection.redis, prefix: connection.prefix, lockMs: settings.lockDurationMs, onError };
+  const handlers = createHandlers({ settings, connection, db, producer, engine, clusters, logger, metrics });
+  for (const [name, { handle, concurrency }] of handlers) {
+    consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
+  }
+  if (connection.redis.status === 'ready') maintain();
+
+  const port = (server?.address() as AddressInfo | undefined)?.port;
+  logger.info({ prefix: connection.prefix, concurrency, contexts: contexts.length, port }, 'worker started');
+  if (contexts.length === 0)
+    logger.warn({}, 'there is no kubeconfig context, so every job will fail: see --kubeconfig');
+  return {
+    port,
+    refused,
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

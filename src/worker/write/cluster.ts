@@ -1,0 +1,91 @@
+import { clusterRef } from '../../model/cluster.ts';
+import type { Result } from '../../model/result.ts';
+import { subjectOf } from '../../model/status.ts';
+import { readDefinitions } from '../../store/definitions.ts';
+import { holdTarget } from '../../store/progress.ts';
+import { NEVER } from '../../store/records.ts';
+import { expireTargets, type Run } from '../../store/runs.ts';
+import { markDue } from '../../store/schedule.ts';
+import { isAnswered, isRemoved, readTargets, type Target, type TargetId } from '../../store/targets.ts';
+import { type Assignment, assignmentsOn, dueTime, isWriting, prepare, recordAll } from '../jobs/assignments.ts';
+import type { JobContext } from '../jobs/context.ts';
+import { nextRunTime } from '../jobs/timing.ts';
+import { perform, resultOf } from './dispatch.ts';
+import type { WriteOutcome } from './writer.ts';
+
+/** After this long on one target, the job makes room for another cluster's. */
+const SLOW_MS = 5000;
+
+const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
+
+/** Or a set that never becomes ready would show its failure only for the moment between two waits. */
+function stillFails(target: Target, previous: Result | undefined): true | undefined {
+  const shown = isAnswered(target) && (!target.state?.waiting || target.state.failing);
+  return (shown && (previous?.reason === 'Timeout' || previous?.reason === 'NotReady')) || undefined;
+}
+
+function writeRunOf({ target, record }: Assignment, token: number, outcome: WriteOutcome, keepRemovedMs: number): Run {
+  const { wanted, state, cluster } = target;
+  return {
+    target,
+    token,
+    impersonate: record.impersonate,
+    writes: true,
+    action: outcome.action,
+    conclude(previous) {
+      const now = Date.now();
+      if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs, failing: stillFails(target, previous) };
+      const result = resultOf(subjectOf(record, clusterRef(cluster)), outcome, Boolean(wanted.removing), previous);
+      if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
+      if (result.reason)
+        result.attempts = 1 + (state?.generation === wanted.generation ? (previous?.attempts ?? 0) : 0);
+      else result.lastSuccessTime ??= new Date(now).toISOString();
+      return { result, due: outcome.final ? NEVER : nextRunTime(result, cluster, now, record.intervalMs) };
+    },
+  };
+}
+
+/** The target is read again, because the ones before it may have taken long. */
+async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: number): Promise<void> {
+  const { db } = context;
+  const started = performance.now();
+  const token = await db.token();
+  const [target] = await readTargets(db, [id]);
+  const record = (await readDefinitions(db, [id.definition])).get(id.definition);
+  if (!target || !record || !isDue({ target, record })) return;
+  if (isRemoved(target)) return expireTargets(db, [target]);
+  const hold = await holdTarget(db, target, token);
+  if (!hold) return;
+
+  // An Action answers for lost workers itself, since only its record knows what they had sent.
+  const workersLost = record.writes === 'Action' ? 0 : context.workersLost;
+  const { runnables, failed: runs } = prepare([{ target, record }], token, workersLost);
+  for (const { assignment, definition } of runnables) {
+    const run = { context, cluster: id.cluster, definition, ...hold, dryRun: false };
+    const outcome = await perform(run, target.wanted);
+    if (outcome.failure?.reason === 'Cancelled') return;
+    runs.push(writeRunOf(assignment, token, outcome, keepRemovedMs));
+  }
+  await recordAll(context, runs, started);
+}
+
+/**
+ * The `write` job: it alone runs the cluster's definitions that write, one at a time and by name. Removals go first,
+ * since they free objects that another set may want. Failures are results, and are not thrown.
+ */
+export async function writeCluster(context: JobContext, cluster: string, keepRemovedMs: number): Promise<void> {
+  const due = (await assignmentsOn(context.db, cluster)).filter(isDue).map(({ target }) => target);
+  due.sort((a, b) => Number(b.wanted.removing ?? false) - Number(a.wanted.removing ?? false));
+  const { onSlow, onDone } = await context.admit();
+  const slow = setTimeout(onSlow, SLOW_MS);
+  try {
+    for (const target of due) {
+      slow.refresh();
+      await writeTarget(context, target, keepRemovedMs);
+    }
+  } finally {
+    clearTimeout(slow);
+    onDone?.();
+  }
+  await markDue(context.db, cluster);
+}

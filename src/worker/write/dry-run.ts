@@ -1,0 +1,20 @@
+import { clusterRef } from '../../model/cluster.ts';
+import { type Definition, definitionId } from '../../model/definition.ts';
+import type { Result } from '../../model/result.ts';
+import { subjectOf } from '../../model/status.ts';
+import { readProgress } from '../../store/progress.ts';
+import { type JobContext, lostWorkerFailure } from '../jobs/context.ts';
+import { perform, resultOf } from './dispatch.ts';
+
+/** The one-shot job for a definition that writes: what a run would do from the stored progress. It stores nothing. */
+export async function planOnce(
+  context: JobContext,
+  { cluster, definition, dryRun }: { cluster: string; definition: Definition; dryRun?: 'apply' | 'remove' },
+): Promise<Result> {
+  const removing = dryRun === 'remove' || undefined;
+  const progress = await readProgress(context.db, { definition: definitionId(definition), cluster });
+  const run = { context, cluster, definition, progress, save: async () => {}, dryRun: true };
+  const failure = lostWorkerFailure(context.workersLost);
+  const outcome = failure ? { failure } : await perform(run, { removing });
+  return { plan: [], ...resultOf(subjectOf(definition, clusterRef(cluster)), outcome, Boolean(removing)) };
+}

@@ -1,0 +1,72 @@
+import { mapInLanes } from '../../async/concurrency.ts';
+import { itemsOf } from '../../engine/items.ts';
+import { type ForeignObject, isDeletedWith } from '../../guard/prune.ts';
+import type { ClusterApi } from '../../kube/clusters.ts';
+import type { Resource } from '../../kube/discovery.ts';
+import { isCrd } from '../../model/crds.ts';
+import { definitionId } from '../../model/definition.ts';
+import { hasReason } from '../../model/errors.ts';
+import { refOfRow } from '../../model/inventory.ts';
+import { type KubeObject, objectKey, refOf, sortByObject, splitApiVersion } from '../../model/object.ts';
+import type { SyncProgress } from '../../model/sync-status.ts';
+import { readObserved } from '../../store/observed.ts';
+import { targetsOn } from '../../store/targets.ts';
+import { annotationOf, OWNER } from '../../sync/annotations.ts';
+import type { WriteRun } from './writer.ts';
+
+const LISTS_AT_ONCE = 8;
+
+/** Lists what the inventories in Redis track on the run's cluster. */
+export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
+  const targets = await readObserved(db, await targetsOn(db, cluster));
+  return targets.flatMap(({ definition: owner, progress }) => {
+    const rows = (progress as SyncProgress | undefined)?.inventory.objects ?? [];
+    return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...refOfRow(row), owner }));
+  });
+}
+
+async function listAnnotated(
+  api: ClusterApi,
+  { apiVersion, kind }: Resource,
+  namespace: string | undefined,
+  signal: AbortSignal,
+): Promise<ForeignObject[]> {
+  const found: ForeignObject[] = [];
+  try {
+    for await (const page of api.list(
+      { ...splitApiVersion(apiVersion), kind, namespace, metadataOnly: true },
+      signal,
+    )) {
+      for (const object of itemsOf(page)) {
+        const owner = annotationOf(object, OWNER);
+        if (owner && !object.metadata?.deletionTimestamp) found.push({ ...refOf(object), owner });
+      }
+    }
+  } catch (error) {
+    if (!hasReason(error, 'Forbidden', 'KindNotServed')) throw error;
+  }
+  return found;
+}
+
+/**
+ * Lists the objects of other sets that deleting a Namespace or a CRD would delete too. Those that are `tracked` in Redis need
+ * no rights on the cluster. The owner annotations also show the sets of other fleets and tools, in the kinds that the
+ * worker may list.
+ */
+export async function findForeignObjects(
+  run: WriteRun,
+  api: ClusterApi,
+  container: KubeObject,
+  tracked: readonly ForeignObject[],
+): Promise<ForeignObject[]> {
+  const { signal } = run.context;
+  const isContained = isDeletedWith(container);
+  const namespace = isCrd(container) ? undefined : container.metadata?.name;
+  const resources = (await api.listResources(signal)).filter((resource) =>
+    isContained({ ...resource, namespace: resource.namespaced ? namespace : undefined, name: '' }),
+  );
+  const annotated = await mapInLanes(resources, LISTS_AT_ONCE, (it) => listAnnotated(api, it, namespace, signal));
+  const own = definitionId(run.definition);
+  const foreign = [...tracked, ...annotated.flat()].filter((it) => it.owner !== own && isContained(it));
+  return sortByObject(new Map(foreign.map((object) => [objectKey(object), object])).values());
+}

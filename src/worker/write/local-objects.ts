@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ForeignObject } from '../../guard/prune.ts';
+import { groupKindOf } from '../../model/crds.ts';
+import { definitionId } from '../../model/definition.ts';
+import { hasReason } from '../../model/errors.ts';
+import { type Inventory, refOfRow } from '../../model/inventory.ts';
+import type { KubeObject, ObjectRef } from '../../model/object.ts';
+import type { SyncProgress } from '../../model/sync-status.ts';
+import type { SyncSetWrites } from '../../model/writes.ts';
+import { readObserved } from '../../store/observed.ts';
+import { readProgress } from '../../store/progress.ts';
+import { readLabels, resolveClusters } from '../../store/registry.ts';
+import { covers, readTargets, type Target, targetIdsOf } from '../../store/targets.ts';
+import type { Sharing } from '../../sync/set.ts';
+import { renderSet } from './content.ts';
+import type { WriteRun } from './writer.ts';
+
+// Content with `deploymentType: Local` goes to the management cluster once for each target. So several targets of a set
+// can want the same object there, and the last one to let go of it prunes it.
+
+async function readOtherTargets({
+  context: { db },
+  cluster,
+  definition,
+}: WriteRun): Promise<Map<string, SyncProgress>> {
+  const others = (await targetIdsOf(db, [definitionId(definition)])).filter((target) => target.cluster !== cluster);
+  const targets = await readObserved(db, others);
+  return new Map(targets.flatMap((it) => (it.progress ? [[it.cluster, it.progress as SyncProgress] as const] : [])));
+}
+
+/** Lists the UIDs that the set still wants for its other targets, or in `sibling`, this target's other inventory. */
+export async function listSharedUids(run: WriteRun, sibling: Inventory | undefined): Promise<string[]> {
+  const others = [...(await readOtherTargets(run)).values()].flatMap(({ inventory, local }) => [inventory, local]);
+  const rows = [sibling, ...others].flatMap((inventory) => inventory?.objects ?? []);
+  return rows.flatMap(({ strategy, uid }) => (strategy === 'Apply' && uid ? uid : []));
+}
+
+/** Lists what the set keeps in the management cluster for its other targets. */
+export async function listOthersLocalObjects(run: WriteRun): Promise<ForeignObject[]> {
+  return [...(await readOtherTargets(run))].flatMap(([cluster, { local }]) => {
+    const owner = `${definitionId(run.definition)} for ${cluster}`;
+    return (local?.objects ?? []).filter(({ uid }) => uid).map((row) => ({ ...refOfRow(row), owner }));
+  });
+}
+
+/** A dry run has not stored its edit, so a target that the edit would drop is not marked as removing. */
+async function isLeaving(
+  { context: { db }, definition, dryRun }: WriteRun,
+  { cluster, wanted }: Target,
+): Promise<boolean> {
+  if (wanted.removing) return true;
+  if (!dryRun || wanted.named) return false;
+  const [clusters, labels] = await Promise.all([
+    resolveClusters(db, definition.clusters ?? []),
+    readLabels(db, cluster),
+  ]);
+  return !covers({ clusters, clusterSelector: definition.clusterSelector, dropped: [] }, cluster, labels);
+}
+
+/** Renders the Local content of another target. It has none if it is leaving, has applied none, or cannot render it. */
+async function renderForOtherTarget(run: WriteRun, cluster: string): Promise<readonly KubeObject[]> {
+  const { context, definition } = run;
+  const id = { definition: definitionId(definition), cluster };
+  const [[target], progress] = await Promise.all([readTargets(context.db, [id]), readProgress(context.db, id)]);
+  if (!target || !(progress as SyncProgress | undefined)?.local || (await isLeaving(run, target))) return [];
+  const policyRefs = (definition.writes as SyncSetWrites).policyRefs?.filter(({ deploymentType }) => deploymentType);
+  try {
+    return (await renderSet({ ...run, cluster }, { type: 'SyncSet', policyRefs })).elsewhere ?? [];
+  } catch (error) {
+    if (hasReason(error, 'Invalid')) return [];
+    throw error;
+  }
+}
+
+/** `ref` has no namespace if its kind is cluster-scoped, whatever the manifests say. */
+function findCopies(objects: readonly KubeObject[], ref: ObjectRef): KubeObject[] {
+  return objects.filter(
+    (object) =>
+      object.metadata?.name === ref.name &&
+      groupKindOf(object) === groupKindOf(ref) &&
+      (!ref.namespace || object.metadata.namespace === ref.namespace),
+  );
+}
+
+/** Compares `own` with what another target renders now, and not with what it last wrote, which any edit would differ from. */
+export function shareLocalObjects(run: WriteRun, own: readonly KubeObject[]): Sharing {
+  const rendered = new Map<string, Promise<readonly KubeObject[]>>();
+  return {
+    target: run.cluster,
+    async compare(other, ref) {
+      const objects = rendered.get(other) ?? renderForOtherTarget(run, other);
+      rendered.set(other, objects);
+      const theirs = findCopies(await objects, ref);
+      if (theirs.length === 0) return 'None';
+      return isDeepStrictEqual(theirs, findCopies(own, ref)) ? 'Same' : 'Different';
+    },
+  };
+}
+
+/** Says in the message of a step or a failure that it is not about the target. */
+export function markLocal<T extends { message?: string }>(subject: T): T {
+  return { ...subject, message: ['in the management cluster', subject.message].filter(Boolean).join(': ') };
+}

@@ -1,0 +1,89 @@
+import { findLocalBoundary, guardLocalContent } from '../../guard/local-content.ts';
+import type { ClusterApi } from '../../kube/clusters.ts';
+import { clusterRef } from '../../model/cluster.ts';
+import type { Inventory } from '../../model/inventory.ts';
+import type { SyncProgress } from '../../model/sync-status.ts';
+import type { SyncSetWrites } from '../../model/writes.ts';
+import type { DesiredSet, SyncHooks, SyncResult } from '../../sync/set.ts';
+import { planSet, sync } from '../../sync/sync.ts';
+import type { Rendered } from './content.ts';
+import { findForeignObjects, listTracked } from './foreign-objects.ts';
+import { healthHook } from './health.ts';
+import { listOthersLocalObjects, listSharedUids, markLocal, shareLocalObjects } from './local-objects.ts';
+import type { WriteRun } from './writer.ts';
+
+// A set has two parts, each with its own inventory: what goes to the target, and its Local content.
+
+export const tracksObjects = (inventory: Inventory | undefined): boolean => Boolean(inventory?.objects.length);
+
+/** Syncs one part, and keeps `progress` up to date with it. */
+async function syncPart(
+  run: WriteRun,
+  api: ClusterApi,
+  set: DesiredSet,
+  progress: SyncProgress,
+  part: 'inventory' | 'local',
+  hooks: Pick<SyncHooks, 'sharing' | 'syncRest'> = {},
+): Promise<SyncResult> {
+  const isLocal = part === 'local';
+  const listShared = (): Promise<string[]> => listSharedUids(run, isLocal ? progress.inventory : progress.local);
+  const result = await sync(api, set, progress[part] ?? { objects: [] }, {
+    ...hooks,
+    save: (inventory) => run.save({ ...progress, [part]: inventory }),
+    confirm: run.confirm,
+    health: healthHook(run, run.definition.writes as SyncSetWrites, api),
+    findForeign: async (container) =>
+      findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
+    listShared: isLocal || progress.local ? listShared : undefined,
+    dryRun: run.dryRun,
+    signal: run.context.signal,
+  });
+  progress[part] = result.planned ?? result.inventory;
+  return result;
+}
+
+/** The first failure decides, and otherwise the part that waits. The steps are in the order that they were taken in. */
+function combineResults(local: SyncResult, remote: SyncResult | undefined): SyncResult {
+  const steps = local.steps.map(markLocal);
+  const firstPrune = steps.findIndex(({ action }) => ['Delete', 'Release', 'Forget'].includes(action));
+  const decisive =
+    remote && remote.state !== 'Done' ? remote : { ...local, failure: local.failure && markLocal(local.failure) };
+  return {
+    ...decisive,
+    steps: steps.toSpliced(firstPrune < 0 ? steps.length : firstPrune, 0, ...(remote?.steps ?? [])),
+  };
+}
+
+/**
+ * Checks both parts before it writes either. As in Sveltos, Local content is applied first. It is pruned last, when the
+ * target's part has succeeded and has taken up any object that moved to it.
+ */
+export async function syncParts(
+  run: WriteRun,
+  set: DesiredSet & Rendered,
+  progress: SyncProgress,
+): Promise<SyncResult> {
+  const { context, cluster, definition } = run;
+  const { objects, elsewhere = [] } = set;
+  const target = context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const syncTarget = (): Promise<SyncResult> => syncPart(run, target, set, progress, 'inventory');
+  if (elsewhere.length === 0 && !tracksObjects(progress.local)) return syncTarget();
+
+  guardLocalContent(definition, elsewhere);
+  const checked = await planSet(target, set, progress.inventory, context.signal);
+  if ('state' in checked) return checked;
+
+  const management = await context.clusters.management(definition.impersonate);
+  const confined = findLocalBoundary(definition) !== undefined;
+  const localSet = { ...set, objects: elsewhere, elsewhere: objects, patches: [], confined };
+  let remote: SyncResult | undefined;
+  const local = await syncPart(run, management, localSet, progress, 'local', {
+    sharing: set.variesByTarget ? shareLocalObjects(run, elsewhere) : undefined,
+    async syncRest(inventory) {
+      progress.local = inventory;
+      remote = await syncTarget();
+      return remote.state;
+    },
+  });
+  return combineResults(local, remote);
+}
