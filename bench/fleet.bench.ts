@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
-import { mapInLanes } from '../src/async/concurrency.ts';
+import { mapConcurrently } from '../src/async/concurrency.ts';
 import { eventually } from '../test/support/eventually.ts';
 import { namesOf, startFleet, stateIs } from '../test/support/fleet.ts';
 import { ROUNDS, report, sideBySide, startBare, timed } from './measure.ts';
@@ -14,7 +14,7 @@ test('many clusters', async () => {
     contexts: () => Object.fromEntries(names.map((name) => [name, {}])),
   });
   const bare = startBare();
-  await mapInLanes([...Array(OBJECTS).keys()], 4, (index) => put(`cm-${index}`, { state: `${index}` }));
+  await mapConcurrently([...Array(OBJECTS).keys()], 4, (index) => put(`cm-${index}`, { state: `${index}` }));
   await workerProcess();
   const definitions = Array.from({ length: SELECTIONS }, (_, index) =>
     selection(`s${index}`, { evaluate: `${stateIs(`${index % OBJECTS}`)} variant = ${index}` }, { interval: '500h' }),
@@ -28,7 +28,7 @@ test('many clusters', async () => {
     expect(
       value.filter(({ name, matches }) => namesOf(matches)?.join() !== `cm-${Number(name.slice(1)) % OBJECTS}`),
     ).toEqual([]);
-    await mapInLanes(clusters, 1, (name) => client.removeCluster(name));
+    await mapConcurrently(clusters, 1, (name) => client.removeCluster(name));
     return ms;
   };
   await run(200)();
@@ -56,7 +56,7 @@ test('the cost to Redis', async () => {
     const field = (name: string) => Number(new RegExp(`^${name}:(.*)`, 'm').exec(info)?.[1]);
     return { bytes: field('used_memory'), micros: (field('used_cpu_sys') + field('used_cpu_user')) * 1e6 };
   };
-  await mapInLanes([...Array(OBJECTS).keys()], 4, (index) => put(`cm-${index}`));
+  await mapConcurrently([...Array(OBJECTS).keys()], 4, (index) => put(`cm-${index}`));
   const definitions = Array.from({ length: SELECTIONS }, (_, index) => selection(`s${index}`));
   const count = clusters.length * SELECTIONS;
 

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { mapInLanes } from '../../src/async/concurrency.ts';
-import { inBatches } from '../../src/store/database.ts';
+import { mapConcurrently } from '../../src/async/concurrency.ts';
+import { splitIntoBatches } from '../../src/store/commands.ts';
 import { ROOT } from '../../test/support/cli.ts';
 import type { TestCluster } from '../../test/support/cluster.ts';
 import { tempDir } from '../../test/support/temp.ts';
@@ -51,13 +51,13 @@ async function etcd(cluster: Cluster, call: string, body: object) {
 
 async function createPods(cluster: Cluster, file: string) {
   const { items } = JSON.parse(readFileSync(file, 'utf8'));
-  await mapInLanes(items, 8, async ({ metadata: { name, namespace, labels }, spec, status }: any) => {
+  await mapConcurrently(items, 8, async ({ metadata: { name, namespace, labels }, spec, status }: any) => {
     const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace, labels }, spec };
     await cluster.request('POST', `/api/v1/namespaces/${namespace}/pods`, pod);
     await cluster.patch(pod, { status }, 'status');
   });
   // etcd's gateway answers with at most 4 MB.
-  const ranges = await mapInLanes(NAMESPACES, 1, (name) =>
+  const ranges = await mapConcurrently(NAMESPACES, 1, (name) =>
     etcd(cluster, 'range', { key: btoa(`/registry/pods/${name}/`), range_end: btoa(`/registry/pods/${name}0`) }),
   );
   mkdirSync(join(STORED, '..'), { recursive: true });
@@ -67,7 +67,7 @@ async function createPods(cluster: Cluster, file: string) {
 /** Stores the Pods once more, with `prefix`, which has two letters, in place of the `ns` of their namespaces. */
 export async function copyPods(cluster: Cluster, prefix: string) {
   const rename = (encoded: string) => btoa(atob(encoded).replace(/ns(?=-\d)/, prefix));
-  for (const batch of inBatches<any>(JSON.parse(readFileSync(STORED, 'utf8')), 100)) {
+  for (const batch of splitIntoBatches<any>(JSON.parse(readFileSync(STORED, 'utf8')), 100)) {
     const success = batch.map(({ key, value }) => ({ requestPut: { key: rename(key), value: rename(value) } }));
     await etcd(cluster, 'txn', { success });
   }

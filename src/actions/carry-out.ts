@@ -1,5 +1,5 @@
 import { ACTION_LIFETIME_MS } from '../guard/targets.ts';
-import { type ActionRecord, type ActionRow, actsOnMatches, isSettled } from '../model/action.ts';
+import { type ActionRecord, type ActionRow, actsOnMatches, isSettled, type SaveActionRecord } from '../model/action.ts';
 import { asMoonsieveError, type Reason } from '../model/errors.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
 import { maskObject } from '../secrets/masking.ts';
@@ -27,9 +27,6 @@ export function isInterruption(reason: Reason | undefined): boolean {
 export function hasLapsed({ frozen }: ActionRecord): boolean {
   return Date.now() - Date.parse(frozen) > ACTION_LIFETIME_MS;
 }
-
-/** Stores the rows at `indexes`. If it throws, nothing more is written. */
-export type Save = (record: ActionRecord, indexes: number[], when: 'before' | 'after') => Promise<void>;
 
 interface Attempt {
   row: ActionRow;
@@ -89,7 +86,7 @@ function isHopeless(attempts: readonly Attempt[]): boolean {
  * Takes every row that is not settled as far as it will go, and updates `record` in place. A row is saved as Unknown
  * before its request is sent, so whoever reads it next looks for evidence, and does not simply send it again.
  */
-export async function carryOut(acting: Acting, record: ActionRecord, save: Save): Promise<void> {
+export async function carryOut(acting: Acting, record: ActionRecord, save: SaveActionRecord): Promise<void> {
   const open = [...record.rows.entries()].filter(([, row]) => !isSettled(row));
   // Rows that keep failing must not keep the others from their turn.
   open.sort(([, a], [, b]) => Number(a.outcome !== 'Pending') - Number(b.outcome !== 'Pending'));
@@ -116,6 +113,7 @@ export async function carryOut(acting: Acting, record: ActionRecord, save: Save)
     const unanswered = batch.every(
       ([index, { outcome }]) => outcome !== 'Unknown' && record.rows[index]?.outcome === 'Unknown',
     );
-    if (mayWrite && (unanswered || isHopeless(attempts))) return;
+    if (mayWrite && (unanswered || isHopeless(attempts))) break;
   }
+  await save(record, [], 'end');
 }

@@ -1,21 +1,25 @@
 import { guardBlastRadius, listWritableMatches } from '../guard/matches.ts';
 import type { ObjectApi } from '../kube/objects.ts';
-import { type ActionRow, type ActionWrites, type Address, type Operation } from '../model/action.ts';
+import { type ActionOperation, type ActionRow, type ActionWrites, type ObjectAddress } from '../model/action.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { describeObject, type KubeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
-import type { Completed } from '../model/result.ts';
+import { describeObject, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
+import type { CompletedOutcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 
 const NEWER = 'was created after the Action was submitted';
 
-async function refAt(api: ObjectApi, { resource, namespace, name }: Address, signal: AbortSignal): Promise<ObjectRef> {
+async function refAt(
+  api: ObjectApi,
+  { resource, namespace, name }: ObjectAddress,
+  signal: AbortSignal,
+): Promise<ObjectRef> {
   const { apiVersion, kind } = await api.resolveName(resource, signal);
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
 
 /** The API server itself ignores a namespace on a cluster-scoped object. */
 async function refOfTemplate(api: ObjectApi, template: KubeObject, signal: AbortSignal): Promise<ObjectRef> {
-  const { namespace, ...ref } = refOf(template);
+  const { namespace, ...ref } = toObjectRef(template);
   const { namespaced } = await api.resolve({ ...splitApiVersion(ref.apiVersion), kind: ref.kind }, signal);
   return namespaced ? { ...ref, namespace } : ref;
 }
@@ -42,7 +46,7 @@ async function pinObject(
 /** Returns the one object that an Action names. An Update or Delete is pinned to the object that has the name now. */
 export async function chooseNamed(
   api: ObjectApi,
-  operation: Extract<Operation, { template: unknown } | { address: unknown }>,
+  operation: Extract<ActionOperation, { template: unknown } | { address: unknown }>,
   submitted: number | undefined,
   signal: AbortSignal,
 ): Promise<ActionRow> {
@@ -65,7 +69,7 @@ export async function chooseNamed(
 export function chooseMatches(
   spec: SelectionSpec,
   writes: ActionWrites,
-  selection: Completed,
+  selection: CompletedOutcome,
   submitted: number | undefined,
 ): ActionRow[] {
   const rows = listWritableMatches(spec, selection).map(({ match, resourceVersion, created }): ActionRow => {

@@ -1,24 +1,24 @@
 import {
   type ActionCondition,
   type ActionItem,
+  type ActionOperation,
   type ActionRecord,
   type ActionRow,
-  actionTypeOf,
   actsOnMatches,
+  getActionType,
   isSettled,
-  type Operation,
 } from '../model/action.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Failure, PlanStep } from '../model/result.ts';
 import { refOfRow } from './requests.ts';
 
 /** `message` is upstream's, word for word, since programs may compare it. */
-export function conditionOf(operation: Operation, failure: Failure | undefined, time: string): ActionCondition {
+export function conditionOf(operation: ActionOperation, failure: Failure | undefined, time: string): ActionCondition {
   const condition = { type: 'Completed', lastTransitionTime: time } as const;
   if (!failure) return { ...condition, status: 'True', reason: 'ActionDone', message: 'Resource action is done.' };
   const { reason, message } = failure;
   if (reason === 'OutcomeUnknown') return { ...condition, status: 'Unknown', reason, message };
-  const failed = operation.verb === 'Invalid' ? 'ActionTypeInvalid' : `${actionTypeOf(operation)}ResourceFailed`;
+  const failed = operation.verb === 'Invalid' ? 'ActionTypeInvalid' : `${getActionType(operation)}ResourceFailed`;
   return { ...condition, status: 'False', reason: failed, message };
 }
 
@@ -26,7 +26,7 @@ export function conditionOf(operation: Operation, failure: Failure | undefined, 
  * Nothing once every row is settled. Doubt outranks any failure, because "failed" would claim too much.
  * `obstacle` kept this run from going on.
  */
-export function failureIn(operation: Operation, { rows }: ActionRecord, obstacle?: Failure): Failure | undefined {
+export function failureIn(operation: ActionOperation, { rows }: ActionRecord, obstacle?: Failure): Failure | undefined {
   if (rows.every(isSettled)) return undefined;
   const having = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
   const [worst] = [...having('Unknown'), ...having('Failed')];
@@ -41,13 +41,13 @@ export function listItems(rows: readonly ActionRow[]): ActionItem[] {
 }
 
 /** The server's object, or what became of each match. */
-export function resultIn(operation: Operation, { object, rows }: ActionRecord): JsonObject | undefined {
+export function resultIn(operation: ActionOperation, { object, rows }: ActionRecord): JsonObject | undefined {
   if (!actsOnMatches(operation)) return object;
   return JSON.parse(JSON.stringify({ items: listItems(rows) })) as JsonObject;
 }
 
-export function stepOf(operation: Operation, row: ActionRow): PlanStep {
+export function stepOf(operation: ActionOperation, row: ActionRow): PlanStep {
   const { outcome, reason, message } = row;
-  const action = outcome === 'Skipped' ? 'Unchanged' : actionTypeOf(operation);
+  const action = outcome === 'Skipped' ? 'Unchanged' : getActionType(operation);
   return { ...refOfRow(row), action, outcome: outcome === 'Unknown' ? 'Failed' : outcome, reason, message };
 }

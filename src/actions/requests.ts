@@ -1,10 +1,10 @@
 import type { ClusterApi } from '../kube/clusters.ts';
-import { type ActionRow, actsOnMatches, type Deletion, type Operation } from '../model/action.ts';
+import { type ActionOperation, type ActionRow, actsOnMatches, type DeleteOptions } from '../model/action.ts';
 import { typeEmptyTables } from '../model/empty-tables.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
-import { mergePatchOf } from '../model/merge-patch.ts';
+import { createMergePatch } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { SelectedObject } from '../model/result.ts';
@@ -13,7 +13,7 @@ import { parsePatch } from '../sync/plan.ts';
 /** What the requests of one run share. */
 export interface Acting {
   api: ClusterApi;
-  operation: Operation;
+  operation: ActionOperation;
   options: { fieldManager: string; fieldValidation?: FieldValidation; dryRun: boolean; signal: AbortSignal };
   /** An earlier run selected the objects, so each is judged again before it is written to. */
   resumed: boolean;
@@ -64,7 +64,7 @@ async function transformMatch(acting: Acting, script: Script, row: ActionRow): P
     );
   }
   const { object, message } = await transform(script, live);
-  const patch = mergePatchOf(live, await typeNewTables(acting, live, object));
+  const patch = createMergePatch(live, await typeNewTables(acting, live, object));
   if (Object.keys(patch).length === 0) return { outcome: 'Skipped', message: message ?? 'transform changed nothing' };
   if (holdsRoundedNumber(patch)) {
     const why = `the change, or a list that it touches, ${ROUNDED}`;
@@ -107,7 +107,7 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
 /** Deletes the very version that was judged. An object that has changed since then is judged again. */
 async function deleteMatch(
   acting: Acting,
-  deletion: Deletion,
+  deletion: DeleteOptions,
   row: ActionRow,
   judged: string | undefined,
 ): Promise<Ending> {

@@ -128,6 +128,8 @@ export const fleetCommands = (): Declaration[] => [
       setting('--grace-period <duration>', 'for running jobs to finish after SIGTERM (default: 20s)'),
       setting('--lock-duration <duration>', "until a silent worker's jobs go to another (default: 10s)"),
       setting('--keep-events <n>', 'length of the change feed (default: 100000)'),
+      setting('--keep-events-mb <n>', 'size of the change feed (default: 64)'),
+      setting('--result-mb <n>', "JSON of one result's messages and collected objects (default: 32)"),
       setting('--keep-removed <duration>', 'until a Removed result is forgotten (default: 1h)'),
       setting('--log-level <level>', 'default: info').choices(['debug', 'info', 'warn', 'error']),
       ...redisOptions(),

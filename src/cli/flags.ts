@@ -112,6 +112,8 @@ const flagsSchema = z
     lockDuration: durationSchema,
     gracePeriod: durationSchema,
     keepEvents: count,
+    keepEventsMb: count,
+    resultMb: count,
     keepRemoved: durationSchema,
     listen: address,
     logLevel: text,
@@ -139,6 +141,7 @@ export function limitsOf(flags: Flags): Partial<Limits> {
     memoryMb: flags.memoryMb,
     scriptBytes: flags.scriptBytes,
     matches: flags.maxMatches,
+    resultMb: flags.resultMb,
   };
   return Object.fromEntries(Object.entries(limits).filter(([, value]) => value !== undefined));
 }

@@ -1,10 +1,13 @@
-import type { Change } from '../client/definitions.ts';
-import { Link } from '../client/link.ts';
+import { FleetConnection } from '../client/connection.ts';
+import type { ChangeRequest } from '../client/definitions.ts';
 import type { Flags } from './flags.ts';
 import { progress } from './output/terminal.ts';
 
-export async function withLink<T>({ redis = '', prefix }: Flags, work: (link: Link) => Promise<T>): Promise<T> {
-  const link = new Link({ redis, prefix });
+export async function withLink<T>(
+  { redis = '', prefix }: Flags,
+  work: (link: FleetConnection) => Promise<T>,
+): Promise<T> {
+  const link = new FleetConnection({ redis, prefix });
   try {
     return await work(link);
   } finally {
@@ -12,7 +15,7 @@ export async function withLink<T>({ redis = '', prefix }: Flags, work: (link: Li
   }
 }
 
-export function changeOf({ cluster, wait, timeout }: Flags): Change {
+export function changeOf({ cluster, wait, timeout }: Flags): ChangeRequest {
   const onProgress = (done: number, total: number): void => progress(`Waiting for workers: ${done} of ${total} done`);
   return { clusters: cluster, wait, timeoutMs: timeout, onProgress };
 }

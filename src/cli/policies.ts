@@ -3,7 +3,7 @@ import { loadDefinitions } from '../files/definitions.ts';
 import { STDIN } from '../files/input.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { writeScriptsOf } from '../model/writes.ts';
+import { listWriteScripts } from '../model/writes.ts';
 import { type Flags, limitsOf } from './flags.ts';
 import { warn } from './output/terminal.ts';
 
@@ -17,7 +17,7 @@ export async function readCheckedPolicies(files: string[], flags: Flags): Promis
   try {
     engine.warm();
     const definitions = await readPolicies(files, flags);
-    for (const { spec, writes } of definitions) await engine.check(spec, writeScriptsOf(writes));
+    for (const { spec, writes } of definitions) await engine.check(spec, listWriteScripts(writes));
     return definitions;
   } finally {
     await engine.close();

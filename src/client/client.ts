@@ -1,103 +1,30 @@
 import { z } from 'zod';
-import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
 import { recallOrigin } from '../kinds/loaded.ts';
 import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
-import { cleanerAsAction } from '../kinds/upstream/cleaner-action.ts';
-import type { ChangeEvent } from '../model/change.ts';
-import { type ClusterRef, clusterId, clusterIdSchema } from '../model/cluster.ts';
-import { type Definition } from '../model/definition.ts';
+import { convertCleanerToAction } from '../kinds/upstream/cleaner-action.ts';
+import { clusterIdSchema, formatClusterId } from '../model/cluster.ts';
+import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { type FieldValidation, fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
-import { type Tracked, trackedSchema } from '../model/inventory.ts';
-import { type Result, toPublicResult } from '../model/public-result.ts';
+import { fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
+import { trackedSchema } from '../model/inventory.ts';
+import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/secret-key.ts';
 import type { RedisSettings } from '../store/connection.ts';
-import type { Relabelling } from '../store/membership.ts';
-import {
-  type AddOptions,
-  addCluster,
-  type LabelOptions,
-  labelCluster,
-  listClusters,
-  type RegisteredCluster,
-  removeCluster,
-} from './clusters.ts';
-import { remove, status, submit } from './definitions.ts';
-import { type Diff, diff } from './diff.ts';
-import { type EventOptions, events } from './events.ts';
-import { Link } from './link.ts';
+import type { Client, ClientSettings, Cluster } from './api.ts';
+import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
+import { FleetConnection } from './connection.ts';
+import { remove, submit } from './definitions.ts';
+import { diff } from './diff.ts';
+import { events } from './events.ts';
+import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
 import { select } from './select.ts';
-import type { WaitOptions } from './waiting.ts';
+import type { ProgressOptions } from './waiting.ts';
 
-interface ClientSettings extends RedisSettings {
-  /** The content of the workers' `--secret-key-file`. `submit` encrypts a definition that has a Secret's values with it. */
-  secretKey?: string | Uint8Array;
-}
+// `connect` validates the arguments of each method of the client, and hands them to the file that does its work.
 
-/** A name as `--cluster` takes it, or the `cluster` of a Result. */
-type Cluster = string | ClusterRef;
-
-interface TargetOptions extends WaitOptions {
-  clusters?: readonly Cluster[];
-}
-
-interface ChangeOptions extends TargetOptions {
-  /** Return only when every target has succeeded or first failed. */
-  wait?: boolean;
-}
-
-interface SubmitOptions extends ChangeOptions {
-  /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
-  dryRun?: boolean;
-  /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
-  asAction?: boolean;
-  /** With `asAction`: confirms that a Cleaner with a `schedule` is to run now, and only once. */
-  once?: boolean;
-  /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
-  fieldValidation?: FieldValidation;
-  /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */
-  inventories?: readonly { cluster: Cluster; inventory?: readonly Tracked[] }[];
-}
-
-interface RemoveOptions extends ChangeOptions {
-  /** Forget what the definition wrote to the clusters, and delete nothing. */
-  orphan?: boolean;
-  /** Only for an Action: also erase the record that it ran, so that a submit runs it again. */
-  forget?: boolean;
-}
-
-/** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
-export interface Client {
-  /** Runs a selection once, on a worker. Nothing is stored. */
-  select<Kind extends string>(
-    selection: ResourceSelector | DocumentOfKind<Kind>,
-    options: WaitOptions & { cluster: Cluster },
-  ): Promise<Result>;
-  /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
-  submit<Kind extends string>(
-    definition: DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
-    options?: SubmitOptions,
-  ): Promise<Result[]>;
-  /** One result for each cluster, none for an unknown name, and without a name those of every definition. */
-  status(name?: string): Promise<Result[]>;
-  /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
-  remove(name: string, options?: RemoveOptions): Promise<Result[]>;
-  /** What `submit` would change on each cluster. It runs on the workers and stores nothing. */
-  diff<Kind extends string>(definition: DocumentOfKind<Kind>, options?: TargetOptions): Promise<Diff[]>;
-  /** The change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
-  events(options?: EventOptions): AsyncIterable<ChangeEvent>;
-  /** Registers a cluster for `clusterSelector`. Without `replace`, it rejects with Protected rather than drop a label. */
-  addCluster(cluster: Cluster, options?: AddOptions): Promise<Relabelling>;
-  /** Sets or removes single labels of a registered cluster. */
-  labelCluster(cluster: Cluster, options: LabelOptions): Promise<Relabelling>;
-  listClusters(): Promise<RegisteredCluster[]>;
-  /** Forgets a cluster and its results, and deletes nothing on it. False if it was unknown. */
-  removeCluster(cluster: Cluster): Promise<boolean>;
-  close(): Promise<void>;
-}
-
-const nameOf = (cluster: Cluster): string => (cluster && typeof cluster === 'object' ? clusterId(cluster) : cluster);
+const toClusterName = (cluster: Cluster): string =>
+  cluster && typeof cluster === 'object' ? formatClusterId(cluster) : cluster;
 
 /** A misspelt `prefix` would otherwise reach another fleet. */
 const settingsSchema = z.strictObject({
@@ -106,7 +33,7 @@ const settingsSchema = z.strictObject({
   secretKey: secretKeySchema.optional(),
 });
 
-const clusterSchema = z.custom<Cluster>().transform(nameOf);
+const clusterSchema = z.custom<Cluster>().transform(toClusterName);
 
 const waitSchema = z.strictObject({
   timeoutMs: z.number().positive().or(z.literal(Number.POSITIVE_INFINITY)).optional(),
@@ -127,9 +54,14 @@ const labelSchema = z.strictObject({
 const addSchema = labelSchema.extend({ replace: z.boolean().optional() });
 
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
-const targetSchema = waitSchema.extend({ clusters: z.array(clusterSchema).optional() });
+const targetSchema = waitSchema.extend({
+  clusters: z.array(clusterSchema).optional(),
+  onProgress: z
+    .custom<ProgressOptions['onProgress']>((value) => typeof value === 'function', 'must be a function')
+    .optional(),
+});
 
-const changeSchema = targetSchema.extend({ wait: z.boolean().optional() });
+const changeSchema = targetSchema.extend({ wait: z.boolean().optional(), summaries: z.boolean().optional() });
 
 const submitSchema = changeSchema.extend({
   dryRun: z.boolean().optional(),
@@ -140,13 +72,24 @@ const submitSchema = changeSchema.extend({
     .array(z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedSchema).default([]) }))
     .optional(),
 });
-const removeSchema = changeSchema.extend({ orphan: z.boolean().optional(), forget: z.boolean().optional() });
+const removeSchema = changeSchema.extend({
+  orphan: z.boolean().optional(),
+  forget: z.boolean().optional(),
+  mustExist: z.boolean().optional(),
+});
 
-const checked = <T>(schema: z.ZodType<T>, options: object = {}): T => validate(schema, options, undefined, ['options']);
+const pageSchema = z.strictObject({
+  cluster: clusterSchema.pipe(clusterIdSchema),
+  limit: z.int().positive().default(500),
+  cursor: cursorSchema.optional(),
+});
 
-const checkedName = (name: string): string => validate(z.string(), name, undefined, ['name']);
+const validateOptions = <T>(schema: z.ZodType<T>, options: object = {}): T =>
+  validate(schema, options, undefined, ['options']);
 
-function namedDefinition(document: unknown): Definition {
+const validateName = (name: string): string => validate(z.string(), name, undefined, ['name']);
+
+function parseNamedDefinition(document: unknown): Definition {
   const definition = parseDefinition(document, recallOrigin(document));
   if (!isBareSelector(definition.document)) return definition;
   throw new MoonsieveError('Invalid', 'a bare ResourceSelector has no name to be stored under: put it in a Selection');
@@ -154,29 +97,42 @@ function namedDefinition(document: unknown): Definition {
 
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
 export function connect(settings: ClientSettings): Client {
-  const { secretKey, ...redis } = checked(settingsSchema, settings);
-  const link = new Link(redis);
+  const { secretKey, ...redis } = validateOptions(settingsSchema, settings);
+  const fleet = new FleetConnection(redis);
+  const { db } = fleet;
   return {
     select: async (selection, options) => {
-      const { cluster, ...waiting } = checked(selectSchema, options);
-      return toPublicResult(await select(link, parseDefinition(selection, recallOrigin(selection)), cluster, waiting));
+      const { cluster, ...waiting } = validateOptions(selectSchema, options);
+      return toPublicResult(await select(fleet, parseDefinition(selection, recallOrigin(selection)), cluster, waiting));
     },
     async submit(documents, options) {
-      const { asAction, once, fieldValidation, ...change } = checked(submitSchema, options);
+      const { asAction, once, fieldValidation, ...change } = validateOptions(submitSchema, options);
       const given = [documents]
         .flat()
-        .map((document) => setFieldValidation(asAction ? cleanerAsAction(document, once) : document, fieldValidation));
-      return (await submit(link, given.map(namedDefinition), { ...change, secretKey })).map(toPublicResult);
+        .map((document) =>
+          setFieldValidation(asAction ? convertCleanerToAction(document, once) : document, fieldValidation),
+        );
+      return (await submit(fleet, given.map(parseNamedDefinition), { ...change, secretKey })) as never;
     },
-    status: async (name) => (await status(link, name === undefined ? name : checkedName(name))).map(toPublicResult),
+    status: async (name) =>
+      readPublicResults(db, await findTargets(db, name === undefined ? name : validateName(name))),
+    summaries: async (name) =>
+      readPublicSummaries(db, await findTargets(db, name === undefined ? name : validateName(name))),
+    async matches(name, options) {
+      const { cluster, cursor = '', limit } = validateOptions(pageSchema, options);
+      return readMatchesPage(db, validateName(name), cluster, cursor, limit);
+    },
     remove: async (name, options) =>
-      (await remove(link, checkedName(name), checked(removeSchema, options))).map(toPublicResult),
-    diff: async (document, options) => diff(link, namedDefinition(document), checked(targetSchema, options)),
-    events: (options) => events(link, checked(eventsSchema, options)),
-    addCluster: async (cluster, options) => addCluster(link, nameOf(cluster), checked(addSchema, options)),
-    labelCluster: async (cluster, options) => labelCluster(link, nameOf(cluster), checked(labelSchema, options)),
-    listClusters: () => listClusters(link),
-    removeCluster: async (cluster) => removeCluster(link, nameOf(cluster)),
-    close: () => link.close(),
+      (await remove(fleet, validateName(name), validateOptions(removeSchema, options))) as never,
+    diff: async (document, options) =>
+      diff(fleet, parseNamedDefinition(document), validateOptions(targetSchema, options)),
+    events: (options) => events(fleet, validateOptions(eventsSchema, options)),
+    addCluster: async (cluster, options) =>
+      addCluster(fleet, toClusterName(cluster), validateOptions(addSchema, options)),
+    labelCluster: async (cluster, options) =>
+      labelCluster(fleet, toClusterName(cluster), validateOptions(labelSchema, options)),
+    listClusters: () => listClusters(fleet),
+    removeCluster: async (cluster) => removeCluster(fleet, toClusterName(cluster)),
+    close: () => fleet.close(),
   };
 }

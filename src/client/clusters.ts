@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { guardRegistration } from '../guard/targets.ts';
-import { type ClusterRef, clusterIdSchema, clusterRef } from '../model/cluster.ts';
+import { type ClusterRef, clusterIdSchema, parseClusterId } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import { type Labels, labelKeySchema, labelsSchema, labelValueSchema } from '../model/labels.ts';
 import { validate } from '../model/validate.ts';
 import { forgetCluster, type LabelChange, type Relabelling, relabelCluster } from '../store/membership.ts';
 import { readRegistry, resolveClusters } from '../store/registry.ts';
-import type { Link } from './link.ts';
+import type { FleetConnection } from './connection.ts';
 
 export interface RegisteredCluster extends ClusterRef {
   labels: Labels;
@@ -29,49 +29,53 @@ export interface LabelOptions {
 /** No definition's name holds a slash, so these turns are apart from theirs. */
 const turnOf = (cluster: string): string[] => [`cluster/${cluster}`];
 
-async function relabel(link: Link, cluster: string, change: LabelChange): Promise<Relabelling> {
-  const changed = await relabelCluster(link.db, cluster, change);
+async function relabel(fleet: FleetConnection, cluster: string, change: LabelChange): Promise<Relabelling> {
+  const changed = await relabelCluster(fleet.db, cluster, change);
   if (!changed)
     throw new MoonsieveError('UnknownCluster', `no cluster is called ${cluster}: moonsieve cluster add registers one`);
   const { due, ...relabelling } = changed;
-  if (due) await link.produce((producer) => producer.addForClusters('reconcile', [cluster]));
+  if (due) await fleet.produce((producer) => producer.addForClusters('reconcile', [cluster]));
   return relabelling;
 }
 
 export function addCluster(
-  link: Link,
+  fleet: FleetConnection,
   name: string,
   { labels = {}, replace, dryRun }: AddOptions = {},
 ): Promise<Relabelling> {
   const cluster = validate(clusterIdSchema, name, undefined, ['name']);
   const checked = validate(labelsSchema, labels, undefined, ['labels']);
   const check: LabelChange['check'] = (before, { pruned }) => guardRegistration(cluster, before, checked, pruned);
-  return link.inTurn(turnOf(cluster), () =>
-    relabel(link, cluster, { relabel: () => checked, check: replace ? undefined : check, dryRun }),
+  return fleet.inTurn(turnOf(cluster), () =>
+    relabel(fleet, cluster, { relabel: () => checked, check: replace ? undefined : check, dryRun }),
   );
 }
 
-export function labelCluster(link: Link, name: string, { labels, dryRun }: LabelOptions): Promise<Relabelling> {
+export function labelCluster(
+  fleet: FleetConnection,
+  name: string,
+  { labels, dryRun }: LabelOptions,
+): Promise<Relabelling> {
   const given = validate(clusterIdSchema, name, undefined, ['name']);
   const changes = validate(z.record(labelKeySchema, labelValueSchema.nullable()), labels, undefined, ['labels']);
   const merge = (before: Labels | undefined): Labels | undefined =>
     before &&
     (Object.fromEntries(Object.entries({ ...before, ...changes }).filter(([, value]) => value !== null)) as Labels);
-  return link.inTurn(turnOf(given), async () => {
-    const [cluster = given] = await resolveClusters(link.db, [given]);
-    return relabel(link, cluster, { relabel: merge, dryRun });
+  return fleet.inTurn(turnOf(given), async () => {
+    const [cluster = given] = await resolveClusters(fleet.db, [given]);
+    return relabel(fleet, cluster, { relabel: merge, dryRun });
   });
 }
 
-export async function listClusters({ db }: Link): Promise<RegisteredCluster[]> {
+export async function listClusters({ db }: FleetConnection): Promise<RegisteredCluster[]> {
   const registry = [...(await readRegistry(db))].sort(([a], [b]) => compareText(a, b));
-  return registry.map(([id, labels]) => ({ ...clusterRef(id), labels }));
+  return registry.map(([id, labels]) => ({ ...parseClusterId(id), labels }));
 }
 
-export function removeCluster(link: Link, name: string): Promise<boolean> {
+export function removeCluster(fleet: FleetConnection, name: string): Promise<boolean> {
   const given = validate(clusterIdSchema, name, undefined, ['name']);
-  return link.inTurn(turnOf(given), async () => {
-    const [cluster = given] = await resolveClusters(link.db, [given]);
-    return forgetCluster(link.db, cluster);
+  return fleet.inTurn(turnOf(given), async () => {
+    const [cluster = given] = await resolveClusters(fleet.db, [given]);
+    return forgetCluster(fleet.db, cluster);
   });
 }

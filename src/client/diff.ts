@@ -1,15 +1,14 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import { diffMatches, type MatchChanges } from '../model/change.ts';
-import { clusterRef } from '../model/cluster.ts';
-import { type Definition, readingOnly } from '../model/definition.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
-import { subjectOf } from '../model/status.ts';
-import { readObserved } from '../store/observed.ts';
-import { removedResult } from '../store/runs.ts';
+import { buildRemovedResult, toResultIdentity } from '../model/status.ts';
 import { planSubmit } from '../store/submissions.ts';
-import { type Change, clusterNames } from './definitions.ts';
-import type { Link } from './link.ts';
+import { readTargetStates } from '../store/target-state.ts';
+import type { FleetConnection } from './connection.ts';
+import { type ChangeRequest, validateClusterNames } from './definitions.ts';
 import { select } from './select.ts';
 
 /**
@@ -31,24 +30,28 @@ function mayBeUndecided({ errors, counts }: Omit<Result, 'matches'>): (match: Ma
   return (match) => named.has(objectKey(match)) || (last !== undefined && objectKey(match) > last);
 }
 
-function diffOf(before: readonly Match[], { matches = [], ...result }: Result): Diff {
+function buildDiff(before: readonly Match[], { matches = [], ...result }: Result): Diff {
   if (result.status === 'Failed') return result;
   const { added, removed, changed } = diffMatches(before, matches);
   const isUndecided = mayBeUndecided(result);
   return { ...result, added, removed: removed.filter((match) => !isUndecided(match)), changed };
 }
 
-export async function diff(link: Link, definition: Definition, options: Change): Promise<Diff[]> {
-  const { value: plan } = await planSubmit(link.db, readingOnly(definition), clusterNames(options.clusters) ?? []);
-  const targets = [...plan.targets, ...plan.written.filter(({ wanted }) => wanted.removing)];
+export async function diff(fleet: FleetConnection, definition: Definition, options: ChangeRequest): Promise<Diff[]> {
+  const { value: plan } = await planSubmit(
+    fleet.db,
+    requireReadOnly(definition),
+    validateClusterNames(options.clusters) ?? [],
+  );
+  const targets = [...plan.targets, ...plan.written.filter(({ desired }) => desired.removing)];
   let done = 0;
-  return mapInLanes(targets, CLUSTERS_AT_ONCE, async (target) => {
-    const result = target.wanted.removing
-      ? removedResult(subjectOf(definition, clusterRef(target.cluster)))
-      : await select(link, definition, target.cluster, options);
-    const [stored] = await readObserved(link.db, [target]);
+  return mapConcurrently(targets, CLUSTERS_AT_ONCE, async (target) => {
+    const result = target.desired.removing
+      ? buildRemovedResult(toResultIdentity(definition, parseClusterId(target.cluster)))
+      : await select(fleet, definition, target.cluster, options);
+    const [stored] = await readTargetStates(fleet.db, [target]);
     done++;
     options.onProgress?.(done, targets.length);
-    return diffOf(stored?.matches ?? [], result);
+    return buildDiff(stored?.matches ?? [], result);
   });
 }

@@ -1,54 +1,56 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import { checkDroppedCluster } from '../guard/targets.ts';
-import { clusterId, clusterRef } from '../model/cluster.ts';
+import { getKind } from '../kinds/registry.ts';
+import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { groupBy } from '../model/groups.ts';
 import type { Result } from '../model/result.ts';
-import { subjectOf } from '../model/status.ts';
-import { removedResult } from '../store/runs.ts';
-import { type Plan, planSubmit } from '../store/submissions.ts';
-import type { Target } from '../store/targets.ts';
-import type { Link } from './link.ts';
+import { buildRemovedResult, toResultIdentity } from '../model/status.ts';
+import { planSubmit, type SubmitPlan } from '../store/submissions.ts';
+import type { DesiredTarget } from '../store/targets.ts';
+import type { FleetConnection } from './connection.ts';
 import { select } from './select.ts';
-import type { Waiting } from './waiting.ts';
+import type { ProgressOptions } from './waiting.ts';
 
 const TARGETS_AT_ONCE = 32;
 
-/** Shows the prune on a dropped cluster as held, if the real submit would hold it. `siblings` are the set's other plans. */
-function holdPrune(
+/** Shows the prune on a dropped cluster as blocked, if the real submit would block it. `siblings` are the set's other plans. */
+function showBlockedPrune(
   result: Result,
-  { awaited = [], stranded }: Plan['replacement'] = {},
+  { awaited = [], stranded }: SubmitPlan['replacement'] = {},
   siblings: readonly Result[],
 ): Result {
-  const failed = siblings.find(({ cluster, status }) => status === 'Failed' && awaited.includes(clusterId(cluster)));
-  const unready = failed && { cluster: clusterId(failed.cluster), status: failed.status };
-  const held = checkDroppedCluster(definitionId(result), clusterId(result.cluster), { stranded, unready });
-  if (!held || !result.plan?.length) return result;
+  const failed = siblings.find(
+    ({ cluster, status }) => status === 'Failed' && awaited.includes(formatClusterId(cluster)),
+  );
+  const unready = failed && { cluster: formatClusterId(failed.cluster), status: failed.status };
+  const blocked = checkDroppedCluster(definitionId(result), formatClusterId(result.cluster), { stranded, unready });
+  if (!blocked || !result.plan?.length) return result;
   const plan = result.plan.map((step) => ({ ...step, outcome: 'Skipped' as const }));
-  return { ...result, status: 'Failed', reason: held.reason, failureMessage: held.message, plan };
+  return { ...result, status: 'Failed', reason: blocked.reason, failureMessage: blocked.message, plan };
 }
 
-/** What a submit would do on each target, and on each cluster that it would drop. A selection is just run once. */
-export async function dryRun(
-  link: Link,
+/** Returns what a submit would do on each target, and on each cluster that it would drop. A selection is just run once. */
+export async function planDryRun(
+  fleet: FleetConnection,
   definitions: readonly Definition[],
   clusters: readonly string[],
-  options: Waiting,
+  options: ProgressOptions,
 ): Promise<Result[]> {
-  const runs: { definition: Definition; target: Target }[] = [];
-  const replacements = new Map<Definition, Plan['replacement']>();
+  const runs: { definition: Definition; target: DesiredTarget }[] = [];
+  const replacements = new Map<Definition, SubmitPlan['replacement']>();
   for (const definition of definitions) {
-    const { value: plan } = await planSubmit(link.db, definition, clusters);
+    const { value: plan } = await planSubmit(fleet.db, definition, clusters);
     replacements.set(definition, plan.replacement);
-    const dropped = plan.written.filter(({ wanted }) => wanted.removing);
+    const dropped = plan.written.filter(({ desired }) => desired.removing);
     for (const target of [...plan.targets, ...dropped]) runs.push({ definition, target });
   }
   let done = 0;
-  const results = await mapInLanes(runs, TARGETS_AT_ONCE, async ({ definition, target: { cluster, wanted } }) => {
+  const results = await mapConcurrently(runs, TARGETS_AT_ONCE, async ({ definition, target: { cluster, desired } }) => {
     const result =
-      wanted.removing && !definition.writes
-        ? removedResult(subjectOf(definition, clusterRef(cluster)))
-        : await select(link, definition, cluster, options, wanted.removing ? 'remove' : 'apply');
+      desired.removing && getKind(definition).queue === 'reconcile'
+        ? buildRemovedResult(toResultIdentity(definition, parseClusterId(cluster)))
+        : await select(fleet, definition, cluster, options, desired.removing ? 'remove' : 'apply');
     done++;
     options.onProgress?.(done, runs.length);
     return result;
@@ -57,6 +59,6 @@ export async function dryRun(
   return runs.map(({ definition, target }, index) => {
     const result = results[index] as Result;
     const siblings = resultsByDefinition.get(definitionId(definition)) ?? [];
-    return target.wanted.byEdit ? holdPrune(result, replacements.get(definition), siblings) : result;
+    return target.desired.byEdit ? showBlockedPrune(result, replacements.get(definition), siblings) : result;
   });
 }

@@ -1,7 +1,8 @@
+import { forwardAbort } from '../async/cancellation.ts';
 import type { ChangeEvent } from '../model/change.ts';
 import type { Connection } from '../store/connection.ts';
 import { awaitEvent, readEvents } from '../store/feed.ts';
-import type { Link } from './link.ts';
+import type { FleetConnection } from './connection.ts';
 
 export interface EventOptions {
   /** The cursor of the last event that you handled. Without it, all that is retained. */
@@ -12,30 +13,33 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
-export async function* events(link: Link, { since, follow = true, signal }: EventOptions): AsyncGenerator<ChangeEvent> {
-  link.connection.closed.throwIfAborted();
-  const endings = [link.connection.closed, ...(signal ? [signal] : [])];
+export async function* events(
+  fleet: FleetConnection,
+  { since, follow = true, signal }: EventOptions,
+): AsyncGenerator<ChangeEvent> {
+  fleet.connection.closed.throwIfAborted();
+  const endings = [fleet.connection.closed, ...(signal ? [signal] : [])];
   const ended = (): boolean => endings.some(({ aborted }) => aborted);
   let blocking: Connection | undefined;
   const hangUp = (): void => blocking?.close();
-  for (const ending of endings) ending.addEventListener('abort', hangUp);
+  const stopForwarding = endings.map((ending) => forwardAbort(ending, hangUp));
   try {
     for (let cursor = since; !ended(); ) {
-      const batch = await readEvents(link.db, cursor);
-      for (const event of batch) {
+      const before = cursor;
+      for (const event of await readEvents(fleet.db, cursor)) {
         if (ended()) return;
         cursor = event.cursor;
         yield event;
       }
-      if (batch.length > 0) continue;
+      if (cursor !== before) continue;
       if (!follow || ended()) return;
-      blocking ??= link.connection.duplicate();
-      await awaitEvent(blocking, link.db.keys, cursor);
+      blocking ??= fleet.connection.duplicate();
+      await awaitEvent(blocking, fleet.db.layout, cursor);
     }
   } catch (error) {
     if (!ended()) throw error;
   } finally {
-    for (const ending of endings) ending.removeEventListener('abort', hangUp);
+    for (const stop of stopForwarding) stop();
     hangUp();
   }
 }

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { clusterId } from '../model/cluster.ts';
+import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
-import type { Result } from '../model/result.ts';
-import { inBatches } from '../store/database.ts';
-import { readResults } from '../store/observed.ts';
-import { isAnswered, readTargets, type Target, type TargetId } from '../store/targets.ts';
-import type { Link } from './link.ts';
+import type { Status } from '../model/result.ts';
+import type { ResultIdentity } from '../model/status.ts';
+import { splitIntoBatches } from '../store/commands.ts';
+import type { Database } from '../store/database.ts';
+import { type TargetId } from '../store/layout.ts';
+import type { DesiredTarget } from '../store/targets.ts';
+import { isAnswered, readTargets, type Target } from '../store/targets.ts';
 
 export interface WaitOptions {
   /** How long to wait for workers before failing with Timeout. The default is 5 minutes. */
@@ -16,13 +18,14 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
-export interface Waiting extends WaitOptions {
+export interface ProgressOptions extends WaitOptions {
+  /** It is called while the call waits for workers, with how many of its targets have answered. */
   onProgress?: (done: number, total: number) => void;
 }
 
 const DEFAULT_TIMEOUT_MS = 300_000;
 const MAX_PAUSE_MS = 200;
-/** Of pending targets, read at once. */
+/** How many pending targets are read at once. */
 const WINDOW = 1000;
 
 /** Asks until there is an answer: often at first, and never so often that the asking loads Redis. */
@@ -48,35 +51,43 @@ export async function poll<T>(
   }
 }
 
-const labelOf = ({ definition, cluster }: TargetId): string => `${definition} on ${cluster}`;
+const describeTarget = ({ definition, cluster }: TargetId): string => `${definition} on ${cluster}`;
 
-/** The results of `targets`, in their order, once a run has answered each one's request or a later one. */
-export function awaitResults({ db }: Link, targets: readonly Target[], options: Waiting): Promise<Result[]> {
+/** Reads the results of some targets, either whole or as summaries. */
+export type ReadResults<T> = (db: Database, ids: readonly TargetId[]) => Promise<T[]>;
+
+/** Returns the results of `targets`, in their order, once a run has answered each one's request or a later one. */
+export function awaitResults<T extends ResultIdentity & { status: Status }>(
+  db: Database,
+  targets: readonly DesiredTarget[],
+  readResults: ReadResults<T>,
+  options: ProgressOptions,
+): Promise<T[]> {
   // Workers answer a cluster at a time, so in this order most windows are answered whole or not at all.
   const byCluster = [...groupBy(targets, ({ cluster }) => cluster).values()].flat();
-  const pending = new Map(byCluster.map((target) => [labelOf(target), target]));
-  const settled = new Map<string, Result>();
+  const pending = new Map(byCluster.map((target) => [describeTarget(target), target]));
+  const settled = new Map<string, T>();
   const awaited = (): string =>
     `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`;
 
-  /** Settles those that are answered, and moves the others to the end of the line. */
-  async function collect(window: readonly Target[]): Promise<void> {
-    const current = new Map((await readTargets(db, window)).map((it) => [labelOf(it), it]));
+  /** Collects the results of the targets that are answered, and moves the others to the end of the line. */
+  async function collect(window: readonly DesiredTarget[]): Promise<void> {
+    const current = new Map((await readTargets(db, window)).map((it) => [describeTarget(it), it]));
     const answered: Target[] = [];
     for (const asked of window) {
-      const label = labelOf(asked);
+      const label = describeTarget(asked);
       const target = current.get(label);
-      if (!target && !asked.wanted.removing) {
+      if (!target && !asked.desired.removing) {
         throw new MoonsieveError('Cancelled', `${label} is gone: the cluster was removed, or Redis lost its data`);
       }
       pending.delete(label);
       if (target) pending.set(label, asked);
-      if (target && isAnswered(target, asked.wanted.request)) answered.push(target);
+      if (target && isAnswered(target, asked.desired.request)) answered.push(target);
     }
     for (const result of await readResults(db, answered)) {
       // A newer submit came between the two reads.
       if (result.status === 'Provisioning' || result.status === 'Removing') continue;
-      const label = labelOf({ definition: definitionId(result), cluster: clusterId(result.cluster) });
+      const label = describeTarget({ definition: definitionId(result), cluster: formatClusterId(result.cluster) });
       settled.set(label, result);
       pending.delete(label);
     }
@@ -84,12 +95,12 @@ export function awaitResults({ db }: Link, targets: readonly Target[], options: 
 
   return poll(options, awaited, async () => {
     // Reading all that is pending each time would cost the square of the fleet.
-    for (const window of inBatches([...pending.values()], WINDOW)) {
+    for (const window of splitIntoBatches([...pending.values()], WINDOW)) {
       const before = pending.size;
       await collect(window);
       if (pending.size === before) break;
     }
     options.onProgress?.(targets.length - pending.size, targets.length);
-    return pending.size > 0 ? undefined : targets.flatMap((target) => settled.get(labelOf(target)) ?? []);
+    return pending.size > 0 ? undefined : targets.flatMap((target) => settled.get(describeTarget(target)) ?? []);
   });
 }

@@ -1,5 +1,5 @@
 import { checkActionAge } from '../guard/targets.ts';
-import { clusterId } from '../model/cluster.ts';
+import { formatClusterId } from '../model/cluster.ts';
 import type { Failure } from '../model/result.ts';
 import { type ClusterInfo, definitionName, definitionOf, documentOf } from './resource.ts';
 import { clusterInfoOf, type Observation } from './status.ts';
@@ -27,8 +27,8 @@ function lost(info: ClusterInfo): ClusterInfo {
 async function observe({ client, resource }: Visit, startedGeneration: number): Promise<Observation> {
   const results = await client.status(definitionName(resource));
   const live = clusterInfoOf(results);
-  const known = new Set(live.map(({ cluster }) => clusterId(cluster)));
-  const earlier = resource.status.clusterInfo?.filter(({ cluster }) => !known.has(clusterId(cluster))) ?? [];
+  const known = new Set(live.map(({ cluster }) => formatClusterId(cluster)));
+  const earlier = resource.status.clusterInfo?.filter(({ cluster }) => !known.has(formatClusterId(cluster))) ?? [];
   const clusters = [...live, ...earlier.map(lost)];
   const edited = resource.metadata.generation !== startedGeneration;
   return { clusters, startedGeneration, refusal: edited ? EDITED : clusters.length === 0 ? UNHEARD : undefined };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
@@ -100,7 +100,7 @@ export function startController(options: ControllerOptions): Controller {
       }),
     );
     entries = new Map(all.map(({ metadata, entry }) => [metadata.uid, entry]));
-    await mapInLanes(all, AT_ONCE, ({ kind, metadata, entry }) => visit(kind, metadata, entry, registry));
+    await mapConcurrently(all, AT_ONCE, ({ kind, metadata, entry }) => visit(kind, metadata, entry, registry));
   }
 
   async function run(): Promise<void> {

@@ -1,12 +1,12 @@
 import type { Result } from '../client/index.ts';
-import { clusterId } from '../model/cluster.ts';
+import { formatClusterId } from '../model/cluster.ts';
 import { groupBy } from '../model/groups.ts';
-import { rowKey, type Tracked } from '../model/inventory.ts';
+import { rowKey, type TrackedObject } from '../model/inventory.ts';
 import { compareText } from '../model/json.ts';
 import type { ResourceStatus } from './resource.ts';
 
 /** What a SyncSet tracks, by cluster id. No list is empty. */
-export type Inventories = Map<string, Tracked[]>;
+export type Inventories = Map<string, TrackedObject[]>;
 
 export function inventoriesIn({ inventory = [] }: ResourceStatus): Inventories {
   return new Map(inventory.flatMap(({ clusters, objects }) => clusters.map((cluster) => [cluster, objects] as const)));
@@ -21,7 +21,7 @@ export function groupInventories(inventories: Inventories): NonNullable<Resource
   }));
 }
 
-function distinct(rows: readonly Tracked[]): Tracked[] {
+function distinct(rows: readonly TrackedObject[]): TrackedObject[] {
   return [...new Map(rows.map((row) => [rowKey(row), row]))]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, { group, version, kind, resource, namespace, name }]) => {
@@ -37,7 +37,7 @@ export function mergeInventories(kept: Inventories, results: readonly Result[], 
   if (results.length === 0) handed.clear();
   const merged: Inventories = new Map([...kept].filter(([cluster]) => !handed.has(cluster)));
   for (const { cluster, inventory = [] } of results) {
-    const id = clusterId(cluster);
+    const id = formatClusterId(cluster);
     const unconfirmed = merged.get(id);
     if (!unconfirmed) handed.add(id);
     const rows = distinct([...(unconfirmed ?? []), ...inventory]);

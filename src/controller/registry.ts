@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../client/index.ts';
-import { clusterId, clusterRef } from '../model/cluster.ts';
+import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import type { Mirror } from './mirror.ts';
 import { GROUP } from './resource.ts';
 
@@ -22,7 +22,7 @@ export interface Registry {
 
 /** Makes the registry agree with the cluster objects. A kind that could not be listed is left as it is. */
 export async function fillRegistry(client: Client, mirrors: ClusterMirrors): Promise<Registry> {
-  const entries = new Map((await client.listClusters()).map((it) => [clusterId(it), it.labels]));
+  const entries = new Map((await client.listClusters()).map((it) => [formatClusterId(it), it.labels]));
   const registered = new Set(entries.keys());
   const listed = new Set<string | undefined>();
   for (const [kind, { objects }] of mirrors) {
@@ -30,7 +30,7 @@ export async function fillRegistry(client: Client, mirrors: ClusterMirrors): Pro
     listed.add(kind);
     const wanted = new Map(
       [...objects.values()].map(({ namespace, name, labels }) => [
-        clusterId({ kind, namespace, name }),
+        formatClusterId({ kind, namespace, name }),
         { ...labels, [MARK]: 'controller' },
       ]),
     );
@@ -41,10 +41,10 @@ export async function fillRegistry(client: Client, mirrors: ClusterMirrors): Pro
       registered.add(id);
     }
     for (const [id, labels] of entries) {
-      if (!labels[MARK] || clusterRef(id).kind !== kind || wanted.has(id)) continue;
+      if (!labels[MARK] || parseClusterId(id).kind !== kind || wanted.has(id)) continue;
       await client.removeCluster(id);
       registered.delete(id);
     }
   }
-  return { registered, isGone: (id) => listed.has(clusterRef(id).kind) && !registered.has(id) };
+  return { registered, isGone: (id) => listed.has(parseClusterId(id).kind) && !registered.has(id) };
 }

@@ -1,5 +1,5 @@
 import type { DefinitionDocument, Result } from '../client/index.ts';
-import { clusterId, clusterRef } from '../model/cluster.ts';
+import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import type { Failure } from '../model/result.ts';
 import { type Inventories, inventoriesIn, mergeInventories } from './inventory.ts';
 import { definitionName, definitionOf, documentOf } from './resource.ts';
@@ -28,13 +28,13 @@ async function submit({ client, memory }: Visit, document: DefinitionDocument, {
   const results = await client.submit(document, {
     inventories: inventories && [...inventories].map(([cluster, inventory]) => ({ cluster, inventory })),
   });
-  for (const { cluster } of results) memory.handed.add(clusterId(cluster));
+  for (const { cluster } of results) memory.handed.add(formatClusterId(cluster));
 }
 
 /** Labels and annotations count through the hash, and the registry through what a bare name in `clusters` stands for. */
 function versionOf({ resource, registry }: Visit): string {
   const { hash, fieldValidation, clusters = [] } = definitionOf(resource);
-  const namesakes = [...registry.registered].filter((id) => clusters.includes(clusterRef(id).name)).sort();
+  const namesakes = [...registry.registered].filter((id) => clusters.includes(parseClusterId(id).name)).sort();
   return JSON.stringify([resource.metadata.generation, hash, fieldValidation, namesakes]);
 }
 
@@ -59,7 +59,7 @@ export const standing: Handler = {
     let state = await read(visit);
     const refusal = await refusalOf(async () => {
       const version = versionOf(visit);
-      const stored = new Set(state.results.map(({ cluster }) => clusterId(cluster)));
+      const stored = new Set(state.results.map(({ cluster }) => formatClusterId(cluster)));
       const running = state.results.some(({ status }) => status !== 'Removed');
       const owing = state.owed.some((id) => stored.has(id) || registry.registered.has(id));
       if (memory.sent === version && running && !owing) return;
@@ -85,7 +85,7 @@ export const standing: Handler = {
       state = await read(visit, state);
     }
     const { results, inventories } = state;
-    for (const { cluster, status } of results) if (status === 'Removed') inventories?.delete(clusterId(cluster));
+    for (const { cluster, status } of results) if (status === 'Removed') inventories?.delete(formatClusterId(cluster));
     const clusters = clusterInfoOf(results);
     if (clusters.length === 0 && !inventories?.size) return undefined;
     return { clusters, inventories, refusal: clusters.length === 0 && refusal ? blocked(refusal) : undefined };

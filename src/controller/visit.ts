@@ -1,7 +1,7 @@
 import type { Client } from '../client/index.ts';
 import { hasReason } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
-import { failureOf } from '../model/status.ts';
+import { toFailure } from '../model/status.ts';
 import type { Registry } from './registry.ts';
 import type { Resource } from './resource.ts';
 import type { Observation } from './status.ts';
@@ -43,7 +43,7 @@ export async function refusalOf(submit: () => unknown): Promise<Failure | undefi
     await submit();
     return undefined;
   } catch (error) {
-    if (hasReason(error, 'Invalid', 'NoTarget', 'Ambiguous')) return failureOf(error);
+    if (hasReason(error, 'Invalid', 'NoTarget', 'Ambiguous')) return toFailure(error);
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import { compareText } from '../model/json.ts';
 import { type Failure, type Match, manifestKey } from '../model/result.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { ask, type Run } from './run.ts';
-import { aggregateOf, print, type Tally } from './tally.ts';
+import { findAggregateScript, print, type SelectionState } from './tally.ts';
 import type { Aggregated } from './tasks.ts';
 import { requestOf } from './traces.ts';
 
@@ -11,7 +11,7 @@ import { requestOf } from './traces.ts';
  * Selector by selector, each in the API server's order, which is what scripts written upstream have always seen.
  * Those also get an object once for every selector that selected it.
  */
-function inputOf({ spec, parts }: Tally): { match: Match; json: string }[] {
+function inputOf({ spec, parts }: SelectionState): { match: Match; json: string }[] {
   const selected = [...groupBy(parts, (part) => part.index).values()].flatMap((own) =>
     own
       .flatMap((part) => part.findings.selected)
@@ -25,10 +25,10 @@ function inputOf({ spec, parts }: Tally): { match: Match; json: string }[] {
 }
 
 /** Runs the spec's script for all the selected objects at once, if it has one, even when there are none. */
-export async function aggregate(tally: Tally, run: Run): Promise<Aggregated | Failure> {
+export async function aggregate(tally: SelectionState, run: Run): Promise<Aggregated | Failure> {
   const { spec, printRoom } = tally;
   const { limits, now } = run;
-  const found = aggregateOf(spec);
+  const found = findAggregateScript(spec);
   if (!found || tally.wrongVersion) return { answerBytes: 0 };
   const given = inputOf(tally);
   const ending = await ask(run, {

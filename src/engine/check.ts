@@ -1,6 +1,6 @@
 import type { Limits } from '../model/limits.ts';
 import type { Script } from '../model/origin.ts';
-import { rulesOf, type SelectionSpec, scriptsOf } from '../model/selection.ts';
+import { listCelRules, listScripts, type SelectionSpec } from '../model/selection.ts';
 import type { Pool } from '../sandbox/pool.ts';
 import { breachFault, type Code } from './faults.ts';
 import { recent } from './recent.ts';
@@ -37,7 +37,7 @@ export function createChecker(pool: Pool, limits: Limits): Checker {
   };
 
   return async (spec, more = []) => {
-    for (const code of [...scriptsOf(spec), ...rulesOf(spec), ...more]) {
+    for (const code of [...listScripts(spec), ...listCelRules(spec), ...more]) {
       const fault = await faultIn(code);
       if (fault) return { fault, code };
     }

@@ -1,7 +1,7 @@
 import { MoonsieveError } from '../model/errors.ts';
 import type { Classification } from '../model/result.ts';
 import type { Classifier } from '../model/selection.ts';
-import type { Tally } from './tally.ts';
+import type { SelectionState } from './tally.ts';
 import type { Aggregated } from './tasks.ts';
 
 const OPERATORS = {
@@ -24,7 +24,7 @@ export async function meetsVersion({ versionConstraints = [] }: Classifier, serv
   );
 }
 
-function meetsCounts({ spec, parts }: Tally): boolean {
+function meetsCounts({ spec, parts }: SelectionState): boolean {
   return spec.resourceSelectors.every(({ count = { min: 1 } }, index) => {
     const own = parts.filter((part) => part.index === index);
     const found = own.flatMap(({ findings }) => findings.selected).filter(({ match }) => !match.source?.base).length;
@@ -33,7 +33,11 @@ function meetsCounts({ spec, parts }: Tally): boolean {
 }
 
 /** `verdict` is that of `aggregatedClassification`, which alone decides when there is one. */
-export function classify(tally: Tally, { labels }: Classifier, verdict: Aggregated['verdict']): Classification {
+export function classify(
+  tally: SelectionState,
+  { labels }: Classifier,
+  verdict: Aggregated['verdict'],
+): Classification {
   const matching = !tally.wrongVersion && (verdict?.matching ?? meetsCounts(tally));
   return { matching, labels: matching ? labels : {}, ...(verdict?.message && { message: verdict.message }) };
 }

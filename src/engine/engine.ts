@@ -7,14 +7,14 @@ import type { Script } from '../model/origin.ts';
 import type { Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
-import { failureOf } from '../model/status.ts';
+import { toFailure } from '../model/status.ts';
 import { Pool } from '../sandbox/pool.ts';
-import { processOptionsFor } from '../sandbox/process.ts';
+import { toProcessOptions } from '../sandbox/process.ts';
 import { type Checker, createChecker } from './check.ts';
-import { breachFault, endedBy, scriptFailure } from './faults.ts';
+import { breachFault, endedBy, toScriptFailure } from './faults.ts';
 import { ask } from './run.ts';
 import { selectAll } from './select.ts';
-import { fail, type Tally, tallyOf } from './tally.ts';
+import { fail, type SelectionState, tallyOf } from './tally.ts';
 import type { ScriptOutline, Tracing } from './traces.ts';
 import { type Transformed, type TransformOptions, transform } from './transform.ts';
 
@@ -46,7 +46,7 @@ export class Engine {
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
-    this.#pool = new Pool({ processes, ...processOptionsFor(this.limits) });
+    this.#pool = new Pool({ processes, ...toProcessOptions(this.limits) });
     this.#checker = createChecker(this.#pool, this.limits);
   }
 
@@ -91,7 +91,7 @@ export class Engine {
   async check(spec: SelectionSpec, more?: readonly Script[]): Promise<void> {
     const found = await this.#checker(spec, more);
     if (!found) return;
-    const { message, ...place } = scriptFailure(found.fault, found.code);
+    const { message, ...place } = toScriptFailure(found.fault, found.code);
     throw new MoonsieveError(found.fault.reason, message, place);
   }
 
@@ -103,7 +103,7 @@ export class Engine {
     const reply =
       'breach' in ending ? { fault: breachFault(ending.breach, this.limits, 'aggregateTimeMs') } : ending.reply;
     if (!('fault' in reply)) return reply;
-    const { message, ...place } = scriptFailure(reply.fault, script);
+    const { message, ...place } = toScriptFailure(reply.fault, script);
     throw new MoonsieveError(reply.fault.reason, message, place);
   }
 
@@ -118,10 +118,10 @@ export class Engine {
     return this.#pool.close();
   }
 
-  async #admit(tally: Tally): Promise<void> {
+  async #admit(tally: SelectionState): Promise<void> {
     const failure = await this.#checker(tally.spec).then(
       (found) => found && endedBy(found.fault, found.code),
-      failureOf,
+      toFailure,
     );
     if (failure) fail(tally, failure);
   }

@@ -1,4 +1,4 @@
-import { placed } from '../model/errors.ts';
+import { prefixPlace } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
 import { describeObject, type ObjectRef } from '../model/object.ts';
 import { placeInScript, type Script } from '../model/origin.ts';
@@ -25,19 +25,19 @@ export function breachFault({ limit }: Breach, limits: Limits, time: 'objectTime
 }
 
 /** A fault as the user sees it: at a line of their own file. */
-export function scriptFailure(fault: Fault, code: Code | undefined, object?: ObjectRef): ScriptFailure {
+export function toScriptFailure(fault: Fault, code: Code | undefined, object?: ObjectRef): ScriptFailure {
   const { file, line } = placeInScript(code ?? { field: 'spec' }, fault.line);
   const message = code && 'rule' in code ? `CEL rule ${JSON.stringify(code.name)}: ${fault.message}` : fault.message;
   return { ...object, file, ...(line !== undefined && { line }), message };
 }
 
 export function describeFailure({ kind, namespace, name = '', message, ...place }: ScriptFailure): string {
-  return placed(kind ? `${message}, on ${describeObject({ kind, namespace, name })}` : message, place);
+  return prefixPlace(kind ? `${message}, on ${describeObject({ kind, namespace, name })}` : message, place);
 }
 
 /** A run that one fault has ended. */
 export function endedBy(fault: Fault, code: Code | undefined, object?: ObjectRef): Failure {
-  const error = scriptFailure(fault, code, object);
+  const error = toScriptFailure(fault, code, object);
   return { reason: fault.reason, message: describeFailure(error), errors: [error] };
 }
 
@@ -56,6 +56,11 @@ export function oversize({ matches, inputBytes, answerBytes }: Size, limits: Lim
   if (inputBytes > limits.aggregateInputMb * MB) {
     return exceeded(
       `the objects for the aggregate script are more than ${limits.aggregateInputMb} MB of JSON: narrow the selectors, or raise --aggregate-input-mb`,
+    );
+  }
+  if (answerBytes > limits.resultMb * MB) {
+    return exceeded(
+      `the messages and collected objects are more than ${limits.resultMb} MB of JSON: shorten the messages, narrow the selection, or raise the workers' --result-mb`,
     );
   }
   if (answerBytes > limits.memoryMb * MB) {

@@ -13,7 +13,7 @@ function parse({ json }: Page, parseJson: ParseJson): unknown {
 }
 
 /** The objects of a page, each with the page's apiVersion and kind. */
-export function itemsOf(page: Page, parseJson: ParseJson = JSON.parse): KubeObject[] {
+export function parsePageItems(page: Page, parseJson: ParseJson = JSON.parse): KubeObject[] {
   const list = parse(page, parseJson);
   const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isJsonObject)) {
@@ -31,7 +31,7 @@ const exactItems = new WeakMap<readonly KubeObject[], KubeObject[]>();
 /** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
 export async function readExactItem(page: Page, items: readonly KubeObject[], at: number): Promise<KubeObject> {
   // Few pages need this parser, so it is loaded only here.
-  const exact = exactItems.get(items) ?? itemsOf(page, (await import('../model/exact-json.ts')).parseExactJson);
+  const exact = exactItems.get(items) ?? parsePageItems(page, (await import('../model/exact-json.ts')).parseExactJson);
   exactItems.set(items, exact);
   return exact[at] as KubeObject;
 }

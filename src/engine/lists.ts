@@ -1,7 +1,7 @@
 import { groupBy } from '../model/groups.ts';
 import { formatSelector } from '../model/labels.ts';
 import type { ListQuery } from '../model/source.ts';
-import { aggregateOf, type Part } from './tally.ts';
+import { findAggregateScript, type Part } from './tally.ts';
 
 export interface SharedList {
   query: ListQuery;
@@ -10,7 +10,7 @@ export interface SharedList {
 
 function readsOnlyMetadata({ selector, tally: { spec } }: Part): boolean {
   if (selector.evaluate || selector.evaluateCEL || selector.health?.script) return false;
-  if (spec.collectResources || aggregateOf(spec)) return false;
+  if (spec.collectResources || findAggregateScript(spec)) return false;
   return (selector.fieldFilters ?? []).every(({ field }) => field.startsWith('metadata.'));
 }
 

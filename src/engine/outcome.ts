@@ -1,9 +1,9 @@
 import { groupBy } from '../model/groups.ts';
-import { substanceOf } from '../model/hash.ts';
+import { canonicalizeMatch } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
 import { objectKey, splitObjectKey } from '../model/object.ts';
 import {
-  type Completed,
+  type CompletedOutcome,
   type Counts,
   type Health,
   MAX_REPORTED_ERRORS,
@@ -15,9 +15,9 @@ import type { Selector } from '../model/selection.ts';
 import { shorten } from '../model/text.ts';
 import { aggregate } from './aggregate.ts';
 import { classify } from './classifier.ts';
-import { codeOf, describeFailure, oversize, scriptFailure } from './faults.ts';
+import { codeOf, describeFailure, oversize, toScriptFailure } from './faults.ts';
 import type { Run } from './run.ts';
-import { selectsMatches, type Tally } from './tally.ts';
+import { type SelectionState, selectsMatches } from './tally.ts';
 import type { Findings } from './tasks.ts';
 
 const MAX_WARNINGS = 100;
@@ -41,7 +41,7 @@ function sortMatches(matches: Map<string, Match>): Match[] {
   const inOrder = sorted(matches).map(([, match]) => match);
   if (!inOrder.some(({ source }) => source)) return inOrder;
   return [...groupBy(inOrder, objectKey).values()].flatMap((namesakes) =>
-    namesakes.sort((a, b) => compareText(substanceOf(a), substanceOf(b))),
+    namesakes.sort((a, b) => compareText(canonicalizeMatch(a), canonicalizeMatch(b))),
   );
 }
 
@@ -68,7 +68,7 @@ function union(matches: readonly Match[]): Map<string, Match> {
 type ObjectFault = Findings['faults'][number] & { selector: Selector };
 
 /** The first fault of each object that has one, in the order of matches. */
-function faultsOf({ parts }: Tally): [string, ObjectFault][] {
+function faultsOf({ parts }: SelectionState): [string, ObjectFault][] {
   const byKey = new Map<string, ObjectFault>();
   for (const { selector, findings } of parts.toReversed()) {
     for (const fault of findings.faults) byKey.set(manifestKey(fault.object), { ...fault, selector });
@@ -77,7 +77,7 @@ function faultsOf({ parts }: Tally): [string, ObjectFault][] {
 }
 
 /** An object counts as skipped only when every selector that listed it skipped it. */
-function listedOf({ parts }: Tally): Map<string, boolean> {
+function listedOf({ parts }: SelectionState): Map<string, boolean> {
   const listed = new Map<string, boolean>();
   for (const { findings } of parts) {
     for (const [key, skipped] of findings.names) listed.set(key, skipped && listed.get(key) !== false);
@@ -85,12 +85,12 @@ function listedOf({ parts }: Tally): Map<string, boolean> {
   return listed;
 }
 
-function versionsOf({ parts }: Tally): Completed['selected'] {
+function versionsOf({ parts }: SelectionState): CompletedOutcome['selected'] {
   return parts.flatMap(({ findings }) => findings.selected.map(({ json: _json, ...selected }) => selected));
 }
 
 function countsOf(
-  { named, parts }: Tally,
+  { named, parts }: SelectionState,
   names: Map<string, boolean>,
   matches: Map<string, Match>,
   errors: number,
@@ -107,7 +107,10 @@ function countsOf(
 }
 
 /** An aggregate script often judges one kind and only consults the others, so one total would say little. */
-function countByKind({ spec, parts, named }: Tally, names: Map<string, boolean>): Completed['listedByKind'] {
+function countByKind(
+  { spec, parts, named }: SelectionState,
+  names: Map<string, boolean>,
+): CompletedOutcome['listedByKind'] {
   if (selectsMatches(spec)) return undefined;
   const listed: [string, number][] = named
     ? Array.from(names.keys(), (key) => [splitObjectKey(key).kind, 1])
@@ -118,7 +121,11 @@ function countByKind({ spec, parts, named }: Tally, names: Map<string, boolean>)
 }
 
 /** Adds what the source holds that the policy's lists did not show, and the warnings of the run. */
-function withAudit(outcome: Completed, { spec, warnings: own }: Tally, { source }: Run): Completed {
+function withAudit(
+  outcome: CompletedOutcome,
+  { spec, warnings: own }: SelectionState,
+  { source }: Run,
+): CompletedOutcome {
   const { unjudged = [], warnings = [] } = source.audit?.(spec) ?? {};
   const all = [...new Set([...[...own].sort(compareText), ...warnings])];
   const more = all.length > MAX_WARNINGS ? [`and ${all.length - MAX_WARNINGS} more warnings`] : [];
@@ -134,7 +141,7 @@ function withAudit(outcome: Completed, { spec, warnings: own }: Tally, { source 
 }
 
 /** The outcome of a spec whose lists have all been read. */
-export async function conclude(tally: Tally, keepListed: boolean, run: Run): Promise<Outcome> {
+export async function conclude(tally: SelectionState, keepListed: boolean, run: Run): Promise<Outcome> {
   const { spec, parts, failure } = tally;
   if (failure) return failure;
   const selected = union(parts.flatMap(({ findings }) => findings.selected.map(({ match }) => match)));
@@ -142,7 +149,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
   const faults = faultsOf(tally);
   const errors = faults
     .slice(0, MAX_REPORTED_ERRORS)
-    .map(([, { fault, selector, object }]) => scriptFailure(fault, codeOf(selector, fault), object));
+    .map(([, { fault, selector, object }]) => toScriptFailure(fault, codeOf(selector, fault), object));
   const counts = (matches = new Map<string, Match>()): Counts => countsOf(tally, listed, matches, faults.length);
   const tooMany =
     selectsMatches(spec) && oversize({ matches: selected.size, inputBytes: 0, answerBytes: 0 }, run.limits);
@@ -165,7 +172,7 @@ export async function conclude(tally: Tally, keepListed: boolean, run: Run): Pro
   const classification = spec.classifier && classify(tally, spec.classifier, aggregated.verdict);
   const undecided = faults.map(([key]) => key).filter((key) => !selected.has(key) && !matches.has(key));
   const listedByKind = countByKind(tally, listed);
-  const completed: Completed = {
+  const completed: CompletedOutcome = {
     answer: { matches: sortMatches(matches), ...(classification && { classification }) },
     errors,
     counts: counts(matches),

@@ -2,13 +2,13 @@ import { hasReason } from '../model/errors.ts';
 import type { Script } from '../model/origin.ts';
 import { toManifestRef } from '../model/result.ts';
 import type { Page } from '../model/source.ts';
-import { failureOf } from '../model/status.ts';
+import { toFailure } from '../model/status.ts';
 import { describeType } from '../model/type-match.ts';
 import { breachFault, codeOf, endedBy } from './faults.ts';
-import { itemsOf } from './items.ts';
+import { parsePageItems } from './items.ts';
 import type { SharedList } from './lists.ts';
 import { ask, type Run } from './run.ts';
-import { add, aggregateOf, fail, type Part, positionOf, print, selectsMatches, wants } from './tally.ts';
+import { add, fail, findAggregateScript, type Part, positionOf, print, selectsMatches, wants } from './tally.ts';
 import { type Findings, noFindings, type PageSelector } from './tasks.ts';
 import { requestOf } from './traces.ts';
 
@@ -19,7 +19,14 @@ let lastPageId = 0;
 
 function pageSelector({ selector, tally: { spec, named, printRoom } }: Part): PageSelector {
   const collect = Boolean(spec.collectResources) && selectsMatches(spec);
-  return { selector, upstream: spec.upstream, collect, gather: Boolean(aggregateOf(spec)), name: named, printRoom };
+  return {
+    selector,
+    upstream: spec.upstream,
+    collect,
+    gather: Boolean(findAggregateScript(spec)),
+    name: named,
+    printRoom,
+  };
 }
 
 function accept(part: Part, findings: Findings, pageNumber: number, run: Run): void {
@@ -50,7 +57,7 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
       run,
       { type: 'page', limits, now, pageId, page, selectors, firstItem, trace },
       slices,
-    ).catch((error: unknown) => ({ notes: [], reply: { fault: failureOf(error) } }));
+    ).catch((error: unknown) => ({ notes: [], reply: { fault: toFailure(error) } }));
     if (run.signal.aborted) return;
     for (const { from, text } of ending.notes) {
       // After a breach the other parts run again, and would print twice.
@@ -58,7 +65,7 @@ async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[]
     }
     if ('breach' in ending) {
       const part = parts[ending.breach.mark[0]] as Part;
-      const object = itemsOf(page)[ending.breach.mark[1]];
+      const object = parsePageItems(page)[ending.breach.mark[1]];
       const fault = breachFault(ending.breach, limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
       const source = page.sources?.[ending.breach.mark[1]];
       fail(
@@ -100,7 +107,7 @@ export async function scan({ query, parts }: SharedList, run: Run): Promise<void
   let pageNumber = 0;
   const isWanted = (): boolean => !run.signal.aborted && parts.some((part) => wants(part, pageNumber));
   const failAll = (error: unknown, some = parts): void => {
-    for (const part of some) fail(part.tally, failureOf(error), positionOf(part, pageNumber));
+    for (const part of some) fail(part.tally, toFailure(error), positionOf(part, pageNumber));
   };
   const forgetPages = async (): Promise<void> => {
     await Promise.all(inFlight.splice(0));

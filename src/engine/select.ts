@@ -1,20 +1,20 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import { formatSelector, type Requirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
-import { failureOf } from '../model/status.ts';
+import { toFailure } from '../model/status.ts';
 import { meetsVersion } from './classifier.ts';
 import { shareLists } from './lists.ts';
 import { conclude } from './outcome.ts';
 import type { Run } from './run.ts';
 import { scan } from './scan.ts';
-import { fail, type Tally, tallyOf } from './tally.ts';
+import { fail, type SelectionState, tallyOf } from './tally.ts';
 import { noFindings } from './tasks.ts';
 
 /** Each holds a few pages at most. */
 const LISTS_AT_ONCE = 4;
 
 /** As upstream, a Classifier lists nothing on a cluster of the wrong version. */
-async function checkVersions(tallies: readonly Tally[], { source, signal }: Run): Promise<void> {
+async function checkVersions(tallies: readonly SelectionState[], { source, signal }: Run): Promise<void> {
   let version: Promise<string> | undefined;
   for (const tally of tallies) {
     const { classifier } = tally.spec;
@@ -23,13 +23,13 @@ async function checkVersions(tallies: readonly Tally[], { source, signal }: Run)
       version ??= source.serverVersion(signal);
       tally.wrongVersion = !(await meetsVersion(classifier, await version));
     } catch (error) {
-      fail(tally, failureOf(error));
+      fail(tally, toFailure(error));
     }
   }
 }
 
 /** The live namespaces that each `namespaceLabels` picks, by its selector string, all from one list. */
-async function findNamespaces(tallies: readonly Tally[], run: Run): Promise<Map<string, Outcome | undefined>> {
+async function findNamespaces(tallies: readonly SelectionState[], run: Run): Promise<Map<string, Outcome | undefined>> {
   const wanted = new Map<string, Requirement[]>();
   for (const { namespaceLabels } of tallies.flatMap(({ spec }) => spec.resourceSelectors)) {
     if (namespaceLabels) wanted.set(formatSelector(namespaceLabels), namespaceLabels);
@@ -43,7 +43,7 @@ async function findNamespaces(tallies: readonly Tally[], run: Run): Promise<Map<
   return new Map(Array.from(wanted.keys(), (selector, index) => [selector, outcomes[index]]));
 }
 
-function divide(tally: Tally, found: Map<string, Outcome | undefined>): void {
+function divide(tally: SelectionState, found: Map<string, Outcome | undefined>): void {
   for (const [index, selector] of tally.spec.resourceSelectors.entries()) {
     const picked = selector.namespaceLabels && found.get(formatSelector(selector.namespaceLabels));
     if (picked && !('answer' in picked)) return fail(tally, picked);
@@ -56,17 +56,17 @@ function divide(tally: Tally, found: Map<string, Outcome | undefined>): void {
 }
 
 /** Takes every tally from nothing to its outcome. */
-export async function selectAll(tallies: readonly Tally[], keepListed: boolean, run: Run): Promise<Outcome[]> {
+export async function selectAll(tallies: readonly SelectionState[], keepListed: boolean, run: Run): Promise<Outcome[]> {
   await checkVersions(tallies, run);
   const listing = tallies.filter((tally) => !tally.failure && !tally.wrongVersion);
   const namespaces = await findNamespaces(listing, run);
   for (const tally of listing) divide(tally, namespaces);
   const parts = listing.flatMap((tally) => (tally.failure ? [] : tally.parts));
-  await mapInLanes(shareLists(parts), LISTS_AT_ONCE, (list) => scan(list, run));
+  await mapConcurrently(shareLists(parts), LISTS_AT_ONCE, (list) => scan(list, run));
   return Promise.all(
     tallies.map(async (tally) => {
       await tally.checked;
-      return conclude(tally, keepListed, run).catch(failureOf);
+      return conclude(tally, keepListed, run).catch(toFailure);
     }),
   );
 }

@@ -7,7 +7,7 @@ import { PRINT_NOTICE, PRINT_ROOM, printCost } from './printing.ts';
 import type { AggregateTask, Findings } from './tasks.ts';
 
 /** One spec's progress through one call to the engine. */
-export interface Tally {
+export interface SelectionState {
   spec: SelectionSpec;
   parts: Part[];
   /** Listed objects are named: the caller wants them, or two selectors may list the same one. */
@@ -27,7 +27,7 @@ export interface Tally {
 
 /** One selector's share of one list. A selector that picks namespaces by label has a part for each. */
 export interface Part {
-  tally: Tally;
+  tally: SelectionState;
   /** Of the selector in its spec. */
   index: number;
   selector: Selector;
@@ -35,14 +35,16 @@ export interface Part {
   unserved?: boolean;
 }
 
-export function tallyOf(spec: SelectionSpec, keepListed: boolean, onPrint: Tally['onPrint']): Tally {
+export function tallyOf(spec: SelectionSpec, keepListed: boolean, onPrint: SelectionState['onPrint']): SelectionState {
   const kinds = new Set(spec.resourceSelectors.map(({ group, kind }) => `${group}/${kind}`));
   const named = keepListed || kinds.size < spec.resourceSelectors.length;
   const printRoom = onPrint ? PRINT_ROOM : -1;
   return { spec, parts: [], named, failedAt: Number.POSITIVE_INFINITY, printRoom, onPrint, warnings: new Set() };
 }
 
-export function aggregateOf(spec: SelectionSpec): { script: Script; contract: AggregateTask['contract'] } | undefined {
+export function findAggregateScript(
+  spec: SelectionSpec,
+): { script: Script; contract: AggregateTask['contract'] } | undefined {
   const classification = spec.classifier?.aggregatedClassification;
   if (classification) return { script: classification, contract: 'classification' };
   if (spec.evaluateHealth) return { script: spec.evaluateHealth, contract: 'health' };
@@ -61,7 +63,7 @@ export function positionOf({ index }: Part, pageNumber: number): number {
 }
 
 /** The earliest failure stands, and not the first to arrive, so that a run fails the same way every time. */
-export function fail(tally: Tally, failure: Failure, position = BEFORE_ALL): void {
+export function fail(tally: SelectionState, failure: Failure, position = BEFORE_ALL): void {
   if (position >= tally.failedAt) return;
   tally.failure = failure;
   tally.failedAt = position;
@@ -93,7 +95,7 @@ export function add({ tally, index, findings }: Part, more: Findings, limits: Li
   if (failure) fail(tally, failure);
 }
 
-export function print(tally: Tally, text: string): void {
+export function print(tally: SelectionState, text: string): void {
   if (tally.printRoom < 0) return;
   if (tally.printRoom > 0) tally.onPrint?.(text.slice(0, tally.printRoom));
   tally.printRoom -= printCost(text);

@@ -1,7 +1,7 @@
 import { typeEmptyTables } from '../model/empty-tables.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
-import { type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import { breachFault, endedBy } from './faults.ts';
 import { PRINT_ROOM } from './printing.ts';
@@ -30,7 +30,7 @@ export async function transform(
 ): Promise<Transformed> {
   const failure = (fault: Fault): MoonsieveError => {
     // The cause keeps the object, the file and the line apart, for a result's `errors`.
-    const cause = endedBy(fault, script, refOf(object));
+    const cause = endedBy(fault, script, toObjectRef(object));
     return new MoonsieveError(fault.reason, cause.message, { cause });
   };
   const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
@@ -40,7 +40,7 @@ export async function transform(
   if ('fault' in ending.reply) throw failure(ending.reply.fault);
 
   const after = typeEmptyTables(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
-  if (after.apiVersion !== object.apiVersion || objectKey(refOf(after)) !== objectKey(refOf(object))) {
+  if (after.apiVersion !== object.apiVersion || objectKey(toObjectRef(after)) !== objectKey(toObjectRef(object))) {
     throw failure({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
   }
   return { object: after, message: ending.reply.message?.slice(0, MAX_MESSAGE_LENGTH) };

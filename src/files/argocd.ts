@@ -1,12 +1,12 @@
 import { basename, dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { parseDefinition } from '../kinds/parse.ts';
-import { hasReason, MoonsieveError, withoutPlace } from '../model/errors.ts';
+import { hasReason, MoonsieveError, stripPlace } from '../model/errors.ts';
 import { compareText, isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type FieldPath, formatPath, type Origin, placeInScript } from '../model/origin.ts';
 import { formatGroupKind, hasWildcard, matchesWildcard, type TypeQuery } from '../model/type-match.ts';
-import { invalid, validate } from '../model/validate.ts';
-import type { Document, Found } from './document.ts';
+import { createInvalidError, validate } from '../model/validate.ts';
+import type { Document, LoadedDefinition } from './document.ts';
 import { parseYaml } from './yaml.ts';
 
 export const HEALTH_FILE = 'health.lua';
@@ -16,7 +16,7 @@ const CUSTOM_TYPE = /^[-a-z0-9]+(?:\.[-a-z0-9]+)+\/[A-Za-z][A-Za-z0-9]*$/;
 const BUILT_IN_TYPE = /^(?:apps|autoscaling|batch|extensions|policy|)\/[A-Z][A-Za-z0-9]*$/;
 
 /** The type that Argo CD's layout, `<group>/<Kind>/health.lua`, names. A wildcard folder names none. */
-export function typeFromFolders(file: string): TypeQuery | undefined {
+export function inferTypeFromPath(file: string): TypeQuery | undefined {
   const folder = dirname(resolve(file));
   const kind = basename(folder);
   const parent = basename(dirname(folder));
@@ -25,7 +25,7 @@ export function typeFromFolders(file: string): TypeQuery | undefined {
 }
 
 /** Is named as kubectl spells the kind, `rollout.argoproj.io`, since every such file has the same name. */
-export function healthPolicy(type: TypeQuery, health: Json, origin: Origin): Found {
+export function healthPolicy(type: TypeQuery, health: Json, origin: Origin): LoadedDefinition {
   const name = [type.kind.toLowerCase(), type.group].filter(Boolean).join('.');
   return { definition: parseDefinition({ ...type, optional: true, health, fromArgoCD: true }, origin, name), origin };
 }
@@ -73,7 +73,7 @@ function parseBlock(text: string, origin: Origin): Document | undefined {
     return { ...document, origin: { field: (at) => placeInScript(block, document.origin.field(at).line), script } };
   } catch (error) {
     if (!hasReason(error, 'Invalid')) throw error;
-    throw new MoonsieveError('Invalid', `${BLOCK_KEY}: ${withoutPlace(error)}`, placeInScript(block, error.line));
+    throw new MoonsieveError('Invalid', `${BLOCK_KEY}: ${stripPlace(error)}`, placeInScript(block, error.line));
   }
 }
 
@@ -104,7 +104,11 @@ function readCustomizations(document: Document): Customizations {
     if (!prefix) continue;
     const path = ['data', key];
     const [name, group = '', kind] = /^(?:([^_*]*)_)?([^_*]+)$/.exec(key.slice(prefix.length)) ?? [];
-    if (!kind) throw invalid([{ path, message: 'must end in one group and kind, as in argoproj.io_Rollout' }], origin);
+    if (!kind)
+      throw createInvalidError(
+        [{ path, message: 'must end in one group and kind, as in argoproj.io_Rollout' }],
+        origin,
+      );
     const type = name === 'all' ? '*/*' : formatGroupKind({ group, kind });
     const own: Customization =
       prefix === HEALTH_KEY
@@ -122,7 +126,7 @@ function outranks(type: string, other: string): boolean {
 }
 
 /** A health policy for each script of argocd-cm. One with a wildcard leaves out the types that another script judges. */
-export function readArgoConfig(document: Document): Found[] {
+export function readArgoConfig(document: Document): LoadedDefinition[] {
   const scripted = [...readCustomizations(document)].flatMap(([type, { script, openLibs = false }]) =>
     script ? { type, script, openLibs } : [],
   );

@@ -1,21 +1,21 @@
-import { placed, withoutPlace } from '../model/errors.ts';
-import { DEFAULT_NAMESPACE, describeObject, refOf } from '../model/object.ts';
+import { prefixPlace, stripPlace } from '../model/errors.ts';
+import { DEFAULT_NAMESPACE, describeObject, toObjectRef } from '../model/object.ts';
 import type { ScriptFailure } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { droppedBy } from '../model/selector-filter.ts';
+import { findRejectingFilter } from '../model/selector-filter.ts';
 import type { Audit } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
 import { describeType, describeTypes, hasWildcard, matchesType, readType } from '../model/type-match.ts';
 import type { Catalog } from './catalog.ts';
 import type { Manifests } from './manifests.ts';
 import { isNearMiss } from './near-misses.ts';
-import { type Entry, locateEntry, objectOf } from './objects.ts';
+import { locateEntry, type ManifestEntry, parseEntry } from './objects.ts';
 
 const MAX_TYPE_LENGTH = 330;
 
-function nameAsUnjudged(entry: Entry, why: string): ScriptFailure {
+function nameAsUnjudged(entry: ManifestEntry, why: string): ScriptFailure {
   const { file = 'objects', line } = locateEntry(entry) ?? {};
-  return { ...refOf(objectOf(entry)), file, line, message: `not judged: ${why}` };
+  return { ...toObjectRef(parseEntry(entry)), file, line, message: `not judged: ${why}` };
 }
 
 /** The objects that no selector covers, though one was probably meant to, and that its filters would let through. */
@@ -27,10 +27,10 @@ function findNearMisses(catalog: Catalog, selectors: readonly Selector[]): Scrip
     );
     if (near.length === 0) return [];
     // A dump may hold one object under two versions, and then it has been judged.
-    const covered = new Set(catalog.findEntries(near).map((entry) => objectOf(entry).metadata?.uid));
+    const covered = new Set(catalog.findEntries(near).map((entry) => parseEntry(entry).metadata?.uid));
     return entries.flatMap((entry) => {
-      const object = objectOf(entry);
-      const selector = near.find((it) => !droppedBy(it, object));
+      const object = parseEntry(entry);
+      const selector = near.find((it) => !findRejectingFilter(it, object));
       if (!selector || entry.base || (object.metadata?.uid && covered.has(object.metadata.uid))) return [];
       const actual = JSON.stringify(shorten(`${entry.apiVersion} ${entry.kind}`, MAX_TYPE_LENGTH));
       const wanted = describeType({ ...selector, version: selector.version ?? '*' });
@@ -47,7 +47,7 @@ function findObjectsWithoutNamespace(catalog: Catalog, selectors: readonly Selec
     return catalog.findEntries([selector]).filter((entry) => {
       const { namespace = DEFAULT_NAMESPACE } = entry;
       if (entry.base || known.has(namespace) || namespace === selector.namespace) return false;
-      return !droppedBy({ ...selector, namespace: undefined }, objectOf(entry));
+      return !findRejectingFilter({ ...selector, namespace: undefined }, parseEntry(entry));
     });
   });
   const why = 'the policy picks namespaces by their labels, and the files lack its Namespace';
@@ -85,7 +85,7 @@ function warnOfPatches({ unappliedPatches }: Manifests, selectors: readonly Sele
   const patches = unappliedPatches.filter((it) => selectors.some((own) => matchesType(own, readType(it))));
   return patches.map((patch) => {
     const advice = 'to judge the patched object, pipe in `kustomize build`';
-    return placed(
+    return prefixPlace(
       `the files hold a patch of ${describeObject(patch)} without its base: ${advice}`,
       patch.origin.field([]),
     );
@@ -98,7 +98,7 @@ export function auditFiles(catalog: Catalog, manifests: Manifests, spec: Selecti
   const selectors = spec.resourceSelectors;
   return {
     unjudged: [
-      ...broken.map((it) => ({ file: it.file ?? '', line: it.line, message: `not judged: ${withoutPlace(it)}` })),
+      ...broken.map((it) => ({ file: it.file ?? '', line: it.line, message: `not judged: ${stripPlace(it)}` })),
       ...findDoubtfulDumps(catalog, manifests, spec),
       ...findNearMisses(catalog, selectors),
       ...findObjectsWithoutNamespace(catalog, selectors),

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { MoonsieveError } from '../model/errors.ts';
-import { STDIN, unreadable } from './input.ts';
+import { createReadError, STDIN } from './input.ts';
 
 /** Lists the file of each bundled policy, by its name. */
 export function listBundledPolicies(): Map<string, string> {
@@ -12,19 +12,19 @@ export function listBundledPolicies(): Map<string, string> {
 }
 
 /** `path` if something is there, and otherwise the file of the bundled policy called `name`, if there is one. */
-export function orBundled(path: string, name = path): string {
+export function resolvePolicyPath(path: string, name = path): string {
   return path === STDIN || existsSync(path) ? path : (listBundledPolicies().get(name) ?? path);
 }
 
-/** As `orBundled`, but throws Invalid, with the bundled policies' names, if there is neither. */
+/** As `resolvePolicyPath`, but throws Invalid, with the bundled policies' names, if there is neither. */
 export function findPolicy(path: string): string {
-  const found = orBundled(path);
+  const found = resolvePolicyPath(path);
   try {
     if (found !== STDIN) statSync(found);
     return found;
   } catch (cause) {
     const names = [...listBundledPolicies().keys()].join(', ');
-    const message = `${unreadable(path, cause).message}\nThe bundled policies are ${names}`;
+    const message = `${createReadError(path, cause).message}\nThe bundled policies are ${names}`;
     throw new MoonsieveError('Invalid', message, { cause });
   }
 }

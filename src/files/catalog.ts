@@ -9,21 +9,21 @@ import {
   readType,
   type TypeQuery,
 } from '../model/type-match.ts';
-import { type Entry, objectOf } from './objects.ts';
+import { type ManifestEntry, parseEntry } from './objects.ts';
 
 /** The objects of some files by their type. It answers what a cluster's discovery would. */
 export interface Catalog {
-  types: { type: GroupVersionKind; entries: Entry[] }[];
-  findEntries(queries: readonly TypeQuery[]): Entry[];
+  types: { type: GroupVersionKind; entries: ManifestEntry[] }[];
+  findEntries(queries: readonly TypeQuery[]): ManifestEntry[];
   /** Undefined for a kind that neither Kubernetes nor a CRD among the files defines. */
   findScope(type: GroupKind): Scope | undefined;
 }
 
 /** The scope of each kind that one of these CRDs defines, by its `group/Kind`. */
-function readCrdScopes(crds: readonly Entry[]): Map<string, Scope> {
+function readCrdScopes(crds: readonly ManifestEntry[]): Map<string, Scope> {
   return new Map(
     crds.flatMap((entry): [string, Scope][] => {
-      const { spec } = objectOf(entry);
+      const { spec } = parseEntry(entry);
       if (!isJsonObject(spec) || !isJsonObject(spec.names)) return [];
       const { group, names, scope } = spec;
       if (typeof group !== 'string' || typeof names.kind !== 'string') return [];
@@ -32,7 +32,7 @@ function readCrdScopes(crds: readonly Entry[]): Map<string, Scope> {
   );
 }
 
-export function createCatalog(all: readonly Entry[]): Catalog {
+export function createCatalog(all: readonly ManifestEntry[]): Catalog {
   const groups = groupBy(all, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`);
   const types = Array.from(groups.values(), (entries) => ({ type: readType(entries[0]), entries }));
   const findEntries: Catalog['findEntries'] = (queries) =>

@@ -1,17 +1,17 @@
 import { basename, parse, relative, resolve, sep } from 'node:path';
 import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
 import { DOCUMENT_TYPES } from '../kinds/registry.ts';
-import { cleanerAsAction, NOT_A_CLEANER } from '../kinds/upstream/cleaner-action.ts';
+import { convertCleanerToAction, NOT_A_CLEANER } from '../kinds/upstream/cleaner-action.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { MoonsieveError, placed } from '../model/errors.ts';
+import { MoonsieveError, prefixPlace } from '../model/errors.ts';
 import { type FieldValidation, setFieldValidation } from '../model/field-validation.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
-import { HEALTH_FILE, hasHealthKeys, readArgoConfig, typeFromFolders } from './argocd.ts';
+import { HEALTH_FILE, hasHealthKeys, inferTypeFromPath, readArgoConfig } from './argocd.ts';
 import { findPolicy } from './bundled.ts';
-import type { Document, Found, Warn } from './document.ts';
+import type { Document, LoadedDefinition, Warn } from './document.ts';
 import { parseManifest, readManifest } from './documents.ts';
-import { filesUnder, isAncillaryFile, isFolder, isManifestFile } from './folders.ts';
+import { isAncillaryFile, isFolder, isManifestFile, listFilesUnder } from './folders.ts';
 import { displayName } from './input.ts';
 import { flattenLists, type Item } from './lists.ts';
 import { readLuaFile } from './lua-file.ts';
@@ -52,7 +52,7 @@ export async function readDefinitions(
   path: string,
   inFolder: boolean,
   { asAction, fieldValidation, onWarning: warn }: DefinitionOptions,
-): Promise<Found[]> {
+): Promise<LoadedDefinition[]> {
   const manifest = await readManifest(path);
   const documents = flattenLists(await parseManifest(manifest)).map(withImpliedType);
   const own = documents.filter(({ value }) => !isForeign(value));
@@ -64,30 +64,33 @@ export async function readDefinitions(
     const { value, origin } = document;
     if (hasHealthKeys(value)) return readArgoConfig(document);
     if (own.length > 0 && isJsonObject(value) && isForeign(value)) {
-      warn?.(placed(`skipped, since ${JSON.stringify(value.kind)} is not a kind of definition`, origin.field([])));
+      warn?.(prefixPlace(`skipped, since ${JSON.stringify(value.kind)} is not a kind of definition`, origin.field([])));
       return [];
     }
     const name = parse(manifest.file).name + (bare.length > 1 ? `-${bare.indexOf(document) + 1}` : '');
-    const converted = setFieldValidation(asAction ? cleanerAsAction(value, true, origin) : value, fieldValidation);
+    const converted = setFieldValidation(
+      asAction ? convertCleanerToAction(value, true, origin) : value,
+      fieldValidation,
+    );
     return { definition: parseDefinition(converted, origin, name), origin };
   });
 }
 
 /** A folder gives the files that say what they select. Any other script may be a module, or not ours at all. */
 function definitionFiles(folder: string, { kind, onWarning }: DefinitionOptions): string[] {
-  return filesUnder(folder, FIXTURE_FOLDERS).filter((file) => {
+  return listFilesUnder(folder, FIXTURE_FOLDERS).filter((file) => {
     if (!isLua(file)) return isManifestFile(file) && !isAncillaryFile(file);
-    if (kind !== undefined || (basename(file) === HEALTH_FILE && typeFromFolders(file))) return true;
+    if (kind !== undefined || (basename(file) === HEALTH_FILE && inferTypeFromPath(file))) return true;
     // Argo CD keeps a hundred scripts that change objects beside its health checks.
     if (!relative(folder, file).split(sep).includes('actions')) {
-      onWarning?.(placed('skipped, since a script needs --kind to say what it selects', { file }));
+      onWarning?.(prefixPlace('skipped, since a script needs --kind to say what it selects', { file }));
     }
     return false;
   });
 }
 
-function checkIdentities(found: readonly Found[]): void {
-  const byId = new Map<string, Found>();
+function checkIdentities(found: readonly LoadedDefinition[]): void {
+  const byId = new Map<string, LoadedDefinition>();
   for (const next of found) {
     const id = definitionId(next.definition);
     const earlier = byId.get(id)?.origin.field([]);
@@ -100,9 +103,12 @@ function checkIdentities(found: readonly Found[]): void {
 }
 
 /** The definitions in the files, folders, bundled policies and `-` given. If any is invalid, throws Invalid and gives none. */
-export async function findDefinitions(paths: readonly string[], options: DefinitionOptions = {}): Promise<Found[]> {
+export async function findDefinitions(
+  paths: readonly string[],
+  options: DefinitionOptions = {},
+): Promise<LoadedDefinition[]> {
   // A file may be reached twice, by its name and through its folder.
-  const byFile = new Map<string, Found[]>();
+  const byFile = new Map<string, LoadedDefinition[]>();
   for (const path of new Set(paths.map(findPolicy))) {
     const inFolder = isFolder(path);
     let count = 0;

@@ -8,7 +8,7 @@ export interface Document {
 }
 
 /** A definition, and where it was read. */
-export interface Found {
+export interface LoadedDefinition {
   definition: Definition;
   origin: Origin;
   /** Only from argocd-cm: whether Argo CD runs the script with all of Lua's standard libraries. */
@@ -25,7 +25,7 @@ export interface ReadOptions {
 }
 
 /** The origin of the part of a document that stands at `prefix`. */
-export function originWithin(origin: Origin, prefix: FieldPath): Origin {
+export function narrowOrigin(origin: Origin, prefix: FieldPath): Origin {
   return {
     field: (path) => origin.field([...prefix, ...path]),
     script: (path) => origin.script([...prefix, ...path]),

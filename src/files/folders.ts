@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
-import { STDIN, unreadable } from './input.ts';
+import { createReadError, STDIN } from './input.ts';
 
 export function isManifestFile(path: string): boolean {
   return /\.(?:ya?ml|json)$/i.test(path);
@@ -44,7 +44,7 @@ export interface WalkOptions {
  * The regular files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are followed.
  * Hidden names are left out, which also gives each file of a mounted ConfigMap once.
  */
-export function filesUnder(
+export function listFilesUnder(
   folder: string,
   skipped: readonly string[] = [],
   { isExcluded, onUnreadable, onPassedOver }: WalkOptions = {},
@@ -57,8 +57,8 @@ export function filesUnder(
       seen.add(real);
       return readdirSync(path);
     } catch (cause) {
-      if (!onUnreadable) throw unreadable(path, cause);
-      onUnreadable(unreadable(path, cause));
+      if (!onUnreadable) throw createReadError(path, cause);
+      onUnreadable(createReadError(path, cause));
       return [];
     }
   };

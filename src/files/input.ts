@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { describeError, MoonsieveError } from '../model/errors.ts';
 
 export const STDIN = '-';
 
@@ -20,14 +20,14 @@ export interface TextFile {
 }
 
 function describe(cause: unknown): string {
-  return getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(cause);
+  return getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? describeError(cause);
 }
 
-export function unreadable(file: string, cause: unknown): MoonsieveError {
+export function createReadError(file: string, cause: unknown): MoonsieveError {
   return new MoonsieveError('Invalid', `cannot be read: ${describe(cause)}`, { file, cause });
 }
 
-export function unwritable(file: string, cause: unknown): MoonsieveError {
+export function createWriteError(file: string, cause: unknown): MoonsieveError {
   return new MoonsieveError('Invalid', `cannot be written: ${describe(cause)}`, { file, cause });
 }
 
@@ -63,7 +63,7 @@ export async function readInput(path: string): Promise<Input> {
   try {
     return { file, bytes: await readBytes(path) };
   } catch (cause) {
-    throw unreadable(file, cause);
+    throw createReadError(file, cause);
   }
 }
 

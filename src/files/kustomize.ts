@@ -1,13 +1,13 @@
 import { basename, dirname, resolve, sep } from 'node:path';
 import { findBuiltInScope } from '../model/built-in-kinds.ts';
-import { hasReason, MoonsieveError, withoutPlace } from '../model/errors.ts';
+import { hasReason, MoonsieveError, stripPlace } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { objectKey, splitApiVersion } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
-import { originWithin } from './document.ts';
+import { narrowOrigin } from './document.ts';
 import { readDocuments } from './documents.ts';
-import { type Entry, objectOf, toEntry } from './objects.ts';
+import { type ManifestEntry, parseEntry, toEntry } from './objects.ts';
 import { mergeObject } from './strategic-merge.ts';
 import { parseYaml } from './yaml.ts';
 
@@ -23,7 +23,7 @@ export interface Kustomizations {
   resourceFiles: Set<string>;
   /** The files that are used as patches, and never as resources. */
   patchFiles: Set<string>;
-  inlinePatches: Entry[];
+  inlinePatches: ManifestEntry[];
   /** The inline patches that could not be read. */
   broken: MoonsieveError[];
   /** The kustomizations that change objects in ways that only kustomize can follow. */
@@ -34,12 +34,12 @@ const PATCH_FIELDS = ['patches', 'patchesStrategicMerge', 'patchesJson6902'];
 const TRANSFORM_FIELDS = ['images', 'replicas', 'replacements', 'transformers', 'patchesJson6902', 'helmCharts'];
 
 /** The objects of an inline strategic merge patch. Throws Invalid, at the patch's line in its kustomization. */
-function readInlinePatch(text: string, origin: Origin): Entry[] {
+function readInlinePatch(text: string, origin: Origin): ManifestEntry[] {
   try {
     return parseYaml({ file: 'patch', text }).map(({ value }) => toEntry({ value, origin }));
   } catch (error) {
     if (!hasReason(error, 'Invalid')) throw error;
-    throw new MoonsieveError('Invalid', `an inline patch: ${withoutPlace(error)}`, origin.field([]));
+    throw new MoonsieveError('Invalid', `an inline patch: ${stripPlace(error)}`, origin.field([]));
   }
 }
 
@@ -57,7 +57,7 @@ function addKustomization(all: Kustomizations, file: string, origin: Origin, fie
       if (typeof path === 'string') all.patchFiles.add(resolve(dirname(file), path));
       try {
         if (typeof patch === 'string')
-          all.inlinePatches.push(...readInlinePatch(patch, originWithin(origin, [field, index])));
+          all.inlinePatches.push(...readInlinePatch(patch, narrowOrigin(origin, [field, index])));
       } catch (error) {
         if (!hasReason(error, 'Invalid')) throw error;
         // A patch with a target may be a JSON patch, and its kustomization is named in a warning anyway.
@@ -89,15 +89,15 @@ export async function readKustomizations(files: readonly string[]): Promise<Kust
   return all;
 }
 
-function findFile({ origin }: Entry): string {
+function findFile({ origin }: ManifestEntry): string {
   return resolve(origin.field([]).file ?? '');
 }
 
-function keyWithoutNamespace(entry: Entry): string {
+function keyWithoutNamespace(entry: ManifestEntry): string {
   return objectKey({ ...entry, namespace: undefined });
 }
 
-function mayShareNamespace(a: Entry, b: Entry): boolean {
+function mayShareNamespace(a: ManifestEntry, b: ManifestEntry): boolean {
   return a.namespace === undefined || b.namespace === undefined || a.namespace === b.namespace;
 }
 
@@ -111,16 +111,19 @@ function hasImage(spec: Json | undefined): boolean {
  * The patches that no kustomization among the files names. A built-in workload with neither an image nor a selector
  * cannot be applied by itself, so beside a whole workload of its name, it is a patch of that one.
  */
-export function findUnlistedPatches(entries: readonly Entry[], { resourceFiles }: Kustomizations): Set<Entry> {
+export function findUnlistedPatches(
+  entries: readonly ManifestEntry[],
+  { resourceFiles }: Kustomizations,
+): Set<ManifestEntry> {
   const workloads = entries.filter(({ apiVersion, kind, name }) => {
     const { group } = splitApiVersion(apiVersion);
     return name !== '' && (group === 'apps' || group === 'batch') && findBuiltInScope({ group, kind });
   });
   const patches = [...groupBy(workloads, keyWithoutNamespace).values()].flatMap((namesakes) => {
     if (namesakes.length === 1) return [];
-    const whole = namesakes.filter((entry) => hasImage(objectOf(entry).spec));
+    const whole = namesakes.filter((entry) => hasImage(parseEntry(entry).spec));
     return namesakes.filter((entry) => {
-      const { metadata, spec } = objectOf(entry);
+      const { metadata, spec } = parseEntry(entry);
       if (hasImage(spec) || metadata?.uid || (isJsonObject(spec) && spec.selector)) return false;
       return !resourceFiles.has(findFile(entry)) && whole.some((other) => mayShareNamespace(entry, other));
     });
@@ -129,9 +132,13 @@ export function findUnlistedPatches(entries: readonly Entry[], { resourceFiles }
 }
 
 /** Of several manifests that a patch may be meant for, its base is taken to be the nearest that is somebody's resource. */
-function findBase(patch: Entry, namesakes: readonly Entry[], { resourceFiles }: Kustomizations): Entry | undefined {
+function findBase(
+  patch: ManifestEntry,
+  namesakes: readonly ManifestEntry[],
+  { resourceFiles }: Kustomizations,
+): ManifestEntry | undefined {
   const folders = findFile(patch).split(sep);
-  let nearest: { entry: Entry; rank: number } | undefined;
+  let nearest: { entry: ManifestEntry; rank: number } | undefined;
   for (const entry of namesakes.filter((it) => mayShareNamespace(patch, it))) {
     const file = findFile(entry);
     const shared = file.split(sep).findIndex((folder, index) => folder !== folders[index]);
@@ -143,24 +150,24 @@ function findBase(patch: Entry, namesakes: readonly Entry[], { resourceFiles }: 
 
 /** Applies each patch by itself to its base. One whose base is remote, or is rendered from a chart, is left `unapplied`. */
 export function applyPatches(
-  patches: readonly Entry[],
-  entries: readonly Entry[],
+  patches: readonly ManifestEntry[],
+  entries: readonly ManifestEntry[],
   kustomizations: Kustomizations,
-): { patched: Entry[]; unapplied: Entry[] } {
+): { patched: ManifestEntry[]; unapplied: ManifestEntry[] } {
   const byName = groupBy(patches.length > 0 ? entries : [], keyWithoutNamespace);
-  const [patched, unapplied]: [Entry[], Entry[]] = [[], []];
-  const bases = new Map<string, Entry | undefined>();
+  const [patched, unapplied]: [ManifestEntry[], ManifestEntry[]] = [[], []];
+  const bases = new Map<string, ManifestEntry | undefined>();
   for (const patch of patches) {
     const key = `${findFile(patch)}\0${objectKey(patch)}`;
     if (!bases.has(key)) bases.set(key, findBase(patch, byName.get(keyWithoutNamespace(patch)) ?? [], kustomizations));
     const base = bases.get(key);
-    const { metadata: { namespace: _namespace, ...metadata } = {}, ...changes } = objectOf(patch);
+    const { metadata: { namespace: _namespace, ...metadata } = {}, ...changes } = parseEntry(patch);
     if (changes.$patch === 'delete') continue;
     if (base)
       patched.push({
         ...base,
         origin: patch.origin,
-        content: mergeObject(objectOf(base), { ...changes, metadata }),
+        content: mergeObject(parseEntry(base), { ...changes, metadata }),
         base,
       });
     else unapplied.push(patch);

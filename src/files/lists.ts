@@ -1,8 +1,8 @@
 import { isList } from '../kinds/manifests.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import type { Origin } from '../model/origin.ts';
-import { invalid } from '../model/validate.ts';
-import { type Document, originWithin } from './document.ts';
+import { createInvalidError } from '../model/validate.ts';
+import { type Document, narrowOrigin } from './document.ts';
 
 /** A document, or an item of a list. */
 export interface Item extends Document {
@@ -23,19 +23,25 @@ function itemsOf(list: JsonObject, origin: Origin): Item[] {
   const { apiVersion = null, kind, items } = list;
   // kubectl writes a list's kind after its items, which is how a YAML dump that was cut short shows.
   if (typeof kind !== 'string' || kind === '') {
-    throw invalid([{ path: [], message: 'this list has items but no kind: the file may be cut short' }], origin);
+    throw createInvalidError(
+      [{ path: [], message: 'this list has items but no kind: the file may be cut short' }],
+      origin,
+    );
   }
   if (items !== null && !Array.isArray(items)) {
-    throw invalid([{ path: ['items'], message: 'a list needs an array of items, even an empty one' }], origin);
+    throw createInvalidError(
+      [{ path: ['items'], message: 'a list needs an array of items, even an empty one' }],
+      origin,
+    );
   }
   const implied = /.List$/.test(kind) ? { apiVersion, kind: kind.slice(0, -'List'.length) } : undefined;
-  return (items ?? []).map((value, index) => ({ value, origin: originWithin(origin, ['items', index]), implied }));
+  return (items ?? []).map((value, index) => ({ value, origin: narrowOrigin(origin, ['items', index]), implied }));
 }
 
 function flatten(item: Item): Item[] {
   const { value, origin } = item;
   if (Array.isArray(value)) {
-    return value.flatMap((element, index) => flatten({ value: element, origin: originWithin(origin, [index]) }));
+    return value.flatMap((element, index) => flatten({ value: element, origin: narrowOrigin(origin, [index]) }));
   }
   return isJsonObject(value) && isListOrCutDump(value) ? itemsOf(value, origin).flatMap(flatten) : [item];
 }
@@ -54,7 +60,7 @@ export function flattenLists(documents: readonly Document[], onError: (error: un
   }
   for (const origin of unfinished.values()) {
     const message = 'this is one page of a longer list: dump all of it, as kubectl get does';
-    onError(invalid([{ path: ['metadata', 'continue'], message }], origin));
+    onError(createInvalidError([{ path: ['metadata', 'continue'], message }], origin));
   }
   return documents.flatMap((document) => {
     try {

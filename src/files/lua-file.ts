@@ -3,8 +3,8 @@ import { parseDefinition } from '../kinds/parse.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Origin } from '../model/origin.ts';
 import type { TypeQuery } from '../model/type-match.ts';
-import { HEALTH_FILE, healthPolicy, typeFromFolders } from './argocd.ts';
-import type { Found } from './document.ts';
+import { HEALTH_FILE, healthPolicy, inferTypeFromPath } from './argocd.ts';
+import type { LoadedDefinition } from './document.ts';
 import { decode, readInput } from './input.ts';
 
 const EXAMPLES = 'apps/v1/Deployment or v1/Pod';
@@ -20,11 +20,11 @@ function parseType(text: string): TypeQuery {
  * A script as a bare ResourceSelector: as its `health` if the file is called health.lua, and otherwise as its `evaluate`.
  * `kind` says what it selects, ahead of the folders of a health.lua.
  */
-export async function readLuaFile(path: string, kind: string | undefined): Promise<Found> {
+export async function readLuaFile(path: string, kind: string | undefined): Promise<LoadedDefinition> {
   const { file, text } = decode(await readInput(path));
   const refuse = (message: string): MoonsieveError => new MoonsieveError('Invalid', message, { file });
   const isHealth = basename(path) === HEALTH_FILE;
-  const type = kind === undefined ? isHealth && typeFromFolders(path) : parseType(kind);
+  const type = kind === undefined ? isHealth && inferTypeFromPath(path) : parseType(kind);
   if (!type) throw refuse(`a script does not say what it selects: give --kind, such as ${EXAMPLES}`);
   // A selector without a script matches everything.
   if (text.trim() === '') throw refuse('the script is empty');

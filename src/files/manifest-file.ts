@@ -6,11 +6,11 @@ import type { Document } from './document.ts';
 import { type Manifest, parseManifest, readManifest } from './documents.ts';
 import { type Originals, outlineJson } from './json.ts';
 import { flattenLists, metadataOf } from './lists.ts';
-import { type Entry, toEntry } from './objects.ts';
+import { type ManifestEntry, toEntry } from './objects.ts';
 
 /** What one file holds. */
 export interface ManifestFile {
-  entries: Entry[];
+  entries: ManifestEntry[];
   /** The manifests that could not be read. Only a file that was found in a folder has any: a named one throws. */
   broken: MoonsieveError[];
   /** Why the file holds no objects, if it holds neither objects nor broken manifests. */

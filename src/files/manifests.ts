@@ -2,11 +2,11 @@ import { basename, relative, resolve, sep } from 'node:path';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import type { KubeObject } from '../model/object.ts';
-import { filesUnder, isFolder, isManifestFile, isSpecialFile, type WalkOptions } from './folders.ts';
+import { isFolder, isManifestFile, isSpecialFile, listFilesUnder, type WalkOptions } from './folders.ts';
 import { displayName, STDIN } from './input.ts';
 import { applyPatches, findUnlistedPatches, isKustomization, readKustomizations } from './kustomize.ts';
 import { type ManifestFile, readFoundFile, readNamedFile } from './manifest-file.ts';
-import { type Entry, objectOf, withoutRepeats } from './objects.ts';
+import { dropRepeats, type ManifestEntry, parseEntry } from './objects.ts';
 
 export interface ManifestOptions {
   /** Globs of the files and folders to leave out. */
@@ -18,9 +18,9 @@ export interface ManifestOptions {
 /** Everything that some files, folders and pipes hold, sorted by what can be done with it. */
 export interface Manifests {
   /** The whole objects, without repeats, and what each kustomize patch makes of its base. */
-  entries: Entry[];
+  entries: ManifestEntry[];
   /** The patches whose base is not in the files. */
-  unappliedPatches: Entry[];
+  unappliedPatches: ManifestEntry[];
   /** The files that hold an empty List, or are blank and named .json, unless that is allowed. */
   emptyDumps: string[];
   /** The manifests in folders that could not be read. */
@@ -91,7 +91,7 @@ async function listFiles(
         if (mayHoldManifests(path)) passedOver.push({ path, sort });
       },
     };
-    const found = filesUnder(root, [], options).filter((path) => isManifestFile(path) || isKustomization(path));
+    const found = listFilesUnder(root, [], options).filter((path) => isManifestFile(path) || isKustomization(path));
     if (found.length === 0 && !allowEmpty && exclude.length === 0 && broken.length === 0) {
       throw new MoonsieveError('Invalid', `holds no .yaml, .yml or .json file: ${EMPTY_ADVICE}`, { file: root });
     }
@@ -115,7 +115,11 @@ export async function readManifests(paths: readonly string[], options: ManifestO
   const broken: MoonsieveError[] = [];
   const files = await listFiles(paths, options, passedOver, broken);
   const kustomizations = await readKustomizations(files.map(({ path }) => path).filter(isKustomization));
-  const [found, patches, emptyDumps]: [Entry[][], Entry[][], string[]] = [[], [kustomizations.inlinePatches], []];
+  const [found, patches, emptyDumps]: [ManifestEntry[][], ManifestEntry[][], string[]] = [
+    [],
+    [kustomizations.inlinePatches],
+    [],
+  ];
   for (const { path, named } of files) {
     const isPatch = kustomizations.patchFiles.has(resolve(path));
     const mustHoldObjects = named && !isPatch && !isKustomization(path);
@@ -130,11 +134,11 @@ export async function readManifests(paths: readonly string[], options: ManifestO
   for (const path of kustomizations.transforming) passedOver.push({ path, sort: 'transform' });
 
   const unlisted = findUnlistedPatches(found.flat(), kustomizations);
-  const whole = withoutRepeats(found.flat().filter((entry) => !unlisted.has(entry)));
+  const whole = dropRepeats(found.flat().filter((entry) => !unlisted.has(entry)));
   const { patched, unapplied } = applyPatches([...patches.flat(), ...unlisted], whole, kustomizations);
   const manifests: Manifests = {
     // Of equal objects the last is kept, so a patch that changes nothing gives way to its base.
-    entries: patched.length > 0 ? withoutRepeats([...patched, ...whole]) : whole,
+    entries: patched.length > 0 ? dropRepeats([...patched, ...whole]) : whole,
     unappliedPatches: unapplied,
     emptyDumps: allowEmpty ? [] : emptyDumps,
     broken: [...broken, ...kustomizations.broken],
@@ -157,19 +161,19 @@ function refuseNoObjects(paths: readonly string[], { entries, broken, passedOver
 
 /** The objects in files, folders and `-`, each with its apiVersion and kind. A broken manifest throws Invalid. */
 export async function loadObjects(paths: readonly string[], options?: ManifestOptions): Promise<KubeObject[]> {
-  return (await readWholeEntries(paths, options)).map(objectOf);
+  return (await readWholeEntries(paths, options)).map(parseEntry);
 }
 
-async function readWholeEntries(paths: readonly string[], options?: ManifestOptions): Promise<Entry[]> {
+async function readWholeEntries(paths: readonly string[], options?: ManifestOptions): Promise<ManifestEntry[]> {
   const { entries, broken } = await readManifests(paths, options);
   if (broken[0]) throw broken[0];
   return entries.filter(({ base }) => !base);
 }
 
 /** The objects of a test's fixture, which is a file or a folder. A file may hold an empty List. Throws Invalid. */
-export async function readFixtureFile(path: string): Promise<Entry[]> {
+export async function readFixtureFile(path: string): Promise<ManifestEntry[]> {
   if (isFolder(path)) return readWholeEntries([path]);
   const { entries, instead } = await readNamedFile(path);
   if (instead && instead !== 'empty list') throw new MoonsieveError('Invalid', 'holds no documents', { file: path });
-  return withoutRepeats(entries);
+  return dropRepeats(entries);
 }

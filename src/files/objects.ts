@@ -1,28 +1,28 @@
 import type { MoonsieveError } from '../model/errors.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
 import { groupBy } from '../model/groups.ts';
-import { canonical } from '../model/hash.ts';
+import { toCanonicalJson } from '../model/hash.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import type { FilePlace } from '../model/result.ts';
-import { invalid } from '../model/validate.ts';
+import { createInvalidError } from '../model/validate.ts';
 import type { Originals } from './json.ts';
 import { flattenLists, type Item, metadataOf } from './lists.ts';
 import { fillStringMaps } from './string-maps.ts';
 
 /** An object whose content has been checked, but not necessarily parsed. */
-export interface Entry extends ObjectRef {
+export interface ManifestEntry extends ObjectRef {
   origin: Origin;
   /** JSON or a value. It lacks apiVersion and kind if a typed list implied them. */
   content: Buffer | JsonObject;
   /** Of an object that a kustomize patch makes: the manifest that was patched. `origin` is then the patch's. */
-  base?: Entry;
+  base?: ManifestEntry;
 }
 
 /** Throws Invalid unless the item is a whole Kubernetes object whose type, name and labels an API server would read. */
-export function toEntry({ value, origin, implied }: Item, originals?: Originals): Entry {
-  const refuse = (path: FieldPath, message: string): MoonsieveError => invalid([{ path, message }], origin);
+export function toEntry({ value, origin, implied }: Item, originals?: Originals): ManifestEntry {
+  const refuse = (path: FieldPath, message: string): MoonsieveError => createInvalidError([{ path, message }], origin);
   if (!isJsonObject(value)) {
     throw refuse(
       [],
@@ -54,35 +54,35 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
 }
 
 /** The objects of a value that stands at `origin`, which is an object or a list of them. Throws Invalid. */
-export function unpackObjects(value: Json, origin: Origin): Entry[] {
+export function unpackObjects(value: Json, origin: Origin): ManifestEntry[] {
   return flattenLists([{ value, origin }]).map((item) => toEntry(item));
 }
 
-export function locateEntry({ origin, base }: Entry): FilePlace | undefined {
+export function locateEntry({ origin, base }: ManifestEntry): FilePlace | undefined {
   const { file, line } = origin.field([]);
   if (file === undefined || line === undefined) return undefined;
   return { file, line, ...(base && { base: locateEntry(base) }) };
 }
 
 /** The entry's JSON, in which an integer of any size keeps its digits. */
-export function encodeEntry({ content }: Entry): Buffer {
+export function encodeEntry({ content }: ManifestEntry): Buffer {
   return Buffer.isBuffer(content) ? content : Buffer.from(stringifyExactJson(content));
 }
 
-export function objectOf(entry: Entry): KubeObject {
+export function parseEntry(entry: ManifestEntry): KubeObject {
   const { apiVersion, kind } = entry;
   return { ...(JSON.parse(encodeEntry(entry).toString()) as JsonObject), apiVersion, kind };
 }
 
 /** What makes two entries of one name the same object: their uid, or without one, all of their content. */
-function identify(entry: Entry): string {
-  const object = objectOf(entry);
+function identify(entry: ManifestEntry): string {
+  const object = parseEntry(entry);
   const uid = object.metadata?.uid;
-  return uid ? `uid ${JSON.stringify(uid)}` : canonical(object);
+  return uid ? `uid ${JSON.stringify(uid)}` : toCanonicalJson(object);
 }
 
 /** A selector may ask for either version of an object that was dumped under two, so by default both are kept. */
-function keyWithVersion(entry: Entry): string {
+function keyWithVersion(entry: ManifestEntry): string {
   return `${entry.apiVersion}\0${objectKey(entry)}`;
 }
 
@@ -90,7 +90,7 @@ function keyWithVersion(entry: Entry): string {
  * Drops the entries that repeat another, keeping the last. Manifests of one name that differ, such as those of two
  * environments, all stay, since either may be applied. So do objects without a name.
  */
-export function withoutRepeats(entries: readonly Entry[], keyOf = keyWithVersion): Entry[] {
+export function dropRepeats(entries: readonly ManifestEntry[], keyOf = keyWithVersion): ManifestEntry[] {
   const namesakes = groupBy(entries, (entry) => (entry.name === '' ? entry : keyOf(entry)));
   return [...namesakes.values()].flatMap((copies) =>
     copies.length === 1 ? copies : [...new Map(copies.map((copy) => [identify(copy), copy])).values()],

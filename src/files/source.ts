@@ -1,6 +1,6 @@
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
-import { apiVersionOf, type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { formatApiVersion, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
@@ -9,7 +9,7 @@ import type { TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
 import { type ManifestOptions, type Manifests, readManifests } from './manifests.ts';
-import { type Entry, encodeEntry, locateEntry, withoutRepeats } from './objects.ts';
+import { dropRepeats, encodeEntry, locateEntry, type ManifestEntry } from './objects.ts';
 
 const PAGE_SIZE = 500;
 
@@ -25,7 +25,7 @@ export interface FileSource extends Required<Source> {
 }
 
 /** The places of entries of one type, no two of which are alike for one name. */
-function locateApart(entries: readonly Entry[]): (FilePlace | undefined)[] {
+function locateApart(entries: readonly ManifestEntry[]): (FilePlace | undefined)[] {
   const counts = new Map<string, number>();
   return entries.map((entry) => {
     const source = locateEntry(entry);
@@ -36,7 +36,7 @@ function locateApart(entries: readonly Entry[]): (FilePlace | undefined)[] {
   });
 }
 
-function* toPages(entries: readonly Entry[]): Generator<Page> {
+function* toPages(entries: readonly ManifestEntry[]): Generator<Page> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
     const places = locateApart(typed);
@@ -55,13 +55,13 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
     async *list(query, signal) {
       const { group, version, kind, namespace } = query;
       if (namespace && catalog.findScope(query) === 'Cluster') {
-        const apiVersion = apiVersionOf(group, version ?? '');
+        const apiVersion = formatApiVersion(group, version ?? '');
         yield { apiVersion, kind, json: Buffer.from('{"items":[]}'), clusterScoped: true };
         return;
       }
       const found = catalog.findEntries([query]);
       // Without a version, one object may have been found under two.
-      for (const page of toPages(version === undefined ? withoutRepeats(found, objectKey) : found)) {
+      for (const page of toPages(version === undefined ? dropRepeats(found, objectKey) : found)) {
         signal?.throwIfAborted();
         yield page;
       }
@@ -89,7 +89,7 @@ export async function openFiles(paths: readonly string[], options: FileOptions =
 
 /** Objects that a program holds have no file. To tell namesakes apart, each gets its position among `objects` as a line. */
 export function placeNamesakes(objects: readonly KubeObject[]): (FilePlace | undefined)[] {
-  const keys = objects.map((object) => objectKey(refOf(object)));
+  const keys = objects.map((object) => objectKey(toObjectRef(object)));
   const namesakes = groupBy(keys, (key) => key);
   return keys.map((key, index) =>
     namesakes.get(key)?.length === 1 ? undefined : { file: 'objects', line: index + 1 },
@@ -97,14 +97,14 @@ export function placeNamesakes(objects: readonly KubeObject[]): (FilePlace | und
 }
 
 /** A Source over objects that a program holds. */
-export function objectSource(objects: readonly KubeObject[], serverVersion?: string): Source {
+export function createObjectSource(objects: readonly KubeObject[], serverVersion?: string): Source {
   const places = placeNamesakes(objects);
   const entries = objects.map((content, index) => {
     const origin: Origin = { ...NO_ORIGIN, field: () => places[index] ?? {} };
-    return { ...refOf(content), origin, content };
+    return { ...toObjectRef(content), origin, content };
   });
   return createSource(
-    { entries: withoutRepeats(entries), unappliedPatches: [], broken: [], emptyDumps: [] },
+    { entries: dropRepeats(entries), unappliedPatches: [], broken: [], emptyDumps: [] },
     serverVersion,
   );
 }

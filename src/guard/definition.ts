@@ -1,9 +1,9 @@
 import type { Definition } from '../model/definition.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../model/labels.ts';
-import { describeObject, refOf } from '../model/object.ts';
+import { describeObject, toObjectRef } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
-import { type Fault, invalid } from '../model/validate.ts';
+import { createInvalidError, type Fault } from '../model/validate.ts';
 
 // These checks refuse a well-formed definition that would write more than its author meant. They read the document as
 // it was written, because normalising it hides the difference between a blank filter and none.
@@ -103,7 +103,7 @@ function findWritesOutsideNamespace(definition: Definition, holder: Located): Fa
   if (writes.type === 'SyncSet') {
     const refs = [
       ...(writes.resources ?? []).map((it, index) => ({
-        ref: refOf(it),
+        ref: toObjectRef(it),
         path: ['spec', 'resources', index, 'metadata'],
       })),
       ...(writes.patches ?? []).map((ref, index) => ({ ref, path: ['spec', 'patches', index] })),
@@ -113,7 +113,7 @@ function findWritesOutsideNamespace(definition: Definition, holder: Located): Fa
   }
   const { operation } = writes;
   if ('address' in operation || 'template' in operation) {
-    const written = 'address' in operation ? operation.address : refOf(operation.template);
+    const written = 'address' in operation ? operation.address : toObjectRef(operation.template);
     return written.namespace === namespace ? [] : [fault(['spec', 'kube'], `write outside ${namespace}`)];
   }
   return spec.resourceSelectors.flatMap((selector, index) =>
@@ -159,5 +159,5 @@ function findFaults(definition: Definition): Fault[] {
 /** Throws Invalid if the definition must not run. Each line says what would have happened, and how to ask for that. */
 export function guardDefinition(definition: Definition, origin: Origin): void {
   const faults = findFaults(definition);
-  if (faults.length > 0) throw invalid(faults, origin);
+  if (faults.length > 0) throw createInvalidError(faults, origin);
 }

@@ -1,7 +1,7 @@
-import { groupKindOf } from '../model/crds.ts';
+import { formatGroupKind } from '../model/crds.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { describeObject, type KubeObject, refOf } from '../model/object.ts';
+import { describeObject, type KubeObject, toObjectRef } from '../model/object.ts';
 import { allowsAllNamespaces } from './definition.ts';
 
 // A set's namespace is one of the management cluster. The set reads only from there, and its Local content stays there
@@ -17,8 +17,8 @@ export function guardLocalContent(definition: Definition, objects: readonly Kube
   const boundary = findLocalBoundary(definition);
   if (boundary === undefined) return;
   const outside = objects
-    .map(refOf)
-    .find((ref) => (groupKindOf(ref) === 'Namespace' ? ref.name : ref.namespace) !== boundary);
+    .map(toObjectRef)
+    .find((ref) => (formatGroupKind(ref) === 'Namespace' ? ref.name : ref.namespace) !== boundary);
   if (!outside) return;
   const advice = `put it in ${boundary}, take metadata.namespace out, or set spec.allNamespaces: true in a moonsieve.dev SyncSet`;
   throw new MoonsieveError(

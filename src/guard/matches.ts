@@ -2,7 +2,7 @@ import { type ActionWrites, MATCH_CAP } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
-import type { Completed, Failure, SelectedObject } from '../model/result.ts';
+import type { CompletedOutcome, Failure, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Writes } from '../model/writes.ts';
 
@@ -36,7 +36,7 @@ export function explainUnservedKind(failure: Failure): Failure {
  */
 export async function guardNamespaces(
   tightened: SelectionSpec,
-  { answer, listed }: Completed,
+  { answer, listed }: CompletedOutcome,
   isMissing: (namespace: string) => Promise<boolean>,
 ): Promise<void> {
   if (!tightened.aggregatedSelection || answer.matches.length === 0) return;
@@ -53,7 +53,7 @@ export async function guardNamespaces(
  * Returns the matches that may be written to, each as the API server listed it. `spec` is the author's own, not the
  * tightened one. Throws Invalid if an aggregate script returned an object that it was not given.
  */
-export function listWritableMatches(spec: SelectionSpec, selection: Completed): SelectedObject[] {
+export function listWritableMatches(spec: SelectionSpec, selection: CompletedOutcome): SelectedObject[] {
   const selected = new Map(selection.selected?.map((it) => [objectKey(it.match), it]));
   const wantsTerminating = ({ apiVersion, kind }: ObjectRef): boolean =>
     spec.resourceSelectors.some(
@@ -74,7 +74,11 @@ export function listWritableMatches(spec: SelectionSpec, selection: Completed): 
  * Throws LimitExceeded if there are too many `matches`. The percentage is of each kind by itself, so that objects which
  * were listed only for reference do not dilute it.
  */
-export function guardBlastRadius(writes: ActionWrites, matches: readonly ObjectRef[], { listed }: Completed): void {
+export function guardBlastRadius(
+  writes: ActionWrites,
+  matches: readonly ObjectRef[],
+  { listed }: CompletedOutcome,
+): void {
   const { maxCount = MATCH_CAP.usual, maxPercentage = 100 } = writes;
   const refuse = (share: string, field: string, limit: number): MoonsieveError =>
     new MoonsieveError(

@@ -1,5 +1,5 @@
-import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
-import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { findDefinedKinds, formatGroupKind, isCrd } from '../model/crds.ts';
+import { describeObject, type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { PROTECTED_KINDS, type ProtectedKind } from '../model/writes.ts';
 
 // These checks hold back a prune that would destroy more than what has left a set.
@@ -30,14 +30,14 @@ export interface HeldPrune {
 
 /** Whether deleting an object deletes others with it, as a Namespace and a CRD do. */
 export function isContainer(object: KubeObject): boolean {
-  return isCrd(object) || groupKindOf(object) === 'Namespace';
+  return isCrd(object) || formatGroupKind(object) === 'Namespace';
 }
 
 /** Returns a test for the objects that the API server would delete together with `container`. */
 export function isDeletedWith(container: KubeObject): (ref: ObjectRef) => boolean {
-  if (groupKindOf(container) === 'Namespace') return ({ namespace }) => namespace === container.metadata?.name;
-  const defined = definedKinds([container]);
-  return (ref) => defined.has(groupKindOf(ref));
+  if (formatGroupKind(container) === 'Namespace') return ({ namespace }) => namespace === container.metadata?.name;
+  const defined = findDefinedKinds([container]);
+  return (ref) => defined.has(formatGroupKind(ref));
 }
 
 function describeForeign(foreign: readonly ForeignObject[]): string {
@@ -58,9 +58,9 @@ export function checkPrune(
       return { message: `${blankSource} holds no manifests: fill it in, take it out, ${optIn}`, refused: true };
     if (objects.length === 0) return { message: `the set is empty: remove the set, ${optIn}`, refused: true };
   }
-  const kind = PROTECTED_KINDS.find((it) => it === (isCrd(live) ? live.kind : groupKindOf(live)));
+  const kind = PROTECTED_KINDS.find((it) => it === (isCrd(live) ? live.kind : formatGroupKind(live)));
   if (!kind) return undefined;
-  const wanted = objects.map(refOf).find(isDeletedWith(live));
+  const wanted = objects.map(toObjectRef).find(isDeletedWith(live));
   if (wanted) return { message: `${describeObject(wanted)} is still in the set, and would go with it` };
   if (!prune?.kinds?.includes(kind)) {
     return { message: `a ${kind} is pruned only if the set lists that kind in allowPrune`, refused: removing };

@@ -3,7 +3,7 @@ import type { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { metadataSchema } from '../model/object-schemas.ts';
 import { type FieldPath, NO_ORIGIN, type Origin } from '../model/origin.ts';
-import { type Fault, invalid } from '../model/validate.ts';
+import { createInvalidError, type Fault } from '../model/validate.ts';
 import {
   holdsSecretValues,
   LAST_APPLIED,
@@ -127,7 +127,7 @@ export function transformsSecrets({ spec, writes }: Definition): boolean {
 
 function explainInlineSecrets(document: JsonObject, origin: Origin, harm: string): MoonsieveError | undefined {
   const faults = findInlineSecrets(document).map(({ path, message }) => ({ path, message: `${message}, ${harm}` }));
-  return faults.length > 0 ? invalid(faults, origin) : undefined;
+  return faults.length > 0 ? createInvalidError(faults, origin) : undefined;
 }
 
 /** Returns the refusal to submit the document without a key, if it needs one. */

@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { transformsSecrets } from '../guard/secrets.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { canonical } from '../model/hash.ts';
+import { toCanonicalJson } from '../model/hash.ts';
 import { isJsonObject } from '../model/json.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 import { decryptText, encryptText } from '../secrets/encryption.ts';
 import type { SecretKey } from '../secrets/secret-key.ts';
 import { outlineDocument } from './outline.ts';
-import { fromPortable, type PortableDefinition, toPortable } from './portable.ts';
+import { deserializeDefinition, type SerializedDefinition, serializeDefinition } from './portable.ts';
 
 // A definition that holds a Secret's values is stored and queued as its outline, with the field `encrypted`. That holds
 // the whole definition, so no value can be moved to another object, and the outline is its associated data. A release
@@ -33,7 +33,11 @@ export function encryptDefinition(definition: Definition, key: SecretKey | undef
   if (!key || !(refusalWithoutKey || transformsSecrets(definition))) return definition;
   const hash = createHmac('sha256', key.hashKey).update(definition.hash).digest('base64');
   const [outline, header] = [outlineDocument(definition), { version: VERSION, keyId: key.id, hash }];
-  const ciphertext = encryptText(JSON.stringify(toPortable(definition)), key.cipherKey, canonical([outline, header]));
+  const ciphertext = encryptText(
+    JSON.stringify(serializeDefinition(definition)),
+    key.cipherKey,
+    toCanonicalJson([outline, header]),
+  );
   return { ...rest, hash, document: { ...outline, encrypted: { ...header, ciphertext } } };
 }
 
@@ -55,10 +59,10 @@ export function decryptDefinition(definition: Definition, key: SecretKey | undef
     throw new MoonsieveError('UnsupportedFormat', message);
   }
   const { ciphertext, ...header } = validate(encryptedSchema, encrypted, NO_ORIGIN, ['encrypted']);
-  const text = decryptText(ciphertext, requireKey(key, header.keyId).cipherKey, canonical([outline, header]));
+  const text = decryptText(ciphertext, requireKey(key, header.keyId).cipherKey, toCanonicalJson([outline, header]));
   if (text === undefined) {
     const why = 'the definition has been altered since it was encrypted: submit it again';
     throw new MoonsieveError('Invalid', `this run wrote nothing, because ${why}`);
   }
-  return { ...fromPortable(JSON.parse(text) as PortableDefinition), hash: header.hash, confidential: true };
+  return { ...deserializeDefinition(JSON.parse(text) as SerializedDefinition), hash: header.hash, confidential: true };
 }

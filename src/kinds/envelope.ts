@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../model/cluster.ts';
-import type { Content } from '../model/definition.ts';
+import type { DefinitionContent } from '../model/definition.ts';
 import { labelSelectorSchema, selectorStringSchema } from '../model/labels.ts';
 import { metadataSchema } from '../model/object-schemas.ts';
 import type { Origin } from '../model/origin.ts';
@@ -30,4 +30,4 @@ export type SpecReader = (
   origin: Origin,
   metadata: Metadata,
   status?: unknown,
-) => Content;
+) => DefinitionContent;

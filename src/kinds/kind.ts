@@ -1,6 +1,7 @@
-import type { Tracked } from '../model/inventory.ts';
+import type { TrackedObject } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Result } from '../model/result.ts';
+import type { ResultIdentity } from '../model/status.ts';
 import type { SpecReader } from './envelope.ts';
 
 /** One group and kind of YAML document: moonsieve's own, or another project's that means the same. */
@@ -24,7 +25,7 @@ export interface StoredContext {
 /** How the store combines the progress of a kind that tracks the objects that it wrote. */
 export interface InventoryRules {
   /** Returns the progress with `objects` added to it, or undefined if it tracks all of them already. */
-  adopt(progress: object | undefined, objects: readonly Tracked[], hash: string): object | undefined;
+  adopt(progress: object | undefined, objects: readonly TrackedObject[], hash: string): object | undefined;
   /** Returns the progress that a restore leaves when both the snapshot and Redis have one. */
   merge(saved: object, stored: object): object;
 }
@@ -36,10 +37,13 @@ export interface Kind {
   /** The queue whose job runs it. A `write` job takes the target's write lock first. */
   queue: 'reconcile' | 'write';
   /**
-   * It happens once on each cluster and keeps a record of that. A restore neither replaces it nor lets it go on, and
-   * `remove --forget` erases the record.
+   * It is present if the kind happens once on each cluster and keeps a record of that. A restore never replaces such a
+   * definition, and `remove --forget` erases the record.
    */
-  runsOnce: boolean;
+  runOnce?: {
+    /** Returns the result that a restore gives it if it had not finished when the snapshot was taken. */
+    buildInterruptedResult(identity: ResultIdentity): Result;
+  };
   /** It may read the labels of its cluster, so it runs again when they change. */
   readsClusterLabels: boolean;
   /** Whether it deletes its objects from a cluster that stops being a target. */

@@ -5,7 +5,7 @@ import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 import { envelopeSchema, targetFields } from './envelope.ts';
 import { parseWithoutGuard } from './parse.ts';
-import { TENANT_LABELS, tenantOf } from './tenant.ts';
+import { readTenantUser, TENANT_LABELS } from './tenant.ts';
 
 // The outline is the part of an encrypted definition that stays readable. It is enough to schedule, show, restore and
 // remove the definition. It has no manifest, patch, script or annotation, since any of those may repeat a Secret's
@@ -55,7 +55,7 @@ export function parseOutline(document: JsonObject): Definition {
     spec: { resourceSelectors: [] },
     writes: { type: 'Action', operation: { verb: 'Invalid', actionType: spec.actionType } },
     clusterSelector: spec.clusterSelector,
-    impersonate: tenantOf(metadata.labels ?? {}, NO_ORIGIN),
+    impersonate: readTenantUser(metadata.labels ?? {}, NO_ORIGIN),
     hash,
     document,
   };

@@ -7,13 +7,13 @@ import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { nameSchema } from '../model/object-schemas.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
-import { invalid, validate } from '../model/validate.ts';
+import { createInvalidError, validate } from '../model/validate.ts';
 import { envelopeSchema } from './envelope.ts';
 import type { DocumentType } from './kind.ts';
 import { fillBlankSetMetadata } from './manifests.ts';
 import { DOCUMENT_TYPES } from './registry.ts';
 import { readBareSelector } from './selection/resource-selector.ts';
-import { tenantOf } from './tenant.ts';
+import { readTenantUser } from './tenant.ts';
 
 /**
  * Kubernetes treats a null field as an absent one, and YAML writes null for `labelFilters:` with nothing under it.
@@ -33,7 +33,7 @@ function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): Doc
   if (kind === 'Template' && ['', 'template.openshift.io'].includes(group)) {
     const message =
       'an OpenShift Template is not a definition: run `oc process --local -f FILE` first, and give what it prints';
-    throw invalid([{ path: ['kind'], message }], origin);
+    throw createInvalidError([{ path: ['kind'], message }], origin);
   }
   const list = (names: string[]): string => [...new Set(names)].join(', ');
   const fault =
@@ -43,7 +43,7 @@ function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): Doc
           path: ['kind'],
           message: `${JSON.stringify(kind ?? '')} is not one of ${list(DOCUMENT_TYPES.map((it) => it.kind))}, and a bare ResourceSelector has no apiVersion, metadata or spec`,
         };
-  throw invalid([fault], origin);
+  throw createInvalidError([fault], origin);
 }
 
 export function isBareSelector(document: JsonObject): boolean {
@@ -64,7 +64,10 @@ export function parseDefinition(value: unknown, origin: Origin = NO_ORIGIN, bare
 /** Reads a stored document in order to remove or restore it, which must work even if the guard would not let it run. */
 export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: string): Definition {
   if (!isJsonObject(value)) {
-    throw invalid([{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }], origin);
+    throw createInvalidError(
+      [{ path: [], message: 'a definition is a mapping: a Selection or a ResourceSelector' }],
+      origin,
+    );
   }
   const document = nullsAsAbsent(fillBlankSetMetadata(value)) as JsonObject;
   if (isBareSelector(document)) {
@@ -76,7 +79,7 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
   const { kind, read } = findDocumentType(document, origin);
   const { metadata, spec, status } = validate(envelopeSchema, document, origin);
   const content = read(spec, origin, metadata, status);
-  const impersonate = tenantOf(metadata.labels ?? {}, origin);
+  const impersonate = readTenantUser(metadata.labels ?? {}, origin);
   return {
     kind,
     namespace: metadata.namespace || undefined,

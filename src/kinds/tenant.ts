@@ -1,6 +1,6 @@
 import type { Labels } from '../model/labels.ts';
 import type { Origin } from '../model/origin.ts';
-import { invalid } from '../model/validate.ts';
+import { createInvalidError } from '../model/validate.ts';
 
 const NAME_LABEL = 'projectsveltos.io/serviceaccount-name';
 const NAMESPACE_LABEL = 'projectsveltos.io/serviceaccount-namespace';
@@ -11,7 +11,7 @@ export const TENANT_LABELS = [NAME_LABEL, NAMESPACE_LABEL];
  * The user that a definition's requests impersonate, under Sveltos' mapping of a tenant to a service account.
  * Half a tenant is refused, since ignoring it would run the definition with the worker's own rights.
  */
-export function tenantOf(labels: Labels, origin: Origin): string | undefined {
+export function readTenantUser(labels: Labels, origin: Origin): string | undefined {
   if (labels[NAME_LABEL] === undefined && labels[NAMESPACE_LABEL] === undefined) return undefined;
   const faults = TENANT_LABELS.filter((label) => !/^[a-z0-9][-a-z0-9.]{0,252}$/.test(labels[label] ?? '')).map(
     (label) => ({
@@ -19,6 +19,6 @@ export function tenantOf(labels: Labels, origin: Origin): string | undefined {
       message: 'a tenant needs both the name and the namespace of a service account, in lower case',
     }),
   );
-  if (faults.length > 0) throw invalid(faults, origin);
+  if (faults.length > 0) throw createInvalidError(faults, origin);
   return `system:serviceaccount:projectsveltos:${labels[NAMESPACE_LABEL]}--${labels[NAME_LABEL]}`;
 }

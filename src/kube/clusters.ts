@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { MAX_TIMER_MS } from '../async/cancellation.ts';
-import { type ClusterRef, clusterId } from '../model/cluster.ts';
+import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { ListQuery, Source } from '../model/source.ts';
@@ -10,7 +10,7 @@ import { type Connection, createConnection, type Locate } from './connection.ts'
 import { endpointOf, followKubeconfig } from './contexts.ts';
 import { type CredentialStore, createCredentialStore } from './credentials.ts';
 import { createDiscovery, type Discover } from './discovery.ts';
-import { readAnswer, within } from './failures.ts';
+import { prefixError, readAnswer } from './failures.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import { listPages } from './list.ts';
 import { locateManaged, type Management } from './management.ts';
@@ -161,7 +161,7 @@ export class Clusters {
   }
 
   #connection(cluster: ClusterRef): Connection {
-    const id = clusterId(cluster);
+    const id = formatClusterId(cluster);
     const known = this.#connections.get(id);
     if (known) return known;
     const locate: Locate = cluster.kind
@@ -185,10 +185,10 @@ export class Clusters {
     return {
       signal,
       failure(error) {
-        if (hasReason(error, 'OutcomeUnknown')) return within(`cluster ${clusterId(cluster)}`, error);
+        if (hasReason(error, 'OutcomeUnknown')) return prefixError(`cluster ${formatClusterId(cluster)}`, error);
         if (signal.reason instanceof MoonsieveError) return signal.reason;
         const cause = signal.aborted ? new MoonsieveError('Cancelled', 'the request was cancelled') : error;
-        return within(`cluster ${clusterId(cluster)}`, asMoonsieveError(cause));
+        return prefixError(`cluster ${formatClusterId(cluster)}`, asMoonsieveError(cause));
       },
       end: () => {
         outer?.removeEventListener('abort', abort);

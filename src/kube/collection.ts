@@ -3,11 +3,11 @@ import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
-import { groupVersionKindFields } from '../model/object-schemas.ts';
+import { groupVersionKindFields, namespaceSchema } from '../model/object-schemas.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
 import type { Connection } from './connection.ts';
-import type { Discover, Resource } from './discovery.ts';
+import type { ApiResource, Discover } from './discovery.ts';
 import { statusFailure } from './failures.ts';
 import type { Reply } from './transport.ts';
 
@@ -18,7 +18,7 @@ const NOTHING = 'moonsieve.dev/none,!moonsieve.dev/none';
 export const pathSchema = z.object({
   group: groupVersionKindFields.group,
   version: groupVersionKindFields.version.optional(),
-  namespace: groupVersionKindFields.namespace,
+  namespace: namespaceSchema.optional(),
 });
 
 export interface Caller {
@@ -33,9 +33,9 @@ export interface Caller {
 export type Collection = (
   parameters: Record<string, string>,
   signal: AbortSignal,
-) => Promise<Reply & { resource: Resource; action: string }>;
+) => Promise<Reply & { resource: ApiResource; action: string }>;
 
-function pathOf(resource: Resource, { namespace, name, labels = [] }: ListQuery, parameters: object): string {
+function pathOf(resource: ApiResource, { namespace, name, labels = [] }: ListQuery, parameters: object): string {
   const labelSelector = namespace && !resource.namespaced ? NOTHING : formatSelector(labels);
   const search = new URLSearchParams({
     ...parameters,
@@ -52,9 +52,9 @@ export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'w
   const partial = verb === 'list' ? 'PartialObjectMetadataList' : 'PartialObjectMetadata';
   const accept = query.metadataOnly ? `application/json;as=${partial};g=meta.k8s.io;v=v1,application/json` : undefined;
   // Kept, so that every page of a list is of one version.
-  let resource: Resource | undefined;
+  let resource: ApiResource | undefined;
 
-  async function find(fresh: boolean): Promise<Resource> {
+  async function find(fresh: boolean): Promise<ApiResource> {
     const found = await discover(connection, query, fresh);
     // "Nothing matches" must not rest on a remembered scope.
     if (!fresh && query.namespace && !found.namespaced) return find(true);

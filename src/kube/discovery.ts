@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
-import { apiVersionOf } from '../model/object.ts';
+import { formatApiVersion } from '../model/object.ts';
 import type { ListQuery } from '../model/source.ts';
 import { createCache } from './cache.ts';
 import type { Connection } from './connection.ts';
@@ -30,7 +30,7 @@ const resourcesSchema = z.object({
 });
 
 /** How a cluster serves a kind. */
-export interface Resource {
+export interface ApiResource {
   apiVersion: string;
   kind: string;
   /** The path of its group version, such as `/apis/apps/v1`. */
@@ -45,7 +45,7 @@ export interface Resource {
 export type Type = Pick<ListQuery, 'group' | 'version' | 'kind'>;
 
 /** Finds a kind, or throws KindNotServed, and that only on the cluster's word of this moment. */
-export type Discover = (connection: Connection, type: Type, fresh?: boolean) => Promise<Resource>;
+export type Discover = (connection: Connection, type: Type, fresh?: boolean) => Promise<ApiResource>;
 
 async function get<T>(
   connection: Connection,
@@ -78,9 +78,9 @@ export async function loadResources(
   group: string,
   version: string,
   signal: AbortSignal,
-): Promise<Resource[]> {
-  const apiVersion = apiVersionOf(group, version);
-  const root = `${group === '' ? '/api' : '/apis'}/${apiVersionOf(group, encodeURIComponent(version))}`;
+): Promise<ApiResource[]> {
+  const apiVersion = formatApiVersion(group, version);
+  const root = `${group === '' ? '/api' : '/apis'}/${formatApiVersion(group, encodeURIComponent(version))}`;
   const found = await get(connection, root, resourcesSchema, signal);
   return (found?.resources ?? [])
     .filter(({ name }) => !name.includes('/'))
@@ -90,14 +90,14 @@ export async function loadResources(
 /** Asks about one group version at a time, so that a broken aggregated API harms no other. */
 export function createDiscovery(closed: AbortSignal): Discover {
   const groups = createCache<{ versions: string[]; expires: number }>();
-  const groupVersions = createCache<{ resources: Resource[]; expires: number }>();
+  const groupVersions = createCache<{ resources: ApiResource[]; expires: number }>();
 
   return async (connection, { group, version, kind }, fresh = false) => {
     const { fingerprint } = await connection.endpoint();
     const expires = Date.now() + KEEP_MS;
     let remembered = false;
 
-    async function search(recall: boolean): Promise<Resource | undefined> {
+    async function search(recall: boolean): Promise<ApiResource | undefined> {
       const usable = (): boolean => {
         remembered = true;
         return recall;
@@ -122,7 +122,7 @@ export function createDiscovery(closed: AbortSignal): Discover {
 
     const found = (await search(!fresh)) ?? (remembered && !fresh ? await search(false) : undefined);
     if (found) return found;
-    const where = version ? apiVersionOf(group, version) : group || 'the core group';
+    const where = version ? formatApiVersion(group, version) : group || 'the core group';
     const advice = 'check the group, version and kind, or install its CRD';
     throw new MoonsieveError('KindNotServed', `${kind} is not served in ${where}: ${advice}`);
   };

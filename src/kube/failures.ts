@@ -60,6 +60,6 @@ export function statusFailure(status: number, action: string, detail = ''): Moon
 }
 
 /** The same failure, with what it concerns in front. */
-export function within(subject: string, error: MoonsieveError): MoonsieveError {
+export function prefixError(subject: string, error: MoonsieveError): MoonsieveError {
   return new MoonsieveError(error.reason, `${subject}: ${error.message}`, { cause: error.cause });
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { ClusterRef } from '../model/cluster.ts';
-import { asMoonsieveError, isPassing, MoonsieveError } from '../model/errors.ts';
+import { asMoonsieveError, isRetryable, MoonsieveError } from '../model/errors.ts';
 import { createCache } from './cache.ts';
 import type { Connection, Locate } from './connection.ts';
-import { readAnswer, within } from './failures.ts';
+import { prefixError, readAnswer } from './failures.ts';
 import { type Endpoint, mergeKubeconfigs, parseKubeconfig } from './kubeconfig.ts';
 
 const REREAD_MS = 60_000;
@@ -47,7 +47,7 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
       if (status === 404) throw new MoonsieveError('UnknownCluster', `there is no ${subject}`);
       return readAnswer(schema, body.toString(), action);
     } catch (error) {
-      throw within('management cluster', asMoonsieveError(error));
+      throw prefixError('management cluster', asMoonsieveError(error));
     }
   }
 
@@ -86,7 +86,7 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
       lastGood = await read();
     } catch (error) {
       // An outage of the management cluster need not become one of the whole fleet.
-      if (rejected || !isPassing(asMoonsieveError(error).reason)) lastGood = undefined;
+      if (rejected || !isRetryable(asMoonsieveError(error).reason)) lastGood = undefined;
       if (!lastGood) throw error;
     }
     return { endpoint: lastGood, expires: Date.now() + REREAD_MS };

@@ -5,7 +5,7 @@ import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from
 import { validate } from '../model/validate.ts';
 import { holdsSecretValues } from '../secrets/secrets.ts';
 import { type Caller, pathSchema } from './collection.ts';
-import type { Resource } from './discovery.ts';
+import type { ApiResource } from './discovery.ts';
 import { readAnswer, statusFailure } from './failures.ts';
 import { objectFailure, readStatus, stoppedEarly } from './status.ts';
 
@@ -25,7 +25,7 @@ export interface ObjectRequest {
 }
 
 /** Why an object of this scope cannot have this name and namespace, if it cannot. */
-export function addressFault({ kind, namespace, name }: ObjectRef, namespaced: boolean): string | undefined {
+export function findAddressFault({ kind, namespace, name }: ObjectRef, namespaced: boolean): string | undefined {
   if (namespaced && !namespace) return `${kind} is namespaced: give it a namespace`;
   if (!namespaced && namespace) return `${kind} is cluster-scoped: take its namespace out`;
   if (!pathSchema.shape.namespace.safeParse(namespace).success) return 'its namespace is not a valid name';
@@ -33,8 +33,11 @@ export function addressFault({ kind, namespace, name }: ObjectRef, namespaced: b
   return /^\.{0,2}$|[/%]/.test(name) || !name.isWellFormed() ? 'its name is missing or not valid' : undefined;
 }
 
-function pathOf(resource: Resource, { method, ref, subresource, query, dryRun }: ObjectRequest): string {
-  const fault = addressFault(method === 'POST' ? { ...ref, name: ref.name || 'generated' } : ref, resource.namespaced);
+function pathOf(resource: ApiResource, { method, ref, subresource, query, dryRun }: ObjectRequest): string {
+  const fault = findAddressFault(
+    method === 'POST' ? { ...ref, name: ref.name || 'generated' } : ref,
+    resource.namespaced,
+  );
   if (fault) throw new MoonsieveError('Invalid', `${describeObject(ref)}: ${fault}`);
   const scope = ref.namespace ? `/namespaces/${ref.namespace}` : '';
   const name = method === 'POST' ? '' : `/${encodeURIComponent(ref.name)}${subresource ? `/${subresource}` : ''}`;

@@ -3,12 +3,12 @@ import { hasReason } from '../model/errors.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { Json } from '../model/json.ts';
-import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
 import { holdsSecretValues } from '../secrets/secrets.ts';
 import { type Caller, pathSchema } from './collection.ts';
-import type { Resource, Type } from './discovery.ts';
+import type { ApiResource, Type } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
 import { createFieldTypesReader, type FieldTypes } from './openapi.ts';
 import { findRefusal } from './refusals.ts';
@@ -62,11 +62,11 @@ export interface DeleteOptions extends WriteOptions {
  */
 export interface ObjectApi {
   /** How a kind is served: in `version`, or else in the preferred one. */
-  resolve(type: Type, signal?: AbortSignal): Promise<Resource>;
+  resolve(type: Type, signal?: AbortSignal): Promise<ApiResource>;
   /** The same for a name as kubectl takes it: `deploy`, `deployments.apps`, `Deployment.v1.apps`, or `Deployment.v1.` for any group. */
-  resolveName(name: string, signal?: AbortSignal): Promise<Resource>;
+  resolveName(name: string, signal?: AbortSignal): Promise<ApiResource>;
   /** Every kind that the cluster can list, in one version each. A group whose server is down is left out. */
-  listResources(signal?: AbortSignal): Promise<Resource[]>;
+  listResources(signal?: AbortSignal): Promise<ApiResource[]>;
   /** The types of a kind's fields, from the cluster's OpenAPI. Calls on one `ObjectApi` share what has been read. */
   readFieldTypes(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal?: AbortSignal): Promise<FieldTypes>;
   /** Undefined only when the API server says that there is no such object. */
@@ -130,13 +130,13 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
         throw error;
       }),
     create: (object, options) =>
-      send({ verb: 'create', method: 'POST', ref: refOf(object), body: json(object) }, options),
+      send({ verb: 'create', method: 'POST', ref: toObjectRef(object), body: json(object) }, options),
     apply(object, options) {
       const [query, body] = [{ fieldManager: MANAGER, force: 'true' }, json(object, 'application/apply-patch+yaml')];
-      return send({ verb: 'apply', method: 'PATCH', ref: refOf(object), query, body }, options);
+      return send({ verb: 'apply', method: 'PATCH', ref: toObjectRef(object), query, body }, options);
     },
     replace: (object, options) =>
-      send({ verb: 'replace', method: 'PUT', ref: refOf(object), body: json(object) }, options),
+      send({ verb: 'replace', method: 'PUT', ref: toObjectRef(object), body: json(object) }, options),
     patch,
     async delete(ref, { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, ...options } = {}) {
       // With a body, the server reads the options from there alone.

@@ -2,17 +2,17 @@ import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { splitApiVersion } from '../model/object.ts';
 import type { Connection } from './connection.ts';
-import { loadGroups, loadResources, type Resource } from './discovery.ts';
+import { type ApiResource, loadGroups, loadResources } from './discovery.ts';
 
 interface GroupVersion {
   group: string;
   version: string;
 }
 
-const readGroup = ({ apiVersion }: Resource): string => splitApiVersion(apiVersion).group;
+const readGroup = ({ apiVersion }: ApiResource): string => splitApiVersion(apiVersion).group;
 
 /** No CRD can be in a group without a dot, and the server lists those groups before any CRD's. */
-const isBuiltIn = (resource: Resource): boolean => !readGroup(resource).includes('.');
+const isBuiltIn = (resource: ApiResource): boolean => !readGroup(resource).includes('.');
 
 /** Reads the part after the name: nothing, `GROUP`, `VERSION.GROUP`, or `VERSION.` for that version of any group. */
 function listCandidates(groups: Map<string, string[]>, suffix: string | undefined): GroupVersion[] {
@@ -25,7 +25,7 @@ function listCandidates(groups: Map<string, string[]>, suffix: string | undefine
 }
 
 /** A guess between two groups could write to the wrong object, so only a built-in kind wins over another. */
-function chooseResource(text: string, matches: readonly Resource[]): Resource {
+function chooseResource(text: string, matches: readonly ApiResource[]): ApiResource {
   const rivals = [...groupBy(matches, readGroup).values()].map(([preferred]) => preferred);
   const [first] = rivals;
   if (first && (rivals.length === 1 || isBuiltIn(first))) return first;
@@ -38,13 +38,13 @@ function chooseResource(text: string, matches: readonly Resource[]): Resource {
 }
 
 /** See `ObjectApi.resolveName`. As in kubectl, a plural, a singular or a kind outranks a short name. It remembers nothing. */
-export async function findResource(connection: Connection, text: string, signal: AbortSignal): Promise<Resource> {
+export async function findResource(connection: Connection, text: string, signal: AbortSignal): Promise<ApiResource> {
   const [name = '', ...rest] = text.toLowerCase().split('.');
   const suffix = rest.length > 0 ? rest.join('.') : undefined;
-  const isNamed = ({ plural, singularName, kind }: Resource): boolean =>
+  const isNamed = ({ plural, singularName, kind }: ApiResource): boolean =>
     name !== '' && [plural, singularName, kind.toLowerCase()].includes(name);
-  const named: Resource[] = [];
-  const abbreviated: Resource[] = [];
+  const named: ApiResource[] = [];
+  const abbreviated: ApiResource[] = [];
 
   for (const { group, version } of listCandidates(await loadGroups(connection, signal), suffix)) {
     const resources = await loadResources(connection, group, version, signal).catch((error: unknown) => {
@@ -62,8 +62,8 @@ export async function findResource(connection: Connection, text: string, signal:
 }
 
 /** See `ObjectApi.listResources`. */
-export async function listResources(connection: Connection, signal: AbortSignal): Promise<Resource[]> {
-  const byKind = new Map<string, Resource>();
+export async function listResources(connection: Connection, signal: AbortSignal): Promise<ApiResource[]> {
+  const byKind = new Map<string, ApiResource>();
   for (const [group, versions] of await loadGroups(connection, signal)) {
     for (const version of versions.toReversed()) {
       const resources = await loadResources(connection, group, version, signal).catch((error: unknown) => {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { asMoonsieveError, isPassing, MoonsieveError } from '../model/errors.ts';
+import { asMoonsieveError, isRetryable, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Collection } from './collection.ts';
@@ -104,7 +104,7 @@ export async function* watchChanges(
       if (resourceVersion !== before) failures = 0;
       if (failures++ === 0) failingSince = Date.now();
       // An API server that has just restarted refuses everyone until it has read its roles.
-      if (!isPassing(error.reason) && !(failures > 1 && error.reason === 'Forbidden')) throw error;
+      if (!isRetryable(error.reason) && !(failures > 1 && error.reason === 'Forbidden')) throw error;
       if (failures >= MIN_ATTEMPTS && Date.now() - failingSince >= timeoutMs) throw error;
     }
     const backoff = Math.min(MIN_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);

@@ -8,24 +8,24 @@ export const ACTION_TYPES = ['Create', 'Update', 'Delete', 'Patch'] as const;
 /** How many matches an Action may write to, unless it says otherwise, and the most that it can say. */
 export const MATCH_CAP = { usual: 1000, most: 10_000 };
 
-export interface Deletion {
+export interface DeleteOptions {
   gracePeriodSeconds?: number;
   propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
 }
 
 /** One object, as kubectl would name it. */
-export interface Address {
+export interface ObjectAddress {
   resource: string;
   namespace?: string;
   name: string;
 }
 
 /** `Invalid` is a ManagedClusterAction's unknown actionType, and `Done` one whose status says that it has completed. */
-export type Operation =
+export type ActionOperation =
   | { verb: 'Create' | 'Update'; template: KubeObject }
-  | { verb: 'Delete'; address: Address; deletion?: Deletion }
-  | { verb: 'Patch'; address: Address; patchType: 'strategic' | 'merge' | 'json'; patch: string }
-  | { verb: 'DeleteMatches'; deletion?: Deletion }
+  | { verb: 'Delete'; address: ObjectAddress; deletion?: DeleteOptions }
+  | { verb: 'Patch'; address: ObjectAddress; patchType: 'strategic' | 'merge' | 'json'; patch: string }
+  | { verb: 'DeleteMatches'; deletion?: DeleteOptions }
   | { verb: 'TransformMatches'; transform: Script }
   | { verb: 'Invalid'; actionType: string }
   | { verb: 'Done' };
@@ -33,7 +33,7 @@ export type Operation =
 /** It is covered by `hash`: a field at its default is absent. */
 export interface ActionWrites {
   type: 'Action';
-  operation: Operation;
+  operation: ActionOperation;
   /** The submitter's claim of who is acting, which the operator has to allow. */
   identity?: { user: string; groups: string[] };
   maxCount?: number;
@@ -71,6 +71,17 @@ export interface ActionRecord {
   rows: ActionRow[];
 }
 
+/**
+ * Saves a record whose rows at `indexes` have changed: `before` a batch of requests, `after` it, and at the `end` of the
+ * run. It throws Cancelled once a later run has the write lock, and before a batch also if the Action has been edited or
+ * removed. If it throws, nothing more may be written.
+ */
+export type SaveActionRecord = (
+  record: ActionRecord,
+  indexes: number[],
+  when: 'before' | 'after' | 'end',
+) => Promise<void>;
+
 /** A Kubernetes condition. An Action has one. */
 export interface ActionCondition {
   type: 'Completed';
@@ -95,11 +106,13 @@ export function hasRun({ rows }: ActionRecord): boolean {
   return rows.every(isSettled) || rows.some(({ outcome }) => outcome === 'Succeeded' || outcome === 'Unknown');
 }
 
-export function actsOnMatches(operation: Operation): operation is Extract<Operation, { verb: `${string}Matches` }> {
+export function actsOnMatches(
+  operation: ActionOperation,
+): operation is Extract<ActionOperation, { verb: `${string}Matches` }> {
   return operation.verb === 'DeleteMatches' || operation.verb === 'TransformMatches';
 }
 
-export function actionTypeOf(operation: Operation): string {
+export function getActionType(operation: ActionOperation): string {
   if (operation.verb === 'Invalid') return operation.actionType;
   if (operation.verb === 'DeleteMatches') return 'Delete';
   return operation.verb === 'TransformMatches' ? 'Update' : operation.verb;

@@ -1,7 +1,7 @@
 import type { ActionItem } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
-import { substanceOf } from './hash.ts';
+import { canonicalizeMatch } from './hash.ts';
 import { compareText } from './json.ts';
 import { objectKey } from './object.ts';
 import type { Classification, Match, Result } from './result.ts';
@@ -14,7 +14,7 @@ export interface MatchChanges {
 }
 
 /** What an Action did, or tried to do, to each of its objects. */
-export interface ActionWritten {
+export interface ActionWriteReport {
   actionType: string;
   items: ActionItem[];
 }
@@ -38,11 +38,11 @@ export interface ChangeEvent extends MatchChanges {
   reason?: Reason;
   failureMessage?: string;
   /** On the Changed or Failed event of an Action that got as far as its objects. */
-  action?: ActionWritten;
+  action?: ActionWriteReport;
   warnings?: string[];
 }
 
-export type Change = Omit<ChangeEvent, 'cursor' | 'time'>;
+export type NewEvent = Omit<ChangeEvent, 'cursor' | 'time'>;
 
 export interface MatchDiff extends MatchChanges {
   /** The same answer about an object that has a new uid or resourceVersion. */
@@ -61,7 +61,7 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
     if (old && order < 0) diff.removed.push(old);
     else if (now && order > 0) diff.added.push(now);
     else if (old && now && old !== now && JSON.stringify(old) !== JSON.stringify(now)) {
-      diff[substanceOf(old) === substanceOf(now) ? 'refreshed' : 'changed'].push(now);
+      diff[canonicalizeMatch(old) === canonicalizeMatch(now) ? 'refreshed' : 'changed'].push(now);
     }
   }
   return diff;
@@ -71,13 +71,13 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
  * The events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`.
  * For a definition that `writes`, the answer is more than its matches.
  */
-export function changesOf(
+export function createEvents(
   previous: Result | undefined,
   result: Result,
   changes: MatchChanges,
   writes = false,
-  action?: ActionWritten,
-): Change[] {
+  action?: ActionWriteReport,
+): NewEvent[] {
   const { name, namespace, kind, cluster, hash, status, resultHash, classification, partial, warnings } = result;
   const subject = { name, namespace, kind, cluster, hash, added: [], removed: [], changed: [] };
   const { added, removed, changed } = changes;
@@ -86,7 +86,7 @@ export function changesOf(
     const { reason, failureMessage } = result;
     return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage, action }];
   }
-  const events: Change[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
+  const events: NewEvent[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
   const moved = (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
   if (added.length + removed.length + changed.length > 0 || moved) {
     events.push({

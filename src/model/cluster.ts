@@ -10,11 +10,11 @@ export interface ClusterRef {
 const MANAGED = /^(SveltosCluster|Cluster):([a-z0-9-]+)\/([a-z0-9.-]+)$/;
 
 /** How jobs, Redis keys and `--cluster` spell a cluster: `prod-1`, or `SveltosCluster:fleet/prod-1`. */
-export function clusterId({ name, namespace, kind }: ClusterRef): string {
+export function formatClusterId({ name, namespace, kind }: ClusterRef): string {
   return kind ? `${kind}:${namespace}/${name}` : name;
 }
 
-export function clusterRef(id: string): ClusterRef {
+export function parseClusterId(id: string): ClusterRef {
   const [, kind, namespace, name] = MANAGED.exec(id) ?? [];
   return name ? { name, namespace, kind: kind as ClusterRef['kind'] } : { name: id };
 }

@@ -13,13 +13,13 @@ const specSchema = z.object({
 type Typed = Pick<ObjectRef, 'apiVersion' | 'kind'>;
 
 /** A kind, whatever its version: `Deployment.apps`, or `Pod` in the core group. */
-export function groupKindOf({ apiVersion, kind }: Typed): string {
+export function formatGroupKind({ apiVersion, kind }: Typed): string {
   const { group } = splitApiVersion(apiVersion);
   return group ? `${kind}.${group}` : kind;
 }
 
 export function isCrd(object: Typed): boolean {
-  return groupKindOf(object) === groupKindOf(CRD);
+  return formatGroupKind(object) === formatGroupKind(CRD);
 }
 
 export interface DefinedKind {
@@ -30,8 +30,8 @@ export interface DefinedKind {
   versions: string[];
 }
 
-/** The kinds that the CRDs among `objects` define, by `groupKindOf`. */
-export function definedKinds(objects: readonly KubeObject[]): Map<string, DefinedKind> {
+/** The kinds that the CRDs among `objects` define, by `formatGroupKind`. */
+export function findDefinedKinds(objects: readonly KubeObject[]): Map<string, DefinedKind> {
   const kinds = new Map<string, DefinedKind>();
   for (const crd of objects.filter(isCrd)) {
     const spec = specSchema.safeParse(crd.spec).data;

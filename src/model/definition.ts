@@ -7,7 +7,7 @@ import type { SelectionSpec } from './selection.ts';
 import type { Writes } from './writes.ts';
 
 /** What a document's `spec` says. */
-export interface Content {
+export interface DefinitionContent {
   /** For a definition that writes, what it reads first. It may then have no selectors. */
   spec: SelectionSpec;
   writes?: Writes;
@@ -21,14 +21,14 @@ export interface Content {
 }
 
 /** A definition is its original kind, namespace and name. */
-export interface Identity {
+export interface DefinitionIdentity {
   kind: string;
   namespace?: string;
   name: string;
 }
 
 /** A validated, normalised document. */
-export interface Definition extends Identity, Content {
+export interface Definition extends DefinitionIdentity, DefinitionContent {
   hash: string;
   /** The user that its requests impersonate. */
   impersonate?: string;
@@ -42,12 +42,12 @@ export interface Definition extends Identity, Content {
 }
 
 /** `Selection/big-claims`, or `Selection/team-a/big-claims`. No part holds a slash. */
-export function definitionId({ kind, namespace, name }: Identity): string {
+export function definitionId({ kind, namespace, name }: DefinitionIdentity): string {
   return [kind, namespace, name].filter(Boolean).join('/');
 }
 
 /** For the ways of running that only read. Throws Invalid if the definition writes. */
-export function readingOnly(definition: Definition): Definition {
+export function requireReadOnly(definition: Definition): Definition {
   if (!definition.writes) return definition;
   const advice = 'submit runs it, and submit --dry-run shows what it would do';
   throw new MoonsieveError('Invalid', `${definitionId(definition)} writes to clusters: ${advice}`);

@@ -1,5 +1,5 @@
 /** For each reason, whether trying again soon can help. The names are stable: programs branch on them. */
-const PASSING = {
+const RETRYABLE = {
   Invalid: false,
   Ambiguous: false,
   NoTarget: false,
@@ -29,7 +29,7 @@ const PASSING = {
   SecretKeyMismatch: true,
 } as const;
 
-export type Reason = keyof typeof PASSING;
+export type Reason = keyof typeof RETRYABLE;
 
 /** Where in a user's input a fault lies. */
 export interface Place {
@@ -49,7 +49,7 @@ export class MoonsieveError extends Error {
   readonly line?: number;
 
   constructor(reason: Reason, message: string, { file, line, cause }: ErrorDetails = {}) {
-    super(placed(message, { file, line }), cause === undefined ? undefined : { cause });
+    super(prefixPlace(message, { file, line }), cause === undefined ? undefined : { cause });
     this.reason = reason;
     this.file = file;
     this.line = line;
@@ -57,29 +57,31 @@ export class MoonsieveError extends Error {
 }
 
 /** Prefixes `file:line: `, the form that editors and terminals link. */
-export function placed(message: string, { file, line }: Place): string {
+export function prefixPlace(message: string, { file, line }: Place): string {
   if (file === undefined) return message;
   return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
 }
 
 /** An error's message without the file and line that it starts with. */
-export function withoutPlace(error: MoonsieveError): string {
-  return error.message.slice(placed('', error).length);
+export function stripPlace(error: MoonsieveError): string {
+  return error.message.slice(prefixPlace('', error).length);
 }
 
-export function isPassing(reason: Reason): boolean {
-  return PASSING[reason];
+export function isRetryable(reason: Reason): boolean {
+  return RETRYABLE[reason];
 }
 
 export function hasReason(error: unknown, ...reasons: Reason[]): error is MoonsieveError {
   return error instanceof MoonsieveError && reasons.includes(error.reason);
 }
 
-export function messageOf(error: unknown): string {
+export function describeError(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
 /** Anything else that was thrown is a fault of ours, and is reported as one. */
 export function asMoonsieveError(error: unknown): MoonsieveError {
-  return error instanceof MoonsieveError ? error : new MoonsieveError('Internal', messageOf(error), { cause: error });
+  return error instanceof MoonsieveError
+    ? error
+    : new MoonsieveError('Internal', describeError(error), { cause: error });
 }

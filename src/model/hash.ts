@@ -1,14 +1,15 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { isJsonObject, type JsonObject } from './json.ts';
+import { type MatchPage, splitIntoPages } from './match-pages.ts';
 import type { Answer, Match } from './result.ts';
-import { rulesOf, type SelectionSpec, scriptsOf } from './selection.ts';
-import { type Writes, writeScriptsOf } from './writes.ts';
+import { listCelRules, listScripts, type SelectionSpec } from './selection.ts';
+import { listWriteScripts, type Writes } from './writes.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
 /** The RFC 8785 form of `value`, after `replace` has seen each part of it. */
-export function canonical(value: object, replace: (part: unknown) => unknown = (part) => part): string {
+export function toCanonicalJson(value: object, replace: (part: unknown) => unknown = (part) => part): string {
   const plain = JSON.stringify(value, (_key, original: unknown) => {
     const part = replace(original);
     // RFC 8785 has no form for half a surrogate pair.
@@ -23,15 +24,15 @@ function sha256(text: string): string {
 
 /** A script counts by its text alone, so moving it within a file, or to another, moves no hash. */
 export function hashSelection(spec: SelectionSpec, impersonate: string | undefined, writes?: Writes): string {
-  const scripts = [...scriptsOf(spec), ...writeScriptsOf(writes)];
+  const scripts = [...listScripts(spec), ...listWriteScripts(writes)];
   const texts = new Map<unknown, unknown>(scripts.map((script) => [script, script.lua]));
-  for (const cel of rulesOf(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
-  return sha256(canonical({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
+  for (const cel of listCelRules(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
+  return sha256(toCanonicalJson({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
 }
 
 /** Of other hashes and values, in their order. */
 export function hashParts(parts: readonly string[]): string {
-  return sha256(canonical(parts));
+  return sha256(toCanonicalJson(parts));
 }
 
 function withoutVolatileFields(resource: JsonObject): JsonObject {
@@ -40,23 +41,49 @@ function withoutVolatileFields(resource: JsonObject): JsonObject {
   return { ...resource, metadata };
 }
 
-// A watch hashes the same thousands of matches again for every change to one of them.
-const substances = new WeakMap<Match, string>();
+// A match is made canonical for its page's hash, and again when it is compared or its page is rebuilt.
+const canonicalMatches = new WeakMap<Match, string>();
 
 /** The part of a match that is the answer, in canonical form. Two matches of one object differ only if this does. */
-export function substanceOf(match: Match): string {
-  let substance = substances.get(match);
-  if (substance === undefined) {
+export function canonicalizeMatch(match: Match): string {
+  let canonical = canonicalMatches.get(match);
+  if (canonical === undefined) {
     const { apiVersion, kind, namespace, name, message, health } = match;
     const resource = match.resource && withoutVolatileFields(match.resource);
-    substance = canonical({ apiVersion, kind, namespace, name, message, health, resource });
-    substances.set(match, substance);
+    canonical = toCanonicalJson({ apiVersion, kind, namespace, name, message, health, resource });
+    canonicalMatches.set(match, canonical);
   }
-  return substance;
+  return canonical;
 }
 
-/** Of the canonical form of `{classification, matches}`. */
+/** The hash of an answer up to the end of one page. `after` is valid only if the pages before it gave `before`. */
+interface HashCheckpoint {
+  /** The canonical forms of the page's matches, each with a comma in front. */
+  bytes: Buffer;
+  before: Hash;
+  after: Hash;
+}
+
+const checkpoints = new WeakMap<MatchPage, HashCheckpoint>();
+
+const UNCLASSIFIED_START = createHash('sha256').update('{"matches":[');
+
+/**
+ * Hashes the canonical form of `{classification, matches}`. After a change to one match, only its page is made canonical
+ * again, and only the bytes from that page on are hashed again.
+ */
 export function hashAnswer({ matches, classification }: Answer): string {
-  const head = classification ? `"classification":${canonical(classification)},` : '';
-  return sha256(`{${head}"matches":[${matches.map(substanceOf).join(',')}]}`);
+  let hash = classification
+    ? createHash('sha256').update(`{"classification":${toCanonicalJson(classification)},"matches":[`)
+    : UNCLASSIFIED_START;
+  for (const [index, page] of splitIntoPages(matches).entries()) {
+    let checkpoint = checkpoints.get(page);
+    if (checkpoint?.before !== hash) {
+      const bytes = checkpoint?.bytes ?? Buffer.from(`,${page.map(canonicalizeMatch).join(',')}`);
+      checkpoint = { bytes, before: hash, after: hash.copy().update(index === 0 ? bytes.subarray(1) : bytes) };
+      checkpoints.set(page, checkpoint);
+    }
+    hash = checkpoint.after;
+  }
+  return hash.copy().update(']}').digest('base64');
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { apiVersionOf, type ObjectRef, objectKey } from './object.ts';
+import { formatApiVersion, type ObjectRef, objectKey } from './object.ts';
 import { groupVersionKindFields } from './object-schemas.ts';
 
 const actuationSchema = z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed']);
@@ -46,7 +46,7 @@ export const trackedSchema = rowSchema
   .pick({ namespace: true, name: true, resource: true, uid: true })
   .extend(groupVersionKindFields);
 
-export type Tracked = z.output<typeof trackedSchema>;
+export type TrackedObject = z.output<typeof trackedSchema>;
 
 /** cli-utils' ObjectStatus, with string enums. */
 export type ObjectStatus = Omit<
@@ -54,16 +54,16 @@ export type ObjectStatus = Omit<
   'version' | 'resource' | 'resourceVersion' | 'adopted' | 'unwritten' | 'message'
 >;
 
-export function objectStatusOf(row: InventoryRow): ObjectStatus {
+export function toObjectStatus(row: InventoryRow): ObjectStatus {
   const { version: _v, resource: _r, resourceVersion: _rv, adopted: _a, unwritten: _u, message: _m, ...status } = row;
   return status;
 }
 
-export function refOfRow({ group, version, kind, namespace, name }: Tracked): ObjectRef {
-  return { apiVersion: apiVersionOf(group, version), kind, ...(namespace && { namespace }), name };
+export function rowToObjectRef({ group, version, kind, namespace, name }: TrackedObject): ObjectRef {
+  return { apiVersion: formatApiVersion(group, version), kind, ...(namespace && { namespace }), name };
 }
 
 /** Equal to the `objectKey` of the row's object, in any API version. */
-export function rowKey(row: Tracked): string {
-  return objectKey(refOfRow(row));
+export function rowKey(row: TrackedObject): string {
+  return objectKey(rowToObjectRef(row));
 }

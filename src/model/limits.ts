@@ -10,6 +10,8 @@ export interface Limits {
   memoryMb: number;
   scriptBytes: number;
   matches: number;
+  /** The JSON of a result's messages and collected objects. Only a worker sets it, since its results pass through Redis. */
+  resultMb: number;
 }
 
 export const DEFAULT_LIMITS: Readonly<Limits> = {
@@ -19,4 +21,5 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   memoryMb: 256,
   scriptBytes: 1024 * 1024,
   matches: 100_000,
+  resultMb: Number.POSITIVE_INFINITY,
 };

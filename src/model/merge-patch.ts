@@ -6,12 +6,12 @@ function member(object: JsonObject, key: string): Json {
 }
 
 /** The RFC 7386 patch that makes `after` of `before`. It is empty if they differ only in null against absent fields. */
-export function mergePatchOf(before: JsonObject, after: JsonObject): JsonObject {
+export function createMergePatch(before: JsonObject, after: JsonObject): JsonObject {
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   const changes = [...keys].flatMap((key): [string, Json][] => {
     const [old, now] = [member(before, key), member(after, key)];
     if (!isJsonObject(old) || !isJsonObject(now)) return isDeepStrictEqual(old, now) ? [] : [[key, now]];
-    const inner = mergePatchOf(old, now);
+    const inner = createMergePatch(old, now);
     return Object.keys(inner).length > 0 ? [[key, inner]] : [];
   });
   return Object.fromEntries(changes);

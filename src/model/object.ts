@@ -28,7 +28,7 @@ export interface ObjectRef {
   name: string;
 }
 
-export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
+export function toObjectRef({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   return {
     apiVersion,
     kind,
@@ -37,7 +37,7 @@ export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   };
 }
 
-export function apiVersionOf(group: string, version: string): string {
+export function formatApiVersion(group: string, version: string): string {
   return group === '' ? version : `${group}/${version}`;
 }
 

@@ -2,7 +2,7 @@ import type { ActionCondition } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from './object.ts';
+import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from './object.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 export type Status = 'Provisioning' | 'Provisioned' | 'Failed' | 'Removing' | 'Removed';
@@ -126,6 +126,20 @@ export interface Result extends Partial<Answer> {
   plan?: PlanStep[];
 }
 
+/** A result without its lists of matches. */
+export interface ResultSummary extends Omit<Result, 'matches' | 'unconfirmedMatches'> {
+  /** The length of the result's `matches`. It is absent when they are, so an unknown answer never counts as 0. */
+  matchCount?: number;
+}
+
+/** `count` is for a result whose `matches` have not been read. */
+export function summarizeResult(
+  { matches, unconfirmedMatches: _unconfirmed, ...summary }: Result,
+  count?: number,
+): ResultSummary {
+  return matches ? { ...summary, matchCount: count ?? matches.length } : summary;
+}
+
 export const MAX_REPORTED_ERRORS = 100;
 
 /** An object and, if it is from a file, where it stands. */
@@ -134,7 +148,7 @@ export interface ManifestRef extends ObjectRef {
 }
 
 export function toManifestRef(object: KubeObject, source: FilePlace | undefined): ManifestRef {
-  return source ? { ...refOf(object), source } : refOf(object);
+  return source ? { ...toObjectRef(object), source } : toObjectRef(object);
 }
 
 /** An `objectKey` that also tells apart the manifests of one name in different places. */
@@ -146,9 +160,9 @@ export function manifestKey(ref: ManifestRef): string {
 }
 
 /** What one run of one selection found, before it is combined with the runs before it. */
-export type Outcome = Completed | Failure;
+export type Outcome = CompletedOutcome | Failure;
 
-export interface Completed {
+export interface CompletedOutcome {
   answer: Answer;
   errors: ScriptFailure[];
   counts: Counts;

@@ -56,7 +56,7 @@ export interface SelectionSpec {
 }
 
 /** Every script of a spec, in the order in which they run. */
-export function scriptsOf(spec: SelectionSpec): Script[] {
+export function listScripts(spec: SelectionSpec): Script[] {
   return [
     ...spec.resourceSelectors.flatMap((selector) => [selector.evaluate, selector.health?.script]),
     spec.aggregatedSelection,
@@ -65,6 +65,6 @@ export function scriptsOf(spec: SelectionSpec): Script[] {
   ].filter((script) => script !== undefined);
 }
 
-export function rulesOf(spec: SelectionSpec): CelRule[] {
+export function listCelRules(spec: SelectionSpec): CelRule[] {
   return spec.resourceSelectors.flatMap((selector) => selector.evaluateCEL ?? []);
 }

@@ -25,7 +25,7 @@ function hasField(object: KubeObject, field: string, expected: string): boolean 
  * The first of a selector's filters that drops an object of its kind, if any does. A Source gives no cluster-scoped
  * object for a namespace, so one without a namespace is a manifest that kubectl would put in the default one.
  */
-export function droppedBy(
+export function findRejectingFilter(
   { namespace, name, labels, fieldFilters }: Selector,
   object: KubeObject,
 ): 'namespace' | 'name' | 'labels' | 'fieldFilters' | undefined {

@@ -2,22 +2,29 @@ import type { ClusterRef } from './cluster.ts';
 import { asMoonsieveError } from './errors.ts';
 import { hashAnswer } from './hash.ts';
 import { objectKey, sortByObject } from './object.ts';
-import type { Completed, Failure, Outcome, Result } from './result.ts';
+import type { CompletedOutcome, Failure, Outcome, Result } from './result.ts';
 
 /** What a result is about. */
-export type Subject = Pick<Result, 'name' | 'namespace' | 'kind' | 'cluster' | 'hash'>;
+export type ResultIdentity = Pick<Result, 'name' | 'namespace' | 'kind' | 'cluster' | 'hash'>;
 
-export function subjectOf({ name, namespace, kind, hash }: Omit<Subject, 'cluster'>, cluster: ClusterRef): Subject {
+export function toResultIdentity(
+  { name, namespace, kind, hash }: Omit<ResultIdentity, 'cluster'>,
+  cluster: ClusterRef,
+): ResultIdentity {
   return { name, ...(namespace && { namespace }), kind, cluster, hash };
 }
 
-export function failureOf(error: unknown): Failure {
+export function buildRemovedResult(identity: ResultIdentity): Result {
+  return { ...toResultIdentity(identity, identity.cluster), status: 'Removed', errors: [] };
+}
+
+export function toFailure(error: unknown): Failure {
   const { reason, message } = asMoonsieveError(error);
   return { reason, message };
 }
 
 /** The last good answer, marked stale, or nothing if there never was one: never an empty list in its place. */
-export function lastAnswer(previous: Result | undefined): Partial<Result> {
+export function keepLastAnswer(previous: Result | undefined): Partial<Result> {
   if (!previous?.resultHash) return {};
   const { observedHash, resultHash, matches, classification, partial, lastSuccessTime } = previous;
   if (!matches) return { observedHash, resultHash, lastSuccessTime };
@@ -32,7 +39,11 @@ export function lastAnswer(previous: Result | undefined): Partial<Result> {
   };
 }
 
-function completed(subject: Subject, outcome: Completed, previous: Result | undefined): Result {
+function buildProvisionedResult(
+  subject: ResultIdentity,
+  outcome: CompletedOutcome,
+  previous: Result | undefined,
+): Result {
   const undecided = new Set(outcome.undecided);
   const kept = undecided.size > 0 ? (previous?.matches?.filter((match) => undecided.has(objectKey(match))) ?? []) : [];
   const matches = kept.length > 0 ? sortByObject([...outcome.answer.matches, ...kept]) : outcome.answer.matches;
@@ -52,8 +63,16 @@ function completed(subject: Subject, outcome: Completed, previous: Result | unde
 }
 
 /** The result of a run, given the result before it. */
-export function settle(subject: Subject, outcome: Outcome, previous?: Result): Result {
-  if ('answer' in outcome) return completed(subject, outcome, previous);
+export function buildResult(subject: ResultIdentity, outcome: Outcome, previous?: Result): Result {
+  if ('answer' in outcome) return buildProvisionedResult(subject, outcome, previous);
   const { reason, message, errors = [], ...rest } = outcome;
-  return { ...subject, status: 'Failed', reason, failureMessage: message, ...lastAnswer(previous), errors, ...rest };
+  return {
+    ...subject,
+    status: 'Failed',
+    reason,
+    failureMessage: message,
+    ...keepLastAnswer(previous),
+    errors,
+    ...rest,
+  };
 }

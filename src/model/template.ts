@@ -4,11 +4,11 @@ import { isJsonObject, type Json } from './json.ts';
 export const TEMPLATE_ANNOTATION = 'projectsveltos.io/template';
 
 /** Sveltos reads fields of `.Cluster`, and Hive has the one function `fromCDLabel`. */
-export type Dialect = 'Sveltos' | 'Hive';
+export type TemplateDialect = 'Sveltos' | 'Hive';
 
-export type Variable = { field: 'name' | 'namespace' } | { label: string; optional?: true };
+export type TemplateVariable = { field: 'name' | 'namespace' } | { label: string; optional?: true };
 
-const ALLOWED: Record<Dialect, string> = {
+const ALLOWED: Record<TemplateDialect, string> = {
   Sveltos: '.Cluster.metadata.name, .namespace, .labels.KEY and index .Cluster.metadata.labels "KEY"',
   Hive: 'fromCDLabel "KEY"',
 };
@@ -25,7 +25,7 @@ const COMMENT = /^\/\*(?:(?!\*\/).)*\*\/$/s;
 
 const keysIn = (text = ''): string[] => Array.from(text.matchAll(KEY), ([, quoted, raw]) => quoted ?? raw ?? '');
 
-function variableOf(action: string, dialect: Dialect): Variable | undefined {
+function variableOf(action: string, dialect: TemplateDialect): TemplateVariable | undefined {
   if (dialect === 'Hive') {
     const [label, ...more] = keysIn(FROM_LABEL.exec(action)?.[1]);
     return label === undefined || more.length > 0 ? undefined : { label, optional: true };
@@ -37,7 +37,11 @@ function variableOf(action: string, dialect: Dialect): Variable | undefined {
   return field === 'name' || field === 'namespace' ? { field } : undefined;
 }
 
-function renderAction(whole: string, dialect: Dialect, replace: (variable: Variable) => string): string {
+function renderAction(
+  whole: string,
+  dialect: TemplateDialect,
+  replace: (variable: TemplateVariable) => string,
+): string {
   const action = whole.slice(TRIMS_BEFORE.test(whole) ? 3 : 2, TRIMS_AFTER.test(whole) ? -3 : -2).trim();
   const isClosed = whole.endsWith('}}');
   if (isClosed && COMMENT.test(action)) return '';
@@ -51,7 +55,11 @@ function renderAction(whole: string, dialect: Dialect, replace: (variable: Varia
  * Replaces each `{{ … }}` by what `replace` gives for its variable, and a comment by nothing. As in Go, `{{- ` and ` -}}`
  * also take the white space beside them. Throws Invalid for any other construct.
  */
-export function replaceVariables(text: string, dialect: Dialect, replace: (variable: Variable) => string): string {
+export function replaceVariables(
+  text: string,
+  dialect: TemplateDialect,
+  replace: (variable: TemplateVariable) => string,
+): string {
   // Text and actions alternate.
   const parts = text.split(/(\{\{.*?(?:\}\}|$))/s);
   const rendered = parts.map((part, index) => {

@@ -1,4 +1,4 @@
-import { apiVersionOf, type ObjectRef, splitApiVersion } from './object.ts';
+import { formatApiVersion, type ObjectRef, splitApiVersion } from './object.ts';
 
 export interface GroupKind {
   group: string;
@@ -28,7 +28,7 @@ export function formatGroupKind({ group, kind }: GroupKind): string {
 
 /** For messages: `apps/v1 Deployment`, or without a version `apps Deployment`. */
 export function describeType({ group, version, kind }: TypeQuery): string {
-  return `${version ? apiVersionOf(group, version) : group} ${kind}`.trimStart();
+  return `${version ? formatApiVersion(group, version) : group} ${kind}`.trimStart();
 }
 
 /** `apps/v1 Deployment, v1 Pod`: each type once. */

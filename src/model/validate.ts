@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { MoonsieveError, placed } from './errors.ts';
+import { MoonsieveError, prefixPlace } from './errors.ts';
 import { type FieldPath, formatPath, NO_ORIGIN, type Origin } from './origin.ts';
 import { escapeText, shorten } from './text.ts';
 
@@ -43,11 +43,11 @@ function faultsOf(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
 }
 
 /** An Invalid error with a line for each fault, each naming its file, line and field. */
-export function invalid(faults: readonly Fault[], origin: Origin): MoonsieveError {
+export function createInvalidError(faults: readonly Fault[], origin: Origin): MoonsieveError {
   const [first = {}, ...places] = faults.slice(0, MAX_FAULTS).map(({ path }) => origin.field(path));
   const lines = faults.slice(0, MAX_FAULTS).map(({ path, message }, index) => {
     const text = path.length > 0 ? `${formatPath(path)}: ${message}` : message;
-    return placed(escapeText(shorten(text, MAX_FAULT_LENGTH)), places[index - 1] ?? {});
+    return prefixPlace(escapeText(shorten(text, MAX_FAULT_LENGTH)), places[index - 1] ?? {});
   });
   if (faults.length > MAX_FAULTS) lines.push(`and ${faults.length - MAX_FAULTS} more`);
   return new MoonsieveError('Invalid', lines.join('\n'), first);
@@ -60,5 +60,5 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, origin = NO_OR
   const faults = parsed.error.issues.flatMap((issue) => faultsOf(issue, path));
   // A misspelt field also shows as a missing one, and the misspelling is the cause.
   faults.sort((a, b) => Number(b.message === 'unknown field') - Number(a.message === 'unknown field'));
-  throw invalid(faults, origin);
+  throw createInvalidError(faults, origin);
 }

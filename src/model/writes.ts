@@ -1,7 +1,7 @@
 import type { ActionWrites } from './action.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
-import { type Dialect, TEMPLATE_ANNOTATION } from './template.ts';
+import { TEMPLATE_ANNOTATION, type TemplateDialect } from './template.ts';
 
 // Like a SelectionSpec, these are covered by `hash`: a field at its default is absent.
 
@@ -30,8 +30,8 @@ export interface SyncSetWrites {
   /** Local content is applied to the management cluster. */
   policyRefs?: (SourceRef & { deploymentType?: 'Local' })[];
   /** Of all the inline resources. One of them may also say for itself that it is a template. */
-  resourceTemplates?: Dialect;
-  patchTemplates?: Dialect;
+  resourceTemplates?: TemplateDialect;
+  patchTemplates?: TemplateDialect;
   mode?: 'Sync';
   behavior?: 'CreateOnly' | 'CreateOrUpdate';
   adoption?: 'AdoptIfNoInventory' | 'MustMatch';
@@ -46,14 +46,14 @@ export interface SyncSetWrites {
 export type Writes = SyncSetWrites | ActionWrites;
 
 /** Undefined for an object that is no template. */
-export function dialectOf(
+export function findTemplateDialect(
   { resourceTemplates }: Pick<SyncSetWrites, 'resourceTemplates'>,
   { metadata }: KubeObject,
-): Dialect | undefined {
+): TemplateDialect | undefined {
   return resourceTemplates ?? (metadata?.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos');
 }
 
-export function writeScriptsOf(writes: Writes | undefined): Script[] {
+export function listWriteScripts(writes: Writes | undefined): Script[] {
   if (writes?.type === 'Action') return 'transform' in writes.operation ? [writes.operation.transform] : [];
   return writes?.health?.map(({ script }) => script) ?? [];
 }

@@ -1,7 +1,7 @@
 import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
-import { hasReason, MoonsieveError, messageOf } from '../model/errors.ts';
+import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { QueueName } from './payloads.ts';
 import { KEEP_FINISHED } from './producer.ts';
 
@@ -126,7 +126,7 @@ export class Consumer {
       }
       this.#options.onError(error);
       if (hasReason(error, 'RedisUnavailable')) return await retryAfter(REDIS_RETRY_MS);
-      throw new UnrecoverableError(messageOf(error));
+      throw new UnrecoverableError(describeError(error));
     } finally {
       this.#running.delete(job);
       this.#lastBusy = performance.now();

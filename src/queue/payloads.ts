@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { fromPortable, toPortable } from '../kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../kinds/portable.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
-import { type Definition, readingOnly } from '../model/definition.ts';
+import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { validate } from '../model/validate.ts';
@@ -48,14 +48,14 @@ export function selectPayload(
   definition: Definition,
   dryRun?: DryRun,
 ): z.infer<typeof selectPayloadSchema> {
-  const { document, places } = toPortable(definition);
+  const { document, places } = serializeDefinition(definition);
   return { ...clusterPayload(cluster), selection: document, places, dryRun };
 }
 
 export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRun } {
   const { cluster, selection, places, dryRun } = parse(selectPayloadSchema, data);
-  const definition = fromPortable({ document: selection, places });
+  const definition = deserializeDefinition({ document: selection, places });
   return dryRun && definition.writes
     ? { cluster, definition, dryRun }
-    : { cluster, definition: readingOnly(definition) };
+    : { cluster, definition: requireReadOnly(definition) };
 }

@@ -16,24 +16,24 @@ export function stalled(reason: string, detail = ''): Readiness {
 }
 
 /** The value at a dotted path. */
-export function at(object: JsonObject, path: string): Json | undefined {
+export function getField(object: JsonObject, path: string): Json | undefined {
   return path
     .split('.')
     .reduce<Json | undefined>((value, key) => (isJsonObject(value) ? value[key] : undefined), object);
 }
 
 export function numberAt(object: JsonObject, path: string): number | undefined {
-  const value = at(object, path);
+  const value = getField(object, path);
   return typeof value === 'number' ? value : undefined;
 }
 
-export function textAt(object: JsonObject, path: string): string {
-  const value = at(object, path);
+export function getStringField(object: JsonObject, path: string): string {
+  const value = getField(object, path);
   return typeof value === 'string' ? value : '';
 }
 
 export function listAt(object: JsonObject, path: string): JsonObject[] {
-  const value = at(object, path);
+  const value = getField(object, path);
   return Array.isArray(value) ? value.filter(isJsonObject) : [];
 }
 
@@ -44,14 +44,14 @@ export interface Condition {
   reason: string;
 }
 
-export function conditionsOf(object: JsonObject): Condition[] {
+export function listConditions(object: JsonObject): Condition[] {
   return listAt(object, 'status.conditions').map((condition) => ({
-    type: textAt(condition, 'type'),
-    status: textAt(condition, 'status'),
-    reason: textAt(condition, 'reason'),
+    type: getStringField(condition, 'type'),
+    status: getStringField(condition, 'status'),
+    reason: getStringField(condition, 'reason'),
   }));
 }
 
-export function conditionOf(object: JsonObject, type: string, status: string): Condition | undefined {
-  return conditionsOf(object).find((condition) => condition.type === type && condition.status === status);
+export function findCondition(object: JsonObject, type: string, status: string): Condition | undefined {
+  return listConditions(object).find((condition) => condition.type === type && condition.status === status);
 }

@@ -1,11 +1,11 @@
-import { groupKindOf } from '../model/crds.ts';
+import { formatGroupKind } from '../model/crds.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Readiness } from './conditions.ts';
-import { CURRENT, conditionsOf, inProgress, numberAt, stalled, textAt } from './conditions.ts';
+import { CURRENT, getStringField, inProgress, listConditions, numberAt, stalled } from './conditions.ts';
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from './workloads.ts';
 
 function crd(object: KubeObject): Readiness {
-  for (const { type, status, reason } of conditionsOf(object)) {
+  for (const { type, status, reason } of listConditions(object)) {
     if (type === 'Established' && status === 'True') return CURRENT;
     const refused = type === 'NamesAccepted' || (type === 'Established' && reason !== 'Installing');
     if (refused && status === 'False') return stalled(reason);
@@ -14,16 +14,17 @@ function crd(object: KubeObject): Readiness {
 }
 
 function claim(object: KubeObject): Readiness {
-  return textAt(object, 'status.phase') === 'Bound' ? CURRENT : inProgress('NotBound');
+  return getStringField(object, 'status.phase') === 'Bound' ? CURRENT : inProgress('NotBound');
 }
 
 function service(object: KubeObject): Readiness {
-  const unassigned = textAt(object, 'spec.type') === 'LoadBalancer' && !textAt(object, 'spec.clusterIP');
+  const unassigned =
+    getStringField(object, 'spec.type') === 'LoadBalancer' && !getStringField(object, 'spec.clusterIP');
   return unassigned ? inProgress('NoIPAssigned') : CURRENT;
 }
 
 function anyKind(object: KubeObject): Readiness {
-  const ready = conditionsOf(object).find(({ type }) => type === 'Ready');
+  const ready = listConditions(object).find(({ type }) => type === 'Ready');
   return ready && ready.status !== 'True' ? inProgress(ready.reason || 'NotReady') : CURRENT;
 }
 
@@ -40,7 +41,7 @@ const RULES = new Map<string, (object: KubeObject, now: number) => Readiness>([
 ]);
 
 /** The kstatus rules, except that a Job is ready only when it has completed. `now` is in epoch milliseconds. */
-export function readinessOf(object: KubeObject, now: number): Readiness {
+export function computeReadiness(object: KubeObject, now: number): Readiness {
   if (object.metadata?.deletionTimestamp) return { status: 'Terminating', message: 'it is being deleted' };
   const [generation, observed] = [
     numberAt(object, 'metadata.generation'),
@@ -49,9 +50,9 @@ export function readinessOf(object: KubeObject, now: number): Readiness {
   if (generation !== undefined && observed !== undefined && generation !== observed) {
     return inProgress('LatestGenerationNotObserved', `its controller has seen ${observed}, not ${generation}`);
   }
-  for (const { type, status, reason } of conditionsOf(object)) {
+  for (const { type, status, reason } of listConditions(object)) {
     if (status === 'True' && type === 'Reconciling') return inProgress(reason || type);
     if (status === 'True' && type === 'Stalled') return stalled(reason || type);
   }
-  return (RULES.get(groupKindOf(object)) ?? anyKind)(object, now);
+  return (RULES.get(formatGroupKind(object)) ?? anyKind)(object, now);
 }

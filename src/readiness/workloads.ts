@@ -1,6 +1,16 @@
 import type { JsonObject } from '../model/json.ts';
 import type { Readiness } from './conditions.ts';
-import { at, CURRENT, conditionOf, conditionsOf, inProgress, listAt, numberAt, stalled, textAt } from './conditions.ts';
+import {
+  CURRENT,
+  findCondition,
+  getField,
+  getStringField,
+  inProgress,
+  listAt,
+  listConditions,
+  numberAt,
+  stalled,
+} from './conditions.ts';
 
 const NO_DEADLINE = 2 ** 31 - 1;
 const SCHEDULING_MS = 15_000;
@@ -20,14 +30,14 @@ function surplus(object: JsonObject): Readiness | undefined {
 
 export function deployment(object: JsonObject): Readiness {
   if (
-    conditionsOf(object).some(({ type, reason }) => type === 'Progressing' && reason === 'ProgressDeadlineExceeded')
+    listConditions(object).some(({ type, reason }) => type === 'Progressing' && reason === 'ProgressDeadlineExceeded')
   ) {
     return stalled('ProgressDeadlineExceeded');
   }
   const rolledOut =
     (numberAt(object, 'spec.progressDeadlineSeconds') ?? NO_DEADLINE) === NO_DEADLINE ||
-    conditionOf(object, 'Progressing', 'True')?.reason === 'NewReplicaSetAvailable';
-  const available = conditionOf(object, 'Available', 'True') ? CURRENT : inProgress('DeploymentNotAvailable');
+    findCondition(object, 'Progressing', 'True')?.reason === 'NewReplicaSetAvailable';
+  const available = findCondition(object, 'Available', 'True') ? CURRENT : inProgress('DeploymentNotAvailable');
   return (
     lacks(object, 'replicas', 'LessReplicas') ??
     lacks(object, 'updatedReplicas', 'LessUpdated') ??
@@ -39,7 +49,7 @@ export function deployment(object: JsonObject): Readiness {
 }
 
 export function statefulSet(object: JsonObject): Readiness {
-  if (textAt(object, 'spec.updateStrategy.type') === 'OnDelete') return CURRENT;
+  if (getStringField(object, 'spec.updateStrategy.type') === 'OnDelete') return CURRENT;
   const scaling =
     lacks(object, 'replicas', 'LessReplicas') ?? lacks(object, 'readyReplicas', 'LessReady') ?? surplus(object);
   if (scaling) return scaling;
@@ -47,7 +57,7 @@ export function statefulSet(object: JsonObject): Readiness {
   if (partition !== undefined) {
     return lacks(object, 'updatedReplicas', 'PartitionRollout', replicasOf(object) - partition) ?? CURRENT;
   }
-  const revised = textAt(object, 'status.currentRevision') === textAt(object, 'status.updateRevision');
+  const revised = getStringField(object, 'status.currentRevision') === getStringField(object, 'status.updateRevision');
   return lacks(object, 'currentReplicas', 'LessCurrent') ?? (revised ? CURRENT : inProgress('RevisionMismatch'));
 }
 
@@ -66,7 +76,7 @@ export function daemonSet(object: JsonObject): Readiness {
 }
 
 export function replicaSet(object: JsonObject): Readiness {
-  if (conditionOf(object, 'ReplicaFailure', 'True')) return inProgress('ReplicaFailure');
+  if (findCondition(object, 'ReplicaFailure', 'True')) return inProgress('ReplicaFailure');
   return (
     lacks(object, 'fullyLabeledReplicas', 'LessLabelled') ??
     lacks(object, 'availableReplicas', 'LessAvailable') ??
@@ -77,27 +87,29 @@ export function replicaSet(object: JsonObject): Readiness {
 }
 
 export function pod(object: JsonObject, now: number): Readiness {
-  const phase = textAt(object, 'status.phase');
+  const phase = getStringField(object, 'status.phase');
   if (phase === 'Succeeded' || phase === 'Failed') return CURRENT;
   if (phase === 'Running') {
-    if (conditionOf(object, 'Ready', 'True')) return CURRENT;
+    if (findCondition(object, 'Ready', 'True')) return CURRENT;
     const looping = listAt(object, 'status.containerStatuses').find(
-      (container) => textAt(container, 'state.waiting.reason') === 'CrashLoopBackOff',
+      (container) => getStringField(container, 'state.waiting.reason') === 'CrashLoopBackOff',
     );
-    return looping ? stalled('ContainerCrashLooping', textAt(looping, 'name')) : inProgress('PodRunningNotReady');
+    return looping
+      ? stalled('ContainerCrashLooping', getStringField(looping, 'name'))
+      : inProgress('PodRunningNotReady');
   }
   if (phase !== 'Pending') return inProgress('PodNotObserved', phase);
-  if (conditionOf(object, 'PodScheduled', 'False')?.reason !== 'Unschedulable') return inProgress('PodPending');
-  const young = now - Date.parse(textAt(object, 'metadata.creationTimestamp')) < SCHEDULING_MS;
+  if (findCondition(object, 'PodScheduled', 'False')?.reason !== 'Unschedulable') return inProgress('PodPending');
+  const young = now - Date.parse(getStringField(object, 'metadata.creationTimestamp')) < SCHEDULING_MS;
   return young ? inProgress('PodNotScheduled') : stalled('PodUnschedulable');
 }
 
 /** kstatus calls a running Job ready, which lets what depends on a migration start before it has ended. */
 export function job(object: JsonObject): Readiness {
-  for (const { type, status, reason } of conditionsOf(object)) {
+  for (const { type, status, reason } of listConditions(object)) {
     if (status !== 'True') continue;
     if (type === 'Failed') return stalled('JobFailed', reason);
-    if (type === 'Complete' || (type === 'Suspended' && at(object, 'spec.suspend') === true)) return CURRENT;
+    if (type === 'Complete' || (type === 'Suspended' && getField(object, 'spec.suspend') === true)) return CURRENT;
   }
-  return inProgress(textAt(object, 'status.startTime') ? 'JobRunning' : 'JobNotStarted');
+  return inProgress(getStringField(object, 'status.startTime') ? 'JobRunning' : 'JobNotStarted');
 }

@@ -16,7 +16,7 @@ export interface ProcessOptions {
   keptMb: number;
 }
 
-export function processOptionsFor({ memoryMb, aggregateInputMb }: Limits): ProcessOptions {
+export function toProcessOptions({ memoryMb, aggregateInputMb }: Limits): ProcessOptions {
   return { keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb };
 }
 

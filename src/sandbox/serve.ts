@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { messageOf } from '../model/errors.ts';
+import { describeError } from '../model/errors.ts';
 import { createMeter, type Meter } from './meter.ts';
 import { MB, type Message } from './protocol.ts';
 
@@ -42,7 +42,7 @@ export async function serve<Task, Note>(watchdogEntry: URL, load: () => Promise<
       const reply = await perform(task, sandbox);
       send({ type: 'reply', reply, grownMb: (process.memoryUsage.rss() - initialBytes) / MB });
     } catch (error) {
-      send({ type: 'error', message: messageOf(error) });
+      send({ type: 'error', message: describeError(error) });
     }
     meter.setBusy(false);
   };

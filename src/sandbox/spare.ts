@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from '../model/limits.ts';
-import { type ProcessOptions, processOptionsFor, SandboxProcess } from './process.ts';
+import { type ProcessOptions, SandboxProcess, toProcessOptions } from './process.ts';
 
-const SPARE_OPTIONS = processOptionsFor(DEFAULT_LIMITS);
+const SPARE_OPTIONS = toProcessOptions(DEFAULT_LIMITS);
 
 let spare: SandboxProcess | undefined;
 

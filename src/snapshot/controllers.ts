@@ -1,15 +1,19 @@
 import type { ClusterApi } from '../kube/clusters.ts';
-import { groupKindOf } from '../model/crds.ts';
+import { formatGroupKind } from '../model/crds.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion } from '../model/object.ts';
-import { listAt, textAt } from '../readiness/conditions.ts';
+import { getStringField, listAt } from '../readiness/conditions.ts';
 import { type Restoring, unlessUnserved } from './restoring.ts';
 
 /** Lists the objects that would create `object` again: its controller, and for a Deployment's Pod that Deployment. */
 function listControllers(object: KubeObject): ObjectRef[] {
   const owner = listAt(object, 'metadata.ownerReferences').find(({ controller }) => controller === true);
   // A controller would put an empty claim in the place of one that it owns, so a claim is always restored.
-  if (!owner || groupKindOf(object) === 'PersistentVolumeClaim') return [];
-  const [apiVersion, kind, name] = [textAt(owner, 'apiVersion'), textAt(owner, 'kind'), textAt(owner, 'name')];
+  if (!owner || formatGroupKind(object) === 'PersistentVolumeClaim') return [];
+  const [apiVersion, kind, name] = [
+    getStringField(owner, 'apiVersion'),
+    getStringField(owner, 'kind'),
+    getStringField(owner, 'name'),
+  ];
   const ref = { apiVersion, kind, namespace: object.metadata?.namespace, name };
   const suffix = `-${object.metadata?.labels?.['pod-template-hash']}`;
   if (kind !== 'ReplicaSet' || !name.endsWith(suffix)) return [ref];

@@ -1,9 +1,17 @@
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
-import { unwritable } from '../files/input.ts';
+import { createWriteError } from '../files/input.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
-import { type Counts, checksumLine, countsLine, type Header, headerLine, type Section, sectionLine } from './format.ts';
+import {
+  checksumLine,
+  countsLine,
+  type Header,
+  headerLine,
+  type Section,
+  type SnapshotCounts,
+  sectionLine,
+} from './format.ts';
 
 const COPY_BYTES = 2 ** 20;
 
@@ -18,7 +26,7 @@ function put(fd: number, bytes: Buffer, position: number): number {
  * extensions come first, in any order, and then `beginRecords`. Every failure to write is an Invalid error.
  */
 export class Draft {
-  counts: Counts = { resources: 0, extensions: 0, gardener: 0 };
+  counts: SnapshotCounts = { resources: 0, extensions: 0, gardener: 0 };
   readonly file: string;
   readonly #destination: string;
   readonly #path: string;
@@ -109,7 +117,7 @@ export class Draft {
     try {
       return work();
     } catch (cause) {
-      throw unwritable(this.file, cause);
+      throw createWriteError(this.file, cause);
     }
   }
 }

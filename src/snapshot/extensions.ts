@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
-import { type KubeObject, refOf, splitApiVersion } from '../model/object.ts';
-import { annotationOf } from '../sync/annotations.ts';
-import { despiteConflicts, preconditionsOf } from '../sync/pass.ts';
+import { type KubeObject, splitApiVersion, toObjectRef } from '../model/object.ts';
+import { getAnnotation } from '../sync/annotations.ts';
+import { retryOnConflict, toPreconditions } from '../sync/pass.ts';
 import { type ExtensionEntry, referencesSchema } from './format.ts';
 import { eachObject, placeOf, type Restoring, unlessUnserved, type Verdict } from './restoring.ts';
 import { unsealState } from './sealing.ts';
@@ -20,7 +20,7 @@ export function extensionOf(object: KubeObject): ExtensionEntry | undefined {
   const resources = referencesSchema.min(1).safeParse(status.resources).data;
   if (state === undefined && !resources) return undefined;
   const purpose = isJsonObject(spec) && typeof spec.purpose === 'string' ? spec.purpose : undefined;
-  return { ...refOf(object), purpose, state, resources };
+  return { ...toObjectRef(object), purpose, state, resources };
 }
 
 /** A Gardener extension that saw its object without the state would build its infrastructure a second time. */
@@ -54,8 +54,8 @@ async function writeState(
       throw error;
     });
   }
-  if (annotationOf(live, OPERATION) === WAIT && !dryRun) {
-    const metadata = { ...preconditionsOf(stored), annotations: { [OPERATION]: 'restore' } };
+  if (getAnnotation(live, OPERATION) === WAIT && !dryRun) {
+    const metadata = { ...toPreconditions(stored), annotations: { [OPERATION]: 'restore' } };
     await api.patch(entry, 'merge', { metadata });
   }
   return { outcome: kept ? 'Kept' : present ? 'Updated' : 'Created' };
@@ -71,7 +71,7 @@ export async function restoreExtensions(restoring: Restoring, api: ClusterApi): 
         .read('extensions', span)
         .map((it) => ({ ...unsealState(it, survey.key), namespace: it.namespace && mapNamespace(it.namespace) })),
       (entry) => ({ what: `${entry.kind} state`, name: placeOf(entry) }),
-      (entry) => despiteConflicts(() => writeState(restoring, api, entry)),
+      (entry) => retryOnConflict(() => writeState(restoring, api, entry)),
     );
   }
 }

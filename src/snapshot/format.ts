@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../model/cluster.ts';
 import type { Json } from '../model/json.ts';
-import { type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import { savedSchema } from '../store/saved.ts';
 
 // docs/snapshots.md describes the file, and later releases must keep reading it. It is one JSON document with an entry
@@ -36,9 +36,9 @@ export const headerJson = (line: string): string => `${line}}}`;
 
 export const sectionLine = (section: Section): string => `${section === SECTIONS[0] ? '' : '],'}"${section}":[\n`;
 
-export type Counts = Record<Section, number>;
+export type SnapshotCounts = Record<Section, number>;
 
-export const countsLine = ({ resources, extensions, gardener }: Counts): string =>
+export const countsLine = ({ resources, extensions, gardener }: SnapshotCounts): string =>
   `]},"counts":${JSON.stringify({ resources, extensions, gardener })},\n`;
 
 /** The last line. `digest` is the SHA-256 of all the lines before it. */
@@ -61,7 +61,7 @@ const resourceSchema = z
     /** What was taken out of a Secret, or the whole of an object that has a Secret inside. */
     encrypted: z.base64().optional(),
   })
-  .refine((entry) => objectKey(entry) === objectKey(refOf(entry.data)), { path: ['data'] });
+  .refine((entry) => objectKey(entry) === objectKey(toObjectRef(entry.data)), { path: ['data'] });
 
 /** Gardener's NamedResourceReferences. */
 export const referencesSchema = z.array(z.object({ name: z.string(), resourceRef: z.object(reference) }));

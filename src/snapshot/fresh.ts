@@ -1,9 +1,9 @@
-import { groupKindOf } from '../model/crds.ts';
+import { formatGroupKind } from '../model/crds.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { at, conditionOf, listAt, textAt } from '../readiness/conditions.ts';
+import { findCondition, getField, getStringField, listAt } from '../readiness/conditions.ts';
 import { LAST_APPLIED } from '../secrets/secrets.ts';
-import { annotationOf, DEPENDS_ON, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
+import { DEPENDS_ON, getAnnotation, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
 
 /** Gives the namespace that an old one becomes. */
 export type NamespaceMap = (namespace: string) => string;
@@ -40,24 +40,25 @@ const CLAIM_ANNOTATIONS = [
 const ACCOUNT_TOKEN = 'kubernetes.io/service-account-token';
 
 function drop(object: JsonObject, path: string, ...fields: string[]): void {
-  const parent = at(object, path);
+  const parent = getField(object, path);
   if (isJsonObject(parent)) for (const field of fields) delete parent[field];
 }
 
 function dropNamed(parent: JsonObject, list: string, prefix: string): void {
-  if (parent[list]) parent[list] = listAt(parent, list).filter((item) => !textAt(item, 'name').startsWith(prefix));
+  if (parent[list])
+    parent[list] = listAt(parent, list).filter((item) => !getStringField(item, 'name').startsWith(prefix));
 }
 
 /** Why an object is never restored, if it is not. */
 export function exclusionOf(object: KubeObject): string | undefined {
-  const kind = groupKindOf(object);
+  const kind = formatGroupKind(object);
   const isStaticPod =
     kind === 'Pod' && listAt(object, 'metadata.ownerReferences').some((owner) => owner.kind === 'Node');
   if (OF_ONE_CLUSTER.includes(kind) || isStaticPod) return 'belongs to the old cluster';
-  const ended = kind === 'Pod' && ['Succeeded', 'Failed'].includes(textAt(object, 'status.phase'));
-  const done = kind === 'Job.batch' && ['Complete', 'Failed'].some((type) => conditionOf(object, type, 'True'));
+  const ended = kind === 'Pod' && ['Succeeded', 'Failed'].includes(getStringField(object, 'status.phase'));
+  const done = kind === 'Job.batch' && ['Complete', 'Failed'].some((type) => findCondition(object, type, 'True'));
   if (ended || done) return 'has finished';
-  const account = object.type === ACCOUNT_TOKEN && annotationOf(object, 'kubernetes.io/service-account.name');
+  const account = object.type === ACCOUNT_TOKEN && getAnnotation(object, 'kubernetes.io/service-account.name');
   const suffix = account && object.metadata?.name?.replace(`${account}-token-`, '');
   if (suffix && suffix !== object.metadata?.name && suffix.length === 5) return 'is a generated token';
   return undefined;
@@ -71,7 +72,7 @@ function isChosen(saved: KubeObject, field: string, path: string[], value: unkno
       entry,
     ),
   );
-  return managed || new RegExp(`"${field}":${Number(value)}\\b`).test(annotationOf(saved, LAST_APPLIED) ?? '');
+  return managed || new RegExp(`"${field}":${Number(value)}\\b`).test(getAnnotation(saved, LAST_APPLIED) ?? '');
 }
 
 type Adjustment = (object: KubeObject, saved: KubeObject, map: NamespaceMap) => void;
@@ -91,16 +92,16 @@ const ADJUSTMENTS = new Map<string, Adjustment>(
       drop(metadata, 'labels', 'kubernetes.io/metadata.name');
     },
     Service(object, saved) {
-      if (textAt(object, 'spec.clusterIP') !== 'None') drop(object, 'spec', 'clusterIP', 'clusterIPs');
+      if (getStringField(object, 'spec.clusterIP') !== 'None') drop(object, 'spec', 'clusterIP', 'clusterIPs');
       for (const port of listAt(object, 'spec.ports')) {
         const key = `k:${JSON.stringify({ port: port.port, protocol: port.protocol })}`;
         if (!isChosen(saved, 'nodePort', ['f:ports', key], port.nodePort)) delete port.nodePort;
       }
       const field = 'healthCheckNodePort';
-      if (!isChosen(saved, field, [], at(object, `spec.${field}`))) drop(object, 'spec', field);
+      if (!isChosen(saved, field, [], getField(object, `spec.${field}`))) drop(object, 'spec', field);
     },
     'Job.batch'(object) {
-      if (at(object, 'spec.manualSelector') === true) return;
+      if (getField(object, 'spec.manualSelector') === true) return;
       for (const path of ['metadata.labels', 'spec.selector.matchLabels', 'spec.template.metadata.labels']) {
         drop(object, path, 'controller-uid', 'batch.kubernetes.io/controller-uid');
       }
@@ -114,7 +115,7 @@ const ADJUSTMENTS = new Map<string, Adjustment>(
     },
     PersistentVolume(object, _, map) {
       drop(object, 'spec.claimRef', 'uid', 'resourceVersion');
-      mapField(at(object, 'spec.claimRef'), map);
+      mapField(getField(object, 'spec.claimRef'), map);
     },
     PersistentVolumeClaim: (object) => drop(object, 'metadata.annotations', ...CLAIM_ANNOTATIONS),
     ServiceAccount: (object) => dropNamed(object, 'secrets', `${object.metadata?.name}-token-`),
@@ -138,6 +139,6 @@ export function freshCopy(saved: KubeObject, map: NamespaceMap): KubeObject {
   const needs = annotations[DEPENDS_ON];
   if (needs)
     annotations[DEPENDS_ON] = needs.replace(/(?<=\/namespaces\/)[^/,]+|(?<=(?:^|,)\s*\/Namespace\/)[^/,\s]+/g, map);
-  ADJUSTMENTS.get(groupKindOf(object))?.(object, saved, map);
+  ADJUSTMENTS.get(formatGroupKind(object))?.(object, saved, map);
   return object;
 }

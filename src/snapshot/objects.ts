@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterApi } from '../kube/clusters.ts';
-import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
+import { findDefinedKinds, formatGroupKind, isCrd } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
-import { type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
-import { at, listAt, textAt } from '../readiness/conditions.ts';
-import { readinessOf } from '../readiness/readiness.ts';
-import { annotationOf, RESTORED_FROM } from '../sync/annotations.ts';
-import { despiteConflicts, isUnchanged, preconditionsOf } from '../sync/pass.ts';
+import { type KubeObject, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
+import { getField, getStringField, listAt } from '../readiness/conditions.ts';
+import { computeReadiness } from '../readiness/readiness.ts';
+import { getAnnotation, RESTORED_FROM } from '../sync/annotations.ts';
+import { isUnchanged, retryOnConflict, toPreconditions } from '../sync/pass.ts';
 import { createControllerCheck } from './controllers.ts';
 import { holdForState } from './extensions.ts';
 import { exclusionOf, freshCopy } from './fresh.ts';
@@ -31,7 +31,7 @@ async function restoreManagers({ api, dryRun }: Placing, saved: KubeObject, live
   const managedFields = listAt(saved, 'metadata.managedFields').filter(({ subresource }) => !subresource);
   const pending = listAt(live, 'metadata.managedFields').some(({ manager }) => manager === CREATOR);
   if (dryRun || !pending || !managedFields.some(({ operation }) => operation === 'Apply')) return;
-  await api.patch(refOf(live), 'merge', { metadata: { uid: live.metadata?.uid, managedFields } });
+  await api.patch(toObjectRef(live), 'merge', { metadata: { uid: live.metadata?.uid, managedFields } });
 }
 
 async function makeNamespace({ api, dryRun, onRestored }: Placing, name: string): Promise<void> {
@@ -45,19 +45,22 @@ async function makeNamespace({ api, dryRun, onRestored }: Placing, name: string)
 
 /** A claim that names a volume which is not coming would wait for ever, so it is provisioned afresh. */
 async function unbindIfLost({ api, survey, onWarning }: Placing, claim: KubeObject): Promise<void> {
-  const ref = { apiVersion: 'v1', kind: 'PersistentVolume', name: textAt(claim, 'spec.volumeName') };
+  const ref = { apiVersion: 'v1', kind: 'PersistentVolume', name: getStringField(claim, 'spec.volumeName') };
   if (!ref.name || !isJsonObject(claim.spec) || survey.notable.has(objectKey(ref))) return;
   const volume = await api.get(ref);
-  const holder = volume && `${textAt(volume, 'spec.claimRef.namespace')}/${textAt(volume, 'spec.claimRef.name')}`;
-  if (volume && (!at(volume, 'spec.claimRef') || holder === placeOf(refOf(claim)))) return;
+  const holder =
+    volume && `${getStringField(volume, 'spec.claimRef.namespace')}/${getStringField(volume, 'spec.claimRef.name')}`;
+  if (volume && (!getField(volume, 'spec.claimRef') || holder === placeOf(toObjectRef(claim)))) return;
   delete claim.spec.volumeName;
-  onWarning(`PersistentVolumeClaim ${placeOf(refOf(claim))} cannot have the volume ${ref.name}, and gets a new one`);
+  onWarning(
+    `PersistentVolumeClaim ${placeOf(toObjectRef(claim))} cannot have the volume ${ref.name}, and gets a new one`,
+  );
 }
 
 async function create(placing: Placing, saved: KubeObject, object: KubeObject): Promise<Verdict> {
   const { api, dryRun, fieldValidation, namespaces } = placing;
-  const { namespace } = refOf(object);
-  if (groupKindOf(object) === 'PersistentVolumeClaim') await unbindIfLost(placing, object);
+  const { namespace } = toObjectRef(object);
+  if (formatGroupKind(object) === 'PersistentVolumeClaim') await unbindIfLost(placing, object);
   const send = (): Promise<KubeObject> =>
     api.create(holdForState(saved, object), { dryRun, fieldValidation, fieldManager: CREATOR });
   const stored = await send().catch(async (error: unknown) => {
@@ -68,7 +71,7 @@ async function create(placing: Placing, saved: KubeObject, object: KubeObject): 
   });
   if (!stored) return { outcome: 'Created', message: 'the server cannot check it until its namespace exists' };
   await restoreManagers(placing, saved, stored);
-  if (object.kind === 'Namespace') namespaces.set(refOf(object).name, Promise.resolve());
+  if (object.kind === 'Namespace') namespaces.set(toObjectRef(object).name, Promise.resolve());
   return { outcome: 'Created' };
 }
 
@@ -82,24 +85,24 @@ async function revisit(placing: Placing, saved: KubeObject, object: KubeObject, 
     return { outcome: 'Kept' };
   }
   // This very object is not a copy that a restore made.
-  const origin = annotationOf(live, RESTORED_FROM) ?? null;
+  const origin = getAnnotation(live, RESTORED_FROM) ?? null;
   const annotations = { ...object.metadata?.annotations, [RESTORED_FROM]: origin };
   const metadata = {
     ...object.metadata,
     ...(object.metadata?.annotations && { annotations }),
-    ...preconditionsOf(live),
+    ...toPreconditions(live),
   };
-  const stored = await api.patch(refOf(object), 'merge', { ...object, metadata }, { dryRun, fieldValidation });
+  const stored = await api.patch(toObjectRef(object), 'merge', { ...object, metadata }, { dryRun, fieldValidation });
   await restoreManagers(placing, saved, stored);
   return { outcome: isUnchanged(live, stored) ? 'Kept' : 'Updated' };
 }
 
 /** Discovery lags behind a CRD's conditions, so both are waited for. */
 async function awaitServed({ api }: Placing, crd: KubeObject): Promise<void> {
-  const [version] = [...definedKinds([crd]).values()].flatMap(({ versions }) => versions);
-  const type = { group: textAt(crd, 'spec.group'), version, kind: textAt(crd, 'spec.names.kind') };
+  const [version] = [...findDefinedKinds([crd]).values()].flatMap(({ versions }) => versions);
+  const type = { group: getStringField(crd, 'spec.group'), version, kind: getStringField(crd, 'spec.names.kind') };
   for (const deadline = Date.now() + CRD_WAIT_MS; ; await sleep(CRD_POLL_MS)) {
-    const { status, message } = readinessOf((await api.get(refOf(crd))) ?? crd, Date.now());
+    const { status, message } = computeReadiness((await api.get(toObjectRef(crd))) ?? crd, Date.now());
     if (status === 'Current' && (!version || (await api.resolve(type).catch(unlessUnserved)))) return;
     if (status === 'Failed' || Date.now() > deadline)
       throw new MoonsieveError('NotReady', message || 'it is not served');
@@ -108,18 +111,18 @@ async function awaitServed({ api }: Placing, crd: KubeObject): Promise<void> {
 
 async function place(placing: Placing, saved: KubeObject, object: KubeObject): Promise<Verdict> {
   const { api, survey, dryRun } = placing;
-  const needed = survey.notable.has(objectKey(refOf(saved)));
+  const needed = survey.notable.has(objectKey(toObjectRef(saved)));
   const message =
     exclusionOf(saved) ?? (!needed && (await placing.hasController(saved)) ? 'has a controller' : undefined);
   if (message) return { outcome: 'Skipped', message };
-  if (dryRun && survey.definedKinds.has(groupKindOf(object))) {
+  if (dryRun && survey.definedKinds.has(formatGroupKind(object))) {
     const served = await api
       .resolve({ ...splitApiVersion(object.apiVersion), kind: object.kind })
       .catch(unlessUnserved);
     if (!served) return { outcome: 'Created', message: 'the server cannot check it until its CRD exists' };
   }
-  const verdict = await despiteConflicts(async () => {
-    const live = await api.get(refOf(object));
+  const verdict = await retryOnConflict(async () => {
+    const live = await api.get(toObjectRef(object));
     return live ? revisit(placing, saved, object, live) : create(placing, saved, object);
   });
   if (isCrd(object) && !dryRun) await awaitServed(placing, object);
@@ -143,7 +146,7 @@ export async function restoreObjects(restoring: Restoring, api: ClusterApi): Pro
     await eachObject(
       restoring,
       items,
-      ({ object }) => ({ what: object.kind, name: placeOf(refOf(object)) }),
+      ({ object }) => ({ what: object.kind, name: placeOf(toObjectRef(object)) }),
       ({ saved, object }) => place(placing, saved, object),
     );
   }

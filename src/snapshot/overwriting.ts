@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { objectKey } from '../model/object.ts';
-import { recordOfSaved } from '../store/import.ts';
+import { toDefinitionRecord } from '../store/import.ts';
 import { SnapshotFile } from './reader.ts';
 
 /** What a snapshot holds: each object by its `objectKey`, and each definition and registered cluster by its id. */
@@ -28,7 +28,7 @@ export function readReplacedContents(path: string): Contents {
         extensions: () => undefined,
         gardener({ type, data }) {
           if (type === 'cluster') contents.clusters.add(data.cluster);
-          if (type === 'definition' && !data.removed) contents.definitions.add(definitionId(recordOfSaved(data)));
+          if (type === 'definition' && !data.removed) contents.definitions.add(definitionId(toDefinitionRecord(data)));
           if (type === 'action') contents.definitions.add(data.definition);
           return undefined;
         },

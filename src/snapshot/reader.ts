@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import type { z } from 'zod';
-import { unreadable } from '../files/input.ts';
+import { createReadError } from '../files/input.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { parseExactJson } from '../model/exact-json.ts';
 import type { ParseJson } from '../model/json.ts';
 import { formatPath } from '../model/origin.ts';
 import {
-  type Counts,
   checksumLine,
   countsLine,
   ENTRY_SCHEMAS,
@@ -19,6 +18,7 @@ import {
   OPENING,
   SECTIONS,
   type Section,
+  type SnapshotCounts,
   sectionLine,
 } from './format.ts';
 
@@ -67,7 +67,7 @@ export class SnapshotFile {
       if (!statSync(file).isFile()) throw new Error('it is not a regular file, and a snapshot is read more than once');
       this.#fd = openSync(file, 'r');
     } catch (cause) {
-      throw unreadable(file, cause);
+      throw createReadError(file, cause);
     }
   }
 
@@ -126,7 +126,7 @@ export class SnapshotFile {
 
   /** Takes each line in turn, and tells whether the document is complete. */
   #follow(surveyor: Surveyor): (bytes: Buffer, start: number, line: number) => boolean {
-    const counts: Counts = { resources: 0, extensions: 0, gardener: 0 };
+    const counts: SnapshotCounts = { resources: 0, extensions: 0, gardener: 0 };
     const coming = [...SECTIONS];
     let section: Section | undefined;
     return (bytes, start, line) => {
@@ -166,7 +166,7 @@ export class SnapshotFile {
     try {
       return buffer.subarray(0, readSync(this.#fd, buffer, { position: start }));
     } catch (cause) {
-      throw unreadable(this.#file, cause);
+      throw createReadError(this.#file, cause);
     }
   }
 

@@ -1,23 +1,23 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
-import { clusterRef } from '../model/cluster.ts';
+import { parseClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { type InventoryRow, refOfRow } from '../model/inventory.ts';
+import { type InventoryRow, rowToObjectRef } from '../model/inventory.ts';
 import type { SyncProgress } from '../model/sync-status.ts';
 import {
-  type Imported,
+  type ImportOutcome,
   importAction,
   importCluster,
   importDefinition,
-  recordOfSaved,
-  settleSelectors,
+  matchAllSelectors,
+  toDefinitionRecord,
 } from '../store/import.ts';
 import { importTarget, isUnfinishedAction } from '../store/import-target.ts';
 import type { DefinitionRecord } from '../store/records.ts';
 import type { SavedDefinition, SavedInventory, SavedTarget } from '../store/saved.ts';
-import { annotationOf, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
-import { identityOf } from '../sync/journal.ts';
+import { getAnnotation, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
+import { getUidAndGeneration } from '../sync/journal.ts';
 import type { Restoring } from './restoring.ts';
 import { type Survey, slotOf } from './survey.ts';
 
@@ -38,12 +38,13 @@ export function originOf({ header, clusters }: Survey, destination: string): str
 /** An object that a restore did not make is followed only to another cluster, and there only if the set owns it. */
 async function followRow(api: ClusterApi, owner: string, moved: boolean, row: InventoryRow): Promise<InventoryRow> {
   const { uid, generation: _generation, resourceVersion: _version, ...rest } = row;
-  const live = await api.get(refOfRow(row)).catch((error: unknown) => {
+  const live = await api.get(rowToObjectRef(row)).catch((error: unknown) => {
     if (hasReason(error, 'KindNotServed', 'Forbidden')) return undefined;
     throw error;
   });
-  const restored = live && uid !== undefined && annotationOf(live, RESTORED_FROM) === uid;
-  if (live && (restored || (moved && annotationOf(live, OWNER) === owner))) return { ...rest, ...identityOf(live) };
+  const restored = live && uid !== undefined && getAnnotation(live, RESTORED_FROM) === uid;
+  if (live && (restored || (moved && getAnnotation(live, OWNER) === owner)))
+    return { ...rest, ...getUidAndGeneration(live) };
   return moved ? rest : row;
 }
 
@@ -51,7 +52,9 @@ async function progressOf(saved: SavedInventory, api: ClusterApi | undefined, mo
   const { definition, cluster: _cluster, ...progress } = saved;
   if (!api) return progress;
   // Which patches have run, and what is being waited for, are for the destination's own objects to say.
-  const objects = await mapInLanes(saved.inventory.objects, LANES, (row) => followRow(api, definition, moved, row));
+  const objects = await mapConcurrently(saved.inventory.objects, LANES, (row) =>
+    followRow(api, definition, moved, row),
+  );
   return { ...progress, inventory: { objects } };
 }
 
@@ -65,7 +68,7 @@ function movedTarget(target: SavedTarget, cluster: string, record: DefinitionRec
     // The document still names the old cluster, and submitting it again must not empty the new one.
     named: target.named ?? ((!removing && record.clusters.includes(cluster)) || undefined),
     lastRun: !lastRun || stands ? lastRun : { ...lastRun, current: false, answered: false },
-    result: result && { ...result, cluster: clusterRef(cluster) },
+    result: result && { ...result, cluster: parseClusterId(cluster) },
   };
 }
 
@@ -77,16 +80,21 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
   let definition: DefinitionRecord | undefined;
   let inventory: SavedInventory | undefined;
 
-  function restoreDefinition(saved: SavedDefinition): Promise<Imported> {
+  function restoreDefinition(saved: SavedDefinition): Promise<ImportOutcome> {
     const [clusters, dropped] = [renameAll(saved.clusters), renameAll(saved.dropped)];
-    definition = recordOfSaved({ ...saved, clusters, dropped, awaited: saved.awaited && renameAll(saved.awaited) });
+    definition = toDefinitionRecord({
+      ...saved,
+      clusters,
+      dropped,
+      awaited: saved.awaited && renameAll(saved.awaited),
+    });
     if (!saved.removed && saved.clusters.some((cluster) => rename(cluster) !== cluster)) {
       onWarning(`${definitionId(definition)} names ${origin}: edit its file before you submit it again`);
     }
     return importDefinition(restoring, definition);
   }
 
-  async function restoreTarget(saved: SavedTarget, record: DefinitionRecord): Promise<Imported> {
+  async function restoreTarget(saved: SavedTarget, record: DefinitionRecord): Promise<ImportOutcome> {
     const cluster = rename(saved.cluster);
     const moved = cluster !== saved.cluster;
     const api = saved.cluster === origin ? destination?.api : undefined;
@@ -127,5 +135,5 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
       }
     }
   }
-  if (!restoring.dryRun) await settleSelectors(restoring.db);
+  if (!restoring.dryRun) await matchAllSelectors(restoring.db);
 }

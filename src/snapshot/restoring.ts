@@ -1,9 +1,9 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { ObjectRef } from '../model/object.ts';
-import type { Importing } from '../store/import.ts';
+import type { ImportContext } from '../store/import.ts';
 import type { NamespaceMap } from './fresh.ts';
 import type { SnapshotFile } from './reader.ts';
 import type { Survey } from './survey.ts';
@@ -11,7 +11,7 @@ import type { Survey } from './survey.ts';
 const LANES = 16;
 
 /** What became of one object, extension state or record, or would in a dry run. */
-export interface Restored {
+export interface RestoredItem {
   /** A kind, or a type of record. */
   what: string;
   name: string;
@@ -19,17 +19,17 @@ export interface Restored {
   message?: string;
 }
 
-export type Verdict = Pick<Restored, 'outcome' | 'message'>;
+export type Verdict = Pick<RestoredItem, 'outcome' | 'message'>;
 
 /** What the parts of one restore share. */
-export interface Restoring extends Importing {
+export interface Restoring extends ImportContext {
   file: SnapshotFile;
   survey: Survey;
   /** The cluster that takes the objects, and the place of the one that they came from. */
   destination?: { cluster: string; api: ClusterApi };
   mapNamespace: NamespaceMap;
   fieldValidation?: FieldValidation;
-  onRestored: (restored: Restored) => void;
+  onRestored: (restored: RestoredItem) => void;
   onWarning: (message: string) => void;
 }
 
@@ -44,11 +44,11 @@ export function unlessUnserved(error: unknown): undefined {
 export async function eachObject<T>(
   { onRestored }: Restoring,
   items: readonly T[],
-  subjectOf: (item: T) => Pick<Restored, 'what' | 'name'>,
+  subjectOf: (item: T) => Pick<RestoredItem, 'what' | 'name'>,
   work: (item: T) => Promise<Verdict>,
 ): Promise<void> {
   const outages: unknown[] = [];
-  await mapInLanes(items, LANES, async (item) => {
+  await mapConcurrently(items, LANES, async (item) => {
     if (outages.length > 0) return;
     try {
       onRestored({ ...subjectOf(item), ...(await work(item)) });

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { MoonsieveError } from '../model/errors.ts';
 import { parseExactJson, stringifyExactJson } from '../model/exact-json.ts';
 import type { Json } from '../model/json.ts';
-import { describeObject, type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
+import { describeObject, type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { decryptText, deriveKey, encryptText } from '../secrets/encryption.ts';
 import { holdsSecretValues, isSecret } from '../secrets/secrets.ts';
 import type { ExtensionEntry, Header, ResourceEntry } from './format.ts';
@@ -51,7 +51,7 @@ function decrypt(encrypted: string, ref: ObjectRef, part: Part, key: Buffer | un
  * not the only one that copies them. An object with a Secret inside is encrypted whole, apart from its name and labels.
  */
 export function seal(object: KubeObject, key: Buffer | undefined): ResourceEntry {
-  const ref = refOf(object);
+  const ref = toObjectRef(object);
   if (isSecret(object)) {
     const { data, metadata: { annotations, ...metadata } = {}, ...rest } = object;
     return { ...ref, data: { ...rest, metadata }, encrypted: encrypt({ data, annotations }, ref, 'values', key) };

@@ -1,16 +1,16 @@
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { Engine } from '../engine/engine.ts';
-import { itemsOf } from '../engine/items.ts';
-import { aggregateOf } from '../engine/tally.ts';
+import { parsePageItems } from '../engine/items.ts';
+import { findAggregateScript } from '../engine/tally.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { hasReason, MoonsieveError, placed } from '../model/errors.ts';
+import { hasReason, MoonsieveError, prefixPlace } from '../model/errors.ts';
 import { parseExactJson } from '../model/exact-json.ts';
-import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { describeObject, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Match, Outcome } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
-import { inBatches } from '../store/database.ts';
+import { splitIntoBatches } from '../store/commands.ts';
 
 const LANES = 16;
 
@@ -32,7 +32,7 @@ async function matchesOf(selecting: Selecting, spec: SelectionSpec, source: Sour
   if ('reason' in outcome) throw new MoonsieveError(outcome.reason, `${id}: ${outcome.message}`);
   const [first] = outcome.errors;
   if (first)
-    throw new MoonsieveError('LuaError', `${id} could not judge every object: ${placed(first.message, first)}`);
+    throw new MoonsieveError('LuaError', `${id} could not judge every object: ${prefixPlace(first.message, first)}`);
   return outcome.answer.matches;
 }
 
@@ -52,7 +52,9 @@ async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGener
         },
       };
       const keys = new Set((await matchesOf(selecting, spec, source)).map(objectKey));
-      yield keys.size === 0 ? [] : itemsOf(page, parseExactJson).filter((item) => keys.has(objectKey(refOf(item))));
+      yield keys.size === 0
+        ? []
+        : parsePageItems(page, parseExactJson).filter((item) => keys.has(objectKey(toObjectRef(item))));
     }
   } catch (error) {
     if (listed || !selector.optional || !hasReason(error, 'KindNotServed')) throw error;
@@ -61,8 +63,8 @@ async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGener
 
 async function* allAtOnce(selecting: Selecting): AsyncGenerator<KubeObject[]> {
   const { api, definition, onWarning } = selecting;
-  for (const batch of inBatches(await matchesOf(selecting, definition.spec, api), 100)) {
-    const found = await mapInLanes(batch, LANES, async (match) => {
+  for (const batch of splitIntoBatches(await matchesOf(selecting, definition.spec, api), 100)) {
+    const found = await mapConcurrently(batch, LANES, async (match) => {
       const live = await api.get(match);
       if (live && (match.uid ?? live.metadata?.uid) === live.metadata?.uid) return [live];
       onWarning(`${describeObject(match)} matched, but has since been deleted`);
@@ -76,7 +78,7 @@ async function* allAtOnce(selecting: Selecting): AsyncGenerator<KubeObject[]> {
 export async function* selectedObjects(selecting: Selecting): AsyncGenerator<KubeObject[]> {
   const { spec } = selecting.definition;
   const { resourceSelectors: selectors } = spec;
-  if (aggregateOf(spec) || spec.classifier || selectors.some(({ namespaceLabels }) => namespaceLabels)) {
+  if (findAggregateScript(spec) || spec.classifier || selectors.some(({ namespaceLabels }) => namespaceLabels)) {
     yield* allAtOnce(selecting);
     return;
   }

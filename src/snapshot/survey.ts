@@ -1,12 +1,12 @@
-import { definedKinds, groupKindOf, isCrd } from '../model/crds.ts';
+import { findDefinedKinds, formatGroupKind, isCrd } from '../model/crds.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import { type KubeObject, objectKey } from '../model/object.ts';
-import { recordOfSaved } from '../store/import.ts';
+import { toDefinitionRecord } from '../store/import.ts';
 import type { Saved } from '../store/saved.ts';
-import { annotationOf, DEPENDS_ON } from '../sync/annotations.ts';
-import { orderOf, rankOf } from '../sync/order.ts';
+import { DEPENDS_ON, getAnnotation } from '../sync/annotations.ts';
+import { getKindRank, planApplyOrder } from '../sync/order.ts';
 import type { Header } from './format.ts';
 import { exclusionOf } from './fresh.ts';
 import type { SnapshotFile, Span } from './reader.ts';
@@ -25,7 +25,7 @@ export interface Survey {
   records: Span[];
   /** The `objectKey` of each PersistentVolume, and of each object that an extension refers to. */
   notable: Set<string>;
-  /** The kinds that its CRDs define, by `groupKindOf`. */
+  /** The kinds that its CRDs define, by `formatGroupKind`. */
   definedKinds: Set<string>;
   /** The clusters that its records are about, each with the `slotOf` those records. */
   clusters: Map<string, Set<string>>;
@@ -43,9 +43,9 @@ function within<K, V>(map: Map<K, V>, key: K, empty: V): V {
 
 /** Kind by kind, and then those that name what they depend on, one at a time. */
 function inOrder(byKind: Map<string, Span[]>, dependents: Map<KubeObject, Span[]>): Span[] {
-  const rank = (groupKind: string): number => rankOf(groupKind.split('.')[0] ?? '');
+  const rank = (groupKind: string): number => getKindRank(groupKind.split('.')[0] ?? '');
   const kinds = [...byKind].sort(([a], [b]) => rank(a) - rank(b) || compareText(a, b));
-  const { stages } = orderOf([...dependents.keys()]);
+  const { stages } = planApplyOrder([...dependents.keys()]);
   return [
     ...kinds.flatMap(([, spans]) => spans),
     ...stages.flat().flatMap(({ object }) => dependents.get(object) ?? []),
@@ -60,7 +60,7 @@ export interface Surveying {
 }
 
 /** Verifies the whole file: its version, its checksum, the key, and every entry. */
-export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }: Surveying): Survey {
+export function verifySnapshot(file: SnapshotFile, { userKey, withObjects, onProgress }: Surveying): Survey {
   const found: Omit<Survey, 'resources' | 'records'> = {
     header: { metadata: { creationTimestamp: '' } },
     restorable: new Set(),
@@ -87,9 +87,9 @@ export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }:
         if (!opens) return undefined;
         const { apiVersion, kind, namespace, name } = entry;
         if (kind === 'PersistentVolume') found.notable.add(objectKey(entry));
-        for (const defined of definedKinds([object]).keys()) found.definedKinds.add(defined);
-        const needs = kind === 'Namespace' || isCrd(entry) ? undefined : annotationOf(object, DEPENDS_ON);
-        if (!needs) return within(byKind, groupKindOf(entry), []);
+        for (const defined of findDefinedKinds([object]).keys()) found.definedKinds.add(defined);
+        const needs = kind === 'Namespace' || isCrd(entry) ? undefined : getAnnotation(object, DEPENDS_ON);
+        if (!needs) return within(byKind, formatGroupKind(entry), []);
         const metadata = { name, ...(namespace && { namespace }), annotations: { [DEPENDS_ON]: needs } };
         return within(dependents, { apiVersion, kind, metadata }, []);
       },
@@ -101,7 +101,7 @@ export function survey(file: SnapshotFile, { userKey, withObjects, onProgress }:
       },
       gardener(record) {
         if (record.type === 'definition') {
-          definition = definitionId(recordOfSaved(record.data));
+          definition = definitionId(toDefinitionRecord(record.data));
           return others;
         }
         within(found.clusters, record.data.cluster, new Set()).add(slotOf(record));

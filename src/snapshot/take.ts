@@ -1,12 +1,12 @@
 import type { ClusterApi } from '../kube/clusters.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { describeObject, type KubeObject, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import { describeObject, type KubeObject, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
 import type { Database } from '../store/database.ts';
 import { exportRecords } from '../store/export.ts';
 import type { Saved } from '../store/saved.ts';
 import type { Draft } from './draft.ts';
 import { extensionOf } from './extensions.ts';
-import type { Counts, ExtensionEntry } from './format.ts';
+import type { ExtensionEntry, SnapshotCounts } from './format.ts';
 import { exclusionOf } from './fresh.ts';
 import { createContents, guardReplacement, readReplacedContents } from './overwriting.ts';
 import { newKey, seal, sealState } from './sealing.ts';
@@ -21,12 +21,12 @@ export interface Taking {
   userKey?: Buffer;
   /** Replaces the file whatever it holds. */
   force?: boolean;
-  onProgress: (counts: Counts) => void;
+  onProgress: (counts: SnapshotCounts) => void;
 }
 
-export interface Taken {
+export interface SnapshotReport {
   /** `resources` leaves out the excluded objects. */
-  counts: Counts;
+  counts: SnapshotCounts;
   /** The objects that are in the file but are never restored, each with the reason. */
   excluded: { kind: string; reason: string }[];
 }
@@ -38,9 +38,9 @@ function isLeftOut({ metadata }: KubeObject): boolean {
 async function saveObjects(
   { draft, selections, onProgress }: Taking,
   key: Buffer | undefined,
-): Promise<Pick<Taken, 'excluded'> & { saved: Set<string> }> {
+): Promise<Pick<SnapshotReport, 'excluded'> & { saved: Set<string> }> {
   const saved = new Set<string>();
-  const excluded: Taken['excluded'] = [];
+  const excluded: SnapshotReport['excluded'] = [];
 
   async function saveReferences(api: ClusterApi, extension: ExtensionEntry): Promise<void> {
     for (const { resourceRef } of extension.resources ?? []) {
@@ -57,7 +57,7 @@ async function saveObjects(
   }
 
   async function save(api: ClusterApi, object: KubeObject): Promise<void> {
-    const id = objectKey(refOf(object));
+    const id = objectKey(toObjectRef(object));
     if (saved.has(id)) return;
     saved.add(id);
     draft.add('resources', seal(object, key));
@@ -86,7 +86,7 @@ function namesOf({ data }: Saved, definition?: string): { name: string; labels: 
 }
 
 /** Fills the draft and commits it. After any failure the file is as it was. */
-export async function takeSnapshot(taking: Taking): Promise<Taken> {
+export async function takeSnapshot(taking: Taking): Promise<SnapshotReport> {
   const { db, draft, cluster, userKey, force, onProgress } = taking;
   const replaced = force ? createContents() : readReplacedContents(draft.file);
   const { key, encryption } = userKey && taking.selections.length > 0 ? newKey(userKey) : {};

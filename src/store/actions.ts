@@ -1,119 +1,134 @@
-import { type ActionRecord, type ActionRow, hasRun } from '../model/action.ts';
+import { KINDS } from '../kinds/registry.ts';
+import { type ActionRecord, type ActionRow, hasRun, type SaveActionRecord } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { type Command, type Database, type Guard, inBatches, update } from './database.ts';
+import { type Command, HashField } from './commands.ts';
+import { commitWithRetry, type Database } from './database.ts';
 import { findDefinition, listDefinitionIds } from './definitions.ts';
-import type { Keys } from './keys.ts';
-import type { Claim } from './progress.ts';
-import { decode, encode, type Wanted } from './records.ts';
-import type { TargetId } from './targets.ts';
+import type { Layout, TargetId } from './layout.ts';
+import { createRecordCodec } from './records.ts';
+import type { LockHolder } from './write-lock.ts';
 
-// Nothing that removes a target, a definition or a cluster touches these records. Only `forgetAction` does.
+// An Action's record says that it ran on a cluster, or may have, and keeps it from running twice. Nothing that removes
+// a target, a definition or a cluster touches these records. Only `forgetAction` does.
 
-export async function readAction(db: Database, { definition, cluster }: TargetId): Promise<ActionRecord | undefined> {
-  const [flat] = await db.read<[string[]]>(['HGETALL', db.keys.action(definition, cluster)]);
-  const fields = new Map(inBatches(flat, 2) as [string, string][]);
-  const header = decode<Omit<ActionRecord, 'id' | 'rows'>>(fields.get('record'));
+const headerCodec = createRecordCodec<Omit<ActionRecord, 'id' | 'rows'>>();
+
+/** Rows without the fields `id` and `record` are no record. */
+export async function readAction(db: Database, id: TargetId): Promise<ActionRecord | undefined> {
+  const [fields] = await db.read(db.layout.action(id).getAll());
+  const header = fields.get('record');
   if (!header) return undefined;
-  const rowAt = (_: unknown, index: number): ActionRow => JSON.parse(fields.get(String(index)) ?? '') as ActionRow;
-  return { ...header, id: fields.get('id') ?? '', rows: Array.from({ length: fields.size - 2 }, rowAt) };
+  const rows = Array.from(
+    { length: fields.size - 2 },
+    (_, index) => JSON.parse(fields.get(String(index)) ?? '') as ActionRow,
+  );
+  return { ...headerCodec.decode(header), id: fields.get('id') ?? '', rows };
 }
 
-export function writeAction(
-  keys: Keys,
-  { definition, cluster }: TargetId,
-  record: ActionRecord,
-  indexes: number[],
-): Command[] {
-  const { id, rows, ...header } = record;
-  const key = keys.action(definition, cluster);
+export async function listActionTargets(db: Database): Promise<TargetId[]> {
+  const [actions] = await db.read(db.layout.actions.listMembers());
+  const clusters = await db.readEach(actions.map((definition) => db.layout.actedOn(definition).listMembers()));
+  return actions.flatMap((definition, index) => clusters[index]?.map((cluster) => ({ definition, cluster })) ?? []);
+}
+
+function writeRows(layout: Layout, id: TargetId, { rows }: ActionRecord, indexes: readonly number[]): Command[] {
+  return layout.action(id).setMany(indexes.map((index) => [String(index), JSON.stringify(rows[index])]));
+}
+
+function writeHeader(layout: Layout, target: TargetId, { id, rows: _rows, ...header }: ActionRecord): Command[] {
   return [
-    ['SADD', keys.actions, definition],
-    ['SADD', keys.actedOn(definition), cluster],
-    ['HSET', key, 'id', id, 'record', encode(header)],
-    ...inBatches(indexes).map((batch) => [
-      'HSET',
-      key,
-      ...batch.flatMap((at) => [String(at), JSON.stringify(rows[at])]),
+    layout.actions.add(target.definition),
+    layout.actedOn(target.definition).add(target.cluster),
+    ...layout.action(target).setMany([
+      ['id', id],
+      ['record', headerCodec.encode(header)],
     ]),
   ];
 }
 
-function erase(keys: Keys, { definition, cluster }: TargetId): Command[] {
+/** Writes a whole record in the place of whatever is there. */
+export function writeAction(layout: Layout, id: TargetId, record: ActionRecord): Command[] {
   return [
-    ['DEL', keys.action(definition, cluster)],
-    ['SREM', keys.actedOn(definition), cluster],
+    layout.action(id).clear(),
+    ...writeHeader(layout, id, record),
+    ...writeRows(layout, id, record, [...record.rows.keys()]),
   ];
+}
+
+function deleteAction(layout: Layout, id: TargetId): Command[] {
+  return [layout.action(id).clear(), layout.actedOn(id.definition).remove(id.cluster)];
 }
 
 async function unlistIfUnused(db: Database, definition: string): Promise<void> {
-  const { keys } = db;
-  await db.commit([
-    { guards: [[['SCARD', keys.actedOn(definition)], '0']], writes: [['SREM', keys.actions, definition]] },
-  ]);
+  const { actedOn, actions } = db.layout;
+  await db.commit([{ guards: [actedOn(definition).hasSize(0)], writes: [actions.remove(definition)] }]);
 }
 
 /**
- * Saves a record whose rows at `indexes` have changed. One that left the cluster untouched is not kept. Throws Cancelled
- * once a later run holds the target, and `before` a request also if the Action has been edited or removed.
+ * Returns the function with which a run saves its record. `stored` is the record that the run read after it took the lock.
+ *
+ * A record is kept only if the cluster has been touched, or may have been. While every request so far has been refused,
+ * the header is taken away after each batch, but the rows stay until the run ends, so that they are sent only once.
  */
-export type SaveAction = (record: ActionRecord, indexes: number[], when: 'before' | 'after') => Promise<void>;
+export function createActionSaver(
+  db: Database,
+  { target, token }: LockHolder,
+  stored: ActionRecord | undefined,
+): SaveActionRecord {
+  const { layout } = db;
+  const { desired, lockHolder } = layout.target(target);
+  const [idField, headerField] = [layout.action(target).field('id'), layout.action(target).field('record')];
+  let idInHeader = stored?.id;
+  let idOfRows = stored?.id;
 
-/** `stored` is the record that the run read, after it made its claim. */
-export function actionSaver(db: Database, { target, token }: Claim, stored: ActionRecord | undefined): SaveAction {
-  const { keys } = db;
-  const targetKey = keys.target(target.definition, target.cluster);
-  const reads = [
-    ['HGET', targetKey, 'wanted'],
-    ['HGET', targetKey, 'holder'],
-    ['HGET', keys.action(target.definition, target.cluster), 'id'],
-  ];
-  let storedId = stored?.id ?? null;
+  function planWrites(record: ActionRecord, indexes: number[], isKept: boolean, isEnd: boolean): Command[] {
+    if (!isKept && (isEnd || idOfRows !== record.id)) return deleteAction(layout, target);
+    if (idOfRows !== record.id) return writeAction(layout, target, record);
+    const header = isKept ? writeHeader(layout, target, record) : [idField.delete(), headerField.delete()];
+    return [...header, ...writeRows(layout, target, record, indexes)];
+  }
+
   return async (record, indexes, when) => {
-    const kept = hasRun(record);
-    await update(db, async () => {
-      const replies = await db.read<(string | null)[]>(...reads);
-      const [wanted, holder, id] = replies;
-      const withdrawn = when === 'before' && decode<Wanted>(wanted)?.generation !== target.wanted.generation;
-      if (withdrawn || holder !== String(token) || id !== storedId) {
+    const isKept = hasRun(record);
+    if (isKept && when === 'end') return;
+    await commitWithRetry(db, async () => {
+      const [[wanted, holder], id] = await db.read(HashField.getTogether(desired, lockHolder), idField.get());
+      const isWithdrawn = when === 'before' && wanted.value?.generation !== target.desired.generation;
+      if (isWithdrawn || holder.value !== token || id.value !== idInHeader) {
         throw new MoonsieveError('Cancelled', 'a later run has taken over, or the action was edited or removed');
       }
-      return {
-        guards: reads.map((read, index): Guard => [read, replies[index] ?? null]),
-        writes: kept
-          ? writeAction(keys, target, record, storedId ? indexes : [...record.rows.keys()])
-          : erase(keys, target),
-        value: undefined,
-      };
+      const writes = planWrites(record, indexes, isKept, when === 'end');
+      return { guards: [wanted.unchanged, holder.unchanged, id.unchanged], writes, value: undefined };
     });
-    storedId = kept ? record.id : null;
-    if (!kept) await unlistIfUnused(db, target.definition);
+    idInHeader = isKept ? record.id : undefined;
+    if (isKept) idOfRows = record.id;
+    if (when !== 'end') return;
+    idOfRows = undefined;
+    await unlistIfUnused(db, target.definition);
   };
 }
 
-/** As `findDefinition`, but only among Actions, and also among those of which nothing is left but their records. */
+/** Works as `findDefinition`, but only among definitions that run once, and also finds one of which only its records are left. */
 export async function findAction(db: Database, name: string): Promise<string | undefined> {
-  const [recorded] = await db.read<[string[]]>(['SMEMBERS', db.keys.actions]);
-  const stored = (await listDefinitionIds(db)).filter((id) => /^(?:ManagedCluster)?Action\//.test(id));
+  const [recorded] = await db.read(db.layout.actions.listMembers());
+  const documents = Object.values(KINDS).flatMap((kind) => (kind.runOnce ? kind.documents : []));
+  const stored = (await listDefinitionIds(db)).filter((id) => documents.some(({ kind }) => id.startsWith(`${kind}/`)));
   return findDefinition(db, name, [...new Set([...stored, ...recorded])].sort());
 }
 
 /**
- * Erases the records of an Action on the given clusters, or on all. One that is still wanted keeps
- * its record, or it would run again unasked.
+ * Erases the records of an Action on the given clusters, or on all. Where the Action is still desired it keeps its
+ * record, or it would run again unasked.
  */
 export async function forgetAction(db: Database, definition: string, only?: readonly string[]): Promise<void> {
-  const { keys } = db;
-  const [all] = await db.read<[string[]]>(['SMEMBERS', keys.actedOn(definition)]);
-  const clusters = all.filter((cluster) => only?.includes(cluster) ?? true).sort();
-  const wantedOn = (cluster: string): Command => ['HGET', keys.target(definition, cluster), 'wanted'];
-  await update(db, async () => {
-    const texts = await db.read<(string | null)[]>(...clusters.map(wantedOn));
-    const unwanted = clusters.filter((_, index) => !texts[index] || decode<Wanted>(texts[index])?.removing);
-    return {
-      guards: clusters.map((cluster, index): Guard => [wantedOn(cluster), texts[index] ?? null]),
-      writes: unwanted.flatMap((cluster) => erase(keys, { definition, cluster })),
-      value: undefined,
-    };
+  const { layout } = db;
+  const [clusters] = await db.read(layout.actedOn(definition).listMembers());
+  const ids = clusters.filter((cluster) => only?.includes(cluster) ?? true).map((cluster) => ({ definition, cluster }));
+  await commitWithRetry(db, async () => {
+    const desired = await db.readEach(ids.map((id) => layout.target(id).desired.get()));
+    const undesired = ids.filter((_, index) => !desired[index]?.value || desired[index].value.removing);
+    const writes = undesired.flatMap((id) => deleteAction(layout, id));
+    return { guards: desired.map(({ unchanged }) => unchanged), writes, value: undefined };
   });
   await unlistIfUnused(db, definition);
 }

@@ -1,6 +1,6 @@
 import { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { describeError, MoonsieveError } from '../model/errors.ts';
 
 export type RedisClient = Redis | Cluster;
 
@@ -101,10 +101,10 @@ export class Connection {
       this.closed.throwIfAborted();
       if (error instanceof MoonsieveError) throw error;
       const hint =
-        messageOf(error).includes('MOVED ') || messageOf(error).includes('non local key')
+        describeError(error).includes('MOVED ') || describeError(error).includes('non local key')
           ? '; for Redis Cluster use a redis+cluster:// URL'
           : '';
-      throw new MoonsieveError('RedisUnavailable', `Redis: ${messageOf(error)}${hint}`, { cause: error });
+      throw new MoonsieveError('RedisUnavailable', `Redis: ${describeError(error)}${hint}`, { cause: error });
     }
   }
 
@@ -133,7 +133,7 @@ export class Connection {
       this.closed.addEventListener('abort', done);
     });
     return withDeadline(this.#becomingReady, CONNECT_DEADLINE_MS, () => {
-      const cause = this.#lastError === undefined ? '' : ` (${messageOf(this.#lastError)})`;
+      const cause = this.#lastError === undefined ? '' : ` (${describeError(this.#lastError)})`;
       throw new Error(`not connected after ${CONNECT_DEADLINE_MS / 1000} s${cause}`);
     }).then(() => this.closed.throwIfAborted());
   }

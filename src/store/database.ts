@@ -1,43 +1,83 @@
 import { MoonsieveError } from '../model/errors.ts';
+import { type Command, combineQueries, type Guard, type Query, splitIntoBatches } from './commands.ts';
 import type { Connection } from './connection.ts';
-import { type Keys, keysOf } from './keys.ts';
+import { createLayout, type Layout } from './layout.ts';
 
-export type Command = readonly string[];
-
-/** A read, and the reply that it must give. Null stands for no value. */
-export type Guard = readonly [read: Command, expected: string | null];
-
-/** Applied whole if every guard holds, and otherwise not at all. */
+/** Its writes are applied together if every guard holds, and otherwise not at all. */
 export interface Transaction {
   guards: Guard[];
   writes: Command[];
 }
 
-/** The store's three primitives. Each is atomic, which keeps every rule in TypeScript and out of Redis scripts. */
+/** A transaction, and what its caller learns once it has been applied. */
+export interface PlannedChange<T> extends Transaction {
+  value: T;
+}
+
+/** The few operations that the store runs in Redis. They know no rule of the store, so all the rules are in TypeScript. */
 export interface Database {
-  keys: Keys;
-  read<Replies extends unknown[]>(...commands: Command[]): Promise<Replies>;
-  /** Applies each transaction in turn, and tells which of them took effect. */
-  commit(transactions: Transaction[]): Promise<boolean[]>;
-  /** Greater than every token before it. It follows Redis' clock, so that this holds even after Redis lost its data. */
+  layout: Layout;
+  /** Answers all the queries as of one moment. */
+  read<Values extends unknown[]>(...queries: { [Index in keyof Values]: Query<Values[Index]> }): Promise<Values>;
+  /** Answers any number of queries, in as many steps as their size needs. Each query is answered as of one moment. */
+  readEach<T>(queries: readonly Query<T>[]): Promise<T[]>;
+  /** Applies each transaction in turn, and returns for each whether it took effect. */
+  commit(transactions: readonly Transaction[]): Promise<boolean[]>;
+  /**
+   * Returns a fencing token that is greater than every one before it. Tokens are microseconds on Redis' clock, so they
+   * keep growing even after Redis has lost its data.
+   */
   token(): Promise<number>;
 }
 
-const READ = `
-local replies = {}
-for i, command in ipairs(cjson.decode(ARGV[1])) do replies[i] = redis.call(unpack(command)) end
-return replies`;
+/** Redis serves nobody else while a script runs, and copies its input several times. A step ends once it has this much. */
+const STEP_BYTES = 4 * 2 ** 20;
 
+const READ = `
+local answers, bytes = {}, 0
+for index, commands in ipairs(cjson.decode(ARGV[1])) do
+  answers[index] = {}
+  for position, command in ipairs(commands) do
+    local reply = redis.call(unpack(command))
+    answers[index][position] = reply
+    for _, part in ipairs(type(reply) == 'table' and reply or {reply}) do
+      if type(part) == 'string' then bytes = bytes + #part end
+    end
+  end
+  if bytes > ${STEP_BYTES} then break end
+end
+return answers`;
+
+// Redis does not tell the size of a stream. So each entry carries its offset, which is the number of bytes that were
+// appended before it, and the two functions here can work the size out from the oldest entry and the newest.
 const COMMIT = `
+local function offset(entry) return tonumber(entry[2][4] or 0) end
+local function appended(key)
+  local newest = redis.call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1]
+  return newest and offset(newest) + #newest[2][2] or 0
+end
+local functions = {}
+function functions.appendWithOffset(key, field, text)
+  redis.call('XADD', key, '*', field, text, 'offset', string.format('%.0f', appended(key)))
+end
+function functions.trimToBytes(key, bytes, fewest)
+  local firstKept, length = appended(key) - bytes, redis.call('XLEN', key)
+  while length > tonumber(fewest) and offset(redis.call('XRANGE', key, '-', '+', 'COUNT', 1)[1]) < firstKept do
+    length = length - redis.call('XTRIM', key, 'MAXLEN', length - 1)
+  end
+end
+
 local applied = {}
-for i, transaction in ipairs(cjson.decode(ARGV[1])) do
-  applied[i] = 1
+for index, transaction in ipairs(cjson.decode(ARGV[1])) do
+  applied[index] = 1
   for _, guard in ipairs(transaction.guards) do
     local reply = redis.call(unpack(guard[1]))
-    if (reply and tostring(reply) or cjson.null) ~= guard[2] then applied[i] = 0 break end
+    if (reply and tostring(reply) or cjson.null) ~= guard[2] then applied[index] = 0 break end
   end
-  if applied[i] == 1 then
-    for _, command in ipairs(transaction.writes) do redis.call(unpack(command)) end
+  if applied[index] == 1 then
+    for _, command in ipairs(transaction.writes) do
+      if functions[command[1]] then functions[command[1]](unpack(command, 2)) else redis.call(unpack(command)) end
+    end
   end
 end
 return applied`;
@@ -49,35 +89,70 @@ local token = string.format('%.0f', math.max(last + 1, time[1] * 1000000 + time[
 redis.call('SET', KEYS[1], token)
 return token`;
 
+/** Gives the transactions as JSON arrays of about STEP_BYTES each. A larger transaction is never divided. */
+function* serializeInSteps(transactions: readonly Transaction[]): Generator<string> {
+  let step: string[] = [];
+  let bytes = 0;
+  for (const [index, { guards, writes }] of transactions.entries()) {
+    const json = JSON.stringify({ guards, writes });
+    step.push(json);
+    bytes += json.length;
+    if (bytes < STEP_BYTES && index < transactions.length - 1) continue;
+    yield `[${step.join(',')}]`;
+    [step, bytes] = [[], 0];
+  }
+}
+
 export function openDatabase(connection: Connection): Database {
-  const keys = keysOf(connection.prefix);
+  const layout = createLayout(connection.prefix);
   // One key is enough to route a script on Redis Cluster, since the prefix's braces put all of ours in its slot.
-  const run = <T>(script: string, input: unknown): Promise<T> =>
-    connection.call((redis) => redis.eval(script, 1, keys.clock, JSON.stringify(input))) as Promise<T>;
+  const runScript = <Reply>(script: string, json: string): Promise<Reply> =>
+    connection.call((redis) => redis.eval(script, 1, layout.clockKey, json)) as Promise<Reply>;
+
+  async function readEach<T>(queries: readonly Query<T>[]): Promise<T[]> {
+    const values: T[] = [];
+    for (const batch of splitIntoBatches(queries)) {
+      while (batch.length > 0) {
+        const answers = await runScript<unknown[][]>(READ, JSON.stringify(batch.map(({ commands }) => commands)));
+        values.push(...batch.splice(0, answers.length).map((query, index) => query.parse(answers[index] ?? [])));
+      }
+    }
+    return values;
+  }
+
   return {
-    keys,
-    read: (...commands) => run(READ, commands),
-    commit: async (transactions) =>
-      transactions.length > 0 ? (await run<number[]>(COMMIT, transactions)).map(Boolean) : [],
-    token: async () => Number(await run(TOKEN, null)),
+    layout,
+    readEach,
+    async read(...queries) {
+      const [values] = await readEach([combineQueries(...queries)]);
+      return values as never;
+    },
+    async commit(transactions) {
+      const applied: number[][] = [];
+      for (const step of serializeInSteps(transactions)) applied.push(await runScript(COMMIT, step));
+      return applied.flat().map(Boolean);
+    },
+    token: async () => Number(await runScript(TOKEN, '')),
   };
 }
 
-/** Redis scripts take a few thousand arguments a command, and hold up every other client while they run. */
-export function inBatches<T>(items: readonly T[], size = 500): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
+/** How often a change is planned again because another writer came between its read and its commit. */
+export const MAX_CONFLICTS = 200;
+
+export function createConflictError(): MoonsieveError {
+  return new MoonsieveError('Unavailable', 'other clients kept changing the same records: try again');
 }
 
-const MAX_CONFLICTS = 200;
-
-/** Plans a change from what is stored and commits it, and plans again whenever another writer came between. */
-export async function update<T>(db: Database, plan: () => Promise<Transaction & { value: T }>): Promise<T> {
+/** Plans a change from what is stored and commits it, and plans it again whenever another writer came between. */
+export async function commitWithRetry<T>(db: Database, plan: () => Promise<PlannedChange<T>>): Promise<T> {
   for (let attempt = 0; attempt < MAX_CONFLICTS; attempt++) {
-    const { guards, writes, value } = await plan();
-    const [applied] = await db.commit([{ guards, writes }]);
-    if (applied) return value;
+    const change = await plan();
+    const [applied] = await db.commit([change]);
+    if (applied) return change.value;
   }
-  throw new MoonsieveError('Unavailable', 'other clients kept changing the same records: try again');
+  throw createConflictError();
+}
+
+export function planNoChange<T>(value: T): PlannedChange<T> {
+  return { guards: [], writes: [], value };
 }

@@ -1,23 +1,25 @@
-import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import type { Command } from './commands.ts';
 import type { Database, Transaction } from './database.ts';
-import { type DefinitionRecord, decode } from './records.ts';
+import type { Layout } from './layout.ts';
+import type { DefinitionRecord } from './records.ts';
 
-export async function readDefinitions(db: Database, ids: readonly string[]): Promise<Map<string, DefinitionRecord>> {
-  const texts = await db.read<(string | null)[]>(...ids.map((id) => ['HGET', db.keys.definitions, id]));
-  const records = texts.filter((text) => text !== null).map((text) => decode<DefinitionRecord>(text));
-  return new Map(records.map((record) => [definitionId(record), record]));
+/** Returns those of the definitions that exist, by id. */
+export async function readDefinitions(db: Database, ids: Iterable<string>): Promise<Map<string, DefinitionRecord>> {
+  const distinct = [...new Set(ids)];
+  const records = await db.readEach(distinct.map((id) => db.layout.definitions.field(id).get()));
+  return new Map(records.flatMap(({ value }, index) => (value ? [[distinct[index] as string, value]] : [])));
 }
 
 export async function listDefinitionIds(db: Database): Promise<string[]> {
-  const [ids] = await db.read<[string[]]>(['HKEYS', db.keys.definitions]);
-  return ids.sort();
+  const [ids] = await db.read(db.layout.definitions.listNames());
+  return ids;
 }
 
 /**
- * The id that `name` stands for: `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`, where
- * an empty NAMESPACE stands for none.
- * Throws Ambiguous with the choices. A removed definition gives way to one that is not.
+ * Returns the id that `name` stands for. A name is `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`, where
+ * an empty NAMESPACE stands for none. If it fits several definitions, those that were removed give way, and if several
+ * are still left this throws Ambiguous with the choices.
  */
 export async function findDefinition(db: Database, name: string, among?: string[]): Promise<string | undefined> {
   const ids = among ?? (await listDefinitionIds(db));
@@ -33,16 +35,19 @@ export async function findDefinition(db: Database, name: string, among?: string[
   throw new MoonsieveError('Ambiguous', `${name} could be any of: ${(live.length > 0 ? live : found).join(', ')}`);
 }
 
+/** `token` becomes the definition's revision, so a change that was planned before this write is planned again. */
+export function writeDefinition(layout: Layout, id: string, record: DefinitionRecord, token: number): Command[] {
+  return [
+    layout.definitions.field(id).set(record),
+    layout.revisions.field(id).set(token),
+    layout.selecting.setMembership(id, record.clusterSelector !== undefined && !record.removed),
+  ];
+}
+
 /** Deletes a definition's record if it has no target left, and no selector that could give it one. */
-export function collectDefinition({ keys }: Database, id: string): Transaction {
+export function deleteDefinitionIfUnused(layout: Layout, id: string): Transaction {
   return {
-    guards: [
-      [['SCARD', keys.clustersOf(id)], '0'],
-      [['SISMEMBER', keys.selecting, id], '0'],
-    ],
-    writes: [
-      ['HDEL', keys.definitions, id],
-      ['HDEL', keys.revisions, id],
-    ],
+    guards: [layout.clustersOf(id).hasSize(0), layout.selecting.lacks(id)],
+    writes: [layout.definitions.field(id).delete(), layout.revisions.field(id).delete()],
   };
 }

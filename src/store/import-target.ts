@@ -1,130 +1,119 @@
-import { changesOf, diffMatches } from '../model/change.ts';
-import { clusterRef } from '../model/cluster.ts';
-import { rowKey } from '../model/inventory.ts';
-import type { Result } from '../model/result.ts';
-import { settle, subjectOf } from '../model/status.ts';
-import type { SyncProgress } from '../model/sync-status.ts';
-import { type Command, type Guard, inBatches } from './database.ts';
-import { appendEvent } from './feed.ts';
-import { carry, type Imported, type Importing, tokenFor, touchDefinition } from './import.ts';
-import type { Keys } from './keys.ts';
-import { type Observed, readObserved, unchangedSince } from './observed.ts';
-import { type ClusterRecord, type DefinitionRecord, decode, encode, NEVER, type RunState } from './records.ts';
-import { fieldOf } from './runs.ts';
+import { getKind } from '../kinds/registry.ts';
+import { createEvents, diffMatches } from '../model/change.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import { toResultIdentity } from '../model/status.ts';
+import type { Command } from './commands.ts';
+import { commitImport, type ImportContext, type ImportOutcome, takeImportToken } from './import.ts';
+import type { Layout } from './layout.ts';
+import { NO_STORED_MATCHES, replaceMatches } from './matches.ts';
+import { type DefinitionRecord, NEVER, type RunState } from './records.ts';
 import type { SavedTarget } from './saved.ts';
-import { covers, writeWanted } from './targets.ts';
+import { readTargetStates, type TargetState, writeResult } from './target-state.ts';
+import { deleteTarget, selectsCluster, writeDesiredState } from './targets.ts';
 
+/** One definition on one cluster, as a snapshot holds it. */
 export interface TargetImport {
   /** The saved definition. */
   record: DefinitionRecord;
   target: SavedTarget;
-  progress?: SyncProgress;
+  progress?: object;
 }
 
-/** Whether it is an Action that a worker would still go on with. */
+type ImportedTarget = Omit<TargetState, 'unchanged' | 'pages'>;
+
+/** Whether it runs only once, and a worker would still go on with it. */
 export function isUnfinishedAction({ record, target: { removing, lastRun, result } }: TargetImport): boolean {
   const ended = lastRun?.current && lastRun.nextRunTime === undefined;
-  return record.writes === 'Action' && !removing && !(ended && (lastRun.answered || result?.status === 'Provisioned'));
+  const finished = ended && (lastRun.answered || result?.status === 'Provisioned');
+  return getKind(record).runOnce !== undefined && !removing && !finished;
 }
 
 /** The workers that the snapshot left behind may have gone on with it, so it runs only if someone asks again. */
-function parked({ record, target }: TargetImport): SavedTarget {
-  const message =
-    'it had not finished when the snapshot was taken, and may have run since: check the cluster, and submit it again to run it';
-  const result = settle(subjectOf(record, clusterRef(target.cluster)), { reason: 'OutcomeUnknown', message });
-  const lastTransitionTime = new Date().toISOString();
-  result.conditions = [{ type: 'Completed', status: 'Unknown', reason: 'OutcomeUnknown', message, lastTransitionTime }];
+function markInterrupted({ record, target }: TargetImport): SavedTarget {
+  const result = getKind(record).runOnce?.buildInterruptedResult(
+    toResultIdentity(record, parseClusterId(target.cluster)),
+  );
   return { ...target, result, lastRun: { current: true, answered: true, impersonate: record.impersonate } };
 }
 
 /** The tokens are this Redis' own, and stand in the order that the saved ones did. */
-function stateOf({ lastRun }: SavedTarget, generation: number, token: number): RunState | undefined {
+function toRunState({ lastRun }: SavedTarget, generation: number, token: number): RunState | undefined {
   if (!lastRun) return undefined;
   const { current, answered, nextRunTime, ...rest } = lastRun;
   const due = nextRunTime === undefined ? NEVER : Date.parse(nextRunTime);
   return { generation: current ? generation : 0, token: answered ? token : 0, revision: 1, due, ...rest };
 }
 
-/** Whatever either inventory tracks stays tracked, and the stored one knows better what it has. */
-function mergedProgress(saved: SyncProgress | undefined, stored: SyncProgress | undefined): SyncProgress | undefined {
-  if (!saved || !stored) return saved ?? stored;
-  const unite = (part: 'inventory' | 'local'): SyncProgress['inventory'] => {
-    const rows = [saved, stored].flatMap((progress) => progress[part]?.objects ?? []);
-    return { objects: [...new Map(rows.map((row) => [rowKey(row), row])).values()], patched: stored[part]?.patched };
-  };
-  return { ...stored, inventory: unite('inventory'), local: (saved.local ?? stored.local) && unite('local') };
+/** A reader of the feed has followed the result that is being replaced, and must hear of the difference. */
+function appendEvents(layout: Layout, record: DefinitionRecord, before: TargetState, after: ImportedTarget): Command[] {
+  if (!after.result || (after.result.status === 'Removed' && before.result?.status === 'Removed')) return [];
+  const writes = getKind(record).queue === 'write';
+  const events = createEvents(before.result, after.result, diffMatches(before.matches, after.matches), writes);
+  return events.map((event) => layout.feed.append(event));
 }
 
-/** A reader of the feed has followed the result that is being replaced. */
-function eventsOf(keys: Keys, before: Observed, result: Result, after: Observed, writes: boolean): Command[] {
-  if (result.status === 'Removed' && before.result?.status === 'Removed') return [];
-  const changes = changesOf(before.result, result, diffMatches(before.matches, after.matches), writes);
-  return changes.map((change) => appendEvent(keys, change));
-}
-
-function writesOf(keys: Keys, target: Observed): Command[] {
-  const { definition, cluster, state, result, matches, progress } = target;
-  const [key, matchesKey] = [keys.target(definition, cluster), keys.matches(definition, cluster)];
-  const fields = { state, result: result && { ...result, matches: result.matches && [] }, progress };
+function replaceTarget(layout: Layout, target: ImportedTarget): Command[] {
+  const { state, result, matches, progress } = target;
+  const fields = layout.target(target);
   return [
-    ['DEL', key, matchesKey],
-    ...writeWanted(keys, [target]),
-    ...Object.entries(fields).flatMap(([field, value]) => (value ? [['HSET', key, field, encode(value)]] : [])),
-    ...inBatches(matches).map((batch) => [
-      'HSET',
-      matchesKey,
-      ...batch.flatMap((match) => [fieldOf(match), JSON.stringify(match)]),
-    ]),
-    [result?.stale ? 'SADD' : 'SREM', keys.stale, key],
-    ['ZADD', keys.due, String(Date.now()), cluster],
+    ...deleteTarget(layout, target),
+    ...writeDesiredState(layout, [target]),
+    ...(state ? [fields.state.set(state)] : []),
+    ...(result ? writeResult(layout, target, result) : []),
+    ...(progress ? [fields.progress.set(progress)] : []),
+    ...replaceMatches(layout, target, NO_STORED_MATCHES, matches).writes,
+    layout.due.set([target.cluster], Date.now()),
   ];
 }
 
-/** Writes one target with its result and inventory in one step, so that no worker sees it without them. */
-export function importTarget(importing: Importing, saved: TargetImport): Promise<Imported> {
-  const { db, update, dryRun } = importing;
-  const { keys } = db;
-  const target = isUnfinishedAction(saved) ? parked(saved) : saved.target;
+/** Writes one target with its result and its inventory in one step, so that no worker sees it without them. */
+export function importTarget(context: ImportContext, saved: TargetImport): Promise<ImportOutcome> {
+  const { db, update, dryRun } = context;
+  const { layout } = db;
+  const kind = getKind(saved.record);
+  const target = isUnfinishedAction(saved) ? markInterrupted(saved) : saved.target;
   const { definition, cluster, removing, orphan, byEdit } = target;
-  const replacing = update && saved.record.writes !== 'Action';
-  const reads = [
-    ['HGET', keys.definitions, definition],
-    ['HGET', keys.registry, cluster],
-    ['HGET', keys.target(definition, cluster), 'progress'],
-  ];
-  return carry(importing, async () => {
-    const texts = await db.read<(string | null)[]>(...reads);
-    const [before] = await readObserved(db, [target]);
+  const replacing = update && !kind.runOnce;
+  return commitImport(context, async () => {
+    const [stored, registration, progress] = await db.read(
+      layout.definitions.field(definition).get(),
+      layout.registry.field(cluster).get(),
+      layout.target(target).progress.get(),
+    );
+    const [before] = await readTargetStates(db, [target]);
     // Bringing back a removal would delete what has been submitted since.
     if (before && (!replacing || removing)) return 'Kept';
-    const stored = decode<DefinitionRecord>(texts[0]);
-    const record = dryRun && (replacing || !stored) ? saved.record : stored;
+    const record = dryRun && (replacing || !stored.value) ? saved.record : stored.value;
     if (record?.hash !== saved.record.hash || (record.removed && !removing)) return 'Skipped';
 
-    const [generation, token] = [await tokenFor(importing), await tokenFor(importing)];
-    const covered = covers(record, cluster, decode<ClusterRecord>(texts[1])?.labels);
-    const named = target.named ?? before?.wanted.named ?? (covered || removing ? undefined : true);
-    // What has run here is kept unless the snapshot has a result in its place.
+    const [generation, token] = [await takeImportToken(context), await takeImportToken(context)];
+    const isSelected = selectsCluster(record, cluster, registration.value?.labels);
+    const named = target.named ?? before?.desired.named ?? (isSelected || removing ? undefined : true);
+    // What has run here is kept, unless the snapshot has a result in its place.
     const { result = before?.result } = target;
-    const after: Observed = {
+    const merged = saved.progress && progress.value && kind.inventory?.merge(saved.progress, progress.value);
+    const after: ImportedTarget = {
       definition,
       cluster,
-      wanted: { generation, request: before ? token : generation, named, removing, orphan, byEdit },
-      state: target.result || !before?.state ? stateOf(target, generation, token) : before.state,
+      desired: { generation, request: before ? token : generation, named, removing, orphan, byEdit },
+      state: target.result || !before?.state ? toRunState(target, generation, token) : before.state,
       result,
       matches: result?.matches ?? target.announced ?? before?.matches ?? [],
-      progress: mergedProgress(saved.progress, decode<SyncProgress>(texts[2])),
+      progress: merged ?? saved.progress ?? progress.value,
     };
-    const absent: Guard = [['EXISTS', keys.target(definition, cluster)], '0'];
     return {
       guards: [
-        ...reads.map((read, index): Guard => [read, texts[index] ?? null]),
-        ...(before ? unchangedSince(keys, before) : [absent]),
+        stored.unchanged,
+        registration.unchanged,
+        progress.unchanged,
+        ...(before?.unchanged ?? [layout.target(target).hash.isAbsent()]),
       ],
       writes: [
-        ...writesOf(keys, after),
-        touchDefinition(db, definition, token),
-        ...(before && result ? eventsOf(keys, before, result, after, record.writes !== undefined) : []),
+        ...replaceTarget(layout, after),
+        // A submit or a registration that was planned before this write has to plan again.
+        layout.revisions.field(definition).set(token),
+        layout.selectorsRevision.set(token),
+        ...(before ? appendEvents(layout, record, before, after) : []),
       ],
       value: before ? 'Updated' : 'Created',
     };

@@ -1,126 +1,123 @@
+import { isDeepStrictEqual } from 'node:util';
 import { parseWithoutGuard } from '../kinds/parse.ts';
-import { fromPortable } from '../kinds/portable.ts';
-import { clusterRef } from '../model/cluster.ts';
+import { deserializeDefinition } from '../kinds/portable.ts';
+import { getKind } from '../kinds/registry.ts';
 import { definitionId } from '../model/definition.ts';
 import { writeAction } from './actions.ts';
-import { type Command, type Database, type Guard, type Transaction, update } from './database.ts';
-import { REGISTRY, SELECTORS } from './keys.ts';
+import { commitWithRetry, type Database, type PlannedChange, planNoChange } from './database.ts';
+import { writeDefinition } from './definitions.ts';
 import { relabelCluster } from './membership.ts';
-import { type DefinitionRecord, decode, encode } from './records.ts';
-import { readRegistry } from './registry.ts';
+import type { DefinitionRecord } from './records.ts';
+import { readRegistry, writeRegistration } from './registry.ts';
 import type { SavedAction, SavedCluster, SavedDefinition } from './saved.ts';
-import { readTargets, targetIdsOf, writeWanted } from './targets.ts';
+import { listTargetIds, readTargets, writeDesiredState } from './targets.ts';
 
-export interface Importing {
+// These functions put the clusters, definitions and Action records of a snapshot back into the store.
+
+export interface ImportContext {
   db: Database;
   /** Replace what exists. */
   update?: boolean;
   dryRun?: boolean;
 }
 
-/** Kept: it exists, and was left as it is. Skipped: its definition is stored in another version, or was removed. */
-export type Imported = 'Created' | 'Updated' | 'Kept' | 'Skipped';
+/** Kept means that it exists and was left as it is. Skipped means that its definition is stored in another version, or was removed. */
+export type ImportOutcome = 'Created' | 'Updated' | 'Kept' | 'Skipped';
 
-type Plan = (Transaction & { value: Imported }) | 'Kept' | 'Skipped';
-
-/** Commits what `plan` gives, unless this is a dry run. */
-export function carry({ db, dryRun }: Importing, plan: () => Promise<Plan>): Promise<Imported> {
-  return update<Imported>(db, async () => {
+/** Commits what `plan` returns, unless this is a dry run. */
+export function commitImport(
+  { db, dryRun }: ImportContext,
+  plan: () => Promise<PlannedChange<ImportOutcome> | 'Kept' | 'Skipped'>,
+): Promise<ImportOutcome> {
+  return commitWithRetry<ImportOutcome>(db, async () => {
     const planned = await plan();
-    if (typeof planned === 'string') return { guards: [], writes: [], value: planned };
-    return dryRun ? { guards: [], writes: [], value: planned.value } : planned;
+    if (typeof planned === 'string') return planNoChange(planned);
+    return dryRun ? planNoChange(planned.value) : planned;
   });
 }
 
-/** Makes a submit or a registration that was planned before this write plan again. */
-export function touchDefinition({ keys }: Database, id: string, token: number): Command {
-  return ['HSET', keys.revisions, id, String(token), SELECTORS, String(token)];
-}
-
-/** Taking a token is a write. */
-export function tokenFor({ db, dryRun }: Importing): Promise<number> {
+/** Taking a token is a write, so a dry run takes none. */
+export function takeImportToken({ db, dryRun }: ImportContext): Promise<number> {
   return dryRun ? Promise.resolve(0) : db.token();
 }
 
-/** It gives the cluster no targets, since the saved ones are still to come: call `settleSelectors` after those. */
-export function importCluster(importing: Importing, { cluster, labels }: SavedCluster): Promise<Imported> {
-  const { keys } = importing.db;
-  const read = ['HGET', keys.registry, cluster];
-  const { kind, name } = clusterRef(cluster);
-  return carry(importing, async () => {
-    const [before] = await importing.db.read<[string | null]>(read);
-    if (before === encode({ labels }) || (before && !importing.update)) return 'Kept';
-    const writes = [
-      ['HSET', keys.registry, cluster, encode({ labels })],
-      ['HSET', keys.revisions, REGISTRY, String(await tokenFor(importing))],
-      ...(kind ? [['SADD', keys.namesakes(name), cluster]] : []),
-    ];
-    return { guards: [[read, before]], writes, value: before ? 'Updated' : 'Created' };
+/** It gives the cluster no targets, since the saved ones are still to come. Call `matchAllSelectors` after those. */
+export function importCluster(context: ImportContext, { cluster, labels }: SavedCluster): Promise<ImportOutcome> {
+  const { db } = context;
+  return commitImport(context, async () => {
+    const [{ value: before, unchanged }] = await db.read(db.layout.registry.field(cluster).get());
+    if (before && (!context.update || isDeepStrictEqual(before.labels, labels))) return 'Kept';
+    const writes = writeRegistration(db.layout, cluster, labels, await takeImportToken(context));
+    return { guards: [unchanged], writes, value: before ? 'Updated' : 'Created' };
   });
 }
 
-/** Lets every selector and every registered cluster meet, whichever of the two was here before. A restore deletes nothing. */
-export async function settleSelectors(db: Database): Promise<void> {
-  for (const cluster of (await readRegistry(db)).keys())
+/** Matches every cluster selector against every registered cluster, whichever of the two was here first. It prunes nothing. */
+export async function matchAllSelectors(db: Database): Promise<void> {
+  for (const cluster of (await readRegistry(db)).keys()) {
     await relabelCluster(db, cluster, { relabel: (labels) => labels, neverPrune: true });
+  }
 }
 
 /** Throws Invalid if this release cannot read the document. */
-export function recordOfSaved(saved: SavedDefinition): DefinitionRecord {
-  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = fromPortable(
+export function toDefinitionRecord(saved: SavedDefinition): DefinitionRecord {
+  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = deserializeDefinition(
     saved,
     parseWithoutGuard,
   );
   return { kind, namespace, ...saved, hash, impersonate, intervalMs, watch, writes: writes?.type, clusterSelector };
 }
 
-/** An Action that exists is never replaced, since the older version could then run. */
-export function importDefinition(importing: Importing, record: DefinitionRecord): Promise<Imported> {
-  const { db } = importing;
-  const { keys } = db;
+function serializeTargeting(record: DefinitionRecord | undefined): string {
+  return JSON.stringify([record?.clusters, record?.clusterSelector, record?.dropped, record?.removed]);
+}
+
+/** A definition that runs once is never replaced, since the older version could then run. */
+export function importDefinition(context: ImportContext, record: DefinitionRecord): Promise<ImportOutcome> {
+  const { db } = context;
+  const { layout } = db;
   const id = definitionId(record);
-  return carry(importing, async () => {
-    const readRevision = ['HGET', keys.revisions, id];
-    const [revision, text] = await db.read<(string | null)[]>(readRevision, ['HGET', keys.definitions, id]);
-    const before = decode<DefinitionRecord>(text);
-    if (before && (!importing.update || record.writes === 'Action')) return 'Kept';
-    const token = await tokenFor(importing);
-    const targets = await readTargets(db, await targetIdsOf(db, [id]));
-    const renewed = targets.filter(({ wanted }) => !wanted.removing);
-    // The saved version may not cover them, and unless they were named the next look at the selectors would prune them.
-    const retargets = JSON.stringify(targetingOf(before)) !== JSON.stringify(targetingOf(record));
-    const written = renewed.map(({ wanted, ...target }) => {
-      const generation = before?.hash === record.hash ? wanted.generation : token;
-      return { ...target, wanted: { generation, request: token, named: retargets || wanted.named } };
+  return commitImport(context, async () => {
+    const [revision, { value: before }] = await db.read(
+      layout.revisions.field(id).get(),
+      layout.definitions.field(id).get(),
+    );
+    if (before && (!context.update || getKind(record).runOnce)) return 'Kept';
+    const token = await takeImportToken(context);
+    const targets = await readTargets(db, await listTargetIds(db, [id]));
+    const renewed = targets.filter(({ desired }) => !desired.removing);
+    // The saved version may not select these clusters. Unless they count as named, the next change of labels would prune them.
+    const retargets = serializeTargeting(before) !== serializeTargeting(record);
+    const written = renewed.map(({ desired, ...target }) => {
+      const generation = before?.hash === record.hash ? desired.generation : token;
+      return { ...target, desired: { generation, request: token, named: retargets || desired.named } };
     });
     return {
       guards: [
-        [readRevision, revision ?? null],
-        [['SCARD', keys.clustersOf(id)], String(targets.length)],
-        ...renewed.map(({ cluster, wanted }): Guard => [['HGET', keys.target(id, cluster), 'wanted'], encode(wanted)]),
+        revision.unchanged,
+        layout.clustersOf(id).hasSize(targets.length),
+        ...renewed.map(({ unchanged: [desired] }) => desired),
       ],
       writes: [
-        ['HSET', keys.definitions, id, encode(record)],
-        [record.clusterSelector && !record.removed ? 'SADD' : 'SREM', keys.selecting, id],
-        touchDefinition(db, id, token),
-        ...writeWanted(keys, written),
+        ...writeDefinition(layout, id, record, token),
+        layout.selectorsRevision.set(token),
+        ...writeDesiredState(layout, written),
       ],
       value: before ? 'Updated' : 'Created',
     };
   });
 }
 
-function targetingOf(record: DefinitionRecord | undefined): unknown[] {
-  return [record?.clusters, record?.clusterSelector, record?.dropped, record?.removed];
-}
-
-/** A record that exists is never replaced: it knows of every write that the saved one does. */
-export function importAction(importing: Importing, { definition, cluster, ...record }: SavedAction): Promise<Imported> {
-  const { keys } = importing.db;
-  const read = ['EXISTS', keys.action(definition, cluster)];
-  return carry(importing, async () => {
-    if ((await importing.db.read<[number]>(read))[0] === 1) return 'Kept';
-    const writes = writeAction(keys, { definition, cluster }, record, [...record.rows.keys()]);
-    return { guards: [[read, '0']], writes, value: 'Created' };
+/** A record that exists is never replaced, because it knows of every write that the saved one does. */
+export function importAction(
+  context: ImportContext,
+  { definition, cluster, ...record }: SavedAction,
+): Promise<ImportOutcome> {
+  const { db } = context;
+  const id = { definition, cluster };
+  return commitImport(context, async () => {
+    const [storedId] = await db.read(db.layout.action(id).field('id').get());
+    if (storedId.value !== undefined) return 'Kept';
+    return { guards: [storedId.unchanged], writes: writeAction(db.layout, id, record), value: 'Created' };
   });
 }

@@ -1,28 +1,28 @@
-import { isDestructiveAction, prunesOnRemoval } from '../guard/targets.ts';
-import { clusterRef } from '../model/cluster.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { getKind } from '../kinds/registry.ts';
+import { createEvents, diffMatches } from '../model/change.ts';
 import type { Labels } from '../model/labels.ts';
-import { type Command, type Database, type Guard, update } from './database.ts';
-import { collectDefinition, readDefinitions } from './definitions.ts';
-import { REGISTRY, SELECTORS } from './keys.ts';
-import { readObserved, unchangedSince } from './observed.ts';
-import { type ClusterRecord, type DefinitionRecord, decode, encode, NEVER } from './records.ts';
-import { farewell } from './runs.ts';
+import { buildRemovedResult } from '../model/status.ts';
+import type { Command } from './commands.ts';
+import { commitWithRetry, type Database, planNoChange } from './database.ts';
+import { deleteDefinitionIfUnused, readDefinitions } from './definitions.ts';
+import type { Layout } from './layout.ts';
+import { type DefinitionRecord, NEVER } from './records.ts';
+import { writeRegistration } from './registry.ts';
 import { unschedule } from './schedule.ts';
-import { covers, eraseTarget, isAnswered, removal, type Target, targetsOn, writeWanted } from './targets.ts';
+import { readTargetStates, type TargetState } from './target-state.ts';
+import {
+  type DesiredTarget,
+  deleteTarget,
+  isAnswered,
+  readClusterTargets,
+  requestRemoval,
+  selectsCluster,
+  type Target,
+  writeDesiredState,
+} from './targets.ts';
 
-function touchRegistry({ keys }: Database, id: string, token: number, membership: 'SADD' | 'SREM'): Command[] {
-  const { kind, name } = clusterRef(id);
-  return [['HSET', keys.revisions, REGISTRY, String(token)], ...(kind ? [[membership, keys.namesakes(name), id]] : [])];
-}
-
-/** Their templates may read the cluster's labels. */
-async function syncSetsAmong(db: Database, targets: readonly Target[]): Promise<Target[]> {
-  const records = await readDefinitions(
-    db,
-    targets.map(({ definition }) => definition),
-  );
-  return targets.filter(({ definition }) => records.get(definition)?.writes === 'SyncSet');
-}
+// A cluster joins the fleet, changes its labels or leaves it, and its targets change in the same transaction.
 
 /** What a change of a cluster's labels does, or would do. The definitions are given by their ids. */
 export interface Relabelling {
@@ -34,102 +34,113 @@ export interface Relabelling {
 }
 
 export interface LabelChange {
-  /** Returns the new labels. `before` is absent for a cluster that is not registered. */
+  /** Returns the new labels, or undefined to change nothing. `before` is absent for a cluster that is not registered. */
   relabel(before: Labels | undefined): Labels | undefined;
   /** Throws to refuse the change. */
   check?(before: Labels, change: Relabelling): void;
-  /** No Sync set loses the cluster. */
+  /** A definition that would prune its objects keeps the cluster, whatever the labels say. */
   neverPrune?: boolean;
   dryRun?: boolean;
 }
 
-/** Whether the cluster's labels give a definition a new target, or take its `old` one away. */
-function isRetargeted(record: DefinitionRecord, cluster: string, labels: Labels, old: Target | undefined): boolean {
-  if (old?.wanted.named || Boolean(old) === covers(record, cluster, labels)) return false;
-  // Such an Action never gains a cluster, and it loses one only while it might still write there.
-  if (isDestructiveAction(record.document)) return old !== undefined && !(isAnswered(old) && old.state?.due === NEVER);
-  return true;
+async function findLabelReaders(db: Database, targets: readonly Target[]): Promise<Target[]> {
+  const records = await readDefinitions(
+    db,
+    targets.map(({ definition }) => definition),
+  );
+  return targets.filter(({ definition }) => {
+    const record = records.get(definition);
+    return record && getKind(record).readsClusterLabels;
+  });
 }
 
-/** Registers a cluster or changes its labels, and matches every selector against them. `due` says that it needs a job. */
+/** Whether the cluster's labels give a definition a new target, or take its `old` one away. */
+function isRetargeted(record: DefinitionRecord, cluster: string, labels: Labels, old: Target | undefined): boolean {
+  if (old?.desired.named || Boolean(old) === selectsCluster(record, cluster, labels)) return false;
+  if (!getKind(record).pinsTargets(record.document)) return true;
+  // A definition with pinned targets never gains a cluster, and loses one only while it might still write there.
+  return old !== undefined && !(isAnswered(old) && old.state?.due === NEVER);
+}
+
+const prunes = (record: DefinitionRecord): boolean => getKind(record).prunesOnRemoval(record.document);
+
+/**
+ * Registers a cluster or changes its labels, and matches every cluster selector against them. `due` says that the caller
+ * should enqueue a job for the cluster.
+ */
 export function relabelCluster(
   db: Database,
   cluster: string,
   change: LabelChange,
 ): Promise<(Relabelling & { due: boolean }) | undefined> {
-  const { keys } = db;
-  return update(db, async () => {
-    const [revision, text, selecting] = await db.read<[string | null, string | null, string[]]>(
-      ['HGET', keys.revisions, SELECTORS],
-      ['HGET', keys.registry, cluster],
-      ['SMEMBERS', keys.selecting],
+  const { layout } = db;
+  return commitWithRetry<(Relabelling & { due: boolean }) | undefined>(db, async () => {
+    const [selectors, registration, selecting] = await db.read(
+      layout.selectorsRevision.get(),
+      layout.registry.field(cluster).get(),
+      layout.selecting.listMembers(),
     );
-    const before = decode<ClusterRecord>(text)?.labels;
+    const before = registration.value?.labels;
     const labels = change.relabel(before);
-    if (!labels) return { guards: [], writes: [], value: undefined };
-    const [records, targets] = await Promise.all([readDefinitions(db, selecting.sort()), targetsOn(db, cluster)]);
-    const current = new Map(targets.filter(({ wanted }) => !wanted.removing).map((it) => [it.definition, it]));
+    if (!labels) return planNoChange(undefined);
+    const [records, targets] = await Promise.all([readDefinitions(db, selecting), readClusterTargets(db, cluster)]);
+    const current = new Map(targets.filter(({ desired }) => !desired.removing).map((it) => [it.definition, it]));
     const retargeted = [...records].filter(([id, record]) => isRetargeted(record, cluster, labels, current.get(id)));
-    const losing = retargeted.filter(
-      ([id, { document }]) => current.has(id) && !(change.neverPrune && prunesOnRemoval(document)),
-    );
+    const losing = retargeted.filter(([id, record]) => current.has(id) && !(change.neverPrune && prunes(record)));
     const gained = retargeted.map(([id]) => id).filter((id) => !current.has(id));
     const lost = losing.map(([id]) => id);
-    const pruned = losing.filter(([, { document }]) => prunesOnRemoval(document)).map(([id]) => id);
+    const pruned = losing.filter(([, record]) => prunes(record)).map(([id]) => id);
     const relabelling = { labels, gained, lost, pruned };
     if (before) change.check?.(before, relabelling);
-    if (change.dryRun) return { guards: [], writes: [], value: { ...relabelling, due: false } };
+    if (change.dryRun) return planNoChange({ ...relabelling, due: false });
 
     const token = await db.token();
-    const rerun = text === encode({ labels }) ? [] : await syncSetsAmong(db, [...current.values()]);
-    const written: Target[] = [
-      ...rerun.map((target) => ({ ...target, wanted: { ...target.wanted, request: token } })),
-      ...gained.map((definition) => ({ definition, cluster, wanted: { generation: token, request: token } })),
-      ...lost.map((definition) => ({ definition, cluster, wanted: removal(token) })),
+    const rerun = isDeepStrictEqual(before, labels) ? [] : await findLabelReaders(db, [...current.values()]);
+    const written: DesiredTarget[] = [
+      ...rerun.map((target) => ({ ...target, desired: { ...target.desired, request: token } })),
+      ...gained.map((definition) => ({ definition, cluster, desired: { generation: token, request: token } })),
+      ...lost.map((definition) => ({ definition, cluster, desired: requestRemoval(token) })),
     ];
     return {
-      guards: [
-        [['HGET', keys.revisions, SELECTORS], revision],
-        [['HGET', keys.registry, cluster], text],
-        ...rerun.map(
-          ({ definition, wanted }): Guard => [['HGET', keys.target(definition, cluster), 'wanted'], encode(wanted)],
-        ),
-      ],
-      writes: [
-        ['HSET', keys.registry, cluster, encode({ labels })],
-        ...touchRegistry(db, cluster, token, 'SADD'),
-        ...writeWanted(keys, written),
-      ],
+      guards: [selectors.unchanged, registration.unchanged, ...rerun.map(({ unchanged: [desired] }) => desired)],
+      writes: [...writeRegistration(layout, cluster, labels, token), ...writeDesiredState(layout, written)],
       value: { ...relabelling, due: written.length > 0 },
     };
   });
 }
 
-/** Takes a cluster out of the registry and forgets its results, at once. False if nothing was known of it. */
+/** Appends the event that closes a target's history, unless the feed has it already or never heard of the target. */
+function appendRemovedEvent(layout: Layout, { result, matches }: TargetState): Command[] {
+  if (!result || result.status === 'Removed') return [];
+  return createEvents(result, buildRemovedResult(result), diffMatches(matches, [])).map((event) =>
+    layout.feed.append(event),
+  );
+}
+
+/** Takes a cluster out of the registry and forgets its results, in one step. Returns false if nothing was known of it. */
 export async function forgetCluster(db: Database, cluster: string): Promise<boolean> {
-  const { keys } = db;
-  const { known, targets } = await update(db, async () => {
-    const [revision, registered] = await db.read<[string | null, string | null]>(
-      ['HGET', keys.revisions, SELECTORS],
-      ['HGET', keys.registry, cluster],
+  const { layout } = db;
+  const { wasKnown, targets } = await commitWithRetry(db, async () => {
+    const [selectors, registration] = await db.read(
+      layout.selectorsRevision.get(),
+      layout.registry.field(cluster).get(),
     );
-    const observed = await readObserved(db, await targetsOn(db, cluster));
+    const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
     return {
       guards: [
-        [['HGET', keys.revisions, SELECTORS], revision],
-        [['HGET', keys.registry, cluster], registered],
-        [['SCARD', keys.definitionsOn(cluster)], String(observed.length)],
-        ...observed.flatMap((target) => unchangedSince(keys, target)),
+        selectors.unchanged,
+        registration.unchanged,
+        layout.definitionsOn(cluster).hasSize(targets.length),
+        ...targets.flatMap(({ unchanged }) => unchanged),
       ],
       writes: [
-        ['HDEL', keys.registry, cluster],
-        ...unschedule(keys, cluster),
-        ...touchRegistry(db, cluster, await db.token(), 'SREM'),
-        ...observed.flatMap((target) => [...farewell(keys, target), ...eraseTarget(keys, target)]),
+        ...writeRegistration(layout, cluster, undefined, await db.token()),
+        ...unschedule(layout, cluster),
+        ...targets.flatMap((target) => [...appendRemovedEvent(layout, target), ...deleteTarget(layout, target)]),
       ],
-      value: { known: registered !== null || observed.length > 0, targets: observed },
+      value: { wasKnown: registration.value !== undefined || targets.length > 0, targets },
     };
   });
-  await db.commit(targets.map(({ definition }) => collectDefinition(db, definition)));
-  return known;
+  await db.commit(targets.map(({ definition }) => deleteDefinitionIfUnused(layout, definition)));
+  return wasKnown;
 }

@@ -1,13 +1,17 @@
-import type { PortableDefinition } from '../kinds/portable.ts';
-import type { Identity } from '../model/definition.ts';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type { SerializedDefinition } from '../kinds/portable.ts';
+import type { NewEvent } from '../model/change.ts';
+import type { DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Labels, Requirement } from '../model/labels.ts';
+import type { Match, Result } from '../model/result.ts';
 import type { Writes } from '../model/writes.ts';
+import type { Codec } from './commands.ts';
 
-/** Of every stored record. A change to their meaning takes a new version, and a reader for each older one. */
-const FORMAT_VERSION = 1;
+// These are the values in Redis. A record is JSON with a `version`. A change to its meaning takes a new version, so that
+// an older release refuses it, and its codec keeps reading the versions before.
 
-export interface DefinitionRecord extends Identity, Required<PortableDefinition> {
+export interface DefinitionRecord extends DefinitionIdentity, Required<SerializedDefinition> {
   hash: string;
   impersonate?: string;
   intervalMs?: number;
@@ -16,13 +20,13 @@ export interface DefinitionRecord extends Identity, Required<PortableDefinition>
   /** `spec.clusters`, as cluster ids. */
   clusters: string[];
   clusterSelector?: Requirement[];
-  /** Clusters that the spec covers but that were removed by name. The next submit clears it. */
+  /** The clusters that the spec selects but that were removed by name. The next submit clears the list. */
   dropped: string[];
   /** The whole definition was removed. The record stays for as long as its Removed results do. */
   removed?: true;
   /** The clusters that edits have added, and that must be Provisioned before the clusters that they dropped are pruned. */
   awaited?: string[];
-  /** The last edit dropped clusters and left no target, so those are not pruned. */
+  /** The last edit dropped clusters and left no target, so those clusters are not pruned. */
   stranded?: true;
 }
 
@@ -31,10 +35,10 @@ export interface ClusterRecord {
 }
 
 /** What clients want of one definition on one cluster. The numbers are tokens. */
-export interface Wanted {
-  /** New whenever the hash changes or the target is added or dropped. A run for another generation is refused. */
+export interface DesiredState {
+  /** It is new whenever the hash changes or the target is added or dropped. A run for another generation is refused. */
   generation: number;
-  /** The latest submit. Only a run with a greater token answers it. */
+  /** The token of the latest submit. Only a run with a greater token answers that submit. */
   request: number;
   /** A submit named this cluster, so it stays a target whatever the spec says. */
   named?: true;
@@ -45,39 +49,89 @@ export interface Wanted {
   byEdit?: true;
 }
 
-/** The `due` of a run that only another submit repeats. */
+/** The `due` time of a target that only another submit runs again. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
 /** What the last accepted run left beside its result. */
 export interface RunState {
   generation: number;
-  /** Taken before the run read the cluster. A run with a smaller one is refused. */
+  /** The run took this token before it read the cluster. A run with a smaller one is refused. */
   token: number;
-  /** Counts the writes, so that two under one token differ. */
+  /** It counts the writes, so that two writes under one token differ. */
   revision: number;
-  /** When to run again or, once Removed, to forget the target: milliseconds since 1970. */
+  /** When to run again or, once Removed, to forget the target, in milliseconds since 1970. */
   due: number;
-  /** The run left work under way and no result: `result` is still that of an earlier one. */
+  /** The run left work under way and no result, so the stored result is still that of an earlier run. */
   waiting?: true;
-  /** That earlier result is a failure that stands until the work is done. */
+  /** That earlier result is a failure, which is shown until the work is done. */
   failing?: true;
   /** The result is Removed. */
   removed?: true;
   impersonate?: string;
 }
 
-export function encode(record: object): string {
-  return JSON.stringify({ version: FORMAT_VERSION, ...record });
+/** A result without its matches, which have keys of their own. */
+export interface ResultRecord extends Omit<Result, 'matches'> {
+  /** How many matches are in the target's pages. It is absent if the result has no `matches`. */
+  matches?: number;
 }
 
-export function decode<T>(text: string): T;
-export function decode<T>(text: string | null | undefined): T | undefined;
-export function decode<T>(text: string | null | undefined): T | undefined {
-  if (!text) return undefined;
-  const { version, ...record } = JSON.parse(text) as { version: unknown };
-  if (version === FORMAT_VERSION) return record as T;
+function parseRecord(text: string, newestVersion: number): { version: number; record: object } {
+  const { version, ...record } = JSON.parse(text) as { version: number };
+  if (Number.isInteger(version) && version >= 1 && version <= newestVersion) return { version, record };
   throw new MoonsieveError(
     'UnsupportedFormat',
-    `Redis holds a record of format ${JSON.stringify(version)}, and this release reads format ${FORMAT_VERSION}: upgrade moonsieve`,
+    `Redis holds a record of format ${JSON.stringify(version)}, and this release reads format ${newestVersion}: upgrade moonsieve`,
   );
 }
+
+/** The result is Base64, because all that a Redis script is sent travels as JSON. */
+const compress = (json: string): string => deflateRawSync(json, { level: 1 }).toString('base64');
+
+const decompress = (text: string): string => inflateRawSync(Buffer.from(text, 'base64')).toString();
+
+export const textCodec: Codec<string> = { encode: String, decode: String };
+
+export const tokenCodec: Codec<number> = { encode: String, decode: Number };
+
+export function createJsonCodec<T>(): Codec<T> {
+  return { encode: JSON.stringify, decode: JSON.parse };
+}
+
+/** Returns the codec of a record that has only ever had format 1. */
+export function createRecordCodec<T extends object>(): Codec<T> {
+  return {
+    encode: (record) => JSON.stringify({ version: 1, ...record }),
+    decode: (text) => parseRecord(text, 1).record as T,
+  };
+}
+
+export const compressedMatchesCodec: Codec<readonly Match[]> = {
+  encode: (matches) => compress(JSON.stringify(matches)),
+  decode: (text) => JSON.parse(decompress(text)) as Match[],
+};
+
+/** Format 1 has an empty list for `matches`, since it has no pages, and holds its `unconfirmedMatches` itself. */
+export const resultCodec: Codec<ResultRecord> = {
+  encode: (record) => JSON.stringify({ version: 2, ...record }),
+  decode(text) {
+    const { version, record } = parseRecord(text, 2);
+    return (version === 1 && 'matches' in record ? { ...record, matches: 0 } : record) as ResultRecord;
+  },
+};
+
+const MAX_PLAIN_EVENT_CHARACTERS = 4096;
+
+/** A small event is written as it is, in format 1. Format 2 holds a large one as `compressed`. */
+export const eventCodec: Codec<NewEvent> = {
+  encode(event) {
+    const plain = JSON.stringify({ version: 1, ...event });
+    return plain.length <= MAX_PLAIN_EVENT_CHARACTERS
+      ? plain
+      : JSON.stringify({ version: 2, compressed: compress(plain) });
+  },
+  decode(text) {
+    const { record } = parseRecord(text, 2);
+    return 'compressed' in record ? eventCodec.decode(decompress(String(record.compressed))) : (record as NewEvent);
+  },
+};

@@ -1,34 +1,50 @@
-import { clusterRef } from '../model/cluster.ts';
+import { parseClusterId } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Labels } from '../model/labels.ts';
+import { type Command, combineQueries } from './commands.ts';
 import type { Database } from './database.ts';
-import { type ClusterRecord, decode } from './records.ts';
+import type { Layout } from './layout.ts';
 
-/** The labels of every registered cluster, by id. */
+// The registry holds the labels of the clusters that a `clusterSelector` can select.
+
+/** Returns the labels of every registered cluster, by cluster id. */
 export async function readRegistry(db: Database): Promise<Map<string, Labels>> {
-  const [ids, texts] = await db.read<[string[], string[]]>(['HKEYS', db.keys.registry], ['HVALS', db.keys.registry]);
-  return new Map(ids.map((id, index) => [id, decode<ClusterRecord>(texts[index])?.labels ?? {}]));
+  const [records] = await db.read(db.layout.registry.getAll());
+  return new Map(Array.from(records, ([id, { labels }]) => [id, labels]));
 }
 
-/** Undefined for a cluster that is not registered. */
+/** Returns undefined for a cluster that is not registered. */
 export async function readLabels(db: Database, cluster: string): Promise<Labels | undefined> {
-  const [text] = await db.read<[string | null]>(['HGET', db.keys.registry, cluster]);
-  return decode<ClusterRecord>(text)?.labels;
+  const [record] = await db.read(db.layout.registry.field(cluster).get());
+  return record.value?.labels;
 }
 
-/** Cluster ids for names. A bare name is a kubeconfig context, unless only a management cluster is registered under it. */
+/** Returns the cluster id for each name. A bare name is a kubeconfig context, unless only a management cluster has it. */
 export async function resolveClusters(db: Database, names: readonly string[]): Promise<string[]> {
-  if (names.length === 0) return [];
-  const replies = await db.read<(number | string[])[]>(
-    ...names.flatMap((name) => [
-      ['HEXISTS', db.keys.registry, name],
-      ['SMEMBERS', db.keys.namesakes(name)],
-    ]),
+  const { registry, namesakes } = db.layout;
+  const found = await db.readEach(
+    names.map((name) => combineQueries(registry.field(name).get(), namesakes(name).listMembers())),
   );
-  return names.map((name, index) => {
-    const namesakes = replies[2 * index + 1] as string[];
-    if (replies[2 * index] === 1 || clusterRef(name).kind) return name;
-    if (namesakes.length < 2) return namesakes[0] ?? name;
-    throw new MoonsieveError('Ambiguous', `cluster ${name} could be any of: ${namesakes.sort().join(', ')}`);
+  return found.map(([registered, candidates], index) => {
+    const name = names[index] as string;
+    if (registered.value || parseClusterId(name).kind) return name;
+    if (candidates.length < 2) return candidates[0] ?? name;
+    throw new MoonsieveError('Ambiguous', `cluster ${name} could be any of: ${candidates.join(', ')}`);
   });
+}
+
+/** Registers a cluster with `labels`, or without them takes it out of the registry. */
+export function writeRegistration(
+  layout: Layout,
+  cluster: string,
+  labels: Labels | undefined,
+  token: number,
+): Command[] {
+  const { kind, name } = parseClusterId(cluster);
+  const record = layout.registry.field(cluster);
+  return [
+    labels ? record.set({ labels }) : record.delete(),
+    layout.registryRevision.set(token),
+    ...(kind ? [layout.namesakes(name).setMembership(cluster, labels !== undefined)] : []),
+  ];
 }

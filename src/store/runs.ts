@@ -1,121 +1,107 @@
-import { type ActionWritten, changesOf, diffMatches } from '../model/change.ts';
-import { objectKey } from '../model/object.ts';
-import type { Match, Result } from '../model/result.ts';
-import { type Subject, subjectOf } from '../model/status.ts';
-import { type Command, type Database, inBatches, type Transaction } from './database.ts';
-import { collectDefinition } from './definitions.ts';
-import { appendEvent } from './feed.ts';
-import type { Keys } from './keys.ts';
-import { type Observed, readObserved, resultFor, unchangedSince } from './observed.ts';
-import { encode, type RunState } from './records.ts';
-import { eraseTarget, type Target } from './targets.ts';
+import { type ActionWriteReport, createEvents, diffMatches } from '../model/change.ts';
+import type { Result } from '../model/result.ts';
+import { createConflictError, type Database, MAX_CONFLICTS, type PlannedChange } from './database.ts';
+import { deleteDefinitionIfUnused } from './definitions.ts';
+import type { Layout, TargetId } from './layout.ts';
+import { replaceMatches } from './matches.ts';
+import type { RunState } from './records.ts';
+import { getResultAs, readTargetStates, type TargetState, writeResult } from './target-state.ts';
+import { deleteTarget, type Target } from './targets.ts';
 
-/** A finished run, to be recorded. */
-export interface Run {
-  /** As it was read before the run. */
+/** A run that has ended and is to be saved. */
+export interface FinishedRun {
+  /** The target as it was read before the run. */
   target: Target;
-  /** Taken before the run read the cluster. */
+  /** The run took this token before it read the cluster. */
   token: number;
   impersonate?: string;
+  /** The run had the target's write lock. */
   writes?: true;
-  action?: ActionWritten;
-  /** Called again if another writer comes between. It gives no result while work is under way. */
+  action?: ActionWriteReport;
+  /**
+   * Builds what is saved, given the result before it. It is called again if another writer comes between. While work is
+   * still under way on the cluster, it returns no result.
+   */
   conclude(previous: Result | undefined): { result?: Result } & Pick<RunState, 'due' | 'failing'>;
 }
 
-export function removedResult(subject: Subject): Result {
-  return { ...subjectOf(subject, subject.cluster), status: 'Removed', errors: [] };
-}
-
-/** The event that closes a target's history, unless the feed has it already or never heard of the target. */
-export function farewell(keys: Keys, { result, matches }: Observed): Command[] {
-  if (!result || result.status === 'Removed') return [];
-  return changesOf(result, removedResult(result), diffMatches(matches, [])).map((change) => appendEvent(keys, change));
-}
-
-/** Redis scripts refuse half a surrogate pair, which an object that a script invents could hold. */
-export function fieldOf(match: Match): string {
-  return objectKey(match).toWellFormed();
-}
-
-function planWrite(keys: Keys, run: Run, before: Observed): Transaction & { after: Observed } {
-  const { definition, cluster, wanted } = before;
-  const { result, due, failing } = run.conclude(resultFor(before, run.impersonate));
-  const revision = (before.state?.revision ?? 0) + 1;
+function planSave(layout: Layout, run: FinishedRun, before: TargetState): PlannedChange<TargetState> {
+  const { definition, cluster, desired } = before;
+  const { result, due, failing } = run.conclude(getResultAs(before, run.impersonate));
   const state: RunState = {
-    generation: wanted.generation,
+    generation: desired.generation,
     token: run.token,
-    revision,
+    revision: (before.state?.revision ?? 0) + 1,
     due,
     ...(result ? { impersonate: run.impersonate } : { impersonate: before.state?.impersonate, waiting: true, failing }),
     ...(result?.status === 'Removed' && { removed: true }),
   };
-  const key = keys.target(definition, cluster);
-  const guards = unchangedSince(keys, before);
-  if (run.writes) guards.push([['HGET', key, 'holder'], before.holder ?? null]);
-  if (!result) return { guards, writes: [['HSET', key, 'state', encode(state)]], after: { ...before, state } };
+  const fields = layout.target(before);
+  const guards = [...before.unchanged, ...(run.writes ? [fields.lockHolder.holds(before.lockHolder)] : [])];
+  const unchanged: Target['unchanged'] = [before.unchanged[0], fields.state.holds(state)];
+  if (!result) return { guards, writes: [fields.state.set(state)], value: { ...before, state, unchanged } };
+
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
-  const diff = diffMatches(before.matches, matches);
-  const matchesKey = keys.matches(definition, cluster);
+  const replaced = replaceMatches(layout, before, before, matches);
+  const events = createEvents(before.result, result, diffMatches(before.matches, matches), run.writes, run.action);
   return {
     guards,
     writes: [
-      ['HSET', key, 'state', encode(state), 'result', encode({ ...result, matches: result.matches && [] })],
-      ...inBatches(diff.removed).map((batch) => ['HDEL', matchesKey, ...batch.map(fieldOf)]),
-      ...inBatches([...diff.added, ...diff.changed, ...diff.refreshed]).map((batch) => [
-        'HSET',
-        matchesKey,
-        ...batch.flatMap((match) => [fieldOf(match), JSON.stringify(match)]),
-      ]),
-      ...(state.removed ? [['HDEL', key, 'progress']] : []),
-      [result.stale ? 'SADD' : 'SREM', keys.stale, key],
-      ...changesOf(before.result, result, diff, run.writes, run.action).map((change) => appendEvent(keys, change)),
+      fields.state.set(state),
+      ...writeResult(layout, before, result),
+      ...replaced.writes,
+      ...(state.removed ? [fields.progress.delete()] : []),
+      ...events.map((event) => layout.feed.append(event)),
     ],
-    after: { definition, cluster, wanted, state, result, matches },
+    value: { definition, cluster, desired, state, unchanged, result, ...replaced.after },
   };
 }
 
-function isFenced({ target, token }: Run, { wanted, state, holder }: Observed): boolean {
+/** Whether something has happened to the target that the run did not know of, so that its result must be refused. */
+function isSuperseded({ target, token }: FinishedRun, { desired, state, lockHolder = 0 }: TargetState): boolean {
   // The later run may yet write to the cluster and die, so the target has to stay due.
-  if (Number(holder ?? 0) > token) return true;
-  if (wanted.generation !== target.wanted.generation) return true;
+  if (lockHolder > token) return true;
+  if (desired.generation !== target.desired.generation) return true;
   // Of two runs that overlap, the one that began later may still have read the cluster first.
   return state?.revision !== target.state?.revision || (state !== undefined && state.token > token);
 }
 
 /**
- * Writes each run's result and its events in one step, and gives the targets as they then are. A run is refused, and
+ * Saves each run's result together with its events, and returns the targets as they then are. A run is refused, and is
  * missing from the map, if its target is gone, has a new generation, or holds a result that the run did not know of.
- * `known` saves reading a target that the caller wrote last.
+ * `known` are targets as the caller saved them last, which then need not be read.
  */
-export async function recordRuns(
+export async function saveRuns(
   db: Database,
-  runs: readonly Run[],
-  known: readonly Observed[] = [],
-): Promise<Map<Run, Observed>> {
-  const keyOf = ({ definition, cluster }: Target): string => db.keys.target(definition, cluster);
-  const recorded = new Map<Run, Observed>();
-  let current = new Map(known.map((target) => [keyOf(target), target]));
-  for (let pending = runs; pending.length > 0; current = new Map()) {
-    const unread = pending.map(({ target }) => target).filter((target) => !current.has(keyOf(target)));
-    for (const target of await readObserved(db, unread)) current.set(keyOf(target), target);
+  runs: readonly FinishedRun[],
+  known: readonly TargetState[] = [],
+): Promise<Map<FinishedRun, TargetState>> {
+  const toKey = ({ definition, cluster }: TargetId): string => `${definition}\0${cluster}`;
+  const saved = new Map<FinishedRun, TargetState>();
+  const current = new Map(known.map((target) => [toKey(target), target]));
+  let pending = runs;
+  for (let attempt = 0; pending.length > 0; attempt++) {
+    if (attempt === MAX_CONFLICTS) throw createConflictError();
+    const unread = pending.map(({ target }) => target).filter((target) => !current.has(toKey(target)));
+    for (const target of await readTargetStates(db, unread)) current.set(toKey(target), target);
     const plans = pending.flatMap((run) => {
-      const before = current.get(keyOf(run.target));
-      return before && !isFenced(run, before) ? [{ run, ...planWrite(db.keys, run, before) }] : [];
+      const before = current.get(toKey(run.target));
+      return before && !isSuperseded(run, before) ? [{ run, ...planSave(db.layout, run, before) }] : [];
     });
-    const applied = await db.commit(plans.map(({ guards, writes }) => ({ guards, writes })));
-    for (const [index, { run, after }] of plans.entries()) if (applied[index]) recorded.set(run, after);
+    const applied = await db.commit(plans);
+    for (const [index, { run, value }] of plans.entries()) if (applied[index]) saved.set(run, value);
     pending = plans.filter((_, index) => !applied[index]).map(({ run }) => run);
+    current.clear();
   }
-  return recorded;
+  return saved;
 }
 
-/** Forgets targets whose Removed result has been kept for long enough, unless a submit has revived them. */
+/** Forgets targets whose Removed result has been kept for long enough, unless a submit has brought them back. */
 export async function expireTargets(db: Database, targets: readonly Target[]): Promise<void> {
   await db.commit(
     targets.flatMap((target) => [
-      { guards: unchangedSince(db.keys, target), writes: eraseTarget(db.keys, target) },
-      collectDefinition(db, target.definition),
+      { guards: target.unchanged, writes: deleteTarget(db.layout, target) },
+      deleteDefinitionIfUnused(db.layout, target.definition),
     ]),
   );
 }

@@ -1,48 +1,61 @@
-import type { Command, Database } from './database.ts';
-import type { Keys } from './keys.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, splitIntoBatches } from './commands.ts';
+import type { Database } from './database.ts';
+import type { Layout } from './layout.ts';
+
+// These functions tell workers when a cluster needs attention: by its due time, or because a client has asked.
 
 /** If the job that a claim leads to is lost, the cluster falls due again after this long. */
 const CLAIM_MS = 30_000;
-const CLAIM_BATCH = 2000;
+const CLAIMS_AT_ONCE = 2000;
+const POLL_MS = 250;
 
-/** Takes the clusters that are due. The caller enqueues a job for each. */
-export async function claimDue(db: Database): Promise<string[]> {
+/** Returns the clusters that are due, and postpones them. The caller enqueues a job for each. */
+export async function claimDueClusters(db: Database): Promise<string[]> {
   const now = Date.now();
-  const [clusters] = await db.read<[string[]]>([
-    'ZRANGEBYSCORE',
-    db.keys.due,
-    '-inf',
-    String(now),
-    'LIMIT',
-    '0',
-    String(CLAIM_BATCH),
-  ]);
-  const writes = clusters.map((cluster) => ['ZADD', db.keys.due, 'XX', String(now + CLAIM_MS), cluster]);
+  const [clusters] = await db.read(db.layout.due.listDue(now, CLAIMS_AT_ONCE));
+  const writes = clusters.map((cluster) => db.layout.due.postpone(cluster, now + CLAIM_MS));
   if (writes.length > 0) await db.commit([{ guards: [], writes }]);
   return clusters;
 }
 
 /**
- * Call before reading a cluster's targets. The function that it returns sets when the cluster is next due (Infinity for
- * never), unless something else has set that since: whatever did has also enqueued a job, which will know better.
+ * Call this before reading a cluster's targets. It returns the function that sets when the cluster is next due, with
+ * Infinity for never. That function does nothing if something else has set the time meanwhile, because whatever did so
+ * has also enqueued a job, which will know better.
  */
-export async function holdSchedule(db: Database, cluster: string): Promise<(due: number) => Promise<void>> {
-  const read = ['ZSCORE', db.keys.due, cluster];
-  const [held] = await db.read<[string | null]>(read);
+export async function beginReschedule(db: Database, cluster: string): Promise<(due: number) => Promise<void>> {
+  const [unchanged] = await db.read(db.layout.due.guardTime(cluster));
   return async (due) => {
-    const writes = Number.isFinite(due) ? [['ZADD', db.keys.due, String(due), cluster]] : unschedule(db.keys, cluster);
-    await db.commit([{ guards: [[read, held]], writes }]);
+    const writes = Number.isFinite(due) ? [db.layout.due.set([cluster], due)] : unschedule(db.layout, cluster);
+    await db.commit([{ guards: [unchanged], writes }]);
   };
 }
 
-/** Has the next tick enqueue the cluster's `reconcile` job, which alone works out when the cluster is due. */
+/** Makes the next tick enqueue the cluster's `reconcile` job, which alone works out when the cluster is due. */
 export async function markDue(db: Database, cluster: string): Promise<void> {
-  await db.commit([{ guards: [], writes: [['ZADD', db.keys.due, String(Date.now()), cluster]] }]);
+  await db.commit([{ guards: [], writes: [db.layout.due.set([cluster], Date.now())] }]);
 }
 
-export function unschedule(keys: Keys, cluster: string): Command[] {
-  return [
-    ['ZREM', keys.due, cluster],
-    ['HDEL', keys.requested, cluster],
-  ];
+export function unschedule(layout: Layout, cluster: string): Command[] {
+  return [layout.due.remove(cluster), layout.requested.field(cluster).delete()];
+}
+
+/** Waits a moment, and returns the token of the last request that a client made of the cluster, or 0 if there is none. */
+export type RequestPoll = (cluster: string) => Promise<number>;
+
+/** All who ask within that moment share one read, so a thousand watched clusters cost about as much as one. */
+export function createRequestPoll(db: Database): RequestPoll {
+  let pending: { clusters: string[]; tokens: Promise<(number | undefined)[]> } | undefined;
+  async function readSoon(clusters: readonly string[]): Promise<(number | undefined)[]> {
+    await sleep(POLL_MS);
+    pending = undefined;
+    return (await db.readEach(splitIntoBatches(clusters).map((batch) => db.layout.requested.getMany(batch)))).flat();
+  }
+  return async (cluster) => {
+    const clusters = pending?.clusters ?? [];
+    pending ??= { clusters, tokens: readSoon(clusters) };
+    const index = clusters.push(cluster) - 1;
+    return (await pending.tokens)[index] ?? 0;
+  };
 }

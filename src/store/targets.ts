@@ -1,66 +1,82 @@
 import { groupBy } from '../model/groups.ts';
 import { type Labels, matchesLabels } from '../model/labels.ts';
-import { type Command, type Database, inBatches } from './database.ts';
-import type { Keys } from './keys.ts';
-import { type DefinitionRecord, decode, encode, type RunState, type Wanted } from './records.ts';
+import { type Command, type Guard, type Guarded, HashField, mapQuery, splitIntoBatches } from './commands.ts';
+import type { Database } from './database.ts';
+import type { Layout, TargetId } from './layout.ts';
+import type { DefinitionRecord, DesiredState, RunState } from './records.ts';
 
-export interface TargetId {
-  definition: string;
-  cluster: string;
+/** One definition on one cluster, as clients want it. */
+export interface DesiredTarget extends TargetId {
+  desired: DesiredState;
 }
 
-/** One definition on one cluster. */
-export interface Target extends TargetId {
-  wanted: Wanted;
+/** A target as it is stored, without its result. */
+export interface Target extends DesiredTarget {
+  /** It is absent until a run has been saved. */
   state?: RunState;
+  /** The first holds until a client writes to the target, and the second until a worker does. */
+  unchanged: [desired: Guard, state: Guard];
 }
 
-/** Those of `ids` that exist, without their results. */
+/** Returns undefined if there is no such target. */
+export function toTarget(
+  { definition, cluster }: TargetId,
+  desired: Guarded<DesiredState>,
+  state: Guarded<RunState>,
+): Target | undefined {
+  if (!desired.value) return undefined;
+  return {
+    definition,
+    cluster,
+    desired: desired.value,
+    state: state.value,
+    unchanged: [desired.unchanged, state.unchanged],
+  };
+}
+
+/** Returns those of `ids` that exist. */
 export async function readTargets(db: Database, ids: readonly TargetId[]): Promise<Target[]> {
-  const targets: Target[] = [];
-  for (const batch of inBatches(ids)) {
-    const replies = await db.read<(string | null)[][]>(
-      ...batch.map(({ definition, cluster }) => ['HMGET', db.keys.target(definition, cluster), 'wanted', 'state']),
-    );
-    for (const [index, { definition, cluster }] of batch.entries()) {
-      const [wanted, state] = replies[index] ?? [];
-      if (wanted) targets.push({ definition, cluster, wanted: decode<Wanted>(wanted), state: decode<RunState>(state) });
-    }
-  }
-  return targets;
+  const queries = ids.map((id) => {
+    const { desired, state } = db.layout.target(id);
+    return mapQuery(HashField.getTogether(desired, state), (fields) => toTarget(id, ...fields));
+  });
+  return (await db.readEach(queries)).filter((target) => target !== undefined);
 }
 
-export async function targetIdsOf(db: Database, definitions: readonly string[]): Promise<TargetId[]> {
-  const members = await db.read<string[][]>(...definitions.map((id) => ['SMEMBERS', db.keys.clustersOf(id)]));
-  return definitions.flatMap(
-    (definition, index) => members[index]?.sort().map((cluster) => ({ definition, cluster })) ?? [],
+/** Returns the targets of each definition in turn, sorted by cluster. */
+export async function listTargetIds(db: Database, definitions: readonly string[]): Promise<TargetId[]> {
+  const queries = definitions.map((definition) =>
+    mapQuery(db.layout.clustersOf(definition).listMembers(), (clusters) =>
+      clusters.map((cluster) => ({ definition, cluster })),
+    ),
   );
+  return (await db.readEach(queries)).flat();
 }
 
-export async function targetsOn(db: Database, cluster: string): Promise<Target[]> {
-  const [definitions] = await db.read<[string[]]>(['SMEMBERS', db.keys.definitionsOn(cluster)]);
+export async function readClusterTargets(db: Database, cluster: string): Promise<Target[]> {
+  const [definitions] = await db.read(db.layout.definitionsOn(cluster).listMembers());
   return readTargets(
     db,
-    definitions.sort().map((definition) => ({ definition, cluster })),
+    definitions.map((definition) => ({ definition, cluster })),
   );
 }
 
-/** Whether a run of the current generation began after `request`, by default the latest. */
-export function isAnswered({ wanted, state }: Target, request = wanted.request): boolean {
-  return state?.generation === wanted.generation && state.token > request;
+/** Whether the last saved run is of the current generation and began after `request`, which by default is the latest submit. */
+export function isAnswered({ desired, state }: Target, request = desired.request): boolean {
+  return state?.generation === desired.generation && state.token > request;
 }
 
-/** Whether the stored result is that of the target as it is now wanted, and not of an earlier version. */
-export function isCurrent({ wanted, state }: Target): boolean {
-  return state?.generation === wanted.generation && (!state.waiting || state.failing === true);
+/** Whether the stored result is that of the target as it is now desired, and not of an earlier version. */
+export function isCurrent({ desired, state }: Target): boolean {
+  return state?.generation === desired.generation && (!state.waiting || state.failing === true);
 }
 
-export function isRemoved({ wanted, state }: Target): boolean {
-  return state?.generation === wanted.generation && state.removed === true;
+export function isRemoved({ desired, state }: Target): boolean {
+  return state?.generation === desired.generation && state.removed === true;
 }
 
 /** Whether the spec makes a cluster a target. `labels` is absent for a cluster that is not registered. */
-export function covers(
+export function selectsCluster(
   record: Pick<DefinitionRecord, 'clusters' | 'clusterSelector' | 'dropped' | 'removed'>,
   cluster: string,
   labels: Labels | undefined,
@@ -70,35 +86,43 @@ export function covers(
   return Boolean(selected) || record.clusters.includes(cluster);
 }
 
-export function removal(token: number): Wanted {
+export function requestRemoval(token: number): DesiredState {
   return { generation: token, request: token, removing: true };
 }
 
-/** The client enqueues the cluster's job itself. This is how long it has, before the schedule does it instead. */
+/** A client enqueues the cluster's job itself. If it dies first, the scheduler does so after this long. */
 const ENQUEUE_GRACE_MS = 5000;
 
-export function writeWanted(keys: Keys, targets: readonly Target[]): Command[] {
-  const due = String(Date.now() + ENQUEUE_GRACE_MS);
-  // Redis serves nobody else meanwhile, and most of its time goes by the command.
-  return inBatches(targets).flatMap((batch) => [
-    ...batch.flatMap(({ definition, cluster, wanted }) => [
-      ['HSET', keys.target(definition, cluster), 'wanted', encode(wanted)],
-      ['SADD', keys.definitionsOn(cluster), definition],
+/** Writes the desired state of the targets, adds them to the indexes, and schedules their clusters. */
+export function writeDesiredState(layout: Layout, targets: readonly DesiredTarget[]): Command[] {
+  const due = Date.now() + ENQUEUE_GRACE_MS;
+  // Redis serves nobody else meanwhile, and its time grows with the number of commands, so they are combined where possible.
+  return splitIntoBatches(targets).flatMap((batch) => [
+    ...batch.flatMap((target) => [
+      layout.target(target).desired.set(target.desired),
+      layout.definitionsOn(target.cluster).add(target.definition),
     ]),
     ...Array.from(
       groupBy(batch, ({ definition }) => definition),
-      ([definition, own]) => ['SADD', keys.clustersOf(definition), ...own.map(({ cluster }) => cluster)],
+      ([definition, own]) => layout.clustersOf(definition).add(...own.map(({ cluster }) => cluster)),
     ),
-    ['HSET', keys.requested, ...batch.flatMap(({ cluster, wanted }) => [cluster, String(wanted.request)])],
-    ['ZADD', keys.due, ...batch.flatMap(({ cluster }) => [due, cluster])],
+    ...layout.requested.setMany(batch.map(({ cluster, desired }) => [cluster, desired.request])),
+    layout.due.set(
+      batch.map(({ cluster }) => cluster),
+      due,
+    ),
   ]);
 }
 
-export function eraseTarget(keys: Keys, { definition, cluster }: TargetId): Command[] {
+/** Deletes a target with its result, its matches and its progress. */
+export function deleteTarget(layout: Layout, id: TargetId): Command[] {
+  const { hash } = layout.target(id);
   return [
-    ['DEL', keys.target(definition, cluster), keys.matches(definition, cluster)],
-    ['SREM', keys.clustersOf(definition), cluster],
-    ['SREM', keys.definitionsOn(cluster), definition],
-    ['SREM', keys.stale, keys.target(definition, cluster)],
+    hash.clear(),
+    layout.matchPages(id).clear(),
+    layout.format1Matches(id).clear(),
+    layout.clustersOf(id.definition).remove(id.cluster),
+    layout.definitionsOn(id.cluster).remove(id.definition),
+    layout.stale.remove(hash.key),
   ];
 }

@@ -18,23 +18,23 @@ const STEERING = [
 ];
 
 /** Whether an annotation says how its own object is applied or pruned, which a copy must not inherit. */
-export function steersApplying(key: string): boolean {
+export function isApplyDirective(key: string): boolean {
   return STEERING.some((prefix) => key.startsWith(prefix));
 }
 
-export function annotationOf(object: KubeObject, key: string): string | undefined {
+export function getAnnotation(object: KubeObject, key: string): string | undefined {
   return object.metadata?.annotations?.[key];
 }
 
 /** Whether a live object asks not to be pruned. */
 export function isKept(live: KubeObject): boolean {
   return (
-    annotationOf(live, 'cli-utils.sigs.k8s.io/on-remove') === 'keep' ||
-    annotationOf(live, 'client.lifecycle.config.k8s.io/deletion') === 'detach'
+    getAnnotation(live, 'cli-utils.sigs.k8s.io/on-remove') === 'keep' ||
+    getAnnotation(live, 'client.lifecycle.config.k8s.io/deletion') === 'detach'
   );
 }
 
 /** Whether a wanted object asks to be created and never updated. */
 export function ignoresMutation(wanted: KubeObject): boolean {
-  return annotationOf(wanted, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
+  return getAnnotation(wanted, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
 }

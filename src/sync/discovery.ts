@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { within } from '../kube/failures.ts';
+import { prefixError } from '../kube/failures.ts';
 import type { ObjectApi } from '../kube/objects.ts';
-import { definedKinds, groupKindOf } from '../model/crds.ts';
+import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
-import { apiVersionOf, type KubeObject, type ObjectRef, refOf, splitApiVersion } from '../model/object.ts';
+import { formatApiVersion, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
 import { type Plan, planOf, type Served } from './plan.ts';
 import type { DesiredSet } from './set.ts';
 
@@ -26,7 +26,7 @@ function splitQualifiedKind(type: Type): Type {
   const given = splitApiVersion(type.apiVersion);
   const [, kind, version = given.version, group = ''] =
     /^([^.]+)\.(?:(v\d+(?:(?:alpha|beta)\d+)?)\.)?(.*)$/.exec(type.kind) ?? [];
-  return kind && ['', group].includes(given.group) ? { apiVersion: apiVersionOf(group, version), kind } : type;
+  return kind && ['', group].includes(given.group) ? { apiVersion: formatApiVersion(group, version), kind } : type;
 }
 
 function listAliases(crd: KubeObject): string[] {
@@ -37,20 +37,20 @@ function listAliases(crd: KubeObject): string[] {
 /** Finds a patch's kind among those that the set's own CRDs are about to bring, if exactly one fits. */
 function findDefinedType({ objects }: DesiredSet, patch: Type): Type | undefined {
   const { group, version } = splitApiVersion(patch.apiVersion);
-  const [found, ...rivals] = [...definedKinds(objects)].flatMap(([groupKind, { crd, plural }]) => {
+  const [found, ...rivals] = [...findDefinedKinds(objects)].flatMap(([groupKind, { crd, plural }]) => {
     const [kind = '', ...domain] = groupKind.split('.');
     const fits =
       [plural, kind.toLowerCase(), ...listAliases(crd)].includes(patch.kind.toLowerCase()) &&
       ['', domain.join('.')].includes(group);
-    return fits ? [{ apiVersion: apiVersionOf(domain.join('.'), version), kind }] : [];
+    return fits ? [{ apiVersion: formatApiVersion(domain.join('.'), version), kind }] : [];
   });
   return rivals.length === 0 ? found : undefined;
 }
 
 /** Asks the cluster how it serves each kind of a set, and plans the set with the answers. */
 export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<Plan> {
-  const defined = definedKinds(set.objects);
-  const refs = [...set.objects.map(refOf), ...set.patches].filter((ref) => !defined.has(groupKindOf(ref)));
+  const defined = findDefinedKinds(set.objects);
+  const refs = [...set.objects.map(toObjectRef), ...set.patches].filter((ref) => !defined.has(formatGroupKind(ref)));
   const served = new Map<string, Served | undefined>();
   for (const [type, [{ apiVersion, kind }]] of groupBy(refs, nameType)) {
     served.set(type, await api.resolve({ ...splitApiVersion(apiVersion), kind }, signal).catch(ignoreUnserved));
@@ -59,14 +59,14 @@ export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: A
   // Hive hands a patch to kubectl as KIND.VERSION.GROUP. So its kind may be any name of the resource, and its group may be left out.
   const meant = new Map<string, Type>();
   for (const [type, [patch]] of groupBy(set.patches, nameType)) {
-    if (served.get(type) || defined.has(groupKindOf(patch))) continue;
+    if (served.get(type) || defined.has(formatGroupKind(patch))) continue;
     const named = splitQualifiedKind(patch);
     const { group, version } = splitApiVersion(named.apiVersion);
     const resource = await api
       .resolveName(`${named.kind}.${version}.${group}`, signal)
       .catch(ignoreUnserved)
       .catch((error: unknown) => {
-        throw within(`patches[${set.patches.indexOf(patch)}]`, asMoonsieveError(error));
+        throw prefixError(`patches[${set.patches.indexOf(patch)}]`, asMoonsieveError(error));
       });
     if (resource) served.set(nameType(resource), resource);
     const found = resource ?? findDefinedType(set, named);

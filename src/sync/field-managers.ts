@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MANAGER } from '../kube/objects.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
-import { type KubeObject, refOf } from '../model/object.ts';
-import { listAt, textAt } from '../readiness/conditions.ts';
+import { type KubeObject, toObjectRef } from '../model/object.ts';
+import { getStringField, listAt } from '../readiness/conditions.ts';
 import { LAST_APPLIED } from '../secrets/secrets.ts';
-import { type Pass, preconditionsOf } from './pass.ts';
+import { type Pass, toPreconditions } from './pass.ts';
 
 // Server-side apply removes a field that has left the manifest only if no other manager owns it. An object that was
 // applied client-side before, by kubectl or by Hive, still names that manager for every field.
@@ -31,7 +31,7 @@ export const isLeaf = (fields: FieldSet): boolean => Object.keys(fields).length 
 
 function isClientSideApply(entry: JsonObject): boolean {
   const ownsLastApplied = readFields(entry)['f:metadata']?.['f:annotations']?.[`f:${LAST_APPLIED}`] !== undefined;
-  const isApplier = ownsLastApplied || CLIENT_SIDE_MANAGER.test(textAt(entry, 'manager'));
+  const isApplier = ownsLastApplied || CLIENT_SIDE_MANAGER.test(getStringField(entry, 'manager'));
   return isApplier && entry.operation === 'Update' && !entry.subresource;
 }
 
@@ -100,8 +100,8 @@ export async function applyAndTakeOver(pass: Pass, body: KubeObject): Promise<Ku
   const applied = await api.apply(body, options);
   const takeover = options.dryRun ? undefined : takeOverFields(pass, applied);
   if (!takeover) return applied;
-  const metadata = { ...preconditionsOf(applied), managedFields: takeover.entries };
-  const patched = await api.patch(refOf(body), 'merge', { metadata }, options);
+  const metadata = { ...toPreconditions(applied), managedFields: takeover.entries };
+  const patched = await api.patch(toObjectRef(body), 'merge', { metadata }, options);
   if (!takeover.inherits) return patched;
-  return api.apply({ ...body, metadata: { ...body.metadata, ...preconditionsOf(patched) } }, options);
+  return api.apply({ ...body, metadata: { ...body.metadata, ...toPreconditions(patched) } }, options);
 }

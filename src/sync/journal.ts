@@ -1,5 +1,5 @@
 import type { MoonsieveError } from '../model/errors.ts';
-import { type Inventory, type InventoryRow, refOfRow, rowKey } from '../model/inventory.ts';
+import { type Inventory, type InventoryRow, rowKey, rowToObjectRef } from '../model/inventory.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Step } from './set.ts';
 
@@ -22,13 +22,13 @@ export interface Journal extends Omit<Inventory, 'objects'> {
   flush(): Promise<void>;
 }
 
-export function identityOf({ metadata }: KubeObject): Pick<Entry, 'uid' | 'generation'> {
+export function getUidAndGeneration({ metadata }: KubeObject): Pick<Entry, 'uid' | 'generation'> {
   return { uid: metadata?.uid, generation: typeof metadata?.generation === 'number' ? metadata.generation : undefined };
 }
 
 export function stepOf(entry: Entry): Step {
   const { action, actuation: outcome, reason, message } = entry;
-  return { ...refOfRow(entry), action, outcome, ...(reason && { reason }), ...(message && { message }) };
+  return { ...rowToObjectRef(entry), action, outcome, ...(reason && { reason }), ...(message && { message }) };
 }
 
 function rowOf({ action: _action, reason: _reason, dropped: _dropped, ...row }: Entry): InventoryRow {

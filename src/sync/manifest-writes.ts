@@ -1,10 +1,10 @@
 import { type Clash, findRefusal } from '../kube/refusals.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { holdsRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED } from '../model/json.ts';
-import { mergePatchOf } from '../model/merge-patch.ts';
-import { type KubeObject, refOf } from '../model/object.ts';
+import { createMergePatch } from '../model/merge-patch.ts';
+import { type KubeObject, toObjectRef } from '../model/object.ts';
 import { applyAndTakeOver, MERGING_MANAGER, readOwnership } from './field-managers.ts';
-import { type Pass, preconditionsOf } from './pass.ts';
+import { type Pass, toPreconditions } from './pass.ts';
 import { type Merged, mergeManifest } from './three-way-merge.ts';
 
 // Server-side apply refuses two things that `kubectl apply` takes: a list with one key twice, and a change from one
@@ -47,12 +47,12 @@ function resolveClash({ object, unnamed }: Merged, { field, rule }: Clash): bool
 }
 
 async function patchMerged(pass: Pass, live: KubeObject, merged: Merged): Promise<KubeObject> {
-  const patch = mergePatchOf(live, merged.object);
+  const patch = createMergePatch(live, merged.object);
   if (holdsRoundedNumber(patch)) throw new MoonsieveError('Rejected', `a list that the set changes ${ROUNDED}`);
-  const metadata = { ...(patch.metadata as JsonObject | undefined), ...preconditionsOf(live) };
+  const metadata = { ...(patch.metadata as JsonObject | undefined), ...toPreconditions(live) };
   const options = { ...pass.options, fieldManager: MERGING_MANAGER };
   try {
-    return await pass.api.patch(refOf(live), 'merge', { ...patch, metadata }, options);
+    return await pass.api.patch(toObjectRef(live), 'merge', { ...patch, metadata }, options);
   } catch (error) {
     const resolved = findRefusal(error)?.clashes.filter((clash) => resolveClash(merged, clash)) ?? [];
     if (resolved.length === 0) throw error;
@@ -77,21 +77,21 @@ export async function applyManifest(pass: Pass, body: KubeObject): Promise<KubeO
   } catch (error) {
     const refusal = findRefusal(error);
     if (!refusal?.hasDuplicateKeys && !refusal?.clashes.length) throw error;
-    const live = await pass.api.get(refOf(body), pass.options.signal);
+    const live = await pass.api.get(toObjectRef(body), pass.options.signal);
     if (!live || live.metadata?.resourceVersion !== body.metadata?.resourceVersion) {
       throw new MoonsieveError('Conflict', 'it has been changed, replaced or deleted');
     }
     const stored = await patchMerged(pass, live, mergeManifest(live, body, readOwnership(pass, live)));
     if (refusal.hasDuplicateKeys || pass.options.dryRun) return stored;
     // The content is now right. This apply makes the set the owner of the fields that already had its values.
-    return applyAndTakeOver(pass, { ...body, metadata: { ...body.metadata, ...preconditionsOf(stored) } });
+    return applyAndTakeOver(pass, { ...body, metadata: { ...body.metadata, ...toPreconditions(stored) } });
   }
 }
 
 /** Sends a manifest as a JSON merge patch, which removes nothing but what cannot stand beside it. */
 export async function patchWithManifest(pass: Pass, live: KubeObject, patch: JsonObject): Promise<KubeObject> {
   try {
-    return await pass.api.patch(refOf(live), 'merge', patch, pass.options);
+    return await pass.api.patch(toObjectRef(live), 'merge', patch, pass.options);
   } catch (error) {
     if (!findRefusal(error)?.clashes.length) throw error;
     return patchMerged(pass, live, mergeManifest(live, patch, {}));

@@ -1,8 +1,8 @@
-import { definedKinds, groupKindOf } from '../model/crds.ts';
+import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
 import { groupBy } from '../model/groups.ts';
 import { compareText } from '../model/json.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../model/object.ts';
-import { annotationOf, DEPENDS_ON } from './annotations.ts';
+import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../model/object.ts';
+import { DEPENDS_ON, getAnnotation } from './annotations.ts';
 
 /** Within a layer: what others commonly need comes first, and what could refuse them comes last. */
 const KIND_ORDER = [
@@ -48,15 +48,15 @@ export interface Order {
 }
 
 function link(nodes: Map<string, Node>, faults: Order['faults']): void {
-  const kinds = definedKinds([...nodes.values()].map(({ object }) => object));
+  const kinds = findDefinedKinds([...nodes.values()].map(({ object }) => object));
   for (const node of nodes.values()) {
     const { ref, object } = node;
-    const crd = kinds.get(groupKindOf(ref))?.crd;
+    const crd = kinds.get(formatGroupKind(ref))?.crd;
     const needs = [
       nodes.get(objectKey({ apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' })),
-      crd && nodes.get(objectKey(refOf(crd))),
+      crd && nodes.get(objectKey(toObjectRef(crd))),
     ];
-    const entries = (annotationOf(object, DEPENDS_ON) ?? '').split(',').map((entry) => entry.trim());
+    const entries = (getAnnotation(object, DEPENDS_ON) ?? '').split(',').map((entry) => entry.trim());
     for (const [index, entry] of entries.filter(Boolean).entries()) {
       const [valid, group = '', namespace, kind = '', name = ''] = REFERENCE.exec(entry) ?? [];
       const needed = nodes.get(objectKey({ apiVersion: `${group}/`, kind, namespace, name }));
@@ -70,12 +70,12 @@ function link(nodes: Map<string, Node>, faults: Order['faults']): void {
 }
 
 /** Where a kind stands among objects that do not need each other. */
-export function rankOf(kind: string): number {
+export function getKindRank(kind: string): number {
   return KIND_ORDER.indexOf(KIND_ORDER.includes(kind) ? kind : '*');
 }
 
 function stagesOf(layer: Node[]): Node[][] {
-  const rank = ({ ref }: Node): number => rankOf(ref.kind);
+  const rank = ({ ref }: Node): number => getKindRank(ref.kind);
   const sorted = layer.toSorted((a, b) => rank(a) - rank(b) || compareText(a.key, b.key));
   return [...groupBy(sorted, rank).values()];
 }
@@ -90,9 +90,9 @@ export function dependentsOf(nodes: readonly Node[]): (needed: Node) => Node[] {
 }
 
 /** The order in which to apply distinct objects. They are deleted in its reverse. */
-export function orderOf(objects: readonly KubeObject[]): Order {
+export function planApplyOrder(objects: readonly KubeObject[]): Order {
   const nodes = objects.map(
-    (object): Node => ({ key: objectKey(refOf(object)), ref: refOf(object), object, needs: [] }),
+    (object): Node => ({ key: objectKey(toObjectRef(object)), ref: toObjectRef(object), object, needs: [] }),
   );
   const faults: Order['faults'] = [];
   link(new Map(nodes.map((node) => [node.key, node])), faults);

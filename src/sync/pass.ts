@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { ObjectApi, WriteOptions } from '../kube/objects.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -32,7 +32,7 @@ export async function forEach<T>(
   failed: (item: T, error: MoonsieveError) => void,
 ): Promise<void> {
   const outages: MoonsieveError[] = [];
-  await mapInLanes(items, LANES, async (item) => {
+  await mapConcurrently(items, LANES, async (item) => {
     if (signal.aborted) return;
     const outage = outages[LANES - 1];
     if (outage) return failed(item, new MoonsieveError('Unavailable', `not tried after this: ${outage.message}`));
@@ -47,7 +47,7 @@ export async function forEach<T>(
 }
 
 /** Repeats a write that is conditional on what it read, for as long as someone else gets in between. */
-export async function despiteConflicts<T>(attempt: (again: boolean) => Promise<T>): Promise<T> {
+export async function retryOnConflict<T>(attempt: (again: boolean) => Promise<T>): Promise<T> {
   for (let conflicts = 0; ; conflicts++) {
     try {
       return await attempt(conflicts > 0);
@@ -58,7 +58,7 @@ export async function despiteConflicts<T>(attempt: (again: boolean) => Promise<T
 }
 
 /** What makes a write fail unless the object is still exactly `live`. */
-export function preconditionsOf({ metadata }: KubeObject): { uid: string; resourceVersion: string } {
+export function toPreconditions({ metadata }: KubeObject): { uid: string; resourceVersion: string } {
   return { uid: metadata?.uid ?? '', resourceVersion: metadata?.resourceVersion ?? '' };
 }
 

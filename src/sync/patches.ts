@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import { objectKey } from '../model/object.ts';
-import { annotationOf } from './annotations.ts';
-import { despiteConflicts, type Pass, preconditionsOf } from './pass.ts';
+import { getAnnotation } from './annotations.ts';
+import { type Pass, retryOnConflict, toPreconditions } from './pass.ts';
 import type { PlannedPatch } from './plan.ts';
 import type { Step } from './set.ts';
 
@@ -12,15 +12,15 @@ import type { Step } from './set.ts';
  */
 function patchOnce({ api, set, options }: Pass, { index, ref, body }: PlannedPatch): Promise<void> {
   const marker = `moonsieve.dev/patched-${createHash('sha256').update(set.owner).digest('hex').slice(0, 16)}`;
-  return despiteConflicts(async () => {
+  return retryOnConflict(async () => {
     const live = await api.get(ref, options.signal);
     if (!live) throw new MoonsieveError('NotFound', 'it does not exist');
-    const [, hash, last] = /^(.*) (\d+)$/.exec(annotationOf(live, marker) ?? '') ?? [];
+    const [, hash, last] = /^(.*) (\d+)$/.exec(getAnnotation(live, marker) ?? '') ?? [];
     if (hash === set.hash && Number(last) >= index) return;
     const unchanged = {
       op: 'replace',
       path: '/metadata/resourceVersion',
-      value: preconditionsOf(live).resourceVersion,
+      value: toPreconditions(live).resourceVersion,
     };
     const operations = [...Object.values(body), unchanged];
     // Only the server knows what annotations the patch leaves, and whether there is a map to add one to.

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { parseYaml } from '../files/yaml.ts';
-import { addressFault } from '../kube/object-request.ts';
-import { definedKinds, groupKindOf } from '../model/crds.ts';
+import { findAddressFault } from '../kube/object-request.ts';
+import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
 import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
 import { ignoresMutation } from './annotations.ts';
-import { type Node, orderOf } from './order.ts';
+import { type Node, planApplyOrder } from './order.ts';
 import type { DesiredSet, Patch, Step } from './set.ts';
 import { mergeManifest } from './three-way-merge.ts';
 
@@ -39,7 +39,7 @@ export interface Plan {
 
 /** Names the field and never its value, which may be a Secret's. */
 function shapeFault(object: KubeObject): string | undefined {
-  const issue = (groupKindOf(object) === 'Secret' ? secretSchema : objectSchema).safeParse(object).error?.issues[0];
+  const issue = (formatGroupKind(object) === 'Secret' ? secretSchema : objectSchema).safeParse(object).error?.issues[0];
   const expected = issue?.code === 'invalid_type' && issue.expected === 'string' ? 'a string' : 'a mapping';
   return issue && `${formatPath(issue.path)} must be ${expected}`;
 }
@@ -54,7 +54,7 @@ function normalized(object: KubeObject, { namespace }: ObjectRef): KubeObject {
     ...rest
   } = object.metadata ?? {};
   const metadata = { ...rest, ...(namespace && { namespace }) };
-  if (groupKindOf(object) !== 'Secret') return { ...object, metadata };
+  if (formatGroupKind(object) !== 'Secret') return { ...object, metadata };
   const { stringData, data, ...secret } = object;
   const encoded = Object.entries(strings.parse(stringData) ?? {}).map(([key, text]) => [
     key,
@@ -89,11 +89,11 @@ export function planOf(
   set: Pick<DesiredSet, 'objects' | 'patches' | 'confined'> & Partial<Pick<DesiredSet, 'behavior'>>,
   served: (ref: ObjectRef) => Served | undefined,
 ): Plan {
-  const defined = definedKinds(set.objects);
+  const defined = findDefinedKinds(set.objects);
   const faults: Step[] = [];
 
   function kindOf(ref: ObjectRef): Served | undefined {
-    const own = defined.get(groupKindOf(ref));
+    const own = defined.get(formatGroupKind(ref));
     if (!own) return served(ref);
     return own.versions.includes(splitApiVersion(ref.apiVersion).version) ? own : undefined;
   }
@@ -108,7 +108,7 @@ export function planOf(
   function check(ref: ObjectRef, fault: string | undefined, patch?: number): boolean {
     const kind = kindOf(ref);
     const unknown = `${ref.kind} is not served in ${ref.apiVersion}: check the kind, or add its CRD to the set`;
-    const message = kind ? (fault ?? addressFault(ref, kind.namespaced)) : unknown;
+    const message = kind ? (fault ?? findAddressFault(ref, kind.namespaced)) : unknown;
     if (message === undefined) return true;
     const step = patch === undefined ? { action: 'Apply' as const } : { action: 'Patch' as const, patch };
     faults.push({ ...ref, ...step, outcome: 'Failed', reason: kind ? 'Invalid' : 'KindNotServed', message });
@@ -117,12 +117,12 @@ export function planOf(
 
   const objects = new Map<string, KubeObject>();
   for (const object of set.objects) {
-    const ref = fitScope(refOf(object));
+    const ref = fitScope(toObjectRef(object));
     if (!check(ref, shapeFault(object))) continue;
     const [earlier, copy] = [objects.get(objectKey(ref)), normalized(object, ref)];
     objects.set(objectKey(ref), earlier ? combineCopies(earlier, copy, set.behavior) : copy);
   }
-  const order = orderOf([...objects.values()]);
+  const order = planApplyOrder([...objects.values()]);
   // What depends on a faulty object would only repeat its fault.
   if (faults.length === 0) for (const { ref, message } of order.faults) check(ref, message);
 

@@ -1,7 +1,7 @@
 import { checkPrune, type ForeignObject } from '../guard/prune.ts';
 import type { InventoryRow } from '../model/inventory.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
-import { ADOPTED, annotationOf, isKept, OWNER, RESTORED_FROM } from './annotations.ts';
+import { ADOPTED, getAnnotation, isKept, OWNER, RESTORED_FROM } from './annotations.ts';
 import type { Node } from './order.ts';
 import type { DesiredSet } from './set.ts';
 
@@ -23,19 +23,19 @@ export function fateOf(
   live: KubeObject,
   foreign?: readonly ForeignObject[],
 ): Fate {
-  const [owner, uid] = [annotationOf(live, OWNER), live.metadata?.uid];
+  const [owner, uid] = [getAnnotation(live, OWNER), live.metadata?.uid];
   if (applied.has(uid))
     return { action: 'Forget', message: 'it is still in the set, under another API group or for another cluster' };
   if (owner && owner !== set.owner) {
     return { action: 'Forget', message: `it belongs to ${JSON.stringify(owner)}`, shields: true };
   }
-  if (row.uid !== undefined && row.uid !== uid && row.uid !== annotationOf(live, RESTORED_FROM)) {
+  if (row.uid !== undefined && row.uid !== uid && row.uid !== getAnnotation(live, RESTORED_FROM)) {
     return { action: 'Forget', message: 'someone has replaced it' };
   }
   if (!owner) return { action: 'Forget', message: `it has no ${OWNER} annotation` };
   if (set.mode === 'Upsert') return { action: 'Release', message: 'Upsert never deletes' };
   if (isKept(live)) return { action: 'Release', message: 'an annotation says to keep it', shields: true };
-  if (annotationOf(live, ADOPTED) !== undefined) return { action: 'Release', message: 'the set did not create it' };
+  if (getAnnotation(live, ADOPTED) !== undefined) return { action: 'Release', message: 'the set did not create it' };
   const held = !live.metadata?.deletionTimestamp && checkPrune(set, live, foreign);
   return held ? { action: 'Hold', ...held } : { action: 'Delete' };
 }

@@ -1,12 +1,12 @@
 import { type ForeignObject, isContainer } from '../guard/prune.ts';
 import { CRD } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { refOfRow } from '../model/inventory.ts';
+import { rowToObjectRef } from '../model/inventory.ts';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, OWNER } from './annotations.ts';
-import { type Entry, identityOf } from './journal.ts';
-import { dependentsOf, type Node, orderOf } from './order.ts';
-import { despiteConflicts, forEach, type Pass, preconditionsOf } from './pass.ts';
+import { type Entry, getUidAndGeneration } from './journal.ts';
+import { dependentsOf, type Node, planApplyOrder } from './order.ts';
+import { forEach, type Pass, retryOnConflict, toPreconditions } from './pass.ts';
 import { type Fate, fateOf, fatesOf } from './prune-plan.ts';
 
 const GONE = { actuation: 'Succeeded', reconcile: 'Succeeded', dropped: true } as const;
@@ -19,10 +19,10 @@ async function find({ api, options: { signal } }: Pass, row: Entry): Promise<Kub
     if (hasReason(error, 'KindNotServed')) return false;
     throw error;
   };
-  const live = await api.get(refOfRow(row), signal).catch(unserved);
+  const live = await api.get(rowToObjectRef(row), signal).catch(unserved);
   if (live !== false) return live;
   const resource = await api.resolve({ group: row.group, kind: row.kind }, signal).catch(unserved);
-  if (resource) return api.get({ ...refOfRow(row), apiVersion: resource.apiVersion }, signal);
+  if (resource) return api.get({ ...rowToObjectRef(row), apiVersion: resource.apiVersion }, signal);
   // A CRD that serves no version still has its objects.
   if (!(await api.get({ ...CRD, name: `${row.resource}.${row.group}` }, signal))) return undefined;
   throw new MoonsieveError(
@@ -39,7 +39,7 @@ function conditionally(
   write: (live: KubeObject) => Promise<void>,
 ): Promise<void> {
   const { journal } = pass;
-  return despiteConflicts(async (again) => {
+  return retryOnConflict(async (again) => {
     const live = again ? await find(pass, journal.entry(node.key)) : node.object;
     if (!live) journal.note(node.key, GONE);
     else if (judge(live).action === judge(node.object).action) await write(live);
@@ -56,7 +56,7 @@ async function release(
   live: KubeObject,
   fate: Fate,
 ): Promise<void> {
-  const metadata = { ...preconditionsOf(live), annotations: { [OWNER]: null, [ADOPTED]: null } };
+  const metadata = { ...toPreconditions(live), annotations: { [OWNER]: null, [ADOPTED]: null } };
   await api.patch(ref, 'merge', { metadata }, options);
   const actuation = set.mode === 'Sync' ? 'Skipped' : 'Succeeded';
   journal.note(key, { action: 'Release', actuation, dropped: true, message: fate.message });
@@ -65,8 +65,8 @@ async function release(
 async function remove(pass: Pass, { key, ref }: Node, live: KubeObject): Promise<void> {
   const { api, journal, options } = pass;
   const terminating = Boolean(live.metadata?.deletionTimestamp);
-  if (!terminating) await api.delete(ref, { ...options, ...preconditionsOf(live) });
-  journal.note(key, { actuation: 'Succeeded', ...identityOf(live) });
+  if (!terminating) await api.delete(ref, { ...options, ...toPreconditions(live) });
+  journal.note(key, { actuation: 'Succeeded', ...getUidAndGeneration(live) });
   const left = terminating ? live : options.dryRun ? undefined : await find(pass, journal.entry(key));
   if (!left || options.dryRun || left.metadata?.uid !== live.metadata?.uid) return journal.note(key, GONE);
   const finalizers = left.metadata?.finalizers;
@@ -105,7 +105,7 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   const applied = new Set([...staying, ...(found.length > 0 ? await listShared(pass) : [])]);
   const own = ({ key }: Node, live: KubeObject): Fate =>
     fateOf(set, applied, journal.entry(key), live, foreign.get(key));
-  const { stages } = orderOf(found);
+  const { stages } = planApplyOrder(found);
   const fates = fatesOf(stages.flat(), (node) => own(node, node.object));
   const fate = (node: Node): Fate => fates.get(node) as Fate;
   const settled = ({ key }: Node): boolean => journal.entry(key).dropped === true;

@@ -1,9 +1,9 @@
 import type { KubeObject } from '../model/object.ts';
-import { ADOPTED, annotationOf, DEPLOYED, ignoresMutation, OWNER, RENDERED_FOR } from './annotations.ts';
-import { type Entry, identityOf } from './journal.ts';
+import { ADOPTED, DEPLOYED, getAnnotation, ignoresMutation, OWNER, RENDERED_FOR } from './annotations.ts';
+import { type Entry, getUidAndGeneration } from './journal.ts';
 import { applyManifest, createFromManifest, patchWithManifest } from './manifest-writes.ts';
 import type { Node } from './order.ts';
-import { despiteConflicts, isUnchanged, type Pass, preconditionsOf } from './pass.ts';
+import { isUnchanged, type Pass, retryOnConflict, toPreconditions } from './pass.ts';
 
 /** On what terms the set writes an object. */
 interface Claim {
@@ -31,13 +31,19 @@ function stamped(
 function written(stored: KubeObject, action: Entry['action'], adopted: boolean): Partial<Entry> {
   // An object with a status will soon have another version, and a write that assumed this one would be wasted.
   const resourceVersion = stored.status === undefined ? stored.metadata?.resourceVersion : undefined;
-  return { action, actuation: 'Succeeded', adopted: adopted || undefined, resourceVersion, ...identityOf(stored) };
+  return {
+    action,
+    actuation: 'Succeeded',
+    adopted: adopted || undefined,
+    resourceVersion,
+    ...getUidAndGeneration(stored),
+  };
 }
 
 /** Whether the set may write to `live`. */
 function claimOf({ set, journal }: Pass, key: string, live: KubeObject): Claim | { refusal: string } {
   const { adoption = 'AdoptAndKeep' } = set;
-  const owner = annotationOf(live, OWNER);
+  const owner = getAnnotation(live, OWNER);
   if (owner && owner !== set.owner) {
     return {
       refusal: `it belongs to ${JSON.stringify(owner)}: take it out of that set, or remove its ${OWNER} annotation`,
@@ -49,7 +55,7 @@ function claimOf({ set, journal }: Pass, key: string, live: KubeObject): Claim |
   // An edit can wipe the annotations, and the row still knows whose the object was.
   const { uid, adopted } = journal.entry(key);
   const known = uid === live.metadata?.uid;
-  return { adopted: annotationOf(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
+  return { adopted: getAnnotation(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
 }
 
 /** The target that wrote an object first keeps it for as long as it wants it, or two would overwrite it in turn. */
@@ -61,7 +67,7 @@ async function claimAmongTargets(
   const { sharing } = pass;
   const claim = claimOf(pass, key, live);
   if (!sharing || 'refusal' in claim) return claim;
-  const holder = annotationOf(live, RENDERED_FOR) ?? sharing.target;
+  const holder = getAnnotation(live, RENDERED_FOR) ?? sharing.target;
   const content = holder === sharing.target ? 'Same' : await sharing.compare(holder, ref);
   if (content !== 'Different') return { ...claim, renderedFor: content === 'Same' ? holder : sharing.target };
   const advice = "put the cluster's name in its name, or make its content the same for every target";
@@ -76,8 +82,8 @@ async function update(pass: Pass, node: Node, live: KubeObject): Promise<KubeObj
     return undefined;
   }
   if (set.behavior === 'CreateOnly' || ignoresMutation(object)) {
-    if (annotationOf(live, OWNER) === set.owner) {
-      journal.note(key, { action: 'Unchanged', actuation: 'Succeeded', ...identityOf(live) });
+    if (getAnnotation(live, OWNER) === set.owner) {
+      journal.note(key, { action: 'Unchanged', actuation: 'Succeeded', ...getUidAndGeneration(live) });
       return live;
     }
     const message = 'it already exists, and is only to be created';
@@ -89,7 +95,7 @@ async function update(pass: Pass, node: Node, live: KubeObject): Promise<KubeObj
     journal.note(key, { actuation: 'Skipped', reconcile: 'Skipped', reason: 'Conflict', message: claim.refusal });
     return undefined;
   }
-  const body = stamped(object, set.owner, claim, preconditionsOf(live));
+  const body = stamped(object, set.owner, claim, toPreconditions(live));
   const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
   const stored = await (set.behavior === 'CreateOrUpdate'
     ? patchWithManifest(pass, live, { ...body, metadata })
@@ -103,7 +109,7 @@ async function update(pass: Pass, node: Node, live: KubeObject): Promise<KubeObj
 export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
   const { api, set, journal, sharing, options } = pass;
   const { key, ref, object } = node;
-  return despiteConflicts(async (again) => {
+  return retryOnConflict(async (again) => {
     const { uid, resourceVersion, adopted } = journal.entry(key);
     // Most objects are as the set left them, or absent if they are new to it. Assuming so saves a read.
     const assume = !again && set.behavior === 'Apply' && !ignoresMutation(object) && !options.dryRun;

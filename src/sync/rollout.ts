@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isCrd } from '../model/crds.ts';
 import { asMoonsieveError, hasReason, type MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
-import { readinessOf } from '../readiness/readiness.ts';
+import { computeReadiness } from '../readiness/readiness.ts';
 import type { Entry } from './journal.ts';
 import type { Node } from './order.ts';
 import { forEach, type Pass } from './pass.ts';
@@ -27,7 +27,7 @@ async function judge(pass: Pass, seen: Seen[]): Promise<void> {
   try {
     const verdicts = set.wait ? await health?.(seen.map(([, live]) => live)) : undefined;
     for (const [index, [node, live]] of seen.entries()) {
-      const { status, message } = verdicts?.[index] ?? readinessOf(live, pass.now());
+      const { status, message } = verdicts?.[index] ?? computeReadiness(live, pass.now());
       if (status === 'Current') journal.note(node.key, { reconcile: 'Succeeded' });
       else if (!set.wait && !isCrd(live)) journal.note(node.key, { reconcile: 'Skipped' });
       else if (status === 'Failed') unready(pass, node, { reason: 'NotReady', message });

@@ -2,7 +2,7 @@ import type { ObjectApi } from '../kube/objects.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject } from '../model/object.ts';
-import { failureOf } from '../model/status.ts';
+import { toFailure } from '../model/status.ts';
 import { discoverAndPlan } from './discovery.ts';
 import { entriesOf, letGo, markUnwritten } from './entries.ts';
 import { createJournal, type Entry, stepOf } from './journal.ts';
@@ -40,7 +40,7 @@ export async function planSet(
     return failed(inventory, plan.faults) ?? plan;
   } catch (error) {
     signal.throwIfAborted();
-    return { inventory, steps: [], state: 'Failed', failure: failureOf(error) };
+    return { inventory, steps: [], state: 'Failed', failure: toFailure(error) };
   }
 }
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filesUnder } from '../files/folders.ts';
-import { messageOf } from '../model/errors.ts';
+import { listFilesUnder } from '../files/folders.ts';
+import { describeError } from '../model/errors.ts';
 import { findSuites } from './discovery.ts';
 
 const MIN_PAUSE_MS = 200;
@@ -18,10 +18,10 @@ export interface Inputs {
 function stampOf(path: string): string {
   try {
     const stats = statSync(path);
-    if (stats.isDirectory()) return JSON.stringify(filesUnder(path).map((file) => [file, stampOf(file)]));
+    if (stats.isDirectory()) return JSON.stringify(listFilesUnder(path).map((file) => [file, stampOf(file)]));
     return `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   } catch (error) {
-    return messageOf(error);
+    return describeError(error);
   }
 }
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { HEALTH_FILE, typeFromFolders } from '../files/argocd.ts';
-import { orBundled } from '../files/bundled.ts';
-import { filesUnder, isFolder } from '../files/folders.ts';
+import { HEALTH_FILE, inferTypeFromPath } from '../files/argocd.ts';
+import { resolvePolicyPath } from '../files/bundled.ts';
+import { isFolder, listFilesUnder } from '../files/folders.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type Suite, skipped } from './case.ts';
 import { besides } from './fixtures.ts';
@@ -16,7 +16,7 @@ function suiteOf(file: string, tested: boolean): Suite | undefined {
   const has = (other: string): boolean => existsSync(besides(file, other));
   if (isTestFile(name)) return { file, load: (context) => loadTestFile(file, context) };
   if (name === HEALTH_TEST_FILE) return { file, load: (context) => loadHealthTests(file, context) };
-  if (name === HEALTH_FILE && !tested && !has(HEALTH_TEST_FILE) && typeFromFolders(file)) {
+  if (name === HEALTH_FILE && !tested && !has(HEALTH_TEST_FILE) && inferTypeFromPath(file)) {
     return { file, load: async () => [skipped({ file, name }, `its folder has no ${HEALTH_TEST_FILE}`)] };
   }
   const layout = FOLDER_LAYOUTS.get(name);
@@ -25,7 +25,7 @@ function suiteOf(file: string, tested: boolean): Suite | undefined {
 }
 
 function suitesUnder(folder: string): Suite[] {
-  const files = filesUnder(folder);
+  const files = listFilesUnder(folder);
   const tested = new Set(files.filter(isTestFile).map((file) => dirname(file)));
   return files.flatMap((file) => suiteOf(file, tested.has(dirname(file))) ?? []);
 }
@@ -44,7 +44,7 @@ function suiteNamed(file: string): Suite {
 
 function suitesAt(path: string): Suite[] {
   try {
-    return isFolder(path) ? suitesUnder(path) : [suiteNamed(orBundled(path))];
+    return isFolder(path) ? suitesUnder(path) : [suiteNamed(resolvePolicyPath(path))];
   } catch (error) {
     return [{ file: path, load: () => Promise.reject(error) }];
   }

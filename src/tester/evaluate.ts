@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { Engine, type SelectOptions } from '../engine/engine.ts';
 import { listBundledPolicies } from '../files/bundled.ts';
 import { loadDefinitions } from '../files/definitions.ts';
-import { objectOf, unpackObjects, withoutRepeats } from '../files/objects.ts';
+import { dropRepeats, parseEntry, unpackObjects } from '../files/objects.ts';
 import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
 import { recallOrigin } from '../kinds/loaded.ts';
 import { parseDefinition } from '../kinds/parse.ts';
 import { type Definition } from '../model/definition.ts';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { describeError, MoonsieveError } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type Result, toPublicResult } from '../model/public-result.ts';
@@ -45,7 +45,7 @@ function copiesOf(objects: readonly object[]): KubeObject[] {
   try {
     return JSON.parse(JSON.stringify(objects)) as KubeObject[];
   } catch (error) {
-    throw new MoonsieveError('Invalid', `objects: must be plain JSON: ${messageOf(error)}`);
+    throw new MoonsieveError('Invalid', `objects: must be plain JSON: ${describeError(error)}`);
   }
 }
 
@@ -93,7 +93,7 @@ export async function evaluate<Kind extends string>(
   const entries = copiesOf(objects).flatMap((object, index) =>
     unpackObjects(object, { ...NO_ORIGIN, field: () => ({ file: `objects[${index}]` }) }),
   );
-  const copies = withoutRepeats(entries).map(objectOf);
+  const copies = dropRepeats(entries).map(parseEntry);
   const definition = await readPolicy(policy, copies);
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');

@@ -1,11 +1,11 @@
 import { meetsVersion } from '../engine/classifier.ts';
-import { aggregateOf } from '../engine/tally.ts';
+import { findAggregateScript } from '../engine/tally.ts';
 import { placeNamesakes } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
-import { type KubeObject, type ObjectRef, refOf } from '../model/object.ts';
-import { type Completed, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';
+import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
+import { type CompletedOutcome, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { droppedBy } from '../model/selector-filter.ts';
+import { findRejectingFilter } from '../model/selector-filter.ts';
 import { describeTypes } from '../model/type-match.ts';
 import { FILTERS, type Filter, type Trial } from './case.ts';
 import { isOfType } from './fixtures.ts';
@@ -22,7 +22,7 @@ type Drop = Required<Pick<Fate, 'by' | 'detail'>>;
 
 function dropOf(selector: Selector, object: KubeObject): Drop {
   const { namespace, name, labels = [], namespaceLabels, fieldFilters = [] } = selector;
-  const by = droppedBy(namespaceLabels ? { ...selector, namespace: undefined } : selector, object);
+  const by = findRejectingFilter(namespaceLabels ? { ...selector, namespace: undefined } : selector, object);
   if (!by) return { by: 'namespaceSelector', detail: `the policy wants ${formatSelector(namespaceLabels ?? [])}` };
   const wanted = {
     namespace,
@@ -42,7 +42,7 @@ function whyUnlisted({ resourceSelectors }: SelectionSpec, object: KubeObject): 
 
 function whyRejected(spec: SelectionSpec, object: KubeObject): string {
   const selectors = spec.resourceSelectors.filter((it) => isOfType(it, object));
-  const aggregate = aggregateOf(spec);
+  const aggregate = findAggregateScript(spec);
   const causes = [
     selectors.some((it) => it.evaluateCEL) && 'CEL said false',
     selectors.some((it) => it.evaluate) && 'Lua said false',
@@ -53,7 +53,7 @@ function whyRejected(spec: SelectionSpec, object: KubeObject): string {
 }
 
 /** The engine's own record says what was listed and what matched. Filters are asked again only to name the one. */
-export async function fatesOf(trial: Trial, { answer, listed, undecided }: Completed): Promise<Fate[]> {
+export async function fatesOf(trial: Trial, { answer, listed, undecided }: CompletedOutcome): Promise<Fate[]> {
   const { definition, objects, kubernetesVersion } = trial;
   const { spec } = definition;
   const wrongVersion =
@@ -74,5 +74,5 @@ export async function fatesOf(trial: Trial, { answer, listed, undecided }: Compl
     if (terminating) return { outcome, by: 'terminating', detail: 'it has a deletionTimestamp' };
     return { outcome: 'rejected', detail: whyRejected(spec, object) };
   };
-  return objects.map((object, index) => ({ ...refOf(object), ...judge(object, places[index]) }));
+  return objects.map((object, index) => ({ ...toObjectRef(object), ...judge(object, places[index]) }));
 }

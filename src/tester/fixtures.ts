@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { STDIN } from '../files/input.ts';
 import { readFixtureFile } from '../files/manifests.ts';
-import { type Entry, objectOf } from '../files/objects.ts';
+import { type ManifestEntry, parseEntry } from '../files/objects.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Selector } from '../model/selection.ts';
 import { matchesType, readType } from '../model/type-match.ts';
@@ -27,13 +27,13 @@ export function besides(file: string, path: string): string {
   return joined === STDIN ? `./${STDIN}` : joined;
 }
 
-export function readFixtureEntries(path: string, { onInput }: LoadContext): Promise<Entry[]> {
+export function readFixtureEntries(path: string, { onInput }: LoadContext): Promise<ManifestEntry[]> {
   onInput?.(path);
   return readFixtureFile(path);
 }
 
 export async function readFixture(path: string, context: LoadContext): Promise<KubeObject[]> {
-  return (await readFixtureEntries(path, context)).map(objectOf);
+  return (await readFixtureEntries(path, context)).map(parseEntry);
 }
 
 export function isOfType(selector: Selector, object: KubeObject): boolean {

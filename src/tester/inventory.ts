@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { HEALTH_FILE, typeFromFolders } from '../files/argocd.ts';
+import { HEALTH_FILE, inferTypeFromPath } from '../files/argocd.ts';
 import { FIXTURE_FOLDERS, isLua, readDefinitions } from '../files/definitions.ts';
-import type { Found, Warn } from '../files/document.ts';
-import { filesUnder, isAncillaryFile, isManifestFile } from '../files/folders.ts';
-import { unreadable } from '../files/input.ts';
+import type { LoadedDefinition, Warn } from '../files/document.ts';
+import { isAncillaryFile, isManifestFile, listFilesUnder } from '../files/folders.ts';
+import { createReadError } from '../files/input.ts';
 import { readLuaFile } from '../files/lua-file.ts';
 import type { Script } from '../model/origin.ts';
 
@@ -33,19 +33,19 @@ function looksLikePolicy(file: string): boolean {
     const text = readFileSync(file, 'utf8');
     return (isLua(file) ? [LUA_SIGNS] : YAML_SIGNS).some((sign) => sign.test(text));
   } catch (cause) {
-    throw unreadable(file, cause);
+    throw createReadError(file, cause);
   }
 }
 
 /** The files under a folder that may hold policies, whether or not they have tests. */
 export function policyFilesUnder(folder: string): string[] {
-  return filesUnder(folder, FIXTURE_FOLDERS).filter(looksLikePolicy);
+  return listFilesUnder(folder, FIXTURE_FOLDERS).filter(looksLikePolicy);
 }
 
 /** A file's definitions, which are none if it holds only other objects. A script needs no `kind`. Throws Invalid. */
-export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<Found[]> {
+export async function definitionsIn(file: string, kind?: string, onWarning?: Warn): Promise<LoadedDefinition[]> {
   if (!isLua(file)) return readDefinitions(file, true, { onWarning });
-  const isTyped = basename(file) === HEALTH_FILE && typeFromFolders(file);
+  const isTyped = basename(file) === HEALTH_FILE && inferTypeFromPath(file);
   const type = kind ?? (isTyped ? undefined : UNKNOWN_TYPE);
   return [await readLuaFile(file, type)];
 }

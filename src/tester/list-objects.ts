@@ -1,4 +1,4 @@
-import { itemsOf } from '../engine/items.ts';
+import { parsePageItems } from '../engine/items.ts';
 import { hasReason } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -21,7 +21,7 @@ export async function listWithSources(
   let found: ListedObject[] = [];
   try {
     for await (const page of source.list(query)) {
-      const items = itemsOf(page, parseJson)
+      const items = parsePageItems(page, parseJson)
         .map((object, index) => ({ object, source: page.sources?.[index] }))
         .filter(({ object }) => !query.name || object.metadata?.name === query.name);
       found = [...(page.restarted ? [] : found), ...items];

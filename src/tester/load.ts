@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { findDefinitions } from '../files/definitions.ts';
-import type { Found } from '../files/document.ts';
+import type { LoadedDefinition } from '../files/document.ts';
 import type { DefinitionDocument } from '../kinds/inputs.ts';
 import { rememberOrigin } from '../kinds/loaded.ts';
 import { isBareSelector } from '../kinds/parse.ts';
@@ -19,7 +19,7 @@ const argumentsSchema = z.object({
 });
 
 /** A bare selector becomes a Selection, which is the only way for it to keep the name of its file. */
-function toDocument({ definition: { name, document }, origin }: Found): JsonObject {
+function toDocument({ definition: { name, document }, origin }: LoadedDefinition): JsonObject {
   if (!isBareSelector(document)) {
     rememberOrigin(document, origin);
     return document;

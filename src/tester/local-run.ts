@@ -1,13 +1,13 @@
 import type { Engine, SelectOptions } from '../engine/engine.ts';
-import { itemsOf } from '../engine/items.ts';
+import { parsePageItems } from '../engine/items.ts';
 import type { TransformOptions } from '../engine/transform.ts';
 import { explainUnservedKind, listWritableMatches, tightenSelection } from '../guard/matches.ts';
 import { actsOnMatches } from '../model/action.ts';
-import { type Definition, readingOnly } from '../model/definition.ts';
-import { type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { type Definition, requireReadOnly } from '../model/definition.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import {
-  type Completed,
+  type CompletedOutcome,
   MAX_REPORTED_ERRORS,
   type Match,
   manifestKey,
@@ -16,8 +16,8 @@ import {
 } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Page, Source } from '../model/source.ts';
-import { failureOf } from '../model/status.ts';
-import { writeScriptsOf } from '../model/writes.ts';
+import { toFailure } from '../model/status.ts';
+import { listWriteScripts } from '../model/writes.ts';
 import { previewTransform } from './transform-preview.ts';
 
 // An Action on matches can be tried without a worker. Its selection and its transform run, and since they are given a
@@ -30,7 +30,7 @@ export function canRunLocally({ writes }: Definition): boolean {
 
 /** Returns the definition, or throws Invalid if it is a SyncSet or an Action on a named object. */
 export function requireLocalRun(definition: Definition): Definition {
-  return canRunLocally(definition) ? definition : readingOnly(definition);
+  return canRunLocally(definition) ? definition : requireReadOnly(definition);
 }
 
 /** Returns the selection as a worker runs it, which for a write is under the guard's rules. */
@@ -40,11 +40,11 @@ export function getEffectiveSpec({ spec, writes }: Definition): SelectionSpec {
 
 /** Returns the transform of an Action. A Cleaner's is not meant, since it runs only in a test that asks for it. */
 export function getActionTransform({ writes }: Definition): Script | undefined {
-  return writes?.type === 'Action' ? writeScriptsOf(writes)[0] : undefined;
+  return writes?.type === 'Action' ? listWriteScripts(writes)[0] : undefined;
 }
 
 /** Drops the matches that the guard keeps a write from. Throws Invalid if an aggregate script made one up. */
-export function keepWritable({ spec }: Definition, outcome: Completed): Completed {
+export function keepWritable({ spec }: Definition, outcome: CompletedOutcome): CompletedOutcome {
   // The guard pins each object by its uid, which a manifest has yet to get.
   const pin = (match: Match): Match => ({ ...match, uid: 'any' });
   const pinned = {
@@ -81,9 +81,9 @@ function recordPages(source: Source): { source: Source; pages: Page[] } {
 function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
   const byKey = new Map<string, KubeObject>();
   for (const page of pages) {
-    for (const [index, object] of itemsOf(page).entries()) {
+    for (const [index, object] of parsePageItems(page).entries()) {
       // A match that an aggregate script built itself may have no source.
-      byKey.set(objectKey(refOf(object)), object);
+      byKey.set(objectKey(toObjectRef(object)), object);
       byKey.set(manifestKey(toManifestRef(object, page.sources?.[index])), object);
     }
   }
@@ -94,7 +94,7 @@ function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
 async function transformMatches(
   engine: Engine,
   script: Script,
-  outcome: Completed,
+  outcome: CompletedOutcome,
   pages: readonly Page[],
   options: TransformOptions,
 ): Promise<Outcome> {
@@ -138,7 +138,7 @@ async function runAction(engine: Engine, action: Definition, source: Source, opt
     const print = onPrint?.bind(undefined, 0);
     return await transformMatches(engine, script, writable, recorded.pages, { now, signal, onPrint: print });
   } catch (error) {
-    return failureOf(error);
+    return toFailure(error);
   }
 }
 

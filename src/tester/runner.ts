@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { mapInLanes } from '../async/concurrency.ts';
+import { mapConcurrently } from '../async/concurrency.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Result } from '../model/result.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Suite } from './case.ts';
@@ -26,7 +26,7 @@ export interface CaseReport extends Heading {
 }
 
 /** What `-o json` prints. */
-export interface Report {
+export interface TestReport {
   passed: number;
   failed: number;
   skipped: number;
@@ -73,14 +73,18 @@ async function reportOn(engine: Engine, loaded: Loaded, options: RunOptions): Pr
   return why === 'skipped' ? { ...rest, status: 'skipped' } : { ...rest, status: 'failed', invalid: true };
 }
 
-export function countsOf(cases: readonly CaseReport[]): Omit<Report, 'cases' | 'coverage'> {
+export function countCases(cases: readonly CaseReport[]): Omit<TestReport, 'cases' | 'coverage'> {
   const count = (wanted: CaseReport['status']): number => cases.filter(({ status }) => status === wanted).length;
   return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
 }
 
 /** The cases are reported in the order of their suites, and of their files. */
-export async function runSuites(engine: Engine, suites: readonly Suite[], options: RunOptions = {}): Promise<Report> {
-  const bySuite = await mapInLanes(suites, SUITES_AT_ONCE, async (suite) => {
+export async function runSuites(
+  engine: Engine,
+  suites: readonly Suite[],
+  options: RunOptions = {},
+): Promise<TestReport> {
+  const bySuite = await mapConcurrently(suites, SUITES_AT_ONCE, async (suite) => {
     const reports: CaseReport[] = [];
     for (const loaded of await loadSuite(suite, options)) {
       const report = await reportOn(engine, loaded, options);
@@ -90,5 +94,5 @@ export async function runSuites(engine: Engine, suites: readonly Suite[], option
     return reports;
   });
   const cases = bySuite.flat();
-  return { ...countsOf(cases), cases };
+  return { ...countCases(cases), cases };
 }

@@ -1,4 +1,4 @@
-import { itemsOf } from '../engine/items.ts';
+import { parsePageItems } from '../engine/items.ts';
 import type { Read } from '../engine/traces.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import type { Source } from '../model/source.ts';
@@ -29,7 +29,7 @@ export function createSecrets(): Secrets {
           const { buffer, byteOffset, byteLength } = page.json;
           const mayHoldSecrets =
             page.kind === 'Secret' || Buffer.from(buffer, byteOffset, byteLength).includes('Secret');
-          if (mayHoldSecrets) remember(itemsOf(page));
+          if (mayHoldSecrets) remember(parsePageItems(page));
           yield page;
         }
       },

@@ -2,7 +2,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { TransformOptions } from '../engine/transform.ts';
 import { hasReason } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
-import { mergePatchOf } from '../model/merge-patch.ts';
+import { createMergePatch } from '../model/merge-patch.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { Failure } from '../model/result.ts';
@@ -26,7 +26,7 @@ export async function previewTransform(
     const { object: after, message } = await engine.transform(script, before, options);
     const secrets = createSecrets();
     secrets.remember([before, after]);
-    const patch = maskJson(mergePatchOf(before, after), script.lua, secrets) as JsonObject;
+    const patch = maskJson(createMergePatch(before, after), script.lua, secrets) as JsonObject;
     return { patch, ...(message && { message }) };
   } catch (error) {
     if (hasReason(error, 'LuaError', 'LimitExceeded')) return error.cause as Failure;

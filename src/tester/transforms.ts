@@ -1,8 +1,8 @@
 import type { Engine } from '../engine/engine.ts';
-import { messageOf } from '../model/errors.ts';
+import { describeError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import { mergePatchOf } from '../model/merge-patch.ts';
-import { describeObject, type KubeObject, objectKey, refOf } from '../model/object.ts';
+import { createMergePatch } from '../model/merge-patch.ts';
+import { describeObject, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Case } from './case.ts';
 import type { Difference } from './comparison.ts';
 import { getActionTransform } from './local-run.ts';
@@ -16,13 +16,13 @@ function unifyEmpty(value: Json): Json {
 }
 
 function describePatch(from: KubeObject, to: KubeObject): string {
-  return JSON.stringify(mergePatchOf(unifyEmpty(from) as JsonObject, unifyEmpty(to) as JsonObject));
+  return JSON.stringify(createMergePatch(unifyEmpty(from) as JsonObject, unifyEmpty(to) as JsonObject));
 }
 
-const describeSubject = (object: KubeObject): string => `${describeObject(refOf(object))}, transformed`;
+const describeSubject = (object: KubeObject): string => `${describeObject(toObjectRef(object))}, transformed`;
 
 function compareUpdated(wanted: KubeObject, transformed: readonly KubeObject[]): Difference[] {
-  const copies = transformed.filter((object) => objectKey(refOf(object)) === objectKey(refOf(wanted)));
+  const copies = transformed.filter((object) => objectKey(toObjectRef(object)) === objectKey(toObjectRef(wanted)));
   if (copies.some((copy) => describePatch(copy, wanted) === '{}')) return [];
   const [copy] = copies;
   const subject = describeSubject(wanted);
@@ -47,7 +47,7 @@ export async function compareTransformed(
     try {
       transformed.push(script ? (await engine.transform(script, object, options)).object : object);
     } catch (error) {
-      failures.push({ subject: describeSubject(object), expected: 'no error', actual: messageOf(error) });
+      failures.push({ subject: describeSubject(object), expected: 'no error', actual: describeError(error) });
     }
   }
   return failures.length > 0 ? failures : updated.flatMap((wanted) => compareUpdated(wanted, transformed));

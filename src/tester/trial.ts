@@ -1,7 +1,7 @@
 import type { Engine, SelectOptions } from '../engine/engine.ts';
-import { objectSource } from '../files/source.ts';
+import { createObjectSource } from '../files/source.ts';
 import type { Outcome, Result } from '../model/result.ts';
-import { settle, subjectOf } from '../model/status.ts';
+import { buildResult, toResultIdentity } from '../model/status.ts';
 import type { Trial } from './case.ts';
 import { type Fate, fatesOf } from './fates.ts';
 import { runLocally } from './local-run.ts';
@@ -18,12 +18,12 @@ export interface Observation {
 /** Runs a policy on some objects, as a worker would on a cluster that held just those. */
 export async function runTrial(engine: Engine, trial: Trial, options: SelectOptions = {}): Promise<Observation> {
   const { definition, objects, kubernetesVersion, now = options.now } = trial;
-  const source = objectSource(objects, kubernetesVersion);
+  const source = createObjectSource(objects, kubernetesVersion);
   const [outcome] = (await runLocally(engine, [definition], source, { ...options, now, keepListed: true })) as [
     Outcome,
   ];
   return {
-    result: settle(subjectOf(definition, CLUSTER), outcome),
+    result: buildResult(toResultIdentity(definition, CLUSTER), outcome),
     fates: 'answer' in outcome ? await fatesOf(trial, outcome) : [],
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { unwritable } from '../files/input.ts';
+import { createWriteError } from '../files/input.ts';
 
 /** Writes a new file, and the folders above it. False, with nothing changed, if the name is taken. */
 export function createFile(file: string, text: string): boolean {
@@ -13,7 +13,7 @@ export function createFile(file: string, text: string): boolean {
     const { code, syscall } = cause as NodeJS.ErrnoException;
     if (code === 'EEXIST' && syscall === 'open') return false;
     if (syscall === 'write') rmSync(file, { force: true });
-    throw unwritable(file, cause);
+    throw createWriteError(file, cause);
   }
 }
 
@@ -26,6 +26,6 @@ export function replaceFile(file: string, text: string): void {
     renameSync(draft, existing ?? file);
   } catch (cause) {
     rmSync(draft, { force: true });
-    throw unwritable(file, cause);
+    throw createWriteError(file, cause);
   }
 }

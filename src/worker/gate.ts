@@ -1,7 +1,7 @@
-import type { Admission } from './jobs/context.ts';
+import type { ConcurrencySlot } from './jobs/context.ts';
 
 /** Admits `size` runs at a time, in the order of their asking. A watch job holds no queue slot that would do this. */
-export function createGate(size: number): () => Promise<Admission> {
+export function createGate(size: number): () => Promise<ConcurrencySlot> {
   const waiting: (() => void)[] = [];
   let free = size;
   return async () => {

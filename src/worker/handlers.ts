@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/engine.ts';
 import type { Clusters } from '../kube/clusters.ts';
-import { clusterId } from '../model/cluster.ts';
+import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import type { Result } from '../model/result.ts';
 import type { Delivery } from '../queue/consumer.ts';
@@ -8,9 +8,8 @@ import { type ClusterQueue, parseClusterPayload, parseSelectPayload, type QueueN
 import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
-import { trimFeed } from '../store/feed.ts';
-import { createRequestPoll } from '../store/requests.ts';
-import { claimDue } from '../store/schedule.ts';
+import { createFeedTrimmer } from '../store/feed.ts';
+import { claimDueClusters, createRequestPoll } from '../store/schedule.ts';
 import { createGate } from './gate.ts';
 import type { JobContext } from './jobs/context.ts';
 import { reconcile } from './jobs/reconcile.ts';
@@ -41,7 +40,7 @@ const MAX_WATCHED_CLUSTERS = 2000;
 
 function logResult(logger: Logger, queue: QueueName, result: Result, durationMs: number): void {
   const { status, reason, failureMessage, attempts, counts } = result;
-  const fields = { queue, definition: definitionId(result), cluster: clusterId(result.cluster), status, counts };
+  const fields = { queue, definition: definitionId(result), cluster: formatClusterId(result.cluster), status, counts };
   const timed = { ...fields, durationMs: Math.round(durationMs) };
   if (reason) logger.warn({ ...timed, reason, failureMessage, attempts }, 'run failed');
   else logger[queue === 'watch' ? 'debug' : 'info'](timed, 'run completed');
@@ -50,7 +49,8 @@ function logResult(logger: Logger, queue: QueueName, result: Result, durationMs:
 /** What each queue's jobs do. */
 export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   const { settings, connection, db, producer, engine, clusters, logger, metrics } = parts;
-  const { concurrency, keepRemovedMs, keepEvents } = settings;
+  const { concurrency, keepRemovedMs, keepEvents, keepEventsMb } = settings;
+  const trimFeed = createFeedTrimmer(connection, db, { count: keepEvents, bytes: keepEventsMb * 2 ** 20 });
   const requestPoll = createRequestPoll(db);
   const admitWatchList = createGate(concurrency);
   const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
@@ -66,7 +66,7 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     workersLost,
     onHealthy,
     onWarning: (cluster, message) => logger.warn({ cluster }, message),
-    admit: queue === 'watch' ? admitWatchList : async () => ({ onSlow: freeSlot }),
+    acquireSlot: queue === 'watch' ? admitWatchList : async () => ({ onSlow: freeSlot }),
     onObjects: (count) => metrics?.countObjects(count),
     onPrint: (definition, cluster, text) => logger.info({ definition, cluster, text }, 'script printed'),
     onResult(result, durationMs) {
@@ -95,8 +95,8 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     writeCluster(contextOf('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
 
   async function tick(): Promise<void> {
-    await enqueue('reconcile', await claimDue(db));
-    await trimFeed(db, keepEvents);
+    await enqueue('reconcile', await claimDueClusters(db));
+    await trimFeed();
   }
 
   return new Map<QueueName, Handler>([

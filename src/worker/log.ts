@@ -1,5 +1,5 @@
 import { destination, pino } from 'pino';
-import { MoonsieveError, messageOf } from '../model/errors.ts';
+import { describeError, MoonsieveError } from '../model/errors.ts';
 import { escapeJson, shorten } from '../model/text.ts';
 import type { Logger } from './settings.ts';
 
@@ -26,10 +26,10 @@ export function shortenLogs(logger: Logger): Logger {
 }
 
 /** An outage makes each connection report the same fault several times a second. */
-export function errorLog(logger: Logger): (error: unknown, fields?: object) => void {
+export function createErrorLog(logger: Logger): (error: unknown, fields?: object) => void {
   let last = { message: '', time: 0 };
   return (error, fields) => {
-    const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    const message = describeError(error instanceof AggregateError ? error.errors[0] : error);
     if (message === last.message && performance.now() - last.time < REPEAT_LOG_MS) return;
     last = { message, time: performance.now() };
     logger.error({ ...fields, ...(error instanceof MoonsieveError && { reason: error.reason }) }, message);

@@ -5,9 +5,9 @@ import type { QueueName } from '../queue/payloads.ts';
 import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
-import { countStale } from '../store/observed.ts';
+import { countStale } from '../store/results.ts';
 import type { FleetState, Metrics } from './metrics.ts';
-import { type Answer, serveRoutes } from './routes.ts';
+import { type RouteResponse, serveRoutes } from './routes.ts';
 
 export interface Probed {
   connection: Connection;
@@ -46,7 +46,7 @@ function faultOf({ consumers, isStopping }: Probed, fleet: FleetState | undefine
   return undefined;
 }
 
-async function answer(probed: Probed, route: string): Promise<Answer> {
+async function answer(probed: Probed, route: string): Promise<RouteResponse> {
   if (!['/metrics', '/healthz', '/readyz'].includes(route)) return [404, 'try /metrics, /healthz or /readyz\n'];
   const fleet = await readFleet(probed);
   if (route === '/metrics') {

@@ -35,12 +35,16 @@ export interface WorkerOptions extends RedisSettings {
   lockDurationMs?: number;
   gracePeriodMs?: number;
   keepEvents?: number;
+  keepEventsMb?: number;
   keepRemovedMs?: number;
   /** Where to serve /metrics, /healthz and /readyz. The default host is 127.0.0.1. */
   listen?: { port: number; host?: string };
   /** The default writes JSON lines to stderr. */
   logger?: Logger;
 }
+
+/** Writing a result takes Redis up to 20 times its size for a moment, and deploy/ gives it 1 GiB. */
+const DEFAULT_RESULT_MB = 32;
 
 const positive = z.int().positive();
 
@@ -60,10 +64,14 @@ const settingsSchema = z.strictObject({
   secretKey: secretKeySchema.optional(),
   writeConcurrency: positive.default(4),
   processes: positive.optional(),
-  limits: z.partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive).optional(),
+  limits: z
+    .partialRecord(z.enum(Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]), positive)
+    .optional()
+    .transform((limits) => ({ ...limits, resultMb: limits?.resultMb ?? DEFAULT_RESULT_MB })),
   lockDurationMs: z.int().min(300).default(10_000),
   gracePeriodMs: z.int().nonnegative().default(20_000),
   keepEvents: positive.default(100_000),
+  keepEventsMb: positive.default(64),
   keepRemovedMs: positive.default(3_600_000),
   listen: z.strictObject({ port: z.int().min(0).max(65_535), host: z.string().min(1).default('127.0.0.1') }).optional(),
   logger: z.custom<Logger>().optional(),

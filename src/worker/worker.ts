@@ -9,9 +9,9 @@ import type { QueueName } from '../queue/payloads.ts';
 import { Producer } from '../queue/producer.ts';
 import { Connection } from '../store/connection.ts';
 import { openDatabase } from '../store/database.ts';
-import { checkEviction, checkEvictionAtStart } from '../store/eviction.ts';
+import { checkEviction, checkEvictionAtStart } from '../store/memory.ts';
 import { createHandlers } from './handlers.ts';
-import { createLogger, errorLog, shortenLogs } from './log.ts';
+import { createErrorLog, createLogger, shortenLogs } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
 import { settingsOf, type WorkerOptions } from './settings.ts';
@@ -49,7 +49,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const engine = new Engine(settings);
   const metrics = listen && createMetrics();
   const consumers = new Map<QueueName, Consumer>();
-  const logError = errorLog(logger);
+  const logError = createErrorLog(logger);
   const onError = (error: unknown): void => {
     if (!connection.closed.aborted) logError(error);
   };

@@ -2,7 +2,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { indexLines } from '../model/lines.ts';
 import type { Origin } from '../model/origin.ts';
-import { invalid } from '../model/validate.ts';
+import { createInvalidError } from '../model/validate.ts';
 import { composeYaml, type YamlOptions } from './compose.ts';
 import { findStart, YamlFault, type YamlNode } from './node.ts';
 import { createOrigin, type Section } from './origin.ts';
@@ -50,7 +50,7 @@ function checkValues({ value: root, origin }: YamlDocument, maxBytes: number): n
     bytes += BYTES_PER_VALUE + (typeof value === 'string' ? value.length : 0);
     if (bytes > maxBytes) throw new MoonsieveError('Invalid', ALIAS_BOMB, origin.field(path.slice(0, 1)));
     if (typeof value === 'number' && !Number.isFinite(value)) {
-      throw invalid([{ path, message: 'JSON has no infinity or NaN: quote it' }], origin);
+      throw createInvalidError([{ path, message: 'JSON has no infinity or NaN: quote it' }], origin);
     }
     if (typeof value !== 'object' || value === null) return;
     if (path.length >= MAX_DEPTH) throw new MoonsieveError('Invalid', TOO_DEEP, origin.field(path));

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { mapInLanes } from '../../src/async/concurrency.ts';
+import { mapConcurrently } from '../../src/async/concurrency.ts';
 import type { Result } from '../../src/client/index.ts';
-import { clusterId } from '../../src/model/cluster.ts';
+import { formatClusterId } from '../../src/model/cluster.ts';
 import type { Definitions } from './definitions.ts';
 import type { Objects } from './objects.ts';
 import { CLUSTERS, PATIENCE_MS, type Rig } from './rig.ts';
 
 // Each check gives its complaints, and none if it holds.
 
-const targetOf = ({ name, cluster }: Pick<Result, 'name' | 'cluster'>) => `${name} on ${clusterId(cluster)}`;
+const targetOf = ({ name, cluster }: Pick<Result, 'name' | 'cluster'>) => `${name} on ${formatClusterId(cluster)}`;
 const differs = (what: string, found: unknown, expected: unknown) =>
   isDeepStrictEqual(found, expected) ? [] : [`${what}: ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`];
 
@@ -39,7 +39,7 @@ export async function checkSettled({ client }: Rig, { matching, spent }: Objects
 export async function checkAgainstSelect({ client }: Rig, { selections }: Definitions) {
   const complaints: string[] = [];
   const stored = (await client.status()).filter(({ kind }) => kind === 'Selection');
-  await mapInLanes(stored, 8, async (result) => {
+  await mapConcurrently(stored, 8, async (result) => {
     const definition = selections[result.name as keyof typeof selections];
     const fresh = await client.select(definition as never, { cluster: result.cluster, timeoutMs: PATIENCE_MS });
     const answer = ({ status, matches, resultHash, counts }: Result) => ({ status, matches, resultHash, counts });

@@ -6,7 +6,7 @@ import { parseDefinition } from '../../src/kinds/parse.ts';
 import { MoonsieveError } from '../../src/model/errors.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import type { KubeObject } from '../../src/model/object.ts';
-import type { Completed, Outcome } from '../../src/model/result.ts';
+import type { CompletedOutcome, Outcome } from '../../src/model/result.ts';
 import type { SelectionSpec } from '../../src/model/selection.ts';
 import type { ListQuery, Page, Source } from '../../src/model/source.ts';
 
@@ -62,9 +62,9 @@ export function selecting(selector: object = {}, rest: object = {}): SelectionSp
 /** A Selection of Pods whose `evaluate` has this body, from line 2. */
 export const scripted = (body: string, rest?: object) => selecting({ evaluate: lua(body) }, rest);
 
-export function completed(outcome: Outcome | undefined): Completed {
+export function completed(outcome: Outcome | undefined): CompletedOutcome {
   expect(outcome).toMatchObject({ answer: {} });
-  return outcome as Completed;
+  return outcome as CompletedOutcome;
 }
 
 export const namesIn = (outcome: Outcome | undefined) => completed(outcome).answer.matches.map(({ name }) => name);

@@ -1,6 +1,6 @@
 import { Engine } from '../../engine/engine.ts';
 import { Clusters } from '../../kube/clusters.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { type Captured, capture } from '../../tester/capture/capture.ts';
 import { openTarget } from '../../tester/capture/target.ts';
@@ -22,7 +22,7 @@ export const run: Run = async ([path = '', ...paths], flags) => {
     const target = await openTarget(path, flags.kind);
     const cluster = flags.cluster?.[0] ?? (await clusters.contexts()).current;
     if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
-    const source = clusters.connect(clusterRef(cluster), target.definition.impersonate);
+    const source = clusters.connect(parseClusterId(cluster), target.definition.impersonate);
     const captured = await capture(engine, { target, source, paths, name: flags.name });
     const others =
       captured.added > 0 ? `, with ${plural(captured.added, 'other object')} that the verdict depends on` : '';

@@ -1,5 +1,5 @@
 import { addCluster, labelCluster, listClusters, removeCluster } from '../../client/clusters.ts';
-import { clusterId } from '../../model/cluster.ts';
+import { formatClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Relabelling } from '../../store/membership.ts';
 import type { Run } from '../flags.ts';
@@ -55,7 +55,7 @@ export const list: Run = async (_args, flags) => {
   const clusters = await withLink(flags, listClusters);
   if (flags.output === 'json') printJson({ clusters });
   else if (clusters.length === 0) note('No cluster is registered.');
-  else printLines(table(clusters.map((it) => ({ NAME: clusterId(it), LABELS: formatLabels(it.labels) }))));
+  else printLines(table(clusters.map((it) => ({ NAME: formatClusterId(it), LABELS: formatLabels(it.labels) }))));
   return 0;
 };
 

@@ -3,15 +3,15 @@ import { withDeadline } from '../../async/cancellation.ts';
 import { connect } from '../../client/index.ts';
 import { type Controller, startController } from '../../controller/controller.ts';
 import { Clusters } from '../../kube/clusters.ts';
-import { createLogger, errorLog, shortenLogs } from '../../worker/log.ts';
-import { type Answer, serveRoutes } from '../../worker/routes.ts';
+import { createErrorLog, createLogger, shortenLogs } from '../../worker/log.ts';
+import { type RouteResponse, serveRoutes } from '../../worker/routes.ts';
 import { clusterAccessOf, type Run } from '../flags.ts';
 import { nextSignal } from '../signals.ts';
 
 /** Long enough for an Action that has been marked as started to be submitted. */
 const GRACE_MS = 15_000;
 
-function probe(controller: Controller | undefined, route: string): Answer {
+function probe(controller: Controller | undefined, route: string): RouteResponse {
   if (route !== '/healthz' && route !== '/readyz') return [404, 'try /healthz or /readyz\n'];
   const fault = controller ? (controller.stuck() ?? (route === '/readyz' && controller.unready())) : 'starting';
   return [fault ? 503 : 200, `${fault || 'ok'}\n`];
@@ -20,7 +20,7 @@ function probe(controller: Controller | undefined, route: string): Answer {
 export const run: Run = async (_args, flags) => {
   const stop = nextSignal();
   const logger = shortenLogs(createLogger());
-  const logError = errorLog(logger);
+  const logError = createErrorLog(logger);
   const client = connect({ redis: flags.redis ?? '', prefix: flags.prefix });
   const clusters = new Clusters(clusterAccessOf(flags));
   let controller: Controller | undefined;

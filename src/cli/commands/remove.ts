@@ -1,5 +1,6 @@
 import { remove } from '../../client/definitions.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import type { Result } from '../../model/result.ts';
 import { findAction } from '../../store/actions.ts';
 import { findDefinition } from '../../store/definitions.ts';
 import type { Run } from '../flags.ts';
@@ -16,7 +17,7 @@ export const run: Run = ([name = ''], flags) =>
         'Invalid',
         `no ${forget ? 'Action' : 'definition'} is called ${name}: moonsieve status lists them`,
       );
-    const results = await remove(link, id, { ...changeOf(flags), orphan, forget });
+    const results = (await remove(link, id, { ...changeOf(flags), orphan, forget })) as Result[];
     if (flags.cluster && !forget && results.length === 0) {
       throw new MoonsieveError('UnknownCluster', `${id} does not run on ${flags.cluster.join(' or ')}`);
     }

@@ -1,10 +1,10 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { SnapshotFile } from '../../snapshot/reader.ts';
 import { restore } from '../../snapshot/restore.ts';
-import type { Restored } from '../../snapshot/restoring.ts';
-import { survey } from '../../snapshot/survey.ts';
+import type { RestoredItem } from '../../snapshot/restoring.ts';
+import { verifySnapshot } from '../../snapshot/survey.ts';
 import { resolveClusters } from '../../store/registry.ts';
 import { openClusters } from '../clusters.ts';
 import type { Flags, Run } from '../flags.ts';
@@ -22,7 +22,7 @@ function namespacesOf({ mapNamespace = [], cluster }: Flags): Map<string, string
 }
 
 /** Counts what is restored, and prints at once each failure and each write of a dry run, so that it holds none of them. */
-function createReport(dryRun: boolean): { add: (restored: Restored) => void; finish: () => number } {
+function createReport(dryRun: boolean): { add: (restored: RestoredItem) => void; finish: () => number } {
   const rows = new Map<string, { WHAT: string; OUTCOME: string; COUNT: number; NOTE?: string }>();
   let [done, failed] = [0, 0];
   return {
@@ -55,7 +55,7 @@ export const run: Run = async ([path = ''], flags) => {
   const report = createReport(dryRun);
   try {
     const onProgress = (share: number): void => progress(`Verifying: ${Math.floor(share * 100)}%`);
-    const found = survey(file, { userKey, withObjects: Boolean(flags.cluster), onProgress });
+    const found = verifySnapshot(file, { userKey, withObjects: Boolean(flags.cluster), onProgress });
     if (!flags.cluster && found.restorable.size > 0) {
       warn(`only the records are restored: add --cluster for the ${plural(found.restorable.size, 'object')}`);
     }
@@ -69,7 +69,7 @@ export const run: Run = async ([path = ''], flags) => {
         fieldValidation,
         file,
         survey: found,
-        destination: cluster === undefined ? undefined : { cluster, api: clusters.connect(clusterRef(cluster)) },
+        destination: cluster === undefined ? undefined : { cluster, api: clusters.connect(parseClusterId(cluster)) },
         mapNamespace: (namespace) => namespaces.get(namespace) ?? namespace,
         onRestored: report.add,
         onWarning: warn,

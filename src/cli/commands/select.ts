@@ -1,16 +1,16 @@
-import { mapInLanes } from '../../async/concurrency.ts';
+import { mapConcurrently } from '../../async/concurrency.ts';
 import { Engine } from '../../engine/engine.ts';
 import { openFiles } from '../../files/source.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { Outcome, Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import { settle, subjectOf } from '../../model/status.ts';
+import { buildResult, toResultIdentity } from '../../model/status.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
-import type { Target } from '../../tester/explain/lookup.ts';
+import type { ExplainTarget } from '../../tester/explain/lookup.ts';
 import { requireLocalRun, runLocally } from '../../tester/local-run.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { detailLines, report, shortName, titleOf } from '../output/results.ts';
@@ -35,16 +35,18 @@ function evaluator(engine: Engine, now = new Date()): Evaluate<Result> {
       },
       onPrint: (index, text) => notePrinted(names[index] ?? '', text),
     });
-    return definitions.map((it, index) => settle(subjectOf(it, clusterRef(cluster)), outcomes[index] as Outcome));
+    return definitions.map((it, index) =>
+      buildResult(toResultIdentity(it, parseClusterId(cluster)), outcomes[index] as Outcome),
+    );
   };
 }
 
-function explainer(engine: Engine, target: Target, now = new Date()): Evaluate<Explanation> {
+function explainer(engine: Engine, target: ExplainTarget, now = new Date()): Evaluate<Explanation> {
   return async (cluster, definitions, source) => {
     const { explain } = await import('../../tester/explain/explanation.ts');
-    return mapInLanes(definitions, 1, (definition) => {
+    return mapConcurrently(definitions, 1, (definition) => {
       const onPrint = (text: string): void => notePrinted(shortName(definition), text);
-      return explain({ engine, definition, source, target, now, onPrint }, clusterRef(cluster));
+      return explain({ engine, definition, source, target, now, onPrint }, parseClusterId(cluster));
     });
   };
 }
@@ -64,10 +66,10 @@ async function selectLive<T>(definitions: Definition[], flags: Flags, evaluate: 
     });
     const results = new Map<(typeof targets)[number], T | undefined>();
     const runs = groupBy(targets, ({ definition, cluster }) => `${cluster}\0${definition.impersonate ?? ''}`);
-    await mapInLanes([...runs.values()], CLUSTERS_AT_ONCE, async (run) => {
+    await mapConcurrently([...runs.values()], CLUSTERS_AT_ONCE, async (run) => {
       const [{ cluster, definition }] = run;
       progress(`Reading ${cluster}`);
-      const source = clusters.connect(clusterRef(cluster), definition.impersonate);
+      const source = clusters.connect(parseClusterId(cluster), definition.impersonate);
       const found = await evaluate(
         cluster,
         run.map((target) => target.definition),

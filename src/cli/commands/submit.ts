@@ -2,6 +2,7 @@ import { submit } from '../../client/definitions.ts';
 import { isDestructiveAction } from '../../guard/targets.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import type { Result } from '../../model/result.ts';
 import { deriveSecretKey } from '../../secrets/secret-key.ts';
 import type { Flags, Run } from '../flags.ts';
 import { changeOf, withLink } from '../fleet.ts';
@@ -31,9 +32,9 @@ export const run: Run = async (files, flags) => {
   const keyFile = await readSecretKeyFile(flags);
   const secretKey = keyFile && deriveSecretKey(keyFile);
   const definitions = await readCheckedPolicies(files, flags);
-  const results = await withLink(flags, (link) =>
+  const results = (await withLink(flags, (link) =>
     submit(link, definitions, { ...changeOf(flags), dryRun: flags.dryRun, secretKey }),
-  );
+  )) as Result[];
   const targeted = new Set(results.map(definitionId));
   for (const definition of definitions.filter((it) => !targeted.has(definitionId(it)))) {
     const stored = `${shortName(definition)} ${flags.dryRun ? 'would be' : 'is'} stored`;

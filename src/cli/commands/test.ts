@@ -2,19 +2,19 @@ import { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { createCollector } from '../../tester/coverage/collector.ts';
 import { findSuites } from '../../tester/discovery.ts';
-import { type Report, runSuites } from '../../tester/runner.ts';
+import { runSuites, type TestReport } from '../../tester/runner.ts';
 import { type Flags, limitsOf, type Run } from '../flags.ts';
 import { reportCoverage } from '../output/coverage.ts';
 import { flushStdout } from '../output/stdout.ts';
 import { note, notePrinted, progress, warn, warningOnce } from '../output/terminal.ts';
 import { printReport } from '../output/tests.ts';
 
-function exitCodeOf({ failed, cases }: Report): number {
+function exitCodeOf({ failed, cases }: TestReport): number {
   if (cases.some(({ invalid }) => invalid)) return 2;
   return failed > 0 ? 1 : 0;
 }
 
-function whyNothingRan({ skipped }: Report, paths: string[], { filter }: Flags): string {
+function whyNothingRan({ skipped }: TestReport, paths: string[], { filter }: Flags): string {
   if (skipped > 0) return 'no test ran: all were skipped';
   if (filter !== undefined) return `no test in ${paths.join(', ')} has ${JSON.stringify(filter)} in its name or path`;
   return `no tests in ${paths.join(', ')}: a test file is named *.test.yaml, and \`moonsieve init\` writes one`;

@@ -23,6 +23,7 @@ export const run: Run = async (_args, flags) => {
     lockDurationMs: flags.lockDuration,
     gracePeriodMs: flags.gracePeriod,
     keepEvents: flags.keepEvents,
+    keepEventsMb: flags.keepEventsMb,
     keepRemovedMs: flags.keepRemoved,
     listen: flags.listen,
     logger,

@@ -1,7 +1,7 @@
 import type { ActionItem } from '../../model/action.ts';
-import type { ActionWritten } from '../../model/change.ts';
+import type { ActionWriteReport } from '../../model/change.ts';
 import { groupBy } from '../../model/groups.ts';
-import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
+import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import { table } from './table.ts';
 
@@ -14,7 +14,7 @@ function itemsOf({ result }: Result): ActionItem[] | undefined {
 export function actionSummary(result: Result): string {
   const reason = result.conditions?.[0]?.reason ?? '';
   const items = itemsOf(result);
-  if (!items) return result.result ? `${reason}: ${describeObject(refOf(result.result as KubeObject))}` : reason;
+  if (!items) return result.result ? `${reason}: ${describeObject(toObjectRef(result.result as KubeObject))}` : reason;
   const counts = [...groupBy(items, ({ outcome }) => outcome)].map(([outcome, some]) => `${some.length} ${outcome}`);
   return `${reason}: ${counts.join(', ') || 'nothing matched'}`;
 }
@@ -35,7 +35,7 @@ export function actionLines(result: Result): string[] {
 }
 
 /** `2 deleted, 1 skipped` */
-export function describeWritten({ actionType, items }: ActionWritten): string {
+export function describeWritten({ actionType, items }: ActionWriteReport): string {
   const done = `${actionType.toLowerCase().replace(/e$/, '')}ed`;
   const counts = [...groupBy(items, ({ outcome }) => (outcome === 'Succeeded' ? done : outcome.toLowerCase()))];
   return counts.map(([word, some]) => `${some.length} ${word}`).join(', ') || 'nothing matched';

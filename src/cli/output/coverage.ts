@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MoonsieveError, messageOf } from '../../model/errors.ts';
-import { type Coverage, missedRanges, toLcov } from '../../tester/coverage/summary.ts';
+import { describeError, MoonsieveError } from '../../model/errors.ts';
+import { type Coverage, formatMissedRanges, toLcov } from '../../tester/coverage/summary.ts';
 import type { Flags } from '../flags.ts';
 import { table } from './table.ts';
 import { note, printLines } from './terminal.ts';
@@ -12,7 +12,7 @@ function coverageLines({ files, covered, total, percent }: Coverage): string[] {
     FILE: it.file,
     LINES: `${it.covered}/${it.total}`,
     COVERED: `${it.percent}%`,
-    MISSED: missedRanges(it),
+    MISSED: formatMissedRanges(it),
   }));
   return [...table(rows), `Coverage: ${percent}%, ${covered} of ${total} lines`];
 }
@@ -22,7 +22,7 @@ function writeLcov(file: string, coverage: Coverage): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, toLcov(coverage));
   } catch (cause) {
-    throw new MoonsieveError('Invalid', `--lcov: ${messageOf(cause)}`, { cause });
+    throw new MoonsieveError('Invalid', `--lcov: ${describeError(cause)}`, { cause });
   }
 }
 

@@ -2,7 +2,7 @@ import { describeFailure } from '../../engine/faults.ts';
 import { describeObject } from '../../model/object.ts';
 import type { ExplainedObject, Explanation } from '../../tester/explain/explanation.ts';
 import type { FieldRead, ScriptRun } from '../../tester/explain/script-run.ts';
-import type { AggregateStep, SelectorStep, Verdict } from '../../tester/explain/steps.ts';
+import type { AggregateStep, SelectorStep, StepVerdict } from '../../tester/explain/steps.ts';
 import type { Flags } from '../flags.ts';
 import { formatPlace, titleOf } from './results.ts';
 import { indented, paragraphs, table } from './table.ts';
@@ -59,7 +59,7 @@ function scriptLines({ field, file, lines, reads, returned }: ScriptRun): string
   ];
 }
 
-function verdictOf({ outcome, message, health, error }: Verdict): string {
+function verdictOf({ outcome, message, health, error }: StepVerdict): string {
   if (error) return `error: ${describeFailure(error)}`;
   if (outcome === 'filtered') return ['no match, filtered out', message].filter(Boolean).join(': ');
   if (outcome !== 'matched') return 'no match';

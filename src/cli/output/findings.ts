@@ -1,4 +1,4 @@
-import { placed } from '../../model/errors.ts';
+import { prefixPlace } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { CheckReport } from '../../tester/check/report.ts';
 import { indented, paragraphs } from './table.ts';
@@ -23,7 +23,7 @@ export function checkLines({ findings, untried, errors, warnings, policies, scri
   );
   const work = `${plural(scripts, 'script')} of ${plural(policies, 'policy', 'policies')}, ${plural(reruns, 'run')} with a field removed`;
   return paragraphs([
-    findings.flatMap((it) => placed(`${it.severity}: ${it.message}`, it).split('\n')),
+    findings.flatMap((it) => prefixPlace(`${it.severity}: ${it.message}`, it).split('\n')),
     ...notes,
     [`${plural(errors, 'error')}, ${plural(warnings, 'warning')} (${work})`],
   ]);

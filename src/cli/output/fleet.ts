@@ -1,4 +1,4 @@
-import { clusterId } from '../../model/cluster.ts';
+import { formatClusterId } from '../../model/cluster.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { Result, Status } from '../../model/result.ts';
 import { actionSummary } from './action.ts';
@@ -21,7 +21,7 @@ function matchesCell({ matches, stale, partial }: Result): string {
 function resultRow(result: Result): Row {
   return {
     NAME: shortName(result),
-    CLUSTER: clusterId(result.cluster),
+    CLUSTER: formatClusterId(result.cluster),
     STATUS: result.status,
     REASON: result.reason,
     MATCHES: (result.inventory ?? result.conditions) ? undefined : matchesCell(result),
@@ -62,7 +62,7 @@ function causeLines([reason, failures]: [string | undefined, Result[]]): string[
   return [
     `${reason}: ${plural(failures.length, 'result')}`,
     ...indented([
-      `clusters: ${some(failures.map(({ cluster }) => clusterId(cluster)))}`,
+      `clusters: ${some(failures.map(({ cluster }) => formatClusterId(cluster)))}`,
       `definitions: ${some(failures.map(shortName))}`,
       ...examples,
     ]),

@@ -1,6 +1,6 @@
 import { groupBy } from '../../model/groups.ts';
 import { escapeText } from '../../model/text.ts';
-import type { CaseReport, Report } from '../../tester/runner.ts';
+import type { CaseReport, TestReport } from '../../tester/runner.ts';
 import { indented } from './table.ts';
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
@@ -46,7 +46,7 @@ function verdict(
 }
 
 /** A testsuite for each file. `details` has the text of each case that failed. */
-export function junitLines({ cases }: Report, details: ReadonlyMap<CaseReport, string[]>): string[] {
+export function junitLines({ cases }: TestReport, details: ReadonlyMap<CaseReport, string[]>): string[] {
   const testCase = (each: CaseReport): string[] => {
     const { name, file, line } = each;
     const attributes = { name, classname: file, file, line, time: seconds([each]) };

@@ -1,6 +1,6 @@
-import { clusterId } from '../../model/cluster.ts';
-import { definitionId, type Identity } from '../../model/definition.ts';
-import { placed } from '../../model/errors.ts';
+import { formatClusterId } from '../../model/cluster.ts';
+import { type DefinitionIdentity, definitionId } from '../../model/definition.ts';
+import { prefixPlace } from '../../model/errors.ts';
 import type { Labels } from '../../model/labels.ts';
 import { describeObject } from '../../model/object.ts';
 import type { Counts, FilePlace, Match, Result, ScriptFailure } from '../../model/result.ts';
@@ -13,12 +13,12 @@ import { plural, printJson, printLines } from './terminal.ts';
 const SHOWN_ERRORS = 10;
 
 /** A name that `status` and `remove` take. */
-export function shortName(identity: Identity): string {
+export function shortName(identity: DefinitionIdentity): string {
   return definitionId(identity).replace(/^Selection\//, '');
 }
 
-export function titleOf(result: Identity & Pick<Result, 'cluster'>): string {
-  return `${shortName(result)} on ${clusterId(result.cluster)}`;
+export function titleOf(result: DefinitionIdentity & Pick<Result, 'cluster'>): string {
+  return `${shortName(result)} on ${formatClusterId(result.cluster)}`;
 }
 
 export function formatLabels(labels: Labels): string {
@@ -43,9 +43,9 @@ export function matchRow({ kind, namespace, name, health, message, source }: Mat
 }
 
 function errorLine({ kind, namespace, name, message, source, ...place }: ScriptFailure): string {
-  if (!kind || !(name || source)) return placed(message, place);
+  if (!kind || !(name || source)) return prefixPlace(message, place);
   const object = describeObject({ kind, namespace, name: name ?? '' });
-  return placed(`${object}${source ? ` (${formatPlace(source)})` : ''}: ${message}`, place);
+  return prefixPlace(`${object}${source ? ` (${formatPlace(source)})` : ''}: ${message}`, place);
 }
 
 /** The failure and the scripts' errors, each said once. */

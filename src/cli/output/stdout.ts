@@ -1,6 +1,6 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import { MoonsieveError, messageOf } from '../../model/errors.ts';
+import { describeError, MoonsieveError } from '../../model/errors.ts';
 
 const STDOUT = 1;
 
@@ -47,5 +47,5 @@ export async function flushStdout(): Promise<boolean> {
   await lastWrite;
   if (!failure) return true;
   if (READER_GONE.includes(failure.code ?? '')) return false;
-  throw new MoonsieveError('Invalid', `cannot write the output: ${messageOf(failure)}`, { cause: failure });
+  throw new MoonsieveError('Invalid', `cannot write the output: ${describeError(failure)}`, { cause: failure });
 }

@@ -1,9 +1,9 @@
 import { describeFailure } from '../../engine/faults.ts';
 import { decode, readInput } from '../../files/input.ts';
-import { placed } from '../../model/errors.ts';
+import { prefixPlace } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { ScriptFailure } from '../../model/result.ts';
-import { type CaseReport, countsOf, type Report } from '../../tester/runner.ts';
+import { type CaseReport, countCases, type TestReport } from '../../tester/runner.ts';
 import type { Flags } from '../flags.ts';
 import { junitLines } from './junit.ts';
 import { indented, paragraphs } from './table.ts';
@@ -32,7 +32,7 @@ async function excerpt({ file, line }: ScriptFailure): Promise<string[]> {
 
 /** Each line at which a script failed, once. */
 async function errorLines(errors: readonly ScriptFailure[]): Promise<string[]> {
-  const places = [...groupBy(errors, (error) => placed('', error)).values()].slice(0, SHOWN_ERRORS);
+  const places = [...groupBy(errors, (error) => prefixPlace('', error)).values()].slice(0, SHOWN_ERRORS);
   const blocks = places.map(async ([error], index) => [
     // The first is the run's own message, which stands just above.
     ...(index > 0 ? [describeFailure(error)] : []),
@@ -57,32 +57,32 @@ async function detailLines({ message, differences = [], result }: CaseReport): P
 }
 
 function describeCounts(cases: readonly CaseReport[]): string {
-  const counts = Object.entries(countsOf(cases)).filter(([, count]) => count > 0);
+  const counts = Object.entries(countCases(cases)).filter(([, count]) => count > 0);
   return counts.map(([status, count]) => `${count} ${status}`).join(', ');
 }
 
 function fileLine(file: string, cases: readonly CaseReport[]): string {
-  const { passed, failed } = countsOf(cases);
+  const { passed, failed } = countCases(cases);
   const reasons = new Set(cases.filter(({ status }) => status === 'skipped').map(({ message }) => message));
   const word = failed > 0 ? 'FAIL' : passed > 0 ? 'ok' : 'skip';
   return `${word.padEnd(4)}  ${file}: ${describeCounts(cases)}${reasons.size > 0 ? ` (${[...reasons].join('; ')})` : ''}`;
 }
 
-function tableLines({ cases }: Report, details: ReadonlyMap<CaseReport, string[]>): string[] {
+function tableLines({ cases }: TestReport, details: ReadonlyMap<CaseReport, string[]>): string[] {
   return paragraphs([
     Array.from(
       groupBy(cases, ({ file }) => file),
       ([file, own]) => fileLine(file, own),
     ),
     ...Array.from(details, ([failure, lines]) => [
-      `${failure.invalid ? 'ERROR' : 'FAIL'} ${placed(failure.name, failure)}`,
+      `${failure.invalid ? 'ERROR' : 'FAIL'} ${prefixPlace(failure.name, failure)}`,
       ...indented(lines),
     ]),
     cases.length > 0 ? [describeCounts(cases)] : [],
   ]);
 }
 
-export async function printReport(report: Report, { output }: Flags): Promise<void> {
+export async function printReport(report: TestReport, { output }: Flags): Promise<void> {
   if (output === 'json') return printJson(report);
   const details = new Map<CaseReport, string[]>();
   for (const each of report.cases) if (each.status === 'failed') details.set(each, await detailLines(each));

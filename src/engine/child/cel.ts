@@ -1,5 +1,5 @@
 import { type CelResult, celEnv, celType, isCelError, plan } from '@bufbuild/cel';
-import { MoonsieveError, messageOf } from '../../model/errors.ts';
+import { describeError, MoonsieveError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { recent } from '../recent.ts';
 import { ACCESS_FUNCTIONS } from './cel/access.ts';
@@ -26,7 +26,7 @@ const rules = recent<Rule>();
 
 function toCelError(error: unknown, text: string): MoonsieveError {
   const before = text.trimEnd().slice(0, isCelError(error) ? Number(error.exprId ?? 0) : 0);
-  return new MoonsieveError('CelError', messageOf(error), { line: before.split('\n').length });
+  return new MoonsieveError('CelError', describeError(error), { line: before.split('\n').length });
 }
 
 /** Compiles an expression of any type. An error at run time is returned, not thrown. */

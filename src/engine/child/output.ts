@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
-import { type KubeObject, refOf } from '../../model/object.ts';
+import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { maskTexts } from '../../secrets/masking.ts';
 import { findSecrets, isValuesField, listSecretValues } from '../../secrets/secrets.ts';
@@ -24,7 +24,7 @@ function listPublicWords(input: readonly JsonObject[]): string[] {
       isValuesField(field) && isJsonObject(data) ? Object.keys(data) : [],
     );
   return input.flatMap((object) => [
-    ...Object.values(refOf(object as KubeObject)),
+    ...Object.values(toObjectRef(object as KubeObject)),
     ...findSecrets(object).flatMap((secret) => [
       ...listKeys(secret),
       typeof secret.type === 'string' ? secret.type : '',

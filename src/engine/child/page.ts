@@ -1,9 +1,9 @@
 import type { KubeObject } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import type { Selector } from '../../model/selection.ts';
-import { droppedBy } from '../../model/selector-filter.ts';
+import { findRejectingFilter } from '../../model/selector-filter.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import { itemsOf, readExactItem } from '../items.ts';
+import { parsePageItems, readExactItem } from '../items.ts';
 import { type Findings, noFindings, type PageReply, type PageSelector, type PageTask, type Printed } from '../tasks.ts';
 import { type Judgement, judgeOf } from './judge.ts';
 import { createScriptOutput } from './output.ts';
@@ -65,7 +65,7 @@ function joinCode({ evaluate, evaluateCEL = [], health }: Selector): string {
 /** Runs each selector over the items in turn, for one slice of time. */
 export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<PageReply> {
   const { limits, now, pageId, selectors } = task;
-  const items = unfinished?.pageId === pageId ? unfinished.items : itemsOf(task.page);
+  const items = unfinished?.pageId === pageId ? unfinished.items : parsePageItems(task.page);
   unfinished = undefined;
   const hasRules = selectors.some(({ selector }) => selector.evaluateCEL);
   const compileRule = hasRules ? (await import('./cel.ts')).compileRule : undefined;
@@ -85,7 +85,7 @@ export async function evaluatePage(task: PageTask, sandbox: Sandbox<Printed>, re
     for (let at = index === 0 ? task.firstItem : 0; at < items.length; at++) {
       const object = items[at] as KubeObject;
       const source = task.page.sources?.[at];
-      if (droppedBy(selector, object) || count(findings, member, object, source) === 'skipped') continue;
+      if (findRejectingFilter(selector, object) || count(findings, member, object, source) === 'skipped') continue;
       output.begin([object]);
       let judgement = sandbox.metered([index, at], budget, () => judge(object));
       if (judgement.needsExact) {

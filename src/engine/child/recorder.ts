@@ -1,5 +1,5 @@
 import type { Json } from '../../model/json.ts';
-import { type KubeObject, type ObjectRef, refOf } from '../../model/object.ts';
+import { type KubeObject, type ObjectRef, toObjectRef } from '../../model/object.ts';
 import type { Trace as Hooks } from '../../sandbox/script.ts';
 import type { Fault } from '../tasks.ts';
 import type { Read, SentTrace, TraceRequest } from '../traces.ts';
@@ -28,7 +28,7 @@ export function createRecorder({ fields, only }: TraceRequest): Recorder {
     !only || (ref?.name === only.name && ref.namespace === only.namespace);
 
   const tracer: Recorder['tracer'] = (from, script) => (value, run) => {
-    const input = Array.isArray(value) ? (value as KubeObject[]).map(refOf) : refOf(value as KubeObject);
+    const input = Array.isArray(value) ? (value as KubeObject[]).map(toObjectRef) : toObjectRef(value as KubeObject);
     if (!Array.isArray(input) && !isWanted(input)) return run();
     const trace: SentTrace = { from, in: script, input, lines: [], reads: [] };
     const hits = new Map<number, number>();

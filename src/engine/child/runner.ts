@@ -1,7 +1,7 @@
 import { asMoonsieveError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Limits } from '../../model/limits.ts';
-import { type KubeObject, refOf } from '../../model/object.ts';
+import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Match } from '../../model/result.ts';
 import type { Budget } from '../../sandbox/meter.ts';
 import { type CompiledScript, compile, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
@@ -48,7 +48,7 @@ export function faultOf(error: unknown): Fault {
 
 export function matchOf(object: JsonObject, { message, health }: Verdict, collect: boolean): Match {
   const { apiVersion, kind, metadata } = object as Partial<KubeObject>;
-  const match: Match = refOf({ apiVersion: apiVersion ?? '', kind, metadata } as KubeObject);
+  const match: Match = toObjectRef({ apiVersion: apiVersion ?? '', kind, metadata } as KubeObject);
   if (typeof metadata?.uid === 'string') match.uid = metadata.uid;
   if (message) match.message = message;
   if (health) match.health = health;

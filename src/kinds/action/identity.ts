@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { ActionWrites } from '../../model/action.ts';
 import type { Origin } from '../../model/origin.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import type { Metadata } from '../envelope.ts';
-import { tenantOf } from '../tenant.ts';
+import { readTenantUser } from '../tenant.ts';
 
 const USER = 'acm.io/user-identity';
 const GROUPS = 'acm.io/user-group';
@@ -28,8 +28,11 @@ export function identityOf({ annotations = {}, labels = {} }: Metadata, origin: 
   if (annotations[USER] === undefined && annotations[GROUPS] === undefined) return undefined;
   const path = ['metadata', 'annotations'];
   const { [USER]: user, [GROUPS]: groups } = validate(annotationsSchema, annotations, origin, path);
-  if (tenantOf(labels, origin)) {
-    throw invalid([{ path: [...path, USER], message: "cannot be combined with a tenant's labels: keep one" }], origin);
+  if (readTenantUser(labels, origin)) {
+    throw createInvalidError(
+      [{ path: [...path, USER], message: "cannot be combined with a tenant's labels: keep one" }],
+      origin,
+    );
   }
   // The API server puts every impersonated user in system:authenticated. The renaming is upstream's.
   const named = groups.filter((it) => it !== 'system:authenticated').map((it) => it.replace(/^icp:[^:]*:/, 'mcm::'));
@@ -40,5 +43,5 @@ export function identityOf({ annotations = {}, labels = {} }: Metadata, origin: 
 export function refuseIdentity({ annotations = {} }: Metadata, origin: Origin): void {
   const claimed = [USER, GROUPS].find((name) => name in annotations);
   const message = "applies only to an Action: use a tenant's labels";
-  if (claimed) throw invalid([{ path: ['metadata', 'annotations', claimed], message }], origin);
+  if (claimed) throw createInvalidError([{ path: ['metadata', 'annotations', claimed], message }], origin);
 }

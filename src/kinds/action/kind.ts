@@ -2,6 +2,7 @@ import { isDestructiveAction } from '../../guard/targets.ts';
 import { describeEarlierRun } from '../../model/action.ts';
 import { definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
+import { buildResult, type ResultIdentity } from '../../model/status.ts';
 import type { Kind, StoredContext } from '../kind.ts';
 import { readAction, readManagedClusterAction } from './schema.ts';
 
@@ -11,6 +12,17 @@ function warnOfEarlierRun(result: Result, { resubmitted }: StoredContext): Resul
   return { ...result, warnings: [describeEarlierRun(definitionId(result), result.lastSuccessTime)] };
 }
 
+function buildInterruptedResult(identity: ResultIdentity): Result {
+  const reason = 'OutcomeUnknown';
+  const message =
+    'it had not finished when the snapshot was taken, and may have run since: check the cluster, and submit it again to run it';
+  const lastTransitionTime = new Date().toISOString();
+  return {
+    ...buildResult(identity, { reason, message }),
+    conditions: [{ type: 'Completed', status: 'Unknown', reason, message, lastTransitionTime }],
+  };
+}
+
 /** An Action creates, updates, patches or deletes objects once: one that it names, or all that it selects. */
 export const actionKind: Kind = {
   documents: [
@@ -18,7 +30,7 @@ export const actionKind: Kind = {
     { group: 'action.open-cluster-management.io', kind: 'ManagedClusterAction', read: readManagedClusterAction },
   ],
   queue: 'write',
-  runsOnce: true,
+  runOnce: { buildInterruptedResult },
   readsClusterLabels: false,
   prunesOnRemoval: () => false,
   pinsTargets: isDestructiveAction,

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { Deletion, Operation } from '../../model/action.ts';
+import type { ActionOperation, DeleteOptions } from '../../model/action.ts';
 import { ROUNDED } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { namespaceSchema } from '../../model/object-schemas.ts';
 import type { Origin } from '../../model/origin.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import { isSecret, listOwnValues } from '../../secrets/secrets.ts';
 import { keepsItsDigits, patchTextSchema } from '../manifests.ts';
 
@@ -42,14 +42,14 @@ type Kube = z.output<typeof patchingKubeSchema>;
 
 const PATH = ['spec', 'kube'];
 
-function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Operation {
+function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): ActionOperation {
   const path = [...PATH, 'template'];
   const template = validate(templateSchema, kube.template, origin, path);
   if (verb === 'Update' && !template.metadata?.name) {
-    throw invalid([{ path: [...path, 'metadata', 'name'], message: 'is required' }], origin);
+    throw createInvalidError([{ path: [...path, 'metadata', 'name'], message: 'is required' }], origin);
   }
   if (verb === 'Update' && isSecret(template) && listOwnValues(template).length === 0) {
-    throw invalid(
+    throw createInvalidError(
       [{ path, message: "an Update replaces the object, and would erase the Secret's values: use Patch" }],
       origin,
     );
@@ -62,9 +62,9 @@ function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Op
 export function namedOperation(
   verb: 'Create' | 'Update' | 'Delete' | 'Patch',
   kube: Kube,
-  deletion: Deletion | undefined,
+  deletion: DeleteOptions | undefined,
   origin: Origin,
-): Operation {
+): ActionOperation {
   if (verb === 'Create' || verb === 'Update') return fromTemplate(verb, kube, origin);
   const named = validate(z.object({ resource: text, name: text }), kube, origin, PATH);
   const address = { ...named, namespace: kube.namespace || undefined };

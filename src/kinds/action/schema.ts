@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { ACTION_TYPES, type Deletion, MATCH_CAP, type Operation } from '../../model/action.ts';
+import { ACTION_TYPES, type ActionOperation, type DeleteOptions, MATCH_CAP } from '../../model/action.ts';
 import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import { type SpecReader, targetFields } from '../envelope.ts';
 import { requiredScriptSchema, selectorOf, sveltosSelectorSchema } from '../selection/resource-selector.ts';
 import { policySetOf, policySetSchema } from '../upstream/cleaner.ts';
@@ -70,7 +70,7 @@ function checkCombination(fields: Fields, origin: Origin): void {
     [kube?.template && kube.name && kube.name !== templateName, ['kube', 'name'], "differs from the template's name"],
   ];
   const faults = rules.filter(([broken]) => broken).map(([, path, message]) => ({ path: ['spec', ...path], message }));
-  if (faults.length > 0) throw invalid(faults, origin);
+  if (faults.length > 0) throw createInvalidError(faults, origin);
 }
 
 function selectionOf(
@@ -86,8 +86,8 @@ function selectionOf(
   };
 }
 
-function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields, origin: Origin): Operation {
-  const deletion: Deletion | undefined = Object.values(deleteOptions).some((it) => it !== undefined)
+function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields, origin: Origin): ActionOperation {
+  const deletion: DeleteOptions | undefined = Object.values(deleteOptions).some((it) => it !== undefined)
     ? deleteOptions
     : undefined;
   if (kube) return namedOperation(actionType, kube, deletion, origin);
@@ -119,7 +119,7 @@ export const managedSpecSchema = z.strictObject({ actionType: z.string().default
 
 const statusSchema = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 
-function managedOperation(value: unknown, status: unknown, origin: Origin): Operation {
+function managedOperation(value: unknown, status: unknown, origin: Origin): ActionOperation {
   const { actionType, kube } = validate(managedSpecSchema, value, origin, ['spec']);
   const conditions = statusSchema.safeParse(status).data?.conditions ?? [];
   if (conditions.some((it) => it.type === 'Completed' && it.status === 'True')) return { verb: 'Done' };

@@ -15,7 +15,6 @@ export const selectionKind: Kind = {
     { group: 'apps.projectsveltos.io', kind: 'Cleaner', read: readCleaner },
   ],
   queue: 'reconcile',
-  runsOnce: false,
   readsClusterLabels: false,
   prunesOnRemoval: () => false,
   pinsTargets: () => false,

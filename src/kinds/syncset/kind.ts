@@ -1,13 +1,13 @@
 import { prunesOnRemoval } from '../../guard/targets.ts';
-import { type Inventory, type InventoryRow, rowKey, type Tracked } from '../../model/inventory.ts';
+import { type Inventory, type InventoryRow, rowKey, type TrackedObject } from '../../model/inventory.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import type { Kind } from '../kind.ts';
-import { withSyncStatus } from './result.ts';
+import { addSyncStatus } from './result.ts';
 import { readHiveSyncSet, readSelectorSyncSet, readSyncSet } from './schema.ts';
 
 function adoptObjects(
   progress: SyncProgress | undefined,
-  objects: readonly Tracked[],
+  objects: readonly TrackedObject[],
   hash: string,
 ): SyncProgress | undefined {
   const missing = new Map(objects.map((object) => [rowKey(object), object]));
@@ -38,11 +38,10 @@ export const syncSetKind: Kind = {
     { group: 'hive.openshift.io', kind: 'SelectorSyncSet', read: readSelectorSyncSet },
   ],
   queue: 'write',
-  runsOnce: false,
   readsClusterLabels: true,
   prunesOnRemoval,
   pinsTargets: () => false,
   presentResult: (result, { document, progress }) =>
-    withSyncStatus(result, document, progress as SyncProgress | undefined),
+    addSyncStatus(result, document, progress as SyncProgress | undefined),
   inventory: { adopt: adoptObjects, merge: mergeInventories },
 };

@@ -1,5 +1,5 @@
 import { prunesOnRemoval } from '../../guard/targets.ts';
-import { type InventoryRow, objectStatusOf, refOfRow, rowKey } from '../../model/inventory.ts';
+import { type InventoryRow, rowKey, rowToObjectRef, toObjectStatus } from '../../model/inventory.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Result } from '../../model/result.ts';
 import type {
@@ -41,7 +41,7 @@ function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance
         ]
       : [];
   const ofRow = (row: InventoryRow): SyncStatus => ({
-    ...refOfRow(row),
+    ...rowToObjectRef(row),
     resource: row.resource,
     hash,
     conditions: conditions(conditionType(row), row.message),
@@ -62,11 +62,11 @@ function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance
 
 function describeRow(row: InventoryRow): InventoryEntry {
   const { version, resource, message } = row;
-  return { ...objectStatusOf(row), version, resource, ...(message && { message }) };
+  return { ...toObjectStatus(row), version, resource, ...(message && { message }) };
 }
 
 /** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
-export function withSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
+export function addSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
   const { kind, name, cluster, hash, status } = result;
   return {
     ...result,

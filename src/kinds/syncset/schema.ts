@@ -1,18 +1,18 @@
 import { z } from 'zod';
 import { findInlineSecrets } from '../../guard/secrets.ts';
 import { clusterIdSchema } from '../../model/cluster.ts';
-import { type Content } from '../../model/definition.ts';
+import { type DefinitionContent } from '../../model/definition.ts';
 import { durationSchema } from '../../model/duration.ts';
-import { messageOf } from '../../model/errors.ts';
+import { describeError } from '../../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import { labelSelectorSchema } from '../../model/labels.ts';
 import { type KubeObject, splitApiVersion } from '../../model/object.ts';
 import { namespaceSchema } from '../../model/object-schemas.ts';
 import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import { type Dialect, mapStrings, replaceVariables, TEMPLATE_ANNOTATION } from '../../model/template.ts';
-import { invalid, validate } from '../../model/validate.ts';
-import { dialectOf, PROTECTED_KINDS, type SyncSetWrites } from '../../model/writes.ts';
+import { mapStrings, replaceVariables, TEMPLATE_ANNOTATION, type TemplateDialect } from '../../model/template.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
+import { findTemplateDialect, PROTECTED_KINDS, type SyncSetWrites } from '../../model/writes.ts';
 import { refuseIdentity } from '../action/identity.ts';
 import { type Metadata, type SpecReader, targetFields } from '../envelope.ts';
 import { type Manifest, patchSchema, resourceSchema, validateManifests } from '../manifests.ts';
@@ -105,19 +105,19 @@ function sourceNamespace(given: string | undefined, own: string | undefined, at:
   const message = own
     ? `a set in namespace ${own} may read only from there`
     : 'is required, since the set has no namespace of its own';
-  throw invalid([{ path: ['spec', ...at, 'namespace'], message }], origin);
+  throw createInvalidError([{ path: ['spec', ...at, 'namespace'], message }], origin);
 }
 
 /** A script that never runs leaves its objects to the built-in rules, which take most kinds for ready at once. */
 function checkHealth({ health, wait, resources }: Fields, origin: Origin): void {
   if (health.length > 0 && !wait) {
-    throw invalid([{ path: ['spec', 'health'], message: 'has no effect without wait: true' }], origin);
+    throw createInvalidError([{ path: ['spec', 'health'], message: 'has no effect without wait: true' }], origin);
   }
   health.forEach(({ group, kind }, index) => {
     const groups = resources.filter((it) => it.kind === kind).map((it) => splitApiVersion(it.apiVersion).group);
     if (groups.length === 0 || groups.includes(group)) return;
     const message = `must be ${JSON.stringify(groups[0])}, the group of the set's ${kind}`;
-    throw invalid([{ path: ['spec', 'health', index, 'group'], message }], origin);
+    throw createInvalidError([{ path: ['spec', 'health', index, 'group'], message }], origin);
   });
 }
 
@@ -161,23 +161,23 @@ function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): Sync
 }
 
 function checkTemplates(writes: SyncSetWrites, manifests: Manifest[], origin: Origin): void {
-  const check = (value: Json, dialect: Dialect | undefined, path: FieldPath, holder: JsonObject): void => {
+  const check = (value: Json, dialect: TemplateDialect | undefined, path: FieldPath, holder: JsonObject): void => {
     try {
       if (dialect) mapStrings(value, (text) => replaceVariables(text, dialect, () => ''));
     } catch (error) {
       const withheld =
         "has a {{ that is not a supported template: it is not quoted, since it may be in a Secret's value";
-      const message = findInlineSecrets(holder).length > 0 ? withheld : messageOf(error);
-      throw invalid([{ path, message }], origin);
+      const message = findInlineSecrets(holder).length > 0 ? withheld : describeError(error);
+      throw createInvalidError([{ path, message }], origin);
     }
   };
-  for (const { object, path } of manifests) check(object, dialectOf(writes, object), path, object);
+  for (const { object, path } of manifests) check(object, findTemplateDialect(writes, object), path, object);
   writes.patches?.forEach(({ patch, apiVersion, kind }, index) => {
     check(patch, writes.patchTemplates, ['spec', 'patches', index, 'patch'], { apiVersion, kind, patch });
   });
 }
 
-function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): Content {
+function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): DefinitionContent {
   refuseIdentity(metadata, origin);
   const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
   const manifests = fields.resources.flatMap((it, index) =>

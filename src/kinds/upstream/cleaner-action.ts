@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isJsonObject } from '../../model/json.ts';
 import type { Origin } from '../../model/origin.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import { recallOrigin, rememberOrigin } from '../loaded.ts';
 import { ignored, unsupported } from '../unread-fields.ts';
 
@@ -30,21 +30,25 @@ const specSchema = z.strictObject({
  * Returns the Action that does once what a Cleaner does on its schedule. `once` confirms that the schedule is to be
  * ignored. Throws Invalid for any other document, since whoever asked for an Action expects a write.
  */
-export function cleanerAsAction(document: unknown, once: boolean, origin: Origin = recallOrigin(document)): unknown {
+export function convertCleanerToAction(
+  document: unknown,
+  once: boolean,
+  origin: Origin = recallOrigin(document),
+): unknown {
   const { apiVersion, kind, spec } = isJsonObject(document) ? document : {};
   if (
     !isJsonObject(document) ||
     kind !== 'Cleaner' ||
     !String(apiVersion as string).startsWith('apps.projectsveltos.io/')
   ) {
-    throw invalid([{ path: ['kind'], message: NOT_A_CLEANER }], origin);
+    throw createInvalidError([{ path: ['kind'], message: NOT_A_CLEANER }], origin);
   }
   const fields = validate(specSchema, spec, origin, ['spec']);
   const { action, resourcePolicySet, transform, deleteOptions, blastRadiusLimit, allNamespaces } = fields;
   if (fields.schedule && !once) {
     const message =
       'would be ignored, and the Cleaner would write at once: confirm that with --once, or with once: true';
-    throw invalid([{ path: ['spec', 'schedule'], message }], origin);
+    throw createInvalidError([{ path: ['spec', 'schedule'], message }], origin);
   }
   const transforms = action === 'Transform';
   const converted = {

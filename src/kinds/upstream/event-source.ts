@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { scriptAt } from '../../model/origin.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import type { SpecReader } from '../envelope.ts';
 import { unsupported } from '../unread-fields.ts';
 import { flatSelector, flatSpecSchema, isFlat, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
@@ -27,7 +27,7 @@ export const readEventSource: SpecReader = (value, origin, metadata) => {
   if (isFlat(value)) return readFlat(value, origin, metadata);
   const fields = validate(eventSourceSpecSchema, value, origin, ['spec']);
   if (fields.resourceSelectors.length === 0) {
-    throw invalid([{ path: ['spec', 'resourceSelectors'], message: 'needs at least one selector' }], origin);
+    throw createInvalidError([{ path: ['spec', 'resourceSelectors'], message: 'needs at least one selector' }], origin);
   }
   return {
     spec: {

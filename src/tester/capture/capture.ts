@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import type { Engine } from '../../engine/engine.ts';
-import { unwritable } from '../../files/input.ts';
-import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
+import { createWriteError } from '../../files/input.ts';
+import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import type { Expectation } from '../case.ts';
@@ -54,7 +54,7 @@ function expectationOf({ result, fates }: Observation): Expectation {
 
 /** A free name under testdata, relative to the test file, that any file system can hold. */
 function fixturePath(testFile: string, object: KubeObject): string {
-  const { kind, namespace, name } = refOf(object);
+  const { kind, namespace, name } = toObjectRef(object);
   const parts = [kind, namespace, name].filter(Boolean).join('-');
   // Without dots, since the object `web.test` must not make a test file.
   const stem = parts
@@ -69,7 +69,7 @@ function fixturePath(testFile: string, object: KubeObject): string {
 
 function save(fixture: string, objects: readonly KubeObject[], testFile: string, text: string): void {
   if (!createFile(fixture, objects.map((object) => yamlText(object)).join('---\n'))) {
-    throw unwritable(fixture, 'its name is taken');
+    throw createWriteError(fixture, 'its name is taken');
   }
   try {
     replaceFile(testFile, text);
@@ -92,7 +92,7 @@ export async function capture(engine: Engine, request: CaptureRequest): Promise<
   const trial = { definition, objects, kubernetesVersion, now: new Date(now) };
   const { fixtures, ...observation } = await reproduce(engine, trial, others);
 
-  const { name = objects.map(refOf).map(describeObject).join(', ') } = request;
+  const { name = objects.map(toObjectRef).map(describeObject).join(', ') } = request;
   const path = fixturePath(file, objects[0] as KubeObject);
   const entry = { name, now, kubernetesVersion, objects: [path], ...expectationOf(observation) };
   const fixture = besides(file, path);

@@ -1,8 +1,8 @@
-import { aggregateOf } from '../../engine/tally.ts';
+import { findAggregateScript } from '../../engine/tally.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
-import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { describeTypes } from '../../model/type-match.ts';
@@ -76,7 +76,7 @@ async function named({ resourceSelectors }: SelectionSpec, source: Source, path:
 }
 
 function dropRepeats(objects: readonly KubeObject[]): KubeObject[] {
-  return [...new Map(objects.map((object) => [objectKey(refOf(object)), object])).values()];
+  return [...new Map(objects.map((object) => [objectKey(toObjectRef(object)), object])).values()];
 }
 
 const picksNamespaces = (spec: SelectionSpec): boolean => spec.resourceSelectors.some((it) => it.namespaceLabels);
@@ -104,7 +104,7 @@ export async function fetchOthers(
   source: Source,
   captured: readonly KubeObject[],
 ): Promise<KubeObject[]> {
-  if (!aggregateOf(spec) && !spec.classifier) return [];
+  if (!findAggregateScript(spec) && !spec.classifier) return [];
   const lists = spec.resourceSelectors.map(({ group, version, kind, name, labels, optional, ...selector }) => {
     const namespace = selector.namespaceLabels ? undefined : selector.namespace;
     return listObjects(source, { group, version, kind, namespace, name, labels }, optional, parseExactJson);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { stringifyExactJson } from '../../model/exact-json.ts';
-import { describeObject, type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import { describeObject, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Trial } from '../case.ts';
 import { type Observation, runTrial } from '../trial.ts';
@@ -19,7 +19,7 @@ export interface Reproduction extends Observation {
   fixtures: KubeObject[];
 }
 
-const getKey = (object: KubeObject): string => objectKey(refOf(object));
+const getKey = (object: KubeObject): string => objectKey(toObjectRef(object));
 
 function refuse(why: string): MoonsieveError {
   return new MoonsieveError('Invalid', `the live verdict cannot be reproduced, so nothing was written: ${why}`);
@@ -85,7 +85,7 @@ export async function reproduce(engine: Engine, trial: Trial, others: readonly K
     !isDeepStrictEqual(listVerdicts(observation.result, objects, false), listVerdicts(live.result, objects, false));
   const changed = fixtures.find((object) => differs([object]));
   if (!changed) return { ...observation, fixtures };
-  const subject = describeObject(refOf(changed));
+  const subject = describeObject(toObjectRef(changed));
   throw refuse(
     `for ${subject} it depends on what a fixture leaves out, such as a Secret's value or a credential in env`,
   );

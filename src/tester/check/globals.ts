@@ -1,9 +1,9 @@
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/globals.ts';
-import { aggregateOf } from '../../engine/tally.ts';
+import { findAggregateScript } from '../../engine/tally.ts';
 import type { ScriptOutline } from '../../engine/traces.ts';
 import type { Definition } from '../../model/definition.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
-import { writeScriptsOf } from '../../model/writes.ts';
+import { listWriteScripts } from '../../model/writes.ts';
 import type { Finding } from './finding.ts';
 import { MODULES } from './library.ts';
 
@@ -39,9 +39,9 @@ export function listUses({ spec, writes, transform }: Definition): Use[] {
     add(evaluate, { entry: 'evaluate', extraGlobals: spec.upstream === 'Cleaner' ? Object.keys(CLEANER_GLOBALS) : [] });
     add(health?.script, health?.contract === 'ArgoCD' ? inArgoForm : { entry: 'evaluate' });
   }
-  add(aggregateOf(spec)?.script, { input: 'resources', entry: 'evaluate' });
+  add(findAggregateScript(spec)?.script, { input: 'resources', entry: 'evaluate' });
   add(transform, { entry: 'transform' });
-  for (const script of writeScriptsOf(writes))
+  for (const script of listWriteScripts(writes))
     add(script, writes?.type === 'Action' ? { entry: 'transform' } : inArgoForm);
   return uses;
 }

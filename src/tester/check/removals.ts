@@ -1,9 +1,9 @@
 import type { Engine, SelectOptions } from '../../engine/engine.ts';
-import { scriptFailure } from '../../engine/faults.ts';
+import { toScriptFailure } from '../../engine/faults.ts';
 import type { Trace } from '../../engine/traces.ts';
-import { objectSource } from '../../files/source.ts';
+import { createObjectSource } from '../../files/source.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Script } from '../../model/origin.ts';
 import type { Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
@@ -69,7 +69,7 @@ function extend(plans: Map<Script, Plan>, { script, input, lines, reads, fault }
 /** One page of copies that share a name, which a file source would reduce to one. */
 function pageSource(items: readonly KubeObject[], { apiVersion, kind }: ObjectRef): Source {
   return {
-    ...objectSource([]),
+    ...createObjectSource([]),
     async *list() {
       yield { apiVersion, kind, json: Buffer.from(JSON.stringify({ items })) };
     },
@@ -91,7 +91,7 @@ async function rerunObjects(
   const crashes: Crash[] = [];
   const onTrace = ({ item = 0, fault }: Trace): void => {
     const removal = removals[item];
-    if (fault && removal) crashes.push({ ...removal, failure: scriptFailure(fault, script) });
+    if (fault && removal) crashes.push({ ...removal, failure: toScriptFailure(fault, script) });
   };
   const source = pageSource(
     removals.map(({ copy }) => copy),
@@ -120,7 +120,7 @@ async function rerunAggregate(
   const copies = objects.map((it) =>
     it.apiVersion === apiVersion && it.kind === kind ? (without(it, removal.field) as KubeObject) : it,
   );
-  const outcome = await run(spec, objectSource(copies));
+  const outcome = await run(spec, createObjectSource(copies));
   const failure = 'reason' in outcome ? outcome.errors?.find((error) => error.kind === undefined) : undefined;
   return failure ? [{ ...removal, failure }] : [];
 }
@@ -137,7 +137,7 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
   };
   const plans = new Map<Script, Plan>();
   const secrets = createSecrets();
-  const baseline = await run(spec, secrets.watching(objectSource(objects)), {
+  const baseline = await run(spec, secrets.watching(createObjectSource(objects)), {
     fields: true,
     onTrace: (trace) => extend(plans, trace),
   });
@@ -148,7 +148,7 @@ export async function probe(engine: Engine, { definition, objects, now }: Trial)
     reruns: 0,
     cut: [],
   };
-  const byKey = new Map(objects.map((object) => [objectKey(refOf(object)), object]));
+  const byKey = new Map(objects.map((object) => [objectKey(toObjectRef(object)), object]));
 
   for (const [script, { isAggregate, removals: all }] of plans) {
     if (isAggregate && 'reason' in baseline) continue;

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import { mapInLanes } from '../../async/concurrency.ts';
+import { mapConcurrently } from '../../async/concurrency.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { asMoonsieveError, type MoonsieveError, type Place, placed } from '../../model/errors.ts';
+import { asMoonsieveError, type MoonsieveError, type Place, prefixPlace } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
 import { describeObject } from '../../model/object.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
 import type { ScriptFailure } from '../../model/result.ts';
-import { rulesOf, scriptsOf } from '../../model/selection.ts';
+import { listCelRules, listScripts } from '../../model/selection.ts';
 import type { Trial } from '../case.ts';
 import { fieldName } from '../field-name.ts';
 import { scriptKey } from '../inventory.ts';
@@ -45,7 +45,7 @@ function findingOf(thrown: unknown): Finding {
   const error: MoonsieveError = asMoonsieveError(thrown);
   if (!['LuaError', 'CelError', 'LimitExceeded'].includes(error.reason)) throw error;
   const { file, line, message } = error;
-  return { severity: 'error', file, line, rule: 'syntax', message: message.replace(placed('', error), '') };
+  return { severity: 'error', file, line, rule: 'syntax', message: message.replace(prefixPlace('', error), '') };
 }
 
 /** Each script's findings, by its key. CEL rules are only compiled. */
@@ -63,7 +63,7 @@ async function read(engine: Engine, { policies }: Subjects): Promise<[Map<string
       );
       byScript.set(scriptKey(use.script), findings);
     }
-    const compiled = rulesOf(definition.spec).map((rule) =>
+    const compiled = listCelRules(definition.spec).map((rule) =>
       engine.check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] }),
     );
     for (const it of await Promise.allSettled(compiled))
@@ -100,8 +100,8 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   const isBroken = (script: Script): boolean =>
     byScript.get(scriptKey(script))?.some(({ severity, rule }) => severity === 'error' && FATAL_RULES.includes(rule)) ??
     false;
-  const canRun = ({ definition }: Trial): boolean => !scriptsOf(definition.spec).some(isBroken);
-  const probes = await mapInLanes(subjects.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
+  const canRun = ({ definition }: Trial): boolean => !listScripts(definition.spec).some(isBroken);
+  const probes = await mapConcurrently(subjects.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
     probe(engine, trial).finally(onTrial),
   );
 
@@ -109,7 +109,7 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
     const transform = getActionTransform(trial.definition);
     return transform && !isBroken(transform) && canRun(trial);
   });
-  const transformed = await mapInLanes(transforming, TRIALS_AT_ONCE, (trial) => runTrial(engine, trial));
+  const transformed = await mapConcurrently(transforming, TRIALS_AT_ONCE, (trial) => runTrial(engine, trial));
 
   // A line has one finding from running, and none if reading it found an error, which is then the likely cause.
   const explained = new Set(findings.filter(({ severity }) => severity === 'error').map(lineKey));
@@ -127,8 +127,8 @@ export async function check(engine: Engine, subjects: Subjects, onTrial?: () => 
   const cut = new Set(probes.flatMap((it) => it.cut.map(scriptKey)));
   const runnable = subjects.policies
     .map(({ definition }) => definition)
-    .filter(({ spec }) => !scriptsOf(spec).some(isBroken));
-  const scripts = new Map(runnable.flatMap(({ spec }) => scriptsOf(spec)).map((it) => [scriptKey(it), it]));
+    .filter(({ spec }) => !listScripts(spec).some(isBroken));
+  const scripts = new Map(runnable.flatMap(({ spec }) => listScripts(spec)).map((it) => [scriptKey(it), it]));
   const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
     ran.has(key) && !cut.has(key)
       ? []

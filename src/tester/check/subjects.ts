@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { findPolicy } from '../../files/bundled.ts';
-import type { Found } from '../../files/document.ts';
+import type { LoadedDefinition } from '../../files/document.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
 import { loadObjects, type ManifestOptions } from '../../files/manifests.ts';
 import type { Definition } from '../../model/definition.ts';
-import { asMoonsieveError, MoonsieveError, placed } from '../../model/errors.ts';
+import { asMoonsieveError, MoonsieveError, prefixPlace } from '../../model/errors.ts';
 import type { Loaded, Suite, Trial } from '../case.ts';
 import { findSuites } from '../discovery.ts';
 import { definitionsIn, policyFilesUnder } from '../inventory.ts';
@@ -27,7 +27,7 @@ export interface CheckOptions extends ManifestOptions {
 
 /** The policies to check, and the objects to try them on. */
 export interface Subjects {
-  policies: Found[];
+  policies: LoadedDefinition[];
   trials: Trial[];
   /** For the files that could not be read as policies. */
   findings: Finding[];
@@ -68,7 +68,7 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
   const inFolders = paths.filter(isFolder).flatMap(policyFilesUnder);
   const files = new Map([...tested, ...inFolders, ...named].map((file) => [resolve(file), file]));
 
-  const policies: Found[] = [];
+  const policies: LoadedDefinition[] = [];
   const findings: Finding[] = [];
   for (const file of files.values()) {
     try {
@@ -83,7 +83,7 @@ export async function findSubjects(given: readonly string[], options: CheckOptio
         severity: 'error',
         ...place,
         rule: 'invalid',
-        message: error.message.replace(placed('', place), ''),
+        message: error.message.replace(prefixPlace('', place), ''),
       });
     }
   }

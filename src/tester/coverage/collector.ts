@@ -1,13 +1,13 @@
 import { relative, resolve } from 'node:path';
 import type { Engine } from '../../engine/engine.ts';
 import type { Tracing } from '../../engine/traces.ts';
-import { orBundled } from '../../files/bundled.ts';
+import { resolvePolicyPath } from '../../files/bundled.ts';
 import { isFolder } from '../../files/folders.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { compareText } from '../../model/json.ts';
 import { placeInScript, type Script } from '../../model/origin.ts';
-import { scriptsOf } from '../../model/selection.ts';
+import { listScripts } from '../../model/selection.ts';
 import { definitionsIn, policyFilesUnder, scriptKey } from '../inventory.ts';
 import { isTestFile } from '../layouts/test-file.ts';
 import { canRunLocally } from '../local-run.ts';
@@ -43,12 +43,12 @@ export function createCollector(): Collector {
     return entry.hits;
   };
   const include = ({ spec }: Definition): void => {
-    for (const script of scriptsOf(spec)) hitsOf(script);
+    for (const script of listScripts(spec)) hitsOf(script);
   };
 
   const includeUntested = async (paths: readonly string[], warn: (message: string) => void): Promise<void> => {
     const tested = [...scripts.values()].flatMap(({ script }) => script.place?.file ?? []);
-    const given = paths.flatMap((path) => (isFolder(path) ? policyFilesUnder(path) : orBundled(path)));
+    const given = paths.flatMap((path) => (isFolder(path) ? policyFilesUnder(path) : resolvePolicyPath(path)));
     const files = new Map([...tested, ...given].map((file) => [resolve(file), file]));
     for (const file of files.values()) {
       try {

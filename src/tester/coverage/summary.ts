@@ -31,7 +31,7 @@ export function summarise(byFile: readonly [string, Map<number, number>][]): Cov
 }
 
 /** `12-15, 20`. A range runs on over lines that cannot run, such as comments. */
-export function missedRanges({ hits }: FileCoverage): string {
+export function formatMissedRanges({ hits }: FileCoverage): string {
   const ranges: [number, number][] = [];
   let open: [number, number] | undefined;
   for (const [key, count] of Object.entries(hits)) {

@@ -1,29 +1,29 @@
-import { aggregateOf } from '../../engine/tally.ts';
+import { findAggregateScript } from '../../engine/tally.ts';
 import type { ClusterRef } from '../../model/cluster.ts';
-import type { Identity } from '../../model/definition.ts';
+import type { DefinitionIdentity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { describeTypes } from '../../model/type-match.ts';
-import { writeScriptsOf } from '../../model/writes.ts';
+import { listWriteScripts } from '../../model/writes.ts';
 import type { ListedObject } from '../list-objects.ts';
 import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
 import { createSecrets } from '../secrets.ts';
 import { previewTransform, type TransformPreview } from '../transform-preview.ts';
-import { lookUp, type Target } from './lookup.ts';
+import { type ExplainTarget, lookUp } from './lookup.ts';
 import {
   type AggregateStep,
   aggregateStep,
   type Inquiry,
   runTraced,
   type SelectorStep,
+  type StepVerdict,
   selectorStep,
   type Traced,
-  type Verdict,
 } from './steps.ts';
 
-export interface ExplainedObject extends ObjectRef, Verdict {
+export interface ExplainedObject extends ObjectRef, StepVerdict {
   source?: FilePlace;
   /** Those of its type. */
   selectors: SelectorStep[];
@@ -33,9 +33,9 @@ export interface ExplainedObject extends ObjectRef, Verdict {
 }
 
 /** What one policy does with the objects of one name on one cluster. Secret values are masked. */
-export interface Explanation extends Identity {
+export interface Explanation extends DefinitionIdentity {
   cluster: ClusterRef;
-  target: Target;
+  target: ExplainTarget;
   /** One for each kind that has such an object, and in files for each manifest of it. Absent after a failure, which never reads as "no such object". */
   objects?: ExplainedObject[];
   /** When there is no such object: the types that were looked through, and objects of that name elsewhere. */
@@ -45,10 +45,10 @@ export interface Explanation extends Identity {
 }
 
 /** An error fails the run whatever the other selectors say. */
-const PRECEDENCE: Verdict['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
+const PRECEDENCE: StepVerdict['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
 
-function overall(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): Verdict {
-  const rank = (step: Verdict): number => PRECEDENCE.indexOf(step.outcome);
+function overall(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): StepVerdict {
+  const rank = (step: StepVerdict): number => PRECEDENCE.indexOf(step.outcome);
   const [first] = selectors.toSorted((a, b) => rank(a) - rank(b)) as [SelectorStep];
   const decides =
     aggregate && first.outcome !== 'error' && (first.outcome === 'matched' || aggregate.outcome === 'matched');
@@ -63,7 +63,7 @@ async function explainAction(
   whole: Traced | undefined,
 ): Promise<Partial<ExplainedObject>> {
   if (whole && 'answer' in whole.outcome) {
-    const isTerminating = keepWritable(definition, whole.outcome).listed?.get(objectKey(refOf(object)));
+    const isTerminating = keepWritable(definition, whole.outcome).listed?.get(objectKey(toObjectRef(object)));
     if (isTerminating) return { outcome: 'filtered', message: 'an Action leaves a terminating object alone' };
   }
   const script = getActionTransform(definition);
@@ -78,7 +78,7 @@ async function explainAction(
 async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
   const { engine, definition, source, target } = inquiry;
   const spec = getEffectiveSpec(definition);
-  await engine.check(spec, writeScriptsOf(definition.writes));
+  await engine.check(spec, listWriteScripts(definition.writes));
   const found: (ListedObject & { index: number })[] = [];
   const namesakes = new Map<string, ObjectRef>();
   for (const [index, selector] of spec.resourceSelectors.entries()) {
@@ -94,7 +94,7 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
   }
 
   // First, so that every Secret that it lists is known before anything is masked.
-  const whole = aggregateOf(spec) && (await runTraced(inquiry, spec));
+  const whole = findAggregateScript(spec) && (await runTraced(inquiry, spec));
   const objects: ExplainedObject[] = [];
   for (const sharers of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
     const [first] = sharers;

@@ -1,9 +1,9 @@
-import { DEFAULT_NAMESPACE, type ObjectRef, refOf } from '../../model/object.ts';
+import { DEFAULT_NAMESPACE, type ObjectRef, toObjectRef } from '../../model/object.ts';
 import type { Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { type ListedObject, listWithSources } from '../list-objects.ts';
 
-export type Target = Pick<ObjectRef, 'namespace' | 'name'>;
+export type ExplainTarget = Pick<ObjectRef, 'namespace' | 'name'>;
 
 export interface Lookup {
   /** Files may hold several manifests of one name. */
@@ -13,12 +13,12 @@ export interface Lookup {
 }
 
 /** The objects of a selector's type with this name. None of the selector's filters is sent, since one may drop it. */
-export async function lookUp(source: Source, selector: Selector, target: Target): Promise<Lookup> {
+export async function lookUp(source: Source, selector: Selector, target: ExplainTarget): Promise<Lookup> {
   const { group, version, kind, exceptKinds, optional } = selector;
   const named = await listWithSources(source, { group, version, kind, exceptKinds, ...target }, optional);
   const found = named.filter(({ object }) => {
-    const { namespace } = refOf(object);
+    const { namespace } = toObjectRef(object);
     return target.namespace === namespace || target.namespace === (namespace ?? DEFAULT_NAMESPACE);
   });
-  return { found, namesakes: found.length > 0 ? [] : named.map(({ object }) => refOf(object)) };
+  return { found, namesakes: found.length > 0 ? [] : named.map(({ object }) => toObjectRef(object)) };
 }

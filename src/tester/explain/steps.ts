@@ -1,10 +1,10 @@
 import type { Engine } from '../../engine/engine.ts';
 import type { Trace } from '../../engine/traces.ts';
-import { objectSource } from '../../files/source.ts';
+import { createObjectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { matchesLabels } from '../../model/labels.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf } from '../../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import { type Health, type Match, manifestKey, type Outcome, type ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
@@ -12,7 +12,7 @@ import type { Filter } from '../case.ts';
 import { fatesOf } from '../fates.ts';
 import { getEffectiveSpec } from '../local-run.ts';
 import type { Secrets } from '../secrets.ts';
-import type { Target } from './lookup.ts';
+import type { ExplainTarget } from './lookup.ts';
 import { type ScriptRun, scriptRunOf } from './script-run.ts';
 
 export interface Inquiry {
@@ -21,21 +21,21 @@ export interface Inquiry {
   /** Feeds `secrets`. */
   source: Source;
   secrets: Secrets;
-  target: Target;
+  target: ExplainTarget;
   now: Date;
   /** Gets each line masked. */
   onPrint?: (text: string) => void;
 }
 
 /** What a selector, an aggregate script or a whole policy made of an object. */
-export interface Verdict {
+export interface StepVerdict {
   outcome: 'matched' | 'rejected' | 'filtered' | 'error';
   message?: string;
   health?: Health;
   error?: ScriptFailure;
 }
 
-export interface SelectorStep extends Verdict {
+export interface SelectorStep extends StepVerdict {
   /** In `resourceSelectors`, from 0. */
   index: number;
   by?: Filter;
@@ -46,7 +46,7 @@ export interface SelectorStep extends Verdict {
   scripts: ScriptRun[];
 }
 
-export interface AggregateStep extends Verdict {
+export interface AggregateStep extends StepVerdict {
   /** Absent if the run failed before the script, or a limit ended it. */
   script?: ScriptRun;
   /** The size of `resources`, and the object's indexes in it, from 1. */
@@ -77,7 +77,7 @@ export async function runTraced(inquiry: Inquiry, spec: SelectionSpec, source = 
   return { outcome, traces };
 }
 
-function verdictOf(match: Match | undefined, error: ScriptFailure | undefined, { secrets }: Inquiry): Verdict {
+function verdictOf(match: Match | undefined, error: ScriptFailure | undefined, { secrets }: Inquiry): StepVerdict {
   if (error) return { outcome: 'error', error: { ...error, message: secrets.mask(error.message) } };
   if (!match) return { outcome: 'rejected' };
   return { outcome: 'matched', message: match.message && secrets.mask(match.message), health: match.health };
@@ -85,7 +85,7 @@ function verdictOf(match: Match | undefined, error: ScriptFailure | undefined, {
 
 /** Holds one object, and for a selector that picks namespaces by label, the real namespaces. */
 function sourceOf(object: KubeObject, { namespaceLabels }: Selector, real: Source): Source {
-  const own = objectSource([object]);
+  const own = createObjectSource([object]);
   return {
     list: (query, signal) => (namespaceLabels && query.kind === 'Namespace' ? real : own).list(query, signal),
     serverVersion: (signal) => real.serverVersion(signal),
@@ -110,7 +110,7 @@ export async function selectorStep(inquiry: Inquiry, index: number, object: Kube
   const spec: SelectionSpec = { resourceSelectors: [selector], upstream, onError: 'Skip' };
   if (versionConstraints) spec.classifier = { labels: {}, versionConstraints };
   const { outcome, traces } = await runTraced(inquiry, spec, source);
-  const scripts = traces.map((trace) => scriptRunOf(trace, refOf(object), secrets));
+  const scripts = traces.map((trace) => scriptRunOf(trace, toObjectRef(object), secrets));
   if ('reason' in outcome) return { index, ...verdictOf(undefined, outcome.errors?.[0], inquiry), rules: [], scripts };
 
   const kubernetesVersion = versionConstraints && (await source.serverVersion());

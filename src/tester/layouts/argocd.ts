@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { HEALTH_FILE, typeFromFolders } from '../../files/argocd.ts';
+import { HEALTH_FILE, inferTypeFromPath } from '../../files/argocd.ts';
 import { readDocuments } from '../../files/documents.ts';
 import { isFolder } from '../../files/folders.ts';
 import { readLuaFile } from '../../files/lua-file.ts';
@@ -66,7 +66,7 @@ function scriptFor(testFile: string, key: readonly string[]): string {
   const parent = basename(resolve(testFile, '../..'));
   const root = join(dirname(testFile), parent === ROOT ? '..' : '../..');
   const isArgo = basename(resolve(root)) === ROOT;
-  const found = isArgo || parent.includes('.') || typeFromFolders(own) ? lookUp(root, key) : undefined;
+  const found = isArgo || parent.includes('.') || inferTypeFromPath(own) ? lookUp(root, key) : undefined;
   if (found) return resolve(found) === resolve(own) ? own : found;
   if (!isArgo) return own;
   const message = `Argo CD would find no ${HEALTH_FILE} for the fixture's type, ${key.join('/')}`;

@@ -5,7 +5,7 @@ import { decode, readInput } from '../../files/input.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { hashSelection } from '../../model/hash.ts';
-import { type KubeObject, refOf } from '../../model/object.ts';
+import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import { readType } from '../../model/type-match.ts';
 import {
@@ -52,7 +52,7 @@ function picking(objects: readonly KubeObject[], scripts?: Pick<Selector, 'evalu
     fieldFilters: (['namespace', 'name'] as const).map((field) => ({
       field: `metadata.${field}`,
       operation: 'Equal',
-      value: refOf(object)[field] ?? '',
+      value: toObjectRef(object)[field] ?? '',
     })),
     includeDeletingResources: true,
     ...scripts,
@@ -60,7 +60,7 @@ function picking(objects: readonly KubeObject[], scripts?: Pick<Selector, 'evalu
 }
 
 function patternsOf(objects: readonly KubeObject[]): MatchPattern[] {
-  return objects.map(refOf).map(({ kind, namespace = '', name }) => ({ kind, namespace, name }));
+  return objects.map(toObjectRef).map(({ kind, namespace = '', name }) => ({ kind, namespace, name }));
 }
 
 async function eachFixture(

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import type { z } from 'zod';
-import { aggregateOf } from '../../engine/tally.ts';
-import { orBundled } from '../../files/bundled.ts';
+import { findAggregateScript } from '../../engine/tally.ts';
+import { resolvePolicyPath } from '../../files/bundled.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
-import { type Document, originWithin } from '../../files/document.ts';
+import { type Document, narrowOrigin } from '../../files/document.ts';
 import { readDocuments } from '../../files/documents.ts';
-import { type Entry, objectOf, unpackObjects, withoutRepeats } from '../../files/objects.ts';
+import { dropRepeats, type ManifestEntry, parseEntry, unpackObjects } from '../../files/objects.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
-import { MoonsieveError, messageOf } from '../../model/errors.ts';
+import { describeError, MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
 import { describeTypes, readType } from '../../model/type-match.ts';
-import { invalid, validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
 import { besides, isOfType, readFixtureEntries } from '../fixtures.ts';
 import { getActionTransform, requireLocalRun } from '../local-run.ts';
@@ -39,22 +39,26 @@ function pick(definitions: readonly Definition[], name: string | undefined, orig
   if (only && !other) return only;
   const fault = name === undefined ? 'is required' : `${JSON.stringify(name)} is ${only ? 'ambiguous' : 'not there'}`;
   const message = `${fault}: the policy holds ${definitions.map(definitionId).join(', ')}`;
-  throw invalid([{ path: ['definition'], message }], origin);
+  throw createInvalidError([{ path: ['definition'], message }], origin);
 }
 
 /** Validates all but the cases, and reads the policy. Throws Invalid. */
 export async function openTestFile(file: string, documents: Document[], context: LoadContext): Promise<TestFile> {
   const [document, second] = documents;
   if (!document) throw new MoonsieveError('Invalid', 'is empty: a test file has a policy and cases', { file });
-  if (second) throw invalid([{ path: [], message: 'a test file is one document: move this one out' }], second.origin);
+  if (second)
+    throw createInvalidError([{ path: [], message: 'a test file is one document: move this one out' }], second.origin);
   const { value, origin } = document;
   const fields = validate(testFileSchema, value, origin);
-  const policy = orBundled(besides(file, fields.policy), fields.policy);
+  const policy = resolvePolicyPath(besides(file, fields.policy), fields.policy);
   context.onInput?.(policy);
   const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: context.onWarning }).catch(
     (error: unknown) => {
       // What is a flag on the command line is a field here.
-      throw invalid([{ path: ['policy'], message: messageOf(error).replace('--kind', '`kind`') }], origin);
+      throw createInvalidError(
+        [{ path: ['policy'], message: describeError(error).replace('--kind', '`kind`') }],
+        origin,
+      );
     },
   );
   return { ...fields, file, origin, definition: requireLocalRun(pick(definitions, fields.definition, origin)) };
@@ -65,7 +69,9 @@ function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
   const selectors = spec.resourceSelectors;
   if (objects.some((object) => selectors.some((selector) => isOfType(selector, object)))) return undefined;
   if (objects.length === 0) {
-    return aggregateOf(spec) || spec.classifier ? undefined : 'there are none, so the policy has nothing to judge';
+    return findAggregateScript(spec) || spec.classifier
+      ? undefined
+      : 'there are none, so the policy has nothing to judge';
   }
   const selected = describeTypes(selectors) || 'no objects';
   return `the policy selects ${selected}, and the case has only ${describeTypes(objects.map(readType))}`;
@@ -74,7 +80,7 @@ function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
 async function loadCase(test: TestFile, index: number, heading: Heading, context: LoadContext): Promise<Case> {
   const { definition, origin } = test;
   const at = (...path: FieldPath): FieldPath => ['cases', index, ...path];
-  const refuse = (path: FieldPath, message: string): MoonsieveError => invalid([{ path, message }], origin);
+  const refuse = (path: FieldPath, message: string): MoonsieveError => createInvalidError([{ path, message }], origin);
   const written = test.cases[index];
   const fields = validate(caseSchema, written, origin, at());
   const { now = test.now, kubernetesVersion = test.kubernetesVersion } = fields;
@@ -86,7 +92,7 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
   }
 
   const readObjects = async (field: 'objects' | 'updated'): Promise<KubeObject[]> => {
-    const entries: Entry[][] = [];
+    const entries: ManifestEntry[][] = [];
     // As written, since validation reorders keys, and a script's `pairs` would show it.
     const items = (written as Partial<Record<typeof field, (string | KubeObject)[]>>)[field] ?? [];
     for (const [position, item] of items.entries()) {
@@ -94,12 +100,12 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
       entries.push(
         typeof item === 'string'
           ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
-              throw refuse(path, messageOf(error));
+              throw refuse(path, describeError(error));
             })
-          : unpackObjects(item, originWithin(origin, path)),
+          : unpackObjects(item, narrowOrigin(origin, path)),
       );
     }
-    return withoutRepeats(entries.flat()).map(objectOf);
+    return dropRepeats(entries.flat()).map(parseEntry);
   };
   const objects = await readObjects('objects');
   const trial = { definition, objects, now, kubernetesVersion };
@@ -121,7 +127,8 @@ export async function loadTestFile(file: string, context: LoadContext): Promise<
   const documents = await readDocuments(file, { uniqueKeys: true });
   if (documents.length > 0 && documents.every(({ value }) => isManifest(value))) return [];
   const test = await openTestFile(file, documents, context);
-  if (test.cases.length === 0) throw invalid([{ path: ['cases'], message: 'needs at least one case' }], test.origin);
+  if (test.cases.length === 0)
+    throw createInvalidError([{ path: ['cases'], message: 'needs at least one case' }], test.origin);
   const loaded: Loaded[] = [];
   for (const [index, written] of test.cases.entries()) {
     const name = isJsonObject(written) && typeof written.name === 'string' ? written.name : `case ${index + 1}`;

@@ -1,18 +1,18 @@
 import { parseDefinition, parseWithoutGuard } from '../../kinds/parse.ts';
-import { fromPortable } from '../../kinds/portable.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { deserializeDefinition } from '../../kinds/portable.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition } from '../../model/definition.ts';
 import { groupBy } from '../../model/groups.ts';
 import type { Outcome, Result } from '../../model/result.ts';
-import { failureOf, settle, subjectOf } from '../../model/status.ts';
+import { buildResult, toFailure, toResultIdentity } from '../../model/status.ts';
 import type { Database } from '../../store/database.ts';
 import { readDefinitions } from '../../store/definitions.ts';
-import type { Observed } from '../../store/observed.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
-import { type Run, recordRuns } from '../../store/runs.ts';
-import { isAnswered, type Target, targetsOn } from '../../store/targets.ts';
-import { type JobContext, lostWorkerFailure } from './context.ts';
-import { nextRunTime } from './timing.ts';
+import { type FinishedRun, saveRuns } from '../../store/runs.ts';
+import type { TargetState } from '../../store/target-state.ts';
+import { isAnswered, readClusterTargets, type Target } from '../../store/targets.ts';
+import { checkLostWorkers, type JobContext } from './context.ts';
+import { computeNextRunTime } from './timing.ts';
 
 /** A target with its stored definition. */
 export interface Assignment {
@@ -21,8 +21,8 @@ export interface Assignment {
 }
 
 /** Targets are read first: a definition that changes in between then belongs to a generation whose run is refused. */
-export async function assignmentsOn(db: Database, cluster: string): Promise<Assignment[]> {
-  const targets = await targetsOn(db, cluster);
+export async function readAssignments(db: Database, cluster: string): Promise<Assignment[]> {
+  const targets = await readClusterTargets(db, cluster);
   const records = await readDefinitions(
     db,
     targets.map(({ definition }) => definition),
@@ -35,7 +35,7 @@ export async function assignmentsOn(db: Database, cluster: string): Promise<Assi
 
 /** Whether the cluster's watch job runs it, and not its reconcile job. */
 export function isWatched({ target, record }: Assignment): boolean {
-  return record.watch === true && !target.wanted.removing;
+  return record.watch === true && !target.desired.removing;
 }
 
 /** Whether the cluster's write job runs it, and not its reconcile job. */
@@ -43,11 +43,11 @@ export function isWriting({ record }: Assignment): boolean {
   return record.writes !== undefined;
 }
 
-export function dueTime(target: Target): number {
+export function getDueTime(target: Target): number {
   return target.state && isAnswered(target) ? target.state.due : 0;
 }
 
-export interface Runnable {
+export interface ParsedAssignment {
   assignment: Assignment;
   definition: Definition;
 }
@@ -56,55 +56,60 @@ export interface Runnable {
  * Reads the definitions. One fails without running if the guard refuses it, or if a newer client stored a document that
  * this worker cannot read. All fail if the job has lost too many workers.
  */
-export function prepare(
+export function parseAssignments(
   assignments: readonly Assignment[],
   token: number,
   workersLost: number,
-): { runnables: Runnable[]; failed: Run[] } {
-  const lost = lostWorkerFailure(workersLost);
-  if (lost) return { runnables: [], failed: assignments.map((it) => runOf(it, token, lost, workersLost)) };
-  const runnables: Runnable[] = [];
-  const failed: Run[] = [];
+): { runnables: ParsedAssignment[]; failed: FinishedRun[] } {
+  const lost = checkLostWorkers(workersLost);
+  if (lost) return { runnables: [], failed: assignments.map((it) => toFinishedRun(it, token, lost, workersLost)) };
+  const runnables: ParsedAssignment[] = [];
+  const failed: FinishedRun[] = [];
   for (const assignment of assignments) {
     try {
-      const parse = assignment.target.wanted.removing ? parseWithoutGuard : parseDefinition;
-      runnables.push({ assignment, definition: fromPortable(assignment.record, parse) });
+      const parse = assignment.target.desired.removing ? parseWithoutGuard : parseDefinition;
+      runnables.push({ assignment, definition: deserializeDefinition(assignment.record, parse) });
     } catch (error) {
-      failed.push(runOf(assignment, token, failureOf(error)));
+      failed.push(toFinishedRun(assignment, token, toFailure(error)));
     }
   }
   return { runnables, failed };
 }
 
 /** Two identities never share a list. */
-export function byIdentity(runnables: readonly Runnable[]): Runnable[][] {
+export function groupByIdentity(runnables: readonly ParsedAssignment[]): ParsedAssignment[][] {
   return [...groupBy(runnables, ({ definition }) => definition.impersonate).values()];
 }
 
 /** `failures` is how many attempts a failed outcome stands for. */
-export function runOf({ target, record }: Assignment, token: number, outcome: Outcome, failures = 1): Run {
+export function toFinishedRun(
+  { target, record }: Assignment,
+  token: number,
+  outcome: Outcome,
+  failures = 1,
+): FinishedRun {
   return {
     target,
     token,
     impersonate: record.impersonate,
     conclude(previous) {
       const now = Date.now();
-      const result: Result = settle(subjectOf(record, clusterRef(target.cluster)), outcome, previous);
+      const result: Result = buildResult(toResultIdentity(record, parseClusterId(target.cluster)), outcome, previous);
       if (result.reason) result.attempts = failures + (previous?.hash === record.hash ? (previous.attempts ?? 0) : 0);
       else result.lastSuccessTime = new Date(now).toISOString();
-      return { result, due: nextRunTime(result, target.cluster, now, record.intervalMs) };
+      return { result, due: computeNextRunTime(result, target.cluster, now, record.intervalMs) };
     },
   };
 }
 
-/** `recordRuns`, telling the worker of each result. The runs began at `started`, by `performance.now`. */
-export async function recordAll(
+/** `saveRuns`, telling the worker of each result. The runs began at `started`, by `performance.now`. */
+export async function saveResults(
   context: JobContext,
-  runs: readonly Run[],
+  runs: readonly FinishedRun[],
   started: number,
-  known?: readonly Observed[],
-): Promise<Map<Run, Observed>> {
-  const recorded = await recordRuns(context.db, runs, known);
+  known?: readonly TargetState[],
+): Promise<Map<FinishedRun, TargetState>> {
+  const recorded = await saveRuns(context.db, runs, known);
   for (const { result, state } of recorded.values()) {
     if (result && !state?.waiting) context.onResult(result, performance.now() - started);
   }

@@ -1,4 +1,4 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
@@ -49,12 +49,12 @@ export function evaluate(
 }
 
 /** Gives `run` the source once this worker has room for it. */
-export async function admitted<T>(
+export async function runInSlot<T>(
   context: JobContext,
   source: Source,
   run: (source: Source) => Promise<T>,
 ): Promise<T> {
-  const { onSlow, onDone } = await context.admit();
+  const { onSlow, onDone } = await context.acquireSlot();
   try {
     return await run(timed(source, onSlow));
   } finally {
@@ -68,6 +68,6 @@ export function evaluateOn(
   cluster: string,
   runs: readonly { definition: Definition }[],
 ): Promise<Outcome[]> {
-  const api = context.clusters.connect(clusterRef(cluster), runs[0]?.definition.impersonate);
-  return admitted(context, api, (source) => evaluate(context, cluster, runs, source));
+  const api = context.clusters.connect(parseClusterId(cluster), runs[0]?.definition.impersonate);
+  return runInSlot(context, api, (source) => evaluate(context, cluster, runs, source));
 }

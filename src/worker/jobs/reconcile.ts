@@ -1,19 +1,19 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import type { Outcome } from '../../model/result.ts';
-import { subjectOf } from '../../model/status.ts';
-import { expireTargets, type Run, removedResult } from '../../store/runs.ts';
-import { holdSchedule } from '../../store/schedule.ts';
+import { buildRemovedResult, toResultIdentity } from '../../model/status.ts';
+import { expireTargets, type FinishedRun } from '../../store/runs.ts';
+import { beginReschedule } from '../../store/schedule.ts';
 import { isAnswered } from '../../store/targets.ts';
 import {
   type Assignment,
-  assignmentsOn,
-  byIdentity,
-  dueTime,
+  getDueTime,
+  groupByIdentity,
   isWatched,
   isWriting,
-  prepare,
-  recordAll,
-  runOf,
+  parseAssignments,
+  readAssignments,
+  saveResults,
+  toFinishedRun,
 } from './assignments.ts';
 import type { JobContext } from './context.ts';
 import { evaluateOn } from './evaluation.ts';
@@ -27,8 +27,8 @@ export interface ReconcileOptions {
   enqueue(queue: 'watch' | 'write'): Promise<void>;
 }
 
-function removalOf({ target, record }: Assignment, token: number, keepMs: number): Run {
-  const result = removedResult(subjectOf(record, clusterRef(target.cluster)));
+function removalOf({ target, record }: Assignment, token: number, keepMs: number): FinishedRun {
+  const result = buildRemovedResult(toResultIdentity(record, parseClusterId(target.cluster)));
   return { target, token, conclude: () => ({ result, due: Date.now() + keepMs }) };
 }
 
@@ -36,34 +36,34 @@ function removalOf({ target, record }: Assignment, token: number, keepMs: number
 export async function reconcile(context: JobContext, cluster: string, options: ReconcileOptions): Promise<void> {
   const { db } = context;
   const started = performance.now();
-  const [reschedule, all] = await Promise.all([holdSchedule(db, cluster), assignmentsOn(db, cluster)]);
+  const [reschedule, all] = await Promise.all([beginReschedule(db, cluster), readAssignments(db, cluster)]);
   const token = await db.token();
   const now = Date.now();
   const assignments = all.filter((assignment) => !isWatched(assignment));
-  const dueTimes = assignments.map(({ target }) => dueTime(target)).filter((time) => time > now);
+  const dueTimes = assignments.map(({ target }) => getDueTime(target)).filter((time) => time > now);
   if (assignments.length < all.length) {
     await options.enqueue('watch');
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  if (assignments.some((it) => isWriting(it) && dueTime(it.target) <= now)) {
+  if (assignments.some((it) => isWriting(it) && getDueTime(it.target) <= now)) {
     await options.enqueue('write');
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  const due = assignments.filter((it) => !isWriting(it) && dueTime(it.target) <= now);
-  const removing = due.filter(({ target }) => target.wanted.removing);
+  const due = assignments.filter((it) => !isWriting(it) && getDueTime(it.target) <= now);
+  const removing = due.filter(({ target }) => target.desired.removing);
   const removals = removing
     .filter(({ target }) => !isAnswered(target))
     .map((it) => removalOf(it, token, options.keepRemovedMs));
-  const { runnables, failed } = prepare(
-    due.filter(({ target }) => !target.wanted.removing),
+  const { runnables, failed } = parseAssignments(
+    due.filter(({ target }) => !target.desired.removing),
     token,
     context.workersLost,
   );
 
-  const record = async (runs: Run[]): Promise<void> => {
-    const recorded = await recordAll(context, runs, started);
+  const record = async (runs: FinishedRun[]): Promise<void> => {
+    const recorded = await saveResults(context, runs, started);
     // The twin that got in first may be the one whose scheduling is refused, so a refused target is looked at again.
     for (const run of runs) dueTimes.push(recorded.get(run)?.state?.due ?? now);
   };
@@ -73,9 +73,9 @@ export async function reconcile(context: JobContext, cluster: string, options: R
       removing.map(({ target }) => target).filter((target) => isAnswered(target)),
     ),
     record([...removals, ...failed]),
-    ...byIdentity(runnables).map(async (group) => {
+    ...groupByIdentity(runnables).map(async (group) => {
       const outcomes = await evaluateOn(context, cluster, group);
-      await record(group.map(({ assignment }, index) => runOf(assignment, token, outcomes[index] as Outcome)));
+      await record(group.map(({ assignment }, index) => toFinishedRun(assignment, token, outcomes[index] as Outcome)));
     }),
   ]);
   await reschedule(dueTimes.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY));

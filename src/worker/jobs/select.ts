@@ -1,12 +1,12 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
-import { isPassing } from '../../model/errors.ts';
+import { isRetryable } from '../../model/errors.ts';
 import type { Outcome, Result } from '../../model/result.ts';
-import { failureOf, settle, subjectOf } from '../../model/status.ts';
+import { buildResult, toFailure, toResultIdentity } from '../../model/status.ts';
 import { resolveClusters } from '../../store/registry.ts';
-import { type JobContext, lostWorkerFailure } from './context.ts';
+import { checkLostWorkers, type JobContext } from './context.ts';
 import { evaluateOn } from './evaluation.ts';
-import { backoffMs } from './timing.ts';
+import { computeBackoffMs } from './timing.ts';
 
 const MAX_ATTEMPTS = 3;
 /** Somebody is waiting for the answer, so an attempt that took this long to fail is the last. */
@@ -19,7 +19,7 @@ export async function selectOnce(
   attempt: number,
 ): Promise<{ result: Result } | { retryAfterMs: number }> {
   const started = performance.now();
-  const lost = lostWorkerFailure(context.workersLost);
+  const lost = checkLostWorkers(context.workersLost);
   let cluster = name;
   let outcome: Outcome | undefined;
   try {
@@ -27,13 +27,13 @@ export async function selectOnce(
     outcome = lost ?? (await evaluateOn(context, cluster, [{ definition }]))[0];
   } catch (error) {
     context.signal.throwIfAborted();
-    outcome = failureOf(error);
+    outcome = toFailure(error);
   }
-  const result = settle(subjectOf(definition, clusterRef(cluster)), outcome as Outcome);
+  const result = buildResult(toResultIdentity(definition, parseClusterId(cluster)), outcome as Outcome);
   if (result.reason) result.attempts = lost ? attempt - 1 : attempt;
   const durationMs = performance.now() - started;
   context.onResult(result, durationMs);
   const retry =
-    !lost && result.reason && isPassing(result.reason) && attempt < MAX_ATTEMPTS && durationMs < MAX_RETRIED_MS;
-  return retry ? { retryAfterMs: backoffMs(attempt) } : { result };
+    !lost && result.reason && isRetryable(result.reason) && attempt < MAX_ATTEMPTS && durationMs < MAX_RETRIED_MS;
+  return retry ? { retryAfterMs: computeBackoffMs(attempt) } : { result };
 }

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RequestPoll } from '../../store/requests.ts';
+import type { RequestPoll } from '../../store/schedule.ts';
 import {
   type Assignment,
-  assignmentsOn,
-  byIdentity,
+  groupByIdentity,
   isWatched,
-  prepare,
-  type Runnable,
-  recordAll,
+  type ParsedAssignment,
+  parseAssignments,
+  readAssignments,
+  saveResults,
 } from '../jobs/assignments.ts';
-import { type JobContext, lostWorkerFailure } from '../jobs/context.ts';
-import { backoffMs } from '../jobs/timing.ts';
+import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
+import { computeBackoffMs } from '../jobs/timing.ts';
 import { firstOf } from './first-of.ts';
 import { runRound } from './round.ts';
 
@@ -18,7 +18,7 @@ import { runRound } from './round.ts';
 const MIN_ROUND_MS = 1000;
 
 async function watchedOn({ db }: JobContext, cluster: string): Promise<Assignment[]> {
-  return (await assignmentsOn(db, cluster)).filter(isWatched);
+  return (await readAssignments(db, cluster)).filter(isWatched);
 }
 
 /** Returns when a client has submitted, added or dropped one of the cluster's watched definitions. */
@@ -29,8 +29,8 @@ async function awaitRequest(
   poll: RequestPoll,
 ): Promise<void> {
   const summary = (all: readonly Assignment[]): string =>
-    JSON.stringify(all.map(({ target }) => [target.definition, target.wanted]));
-  for (let seen: string | null | undefined; ; ) {
+    JSON.stringify(all.map(({ target }) => [target.definition, target.desired]));
+  for (let seen: number | undefined; ; ) {
     const request = await poll(cluster);
     context.signal.throwIfAborted();
     if (request !== seen && summary(await watchedOn(context, cluster)) !== summary(current)) return;
@@ -38,7 +38,11 @@ async function awaitRequest(
   }
 }
 
-async function keepCurrent(context: JobContext, cluster: string, runnables: readonly Runnable[]): Promise<never> {
+async function keepCurrent(
+  context: JobContext,
+  cluster: string,
+  runnables: readonly ParsedAssignment[],
+): Promise<never> {
   for (let probe = false; ; ) {
     const earliest = performance.now() + MIN_ROUND_MS;
     probe = await runRound(context, cluster, runnables, probe);
@@ -51,15 +55,15 @@ export async function watchCluster(context: JobContext, cluster: string, poll: R
   for (let { workersLost } = context; ; workersLost = 0) {
     const assignments = await watchedOn(context, cluster);
     if (assignments.length === 0) return;
-    const { runnables, failed } = prepare(assignments, await context.db.token(), workersLost);
-    await recordAll(context, failed, performance.now());
-    if (lostWorkerFailure(workersLost)) {
-      await sleep(backoffMs(workersLost), undefined, { signal: context.signal });
+    const { runnables, failed } = parseAssignments(assignments, await context.db.token(), workersLost);
+    await saveResults(context, failed, performance.now());
+    if (checkLostWorkers(workersLost)) {
+      await sleep(computeBackoffMs(workersLost), undefined, { signal: context.signal });
       continue;
     }
     await firstOf(context.signal, [
       (signal) => awaitRequest({ ...context, signal }, cluster, assignments, poll),
-      ...byIdentity(runnables).map(
+      ...groupByIdentity(runnables).map(
         (group) => (signal: AbortSignal) => keepCurrent({ ...context, signal }, cluster, group),
       ),
     ]);

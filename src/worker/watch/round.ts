@@ -2,28 +2,28 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MAX_TIMER_MS } from '../../async/cancellation.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
-import { clusterRef } from '../../model/cluster.ts';
-import { isPassing, messageOf, type Reason } from '../../model/errors.ts';
-import { type KubeObject, objectKey, refOf } from '../../model/object.ts';
+import { parseClusterId } from '../../model/cluster.ts';
+import { describeError, isRetryable, type Reason } from '../../model/errors.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { ListQuery } from '../../model/source.ts';
-import type { Observed } from '../../store/observed.ts';
-import { type Assignment, type Runnable, recordAll, runOf } from '../jobs/assignments.ts';
+import type { TargetState } from '../../store/target-state.ts';
+import { type Assignment, type ParsedAssignment, saveResults, toFinishedRun } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
-import { admitted, evaluate, evaluateOn } from '../jobs/evaluation.ts';
+import { evaluate, evaluateOn, runInSlot } from '../jobs/evaluation.ts';
 import { firstOf } from './first-of.ts';
 import { type Lists, listOf, only, recording } from './lists.ts';
 import { awaitOverwrite, withStoredState } from './stored.ts';
 import { outcomeOf, replaceVerdicts, type Verdicts, verdictsOf } from './verdicts.ts';
 
-interface Member extends Runnable {
+interface Member extends ParsedAssignment {
   /** The lists whose changes concern it. */
   lists: ListQuery[];
   /** Present while a change can be judged by itself. Otherwise a change reruns the member from a new list. */
   verdicts?: Verdicts;
   /** As this job last wrote it. */
-  observed?: Observed;
+  observed?: TargetState;
 }
 
 /** One list of everything, and then the changes after it. */
@@ -61,9 +61,11 @@ async function record(round: Round, outcomes: Map<Member, Outcome>, token: numbe
     ...assignment,
     target: observed ?? assignment.target,
   });
-  const runs = new Map([...outcomes].map(([member, outcome]) => [runOf(latest(member), token, outcome), member]));
+  const runs = new Map(
+    [...outcomes].map(([member, outcome]) => [toFinishedRun(latest(member), token, outcome), member]),
+  );
   const known = [...outcomes.keys()].flatMap(({ observed }) => observed ?? []);
-  const recorded = await recordAll(round.context, [...runs.keys()], started, known);
+  const recorded = await saveResults(round.context, [...runs.keys()], started, known);
   for (const [run, member] of runs) member.observed = recorded.get(run);
   return recorded.size === runs.size;
 }
@@ -108,11 +110,11 @@ async function follow(round: Round, list: ListQuery, resourceVersion: string, si
     for (;;) {
       const next = await batches.next().catch((error) => {
         signal.throwIfAborted();
-        round.context.onWarning(round.cluster, `a watch ended: ${messageOf(error)}`);
+        round.context.onWarning(round.cluster, `a watch ended: ${describeError(error)}`);
       });
       if (!next || next.done) return !next;
       const changes = new Map(
-        next.value.map(({ type, object }) => [objectKey(refOf(object)), type === 'DELETED' ? undefined : object]),
+        next.value.map(({ type, object }) => [objectKey(toObjectRef(object)), type === 'DELETED' ? undefined : object]),
       );
       const judged = round.turn.then(() => judge(round, list, changes));
       round.turn = judged;
@@ -138,14 +140,14 @@ async function rerunOutdated(round: Round, signal: AbortSignal): Promise<void> {
     if (!(await record(round, outcomes, token, started))) return;
     for (const [{ definition, lists }, outcome] of outcomes) {
       if ('reason' in outcome) {
-        if (isPassing(outcome.reason)) return;
+        if (isRetryable(outcome.reason)) return;
       } else if (isPerObject(definition.spec, lists) && outcome.counts.errors === outcome.errors.length) return;
     }
     await sleep(Math.max(MIN_RERUN_GAP_MS, (performance.now() - started) * RERUN_GAP_FACTOR), undefined, { signal });
   }
 }
 
-function memberOf(runnable: Runnable, outcome: Outcome, all: Lists): Member {
+function memberOf(runnable: ParsedAssignment, outcome: Outcome, all: Lists): Member {
   const { spec } = runnable.definition;
   if ('reason' in outcome && !OBJECT_FAULTS.includes(outcome.reason)) return { ...runnable, lists: [] };
   const lists = [...new Set(spec.resourceSelectors.flatMap((selector) => listOf(all, selector) ?? []))];
@@ -159,15 +161,15 @@ function memberOf(runnable: Runnable, outcome: Outcome, all: Lists): Member {
 export async function runRound(
   context: JobContext,
   cluster: string,
-  watched: readonly Runnable[],
+  watched: readonly ParsedAssignment[],
   probe: boolean,
 ): Promise<boolean> {
   const started = performance.now();
   const runnables = await withStoredState(context.db, watched);
-  const api = context.clusters.connect(clusterRef(cluster), runnables[0]?.definition.impersonate);
+  const api = context.clusters.connect(parseClusterId(cluster), runnables[0]?.definition.impersonate);
   const token = await context.db.token();
   const lists: Lists = new Map();
-  const found = await admitted(context, recording(api, lists, probe), (source) =>
+  const found = await runInSlot(context, recording(api, lists, probe), (source) =>
     evaluate(context, cluster, runnables, source, true),
   );
   const outcomes = new Map(

@@ -2,18 +2,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from '../../store/database.ts';
 import type { RunState } from '../../store/records.ts';
 import { readTargets, type Target } from '../../store/targets.ts';
-import type { Runnable } from '../jobs/assignments.ts';
+import type { ParsedAssignment } from '../jobs/assignments.ts';
 
 const CHECK_MS = 5000;
 
-async function readStates(db: Database, runnables: readonly Runnable[]): Promise<(RunState | undefined)[]> {
+async function readStates(db: Database, runnables: readonly ParsedAssignment[]): Promise<(RunState | undefined)[]> {
   const ids = runnables.map(({ assignment }) => assignment.target);
   const states = new Map((await readTargets(db, ids)).map(({ definition, state }) => [definition, state]));
   return ids.map(({ definition }) => states.get(definition));
 }
 
 /** The same generations, with what has been recorded for them by now. */
-export async function withStoredState(db: Database, runnables: readonly Runnable[]): Promise<Runnable[]> {
+export async function withStoredState(
+  db: Database,
+  runnables: readonly ParsedAssignment[],
+): Promise<ParsedAssignment[]> {
   const states = await readStates(db, runnables);
   return runnables.map(({ definition, assignment: { record, target } }, index) => ({
     definition,
@@ -27,7 +30,7 @@ export async function withStoredState(db: Database, runnables: readonly Runnable
  */
 export async function awaitOverwrite(
   db: Database,
-  members: readonly (Runnable & { observed?: Target })[],
+  members: readonly (ParsedAssignment & { observed?: Target })[],
   signal: AbortSignal,
 ): Promise<void> {
   for (;;) {

@@ -1,7 +1,7 @@
 import { groupBy } from '../../model/groups.ts';
 import { type ObjectRef, objectKey, sortByObject, splitObjectKey } from '../../model/object.ts';
 import {
-  type Completed,
+  type CompletedOutcome,
   MAX_REPORTED_ERRORS,
   type Match,
   type Outcome,
@@ -55,7 +55,7 @@ export function replaceVerdicts(verdicts: Verdicts, fresh: Verdicts, keys: Itera
 }
 
 /** What a run over all the objects would give. */
-export function outcomeOf({ listed, matches, errors, undecided, warnings }: Verdicts): Completed {
+export function outcomeOf({ listed, matches, errors, undecided, warnings }: Verdicts): CompletedOutcome {
   const failures = sortByObject([...errors.values()].flat());
   let terminating = 0;
   for (const skipped of listed.values()) if (skipped) terminating++;

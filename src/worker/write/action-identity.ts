@@ -1,6 +1,6 @@
 import type { ClusterApi } from '../../kube/clusters.ts';
 import type { ActionWrites } from '../../model/action.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { WriteRun } from './writer.ts';
 
@@ -13,8 +13,8 @@ function requireAllowed(what: 'user' | 'group', name: string, allowed: readonly 
 /** The cluster, as whoever the Action says is acting. Throws Forbidden unless the operator allows all of that identity. */
 export function connectAs({ context, cluster, definition }: WriteRun, { identity }: ActionWrites): ClusterApi {
   const { clusters, writing } = context;
-  if (!identity) return clusters.connect(clusterRef(cluster), definition.impersonate);
+  if (!identity) return clusters.connect(parseClusterId(cluster), definition.impersonate);
   requireAllowed('user', identity.user, writing?.impersonateUsers);
   for (const group of identity.groups) requireAllowed('group', group, writing?.impersonateGroups);
-  return clusters.connect(clusterRef(cluster), identity.user, identity.groups);
+  return clusters.connect(parseClusterId(cluster), identity.user, identity.groups);
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { carryOut, hasLapsed, isInterruption, type Save } from '../../actions/carry-out.ts';
+import { carryOut, hasLapsed, isInterruption } from '../../actions/carry-out.ts';
 import { chooseMatches, chooseNamed } from '../../actions/choose.ts';
 import { conditionOf, failureIn, listItems, resultIn, stepOf } from '../../actions/report.ts';
 import type { Acting } from '../../actions/requests.ts';
@@ -9,21 +9,22 @@ import {
   type ActionRecord,
   type ActionRow,
   type ActionWrites,
-  actionTypeOf,
   describeEarlierRun,
+  getActionType,
   isSettled,
+  type SaveActionRecord,
 } from '../../model/action.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { hashParts } from '../../model/hash.ts';
 import { objectKey } from '../../model/object.ts';
 import type { Failure } from '../../model/result.ts';
-import { failureOf } from '../../model/status.ts';
-import { writeScriptsOf } from '../../model/writes.ts';
+import { toFailure } from '../../model/status.ts';
+import { listWriteScripts } from '../../model/writes.ts';
 import { maskContent } from '../../secrets/masking.ts';
-import { actionSaver, readAction } from '../../store/actions.ts';
-import type { Claim } from '../../store/progress.ts';
-import { lostWorkerFailure } from '../jobs/context.ts';
+import { createActionSaver, readAction } from '../../store/actions.ts';
+import type { LockHolder } from '../../store/write-lock.ts';
+import { checkLostWorkers } from '../jobs/context.ts';
 import { connectAs } from './action-identity.ts';
 import { createRejudge, selectForWrite } from './selection.ts';
 import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
@@ -35,7 +36,7 @@ const MAX_RACES = 5;
 const CLOCK_RESOLUTION_MS = 1000;
 
 /** Returns the milliseconds between the submit and this run. Tokens are microseconds on Redis' clock. */
-const measureAge = ({ token, target }: Claim): number => (token - target.wanted.request) / 1000;
+const measureAge = ({ token, target }: LockHolder): number => (token - target.desired.request) / 1000;
 
 const writesOf = ({ definition }: WriteRun): ActionWrites => definition.writes as ActionWrites;
 
@@ -55,7 +56,7 @@ function recorded(run: WriteRun, record: ActionRecord, obstacle?: Failure): Writ
   const breached = rows.some(({ reason }) => reason === 'LimitExceeded');
   return {
     failure,
-    action: { actionType: actionTypeOf(operation), items: listItems(rows) },
+    action: { actionType: getActionType(operation), items: listItems(rows) },
     final: !resumable || breached || hasLapsed(record),
     fields: {
       conditions: [conditionOf(operation, failure, changed)],
@@ -68,7 +69,7 @@ function recorded(run: WriteRun, record: ActionRecord, obstacle?: Failure): Writ
 /** Reports a completed Action. Unless its worker died just before reporting it, the submit was a repeat. */
 function reportCompleted(run: WriteRun, record: ActionRecord): WriteOutcome {
   const outcome = recorded(run, record);
-  if (run.claim && record.request === run.claim.target.wanted.request) return outcome;
+  if (run.claim && record.request === run.claim.target.desired.request) return outcome;
   const warnings = [describeEarlierRun(definitionId(run.definition), record.changed)];
   return { ...outcome, action: undefined, fields: { ...outcome.fields, warnings } };
 }
@@ -100,7 +101,7 @@ async function choose(run: WriteRun, api: ClusterApi): Promise<ActionRow[] | Fai
   if ('template' in operation || 'address' in operation) {
     return [await chooseNamed(api, operation, submitted, context.signal)];
   }
-  await context.engine.check(definition.spec, writeScriptsOf(definition.writes));
+  await context.engine.check(definition.spec, listWriteScripts(definition.writes));
   const outcome = await selectForWrite(run, api);
   return 'reason' in outcome ? outcome : chooseMatches(definition.spec, writesOf(run), outcome, submitted);
 }
@@ -125,7 +126,7 @@ function actingOf(run: WriteRun, api: ClusterApi, { id, frozen }: ActionRecord, 
 }
 
 /** The answer to an encrypted Action repeats what was sent, perhaps in a field that the masker does not know. */
-function withholdContent(save: Save): Save {
+function withholdContent(save: SaveActionRecord): SaveActionRecord {
   return (record, indexes, when) => {
     record.object &&= maskContent(record.object);
     return save(record, indexes, when);
@@ -136,12 +137,12 @@ async function advance(
   run: WriteRun,
   api: ClusterApi,
   record: ActionRecord,
-  save: Save,
+  save: SaveActionRecord,
   resumed = false,
 ): Promise<WriteOutcome> {
   const { operation } = writesOf(run);
   const settled = record.rows.map(isSettled);
-  record.request = run.claim?.target.wanted.request;
+  record.request = run.claim?.target.desired.request;
   await carryOut(
     actingOf(run, api, record, resumed),
     record,
@@ -155,12 +156,12 @@ async function advance(
   return { failure, fields: { plan, result: record.object } };
 }
 
-async function begin(run: WriteRun, api: ClusterApi, save: Save): Promise<WriteOutcome> {
+async function begin(run: WriteRun, api: ClusterApi, save: SaveActionRecord): Promise<WriteOutcome> {
   const { operation } = writesOf(run);
   const races = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
   for (let tries = 1; ; tries++) {
     const frozen = new Date().toISOString();
-    const rows = await choose(run, api).catch(failureOf);
+    const rows = await choose(run, api).catch(toFailure);
     run.context.signal.throwIfAborted();
     if (!Array.isArray(rows)) return unrecorded(run, rows);
     const record = { id: randomBytes(8).toString('hex'), hash: run.definition.hash, frozen, changed: frozen, rows };
@@ -196,13 +197,13 @@ export const actionWriter: Writer = {
     let api: ClusterApi;
     try {
       requireWrites(context);
-      const lost = lostWorkerFailure(context.workersLost);
+      const lost = checkLostWorkers(context.workersLost);
       if (lost) throw new MoonsieveError(lost.reason, lost.message);
       api = connectAs(run, writesOf(run));
     } catch (error) {
-      return record && !run.dryRun ? recorded(run, record, failureOf(error)) : unrecorded(run, failureOf(error));
+      return record && !run.dryRun ? recorded(run, record, toFailure(error)) : unrecorded(run, toFailure(error));
     }
-    const save: Save = claim ? actionSaver(context.db, claim, record) : async (): Promise<void> => {};
+    const save: SaveActionRecord = claim ? createActionSaver(context.db, claim, record) : async (): Promise<void> => {};
     return record ? advance(run, api, record, save, true) : begin(run, api, save);
   },
 

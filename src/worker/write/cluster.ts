@@ -1,22 +1,30 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import type { Result } from '../../model/result.ts';
-import { subjectOf } from '../../model/status.ts';
+import { toResultIdentity } from '../../model/status.ts';
 import { readDefinitions } from '../../store/definitions.ts';
-import { holdTarget } from '../../store/progress.ts';
+import { type TargetId } from '../../store/layout.ts';
 import { NEVER } from '../../store/records.ts';
-import { expireTargets, type Run } from '../../store/runs.ts';
+import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
-import { isAnswered, isRemoved, readTargets, type Target, type TargetId } from '../../store/targets.ts';
-import { type Assignment, assignmentsOn, dueTime, isWriting, prepare, recordAll } from '../jobs/assignments.ts';
+import { isAnswered, isRemoved, readTargets, type Target } from '../../store/targets.ts';
+import { acquireWriteLock } from '../../store/write-lock.ts';
+import {
+  type Assignment,
+  getDueTime,
+  isWriting,
+  parseAssignments,
+  readAssignments,
+  saveResults,
+} from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
-import { nextRunTime } from '../jobs/timing.ts';
+import { computeNextRunTime } from '../jobs/timing.ts';
 import { perform, resultOf } from './dispatch.ts';
 import type { WriteOutcome } from './writer.ts';
 
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
-const isDue = (it: Assignment): boolean => isWriting(it) && dueTime(it.target) <= Date.now();
+const isDue = (it: Assignment): boolean => isWriting(it) && getDueTime(it.target) <= Date.now();
 
 /** Or a set that never becomes ready would show its failure only for the moment between two waits. */
 function stillFails(target: Target, previous: Result | undefined): true | undefined {
@@ -24,8 +32,13 @@ function stillFails(target: Target, previous: Result | undefined): true | undefi
   return (shown && (previous?.reason === 'Timeout' || previous?.reason === 'NotReady')) || undefined;
 }
 
-function writeRunOf({ target, record }: Assignment, token: number, outcome: WriteOutcome, keepRemovedMs: number): Run {
-  const { wanted, state, cluster } = target;
+function writeRunOf(
+  { target, record }: Assignment,
+  token: number,
+  outcome: WriteOutcome,
+  keepRemovedMs: number,
+): FinishedRun {
+  const { desired, state, cluster } = target;
   return {
     target,
     token,
@@ -35,12 +48,17 @@ function writeRunOf({ target, record }: Assignment, token: number, outcome: Writ
     conclude(previous) {
       const now = Date.now();
       if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs, failing: stillFails(target, previous) };
-      const result = resultOf(subjectOf(record, clusterRef(cluster)), outcome, Boolean(wanted.removing), previous);
+      const result = resultOf(
+        toResultIdentity(record, parseClusterId(cluster)),
+        outcome,
+        Boolean(desired.removing),
+        previous,
+      );
       if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
       if (result.reason)
-        result.attempts = 1 + (state?.generation === wanted.generation ? (previous?.attempts ?? 0) : 0);
+        result.attempts = 1 + (state?.generation === desired.generation ? (previous?.attempts ?? 0) : 0);
       else result.lastSuccessTime ??= new Date(now).toISOString();
-      return { result, due: outcome.final ? NEVER : nextRunTime(result, cluster, now, record.intervalMs) };
+      return { result, due: outcome.final ? NEVER : computeNextRunTime(result, cluster, now, record.intervalMs) };
     },
   };
 }
@@ -54,19 +72,19 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const record = (await readDefinitions(db, [id.definition])).get(id.definition);
   if (!target || !record || !isDue({ target, record })) return;
   if (isRemoved(target)) return expireTargets(db, [target]);
-  const hold = await holdTarget(db, target, token);
+  const hold = await acquireWriteLock(db, target, token);
   if (!hold) return;
 
   // An Action answers for lost workers itself, since only its record knows what they had sent.
   const workersLost = record.writes === 'Action' ? 0 : context.workersLost;
-  const { runnables, failed: runs } = prepare([{ target, record }], token, workersLost);
+  const { runnables, failed: runs } = parseAssignments([{ target, record }], token, workersLost);
   for (const { assignment, definition } of runnables) {
     const run = { context, cluster: id.cluster, definition, ...hold, dryRun: false };
-    const outcome = await perform(run, target.wanted);
+    const outcome = await perform(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
     runs.push(writeRunOf(assignment, token, outcome, keepRemovedMs));
   }
-  await recordAll(context, runs, started);
+  await saveResults(context, runs, started);
 }
 
 /**
@@ -74,9 +92,9 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
  * since they free objects that another set may want. Failures are results, and are not thrown.
  */
 export async function writeCluster(context: JobContext, cluster: string, keepRemovedMs: number): Promise<void> {
-  const due = (await assignmentsOn(context.db, cluster)).filter(isDue).map(({ target }) => target);
-  due.sort((a, b) => Number(b.wanted.removing ?? false) - Number(a.wanted.removing ?? false));
-  const { onSlow, onDone } = await context.admit();
+  const due = (await readAssignments(context.db, cluster)).filter(isDue).map(({ target }) => target);
+  due.sort((a, b) => Number(b.desired.removing ?? false) - Number(a.desired.removing ?? false));
+  const { onSlow, onDone } = await context.acquireSlot();
   const slow = setTimeout(onSlow, SLOW_MS);
   try {
     for (const target of due) {

@@ -1,14 +1,14 @@
-import { mapInLanes } from '../../async/concurrency.ts';
+import { mapConcurrently } from '../../async/concurrency.ts';
 import { flattenLists } from '../../files/lists.ts';
 import { fillBlankMetadata, validateManifests } from '../../kinds/manifests.ts';
 import { asMoonsieveError, MoonsieveError } from '../../model/errors.ts';
 import { hashParts } from '../../model/hash.ts';
-import { describeObject, type KubeObject, refOf } from '../../model/object.ts';
+import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import { mapStrings, replaceVariables } from '../../model/template.ts';
-import { dialectOf, type SyncSetWrites } from '../../model/writes.ts';
+import { findTemplateDialect, type SyncSetWrites } from '../../model/writes.ts';
 import { LAST_APPLIED } from '../../secrets/secrets.ts';
 import { readLabels } from '../../store/registry.ts';
-import { DEPLOYED, steersApplying } from '../../sync/annotations.ts';
+import { DEPLOYED, isApplyDirective } from '../../sync/annotations.ts';
 import type { DesiredSet } from '../../sync/set.ts';
 import { type Lookup, lookupOn, parseContent } from './rendering.ts';
 import { digestOf, entriesOf, readSource } from './sources.ts';
@@ -38,7 +38,7 @@ interface Contribution {
 function mappedSecret(source: KubeObject, target: { name: string; namespace: string }): Contribution {
   const { type = 'Opaque', data = {}, metadata } = source;
   const labels = Object.fromEntries(entriesOf(metadata?.labels));
-  const copied = (key: string): boolean => key !== LAST_APPLIED && key !== DEPLOYED && !steersApplying(key);
+  const copied = (key: string): boolean => key !== LAST_APPLIED && key !== DEPLOYED && !isApplyDirective(key);
   const annotations = Object.fromEntries(entriesOf(metadata?.annotations).filter(([key]) => copied(key)));
   return {
     objects: [{ apiVersion: 'v1', kind: 'Secret', metadata: { ...target, labels, annotations }, type, data }],
@@ -56,7 +56,7 @@ function faultIn(file: string, secret: boolean, error: unknown): MoonsieveError 
 }
 
 async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Contribution> {
-  const name = describeObject(refOf(source));
+  const name = describeObject(toObjectRef(source));
   const secret = source.kind === 'Secret';
   if (secret && source.type !== CONTENT_TYPE) {
     throw new MoonsieveError('Invalid', `${name} cannot be used as content: its type must be ${CONTENT_TYPE}`);
@@ -64,7 +64,7 @@ async function referencedContent(source: KubeObject, lookup: Lookup): Promise<Co
   if (entriesOf(source.binaryData).length > 0) {
     throw new MoonsieveError('Invalid', `${name} has binaryData: put its manifests under data`);
   }
-  const dialect = dialectOf({}, source);
+  const dialect = findTemplateDialect({}, source);
   const entries = entriesOf(source.data);
   const objects: KubeObject[][] = [];
   for (const [key, value] of entries) {
@@ -88,7 +88,7 @@ async function renderPatches(
   confidential = false,
 ): Promise<Rendered['patches']> {
   if (!patchTemplates) return patches;
-  return mapInLanes([...patches.entries()], 1, async ([index, patch]) => {
+  return mapConcurrently([...patches.entries()], 1, async ([index, patch]) => {
     const file = `spec.patches[${index}].patch`;
     const [document, ...more] = await parseContent({ file, text: patch.patch }, patchTemplates, lookup).catch(
       (error: unknown) => {
@@ -111,16 +111,16 @@ export async function renderSet({ context, cluster, definition }: WriteRun, writ
     return value;
   };
   const inline = resources.map((object) => {
-    const dialect = dialectOf(writes, object);
+    const dialect = findTemplateDialect(writes, object);
     return dialect ? mapStrings(object, (text) => replaceVariables(text, dialect, lookup)) : object;
   });
   const patches = await renderPatches(writes, lookup, definition.confidential);
   const contributions: Contribution[] = [
-    ...(await mapInLanes(policyRefs, READS_AT_ONCE, async ({ deploymentType, ...ref }) => ({
+    ...(await mapConcurrently(policyRefs, READS_AT_ONCE, async ({ deploymentType, ...ref }) => ({
       ...(await referencedContent(await readSource(context, ref), lookup)),
       deploymentType,
     }))),
-    ...(await mapInLanes(secretMappings, READS_AT_ONCE, async ({ sourceRef, targetRef }) =>
+    ...(await mapConcurrently(secretMappings, READS_AT_ONCE, async ({ sourceRef, targetRef }) =>
       mappedSecret(await readSource(context, { kind: 'Secret', ...sourceRef }), targetRef),
     )),
   ];

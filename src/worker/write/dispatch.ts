@@ -1,9 +1,9 @@
 import { decryptDefinition } from '../../kinds/encrypted-definition.ts';
 import { hasReason } from '../../model/errors.ts';
 import type { Result } from '../../model/result.ts';
-import { failureOf, type Subject, settle } from '../../model/status.ts';
+import { buildResult, type ResultIdentity, toFailure } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
-import type { Wanted } from '../../store/records.ts';
+import type { DesiredState } from '../../store/records.ts';
 import { actionWriter } from './action.ts';
 import { syncSetWriter } from './sync-set.ts';
 import type { WriteOutcome, WriteRun, Writer } from './writer.ts';
@@ -11,7 +11,7 @@ import type { WriteOutcome, WriteRun, Writer } from './writer.ts';
 const WRITERS: Record<Writes['type'], Writer> = { SyncSet: syncSetWriter, Action: actionWriter };
 
 /** Gives a run to the writer of its type. Rejects only if the job is aborted, or Redis is away. */
-export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | 'orphan'>): Promise<WriteOutcome> {
+export async function perform(run: WriteRun, wanted: Pick<DesiredState, 'removing' | 'orphan'>): Promise<WriteOutcome> {
   const { context, definition, progress } = run;
   if (wanted.removing && (wanted.orphan || !progress)) return {};
   try {
@@ -22,16 +22,16 @@ export async function perform(run: WriteRun, wanted: Pick<Wanted, 'removing' | '
   } catch (error) {
     context.signal.throwIfAborted();
     if (hasReason(error, 'RedisUnavailable')) throw error;
-    return { failure: failureOf(error) };
+    return { failure: toFailure(error) };
   }
 }
 
 export function resultOf(
-  subject: Subject,
+  subject: ResultIdentity,
   { failure, fields }: WriteOutcome,
   removing: boolean,
   previous?: Result,
 ): Result {
-  if (failure) return { ...settle(subject, failure, previous), ...fields };
+  if (failure) return { ...buildResult(subject, failure, previous), ...fields };
   return { ...subject, status: removing ? 'Removed' : 'Provisioned', errors: [], ...fields };
 }

@@ -1,9 +1,9 @@
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
-import { subjectOf } from '../../model/status.ts';
-import { readProgress } from '../../store/progress.ts';
-import { type JobContext, lostWorkerFailure } from '../jobs/context.ts';
+import { toResultIdentity } from '../../model/status.ts';
+import { readProgress } from '../../store/write-lock.ts';
+import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
 import { perform, resultOf } from './dispatch.ts';
 
 /** The one-shot job for a definition that writes: what a run would do from the stored progress. It stores nothing. */
@@ -14,7 +14,7 @@ export async function planOnce(
   const removing = dryRun === 'remove' || undefined;
   const progress = await readProgress(context.db, { definition: definitionId(definition), cluster });
   const run = { context, cluster, definition, progress, save: async () => {}, dryRun: true };
-  const failure = lostWorkerFailure(context.workersLost);
+  const failure = checkLostWorkers(context.workersLost);
   const outcome = failure ? { failure } : await perform(run, { removing });
-  return { plan: [], ...resultOf(subjectOf(definition, clusterRef(cluster)), outcome, Boolean(removing)) };
+  return { plan: [], ...resultOf(toResultIdentity(definition, parseClusterId(cluster)), outcome, Boolean(removing)) };
 }

@@ -1,33 +1,33 @@
-import { mapInLanes } from '../../async/concurrency.ts';
-import { itemsOf } from '../../engine/items.ts';
+import { mapConcurrently } from '../../async/concurrency.ts';
+import { parsePageItems } from '../../engine/items.ts';
 import { type ForeignObject, isDeletedWith } from '../../guard/prune.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
-import type { Resource } from '../../kube/discovery.ts';
+import type { ApiResource } from '../../kube/discovery.ts';
 import { isCrd } from '../../model/crds.ts';
 import { definitionId } from '../../model/definition.ts';
 import { hasReason } from '../../model/errors.ts';
-import { refOfRow } from '../../model/inventory.ts';
-import { type KubeObject, objectKey, refOf, sortByObject, splitApiVersion } from '../../model/object.ts';
+import { rowToObjectRef } from '../../model/inventory.ts';
+import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../model/object.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
-import { readObserved } from '../../store/observed.ts';
-import { targetsOn } from '../../store/targets.ts';
-import { annotationOf, OWNER } from '../../sync/annotations.ts';
+import { readTargetStates } from '../../store/target-state.ts';
+import { readClusterTargets } from '../../store/targets.ts';
+import { getAnnotation, OWNER } from '../../sync/annotations.ts';
 import type { WriteRun } from './writer.ts';
 
 const LISTS_AT_ONCE = 8;
 
 /** Lists what the inventories in Redis track on the run's cluster. */
 export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
-  const targets = await readObserved(db, await targetsOn(db, cluster));
+  const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
   return targets.flatMap(({ definition: owner, progress }) => {
     const rows = (progress as SyncProgress | undefined)?.inventory.objects ?? [];
-    return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...refOfRow(row), owner }));
+    return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...rowToObjectRef(row), owner }));
   });
 }
 
 async function listAnnotated(
   api: ClusterApi,
-  { apiVersion, kind }: Resource,
+  { apiVersion, kind }: ApiResource,
   namespace: string | undefined,
   signal: AbortSignal,
 ): Promise<ForeignObject[]> {
@@ -37,9 +37,9 @@ async function listAnnotated(
       { ...splitApiVersion(apiVersion), kind, namespace, metadataOnly: true },
       signal,
     )) {
-      for (const object of itemsOf(page)) {
-        const owner = annotationOf(object, OWNER);
-        if (owner && !object.metadata?.deletionTimestamp) found.push({ ...refOf(object), owner });
+      for (const object of parsePageItems(page)) {
+        const owner = getAnnotation(object, OWNER);
+        if (owner && !object.metadata?.deletionTimestamp) found.push({ ...toObjectRef(object), owner });
       }
     }
   } catch (error) {
@@ -65,7 +65,7 @@ export async function findForeignObjects(
   const resources = (await api.listResources(signal)).filter((resource) =>
     isContained({ ...resource, namespace: resource.namespaced ? namespace : undefined, name: '' }),
   );
-  const annotated = await mapInLanes(resources, LISTS_AT_ONCE, (it) => listAnnotated(api, it, namespace, signal));
+  const annotated = await mapConcurrently(resources, LISTS_AT_ONCE, (it) => listAnnotated(api, it, namespace, signal));
   const own = definitionId(run.definition);
   const foreign = [...tracked, ...annotated.flat()].filter((it) => it.owner !== own && isContained(it));
   return sortByObject(new Map(foreign.map((object) => [objectKey(object), object])).values());

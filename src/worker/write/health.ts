@@ -1,7 +1,7 @@
 import { definitionId } from '../../model/definition.ts';
-import { MoonsieveError, placed } from '../../model/errors.ts';
+import { MoonsieveError, prefixPlace } from '../../model/errors.ts';
 import { groupBy } from '../../model/groups.ts';
-import { type KubeObject, type ObjectRef, objectKey, refOf, splitApiVersion } from '../../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../../model/object.ts';
 import type { Match } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
@@ -47,8 +47,8 @@ export function healthHook(run: WriteRun, { health }: SyncSetWrites, cluster: So
     const failed = (message: string): Readiness => ({ status: 'InProgress', message });
     for (const key of outcome?.undecided ?? []) verdicts.set(key, failed('the health script failed'));
     for (const error of outcome?.errors.filter(({ name }) => name) ?? []) {
-      verdicts.set(objectKey(error as ObjectRef), failed(placed(error.message, error)));
+      verdicts.set(objectKey(error as ObjectRef), failed(prefixPlace(error.message, error)));
     }
-    return objects.map((object) => verdicts.get(objectKey(refOf(object))));
+    return objects.map((object) => verdicts.get(objectKey(toObjectRef(object))));
   };
 }

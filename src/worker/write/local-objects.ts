@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ForeignObject } from '../../guard/prune.ts';
-import { groupKindOf } from '../../model/crds.ts';
+import { formatGroupKind } from '../../model/crds.ts';
 import { definitionId } from '../../model/definition.ts';
 import { hasReason } from '../../model/errors.ts';
-import { type Inventory, refOfRow } from '../../model/inventory.ts';
+import { type Inventory, rowToObjectRef } from '../../model/inventory.ts';
 import type { KubeObject, ObjectRef } from '../../model/object.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import type { SyncSetWrites } from '../../model/writes.ts';
-import { readObserved } from '../../store/observed.ts';
-import { readProgress } from '../../store/progress.ts';
 import { readLabels, resolveClusters } from '../../store/registry.ts';
-import { covers, readTargets, type Target, targetIdsOf } from '../../store/targets.ts';
+import { readTargetStates } from '../../store/target-state.ts';
+import { listTargetIds, readTargets, selectsCluster, type Target } from '../../store/targets.ts';
+import { readProgress } from '../../store/write-lock.ts';
 import type { Sharing } from '../../sync/set.ts';
 import { renderSet } from './content.ts';
 import type { WriteRun } from './writer.ts';
@@ -23,8 +23,8 @@ async function readOtherTargets({
   cluster,
   definition,
 }: WriteRun): Promise<Map<string, SyncProgress>> {
-  const others = (await targetIdsOf(db, [definitionId(definition)])).filter((target) => target.cluster !== cluster);
-  const targets = await readObserved(db, others);
+  const others = (await listTargetIds(db, [definitionId(definition)])).filter((target) => target.cluster !== cluster);
+  const targets = await readTargetStates(db, others);
   return new Map(targets.flatMap((it) => (it.progress ? [[it.cluster, it.progress as SyncProgress] as const] : [])));
 }
 
@@ -39,22 +39,22 @@ export async function listSharedUids(run: WriteRun, sibling: Inventory | undefin
 export async function listOthersLocalObjects(run: WriteRun): Promise<ForeignObject[]> {
   return [...(await readOtherTargets(run))].flatMap(([cluster, { local }]) => {
     const owner = `${definitionId(run.definition)} for ${cluster}`;
-    return (local?.objects ?? []).filter(({ uid }) => uid).map((row) => ({ ...refOfRow(row), owner }));
+    return (local?.objects ?? []).filter(({ uid }) => uid).map((row) => ({ ...rowToObjectRef(row), owner }));
   });
 }
 
 /** A dry run has not stored its edit, so a target that the edit would drop is not marked as removing. */
 async function isLeaving(
   { context: { db }, definition, dryRun }: WriteRun,
-  { cluster, wanted }: Target,
+  { cluster, desired }: Target,
 ): Promise<boolean> {
-  if (wanted.removing) return true;
-  if (!dryRun || wanted.named) return false;
+  if (desired.removing) return true;
+  if (!dryRun || desired.named) return false;
   const [clusters, labels] = await Promise.all([
     resolveClusters(db, definition.clusters ?? []),
     readLabels(db, cluster),
   ]);
-  return !covers({ clusters, clusterSelector: definition.clusterSelector, dropped: [] }, cluster, labels);
+  return !selectsCluster({ clusters, clusterSelector: definition.clusterSelector, dropped: [] }, cluster, labels);
 }
 
 /** Renders the Local content of another target. It has none if it is leaving, has applied none, or cannot render it. */
@@ -77,7 +77,7 @@ function findCopies(objects: readonly KubeObject[], ref: ObjectRef): KubeObject[
   return objects.filter(
     (object) =>
       object.metadata?.name === ref.name &&
-      groupKindOf(object) === groupKindOf(ref) &&
+      formatGroupKind(object) === formatGroupKind(ref) &&
       (!ref.namespace || object.metadata.namespace === ref.namespace),
   );
 }

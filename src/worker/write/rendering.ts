@@ -2,18 +2,18 @@ import { randomBytes } from 'node:crypto';
 import type { Document } from '../../files/document.ts';
 import { parseManifest } from '../../files/documents.ts';
 import type { TextFile } from '../../files/input.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Labels } from '../../model/labels.ts';
-import { type Dialect, mapStrings, replaceVariables, type Variable } from '../../model/template.ts';
+import { mapStrings, replaceVariables, type TemplateDialect, type TemplateVariable } from '../../model/template.ts';
 
-export type Lookup = (variable: Variable) => string;
+export type Lookup = (variable: TemplateVariable) => string;
 
 /** `labels` is absent for a cluster that is not registered. As in Hive, `fromCDLabel` gives "" for a missing label. */
 export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
   return (variable) => {
     if ('field' in variable) {
-      const value = clusterRef(cluster)[variable.field];
+      const value = parseClusterId(cluster)[variable.field];
       if (value !== undefined) return value;
       throw new MoonsieveError(
         'Invalid',
@@ -34,7 +34,7 @@ export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
  */
 export async function parseContent(
   { file, text }: TextFile,
-  dialect: Dialect | undefined,
+  dialect: TemplateDialect | undefined,
   lookup: Lookup,
 ): Promise<Document[]> {
   if (!dialect) return parseManifest({ file, text });

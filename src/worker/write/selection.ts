@@ -6,7 +6,7 @@ import { hasReason, MoonsieveError } from '../../model/errors.ts';
 import { splitApiVersion } from '../../model/object.ts';
 import type { Outcome, SelectedObject } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import { failureOf } from '../../model/status.ts';
+import { toFailure } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import { evaluate } from '../jobs/evaluation.ts';
 import type { WriteRun } from './writer.ts';
@@ -47,7 +47,7 @@ export async function selectForWrite(run: WriteRun, api: ClusterApi, row?: Actio
   if ('reason' in outcome) return explainUnservedKind(outcome);
   if (!isAction) return outcome;
   const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, context.signal);
-  return guardNamespaces(spec, outcome, isMissing).then(() => outcome, failureOf);
+  return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
 }
 
 /** Returns the function by which a run asks whether an object still matches. Its callers share lists where they can. */

@@ -1,6 +1,6 @@
 import { findLocalBoundary, guardLocalContent } from '../../guard/local-content.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
 import type { SyncSetWrites } from '../../model/writes.ts';
@@ -65,7 +65,7 @@ export async function syncParts(
 ): Promise<SyncResult> {
   const { context, cluster, definition } = run;
   const { objects, elsewhere = [] } = set;
-  const target = context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const target = context.clusters.connect(parseClusterId(cluster), definition.impersonate);
   const syncTarget = (): Promise<SyncResult> => syncPart(run, target, set, progress, 'inventory');
   if (elsewhere.length === 0 && !tracksObjects(progress.local)) return syncTarget();
 

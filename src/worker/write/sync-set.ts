@@ -1,15 +1,15 @@
 import { isConfinedToNamespace } from '../../guard/definition.ts';
 import { checkDroppedCluster, prunesOnRemoval } from '../../guard/targets.ts';
-import { clusterRef } from '../../model/cluster.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
-import { placed } from '../../model/errors.ts';
+import { prefixPlace } from '../../model/errors.ts';
 import { hashAnswer, hashParts } from '../../model/hash.ts';
 import { rowKey } from '../../model/inventory.ts';
 import { objectKey } from '../../model/object.ts';
-import type { Completed, Failure } from '../../model/result.ts';
+import type { CompletedOutcome, Failure } from '../../model/result.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
-import { type SyncSetWrites, writeScriptsOf } from '../../model/writes.ts';
-import { readReplacement } from '../../store/replacements.ts';
+import { listWriteScripts, type SyncSetWrites } from '../../model/writes.ts';
+import { readReplacement } from '../../store/results.ts';
 import type { DesiredSet, Step, SyncResult } from '../../sync/set.ts';
 import { type Rendered, renderSet } from './content.ts';
 import { selectForWrite } from './selection.ts';
@@ -100,15 +100,15 @@ async function converge(run: WriteRun, set: DesiredSet & Rendered, progress: Syn
 }
 
 /** Nothing if the set has no gate. A gate that could not judge every object has failed. */
-async function readGate(run: WriteRun): Promise<Completed | Failure | undefined> {
+async function readGate(run: WriteRun): Promise<CompletedOutcome | Failure | undefined> {
   const { context, cluster, definition } = run;
   if (definition.spec.resourceSelectors.length === 0) return undefined;
-  const api = context.clusters.connect(clusterRef(cluster), definition.impersonate);
+  const api = context.clusters.connect(parseClusterId(cluster), definition.impersonate);
   const outcome = await selectForWrite(run, api);
   if ('reason' in outcome || outcome.counts.errors === 0) return outcome;
   const { errors, counts } = outcome;
   const [first] = errors;
-  const message = `spec.when could not judge every object, so nothing was written: ${first && placed(first.message, first)}`;
+  const message = `spec.when could not judge every object, so nothing was written: ${first && prefixPlace(first.message, first)}`;
   return { reason: 'LuaError', message, errors, counts };
 }
 
@@ -129,7 +129,7 @@ async function holdDroppedCluster({
   definition,
   claim,
 }: WriteRun): Promise<WriteOutcome | undefined> {
-  if (!claim?.target.wanted.byEdit || !prunesOnRemoval(definition.document)) return undefined;
+  if (!claim?.target.desired.byEdit || !prunesOnRemoval(definition.document)) return undefined;
   const replacement = await readReplacement(context.db, claim.target.definition);
   if (replacement.unready?.status === 'Provisioning') return { waitMs: REPLACEMENT_WAIT_MS };
   const failure = checkDroppedCluster(claim.target.definition, cluster, replacement);
@@ -140,7 +140,7 @@ export const syncSetWriter: Writer = {
   async apply(run) {
     const { context, definition } = run;
     requireWrites(context);
-    await context.engine.check(definition.spec, writeScriptsOf(definition.writes));
+    await context.engine.check(definition.spec, listWriteScripts(definition.writes));
     const gate = await readGate(run);
     if (gate && 'reason' in gate) return { failure: gate };
     // Behind a closed gate nothing is rendered: such a cluster need not have the labels that the templates use.

@@ -1,8 +1,8 @@
-import type { ActionWritten } from '../../model/change.ts';
+import type { ActionWriteReport } from '../../model/change.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
-import type { Claim } from '../../store/progress.ts';
+import type { LockHolder } from '../../store/write-lock.ts';
 import type { JobContext } from '../jobs/context.ts';
 
 /** One go at one definition that writes, on one cluster. */
@@ -17,7 +17,7 @@ export interface WriteRun {
   /** Throws once another run has taken over. A dry run has none. */
   confirm?: () => Promise<void>;
   /** For a writer that keeps a record of its own. A dry run has none. */
-  claim?: Claim;
+  claim?: LockHolder;
   /** The server checks each write, and keeps none. */
   dryRun: boolean;
 }
@@ -27,7 +27,7 @@ export interface WriteOutcome {
   fields?: Partial<Result>;
   failure?: Failure;
   /** What an Action wrote, for the feed. */
-  action?: ActionWritten;
+  action?: ActionWriteReport;
   /** The work is under way: run again after this long. Until then the target shows as Provisioning or Removing. */
   waitMs?: number;
   /** Only another submit runs it again. */

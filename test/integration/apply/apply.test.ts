@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
-import { refOf } from '../../../src/model/object.ts';
+import { toObjectRef } from '../../../src/model/object.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
@@ -149,7 +149,7 @@ describe('applying', () => {
       configMap(name, 'c'),
     ];
     const patches = [configMap(ns, 'b'), configMap(name, 'c')].map((target) => ({
-      ...refOf(target),
+      ...toObjectRef(target),
       patchType: 'json' as const,
       patch: '[{"op": "add", "path": "/data", "value": {"p": "1"}}]',
     }));
@@ -163,7 +163,7 @@ describe('applying', () => {
       set.inventory(),
       await cluster.request('GET', `/api/v1/namespaces/${ns}/configmaps`).then((it) => it.items),
     ]).toEqual(before);
-    expect(await api.get(refOf(namespaceOf(name)))).toBeUndefined();
+    expect(await api.get(toObjectRef(namespaceOf(name)))).toBeUndefined();
   });
 });
 
@@ -190,7 +190,7 @@ describe('ownership', () => {
     await set.once([a]);
     expect((await set.once([a])).state).toBe(state);
     await set.once([], { removing: true });
-    expect((await api.get(refOf(a)))?.data).toEqual(left && { x: left });
+    expect((await api.get(toObjectRef(a)))?.data).toEqual(left && { x: left });
   });
 
   test('an edit that wipes the annotations changes neither what is adopted nor what is owned', async () => {
@@ -220,7 +220,7 @@ describe('ownership', () => {
 
 describe('patches', () => {
   const append = (value: string) => ({
-    ...refOf(configMap(ns, 'target')),
+    ...toObjectRef(configMap(ns, 'target')),
     patchType: 'json' as const,
     patch: `- {op: add, path: /metadata/finalizers/-, value: a.test/${value}}`,
   });
@@ -234,7 +234,7 @@ describe('patches', () => {
 
   test('a JSON patch runs once for each hash, and the others on every sync', async () => {
     const set = newSet(api);
-    const target = refOf(configMap(ns, 'target'));
+    const target = toObjectRef(configMap(ns, 'target'));
     const patches = [
       append('1'),
       { ...target, patchType: 'merge', patch: '{"data": {"m": "1"}}' },

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
-import { refOf } from '../../../src/model/object.ts';
+import { toObjectRef } from '../../../src/model/object.ts';
 import { cluster } from '../../support/cluster.ts';
 import { configMap, connect, DEPENDS_ON, newSet, OWNER } from './sets.ts';
 
@@ -44,7 +44,7 @@ async function scenario(api: ObjectApi) {
     map('new', { [DEPENDS_ON]: `/namespaces/${ns}/ConfigMap/lost` }),
   ];
   const patch = '[{"op": "add", "path": "/metadata/finalizers/-", "value": "a.test/1"}]';
-  const patches = [{ ...refOf(target), patchType: 'json', patch }] as const;
+  const patches = [{ ...toObjectRef(target), patchType: 'json', patch }] as const;
   async function state() {
     const { items } = await cluster.request('GET', `/api/v1/namespaces/${ns}/configmaps`);
     return items.map(({ metadata: { name, annotations, finalizers = [] }, data }: any) =>

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
-import { refOf } from '../../../src/model/object.ts';
+import { toObjectRef } from '../../../src/model/object.ts';
 import { startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
@@ -11,7 +11,7 @@ let proxy: Proxy;
 let api: ObjectApi;
 let ns: string;
 
-const live = (object: any) => api.get(refOf(object));
+const live = (object: any) => api.get(toObjectRef(object));
 const deletes = () => proxy.requests(({ method }) => method === 'DELETE').map(({ path }) => path.split('/').at(-1));
 const map = (name: string, annotations = {}) => configMap(ns, name, {}, annotations);
 const REMOVE = { removing: true };

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
 import { MoonsieveError } from '../../../src/model/errors.ts';
-import { refOf } from '../../../src/model/object.ts';
+import { toObjectRef } from '../../../src/model/object.ts';
 import { cluster } from '../../support/cluster.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
 import { configMap, connect, DEPENDS_ON, newSet, summary } from './sets.ts';
@@ -66,7 +66,7 @@ test('without wait, depends-on only orders', async () => {
 });
 
 test('patches run once before the wait, and not on each pass', async () => {
-  const patches = [{ ...refOf(migration()), patchType: 'merge', patch: 'metadata: {labels: {a: b}}' }] as const;
+  const patches = [{ ...toObjectRef(migration()), patchType: 'merge', patch: 'metadata: {labels: {a: b}}' }] as const;
   const set = newSet(api, { wait: true, patches });
   proxy.reset();
   for (const _ of [1, 2]) expect((await set.once([migration()])).state).toBe('Waiting');
@@ -75,8 +75,12 @@ test('patches run once before the wait, and not on each pass', async () => {
 
 test.each([
   ['fails', () => end(['FailureTarget', 'Failed']), 'JobFailed'],
-  ['is deleted', () => api.delete(refOf(migration())), 'someone deleted it'],
-  ['is replaced', () => api.delete(refOf(migration())).then(() => cluster.apply(migration())), 'someone replaced it'],
+  ['is deleted', () => api.delete(toObjectRef(migration())), 'someone deleted it'],
+  [
+    'is replaced',
+    () => api.delete(toObjectRef(migration())).then(() => cluster.apply(migration())),
+    'someone replaced it',
+  ],
 ])('an object that %s during the wait fails the sync and stays tracked', async (_, change, words) => {
   const set = newSet(api, { wait: true });
   await set.once([migration(), after()]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { clusterId } from '../../../src/model/cluster.ts';
+import { formatClusterId } from '../../../src/model/cluster.ts';
 import { controllerTests, readyOf } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 
@@ -110,7 +110,7 @@ test('a definition of the same name in a namespace is neither shown nor removed'
 
 test('the registry follows the cluster objects, but not a failed list, and leaves the entries of others', async () => {
   const { controller, client, hub, namespace, proxy, wipe, errors } = await setUp();
-  const registry = async () => (await client.listClusters()).map((it) => `${clusterId(it)} ${it.labels.env}`);
+  const registry = async () => (await client.listClusters()).map((it) => `${formatClusterId(it)} ${it.labels.env}`);
   const becomes = (...entries: string[]) => eventually(async () => expect(await registry()).toEqual(entries));
   const [sveltosId, capiId] = [`SveltosCluster:${namespace}/`, `Cluster:${namespace}/`];
   await client.addCluster(`${sveltosId}mine`, { labels: { env: 'manual' } });

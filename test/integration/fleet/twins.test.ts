@@ -4,9 +4,9 @@ import { Consumer, type Delivery } from '../../../src/queue/consumer.ts';
 import { Producer } from '../../../src/queue/producer.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
-import { holdTarget } from '../../../src/store/progress.ts';
-import { recordRuns } from '../../../src/store/runs.ts';
-import { assignmentsOn, runOf } from '../../../src/worker/jobs/assignments.ts';
+import { saveRuns } from '../../../src/store/runs.ts';
+import { acquireWriteLock } from '../../../src/store/write-lock.ts';
+import { readAssignments, toFinishedRun } from '../../../src/worker/jobs/assignments.ts';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 import { startRedis } from '../../support/redis.ts';
@@ -19,12 +19,12 @@ function twinOn(redis: string) {
   const connection = new Connection({ redis });
   onTestFinished(() => connection.close());
   const db = openDatabase(connection);
-  const assignment = async () => (await assignmentsOn(db, 'prod'))[0]!;
+  const assignment = async () => (await readAssignments(db, 'prod'))[0]!;
   return {
-    hold: async () => holdTarget(db, (await assignment()).target, await db.token()),
+    hold: async () => acquireWriteLock(db, (await assignment()).target, await db.token()),
     async fail() {
-      const run = runOf(await assignment(), await db.token(), { reason: 'Timeout', message: 'it was frozen' });
-      expect((await recordRuns(db, [run])).size).toBe(1);
+      const run = toFinishedRun(await assignment(), await db.token(), { reason: 'Timeout', message: 'it was frozen' });
+      expect((await saveRuns(db, [run])).size).toBe(1);
     },
   };
 }

@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { dump } from 'js-yaml';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import type { ClusterApi, ClustersOptions } from '../../../src/kube/clusters.ts';
-import { clusterRef } from '../../../src/model/cluster.ts';
+import { parseClusterId } from '../../../src/model/cluster.ts';
 import { cluster } from '../../support/cluster.ts';
 import { failureOf, namesOf, openClusters } from '../../support/kube.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
@@ -27,7 +27,7 @@ afterAll(() => management.stop());
 
 function connect(kind: string, options?: ClustersOptions) {
   const file = cluster.kubeconfig({ hub: { server: management.url }, nobody: { user: {} } });
-  return openClusters(file, options).connect(clusterRef(`${kind}:${namespace}/edge`));
+  return openClusters(file, options).connect(parseClusterId(`${kind}:${namespace}/edge`));
 }
 const read = (api: ClusterApi) => namesOf(api, { group: '', kind: 'Namespace', name: 'default' });
 const secret = (name: string, texts: Record<string, string>) => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { ClusterApi } from '../../../src/kube/clusters.ts';
-import { refOf } from '../../../src/model/object.ts';
+import { toObjectRef } from '../../../src/model/object.ts';
 import { type Context, cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { failureOf, openClusters } from '../../support/kube.ts';
@@ -33,7 +33,7 @@ beforeEach(async () => {
 
 describe('writes', () => {
   test("each returns the server's object, and as a dry run stores nothing", async () => {
-    const ref = refOf(map());
+    const ref = toObjectRef(map());
     const writes = [
       (options: object) => api.create(map({}, { n: '0' }), options),
       (options: object) => api.apply(map({}, { n: '1' }), options),
@@ -61,7 +61,7 @@ describe('writes', () => {
       metadata: { namespace, generateName: 's-' },
       spec: { ports: [{ port: 1 }] },
     };
-    const ref = refOf(await api.create(service));
+    const ref = toObjectRef(await api.create(service));
     const conditions = [
       { type: 'A', status: 'True', reason: 'B', message: '', lastTransitionTime: '2026-01-01T00:00:00Z' },
     ];
@@ -72,9 +72,9 @@ describe('writes', () => {
 
   test('a delete obeys its preconditions and its propagation policy', async () => {
     const { uid, resourceVersion } = (await cluster.apply(map())).metadata;
-    expect(await reasonOf(api.delete(refOf(map()), { uid: 'other' }))).toBe('Conflict');
-    expect(await reasonOf(api.delete(refOf(map()), { uid, resourceVersion: '1' }))).toBe('Conflict');
-    const left = await api.delete(refOf(map()), { uid, resourceVersion, propagation: 'Foreground' });
+    expect(await reasonOf(api.delete(toObjectRef(map()), { uid: 'other' }))).toBe('Conflict');
+    expect(await reasonOf(api.delete(toObjectRef(map()), { uid, resourceVersion: '1' }))).toBe('Conflict');
+    const left = await api.delete(toObjectRef(map()), { uid, resourceVersion, propagation: 'Foreground' });
     expect(left?.metadata?.finalizers).toEqual(['foregroundDeletion']);
   });
 
@@ -82,15 +82,15 @@ describe('writes', () => {
     ['Conflict', () => api.create(map()), 'it already exists'],
     ['Conflict', () => api.replace(map({ resourceVersion: '1' })), 'has been changed'],
     ['NotFound', () => api.replace(map({ name: 'b' })), 'it does not exist'],
-    ['NotFound', () => api.delete(refOf(map({ name: 'b' }))), 'it does not exist'],
+    ['NotFound', () => api.delete(toObjectRef(map({ name: 'b' }))), 'it does not exist'],
     ['NotFound', () => api.create(map({ namespace: 'absent' })), 'its namespace does not exist'],
     ['Rejected', () => api.create(map({ name: 'B' })), 'metadata.name'],
     ['Rejected', () => api.apply(map({}, { n: 1 })), '.data.n'],
     ['KindNotServed', () => api.create({ ...map(), kind: 'Nothing' }), 'Nothing is not served'],
-    ['Invalid', () => api.delete(refOf(map({ name: '' }))), 'its name'],
-    ['Invalid', () => api.delete(refOf(map({ name: '..' }))), 'its name'],
-    ['Invalid', () => api.delete(refOf(map({ namespace: '..' }))), 'its namespace'],
-    ['Invalid', () => api.delete(refOf(map({ namespace: undefined }))), 'give it a namespace'],
+    ['Invalid', () => api.delete(toObjectRef(map({ name: '' }))), 'its name'],
+    ['Invalid', () => api.delete(toObjectRef(map({ name: '..' }))), 'its name'],
+    ['Invalid', () => api.delete(toObjectRef(map({ namespace: '..' }))), 'its namespace'],
+    ['Invalid', () => api.delete(toObjectRef(map({ namespace: undefined }))), 'give it a namespace'],
   ])('fails with %s (%#)', async (reason, write, words) => {
     await cluster.apply(map());
     expect(await failureOf(write())).toMatchObject({ reason, message: expect.stringContaining(words) });
@@ -106,8 +106,8 @@ describe('writes', () => {
     await api.create(secret({ stringData: { pin: '31337' } }));
     const failures = await Promise.all([
       failureOf(api.apply(secret({ stringData: { pin: 31337 } }))),
-      failureOf(api.patch(refOf(secret({})), 'merge', { data: { pin: 31337 } })),
-      failureOf(api.patch(refOf(secret({})), 'strategic', { data: { pin: '31337!' } })),
+      failureOf(api.patch(toObjectRef(secret({})), 'merge', { data: { pin: 31337 } })),
+      failureOf(api.patch(toObjectRef(secret({})), 'strategic', { data: { pin: '31337!' } })),
       failureOf(api.replace(secret({ type: '31337' }))),
     ]);
     for (const { reason, message } of failures)
@@ -127,7 +127,7 @@ describe('a write is sent once', () => {
     proxy.on(isPost, fault);
     expect(await reasonOf(api.create(map()))).toBe('OutcomeUnknown');
     expect(proxy.requests(isPost)).toHaveLength(1);
-    expect((await api.get(refOf(map()))) !== undefined).toBe(created);
+    expect((await api.get(toObjectRef(map()))) !== undefined).toBe(created);
   });
 
   test.each(['dropped', 'cancelled'])('and its outcome is unknown when it is %s on its way', async (how) => {
@@ -148,9 +148,9 @@ describe('a write is sent once', () => {
     expect(await reasonOf(api.create(map(), { signal: AbortSignal.abort() }))).toBe('Cancelled');
     const gone = await startProxy();
     const known = connect({ server: gone.url });
-    await known.get(refOf(map()));
+    await known.get(toObjectRef(map()));
     await gone.stop();
-    await failureOf(known.get(refOf(map())));
+    await failureOf(known.get(toObjectRef(map())));
     expect(await reasonOf(known.create(map()))).toBe('Unreachable');
   });
 });
@@ -158,7 +158,7 @@ describe('a write is sent once', () => {
 describe('impersonation', () => {
   test('a group gives its rights, and no more', async () => {
     expect(await reasonOf(connect({}, 'jo', ['Some Team']).create(map()))).toBe('Forbidden');
-    expect(await reasonOf(connect({}, 'jo', ['Some Team']).get(refOf(map())))).toBe('Forbidden');
+    expect(await reasonOf(connect({}, 'jo', ['Some Team']).get(toObjectRef(map())))).toBe('Forbidden');
     expect(await connect({}, 'jo', ['Some Team', 'system:masters']).create(map())).toMatchObject({ kind: 'ConfigMap' });
   });
 

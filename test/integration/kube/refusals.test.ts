@@ -1,6 +1,6 @@
 import { beforeEach, expect, test } from 'vitest';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
-import { type KubeObject, refOf } from '../../../src/model/object.ts';
+import { type KubeObject, toObjectRef } from '../../../src/model/object.ts';
 import { cluster } from '../../support/cluster.ts';
 import { openClusters } from '../../support/kube.ts';
 
@@ -41,7 +41,7 @@ test.each([
     /parallelism: Invalid value: -1: must .*backoffLimit: Invalid value: -2/,
   ],
 ] as const)('a refused %s patch %j shows its cause, and not the object', async (type, patch, cause) => {
-  await expectRefusal(api.patch(refOf(await api.create(job())), type, patch), cause);
+  await expectRefusal(api.patch(toObjectRef(await api.create(job())), type, patch), cause);
 });
 
 test('so does a refused apply, replace or create', async () => {
@@ -62,5 +62,5 @@ test.each([
   ['strategic', { data: { pin: 'echoed!' } }, /illegal base64/],
 ] as const)("so does a Secret's %s patch %j", async (type, patch, cause) => {
   const secret = await api.create({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: { k: 'echoed' } });
-  await expectRefusal(api.patch(refOf(secret), type, patch), cause);
+  await expectRefusal(api.patch(toObjectRef(secret), type, patch), cause);
 });

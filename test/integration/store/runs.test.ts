@@ -4,11 +4,11 @@ import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { readEvents } from '../../../src/store/feed.ts';
 import { forgetCluster } from '../../../src/store/membership.ts';
-import { readResults } from '../../../src/store/observed.ts';
-import { holdTarget } from '../../../src/store/progress.ts';
-import { recordRuns } from '../../../src/store/runs.ts';
+import { readResults } from '../../../src/store/results.ts';
+import { saveRuns } from '../../../src/store/runs.ts';
 import { removeDefinition, submitDefinitions } from '../../../src/store/submissions.ts';
-import { assignmentsOn, runOf } from '../../../src/worker/jobs/assignments.ts';
+import { acquireWriteLock } from '../../../src/store/write-lock.ts';
+import { readAssignments, toFinishedRun } from '../../../src/worker/jobs/assignments.ts';
 import { startRedis } from '../../support/redis.ts';
 
 async function startStore() {
@@ -29,13 +29,13 @@ async function startStore() {
     result: async () => (await readResults(db, [{ definition: 'Selection/pod', cluster: 'prod' }]))[0],
     /** Begins a run. What it gives ends the run with these matches, and tells whether the store took it. */
     begin: async () => {
-      const [assignment] = await assignmentsOn(db, 'prod');
+      const [assignment] = await readAssignments(db, 'prod');
       const token = await db.token();
       return async (...names: string[]) => {
         const matches = names.map((name) => ({ apiVersion: 'v1', kind: 'Pod', name }));
         const counts = { listed: names.length, matched: names.length, errors: 0 };
-        const run = runOf(assignment!, token, { answer: { matches }, errors: [], counts, undecided: [] });
-        return (await recordRuns(db, [run])).has(run);
+        const run = toFinishedRun(assignment!, token, { answer: { matches }, errors: [], counts, undecided: [] });
+        return (await saveRuns(db, [run])).has(run);
       };
     },
   };
@@ -89,7 +89,7 @@ test.each<[string, (store: Awaited<ReturnType<typeof startStore>>) => Promise<un
   await change(store);
   expect(await end('late')).toBe(false);
   expect((await store.result())?.status).toBe(status);
-  expect(await readEvents(store.db, undefined)).toEqual([]);
+  expect([...(await readEvents(store.db, undefined))]).toEqual([]);
 });
 
 test('100,000 matches are stored whole', async () => {
@@ -101,8 +101,8 @@ test('100,000 matches are stored whole', async () => {
 test('progress is saved only by the latest run, and outlives edits and a submit during removal', async () => {
   const { db, submit } = await startStore();
   const begin = async (token?: number) => {
-    const [assignment] = await assignmentsOn(db, 'prod');
-    return holdTarget(db, assignment!.target, token ?? (await db.token()));
+    const [assignment] = await readAssignments(db, 'prod');
+    return acquireWriteLock(db, assignment!.target, token ?? (await db.token()));
   };
   const [early, first] = [await db.token(), await begin()];
   await submit('two');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { fromPortable, toPortable } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
 import {
   completed,
   lua,
@@ -196,7 +196,7 @@ test.each([
 test("a fault names the user's line, also on a worker, and the place moves no hash", async () => {
   const document = { ...POD, evaluateCEL: [{ name: 'r', rule: 'true &&\n  nothing\n' }] };
   const definition = parseDefinition(document, { field: () => ({}), script: () => ({ file: 'rules.yaml', line: 7 }) });
-  await expect(engine.check(fromPortable(toPortable(definition)).spec)).rejects.toMatchObject({
+  await expect(engine.check(deserializeDefinition(serializeDefinition(definition)).spec)).rejects.toMatchObject({
     file: 'rules.yaml',
     line: 8,
   });

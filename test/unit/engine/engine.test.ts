@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
 import { hashAnswer } from '../../../src/model/hash.ts';
-import { objectKey, refOf } from '../../../src/model/object.ts';
+import { objectKey, toObjectRef } from '../../../src/model/object.ts';
 import {
   completed,
   lua,
@@ -104,7 +104,7 @@ describe('scripts', () => {
   test('under Skip the object is undecided, unless another selector matched it', async () => {
     const outcome = completed(await run(scripted(hasItems, { onError: 'Skip' }), statuses));
     expect(namesIn(outcome)).toEqual(['a']);
-    expect(outcome).toMatchObject({ undecided: [objectKey(refOf(pod('b')))], errors: [{ name: 'b' }] });
+    expect(outcome).toMatchObject({ undecided: [objectKey(toObjectRef(pod('b')))], errors: [{ name: 'b' }] });
     const resourceSelectors = [
       { ...POD, evaluate: lua(hasItems) },
       { ...POD, name: 'b' },
@@ -146,7 +146,9 @@ describe('the answer', () => {
       ['c', undefined],
     ]);
     expect(outcome.counts).toEqual({ listed: 5, matched: 4, errors: 0, terminating: 1 });
-    expect(outcome.listed).toEqual(new Map(objects.map((it) => [objectKey(refOf(it)), it.metadata?.name === 'd'])));
+    expect(outcome.listed).toEqual(
+      new Map(objects.map((it) => [objectKey(toObjectRef(it)), it.metadata?.name === 'd'])),
+    );
   });
 
   test('does not depend on the order or the size of pages', async () => {

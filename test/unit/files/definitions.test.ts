@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadDefinitions } from '../../../src/files/definitions.ts';
-import { fromPortable, toPortable } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
 import { definitionId } from '../../../src/model/definition.ts';
 import { tempDir } from '../../support/temp.ts';
 
@@ -143,7 +143,9 @@ describe('Lua files', () => {
       optional: true,
       health: { contract: 'ArgoCD', script },
     });
-    expect(definitions.map((it) => fromPortable(JSON.parse(JSON.stringify(toPortable(it)))))).toEqual(definitions);
+    expect(definitions.map((it) => deserializeDefinition(JSON.parse(JSON.stringify(serializeDefinition(it)))))).toEqual(
+      definitions,
+    );
   });
 
   it.each([

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
 import { loadObjects } from '../../../src/files/manifests.ts';
-import { objectSource, openFiles } from '../../../src/files/source.ts';
+import { createObjectSource, openFiles } from '../../../src/files/source.ts';
 import { type KubeObject, splitApiVersion } from '../../../src/model/object.ts';
 import type { ListQuery, Source } from '../../../src/model/source.ts';
 import { tempDir, tempFile } from '../../support/temp.ts';
@@ -138,7 +138,7 @@ describe('near misses', () => {
     const [apiVersion = '', kind = ''] = held.split(/ (.*)/);
     const [type = '', selectedKind = ''] = selected.split(' ');
     const selector = { ...splitApiVersion(type), kind: selectedKind };
-    return objectSource([pod('a', { apiVersion, kind })]).audit?.({ resourceSelectors: [selector] }).unjudged;
+    return createObjectSource([pod('a', { apiVersion, kind })]).audit?.({ resourceSelectors: [selector] }).unjudged;
   };
 
   it.each([
@@ -185,7 +185,7 @@ describe('near misses', () => {
 describe('objectSource', () => {
   it('gives every object once, in pages of 500', async () => {
     const pods = Array.from({ length: 1001 }, (_, index) => pod(`p${index}`));
-    const source = objectSource([...pods, pod('p0')]);
+    const source = createObjectSource([...pods, pod('p0')]);
     const sizes = [];
     for await (const { json } of source.list(PODS)) sizes.push(JSON.parse(Buffer.from(json).toString()).items.length);
     expect(sizes).toEqual([500, 500, 1]);
@@ -194,12 +194,12 @@ describe('objectSource', () => {
 
   it('lists every version when none is asked for, and an object with one uid under one', async () => {
     const b = (apiVersion: string) => pod('b', { apiVersion, metadata: { name: 'b', uid: '1' } });
-    const source = objectSource([pod('a'), b('v1'), b('v2')]);
+    const source = createObjectSource([pod('a'), b('v1'), b('v2')]);
     expect(await listed(source, { group: '', kind: 'Pod' })).toEqual([pod('a'), b('v2')]);
   });
 
   it('fails rather than guess a Kubernetes version', async () => {
-    expect(await objectSource([], 'v1.30.2').serverVersion()).toBe('v1.30.2');
-    await expect(objectSource([]).serverVersion()).rejects.toMatchObject({ reason: 'Invalid' });
+    expect(await createObjectSource([], 'v1.30.2').serverVersion()).toBe('v1.30.2');
+    await expect(createObjectSource([]).serverVersion()).rejects.toMatchObject({ reason: 'Invalid' });
   });
 });

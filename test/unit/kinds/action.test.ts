@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { cleanerAsAction } from '../../../src/kinds/upstream/cleaner-action.ts';
+import { convertCleanerToAction } from '../../../src/kinds/upstream/cleaner-action.ts';
 
 const PODS = { resourceSelectors: [{ version: 'v1', kind: 'Pod', all: true }] };
 const TRANSFORM = 'function transform() return {resource = obj} end';
@@ -151,7 +151,7 @@ describe('a Cleaner', () => {
 
   test('writes only as an Action, which selects as the Cleaner does', () => {
     const document = cleaner({ deleteOptions: { gracePeriodSeconds: 5 }, blastRadiusLimit: { maxPercentage: 10 } });
-    const [plain, acting] = [parseDefinition(document), parseDefinition(cleanerAsAction(document, true))];
+    const [plain, acting] = [parseDefinition(document), parseDefinition(convertCleanerToAction(document, true))];
     expect(plain.writes).toBeUndefined();
     expect(acting.spec).toEqual(plain.spec);
     expect(acting.writes).toEqual({
@@ -172,6 +172,6 @@ describe('a Cleaner', () => {
     ['occurrenceThreshold', { occurrenceThreshold: 2 }],
     ['blastRadius', { blastRadius: { maxCount: 1 } }],
   ])('as an Action is refused for its %s: %j', (field, spec) => {
-    expect(() => parseDefinition(cleanerAsAction(cleaner(spec), true))).toThrow(`spec.${field}: `);
+    expect(() => parseDefinition(convertCleanerToAction(cleaner(spec), true))).toThrow(`spec.${field}: `);
   });
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
 import { decryptDefinition, encryptDefinition } from '../../../src/kinds/encrypted-definition.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { fromPortable } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition } from '../../../src/kinds/portable.ts';
 import { deriveSecretKey } from '../../../src/secrets/secret-key.ts';
 
 const TEXT = 'a key that only tests use';
@@ -22,7 +22,7 @@ const set = (spec: object = {}, metadata: object = {}) => ({
   metadata: { name: 'x', ...metadata },
   spec: { resourceApplyMode: 'Sync', resources: [secret('hunter2')], ...spec },
 });
-const decrypt = (document: typeof STORED) => decryptDefinition(fromPortable({ document }), KEY);
+const decrypt = (document: typeof STORED) => decryptDefinition(deserializeDefinition({ document }), KEY);
 
 test('format 1 keeps decrypting, and keeps its hash', () => {
   expect(decrypt(STORED).document).toEqual(set());
@@ -49,7 +49,7 @@ test('the outline says as whom and how to remove a set, and has no copy of its m
   const definition = parseDefinition(set({ allowPrune: ['Namespace'], interval: '1m' }, { labels, annotations }));
   const { document } = encryptDefinition(definition, KEY);
   expect(JSON.stringify(document)).not.toContain('hunter2');
-  expect(fromPortable({ document })).toMatchObject({
+  expect(deserializeDefinition({ document })).toMatchObject({
     impersonate: 'system:serviceaccount:projectsveltos:team--app',
     intervalMs: 60_000,
     writes: { mode: 'Sync', allowPrune: ['Namespace'] },

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { fromPortable, toPortable } from '../../../src/kinds/portable.ts';
-import { readingOnly } from '../../../src/model/definition.ts';
-import { writeScriptsOf } from '../../../src/model/writes.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
+import { requireReadOnly } from '../../../src/model/definition.ts';
+import { listWriteScripts } from '../../../src/model/writes.ts';
 
 const OWN = { apiVersion: 'moonsieve.dev/v1', kind: 'SyncSet' };
 const HIVE = { apiVersion: 'hive.openshift.io/v1', kind: 'SyncSet' };
@@ -110,7 +110,7 @@ test.each([
   [() => read({ resourceApplyMode: 'sync' }), /is not one of Upsert, Sync$/],
   [() => read({ patches: [{ ...patch('').patches[0], patch: {} }] }), /write `patch: \|`/],
   [() => read({ resources: [object('Widget', { spec: { id: 2 ** 53 } })] }), /resources\[0\]: .* would lose digits/],
-  [() => readingOnly(read({})), /SyncSet\/x writes to clusters/],
+  [() => requireReadOnly(read({})), /SyncSet\/x writes to clusters/],
 ])('a fault is named: %#', (attempt, message) => {
   expect(attempt).toThrow(message);
 });
@@ -122,7 +122,7 @@ test("a CRD's schema may have the largest 64-bit integer as a bound", () => {
 
 test('a health script may define an evaluate that it calls itself', () => {
   const health = [{ kind: 'Pod', script: 'function evaluate() return {} end return evaluate()' }];
-  expect(writeScriptsOf(read({ wait: true, health }).writes)).toHaveLength(1);
+  expect(listWriteScripts(read({ wait: true, health }).writes)).toHaveLength(1);
 });
 
 test('the hash covers what is written, and neither targets nor defaults', () => {
@@ -138,8 +138,8 @@ test('a health script keeps its place through Redis, and its place is no part of
   const spec = { wait: true, health: [{ kind: 'Pod', script: 'return {}' }] };
   const place = { file: 'set.yaml', line: 9 };
   const placed = parseDefinition({ ...OWN, metadata: { name: 'x' }, spec }, { field: () => ({}), script: () => place });
-  const copy = fromPortable(JSON.parse(JSON.stringify(toPortable(placed))));
-  expect([writeScriptsOf(copy.writes)[0]?.place, copy.hash]).toEqual([place, read(spec).hash]);
+  const copy = deserializeDefinition(JSON.parse(JSON.stringify(serializeDefinition(placed))));
+  expect([listWriteScripts(copy.writes)[0]?.place, copy.hash]).toEqual([place, read(spec).hash]);
 });
 
 test.each(['v1', 'template.openshift.io/v1'])('an OpenShift Template in %s must be processed first', (apiVersion) => {

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { changesOf, diffMatches } from '../../../src/model/change.ts';
+import { createEvents, diffMatches } from '../../../src/model/change.ts';
 import { objectKey, sortByObject } from '../../../src/model/object.ts';
 import type { Match, Outcome, Result } from '../../../src/model/result.ts';
-import { settle } from '../../../src/model/status.ts';
+import { buildResult } from '../../../src/model/status.ts';
 
 const subject = { name: 'x', kind: 'Selection', cluster: { name: 'prod' }, hash: 'h1' };
 const pod = (name: string, fields = {}): Match => ({ apiVersion: 'v1', kind: 'Pod', name, ...fields });
@@ -17,7 +17,7 @@ const forbidden: Outcome = { reason: 'Forbidden', message: 'no' };
 
 describe('settle', () => {
   test('a first failure has no matches, not even an empty list', () => {
-    expect(settle(subject, forbidden)).toEqual({
+    expect(buildResult(subject, forbidden)).toEqual({
       ...subject,
       status: 'Failed',
       reason: 'Forbidden',
@@ -27,9 +27,9 @@ describe('settle', () => {
   });
 
   test('failures keep the last good answer, marked stale, with the hash that gave it', () => {
-    const good = settle(subject, found([pod('a')]));
+    const good = buildResult(subject, found([pod('a')]));
     const edited = { ...subject, hash: 'h2' };
-    expect(settle(edited, forbidden, settle(edited, forbidden, good))).toMatchObject({
+    expect(buildResult(edited, forbidden, buildResult(edited, forbidden, good))).toMatchObject({
       status: 'Failed',
       stale: true,
       matches: [pod('a')],
@@ -40,8 +40,8 @@ describe('settle', () => {
   });
 
   test('a skipped object keeps its last verdict, and the result is partial', () => {
-    const before = settle(subject, found([pod('a'), pod('b')]));
-    const result = settle(subject, found([pod('c')], [pod('a'), pod('d')]), before);
+    const before = buildResult(subject, found([pod('a'), pod('b')]));
+    const result = buildResult(subject, found([pod('c')], [pod('a'), pod('d')]), before);
     expect(result).toMatchObject({ partial: true, matches: [pod('a'), pod('c')], counts: { matched: 2, errors: 2 } });
   });
 });
@@ -62,8 +62,8 @@ describe('changes', () => {
         const replayed = new Map<string, Match>();
         let previous: Result | undefined;
         for (const outcome of outcomes) {
-          const result = settle(subject, outcome, previous);
-          const events = changesOf(previous, result, diffMatches(previous?.matches ?? [], result.matches ?? []));
+          const result = buildResult(subject, outcome, previous);
+          const events = createEvents(previous, result, diffMatches(previous?.matches ?? [], result.matches ?? []));
           for (const { added, changed, removed } of events) {
             for (const it of [...added, ...changed]) replayed.set(it.name, it);
             for (const it of removed) replayed.delete(it.name);

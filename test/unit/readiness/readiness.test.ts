@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readinessOf } from '../../../src/readiness/readiness.ts';
+import { computeReadiness } from '../../../src/readiness/readiness.ts';
 
 const NOW = Date.parse('2026-01-01T00:01:00Z');
 
@@ -24,7 +24,7 @@ function rules(apiVersion: string, kind: string, ready: { spec?: object; status?
         spec: { ...ready.spec, ...spec },
         status: { ...ready.status, ...status },
       };
-      const found = readinessOf(object, NOW);
+      const found = computeReadiness(object, NOW);
       expect([found.status, ...(/\((\w+)/.exec(found.message)?.slice(1) ?? [])].join(' ')).toBe(verdict);
     });
   });

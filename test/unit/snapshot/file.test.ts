@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Draft } from '../../../src/snapshot/draft.ts';
 import { SnapshotFile } from '../../../src/snapshot/reader.ts';
 import { newKey, seal } from '../../../src/snapshot/sealing.ts';
-import { survey } from '../../../src/snapshot/survey.ts';
+import { verifySnapshot } from '../../../src/snapshot/survey.ts';
 import { contentOf, newPath, resigned } from '../../support/snapshot.ts';
 import { tempDir } from '../../support/temp.ts';
 
@@ -29,7 +29,7 @@ function write(objects: ReturnType<typeof object>[], path = newPath(), more = (_
 function open(path: string, withKey = false) {
   const file = new SnapshotFile(path);
   onTestFinished(() => file.close());
-  const found = survey(file, { userKey: withKey ? userKey : undefined, withObjects: true, onProgress() {} });
+  const found = verifySnapshot(file, { userKey: withKey ? userKey : undefined, withObjects: true, onProgress() {} });
   return () => found.resources.flatMap((span) => file.read('resources', span));
 }
 
@@ -48,7 +48,7 @@ test('a change to any byte is refused, and so is a cut anywhere', () => {
     for (const damaged of [bytes.subarray(0, at), bytes.with(at, byte ^ 1)]) {
       writeFileSync(path, damaged);
       const file = new SnapshotFile(path);
-      const verify = () => survey(file, { withObjects: true, onProgress() {} });
+      const verify = () => verifySnapshot(file, { withObjects: true, onProgress() {} });
       expect(verify, `byte ${at}`).toThrow(/altered|does not begin as a snapshot does/);
       file.close();
     }

@@ -4,15 +4,31 @@ import { withDeadline } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Connection } from './connection.ts';
 
+// These functions ask Redis how much memory it has, and what it does when that is full.
+
 const FIRST_CONNECT_MS = 2000;
 
-/** Hosted Redis often forbids CONFIG, and an ACL may forbid INFO. Returns nothing if neither is allowed. */
-async function readPolicy(node: Redis): Promise<string | undefined> {
+/** Hosted Redis often forbids CONFIG, and an ACL may forbid INFO. Returns undefined if neither is allowed. */
+async function readNodeSetting(node: Redis, name: 'maxmemory' | 'maxmemory-policy'): Promise<string | undefined> {
   const info = await node.info('memory').catch(() => '');
-  const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1];
-  if (policy) return policy;
-  const reply = await node.config('GET', 'maxmemory-policy').catch(() => []);
+  const value = new RegExp(`^${name.replace('-', '_')}:(\\S+)`, 'm').exec(info)?.[1];
+  if (value) return value;
+  const reply = await node.config('GET', name).catch(() => []);
   return Object.values(reply as object).at(-1);
+}
+
+/** Returns the value on each primary. */
+function readSetting(connection: Connection, name: 'maxmemory' | 'maxmemory-policy'): Promise<(string | undefined)[]> {
+  return connection.call((redis) => {
+    const nodes = redis.isCluster ? (redis as Cluster).nodes('master') : [redis as Redis];
+    return Promise.all(nodes.map((node) => readNodeSetting(node, name)));
+  });
+}
+
+/** Returns Redis' `maxmemory` in bytes, or Infinity if it has none or does not tell. */
+export async function readMaxMemory(connection: Connection): Promise<number> {
+  const values = await readSetting(connection, 'maxmemory');
+  return Math.min(...values.map((value) => Number(value) || Number.POSITIVE_INFINITY));
 }
 
 /**
@@ -20,9 +36,7 @@ async function readPolicy(node: Redis): Promise<string | undefined> {
  * that expire, and nothing in the store does.
  */
 export async function checkEviction(connection: Connection): Promise<MoonsieveError | undefined> {
-  const policies = await connection.call((redis) =>
-    Promise.all((redis.isCluster ? (redis as Cluster).nodes('master') : [redis as Redis]).map(readPolicy)),
-  );
+  const policies = await readSetting(connection, 'maxmemory-policy');
   const evicting = policies.find((policy) => policy?.startsWith('allkeys-'));
   if (!evicting) return undefined;
   const harm = 'so when it is full it would drop inventories and the records of Actions that have run';

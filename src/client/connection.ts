@@ -6,7 +6,7 @@ import { type Database, openDatabase } from '../store/database.ts';
 const CLOSE_DEADLINE_MS = 1000;
 
 /** A client's way to the store and the queues. */
-export class Link {
+export class FleetConnection {
   readonly connection: Connection;
   readonly db: Database;
   readonly #turns = new Map<string, Promise<unknown>>();

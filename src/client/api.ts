@@ -1,0 +1,104 @@
+import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
+import type { ChangeEvent } from '../model/change.ts';
+import type { ClusterRef } from '../model/cluster.ts';
+import type { FieldValidation } from '../model/field-validation.ts';
+import type { TrackedObject } from '../model/inventory.ts';
+import type { Result } from '../model/public-result.ts';
+import type { ResultSummary } from '../model/result.ts';
+import type { RedisSettings } from '../store/connection.ts';
+import type { Relabelling } from '../store/membership.ts';
+import type { AddOptions, LabelOptions, RegisteredCluster } from './clusters.ts';
+import type { Diff } from './diff.ts';
+import type { EventOptions } from './events.ts';
+import type { MatchesPage } from './results.ts';
+import type { ProgressOptions, WaitOptions } from './waiting.ts';
+
+// This is the public interface of the client. The CLI and the controller reach the fleet through it and nothing else.
+
+export interface ClientSettings extends RedisSettings {
+  /** The content of the workers' `--secret-key-file`. `submit` encrypts a definition that has a Secret's values with it. */
+  secretKey?: string | Uint8Array;
+}
+
+/** A name as `--cluster` takes it, or the `cluster` of a Result. */
+export type Cluster = string | ClusterRef;
+
+interface TargetOptions extends ProgressOptions {
+  clusters?: readonly Cluster[];
+}
+
+interface ChangeOptions<Summaries> extends TargetOptions {
+  /** Return only when every target has succeeded or first failed. */
+  wait?: boolean;
+  /** Return summaries in place of whole results, and so read no matches. */
+  summaries?: Summaries;
+}
+
+type Reported<Summaries> = Summaries extends true ? ResultSummary[] : Result[];
+
+interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
+  /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
+  dryRun?: boolean;
+  /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
+  asAction?: boolean;
+  /** With `asAction`: confirms that a Cleaner with a `schedule` is to run now, and only once. */
+  once?: boolean;
+  /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
+  fieldValidation?: FieldValidation;
+  /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */
+  inventories?: readonly { cluster: Cluster; inventory?: readonly TrackedObject[] }[];
+}
+
+interface RemoveOptions<Summaries> extends ChangeOptions<Summaries> {
+  /** Forget what the definition wrote to the clusters, and delete nothing. */
+  orphan?: boolean;
+  /** Only for an Action: also erase the record that it ran, so that a submit runs it again. */
+  forget?: boolean;
+  /** Reject if there is no such definition, or if it runs on none of `clusters`. */
+  mustExist?: boolean;
+}
+
+interface PageOptions {
+  cluster: Cluster;
+  /** The most matches in the page. The default is 500. */
+  limit?: number;
+  /** The `next` of the page before. */
+  cursor?: string;
+}
+
+/** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
+export interface Client {
+  /** Runs a selection once, on a worker. Nothing is stored. */
+  select<Kind extends string>(
+    selection: ResourceSelector | DocumentOfKind<Kind>,
+    options: WaitOptions & { cluster: Cluster },
+  ): Promise<Result>;
+  /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
+  submit<Kind extends string, Summaries extends boolean = false>(
+    definition: DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
+    options?: SubmitOptions<Summaries>,
+  ): Promise<Reported<Summaries>>;
+  /** Returns one result for each cluster, none for an unknown name, and without a name those of every definition. */
+  status(name?: string): Promise<Result[]>;
+  /** Works as `status`, but gives `matchCount` in place of `matches`, and costs the same however many there are. */
+  summaries(name?: string): Promise<ResultSummary[]>;
+  /** Returns one page of a definition's matches on a cluster. Rejects with NotFound if it does not run there. */
+  matches(name: string, options: PageOptions): Promise<MatchesPage>;
+  /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
+  remove<Summaries extends boolean = false>(
+    name: string,
+    options?: RemoveOptions<Summaries>,
+  ): Promise<Reported<Summaries>>;
+  /** Returns what `submit` would change on each cluster. It runs on the workers and stores nothing. */
+  diff<Kind extends string>(definition: DocumentOfKind<Kind>, options?: TargetOptions): Promise<Diff[]>;
+  /** Gives the change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
+  events(options?: EventOptions): AsyncIterable<ChangeEvent>;
+  /** Registers a cluster for `clusterSelector`. Without `replace`, it rejects with Protected rather than drop a label. */
+  addCluster(cluster: Cluster, options?: AddOptions): Promise<Relabelling>;
+  /** Sets or removes single labels of a registered cluster. */
+  labelCluster(cluster: Cluster, options: LabelOptions): Promise<Relabelling>;
+  listClusters(): Promise<RegisteredCluster[]>;
+  /** Forgets a cluster and its results, and deletes nothing on it. Returns false if it was unknown. */
+  removeCluster(cluster: Cluster): Promise<boolean>;
+  close(): Promise<void>;
+}

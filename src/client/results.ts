@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { MoonsieveError } from '../model/errors.ts';
+import { objectKey, sortByObject } from '../model/object.ts';
+import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
+import type { Match, ResultSummary } from '../model/result.ts';
+import type { Database } from '../store/database.ts';
+import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
+import type { TargetId } from '../store/layout.ts';
+import { resolveClusters } from '../store/registry.ts';
+import { readMatchRange, readResults, readSummaries } from '../store/results.ts';
+import { listTargetIds } from '../store/targets.ts';
+
+// These functions read stored results for the client's `status`, `summaries` and `matches`.
+
+/** Some of the matches of one definition on one cluster. */
+export interface MatchesPage {
+  /** The result that these matches are from. Check its `status`, `stale` and `partial` before you act on them. */
+  summary: ResultSummary;
+  /** They are sorted by group, kind, namespace and name, and are absent if the result has no answer yet. */
+  matches?: Match[];
+  /** Pass it as `cursor` for the next page. It is absent on the last one. */
+  next?: string;
+}
+
+// A cursor is the `objectKey` of a page's last match, so it stays valid while matches come and go.
+const encodeCursor = (key: string): string => Buffer.from(key, 'utf16le').toString('base64url');
+
+export const cursorSchema = z
+  .string()
+  .transform((cursor) => Buffer.from(cursor, 'base64url').toString('utf16le'))
+  .refine((key) => key.split('\0').length >= 4, 'is not a cursor: use the `next` of a page');
+
+export async function readPublicResults(db: Database, ids: readonly TargetId[]): Promise<Result[]> {
+  return (await readResults(db, ids)).map(toPublicResult);
+}
+
+export async function readPublicSummaries(db: Database, ids: readonly TargetId[]): Promise<ResultSummary[]> {
+  return (await readSummaries(db, ids)).map(toPublicSummary);
+}
+
+/** Returns the targets of the definition called `name`, or without a name those of every definition. */
+export async function findTargets(db: Database, name: string | undefined): Promise<TargetId[]> {
+  const ids = name === undefined ? await listDefinitionIds(db) : [(await findDefinition(db, name)) ?? []].flat();
+  return listTargetIds(db, ids);
+}
+
+/** `after` is a decoded cursor. Throws NotFound if the definition does not run on the cluster. */
+export async function readMatchesPage(
+  db: Database,
+  name: string,
+  clusterName: string,
+  after: string,
+  limit: number,
+): Promise<MatchesPage> {
+  const [definition, [cluster = clusterName]] = await Promise.all([
+    findDefinition(db, name),
+    resolveClusters(db, [clusterName]),
+  ]);
+  const range = definition ? await readMatchRange(db, { definition, cluster }, after, limit) : undefined;
+  if (!range) throw new MoonsieveError('NotFound', `no definition called ${name} runs on ${clusterName}`);
+  const { summary, matches, lastKey } = range;
+  if (summary.matchCount !== undefined) return { summary, matches, ...(lastKey && { next: encodeCursor(lastKey) }) };
+
+  // The matches of a definition that writes are worked out from its result, which has been read already.
+  const all = toPublicResult(summary).matches;
+  if (!all) return { summary };
+  const remaining = sortByObject(all).filter((match) => objectKey(match) > after);
+  const last = remaining.length > limit ? remaining[limit - 1] : undefined;
+  return {
+    summary: toPublicSummary(summary),
+    matches: remaining.slice(0, limit),
+    ...(last && { next: encodeCursor(objectKey(last)) }),
+  };
+}

@@ -1,0 +1,117 @@
+import type { NewEvent } from '../model/change.ts';
+import type { Match } from '../model/result.ts';
+import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
+import {
+  type ClusterRecord,
+  compressedMatchesCodec,
+  createJsonCodec,
+  createRecordCodec,
+  type DefinitionRecord,
+  type DesiredState,
+  eventCodec,
+  type ResultRecord,
+  type RunState,
+  resultCodec,
+  textCodec,
+  tokenCodec,
+} from './records.ts';
+
+/** A target is one definition on one cluster. */
+export interface TargetId {
+  definition: string;
+  cluster: string;
+}
+
+/** The fields of a target's hash. Clients write only `desired`, and workers only the others. */
+export interface TargetFields {
+  hash: RedisHash<string>;
+  desired: HashField<DesiredState>;
+  state: HashField<RunState>;
+  result: HashField<ResultRecord>;
+  unconfirmedMatches: HashField<readonly Match[]>;
+  /** What runs have done to the cluster, or may have, such as a SyncSet's inventory. */
+  progress: HashField<object>;
+  /** The token of the run that has the write lock. */
+  lockHolder: HashField<number>;
+}
+
+/** Every key of the store. Later releases must keep reading them. */
+export interface Layout {
+  /** It holds the last token. */
+  clockKey: string;
+  /** By definition id. */
+  definitions: RedisHash<DefinitionRecord>;
+  /** The ids of the definitions that have a cluster selector. */
+  selecting: RedisSet;
+  /** The token of the last change, by definition id. A change that was planned before it has to be planned again. */
+  revisions: RedisHash<number>;
+  /** The same for any change to the registry, and for any change to a cluster selector. */
+  registryRevision: HashField<number>;
+  selectorsRevision: HashField<number>;
+  /** By cluster id. */
+  registry: RedisHash<ClusterRecord>;
+  /** When each cluster next needs a `reconcile` job. */
+  due: RedisTimetable;
+  /** The token of the last request that a client made of each cluster. Watch jobs poll it. */
+  requested: RedisHash<number>;
+  /** The keys of the targets whose last run failed and left stale matches. */
+  stale: RedisSet;
+  feed: RedisStream<NewEvent>;
+  /** The ids of the Actions that have a record on some cluster. */
+  actions: RedisSet;
+  /** The ids of the clusters on which an Action has a record. */
+  actedOn: (definition: string) => RedisSet;
+  /** An ActionRecord: its `id`, each row under its index, and the rest as `record`. */
+  action: (id: TargetId) => RedisHash<string>;
+  /** The ids of the registered management clusters that have this name. */
+  namesakes: (name: string) => RedisSet;
+  /** The ids of the clusters on which a definition has a target. */
+  clustersOf: (definition: string) => RedisSet;
+  /** The ids of the definitions that have a target on a cluster. */
+  definitionsOn: (cluster: string) => RedisSet;
+  target: (id: TargetId) => TargetFields;
+  /** The matches of the last good run, in pages. A page is named after its last object. A failure never changes them. */
+  matchPages: (id: TargetId) => RedisOrderedMap<readonly Match[]>;
+  /** Where a result of format 1 has its matches, by object. They move to `matchPages` when the result is next written. */
+  format1Matches: (id: TargetId) => RedisHash<Match>;
+}
+
+export function createLayout(prefix: string): Layout {
+  const key = (name: string, ...ids: string[]): string =>
+    [prefix, 'store', name, ...ids.map((id) => id.replace(/[%:]/g, encodeURIComponent))].join(':');
+  const revisions = new RedisHash(key('revisions'), tokenCodec);
+  return {
+    clockKey: key('clock'),
+    definitions: new RedisHash(key('definitions'), createRecordCodec()),
+    selecting: new RedisSet(key('selecting')),
+    revisions,
+    registryRevision: revisions.field('registry'),
+    selectorsRevision: revisions.field('selectors'),
+    registry: new RedisHash(key('registry'), createRecordCodec()),
+    due: new RedisTimetable(key('due')),
+    requested: new RedisHash(key('requested'), tokenCodec),
+    stale: new RedisSet(key('stale')),
+    feed: new RedisStream(key('feed'), eventCodec),
+    actions: new RedisSet(key('actions')),
+    actedOn: (definition) => new RedisSet(key('acted-on', definition)),
+    action: ({ definition, cluster }) => new RedisHash(key('action', definition, cluster), textCodec),
+    namesakes: (name) => new RedisSet(key('namesakes', name)),
+    clustersOf: (definition) => new RedisSet(key('clusters-of', definition)),
+    definitionsOn: (cluster) => new RedisSet(key('definitions-on', cluster)),
+    target({ definition, cluster }) {
+      const hashKey = key('target', definition, cluster);
+      return {
+        hash: new RedisHash(hashKey, textCodec),
+        desired: new HashField(hashKey, 'wanted', createRecordCodec()),
+        state: new HashField(hashKey, 'state', createRecordCodec()),
+        result: new HashField(hashKey, 'result', resultCodec),
+        unconfirmedMatches: new HashField(hashKey, 'unconfirmed', compressedMatchesCodec),
+        progress: new HashField(hashKey, 'progress', createRecordCodec()),
+        lockHolder: new HashField(hashKey, 'holder', tokenCodec),
+      };
+    },
+    matchPages: ({ definition, cluster }) =>
+      new RedisOrderedMap(key('match-pages', definition, cluster), compressedMatchesCodec),
+    format1Matches: ({ definition, cluster }) => new RedisHash(key('matches', definition, cluster), createJsonCodec()),
+  };
+}

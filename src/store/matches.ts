@@ -1,0 +1,65 @@
+import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
+import { objectKey, sortByObject } from '../model/object.ts';
+import type { Match } from '../model/result.ts';
+import { type Command, combineQueries, mapQuery, type Query } from './commands.ts';
+import type { Layout, TargetId } from './layout.ts';
+
+// A target's matches are stored as compressed pages, in the order of their objects. A reader can start at any object,
+// and a writer replaces only the pages that have changed.
+
+/** The matches of one target, and how Redis holds them. */
+export interface StoredMatches {
+  /** They are sorted by object. */
+  matches: Match[];
+  /** There are none if the matches are still stored in format 1. */
+  pages: readonly MatchPage[];
+}
+
+export const NO_STORED_MATCHES: StoredMatches = { matches: [], pages: [] };
+
+/** Redis sorts by bytes and JavaScript by UTF-16 code units. The two agree on this spelling of an `objectKey`. */
+function toSortableName(key: string): string {
+  return Buffer.from(key, 'utf16le').swap16().toString('hex');
+}
+
+const namePage = (page: MatchPage): string => toSortableName(objectKey(page.at(-1) as Match));
+
+/**
+ * Reads the matches whose `objectKey` sorts after `after`, from at most `maxPages` pages. Matches of format 1 have no
+ * pages, and are all read at once.
+ */
+export function queryMatches(layout: Layout, id: TargetId, after = '', maxPages?: number): Query<StoredMatches> {
+  const query = combineQueries(
+    layout.matchPages(id).listAfter(toSortableName(after), maxPages),
+    layout.format1Matches(id).getAll(),
+  );
+  return mapQuery(query, ([pages, unpaged]) => {
+    const matches = unpaged.size > 0 ? sortByObject(unpaged.values()) : pages.flat();
+    return { matches: after ? matches.filter((match) => objectKey(match) > after) : matches, pages };
+  });
+}
+
+/** Returns the writes that replace a target's matches, and what is stored after them. `matches` must be sorted by object. */
+export function replaceMatches(
+  layout: Layout,
+  id: TargetId,
+  before: StoredMatches,
+  matches: Match[],
+): { writes: Command[]; after: StoredMatches } {
+  const pages = splitIntoPages(matches);
+  // A watch keeps the very same pages from one change to the next, which spares comparing their content.
+  const [pagesBefore, pagesAfter] = [new Set(before.pages), new Set(pages)];
+  const outdated = new Map(before.pages.filter((page) => !pagesAfter.has(page)).map((page) => [namePage(page), page]));
+  const stored = layout.matchPages(id);
+  const additions: Command[] = [];
+  for (const page of pages.filter((it) => !pagesBefore.has(it))) {
+    const name = namePage(page);
+    if (outdated.has(name) && JSON.stringify(outdated.get(name)) === JSON.stringify(page)) outdated.delete(name);
+    else additions.push(stored.add(name, page));
+  }
+  const isFormat1 = before.pages.length === 0 && before.matches.length > 0;
+  const removals = isFormat1
+    ? [layout.format1Matches(id).clear()]
+    : Array.from(outdated.keys(), (name) => stored.remove(name));
+  return { writes: [...removals, ...additions], after: { matches, pages } };
+}
