@@ -9,6 +9,8 @@ import { forgetCluster, type LabelChange, type Relabelling, relabelCluster } fro
 import { readRegistry, resolveClusters } from '../store/registry.ts';
 import type { FleetConnection } from './connection.ts';
 
+// These are the client's calls that register clusters, label them and remove them.
+
 export interface RegisteredCluster extends ClusterRef {
   labels: Labels;
 }
@@ -26,8 +28,8 @@ export interface LabelOptions {
   dryRun?: boolean;
 }
 
-/** No definition's name holds a slash, so these turns are apart from theirs. */
-const turnOf = (cluster: string): string[] => [`cluster/${cluster}`];
+/** No definition's name holds a slash, so a cluster's changes never wait for a definition's. */
+const toOrderKeys = (cluster: string): string[] => [`cluster/${cluster}`];
 
 async function relabel(fleet: FleetConnection, cluster: string, change: LabelChange): Promise<Relabelling> {
   const changed = await relabelCluster(fleet.db, cluster, change);
@@ -46,7 +48,7 @@ export function addCluster(
   const cluster = validate(clusterIdSchema, name, undefined, ['name']);
   const checked = validate(labelsSchema, labels, undefined, ['labels']);
   const check: LabelChange['check'] = (before, { pruned }) => guardRegistration(cluster, before, checked, pruned);
-  return fleet.inTurn(turnOf(cluster), () =>
+  return fleet.applyInOrder(toOrderKeys(cluster), () =>
     relabel(fleet, cluster, { relabel: () => checked, check: replace ? undefined : check, dryRun }),
   );
 }
@@ -61,7 +63,7 @@ export function labelCluster(
   const merge = (before: Labels | undefined): Labels | undefined =>
     before &&
     (Object.fromEntries(Object.entries({ ...before, ...changes }).filter(([, value]) => value !== null)) as Labels);
-  return fleet.inTurn(turnOf(given), async () => {
+  return fleet.applyInOrder(toOrderKeys(given), async () => {
     const [cluster = given] = await resolveClusters(fleet.db, [given]);
     return relabel(fleet, cluster, { relabel: merge, dryRun });
   });
@@ -74,7 +76,7 @@ export async function listClusters({ db }: FleetConnection): Promise<RegisteredC
 
 export function removeCluster(fleet: FleetConnection, name: string): Promise<boolean> {
   const given = validate(clusterIdSchema, name, undefined, ['name']);
-  return fleet.inTurn(turnOf(given), async () => {
+  return fleet.applyInOrder(toOrderKeys(given), async () => {
     const [cluster = given] = await resolveClusters(fleet.db, [given]);
     return forgetCluster(fleet.db, cluster);
   });

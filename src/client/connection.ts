@@ -5,11 +5,11 @@ import { type Database, openDatabase } from '../store/database.ts';
 
 const CLOSE_DEADLINE_MS = 1000;
 
-/** A client's way to the store and the queues. */
+/** A client's connection to the store and the queues in Redis. */
 export class FleetConnection {
   readonly connection: Connection;
   readonly db: Database;
-  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #lastChanges = new Map<string, Promise<unknown>>();
   #producer: Promise<Producer> | undefined;
 
   constructor(settings: RedisSettings) {
@@ -17,7 +17,7 @@ export class FleetConnection {
     this.db = openDatabase(this.connection);
   }
 
-  /** BullMQ is loaded on first use, which spares it to programs that only read. */
+  /** Runs `work` with the producer of jobs. BullMQ is loaded on first use, so a program that only reads never loads it. */
   async produce<T>(work: (producer: Producer) => Promise<T>): Promise<T> {
     const { redis, prefix, closed } = this.connection;
     closed.throwIfAborted();
@@ -27,19 +27,19 @@ export class FleetConnection {
   }
 
   /** Changes that share a name take effect in the order of their calls, awaited or not, so that the last one wins. */
-  inTurn<T>(names: readonly string[], change: () => Promise<T>): Promise<T> {
-    const turn = Promise.all(names.flatMap((name) => this.#turns.get(name) ?? [])).then(change);
+  applyInOrder<T>(names: readonly string[], change: () => Promise<T>): Promise<T> {
+    const applied = Promise.all(names.flatMap((name) => this.#lastChanges.get(name) ?? [])).then(change);
     const release = (): void => {
-      for (const name of names) if (this.#turns.get(name) === done) this.#turns.delete(name);
+      for (const name of names) if (this.#lastChanges.get(name) === done) this.#lastChanges.delete(name);
     };
-    const done = turn.then(release, release);
-    for (const name of names) this.#turns.set(name, done);
-    return turn;
+    const done = applied.then(release, release);
+    for (const name of names) this.#lastChanges.set(name, done);
+    return applied;
   }
 
   /** Lets changes that are under way be stored, and cancels every wait. */
   async close(): Promise<void> {
-    await Promise.all(this.#turns.values());
+    await Promise.all(this.#lastChanges.values());
     const producer = await this.#producer;
     if (producer) await withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {});
     this.connection.close();

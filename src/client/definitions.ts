@@ -38,7 +38,7 @@ async function applyChange(
   store: () => Promise<SubmitPlan[]>,
 ): Promise<(Result | ResultSummary)[]> {
   const read: ReadResults<Result | ResultSummary> = options.summaries ? readPublicSummaries : readPublicResults;
-  const { targets, results } = await fleet.inTurn(names, async () => {
+  const { targets, results } = await fleet.applyInOrder(names, async () => {
     const plans = await store();
     const targets = plans.flatMap((plan) => plan.targets);
     const clusters = plans.flatMap(({ written }) => written.map(({ cluster }) => cluster));

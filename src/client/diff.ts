@@ -23,7 +23,7 @@ const CLUSTERS_AT_ONCE = 32;
  * Under `onError: Skip`, an object that the script fails on keeps its verdict. `errors` is cut short, and is in the order
  * of matches, so the script may have failed on any object after the last one that it names.
  */
-function mayBeUndecided({ errors, counts }: Omit<Result, 'matches'>): (match: Match) => boolean {
+function createUndecidedTest({ errors, counts }: Omit<Result, 'matches'>): (match: Match) => boolean {
   const keys = errors.map((error) => objectKey(error as ObjectRef));
   const last = (counts?.errors ?? 0) > errors.length ? keys.at(-1) : undefined;
   const named = new Set(keys);
@@ -33,10 +33,11 @@ function mayBeUndecided({ errors, counts }: Omit<Result, 'matches'>): (match: Ma
 function buildDiff(before: readonly Match[], { matches = [], ...result }: Result): Diff {
   if (result.status === 'Failed') return result;
   const { added, removed, changed } = diffMatches(before, matches);
-  const isUndecided = mayBeUndecided(result);
+  const isUndecided = createUndecidedTest(result);
   return { ...result, added, removed: removed.filter((match) => !isUndecided(match)), changed };
 }
 
+/** Runs the definition once on each cluster that a submit would target, and compares the answers with the stored matches. */
 export async function diff(fleet: FleetConnection, definition: Definition, options: ChangeRequest): Promise<Diff[]> {
   const { value: plan } = await planSubmit(
     fleet.db,

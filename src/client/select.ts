@@ -19,14 +19,14 @@ export async function select(
   if (!dryRun) requireReadOnly(definition);
   const id = await fleet.produce((producer) => producer.addSelect(cluster, definition, dryRun));
   // Workers clear away a job that this fails to remove.
-  const forget = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(id)).catch(() => {});
+  const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(id)).catch(() => {});
   try {
-    const awaited = (): string => `${definitionId(definition)} on ${cluster}`;
-    const result = await poll(options, awaited, () => fleet.produce((producer) => producer.selectResult(id)));
-    await forget();
+    const describeAwaited = (): string => `${definitionId(definition)} on ${cluster}`;
+    const result = await poll(options, describeAwaited, () => fleet.produce((producer) => producer.selectResult(id)));
+    await removeJob();
     return result;
   } catch (error) {
-    if (!hasReason(error, 'RedisUnavailable')) await forget();
+    if (!hasReason(error, 'RedisUnavailable')) await removeJob();
     throw error;
   }
 }

@@ -31,7 +31,7 @@ const WINDOW = 1000;
 /** Asks until there is an answer: often at first, and never so often that the asking loads Redis. */
 export async function poll<T>(
   { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: WaitOptions,
-  awaited: () => string,
+  describeAwaited: () => string,
   ask: () => Promise<T | undefined>,
 ): Promise<T> {
   const started = performance.now();
@@ -44,7 +44,7 @@ export async function poll<T>(
     if (now - started >= timeoutMs) {
       throw new MoonsieveError(
         'Timeout',
-        `no result for ${awaited()} within ${timeoutMs / 1000} s: is a worker running, with the same Redis and prefix?`,
+        `no result for ${describeAwaited()} within ${timeoutMs / 1000} s: is a worker running, with the same Redis and prefix?`,
       );
     }
     await sleep(Math.min(Math.max((now - started) / 50, (now - asked) * 4, 2), MAX_PAUSE_MS));
@@ -67,7 +67,7 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
   const byCluster = [...groupBy(targets, ({ cluster }) => cluster).values()].flat();
   const pending = new Map(byCluster.map((target) => [describeTarget(target), target]));
   const settled = new Map<string, T>();
-  const awaited = (): string =>
+  const describeAwaited = (): string =>
     `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`;
 
   /** Collects the results of the targets that are answered, and moves the others to the end of the line. */
@@ -93,7 +93,7 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
     }
   }
 
-  return poll(options, awaited, async () => {
+  return poll(options, describeAwaited, async () => {
     // Reading all that is pending each time would cost the square of the fleet.
     for (const window of splitIntoBatches([...pending.values()], WINDOW)) {
       const before = pending.size;

@@ -7,7 +7,7 @@ export type RedisClient = Redis | Cluster;
 export interface RedisSettings {
   /** A `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://` URL, or an ioredis instance, which stays yours to close. */
   redis: string | RedisClient;
-  /** Of every key. The default is `{moonsieve}`; Redis Cluster needs the braces. */
+  /** Every key starts with it. The default is `{moonsieve}`; Redis Cluster needs the braces. */
   prefix?: string;
 }
 
@@ -15,7 +15,7 @@ const CONNECT_DEADLINE_MS = 5000;
 const REPLY_DEADLINE_MS = 10_000;
 
 /** BullMQ needs commands to outlast a reconnect. Our own deadlines bound the wait. */
-const PATIENT = { maxRetriesPerRequest: null };
+const RETRY_WITHOUT_LIMIT = { maxRetriesPerRequest: null };
 
 type RetryStrategy = (attempt: number) => number | null;
 
@@ -26,14 +26,14 @@ function openUrl(text: string, retryStrategy: RetryStrategy): RedisClient {
   if (!url?.hostname || secure === undefined || !/^\/?\d*$/.test(url.pathname)) {
     throw new MoonsieveError('Invalid', 'the Redis URL must look like redis://[user:password@]host:6379[/db]');
   }
-  if (!cluster) return new Redis(text, { ...PATIENT, retryStrategy, disconnectTimeout: 0 });
+  if (!cluster) return new Redis(text, { ...RETRY_WITHOUT_LIMIT, retryStrategy, disconnectTimeout: 0 });
   const host = url.hostname.replace(/^\[|\]$/g, '');
   return new Cluster([{ host, port: Number(url.port || 6379) }], {
     clusterRetryStrategy: retryStrategy,
     // A certificate names the host, not its address.
     dnsLookup: (address, done) => done(null, address),
     redisOptions: {
-      ...PATIENT,
+      ...RETRY_WITHOUT_LIMIT,
       username: decodeURIComponent(url.username) || undefined,
       password: decodeURIComponent(url.password) || undefined,
       tls: secure ? {} : undefined,
@@ -69,7 +69,7 @@ export class Connection {
     this.redis = typeof redis === 'string' ? openUrl(redis, this.#retryStrategy) : redis;
     this.prefix = prefix;
     this.#owned = owned;
-    this.redis.on('error', this.#remember);
+    this.redis.on('error', this.#noteError);
     if (this.redis.isCluster && !/^[^{]*\{[^}]+\}/.test(prefix)) {
       this.close();
       throw new MoonsieveError('Invalid', `on Redis Cluster the prefix needs braces, as in {${prefix}}`);
@@ -81,11 +81,11 @@ export class Connection {
     return this.#closing.signal;
   }
 
-  /** A second connection to the same server, for commands that block. The caller closes it. */
+  /** Opens a second connection to the same server, for commands that block. The caller closes it. */
   duplicate(): Connection {
     const redis = this.redis.isCluster
       ? (this.redis as Cluster).duplicate([], { clusterRetryStrategy: this.#retryStrategy })
-      : (this.redis as Redis).duplicate({ ...PATIENT, retryStrategy: this.#retryStrategy });
+      : (this.redis as Redis).duplicate({ ...RETRY_WITHOUT_LIMIT, retryStrategy: this.#retryStrategy });
     return new Connection({ redis, prefix: this.prefix }, true);
   }
 
@@ -93,7 +93,7 @@ export class Connection {
   async call<T>(work: (redis: RedisClient) => Promise<T>): Promise<T> {
     this.closed.throwIfAborted();
     try {
-      if (this.redis.status !== 'ready') await this.#ready();
+      if (this.redis.status !== 'ready') await this.#awaitReady();
       return await withDeadline(work(this.redis), REPLY_DEADLINE_MS, () => {
         throw new Error(`no reply within ${REPLY_DEADLINE_MS / 1000} s`);
       });
@@ -111,17 +111,17 @@ export class Connection {
   close(): void {
     this.#closing.abort(new MoonsieveError('Cancelled', 'the connection to Redis was closed'));
     if (this.#owned) this.redis.disconnect();
-    else this.redis.off('error', this.#remember);
+    else this.redis.off('error', this.#noteError);
   }
 
-  readonly #remember = (error: unknown): void => {
+  readonly #noteError = (error: unknown): void => {
     this.#lastError = error instanceof AggregateError ? error.errors[0] : error;
     // ioredis would carry on in database 0, which may hold another fleet.
     if (this.#owned && isRefusedDatabase(error)) this.redis.disconnect(true);
   };
 
-  #ready(): Promise<void> {
-    if (this.redis.status === 'wait') this.redis.connect().catch(this.#remember);
+  #awaitReady(): Promise<void> {
+    if (this.redis.status === 'wait') this.redis.connect().catch(this.#noteError);
     this.#becomingReady ??= new Promise((resolve) => {
       const done = (): void => {
         this.#becomingReady = undefined;

@@ -6,18 +6,18 @@ import type { JsonObject } from '../model/json.ts';
 import type { ScriptPlace } from '../model/origin.ts';
 import type { Match, Result } from '../model/result.ts';
 
-// The store's records as a snapshot holds them. They know nothing of Redis: no key, index or token. Later releases
+// These are the store's records as a snapshot holds them. They know nothing of Redis: no key, index or token. Later releases
 // must keep reading them, so a field may be added here only if it is optional.
 
-/** Checks the outline of a value and keeps it as it is, the order of its fields included. */
-function outlined<T>(outline: z.ZodType): z.ZodType<T> {
-  return z.custom<T>((value) => outline.safeParse(value).success);
+/** Checks the shape of a value and keeps it as it is, the order of its fields included. */
+function checkShapeOnly<T>(shape: z.ZodType): z.ZodType<T> {
+  return z.custom<T>((value) => shape.safeParse(value).success);
 }
 
 const text = z.string();
 const flag = z.literal(true).optional();
 const refSchema = z.object({ apiVersion: text, kind: text, namespace: text.optional(), name: text });
-const mappingSchema = outlined<JsonObject>(z.object({}));
+const mappingSchema = checkShapeOnly<JsonObject>(z.object({}));
 const targetId = { definition: text, cluster: clusterIdSchema };
 
 const clusterSchema = z.object({ cluster: clusterIdSchema, labels: z.record(text, text) });
@@ -25,7 +25,7 @@ const clusterSchema = z.object({ cluster: clusterIdSchema, labels: z.record(text
 const definitionSchema = z.object({
   name: text,
   document: mappingSchema,
-  places: z.record(text, outlined<ScriptPlace>(z.object({}))),
+  places: z.record(text, checkShapeOnly<ScriptPlace>(z.object({}))),
   /** The clusters that the document names, as they were resolved, and those of them that were removed by name. */
   clusters: z.array(clusterIdSchema),
   dropped: z.array(clusterIdSchema),
@@ -51,7 +51,7 @@ const runSchema = z.object({
   /** It ran the definition as it now is, and it began after the latest submit. */
   current: z.boolean(),
   answered: z.boolean(),
-  /** Absent when only another submit runs it again. */
+  /** It is absent when only another submit runs it again. */
   nextRunTime: z.iso.datetime().optional(),
   waiting: flag,
   failing: flag,
@@ -73,9 +73,9 @@ const targetSchema = z.object({
   orphan: flag,
   byEdit: flag,
   lastRun: runSchema.optional(),
-  result: outlined<Result>(resultSchema).optional(),
-  /** What the feed has told, when the result has no matches of its own. */
-  announced: z.array(outlined<Match>(refSchema)).optional(),
+  result: checkShapeOnly<Result>(resultSchema).optional(),
+  /** The matches that the change feed has reported. They are saved here only if the result has none of its own. */
+  announced: z.array(checkShapeOnly<Match>(refSchema)).optional(),
 });
 
 const actionSchema = z.object({
@@ -85,7 +85,7 @@ const actionSchema = z.object({
   frozen: text,
   changed: text,
   object: mappingSchema.optional(),
-  rows: z.array(outlined<ActionRow>(refSchema.extend({ outcome: text }))),
+  rows: z.array(checkShapeOnly<ActionRow>(refSchema.extend({ outcome: text }))),
 });
 
 /** A definition is followed by its results, and a result comes straight after its inventory. */
