@@ -6,16 +6,20 @@ import { compareText, isJsonObject, type Json, type JsonObject } from '../model/
 import { type FieldPath, formatPath, type Origin, placeInScript } from '../model/origin.ts';
 import { formatGroupKind, hasWildcard, matchesWildcard, type TypeQuery } from '../model/type-match.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
-import type { Document, LoadedDefinition } from './document.ts';
-import { parseYaml } from './yaml.ts';
+import { parseYaml } from '../yaml/parse.ts';
+import type { LoadedDefinition } from './definitions.ts';
+import type { Document } from './documents.ts';
+
+// Reads Argo CD's custom health checks as policies, from `health.lua` files and from the argocd-cm ConfigMap.
 
 export const HEALTH_FILE = 'health.lua';
 
-// Any other pair of names is just two folders, and as a type would select nothing.
+// These patterns say which pairs of folder names count as `<group>/<Kind>`. Any other pair is just two folders, and a
+// policy for it would select nothing.
 const CUSTOM_TYPE = /^[-a-z0-9]+(?:\.[-a-z0-9]+)+\/[A-Za-z][A-Za-z0-9]*$/;
 const BUILT_IN_TYPE = /^(?:apps|autoscaling|batch|extensions|policy|)\/[A-Z][A-Za-z0-9]*$/;
 
-/** The type that Argo CD's layout, `<group>/<Kind>/health.lua`, names. A wildcard folder names none. */
+/** Reads the type from a path in Argo CD's layout, `<group>/<Kind>/health.lua`. A wildcard folder gives undefined. */
 export function inferTypeFromPath(file: string): TypeQuery | undefined {
   const folder = dirname(resolve(file));
   const kind = basename(folder);
@@ -24,8 +28,8 @@ export function inferTypeFromPath(file: string): TypeQuery | undefined {
   return [CUSTOM_TYPE, BUILT_IN_TYPE].some((type) => type.test(`${group}/${kind}`)) ? { group, kind } : undefined;
 }
 
-/** Is named as kubectl spells the kind, `rollout.argoproj.io`, since every such file has the same name. */
-export function healthPolicy(type: TypeQuery, health: Json, origin: Origin): LoadedDefinition {
+/** Every health script has the same file name, so the policy is named after its kind, as in `rollout.argoproj.io`. */
+export function createHealthPolicy(type: TypeQuery, health: Json, origin: Origin): LoadedDefinition {
   const name = [type.kind.toLowerCase(), type.group].filter(Boolean).join('.');
   return { definition: parseDefinition({ ...type, optional: true, health, fromArgoCD: true }, origin, name), origin };
 }
@@ -40,25 +44,29 @@ interface Customization {
   openLibs?: boolean;
 }
 
-/** Settings by Argo CD's name for a type: `group/Kind`, or `Kind` in the core group. Either part may hold `*`. */
+/** The key is Argo CD's name for a type: `group/Kind`, or `Kind` in the core group. Either part may contain `*`. */
 type Customizations = Map<string, Customization>;
 
-function dataOf(value: Json): JsonObject {
+function readConfigMapData(value: Json): JsonObject {
   return isJsonObject(value) && value.kind === 'ConfigMap' && isJsonObject(value.data) ? value.data : {};
 }
 
+/** Whether the value is a ConfigMap that contains health scripts, as argocd-cm does. */
 export function hasHealthKeys(value: Json): boolean {
-  const { [BLOCK_KEY]: block, ...data } = dataOf(value);
+  const { [BLOCK_KEY]: block, ...data } = readConfigMapData(value);
   if (typeof block === 'string' && block.includes('health.lua')) return true;
   return Object.keys(data).some((key) => key.startsWith(HEALTH_KEY));
 }
 
-/** The origin of a policy that is nothing but the script at `path`. */
-function scriptOrigin(origin: Origin, path: FieldPath): Origin {
+/** Returns the origin of a policy that consists only of the script at `path`. */
+function createScriptOrigin(origin: Origin, path: FieldPath): Origin {
   return { field: () => origin.field(path), script: () => origin.script(path) };
 }
 
-/** The `resource.customizations` block is YAML inside a string. Its places are given as lines of the ConfigMap's file. */
+/**
+ * Parses `resource.customizations`, which is YAML inside a string. Its lines are reported as lines of the ConfigMap's
+ * file.
+ */
 function parseBlock(text: string, origin: Origin): Document | undefined {
   const path = ['data', BLOCK_KEY];
   const block = { field: formatPath(path), place: origin.script(path) };
@@ -83,23 +91,23 @@ const blockSchema = z.record(
 );
 
 function readBlock({ value, origin }: Document): Customizations {
-  const text = dataOf(value)[BLOCK_KEY];
+  const text = readConfigMapData(value)[BLOCK_KEY];
   const block = typeof text === 'string' ? parseBlock(text, origin) : undefined;
   if (!block) return new Map();
   return new Map(
     Object.entries(validate(blockSchema, block.value, block.origin)).map(([type, settings]) => {
       const lua = settings?.['health.lua'];
-      const script = lua ? { lua, origin: scriptOrigin(block.origin, [type, 'health.lua']) } : undefined;
+      const script = lua ? { lua, origin: createScriptOrigin(block.origin, [type, 'health.lua']) } : undefined;
       return [type, { script, openLibs: settings?.['health.lua.useOpenLibs'] ?? undefined }];
     }),
   );
 }
 
-/** As in Argo CD, a key of its own replaces the same setting in the block. */
+/** As in Argo CD, a key such as `resource.customizations.health.<type>` overrides the same setting in the block. */
 function readCustomizations(document: Document): Customizations {
   const { value, origin } = document;
   const customizations = readBlock(document);
-  for (const [key, setting] of Object.entries(dataOf(value))) {
+  for (const [key, setting] of Object.entries(readConfigMapData(value))) {
     const prefix = [HEALTH_KEY, OPEN_LIBS_KEY].find((it) => key.startsWith(it));
     if (!prefix) continue;
     const path = ['data', key];
@@ -110,22 +118,27 @@ function readCustomizations(document: Document): Customizations {
         origin,
       );
     const type = name === 'all' ? '*/*' : formatGroupKind({ group, kind });
-    const own: Customization =
+    const override: Customization =
       prefix === HEALTH_KEY
-        ? { script: { lua: setting ?? '', origin: scriptOrigin(origin, path) } }
+        ? { script: { lua: setting ?? '', origin: createScriptOrigin(origin, path) } }
         : { openLibs: setting === true || (typeof setting === 'string' && /^(?:1|t|true)$/i.test(setting)) };
-    customizations.set(type, { ...customizations.get(type), ...own });
+    customizations.set(type, { ...customizations.get(type), ...override });
   }
   return customizations;
 }
 
-/** Argo CD prefers an exact type to a wildcard, and takes wildcards in no set order. Here the one that says most wins. */
-function outranks(type: string, other: string): boolean {
+/**
+ * Argo CD prefers an exact type to a wildcard, and tries wildcards in no set order. Here the most specific one wins.
+ */
+function isMoreSpecific(type: string, other: string): boolean {
   const measure = (it: string): number => (it.includes('*') ? it.replaceAll('*', '').length : Number.MAX_SAFE_INTEGER);
   return measure(type) > measure(other) || (measure(type) === measure(other) && type < other);
 }
 
-/** A health policy for each script of argocd-cm. One with a wildcard leaves out the types that another script judges. */
+/**
+ * Returns a health policy for each script in argocd-cm. A wildcard's policy leaves out the types that a more specific
+ * script covers.
+ */
 export function readArgoConfig(document: Document): LoadedDefinition[] {
   const scripted = [...readCustomizations(document)].flatMap(([type, { script, openLibs = false }]) =>
     script ? { type, script, openLibs } : [],
@@ -133,10 +146,13 @@ export function readArgoConfig(document: Document): LoadedDefinition[] {
   const types = scripted.map(({ type }) => type).sort(compareText);
   return scripted.map(({ type, script, openLibs }) => {
     const slash = type.indexOf('/');
-    const own = { group: type.slice(0, Math.max(slash, 0)), kind: type.slice(slash + 1) };
+    const groupKind = { group: type.slice(0, Math.max(slash, 0)), kind: type.slice(slash + 1) };
     // An exact type that the wildcard does not cover is left out, so that adding one does not move this policy's hash.
-    const rivals = types.filter((other) => other.includes('*') || matchesWildcard(type, other));
-    const exceptKinds = hasWildcard(own) ? rivals.filter((other) => outranks(other, type)) : undefined;
-    return { ...healthPolicy({ ...own, ...(exceptKinds && { exceptKinds }) }, script.lua, script.origin), openLibs };
+    const overlapping = types.filter((other) => other.includes('*') || matchesWildcard(type, other));
+    const exceptKinds = hasWildcard(groupKind) ? overlapping.filter((other) => isMoreSpecific(other, type)) : undefined;
+    return {
+      ...createHealthPolicy({ ...groupKind, ...(exceptKinds && { exceptKinds }) }, script.lua, script.origin),
+      openLibs,
+    };
   });
 }

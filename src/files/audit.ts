@@ -1,46 +1,118 @@
+import { distance } from 'fastest-levenshtein';
 import { prefixPlace, stripPlace } from '../model/errors.ts';
 import { DEFAULT_NAMESPACE, describeObject, toObjectRef } from '../model/object.ts';
 import type { ScriptFailure } from '../model/result.ts';
-import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { findRejectingFilter } from '../model/selector-filter.ts';
-import type { Audit } from '../model/source.ts';
+import { findRejectingFilter, type SelectionSpec, type Selector } from '../model/selection.ts';
+import type { FileAudit } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
-import { describeType, describeTypes, hasWildcard, matchesType, readType } from '../model/type-match.ts';
-import type { Catalog } from './catalog.ts';
+import {
+  describeType,
+  describeTypes,
+  type GroupKind,
+  hasWildcard,
+  matchesType,
+  readType,
+} from '../model/type-match.ts';
+import { isBuiltInGroup } from './built-in-kinds.ts';
+import type { ManifestCatalog } from './catalog.ts';
+import { locateEntry, type ManifestEntry, parseEntry } from './manifest-entry.ts';
 import type { Manifests } from './manifests.ts';
-import { isNearMiss } from './near-misses.ts';
-import { locateEntry, type ManifestEntry, parseEntry } from './objects.ts';
+
+// Manifests in files have not passed an API server, so one may be broken or misspell its kind, and a policy would
+// silently miss it. This file finds such cases, so that they are reported as errors or warnings and not as "no
+// matches".
+
+/** Whether Kubernetes itself, or a CRD among the files, defines the kind. */
+type IsDefined = (type: GroupKind) => boolean;
+
+const MAX_TYPOS = 2;
+/** In a shorter custom kind, two changed letters are more likely another word, as in Pool and Port. */
+const MIN_LENGTH_FOR_TWO_TYPOS = 6;
+
+function normalise(text: string): string {
+  return text.trim().toLowerCase();
+}
+
+function countTypos(a: string, b: string): number {
+  // A kind in a file can be any text, and the distance takes time in proportion to both lengths.
+  return Math.abs(a.length - b.length) > MAX_TYPOS ? Number.POSITIVE_INFINITY : distance(a, b);
+}
+
+function keepCapitals(kind: string): string {
+  return kind.replace(/[^A-Z]/g, '');
+}
+
+/** Projects tell their kinds apart by initials, as in TCPRoute and TLSRoute, so custom kinds must have the same capitals. */
+function isMisspelling(kind: string, other: string, inBuiltInGroup: boolean): boolean {
+  const [a, b] = [normalise(kind), normalise(other)];
+  const listPlurals = (word: string): string[] => [`${word}s`, `${word}es`, word.replace(/y$/, 'ies')];
+  if (a === b || listPlurals(a).includes(b) || listPlurals(b).includes(a)) return true;
+  // A short name such as `deploy` is written in lower case.
+  const isShortName = [kind, other].some((it) => /^[a-z]{2,}$/.test(it) && a.startsWith(it) && b.startsWith(it));
+  if (inBuiltInGroup) return isShortName || countTypos(a, b) <= MAX_TYPOS;
+  const allowed = Math.min(a.length, b.length) >= MIN_LENGTH_FOR_TWO_TYPOS ? MAX_TYPOS : 1;
+  return keepCapitals(kind) === keepCapitals(other) && countTypos(a, b) <= allowed;
+}
+
+/** Sibling groups of one project often differ by a letter on purpose, as ecs.aws.crossplane.io and eks.aws.crossplane.io do. */
+function isSameOrMisspeltGroup(group: string, other: string): boolean {
+  const [a, b] = [normalise(group), normalise(other)];
+  const findDomain = (it: string): string | undefined => (isBuiltInGroup(it) ? undefined : /\.(.+\..+)/.exec(it)?.[1]);
+  const areSiblings = a !== b && findDomain(a) !== undefined && findDomain(a) === findDomain(b);
+  return !areSiblings && countTypos(a, b) <= MAX_TYPOS;
+}
+
+/**
+ * Whether an object of one type was probably meant for a selector of the other: one of the two has a typo in its kind
+ * or its group, or is of a group that Kubernetes has dropped. A Knative Service is no near miss of a core Service.
+ */
+function isNearMiss(a: GroupKind, b: GroupKind, isDefined: IsDefined): boolean {
+  if (a.group === b.group && a.kind === b.kind) return true;
+  if (isDefined(a) && isDefined(b)) return false;
+  if (isSameOrMisspeltGroup(a.group, b.group)) {
+    return isMisspelling(a.kind, b.kind, isBuiltInGroup(a.group) || isBuiltInGroup(b.group));
+  }
+  // A CRD's group has a dot, and no project but Kubernetes puts a built-in kind under k8s.io.
+  const mayExist = (type: GroupKind, other: GroupKind): boolean =>
+    isDefined(type) ||
+    (type.group.includes('.') &&
+      !isBuiltInGroup(type.group) &&
+      !(type.group.endsWith('.k8s.io') && isBuiltInGroup(other.group)));
+  return !(mayExist(a, b) && mayExist(b, a)) && isMisspelling(a.kind, b.kind, false);
+}
 
 const MAX_TYPE_LENGTH = 330;
 
-function nameAsUnjudged(entry: ManifestEntry, why: string): ScriptFailure {
+function reportUnjudged(entry: ManifestEntry, why: string): ScriptFailure {
   const { file = 'objects', line } = locateEntry(entry) ?? {};
   return { ...toObjectRef(parseEntry(entry)), file, line, message: `not judged: ${why}` };
 }
 
-/** The objects that no selector covers, though one was probably meant to, and that its filters would let through. */
-function findNearMisses(catalog: Catalog, selectors: readonly Selector[]): ScriptFailure[] {
+/**
+ * Finds the objects that pass a selector's filters but miss its type narrowly, as through a typo or an old API version.
+ */
+function findNearMisses(catalog: ManifestCatalog, selectors: readonly Selector[]): ScriptFailure[] {
   return catalog.types.flatMap(({ type, entries }) => {
     if (selectors.some((selector) => matchesType(selector, type))) return [];
     const near = selectors.filter(
       (it) => !hasWildcard(it) && isNearMiss(it, type, (one) => Boolean(catalog.findScope(one))),
     );
     if (near.length === 0) return [];
-    // A dump may hold one object under two versions, and then it has been judged.
+    // A dump may contain one object under two versions. If a selector covers either, the object has been judged.
     const covered = new Set(catalog.findEntries(near).map((entry) => parseEntry(entry).metadata?.uid));
     return entries.flatMap((entry) => {
       const object = parseEntry(entry);
       const selector = near.find((it) => !findRejectingFilter(it, object));
       if (!selector || entry.base || (object.metadata?.uid && covered.has(object.metadata.uid))) return [];
       const actual = JSON.stringify(shorten(`${entry.apiVersion} ${entry.kind}`, MAX_TYPE_LENGTH));
-      const wanted = describeType({ ...selector, version: selector.version ?? '*' });
-      return nameAsUnjudged(entry, `it is ${actual}, and the policy selects "${wanted}"`);
+      const expected = describeType({ ...selector, version: selector.version ?? '*' });
+      return reportUnjudged(entry, `it is ${actual}, and the policy selects "${expected}"`);
     });
   });
 }
 
 /** A Cleaner's `namespaceSelector` reads the labels of an object's Namespace, which the files may lack. */
-function findObjectsWithoutNamespace(catalog: Catalog, selectors: readonly Selector[]): ScriptFailure[] {
+function findObjectsWithoutNamespace(catalog: ManifestCatalog, selectors: readonly Selector[]): ScriptFailure[] {
   const known = new Set(catalog.findEntries([{ group: '', kind: 'Namespace' }]).map(({ name }) => name));
   const entries = selectors.flatMap((selector) => {
     if (!selector.namespaceLabels || catalog.findScope(selector) === 'Cluster') return [];
@@ -51,11 +123,14 @@ function findObjectsWithoutNamespace(catalog: Catalog, selectors: readonly Selec
     });
   });
   const why = 'the policy picks namespaces by their labels, and the files lack its Namespace';
-  return Array.from(new Set(entries), (entry) => nameAsUnjudged(entry, why));
+  return Array.from(new Set(entries), (entry) => reportUnjudged(entry, why));
 }
 
-/** An empty List does not say what it is a list of, so it casts doubt on any answer that rests on a kind's absence. */
-function findDoubtfulDumps(catalog: Catalog, { emptyDumps }: Manifests, spec: SelectionSpec): ScriptFailure[] {
+/**
+ * kubectl prints an empty List when it is forbidden to list, and that List does not name its kind. It therefore casts
+ * doubt on any answer that depends on a kind being absent.
+ */
+function reportEmptyDumps(catalog: ManifestCatalog, { emptyDumps }: Manifests, spec: SelectionSpec): ScriptFailure[] {
   if (emptyDumps.length === 0) return [];
   const absent = spec.resourceSelectors.filter((selector) => catalog.findEntries([selector]).length === 0);
   const comparesKinds = spec.aggregatedSelection ?? spec.evaluateHealth ?? spec.classifier;
@@ -64,15 +139,18 @@ function findDoubtfulDumps(catalog: Catalog, { emptyDumps }: Manifests, spec: Se
   return emptyDumps.map((file) => ({ file, message: `not judged: ${doubt}. If that is right, add --allow-empty` }));
 }
 
-/** An empty answer is plain enough for a kind that is known to exist. Otherwise the selector may have a slip. */
-function warnOfSelectors(catalog: Catalog, { entries }: Manifests, spec: SelectionSpec): string[] {
+/**
+ * Warns of a selector that may have a typo: its kind is neither known nor in the files, or its namespace is not in
+ * them.
+ */
+function warnOfSelectors(catalog: ManifestCatalog, { entries }: Manifests, spec: SelectionSpec): string[] {
   const { resourceSelectors: selectors, upstream } = spec;
   // Every selector of an upstream document is optional, without its author having said so.
   const required = selectors.filter(({ optional }) => upstream || !optional);
   const unknown = required.filter((it) => catalog.findEntries([it]).length === 0 && !catalog.findScope(it));
-  const isInUse = (wanted: string): boolean =>
+  const isInUse = (selected: string): boolean =>
     entries.some(
-      ({ kind, namespace = DEFAULT_NAMESPACE, name }) => (kind === 'Namespace' ? name : namespace) === wanted,
+      ({ kind, namespace = DEFAULT_NAMESPACE, name }) => (kind === 'Namespace' ? name : namespace) === selected,
     );
   const namespaces = selectors.flatMap(({ namespace }) => (namespace && !isInUse(namespace) ? namespace : []));
   return [
@@ -92,14 +170,14 @@ function warnOfPatches({ unappliedPatches }: Manifests, selectors: readonly Sele
   });
 }
 
-/** Says what the files hold that a policy's lists do not show. */
-export function auditFiles(catalog: Catalog, manifests: Manifests, spec: SelectionSpec): Audit {
+/** Reports what the files contain that the policy's selectors could not judge, and what else the user should know. */
+export function auditFiles(catalog: ManifestCatalog, manifests: Manifests, spec: SelectionSpec): FileAudit {
   const { broken, passedOver } = manifests;
   const selectors = spec.resourceSelectors;
   return {
     unjudged: [
       ...broken.map((it) => ({ file: it.file ?? '', line: it.line, message: `not judged: ${stripPlace(it)}` })),
-      ...findDoubtfulDumps(catalog, manifests, spec),
+      ...reportEmptyDumps(catalog, manifests, spec),
       ...findNearMisses(catalog, selectors),
       ...findObjectsWithoutNamespace(catalog, selectors),
     ],

@@ -1,5 +1,4 @@
-import { findBuiltInScope, type Scope } from '../model/built-in-kinds.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { isJsonObject } from '../model/json.ts';
 import {
   formatGroupKind,
@@ -9,17 +8,18 @@ import {
   readType,
   type TypeQuery,
 } from '../model/type-match.ts';
-import { type ManifestEntry, parseEntry } from './objects.ts';
+import { findBuiltInScope, type Scope } from './built-in-kinds.ts';
+import { type ManifestEntry, parseEntry } from './manifest-entry.ts';
 
-/** The objects of some files by their type. It answers what a cluster's discovery would. */
-export interface Catalog {
+/** Indexes the objects of some files by their type, and answers what discovery would answer on a cluster. */
+export interface ManifestCatalog {
   types: { type: GroupVersionKind; entries: ManifestEntry[] }[];
   findEntries(queries: readonly TypeQuery[]): ManifestEntry[];
-  /** Undefined for a kind that neither Kubernetes nor a CRD among the files defines. */
+  /** Returns undefined for a kind that neither Kubernetes nor a CRD among the files defines. */
   findScope(type: GroupKind): Scope | undefined;
 }
 
-/** The scope of each kind that one of these CRDs defines, by its `group/Kind`. */
+/** Maps the `group/Kind` that each of these CRDs defines to its scope. */
 function readCrdScopes(crds: readonly ManifestEntry[]): Map<string, Scope> {
   return new Map(
     crds.flatMap((entry): [string, Scope][] => {
@@ -32,10 +32,10 @@ function readCrdScopes(crds: readonly ManifestEntry[]): Map<string, Scope> {
   );
 }
 
-export function createCatalog(all: readonly ManifestEntry[]): Catalog {
+export function createCatalog(all: readonly ManifestEntry[]): ManifestCatalog {
   const groups = groupBy(all, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`);
   const types = Array.from(groups.values(), (entries) => ({ type: readType(entries[0]), entries }));
-  const findEntries: Catalog['findEntries'] = (queries) =>
+  const findEntries: ManifestCatalog['findEntries'] = (queries) =>
     types.flatMap(({ type, entries }) => (queries.some((query) => matchesType(query, type)) ? entries : []));
   // CRDs are large, so they are parsed only for a kind that is not built in.
   let crdScopes: Map<string, Scope> | undefined;

@@ -4,11 +4,13 @@ import type { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import { createReadError, STDIN } from './input.ts';
 
+// Walks folders, and tells from a path what sort of file it is.
+
 export function isManifestFile(path: string): boolean {
   return /\.(?:ya?ml|json)$/i.test(path);
 }
 
-/** Has the name of a test of ours or of Argo CD, or of a file that describes its folder to another tool. */
+/** Whether the name is that of a moonsieve or Argo CD test, or of another tool's file, such as a kustomization. */
 export function isAncillaryFile(path: string): boolean {
   const name = basename(path);
   return (
@@ -27,22 +29,22 @@ export function isFolder(path: string): boolean {
   return path !== STDIN && classifyPath(path) === 'folder';
 }
 
-/** Reading such a file may wait for ever. */
+/** Whether the path is a FIFO, a socket or a device. Reading such a file may block for ever. */
 export function isSpecialFile(path: string): boolean {
   return classifyPath(path) === 'special';
 }
 
 export interface WalkOptions {
   isExcluded?: (path: string) => boolean;
-  /** Is told of each folder that cannot be read. Without it, that throws Invalid. */
+  /** It is called for each folder that cannot be read. Without it, such a folder throws Invalid. */
   onUnreadable?: (error: MoonsieveError) => void;
-  /** Is told of each path that is left out for what it is. */
+  /** It is called for each hidden or special path that is left out. */
   onPassedOver?: (path: string, what: 'hidden' | 'special') => void;
 }
 
 /**
- * The regular files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are followed.
- * Hidden names are left out, which also gives each file of a mounted ConfigMap once.
+ * Lists the regular files at any depth under `folder`, sorted, outside the folders named in `skipped`. Links are
+ * followed. Hidden names are left out, which also gives each file of a mounted ConfigMap once.
  */
 export function listFilesUnder(
   folder: string,
@@ -50,7 +52,7 @@ export function listFilesUnder(
   { isExcluded, onUnreadable, onPassedOver }: WalkOptions = {},
 ): string[] {
   const seen = new Set<string>();
-  const namesIn = (path: string): string[] => {
+  const listNames = (path: string): string[] => {
     try {
       const real = realpathSync.native(path);
       if (seen.has(real)) return [];
@@ -62,7 +64,7 @@ export function listFilesUnder(
       return [];
     }
   };
-  const visit = (path: string): string[] => {
+  const listFilesAt = (path: string): string[] => {
     if (isExcluded?.(path)) return [];
     const what = basename(path).startsWith('.') ? 'hidden' : classifyPath(path);
     if (what === 'folder') return walk(path);
@@ -71,9 +73,9 @@ export function listFilesUnder(
     return [];
   };
   const walk = (parent: string): string[] =>
-    namesIn(parent)
+    listNames(parent)
       .filter((name) => name !== 'node_modules' && !skipped.includes(name))
       .sort(compareText)
-      .flatMap((name) => visit(join(parent, name)));
+      .flatMap((name) => listFilesAt(join(parent, name)));
   return walk(folder);
 }

@@ -3,13 +3,15 @@ import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { describeError, MoonsieveError } from '../model/errors.ts';
 
+// Reads the bytes of a file, a pipe or stdin, and turns a failure of the file system into an error that names the file.
+
 export const STDIN = '-';
 
-/** Just under the longest string that V8 can hold. */
+/** This is just under the longest string that V8 can hold. */
 const MAX_FILE_MB = 500;
 
-export interface Input {
-  /** As messages name it. */
+export interface FileBytes {
+  /** The name to show in messages, which is `stdin` for `-`. */
   file: string;
   bytes: Buffer;
 }
@@ -19,16 +21,16 @@ export interface TextFile {
   text: string;
 }
 
-function describe(cause: unknown): string {
+function describeSystemError(cause: unknown): string {
   return getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? describeError(cause);
 }
 
 export function createReadError(file: string, cause: unknown): MoonsieveError {
-  return new MoonsieveError('Invalid', `cannot be read: ${describe(cause)}`, { file, cause });
+  return new MoonsieveError('Invalid', `cannot be read: ${describeSystemError(cause)}`, { file, cause });
 }
 
 export function createWriteError(file: string, cause: unknown): MoonsieveError {
-  return new MoonsieveError('Invalid', `cannot be written: ${describe(cause)}`, { file, cause });
+  return new MoonsieveError('Invalid', `cannot be written: ${describeSystemError(cause)}`, { file, cause });
 }
 
 function checkSize(bytes: number): void {
@@ -52,14 +54,14 @@ async function readBytes(path: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** How messages name a path. */
-export function displayName(path: string): string {
+/** Returns the name by which messages refer to a path. */
+export function describePath(path: string): string {
   return path === STDIN ? 'stdin' : path;
 }
 
 /** Reads a file, a pipe or `-`. Throws Invalid. */
-export async function readInput(path: string): Promise<Input> {
-  const file = displayName(path);
+export async function readInput(path: string): Promise<FileBytes> {
+  const file = describePath(path);
   try {
     return { file, bytes: await readBytes(path) };
   } catch (cause) {
@@ -67,7 +69,7 @@ export async function readInput(path: string): Promise<Input> {
   }
 }
 
-/** As kubectl and browsers decode a file. */
-export function decode({ file, bytes }: Input): TextFile {
+/** Decodes the bytes as kubectl and browsers do: as UTF-8, unless a byte order mark says UTF-16. */
+export function decode({ file, bytes }: FileBytes): TextFile {
   return { file, text: legacyHookDecode(bytes) };
 }

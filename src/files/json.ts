@@ -1,23 +1,83 @@
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import type { FieldPath, Origin } from '../model/origin.ts';
+import { parseYaml } from '../yaml/parse.ts';
 import { DUPLICATE_KEY } from '../yaml/refusals.ts';
-import type { Document, ReadOptions } from './document.ts';
-import { decode, type Input } from './input.ts';
-import { JsonIndex } from './json-index.ts';
-import { NotJsonError, OPEN_ARRAY, OPEN_OBJECT, placeOfByte, scanValue, skipSpace } from './json-scan.ts';
-import { parseYaml } from './yaml.ts';
+import type { Document, ReadOptions } from './documents.ts';
+import { decode, type FileBytes } from './input.ts';
+import { locateByte, NotJsonError, OPEN_ARRAY, OPEN_OBJECT, scanValue, skipSpace } from './json-scan.ts';
 
-type Reader = (start: number, depth: number) => { value: Json; end: number };
+// Reads a JSON file as documents. A cluster dump can be hundreds of megabytes, so `outlineJson` parses only what
+// identifies each object, and keeps the rest as bytes for the sandbox.
+
+/** The offsets of a member's key and value. An element of an array has the same for both. */
+interface FieldOffsets {
+  keyAt: number;
+  valueAt: number;
+}
+
+/** Finds the line of a field in JSON that is known to be valid. It scans no object or array twice. */
+class JsonIndex {
+  readonly #input: FileBytes;
+  /** The known children of each object and array, by its offset. */
+  readonly #children = new Map<number, Map<PropertyKey, FieldOffsets>>();
+  readonly #scanned = new Set<number>();
+
+  constructor(input: FileBytes) {
+    this.#input = input;
+  }
+
+  /**
+   * Remembers a child of the value at `parentAt`. A reader that passes the child anyway calls this to save a later
+   * scan.
+   */
+  record(parentAt: number, key: PropertyKey, field: FieldOffsets): void {
+    const children = this.#children.get(parentAt) ?? new Map<PropertyKey, FieldOffsets>();
+    this.#children.set(parentAt, children.set(key, field));
+  }
+
+  /** Returns the origin of the document that starts at the offset `start`. */
+  createOrigin(start: number): Origin {
+    return {
+      field: (path) => locateByte(this.#input, this.#findField(start, path).keyAt),
+      script: (path) => ({ ...locateByte(this.#input, this.#findField(start, path).valueAt), inline: true }),
+    };
+  }
+
+  /** Finds the field at the path, or its nearest ancestor that exists. */
+  #findField(start: number, path: FieldPath): FieldOffsets {
+    let field = { keyAt: start, valueAt: start };
+    for (const step of path) {
+      const child = this.#findChild(field.valueAt, step);
+      if (!child) break;
+      field = child;
+    }
+    return field;
+  }
+
+  #findChild(parentAt: number, step: PropertyKey): FieldOffsets | undefined {
+    if (!this.#children.get(parentAt)?.has(step) && !this.#scanned.has(parentAt)) {
+      this.#scanned.add(parentAt);
+      scanValue(this.#input, parentAt, 0, (key, keyAt, valueAt) => {
+        this.record(parentAt, key, { keyAt, valueAt });
+        return scanValue(this.#input, valueAt, 0);
+      });
+    }
+    return this.#children.get(parentAt)?.get(step);
+  }
+}
+
+type ValueReader = (start: number, depth: number) => { value: Json; end: number };
 
 /** As kubectl does, reads the rest of a file as YAML, from the byte after its last whole JSON value. */
-function readRestAsYaml(input: Input, from: number, notJson: NotJsonError, options: ReadOptions): Document[] {
+function readRestAsYaml(input: FileBytes, from: number, notJson: NotJsonError, options: ReadOptions): Document[] {
   const content = decode(input);
   const start = input.bytes.toString('utf8', 0, from).length;
   let documents: Document[];
   try {
     documents = parseYaml(content, { ...options, start });
   } catch (error) {
-    // The format that reads further is the one that the author meant.
+    // The error to report is that of the format that read further, since that is the one that the author meant.
     throw hasReason(error, 'Invalid') && (error.line ?? 0) <= (notJson.line ?? 0) ? notJson : error;
   }
   // An error message that a command wrote after its output can pass for YAML.
@@ -27,8 +87,10 @@ function readRestAsYaml(input: Input, from: number, notJson: NotJsonError, optio
   return documents;
 }
 
-/** Values may follow one another, as in the output of `jq` or of several kubectl commands. */
-function readAll(input: Input, index: JsonIndex, read: Reader, options: ReadOptions): Document[] {
+/**
+ * Reads every top-level value. Several may follow one another, as in the output of `jq` or of several kubectl commands.
+ */
+function readTopLevelValues(input: FileBytes, index: JsonIndex, read: ValueReader, options: ReadOptions): Document[] {
   const documents: Document[] = [];
   let from = 0;
   try {
@@ -44,38 +106,48 @@ function readAll(input: Input, index: JsonIndex, read: Reader, options: ReadOpti
   return documents;
 }
 
-function scanUnique(input: Input, start: number, depth: number): number {
+function scanWithUniqueKeys(input: FileBytes, start: number, depth: number): number {
   const keys = new Set<string | number>();
   return scanValue(input, start, depth, (key, keyAt, valueAt) => {
-    if (keys.has(key)) throw new MoonsieveError('Invalid', DUPLICATE_KEY, placeOfByte(input, keyAt));
+    if (keys.has(key)) throw new MoonsieveError('Invalid', DUPLICATE_KEY, locateByte(input, keyAt));
     keys.add(key);
-    return scanUnique(input, valueAt, depth + 1);
+    return scanWithUniqueKeys(input, valueAt, depth + 1);
   });
 }
 
-function wholeReader(input: Input, scan: typeof scanUnique): Reader {
+function createWholeValueReader(input: FileBytes, scan: typeof scanWithUniqueKeys): ValueReader {
   return (start, depth) => {
     const end = scan(input, start, depth);
     return { value: JSON.parse(input.bytes.toString('utf8', start, end)) as Json, end };
   };
 }
 
-export function parseJson(input: Input, options: ReadOptions): Document[] {
-  return readAll(input, new JsonIndex(input), wholeReader(input, options.uniqueKeys ? scanUnique : scanValue), options);
+export function parseJson(input: FileBytes, options: ReadOptions): Document[] {
+  return readTopLevelValues(
+    input,
+    new JsonIndex(input),
+    createWholeValueReader(input, options.uniqueKeys ? scanWithUniqueKeys : scanValue),
+    options,
+  );
 }
 
-/** The whole JSON of each mapping in an outline. A document that had to be read as YAML is whole, and is not in it. */
-export type Originals = ReadonlyMap<JsonObject, Buffer>;
+/**
+ * Maps each object that `outlineJson` parsed in part to its whole JSON. A document that was read as YAML is not in it.
+ */
+export type OriginalJson = ReadonlyMap<JsonObject, Buffer>;
 
 /** Checks all of the JSON, but builds only what identifies objects and lists: their type, name, labels and items. */
-export function outlineJson(input: Input, options: ReadOptions = {}): { documents: Document[]; originals: Originals } {
+export function outlineJson(
+  input: FileBytes,
+  options: ReadOptions = {},
+): { documents: Document[]; originals: OriginalJson } {
   const { bytes } = input;
   const originals = new Map<JsonObject, Buffer>();
   const index = new JsonIndex(input);
-  const whole = wholeReader(input, scanValue);
+  const readWhole = createWholeValueReader(input, scanValue);
 
-  const pick = (fields: Record<string, Reader>, start: number, depth: number): ReturnType<Reader> => {
-    if (bytes[start] !== OPEN_OBJECT) return whole(start, depth);
+  const readFields = (fields: Record<string, ValueReader>, start: number, depth: number): ReturnType<ValueReader> => {
+    if (bytes[start] !== OPEN_OBJECT) return readWhole(start, depth);
     const value: JsonObject = {};
     const end = scanValue(input, start, depth, (key, keyAt, valueAt) => {
       if (key === 'items') index.record(start, key, { keyAt, valueAt });
@@ -85,22 +157,26 @@ export function outlineJson(input: Input, options: ReadOptions = {}): { document
     });
     return { value, end };
   };
-  const metadata: Reader = (start, depth) =>
-    pick({ name: whole, namespace: whole, labels: whole, continue: whole }, start, depth);
-  const outline: Reader = (start, depth) => {
+  const readIdentity: ValueReader = (start, depth) =>
+    readFields({ name: readWhole, namespace: readWhole, labels: readWhole, continue: readWhole }, start, depth);
+  const readOutline: ValueReader = (start, depth) => {
     if (bytes[start] === OPEN_ARRAY) {
       const value: Json[] = [];
       const end = scanValue(input, start, depth, (position, at) => {
         index.record(start, position, { keyAt: at, valueAt: at });
-        const item = outline(at, depth + 1);
+        const item = readOutline(at, depth + 1);
         value.push(item.value);
         return item.end;
       });
       return { value, end };
     }
-    const read = pick({ apiVersion: whole, kind: whole, metadata, items: outline }, start, depth);
+    const read = readFields(
+      { apiVersion: readWhole, kind: readWhole, metadata: readIdentity, items: readOutline },
+      start,
+      depth,
+    );
     if (bytes[start] === OPEN_OBJECT) originals.set(read.value as JsonObject, bytes.subarray(start, read.end));
     return read;
   };
-  return { documents: readAll(input, index, outline, options), originals };
+  return { documents: readTopLevelValues(input, index, readOutline, options), originals };
 }

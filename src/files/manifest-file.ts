@@ -2,18 +2,21 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { hasReason, type MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
-import type { Document } from './document.ts';
-import { type Manifest, parseManifest, readManifest } from './documents.ts';
-import { type Originals, outlineJson } from './json.ts';
-import { flattenLists, metadataOf } from './lists.ts';
-import { type ManifestEntry, toEntry } from './objects.ts';
+import { type Document, type FileContent, parseManifest, readFileContent } from './documents.ts';
+import { type OriginalJson, outlineJson } from './json.ts';
+import { flattenLists, readMetadata } from './lists.ts';
+import { type ManifestEntry, toManifestEntry } from './manifest-entry.ts';
 
-/** What one file holds. */
+// Reads the Kubernetes objects in one file. A file that the user named must contain objects. One that was found in a
+// folder may be anything, so this file tells a broken manifest from a Helm template or an unrelated file.
+
 export interface ManifestFile {
   entries: ManifestEntry[];
-  /** The manifests that could not be read. Only a file that was found in a folder has any: a named one throws. */
+  /**
+   * The errors of the manifests that could not be read. Only `readFoundFile` gives any, since `readNamedFile` throws.
+   */
   broken: MoonsieveError[];
-  /** Why the file holds no objects, if it holds neither objects nor broken manifests. */
+  /** What the file contains, if it has neither objects nor broken manifests. */
   instead?: 'other' | 'template' | 'blank' | 'comments' | 'empty list';
 }
 
@@ -27,7 +30,7 @@ function isMeantAsObject(value: Json): boolean {
   const keys = new Set(Object.keys(value).map((key) => key.toLowerCase()));
   if (keys.has('apiversion')) return ['kind', 'metadata', 'spec', 'items'].some((key) => keys.has(key));
   if (Array.isArray(value.items) && value.items.some(isMeantAsObject)) return true;
-  const { name, generateName } = metadataOf(value);
+  const { name, generateName } = readMetadata(value);
   const hasKind = typeof value.kind === 'string' && /^[A-Z]/.test(value.kind);
   return [hasKind, name ?? generateName, keys.has('spec')].filter(Boolean).length >= 2;
 }
@@ -53,7 +56,10 @@ function looksLikeManifest(text: string): boolean {
 const TEMPLATE_ACTION =
   /(?:^|[:-] ) {0,99}\{\{-? ?(?:(?:if|range|with|define|include|template)\b|\$?\.(?:Values|Release|Chart)\b)/;
 
-/** A valid manifest may hold a template in a string, so it counts only if that is where the parser stopped. */
+/**
+ * A valid manifest may have template syntax in a string, so a file counts as a template only if the parser stopped
+ * there.
+ */
 function failsOnTemplate(text: string, { line = 1 }: MoonsieveError): boolean {
   return text
     .split('\n')
@@ -61,21 +67,21 @@ function failsOnTemplate(text: string, { line = 1 }: MoonsieveError): boolean {
     .some((it) => TEMPLATE_ACTION.test(it));
 }
 
-function readText(manifest: Manifest): string {
+function readText(manifest: FileContent): string {
   return 'text' in manifest ? manifest.text : manifest.bytes.toString();
 }
 
-async function parse(manifest: Manifest): Promise<{ documents: Document[]; originals?: Originals }> {
+async function parseForObjects(manifest: FileContent): Promise<{ documents: Document[]; originals?: OriginalJson }> {
   const options = { exactIntegers: true };
   return 'bytes' in manifest ? outlineJson(manifest, options) : { documents: await parseManifest(manifest, options) };
 }
 
-/** Reads a file that the user named, or stdin. It has to hold objects, so anything else in it throws Invalid. */
+/** Reads a file that the user named, or stdin. It must contain objects, so anything else in it throws Invalid. */
 export async function readNamedFile(path: string): Promise<ManifestFile> {
-  const manifest = await readManifest(path);
-  const { documents, originals } = await parse(manifest);
+  const manifest = await readFileContent(path);
+  const { documents, originals } = await parseForObjects(manifest);
   const meant = documents.filter((document) => !isHelmNotice(document));
-  const entries = flattenLists(meant).map((item) => toEntry(item, originals));
+  const entries = flattenLists(meant).map((item) => toManifestEntry(item, originals));
   if (entries.length > 0) return { entries, broken: [] };
   const withoutDocuments = readText(manifest).trim() === '' ? 'blank' : 'comments';
   return { entries, broken: [], instead: meant.length > 0 ? 'empty list' : withoutDocuments };
@@ -88,11 +94,11 @@ export async function readFoundFile(path: string): Promise<ManifestFile> {
     if (!hasReason(error, 'Invalid')) throw error;
     file.broken.push(error);
   };
-  const manifest = await readManifest(path).catch(noteBroken);
+  const manifest = await readFileContent(path).catch(noteBroken);
   if (!manifest) return file;
   if (isInChart(resolve(path)) && readText(manifest).includes('{{')) return { ...file, instead: 'template' };
 
-  const parsed = await parse(manifest).catch(noteBroken);
+  const parsed = await parseForObjects(manifest).catch(noteBroken);
   if (!parsed) {
     const text = readText(manifest);
     if (file.broken.some((error) => failsOnTemplate(text, error)))
@@ -103,7 +109,7 @@ export async function readFoundFile(path: string): Promise<ManifestFile> {
   if (meant.length === 0) return { ...file, instead: parsed.documents.length > 0 ? 'other' : 'blank' };
   for (const item of flattenLists(meant, noteBroken)) {
     try {
-      file.entries.push(toEntry(item, parsed.originals));
+      file.entries.push(toManifestEntry(item, parsed.originals));
     } catch (error) {
       noteBroken(error);
     }

@@ -1,27 +1,30 @@
 import { basename, relative, resolve, sep } from 'node:path';
 import { MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isFolder, isManifestFile, isSpecialFile, listFilesUnder, type WalkOptions } from './folders.ts';
-import { displayName, STDIN } from './input.ts';
+import { describePath, STDIN } from './input.ts';
 import { applyPatches, findUnlistedPatches, isKustomization, readKustomizations } from './kustomize.ts';
+import { dropRepeats, type ManifestEntry, parseEntry } from './manifest-entry.ts';
 import { type ManifestFile, readFoundFile, readNamedFile } from './manifest-file.ts';
-import { dropRepeats, type ManifestEntry, parseEntry } from './objects.ts';
+
+// Collects the Kubernetes objects from all the files, folders and pipes that a user gave with `--from`. It applies
+// kustomize patches, drops duplicates, and keeps track of every file that was skipped or could not be read.
 
 export interface ManifestOptions {
-  /** Globs of the files and folders to leave out. */
+  /** Globs that match the files and folders to leave out. */
   exclude?: readonly string[];
-  /** Accept input without objects. It is otherwise refused, since it may be all that a failed command printed. */
+  /** Accepts input without objects. It is otherwise refused, since it may be all that a failed command printed. */
   allowEmpty?: boolean;
 }
 
-/** Everything that some files, folders and pipes hold, sorted by what can be done with it. */
+/** Everything that was found in some files, folders and pipes. */
 export interface Manifests {
-  /** The whole objects, without repeats, and what each kustomize patch makes of its base. */
+  /** The complete objects without duplicates, and the result of applying each kustomize patch to its base. */
   entries: ManifestEntry[];
   /** The patches whose base is not in the files. */
   unappliedPatches: ManifestEntry[];
-  /** The files that hold an empty List, or are blank and named .json, unless that is allowed. */
+  /** The files that contain an empty List, or are blank and named .json. There are none under `allowEmpty`. */
   emptyDumps: string[];
   /** The manifests in folders that could not be read. */
   broken: MoonsieveError[];
@@ -29,8 +32,8 @@ export interface Manifests {
   passedOver?: string;
 }
 
-/** How the line of what was passed over names one and several of each sort, in its order. */
-const SORTS = {
+/** The singular and the plural for each sort of skipped file, in the order in which the warning names them. */
+const SKIPPED_FILE_WORDS = {
   template: ['unrendered template', 'unrendered templates'],
   transform: ['kustomization that needs `kustomize build`', 'kustomizations that need `kustomize build`'],
   other: ['file that is no manifest', 'files that are no manifests'],
@@ -40,14 +43,14 @@ const SORTS = {
   hidden: ['hidden file or folder', 'hidden files or folders'],
 } as const;
 
-interface PassedOver {
+interface SkippedFile {
   path: string;
-  sort: keyof typeof SORTS;
+  sort: keyof typeof SKIPPED_FILE_WORDS;
 }
 
-function describePassedOver(all: readonly PassedOver[]): string | undefined {
+function describeSkippedFiles(all: readonly SkippedFile[]): string | undefined {
   const bySort = groupBy(all, ({ sort }): string => sort);
-  const counts = Object.entries(SORTS).flatMap(([sort, [one, several]]) => {
+  const counts = Object.entries(SKIPPED_FILE_WORDS).flatMap(([sort, [one, several]]) => {
     const some = bySort.get(sort);
     if (!some) return [];
     return some.length === 1 ? `1 ${one} (${some[0].path})` : `${some.length} ${several} (${some[0].path}, …)`;
@@ -55,7 +58,10 @@ function describePassedOver(all: readonly PassedOver[]): string | undefined {
   return counts.length > 0 ? `passed over ${counts.join(', ')}` : undefined;
 }
 
-/** A glob is tried on the path from `root` and from the working directory. One without a slash matches a name anywhere. */
+/**
+ * A glob is tried on the path relative to `root` and to the working directory. One without a slash matches a name
+ * anywhere.
+ */
 async function compileGlobs(globs: readonly string[]): Promise<(root: string, path: string) => boolean> {
   if (globs.length === 0) return () => false;
   const { default: picomatch } = await import('picomatch');
@@ -67,18 +73,18 @@ async function compileGlobs(globs: readonly string[]): Promise<(root: string, pa
     [relative(root, path), relative('.', path), path].some((form) => matches(form.replaceAll(sep, '/')));
 }
 
-/** Git's own folder and the copies inside a mounted ConfigMap are not worth a mention. */
+/** Whether a skipped path deserves a warning. Git's own folder and the copies inside a mounted ConfigMap do not. */
 function mayHoldManifests(path: string): boolean {
   return isManifestFile(path) || (isFolder(path) && !/^\.(?:git$|\.)/.test(basename(path)));
 }
 
 const EMPTY_ADVICE = 'the command that wrote it may have failed. If it is meant to be empty, add --allow-empty';
 
-/** The files to read, each once, and whether the user named it. */
+/** Lists each file to read once, and says whether the user named it or it was found in a folder. */
 async function listFiles(
   paths: readonly string[],
   { exclude = [], allowEmpty }: ManifestOptions,
-  passedOver: PassedOver[],
+  passedOver: SkippedFile[],
   broken: MoonsieveError[],
 ): Promise<{ path: string; named: boolean }[]> {
   const isExcluded = await compileGlobs(exclude);
@@ -101,17 +107,20 @@ async function listFiles(
 }
 
 /** kubectl prints an empty List when it is forbidden to list, and a command that fails earlier prints nothing. */
-function refuseTraceOfFailure(path: string, { instead }: ManifestFile): void {
+function refuseEmptyFile(path: string, { instead }: ManifestFile): void {
   const isPipe = path === STDIN || isSpecialFile(path);
   if (instead !== 'blank' && !(instead === 'empty list' && isPipe)) return;
   const what = instead === 'blank' ? 'holds no documents' : 'holds no objects';
-  throw new MoonsieveError('Invalid', `${what}: ${EMPTY_ADVICE}`, { file: displayName(path) });
+  throw new MoonsieveError('Invalid', `${what}: ${EMPTY_ADVICE}`, { file: describePath(path) });
 }
 
-/** Reads the files, folders and `-` given. Throws Invalid for a named file that cannot be read, and for no objects at all. */
+/**
+ * Reads the given files, folders and `-`. Throws Invalid if a named file cannot be read, or if there are no objects at
+ * all.
+ */
 export async function readManifests(paths: readonly string[], options: ManifestOptions = {}): Promise<Manifests> {
   const { allowEmpty } = options;
-  const passedOver: PassedOver[] = [];
+  const passedOver: SkippedFile[] = [];
   const broken: MoonsieveError[] = [];
   const files = await listFiles(paths, options, passedOver, broken);
   const kustomizations = await readKustomizations(files.map(({ path }) => path).filter(isKustomization));
@@ -124,9 +133,9 @@ export async function readManifests(paths: readonly string[], options: ManifestO
     const isPatch = kustomizations.patchFiles.has(resolve(path));
     const mustHoldObjects = named && !isPatch && !isKustomization(path);
     const file = await (mustHoldObjects ? readNamedFile(path) : readFoundFile(path));
-    if (mustHoldObjects && !allowEmpty) refuseTraceOfFailure(path, file);
+    if (mustHoldObjects && !allowEmpty) refuseEmptyFile(path, file);
     const { entries, instead } = file;
-    if (instead) passedOver.push({ path: displayName(path), sort: instead === 'comments' ? 'blank' : instead });
+    if (instead) passedOver.push({ path: describePath(path), sort: instead === 'comments' ? 'blank' : instead });
     if (instead === 'empty list' || (instead === 'blank' && /\.json$/i.test(path))) emptyDumps.push(path);
     (isPatch ? patches : found).push(entries);
     for (const error of file.broken) broken.push(error);
@@ -137,29 +146,31 @@ export async function readManifests(paths: readonly string[], options: ManifestO
   const whole = dropRepeats(found.flat().filter((entry) => !unlisted.has(entry)));
   const { patched, unapplied } = applyPatches([...patches.flat(), ...unlisted], whole, kustomizations);
   const manifests: Manifests = {
-    // Of equal objects the last is kept, so a patch that changes nothing gives way to its base.
+    // `dropRepeats` keeps the last of equal objects, so a patch that changes nothing gives way to its base.
     entries: patched.length > 0 ? dropRepeats([...patched, ...whole]) : whole,
     unappliedPatches: unapplied,
     emptyDumps: allowEmpty ? [] : emptyDumps,
     broken: [...broken, ...kustomizations.broken],
-    passedOver: describePassedOver(passedOver),
+    passedOver: describeSkippedFiles(passedOver),
   };
   if (!allowEmpty) refuseNoObjects(paths, manifests);
   return manifests;
 }
 
-/** A kustomization with an apiVersion is read as an object too, but nobody means it as one. */
+/**
+ * Throws Invalid if there are no objects. A kustomization with an apiVersion is read as an object, but does not count.
+ */
 function refuseNoObjects(paths: readonly string[], { entries, broken, passedOver }: Manifests): void {
   if (entries.some(({ apiVersion }) => !apiVersion.startsWith('kustomize.config.k8s.io/'))) return;
   const lines = [
-    `no objects in ${paths.map(displayName).join(', ')}: ${EMPTY_ADVICE}`,
+    `no objects in ${paths.map(describePath).join(', ')}: ${EMPTY_ADVICE}`,
     ...broken.map(({ message }) => message),
     ...(passedOver ? [passedOver] : []),
   ];
   throw new MoonsieveError('Invalid', lines.join('\n'));
 }
 
-/** The objects in files, folders and `-`, each with its apiVersion and kind. A broken manifest throws Invalid. */
+/** Loads the objects in files, folders and `-`, each with its apiVersion and kind. A broken manifest throws Invalid. */
 export async function loadObjects(paths: readonly string[], options?: ManifestOptions): Promise<KubeObject[]> {
   return (await readWholeEntries(paths, options)).map(parseEntry);
 }
@@ -170,7 +181,7 @@ async function readWholeEntries(paths: readonly string[], options?: ManifestOpti
   return entries.filter(({ base }) => !base);
 }
 
-/** The objects of a test's fixture, which is a file or a folder. A file may hold an empty List. Throws Invalid. */
+/** Reads the objects of a test's fixture, which is a file or a folder. A file may be an empty List. Throws Invalid. */
 export async function readFixtureFile(path: string): Promise<ManifestEntry[]> {
   if (isFolder(path)) return readWholeEntries([path]);
   const { entries, instead } = await readNamedFile(path);

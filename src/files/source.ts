@@ -1,5 +1,5 @@
 import { MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { formatApiVersion, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, manifestKey } from '../model/result.ts';
@@ -8,24 +8,35 @@ import type { Page, Source } from '../model/source.ts';
 import type { TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
+import { dropRepeats, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
 import { type ManifestOptions, type Manifests, readManifests } from './manifests.ts';
-import { dropRepeats, encodeEntry, locateEntry, type ManifestEntry } from './objects.ts';
+
+// Offers manifests in files, or objects in memory, as a Source, so that the engine lists them just as it lists a
+// cluster.
 
 const PAGE_SIZE = 500;
 
 export interface FileOptions extends ManifestOptions {
-  /** What `serverVersion` answers. Files do not say, so without it a Classifier's version constraints fail. */
+  /** The Kubernetes version to report. Files have none, so without it a Classifier's version constraints fail. */
   serverVersion?: string;
 }
 
-/** Stands in for a cluster that holds some manifests. Unlike a cluster, it converts nothing and serves every kind. */
+/**
+ * Stands in for a cluster that contains some manifests. Unlike a cluster, it converts nothing and serves every kind.
+ */
 export interface FileSource extends Required<Source> {
-  /** The types that are known to exist, of those policies for which the files hold nothing at all. */
+  /**
+   * Takes the policies for which the files have no objects at all, and returns those of their types that are known to
+   * exist.
+   */
   findAbsentTypes(specs: readonly SelectionSpec[]): TypeQuery[];
 }
 
-/** The places of entries of one type, no two of which are alike for one name. */
-function locateApart(entries: readonly ManifestEntry[]): (FilePlace | undefined)[] {
+/**
+ * Returns the place of each entry. Entries that share a name and a line, as in minified JSON, get an `ordinal` to tell
+ * them apart.
+ */
+function locateEntries(entries: readonly ManifestEntry[]): (FilePlace | undefined)[] {
   const counts = new Map<string, number>();
   return entries.map((entry) => {
     const source = locateEntry(entry);
@@ -39,7 +50,7 @@ function locateApart(entries: readonly ManifestEntry[]): (FilePlace | undefined)
 function* toPages(entries: readonly ManifestEntry[]): Generator<Page> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
-    const places = locateApart(typed);
+    const places = locateEntries(typed);
     for (let start = 0; start < typed.length; start += PAGE_SIZE) {
       const some = typed.slice(start, start + PAGE_SIZE);
       const items = some.flatMap((entry, index) => [Buffer.from(index === 0 ? '{"items":[' : ','), encodeEntry(entry)]);
@@ -82,21 +93,25 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
   };
 }
 
-/** A Source over files, folders and `-`. All of the input is read and checked here: bad input throws Invalid. */
+/**
+ * Returns a Source over files, folders and `-`. All of the input is read and checked here, and bad input throws
+ * Invalid.
+ */
 export async function openFiles(paths: readonly string[], options: FileOptions = {}): Promise<FileSource> {
   return createSource(await readManifests(paths, options), options.serverVersion);
 }
 
-/** Objects that a program holds have no file. To tell namesakes apart, each gets its position among `objects` as a line. */
+/**
+ * Objects in memory have no file. To tell apart those that share a name, each such object gets its position in
+ * `objects` as a line number. The others get no place.
+ */
 export function placeNamesakes(objects: readonly KubeObject[]): (FilePlace | undefined)[] {
   const keys = objects.map((object) => objectKey(toObjectRef(object)));
-  const namesakes = groupBy(keys, (key) => key);
-  return keys.map((key, index) =>
-    namesakes.get(key)?.length === 1 ? undefined : { file: 'objects', line: index + 1 },
-  );
+  const byKey = groupBy(keys, (key) => key);
+  return keys.map((key, index) => (byKey.get(key)?.length === 1 ? undefined : { file: 'objects', line: index + 1 }));
 }
 
-/** A Source over objects that a program holds. */
+/** Returns a Source over objects that are already in memory. */
 export function createObjectSource(objects: readonly KubeObject[], serverVersion?: string): Source {
   const places = placeNamesakes(objects);
   const entries = objects.map((content, index) => {

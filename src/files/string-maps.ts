@@ -2,7 +2,8 @@ import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { scanValue } from './json-scan.ts';
 
-// An API server decodes a null in a map of strings, such as a label with no value, as "". It knows those maps
+// An API server stores a null in a map of strings, such as a label with no value, as "". This file does the same for
+// objects from files, so that a policy sees what it would see on a cluster. Like the server, it knows those maps
 // throughout a built-in kind, and only in the metadata of a custom one.
 
 const METADATA_MAPS = ['metadata.labels', 'metadata.annotations'];
@@ -24,8 +25,8 @@ const NESTED_MAPS = new Set(['labels', 'annotations', 'matchLabels', 'nodeSelect
 const BUILT_IN_GROUP =
   /^(?:|apps|autoscaling|batch|policy|(?:admissionregistration|networking|node|rbac\.authorization|resource|storage)\.k8s\.io)$/;
 
-const lastKey = (path: string): string => path.slice(path.lastIndexOf('.') + 1);
-const MAP_KEYS = new Set([...NESTED_MAPS, ...[...MAPS_BY_KIND.values()].flat().map(lastKey)]);
+const getLastKey = (path: string): string => path.slice(path.lastIndexOf('.') + 1);
+const MAP_KEYS = new Set([...NESTED_MAPS, ...[...MAPS_BY_KIND.values()].flat().map(getLastKey)]);
 const MAP_START = new RegExp(String.raw`"(?:${[...MAP_KEYS].join('|')})"\s*:\s*(?=\{)`, 'g');
 const LETTER_N = 0x6e;
 
@@ -75,7 +76,10 @@ function fillValue(value: Json, path: string[], isMap: IsMap): Json {
   return filled;
 }
 
-/** An object, as JSON or as a value, with "" for each label, annotation or other map entry that has no value. */
+/**
+ * Returns the object, in the form in which it was given, with "" for each label, annotation or other map entry that is
+ * null.
+ */
 export function fillStringMaps(content: Buffer | JsonObject, apiVersion: string, kind: string): Buffer | JsonObject {
   const isBuiltIn = BUILT_IN_GROUP.test(splitApiVersion(apiVersion).group);
   const fixed = isBuiltIn ? (MAPS_BY_KIND.get(kind) ?? []) : METADATA_MAPS;

@@ -1,6 +1,9 @@
 import { z } from 'zod';
 
-/** A kubeconfig context, or with `kind` and `namespace` a cluster object in a management cluster. */
+/**
+ * Names a cluster. It is a kubeconfig context or, with `kind` and `namespace`, a cluster object in a management
+ * cluster.
+ */
 export interface ClusterRef {
   name: string;
   namespace?: string;
@@ -9,7 +12,7 @@ export interface ClusterRef {
 
 const MANAGED = /^(SveltosCluster|Cluster):([a-z0-9-]+)\/([a-z0-9.-]+)$/;
 
-/** How jobs, Redis keys and `--cluster` spell a cluster: `prod-1`, or `SveltosCluster:fleet/prod-1`. */
+/** Spells a cluster as jobs, Redis keys and `--cluster` do: `prod-1`, or `SveltosCluster:fleet/prod-1`. */
 export function formatClusterId({ name, namespace, kind }: ClusterRef): string {
   return kind ? `${kind}:${namespace}/${name}` : name;
 }

@@ -1,4 +1,7 @@
-/** For each reason, whether trying again soon can help. The names are stable: programs branch on them. */
+/**
+ * Lists every reason for a failure, and whether trying again soon can help. Programs branch on these names, so they are
+ * stable.
+ */
 const RETRYABLE = {
   Invalid: false,
   Ambiguous: false,
@@ -31,7 +34,7 @@ const RETRYABLE = {
 
 export type Reason = keyof typeof RETRYABLE;
 
-/** Where in a user's input a fault lies. */
+/** The file and line of a user's input that an error refers to. */
 export interface Place {
   file?: string;
   line?: number;
@@ -41,7 +44,9 @@ export interface ErrorDetails extends Place {
   cause?: unknown;
 }
 
-/** Every failure that moonsieve reports. `message` is complete: it already names the file and line, when known. */
+/**
+ * The class of every failure that moonsieve reports. `message` already names the file and line, when they are known.
+ */
 export class MoonsieveError extends Error {
   override readonly name = 'MoonsieveError';
   readonly reason: Reason;
@@ -62,7 +67,7 @@ export function prefixPlace(message: string, { file, line }: Place): string {
   return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
 }
 
-/** An error's message without the file and line that it starts with. */
+/** Returns an error's message without the file and line that it starts with. */
 export function stripPlace(error: MoonsieveError): string {
   return error.message.slice(prefixPlace('', error).length);
 }
@@ -79,7 +84,7 @@ export function describeError(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Anything else that was thrown is a fault of ours, and is reported as one. */
+/** Wraps any other error as Internal, since it means a bug in moonsieve. */
 export function asMoonsieveError(error: unknown): MoonsieveError {
   return error instanceof MoonsieveError
     ? error

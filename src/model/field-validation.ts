@@ -3,7 +3,10 @@ import { isJsonObject } from './json.ts';
 import type { Origin } from './origin.ts';
 import { validate } from './validate.ts';
 
-/** It is an annotation, so that upstream kinds can carry it too, and so that it moves no hash. */
+// Reads and sets the annotation by which a definition chooses the `fieldValidation` of its writes, as `kubectl
+// --validate` does.
+
+/** The setting is an annotation, so that upstream kinds can carry it too, and so that it changes no hash. */
 const ANNOTATION = 'moonsieve.dev/field-validation';
 
 /** Under `strict` the API server refuses a write that has an unknown field. Under `warn` it drops the field. */

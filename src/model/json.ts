@@ -4,7 +4,7 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
-/** `JSON.parse`, or `parseExactJson` where an integer beyond 2^53 must keep its digits. */
+/** A parser is `JSON.parse`, or `parseExactJson` where an integer beyond 2^53 must keep its digits. */
 export type ParseJson = (text: string) => unknown;
 
 export function isJsonObject(value: unknown): value is JsonObject {
@@ -18,7 +18,9 @@ export function pickFields(value: Json | undefined, names: readonly string[]): J
 
 export const ROUNDED = 'holds a whole number beyond 2^53, which would lose digits';
 
-/** Whether it holds a 64-bit integer that a JavaScript number cannot be relied on to have kept. */
+/**
+ * Whether the value contains, at any depth, a 64-bit integer that is too large for a JavaScript number to keep exactly.
+ */
 export function holdsRoundedNumber(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
   return typeof value === 'object' && value !== null && Object.values(value).some(holdsRoundedNumber);

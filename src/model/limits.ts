@@ -1,16 +1,21 @@
-/** What one policy may use. A breach fails its run with LimitExceeded. */
+// This file imports nothing, because the CLI reads the default limits to start a sandbox process before it loads
+// anything else.
+
+/** The time, memory and sizes that one policy may use. A policy that exceeds one fails with LimitExceeded. */
 export interface Limits {
-  /** Processor time for one script on one object. */
+  /** The processor time for one script on one object. */
   objectTimeMs: number;
-  /** Processor time for a script that is given all the selected objects at once. */
+  /** The processor time for a script that is given all the selected objects at once. */
   aggregateTimeMs: number;
-  /** The JSON of the objects that such a script is given. */
+  /** The size of the JSON of the objects that such a script is given. */
   aggregateInputMb: number;
-  /** Memory that a script may take, beyond its input. */
+  /** The memory that a script may take, beyond its input. */
   memoryMb: number;
   scriptBytes: number;
   matches: number;
-  /** The JSON of a result's messages and collected objects. Only a worker sets it, since its results pass through Redis. */
+  /**
+   * The size of a result's messages and collected objects. Only a worker sets it, since its results pass through Redis.
+   */
   resultMb: number;
 }
 

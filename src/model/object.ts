@@ -1,6 +1,8 @@
 import { compareText, type JsonObject } from './json.ts';
 import { escapeText, shorten } from './text.ts';
 
+// Defines a Kubernetes object, and how one is identified, sorted and named in messages.
+
 /** A Kubernetes object as raw JSON. */
 export type KubeObject = JsonObject & {
   apiVersion: string;
@@ -17,13 +19,13 @@ export type KubeObject = JsonObject & {
   };
 };
 
-/** Where kubectl puts a manifest that names no namespace. */
+/** kubectl puts a manifest that names no namespace in this one. */
 export const DEFAULT_NAMESPACE = 'default';
 
 export interface ObjectRef {
   apiVersion: string;
   kind: string;
-  /** Absent for a cluster-scoped object. */
+  /** It is absent for a cluster-scoped object. */
   namespace?: string;
   name: string;
 }
@@ -46,7 +48,7 @@ export function splitApiVersion(apiVersion: string): { group: string; version: s
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
 }
 
-/** An object's identity. It has no API version, since one object is served under several. */
+/** Returns a string that identifies an object. It has no API version, since one object is served under several. */
 export function objectKey({ apiVersion, kind, namespace = '', name }: ObjectRef): string {
   return `${splitApiVersion(apiVersion).group}\0${kind}\0${namespace}\0${name}`;
 }
@@ -57,17 +59,20 @@ export function splitObjectKey(key: string): { group: string; kind: string; name
   return { group, kind, namespace };
 }
 
-/** By group, kind, namespace and name. `resultHash` depends on this order. */
+/** Sorts by group, kind, namespace and name. `resultHash` depends on this order. */
 export function sortByObject<T extends ObjectRef>(refs: Iterable<T>): T[] {
   return Array.from(refs, (ref) => ({ ref, key: objectKey(ref) }))
     .sort((a, b) => compareText(a.key, b.key))
     .map(({ ref }) => ref);
 }
 
-/** Room for the longest kind, namespace and name that an API server accepts. */
+/** This leaves room for the longest kind, namespace and name that an API server accepts. */
 const MAX_DESCRIPTION_LENGTH = 400;
 
-/** For messages: `Pod shop/web-1`. A name in a file can be any text, so it is escaped and cut. */
+/**
+ * Names an object in a message, as in `Pod shop/web-1`. A name in a file can be any text, so it is escaped and
+ * shortened.
+ */
 export function describeObject({ kind, namespace, name }: Omit<ObjectRef, 'apiVersion'>): string {
   return escapeText(shorten(`${kind} ${namespace ? `${namespace}/` : ''}${name}`, MAX_DESCRIPTION_LENGTH));
 }

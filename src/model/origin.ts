@@ -1,5 +1,7 @@
 import type { Place } from './errors.ts';
 
+// Traces a field of a parsed document, or a line of a Lua script inside it, back to a line of the user's file.
+
 export type FieldPath = readonly PropertyKey[];
 
 /** Where a Lua script stands in a user's file. */
@@ -7,22 +9,24 @@ export interface ScriptPlace {
   file: string;
   /** The file's line that holds the script's first line. */
   line: number;
-  /** The script's line breaks are not the file's (a quoted or folded string), so every line maps to `line`. */
+  /**
+   * The script is a quoted or folded string, whose line breaks are not the file's, so each of its lines maps to `line`.
+   */
   inline?: boolean;
 }
 
 /** Maps the fields of a parsed document back to the file that it came from. */
 export interface Origin {
-  /** The line of the field's key, or of the nearest ancestor that exists. */
+  /** Returns the line of the field's key, or of the nearest ancestor that exists. */
   field(path: FieldPath): Place;
-  /** The text of the string at `path`. */
+  /** Returns where the text of the string at `path` starts. */
   script(path: FieldPath): ScriptPlace | undefined;
 }
 
-/** For a document that a program built. */
+/** The origin of a document that a program built, which has no file. */
 export const NO_ORIGIN: Origin = { field: () => ({}), script: () => undefined };
 
-/** `spec.resourceSelectors[0].evaluate` */
+/** Writes a path as messages show it, as in `spec.resourceSelectors[0].evaluate`. */
 export function formatPath(path: FieldPath): string {
   return path
     .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index ? '.' : ''}${String(key)}`))
@@ -31,21 +35,56 @@ export function formatPath(path: FieldPath): string {
 
 export interface Script {
   lua: string;
-  /** The field that holds it in the user's document. */
+  /** The field that contains the script in the user's document. */
   field: string;
   place?: ScriptPlace;
 }
 
-/** A blank script is no script. */
+/** Returns the script together with its place in the file, or undefined if it is blank. */
 export function scriptAt(lua: string | undefined, path: FieldPath, origin: Origin): Script | undefined {
   return lua?.trim() ? { lua, field: formatPath(path), place: origin.script(path) } : undefined;
 }
 
-/** A line of a script as a line of the user's file. A script that came from no file is named by its field. */
+/** Turns a line of a script into a line of the user's file. A script that came from no file is named by its field. */
 export function placeInScript(
   { field, place }: Omit<Script, 'lua'>,
   line: number | undefined,
 ): Place & { file: string } {
   if (!place) return { file: field, line };
   return { file: place.file, line: place.inline || line === undefined ? place.line : place.line + line - 1 };
+}
+
+const LINE_FEED = 0x0a;
+const RETURN = 0x0d;
+
+/** The index remembers the line number once in this many characters, so that a look-up reads no more than that. */
+const BLOCK_LENGTH = 512;
+
+/** Gives the line that holds the character, or the byte, at an offset. */
+export type LineLocator = (offset: number) => Required<Place>;
+
+/**
+ * Returns a function that finds the line of an offset. It counts the line breaks once, and only as far as it is asked
+ * to.
+ */
+export function indexLines(file: string, content: string | Buffer): LineLocator {
+  const readCode = typeof content === 'string' ? (at: number) => content.charCodeAt(at) : (at: number) => content[at];
+  const firstLines = [1];
+
+  function countLines(block: number, end: number): number {
+    let line = firstLines[block] ?? 1;
+    for (let at = block * BLOCK_LENGTH; at < end; at++) {
+      const code = readCode(at);
+      if (code === LINE_FEED || (code === RETURN && readCode(at + 1) !== LINE_FEED)) line++;
+    }
+    return line;
+  }
+
+  return (offset) => {
+    const block = Math.floor(offset / BLOCK_LENGTH);
+    for (let next = firstLines.length; next <= block; next++) {
+      firstLines.push(countLines(next - 1, next * BLOCK_LENGTH));
+    }
+    return { file, line: countLines(block, offset) };
+  };
 }

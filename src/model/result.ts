@@ -5,6 +5,9 @@ import type { JsonObject } from './json.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from './object.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
+// Defines what moonsieve reports. An `Outcome` is what one run of a policy found. A `Result` is what users see and the
+// store keeps: the latest outcome, combined with the last good answer if that run failed.
+
 export type Status = 'Provisioning' | 'Provisioned' | 'Failed' | 'Removing' | 'Removed';
 
 export type Health = 'Healthy' | 'Suspended' | 'Progressing' | 'Missing' | 'Degraded' | 'Unknown';
@@ -13,68 +16,80 @@ export type Health = 'Healthy' | 'Suspended' | 'Progressing' | 'Missing' | 'Degr
 export interface FilePlace {
   file: string;
   line: number;
-  /** Only where objects of one name share a line, as in minified JSON: 2 for the second of them. */
+  /** It is set only where objects of one name share a line, as in minified JSON, and is 2 for the second of them. */
   ordinal?: number;
-  /** Only where `file` and `line` are a kustomize patch's: where the manifest that it patches stands. */
+  /** If `file` and `line` are those of a kustomize patch, this is the place of the manifest that it patches. */
   base?: FilePlace;
 }
 
+/** An object that a policy selected. */
 export interface Match extends ObjectRef {
   uid?: string;
   message?: string;
-  /** Only from a health policy. */
+  /** Only a health policy sets it. */
   health?: Health;
-  /** Only with `collectResources`: the object, without managedFields or Secret values. */
+  /** With `collectResources`, this is the object without managedFields or Secret values. */
   resource?: JsonObject;
-  /** Only from files. It tells apart manifests of one name, and is in no hash. */
+  /** It is set only for an object from a file. It tells apart manifests of one name, and is in no hash. */
   source?: FilePlace;
-  /** Only from an Action that is tried without a worker: the merge patch that its transform makes, with Secret values masked. */
+  /**
+   * When an Action is tried without a worker, this is the merge patch that its transform makes, with Secret values
+   * masked.
+   */
   patch?: JsonObject;
 }
 
 /**
- * Why an object has no verdict: a script failed on it, or it is in a file and could not be given to the policy.
- * A script that is given all the objects at once names no object, and nor does a manifest that cannot be read.
+ * Says why an object was not judged: a script failed on it, or it is in a file and could not be given to the policy. It
+ * names no object if the script was given all the objects at once, or if the manifest could not be read.
  */
 export interface ScriptFailure extends Partial<ObjectRef> {
-  /** Of the script's line that failed, or else of the manifest. */
+  /** `file` and `line` point at the script's line that failed, or else at the manifest. */
   file: string;
   line?: number;
-  /** Of the object that a script failed on, if it is from a file. */
+  /** The place of the object that a script failed on, if that is from a file. */
   source?: FilePlace;
   message: string;
 }
 
 export interface Counts {
-  /** Objects that passed a selector's kind, namespace, name and label filters. */
+  /** The number of objects that passed a selector's kind, namespace, name and label filters. */
   listed: number;
   matched: number;
   errors: number;
-  /** Listed objects that were skipped because they are being deleted. Absent when there are none. */
+  /**
+   * The number of listed objects that were skipped because they are being deleted. It is absent when there are none.
+   */
   terminating?: number;
-  /** Of `errors`, the broken manifests and the near misses in files. Absent when there are none. */
+  /**
+   * How many of `errors` are broken manifests, or objects in files whose type narrowly misses a selector's. It is
+   * absent when there are none.
+   */
   unjudged?: number;
 }
 
 export interface Classification {
   /** Whether the cluster meets the Classifier's constraints. */
   matching: boolean;
-  /** The Classifier's labels if it does, and otherwise none. */
+  /** The Classifier's labels if the cluster matches, and otherwise none. */
   labels: Record<string, string>;
   message?: string;
 }
 
 export interface Answer {
-  /** Sorted by group, kind, namespace and name, each object once. Differing manifests of one name are each an object. */
+  /**
+   * They are sorted by group, kind, namespace and name, and have each object once. Manifests that share a name but
+   * differ count as separate objects.
+   */
   matches: Match[];
   classification?: Classification;
 }
 
 /** What a dry run would do about one object. */
 export interface PlanStep extends ObjectRef {
-  /** Such as Create, Update, Unchanged, Patch, Delete or Release. Later releases may add more. */
+  /** The action is Create, Update, Unchanged, Patch, Delete, Release or the like. Later releases may add more. */
   action: string;
-  /** Succeeded if the server accepts it. */
+  /** The outcome is Succeeded if the API server accepts the dry run. */
   outcome: 'Pending' | 'Succeeded' | 'Skipped' | 'Failed';
   reason?: Reason;
   message?: string;
@@ -86,43 +101,52 @@ export interface Result extends Partial<Answer> {
   namespace?: string;
   kind: string;
   cluster: ClusterRef;
-  /** Of the definition as last submitted. */
+  /** The hash of the definition as it was last submitted. */
   hash: string;
   status: Status;
   /** The `hash` that gave `matches`. */
   observedHash?: string;
-  /** Of the answer: it moves only when `matches` or `classification` really change. */
+  /** The hash of the answer. It changes only when `matches` or `classification` really change. */
   resultHash?: string;
   /** `matches` are those of an earlier run. Do not act on them. */
   stale?: true;
   /** Some objects were not judged, and `errors` names them. On a worker they keep their last verdict. Do not act on `matches`. */
   partial?: true;
-  /** The first 100; `counts.errors` is the true number. */
+  /** It lists the first 100 errors. `counts.errors` is the true number. */
   errors: ScriptFailure[];
-  /** Of the latest run. Absent until there is one, and when it failed before it had listed everything. */
+  /**
+   * The counts of the latest run. They are absent before the first run, and if the run failed before it had listed
+   * everything.
+   */
   counts?: Counts;
-  /** Of a policy whose aggregate script reads several kinds: how many objects of each kind are in `counts.listed`. */
+  /** If an aggregate script reads several kinds, this says how many objects of each kind are in `counts.listed`. */
   listedByKind?: Record<string, number>;
   reason?: Reason;
   failureMessage?: string;
-  /** When a script failed on some objects: what it matched among the others. A help in debugging, and not an answer. */
+  /**
+   * If a script failed on some objects, these are its matches among the others. They help in debugging, and are not an
+   * answer.
+   */
   unconfirmedMatches?: Match[];
-  /** Failed runs in a row, on a worker. */
+  /** The number of runs in a row that have failed on a worker. */
   attempts?: number;
-  /** RFC 3339: when a stored definition last completed on this cluster. */
+  /** The time, in RFC 3339, at which a stored definition last completed on this cluster. */
   lastSuccessTime?: string;
-  /** Of a SyncSet: every object that it tracks on the cluster, as of now. */
+  /** For a SyncSet, this lists every object that it now tracks on the cluster. */
   inventory?: InventoryEntry[];
-  /** The same in the management cluster, if the set has content with `deploymentType: Local`. */
+  /** For a SyncSet with `deploymentType: Local` content, this lists what it tracks in the management cluster. */
   localInventory?: InventoryEntry[];
   syncSetInstance?: SyncSetInstance;
-  /** Of an Action: its Completed condition. */
+  /** For an Action, this has its Completed condition. */
   conditions?: ActionCondition[];
-  /** Of an Action: the server's object without Secret values, or `items`, which tells what became of each match. */
+  /**
+   * For an Action, this is the server's object without Secret values, or `items`, which tells what became of each
+   * match.
+   */
   result?: JsonObject;
   /** What a person should know, such as that a namespace does not exist, or that an Action had run before. */
   warnings?: string[];
-  /** Only from a dry run. */
+  /** Only a dry run sets it. */
   plan?: PlanStep[];
 }
 
@@ -132,7 +156,7 @@ export interface ResultSummary extends Omit<Result, 'matches' | 'unconfirmedMatc
   matchCount?: number;
 }
 
-/** `count` is for a result whose `matches` have not been read. */
+/** Replaces a result's matches by their number. Pass `count` if the result's `matches` have not been read. */
 export function summarizeResult(
   { matches, unconfirmedMatches: _unconfirmed, ...summary }: Result,
   count?: number,
@@ -151,7 +175,7 @@ export function toManifestRef(object: KubeObject, source: FilePlace | undefined)
   return source ? { ...toObjectRef(object), source } : toObjectRef(object);
 }
 
-/** An `objectKey` that also tells apart the manifests of one name in different places. */
+/** Works like `objectKey`, but also tells apart manifests that share a name and stand in different places. */
 export function manifestKey(ref: ManifestRef): string {
   const { source } = ref;
   return source
@@ -170,9 +194,15 @@ export interface CompletedOutcome {
   warnings?: string[];
   /** Under `onError: Skip`, the `objectKey` of every object that a script failed on and no other selector matched. */
   undecided: string[];
-  /** On request: the `objectKey` of every object in `counts.listed`, and whether it is in `counts.terminating`. */
+  /**
+   * If the caller asked for it, this maps the `objectKey` of every object in `counts.listed` to whether it is
+   * terminating.
+   */
   listed?: Map<string, boolean>;
-  /** With `listed`: what the selectors selected, which an aggregate script can neither add to nor alter. */
+  /**
+   * It comes with `listed`, and has what the selectors selected, which an aggregate script can neither add to nor
+   * alter.
+   */
   selected?: SelectedObject[];
 }
 
@@ -180,11 +210,12 @@ export interface CompletedOutcome {
 export interface SelectedObject {
   match: Match;
   resourceVersion?: string;
-  /** Its creationTimestamp. */
+  /** The object's creationTimestamp. */
   created?: string;
   terminating?: boolean;
 }
 
+/** A run that gave no answer. */
 export interface Failure {
   reason: Reason;
   message: string;

@@ -1,9 +1,12 @@
-import type { Requirement } from './labels.ts';
+import { isJsonObject, type Json } from './json.ts';
+import { matchesLabels, type Requirement } from './labels.ts';
+import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { Script } from './origin.ts';
 import type { TypeQuery } from './type-match.ts';
 
-// The normalised form that every document kind is read into, and that `hash` covers. A field at its default is
-// absent, so that a new optional field moves no hash. Renaming a field here changes every stored hash.
+// Defines the one form that every kind of policy is read into, and applies a selector's filters to an object. `hash`
+// covers this form, so renaming a field here changes every stored hash. A field at its default is absent, so that a new
+// optional field changes none.
 
 export interface CelRule extends Omit<Script, 'lua'> {
   name: string;
@@ -18,13 +21,16 @@ export interface HealthScript extends Script {
 export interface Selector extends TypeQuery {
   namespace?: string;
   name?: string;
-  /** `labelFilters` and `selector` together. */
+  /** The requirements of `labelFilters` and `selector` together. */
   labels?: Requirement[];
-  /** Cleaner: objects come from the live namespaces with these labels, and from `namespace`. */
+  /** For a Cleaner, objects come from the live namespaces that have these labels, and from `namespace`. */
   namespaceLabels?: Requirement[];
-  /** Flat Classifier: terms of a field selector, such as `status.phase`. */
+  /** For a Classifier in the flat form, these are the terms of a field selector, such as `status.phase`. */
   fieldFilters?: { field: string; operation: 'Equal' | 'Different'; value: string }[];
-  /** Flat Classifier: inclusive bounds on this selector's matches. Without them a Classifier needs at least one. */
+  /**
+   * For a Classifier in the flat form, these are inclusive bounds on the number of matches. Without them it needs at
+   * least one.
+   */
   count?: { min: number; max?: number };
   includeDeletingResources?: true;
   /** A kind that is not served counts as an empty list. */
@@ -46,7 +52,7 @@ export interface Classifier {
 
 export interface SelectionSpec {
   resourceSelectors: Selector[];
-  /** Whose calling rules the scripts were written for, where those differ from a Selection's. */
+  /** Names the project whose calling rules the scripts were written for, where those differ from a Selection's. */
   upstream?: 'Sveltos' | 'Cleaner';
   aggregatedSelection?: Script;
   evaluateHealth?: Script;
@@ -55,7 +61,7 @@ export interface SelectionSpec {
   onError?: 'Skip';
 }
 
-/** Every script of a spec, in the order in which they run. */
+/** Lists every script of a spec, in the order in which they run. */
 export function listScripts(spec: SelectionSpec): Script[] {
   return [
     ...spec.resourceSelectors.flatMap((selector) => [selector.evaluate, selector.health?.script]),
@@ -67,4 +73,41 @@ export function listScripts(spec: SelectionSpec): Script[] {
 
 export function listCelRules(spec: SelectionSpec): CelRule[] {
   return spec.resourceSelectors.flatMap((selector) => selector.evaluateCEL ?? []);
+}
+
+/** The field selectors whose names are not their paths. */
+const FIELD_PATHS = new Map([
+  ['Job status.successful', 'status.succeeded'],
+  ['Event source', 'source.component'],
+]);
+
+/** The API server compares a field that is left out of the JSON as its type's zero value. */
+const ZERO_VALUES = ['', 'false', '0'];
+
+function hasField(object: KubeObject, field: string, expected: string): boolean {
+  let value: Json | undefined = object;
+  for (const key of (FIELD_PATHS.get(`${object.kind} ${field}`) ?? field).split('.')) {
+    value = isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  }
+  if (value === undefined || value === null) return ZERO_VALUES.includes(expected);
+  return typeof value !== 'object' && String(value) === expected;
+}
+
+/**
+ * Returns the first of a selector's filters that rejects an object of its kind, or undefined if the object passes. An
+ * object without a namespace counts as being in `default`, where kubectl would put it. That is safe, because a Source
+ * returns no cluster-scoped object when it is asked for a namespace.
+ */
+export function findRejectingFilter(
+  { namespace, name, labels, fieldFilters }: Selector,
+  object: KubeObject,
+): 'namespace' | 'name' | 'labels' | 'fieldFilters' | undefined {
+  const { metadata } = object;
+  if (namespace !== undefined && (metadata?.namespace || DEFAULT_NAMESPACE) !== namespace) return 'namespace';
+  if (name !== undefined && metadata?.name !== name) return 'name';
+  if (labels && !matchesLabels(labels, metadata?.labels)) return 'labels';
+  if (fieldFilters?.some(({ field, operation, value }) => hasField(object, field, value) !== (operation === 'Equal'))) {
+    return 'fieldFilters';
+  }
+  return undefined;
 }

@@ -3,6 +3,8 @@ import type { FilePlace, ScriptFailure } from './result.ts';
 import type { SelectionSpec } from './selection.ts';
 import type { TypeQuery } from './type-match.ts';
 
+// Defines how the engine lists objects without knowing whether they come from a cluster or from files.
+
 /** What to list. The filters are hints: a Source may return more, and the engine applies them again. */
 export interface ListQuery extends TypeQuery {
   namespace?: string;
@@ -14,18 +16,20 @@ export interface ListQuery extends TypeQuery {
   checkNamespace?: true;
 }
 
-/** Part of a list, unparsed, so that the JSON is parsed once and in the sandbox. */
+/** One page of a list. It stays unparsed, so that the JSON is parsed only once, in the sandbox. */
 export interface Page {
-  /** The type of every item. Items may lack these fields, or hold PartialObjectMetadata's. */
+  /**
+   * `apiVersion` and `kind` are the type of every item. An item may lack them, or call itself PartialObjectMetadata.
+   */
   apiVersion: string;
   kind: string;
   /** UTF-8 JSON of an object whose `items` is an array of objects, or null when there are none. */
   json: Uint8Array;
-  /** The list expired and began again with this page: forget the pages before it. */
+  /** The list expired and began again with this page, so the caller must forget the pages before it. */
   restarted?: boolean;
-  /** Where a watch that follows this list begins. Files have none. */
+  /** A watch that follows this list starts from this version. Files have none. */
   resourceVersion?: string;
-  /** From files: where each item stands. */
+  /** For a page from files, this has the place of each item. */
   sources?: (FilePlace | undefined)[];
   /** The query named a namespace, but the kind has none. The page is empty. */
   clusterScoped?: true;
@@ -33,8 +37,8 @@ export interface Page {
   warnings?: string[];
 }
 
-/** What files hold that the lists of a policy would not show. */
-export interface Audit {
+/** The problems in some files that listing a policy's objects would not reveal. */
+export interface FileAudit {
   /** Broken manifests, and objects whose type narrowly misses a selector's. */
   unjudged: ScriptFailure[];
   warnings: string[];
@@ -49,6 +53,6 @@ export interface Source {
   list(query: ListQuery, signal?: AbortSignal): AsyncIterable<Page>;
   /** The Kubernetes version, such as `v1.34.3`. */
   serverVersion(signal?: AbortSignal): Promise<string>;
-  /** A cluster has none, since it converts between versions and refuses a manifest that is broken or misspelt. */
-  audit?(spec: SelectionSpec): Audit;
+  /** Only files have this. A cluster converts between versions and refuses a manifest that is broken or misspelt. */
+  audit?(spec: SelectionSpec): FileAudit;
 }

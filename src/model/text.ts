@@ -1,10 +1,12 @@
-/** Control and direction characters, by which text from a cluster or a script could drive a terminal or fake a line. */
+// Makes text from a cluster, a file or a script safe to print, and keeps it to a readable length.
+
+/** With these control and direction characters, text could drive a terminal or fake a line of output. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** The unprintable characters that JSON.stringify leaves as they are. */
 const UNPRINTABLE_IN_JSON = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
-/** Room for any message of ours together with the longest names that Kubernetes allows. */
+/** This leaves room for any of moonsieve's messages together with the longest names that Kubernetes allows. */
 const MAX_LINE_LENGTH = 2000;
 
 /** Spells a character out as JSON would. */

@@ -1,5 +1,7 @@
 import { formatApiVersion, type ObjectRef, splitApiVersion } from './object.ts';
 
+// Matches, formats and describes the type of a Kubernetes object, which is its group, version and kind.
+
 export interface GroupKind {
   group: string;
   kind: string;
@@ -13,25 +15,25 @@ export function readType({ apiVersion, kind }: Pick<ObjectRef, 'apiVersion' | 'k
   return { ...splitApiVersion(apiVersion), kind };
 }
 
-/** The types that a selector or a list asks for. In an Argo CD health policy, `group` and `kind` may hold `*`. */
+/** The types that a selector or a list asks for. In an Argo CD health policy, `group` and `kind` may contain `*`. */
 export interface TypeQuery extends GroupKind {
-  /** Absent for whichever version a cluster prefers, and for every version in files. */
+  /** Without a version, a query asks for the one that a cluster prefers, and for every version in files. */
   version?: string;
-  /** The types that a wildcard leaves to other policies, each as `group/Kind`, which may hold `*` too. */
+  /** The types that a wildcard leaves to other policies, each as `group/Kind`, which may contain `*` too. */
   exceptKinds?: string[];
 }
 
-/** `apps/Deployment`, or `Pod` for the core group. This is the text that Argo CD matches a wildcard against. */
+/** Returns `apps/Deployment`, or `Pod` for the core group. This is the text that Argo CD matches a wildcard against. */
 export function formatGroupKind({ group, kind }: GroupKind): string {
   return group === '' ? kind : `${group}/${kind}`;
 }
 
-/** For messages: `apps/v1 Deployment`, or without a version `apps Deployment`. */
+/** Names a type in a message, as in `apps/v1 Deployment`, or without a version `apps Deployment`. */
 export function describeType({ group, version, kind }: TypeQuery): string {
   return `${version ? formatApiVersion(group, version) : group} ${kind}`.trimStart();
 }
 
-/** `apps/v1 Deployment, v1 Pod`: each type once. */
+/** Names each type once, as in `apps/v1 Deployment, v1 Pod`. */
 export function describeTypes(types: readonly TypeQuery[]): string {
   return [...new Set(types.map(describeType))].join(', ');
 }

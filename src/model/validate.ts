@@ -3,53 +3,55 @@ import { MoonsieveError, prefixPlace } from './errors.ts';
 import { type FieldPath, formatPath, NO_ORIGIN, type Origin } from './origin.ts';
 import { escapeText, shorten } from './text.ts';
 
+// Checks user input against a zod schema, and reports each problem with its file, line and field, in plain words.
+
 /** What is wrong with one field of a document. */
 export interface Fault {
   path: FieldPath;
   message: string;
 }
 
-const MAX_FAULTS = 10;
-const MAX_FAULT_LENGTH = 800;
+const MAX_ERRORS = 10;
+const MAX_ERROR_LENGTH = 800;
 
-function faultsOf(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
+function toFieldErrors(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
   const path = [...parent, ...issue.path];
-  const fault = (message: string): Fault[] => [{ path, message }];
+  const report = (message: string): Fault[] => [{ path, message }];
   switch (issue.code) {
     case 'unrecognized_keys':
       return issue.keys.map((key) => ({ path: [...path, key], message: 'unknown field' }));
     case 'invalid_key':
-      return issue.issues.flatMap((inner) => faultsOf(inner, path));
+      return issue.issues.flatMap((inner) => toFieldErrors(inner, path));
     case 'invalid_union': {
       const meant = issue.errors.find((branch) => !branch.some((it) => it.code === 'invalid_type' && !it.path.length));
-      return meant?.flatMap((inner) => faultsOf(inner, path)) ?? fault(issue.message);
+      return meant?.flatMap((inner) => toFieldErrors(inner, path)) ?? report(issue.message);
     }
     case 'invalid_value': {
       const choices = issue.values.filter((value) => value !== '').join(', ');
-      if (issue.input === undefined) return fault(`is required, and is one of ${choices}`);
-      return fault(`${JSON.stringify(issue.input)} is not one of ${choices}`);
+      if (issue.input === undefined) return report(`is required, and is one of ${choices}`);
+      return report(`${JSON.stringify(issue.input)} is not one of ${choices}`);
     }
     case 'invalid_type':
-      if (issue.input === undefined) return fault('is required');
+      if (issue.input === undefined) return report('is required');
       if (issue.expected === 'string' && typeof issue.input !== 'object') {
-        return fault(
+        return report(
           `must be a string, but reads as the ${typeof issue.input} ${JSON.stringify(issue.input)}: quote it`,
         );
       }
-      return fault(issue.message.replace('Invalid input: ', ''));
+      return report(issue.message.replace('Invalid input: ', ''));
     default:
-      return fault(issue.message);
+      return report(issue.message);
   }
 }
 
-/** An Invalid error with a line for each fault, each naming its file, line and field. */
-export function createInvalidError(faults: readonly Fault[], origin: Origin): MoonsieveError {
-  const [first = {}, ...places] = faults.slice(0, MAX_FAULTS).map(({ path }) => origin.field(path));
-  const lines = faults.slice(0, MAX_FAULTS).map(({ path, message }, index) => {
+/** Returns an Invalid error with a line for each problem, which names its file, line and field. */
+export function createInvalidError(errors: readonly Fault[], origin: Origin): MoonsieveError {
+  const [first = {}, ...places] = errors.slice(0, MAX_ERRORS).map(({ path }) => origin.field(path));
+  const lines = errors.slice(0, MAX_ERRORS).map(({ path, message }, index) => {
     const text = path.length > 0 ? `${formatPath(path)}: ${message}` : message;
-    return prefixPlace(escapeText(shorten(text, MAX_FAULT_LENGTH)), places[index - 1] ?? {});
+    return prefixPlace(escapeText(shorten(text, MAX_ERROR_LENGTH)), places[index - 1] ?? {});
   });
-  if (faults.length > MAX_FAULTS) lines.push(`and ${faults.length - MAX_FAULTS} more`);
+  if (errors.length > MAX_ERRORS) lines.push(`and ${errors.length - MAX_ERRORS} more`);
   return new MoonsieveError('Invalid', lines.join('\n'), first);
 }
 
@@ -57,8 +59,8 @@ export function createInvalidError(faults: readonly Fault[], origin: Origin): Mo
 export function validate<T>(schema: z.ZodType<T>, value: unknown, origin = NO_ORIGIN, path: FieldPath = []): T {
   const parsed = schema.safeParse(value, { reportInput: true });
   if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.flatMap((issue) => faultsOf(issue, path));
+  const errors = parsed.error.issues.flatMap((issue) => toFieldErrors(issue, path));
   // A misspelt field also shows as a missing one, and the misspelling is the cause.
-  faults.sort((a, b) => Number(b.message === 'unknown field') - Number(a.message === 'unknown field'));
-  throw createInvalidError(faults, origin);
+  errors.sort((a, b) => Number(b.message === 'unknown field') - Number(a.message === 'unknown field'));
+  throw createInvalidError(errors, origin);
 }

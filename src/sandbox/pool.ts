@@ -1,7 +1,11 @@
+import { forwardAbort } from '../async/cancellation.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
-import type { ProcessOptions, SandboxProcess } from './process.ts';
+import { obtainProcess, type ProcessOptions, type SandboxProcess } from './process.ts';
 import type { Ending } from './protocol.ts';
-import { obtainProcess } from './spare.ts';
+
+// Queues tasks for the sandbox, the child processes in which policies run. The pool starts processes as they are
+// needed, serves its callers in turn so that one slow policy does not starve the others, and retries a task whose
+// process died.
 
 /** A process takes longer than this to start, so shorter queues are better served by those that are running. */
 const GROW_AFTER_MS = 200;
@@ -11,33 +15,43 @@ export interface PoolOptions extends ProcessOptions {
   processes: number;
 }
 
-export interface Turn {
-  /** Stands for the caller: callers take turns, and the tasks of one that has aborted are dropped. */
+export interface TaskOptions {
+  /**
+   * The signal also identifies the caller. Callers are served in turn, and the tasks of one that has aborted are
+   * dropped.
+   */
   caller: AbortSignal;
-  /** The task cannot stop after a slice of time. Such tasks leave one process for the others. */
+  /**
+   * The task cannot stop after a slice of time and continue later. Such tasks always leave one process free for the
+   * others.
+   */
   indivisible?: boolean;
-  /** The task may as well wait for its caller's others: a new process would cost more time and memory than it saves. */
+  /**
+   * The task is so small that it should wait for its caller's other tasks. A new process would cost more than it saves.
+   */
   light?: boolean;
 }
 
-interface Job extends Turn {
+interface QueuedTask extends TaskOptions {
   task: object;
   attempts: number;
-  /** After a loss, the processes that were running then: whatever struck one may have struck them all. */
+  /**
+   * When a task's process dies, the retry avoids the processes that were running then, since the same cause may have
+   * hit them all.
+   */
   suspects?: ReadonlySet<SandboxProcess>;
   resolve(ending: Ending): void;
   reject(error: unknown): void;
 }
 
-const closedError = (): MoonsieveError => new MoonsieveError('Cancelled', 'the sandbox was closed');
+const createClosedError = (): MoonsieveError => new MoonsieveError('Cancelled', 'the sandbox was closed');
 
-/** Sandbox processes, started as they are needed, and the queue for them. */
 export class Pool {
   readonly #options: PoolOptions;
-  readonly #processes = new Map<SandboxProcess, Job | undefined>();
-  /** In the order in which callers are served next. */
-  readonly #queues = new Map<AbortSignal, Job[]>();
-  #growth?: NodeJS.Timeout;
+  readonly #processes = new Map<SandboxProcess, QueuedTask | undefined>();
+  /** Each caller has a queue. The map is in the order in which the callers are served next. */
+  readonly #queues = new Map<AbortSignal, QueuedTask[]>();
+  #growTimer?: NodeJS.Timeout;
   #failedStarts = 0;
   #closed = false;
 
@@ -45,86 +59,89 @@ export class Pool {
     this.#options = options;
   }
 
+  /** Starts the first process, so that it is ready by the time that a task arrives. */
   warm(): void {
     if (this.#processes.size === 0) this.#grow();
   }
 
-  /** A task whose process is lost runs once more on a new one, and then rejects with WorkerLost. */
-  run(task: object, turn: Turn): Promise<Ending> {
-    return new Promise((resolve, reject) => this.#enqueue({ ...turn, task, attempts: 0, resolve, reject }));
+  /**
+   * Runs a task. If its process dies, it runs once more on a new one, and if that dies too, it rejects with WorkerLost.
+   */
+  run(task: object, options: TaskOptions): Promise<Ending> {
+    return new Promise((resolve, reject) => this.#enqueue({ ...options, task, attempts: 0, resolve, reject }));
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    clearTimeout(this.#growth);
-    this.#rejectQueued(closedError());
+    clearTimeout(this.#growTimer);
+    this.#rejectQueued(createClosedError());
     await Promise.all([...this.#processes.keys()].map((child) => child.close()));
   }
 
-  #enqueue(job: Job): void {
-    if (this.#closed) return job.reject(closedError());
-    this.#queues.set(job.caller, [...(this.#queues.get(job.caller) ?? []), job]);
+  #enqueue(queued: QueuedTask): void {
+    if (this.#closed) return queued.reject(createClosedError());
+    this.#queues.set(queued.caller, [...(this.#queues.get(queued.caller) ?? []), queued]);
     this.#dispatch();
   }
 
   #rejectQueued(error: unknown): void {
-    for (const job of [...this.#queues.values()].flat()) job.reject(error);
+    for (const queued of [...this.#queues.values()].flat()) queued.reject(error);
     this.#queues.clear();
   }
 
   #dispatch(): void {
     for (const child of this.#processes.keys()) {
-      const job = child.state === 'idle' ? this.#take(child) : undefined;
-      if (job) void this.#attempt(job, child);
+      const queued = child.state === 'idle' ? this.#takeNextTask(child) : undefined;
+      if (queued) void this.#attempt(queued, child);
     }
     if (this.#queues.size === 0) {
-      this.#growth?.unref();
+      this.#growTimer?.unref();
       return;
     }
     this.warm();
-    if (!this.#growth) this.#growLater();
-    this.#growth?.ref();
+    if (!this.#growTimer) this.#growLater();
+    this.#growTimer?.ref();
   }
 
-  #take(child: SandboxProcess): Job | undefined {
-    const held = [...this.#processes.values()].filter((job) => job?.indivisible).length;
-    const full = held >= Math.max(1, this.#options.processes - 1);
-    for (const [caller, jobs] of this.#queues) {
+  #takeNextTask(child: SandboxProcess): QueuedTask | undefined {
+    const indivisibleCount = [...this.#processes.values()].filter((queued) => queued?.indivisible).length;
+    const isFull = indivisibleCount >= Math.max(1, this.#options.processes - 1);
+    for (const [caller, queue] of this.#queues) {
       if (caller.aborted) {
         this.#queues.delete(caller);
-        for (const job of jobs) job.reject(caller.reason);
+        for (const queued of queue) queued.reject(caller.reason);
         continue;
       }
-      const index = jobs.findIndex((job) => !(job.indivisible && full) && !job.suspects?.has(child));
+      const index = queue.findIndex((queued) => !(queued.indivisible && isFull) && !queued.suspects?.has(child));
       if (index < 0) continue;
       this.#queues.delete(caller);
-      if (jobs.length > 1) this.#queues.set(caller, jobs.toSpliced(index, 1));
-      return jobs[index];
+      if (queue.length > 1) this.#queues.set(caller, queue.toSpliced(index, 1));
+      return queue[index];
     }
     return undefined;
   }
 
-  async #attempt(job: Job, child: SandboxProcess): Promise<void> {
-    const abandon = (): void => void child.close();
-    if (job.indivisible) job.caller.addEventListener('abort', abandon);
-    this.#processes.set(child, job);
+  async #attempt(queued: QueuedTask, child: SandboxProcess): Promise<void> {
+    const stopForwarding = forwardAbort(queued.indivisible ? queued.caller : undefined, () => void child.close());
+    this.#processes.set(child, queued);
     try {
-      job.resolve(await child.run(job.task));
+      queued.resolve(await child.run(queued.task));
     } catch (error) {
-      if (job.caller.aborted) job.reject(job.caller.reason);
-      else if (asMoonsieveError(error).reason !== 'WorkerLost' || ++job.attempts >= MAX_ATTEMPTS) job.reject(error);
-      else this.#enqueue({ ...job, suspects: new Set(this.#processes.keys()) });
+      if (queued.caller.aborted) queued.reject(queued.caller.reason);
+      else if (asMoonsieveError(error).reason !== 'WorkerLost' || ++queued.attempts >= MAX_ATTEMPTS)
+        queued.reject(error);
+      else this.#enqueue({ ...queued, suspects: new Set(this.#processes.keys()) });
     }
-    if (job.indivisible) job.caller.removeEventListener('abort', abandon);
-    if (this.#processes.get(child) === job) this.#processes.set(child, undefined);
+    stopForwarding();
+    if (this.#processes.get(child) === queued) this.#processes.set(child, undefined);
     this.#dispatch();
   }
 
   /** While tasks wait, this timer is also what keeps the program alive. */
   #growLater(): void {
-    clearTimeout(this.#growth);
-    this.#growth = setTimeout(() => {
-      this.#growth = undefined;
+    clearTimeout(this.#growTimer);
+    this.#growTimer = setTimeout(() => {
+      this.#growTimer = undefined;
       if (this.#needsAnother()) this.#grow();
       this.#dispatch();
     }, GROW_AFTER_MS);
@@ -132,8 +149,10 @@ export class Pool {
 
   #needsAnother(): boolean {
     if ([...this.#processes.keys()].some((child) => child.state === 'starting')) return false;
-    const served = new Set(Array.from(this.#processes.values(), (job) => job?.caller));
-    return [...this.#queues.values()].flat().some((job) => !job.light || !served.has(job.caller) || job.suspects);
+    const served = new Set(Array.from(this.#processes.values(), (queued) => queued?.caller));
+    return [...this.#queues.values()]
+      .flat()
+      .some((queued) => !queued.light || !served.has(queued.caller) || queued.suspects);
   }
 
   #grow(): void {
@@ -149,15 +168,15 @@ export class Pool {
     this.#processes.set(child, undefined);
     void child.ended.then((cause) => {
       this.#processes.delete(child);
-      if (!ready && ++this.#failedStarts >= MAX_ATTEMPTS) this.#giveUp(cause);
+      if (!ready && ++this.#failedStarts >= MAX_ATTEMPTS) this.#handleFailedStarts(cause);
       this.#dispatch();
     });
   }
 
   /** When no process can be started, waiting tasks fail unless a running one can serve them. */
-  #giveUp(cause: MoonsieveError): void {
+  #handleFailedStarts(cause: MoonsieveError): void {
     this.#failedStarts = 0;
     if (this.#processes.size === 0) return this.#rejectQueued(cause);
-    for (const job of [...this.#queues.values()].flat()) job.suspects = undefined;
+    for (const queued of [...this.#queues.values()].flat()) queued.suspects = undefined;
   }
 }

@@ -2,17 +2,21 @@ import { type ChildProcess, fork, type Serializable } from 'node:child_process';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
-import type { Limits } from '../model/limits.ts';
-import { type Breach, type Ending, type Message, WATCHDOG_FD } from './protocol.ts';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import { type Breach, type Ending, type SandboxMessage, WATCHDOG_FD } from './protocol.ts';
+
+// The parent's side of one sandbox process: a child with no environment and no right to write files, which can be
+// killed when a script hangs. The CLI imports this file before anything else, so it must not import zod or another
+// large module.
 
 const SILENT_SECONDS = 5;
 const STARTING_SECONDS = 20;
-const LAST_WORDS_LENGTH = 2000;
+const MAX_STDERR_LENGTH = 2000;
 
 export interface ProcessOptions {
-  /** V8's own ceiling. The watchdog is meant to act long before it. */
+  /** V8's own limit on the heap. The watchdog is meant to act long before it is reached. */
   heapMb: number;
-  /** A process that has grown by more is replaced after its task, which gives the memory back. */
+  /** A process that has grown by more than this is replaced after its task, which gives the memory back. */
   keptMb: number;
 }
 
@@ -20,13 +24,13 @@ export function toProcessOptions({ memoryMb, aggregateInputMb }: Limits): Proces
   return { keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb };
 }
 
-function pathOf(entry: string): string {
+function resolveEntryPoint(entry: string): string {
   return createRequire(import.meta.url).resolve(entry);
 }
 
-function nodeFlags(heapMb: number): string[] {
+function buildNodeFlags(heapMb: number): string[] {
   return [
-    // No file can be written, and no program or addon started.
+    // The child can write no file, and can start no program or addon.
     process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
     '--allow-fs-read=*',
     '--allow-worker',
@@ -34,49 +38,49 @@ function nodeFlags(heapMb: number): string[] {
     `--max-old-space-size=${Math.ceil(heapMb)}`,
     // Node 20's default. Node 24 lets four times as much new garbage gather, and it would count against the memory limit.
     '--max-semi-space-size=16',
-    `--require=${pathOf('#sandbox-preload')}`,
+    `--require=${resolveEntryPoint('#sandbox-preload')}`,
   ];
 }
 
-interface Wait {
+interface PendingTask {
   resolve(ending: Ending): void;
   reject(error: MoonsieveError): void;
   notes: unknown[];
 }
 
-/** One child process, which takes one task at a time. It keeps its parent alive only while it has one. */
+/** One child process, which takes one task at a time. It keeps its parent alive only while it has a task. */
 export class SandboxProcess {
   state: 'starting' | 'idle' | 'busy' | 'ending' = 'starting';
-  /** Resolves when it can take its first task, which may be never. */
+  /** Resolves when the process can take its first task, which may be never. */
   readonly ready: Promise<void>;
   /** Resolves when the process is gone, with the cause. */
   readonly ended: Promise<MoonsieveError>;
   readonly #child: ChildProcess;
-  #wait?: Wait;
+  #pending?: PendingTask;
   #ticker?: NodeJS.Timeout;
   #silentSeconds = 0;
   #cause?: string;
 
   constructor({ heapMb, keptMb }: ProcessOptions) {
-    const child = fork(pathOf('#sandbox-process'), {
+    const child = fork(resolveEntryPoint('#sandbox-process'), {
       env: {},
-      execArgv: nodeFlags(heapMb),
+      execArgv: buildNodeFlags(heapMb),
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'ipc'],
     });
     this.#child = child;
     let report = '';
-    let lastWords = '';
+    let stderr = '';
     (child.stdio?.[WATCHDOG_FD] as Socket | undefined)?.setEncoding('utf8').on('data', (text: string) => {
       this.#silentSeconds = 0;
       report += text.trim();
     });
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      lastWords = (lastWords + text).slice(0, LAST_WORDS_LENGTH);
+      stderr = (stderr + text).slice(0, MAX_STDERR_LENGTH);
     });
     child.on('error', (error) => this.#kill(`failed: ${error.message}`));
     this.ready = new Promise((resolve) => {
-      child.on('message', (message: Message) => this.#receive(message, keptMb, resolve));
+      child.on('message', (message: SandboxMessage) => this.#receive(message, keptMb, resolve));
     });
     child.on('exit', () => {
       this.state = 'ending';
@@ -84,27 +88,30 @@ export class SandboxProcess {
     this.ended = new Promise((resolve) => {
       child.on('close', (code, signal) => {
         const cause = this.#cause ?? (signal ? `was ended by ${signal}` : `exited with status ${code}`);
-        const complaint = /^.*error.*$/im.exec(lastWords.replace(/^\s*throw .*$/gm, ''))?.[0];
+        const errorLine = /^.*error.*$/im.exec(stderr.replace(/^\s*throw .*$/gm, ''))?.[0];
         const lost = new MoonsieveError(
           'WorkerLost',
-          `the sandbox process ${cause}${complaint ? `: ${complaint}` : ''}`,
+          `the sandbox process ${cause}${errorLine ? `: ${errorLine}` : ''}`,
         );
-        const wait = this.#finish('ending');
-        if (report) wait?.resolve({ notes: wait.notes, breach: JSON.parse(report) as Breach });
-        else wait?.reject(lost);
+        const pending = this.#finish('ending');
+        if (report) pending?.resolve({ notes: pending.notes, breach: JSON.parse(report) as Breach });
+        else pending?.reject(lost);
         resolve(lost);
       });
     });
-    for (const handle of this.#handles()) handle?.unref();
-    this.#expectLife(STARTING_SECONDS).unref();
+    for (const handle of this.#listHandles()) handle?.unref();
+    this.#killIfSilent(STARTING_SECONDS).unref();
   }
 
-  /** Rejects with WorkerLost if the process dies or freezes for any reason but a breach. */
+  /**
+   * Runs one task. Rejects with WorkerLost if the process dies or freezes, unless that is because the task exceeded a
+   * limit.
+   */
   run(task: Serializable): Promise<Ending> {
     this.state = 'busy';
-    this.#expectLife(SILENT_SECONDS);
+    this.#killIfSilent(SILENT_SECONDS);
     return new Promise((resolve, reject) => {
-      this.#wait = { resolve, reject, notes: [] };
+      this.#pending = { resolve, reject, notes: [] };
       // A failed write means that the process has died, and its 'close' event says how.
       this.#child.send(task, () => {});
     });
@@ -115,34 +122,37 @@ export class SandboxProcess {
     await this.ended;
   }
 
-  #handles(): ({ ref(): unknown; unref(): unknown } | null | undefined)[] {
+  #listHandles(): ({ ref(): unknown; unref(): unknown } | null | undefined)[] {
     return [this.#child, this.#child.channel, ...((this.#child.stdio ?? []) as (Socket | null)[])];
   }
 
-  #receive(message: Message, keptMb: number, onReady: () => void): void {
+  #receive(message: SandboxMessage, keptMb: number, onReady: () => void): void {
     if (message.type === 'note') {
-      this.#wait?.notes.push(message.note);
+      this.#pending?.notes.push(message.note);
       return;
     }
-    const wait = this.#finish(this.state === 'ending' ? 'ending' : 'idle');
+    const pending = this.#finish(this.state === 'ending' ? 'ending' : 'idle');
     if (message.type === 'ready') onReady();
-    else if (message.type === 'error') wait?.reject(new MoonsieveError('Internal', message.message));
+    else if (message.type === 'error') pending?.reject(new MoonsieveError('Internal', message.message));
     else {
       if (message.grownMb > keptMb) this.#kill('was replaced');
-      wait?.resolve({ notes: wait.notes, reply: message.reply });
+      pending?.resolve({ notes: pending.notes, reply: message.reply });
     }
   }
 
-  #finish(state: 'idle' | 'ending'): Wait | undefined {
-    const wait = this.#wait;
+  #finish(state: 'idle' | 'ending'): PendingTask | undefined {
+    const pending = this.#pending;
     this.state = state;
-    this.#wait = undefined;
+    this.#pending = undefined;
     clearInterval(this.#ticker);
-    return wait;
+    return pending;
   }
 
-  /** Counts ticks instead of reading a clock, so that a pause of this process is not blamed on the child. */
-  #expectLife(seconds: number): NodeJS.Timeout {
+  /**
+   * Kills the child if its watchdog sends no heartbeat for `seconds`. It counts ticks instead of reading a clock, so
+   * that a pause of this process is not blamed on the child.
+   */
+  #killIfSilent(seconds: number): NodeJS.Timeout {
     this.#silentSeconds = 0;
     this.#ticker = setInterval(() => {
       if (++this.#silentSeconds > seconds) this.#kill(`gave no sign of life for ${seconds} s`);
@@ -154,7 +164,38 @@ export class SandboxProcess {
     if (this.#cause) return;
     this.#cause = cause;
     this.state = 'ending';
-    for (const handle of this.#handles()) handle?.ref();
+    for (const handle of this.#listHandles()) handle?.ref();
     this.#child.kill('SIGKILL');
   }
+}
+
+const SPARE_OPTIONS = toProcessOptions(DEFAULT_LIMITS);
+
+let spare: SandboxProcess | undefined;
+
+/**
+ * Starts a spare process with the default limits, and runs `work` meanwhile. The first pool that needs a process takes
+ * the spare, which saves the time that starting one takes.
+ */
+export async function withSpareProcess<T>(work: () => Promise<T>): Promise<T> {
+  spare = new SandboxProcess(SPARE_OPTIONS);
+  try {
+    return await work();
+  } finally {
+    await takeSpare()?.close();
+  }
+}
+
+function takeSpare(): SandboxProcess | undefined {
+  const taken = spare;
+  spare = undefined;
+  return taken;
+}
+
+/** Returns the spare process if it has these options, or else a new one. */
+export function obtainProcess(options: ProcessOptions): SandboxProcess {
+  const taken = takeSpare();
+  if (taken && options.heapMb === SPARE_OPTIONS.heapMb && options.keptMb === SPARE_OPTIONS.keptMb) return taken;
+  void taken?.close();
+  return new SandboxProcess(options);
 }

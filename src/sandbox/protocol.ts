@@ -1,19 +1,27 @@
-/** Two numbers of the task's choosing that say which of its parts is running. */
-export type Mark = readonly [number, number];
+// Defines the messages that a sandbox process and its watchdog thread send to the parent. All three import this file,
+// so it imports nothing.
 
-/** The watchdog's own pipe to the parent. V8 may write to the standard ones. */
+/**
+ * Two numbers that a task chooses to say which of its parts is running. They are reported if that part exceeds a limit.
+ */
+export type ProgressMark = readonly [number, number];
+
+/** The watchdog has its own pipe to the parent, because V8 may write to the standard ones. */
 export const WATCHDOG_FD = 3;
 
-/** The watchdog's last words, as a line of JSON. Empty lines before it are signs of life. */
+/**
+ * The watchdog writes this as a line of JSON just before it kills the process. The empty lines before it are
+ * heartbeats.
+ */
 export interface Breach {
   limit: 'time' | 'memory';
-  mark: Mark;
+  mark: ProgressMark;
 }
 
 /** What a sandbox process sends over its IPC channel. */
-export type Message =
+export type SandboxMessage =
   | { type: 'ready' }
-  /** Sent while a task runs, so that it arrives even if the task ends in a breach. */
+  /** A note is sent while a task runs, so that it arrives even if the task is then killed for exceeding a limit. */
   | { type: 'note'; note: unknown }
   | { type: 'reply'; reply: unknown; grownMb: number }
   | { type: 'error'; message: string };

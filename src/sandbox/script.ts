@@ -1,37 +1,43 @@
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json, JsonObject } from '../model/json.ts';
-import { toBytes, toText } from './lua/bytes.ts';
-import { Fault } from './lua/fault.ts';
-import { fromJson, type Path, toJson } from './lua/json.ts';
-import { asString } from './lua/library/arguments.ts';
+import { fromJson, type JsonPath, toJson } from './lua/json.ts';
+import { coerceToString } from './lua/library/arguments.ts';
 import { tostring } from './lua/library/base.ts';
-import { CHUNK_NAME } from './lua/library/chunks.ts';
-import { GLOBAL_NAMES, newRealm } from './lua/library/globals.ts';
-import { inRealm, realm } from './lua/library/realm.ts';
-import { isFunction, Table, typeOf, type Value } from './lua/value.ts';
+import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
+import { CHUNK_NAME } from './lua/library/load.ts';
+import { getRunState, withRunState } from './lua/library/run-state.ts';
+import { getTypeName, isFunction, LuaException, type LuaValue, Table, toBytes, toText } from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
-import { metatableOf } from './lua/vm/operators.ts';
-import { type Outline, outlineOf, traceLines } from './lua/vm/outline.ts';
-import { type Chunk, instantiate, parse } from './lua/vm/parser.ts';
-import { newThread, running, scriptLine } from './lua/vm/threads.ts';
+import { getMetatable } from './lua/vm/operators.ts';
+import { buildOutline, type ScriptOutline, traceLines } from './lua/vm/outline.ts';
+import { type Chunk, compileChunk, instantiate } from './lua/vm/parser.ts';
+import { createThread, findScriptLine, running } from './lua/vm/threads.ts';
 
+// Compiles a policy's Lua script and runs it on JSON. This is the only way into the interpreter in lua/, which is
+// fengari changed to behave like gopher-lua, the Lua 5.1 that Sveltos and Argo CD use, so that their scripts give the
+// same answers here.
+
+/** Callbacks that observe a run, for coverage and for explanations. */
 export interface Trace {
-  /** Called as the script comes to each of its `outline().lines` from another. */
+  /** It is called each time that the script moves to another of its `outline().lines`. */
   line?: (line: number) => void;
-  /** Called for each field of the input that is read, absent ones too. Array indexes are the JSON's, from 0. */
-  read?: (path: Path, value: Json | undefined) => void;
+  /**
+   * It is called for each field of the input that is read, even an absent one. Array indexes count from 0, as in the
+   * JSON.
+   */
+  read?: (path: JsonPath, value: Json | undefined) => void;
 }
 
 export interface ScriptCall {
   /** The function to call once the chunk has run. Without it, the chunk sees the input and its last value is the result. */
   entry?: string;
-  /** Both a global and the entry's first argument. It is never changed. */
+  /** The input is both a global and the first argument of `entry`. The script cannot change the caller's value. */
   input: { name: string; value: Json };
-  /** Set before the chunk runs. */
+  /** These globals are set before the chunk runs. */
   globals?: JsonObject;
-  /** The run's one clock reading, in milliseconds since 1970. */
+  /** The time that the script sees throughout the run, in milliseconds since 1970. */
   now: number;
-  /** Gets each `print` as one line, without the line break. */
+  /** It is called with each `print` as one line, without the line break. */
   print: (text: string) => void;
   trace?: Trace;
 }
@@ -39,7 +45,8 @@ export interface ScriptCall {
 export interface CompiledScript {
   /** Nothing that one run does is visible in another. Throws LuaError or LimitExceeded, with the script's line if there is one. */
   run(call: ScriptCall): Json | undefined;
-  outline(): Outline;
+  /** Lists the script's lines and the globals that it uses, without running it. */
+  outline(): ScriptOutline;
 }
 
 /** The globals that every script starts with. */
@@ -47,8 +54,8 @@ export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
 const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
-function execute(chunk: Chunk, { entry, input, globals: extras, trace }: ScriptCall): Value {
-  const { globals } = realm();
+function execute(chunk: Chunk, { entry, input, globals: extras, trace }: ScriptCall): LuaValue {
+  const { globals } = getRunState();
   if (trace?.line) traceLines(chunk, trace.line);
   const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
   if (extras) for (const [name, extra] of Object.entries(extras)) globals.set(toBytes(name), fromJson(extra));
@@ -61,37 +68,42 @@ function execute(chunk: Chunk, { entry, input, globals: extras, trace }: ScriptC
   if (!isFunction(callee)) {
     throw new MoonsieveError(
       'LuaError',
-      `the script must define a global function ${entry}, but that is ${typeOf(callee)}`,
+      `the script must define a global function ${entry}, but that is ${getTypeName(callee)}`,
     );
   }
   return call(callee, [value])[0];
 }
 
-function describe(value: Value): string {
+function describeRaisedValue(value: LuaValue): string {
   const shown =
-    metatableOf(value)?.get('__tostring') && protectedCall({ type: 'function', body: () => tostring(value) }, []);
+    getMetatable(value)?.get('__tostring') && protectedCall({ type: 'function', body: () => tostring(value) }, []);
   const text = Array.isArray(shown) ? shown[0] : value instanceof Table ? value.get('message') : value;
-  return toText(asString(text) ?? `the script raised a ${typeOf(value)} value as an error`).replace(POSITIONS, '');
+  return toText(coerceToString(text) ?? `the script raised a ${getTypeName(value)} value as an error`).replace(
+    POSITIONS,
+    '',
+  );
 }
 
-function explain(thrown: unknown): unknown {
-  if (thrown instanceof Fault) return new MoonsieveError('LuaError', describe(thrown.value), { line: thrown.line });
+function translateError(thrown: unknown): unknown {
+  if (thrown instanceof LuaException)
+    return new MoonsieveError('LuaError', describeRaisedValue(thrown.value), { line: thrown.line });
   const isTooBig = thrown instanceof RangeError || (thrown as NodeJS.ErrnoException).code === 'ERR_STRING_TOO_LONG';
   if (!isTooBig) return thrown;
   const isStack = (thrown as Error).message.includes('call stack');
   const message = isStack ? 'stack overflow: the script nests too deeply' : 'not enough memory: a value is too large';
-  return new MoonsieveError('LimitExceeded', message, { line: scriptLine(), cause: thrown });
+  return new MoonsieveError('LimitExceeded', message, { line: findScriptLine(), cause: thrown });
 }
 
-function isolated<T>(now: number, print: (text: string) => void, work: () => T): T {
+/** Runs `work` with a new thread and new globals, and turns what Lua throws into a MoonsieveError. */
+function runIsolated<T>(now: number, print: (text: string) => void, work: () => T): T {
   const outer = running.thread;
-  running.thread = newThread();
+  running.thread = createThread();
   try {
-    return inRealm(newRealm(now, print), () => {
+    return withRunState(createRunState(now, print), () => {
       try {
         return work();
       } catch (thrown) {
-        throw explain(thrown);
+        throw translateError(thrown);
       }
     });
   } finally {
@@ -101,13 +113,13 @@ function isolated<T>(now: number, print: (text: string) => void, work: () => T):
 
 /** Compiles a script without running any of it. A syntax error is a LuaError with its line. */
 export function compile(lua: string): CompiledScript {
-  const chunk = isolated(
+  const chunk = runIsolated(
     0,
     () => {},
-    () => parse(toBytes(lua.replace(/^\ufeff/, '')), CHUNK_NAME, 'script'),
+    () => compileChunk(toBytes(lua.replace(/^\ufeff/, '')), CHUNK_NAME, 'script'),
   );
   return {
-    run: (request) => isolated(request.now, request.print, () => toJson(execute(chunk, request))),
-    outline: () => outlineOf(chunk),
+    run: (request) => runIsolated(request.now, request.print, () => toJson(execute(chunk, request))),
+    outline: () => buildOutline(chunk),
   };
 }

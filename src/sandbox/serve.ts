@@ -2,33 +2,42 @@ import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { describeError } from '../model/errors.ts';
-import { createMeter, type Meter } from './meter.ts';
-import { MB, type Message } from './protocol.ts';
+import { MB, type SandboxMessage } from './protocol.ts';
+import { type BudgetMeter, createBudgetMeter } from './watchdog.ts';
 
-/** What a task has at hand inside a sandbox process. */
+// The child's side of a sandbox process. It starts the watchdog thread, then takes tasks from the parent and sends back
+// replies.
+
+/** The functions that a task can call inside a sandbox process. */
 export interface Sandbox<Note> {
-  metered: Meter['run'];
+  metered: BudgetMeter['run'];
   note(note: Note): void;
 }
 
-export type Perform<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
+export type PerformTask<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
 
-function send(message: Message): void {
+function send(message: SandboxMessage): void {
   process.send?.(message);
 }
 
-/** The life of a sandbox process: one task at a time, until its parent goes. `load` runs while the watchdog starts. */
-export async function serve<Task, Note>(watchdogEntry: URL, load: () => Promise<Perform<Task, Note>>): Promise<void> {
+/**
+ * Runs one task at a time until the parent exits. `load` imports the code that performs tasks while the watchdog
+ * starts.
+ */
+export async function serve<Task, Note>(
+  watchdogEntry: URL,
+  load: () => Promise<PerformTask<Task, Note>>,
+): Promise<void> {
   // A terminal or service manager signals the whole group, and the parent still needs this process while it drains.
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
   process.on('disconnect', () => process.exit());
 
-  const meter = createMeter();
+  const meter = createBudgetMeter();
   const watchdog = new Worker(watchdogEntry, { workerData: meter.cells });
   const [perform] = await Promise.all([load(), once(watchdog, 'message')]);
   watchdog.unref();
-  // By default garbage may grow to three times the live data, and it would count against the memory limit.
-  // Set only now, for the reason in workers/sandbox-preload.cts.
+  // By default garbage may grow to three times the live data, and it would count against the memory limit. The flag is
+  // set only now, because a changed V8 flag slows the start of a thread (see workers/sandbox-preload.cts).
   setFlagsFromString('--heap-growing-percent=50');
 
   const sandbox: Sandbox<Note> = {

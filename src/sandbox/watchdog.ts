@@ -1,59 +1,118 @@
 import { writeSync } from 'node:fs';
-import { CELL, CONDEMNED, NO_RUN } from './meter.ts';
-import { type Breach, MB, WATCHDOG_FD } from './protocol.ts';
+import { type Breach, MB, type ProgressMark, WATCHDOG_FD } from './protocol.ts';
+
+// Enforces a script's limits on time and memory. A script that loops blocks the main thread of its sandbox process, so
+// a second thread, the watchdog, samples the process and kills it. The two threads talk through shared memory.
+
+/** The indexes into the memory that a sandbox process shares with its watchdog thread. `mark` takes two cells. */
+const CELL = { busy: 0, run: 1, timeMs: 2, memoryMb: 3, mark: 4 } as const;
+const CELLS = 6;
+
+/** The `run` cell contains one of these, or the positive number of the run in progress. */
+const NO_RUN = 0;
+const BEING_KILLED = -1;
+
+const INT32_MAX = 2 ** 31 - 1;
+
+export interface Budget {
+  /** The processor time that a run may use. */
+  timeMs: number;
+  /** How far the process's resident memory may grow during a run. */
+  memoryMb: number;
+}
+
+/**
+ * The main thread's side of the shared memory. It tells the watchdog which run is in progress and what its budget is.
+ */
+export interface BudgetMeter {
+  cells: Int32Array;
+  /** Says whether a task is in progress. The watchdog sleeps between tasks. */
+  setBusy(busy: boolean): void;
+  /** Runs `work`. If it exceeds its budget, this never returns: the watchdog reports `mark` and ends the process. */
+  run<T>(mark: ProgressMark, budget: Budget, work: () => T): T;
+}
+
+/** A run costs a few writes to shared memory and no system call, so every object can have its own. */
+export function createBudgetMeter(): BudgetMeter {
+  const cells = new Int32Array(new SharedArrayBuffer(CELLS * Int32Array.BYTES_PER_ELEMENT));
+  let run = NO_RUN;
+  return {
+    cells,
+    setBusy(busy) {
+      Atomics.store(cells, CELL.busy, Number(busy));
+      if (busy) Atomics.notify(cells, CELL.busy);
+    },
+    run(mark, { timeMs, memoryMb }, work) {
+      cells[CELL.timeMs] = Math.min(Math.ceil(timeMs), INT32_MAX);
+      cells[CELL.memoryMb] = Math.min(Math.ceil(memoryMb), INT32_MAX);
+      cells[CELL.mark] = mark[0];
+      cells[CELL.mark + 1] = mark[1];
+      run = (run % INT32_MAX) + 1;
+      Atomics.store(cells, CELL.run, run);
+      try {
+        return work();
+      } finally {
+        // If the watchdog has decided to kill the process, wait for that. Going on would let the kill land on another
+        // task.
+        if (Atomics.compareExchange(cells, CELL.run, run, NO_RUN) !== run) Atomics.wait(cells, CELL.run, BEING_KILLED);
+      }
+    },
+  };
+}
 
 const SAMPLE_MS = 10;
-const SIGN_OF_LIFE_MS = 250;
+const HEARTBEAT_MS = 250;
 
-interface Sample {
+interface UsageSample {
   run: number;
   wallMs: number;
   cpuMs: number;
   memoryMb: number;
 }
 
-function sample(cells: Int32Array): Sample {
+function takeSample(cells: Int32Array): UsageSample {
   const run = Atomics.load(cells, CELL.run);
   const { user, system } = process.cpuUsage();
   return { run, wallMs: performance.now(), cpuMs: (user + system) / 1000, memoryMb: process.memoryUsage.rss() / MB };
 }
 
-function overspent(cells: Int32Array, start: Sample, now: Sample): Breach['limit'] | undefined {
+function findExceededLimit(cells: Int32Array, start: UsageSample, now: UsageSample): Breach['limit'] | undefined {
   if (now.memoryMb - start.memoryMb > Atomics.load(cells, CELL.memoryMb)) return 'memory';
   // The clock alone would blame a script for a loaded machine, and processor time alone for V8's helper threads.
   const spentMs = Math.min(now.cpuMs - start.cpuMs, now.wallMs - start.wallMs);
   return spentMs > Atomics.load(cells, CELL.timeMs) ? 'time' : undefined;
 }
 
-function patrol(cells: Int32Array): Breach {
+/** Samples the process until a run exceeds its budget, and sends the parent a heartbeat meanwhile. */
+function waitForBreach(cells: Int32Array): Breach {
   const pause = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
-  let previous = { ...sample(cells), run: NO_RUN };
+  let previous = { ...takeSample(cells), run: NO_RUN };
   let start = previous;
-  let signedMs = previous.wallMs;
+  let heartbeatMs = previous.wallMs;
   for (;;) {
     Atomics.wait(cells, CELL.busy, 0);
     Atomics.wait(pause, 0, 0, SAMPLE_MS);
-    const now = sample(cells);
+    const now = takeSample(cells);
     if (now.run !== previous.run) start = { ...now, memoryMb: Math.min(previous.memoryMb, now.memoryMb) };
     previous = now;
-    const limit = now.run === NO_RUN ? undefined : overspent(cells, start, now);
-    if (limit && Atomics.compareExchange(cells, CELL.run, now.run, CONDEMNED) === now.run) {
+    const limit = now.run === NO_RUN ? undefined : findExceededLimit(cells, start, now);
+    if (limit && Atomics.compareExchange(cells, CELL.run, now.run, BEING_KILLED) === now.run) {
       return { limit, mark: [Atomics.load(cells, CELL.mark), Atomics.load(cells, CELL.mark + 1)] };
     }
-    if (now.wallMs - signedMs > SIGN_OF_LIFE_MS) {
+    if (now.wallMs - heartbeatMs > HEARTBEAT_MS) {
       writeSync(WATCHDOG_FD, '\n');
-      signedMs = now.wallMs;
+      heartbeatMs = now.wallMs;
     }
   }
 }
 
 /**
- * Watches a meter from a thread of its own, where nothing that a script does can stop it, and ends the process on a
- * breach. It does the same when the parent has died, which shows as a write that fails.
+ * The watchdog thread runs this, where nothing that a script does can stop it. It kills the process when a run exceeds
+ * its budget, and also when the parent has died, which shows as a write that fails.
  */
 export function watch(cells: Int32Array): void {
   try {
-    writeSync(WATCHDOG_FD, `${JSON.stringify(patrol(cells))}\n`);
+    writeSync(WATCHDOG_FD, `${JSON.stringify(waitForBreach(cells))}\n`);
   } finally {
     process.kill(process.pid, 'SIGKILL');
   }

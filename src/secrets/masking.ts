@@ -6,13 +6,17 @@ import {
   listSecretValues,
   meansSecret,
   nameListedSecrets,
-} from './secrets.ts';
+} from './find-secrets.ts';
 
-// The one masker. Every object or text that may hold a Secret's values passes through it before it is stored or shown.
+// Hides Secret values. Every object or text that may contain them passes through this file before it is stored or
+// shown.
 
 export const MASK = '[masked]';
 
-/** A shorter value, such as `default` or `true`, is in many an annotation by chance. */
+/**
+ * An annotation is dropped if it contains a Secret value of this length. A shorter one, such as `true`, may be there by
+ * chance.
+ */
 const MIN_LENGTH_IN_ANNOTATION = 8;
 
 /** Matches a Secret's manifest in JSON or YAML. Its values may be earlier ones, which the Secret no longer has. */
@@ -21,7 +25,10 @@ const VALUES_FIELD = /(?:"(?:data|stringData)"|^(?:data|stringData))\s*:/m;
 /** A value shorter than this is masked only as a word of its own, or a value of "a" would hide every message. */
 const MIN_LENGTH_IN_WORD = 4;
 
-/** Among more characters of values than this, a short run of a message would match one by chance. */
+/**
+ * If the values are longer than this in all, a short piece of a message could match one by chance, so longer pieces are
+ * compared.
+ */
 const MANY_CHARACTERS = 64 * 1024;
 
 const HASH_BITS = 16;
@@ -29,7 +36,10 @@ const HASH_BITS = 16;
 /** Says what takes the place of a Secret's `data` or `stringData`. Undefined leaves the field out. */
 export type ReplaceValues = (values: Json) => Json | undefined;
 
-/** Like kubectl, kapp keeps the applied manifest in an annotation, and OpenShift keeps a token in one. */
+/**
+ * Drops the annotations that contain Secret values. Like kubectl, kapp keeps the applied manifest in an annotation, and
+ * OpenShift keeps a token in one.
+ */
 function dropRevealingAnnotations(object: JsonObject, annotations: JsonObject): JsonObject {
   const isSecret = meansSecret(object.kind, object.apiVersion);
   const values = listSecretValues(object)
@@ -80,8 +90,8 @@ function foldCase(text: string): string {
   return text.replaceAll('İ', 'i').toLowerCase();
 }
 
-/** Calls `visit` with the start of each run of `length` characters, and with a hash of the last six of them. */
-function forEachRun(text: string, length: number, visit: (start: number, hash: number) => void): void {
+/** Calls `visit` with the start of each substring of `length` characters, and with a hash of the last six of them. */
+function forEachSubstring(text: string, length: number, visit: (start: number, hash: number) => void): void {
   let hash = 0;
   for (let end = 0; end < text.length; end++) {
     hash = ((hash << 3) ^ text.charCodeAt(end)) & (2 ** HASH_BITS - 1);
@@ -89,20 +99,23 @@ function forEachRun(text: string, length: number, visit: (start: number, hash: n
   }
 }
 
-/** Finds the runs of `length` characters that occur both in a text and in a value, in one pass over the values. */
-function findSharedRuns(texts: readonly string[], values: readonly string[], length: number): Set<string> {
-  const runs = new Set<string>();
+/**
+ * Finds the substrings of `length` characters that occur both in a text and in a value, in one pass over the values.
+ */
+function findSharedSubstrings(texts: readonly string[], values: readonly string[], length: number): Set<string> {
+  const substrings = new Set<string>();
   const hashes = new Uint8Array(2 ** HASH_BITS);
   for (const text of texts) {
-    forEachRun(text, length, (start, hash) => {
-      runs.add(text.slice(start, start + length));
+    forEachSubstring(text, length, (start, hash) => {
+      substrings.add(text.slice(start, start + length));
       hashes[hash] = 1;
     });
   }
   const shared = new Set<string>();
   for (const value of values) {
-    forEachRun(value, length, (start, hash) => {
-      if (hashes[hash] && runs.has(value.slice(start, start + length))) shared.add(value.slice(start, start + length));
+    forEachSubstring(value, length, (start, hash) => {
+      if (hashes[hash] && substrings.has(value.slice(start, start + length)))
+        shared.add(value.slice(start, start + length));
     });
   }
   return shared;
@@ -123,23 +136,23 @@ function markWholeValue(text: string, value: string, hidden: Uint8Array): void {
 export function maskTexts(texts: readonly string[], secretValues: Iterable<string>, publicText = ''): string[] {
   const values = [...new Set(Array.from(secretValues, (value) => foldCase(value.trim())))].filter(Boolean);
   if (values.length === 0) return [...texts];
-  const runLength = values.reduce((sum, value) => sum + value.length, 0) > MANY_CHARACTERS ? 8 : 6;
+  const minLength = values.reduce((sum, value) => sum + value.length, 0) > MANY_CHARACTERS ? 8 : 6;
   const foldedPublicText = foldCase(publicText);
   const isSecret = (part: string): boolean => part.length < MIN_LENGTH_IN_WORD || !foldedPublicText.includes(part);
   const foldedTexts = texts.map(foldCase);
-  const sharedRuns = findSharedRuns(foldedTexts, values, runLength);
-  const secretRuns = new Set([...sharedRuns].filter(isSecret));
+  const shared = findSharedSubstrings(foldedTexts, values, minLength);
+  const secretSubstrings = new Set([...shared].filter(isSecret));
   // A whole value is hidden to its ends, even if it begins or ends with a public word.
   const wholeValues = values.filter(
-    (value) => (value.length < runLength || sharedRuns.has(value.slice(0, runLength))) && isSecret(value),
+    (value) => (value.length < minLength || shared.has(value.slice(0, minLength))) && isSecret(value),
   );
 
   return texts.map((text, index) => {
     const folded = foldedTexts[index] ?? '';
     const hidden = new Uint8Array(text.length);
     for (const value of wholeValues) markWholeValue(folded, value, hidden);
-    forEachRun(folded, runLength, (start) => {
-      if (secretRuns.has(folded.slice(start, start + runLength))) hidden.fill(1, start, start + runLength);
+    forEachSubstring(folded, minLength, (start) => {
+      if (secretSubstrings.has(folded.slice(start, start + minLength))) hidden.fill(1, start, start + minLength);
     });
     return Array.from(hidden, (isHidden, at) => (isHidden ? (hidden[at - 1] ? '' : MASK) : text[at])).join('');
   });

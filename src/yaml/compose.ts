@@ -1,6 +1,6 @@
 import { loadAll, type State, YAMLException } from 'js-yaml';
 import { isJsonObject } from '../model/json.ts';
-import { findStart, type Member, matchAt, YamlFault, type YamlNode } from './node.ts';
+import { findStart, type MappingEntry, matchAt, YamlError, type YamlNode } from './node.ts';
 import {
   checkAlias,
   checkAnchor,
@@ -16,6 +16,9 @@ import {
 } from './refusals.ts';
 import { CORE_TAG, EXACT_SCHEMA, nameNumberKey, ROUNDING_SCHEMA } from './scalars.ts';
 
+// Parses YAML text into nodes that know their offsets, which YAML's specification calls composing. js-yaml does the
+// parsing, and this file listens to it and corrects the keys and `<<` merges to be as kubectl reads them.
+
 export interface YamlOptions {
   /** Refuses a key that a mapping gives twice. Otherwise the last wins, as in kubectl. */
   uniqueKeys?: boolean;
@@ -23,14 +26,17 @@ export interface YamlOptions {
   exactIntegers?: boolean;
   /** Refuses every alias. */
   refuseAliases?: boolean;
-  /** Accepts the mapping as a key that `{{ .Values.name }}` is to YAML, for a caller that inspects templates. */
+  /**
+   * Accepts a mapping as a key, which is how YAML reads `{{ .Values.name }}`. It is for a caller that inspects
+   * templates.
+   */
   allowTemplates?: boolean;
 }
 
 export interface ComposeOptions extends YamlOptions {
   /** Keeps the nodes of every field. Otherwise only a root, and a list with `items`, keep their members. */
   allNodes?: boolean;
-  /** Is told how many keys each `<<` is about to copy, and may throw. */
+  /** It is called with the number of keys that each `<<` is about to copy, and may throw. */
   onMerge?: (keys: number, offset: number) => void;
 }
 
@@ -49,9 +55,9 @@ function setKey(mapping: object, name: string, value: unknown): void {
 class Composer {
   /** The nodes that have ended and have no parent yet. In the end, these are the documents. */
   readonly nodes: YamlNode[] = [];
-  /** Every scalar, but only if the text has an odd line break. */
+  /** It lists every scalar, and is set only if the text has an `ODD_LINE_BREAK`. */
   readonly scalars?: YamlNode[];
-  /** For each node that has begun: its offset, and the index in `nodes` of its first child. */
+  /** These two stacks have the offset of each open node, and the index in `nodes` of its first child. */
   readonly #offsets: number[] = [];
   readonly #firstChildren: number[] = [];
   readonly #anchors = new Map<string, YamlNode>();
@@ -103,7 +109,7 @@ class Composer {
 
   #completeAlias(node: YamlNode, start: number): void {
     node.from = start;
-    if (this.#options.refuseAliases) throw new YamlFault('YAML aliases are not allowed here: write them out', start);
+    if (this.#options.refuseAliases) throw new YamlError('YAML aliases are not allowed here: write them out', start);
     node.target = this.#anchors.get(matchAt(ALIAS, this.#text, start)?.slice(1) ?? '');
     checkAlias(node, node.target);
   }
@@ -141,7 +147,7 @@ class Composer {
     const isRoot = this.#offsets.length === 0;
     const keepsMembers = isRoot || this.#options.allNodes || Object.hasOwn(mapping.value as object, 'items');
     if (!keepsMembers && !this.#options.uniqueKeys && this.#hasOrdinaryKeys(children)) return;
-    const members: Member[] = [];
+    const members: MappingEntry[] = [];
     let differs = false;
     for (let index = 0; index < children.length; index++) {
       const key = children[index] as YamlNode;
@@ -170,19 +176,19 @@ class Composer {
       value === null
         ? 'invalid YAML: a key is empty or null: quote it'
         : 'invalid YAML: a mapping or a list as a key: if this is a template, render it first';
-    throw new YamlFault(message, findStart(this.#text, key));
+    throw new YamlError(message, findStart(this.#text, key));
   }
 
-  #checkUnique(members: readonly Member[]): void {
+  #checkUnique(members: readonly MappingEntry[]): void {
     const names = new Set<string>();
     for (const { name, key } of members.filter(({ isMerge }) => !isMerge)) {
-      if (names.has(name)) throw new YamlFault(DUPLICATE_KEY, findStart(this.#text, key));
+      if (names.has(name)) throw new YamlError(DUPLICATE_KEY, findStart(this.#text, key));
       names.add(name);
     }
   }
 
   /** As in kubectl, a `<<` overwrites the keys above it, and in a list of merges the first mapping wins. */
-  #assignInOrder(mapping: Record<string, unknown>, members: readonly Member[]): void {
+  #assignInOrder(mapping: Record<string, unknown>, members: readonly MappingEntry[]): void {
     for (const name of Object.keys(mapping)) delete mapping[name];
     for (const { name, key, node, isMerge } of members) {
       const value = node?.value ?? null;
@@ -192,7 +198,7 @@ class Composer {
   }
 
   #merge(mapping: object, source: unknown, offset: number): void {
-    if (!isJsonObject(source)) throw new YamlFault('invalid YAML: << takes a mapping, or a list of mappings', offset);
+    if (!isJsonObject(source)) throw new YamlError('invalid YAML: << takes a mapping, or a list of mappings', offset);
     const entries = Object.entries(source);
     this.#options.onMerge?.(entries.length + 1, offset);
     for (const [name, value] of entries) setKey(mapping, name, value);
@@ -210,15 +216,15 @@ export function composeYaml(text: string, options: ComposeOptions): YamlNode[] {
     maxDepth: MAX_DEPTH + 2,
     listener: (event: string, state: State) => (event === 'open' ? composer.open(state) : composer.close(state)),
   };
-  let fault: YamlFault | undefined;
+  let syntaxError: YamlError | undefined;
   try {
     loadAll(text, null, loadOptions);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    fault = explainSyntaxError(text, error);
+    syntaxError = explainSyntaxError(text, error);
   }
   // A line break that the parser did not see may be what made it fail.
-  if (composer.scalars) checkLineBreaks(text, composer.scalars, fault ? fault.offset + 1 : text.length);
-  if (fault) throw fault;
+  if (composer.scalars) checkLineBreaks(text, composer.scalars, syntaxError ? syntaxError.offset + 1 : text.length);
+  if (syntaxError) throw syntaxError;
   return composer.nodes;
 }

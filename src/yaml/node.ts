@@ -1,10 +1,11 @@
-/** A value, and where the parser found it. Offsets count from the start of the text that the parser was given. */
+// Defines the tree that compose.ts builds from YAML text. It lets an error or a match name the line of a field.
+
 export interface YamlNode {
-  /** Where the parser began to look for it. `findStart` gives the start of its content. */
+  /** The offset at which the parser began to look for the node. `findStart` gives the start of its content. */
   from: number;
   end: number;
   value: unknown;
-  /** An alias and an empty value have none. */
+  /** It is `scalar`, `sequence` or `mapping`. An alias and an empty value have no kind. */
   kind: string | null;
   /** It is `?` for a string without quotes or a tag. */
   tag: string | null;
@@ -13,20 +14,20 @@ export interface YamlNode {
   /** An empty item of a sequence has no node. */
   items?: (YamlNode | undefined)[];
   /** The entries of a mapping, in the order in which they are written. */
-  members?: Member[];
+  members?: MappingEntry[];
 }
 
-export interface Member {
+export interface MappingEntry {
   name: string;
   key: YamlNode;
   /** It is absent for a key that stands alone, as `a` does in `{a, b: 1}`. */
   node?: YamlNode;
-  /** The key is `<<`, and so the value's keys are merged in. */
+  /** Whether the key is `<<`, which merges in the keys of its value. */
   isMerge: boolean;
 }
 
-/** A fault at an offset in the text. Its message never quotes the text. */
-export class YamlFault extends Error {
+/** An error at an offset in the text. Its message never quotes the text, which may be a Secret. */
+export class YamlError extends Error {
   readonly offset: number;
 
   constructor(message: string, offset: number) {
@@ -42,7 +43,7 @@ export function matchAt(pattern: RegExp, text: string, offset: number): string |
   return pattern.test(text) ? text.slice(offset, pattern.lastIndex) : undefined;
 }
 
-/** The offset of a node's content, after any comments, anchor and tag. */
+/** Returns the offset of a node's content, after any comments, anchor and tag. */
 export function findStart(text: string, { from }: YamlNode): number {
   let start = from;
   BEFORE_CONTENT.lastIndex = from;

@@ -1,12 +1,14 @@
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
-import { indexLines } from '../model/lines.ts';
-import type { Origin } from '../model/origin.ts';
+import { indexLines, type Origin } from '../model/origin.ts';
 import { createInvalidError } from '../model/validate.ts';
 import { composeYaml, type YamlOptions } from './compose.ts';
-import { findStart, YamlFault, type YamlNode } from './node.ts';
-import { createOrigin, type Section } from './origin.ts';
+import { findStart, YamlError, type YamlNode } from './node.ts';
+import { createOrigin, type YamlSection } from './origin.ts';
 import { MAX_DEPTH, TOO_DEEP } from './refusals.ts';
+
+// Reads YAML with the values that kubectl would give it, so that a policy sees in a file what it would see on a
+// cluster. It also refuses a file whose aliases would expand to a huge size.
 
 export interface ParseOptions extends YamlOptions {
   /** The offset at which the YAML starts, in a file that opens with JSON. */
@@ -14,7 +16,7 @@ export interface ParseOptions extends YamlOptions {
 }
 
 export interface YamlDocument {
-  /** It is null for an empty document. With `exactIntegers`, it may hold bigints. */
+  /** The value is null for an empty document. With `exactIntegers`, it may contain bigints. */
   value: Json;
   origin: Origin;
 }
@@ -65,8 +67,11 @@ function checkValues({ value: root, origin }: YamlDocument, maxBytes: number): n
   return bytes;
 }
 
-/** `kubectl get -o yaml >> file` writes no `---`, and if the last of each key won, all but the last list would be lost. */
-function checkHeading({ text, locate }: Section, { members = [] }: YamlNode): void {
+/**
+ * Refuses two objects in one document. `kubectl get -o yaml >> file` writes no `---`, and if the last of each key won,
+ * all but the last list would be lost.
+ */
+function refuseJoinedDocuments({ text, locate }: YamlSection, { members = [] }: YamlNode): void {
   const [apiVersion, kind] = ['apiVersion', 'kind'].map((key) => members.filter(({ name }) => name === key)[1]);
   if (!apiVersion || !kind) return;
   const place = locate(Math.min(findStart(text, apiVersion.key), findStart(text, kind.key)));
@@ -81,25 +86,25 @@ export function* readYaml(file: string, content: string, options: ParseOptions =
   let mergedBytes = 0;
   const onMerge = (keys: number, offset: number): void => {
     mergedBytes += keys * BYTES_PER_MERGED_KEY;
-    if (mergedBytes > allowance) throw new YamlFault(ALIAS_BOMB, offset);
+    if (mergedBytes > allowance) throw new YamlError(ALIAS_BOMB, offset);
   };
 
   let isFirst = true;
   for (const [start, end] of splitAtSeparators(content, options.start)) {
     const text = content.slice(start, end);
-    const section: Section = { text, locate: (offset) => locateInFile(start + offset) };
+    const section: YamlSection = { text, locate: (offset) => locateInFile(start + offset) };
     let roots: YamlNode[];
     try {
       roots = composeYaml(text, { ...options, onMerge });
     } catch (error) {
-      if (!(error instanceof YamlFault)) throw error;
+      if (!(error instanceof YamlError)) throw error;
       throw new MoonsieveError('Invalid', error.message, section.locate(error.offset));
     }
     let wholeRoots: YamlNode[] | undefined;
     for (const [index, root] of roots.entries()) {
       // Comments above the first separator are no document.
       if (isFirst && !root.kind && !root.tag) continue;
-      checkHeading(section, root);
+      refuseJoinedDocuments(section, root);
       const origin = createOrigin(section, root, () => {
         wholeRoots ??= composeYaml(text, { ...options, allNodes: true });
         return wholeRoots[index] ?? root;
@@ -112,9 +117,14 @@ export function* readYaml(file: string, content: string, options: ParseOptions =
   }
 }
 
-/** The value of a text that holds one document, or null if it holds none. Throws Invalid. */
+/** Parses the documents of a YAML file, and leaves out the empty ones. Throws Invalid. */
+export function parseYaml({ file, text }: { file: string; text: string }, options?: ParseOptions): YamlDocument[] {
+  return [...readYaml(file, text, options)].filter(({ value }) => value !== null);
+}
+
+/** Returns the value of a text that has one document, or null if it has none. Throws Invalid. */
 export function readYamlValue(file: string, text: string, options?: YamlOptions): Json {
-  const [first, second] = [...readYaml(file, text, options)].filter(({ value }) => value !== null);
+  const [first, second] = parseYaml({ file, text }, options);
   if (second) throw new MoonsieveError('Invalid', 'expected only one YAML document', second.origin.field([]));
   return first?.value ?? null;
 }

@@ -1,45 +1,50 @@
 import type { YAMLException } from 'js-yaml';
-import { findStart, matchAt, YamlFault, type YamlNode } from './node.ts';
+import { findStart, matchAt, YamlError, type YamlNode } from './node.ts';
 import { RESOLVED_TAG } from './scalars.ts';
 
 // js-yaml follows YAML 1.2, and kubectl's parser follows YAML 1.1. This file explains the forms that only kubectl reads,
 // and refuses those to which js-yaml would give another value. docs/yaml.md lists both.
 
-/** Of mappings and lists. Real objects, even the schemas in CRDs, stay far below it. */
+/** Mappings and lists may nest this deep. Real objects, even the schemas in CRDs, stay far below it. */
 export const MAX_DEPTH = 200;
 export const TOO_DEEP = `the document is nested more than ${MAX_DEPTH} levels deep`;
 export const DUPLICATE_KEY = 'this key is given twice, and one of the two would be ignored: keep one';
 
-const unsupported = (form: string, remedy: string): string => `unsupported YAML: ${form}: ${remedy}`;
+const describeUnsupported = (form: string, remedy: string): string => `unsupported YAML: ${form}: ${remedy}`;
 
-const TRAILING_COLON = unsupported(
+const TRAILING_COLON = describeUnsupported(
   'a colon directly before a comma or a closing bracket',
   'quote the text, or put a space after the colon of a key',
 );
 
 /**
- * The parser's reason, what stands where it stopped, and the cause. The first row that fits wins. The parser's own
- * message is never used, because it quotes the lines around the fault, which may be a Secret's.
+ * Each row has js-yaml's reason for an error, the text at which it stopped, and the message to show. The first row that
+ * fits wins. The parser's own message is never used, because it quotes the lines around the error, which may be a
+ * Secret's.
  */
 const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
   [/^nesting exceeded/, undefined, TOO_DEEP],
   [
     /^unidentified alias "[\w-]+:"$/,
     undefined,
-    unsupported('an alias as a key, with no space before the colon', 'write `*name : value`'),
+    describeUnsupported('an alias as a key, with no space before the colon', 'write `*name : value`'),
   ],
-  [/^missed comma/, /-[,\]}]/y, unsupported('a lone dash inside [ ] or { }', 'quote it, as "-"')],
+  [/^missed comma/, /-[,\]}]/y, describeUnsupported('a lone dash inside [ ] or { }', 'quote it, as "-"')],
   [/^missed comma/, /:[,\]}]/y, TRAILING_COLON],
-  [/^a line break is expected/, /#/y, unsupported('a comment directly after | or >', 'put a space before the #')],
+  [
+    /^a line break is expected/,
+    /#/y,
+    describeUnsupported('a comment directly after | or >', 'put a space before the #'),
+  ],
   [
     /^unknown escape/,
     /'/y,
-    unsupported("the escape \\' in a double-quoted string", 'write the single quote without a backslash'),
+    describeUnsupported("the escape \\' in a double-quoted string", 'write the single quote without a backslash'),
   ],
   [
     /^(?:end of the stream|bad indentation)/,
     /(?<=^ *)[|>][-+\d]*(?:\s|$)/my,
-    unsupported('| or > on a line of its own, not indented', 'move it up to the line of its key or dash'),
+    describeUnsupported('| or > on a line of its own, not indented', 'move it up to the line of its key or dash'),
   ],
   [
     /^missed comma/,
@@ -58,11 +63,11 @@ const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
   [/^end of the stream/, undefined, 'invalid YAML: expected `key: value`, or --- and another document'],
 ];
 
-export function explainSyntaxError(text: string, { reason, mark }: YAMLException): YamlFault {
+export function explainSyntaxError(text: string, { reason, mark }: YAMLException): YamlError {
   const [, , message = `invalid YAML: ${reason}`] =
     CAUSES.find(([pattern, found]) => pattern.test(reason) && (!found || matchAt(found, text, mark.position))) ?? [];
   // The parser notices a quote or bracket that is never closed only at the end, which may be an empty line.
-  return new YamlFault(message, Math.min(mark.position, text.trimEnd().length));
+  return new YamlError(message, Math.min(mark.position, text.trimEnd().length));
 }
 
 /** Refuses lines that the parser would take for a key, where the author meant a new document to start. */
@@ -72,7 +77,7 @@ export function checkLineStarts(text: string): void {
   const message = found[0].startsWith('-')
     ? 'invalid YAML: text follows --- without a space: put --- on a line of its own'
     : 'invalid YAML: a byte order mark inside a document: remove it, or put --- before it';
-  throw new YamlFault(message, found.index);
+  throw new YamlError(message, found.index);
 }
 
 /**
@@ -84,7 +89,10 @@ export const ODD_LINE_BREAK = /[\x85\u2028\u2029]|\r\r\n/g;
 /** In a quoted string, both parsers keep a line or paragraph separator that has no white space beside it. */
 const KEPT_IN_QUOTES = /(?<![ \t\r\n\\])[\u2028\u2029](?![ \t\r\n])/y;
 
-/** Refuses an odd line break before `end`, unless it makes no difference. `scalars` has all of the text's, in order. */
+/**
+ * Refuses an `ODD_LINE_BREAK` before `end`, unless it makes no difference. `scalars` lists all of the text's scalars in
+ * order.
+ */
 export function checkLineBreaks(text: string, scalars: readonly YamlNode[], end: number): void {
   let next = 0;
   for (const { index, 0: found } of text.slice(0, end).matchAll(ODD_LINE_BREAK)) {
@@ -93,29 +101,32 @@ export function checkLineBreaks(text: string, scalars: readonly YamlNode[], end:
     const start = scalar ? findStart(text, scalar) : end;
     if (found.length > 1) {
       if (start >= index) continue;
-      throw new YamlFault(unsupported('CR CR LF inside a string', 'end the lines with LF or CRLF'), index);
+      throw new YamlError(describeUnsupported('CR CR LF inside a string', 'end the lines with LF or CRLF'), index);
     }
     if (start < index && /["']/.test(text.charAt(start)) && matchAt(KEPT_IN_QUOTES, text, index)) continue;
     const code = found.charCodeAt(0).toString(16).padStart(4, '0');
     const remedy = `remove it, or write \\u${code} in a double-quoted string`;
-    throw new YamlFault(unsupported(`U+${code}, which kubectl takes for a line break`, remedy), index);
+    throw new YamlError(describeUnsupported(`U+${code}, which kubectl takes for a line break`, remedy), index);
   }
 }
 
-/** `inner` is the scalar as the parser first read it, before it applied a tag from an earlier line. */
+/**
+ * Refuses the scalars that the two parsers read differently. `inner` is the scalar as js-yaml first read it, before it
+ * applied a tag from an earlier line.
+ */
 export function checkScalar(text: string, node: YamlNode, inner: YamlNode | undefined): void {
   const { tag, value, end } = node;
   if (tag && tag !== RESOLVED_TAG && inner?.tag === RESOLVED_TAG) {
-    const message = unsupported('a tag on the line above a number, boolean or null', 'put both on one line');
-    throw new YamlFault(message, inner.from);
+    const message = describeUnsupported('a tag on the line above a number, boolean or null', 'put both on one line');
+    throw new YamlError(message, inner.from);
   }
-  if (tag === '!' && value === null) throw new YamlFault(unsupported('a lone !', 'write "" or "!"'), node.from);
+  if (tag === '!' && value === null) throw new YamlError(describeUnsupported('a lone !', 'write "" or "!"'), node.from);
   if (text[end - 1] !== '"') return;
   const start = findStart(text, node);
   const found = text[start] === '"' && /(?<!\\)(?:\\\\)*\\\r?\n[ \t]*\r?\n/.exec(text.slice(start, end));
   if (!found) return;
   const form = 'an empty line after a backslash in a double-quoted string';
-  throw new YamlFault(unsupported(form, 'write \\n in its place'), start + found.index);
+  throw new YamlError(describeUnsupported(form, 'write \\n in its place'), start + found.index);
 }
 
 /** Checks the keys and values inside [ ] or { }. */
@@ -124,10 +135,10 @@ export function checkFlowEntries(text: string, entries: readonly YamlNode[]): vo
     if (entry.kind !== 'scalar') continue;
     const start = findStart(text, entry);
     if (text[start] === '?') {
-      throw new YamlFault(unsupported('a value that starts with ? inside [ ] or { }', 'quote it'), start);
+      throw new YamlError(describeUnsupported('a value that starts with ? inside [ ] or { }', 'quote it'), start);
     }
     if (text[entry.end] === ':' && matchAt(/:[,\]}]/y, text, entry.end) && !/["']/.test(text.charAt(start))) {
-      throw new YamlFault(TRAILING_COLON, entry.end);
+      throw new YamlError(TRAILING_COLON, entry.end);
     }
   }
 }
@@ -144,7 +155,10 @@ export function checkDashes(text: string, start: number, end: number, items: rea
     for (const { index, 0: found } of text.slice(from, item.from).matchAll(/#.*|-/g)) {
       if (found !== '-') continue;
       if (findColumn(from + index) < findColumn(start)) {
-        throw new YamlFault(unsupported('an empty last item in a nested list', 'remove it, or write null'), previous);
+        throw new YamlError(
+          describeUnsupported('an empty last item in a nested list', 'remove it, or write null'),
+          previous,
+        );
       }
       previous = from + index;
     }
@@ -155,14 +169,17 @@ export function checkDashes(text: string, start: number, end: number, items: rea
 /** kubectl ends an anchor's name at a colon or question mark, and reads the rest as the value. */
 export function checkAnchor(text: string, name: string, node: YamlNode): void {
   if (!/^[\w-]+[:?]/.test(name)) return;
-  const message = unsupported('an anchor with : or ? in its name', 'use only letters, digits, - and _');
-  throw new YamlFault(message, text.indexOf(`&${name}`, node.from));
+  const message = describeUnsupported('an anchor with : or ? in its name', 'use only letters, digits, - and _');
+  throw new YamlError(message, text.indexOf(`&${name}`, node.from));
 }
 
-/** `target` is the node that kubectl would repeat. An anchor has none until its value has ended. */
+/**
+ * Refuses an alias that the two parsers resolve differently. `target` is the node that kubectl would repeat, which is
+ * undefined while the anchor's value has not ended.
+ */
 export function checkAlias({ value, from }: YamlNode, target: YamlNode | undefined): void {
-  if (!target) throw new YamlFault('invalid YAML: an alias inside the value that it names', from);
+  if (!target) throw new YamlError('invalid YAML: an alias inside the value that it names', from);
   if (Object.is(value, target.value)) return;
   const form = 'an alias to an anchor that is used again inside its own value';
-  throw new YamlFault(unsupported(form, 'give the two anchors different names'), from);
+  throw new YamlError(describeUnsupported(form, 'give the two anchors different names'), from);
 }

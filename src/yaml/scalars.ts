@@ -1,6 +1,7 @@
 import { FAILSAFE_SCHEMA, type Schema, Type } from 'js-yaml';
 
-// kubectl's scalars are YAML 1.1's, less timestamps and base 60, plus the forms that Go's number parsers accept.
+// Decides whether an unquoted YAML value is null, a boolean, a number or a string, exactly as kubectl does. Its rules
+// are those of YAML 1.1 without timestamps and base 60, plus the forms that Go's number parsers accept.
 
 type Scalar = null | boolean | number | bigint | string;
 
@@ -34,8 +35,8 @@ function readInteger(text: string): bigint | undefined {
   return size < 2n ** (sign ? 63n : 64n) ? size : undefined;
 }
 
-/** The value of a scalar without quotes or a tag. An integer beyond 2^53 is a bigint. */
-export function readPlain(text: string): Scalar {
+/** Returns the value of a scalar that has no quotes and no tag. An integer beyond 2^53 is a bigint. */
+export function readPlainScalar(text: string): Scalar {
   const word = text.length <= LONGEST_WORD ? WORDS.get(text) : undefined;
   if (word !== undefined) return word;
   // Most scalars start with a letter, and no number does.
@@ -65,7 +66,9 @@ function formatFloat(value: number): string {
   return isShort ? String(shortest) : shortest.toExponential().replace(/e([-+])(\d)$/, 'e$10$2');
 }
 
-/** The JSON key that kubectl makes of a key that is a number. `written` is its text, after any tag. */
+/**
+ * Returns the JSON key that kubectl makes of a YAML key that is a number. `written` is the key's text, after any tag.
+ */
 export function nameNumberKey(value: number, written: string, tag: string | null): string {
   const text = written.replace(/["'\s]/g, '');
   const integer = readInteger(text);
@@ -73,9 +76,12 @@ export function nameNumberKey(value: number, written: string, tag: string | null
   return value === 0 && integer === undefined && text.startsWith('-') ? '-0' : formatFloat(value);
 }
 
-/** A type is given text, or null for none, or the value of a plain scalar that stands below its tag. */
+/**
+ * Builds a js-yaml schema that reads scalars with `read`. js-yaml passes each Type the scalar's text, or null if it has
+ * none, or its parsed value if the scalar is on the line below its tag.
+ */
 function createSchema(read: (text: string) => Scalar): Schema {
-  const scalarType = (tag: string, accepts: (value: Scalar) => boolean): Type =>
+  const createScalarType = (tag: string, accepts: (value: Scalar) => boolean): Type =>
     new Type(tag, {
       kind: 'scalar',
       resolve: (text: Scalar) => accepts(read(String(text ?? '') || '~')),
@@ -83,12 +89,12 @@ function createSchema(read: (text: string) => Scalar): Schema {
     });
   const joinLines = (text: Scalar): string => String(text ?? '').replace(/[\r\n]/g, '');
   return FAILSAFE_SCHEMA.extend({
-    implicit: [scalarType(RESOLVED_TAG, (value) => typeof value !== 'string')],
+    implicit: [createScalarType(RESOLVED_TAG, (value) => typeof value !== 'string')],
     explicit: [
-      scalarType(`${CORE_TAG}null`, (value) => value === null),
-      scalarType(`${CORE_TAG}bool`, (value) => typeof value === 'boolean'),
-      scalarType(`${CORE_TAG}int`, (value) => typeof value === 'bigint' || Number.isInteger(value)),
-      scalarType(`${CORE_TAG}float`, (value) => typeof value === 'bigint' || typeof value === 'number'),
+      createScalarType(`${CORE_TAG}null`, (value) => value === null),
+      createScalarType(`${CORE_TAG}bool`, (value) => typeof value === 'boolean'),
+      createScalarType(`${CORE_TAG}int`, (value) => typeof value === 'bigint' || Number.isInteger(value)),
+      createScalarType(`${CORE_TAG}float`, (value) => typeof value === 'bigint' || typeof value === 'number'),
       new Type(`${CORE_TAG}binary`, {
         kind: 'scalar',
         resolve: (text: Scalar) => BASE64.test(joinLines(text)) && joinLines(text).length % 4 === 0,
@@ -104,9 +110,9 @@ function createSchema(read: (text: string) => Scalar): Schema {
   });
 }
 
-export const EXACT_SCHEMA = createSchema(readPlain);
+export const EXACT_SCHEMA = createSchema(readPlainScalar);
 
 export const ROUNDING_SCHEMA = createSchema((text) => {
-  const value = readPlain(text);
+  const value = readPlainScalar(text);
   return typeof value === 'bigint' ? Number(value) : value;
 });

@@ -1,40 +1,52 @@
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
-import { type Bytes, toBytes, toText } from './bytes.ts';
-import { MAX_DEPTH, tooDeep } from './fault.ts';
-import { numberToText } from './number.ts';
-import { type Backing, Table, typeOf, type Value } from './value.ts';
+import { formatNumber } from './number.ts';
+import {
+  type Bytes,
+  createTooDeepError,
+  getTypeName,
+  type LuaValue,
+  MAX_DEPTH,
+  Table,
+  type TableBacking,
+  toBytes,
+  toText,
+} from './value.ts';
+
+// Converts a Kubernetes object from JSON into a Lua table, and a script's result back into JSON. A script usually reads
+// few fields of a large object, so each field is converted only when it is first read.
 
 /** Keys and array indexes (from 0) that lead from the input to one of its fields. */
-export type Path = readonly (string | number)[];
+export type JsonPath = readonly (string | number)[];
 
-interface Watch {
-  path: Path;
-  read: (path: Path, value: Json | undefined) => void;
+/** Reports the fields that a script reads under `path`. */
+interface ReadTracer {
+  path: JsonPath;
+  read: (path: JsonPath, value: Json | undefined) => void;
 }
 
-function below(watch: Watch | undefined, step: string | number): Watch | undefined {
-  return watch && { path: [...watch.path, step], read: watch.read };
+function descendTracer(tracer: ReadTracer | undefined, step: string | number): ReadTracer | undefined {
+  return tracer && { path: [...tracer.path, step], read: tracer.read };
 }
 
-function member(object: JsonObject, key: string): Json | undefined {
+function getOwnField(object: JsonObject, key: string): Json | undefined {
   return Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
-/** The JSON that a table came from. It is only ever read. */
-class JsonBacking implements Backing {
+/** Supplies a table's fields from the JSON that it came from, which is never changed. */
+class JsonBacking implements TableBacking {
   readonly source: JsonObject | Json[];
-  private readonly watch: Watch | undefined;
+  private readonly tracer: ReadTracer | undefined;
 
-  constructor(source: JsonObject | Json[], watch: Watch | undefined) {
+  constructor(source: JsonObject | Json[], tracer: ReadTracer | undefined) {
     this.source = source;
-    this.watch = watch;
+    this.tracer = tracer;
   }
 
-  field(key: Bytes): Value {
+  field(key: Bytes): LuaValue {
     if (Array.isArray(this.source)) return undefined;
     const name = toText(key);
-    return fromJson(member(this.source, name), below(this.watch, name));
+    return fromJson(getOwnField(this.source, name), descendTracer(this.tracer, name));
   }
 
   keys(): Bytes[] {
@@ -42,56 +54,62 @@ class JsonBacking implements Backing {
   }
 }
 
-function fromArray(array: Json[], watch: Watch | undefined): Table {
-  const items: Value[] = [];
-  for (let at = 0; at < array.length; at++) if (array[at] !== null) items.push(fromJson(array[at], below(watch, at)));
-  const table = new Table(items, new JsonBacking(array, watch));
-  if (watch) {
+function fromArray(array: Json[], tracer: ReadTracer | undefined): Table {
+  const items: LuaValue[] = [];
+  for (let at = 0; at < array.length; at++)
+    if (array[at] !== null) items.push(fromJson(array[at], descendTracer(tracer, at)));
+  const table = new Table(items, new JsonBacking(array, tracer));
+  if (tracer) {
     const first = [...items];
     const indexes = array.flatMap((item, at) => (item === null ? [] : at));
     table.onRead = (key) => {
       if (typeof key !== 'number' || !Number.isInteger(key) || key < 1 || items[key - 1] !== first[key - 1]) return;
       const index = indexes[key - 1] ?? key - 1 + array.length - first.length;
-      watch.read([...watch.path, index], array[index]);
+      tracer.read([...tracer.path, index], array[index]);
     };
   }
   return table;
 }
 
-/** As upstream, null is an absent key, and in an array the later items move down. An object is filled on first touch. */
-export function fromJson(json: Json | undefined, watch?: Watch): Value {
+/**
+ * Converts JSON to a Lua value. As in Sveltos, a null field is absent, and after a null in an array the later items
+ * move down.
+ */
+export function fromJson(json: Json | undefined, tracer?: ReadTracer): LuaValue {
   if (typeof json === 'string') return toBytes(json);
   if (typeof json !== 'object') return json;
   if (json === null) return undefined;
-  if (Array.isArray(json)) return fromArray(json, watch);
-  const table = new Table([], new JsonBacking(json, watch));
-  if (watch) {
+  if (Array.isArray(json)) return fromArray(json, tracer);
+  const table = new Table([], new JsonBacking(json, tracer));
+  if (tracer) {
     table.onRead = (key) => {
-      if (typeof key === 'string') watch.read([...watch.path, toText(key)], member(json, toText(key)) ?? undefined);
+      if (typeof key === 'string')
+        tracer.read([...tracer.path, toText(key)], getOwnField(json, toText(key)) ?? undefined);
     };
   }
   return table;
 }
 
-interface Walk {
+/** The path to the value that is being converted to JSON, and the tables along it, which reveal a cycle. */
+interface JsonConversion {
   path: (string | number)[];
   open: Set<Table>;
 }
 
-function unfit(what: string, { path }: Walk): MoonsieveError {
+function createNotJsonError(what: string, { path }: JsonConversion): MoonsieveError {
   const place = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
   return new MoonsieveError('LuaError', `result${place} is ${what}, which JSON cannot hold`);
 }
 
-function child(value: Value, step: string | number, walk: Walk): Json {
-  walk.path.push(step);
-  const json = convert(value, walk);
-  walk.path.pop();
+function convertChild(value: LuaValue, step: string | number, conversion: JsonConversion): Json {
+  conversion.path.push(step);
+  const json = convertToJson(value, conversion);
+  conversion.path.pop();
   return json;
 }
 
-function toArray(table: Table, source: Json[] | undefined, walk: Walk): Json[] {
-  const items = Array.from(table.items, (item, at) => child(item, at + 1, walk));
+function toArray(table: Table, source: Json[] | undefined, conversion: JsonConversion): Json[] {
+  const items = Array.from(table.items, (item, at) => convertChild(item, at + 1, conversion));
   if (source?.filter((item) => item !== null).length !== items.length) return items;
   let next = 0;
   const merged = source.map((item) => (item === null ? null : (items[next++] as Json)));
@@ -103,17 +121,17 @@ function isSame(json: Json | undefined, original: Json | undefined): boolean {
   return json === original || (typeof original === 'string' && json === original.toWellFormed());
 }
 
-function keyText(key: Value, walk: Walk): string {
-  if (typeof key === 'object') throw unfit(`a table with a ${key.type} as a key`, walk);
-  return typeof key === 'number' ? numberToText(key) : toText(String(key));
+function formatKey(key: LuaValue, conversion: JsonConversion): string {
+  if (typeof key === 'object') throw createNotJsonError(`a table with a ${key.type} as a key`, conversion);
+  return typeof key === 'number' ? formatNumber(key) : toText(String(key));
 }
 
-function toObject(table: Table, source: JsonObject | undefined, walk: Walk): JsonObject {
+function toObject(table: Table, source: JsonObject | undefined, conversion: JsonConversion): JsonObject {
   let object = source ?? {};
   for (const [key, value] of table.fields ?? []) {
-    const name = keyText(key, walk);
-    const json = value === undefined ? undefined : child(value, name, walk);
-    if (isSame(json, member(object, name))) continue;
+    const name = formatKey(key, conversion);
+    const json = value === undefined ? undefined : convertChild(value, name, conversion);
+    if (isSame(json, getOwnField(object, name))) continue;
     if (object === source) object = { ...source };
     if (json === undefined) delete object[name];
     else if (name !== '__proto__') object[name] = json;
@@ -122,31 +140,32 @@ function toObject(table: Table, source: JsonObject | undefined, walk: Walk): Jso
   return object;
 }
 
-function convert(value: Value, walk: Walk): Json {
+function convertToJson(value: LuaValue, conversion: JsonConversion): Json {
   if (typeof value === 'string') return toText(value);
-  if (typeof value === 'number' && !Number.isFinite(value)) throw unfit(numberToText(value), walk);
+  if (typeof value === 'number' && !Number.isFinite(value)) throw createNotJsonError(formatNumber(value), conversion);
   if (typeof value !== 'object') return value ?? null;
-  if (value.type !== 'table') throw unfit(`a ${typeOf(value)}`, walk);
-  if (walk.open.has(value)) throw unfit('a table that contains itself', walk);
-  if (walk.open.size >= MAX_DEPTH) throw tooDeep("the result's tables");
+  if (value.type !== 'table') throw createNotJsonError(`a ${getTypeName(value)}`, conversion);
+  if (conversion.open.has(value)) throw createNotJsonError('a table that contains itself', conversion);
+  if (conversion.open.size >= MAX_DEPTH) throw createTooDeepError("the result's tables");
 
   const source = value.backing instanceof JsonBacking ? value.backing.source : undefined;
   if (value.backing && !source) for (const key of value.backing.keys()) value.get(key);
   const wasArray = Array.isArray(source);
   const hasNoFields = (): boolean => [...(value.fields?.values() ?? [])].every((field) => field === undefined);
-  walk.open.add(value);
+  conversion.open.add(value);
   const json =
     value.items.length > 0 || (wasArray && hasNoFields())
-      ? toArray(value, wasArray ? source : undefined, walk)
-      : toObject(value, wasArray ? undefined : source, walk);
-  walk.open.delete(value);
+      ? toArray(value, wasArray ? source : undefined, conversion)
+      : toObject(value, wasArray ? undefined : source, conversion);
+  conversion.open.delete(value);
   return json;
 }
 
 /**
- * A script's result. As in Sveltos, a table with indexes is an array with null for holes, and any other is an object.
- * What came from JSON and is unchanged is the very same value; what changed keeps its nulls and its empty arrays.
+ * Converts a script's result to JSON. As in Sveltos, a table with indexes is an array with null for holes, and any
+ * other is an object. A table that came from JSON and is unchanged gives the very same value, and one that changed
+ * keeps its nulls and its empty arrays.
  */
-export function toJson(value: Value): Json | undefined {
-  return value === undefined ? undefined : convert(value, { path: [], open: new Set() });
+export function toJson(value: LuaValue): Json | undefined {
+  return value === undefined ? undefined : convertToJson(value, { path: [], open: new Set() });
 }

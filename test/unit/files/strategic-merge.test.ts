@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mergeObject } from '../../../src/files/strategic-merge.ts';
+import { applyStrategicMerge } from '../../../src/files/kustomize.ts';
 
 const BASE = { a: { b: 1, c: 2 }, args: ['x'], containers: [{ name: 'one', image: 'i' }, { name: 'two' }] };
 
@@ -19,5 +19,5 @@ test.each([
     { containers: [{ name: 'new' }] },
   ],
 ])('%s', (_title, patch, changed) => {
-  expect(mergeObject(BASE, patch)).toEqual({ ...BASE, ...changed });
+  expect(applyStrategicMerge(BASE, patch)).toEqual({ ...BASE, ...changed });
 });

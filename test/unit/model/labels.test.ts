@@ -1,13 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import {
-  formatSelector,
-  labelFilterSchema,
-  matchesLabels,
-  normaliseRequirements,
-  type Requirement,
-  selectorStringSchema,
-} from '../../../src/model/labels.ts';
+import { labelFilterSchema, selectorStringSchema } from '../../../src/model/label-schemas.ts';
+import { formatSelector, matchesLabels, normaliseRequirements, type Requirement } from '../../../src/model/labels.ts';
 
 const objects = { a: { tier: '' }, b: { tier: 'x' }, c: undefined };
 const selected = (requirements: Requirement[]) =>

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createEvents, diffMatches } from '../../../src/model/change.ts';
+import { buildResult } from '../../../src/model/build-result.ts';
+import { createEvents, diffMatches } from '../../../src/model/change-events.ts';
 import { objectKey, sortByObject } from '../../../src/model/object.ts';
 import type { Match, Outcome, Result } from '../../../src/model/result.ts';
-import { buildResult } from '../../../src/model/status.ts';
 
 const subject = { name: 'x', kind: 'Selection', cluster: { name: 'prod' }, hash: 'h1' };
 const pod = (name: string, fields = {}): Match => ({ apiVersion: 'v1', kind: 'Pod', name, ...fields });

@@ -3,7 +3,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { Engine, type EngineOptions } from '../../../src/engine/engine.ts';
-import { withSpareProcess } from '../../../src/sandbox/spare.ts';
+import { withSpareProcess } from '../../../src/sandbox/process.ts';
 import { startNode } from '../../support/cli.ts';
 
 function recordChildren(): ChildProcess[] {

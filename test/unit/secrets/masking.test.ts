@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { LAST_APPLIED, listSecretValues } from '../../../src/secrets/find-secrets.ts';
 import { MASK, maskObject, maskTexts } from '../../../src/secrets/masking.ts';
-import { LAST_APPLIED, listSecretValues } from '../../../src/secrets/secrets.ts';
 import { object } from '../../support/engine.ts';
 
 const data = { token: btoa('correct-horse\n'), namespace: btoa('default') };

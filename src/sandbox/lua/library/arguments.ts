@@ -1,62 +1,73 @@
-import type { Bytes } from '../bytes.ts';
-import { numberToText, parseNumber } from '../number.ts';
-import { isFunction, type LuaFunction, type Native, Table, typeOf, type Value } from '../value.ts';
-import { argumentSource } from '../vm/errors.ts';
-import { raise } from '../vm/threads.ts';
+import { formatNumber, parseNumber } from '../number.ts';
+import {
+  type Bytes,
+  getTypeName,
+  isFunction,
+  type LuaFunction,
+  type LuaValue,
+  type NativeFunction,
+  Table,
+} from '../value.ts';
+import { describeArgumentSource, raise } from '../vm/errors.ts';
 
-/** A string, or a number as one. */
-export function asString(value: Value): Bytes | undefined {
+// Lets the other files in this folder define Lua's library functions in TypeScript. It checks their arguments, with the
+// errors that gopher-lua (the Lua of Sveltos and Argo CD) gives.
+
+/** Returns a string as it is, a number as a string, and undefined for anything else. */
+export function coerceToString(value: LuaValue): Bytes | undefined {
   if (typeof value === 'string') return value;
-  return typeof value === 'number' ? numberToText(value) : undefined;
+  return typeof value === 'number' ? formatNumber(value) : undefined;
 }
 
-/** What a native was called with, counted from 1 and checked as gopher-lua checks it. A fallback makes one optional. */
+/**
+ * The arguments of one call to a library function. Positions count from 1, and a `fallback` makes an argument optional.
+ */
 export class Arguments {
-  readonly values: Value[];
+  readonly values: LuaValue[];
   private readonly name: string;
 
-  constructor(name: string, values: Value[]) {
+  constructor(name: string, values: LuaValue[]) {
     this.name = name;
     this.values = values;
   }
 
-  at(position: number): Value {
+  at(position: number): LuaValue {
     return this.values[position - 1];
   }
 
-  any(position: number): Value {
+  any(position: number): LuaValue {
     return position <= this.values.length ? this.at(position) : this.reject(position, 'value expected');
   }
 
   string(position: number, fallback?: Bytes): Bytes {
-    return asString(this.at(position) ?? fallback) ?? this.expected(position, 'string');
+    return coerceToString(this.at(position) ?? fallback) ?? this.rejectType(position, 'string');
   }
 
   number(position: number): number {
     const value = this.at(position);
     const n = typeof value === 'string' ? parseNumber(value) : value;
-    return typeof n === 'number' ? n : this.expected(position, 'number');
+    return typeof n === 'number' ? n : this.rejectType(position, 'number');
   }
 
-  /** Drops a fraction. Unlike `number`, takes no string. */
+  /** Drops any fraction. Unlike `number`, it does not accept a string. */
   integer(position: number, fallback?: number): number {
     const value = this.at(position) ?? fallback;
-    return typeof value === 'number' ? Math.trunc(value) || 0 : this.expected(position, 'number');
+    return typeof value === 'number' ? Math.trunc(value) || 0 : this.rejectType(position, 'number');
   }
 
   table(position: number): Table {
     const value = this.at(position);
-    return value instanceof Table ? value : this.expected(position, 'table');
+    return value instanceof Table ? value : this.rejectType(position, 'table');
   }
 
   function(position: number): LuaFunction {
     const value = this.at(position);
-    return isFunction(value) ? value : this.expected(position, 'function');
+    return isFunction(value) ? value : this.rejectType(position, 'function');
   }
 
-  expected(position: number, type: string): never {
-    const source = argumentSource(position);
-    this.reject(position, `${type} expected, got ${typeOf(this.at(position))}${source ? ` from ${source}` : ''}`);
+  rejectType(position: number, type: string): never {
+    const source = describeArgumentSource(position);
+    this.reject(position, `${type} expected, got ${getTypeName(this.at(position))}${source ? ` from ${source}` : ''}`);
   }
 
   reject(position: number, reason: string): never {
@@ -64,25 +75,25 @@ export class Arguments {
   }
 }
 
-export type Body = (args: Arguments) => Value | Value[];
+export type LibraryFunction = (args: Arguments) => LuaValue | LuaValue[];
 
-export function native(name: string, body: Body): Native {
+export function defineFunction(name: string, body: LibraryFunction): NativeFunction {
   return { type: 'function', body: (values) => body(new Arguments(name, values)) };
 }
 
-/** What every run's copy of a library starts from. Nothing in it can be changed from Lua. */
-export type Library = ReadonlyMap<Bytes, Native | number | Bytes>;
+/** The members of a library such as `string`. All runs share them, and nothing in them can be changed from Lua. */
+export type Library = ReadonlyMap<Bytes, NativeFunction | number | Bytes>;
 
-export function library(members: Record<string, Body | number | Bytes>): Library {
+export function defineLibrary(members: Record<string, LibraryFunction | number | Bytes>): Library {
   return new Map(
     Object.entries(members).map(([name, member]) => [
       name,
-      typeof member === 'function' ? native(name, member) : member,
+      typeof member === 'function' ? defineFunction(name, member) : member,
     ]),
   );
 }
 
-/** A table of the library's members, made in constant time. What a script does to it stays in it. */
-export function open(members: Library): Table {
+/** Makes one run's table of a library, in constant time. What a script does to that table affects no other run. */
+export function openLibrary(members: Library): Table {
   return new Table([], { field: (key) => members.get(key), keys: () => [...members.keys()] });
 }

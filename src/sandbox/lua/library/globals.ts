@@ -1,90 +1,165 @@
-import type { Bytes } from '../bytes.ts';
-import { type Backing, isFunction, isTruthy, Table, type Value } from '../value.ts';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import {
+  type Bytes,
+  isFunction,
+  isTruthy,
+  type LuaValue,
+  type NativeFunction,
+  Table,
+  type TableBacking,
+} from '../value.ts';
 import { call } from '../vm/calls.ts';
+import { raise } from '../vm/errors.ts';
 import { setMetatable } from '../vm/operators.ts';
-import { raise } from '../vm/threads.ts';
-import { type Arguments, type Library, library, open } from './arguments.ts';
-import { BASE } from './base.ts';
-import { CHUNKS } from './chunks.ts';
-import { COROUTINE } from './coroutine.ts';
+import { compileChunk, instantiate } from '../vm/parser.ts';
+import { type Arguments, defineLibrary, type Library, type LibraryFunction, openLibrary } from './arguments.ts';
+import { BASE, COROUTINE } from './base.ts';
 import { JSON_MODULE } from './json-module.ts';
+import { LOAD_FUNCTIONS } from './load.ts';
 import { MATH } from './math.ts';
-import { moonsieveModule } from './moonsieve-module.ts';
 import { OS } from './os.ts';
-import { type Realm, realm } from './realm.ts';
+import { getRunState, type RunState } from './run-state.ts';
 import { STRING } from './string.ts';
 import { STRINGS_MODULE } from './strings-module.ts';
-import { SVELTOS } from './sveltos.ts';
 import { TABLE } from './table.ts';
 
-/** What `require` can load, beyond the standard tables. */
+// Assembles everything that a policy script can reach: Lua's standard functions and tables, the helpers that Sveltos
+// adds, and the modules that `require` loads. A script has no other access to the outside.
+
+function defineLookup(find: (table: Table, key: Bytes) => LuaValue): LibraryFunction {
+  return (args) =>
+    args.values.length === 2 ? find(args.table(1), args.string(2)) : [undefined, 'expected 2 arguments (table, key)'];
+}
+
+function defineMetadataLookup(section: 'labels' | 'annotations'): LibraryFunction {
+  return defineLookup((object, key) => {
+    const value = ['metadata', section, key].reduce<LuaValue>(
+      (outer, step) => (outer instanceof Table ? outer.get(step) : undefined),
+      object,
+    );
+    return typeof value === 'string' ? value : undefined;
+  });
+}
+
+function defineOnNonEmptyString(convert: (bytes: Bytes) => LuaValue | LuaValue[]): LibraryFunction {
+  return (args) => (args.string(1) === '' ? [undefined, 'provided string is empty'] : convert(args.string(1)));
+}
+
+/** Go skips line breaks and refuses anything else that is not padded standard base64. Buffer would take it. */
+function decodeBase64(encoded: Bytes): LuaValue | LuaValue[] {
+  const bare = encoded.replace(/[\r\n]/g, '');
+  const isValid = bare.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(bare);
+  return isValid ? Buffer.from(bare, 'base64').toString('latin1') : [undefined, 'decoding failed'];
+}
+
+/** The globals that Sveltos adds to every script. */
+const SVELTOS = defineLibrary({
+  base64Decode: defineOnNonEmptyString(decodeBase64),
+  base64Encode: defineOnNonEmptyString((bytes) => Buffer.from(bytes, 'latin1').toString('base64')),
+  getAnnotation: defineMetadataLookup('annotations'),
+  getLabel: defineMetadataLookup('labels'),
+  getResource: defineLookup((table, key) => table.get(key)),
+});
+
+let moonsieveLibrary: Library | undefined;
+
+/**
+ * Runs lua/lib/moonsieve.lua, the source of `require("moonsieve")`, with globals that no script can reach. Scripts get
+ * its functions wrapped in TypeScript functions, which have no environment to change, and which keep the caller's line
+ * for an error even in a tail call.
+ */
+function loadMoonsieveModule(): Library {
+  const root = dirname(createRequire(import.meta.url).resolve('#package'));
+  const chunk = compileChunk(readFileSync(join(root, 'lua/lib/moonsieve.lua'), 'latin1'), 'moonsieve', 'library');
+  const globals = openLibrary(BASE);
+  globals.set('string', openLibrary(STRING));
+  globals.set('os', openLibrary(OS));
+  const [exported] = call(instantiate(chunk, globals), []);
+  return new Map(
+    [...(exported as Table).entries()].map(([name, member]): [string, NativeFunction] => [
+      name as string,
+      { type: 'function', body: (values) => call(member, values) },
+    ]),
+  );
+}
+
+function getMoonsieveModule(): Library {
+  return (moonsieveLibrary ??= loadMoonsieveModule());
+}
+
+/** `require` can load these modules, as well as the standard tables. */
 const MODULES = new Map<Bytes, () => Library>([
   ['json', () => JSON_MODULE],
-  ['moonsieve', moonsieveModule],
+  ['moonsieve', getMoonsieveModule],
   ['strings', () => STRINGS_MODULE],
 ]);
 
-const PACKAGE = library({
+const PACKAGE = defineLibrary({
   seeall: (args) => {
-    (args.table(1).metatable ??= new Table()).set('__index', realm().globals);
+    (args.table(1).metatable ??= new Table()).set('__index', getRunState().globals);
     return [];
   },
 });
 
 function openPackage(): Table {
-  const table = open(PACKAGE);
-  table.set('loaded', realm().loaded);
+  const table = openLibrary(PACKAGE);
+  table.set('loaded', getRunState().loaded);
   table.set('preload', new Table());
   return table;
 }
 
 const STANDARD_TABLES = new Map<Bytes, () => Table>([
-  ['_G', () => realm().globals],
-  ['coroutine', () => open(COROUTINE)],
-  ['math', () => open(MATH)],
-  ['os', () => open(OS)],
+  ['_G', () => getRunState().globals],
+  ['coroutine', () => openLibrary(COROUTINE)],
+  ['math', () => openLibrary(MATH)],
+  ['os', () => openLibrary(OS)],
   ['package', openPackage],
-  ['string', () => open(STRING)],
-  ['table', () => open(TABLE)],
+  ['string', () => openLibrary(STRING)],
+  ['table', () => openLibrary(TABLE)],
 ]);
 
-function loadModule(name: Bytes): Value {
-  const { loaded } = realm();
-  const preload = standardTable('package')?.get('preload');
+function loadModule(name: Bytes): LuaValue {
+  const { loaded } = getRunState();
+  const preload = getStandardTable('package')?.get('preload');
   const loader = preload instanceof Table ? preload.get(name) : undefined;
   if (isFunction(loader)) return call(loader, [name])[0] ?? loaded.get(name) ?? true;
   const members = MODULES.get(name)?.();
   return members
-    ? open(members)
+    ? openLibrary(members)
     : raise(`module '${name}' not found: there are only ${[...MODULES.keys()].join(', ')}`);
 }
 
-function require(args: Arguments): Value {
+function require(args: Arguments): LuaValue {
   const name = args.string(1);
-  const { loaded } = realm();
+  const { loaded } = getRunState();
   if (!isTruthy(loaded.get(name))) loaded.set(name, loadModule(name));
   return loaded.get(name);
 }
 
-const FUNCTIONS: Library = new Map([...BASE, ...CHUNKS, ...SVELTOS, ...library({ require })]);
+const FUNCTIONS: Library = new Map([...BASE, ...LOAD_FUNCTIONS, ...SVELTOS, ...defineLibrary({ require })]);
 
 export const GLOBAL_NAMES: readonly string[] = [...FUNCTIONS.keys(), ...STANDARD_TABLES.keys()];
 
 /** A standard table is made when it is first used, and is the same one as a global and in `package.loaded`. */
-function standardTable(name: Bytes): Table | undefined {
-  const { standardTables } = realm();
+function getStandardTable(name: Bytes): Table | undefined {
+  const { standardTables } = getRunState();
   const table = standardTables.get(name) ?? STANDARD_TABLES.get(name)?.();
   if (table) standardTables.set(name, table);
   return table;
 }
 
-const GLOBALS: Backing = { field: (name) => FUNCTIONS.get(name) ?? standardTable(name), keys: () => [...GLOBAL_NAMES] };
-const LOADED: Backing = { field: standardTable, keys: () => [...STANDARD_TABLES.keys()] };
+const GLOBALS: TableBacking = {
+  field: (name) => FUNCTIONS.get(name) ?? getStandardTable(name),
+  keys: () => [...GLOBAL_NAMES],
+};
+const LOADED: TableBacking = { field: getStandardTable, keys: () => [...STANDARD_TABLES.keys()] };
 
-/** Fresh globals for the running thread, at a cost that does not grow with the library. */
-export function newRealm(now: number, print: (text: string) => void): Realm {
+/** Makes fresh globals for the running thread, at a cost that does not grow with the library. */
+export function createRunState(now: number, print: (text: string) => void): RunState {
   // In gopher-lua the string table is itself the metatable of strings.
-  const string = open(STRING);
+  const string = openLibrary(STRING);
   string.set('__index', string);
   setMetatable('', string);
   return {

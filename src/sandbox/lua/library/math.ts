@@ -1,10 +1,13 @@
-import { modulo, power } from '../number.ts';
-import { type Arguments, type Body, library } from './arguments.ts';
-import { realm } from './realm.ts';
+import { computeModulo, computePower } from '../number.ts';
+import { type Arguments, defineLibrary, type LibraryFunction } from './arguments.ts';
+import { getRunState } from './run-state.ts';
+
+// Implements Lua's `math` table for policy scripts, as in gopher-lua, except that `math.random` gives the same numbers
+// in every run.
 
 const SAME_AS_JAVASCRIPT = 'abs acos asin atan ceil cos cosh exp floor log log10 sin sinh sqrt tan tanh'.split(' ');
 
-/** In two steps, since 2^exponent alone can be out of range when the product is not. */
+/** Multiplies in two steps, since 2^exponent alone can be out of range when the product is not. */
 function ldexp(fraction: number, exponent: number): number {
   const half = Math.trunc(exponent / 2);
   return fraction === 0 ? fraction : fraction * 2 ** half * 2 ** (exponent - half);
@@ -17,7 +20,7 @@ function frexp(n: number): number[] {
   return [ldexp(n, -exponent), exponent];
 }
 
-function extreme(beats: (a: number, b: number) => boolean): Body {
+function defineMinOrMax(beats: (a: number, b: number) => boolean): LibraryFunction {
   return (args) => {
     let best = args.number(1);
     for (let at = 2; at <= args.values.length; at++) if (beats(args.number(at), best)) best = args.number(at);
@@ -25,9 +28,11 @@ function extreme(beats: (a: number, b: number) => boolean): Body {
   };
 }
 
-/** Mulberry32. Math.random cannot be seeded, and a policy has to give the same answer each time. */
-function nextRandom(): number {
-  const state = (realm().randomState = (realm().randomState + 0x6d2b79f5) | 0);
+/**
+ * This is the Mulberry32 generator. Math.random cannot be seeded, and a policy has to give the same answer each time.
+ */
+function generateRandom(): number {
+  const state = (getRunState().randomState = (getRunState().randomState + 0x6d2b79f5) | 0);
   const mixed = Math.imul(state ^ (state >>> 15), state | 1);
   const remixed = mixed ^ (mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61));
   return ((remixed ^ (remixed >>> 14)) >>> 0) / 2 ** 32;
@@ -35,16 +40,16 @@ function nextRandom(): number {
 
 function random(args: Arguments): number {
   const count = Math.min(args.values.length, 2);
-  if (count === 0) return nextRandom();
+  if (count === 0) return generateRandom();
   const least = count === 1 ? 1 : args.integer(1);
   const most = args.integer(count);
   if (least > most) args.reject(count, 'interval is empty');
-  return least + Math.floor(nextRandom() * (most - least + 1));
+  return least + Math.floor(generateRandom() * (most - least + 1));
 }
 
-export const MATH = library({
+export const MATH = defineLibrary({
   ...Object.fromEntries(
-    SAME_AS_JAVASCRIPT.map((name): [string, Body] => [name, (args) => Math[name as 'abs'](args.number(1))]),
+    SAME_AS_JAVASCRIPT.map((name): [string, LibraryFunction] => [name, (args) => Math[name as 'abs'](args.number(1))]),
   ),
   atan2: (args) => Math.atan2(args.number(1), args.number(2)),
   deg: (args) => (args.number(1) * 180) / Math.PI,
@@ -52,16 +57,16 @@ export const MATH = library({
   frexp: (args) => frexp(args.number(1)),
   huge: Number.MAX_VALUE,
   ldexp: (args) => ldexp(args.number(1), args.integer(2)),
-  max: extreme((a, b) => a > b),
-  min: extreme((a, b) => a < b),
-  mod: (args) => modulo(args.number(1), args.number(2)),
+  max: defineMinOrMax((a, b) => a > b),
+  min: defineMinOrMax((a, b) => a < b),
+  mod: (args) => computeModulo(args.number(1), args.number(2)),
   modf: (args) => [Math.trunc(args.number(1)), args.number(1) % 1],
   pi: Math.PI,
-  pow: (args) => power(args.number(1), args.number(2)),
+  pow: (args) => computePower(args.number(1), args.number(2)),
   rad: (args) => (args.number(1) * Math.PI) / 180,
   random,
   randomseed: (args) => {
-    realm().randomState = args.integer(1) | 0;
+    getRunState().randomState = args.integer(1) | 0;
     return [];
   },
 });

@@ -1,11 +1,17 @@
-import type { Bytes } from '../bytes.ts';
-import { raise } from '../vm/threads.ts';
+import type { Bytes } from '../value.ts';
+import { raise } from '../vm/errors.ts';
 
-/** For each byte, 1 if it belongs. */
-export type ByteSet = Uint8Array;
+// Compiles and matches Lua patterns, such as `^%d+`, for `string.find`, `match`, `gmatch` and `gsub`. Patterns are not
+// regular expressions: they have their own syntax, and work on bytes.
 
-export interface Step {
-  /** One of the quantifiers, `one` for a single byte, or what the name says. */
+/** It has an entry for each byte, which is 1 if the byte is in the set. */
+type ByteSet = Uint8Array;
+
+interface PatternStep {
+  /**
+   * `one` matches a byte of `set`, and a quantifier repeats that. `open`, `close` and `position` are captures. `again`
+   * is `%1`, `balance` is `%b`, `frontier` is `%f`, and `end` is `$`.
+   */
   kind: 'one' | '*' | '+' | '-' | '?' | 'open' | 'close' | 'position' | 'again' | 'balance' | 'frontier' | 'end';
   set: ByteSet;
   /** The capture's number, from 0. */
@@ -15,9 +21,9 @@ export interface Step {
 }
 
 export interface Pattern {
-  steps: Step[];
+  steps: PatternStep[];
   isAnchored: boolean;
-  /** For each capture, whether it is `()`. */
+  /** Says for each capture whether it is `()`, which captures a position. */
   isPosition: boolean[];
 }
 
@@ -37,8 +43,8 @@ const CLASSES: Record<string, (char: string) => boolean> = {
 const ANY_BYTE: ByteSet = new Uint8Array(256).fill(1);
 const simpleSets = new Map<string, ByteSet>();
 
-/** The set of one literal byte, or of a `%` and the byte after it. */
-function simpleSet(source: Bytes): ByteSet {
+/** Returns the set for one literal byte, or for a `%` and the byte after it. */
+function getSimpleSet(source: Bytes): ByteSet {
   const known = simpleSets.get(source);
   if (known) return known;
   const last = source.slice(-1);
@@ -51,21 +57,21 @@ function simpleSet(source: Bytes): ByteSet {
   return set;
 }
 
-function bracketSet(source: Bytes): ByteSet {
+function parseBracketSet(source: Bytes): ByteSet {
   const isNegated = source[1] === '^';
   const set = new Uint8Array(256);
   for (const [part] of source.slice(isNegated ? 2 : 1, -1).matchAll(/%.|.-[^%]|./gs)) {
-    if (part.length === 2) simpleSet(part).forEach((belongs, byte) => (set[byte] ||= belongs));
+    if (part.length === 2) getSimpleSet(part).forEach((belongs, byte) => (set[byte] ||= belongs));
     else set.fill(1, part.charCodeAt(0), part.charCodeAt(part.length - 1) + 1);
   }
   return isNegated ? set.map((belongs) => 1 - belongs) : set;
 }
 
-function setOf(source: Bytes): ByteSet {
+function parseSet(source: Bytes): ByteSet {
   if (source === '%') raise("malformed pattern (ends with '%')");
   if (source === '[') raise("malformed pattern (missing ']')");
   if (source === '.') return ANY_BYTE;
-  return source[0] === '[' ? bracketSet(source) : simpleSet(source);
+  return source[0] === '[' ? parseBracketSet(source) : getSimpleSet(source);
 }
 
 const BRACKETS = String.raw`\[(?:\^|(?!\^))(?:%.|[^%])(?:%.|[^%\]])*\]`;
@@ -73,16 +79,19 @@ const ITEM = new RegExp(String.raw`\(\)?|\)|\$$|%\d|%b..|%f(${BRACKETS})|(${BRAC
 
 function compile(source: Bytes): Pattern {
   const isAnchored = source[0] === '^';
-  const steps: Step[] = [];
+  const steps: PatternStep[] = [];
   const isPosition: boolean[] = [];
   const open: number[] = [];
-  const add = (kind: Step['kind'], { set = ANY_BYTE, capture = 0, pair = '' }: Partial<Step> = {}): void => {
+  const add = (
+    kind: PatternStep['kind'],
+    { set = ANY_BYTE, capture = 0, pair = '' }: Partial<PatternStep> = {},
+  ): void => {
     steps.push({ kind, set, capture, pair });
   };
   for (const [item, frontier, single, quantifier] of source.slice(Number(isAnchored)).matchAll(ITEM)) {
     if (single === '%b') raise("malformed pattern (missing arguments to '%b')");
-    if (single) add((quantifier as Step['kind'] | undefined) ?? 'one', { set: setOf(single) });
-    else if (frontier) add('frontier', { set: setOf(frontier) });
+    if (single) add((quantifier as PatternStep['kind'] | undefined) ?? 'one', { set: parseSet(single) });
+    else if (frontier) add('frontier', { set: parseSet(frontier) });
     else if (item === '$') add('end');
     else if (item === ')') add('close', { capture: open.pop() ?? raise("malformed pattern (unmatched ')')") });
     else if (item === '()') add('position', { capture: isPosition.push(true) - 1 });
@@ -104,11 +113,131 @@ const MAX_CACHED = 256;
 const MAX_CACHED_LENGTH = 256;
 const cache = new Map<Bytes, Pattern>();
 
-export function patternOf(source: Bytes): Pattern {
+/**
+ * Compiles a pattern, or reuses it. This runs on every match, so the cache is a plain Map that is emptied when it is
+ * full.
+ */
+export function getPattern(source: Bytes): Pattern {
   const known = cache.get(source);
   if (known) return known;
   const pattern = compile(source);
   if (cache.size >= MAX_CACHED) cache.clear();
   if (source.length <= MAX_CACHED_LENGTH) cache.set(source, pattern);
   return pattern;
+}
+
+export interface PatternMatch {
+  start: number;
+  end: number;
+  /** A position capture is a number, from 1. */
+  captures: (Bytes | number)[];
+}
+
+interface MatchAttempt {
+  subject: Bytes;
+  steps: PatternStep[];
+  /** The start and the end of each capture, in pairs. */
+  bounds: number[];
+}
+
+const FAILED = -1;
+
+function isInSet(set: ByteSet, subject: Bytes, at: number): boolean {
+  return at < subject.length && set[subject.charCodeAt(at)] === 1;
+}
+
+function matchBalanced(subject: Bytes, start: number, [open, close]: Bytes): number {
+  if (subject[start] !== open) return FAILED;
+  for (let at = start + 1, depth = 1; at < subject.length; at++) {
+    if (subject[at] === close && --depth === 0) return at + 1;
+    if (subject[at] === open && open !== close) depth++;
+  }
+  return FAILED;
+}
+
+function matchRepeated(attempt: MatchAttempt, { kind, set }: PatternStep, start: number, rest: number): number {
+  const { subject } = attempt;
+  if (kind === '-') {
+    for (let at = start; ; at++) {
+      const end = matchFrom(attempt, at, rest);
+      if (end !== FAILED || !isInSet(set, subject, at)) return end;
+    }
+  }
+  let at = start;
+  while (isInSet(set, subject, at) && (kind !== '?' || at === start)) at++;
+  for (const least = kind === '+' ? start + 1 : start; at >= least; at--) {
+    const end = matchFrom(attempt, at, rest);
+    if (end !== FAILED) return end;
+  }
+  return FAILED;
+}
+
+/**
+ * Matches the steps from `first` on, and returns where the match ends. It recurses once for each quantifier, whatever
+ * the subject's length.
+ */
+function matchFrom(attempt: MatchAttempt, start: number, first: number): number {
+  const { subject, steps, bounds } = attempt;
+  let at = start;
+  for (let index = first; index < steps.length && at !== FAILED; index++) {
+    const step = steps[index] as PatternStep;
+    switch (step.kind) {
+      case 'one':
+        at = isInSet(step.set, subject, at) ? at + 1 : FAILED;
+        break;
+      case 'end':
+        return at === subject.length ? at : FAILED;
+      case 'open':
+      case 'position':
+        bounds[2 * step.capture] = bounds[2 * step.capture + 1] = at;
+        break;
+      case 'close':
+        bounds[2 * step.capture + 1] = at;
+        break;
+      case 'again': {
+        const earlier = subject.slice(bounds[2 * step.capture], bounds[2 * step.capture + 1]);
+        at = subject.startsWith(earlier, at) ? at + earlier.length : FAILED;
+        break;
+      }
+      case 'balance':
+        at = matchBalanced(subject, at, step.pair);
+        break;
+      case 'frontier':
+        if (step.set[subject.charCodeAt(at - 1) || 0] || !step.set[subject.charCodeAt(at) || 0]) return FAILED;
+        break;
+      default:
+        return matchRepeated(attempt, step, at, index + 1);
+    }
+  }
+  return at;
+}
+
+/** Finds the first match that starts at `from` (counted from 0) or later. */
+export function findFirstMatch(
+  { steps, isAnchored, isPosition }: Pattern,
+  subject: Bytes,
+  from: number,
+): PatternMatch | undefined {
+  const bounds: number[] = [];
+  const attempt = { subject, steps, bounds };
+  for (let start = from; start <= subject.length; start++) {
+    const end = matchFrom(attempt, start, 0);
+    if (end !== FAILED) {
+      const captures = isPosition.map((position, n) =>
+        position ? (bounds[2 * n] ?? 0) + 1 : subject.slice(bounds[2 * n], bounds[2 * n + 1]),
+      );
+      return { start, end, captures };
+    }
+    if (isAnchored) break;
+  }
+  return undefined;
+}
+
+/** As in Lua 5.1, an empty match may follow directly on another match. */
+export function* findAllMatches(pattern: Pattern, subject: Bytes): Generator<PatternMatch, undefined> {
+  let match = findFirstMatch(pattern, subject, 0);
+  while (match) {
+    yield match;
+    match = pattern.isAnchored ? undefined : findFirstMatch(pattern, subject, Math.max(match.end, match.start + 1));
+  }
 }

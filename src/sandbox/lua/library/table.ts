@@ -1,10 +1,12 @@
-import { isTruthy, typeOf, type Value } from '../value.ts';
+import { getTypeName, isTruthy, type LuaValue } from '../value.ts';
 import { call } from '../vm/calls.ts';
-import { lessThan } from '../vm/operators.ts';
-import { raise } from '../vm/threads.ts';
-import { type Arguments, asString, library } from './arguments.ts';
+import { raise } from '../vm/errors.ts';
+import { isLessThan } from '../vm/operators.ts';
+import { type Arguments, coerceToString, defineLibrary } from './arguments.ts';
 
-function concat(args: Arguments): Value {
+// Implements Lua's `table` library for policy scripts, as in gopher-lua, which Sveltos and Argo CD use.
+
+function concat(args: Arguments): LuaValue {
   const table = args.table(1);
   const { length } = table.items;
   const separator = args.string(2, '');
@@ -14,12 +16,14 @@ function concat(args: Arguments): Value {
   const parts: string[] = [];
   for (let index = Math.max(first, 1); index <= last; index++) {
     const item = table.get(index);
-    parts.push(asString(item) ?? raise(`invalid value (${typeOf(item)}) at index ${index} in table for concat`));
+    parts.push(
+      coerceToString(item) ?? raise(`invalid value (${getTypeName(item)}) at index ${index} in table for concat`),
+    );
   }
   return parts.join(separator);
 }
 
-function insert(args: Arguments): Value[] {
+function insert(args: Arguments): LuaValue[] {
   const table = args.table(1);
   const { items } = table;
   if (args.values.length < 2) raise('wrong number of arguments to insert');
@@ -29,7 +33,7 @@ function insert(args: Arguments): Value[] {
   return [];
 }
 
-function remove(args: Arguments): Value {
+function remove(args: Arguments): LuaValue {
   const table = args.table(1);
   const index = args.integer(2, 0);
   const [removed] = table.items.splice(index < 1 ? -1 : index - 1, 1);
@@ -37,19 +41,19 @@ function remove(args: Arguments): Value {
   return removed;
 }
 
-function sort(args: Arguments): Value[] {
+function sort(args: Arguments): LuaValue[] {
   const table = args.table(1);
   const order = args.at(2) === undefined ? undefined : args.function(2);
-  const less = order ? (a: Value, b: Value): boolean => isTruthy(call(order, [a, b])[0]) : lessThan;
-  // Wrapped, because Array.sort would move a nil to the end without comparing it.
+  const less = order ? (a: LuaValue, b: LuaValue): boolean => isTruthy(call(order, [a, b])[0]) : isLessThan;
+  // Each value is wrapped, because Array.sort would move a nil to the end without comparing it.
   const cells = Array.from(table.items, (_, at) => ({ value: table.get(at + 1) }));
   cells.sort((a, b) => (less(a.value, b.value) ? -1 : Number(less(b.value, a.value))));
   for (const [at, { value }] of cells.entries()) table.set(at + 1, value);
   return [];
 }
 
-function length(args: Arguments): number {
+function getLength(args: Arguments): number {
   return args.table(1).items.length;
 }
 
-export const TABLE = library({ concat, getn: length, insert, maxn: length, remove, sort });
+export const TABLE = defineLibrary({ concat, getn: getLength, insert, maxn: getLength, remove, sort });

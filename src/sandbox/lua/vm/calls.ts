@@ -1,41 +1,53 @@
-// The call protocol. fengari's own deletes each register that it pops and allocates it again, which took most of a run's
-// time. This one reuses registers, hands natives plain values, counts depth, and raises errors as JavaScript exceptions.
-import { Fault, MAX_DEPTH, tooDeep } from '../fault.ts';
-import type { Native, Value } from '../value.ts';
-import { ldebug, ldo, lfunc, ltm, lvm } from './fengari.ts';
-import { type Frame, LUA_FRAME, type LuaClosure, type Slot, TAG, type Thread } from './internals.ts';
+import { createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, type NativeFunction } from '../value.ts';
+import {
+  type Frame,
+  LUA_FRAME,
+  type LuaClosure,
+  ldebug,
+  ldo,
+  lfunc,
+  ltm,
+  lvm,
+  type Slot,
+  TAG,
+  type Thread,
+} from './fengari.ts';
 import { box, copy, store, unbox } from './slots.ts';
-import { encode } from './text.ts';
-import { NO_CODE, running, scriptLine } from './threads.ts';
+import { toByteArray } from './text.ts';
+import { findScriptLine, NO_CODE, running } from './threads.ts';
+
+// Replaces the way that fengari, the Lua VM, calls functions. Its own deletes each register that it pops and allocates
+// it again, which took most of a run's time. This one reuses registers, passes plain values to functions written in
+// TypeScript, limits the depth of calls, and raises errors as JavaScript exceptions.
 
 export const ALL_RESULTS = -1;
 
-function register({ stack }: Thread, at: number): Slot {
+function getRegister({ stack }: Thread, at: number): Slot {
   return (stack[at] ??= box(undefined));
 }
 
 function setTop(thread: Thread, top: number): void {
-  for (let at = thread.top; at < top; at++) register(thread, at);
+  for (let at = thread.top; at < top; at++) getRegister(thread, at);
   thread.top = top;
 }
 
-export function push(thread: Thread, value: Value): void {
-  store(register(thread, thread.top++), value);
+export function push(thread: Thread, value: LuaValue): void {
+  store(getRegister(thread, thread.top++), value);
 }
 
 /** Takes the values from `first` up off the stack. */
-export function pop(thread: Thread, first: number): Value[] {
-  const values: Value[] = [];
-  for (let at = first; at < thread.top; at++) values.push(unbox(register(thread, at)));
+export function pop(thread: Thread, first: number): LuaValue[] {
+  const values: LuaValue[] = [];
+  for (let at = first; at < thread.top; at++) values.push(unbox(getRegister(thread, at)));
   thread.top = first;
   return values;
 }
 
-function enter(thread: Thread, funcOff: number, nresults: number): Frame {
+function enterFrame(thread: Thread, funcOff: number, nresults: number): Frame {
   const previous = thread.ci;
-  if (previous.depth >= MAX_DEPTH) throw tooDeep('calls', scriptLine());
+  if (previous.depth >= MAX_DEPTH) throw createTooDeepError('calls', findScriptLine());
   return (thread.ci = {
-    func: register(thread, funcOff),
+    func: getRegister(thread, funcOff),
     funcOff,
     top: thread.top,
     l_base: funcOff + 1,
@@ -50,13 +62,13 @@ function enter(thread: Thread, funcOff: number, nresults: number): Frame {
 }
 
 function enterClosure(thread: Thread, funcOff: number, nresults: number): void {
-  const frame = enter(thread, funcOff, nresults);
+  const frame = enterFrame(thread, funcOff, nresults);
   const { numparams, is_vararg, maxstacksize, code } = (frame.func.value as LuaClosure).p;
   while (thread.top <= funcOff + numparams) push(thread, undefined);
   if (is_vararg) {
     // The extra arguments stay where they are, below the frame, and the named ones are copied above them.
     frame.l_base = thread.top;
-    for (let at = 1; at <= numparams; at++) copy(register(thread, thread.top++), register(thread, funcOff + at));
+    for (let at = 1; at <= numparams; at++) copy(getRegister(thread, thread.top++), getRegister(thread, funcOff + at));
   }
   frame.top = frame.l_base + maxstacksize;
   frame.l_code = code;
@@ -64,8 +76,8 @@ function enterClosure(thread: Thread, funcOff: number, nresults: number): void {
   setTop(thread, frame.top);
 }
 
-/** Returns from the native that is running. */
-export function leaveNative(thread: Thread, results: Value | Value[]): void {
+/** Returns from the TypeScript function that is running, and leaves its results on the stack. */
+export function leaveNative(thread: Thread, results: LuaValue | LuaValue[]): void {
   const { funcOff, nresults, previous } = thread.ci;
   thread.ci = previous as Frame;
   thread.top = funcOff;
@@ -77,37 +89,40 @@ export function leaveNative(thread: Thread, results: Value | Value[]): void {
 }
 
 function leaveClosure(thread: Thread, { funcOff, nresults, previous }: Frame, first: number, count: number): boolean {
-  const wanted = nresults === ALL_RESULTS ? count : nresults;
-  for (let at = 0; at < wanted; at++) {
-    if (at < count) copy(register(thread, funcOff + at), register(thread, first + at));
-    else store(register(thread, funcOff + at), undefined);
+  const resultCount = nresults === ALL_RESULTS ? count : nresults;
+  for (let at = 0; at < resultCount; at++) {
+    if (at < count) copy(getRegister(thread, funcOff + at), getRegister(thread, first + at));
+    else store(getRegister(thread, funcOff + at), undefined);
   }
   thread.ci = previous as Frame;
-  thread.top = funcOff + wanted;
+  thread.top = funcOff + resultCount;
   return nresults !== ALL_RESULTS;
 }
 
 function insertCallHandler(thread: Thread, funcOff: number): void {
-  const callee = register(thread, funcOff);
+  const callee = getRegister(thread, funcOff);
   const handler = ltm.luaT_gettmbyobj(thread, callee, ltm.TMS.TM_CALL);
   if (handler.type !== TAG.closure && handler.type !== TAG.native)
-    ldebug.luaG_typeerror(thread, callee, encode('call'));
-  for (let at = thread.top++; at > funcOff; at--) copy(register(thread, at), register(thread, at - 1));
+    ldebug.luaG_typeerror(thread, callee, toByteArray('call'));
+  for (let at = thread.top++; at > funcOff; at--) copy(getRegister(thread, at), getRegister(thread, at - 1));
   copy(callee, handler);
 }
 
-/** Starts the call at `funcOff`, whose arguments reach to the top. True if it is already over, as a native's is. */
+/**
+ * Starts the call at `funcOff`, whose arguments reach to the top of the stack. Returns true if the call has already
+ * ended, as that of a TypeScript function has.
+ */
 function startCall(thread: Thread, funcOff: number, nresults: number): boolean {
-  const callee = register(thread, funcOff);
+  const callee = getRegister(thread, funcOff);
   if (callee.type !== TAG.closure && callee.type !== TAG.native) insertCallHandler(thread, funcOff);
   if (callee.type === TAG.closure) {
     enterClosure(thread, funcOff, nresults);
     return false;
   }
-  const { top } = enter(thread, funcOff, nresults);
+  const { top } = enterFrame(thread, funcOff, nresults);
   const values = pop(thread, funcOff + 1);
   thread.top = top;
-  leaveNative(thread, (callee.value as Native).body(values));
+  leaveNative(thread, (callee.value as NativeFunction).body(values));
   return true;
 }
 
@@ -131,7 +146,7 @@ Object.assign(ldo, {
 });
 
 /** Calls a Lua value, and gives all its results. */
-export function call(callee: Value, values: readonly Value[]): Value[] {
+export function call(callee: LuaValue, values: readonly LuaValue[]): LuaValue[] {
   const { thread } = running;
   const funcOff = thread.top;
   push(thread, callee);
@@ -140,14 +155,14 @@ export function call(callee: Value, values: readonly Value[]): Value[] {
   return pop(thread, funcOff);
 }
 
-/** Like `call`, but a Lua error is returned. */
-export function protectedCall(callee: Value, values: readonly Value[]): Value[] | Fault {
+/** Works like `call`, but returns a Lua error instead of throwing it. */
+export function protectedCall(callee: LuaValue, values: readonly LuaValue[]): LuaValue[] | LuaException {
   const { thread } = running;
   const { top, ci, nny } = thread;
   try {
     return call(callee, values);
   } catch (error) {
-    if (!(error instanceof Fault)) throw error;
+    if (!(error instanceof LuaException)) throw error;
     lfunc.luaF_close(thread, top);
     Object.assign(thread, { top, ci, nny });
     return error;

@@ -1,26 +1,29 @@
-import { Fault } from '../fault.ts';
-import type { Coroutine, LuaFunction, Value } from '../value.ts';
+import { type Coroutine, LuaException, type LuaFunction, type LuaValue } from '../value.ts';
 import { ALL_RESULTS, leaveNative, pop, push, runCall } from './calls.ts';
-import { lvm } from './fengari.ts';
-import type { Frame, Thread } from './internals.ts';
-import { newThread, raise, running } from './threads.ts';
+import { raise } from './errors.ts';
+import { type Frame, lvm, type Thread } from './fengari.ts';
+import { createThread, running } from './threads.ts';
 
-/** Thrown to unwind the JavaScript stack as far as `resume`. The Lua frames stay in the thread. */
+// Creates, resumes and suspends Lua coroutines for the `coroutine` table. fengari's own code for this cannot be used,
+// since calls.ts replaces the way that it calls functions.
+
+/** `suspend` throws this to unwind the JavaScript stack as far as `resume`. The Lua frames stay in the thread. */
 class Yield {
-  readonly values: Value[];
+  readonly values: LuaValue[];
 
-  constructor(values: Value[]) {
+  constructor(values: LuaValue[]) {
     this.values = values;
   }
 }
 
-const BODY = 1;
+/** The stack index of the function that a coroutine runs. */
+const BODY_INDEX = 1;
 const threads = new WeakMap<Coroutine, Thread>();
 const coroutines = new WeakMap<Thread, Coroutine>();
 
 export function createCoroutine(body: LuaFunction): Coroutine {
   const coroutine: Coroutine = { type: 'thread', status: 'suspended' };
-  const thread = newThread(running.thread.l_G);
+  const thread = createThread(running.thread.l_G);
   thread.hookmask = running.thread.hookmask;
   push(thread, body);
   threads.set(coroutine, thread);
@@ -28,22 +31,24 @@ export function createCoroutine(body: LuaFunction): Coroutine {
   return coroutine;
 }
 
-export function currentCoroutine(): Coroutine | undefined {
+export function getCurrentCoroutine(): Coroutine | undefined {
   return coroutines.get(running.thread);
 }
 
-/** A coroutine's calls count on top of its resumer's, since both are on the one JavaScript stack. */
-function stackOn(thread: Thread, parent: Thread): void {
+/**
+ * Counts a coroutine's calls on top of those of the thread that resumes it, since both are on the one JavaScript stack.
+ */
+function attachToParent(thread: Thread, parent: Thread): void {
   const frames: Frame[] = [];
   for (let frame: Frame | null = thread.ci; frame; frame = frame.previous) frames.push(frame);
   for (const [above, frame] of frames.reverse().entries()) frame.depth = parent.ci.depth + above;
   thread.parent = parent;
 }
 
-function proceed(thread: Thread, values: Value[]): Value[] {
+function runUntilYield(thread: Thread, values: LuaValue[]): LuaValue[] {
   if (thread.ci.previous === null) {
     for (const value of values) push(thread, value);
-    runCall(thread, BODY, ALL_RESULTS);
+    runCall(thread, BODY_INDEX, ALL_RESULTS);
   } else {
     leaveNative(thread, values);
     while (thread.ci.previous !== null) {
@@ -51,29 +56,29 @@ function proceed(thread: Thread, values: Value[]): Value[] {
       lvm.luaV_execute(thread);
     }
   }
-  return pop(thread, BODY);
+  return pop(thread, BODY_INDEX);
 }
 
-/** What the coroutine yields or returns, or the error that ended it. */
-export function resume(coroutine: Coroutine, values: Value[]): Value[] | Fault {
+/** Returns what the coroutine yields or returns, or the error that ended it. */
+export function resume(coroutine: Coroutine, values: LuaValue[]): LuaValue[] | LuaException {
   if (coroutine.status !== 'suspended') {
-    return new Fault(`can not resume a ${coroutine.status === 'dead' ? 'dead' : 'running'} thread`, undefined);
+    return new LuaException(`can not resume a ${coroutine.status === 'dead' ? 'dead' : 'running'} thread`, undefined);
   }
   const thread = threads.get(coroutine) as Thread;
   const parent = running.thread;
-  const resumer = currentCoroutine();
-  stackOn(thread, parent);
+  const resumer = getCurrentCoroutine();
+  attachToParent(thread, parent);
   if (resumer) resumer.status = 'normal';
   coroutine.status = 'running';
   running.thread = thread;
   try {
-    const results = proceed(thread, values);
+    const results = runUntilYield(thread, values);
     coroutine.status = 'dead';
     return results;
   } catch (thrown) {
     coroutine.status = thrown instanceof Yield ? 'suspended' : 'dead';
     if (thrown instanceof Yield) return thrown.values;
-    if (thrown instanceof Fault) return thrown;
+    if (thrown instanceof LuaException) return thrown;
     throw thrown;
   } finally {
     running.thread = parent;
@@ -81,8 +86,8 @@ export function resume(coroutine: Coroutine, values: Value[]): Value[] | Fault {
   }
 }
 
-export function suspend(values: Value[]): never {
-  if (!currentCoroutine()) raise('can not yield from outside of a coroutine');
+export function suspend(values: LuaValue[]): never {
+  if (!getCurrentCoroutine()) raise('can not yield from outside of a coroutine');
   if (running.thread.nny > 0) raise('can not yield across pcall or a library function');
   throw new Yield(values);
 }

@@ -1,12 +1,14 @@
-import { toText } from '../bytes.ts';
-import { ldebug, lopcodes, OP } from './fengari.ts';
-import { CONSTANT_BIT, type Instruction, type Proto, type Thread } from './internals.ts';
+import { toText } from '../value.ts';
+import { CONSTANT_BIT, type Instruction, ldebug, lopcodes, OP, type Proto, type Thread } from './fengari.ts';
 import { type Chunk, ENVIRONMENT } from './parser.ts';
 import { unbox } from './slots.ts';
-import { protoOf, running } from './threads.ts';
+import { getProto, running } from './threads.ts';
 
-export interface Outline {
-  /** The lines that a trace can report, ascending. */
+// Inspects a compiled Lua script to find which lines can run and which globals it uses, and traces the lines of a run.
+// Test coverage and `moonsieve check` are built on this.
+
+export interface ScriptOutline {
+  /** The lines that a trace can report, in ascending order. */
   lines: number[];
   /** Each global with each line that reads it. */
   globalsRead: { name: string; line: number }[];
@@ -15,8 +17,11 @@ export interface Outline {
 
 const LINE_HOOK = 4;
 
-/** Where the loop next fetches from. The jump after a test is taken as part of the test, and never fetched itself. */
-function successors(code: Instruction[], pc: number): number[] {
+/**
+ * Lists the instructions that can run after the one at `pc`. The jump after a test is taken as part of the test, and is
+ * never fetched itself.
+ */
+function listNextInstructions(code: Instruction[], pc: number): number[] {
   const { opcode, sBx, C } = code[pc] as Instruction;
   const next = code[pc + 1] as Instruction;
   if (opcode === OP.OP_RETURN) return [];
@@ -26,24 +31,27 @@ function successors(code: Instruction[], pc: number): number[] {
   return [(opcode === OP.OP_LOADBOOL && C !== 0) || next.opcode === OP.OP_EXTRAARG ? pc + 2 : pc + 1];
 }
 
-function* reachable(proto: Proto): Generator<[Proto, number]> {
+function* listReachableInstructions(proto: Proto): Generator<[Proto, number]> {
   const seen = new Set([0]);
   for (const pc of seen) {
     yield [proto, pc];
     const { opcode, Bx } = proto.code[pc] as Instruction;
-    if (opcode === OP.OP_CLOSURE) yield* reachable(proto.p[Bx] as Proto);
-    for (const next of successors(proto.code, pc)) seen.add(next);
+    if (opcode === OP.OP_CLOSURE) yield* listReachableInstructions(proto.p[Bx] as Proto);
+    for (const next of listNextInstructions(proto.code, pc)) seen.add(next);
   }
 }
 
-/** Creating a function, and the return that is implied at its end, are put on its last line without running that line. */
-function countedLine({ statementLines }: Chunk, { code, lineinfo }: Proto, pc: number): number | undefined {
+/**
+ * Returns the line that an instruction counts towards, if any. fengari puts the creation of a function, and the return
+ * that is implied at its end, on the function's last line, though that line does not run.
+ */
+function findCountedLine({ statementLines }: Chunk, { code, lineinfo }: Proto, pc: number): number | undefined {
   const line = lineinfo[pc] ?? 0;
   return pc < code.length - 1 && code[pc]?.opcode !== OP.OP_CLOSURE && statementLines.has(line) ? line : undefined;
 }
 
 /** Past 256 constants a key no longer fits in its instruction, and is loaded into a register first. */
-function constantKey({ code, k }: Proto, pc: number, operand: number): string | undefined {
+function findConstantKey({ code, k }: Proto, pc: number, operand: number): string | undefined {
   let at = operand - CONSTANT_BIT;
   for (let before = pc - 1; at < 0 && before >= 0; before--) {
     const { opcode, A, Bx } = code[before] as Instruction;
@@ -54,24 +62,24 @@ function constantKey({ code, k }: Proto, pc: number, operand: number): string | 
   return typeof key === 'string' ? toText(key) : undefined;
 }
 
-function globalAt(proto: Proto, pc: number, access: 'read' | 'write'): string | undefined {
+function findAccessedGlobal(proto: Proto, pc: number, access: 'read' | 'write'): string | undefined {
   const { opcode, A, B, C } = proto.code[pc] as Instruction;
-  const [wanted, upvalue, key] = access === 'read' ? [OP.OP_GETTABUP, B, C] : [OP.OP_SETTABUP, A, B];
-  if (opcode !== wanted || proto.upvalues[upvalue]?.name.bytes !== ENVIRONMENT) return undefined;
-  return constantKey(proto, pc, key);
+  const [expected, upvalue, key] = access === 'read' ? [OP.OP_GETTABUP, B, C] : [OP.OP_SETTABUP, A, B];
+  if (opcode !== expected || proto.upvalues[upvalue]?.name.bytes !== ENVIRONMENT) return undefined;
+  return findConstantKey(proto, pc, key);
 }
 
-export function outlineOf(chunk: Chunk): Outline {
+export function buildOutline(chunk: Chunk): ScriptOutline {
   const lines = new Set<number>();
   const reads = new Map<string, { name: string; line: number }>();
   const written = new Set<string>();
-  for (const [proto, pc] of reachable(chunk.main)) {
-    const counted = countedLine(chunk, proto, pc);
+  for (const [proto, pc] of listReachableInstructions(chunk.main)) {
+    const counted = findCountedLine(chunk, proto, pc);
     if (counted !== undefined) lines.add(counted);
     const line = proto.lineinfo[pc] ?? 0;
-    const name = globalAt(proto, pc, 'read');
+    const name = findAccessedGlobal(proto, pc, 'read');
     if (name !== undefined) reads.set(`${line} ${name}`, { name, line });
-    const target = globalAt(proto, pc, 'write');
+    const target = findAccessedGlobal(proto, pc, 'write');
     if (target !== undefined) written.add(target);
   }
   return {
@@ -81,14 +89,14 @@ export function outlineOf(chunk: Chunk): Outline {
   };
 }
 
-/** Reports each of the chunk's lines as the current run comes to it from another. */
+/** Calls `report` each time that the current run moves to another line of the chunk. */
 export function traceLines(chunk: Chunk, report: (line: number) => void): void {
   let last: number | undefined;
   running.thread.hookmask = LINE_HOOK;
   Object.assign(ldebug, {
     luaG_traceexec({ ci }: Thread): void {
-      const proto = protoOf(ci);
-      const line = proto?.origin === 'script' ? countedLine(chunk, proto, ci.l_savedpc - 1) : undefined;
+      const proto = getProto(ci);
+      const line = proto?.origin === 'script' ? findCountedLine(chunk, proto, ci.l_savedpc - 1) : undefined;
       if (line === undefined || line === last) return;
       last = line;
       report(line);

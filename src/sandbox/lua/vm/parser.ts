@@ -1,16 +1,23 @@
-// Feeds our tokens to fengari's parser, in place of its Lua 5.3 lexer.
-import type { Bytes } from '../bytes.ts';
-import { Fault } from '../fault.ts';
-import { declareArg, PACK_ARGUMENTS, syntaxFault, type Token, tokenize } from '../tokens.ts';
-import { type Closure, type Native, Table } from '../value.ts';
-import { reroutePowers } from './arithmetic.ts';
-import './errors.ts';
-import { llex, lobject, lparser } from './fengari.ts';
-import type { Origin, ParserState, ParserToken, Proto, Thread } from './internals.ts';
-import { stockTables } from './operators.ts';
+import { createSyntaxError, declareArg, PACK_ARGUMENTS, type Token, tokenize } from '../tokens.ts';
+import { type Bytes, type Closure, LuaException, type NativeFunction, Table } from '../value.ts';
+import {
+  type CodeOrigin,
+  type LuaClosure,
+  llex,
+  lobject,
+  lparser,
+  type ParserState,
+  type ParserToken,
+  type Proto,
+  type Thread,
+} from './fengari.ts';
+import { reroutePowers, stockTables } from './operators.ts';
 import { box, store, unbox } from './slots.ts';
-import { decode, encode, Text } from './text.ts';
-import { newThread, running } from './threads.ts';
+import { fromByteArray, toByteArray, VmString } from './text.ts';
+import { createThread, listUserFrames, running } from './threads.ts';
+
+// Compiles Lua source into a function, and gets and sets the table in which a function finds its globals. It feeds the
+// tokens of tokens.ts to the parser of fengari, the Lua VM, in place of that VM's own Lua 5.3 lexer.
 
 /** The upvalue that holds a function's globals. Lua 5.3 calls it `_ENV`, which in 5.1 is an ordinary name. */
 export const ENVIRONMENT = '(environment)';
@@ -22,35 +29,38 @@ export interface Chunk {
   readonly statementLines: ReadonlySet<number>;
 }
 
-interface Input {
+interface TokenStream {
   tokens: Token[];
   at: number;
   /** The code generator tells string constants apart by identity. */
-  strings: Map<Bytes, Text>;
+  strings: Map<Bytes, VmString>;
 }
 
-type Parsing = ParserState & { input: Input };
+type LexerState = ParserState & { input: TokenStream };
 
-const CODES = new Map(llex.luaX_tokens.map((name, at) => [decode(name), llex.FIRST_RESERVED + at]));
+const CODES = new Map(llex.luaX_tokens.map((name, at) => [fromByteArray(name), llex.FIRST_RESERVED + at]));
 const CLOSERS = new Set(['end', 'else', 'then', 'do', 'repeat', '(', ')', '}', ']', ',', ';', '::', '<eof>']);
 
-function intern({ strings }: Input, bytes: Bytes): Text {
-  const text = strings.get(bytes) ?? new Text(bytes);
+function intern({ strings }: TokenStream, bytes: Bytes): VmString {
+  const text = strings.get(bytes) ?? new VmString(bytes);
   strings.set(bytes, text);
   return text;
 }
 
-function tokenAt({ tokens }: Input, at: number): Token {
+function getToken({ tokens }: TokenStream, at: number): Token {
   return tokens[Math.min(at, tokens.length - 1)] as Token;
 }
 
-function translate(input: Input, at: number): ParserToken {
-  const { kind, source, text } = tokenAt(input, at);
+function toParserToken(input: TokenStream, at: number): ParserToken {
+  const { kind, source, text } = getToken(input, at);
   return { token: CODES.get(kind) ?? kind.charCodeAt(0), seminfo: { r: Number(source), ts: intern(input, text) } };
 }
 
-/** A script's line numbers are not those of the YAML file that holds it, but the distance between two lines is. */
-function seenFrom(line: number, message: string): string {
+/**
+ * Rewrites "at line 3" as "2 lines above". A script's line numbers are not those of the YAML file that contains it, but
+ * the distance between two lines is the same.
+ */
+function makeLinesRelative(line: number, message: string): string {
   return message.replace(/ (?:at|on) line (\d+)/, (_, other: string) => {
     const distance = line - Number(other);
     return distance > 0 ? ` ${distance} ${distance === 1 ? 'line' : 'lines'} above` : '';
@@ -58,30 +68,30 @@ function seenFrom(line: number, message: string): string {
 }
 
 Object.assign(llex, {
-  LUA_ENV: encode(ENVIRONMENT),
-  luaX_setinput(L: Thread, state: Parsing, input: Input, source: Text): void {
+  LUA_ENV: toByteArray(ENVIRONMENT),
+  luaX_setinput(L: Thread, state: LexerState, input: TokenStream, source: VmString): void {
     const envn = intern(input, ENVIRONMENT);
     Object.assign(state, { L, input, source, envn, h: stockTables.luaH_new(L), linenumber: 1, lastline: 1 });
   },
-  luaX_next(state: Parsing): void {
+  luaX_next(state: LexerState): void {
     const at = ++state.input.at;
     state.lastline = state.linenumber;
-    state.linenumber = tokenAt(state.input, at).line;
-    Object.assign(state.t, translate(state.input, at));
+    state.linenumber = getToken(state.input, at).line;
+    Object.assign(state.t, toParserToken(state.input, at));
   },
-  luaX_lookahead: ({ input }: Parsing): number => translate(input, input.at + 1).token,
-  luaX_newstring: ({ input }: Parsing, array: Uint8Array): Text => intern(input, decode(array)),
-  luaX_syntaxerror({ input, t }: Parsing, array: Uint8Array): never {
-    const message = decode(array);
-    const token = tokenAt(input, input.at);
-    if (t.token !== 0) throw syntaxFault(seenFrom(token.line, message), token);
+  luaX_lookahead: ({ input }: LexerState): number => toParserToken(input, input.at + 1).token,
+  luaX_newstring: ({ input }: LexerState, array: Uint8Array): VmString => intern(input, fromByteArray(array)),
+  luaX_syntaxerror({ input, t }: LexerState, array: Uint8Array): never {
+    const message = fromByteArray(array);
+    const token = getToken(input, input.at);
+    if (t.token !== 0) throw createSyntaxError(makeLinesRelative(token.line, message), token);
     // A misplaced goto, break or label is found only when its block closes, so the message has the better line.
     const line = Number(/ at line (\d+)/.exec(message)?.[1] ?? token.line);
-    throw new Fault(seenFrom(line, message), line);
+    throw new LuaException(makeLinesRelative(line, message), line);
   },
 });
 
-const packArguments: Native = {
+const PACK_ARGUMENTS_FUNCTION: NativeFunction = {
   type: 'function',
   body: (values) => {
     const count = values.length;
@@ -102,26 +112,55 @@ function separateJumps(tokens: Token[]): Token[] {
   return separated;
 }
 
-function finish(proto: Proto, origin: Origin): void {
+function finishFunction(proto: Proto, origin: CodeOrigin): void {
   proto.origin = origin;
   reroutePowers(proto);
-  for (const constant of proto.k) if (unbox(constant) === PACK_ARGUMENTS) store(constant, packArguments);
-  for (const inner of proto.p) finish(inner, origin);
+  for (const constant of proto.k) if (unbox(constant) === PACK_ARGUMENTS) store(constant, PACK_ARGUMENTS_FUNCTION);
+  for (const inner of proto.p) finishFunction(inner, origin);
 }
 
-/** Compiles source text, never bytecode. A syntax error is a Fault with its line, whose message has no position. */
-export function parse(source: Bytes, name: Bytes, origin: Origin): Chunk {
+/** Compiles source text, never bytecode. A syntax error throws a LuaException, whose `line` is not in its message. */
+export function compileChunk(source: Bytes, name: Bytes, origin: CodeOrigin): Chunk {
   const tokens = tokenize(source);
-  const input: Input = { tokens: separateJumps(declareArg(tokens)), at: -1, strings: new Map() };
-  const main = lparser.luaY_parser(newThread(), input, null, new lparser.Dyndata(), encode(name)).p;
-  finish(main, origin);
+  const input: TokenStream = { tokens: separateJumps(declareArg(tokens)), at: -1, strings: new Map() };
+  const main = lparser.luaY_parser(createThread(), input, null, new lparser.Dyndata(), toByteArray(name)).p;
+  finishFunction(main, origin);
   return { main, statementLines: new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line)) };
 }
 
-/** The chunk as a function whose globals are `globals`. */
+/** Returns the chunk as a function whose globals are `globals`. */
 export function instantiate({ main }: Chunk, globals: Table): Closure {
   const closure = new lobject.LClosure(running.thread, 1);
   closure.p = main;
   closure.upvals[0] = box(globals);
   return closure;
+}
+
+/**
+ * Lua 5.1 gives each function an environment, the table of its globals. In fengari that is one of its upvalues, but
+ * only if it uses a global. This map has the environments of the functions that use none.
+ */
+const unusedEnvironments = new WeakMap<Closure, Table>();
+
+function findEnvironmentIndex({ p }: LuaClosure): number {
+  return p.upvalues.findIndex(({ name }) => name.bytes === ENVIRONMENT);
+}
+
+/**
+ * Level 1 is the running function. The library's own functions are never among the levels, since every run shares them.
+ */
+export function findClosureAtLevel(level: number): Closure | undefined {
+  return listUserFrames()[level - 1]?.func.value as Closure | undefined;
+}
+
+export function getEnvironment(closure: Closure): Table | undefined {
+  const inside = closure as LuaClosure;
+  return (inside.upvals[findEnvironmentIndex(inside)]?.value as Table | undefined) ?? unusedEnvironments.get(closure);
+}
+
+export function setEnvironment(closure: Closure, environment: Table): void {
+  const inside = closure as LuaClosure;
+  const at = findEnvironmentIndex(inside);
+  if (at < 0) unusedEnvironments.set(closure, environment);
+  else inside.upvals[at] = box(environment);
 }

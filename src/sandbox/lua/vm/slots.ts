@@ -1,11 +1,13 @@
-import type { Value } from '../value.ts';
-import { lobject } from './fengari.ts';
-import { type Slot, TAG } from './internals.ts';
-import { Text } from './text.ts';
+import type { LuaValue } from '../value.ts';
+import { lobject, type Slot, TAG } from './fengari.ts';
+import { VmString } from './text.ts';
+
+// Converts between the Lua values of value.ts and slots, the tagged cells in which fengari, the Lua VM, keeps its
+// values.
 
 const { TValue } = lobject;
 
-export function tagOf(value: Value): number {
+export function getTag(value: LuaValue): number {
   switch (typeof value) {
     case 'string':
       return TAG.string;
@@ -22,17 +24,17 @@ export function tagOf(value: Value): number {
   }
 }
 
-export function store(slot: Slot, value: Value): void {
-  slot.type = tagOf(value);
-  slot.value = typeof value === 'string' ? new Text(value) : (value ?? null);
+export function store(slot: Slot, value: LuaValue): void {
+  slot.type = getTag(value);
+  slot.value = typeof value === 'string' ? new VmString(value) : (value ?? null);
 }
 
-export function box(value: Value): Slot {
-  return new TValue(tagOf(value), typeof value === 'string' ? new Text(value) : (value ?? null));
+export function box(value: LuaValue): Slot {
+  return new TValue(getTag(value), typeof value === 'string' ? new VmString(value) : (value ?? null));
 }
 
-export function unbox({ type, value }: Slot): Value {
-  return type === TAG.string ? (value as Text).bytes : ((value ?? undefined) as Value);
+export function unbox({ type, value }: Slot): LuaValue {
+  return type === TAG.string ? (value as VmString).bytes : ((value ?? undefined) as LuaValue);
 }
 
 export function copy(to: Slot, from: Slot): void {

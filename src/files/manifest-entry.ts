@@ -1,27 +1,30 @@
 import type { MoonsieveError } from '../model/errors.ts';
 import { stringifyExactJson } from '../model/exact-json.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { toCanonicalJson } from '../model/hash.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import type { FilePlace } from '../model/result.ts';
 import { createInvalidError } from '../model/validate.ts';
-import type { Originals } from './json.ts';
-import { flattenLists, type Item, metadataOf } from './lists.ts';
+import type { OriginalJson } from './json.ts';
+import { type DocumentOrItem, flattenLists, readMetadata } from './lists.ts';
 import { fillStringMaps } from './string-maps.ts';
+
+// Defines how one Kubernetes object from a file is kept in memory, checks it as an API server would, and drops
+// duplicates.
 
 /** An object whose content has been checked, but not necessarily parsed. */
 export interface ManifestEntry extends ObjectRef {
   origin: Origin;
-  /** JSON or a value. It lacks apiVersion and kind if a typed list implied them. */
+  /** The object as JSON bytes or as a parsed value. It lacks apiVersion and kind if a typed list implied them. */
   content: Buffer | JsonObject;
-  /** Of an object that a kustomize patch makes: the manifest that was patched. `origin` is then the patch's. */
+  /** If a kustomize patch made this object, this is the manifest that was patched, and `origin` is the patch's. */
   base?: ManifestEntry;
 }
 
 /** Throws Invalid unless the item is a whole Kubernetes object whose type, name and labels an API server would read. */
-export function toEntry({ value, origin, implied }: Item, originals?: Originals): ManifestEntry {
+export function toManifestEntry({ value, origin, implied }: DocumentOrItem, originals?: OriginalJson): ManifestEntry {
   const refuse = (path: FieldPath, message: string): MoonsieveError => createInvalidError([{ path, message }], origin);
   if (!isJsonObject(value)) {
     throw refuse(
@@ -40,8 +43,8 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
     throw refuse([], `is a ${kind}, which holds only part of each object: dump with kubectl get -o json`);
   }
   if (!isJsonObject(value.metadata ?? {})) throw refuse(['metadata'], 'must be a mapping');
-  const { name = null, namespace = null, labels = null } = metadataOf(value);
-  // `namespace: 2024` or the label `enabled: true` would pass no filter, silently. An API server refuses them too.
+  const { name = null, namespace = null, labels = null } = readMetadata(value);
+  // An API server refuses `namespace: 2024` and the label `enabled: true`. Here they would silently pass no filter.
   const notText = 'must be a string: quote it';
   if (name !== null && typeof name !== 'string') throw refuse(['metadata', 'name'], notText);
   if (namespace !== null && typeof namespace !== 'string') throw refuse(['metadata', 'namespace'], notText);
@@ -53,9 +56,9 @@ export function toEntry({ value, origin, implied }: Item, originals?: Originals)
   return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
 }
 
-/** The objects of a value that stands at `origin`, which is an object or a list of them. Throws Invalid. */
+/** Returns the objects in `value`, which is an object or a list of them and stands at `origin`. Throws Invalid. */
 export function unpackObjects(value: Json, origin: Origin): ManifestEntry[] {
-  return flattenLists([{ value, origin }]).map((item) => toEntry(item));
+  return flattenLists([{ value, origin }]).map((item) => toManifestEntry(item));
 }
 
 export function locateEntry({ origin, base }: ManifestEntry): FilePlace | undefined {
@@ -64,7 +67,7 @@ export function locateEntry({ origin, base }: ManifestEntry): FilePlace | undefi
   return { file, line, ...(base && { base: locateEntry(base) }) };
 }
 
-/** The entry's JSON, in which an integer of any size keeps its digits. */
+/** Returns the entry's JSON, in which an integer of any size keeps its digits. */
 export function encodeEntry({ content }: ManifestEntry): Buffer {
   return Buffer.isBuffer(content) ? content : Buffer.from(stringifyExactJson(content));
 }
@@ -74,15 +77,18 @@ export function parseEntry(entry: ManifestEntry): KubeObject {
   return { ...(JSON.parse(encodeEntry(entry).toString()) as JsonObject), apiVersion, kind };
 }
 
-/** What makes two entries of one name the same object: their uid, or without one, all of their content. */
-function identify(entry: ManifestEntry): string {
+/**
+ * Returns a key that two entries of one name share only if they are the same object: the uid, or else the whole
+ * content.
+ */
+function toIdentityKey(entry: ManifestEntry): string {
   const object = parseEntry(entry);
   const uid = object.metadata?.uid;
   return uid ? `uid ${JSON.stringify(uid)}` : toCanonicalJson(object);
 }
 
 /** A selector may ask for either version of an object that was dumped under two, so by default both are kept. */
-function keyWithVersion(entry: ManifestEntry): string {
+function toKeyWithVersion(entry: ManifestEntry): string {
   return `${entry.apiVersion}\0${objectKey(entry)}`;
 }
 
@@ -90,9 +96,9 @@ function keyWithVersion(entry: ManifestEntry): string {
  * Drops the entries that repeat another, keeping the last. Manifests of one name that differ, such as those of two
  * environments, all stay, since either may be applied. So do objects without a name.
  */
-export function dropRepeats(entries: readonly ManifestEntry[], keyOf = keyWithVersion): ManifestEntry[] {
-  const namesakes = groupBy(entries, (entry) => (entry.name === '' ? entry : keyOf(entry)));
-  return [...namesakes.values()].flatMap((copies) =>
-    copies.length === 1 ? copies : [...new Map(copies.map((copy) => [identify(copy), copy])).values()],
+export function dropRepeats(entries: readonly ManifestEntry[], toKey = toKeyWithVersion): ManifestEntry[] {
+  const byName = groupBy(entries, (entry) => (entry.name === '' ? entry : toKey(entry)));
+  return [...byName.values()].flatMap((copies) =>
+    copies.length === 1 ? copies : [...new Map(copies.map((copy) => [toIdentityKey(copy), copy])).values()],
   );
 }

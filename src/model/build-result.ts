@@ -4,7 +4,10 @@ import { hashAnswer } from './hash.ts';
 import { objectKey, sortByObject } from './object.ts';
 import type { CompletedOutcome, Failure, Outcome, Result } from './result.ts';
 
-/** What a result is about. */
+// Turns the outcome of a run into a Result. A failed run keeps the last good answer, marked as stale, so that a failure
+// never reads as "no matches".
+
+/** The fields that say which definition and which cluster a result belongs to. */
 export type ResultIdentity = Pick<Result, 'name' | 'namespace' | 'kind' | 'cluster' | 'hash'>;
 
 export function toResultIdentity(
@@ -23,7 +26,9 @@ export function toFailure(error: unknown): Failure {
   return { reason, message };
 }
 
-/** The last good answer, marked stale, or nothing if there never was one: never an empty list in its place. */
+/**
+ * Returns the last good answer, marked as stale. If there never was one it returns no fields, and never an empty list.
+ */
 export function keepLastAnswer(previous: Result | undefined): Partial<Result> {
   if (!previous?.resultHash) return {};
   const { observedHash, resultHash, matches, classification, partial, lastSuccessTime } = previous;
@@ -40,7 +45,7 @@ export function keepLastAnswer(previous: Result | undefined): Partial<Result> {
 }
 
 function buildProvisionedResult(
-  subject: ResultIdentity,
+  identity: ResultIdentity,
   outcome: CompletedOutcome,
   previous: Result | undefined,
 ): Result {
@@ -49,9 +54,9 @@ function buildProvisionedResult(
   const matches = kept.length > 0 ? sortByObject([...outcome.answer.matches, ...kept]) : outcome.answer.matches;
   const answer = { ...outcome.answer, matches };
   return {
-    ...subject,
+    ...identity,
     status: 'Provisioned',
-    observedHash: subject.hash,
+    observedHash: identity.hash,
     resultHash: hashAnswer(answer),
     ...answer,
     ...(outcome.counts.errors > 0 && { partial: true }),
@@ -62,12 +67,12 @@ function buildProvisionedResult(
   };
 }
 
-/** The result of a run, given the result before it. */
-export function buildResult(subject: ResultIdentity, outcome: Outcome, previous?: Result): Result {
-  if ('answer' in outcome) return buildProvisionedResult(subject, outcome, previous);
+/** Builds the result of a run. `previous` supplies the last answer if the run failed, or skipped some objects. */
+export function buildResult(identity: ResultIdentity, outcome: Outcome, previous?: Result): Result {
+  if ('answer' in outcome) return buildProvisionedResult(identity, outcome, previous);
   const { reason, message, errors = [], ...rest } = outcome;
   return {
-    ...subject,
+    ...identity,
     status: 'Failed',
     reason,
     failureMessage: message,

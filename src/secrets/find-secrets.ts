@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 
 // This file finds Secrets wherever they are: on their own, inside another object such as a ManifestWork, or in a
-// string that holds a manifest, such as kubectl's last-applied annotation.
+// string that contains a manifest, such as kubectl's last-applied annotation.
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -10,7 +10,10 @@ export function isSecret({ apiVersion, kind }: JsonObject): boolean {
   return kind === 'Secret' && !(typeof apiVersion === 'string' && apiVersion.includes('/'));
 }
 
-/** Also accepts a resource name and misspellings such as `core/v1`, since the values are real all the same. */
+/**
+ * Whether a kind or a resource name refers to Secrets. Unlike `isSecret`, it accepts misspellings such as `core/v1`,
+ * since the values are real all the same.
+ */
 export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolean {
   if (typeof resource !== 'string') return false;
   return /^secrets?(?:[./ ](?:core|v\d\w*)?)*$/i.test(
@@ -45,7 +48,7 @@ function listKindLines(lines: readonly string[], kind: string): string[] {
   return lines.filter((line) => declaresKind.test(line));
 }
 
-/** Lists the values under each `data` or `stringData` key of a YAML document that starts in a column of a Secret. */
+/** Lists the values under each `data` or `stringData` key that is indented like the fields of a Secret. */
 function readValuesInYaml(lines: readonly string[], isSecretColumn: (column: number) => boolean): string[] {
   const values: string[] = [];
   let blockColumn = Number.POSITIVE_INFINITY;
@@ -61,8 +64,8 @@ function readValuesInYaml(lines: readonly string[], isSecretColumn: (column: num
 }
 
 /**
- * Reads YAML by its lines, because the text may be a template that no parser accepts. Each Secret that it gives has the
- * values that were found, and nothing else.
+ * Reads YAML line by line, because the text may be a template that no parser accepts. Each Secret that it returns has
+ * only the values that were found.
  */
 function findSecretsInYaml(text: string): JsonObject[] {
   return text.split(/^---/m).flatMap((document) => {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
-// These schemas check the names by which a user points at Kubernetes objects.
+// These schemas check the fields that several kinds of definition and several flags share: names, namespaces, API
+// types, metadata and durations.
 
 /** Returns the schema of a string that matches `pattern`. Its error says that the value is not `what`. */
 export function matchingText(pattern: RegExp, what: string): z.ZodString {
@@ -27,7 +28,9 @@ export const nameSchema = z.string().regex(/^[^/\p{Cc}\p{Cs}]{1,253}$/u, {
 
 const setByServer = z.unknown().optional();
 
-/** The metadata of a definition. The fields that a server adds are allowed, so that `kubectl get` output loads. */
+/**
+ * Checks the metadata of a definition. The fields that a server adds are allowed, so that `kubectl get` output loads.
+ */
 export const metadataSchema = z.strictObject({
   name: nameSchema,
   namespace: namespaceSchema.optional(),
@@ -45,3 +48,21 @@ export const metadataSchema = z.strictObject({
   selfLink: setByServer,
   uid: setByServer,
 });
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+/** Node's timers fire at once beyond 2^31 ms. */
+const MAX_DURATION_MS = 24 * 24 * 3_600_000;
+
+/** Reads a Go duration such as `90s` or `1h30m` as milliseconds. */
+export const durationSchema = z
+  .string()
+  .regex(new RegExp(`^(?:${DURATION_PART.source})+$`), {
+    error: ({ input }) => `${JSON.stringify(input)} is not a duration such as 500ms, 30s, 5m or 1h30m`,
+  })
+  .transform((text) =>
+    Math.round(
+      [...text.matchAll(DURATION_PART)].reduce((sum, [, n, unit = '']) => sum + Number(n) * (UNIT_MS[unit] ?? 0), 0),
+    ),
+  )
+  .refine((ms) => ms > 0 && ms <= MAX_DURATION_MS, 'a duration is from 1ms to 576h');

@@ -1,7 +1,7 @@
-// Files cannot be asked which kinds exist or which have namespaces, so this table answers for Kubernetes' own groups.
-// A test compares it with a real API server's discovery. It also has the kinds that are off by default.
+// Lists Kubernetes' built-in kinds and whether each is namespaced, because files have no discovery to ask. A test
+// compares the table with a real API server's discovery. The table also has the kinds that are off by default.
 
-/** For each group, its namespaced kinds and then its cluster-scoped ones. */
+/** Each group has two lists: its namespaced kinds, and its cluster-scoped ones. */
 const GROUPS: Record<string, [namespaced: string, clusterScoped: string]> = {
   '': [
     'Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount',
@@ -41,7 +41,7 @@ export function isBuiltInGroup(group: string): boolean {
   return Object.hasOwn(GROUPS, group);
 }
 
-/** Undefined for a kind that Kubernetes itself does not have in that group. */
+/** Returns undefined for a kind that Kubernetes itself does not have in that group. */
 export function findBuiltInScope({ group, kind }: { group: string; kind: string }): Scope | undefined {
   const lists = isBuiltInGroup(group) ? GROUPS[group] : undefined;
   const index = lists?.findIndex((kinds) => kinds.split(' ').includes(kind)) ?? -1;

@@ -6,10 +6,12 @@ import { compareText } from './json.ts';
 import { objectKey } from './object.ts';
 import type { Classification, Match, Result } from './result.ts';
 
+// Defines the events of the change feed, which `moonsieve events` prints, and works them out by comparing two results.
+
 export interface MatchChanges {
   added: Match[];
   removed: Match[];
-  /** Matches whose message, health or collected content is new, as they are now. */
+  /** The matches whose message, health or collected content has changed, in their new form. */
   changed: Match[];
 }
 
@@ -25,7 +27,7 @@ export interface ChangeEvent extends MatchChanges {
   cursor: string;
   /** Only Changed and Removed list matches. Removed means that the definition no longer runs on the cluster. */
   type: 'Changed' | 'Failed' | 'Recovered' | 'Removed';
-  /** RFC 3339. */
+  /** The time is in RFC 3339. */
   time: string;
   name: string;
   namespace?: string;
@@ -37,19 +39,20 @@ export interface ChangeEvent extends MatchChanges {
   partial?: true;
   reason?: Reason;
   failureMessage?: string;
-  /** On the Changed or Failed event of an Action that got as far as its objects. */
+  /** It is set on the Changed or Failed event of an Action that got as far as its objects. */
   action?: ActionWriteReport;
   warnings?: string[];
 }
 
+/** An event that has not been stored yet. The store gives it its cursor and its time. */
 export type NewEvent = Omit<ChangeEvent, 'cursor' | 'time'>;
 
 export interface MatchDiff extends MatchChanges {
-  /** The same answer about an object that has a new uid or resourceVersion. */
+  /** The matches that are unchanged except that the object has a new uid or resourceVersion. */
   refreshed: Match[];
 }
 
-/** Both lists are in the order of `sortByObject`. */
+/** Compares two lists of matches. Both must be in the order of `sortByObject`. */
 export function diffMatches(before: readonly Match[], after: readonly Match[]): MatchDiff {
   const diff: MatchDiff = { added: [], removed: [], changed: [], refreshed: [] };
   for (let i = 0, j = 0; i < before.length || j < after.length; ) {
@@ -68,8 +71,8 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
 }
 
 /**
- * The events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`.
- * For a definition that `writes`, the answer is more than its matches.
+ * Returns the events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`. For
+ * a Classifier or a definition that `writes`, a new `resultHash` is a change even if the matches are the same.
  */
 export function createEvents(
   previous: Result | undefined,
@@ -87,8 +90,9 @@ export function createEvents(
     return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage, action }];
   }
   const events: NewEvent[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
-  const moved = (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
-  if (added.length + removed.length + changed.length > 0 || moved) {
+  const hashChanged =
+    (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
+  if (added.length + removed.length + changed.length > 0 || hashChanged) {
     events.push({
       type: 'Changed',
       ...subject,
@@ -99,7 +103,7 @@ export function createEvents(
       classification,
       partial,
       action,
-      // A selection's warnings stand for as long as their cause does, and are no change.
+      // A selection's warnings last as long as their cause does, so they are not reported as part of a change.
       warnings: writes ? warnings : undefined,
     });
   }
