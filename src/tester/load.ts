@@ -8,8 +8,10 @@ import type { JsonObject } from '../model/json.ts';
 import type { FieldPath } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 
+// The public `load` function of `moonsieve/policy`.
+
 export interface LoadOptions {
-  /** What a `.lua` file selects, such as `apps/v1/Deployment`. It is the CLI's `--kind`. */
+  /** It says what a `.lua` file selects, such as `apps/v1/Deployment`, as the CLI's `--kind` does. */
   kind?: string;
 }
 
@@ -18,7 +20,7 @@ const argumentsSchema = z.object({
   options: z.strictObject({ kind: z.string().optional() }),
 });
 
-/** A bare selector becomes a Selection, which is the only way for it to keep the name of its file. */
+/** Wraps a bare selector in a Selection, which is the only way for it to keep the name that its file gave it. */
 function toDocument({ definition: { name, document }, origin }: LoadedDefinition): JsonObject {
   if (!isBareSelector(document)) {
     rememberOrigin(document, origin);
@@ -26,7 +28,7 @@ function toDocument({ definition: { name, document }, origin }: LoadedDefinition
   }
   const spec = { resourceSelectors: [document] };
   const selection = { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name }, spec };
-  // The file has no `spec.resourceSelectors[0]`.
+  // Errors must point into the file, where paths do not start with `spec.resourceSelectors[0]`.
   const unwrap = (path: FieldPath): FieldPath => path.slice(3);
   rememberOrigin(selection, {
     field: (path) => origin.field(unwrap(path)),
@@ -37,7 +39,7 @@ function toDocument({ definition: { name, document }, origin }: LoadedDefinition
 
 /**
  * Reads the definitions in a file, a folder or a bundled policy as the CLI does, for `evaluate` and the client.
- * Rejects as Invalid, with the file and line, if any of them is at fault or there are none.
+ * Rejects as Invalid, with the file and line, if any of them is invalid or there are none.
  */
 export async function load(
   path: string,

@@ -1,25 +1,36 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { definitionJsonSchema, testJsonSchema } from './json-schemas.ts';
+import { z } from 'zod';
+import { actionSpecSchema } from '../kinds/action/schema.ts';
+import { envelopeSchema } from '../kinds/envelope.ts';
+import { DOCUMENT_TYPES } from '../kinds/registry.ts';
+import { resourceSelectorSchema } from '../kinds/selection/resource-selector.ts';
+import { selectionSpecSchema } from '../kinds/selection/schema.ts';
+import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
+import { caseSchema, testFileSchema } from './layouts/test-file-schema.ts';
 import { createFile } from './writing.ts';
 
-/** Hidden, so that nothing in it is taken for a policy or a fixture. */
+// Writes a new policy project for `moonsieve init`: an example policy, its test, and the JSON Schemas and Lua type
+// stubs that give an editor completion and validation.
+
+/** The folder is hidden, so that nothing in it is mistaken for a policy or a fixture. */
 const EDITOR_FOLDER = '.moonsieve';
 const STUBS = `${EDITOR_FOLDER}/types`;
 const DEFINITION_SCHEMA = `${EDITOR_FOLDER}/definition.schema.json`;
 export const TEST_SCHEMA = `${EDITOR_FOLDER}/test.schema.json`;
 
-const NAME = 'short-of-replicas';
+const EXAMPLE_NAME = 'short-of-replicas';
 
-export function modeline(schema: string): string {
+/** Returns the comment that tells a YAML editor which JSON Schema a file follows. */
+export function formatModeline(schema: string): string {
   return `# yaml-language-server: $schema=${schema}\n`;
 }
 
-const POLICY = `${modeline(DEFINITION_SCHEMA)}apiVersion: moonsieve.dev/v1
+const EXAMPLE_POLICY = `${formatModeline(DEFINITION_SCHEMA)}apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
-  name: ${NAME}
+  name: ${EXAMPLE_NAME}
 spec:
   resourceSelectors:
     - group: apps
@@ -38,7 +49,7 @@ spec:
         end
 `;
 
-const TEST = `${modeline(TEST_SCHEMA)}policy: ${NAME}.yaml
+const EXAMPLE_TEST = `${formatModeline(TEST_SCHEMA)}policy: ${EXAMPLE_NAME}.yaml
 cases:
   - name: flags a Deployment that lacks a replica
     objects: # written in place, or the paths of files and folders
@@ -61,7 +72,7 @@ cases:
 `;
 
 const LUARC = {
-  // Lua 5.1 with goto, which is the nearest that the language server has to the dialect.
+  // LuaJIT is Lua 5.1 with goto, which is the closest that the language server has to the dialect of policies.
   'runtime.version': 'LuaJIT',
   'runtime.builtin': Object.fromEntries(
     ['bit', 'debug', 'ffi', 'io', 'jit', 'string.buffer', 'table.clear', 'table.new'].map((name) => [name, 'disable']),
@@ -70,14 +81,45 @@ const LUARC = {
   'diagnostics.globals': ['evaluate'],
 };
 
-const asJson = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+/** Uses draft 7, the newest that every YAML editor reads. Rules that span several fields are lost in the conversion. */
+function toJsonSchema(schema: z.ZodType, title: string): object {
+  return z.toJSONSchema(schema.meta({ title }), {
+    io: 'input',
+    target: 'draft-7',
+    override({ jsonSchema }) {
+      // A JSON Schema pattern cannot have the `u` flag that a Unicode class needs, so it would refuse valid names.
+      if (jsonSchema.pattern?.includes('\\p{')) delete jsonSchema.pattern;
+    },
+  });
+}
 
-function editorFiles(): [string, string][] {
+/** Builds the editor's schema for policy files. It leaves the spec of an upstream kind to that kind's own CRD. */
+export function buildDefinitionJsonSchema(): object {
+  const specs = { Selection: selectionSpecSchema, SyncSet: syncSetSpecSchema, Action: actionSpecSchema };
+  const own = Object.entries(specs).map(([kind, spec]) =>
+    envelopeSchema.extend({ apiVersion: z.literal('moonsieve.dev/v1'), kind: z.literal(kind), spec }),
+  );
+  const upstream = DOCUMENT_TYPES.filter(({ group }) => group !== 'moonsieve.dev').map(({ kind }) => kind);
+  const other = envelopeSchema.extend({
+    apiVersion: z.string().regex(/^(?!moonsieve\.dev\/)/),
+    kind: z.enum(upstream),
+  });
+  return toJsonSchema(z.union([...own, resourceSelectorSchema, other]), 'moonsieve definition');
+}
+
+function buildTestJsonSchema(): object {
+  return toJsonSchema(testFileSchema.extend({ cases: z.array(caseSchema).min(1) }), 'moonsieve test');
+}
+
+const formatJson = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+
+/** Returns the path and the text of each file that configures the user's editor. */
+function buildEditorFiles(): [string, string][] {
   const stubs = join(createRequire(import.meta.url).resolve('#package'), '../lua/types');
   return [
-    ['.luarc.json', asJson(LUARC)],
-    [DEFINITION_SCHEMA, asJson(definitionJsonSchema())],
-    [TEST_SCHEMA, asJson(testJsonSchema())],
+    ['.luarc.json', formatJson(LUARC)],
+    [DEFINITION_SCHEMA, formatJson(buildDefinitionJsonSchema())],
+    [TEST_SCHEMA, formatJson(buildTestJsonSchema())],
     ...readdirSync(stubs).map((name): [string, string] => [
       `${STUBS}/${name}`,
       readFileSync(join(stubs, name), 'utf8'),
@@ -85,13 +127,18 @@ function editorFiles(): [string, string][] {
   ];
 }
 
-/** Writes the files of a new project that `folder` lacks. `kept` are those that were there, and are untouched. */
+/**
+ * Writes the project files that `folder` does not have yet. Those that exist are left untouched and listed in `kept`.
+ */
 export function scaffold(folder: string): { written: string[]; kept: string[] } {
-  const example = Object.entries({ [`${NAME}.yaml`]: POLICY, [`${NAME}.test.yaml`]: TEST });
-  // Half of the example would not fit the user's own other half.
-  const taken = example.filter(([name]) => existsSync(join(folder, name)));
+  const example = Object.entries({
+    [`${EXAMPLE_NAME}.yaml`]: EXAMPLE_POLICY,
+    [`${EXAMPLE_NAME}.test.yaml`]: EXAMPLE_TEST,
+  });
+  // If the policy or its test exists, neither is written, because the example's file would not fit the user's.
+  const existing = example.filter(([name]) => existsSync(join(folder, name)));
   const outcome = { written: [] as string[], kept: [] as string[] };
-  for (const [name, text] of [...(taken.length > 0 ? taken : example), ...editorFiles()]) {
+  for (const [name, text] of [...(existing.length > 0 ? existing : example), ...buildEditorFiles()]) {
     const file = join(folder, name);
     (createFile(file, text) ? outcome.written : outcome.kept).push(file);
   }

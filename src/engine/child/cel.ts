@@ -3,17 +3,20 @@ import { describeError, MoonsieveError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { recent } from '../recent.ts';
 import { ACCESS_FUNCTIONS } from './cel/access.ts';
-import { checkTypes, describeType } from './cel/checker.ts';
 import { CONVERSIONS } from './cel/conversions.ts';
 import { OPERATORS } from './cel/operators.ts';
 import { parseRule } from './cel/parser.ts';
 import { compilePattern, STRING_FUNCTIONS } from './cel/strings.ts';
 import { TIME_FUNCTIONS } from './cel/time.ts';
+import { checkTypes, describeType } from './cel/type-checker.ts';
 import { toCelValue } from './cel/values.ts';
 
+// Compiles a policy's CEL rules. They run on the @bufbuild/cel library. The files in cel/ add a parser and a type
+// checker, and replace each function whose answer differs from that of cel-go, which Kubernetes uses.
+
 /**
- * Judges one object, and throws CelError when it cannot. `rounded` means that it read an integer too long for
- * JSON.parse, and must be called again with `exact`, the same object with every digit kept.
+ * Evaluates a rule on one object, and throws CelError if that fails. The answer `rounded` means that the rule read an
+ * integer too long for JSON.parse. It must then be called again with `exact`, the same object with every digit kept.
  */
 export type Rule = (object: JsonObject, exact?: JsonObject) => boolean | 'rounded';
 
@@ -24,6 +27,7 @@ const environment = celEnv({
 
 const rules = recent<Rule>();
 
+/** Adds the line of the rule at which an error happened. The library's `exprId` is an offset in the rule's text. */
 function toCelError(error: unknown, text: string): MoonsieveError {
   const before = text.trimEnd().slice(0, isCelError(error) ? Number(error.exprId ?? 0) : 0);
   return new MoonsieveError('CelError', describeError(error), { line: before.split('\n').length });
@@ -42,8 +46,8 @@ export function compileExpression(text: string): {
 
 function buildRule(text: string): Rule {
   const { type, evaluate } = compileExpression(text);
-  const describe = (given: string): string => `a rule must give true or false, but this gives ${given}`;
-  if (type !== 'bool' && type !== 'dyn') throw new Error(describe(type));
+  const describeWrongType = (given: string): string => `a rule must give true or false, but this gives ${given}`;
+  if (type !== 'bool' && type !== 'dyn') throw new Error(describeWrongType(type));
   return (object, exact) => {
     let isRounded = false;
     const value = evaluate(exact ?? object, () => {
@@ -51,13 +55,15 @@ function buildRule(text: string): Rule {
     });
     if (isRounded) return 'rounded';
     if (typeof value === 'boolean') return value;
-    // A value past V8's own limits is no error in cel-go, so it must not count as false.
+    // A value that is too large for V8 would not be an error in cel-go, so the failure must not count as false.
     if (isCelError(value) && value.cause instanceof RangeError) throw value.cause;
-    throw toCelError(isCelError(value) ? value : describe(celType(value).name), text);
+    throw toCelError(isCelError(value) ? value : describeWrongType(celType(value).name), text);
   };
 }
 
-/** Throws CelError for a rule that does not compile, or that can never give true or false. */
+/**
+ * Compiles a rule, or takes it from the cache. Throws CelError if it does not compile, or can never give true or false.
+ */
 export function compileRule(text: string): Rule {
   try {
     return rules.get(text, () => buildRule(text));

@@ -4,22 +4,25 @@ import { createWriteError } from '../../files/input.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import type { Expectation } from '../case.ts';
-import { besides } from '../fixtures.ts';
 import { getEffectiveSpec } from '../local-run.ts';
+import type { CaseExpectation } from '../suites/case.ts';
+import { resolveBeside } from '../suites/fixtures.ts';
 import type { Observation } from '../trial.ts';
 import { createFile, replaceFile } from '../writing.ts';
-import { fetchNamed, fetchOthers } from './objects.ts';
-import { reproduce } from './reproduce.ts';
-import type { Target } from './target.ts';
-import { withCase, yamlText } from './yaml-text.ts';
+import { fetchNamedObjects, fetchRelatedObjects } from './live-objects.ts';
+import { reproduceResult } from './reproduce.ts';
+import type { CaptureTestFile } from './test-file-editor.ts';
+import { addCase, yamlText } from './test-file-editor.ts';
+
+// `moonsieve capture` saves objects from a live cluster as a fixture, and adds a test case that expects the policy's
+// present answer for them.
 
 const MAX_STEM_LENGTH = 100;
 
 export interface CaptureRequest {
-  target: Target;
+  target: CaptureTestFile;
   source: Source;
-  /** Each is `[NAMESPACE/]NAME`. */
+  /** Each names an object to capture, as `[NAMESPACE/]NAME`. */
   paths: readonly string[];
   name?: string;
 }
@@ -27,15 +30,18 @@ export interface CaptureRequest {
 export interface Captured {
   fixture: string;
   name: string;
-  /** How many objects the fixture holds only because the verdict depends on them. */
+  /** It counts the extra objects that the fixture needs because the answer for the captured ones depends on them. */
   added: number;
-  /** Of the policy on the fixture. */
+  /** This is the policy's result on the fixture. */
   result: Result;
 }
 
-/** What the policy says today. A failure is not recorded, so that the case fails until the policy is mended. */
-function expectationOf({ result, fates }: Observation): Expectation {
-  const filtered = fates.filter(({ outcome }) => outcome === 'filtered');
+/**
+ * Turns the policy's present answer into an expectation. A failure is left out, so the case fails until the policy is
+ * fixed.
+ */
+function toExpectation({ result, fates: objects }: Observation): CaseExpectation {
+  const filtered = objects.filter(({ outcome }) => outcome === 'filtered');
   return {
     matches: (result.matches ?? []).map(({ kind, namespace, name, health, message }) => ({
       kind,
@@ -52,22 +58,23 @@ function expectationOf({ result, fates }: Observation): Expectation {
   };
 }
 
-/** A free name under testdata, relative to the test file, that any file system can hold. */
-function fixturePath(testFile: string, object: KubeObject): string {
+/** Chooses an unused path under testdata/, relative to the test file, that is valid on any file system. */
+function chooseFixturePath(testFile: string, object: KubeObject): string {
   const { kind, namespace, name } = toObjectRef(object);
   const parts = [kind, namespace, name].filter(Boolean).join('-');
-  // Without dots, since the object `web.test` must not make a test file.
+  // Dots are replaced too, or the fixture of an object named `web.test` would look like a test file.
   const stem = parts
     .toLowerCase()
     .replace(/[^-a-z0-9]/g, '-')
     .slice(0, MAX_STEM_LENGTH);
   for (let copy = 1; ; copy++) {
     const path = `testdata/${stem}${copy > 1 ? `-${copy}` : ''}.yaml`;
-    if (!existsSync(besides(testFile, path))) return path;
+    if (!existsSync(resolveBeside(testFile, path))) return path;
   }
 }
 
-function save(fixture: string, objects: readonly KubeObject[], testFile: string, text: string): void {
+/** Writes the fixture and the new text of the test file. If the second write fails, the fixture is removed again. */
+function writeFiles(fixture: string, objects: readonly KubeObject[], testFile: string, text: string): void {
   if (!createFile(fixture, objects.map((object) => yamlText(object)).join('---\n'))) {
     throw createWriteError(fixture, 'its name is taken');
   }
@@ -81,21 +88,21 @@ function save(fixture: string, objects: readonly KubeObject[], testFile: string,
 
 /** Saves live objects as a fixture, and adds a case for it. If this throws, it has changed no file. */
 export async function capture(engine: Engine, request: CaptureRequest): Promise<Captured> {
-  const { target, source, paths } = request;
-  const { definition, file } = target;
+  const { target: testFile, source, paths } = request;
+  const { definition, file } = testFile;
   const spec = getEffectiveSpec(definition);
-  const objects = await fetchNamed(spec, source, paths);
-  const others = await fetchOthers(spec, source, objects);
+  const objects = await fetchNamedObjects(spec, source, paths);
+  const others = await fetchRelatedObjects(spec, source, objects);
   const kubernetesVersion = spec.classifier?.versionConstraints && (await source.serverVersion());
   // The case keeps this time, so that a policy about age gives the same answer next year.
   const now = new Date().toISOString().replace(/\.\d+/, '');
   const trial = { definition, objects, kubernetesVersion, now: new Date(now) };
-  const { fixtures, ...observation } = await reproduce(engine, trial, others);
+  const { fixtures, ...observation } = await reproduceResult(engine, trial, others);
 
   const { name = objects.map(toObjectRef).map(describeObject).join(', ') } = request;
-  const path = fixturePath(file, objects[0] as KubeObject);
-  const entry = { name, now, kubernetesVersion, objects: [path], ...expectationOf(observation) };
-  const fixture = besides(file, path);
-  save(fixture, fixtures, file, withCase(target, entry));
+  const path = chooseFixturePath(file, objects[0] as KubeObject);
+  const newCase = { name, now, kubernetesVersion, objects: [path], ...toExpectation(observation) };
+  const fixture = resolveBeside(file, path);
+  writeFiles(fixture, fixtures, file, addCase(testFile, newCase));
   return { fixture, name, added: fixtures.length - objects.length, result: observation.result };
 }

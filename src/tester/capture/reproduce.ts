@@ -2,91 +2,136 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from '../../engine/engine.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { stringifyExactJson } from '../../model/exact-json.ts';
+import { isJsonObject, type Json } from '../../model/json.ts';
 import { describeObject, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
-import type { Trial } from '../case.ts';
+import { maskObject } from '../../secrets/masking.ts';
+import { LAST_APPLIED } from '../../secrets/secrets.ts';
+import type { Trial } from '../suites/case.ts';
 import { type Observation, runTrial } from '../trial.ts';
-import { asFixture } from './objects.ts';
 
-// An aggregate script's verdict on one object depends on others, such as the Pod that mounts a ConfigMap. This file
-// finds the few objects that a fixture needs for the policy to say of it what it says on the cluster.
+// Turns live objects into fixtures, without credentials, for which a policy gives the same answer as on the cluster. An
+// aggregate script's answer for one object depends on others, such as the Pod that mounts a ConfigMap, so this file
+// also finds the few other objects that the fixture needs.
 
 const MAX_OTHER_OBJECTS = 100;
-const TOO_MANY = `it depends on more than ${MAX_OTHER_OBJECTS} other objects`;
+const TOO_MANY_MESSAGE = `it depends on more than ${MAX_OTHER_OBJECTS} other objects`;
 
-export interface Reproduction extends Observation {
-  /** The captured objects and then those that their verdict depends on, all fit to commit. */
+export interface ReproducedResult extends Observation {
+  /** These are the captured objects, followed by those that their answer depends on. All are safe to commit. */
   fixtures: KubeObject[];
+}
+
+/** Matches the names of environment variables that hold credentials, such as DB_PASSWORD or apiKey. */
+const CREDENTIAL_NAME = /pass(?:w|phrase|code|(?![a-z]))|pwd|secret|token|credential|(?:key|auth|dsn)s?(?![a-z])/i;
+
+/** Matches a password in a URL, or in a connection string such as `Server=db;Password=x`. */
+const VALUE_WITH_PASSWORD = /:\/\/[^/@\s:]*:[^/@\s]+@|(?:password|passwd|pwd|secret|token|key)=[^;&\s]/i;
+
+/** Blanks the credentials in every `env` list, at any depth and in place. */
+function blankCredentials(value: Json | undefined): void {
+  if (typeof value !== 'object' || value === null) return;
+  const variables = isJsonObject(value) && Array.isArray(value.env) ? value.env.filter(isJsonObject) : [];
+  for (const variable of variables) {
+    if (typeof variable.name !== 'string' || typeof variable.value !== 'string') continue;
+    if (CREDENTIAL_NAME.test(variable.name) || VALUE_WITH_PASSWORD.test(variable.value)) variable.value = '';
+  }
+  for (const part of Object.values(value)) blankCredentials(part);
+}
+
+/** Empties a Secret's values but keeps its keys, since policies ask which keys it has. */
+function blankValues(values: Json): Json | undefined {
+  return isJsonObject(values) ? Object.fromEntries(Object.keys(values).map((key) => [key, ''])) : undefined;
+}
+
+/** Returns a copy of a live object that is safe to commit: it has no Secret values, and no credentials in `env`. */
+function toFixture(object: KubeObject): KubeObject {
+  const { apiVersion, kind } = object;
+  const fixture: KubeObject = { apiVersion, kind, ...structuredClone(maskObject(object, blankValues)) };
+  blankCredentials(fixture);
+  const { metadata = {} } = fixture;
+  // An annotation that copies the manifest, as kubectl's and kapp's do, is dropped because it repeats the `env` lists.
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key, text]) => key !== LAST_APPLIED && !/"env"\s*:\s*\[/.test(text),
+  );
+  // An API server never sends empty annotations, and a script may test them for nil.
+  if (annotations.length === 0) delete metadata.annotations;
+  else metadata.annotations = Object.fromEntries(annotations);
+  return fixture;
 }
 
 const getKey = (object: KubeObject): string => objectKey(toObjectRef(object));
 
-function refuse(why: string): MoonsieveError {
+function createReproductionError(why: string): MoonsieveError {
   return new MoonsieveError('Invalid', `the live verdict cannot be reproduced, so nothing was written: ${why}`);
 }
 
 /** Lists what a result says of some objects and of the cluster, in a form that can be compared. */
-function listVerdicts(result: Result, objects: readonly KubeObject[], withMessages: boolean): unknown[] {
+function listAnswers(result: Result, objects: readonly KubeObject[], withMessages: boolean): unknown[] {
   const { matches, classification, reason, errors } = result;
   if (!matches) return [reason, errors[0]?.line];
   const keys = new Set(objects.map(getKey));
-  const verdicts = matches
+  const answers = matches
     .filter((match) => keys.has(objectKey(match)))
     .map((match) => [objectKey(match), match.health, withMessages && match.message]);
-  return [...verdicts, classification?.matching, withMessages && classification?.message];
+  return [...answers, classification?.matching, withMessages && classification?.message];
 }
 
-/** Drops ever smaller runs of `objects`, from the front, for as long as the rest `suffices`. */
+/** Finds a small subset of `objects` that is still sufficient, by dropping ever smaller chunks from the front on. */
 async function shrink(
   objects: readonly KubeObject[],
-  suffices: (rest: readonly KubeObject[]) => Promise<boolean>,
+  isSufficient: (rest: readonly KubeObject[]) => Promise<boolean>,
 ): Promise<readonly KubeObject[]> {
   let kept = objects;
   for (let size = kept.length; size > 0; size = size > 1 ? Math.ceil(size / 2) : 0) {
     for (let start = 0; start < kept.length; ) {
       const rest = kept.toSpliced(start, size);
-      if (await suffices(rest)) kept = rest;
+      if (await isSufficient(rest)) kept = rest;
       else start += size;
-      // Each run that had to stay holds an object that is needed.
-      if (start / size > MAX_OTHER_OBJECTS) throw refuse(TOO_MANY);
+      // Each chunk that had to stay contains at least one object that is needed.
+      if (start / size > MAX_OTHER_OBJECTS) throw createReproductionError(TOO_MANY_MESSAGE);
     }
   }
   return kept;
 }
 
 /**
- * Makes fixtures of a trial's live objects, and of as few `others` as the verdict needs. Throws Invalid unless the
- * policy then says of each fixture what it says of the live object.
+ * Makes fixtures of a trial's live objects, and of as few `others` as the answer needs. Throws Invalid unless the
+ * policy then gives the same answer for each fixture as for the live object.
  */
-export async function reproduce(engine: Engine, trial: Trial, others: readonly KubeObject[]): Promise<Reproduction> {
+export async function reproduceResult(
+  engine: Engine,
+  trial: Trial,
+  others: readonly KubeObject[],
+): Promise<ReproducedResult> {
   // A script sees numbers as Lua has them, while a fixture keeps every digit.
   const run = (objects: readonly KubeObject[]): Promise<Observation> =>
     runTrial(engine, { ...trial, objects: JSON.parse(stringifyExactJson([...objects])) as KubeObject[] });
   const live = await run([...trial.objects, ...others]);
-  let fixtures = trial.objects.map(asFixture);
-  let candidates = others.map(asFixture);
-  // Messages are compared with this run's, since a live one may quote a value that a fixture must not hold.
+  let fixtures = trial.objects.map(toFixture);
+  let candidates = others.map(toFixture);
+  // Messages are compared with this run's, since a live one may quote a value that a fixture must not contain.
   const masked = await run([...fixtures, ...candidates]);
-  const agrees = ({ result }: Observation): boolean =>
-    isDeepStrictEqual(listVerdicts(result, fixtures, true), listVerdicts(masked.result, fixtures, true));
+  const hasSameAnswers = ({ result }: Observation): boolean =>
+    isDeepStrictEqual(listAnswers(result, fixtures, true), listAnswers(masked.result, fixtures, true));
 
-  // A case expects a verdict on every fixture, so an object that is added may need further ones for its own.
+  // A case expects an answer for every fixture, so an added object may in turn need further objects.
   let observation = await run(fixtures);
-  while (!agrees(observation)) {
-    const needed = await shrink(candidates, async (rest) => agrees(await run([...fixtures, ...rest])));
-    if (needed.length === 0) throw refuse('the policy gives different answers for the same objects');
+  while (!hasSameAnswers(observation)) {
+    const needed = await shrink(candidates, async (rest) => hasSameAnswers(await run([...fixtures, ...rest])));
+    if (needed.length === 0) throw createReproductionError('the policy gives different answers for the same objects');
     fixtures = [...fixtures, ...needed];
     candidates = candidates.filter((object) => !needed.includes(object));
-    if (fixtures.length - trial.objects.length > MAX_OTHER_OBJECTS) throw refuse(TOO_MANY);
+    if (fixtures.length - trial.objects.length > MAX_OTHER_OBJECTS) throw createReproductionError(TOO_MANY_MESSAGE);
     observation = await run(fixtures);
   }
 
-  const differs = (objects: readonly KubeObject[]): boolean =>
-    !isDeepStrictEqual(listVerdicts(observation.result, objects, false), listVerdicts(live.result, objects, false));
-  const changed = fixtures.find((object) => differs([object]));
+  const differsFromLive = (objects: readonly KubeObject[]): boolean =>
+    !isDeepStrictEqual(listAnswers(observation.result, objects, false), listAnswers(live.result, objects, false));
+  const changed = fixtures.find((object) => differsFromLive([object]));
   if (!changed) return { ...observation, fixtures };
-  const subject = describeObject(toObjectRef(changed));
-  throw refuse(
-    `for ${subject} it depends on what a fixture leaves out, such as a Secret's value or a credential in env`,
+  const description = describeObject(toObjectRef(changed));
+  throw createReproductionError(
+    `for ${description} it depends on what a fixture leaves out, such as a Secret's value or a credential in env`,
   );
 }

@@ -1,36 +1,38 @@
-interface Share {
+// Turns line counts into coverage figures for each file and in total, and formats them as line ranges or as LCOV.
+
+interface CoverageTotals {
   covered: number;
   total: number;
-  /** Rounded down to a tenth, so that 100 means every line. */
+  /** It is rounded down to a tenth, so that 100 means every line. */
   percent: number;
 }
 
-export interface FileCoverage extends Share {
+export interface FileCoverage extends CoverageTotals {
   file: string;
   missed: number[];
-  /** How often each line of the file that can run did, by its number. */
+  /** It maps the number of each executable line to how often that line ran. */
   hits: Record<number, number>;
 }
 
-export interface Coverage extends Share {
+export interface Coverage extends CoverageTotals {
   files: FileCoverage[];
 }
 
-function shareOf(covered: number, total: number): Share {
+function toTotals(covered: number, total: number): CoverageTotals {
   return { covered, total, percent: total === 0 ? 100 : Math.floor((covered * 1000) / total) / 10 };
 }
 
-/** From each file's hits by line. */
-export function summarise(byFile: readonly [string, Map<number, number>][]): Coverage {
+/** Takes the name of each file with a map from its line numbers to how often each line ran. */
+export function summarizeCoverage(byFile: readonly [string, Map<number, number>][]): Coverage {
   const files = byFile.map(([file, lines]): FileCoverage => {
     const missed = [...lines.keys()].filter((line) => lines.get(line) === 0).sort((a, b) => a - b);
-    return { file, ...shareOf(lines.size - missed.length, lines.size), missed, hits: Object.fromEntries(lines) };
+    return { file, ...toTotals(lines.size - missed.length, lines.size), missed, hits: Object.fromEntries(lines) };
   });
   const sum = (field: 'covered' | 'total'): number => files.reduce((count, file) => count + file[field], 0);
-  return { ...shareOf(sum('covered'), sum('total')), files };
+  return { ...toTotals(sum('covered'), sum('total')), files };
 }
 
-/** `12-15, 20`. A range runs on over lines that cannot run, such as comments. */
+/** Formats the missed lines as in `12-15, 20`. A range continues over lines that cannot run, such as comments. */
 export function formatMissedRanges({ hits }: FileCoverage): string {
   const ranges: [number, number][] = [];
   let open: [number, number] | undefined;

@@ -7,28 +7,33 @@ import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../m
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { listWriteScripts } from '../../model/writes.ts';
-import type { ListedObject } from '../list-objects.ts';
 import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
-import { createSecrets } from '../secrets.ts';
+import type { ListedObject } from '../object-lookup.ts';
+import { type ExplainTarget, findObjectsByName } from '../object-lookup.ts';
+import { createSecrets } from '../secret-masker.ts';
 import { previewTransform, type TransformPreview } from '../transform-preview.ts';
-import { type ExplainTarget, lookUp } from './lookup.ts';
 import {
   type AggregateStep,
-  aggregateStep,
-  type Inquiry,
+  type ExplainContext,
+  explainAggregate,
+  explainSelector,
   runTraced,
   type SelectorStep,
   type StepVerdict,
-  selectorStep,
-  type Traced,
-} from './steps.ts';
+  type TracedRun,
+} from './stages.ts';
+
+// Explains, for `select --explain`, why a policy does or does not match the objects of one name: what each selector,
+// the aggregate script and the transform did with them.
 
 export interface ExplainedObject extends ObjectRef, StepVerdict {
   source?: FilePlace;
-  /** Those of its type. */
+  /** It has one item for each selector of the object's type. */
   selectors: SelectorStep[];
   aggregate?: AggregateStep;
-  /** What an Action's transform makes of a match. If it fails, that is the object's `error`. */
+  /**
+   * It shows what an Action's transform would do to a match. If the transform fails, the object has an `error` instead.
+   */
   transform?: TransformPreview;
 }
 
@@ -36,34 +41,47 @@ export interface ExplainedObject extends ObjectRef, StepVerdict {
 export interface Explanation extends DefinitionIdentity {
   cluster: ClusterRef;
   target: ExplainTarget;
-  /** One for each kind that has such an object, and in files for each manifest of it. Absent after a failure, which never reads as "no such object". */
+  /**
+   * It has one item for each kind with an object of that name, and in files one for each manifest. It is absent after a
+   * failure, so that a failure never reads as "no such object".
+   */
   objects?: ExplainedObject[];
-  /** When there is no such object: the types that were looked through, and objects of that name elsewhere. */
+  /**
+   * If there is no such object, this gives the types that were searched, and objects of that name in other namespaces.
+   */
   notFound?: { types: string; namesakes: ObjectRef[] };
   reason?: Reason;
   failureMessage?: string;
 }
 
-/** An error fails the run whatever the other selectors say. */
+/**
+ * Of the outcomes of several selectors, the first in this list wins. An error fails the run whatever the others say.
+ */
 const PRECEDENCE: StepVerdict['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
 
-function overall(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): StepVerdict {
+/**
+ * Returns the whole policy's outcome for an object. An aggregate script has the last word on what it is given or
+ * returns.
+ */
+function combineOutcomes(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): StepVerdict {
   const rank = (step: StepVerdict): number => PRECEDENCE.indexOf(step.outcome);
   const [first] = selectors.toSorted((a, b) => rank(a) - rank(b)) as [SelectorStep];
-  const decides =
+  const aggregateDecides =
     aggregate && first.outcome !== 'error' && (first.outcome === 'matched' || aggregate.outcome === 'matched');
-  const { outcome, message, health, error } = decides ? aggregate : first;
+  const { outcome, message, health, error } = aggregateDecides ? aggregate : first;
   return { outcome, message, health, error };
 }
 
-/** Adds what an Action does after its selection: it spares a terminating object, and transforms any other match. */
+/**
+ * Explains what an Action does after selecting: it leaves a terminating object alone, and transforms any other match.
+ */
 async function explainAction(
-  { engine, definition, now, secrets, onPrint }: Inquiry,
+  { engine, definition, now, secrets, onPrint }: ExplainContext,
   object: KubeObject,
-  whole: Traced | undefined,
+  wholeRun: TracedRun | undefined,
 ): Promise<Partial<ExplainedObject>> {
-  if (whole && 'answer' in whole.outcome) {
-    const isTerminating = keepWritable(definition, whole.outcome).listed?.get(objectKey(toObjectRef(object)));
+  if (wholeRun && 'answer' in wholeRun.outcome) {
+    const isTerminating = keepWritable(definition, wholeRun.outcome).listed?.get(objectKey(toObjectRef(object)));
     if (isTerminating) return { outcome: 'filtered', message: 'an Action leaves a terminating object alone' };
   }
   const script = getActionTransform(definition);
@@ -75,14 +93,14 @@ async function explainAction(
   return 'reason' in preview ? { outcome: 'error', error: preview.errors?.[0] } : { transform: preview };
 }
 
-async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
-  const { engine, definition, source, target } = inquiry;
+async function explainObjects(context: ExplainContext): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
+  const { engine, definition, source, target } = context;
   const spec = getEffectiveSpec(definition);
   await engine.check(spec, listWriteScripts(definition.writes));
   const found: (ListedObject & { index: number })[] = [];
   const namesakes = new Map<string, ObjectRef>();
   for (const [index, selector] of spec.resourceSelectors.entries()) {
-    const lookup = await lookUp(source, selector, target);
+    const lookup = await findObjectsByName(source, selector, target);
     for (const listed of lookup.found) found.push({ index, ...listed });
     for (const ref of lookup.namesakes) namesakes.set(objectKey(ref), ref);
   }
@@ -93,32 +111,34 @@ async function inquire(inquiry: Inquiry): Promise<Pick<Explanation, 'objects' | 
     };
   }
 
-  // First, so that every Secret that it lists is known before anything is masked.
-  const whole = findAggregateScript(spec) && (await runTraced(inquiry, spec));
+  // The whole policy runs first, so that every Secret that it lists is known before anything is masked.
+  const wholeRun = findAggregateScript(spec) && (await runTraced(context, spec));
   const objects: ExplainedObject[] = [];
-  for (const sharers of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
-    const [first] = sharers;
+  for (const listings of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
+    const [first] = listings;
     const ref = toManifestRef(first.object, first.source);
     const selectors: SelectorStep[] = [];
-    for (const { index, object } of sharers) {
-      selectors.push(await selectorStep(whole ? { ...inquiry, onPrint: undefined } : inquiry, index, object));
+    for (const { index, object } of listings) {
+      selectors.push(await explainSelector(wholeRun ? { ...context, onPrint: undefined } : context, index, object));
     }
-    const aggregate = whole && aggregateStep(inquiry, whole, ref);
-    const verdict = overall(selectors, aggregate);
-    const isActedOn = definition.writes && verdict.outcome === 'matched';
-    const action = isActedOn ? await explainAction(inquiry, first.object, whole) : {};
-    objects.push({ ...ref, ...verdict, selectors, aggregate, ...action });
+    const aggregate = wholeRun && explainAggregate(context, wholeRun, ref);
+    const combined = combineOutcomes(selectors, aggregate);
+    const isActedOn = definition.writes && combined.outcome === 'matched';
+    const action = isActedOn ? await explainAction(context, first.object, wholeRun) : {};
+    objects.push({ ...ref, ...combined, selectors, aggregate, ...action });
   }
   return { objects };
 }
 
-/** Never rejects: a cluster that cannot be read gives an explanation with a `reason`. */
-export async function explain(request: Omit<Inquiry, 'secrets'>, cluster: ClusterRef): Promise<Explanation> {
+/**
+ * Explains one policy on one cluster. It never rejects: if the cluster cannot be read, the explanation has a `reason`.
+ */
+export async function explain(request: Omit<ExplainContext, 'secrets'>, cluster: ClusterRef): Promise<Explanation> {
   const { definition, target, source } = request;
   const heading = { kind: definition.kind, namespace: definition.namespace, name: definition.name, cluster, target };
   const secrets = createSecrets();
   try {
-    return { ...heading, ...(await inquire({ ...request, secrets, source: secrets.watching(source) })) };
+    return { ...heading, ...(await explainObjects({ ...request, secrets, source: secrets.wrapSource(source) })) };
   } catch (error) {
     const { reason, message } = asMoonsieveError(error);
     return { ...heading, reason, failureMessage: message };

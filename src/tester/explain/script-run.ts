@@ -4,54 +4,69 @@ import type { ObjectRef } from '../../model/object.ts';
 import { placeInScript } from '../../model/origin.ts';
 import { MASK } from '../../secrets/masking.ts';
 import { isSecret } from '../../secrets/secrets.ts';
-import { fieldName } from '../field-name.ts';
-import { isSecretField, maskJson, maskKey, type Secrets } from '../secrets.ts';
+import { formatFieldPath } from '../check/field-paths.ts';
+import { isSecretField, maskJson, maskKey, type SecretMasker } from '../secret-masker.ts';
 
+// Turns the engine's trace of a script into what `--explain` shows: the lines that ran, the fields that were read and
+// the returned value, with Secret values masked.
+
+/** One field of the object that a script read, and what it found there. */
 export interface FieldRead {
   field: string;
   line?: number;
   type: 'absent' | 'string' | 'number' | 'boolean' | 'list' | 'table';
   value?: string | number | boolean;
-  /** Of a list or table. */
+  /** It counts the items of a list or a table. */
   size?: number;
 }
 
-/** What one script did with one object. Lines are those of the user's file. */
+/** What one script did with one object. Line numbers are those of the user's file. */
 export interface ScriptRun {
   field: string;
   file: string;
-  /** Those that ran, ascending. */
+  /** These are the lines that ran, in ascending order. */
   lines: { line?: number; hits: number; text: string }[];
-  /** In the order of their first reading. */
+  /** The fields are in the order in which the script first read them. */
   reads: FieldRead[];
-  /** Absent if it raised an error, and for an aggregate script. */
+  /** It is absent if the script raised an error, and for an aggregate script. */
   returned?: Json;
 }
 
-/** The object's identity is printed anyway, so masking it would only tell what a value is. */
-const IDENTITY = new Set(['apiVersion', 'kind', 'metadata.name', 'metadata.namespace']);
+/** These fields are never masked. They are printed anyway, so a mask would only reveal that a Secret has that value. */
+const IDENTITY_FIELDS = new Set(['apiVersion', 'kind', 'metadata.name', 'metadata.namespace']);
 
-function readOf({ path, line, value }: Read, { script }: Trace, object: ObjectRef, secrets: Secrets): FieldRead {
+function toFieldRead(
+  { path, line, value }: Read,
+  { script }: Trace,
+  object: ObjectRef,
+  secrets: SecretMasker,
+): FieldRead {
   const place = placeInScript(script, line).line;
   if (value === undefined) {
-    // A key that the object lacks came from the script, which may have taken it from a value.
+    // A key that the object lacks came from the script, which may have taken it from a Secret's value.
     const steps = path.map((step) => (typeof step === 'string' ? maskKey(step, script.lua, secrets) : step));
-    return { field: fieldName(steps), line: place, type: 'absent' };
+    return { field: formatFieldPath(steps), line: place, type: 'absent' };
   }
-  const read = { field: fieldName(path), line: place };
+  const read = { field: formatFieldPath(path), line: place };
   if (typeof value === 'object') return { ...read, ...value };
   const type = typeof value as FieldRead['type'];
   if (isSecret({ apiVersion: object.apiVersion, kind: object.kind }) && isSecretField(path)) {
     return { ...read, type, value: MASK };
   }
-  return { ...read, type, value: typeof value === 'string' && !IDENTITY.has(read.field) ? secrets.mask(value) : value };
+  return {
+    ...read,
+    type,
+    value: typeof value === 'string' && !IDENTITY_FIELDS.has(read.field) ? secrets.mask(value) : value,
+  };
 }
 
-/** Of an aggregate script's reads, it keeps those of the objects at `positions` in its input. */
-export function scriptRunOf(trace: Trace, object: ObjectRef, secrets: Secrets, positions?: number[]): ScriptRun {
+/**
+ * For an aggregate script, `positions` are the object's indexes in the input, and reads of other objects are left out.
+ */
+export function toScriptRun(trace: Trace, object: ObjectRef, secrets: SecretMasker, positions?: number[]): ScriptRun {
   const { script, returned } = trace;
   const texts = script.lua.split('\n');
-  const own = positions
+  const objectReads = positions
     ? trace.reads.flatMap(({ path: [index, ...path], ...read }) =>
         positions.includes(index as number) && path.length > 0 ? { ...read, path } : [],
       )
@@ -62,7 +77,7 @@ export function scriptRunOf(trace: Trace, object: ObjectRef, secrets: Secrets, p
     lines: trace.lines
       .toSorted(([a], [b]) => a - b)
       .map(([line, hits]) => ({ line: placeInScript(script, line).line, hits, text: texts[line - 1] ?? '' })),
-    reads: own.map((read) => readOf(read, trace, object, secrets)),
+    reads: objectReads.map((read) => toFieldRead(read, trace, object, secrets)),
     returned: returned === undefined ? undefined : maskJson(JSON.parse(returned) as Json, script.lua, secrets),
   };
 }

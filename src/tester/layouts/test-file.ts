@@ -13,11 +13,21 @@ import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
 import { describeTypes, readType } from '../../model/type-match.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
-import { type Case, type Heading, type LoadContext, type Loaded, orInvalid, type Trial } from '../case.ts';
-import { besides, isOfType, readFixtureEntries } from '../fixtures.ts';
 import { getActionTransform, requireLocalRun } from '../local-run.ts';
-import { caseSchema, testFileSchema } from '../test-schema.ts';
+import {
+  type Case,
+  type CaseHeading,
+  type LoadedCase,
+  loadOrMarkInvalid,
+  type SuiteLoadCallbacks,
+  type Trial,
+} from '../suites/case.ts';
+import { isOfType, readFixtureEntries, resolveBeside } from '../suites/fixtures.ts';
+import { caseSchema, testFileSchema } from './test-file-schema.ts';
 
+// Loads moonsieve's own *.test.yaml files as test cases, with the policy and the fixtures that they name.
+
+/** A test file whose policy has been read. Its cases are not validated yet. */
 export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definition'> {
   file: string;
   origin: Origin;
@@ -28,44 +38,54 @@ export function isTestFile(path: string): boolean {
   return /\.test\.ya?ml$/i.test(path);
 }
 
-/** The test file that is named after a policy, whether or not it is there. */
-export function testFileOf(policy: string): string {
+/** Returns the path of the test file that is named after a policy file, whether or not it exists. */
+export function getTestFilePath(policy: string): string {
   const stem = policy.replace(/\.[^./\\]+$/, '');
   return existsSync(`${stem}.test.yml`) ? `${stem}.test.yml` : `${stem}.test.yaml`;
 }
 
-function pick(definitions: readonly Definition[], name: string | undefined, origin: Origin): Definition {
-  const [only, other] = definitions.filter((it) => [undefined, it.name, definitionId(it)].includes(name));
-  if (only && !other) return only;
-  const fault = name === undefined ? 'is required' : `${JSON.stringify(name)} is ${only ? 'ambiguous' : 'not there'}`;
+/** Picks the definition that the test file names in `definition`, or the only one if it names none. Throws Invalid. */
+function pickDefinition(definitions: readonly Definition[], name: string | undefined, origin: Origin): Definition {
+  const [first, second] = definitions.filter((it) => [undefined, it.name, definitionId(it)].includes(name));
+  if (first && !second) return first;
+  const fault = name === undefined ? 'is required' : `${JSON.stringify(name)} is ${first ? 'ambiguous' : 'not there'}`;
   const message = `${fault}: the policy holds ${definitions.map(definitionId).join(', ')}`;
   throw createInvalidError([{ path: ['definition'], message }], origin);
 }
 
-/** Validates all but the cases, and reads the policy. Throws Invalid. */
-export async function openTestFile(file: string, documents: Document[], context: LoadContext): Promise<TestFile> {
+/** Validates everything but the cases, and reads the policy. Throws Invalid. */
+export async function openTestFile(
+  file: string,
+  documents: Document[],
+  callbacks: SuiteLoadCallbacks,
+): Promise<TestFile> {
   const [document, second] = documents;
   if (!document) throw new MoonsieveError('Invalid', 'is empty: a test file has a policy and cases', { file });
   if (second)
     throw createInvalidError([{ path: [], message: 'a test file is one document: move this one out' }], second.origin);
   const { value, origin } = document;
   const fields = validate(testFileSchema, value, origin);
-  const policy = resolvePolicyPath(besides(file, fields.policy), fields.policy);
-  context.onInput?.(policy);
-  const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: context.onWarning }).catch(
+  const policy = resolvePolicyPath(resolveBeside(file, fields.policy), fields.policy);
+  callbacks.onInput?.(policy);
+  const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: callbacks.onWarning }).catch(
     (error: unknown) => {
-      // What is a flag on the command line is a field here.
+      // The error may suggest the flag --kind, which in a test file is the field `kind`.
       throw createInvalidError(
         [{ path: ['policy'], message: describeError(error).replace('--kind', '`kind`') }],
         origin,
       );
     },
   );
-  return { ...fields, file, origin, definition: requireLocalRun(pick(definitions, fields.definition, origin)) };
+  return {
+    ...fields,
+    file,
+    origin,
+    definition: requireLocalRun(pickDefinition(definitions, fields.definition, origin)),
+  };
 }
 
-/** Why a case would pass whatever the policy's scripts say, if it would. */
-function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
+/** If a case would pass whatever the policy's scripts say, returns why. Such a case tests nothing, and is refused. */
+function explainPointlessCase({ definition: { spec }, objects }: Trial): string | undefined {
   const selectors = spec.resourceSelectors;
   if (objects.some((object) => selectors.some((selector) => isOfType(selector, object)))) return undefined;
   if (objects.length === 0) {
@@ -77,30 +97,36 @@ function vacuity({ definition: { spec }, objects }: Trial): string | undefined {
   return `the policy selects ${selected}, and the case has only ${describeTypes(objects.map(readType))}`;
 }
 
-async function loadCase(test: TestFile, index: number, heading: Heading, context: LoadContext): Promise<Case> {
+async function loadCase(
+  test: TestFile,
+  index: number,
+  heading: CaseHeading,
+  callbacks: SuiteLoadCallbacks,
+): Promise<Case> {
   const { definition, origin } = test;
-  const at = (...path: FieldPath): FieldPath => ['cases', index, ...path];
-  const refuse = (path: FieldPath, message: string): MoonsieveError => createInvalidError([{ path, message }], origin);
-  const written = test.cases[index];
-  const fields = validate(caseSchema, written, origin, at());
+  const toCasePath = (...path: FieldPath): FieldPath => ['cases', index, ...path];
+  const createError = (path: FieldPath, message: string): MoonsieveError =>
+    createInvalidError([{ path, message }], origin);
+  const rawCase = test.cases[index];
+  const fields = validate(caseSchema, rawCase, origin, toCasePath());
   const { now = test.now, kubernetesVersion = test.kubernetesVersion } = fields;
   if (definition.spec.classifier?.versionConstraints && kubernetesVersion === undefined) {
-    throw refuse(at('kubernetesVersion'), 'is required, since the Classifier has version constraints');
+    throw createError(toCasePath('kubernetesVersion'), 'is required, since the Classifier has version constraints');
   }
   if (fields.updated && !(definition.transform ?? getActionTransform(definition))) {
-    throw refuse(at('updated'), 'needs a Cleaner or an Action with a transform');
+    throw createError(toCasePath('updated'), 'needs a Cleaner or an Action with a transform');
   }
 
   const readObjects = async (field: 'objects' | 'updated'): Promise<KubeObject[]> => {
     const entries: ManifestEntry[][] = [];
-    // As written, since validation reorders keys, and a script's `pairs` would show it.
-    const items = (written as Partial<Record<typeof field, (string | KubeObject)[]>>)[field] ?? [];
+    // The objects are taken from the raw case, because validation reorders keys, which a script's `pairs` would show.
+    const items = (rawCase as Partial<Record<typeof field, (string | KubeObject)[]>>)[field] ?? [];
     for (const [position, item] of items.entries()) {
-      const path = at(field, position);
+      const path = toCasePath(field, position);
       entries.push(
         typeof item === 'string'
-          ? await readFixtureEntries(besides(test.file, item), context).catch((error: unknown) => {
-              throw refuse(path, describeError(error));
+          ? await readFixtureEntries(resolveBeside(test.file, item), callbacks).catch((error: unknown) => {
+              throw createError(path, describeError(error));
             })
           : unpackObjects(item, narrowOrigin(origin, path)),
       );
@@ -109,31 +135,31 @@ async function loadCase(test: TestFile, index: number, heading: Heading, context
   };
   const objects = await readObjects('objects');
   const trial = { definition, objects, now, kubernetesVersion };
-  const vacuous = vacuity(trial);
-  if (vacuous) throw refuse(at('objects'), vacuous);
+  const problem = explainPointlessCase(trial);
+  if (problem) throw createError(toCasePath('objects'), problem);
   const { matches, filtered, classification, error } = fields;
   const updated = fields.updated && (await readObjects('updated'));
   return { ...heading, ...trial, expected: { matches, filtered, classification, updated, error } };
 }
 
-/** `deployment.test.yaml` may be the manifest for an environment called test. */
+/** A file such as `deployment.test.yaml` may be no test at all, but the manifest for an environment called test. */
 function isManifest(value: Json): boolean {
   return isJsonObject(value) && 'apiVersion' in value && !('cases' in value || 'policy' in value);
 }
 
-/** The cases of a `*.test.yaml`. */
-export async function loadTestFile(file: string, context: LoadContext): Promise<Loaded[]> {
-  context.onInput?.(file);
+/** Loads the cases of a *.test.yaml. A file that has only Kubernetes manifests gives none. */
+export async function loadTestFile(file: string, callbacks: SuiteLoadCallbacks): Promise<LoadedCase[]> {
+  callbacks.onInput?.(file);
   const documents = await readDocuments(file, { uniqueKeys: true });
   if (documents.length > 0 && documents.every(({ value }) => isManifest(value))) return [];
-  const test = await openTestFile(file, documents, context);
+  const test = await openTestFile(file, documents, callbacks);
   if (test.cases.length === 0)
     throw createInvalidError([{ path: ['cases'], message: 'needs at least one case' }], test.origin);
-  const loaded: Loaded[] = [];
-  for (const [index, written] of test.cases.entries()) {
-    const name = isJsonObject(written) && typeof written.name === 'string' ? written.name : `case ${index + 1}`;
+  const loaded: LoadedCase[] = [];
+  for (const [index, rawCase] of test.cases.entries()) {
+    const name = isJsonObject(rawCase) && typeof rawCase.name === 'string' ? rawCase.name : `case ${index + 1}`;
     const heading = { file, line: test.origin.field(['cases', index]).line, name };
-    loaded.push(...(await orInvalid(heading, () => loadCase(test, index, heading, context))));
+    loaded.push(...(await loadOrMarkInvalid(heading, () => loadCase(test, index, heading, callbacks))));
   }
   return loaded;
 }

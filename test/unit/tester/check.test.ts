@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { check } from '../../../src/tester/check/report.ts';
-import { findSubjects } from '../../../src/tester/check/subjects.ts';
+import { check } from '../../../src/tester/check/check.ts';
+import { findSubjects } from '../../../src/tester/check/inputs.ts';
 import { evaluate } from '../../../src/tester/index.ts';
 import { lua, pod, sharedEngine } from '../../support/engine.ts';
 import { tempDir } from '../../support/temp.ts';

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { definitionJsonSchema } from '../../../src/tester/json-schemas.ts';
+import { buildDefinitionJsonSchema } from '../../../src/tester/scaffold.ts';
 
-const schema = z.fromJSONSchema(definitionJsonSchema());
+const schema = z.fromJSONSchema(buildDefinitionJsonSchema());
 
 function firstExample(page: string) {
   const text = readFileSync(new URL(`../../../docs/${page}`, import.meta.url), 'utf8');

@@ -20,33 +20,36 @@ import {
   objectType,
 } from '@bufbuild/cel';
 
-// Fields, indexes, `has` and optionals, and the building of lists and maps. The library's own `has` takes a field that
-// is null for a missing one, and it has no optionals.
+// The CEL functions that read fields and indexes, that implement `has` and optionals, and that build lists and maps.
+// They replace those of @bufbuild/cel, whose `has` treats a null field as missing, and which has no optionals.
 
 const { BOOL, DYN, STRING, TYPE } = CelScalar;
 const LIST = listType(DYN);
 
-type Key = string | bigint | boolean | CelUint;
+type MapKey = string | bigint | boolean | CelUint;
 
-/** The library admits no new kind of value. A type is the kind on which no operator works, so an optional rides on one. */
-type Optional = CelType & { held: CelValue | undefined };
+/**
+ * The library cannot be given a new kind of value. An optional is therefore a type value with an extra field, because
+ * no operator works on type values. `content` is undefined if the optional is empty.
+ */
+type Optional = CelType & { content: CelValue | undefined };
 
 const OPTIONAL = objectType('optional_type');
 
-function makeOptional(held: CelValue | undefined): Optional {
-  return { ...OPTIONAL, held };
+function makeOptional(content: CelValue | undefined): Optional {
+  return { ...OPTIONAL, content };
 }
 
 export function isOptional(value: CelValue): value is Optional {
-  return isCelType(value) && 'held' in value;
+  return isCelType(value) && 'content' in value;
 }
 
-function openOptional(value: CelValue): CelValue | undefined {
+function unwrapOptional(value: CelValue): CelValue | undefined {
   if (!isOptional(value)) throw new Error(`an optional is needed, but this is ${celType(value).name}`);
-  return value.held;
+  return value.content;
 }
 
-function isKey(value: CelValue): value is Key {
+function isKey(value: CelValue): value is MapKey {
   return typeof value === 'string' || typeof value === 'bigint' || typeof value === 'boolean' || isCelUint(value);
 }
 
@@ -58,30 +61,34 @@ function toPosition(index: CelValue): number {
 }
 
 /** Returns undefined for a missing key or index, and for any key of a value that is neither a list nor a map. */
-function find(from: CelValue, key: CelValue): CelValue | undefined {
+function findMember(from: CelValue, key: CelValue): CelValue | undefined {
   if (!isKey(key) && typeof key !== 'number') throw new Error(`${celType(key).name} cannot be a key or an index`);
   if (isCelMap(from)) return from.get(key);
   return isCelList(from) ? from.get(toPosition(key)) : undefined;
 }
 
 function findOptional(from: CelValue, key: CelValue): Optional {
-  const container = isOptional(from) ? from.held : from;
-  return makeOptional(container === undefined ? undefined : find(container, key));
+  const container = isOptional(from) ? from.content : from;
+  return makeOptional(container === undefined ? undefined : findMember(container, key));
 }
 
-function read(from: CelValue, key: CelValue): CelValue {
+/** Reads a field or an index, and throws if it is missing. Reading from an optional gives an optional instead. */
+function readMember(from: CelValue, key: CelValue): CelValue {
   if (isOptional(from)) return findOptional(from, key);
-  const value = find(from, key);
+  const value = findMember(from, key);
   if (value !== undefined) return value;
   const shown = isCelUint(key) ? key.value : (key as string | bigint | boolean | number);
   throw new Error(isCelList(from) ? `index out of bounds: ${shown}` : `no such key: ${shown}`);
 }
 
-const literals = new WeakSet<CelMap>();
+const mapLiterals = new WeakSet<CelMap>();
 
-/** Of two entries with one key, the later is kept. A Map cannot tell that of a uint, which is an object. */
+/**
+ * Builds a map literal. Of two entries with the same key, the later is kept. A repeated uint key is an error instead,
+ * because a uint is an object, and a Map would keep both.
+ */
 function buildMap(keys: CelList, values: CelList): CelMap {
-  const entries = Array.from(keys, (key, at): [Key, CelValue] => {
+  const entries = Array.from(keys, (key, at): [MapKey, CelValue] => {
     if (!isKey(key)) throw new Error(`${celType(key).name} cannot be the key of a map`);
     return [key, values.get(at) as CelValue];
   });
@@ -89,32 +96,35 @@ function buildMap(keys: CelList, values: CelList): CelMap {
   const distinct = new Set(entries.map(([key]) => (isCelUint(key) ? key.value : key)));
   if (distinct.size < map.size) throw new Error('a uint key is repeated in a map');
   const literal = celMap(map);
-  literals.add(literal);
+  mapLiterals.add(literal);
   return literal;
 }
 
-/** Says whether an item is a key of a map. cel-go fails when it looks for bytes in a map that the rule wrote out. */
+/** Says whether an item is a key of a map. Like cel-go, it fails when it looks for bytes in a map literal. */
 export function hasKey(map: CelMap, item: CelValue): boolean {
-  if (item instanceof Uint8Array && map.size > 0 && literals.has(map)) throw new Error('bytes cannot be a key');
+  if (item instanceof Uint8Array && map.size > 0 && mapLiterals.has(map)) throw new Error('bytes cannot be a key');
   return (isKey(item) || typeof item === 'number') && map.get(item) !== undefined;
 }
 
-/** The items of each list that `map` or `filter` is building. Adding lists would nest them once for each item. */
-const growing = new WeakMap<CelList, CelValue[]>();
+/**
+ * It has the items of each list that `map` or `filter` is building. They are appended in place, because the library
+ * would nest the list one level deeper for each concatenation.
+ */
+const listsBeingBuilt = new WeakMap<CelList, CelValue[]>();
 
 export const ACCESS_FUNCTIONS: CelFunc[] = [
-  celFunc('_._', [DYN, STRING], DYN, read),
-  celFunc('@index', [DYN, DYN], DYN, read),
+  celFunc('_._', [DYN, STRING], DYN, readMember),
+  celFunc('@index', [DYN, DYN], DYN, readMember),
   celFunc('_.?_', [DYN, STRING], DYN, findOptional),
   celFunc('@optionalIndex', [DYN, DYN], DYN, findOptional),
-  celFunc('@has', [DYN, STRING], BOOL, (from, field) => findOptional(from, field).held !== undefined),
+  celFunc('@has', [DYN, STRING], BOOL, (from, field) => findOptional(from, field).content !== undefined),
   celFunc('optional.of', [DYN], DYN, makeOptional),
   celFunc('optional.none', [], DYN, () => makeOptional(undefined)),
   celMethod('hasValue', DYN, [], BOOL, function () {
-    return openOptional(this) !== undefined;
+    return unwrapOptional(this) !== undefined;
   }),
   celMethod('value', DYN, [], DYN, function () {
-    const value = openOptional(this);
+    const value = unwrapOptional(this);
     if (value === undefined) throw new Error('value() of an empty optional');
     return value;
   }),
@@ -123,11 +133,11 @@ export const ACCESS_FUNCTIONS: CelFunc[] = [
   celFunc('@newList', [], LIST, () => {
     const items: CelValue[] = [];
     const list = celList(items);
-    growing.set(list, items);
+    listsBeingBuilt.set(list, items);
     return list;
   }),
   celFunc('@append', [LIST, DYN], LIST, (list, item) => {
-    growing.get(list)?.push(item);
+    listsBeingBuilt.get(list)?.push(item);
     return list;
   }),
 ];

@@ -1,6 +1,7 @@
 import { type CelFunc, CelScalar, celFunc, celUint } from '@bufbuild/cel';
 
-// Conversions from and to text, by the rules of Go's strconv. The library's are JavaScript's, where "" is 0.
+// CEL's conversions from and to strings, by the rules of Go's strconv. Those of @bufbuild/cel follow JavaScript, in
+// which "" converts to 0.
 
 const { BOOL, BYTES, DOUBLE, INT, STRING, UINT } = CelScalar;
 
@@ -14,7 +15,7 @@ const HEXADECIMAL = /^([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?p([+-]?\
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-/** The text is quoted without escapes, so that the masker recognizes a Secret's value in it. */
+/** Throws a conversion error. The text is quoted without escapes, so that the masker can recognize a Secret's value. */
 export function failConversion(text: string, type: string): never {
   throw new Error(`cannot convert "${text}" to ${type}`);
 }
@@ -29,7 +30,7 @@ function parseUint64(text: string): bigint {
   return value !== undefined && BigInt.asUintN(64, value) === value ? value : failConversion(text, 'uint');
 }
 
-/** An underscore may stand between two digits, or after `0x`. */
+/** Parses a decimal or hexadecimal float, or returns NaN. An underscore may stand between two digits, or after `0x`. */
 function parseFinite(text: string): number {
   const hex = HEXADECIMAL.exec(text.replace(/(?<=[\da-fx])_(?=[\da-f])/gi, ''));
   if (hex) {

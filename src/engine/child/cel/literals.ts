@@ -2,13 +2,15 @@ import { celError } from '@bufbuild/cel';
 import type { Constant } from '@bufbuild/cel-spec/cel/expr/syntax_pb.js';
 import { NullValue } from '@bufbuild/protobuf/wkt';
 
+// Recognizes and decodes the literals of CEL for the parser: strings, bytes, numbers, booleans and null.
+
 type Literal = Constant['constantKind'];
 
 const RAW_STRING = /[bB]?[rR](?:"""[^]*?"""|'''[^]*?'''|"[^"\r\n]*"|'[^'\r\n]*')/;
 const STRING = /[bB]?(?:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"\r\n])*"|'(?:\\.|[^\\'\r\n])*')/;
 const NUMBER = /0x[\da-fA-F]+[uU]?|\d*\.\d+(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|\d+[uU]?/;
 
-/** The source of a pattern that matches any literal, without its sign. */
+/** This is the source of a regular expression that matches any literal, without its sign. */
 export const LITERAL = [RAW_STRING, STRING, NUMBER, /(?:true|false|null)\b/].map(({ source }) => source).join('|');
 
 const QUOTED = /^([bB]?)([rR]?)("""|'''|"|')([^]*)\3$/;
@@ -46,7 +48,7 @@ function readNumber(text: string): Literal | undefined {
   return BigInt.asIntN(64, value) === value ? { case: 'int64Value', value } : undefined;
 }
 
-/** `at` is the offset of the literal in its rule. */
+/** Decodes one literal. `at` is its offset in the rule, which an error reports. */
 export function readLiteral(text: string, at: number): Literal {
   if (text === 'null') return { case: 'nullValue', value: NullValue.NULL_VALUE };
   if (text === 'true' || text === 'false') return { case: 'boolValue', value: text === 'true' };

@@ -14,7 +14,8 @@ import { isReflectMessage } from '@bufbuild/protobuf/reflect';
 import { hasKey, isOptional } from './access.ts';
 import { type Time, toNanos } from './time.ts';
 
-// The operators for which the library gives another answer than cel-go. Each replaces its overload of the same types.
+// The CEL operators for which @bufbuild/cel gives a different answer from cel-go. Each replaces the library's overload
+// for the same types.
 
 const { BOOL, DOUBLE, DYN, INT, STRING, UINT } = CelScalar;
 
@@ -32,17 +33,17 @@ function isEqual(a: CelValue | undefined, b: CelValue | undefined): boolean {
   if (x !== undefined && y !== undefined) return typeof x === typeof y ? x === y : Number(x) === Number(y);
   if (isCelList(a)) return isCelList(b) && a.size === b.size && [...a].every((item, at) => isEqual(item, b.get(at)));
   if (isCelMap(a)) return isCelMap(b) && a.size === b.size && [...a].every(([key, item]) => isEqual(item, b.get(key)));
-  if (isOptional(a) || isOptional(b)) return isOptional(a) && isOptional(b) && isEqual(a.held, b.held);
+  if (isOptional(a) || isOptional(b)) return isOptional(a) && isOptional(b) && isEqual(a.content, b.content);
   if (isCelType(a)) return isCelType(b) && a.name === b.name;
   if (a instanceof Uint8Array) return b instanceof Uint8Array && Buffer.compare(a, b) === 0;
   if (isReflectMessage(a)) return isReflectMessage(b, a.desc) && toNanos(a as Time) === toNanos(b as Time);
   return a === b;
 }
 
-function isIn(item: CelValue, all: CelValue): boolean {
-  if (isCelMap(all)) return hasKey(all, item);
-  if (isCelList(all)) return [...all].some((other) => isEqual(item, other));
-  throw new Error(`in needs a list or a map, but this is ${celType(all).name}`);
+function isIn(item: CelValue, collection: CelValue): boolean {
+  if (isCelMap(collection)) return hasKey(collection, item);
+  if (isCelList(collection)) return [...collection].some((other) => isEqual(item, other));
+  throw new Error(`in needs a list or a map, but this is ${celType(collection).name}`);
 }
 
 /** JavaScript orders strings by UTF-16 unit, which puts an emoji before U+FFFF. Go orders their UTF-8. */
@@ -56,14 +57,14 @@ function compareDoubles(a: CelValue, b: CelValue): number {
   return Number(x > y) - Number(x < y);
 }
 
-const ORDERS: Record<string, (order: number) => boolean> = {
+const ORDER_OPERATORS: Record<string, (order: number) => boolean> = {
   '_<_': (order) => order < 0,
   '_<=_': (order) => order <= 0,
   '_>_': (order) => order > 0,
   '_>=_': (order) => order >= 0,
 };
 
-const WITH_DOUBLE = [
+const DOUBLE_OPERAND_TYPES = [
   [DOUBLE, DOUBLE],
   [DOUBLE, INT],
   [DOUBLE, UINT],
@@ -75,10 +76,10 @@ export const OPERATORS: CelFunc[] = [
   celFunc('_==_', [DYN, DYN], BOOL, isEqual),
   celFunc('_!=_', [DYN, DYN], BOOL, (a, b) => !isEqual(a, b)),
   celFunc('_ in _', [DYN, DYN], BOOL, isIn),
-  ...Object.entries(ORDERS).flatMap(([name, holds]) => [
-    celFunc(name, [STRING, STRING], BOOL, (a, b) => holds(compareStrings(a, b))),
-    ...WITH_DOUBLE.map((types) =>
-      celFunc(name, types, BOOL, (a: CelValue, b: CelValue) => holds(compareDoubles(a, b))),
+  ...Object.entries(ORDER_OPERATORS).flatMap(([name, acceptsOrder]) => [
+    celFunc(name, [STRING, STRING], BOOL, (a, b) => acceptsOrder(compareStrings(a, b))),
+    ...DOUBLE_OPERAND_TYPES.map((types) =>
+      celFunc(name, types, BOOL, (a: CelValue, b: CelValue) => acceptsOrder(compareDoubles(a, b))),
     ),
   ]),
   celFunc('_/_', [UINT, UINT], UINT, (a, b) => {

@@ -1,9 +1,10 @@
 import { celError } from '@bufbuild/cel';
 import type { Expr } from '@bufbuild/cel-spec/cel/expr/syntax_pb.js';
 import { LITERAL } from './literals.ts';
-import { buildCall, buildList, buildLiteral, buildName, expandCall } from './syntax.ts';
+import { buildCall, buildList, buildLiteral, buildName, expandCall } from './syntax-tree.ts';
 
-// Reads CEL's grammar into the library's syntax tree. The library's own parser has no `.?` or `[?`.
+// Parses a CEL rule into the syntax tree that @bufbuild/cel evaluates. The library's own parser lacks the optional
+// syntax, `.?` and `[?`.
 
 interface Token {
   kind: 'literal' | 'name' | 'symbol' | 'end';
@@ -22,7 +23,7 @@ const RESERVED =
 /** These are single names, though they look like fields. */
 const QUALIFIED = /^(?:optional\.(?:of|none)|cel\.bind|google\.protobuf\.(?:Timestamp|Duration))$/;
 
-/** Binary operators, from those that bind least. */
+/** The binary operators, from the lowest precedence to the highest. */
 const OPERATORS = [['||'], ['&&'], ['<', '<=', '>', '>=', '==', '!=', 'in'], ['+', '-'], ['*', '/', '%']];
 
 /** This is cel-go's limit too. */
@@ -106,7 +107,7 @@ class Parser {
     return count % 2 === 1 ? buildCall(at, `${text}_`, [operand]) : operand;
   }
 
-  /** The sign is part of the literal, or the least int could not be written. */
+  /** The sign is parsed as part of the literal, since otherwise the smallest int would be out of range. */
   #isAtNegativeNumber(): boolean {
     return this.#next.text === '-' && /^\.?\d.*(?<![uU])$/.test(this.#tokens[this.#position + 1]?.text ?? '');
   }
@@ -190,7 +191,7 @@ class Parser {
   }
 }
 
-/** Throws the library's error, with the offset of the fault as its `exprId`. */
+/** Parses a rule. A syntax error is thrown as the library's error, with its offset in the rule as the `exprId`. */
 export function parseRule(rule: string): Expr {
   return new Parser(rule).parseRule();
 }

@@ -6,9 +6,11 @@ import type { JsonObject } from '../../../model/json.ts';
 import { recent } from '../../recent.ts';
 import { toCelValue } from './values.ts';
 
+// CEL's functions on strings and bytes. Positions in a string count code points, as in cel-go, and patterns are RE2.
+
 const { BOOL, BYTES, DYN, INT, STRING } = CelScalar;
 
-/** The library's other string functions count UTF-16 units, where cel-go counts code points. */
+/** Only these are taken from @bufbuild/cel, because its other string functions count UTF-16 units. */
 const FROM_LIBRARY = ['lowerAscii', 'upperAscii', 'trim', 'join'];
 
 const patterns = recent<RE2JS>();
@@ -22,13 +24,13 @@ function checkPosition(position: bigint | number, last: number): number {
   return Number(position);
 }
 
-function substring(this: string, start: bigint, end?: bigint): string {
+function takeSubstring(this: string, start: bigint, end?: bigint): string {
   const points = Array.from(this);
   const last = checkPosition(end ?? points.length, points.length);
   return points.slice(checkPosition(start, last), last).join('');
 }
 
-function search(direction: 'indexOf' | 'lastIndexOf'): (this: string, part: string, from?: bigint) => bigint {
+function createSearch(direction: 'indexOf' | 'lastIndexOf'): (this: string, part: string, from?: bigint) => bigint {
   return function (part, from) {
     if (part === '' && from !== undefined) return from;
     const points = Array.from(this);
@@ -39,7 +41,7 @@ function search(direction: 'indexOf' | 'lastIndexOf'): (this: string, part: stri
   };
 }
 
-/** With a limit, the last part is the rest of the text. */
+/** Splits into at most `limit` parts, of which the last is the rest of the text. A negative limit means no limit. */
 function split(this: string, separator: string, limit = -1n): string[] {
   const parts = separator === '' ? Array.from(this) : this.split(separator);
   if (limit < 0n || limit >= parts.length) return parts;
@@ -51,13 +53,13 @@ const ENCODINGS = { string: 'utf8', hex: 'hex', base64: 'base64' } as const;
 export const STRING_FUNCTIONS: CelFunc[] = [
   ...strings.filter(({ name }) => FROM_LIBRARY.includes(name)),
   celFunc('matches', [STRING, STRING], BOOL, (text, pattern) => compilePattern(pattern).test(text)),
-  celMethod('substring', STRING, [INT], STRING, substring),
-  celMethod('substring', STRING, [INT, INT], STRING, substring),
+  celMethod('substring', STRING, [INT], STRING, takeSubstring),
+  celMethod('substring', STRING, [INT, INT], STRING, takeSubstring),
   celMethod('split', STRING, [STRING], listType(STRING), split),
   celMethod('split', STRING, [STRING, INT], listType(STRING), split),
   ...(['indexOf', 'lastIndexOf'] as const).flatMap((name) => [
-    celMethod(name, STRING, [STRING], INT, search(name)),
-    celMethod(name, STRING, [STRING, INT], INT, search(name)),
+    celMethod(name, STRING, [STRING], INT, createSearch(name)),
+    celMethod(name, STRING, [STRING, INT], INT, createSearch(name)),
   ]),
   ...Object.entries(ENCODINGS).map(([name, encoding]) =>
     celMethod(name, BYTES, [], STRING, function () {

@@ -1,10 +1,11 @@
 import { type CelFunc, CelScalar, type CelValue, celFunc, celMethod, objectType } from '@bufbuild/cel';
 import { create } from '@bufbuild/protobuf';
 import { type Duration, DurationSchema, type Timestamp, TimestampSchema } from '@bufbuild/protobuf/wkt';
+import database from 'tzdata' with { type: 'json' };
+import { recent } from '../../recent.ts';
 import { failConversion } from './conversions.ts';
-import { findZoneOffset } from './zones.ts';
 
-// Timestamps and durations, read and written as Go's time package does.
+// CEL's timestamps, durations and time zones, which are parsed and formatted as Go's time package does.
 
 const { INT, STRING } = CelScalar;
 const TIMESTAMP = objectType(TimestampSchema);
@@ -22,7 +23,10 @@ const SPAN = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h)/gy;
 
 const UNIT_NANOS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };
 
-/** The offset from UTC, in minutes, that a timestamp was written with. `string()` writes it again. */
+/**
+ * It keeps the offset from UTC, in minutes, that each timestamp was written with, so that `string()` can write it
+ * again.
+ */
 const offsets = new WeakMap<object, number>();
 
 export function toNanos({ message }: Time): bigint {
@@ -47,7 +51,7 @@ function parseTimestamp(text: string): Timestamp {
   const [, date, clock = '', fraction = '', sign, hours, minutes] = RFC_3339.exec(text) ?? [];
   const written = `${date}T${clock.padStart(8, '0')}.000Z`;
   const local = new Date(written);
-  // Date takes 30 February for a day in March, which then reads differently.
+  // Date accepts 30 February as a day in March, so an invalid date shows by not formatting back to the same text.
   if (local.toJSON() !== written) failConversion(text, 'timestamp');
   const offset = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) : 0;
   const seconds = BigInt(local.getTime() / 1000 - offset * 60);
@@ -62,7 +66,10 @@ function formatTimestamp({ message }: Time): string {
   return `${local}${fraction}${offset === 0 ? 'Z' : `${offset < 0 ? '-' : '+'}${zone.join(':')}`}`;
 }
 
-/** Go keeps the digits that fit in 63 bits and works in floating point. Doing the same gives the same last nanosecond. */
+/**
+ * Converts the fraction of a duration's unit to nanoseconds. Like Go, it keeps the digits that fit in 63 bits and works
+ * in floating point, so that even the last nanosecond is the same.
+ */
 function scaleFraction(digits: string, unitNanos: number): bigint {
   let kept = digits.slice(0, 40);
   while (BigInt(kept) > 2n ** 63n) kept = kept.slice(0, -1);
@@ -89,8 +96,30 @@ function formatDuration({ message }: Time): string {
   return `${Math.abs(seconds) < 1e-6 ? seconds.toFixed(9).replace(/\.?0*$/, '') : seconds}s`;
 }
 
-/** Each is given a Date whose UTC fields are those of the local time. */
-const CALENDAR: Record<string, (local: Date) => number> = {
+const zoneFormats = recent<Intl.DateTimeFormat>();
+
+function createZoneFormat(timeZone: string): Intl.DateTimeFormat {
+  // Intl ignores the case of a name and knows abbreviations such as PST, while Go takes only the database's own names.
+  if (!Object.hasOwn(database.zones, timeZone)) failConversion(timeZone, 'a time zone');
+  try {
+    return new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
+  } catch {
+    return failConversion(timeZone, 'a time zone');
+  }
+}
+
+/** Returns the seconds by which a zone, such as `+02:00` or `Europe/Berlin`, is ahead of UTC at a time. */
+function findZoneOffset(zone: string, ms: number): number {
+  if (zone === 'UTC' || zone === '') return 0;
+  const fixed = /^([+-]?\d{1,6}):([+-]?\d{1,6})$/.exec(zone);
+  if (fixed) return Number(fixed[1]) * 3600 + Number(fixed[2]) * (zone.startsWith('-') ? -60 : 60);
+  const written = zoneFormats.get(zone, () => createZoneFormat(zone)).format(ms);
+  const [, sign, hours = 0, minutes = 0, seconds = 0] = /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(written) ?? [];
+  return (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
+}
+
+/** The methods that read a part of a timestamp. Each is given a Date whose UTC fields are those of the local time. */
+const CALENDAR_METHODS: Record<string, (local: Date) => number> = {
   getFullYear: (local) => local.getUTCFullYear(),
   getMonth: (local) => local.getUTCMonth(),
   getDate: (local) => local.getUTCDate(),
@@ -124,7 +153,7 @@ export const TIME_FUNCTIONS: CelFunc[] = [
       return BigInt(Math.trunc(Number(toNanos(this) / unit) + Number(toNanos(this) % unit) / Number(unit)));
     }),
   ),
-  ...Object.entries(CALENDAR).flatMap(([name, readField]) => {
+  ...Object.entries(CALENDAR_METHODS).flatMap(([name, readField]) => {
     function read(this: Time, zone = 'UTC'): bigint {
       const ms = Number(this.message.seconds) * 1000 + Math.floor(this.message.nanos / 1e6);
       return BigInt(readField(new Date(ms + findZoneOffset(zone, ms) * 1000)));

@@ -1,13 +1,15 @@
 import { type CelValue, celList, celMap } from '@bufbuild/cel';
 import type { Json, JsonObject } from '../../../model/json.ts';
 
-/** Is called when a rule reads an integer that JSON.parse may have rounded. */
+// Converts the JSON of a Kubernetes object into the values that a CEL rule reads.
+
+/** It is called when a rule reads an integer that JSON.parse may have rounded. */
 type OnRounded = () => void;
 
 const INT_LIMIT = 2 ** 63;
 
 /** A view of a JSON object that converts each field when it is read, since a rule reads few of them. */
-class Fields extends Map<string, CelValue> {
+class LazyFieldMap extends Map<string, CelValue> {
   readonly #object: JsonObject;
   readonly #onRounded: OnRounded | undefined;
 
@@ -45,5 +47,5 @@ export function toCelValue(value: Json | bigint, onRounded?: OnRounded): CelValu
   }
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return celList(value.map((item) => toCelValue(item, onRounded)));
-  return celMap(new Fields(value, onRounded));
+  return celMap(new LazyFieldMap(value, onRounded));
 }

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../../src/kinds/parse.ts';
-import { reproduce } from '../../../../src/tester/capture/reproduce.ts';
+import { reproduceResult } from '../../../../src/tester/capture/reproduce.ts';
 import { lua, POD, pod, pods, sharedEngine } from '../../../support/engine.ts';
 import { definition } from '../../../support/tester.ts';
 
 const { engine } = sharedEngine();
 
 const capture = (document: object, others: number) =>
-  reproduce(engine, { definition: parseDefinition(document), objects: [pod('a')] }, pods(others));
+  reproduceResult(engine, { definition: parseDefinition(document), objects: [pod('a')] }, pods(others));
 
 test('a Classifier that counts gets as many objects as it needs', async () => {
   const spec = { classifierLabels: [], deployedResourceConstraints: [{ ...POD, minCount: 3 }] };

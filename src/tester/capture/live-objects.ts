@@ -1,0 +1,86 @@
+import { findAggregateScript } from '../../engine/tally.ts';
+import { MoonsieveError } from '../../model/errors.ts';
+import { parseExactJson } from '../../model/exact-json.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
+import type { SelectionSpec } from '../../model/selection.ts';
+import type { Source } from '../../model/source.ts';
+import { describeTypes } from '../../model/type-match.ts';
+import { listObjects } from '../object-lookup.ts';
+
+// Fetches from a live cluster the objects that `capture` was asked for, and the others that a policy may compare them
+// with.
+
+const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };
+
+/** Fetches the objects at one `[NAMESPACE/]NAME`. Throws if there are none, or if the name is in several namespaces. */
+async function fetchAtPath({ resourceSelectors }: SelectionSpec, source: Source, path: string): Promise<KubeObject[]> {
+  const [, namespace, name] = /^(?:([^/]+)\/)?([^/]+)$/.exec(path) ?? [];
+  if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
+  const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
+    const scope = namespace ?? (selector.namespaceLabels ? undefined : selector.namespace);
+    const objects = await listObjects(
+      source,
+      { group, version, kind, namespace: scope, name },
+      optional,
+      parseExactJson,
+    );
+    return objects.filter(({ metadata }) => !scope || metadata?.namespace === scope);
+  });
+  const found = (await Promise.all(lists)).flat();
+  if (found.length === 0) {
+    const types = describeTypes(resourceSelectors) || 'none';
+    throw new MoonsieveError('Invalid', `the cluster has no ${path} among the kinds that the policy selects: ${types}`);
+  }
+  const clusterScoped = found.filter(({ metadata }) => !metadata?.namespace);
+  if (clusterScoped.length > 0) return clusterScoped;
+  const choices = new Set(found.map(({ metadata }) => `${metadata?.namespace}/${name}`));
+  if (choices.size > 1) throw new MoonsieveError('Ambiguous', `${path} may be ${[...choices].join(' or ')}: give one`);
+  return found;
+}
+
+function dropRepeats(objects: readonly KubeObject[]): KubeObject[] {
+  return [...new Map(objects.map((object) => [objectKey(toObjectRef(object)), object])).values()];
+}
+
+const selectsNamespacesByLabel = (spec: SelectionSpec): boolean =>
+  spec.resourceSelectors.some((it) => it.namespaceLabels);
+
+/**
+ * Fetches the objects at each `[NAMESPACE/]NAME`, of every kind that the policy selects. Its other filters are not
+ * applied. A policy that picks namespaces by label gets their Namespaces too.
+ */
+export async function fetchNamedObjects(
+  spec: SelectionSpec,
+  source: Source,
+  paths: readonly string[],
+): Promise<KubeObject[]> {
+  const objects = (await Promise.all(paths.map((path) => fetchAtPath(spec, source, path)))).flat();
+  if (selectsNamespacesByLabel(spec)) {
+    for (const name of new Set(objects.flatMap(({ metadata }) => metadata?.namespace ?? []))) {
+      objects.push(...(await listObjects(source, { ...NAMESPACES, name })));
+    }
+  }
+  return dropRepeats(objects);
+}
+
+/**
+ * Fetches everything else that the policy lists, if its answer for the `captured` objects can depend on other objects.
+ * Those in the same namespaces as the captured objects come last, so that they are the last to be dropped from the
+ * fixture.
+ */
+export async function fetchRelatedObjects(
+  spec: SelectionSpec,
+  source: Source,
+  captured: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  if (!findAggregateScript(spec) && !spec.classifier) return [];
+  const lists = spec.resourceSelectors.map(({ group, version, kind, name, labels, optional, ...selector }) => {
+    const namespace = selector.namespaceLabels ? undefined : selector.namespace;
+    return listObjects(source, { group, version, kind, namespace, name, labels }, optional, parseExactJson);
+  });
+  if (selectsNamespacesByLabel(spec)) lists.push(listObjects(source, NAMESPACES));
+  const others = dropRepeats([...captured, ...(await Promise.all(lists)).flat()]).slice(captured.length);
+  const namespaces = new Set(captured.map(({ metadata }) => metadata?.namespace));
+  const rankByNamespace = ({ metadata }: KubeObject): number => Number(namespaces.has(metadata?.namespace));
+  return others.sort((a, b) => rankByNamespace(a) - rankByNamespace(b));
+}

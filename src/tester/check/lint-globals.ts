@@ -1,0 +1,119 @@
+import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/globals.ts';
+import { findAggregateScript } from '../../engine/tally.ts';
+import type { ScriptOutline } from '../../engine/traces.ts';
+import type { Definition } from '../../model/definition.ts';
+import { placeInScript, type Script } from '../../model/origin.ts';
+import { listWriteScripts } from '../../model/writes.ts';
+import type { CheckFinding } from './findings.ts';
+import { MODULES } from './lint-library.ts';
+
+// The lint rules of `check` for Lua globals: a script must not read a global that nothing sets, and must define the
+// function that the engine calls.
+
+/** A script, and how the engine calls it. */
+export interface ScriptUse {
+  script: Script;
+  input: 'obj' | 'resources';
+  extraGlobals: string[];
+  /** The engine calls this global function. If there is none, the script itself returns its answer. */
+  entryFunction?: 'evaluate' | 'transform';
+}
+
+/** A script that reads one of these can set globals in ways that do not show in its text. */
+const REFLECTIVE_GLOBALS = new Set(['_G', 'getfenv', 'setfenv', 'load', 'loadstring', 'module']);
+
+/** The advice for unknown globals that are common mistakes. */
+const ADVICE = new Map([
+  ['obj', 'an aggregate script gets its objects as "resources"'],
+  ['resources', 'a selector\'s script gets its object as "obj"'],
+  ...MODULES.map((name) => [name, `add local ${name} = require("${name}")`] as const),
+  ['ms', 'add local ms = require("moonsieve")'],
+  ...['null', 'None', 'undefined'].map((name) => [name, 'did you mean nil?'] as const),
+  ...['io', 'debug', 'dofile', 'loadfile', 'utf8'].map((name) => [name, 'a policy does not have it'] as const),
+]);
+
+/** Lists every script of a definition: those that select, and those that transform or judge health for a write. */
+export function listScriptUses({ spec, writes, transform }: Definition): ScriptUse[] {
+  const uses: ScriptUse[] = [];
+  const add = (script: Script | undefined, use: Partial<ScriptUse>): void => {
+    if (script) uses.push({ script, input: 'obj', extraGlobals: [], ...use });
+  };
+  const argoUse = { extraGlobals: Object.keys(ARGO_GLOBALS) };
+  for (const { evaluate, health } of spec.resourceSelectors) {
+    add(evaluate, {
+      entryFunction: 'evaluate',
+      extraGlobals: spec.upstream === 'Cleaner' ? Object.keys(CLEANER_GLOBALS) : [],
+    });
+    add(health?.script, health?.contract === 'ArgoCD' ? argoUse : { entryFunction: 'evaluate' });
+  }
+  add(findAggregateScript(spec)?.script, { input: 'resources', entryFunction: 'evaluate' });
+  add(transform, { entryFunction: 'transform' });
+  for (const script of listWriteScripts(writes))
+    add(script, writes?.type === 'Action' ? { entryFunction: 'transform' } : argoUse);
+  return uses;
+}
+
+/** Says whether one typo turns `a` into `b`: a letter added, dropped or changed, or two letters swapped. */
+function isOneTypoApart(a: string, b: string): boolean {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  const rests = [[1, 0], [0, 1], [1, 1], ...(a[at] === b[at + 1] && a[at + 1] === b[at] ? [[2, 2]] : [])];
+  return rests.some(([inA = 0, inB = 0]) => a.slice(at + inA) === b.slice(at + inB));
+}
+
+function findSimilarName(name: string, candidates: readonly string[]): string | undefined {
+  const lowerName = name.toLowerCase();
+  return (
+    candidates.find((other) => other.toLowerCase() === lowerName) ??
+    candidates.find(
+      (other) => Math.max(name.length, other.length) > 2 && isOneTypoApart(lowerName, other.toLowerCase()),
+    )
+  );
+}
+
+/**
+ * Lists the names of locals and parameters. They are used only for suggestions, so a name from a comment does no harm.
+ */
+function listLocalNames(lua: string): string[] {
+  const lists = lua.matchAll(/\b(?:local\s+(?:function\s+)?|for\s+|function\b[\w.: ]*\()(\w+(?:\s*,\s*\w+)*)/g);
+  return Array.from(lists, ([, names = '']) => names.split(/\s*,\s*/)).flat();
+}
+
+function describeMissingEntry(
+  script: Script,
+  entryFunction: string,
+  { globalsWritten }: ScriptOutline,
+): Omit<CheckFinding, 'severity'> {
+  const isLocal = new RegExp(String.raw`\blocal\s+(?:function\s+)?${entryFunction}\b`).test(script.lua);
+  const similar = isLocal ? entryFunction : findSimilarName(entryFunction, globalsWritten);
+  const index = similar ? script.lua.split('\n').findIndex((text) => text.includes(similar)) : 0;
+  const hint = isLocal ? ': remove "local"' : similar ? `: did you mean it for "${similar}"?` : '';
+  const message = `the script defines no global function ${entryFunction}${hint}`;
+  return { ...placeInScript(script, Math.max(index, 0) + 1), rule: 'missing-evaluate', message };
+}
+
+/**
+ * Reports unknown globals and a missing entry function. They are only warnings if the script may set globals by
+ * reflection.
+ */
+export function checkGlobals(use: ScriptUse, outline: ScriptOutline): CheckFinding[] {
+  const { script, input, extraGlobals, entryFunction } = use;
+  const { globalsRead, globalsWritten, globalsProvided } = outline;
+  const known = new Set([input, ...globalsWritten, ...extraGlobals, ...globalsProvided]);
+  const severity = globalsRead.some(({ name }) => REFLECTIVE_GLOBALS.has(name)) ? 'warning' : 'error';
+  const locals = listLocalNames(script.lua);
+  const getAdvice = (name: string): string => {
+    if (locals.includes(name)) return 'the local of that name is not in scope here';
+    const similar = findSimilarName(name, [...locals, ...known, 'true', 'false', 'nil']);
+    return ADVICE.get(name) ?? (similar ? `did you mean "${similar}"?` : 'nothing sets it, so it is nil');
+  };
+  const findings = globalsRead
+    .filter(({ name }) => !known.has(name))
+    .map(({ name, line }): Omit<CheckFinding, 'severity'> => {
+      const message = `unknown global "${name}": ${getAdvice(name)}`;
+      return { ...placeInScript(script, line), rule: 'unknown-global', message };
+    });
+  if (entryFunction && !globalsWritten.includes(entryFunction))
+    findings.push(describeMissingEntry(script, entryFunction, outline));
+  return findings.map((finding) => ({ severity, ...finding }));
+}
