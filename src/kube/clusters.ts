@@ -1,22 +1,25 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
-import { MAX_TIMER_MS } from '../async/cancellation.ts';
+import { forwardAbort, MAX_TIMER_MS } from '../async/cancellation.ts';
 import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { ListQuery, Source } from '../model/source.ts';
-import { type Caller, collectionOf } from './collection.ts';
-import { type Connection, createConnection, type Locate } from './connection.ts';
-import { endpointOf, followKubeconfig } from './contexts.ts';
+import { type ApiCaller, createCollectionRequester } from './collection.ts';
+import { type ClusterConnection, createConnection, type LocateEndpoint } from './connection.ts';
 import { type CredentialStore, createCredentialStore } from './credentials.ts';
-import { createDiscovery, type Discover } from './discovery.ts';
-import { prefixError, readAnswer } from './failures.ts';
+import { createDiscovery, type DiscoverResource } from './discovery.ts';
+import { parseResponse, prefixError } from './failures.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
+import { createKubeconfigLoader, requireEndpoint } from './kubeconfig-loader.ts';
+import { createSecretLocator, type ManagementAccess } from './kubeconfig-secrets.ts';
 import { listPages } from './list.ts';
-import { locateManaged, type Management } from './management.ts';
-import { type ObjectApi, objectApi, type Run } from './objects.ts';
+import { createObjectApi, type ObjectApi, type RunCall } from './objects.ts';
 import { Transport } from './transport.ts';
 import { type WatchEvent, watchChanges } from './watch.ts';
+
+// This is the entry point of src/kube. `Clusters` gives a `ClusterApi` for each cluster, and holds the connections,
+// credentials and discovery data that all of them share.
 
 export type { WatchEvent };
 
@@ -25,50 +28,60 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 const versionSchema = z.object({ gitVersion: z.string() });
 
 export interface ClustersOptions {
-  /** A file, or a list like KUBECONFIG's. By default KUBECONFIG, and then ~/.kube/config. */
+  /**
+   * The path of a kubeconfig, or a list of paths as in KUBECONFIG. The default is KUBECONFIG, and then ~/.kube/config.
+   */
   kubeconfig?: string;
-  /** For each request, its body included. 30 s by default. */
+  /** The time limit of each request, including its body. The default is 30 s. */
   requestTimeoutMs?: number;
-  /** For each run of a credential plugin. 30 s by default. */
+  /** The time limit of each run of a credential plugin. The default is 30 s. */
   credentialTimeoutMs?: number;
-  /** The context that holds SveltosClusters and kubeconfig Secrets. By default the current one. */
+  /**
+   * The context of the cluster that holds SveltosClusters and kubeconfig Secrets. The default is the current context.
+   */
   managementContext?: string;
   /** Lets a kubeconfig from a Secret run a plugin and read local files. */
   trustSecretKubeconfigs?: boolean;
-  /** Reads each single object that a cluster returns. */
+  /** It replaces JSON.parse for responses that hold a single object. */
   parseJson?: ParseJson;
 }
 
 /**
- * One cluster, as one identity. Every failure is a MoonsieveError that starts with `cluster NAME: `, except that an
- * aborted call throws its signal's reason if that is a MoonsieveError, and otherwise Cancelled.
+ * The API of one cluster, used as one identity. Every failure is a MoonsieveError that starts with `cluster NAME: `.
+ * The exception is an aborted call, which throws its signal's reason if that is a MoonsieveError, and otherwise
+ * Cancelled.
  */
 export interface ClusterApi extends Source, ObjectApi {
   /**
-   * Batches of the changes after `resourceVersion`, in order. It reconnects by itself. It ends normally only when the
-   * server no longer has that history, which means "list again", and throws when the cluster refuses or stays away.
+   * Yields the changes after `resourceVersion` in batches, in order, and reconnects by itself. It ends normally only
+   * when the server no longer has that history, and the caller must then list again. It throws if the cluster refuses
+   * the watch or stays unreachable.
    */
   watch(query: ListQuery, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent[]>;
-  /** Reads the API server's clock, in epoch milliseconds rounded down to the second. Undefined if it sends no date. */
+  /**
+   * Reads the API server's clock, in epoch milliseconds rounded down to the second. Returns undefined if it sends no
+   * date.
+   */
   readClock(signal?: AbortSignal): Promise<number | undefined>;
 }
 
-interface Call {
+interface ActiveCall {
   signal: AbortSignal;
-  failure(error: unknown): MoonsieveError;
+  /** Converts anything that the call threw into the error that its caller gets. */
+  toError(error: unknown): MoonsieveError;
   end(): void;
 }
 
-/** Every cluster that this process can reach. It does nothing until it is used. */
+/** Gives access to every cluster that this process can reach. It reads and connects to nothing until it is used. */
 export class Clusters {
   readonly #closing = new AbortController();
   readonly #calls = new Set<AbortController>();
-  readonly #connections = new Map<string, Connection>();
-  readonly #kubeconfig: () => Promise<Kubeconfig>;
+  readonly #connections = new Map<string, ClusterConnection>();
+  readonly #loadKubeconfig: () => Promise<Kubeconfig>;
   readonly #transport: Transport;
   readonly #credentials: CredentialStore;
-  readonly #discover: Discover;
-  readonly #management: Management;
+  readonly #discover: DiscoverResource;
+  readonly #management: ManagementAccess;
   readonly #managementContext: string | undefined;
   readonly #parseJson: ParseJson | undefined;
 
@@ -78,73 +91,78 @@ export class Clusters {
     setMaxListeners(0, closed);
     // A SOCKS tunnel is closed when idle even in mid-request, so it has to outlast the longest watch.
     const tunnelIdleMs = Math.min(3 * requestTimeoutMs, MAX_TIMER_MS);
-    this.#kubeconfig = followKubeconfig(options.kubeconfig);
+    this.#loadKubeconfig = createKubeconfigLoader(options.kubeconfig);
     this.#transport = new Transport(requestTimeoutMs);
     this.#credentials = createCredentialStore(credentialTimeoutMs, tunnelIdleMs, closed);
     this.#discover = createDiscovery(closed);
     this.#managementContext = options.managementContext;
     this.#parseJson = options.parseJson;
     this.#management = {
-      connection: async () => this.#connection(await this.#managementRef()),
+      getConnection: async () => this.#getConnection(await this.#findManagementCluster()),
       trusted: options.trustSecretKubeconfigs ?? false,
       closed,
     };
   }
 
-  /** The kubeconfig's contexts, and `in-cluster` in a Pod. Throws Invalid when a kubeconfig cannot be read. */
+  /**
+   * Lists the kubeconfig's contexts, and in a Pod also `in-cluster`. Throws Invalid when a kubeconfig cannot be read.
+   */
   async contexts(): Promise<{ names: string[]; current?: string }> {
-    const { names, current } = await this.#kubeconfig();
+    const { names, current } = await this.#loadKubeconfig();
     return { names: [...names], current };
   }
 
-  /** Costs nothing: faults show on first use. All but discovery runs as `impersonate`, in its `groups`. */
+  /**
+   * Returns a cluster's API without making a request, so any fault shows on first use. Requests for objects impersonate
+   * the user `impersonate` and its `groups`, and requests for discovery do not.
+   */
   connect(cluster: ClusterRef, impersonate?: string, groups?: readonly string[]): ClusterApi {
-    const caller: Caller = {
-      connection: this.#connection(cluster),
+    const caller: ApiCaller = {
+      connection: this.#getConnection(cluster),
       discover: this.#discover,
       impersonate,
       groups,
       parseJson: this.#parseJson,
     };
     const { timeoutMs } = this.#transport;
-    const run: Run = async (signal, work) => {
-      const call = this.#begin(cluster, signal);
+    const run: RunCall = async (signal, work) => {
+      const call = this.#beginCall(cluster, signal);
       try {
         return await work(call.signal);
       } catch (error) {
-        throw call.failure(error);
+        throw call.toError(error);
       } finally {
         call.end();
       }
     };
     return {
-      list: (query, signal) => this.#iterate(cluster, signal, (own) => listPages(caller, query, own)),
+      list: (query, signal) => this.#iterate(cluster, signal, (callSignal) => listPages(caller, query, callSignal)),
       watch: (query, resourceVersion, signal) =>
-        this.#iterate(cluster, signal, (own) =>
-          watchChanges(collectionOf(caller, query, 'watch'), resourceVersion, timeoutMs, own),
+        this.#iterate(cluster, signal, (callSignal) =>
+          watchChanges(createCollectionRequester(caller, query, 'watch'), resourceVersion, timeoutMs, callSignal),
         ),
       serverVersion: (signal) =>
-        run(signal, async (own) => {
+        run(signal, async (callSignal) => {
           const action = 'get /version';
-          const { body } = await caller.connection.request({ action, path: '/version', signal: own });
-          return readAnswer(versionSchema, body.toString(), action).gitVersion;
+          const { body } = await caller.connection.request({ action, path: '/version', signal: callSignal });
+          return parseResponse(versionSchema, body.toString(), action).gitVersion;
         }),
       readClock: (signal) =>
-        run(signal, async (own) => {
+        run(signal, async (callSignal) => {
           const { response } = await caller.connection.request({
             action: 'get /version',
             path: '/version',
-            signal: own,
+            signal: callSignal,
           });
           return Date.parse(response.headers.date ?? '') || undefined;
         }),
-      ...objectApi(caller, run),
+      ...createObjectApi(caller, run),
     };
   }
 
-  /** The management cluster, as this process itself or as `impersonate`. */
+  /** Returns the API of the management cluster, used as this process's own identity or as `impersonate`. */
   async management(impersonate?: string): Promise<ClusterApi> {
-    return this.connect(await this.#managementRef(), impersonate);
+    return this.connect(await this.#findManagementCluster(), impersonate);
   }
 
   /** Cancels every call, kills running plugins and closes the connections. */
@@ -154,44 +172,42 @@ export class Clusters {
     this.#transport.close();
   }
 
-  async #managementRef(): Promise<ClusterRef> {
-    const name = this.#managementContext ?? (await this.#kubeconfig()).current;
+  async #findManagementCluster(): Promise<ClusterRef> {
+    const name = this.#managementContext ?? (await this.#loadKubeconfig()).current;
     if (name !== undefined) return { name };
     throw new MoonsieveError('UnknownCluster', 'there is no current context: pass --management-context');
   }
 
-  #connection(cluster: ClusterRef): Connection {
+  #getConnection(cluster: ClusterRef): ClusterConnection {
     const id = formatClusterId(cluster);
-    const known = this.#connections.get(id);
-    if (known) return known;
-    const locate: Locate = cluster.kind
-      ? locateManaged(cluster, this.#management)
-      : async () => endpointOf(await this.#kubeconfig(), cluster.name);
+    const cached = this.#connections.get(id);
+    if (cached) return cached;
+    const locate: LocateEndpoint = cluster.kind
+      ? createSecretLocator(cluster, this.#management)
+      : async () => requireEndpoint(await this.#loadKubeconfig(), cluster.name);
     const connection = createConnection(locate, this.#credentials, this.#transport);
     this.#connections.set(id, connection);
     return connection;
   }
 
-  /** A call's signal aborts with the caller's, on `close`, and at its `end`. AbortSignal.any would leak on Node 20. */
-  #begin(cluster: ClusterRef, outer: AbortSignal | undefined): Call {
+  /** Gives one call a signal of its own, which aborts with the caller's signal, on `close`, and when the call ends. */
+  #beginCall(cluster: ClusterRef, callerSignal: AbortSignal | undefined): ActiveCall {
     const controller = new AbortController();
     const { signal } = controller;
-    const abort = (): void => controller.abort(outer?.reason ?? null);
-    if (outer) setMaxListeners(0, outer);
-    outer?.addEventListener('abort', abort);
-    if (outer?.aborted) abort();
+    const abort = (): void => controller.abort(callerSignal?.reason ?? null);
+    const stopForwarding = forwardAbort(callerSignal, abort);
     if (this.#closing.signal.aborted) controller.abort(this.#closing.signal.reason);
     this.#calls.add(controller);
     return {
       signal,
-      failure(error) {
+      toError(error) {
         if (hasReason(error, 'OutcomeUnknown')) return prefixError(`cluster ${formatClusterId(cluster)}`, error);
         if (signal.reason instanceof MoonsieveError) return signal.reason;
         const cause = signal.aborted ? new MoonsieveError('Cancelled', 'the request was cancelled') : error;
         return prefixError(`cluster ${formatClusterId(cluster)}`, asMoonsieveError(cause));
       },
       end: () => {
-        outer?.removeEventListener('abort', abort);
+        stopForwarding();
         this.#calls.delete(controller);
         abort();
       },
@@ -200,10 +216,10 @@ export class Clusters {
 
   async *#iterate<T>(
     cluster: ClusterRef,
-    outer: AbortSignal | undefined,
+    callerSignal: AbortSignal | undefined,
     start: (signal: AbortSignal) => AsyncIterable<T>,
   ): AsyncGenerator<T> {
-    const call = this.#begin(cluster, outer);
+    const call = this.#beginCall(cluster, callerSignal);
     try {
       call.signal.throwIfAborted();
       for await (const value of start(call.signal)) {
@@ -211,7 +227,7 @@ export class Clusters {
         yield value;
       }
     } catch (error) {
-      throw call.failure(error);
+      throw call.toError(error);
     } finally {
       call.end();
     }

@@ -6,37 +6,43 @@ import { formatSelector } from '../model/labels.ts';
 import { groupVersionKindFields, namespaceSchema } from '../model/object-schemas.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
-import type { Connection } from './connection.ts';
-import type { ApiResource, Discover } from './discovery.ts';
-import { statusFailure } from './failures.ts';
-import type { Reply } from './transport.ts';
+import type { ClusterConnection } from './connection.ts';
+import type { ApiResource, DiscoverResource } from './discovery.ts';
+import { buildHttpError } from './failures.ts';
+import type { HttpReply } from './transport.ts';
 
-/** No object both has and lacks a label. Asking anyway checks the caller's rights, and gives a watch its start. */
-const NOTHING = 'moonsieve.dev/none,!moonsieve.dev/none';
+// This file builds and sends the request for a collection, such as the Pods of a namespace. Lists and watches both use
+// it.
 
-/** What goes into a URL's path. Escaping alone would let a namespace of `..` through. */
+/**
+ * This selector matches no object. Sending it still checks the caller's rights, and gives a watch its resourceVersion.
+ */
+const MATCH_NOTHING = 'moonsieve.dev/none,!moonsieve.dev/none';
+
+/** Validates the values that go into a URL's path. Escaping alone would let a namespace of `..` through. */
 export const pathSchema = z.object({
   group: groupVersionKindFields.group,
   version: groupVersionKindFields.version.optional(),
   namespace: namespaceSchema.optional(),
 });
 
-export interface Caller {
-  connection: Connection;
-  discover: Discover;
+/** One cluster's connection, and the identity as which requests are made on it. */
+export interface ApiCaller {
+  connection: ClusterConnection;
+  discover: DiscoverResource;
   impersonate?: string;
   groups?: readonly string[];
   parseJson?: ParseJson;
 }
 
-/** Requests the objects of one query. The reply is a 200 or a 410. */
-export type Collection = (
+/** Requests the objects of one query. It resolves with a 200 or a 410 (Gone), and throws for any other status. */
+export type CollectionRequester = (
   parameters: Record<string, string>,
   signal: AbortSignal,
-) => Promise<Reply & { resource: ApiResource; action: string }>;
+) => Promise<HttpReply & { resource: ApiResource; action: string }>;
 
-function pathOf(resource: ApiResource, { namespace, name, labels = [] }: ListQuery, parameters: object): string {
-  const labelSelector = namespace && !resource.namespaced ? NOTHING : formatSelector(labels);
+function buildPath(resource: ApiResource, { namespace, name, labels = [] }: ListQuery, parameters: object): string {
+  const labelSelector = namespace && !resource.namespaced ? MATCH_NOTHING : formatSelector(labels);
   const search = new URLSearchParams({
     ...parameters,
     ...(labelSelector && { labelSelector }),
@@ -46,18 +52,22 @@ function pathOf(resource: ApiResource, { namespace, name, labels = [] }: ListQue
   return `${resource.root}${scope}/${encodeURIComponent(resource.plural)}?${search.toString()}`;
 }
 
-export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'watch'): Collection {
+export function createCollectionRequester(
+  caller: ApiCaller,
+  query: ListQuery,
+  verb: 'list' | 'watch',
+): CollectionRequester {
   validate(pathSchema, query);
   const { connection, discover, impersonate, groups } = caller;
   const partial = verb === 'list' ? 'PartialObjectMetadataList' : 'PartialObjectMetadata';
   const accept = query.metadataOnly ? `application/json;as=${partial};g=meta.k8s.io;v=v1,application/json` : undefined;
-  // Kept, so that every page of a list is of one version.
+  // The resource is discovered once, so that every page of a list has the same version.
   let resource: ApiResource | undefined;
 
-  async function find(fresh: boolean): Promise<ApiResource> {
+  async function findResource(fresh: boolean): Promise<ApiResource> {
     const found = await discover(connection, query, fresh);
-    // "Nothing matches" must not rest on a remembered scope.
-    if (!fresh && query.namespace && !found.namespaced) return find(true);
+    // A cluster-scoped kind has nothing in a namespace. That empty answer must not rest on a cached scope.
+    if (!fresh && query.namespace && !found.namespaced) return findResource(true);
     if (found.verbs?.includes(verb) === false) {
       throw new MoonsieveError('Invalid', `the API server has no ${verb} of ${found.kind} in ${found.apiVersion}`);
     }
@@ -65,11 +75,11 @@ export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'w
   }
 
   return async (parameters, signal) => {
-    resource ??= await untilAborted(find(false), signal);
+    resource ??= await untilAborted(findResource(false), signal);
     for (let refreshed = false; ; refreshed = true) {
       const scope = query.namespace && resource.namespaced ? ` in namespace ${query.namespace}` : '';
       const action = `${verb} ${resource.plural}${query.group && `.${query.group}`}${scope}`;
-      const path = pathOf(resource, query, parameters);
+      const path = buildPath(resource, query, parameters);
       const stream = verb === 'watch';
       const reply = await connection.request({
         action,
@@ -82,8 +92,8 @@ export function collectionOf(caller: Caller, query: ListQuery, verb: 'list' | 'w
         signal,
       });
       if (reply.status !== 404) return { ...reply, resource, action };
-      if (refreshed) throw statusFailure(404, action);
-      resource = await untilAborted(find(true), signal);
+      if (refreshed) throw buildHttpError(404, action);
+      resource = await untilAborted(findResource(true), signal);
     }
   };
 }

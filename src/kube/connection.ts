@@ -1,50 +1,60 @@
 import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { type CredentialStore, type Credentials, impersonationHeaders } from './credentials.ts';
-import { statusFailure } from './failures.ts';
+import { buildImpersonationHeaders, type CredentialStore, type Credentials } from './credentials.ts';
+import { buildHttpError } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
-import { readStatus, type Status } from './status.ts';
-import { createThrottle, retryAfterMs } from './throttle.ts';
-import type { Reply, Transport } from './transport.ts';
+import { readStatus, type Status } from './object-failures.ts';
+import { createThrottle, readRetryAfterMs } from './throttle.ts';
+import type { HttpReply, Transport } from './transport.ts';
+
+// This file makes authenticated requests to one cluster. It reloads the credentials once after a 401, and retries when
+// the server sends Retry-After.
 
 const MAX_PAUSES = 5;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
-export interface Request {
-  /** For messages: completes "the request to ...", as in `list pods`. */
+export interface ApiRequest {
+  /** It completes "the request to ..." in error messages, as in `list pods`. */
   action: string;
-  /** From the API server's root, with its query, already escaped. */
+  /** The path from the API server's root, including the query. It must be escaped already. */
   path: string;
   method?: string;
   body?: { type: string; text: string };
   accept?: string;
   impersonate?: string;
   groups?: readonly string[];
-  /** Statuses other than 2xx that the caller handles. Any other is thrown. */
+  /** The statuses other than 2xx that the caller handles itself. Any other status is thrown as an error. */
   tolerate?: readonly number[];
   stream?: boolean;
-  /** For a write: told when the server may be acting on it, and when it is known not to have. It is repeated only then. */
-  onDoubt?: (doubt: boolean) => void;
-  /** Awaited just before each sending. If it throws, nothing is sent. */
+  /**
+   * A write sets this. It is called with true when the server may be acting on the request, and with false once the
+   * server is known to have refused it. A write is retried only after such a refusal.
+   */
+  onOutcomeUnknown?: (isUnknown: boolean) => void;
+  /** It is awaited just before each attempt is sent. If it throws, nothing is sent. */
   permit?: () => Promise<void>;
   /** Makes the error for a status that is not tolerated. */
   explain?: (code: number, action: string, status: Status | undefined) => Error;
   signal: AbortSignal;
 }
 
-/** Authenticated requests to one cluster. Failures do not name the cluster. */
-export interface Connection {
-  endpoint(): Promise<Endpoint>;
-  request(request: Request): Promise<Reply>;
+/** Makes authenticated requests to one cluster. Its errors do not name the cluster. */
+export interface ClusterConnection {
+  getEndpoint(): Promise<Endpoint>;
+  request(request: ApiRequest): Promise<HttpReply>;
 }
 
-/** Finds where a cluster is now. Pass back an endpoint whose credentials were `rejected`, to have it read afresh. */
-export type Locate = (rejected?: Endpoint) => Promise<Endpoint>;
+/** Returns a cluster's present endpoint. Pass an endpoint whose credentials were `rejected` to have it read again. */
+export type LocateEndpoint = (rejected?: Endpoint) => Promise<Endpoint>;
 
-export function createConnection(locate: Locate, store: CredentialStore, transport: Transport): Connection {
+export function createConnection(
+  locate: LocateEndpoint,
+  getCredentials: CredentialStore,
+  transport: Transport,
+): ClusterConnection {
   const throttle = createThrottle();
 
-  function send({ cluster, user }: Endpoint, { options, token }: Credentials, request: Request): Promise<Reply> {
+  function send({ cluster, user }: Endpoint, { options, token }: Credentials, request: ApiRequest): Promise<HttpReply> {
     const {
       action,
       path,
@@ -54,39 +64,39 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       impersonate,
       groups,
       stream,
-      onDoubt,
+      onOutcomeUnknown,
       permit,
       signal,
     } = request;
     const server = new URL(cluster.server);
     // On loopback, compression costs both sides time and saves none.
-    const distant = Boolean(cluster['proxy-url']) || !LOOPBACK.test(server.hostname);
+    const isRemote = Boolean(cluster['proxy-url']) || !LOOPBACK.test(server.hostname);
     const headers = {
       accept,
       'user-agent': 'moonsieve',
-      ...(distant && !stream && !cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
+      ...(isRemote && !stream && !cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
       // Node gives a DELETE no length by itself, and the server would then delete without reading its preconditions.
       ...(body && { 'content-type': body.type, 'content-length': Buffer.byteLength(body.text) }),
       ...(token && { authorization: `Bearer ${token}` }),
-      ...impersonationHeaders(user, impersonate, groups),
+      ...buildImpersonationHeaders(user, impersonate, groups),
     };
     const sent = { ...options, method, headers, path: server.pathname.replace(/\/$/, '') + path };
-    const onSent = onDoubt && ((): void => onDoubt(true));
+    const onSent = onOutcomeUnknown && ((): void => onOutcomeUnknown(true));
     return transport.send({ server, options: sent, body: body?.text, action, stream, onSent, permit, signal });
   }
 
-  async function request(request: Request): Promise<Reply> {
-    const { action, impersonate, tolerate, onDoubt, explain, signal } = request;
+  async function request(request: ApiRequest): Promise<HttpReply> {
+    const { action, impersonate, tolerate, onOutcomeUnknown, explain, signal } = request;
     const topic = impersonate === undefined ? action : `${action} as ${impersonate}`;
     let endpoint = await untilAborted(locate(), signal);
-    let credentials = await untilAborted(store(endpoint), signal);
-    const latest = Date.now() + transport.timeoutMs;
+    let credentials = await untilAborted(getCredentials(endpoint), signal);
+    const deadline = Date.now() + transport.timeoutMs;
     let [reloaded, pauses] = [false, 0];
     for (;;) {
-      const reply = await throttle.run(topic, latest, signal, () => send(endpoint, credentials, request));
+      const reply = await throttle.run(topic, deadline, signal, () => send(endpoint, credentials, request));
       const { status, body } = reply;
       const refused = status >= 400 && status < 500 && status !== 408;
-      if (refused) onDoubt?.(false);
+      if (refused) onOutcomeUnknown?.(false);
       if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
       if (status === 401 && new URL(endpoint.cluster.server).protocol === 'http:') {
         const advice = 'use its https:// address, or kubectl proxy';
@@ -98,15 +108,15 @@ export function createConnection(locate: Locate, store: CredentialStore, transpo
       if (status === 401 && !reloaded) {
         reloaded = true;
         endpoint = await untilAborted(locate(endpoint), signal);
-        credentials = await untilAborted(store(endpoint, credentials), signal);
-      } else if (retryAfterMs(reply) === undefined || (onDoubt && !refused) || ++pauses > MAX_PAUSES) {
+        credentials = await untilAborted(getCredentials(endpoint, credentials), signal);
+      } else if (readRetryAfterMs(reply) === undefined || (onOutcomeUnknown && !refused) || ++pauses > MAX_PAUSES) {
         const { token } = credentials;
-        const said = readStatus(body);
-        if (said && token) said.message = said.message.replaceAll(token, '[token]');
-        throw explain?.(status, topic, said) ?? statusFailure(status, topic, said?.message);
+        const serverStatus = readStatus(body);
+        if (serverStatus && token) serverStatus.message = serverStatus.message.replaceAll(token, '[token]');
+        throw explain?.(status, topic, serverStatus) ?? buildHttpError(status, topic, serverStatus?.message);
       }
     }
   }
 
-  return { endpoint: () => locate(), request };
+  return { getEndpoint: () => locate(), request };
 }

@@ -1,31 +1,42 @@
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import { forwardAbort } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { createCache } from './cache.ts';
-import { codeOf } from './failures.ts';
+import { buildExecInfo, type ExecCredential, runPlugin } from './exec-plugin.ts';
+import { getErrorCode } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
-import { execInfo, type Issued, runPlugin } from './plugin.ts';
-import { createTunnels } from './tunnels.ts';
 
-/** How soon a token file or a certificate that was replaced on disk is read again, when no 401 asks for it sooner. */
+// This file turns a kubeconfig's cluster and user into what a request needs: TLS options, a token, a proxy agent and
+// impersonation headers.
+
+/**
+ * Token files and certificates are read again after this long, or sooner after a 401, since they may be replaced on
+ * disk.
+ */
 const REREAD_MS = 60_000;
 
 export interface Credentials {
-  /** TLS settings and basic authentication, and an agent only when there is a proxy. */
+  /** The TLS settings and basic authentication. They include an agent only when there is a proxy. */
   options: RequestOptions;
   token?: string;
-  issued?: Issued;
+  execCredential?: ExecCredential;
+  /** When they must be loaded again, in epoch milliseconds. */
   expires: number;
 }
 
-/** The credentials of an endpoint. Pass back those that the server `rejected`, to have them loaded afresh. */
+/** Returns an endpoint's cached credentials. Pass those that the server `rejected` to have them loaded again. */
 export type CredentialStore = (endpoint: Endpoint, rejected?: Credentials) => Promise<Credentials>;
 
-const base64 = (pem: string | null | undefined): string | undefined =>
+const getTtlMs = ({ expires }: { expires: number }): number => expires - Date.now();
+
+const toBase64 = (pem: string | null | undefined): string | undefined =>
   pem ? Buffer.from(pem).toString('base64') : undefined;
 
-async function staticToken({ token, tokenFile, 'auth-provider': provider }: Endpoint['user']): Promise<string> {
+async function readStaticToken({ token, tokenFile, 'auth-provider': provider }: Endpoint['user']): Promise<string> {
   if (provider && provider.name !== 'oidc') {
     throw new MoonsieveError('Invalid', `auth-provider ${provider.name} is not supported: use its exec plugin`);
   }
@@ -34,16 +45,16 @@ async function staticToken({ token, tokenFile, 'auth-provider': provider }: Endp
   return text?.trim() ?? '';
 }
 
-async function optionsOf(
+async function buildTlsOptions(
   cluster: Endpoint['cluster'],
   user: Endpoint['user'],
-  issued: Issued | undefined,
+  execCredential: ExecCredential | undefined,
   tunnelIdleMs: number,
 ): Promise<RequestOptions> {
   const { KubeConfig } = await import('@kubernetes/client-node');
   const caData = cluster['certificate-authority-data'] || undefined;
-  const certData = base64(issued?.clientCertificateData) || user['client-certificate-data'] || undefined;
-  const keyData = base64(issued?.clientKeyData) || user['client-key-data'] || undefined;
+  const certData = toBase64(execCredential?.clientCertificateData) || user['client-certificate-data'] || undefined;
+  const keyData = toBase64(execCredential?.clientKeyData) || user['client-key-data'] || undefined;
   const config = new KubeConfig();
   config.loadFromClusterAndUser(
     {
@@ -71,16 +82,43 @@ async function optionsOf(
   return options;
 }
 
-export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, closed: AbortSignal): CredentialStore {
-  const credentials = createCache<Credentials>();
-  const plugins = createCache<Issued>();
-  const throughTunnel = createTunnels(closed);
+/**
+ * Returns options that send a request through the cluster's `proxy-url`. `newAgent` is used unless an earlier agent has
+ * the same settings, and so may have tunnels open already.
+ */
+type RouteThroughProxy = (cluster: Endpoint['cluster'], options: RequestOptions, newAgent: Agent) => RequestOptions;
 
-  function issue({ cluster, user: { exec } }: Endpoint, rejected?: Issued): Promise<Issued> | undefined {
+function createProxyRouter(closed: AbortSignal): RouteThroughProxy {
+  const agents = new Map<string, Agent>();
+  forwardAbort(closed, () => {
+    for (const agent of agents.values()) agent.destroy();
+  });
+
+  return (cluster, options, newAgent) => {
+    const { ca, cert, key, servername, rejectUnauthorized } = options;
+    const id = JSON.stringify([cluster['proxy-url'], cluster.server, ca, cert, key, servername, rejectUnauthorized]);
+    // client-node's agents keep no connection alive, and it has no option for that.
+    const agent = agents.get(id) ?? Object.assign(newAgent, { keepAlive: true });
+    agents.set(id, agent);
+    // client-node's SOCKS agent would check the certificate of an IP address against "localhost".
+    const host = servername ?? urlToHttpOptions(new URL(cluster.server)).hostname ?? '';
+    return { ...options, agent, checkServerIdentity: (_, peer) => checkServerIdentity(host, peer) };
+  };
+}
+
+export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, closed: AbortSignal): CredentialStore {
+  const credentials = createCache<Credentials>(getTtlMs);
+  const plugins = createCache<ExecCredential>(getTtlMs);
+  const routeThroughProxy = createProxyRouter(closed);
+
+  function getExecCredential(
+    { cluster, user: { exec } }: Endpoint,
+    rejected?: ExecCredential,
+  ): Promise<ExecCredential> | undefined {
     if (!exec) return undefined;
-    const info = execInfo(exec, cluster);
-    const run = (): Promise<Issued> => runPlugin(exec, info, pluginMs, closed);
-    return plugins(JSON.stringify([exec, info]), run, (known) => known !== rejected);
+    const info = buildExecInfo(exec, cluster);
+    const run = (): Promise<ExecCredential> => runPlugin(exec, info, pluginMs, closed);
+    return plugins(JSON.stringify([exec, info]), run, (cached) => cached !== rejected);
   }
 
   async function load(endpoint: Endpoint, rejected?: Credentials): Promise<Credentials> {
@@ -88,19 +126,21 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
     // As in kubectl, credentials are sent only over TLS.
     const user = new URL(cluster.server).protocol === 'https:' ? endpoint.user : {};
     try {
-      const given = await staticToken(user);
-      const issued = given ? undefined : await issue({ ...endpoint, user }, rejected?.issued);
-      const { agent, timeout: _, ...options } = await optionsOf(cluster, user, issued, tunnelIdleMs);
+      const staticToken = await readStaticToken(user);
+      const execCredential = staticToken
+        ? undefined
+        : await getExecCredential({ ...endpoint, user }, rejected?.execCredential);
+      const { agent, timeout: _, ...options } = await buildTlsOptions(cluster, user, execCredential, tunnelIdleMs);
       return {
-        options: cluster['proxy-url'] ? throughTunnel(cluster, options, agent as Agent) : options,
-        token: given || issued?.token || undefined,
-        issued,
-        expires: Math.min(Date.now() + REREAD_MS, issued?.expires ?? Number.POSITIVE_INFINITY),
+        options: cluster['proxy-url'] ? routeThroughProxy(cluster, options, agent as Agent) : options,
+        token: staticToken || execCredential?.token || undefined,
+        execCredential,
+        expires: Math.min(Date.now() + REREAD_MS, execCredential?.expires ?? Number.POSITIVE_INFINITY),
       };
     } catch (error) {
       if (error instanceof MoonsieveError) throw error;
       const what = (error as NodeJS.ErrnoException).path ?? 'the credentials';
-      throw new MoonsieveError('Unauthorized', `cannot load ${what} (${codeOf(error)}): check the kubeconfig`);
+      throw new MoonsieveError('Unauthorized', `cannot load ${what} (${getErrorCode(error)}): check the kubeconfig`);
     }
   }
 
@@ -108,20 +148,22 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
     credentials(
       endpoint.fingerprint,
       () => load(endpoint, rejected),
-      (known) => known !== rejected,
+      (cached) => cached !== rejected,
     );
 }
 
-/** A tenant replaces the kubeconfig's own impersonation whole, or it would gain that one's groups. */
-export function impersonationHeaders(
+/**
+ * Impersonating a tenant replaces all of the kubeconfig's own impersonation, so that the tenant never gains its groups.
+ */
+export function buildImpersonationHeaders(
   user: Endpoint['user'],
   tenant: string | undefined,
   groups: readonly string[] = [],
 ): OutgoingHttpHeaders {
   if (tenant !== undefined || groups.length > 0) {
     // A server would take a blank header for no impersonation at all.
-    const unfit = [tenant ?? '', ...groups].find((name) => !/^[!-~]([ -~]*[!-~])?$/.test(name));
-    if (unfit !== undefined) throw new MoonsieveError('Invalid', `cannot impersonate ${JSON.stringify(unfit)}`);
+    const invalid = [tenant ?? '', ...groups].find((name) => !/^[!-~]([ -~]*[!-~])?$/.test(name));
+    if (invalid !== undefined) throw new MoonsieveError('Invalid', `cannot impersonate ${JSON.stringify(invalid)}`);
     return { 'impersonate-user': tenant, ...(groups.length > 0 && { 'impersonate-group': [...groups] }) };
   }
   const headers: OutgoingHttpHeaders = {};

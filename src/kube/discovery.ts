@@ -3,11 +3,13 @@ import { MoonsieveError } from '../model/errors.ts';
 import { formatApiVersion } from '../model/object.ts';
 import type { ListQuery } from '../model/source.ts';
 import { createCache } from './cache.ts';
-import type { Connection } from './connection.ts';
-import { readAnswer } from './failures.ts';
+import type { ClusterConnection } from './connection.ts';
+import { parseResponse } from './failures.ts';
 
-/** Bounds how long a change of preferred version goes unseen. A kind that comes or goes is seen at once. */
-const KEEP_MS = 600_000;
+// This file uses the API server's discovery documents to find the URL, scope and verbs of a kind, like a RESTMapper.
+
+/** This bounds how long a change of preferred version goes unseen. A kind that is added or removed is seen at once. */
+const CACHE_TTL_MS = 600_000;
 
 const rootSchema = z.object({ versions: z.array(z.string()) });
 const versionSchema = z.object({ version: z.string() });
@@ -42,77 +44,81 @@ export interface ApiResource {
   verbs?: string[] | null;
 }
 
-export type Type = Pick<ListQuery, 'group' | 'version' | 'kind'>;
+export type ResourceType = Pick<ListQuery, 'group' | 'version' | 'kind'>;
 
-/** Finds a kind, or throws KindNotServed, and that only on the cluster's word of this moment. */
-export type Discover = (connection: Connection, type: Type, fresh?: boolean) => Promise<ApiResource>;
+/** Finds how a cluster serves a kind. `fresh` bypasses the cache. KindNotServed is never thrown from cached data. */
+export type DiscoverResource = (
+  connection: ClusterConnection,
+  type: ResourceType,
+  fresh?: boolean,
+) => Promise<ApiResource>;
 
-async function get<T>(
-  connection: Connection,
+/** Returns undefined if the API server does not serve the path. */
+async function getDiscoveryDocument<T>(
+  connection: ClusterConnection,
   path: string,
   schema: z.ZodType<T>,
   signal: AbortSignal,
 ): Promise<T | undefined> {
   const action = `discover ${path}`;
   const { status, body } = await connection.request({ action, path, tolerate: [404], signal });
-  if (status !== 404) return readAnswer(schema, body.toString(), action);
+  if (status !== 404) return parseResponse(schema, body.toString(), action);
   // A gateway that has lost the cluster answers 404 to everything, and that must not read as "no such kind".
   const root = await connection.request({ action: 'discover /api', path: '/api', signal });
-  readAnswer(rootSchema, root.body.toString(), 'discover /api');
+  parseResponse(rootSchema, root.body.toString(), 'discover /api');
   return undefined;
 }
 
-function versionsOf(group: z.output<typeof groupSchema> | undefined): string[] {
+function listVersions(group: z.output<typeof groupSchema> | undefined): string[] {
   const versions = [group?.preferredVersion ?? [], group?.versions ?? []].flat();
   return [...new Set(versions.map(({ version }) => version))];
 }
 
-/** Every group with its versions, both in the server's order of preference. */
-export async function loadGroups(connection: Connection, signal: AbortSignal): Promise<Map<string, string[]>> {
-  const groups = (await get(connection, '/apis', groupsSchema, signal))?.groups ?? [];
-  return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, versionsOf(group)])]);
+/** Returns every group with its versions, both in the server's order of preference. */
+export async function loadGroups(connection: ClusterConnection, signal: AbortSignal): Promise<Map<string, string[]>> {
+  const groups = (await getDiscoveryDocument(connection, '/apis', groupsSchema, signal))?.groups ?? [];
+  return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, listVersions(group)])]);
 }
 
 export async function loadResources(
-  connection: Connection,
+  connection: ClusterConnection,
   group: string,
   version: string,
   signal: AbortSignal,
 ): Promise<ApiResource[]> {
   const apiVersion = formatApiVersion(group, version);
   const root = `${group === '' ? '/api' : '/apis'}/${formatApiVersion(group, encodeURIComponent(version))}`;
-  const found = await get(connection, root, resourcesSchema, signal);
+  const found = await getDiscoveryDocument(connection, root, resourcesSchema, signal);
   return (found?.resources ?? [])
     .filter(({ name }) => !name.includes('/'))
     .map(({ name, ...resource }) => ({ ...resource, apiVersion, root, plural: name }));
 }
 
-/** Asks about one group version at a time, so that a broken aggregated API harms no other. */
-export function createDiscovery(closed: AbortSignal): Discover {
-  const groups = createCache<{ versions: string[]; expires: number }>();
-  const groupVersions = createCache<{ resources: ApiResource[]; expires: number }>();
+/** Discovery asks about one group version at a time, so that a broken aggregated API does not affect the others. */
+export function createDiscovery(closed: AbortSignal): DiscoverResource {
+  const versionCache = createCache<string[]>(() => CACHE_TTL_MS);
+  const resourceCache = createCache<ApiResource[]>(() => CACHE_TTL_MS);
 
   return async (connection, { group, version, kind }, fresh = false) => {
-    const { fingerprint } = await connection.endpoint();
-    const expires = Date.now() + KEEP_MS;
-    let remembered = false;
+    const { fingerprint } = await connection.getEndpoint();
+    let usedCache = false;
 
-    async function search(recall: boolean): Promise<ApiResource | undefined> {
-      const usable = (): boolean => {
-        remembered = true;
-        return recall;
+    async function search(mayUseCache: boolean): Promise<ApiResource | undefined> {
+      const isUsable = (): boolean => {
+        usedCache = true;
+        return mayUseCache;
       };
-      const loadGroup = async (): ReturnType<typeof groups> => ({
-        versions: versionsOf(await get(connection, `/apis/${group}`, groupSchema, closed)),
-        expires,
-      });
-      const only = version || (group === '' ? 'v1' : undefined);
-      const versions = only ? [only] : (await groups(`${fingerprint} ${group}`, loadGroup, usable)).versions;
+      const loadVersions = async (): Promise<string[]> =>
+        listVersions(await getDiscoveryDocument(connection, `/apis/${group}`, groupSchema, closed));
+      const fixedVersion = version || (group === '' ? 'v1' : undefined);
+      const versions = fixedVersion
+        ? [fixedVersion]
+        : await versionCache(`${fingerprint} ${group}`, loadVersions, isUsable);
       for (const candidate of versions) {
-        const { resources } = await groupVersions(
+        const resources = await resourceCache(
           `${fingerprint} ${group} ${candidate}`,
-          async () => ({ resources: await loadResources(connection, group, candidate, closed), expires }),
-          usable,
+          () => loadResources(connection, group, candidate, closed),
+          isUsable,
         );
         const found = resources.find((resource) => resource.kind === kind);
         if (found) return found;
@@ -120,7 +126,7 @@ export function createDiscovery(closed: AbortSignal): Discover {
       return undefined;
     }
 
-    const found = (await search(!fresh)) ?? (remembered && !fresh ? await search(false) : undefined);
+    const found = (await search(!fresh)) ?? (usedCache && !fresh ? await search(false) : undefined);
     if (found) return found;
     const where = version ? formatApiVersion(group, version) : group || 'the core group';
     const advice = 'check the group, version and kind, or install its CRD';

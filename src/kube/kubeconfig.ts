@@ -5,6 +5,8 @@ import { MoonsieveError } from '../model/errors.ts';
 import { formatPath } from '../model/origin.ts';
 import { readYamlValue } from '../yaml/parse.ts';
 
+// This file parses and merges kubeconfig documents, and resolves a context to its cluster and user. It reads no files.
+
 const text = z.string().nullish();
 const texts = z.array(z.string()).nullish();
 const flag = z.boolean().nullish();
@@ -61,24 +63,24 @@ const documentSchema = z.object({
   users: section,
 });
 
-export type Exec = z.output<typeof execSchema>;
+export type ExecConfig = z.output<typeof execSchema>;
 
-/** What one context resolves to. Its file paths are absolute. */
+/** The cluster and user that one context resolves to. Its file paths are absolute. */
 export interface Endpoint {
   cluster: z.output<typeof clusterSchema>;
   user: z.output<typeof userSchema>;
-  /** Equal for endpoints whose settings are equal. */
+  /** It is a hash of the settings, so equal endpoints have the same one. */
   fingerprint: string;
 }
 
 export interface Kubeconfig {
   names: string[];
   current?: string;
-  /** Undefined when there is no such context. */
-  endpoint(context: string): Endpoint | undefined;
+  /** Returns undefined if there is no such context. */
+  findEndpoint(context: string): Endpoint | undefined;
 }
 
-/** A parsed kubeconfig, and what to call it in a message. Relative paths start from that file's folder. */
+/** A parsed kubeconfig. `file` names it in messages, and its relative paths start from that file's folder. */
 export interface KubeconfigFile {
   file: string;
   document: z.output<typeof documentSchema>;
@@ -86,21 +88,21 @@ export interface KubeconfigFile {
 
 type Section = 'context' | 'cluster' | 'user';
 
-/** Unlike `validate`, never quotes a value: any of them may be a credential. */
-function check<T>(schema: z.ZodType<T>, value: unknown, file: string, subject: string): T {
+/** Unlike `validate`, this never quotes a value in its error, because any of them may be a credential. */
+function validateWithoutValues<T>(schema: z.ZodType<T>, value: unknown, file: string, subject: string): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const field = formatPath(parsed.error.issues[0]?.path.slice(0, 2) ?? []);
   throw new MoonsieveError('Invalid', `${subject} is malformed${field && `: correct its field ${field}`}`, { file });
 }
 
-/** `aliases: false` is for text from a stranger, since a few YAML aliases can stand for gigabytes. */
+/** Pass `aliases: false` for untrusted text, because a few YAML aliases can expand to gigabytes. */
 export function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): KubeconfigFile {
   const document = readYamlValue(file, yaml, { refuseAliases: !aliases });
-  return { file, document: check(documentSchema, document ?? {}, file, 'the kubeconfig') };
+  return { file, document: validateWithoutValues(documentSchema, document ?? {}, file, 'the kubeconfig') };
 }
 
-function absolute<K extends string>(fields: { [key in K]?: string | null }, keys: K[], file: string): void {
+function makePathsAbsolute<K extends string>(fields: { [key in K]?: string | null }, keys: K[], file: string): void {
   for (const key of keys) {
     const path = fields[key];
     if (path) fields[key] = resolve(dirname(file), path);
@@ -109,7 +111,7 @@ function absolute<K extends string>(fields: { [key in K]?: string | null }, keys
 
 /** Merges as kubectl does: the first file to define a name, or a current context, wins. */
 export function mergeKubeconfigs(files: readonly KubeconfigFile[]): Kubeconfig {
-  function index(kind: Section): Map<string, { value: unknown; file: string }> {
+  function indexSection(kind: Section): Map<string, { value: unknown; file: string }> {
     const entries = new Map<string, { value: unknown; file: string }>();
     for (const { file, document } of files) {
       for (const entry of document[`${kind}s`] ?? []) {
@@ -118,24 +120,24 @@ export function mergeKubeconfigs(files: readonly KubeconfigFile[]): Kubeconfig {
     }
     return entries;
   }
-  const sections = { context: index('context'), cluster: index('cluster'), user: index('user') };
+  const sections = { context: indexSection('context'), cluster: indexSection('cluster'), user: indexSection('user') };
   const endpoints = new Map<string, Endpoint>();
 
-  function read<T>(kind: Section, name: string, schema: z.ZodType<T>, from?: string): [T, string] {
+  function readEntry<T>(kind: Section, name: string, schema: z.ZodType<T>, from?: string): [T, string] {
     const [entry, subject] = [sections[kind].get(name), `${kind} ${JSON.stringify(name)}`];
     if (!entry) throw new MoonsieveError('Invalid', `the kubeconfig does not define ${subject}`, { file: from });
-    return [check(schema, entry.value, entry.file, subject), entry.file];
+    return [validateWithoutValues(schema, entry.value, entry.file, subject), entry.file];
   }
 
   function resolveContext(name: string): Endpoint {
-    const [context, file] = read('context', name, contextSchema);
-    const [cluster, clusterFile] = read('cluster', context.cluster, clusterSchema, file);
+    const [context, file] = readEntry('context', name, contextSchema);
+    const [cluster, clusterFile] = readEntry('cluster', context.cluster, clusterSchema, file);
     const [user, userFile]: [Endpoint['user'], string] = context.user
-      ? read('user', context.user, userSchema, file)
+      ? readEntry('user', context.user, userSchema, file)
       : [{}, file];
-    absolute(cluster, ['certificate-authority'], clusterFile);
-    absolute(user, ['tokenFile', 'client-certificate', 'client-key'], userFile);
-    if (user.exec?.command.includes('/')) absolute(user.exec, ['command'], userFile);
+    makePathsAbsolute(cluster, ['certificate-authority'], clusterFile);
+    makePathsAbsolute(user, ['tokenFile', 'client-certificate', 'client-key'], userFile);
+    if (user.exec?.command.includes('/')) makePathsAbsolute(user.exec, ['command'], userFile);
     const fingerprint = createHash('sha256').update(JSON.stringify({ cluster, user })).digest('base64');
     return { cluster, user, fingerprint };
   }
@@ -143,7 +145,7 @@ export function mergeKubeconfigs(files: readonly KubeconfigFile[]): Kubeconfig {
   return {
     names: [...sections.context.keys()],
     current: files.map(({ document }) => document['current-context']).find(Boolean) ?? undefined,
-    endpoint(name) {
+    findEndpoint(name) {
       if (sections.context.has(name) && !endpoints.has(name)) endpoints.set(name, resolveContext(name));
       return endpoints.get(name);
     },

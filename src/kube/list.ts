@@ -2,10 +2,13 @@ import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { describeMissingNamespace, type ListQuery, type Page } from '../model/source.ts';
 import { hasWildcard, matchesType, matchesWildcard } from '../model/type-match.ts';
-import { type Caller, type Collection, collectionOf } from './collection.ts';
+import { type ApiCaller, type CollectionRequester, createCollectionRequester } from './collection.ts';
 import { loadGroups, loadResources } from './discovery.ts';
-import { readAnswer } from './failures.ts';
-import type { Reply } from './transport.ts';
+import { parseResponse } from './failures.ts';
+import type { HttpReply } from './transport.ts';
+
+// This file lists objects a page at a time. It yields each page as raw JSON, and leaves the parsing of items to the
+// reader.
 
 const PAGE_SIZE = 500;
 const MAX_RESTARTS = 3;
@@ -17,26 +20,26 @@ const envelopeSchema = z.object({
 });
 
 /**
- * A page's `metadata`, whether it stands before the items or after them. The items are the only array in the envelope,
- * so they are what lies between the outermost brackets. An API server's only newline is its last byte: a page that
- * lacks it was cut or rewritten on the way, and is parsed whole to tell which.
+ * Returns a page's `metadata` without parsing its items, whether it stands before or after them. The items are the only
+ * array in the envelope, so they lie between the outermost brackets. An API server ends its response with its only
+ * newline. A page that lacks it was cut or rewritten on the way, and is parsed whole to tell which.
  */
-export function listMetadata(json: Buffer, action: string): z.output<typeof envelopeSchema>['metadata'] {
+export function readListMetadata(json: Buffer, action: string): z.output<typeof envelopeSchema>['metadata'] {
   const [open, close] = [json.indexOf('['), json.lastIndexOf(']')];
   const skippable = open >= 0 && json.at(-1) === NEWLINE;
   const text = skippable ? json.toString('utf8', 0, open + 1) + json.toString('utf8', close) : json.toString();
-  return readAnswer(envelopeSchema, text, action).metadata;
+  return parseResponse(envelopeSchema, text, action).metadata;
 }
 
-/** The texts of a reply's Warning headers, each of which is `299 - "text"`. */
-function readWarnings({ response }: Reply): string[] {
+/** Returns the texts of a reply's Warning headers, each of which has the form `299 - "text"`. */
+function readWarnings({ response }: HttpReply): string[] {
   const quoted = (response.headers.warning ?? '').matchAll(/\b299 \S+ "((?:[^"\\]|\\.)*)"/g);
   return Array.from(quoted, ([, text = '']) => Buffer.from(text.replace(/\\(.)/g, '$1'), 'latin1').toString());
 }
 
-/** An identity that may list in a namespace often may not get that namespace, and then nothing is known of it. */
-async function isMissing(
-  { connection, impersonate, groups }: Caller,
+/** Returns false if the caller may not get the namespace, which is common for an identity that may list in it. */
+async function isNamespaceMissing(
+  { connection, impersonate, groups }: ApiCaller,
   namespace: string,
   signal: AbortSignal,
 ): Promise<boolean> {
@@ -45,20 +48,22 @@ async function isMissing(
   return status === 404;
 }
 
-/** Each page is requested while the caller works on the one before. */
-async function* listKind(caller: Caller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
-  const collection = collectionOf(caller, query, 'list');
-  function request(token?: string): ReturnType<Collection> {
-    const reply = collection({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }, signal);
+/**
+ * Lists one kind. Each page is requested while the caller works on the one before, and an expired list starts again.
+ */
+async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
+  const requestCollection = createCollectionRequester(caller, query, 'list');
+  function requestPage(token?: string): ReturnType<CollectionRequester> {
+    const reply = requestCollection({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }, signal);
     // It is awaited later, or never if the caller stops early.
     reply.catch(() => {});
     return reply;
   }
 
-  let next: ReturnType<Collection> | undefined = request();
+  let next: ReturnType<CollectionRequester> | undefined = requestPage();
   let [restarts, restarted] = [0, false];
   while (next) {
-    const reply: Awaited<ReturnType<Collection>> = await next;
+    const reply: Awaited<ReturnType<CollectionRequester>> = await next;
     const { status, body, resource, action } = reply;
     if (status === 410) {
       if (++restarts > MAX_RESTARTS) {
@@ -66,18 +71,18 @@ async function* listKind(caller: Caller, query: ListQuery, signal: AbortSignal):
         throw new MoonsieveError('Unavailable', `the request to ${action} expired ${restarts} times: ${advice}`);
       }
       restarted = true;
-      next = request();
+      next = requestPage();
       continue;
     }
-    const { continue: token, resourceVersion } = listMetadata(body, action);
-    next = token ? request(token) : undefined;
+    const { continue: token, resourceVersion } = readListMetadata(body, action);
+    next = token ? requestPage(token) : undefined;
     const { apiVersion, kind, namespaced } = resource;
     const page: Page = { apiVersion, kind, json: body, resourceVersion, ...(restarted && { restarted }) };
     const warnings = readWarnings(reply);
     const { namespace, checkNamespace } = query;
     const isEmpty = !token && !body.includes('[{');
     if (namespace && !namespaced) page.clusterScoped = true;
-    else if (namespace && checkNamespace && isEmpty && (await isMissing(caller, namespace, signal))) {
+    else if (namespace && checkNamespace && isEmpty && (await isNamespaceMissing(caller, namespace, signal))) {
       warnings.push(describeMissingNamespace(namespace));
     }
     yield warnings.length > 0 ? { ...page, warnings } : page;
@@ -85,8 +90,10 @@ async function* listKind(caller: Caller, query: ListQuery, signal: AbortSignal):
   }
 }
 
-/** A query for each kind that a wildcard covers, in its preferred version. A group that cannot be read fails the list. */
-async function expandWildcard({ connection }: Caller, query: ListQuery, signal: AbortSignal): Promise<ListQuery[]> {
+/**
+ * Returns a query for each kind that a wildcard covers, in its preferred version. Throws if any group cannot be read.
+ */
+async function expandWildcard({ connection }: ApiCaller, query: ListQuery, signal: AbortSignal): Promise<ListQuery[]> {
   const queries = new Map<string, ListQuery>();
   for (const [group, versions] of await loadGroups(connection, signal)) {
     if (query.group !== '' && !matchesWildcard(query.group, group)) continue;
@@ -100,13 +107,14 @@ async function expandWildcard({ connection }: Caller, query: ListQuery, signal: 
   return [...queries.values()];
 }
 
-/** The pages of a query. Abort `signal` afterwards, to drop the request for a page that was not wanted. */
-export async function* listPages(caller: Caller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
+/** Yields the pages of a query. Abort `signal` afterwards, to cancel the request for a page that was fetched ahead. */
+export async function* listPages(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
   if (!hasWildcard(query)) return yield* listKind(caller, query, signal);
-  for (const one of await expandWildcard(caller, query, signal)) {
-    for await (const page of listKind(caller, one, signal)) {
-      // To begin this kind again would make the reader forget the kinds before it.
-      if (page.restarted) throw new MoonsieveError('Unavailable', `the list of ${one.kind} expired before its end`);
+  for (const kindQuery of await expandWildcard(caller, query, signal)) {
+    for await (const page of listKind(caller, kindQuery, signal)) {
+      // A restart would make the reader discard the kinds that it has already read.
+      if (page.restarted)
+        throw new MoonsieveError('Unavailable', `the list of ${kindQuery.kind} expired before its end`);
       yield page;
     }
   }

@@ -4,15 +4,18 @@ import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { holdsSecretValues } from '../secrets/secrets.ts';
-import { type Caller, pathSchema } from './collection.ts';
+import { type ApiCaller, pathSchema } from './collection.ts';
 import type { ApiResource } from './discovery.ts';
-import { readAnswer, statusFailure } from './failures.ts';
-import { objectFailure, readStatus, stoppedEarly } from './status.ts';
+import { buildHttpError, parseResponse } from './failures.ts';
+import { buildObjectError, readStatus, wasStoppedBeforeStorage } from './object-failures.ts';
 
-const answerSchema = z.looseObject({ apiVersion: z.string(), kind: z.string() });
+// This file sends one request about one object for objects.ts. It tells a write that failed from one whose outcome is
+// unknown, and keeps the values of Secrets out of errors.
+
+const responseSchema = z.looseObject({ apiVersion: z.string(), kind: z.string() });
 
 export interface ObjectRequest {
-  /** For messages, as in `apply`. */
+  /** It names the request in error messages, as in `apply`. */
   verb: string;
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   ref: ObjectRef;
@@ -24,7 +27,7 @@ export interface ObjectRequest {
   permit?: () => Promise<void>;
 }
 
-/** Why an object of this scope cannot have this name and namespace, if it cannot. */
+/** Returns the reason if an object of this scope cannot have this name and namespace. */
 export function findAddressFault({ kind, namespace, name }: ObjectRef, namespaced: boolean): string | undefined {
   if (namespaced && !namespace) return `${kind} is namespaced: give it a namespace`;
   if (!namespaced && namespace) return `${kind} is cluster-scoped: take its namespace out`;
@@ -33,7 +36,7 @@ export function findAddressFault({ kind, namespace, name }: ObjectRef, namespace
   return /^\.{0,2}$|[/%]/.test(name) || !name.isWellFormed() ? 'its name is missing or not valid' : undefined;
 }
 
-function pathOf(resource: ApiResource, { method, ref, subresource, query, dryRun }: ObjectRequest): string {
+function buildPath(resource: ApiResource, { method, ref, subresource, query, dryRun }: ObjectRequest): string {
   const fault = findAddressFault(
     method === 'POST' ? { ...ref, name: ref.name || 'generated' } : ref,
     resource.namespaced,
@@ -45,13 +48,17 @@ function pathOf(resource: ApiResource, { method, ref, subresource, query, dryRun
   return `${resource.root}${scope}/${encodeURIComponent(resource.plural)}${name}${search && `?${search}`}`;
 }
 
-/** False also for an object that the caller may not read. */
-function storedObjectHoldsSecret(caller: Caller, ref: ObjectRef, signal: AbortSignal): Promise<boolean> {
+/** Returns false also if the caller may not read the object. */
+function storedObjectHoldsSecret(caller: ApiCaller, ref: ObjectRef, signal: AbortSignal): Promise<boolean> {
   return requestObject(caller, { verb: 'get', method: 'GET', ref }, signal).then(holdsSecretValues, () => false);
 }
 
 /** Makes one request about one object, and returns the server's answer. */
-export async function requestObject(caller: Caller, request: ObjectRequest, signal: AbortSignal): Promise<KubeObject> {
+export async function requestObject(
+  caller: ApiCaller,
+  request: ObjectRequest,
+  signal: AbortSignal,
+): Promise<KubeObject> {
   const { connection, discover, impersonate, groups } = caller;
   const { verb, method, ref, body, dryRun } = request;
   const type = { ...splitApiVersion(ref.apiVersion), kind: ref.kind };
@@ -61,10 +68,10 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
     : `${verb} a ${ref.kind}${ref.namespace ? ` in ${ref.namespace}` : ''}`;
   const confidential =
     request.confidential === true || body?.holdsSecret === true || (type.group === '' && type.kind === 'Secret');
-  let doubt = false;
-  let withoutServerWords: MoonsieveError | undefined;
-  function onDoubt(now: boolean): void {
-    doubt = now;
+  let isOutcomeUnknown = false;
+  let redactedError: MoonsieveError | undefined;
+  function onOutcomeUnknown(isUnknown: boolean): void {
+    isOutcomeUnknown = isUnknown;
   }
 
   async function send(fresh: boolean): Promise<KubeObject> {
@@ -73,41 +80,41 @@ export async function requestObject(caller: Caller, request: ObjectRequest, sign
     const reply = await connection.request({
       action,
       method,
-      path: pathOf(resource, request),
+      path: buildPath(resource, request),
       body,
       impersonate,
       groups,
       tolerate: [404],
-      onDoubt: method === 'GET' || dryRun ? undefined : onDoubt,
+      onOutcomeUnknown: method === 'GET' || dryRun ? undefined : onOutcomeUnknown,
       permit: request.permit,
       explain(code, topic, status) {
-        if (stoppedEarly(status)) doubt = false;
-        const failure = objectFailure(code, topic, status, confidential);
-        const withheld = objectFailure(code, topic, status, true);
-        withoutServerWords = withheld.message === failure.message ? undefined : withheld;
+        if (wasStoppedBeforeStorage(status)) isOutcomeUnknown = false;
+        const failure = buildObjectError(code, topic, status, confidential);
+        const redacted = buildObjectError(code, topic, status, true);
+        redactedError = redacted.message === failure.message ? undefined : redacted;
         return failure;
       },
       signal,
     });
     if (reply.status !== 404)
-      return readAnswer(answerSchema, reply.body.toString(), action, caller.parseJson) as KubeObject;
+      return parseResponse(responseSchema, reply.body.toString(), action, caller.parseJson) as KubeObject;
     // A version that is no longer served answers 404 too, as does a gateway that has lost the cluster. Neither names an object.
     const missing = readStatus(reply.body)?.details?.name;
     if (missing) {
       const subject = missing === ref.name ? 'it' : missing === ref.namespace ? 'its namespace' : 'something it needs';
       throw new MoonsieveError('NotFound', `cannot ${action}: ${subject} does not exist`);
     }
-    if (fresh) throw statusFailure(404, action);
+    if (fresh) throw buildHttpError(404, action);
     return send(true);
   }
 
   try {
     return await send(false);
   } catch (error) {
-    if (!doubt) {
+    if (!isOutcomeUnknown) {
       // The refusal of a patch or a delete may quote the stored object, which the request itself did not show.
-      const mayQuoteStored = withoutServerWords && method !== 'GET' && method !== 'POST';
-      throw mayQuoteStored && (await storedObjectHoldsSecret(caller, ref, signal)) ? withoutServerWords : error;
+      const mayQuoteStored = redactedError && method !== 'GET' && method !== 'POST';
+      throw mayQuoteStored && (await storedObjectHoldsSecret(caller, ref, signal)) ? redactedError : error;
     }
     const cause = signal.aborted ? 'it was cancelled' : asMoonsieveError(error).message;
     throw new MoonsieveError('OutcomeUnknown', `the request to ${action} may or may not have taken effect: ${cause}`);

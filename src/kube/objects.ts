@@ -7,8 +7,8 @@ import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts
 import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
 import { holdsSecretValues } from '../secrets/secrets.ts';
-import { type Caller, pathSchema } from './collection.ts';
-import type { ApiResource, Type } from './discovery.ts';
+import { type ApiCaller, pathSchema } from './collection.ts';
+import type { ApiResource, ResourceType } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
 import { createFieldTypesReader, type FieldTypes } from './openapi.ts';
 import { findRefusal } from './refusals.ts';
@@ -28,13 +28,16 @@ export type PatchType = keyof typeof PATCH_TYPES;
 export interface WriteOptions {
   /** The server checks the write and answers as it would, but stores nothing. */
   dryRun?: boolean;
-  /** The body holds a Secret's values, so errors leave out the server's words. Always so for an object that is or holds a Secret. */
+  /**
+   * The body holds a Secret's values, so errors leave out the server's message. This is implied for an object that is
+   * or contains a Secret.
+   */
   confidential?: boolean;
-  /** Strict by default, as in kubectl: the server refuses a write that has an unknown field. */
+  /** The default is strict, as in kubectl: the server refuses a write that has an unknown field. */
   fieldValidation?: FieldValidation;
-  /** Whom the object's managedFields name for this write, in place of moonsieve. Not for `apply`. */
+  /** The manager that managedFields records for this write, in place of moonsieve. `apply` ignores it. */
   fieldManager?: string;
-  /** Awaited after all waiting for a turn or a connection. If it throws, the write is not sent. */
+  /** It is awaited after all waiting for the throttle and for a connection. If it throws, the write is not sent. */
   permit?: () => Promise<void>;
   signal?: AbortSignal;
 }
@@ -44,16 +47,16 @@ export interface StatusOptions extends WriteOptions {
 }
 
 export interface DeleteOptions extends WriteOptions {
-  /** Preconditions. When one does not hold, the call fails with Conflict. */
+  /** `uid` and `resourceVersion` are preconditions. If one does not match, the call fails with Conflict. */
   uid?: string;
   resourceVersion?: string;
-  /** Background by default, as in kubectl. The server's own default would orphan the Pods of a Job. */
+  /** The default is Background, as in kubectl. The server's own default would orphan the Pods of a Job. */
   propagation?: 'Background' | 'Foreground' | 'Orphan';
   gracePeriodSeconds?: number;
 }
 
 /**
- * Single objects. A write returns the server's object, Secret values included.
+ * Reads and writes single objects. A write returns the server's object, Secret values included.
  *
  * A write that fails with OutcomeUnknown, as one aborted on its way does, may have taken effect, and has not been
  * repeated. After any other failure it has not taken effect: NotFound (the object, or its namespace), Conflict (it
@@ -61,18 +64,21 @@ export interface DeleteOptions extends WriteOptions {
  * Forbidden, KindNotServed, Invalid (its name or scope), or a failure to reach the server.
  */
 export interface ObjectApi {
-  /** How a kind is served: in `version`, or else in the preferred one. */
-  resolve(type: Type, signal?: AbortSignal): Promise<ApiResource>;
-  /** The same for a name as kubectl takes it: `deploy`, `deployments.apps`, `Deployment.v1.apps`, or `Deployment.v1.` for any group. */
+  /** Returns how a kind is served, in `version` or else in the preferred version. */
+  resolve(type: ResourceType, signal?: AbortSignal): Promise<ApiResource>;
+  /**
+   * Works as `resolve` for a name as kubectl takes it: `deploy`, `deployments.apps`, `Deployment.v1.apps`, or
+   * `Deployment.v1.` for any group.
+   */
   resolveName(name: string, signal?: AbortSignal): Promise<ApiResource>;
-  /** Every kind that the cluster can list, in one version each. A group whose server is down is left out. */
+  /** Returns every kind that the cluster can list, in one version each. A group whose server is down is left out. */
   listResources(signal?: AbortSignal): Promise<ApiResource[]>;
-  /** The types of a kind's fields, from the cluster's OpenAPI. Calls on one `ObjectApi` share what has been read. */
+  /** Reads the types of a kind's fields from the cluster's OpenAPI. Calls on one `ObjectApi` share a cache. */
   readFieldTypes(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal?: AbortSignal): Promise<FieldTypes>;
-  /** Undefined only when the API server says that there is no such object. */
+  /** Returns undefined only when the API server says that there is no such object. */
   get(ref: ObjectRef, signal?: AbortSignal): Promise<KubeObject | undefined>;
   create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
-  /** Server-side apply, taking over fields from other managers. */
+  /** Makes a server-side apply, which takes over fields from other managers. */
   apply(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
   replace(object: KubeObject, options?: StatusOptions): Promise<KubeObject>;
   /** `patch` is the parsed patch, not its text. */
@@ -82,15 +88,15 @@ export interface ObjectApi {
 }
 
 /** Runs one call on a cluster, under a signal of its own. */
-export type Run = <T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
+export type RunCall = <T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
 
-function json(value: object, type = 'application/json'): ObjectRequest['body'] {
+function toJsonBody(value: object, type = 'application/json'): ObjectRequest['body'] {
   // The server reads an applied object as YAML, which refuses or folds these characters unless they are escaped.
   const text = stringifyExactJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escapeCharacter);
   return { type, text, holdsSecret: holdsSecretValues(value as Json) };
 }
 
-export function objectApi(caller: Caller, run: Run): ObjectApi {
+export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
   const { connection, discover } = caller;
   const readFieldTypes = createFieldTypesReader(connection);
 
@@ -101,12 +107,12 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
       ...(sendsObject && { fieldManager, fieldValidation: fieldValidation === 'warn' ? 'Warn' : 'Strict' }),
       ...request.query,
     };
-    return run(signal, (own) => requestObject(caller, { ...request, ...options, query }, own));
+    return run(signal, (callSignal) => requestObject(caller, { ...request, ...options, query }, callSignal));
   }
 
   async function patch(ref: ObjectRef, type: PatchType, body: object, options?: StatusOptions): Promise<KubeObject> {
     try {
-      return await send({ verb: 'patch', method: 'PATCH', ref, body: json(body, PATCH_TYPES[type]) }, options);
+      return await send({ verb: 'patch', method: 'PATCH', ref, body: toJsonBody(body, PATCH_TYPES[type]) }, options);
     } catch (error) {
       if (type !== 'strategic' || !findRefusal(error)?.isUndecodable) throw error;
       // The server names the field of the wrong type for a merge patch, and not for a strategic one.
@@ -117,31 +123,34 @@ export function objectApi(caller: Caller, run: Run): ObjectApi {
 
   return {
     resolve: (type, signal) =>
-      run(signal, (own) => {
+      run(signal, (callSignal) => {
         validate(pathSchema, type);
-        return untilAborted(discover(connection, type), own);
+        return untilAborted(discover(connection, type), callSignal);
       }),
-    resolveName: (name, signal) => run(signal, (own) => findResource(connection, name, own)),
-    listResources: (signal) => run(signal, (own) => listResources(connection, own)),
-    readFieldTypes: (type, signal) => run(signal, (own) => readFieldTypes(type, own)),
+    resolveName: (name, signal) => run(signal, (callSignal) => findResource(connection, name, callSignal)),
+    listResources: (signal) => run(signal, (callSignal) => listResources(connection, callSignal)),
+    readFieldTypes: (type, signal) => run(signal, (callSignal) => readFieldTypes(type, callSignal)),
     get: (ref, signal) =>
       send({ verb: 'get', method: 'GET', ref }, { signal }).catch((error: unknown) => {
         if (hasReason(error, 'NotFound')) return undefined;
         throw error;
       }),
     create: (object, options) =>
-      send({ verb: 'create', method: 'POST', ref: toObjectRef(object), body: json(object) }, options),
+      send({ verb: 'create', method: 'POST', ref: toObjectRef(object), body: toJsonBody(object) }, options),
     apply(object, options) {
-      const [query, body] = [{ fieldManager: MANAGER, force: 'true' }, json(object, 'application/apply-patch+yaml')];
+      const [query, body] = [
+        { fieldManager: MANAGER, force: 'true' },
+        toJsonBody(object, 'application/apply-patch+yaml'),
+      ];
       return send({ verb: 'apply', method: 'PATCH', ref: toObjectRef(object), query, body }, options);
     },
     replace: (object, options) =>
-      send({ verb: 'replace', method: 'PUT', ref: toObjectRef(object), body: json(object) }, options),
+      send({ verb: 'replace', method: 'PUT', ref: toObjectRef(object), body: toJsonBody(object) }, options),
     patch,
     async delete(ref, { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, ...options } = {}) {
       // With a body, the server reads the options from there alone.
       const dryRun = options.dryRun ? ['All'] : undefined;
-      const body = json({
+      const body = toJsonBody({
         preconditions: { uid, resourceVersion },
         propagationPolicy: propagation,
         gracePeriodSeconds,

@@ -1,28 +1,31 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { type ObjectRef, splitApiVersion } from '../model/object.ts';
 import type { FieldPath } from '../model/origin.ts';
-import { createCache } from './cache.ts';
-import type { Connection } from './connection.ts';
-import { readAnswer } from './failures.ts';
+import type { ClusterConnection } from './connection.ts';
+import { parseResponse } from './failures.ts';
 
-/** Bounds how long a change to a CRD's schema goes unseen. */
-const KEEP_MS = 60_000;
+// This file looks up the type of an object's field in the cluster's OpenAPI v3 schema.
+
+/** This bounds how long a change to a CRD's schema goes unseen. */
+const CACHE_TTL_MS = 60_000;
+const MAX_CACHED_GROUP_VERSIONS = 64;
 
 /** The parts of an OpenAPI schema that give a field its type. */
-interface Schema {
+interface OpenApiSchema {
   type?: string;
   $ref?: string;
-  allOf?: Schema[];
-  items?: Schema;
-  properties?: Record<string, Schema>;
-  additionalProperties?: Schema | boolean;
+  allOf?: OpenApiSchema[];
+  items?: OpenApiSchema;
+  properties?: Record<string, OpenApiSchema>;
+  additionalProperties?: OpenApiSchema | boolean;
   'x-kubernetes-group-version-kind'?: { group: string; version: string; kind: string }[];
 }
 
-type Schemas = Record<string, Schema>;
+type SchemasByName = Record<string, OpenApiSchema>;
 
 const documentSchema = z.object({
-  components: z.object({ schemas: z.record(z.string(), z.custom<Schema>()).optional() }).optional(),
+  components: z.object({ schemas: z.record(z.string(), z.custom<OpenApiSchema>()).optional() }).optional(),
 });
 
 /** Gives a field's OpenAPI type, such as `array` or `object`, or nothing if the schema leaves it open. */
@@ -31,35 +34,43 @@ export type FieldTypes = (path: FieldPath) => string | undefined;
 export type ReadFieldTypes = (type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal: AbortSignal) => Promise<FieldTypes>;
 
 /** Kubernetes wraps a reference in `allOf` when the field has a description of its own. */
-function dereference(schemas: Schemas, schema: Schema | undefined): Schema | undefined {
+function dereference(schemas: SchemasByName, schema: OpenApiSchema | undefined): OpenApiSchema | undefined {
   const reference = schema?.$ref ?? schema?.allOf?.[0]?.$ref;
   return reference ? schemas[reference.slice(reference.lastIndexOf('/') + 1)] : schema;
 }
 
-function findChild(schema: Schema | undefined, step: PropertyKey): Schema | undefined {
+function findChild(schema: OpenApiSchema | undefined, step: PropertyKey): OpenApiSchema | undefined {
   const { items, properties = {}, additionalProperties: values } = schema ?? {};
   if (typeof step === 'number') return items;
   if (Object.hasOwn(properties, step)) return properties[String(step)];
   return typeof values === 'object' ? values : undefined;
 }
 
-/** An aggregated API need not publish a schema, and then has none here. */
-async function loadSchemas(connection: Connection, apiVersion: string, signal: AbortSignal): Promise<Schemas> {
+/** Returns no schemas for an aggregated API that publishes none. */
+async function loadSchemas(
+  connection: ClusterConnection,
+  apiVersion: string,
+  signal: AbortSignal,
+): Promise<SchemasByName> {
   const root = apiVersion.includes('/') ? 'apis' : 'api';
   const path = `/openapi/v3/${root}/${apiVersion.split('/').map(encodeURIComponent).join('/')}`;
   const action = `get ${path}`;
   const { status, body } = await connection.request({ action, path, tolerate: [404], signal });
-  return status === 404 ? {} : (readAnswer(documentSchema, body.toString(), action).components?.schemas ?? {});
+  return status === 404 ? {} : (parseResponse(documentSchema, body.toString(), action).components?.schemas ?? {});
 }
 
 /** Reads a cluster's OpenAPI v3 one group version at a time, when that is first asked for. */
-export function createFieldTypesReader(connection: Connection): ReadFieldTypes {
-  const cache = createCache<{ schemas: Schemas; expires: number }>();
+export function createFieldTypesReader(connection: ClusterConnection): ReadFieldTypes {
+  // `createCache` is not used here, because its expiry timers would keep megabytes of schemas alive after a job has ended.
+  const cache = new LRUCache<string, SchemasByName, AbortSignal>({
+    max: MAX_CACHED_GROUP_VERSIONS,
+    ttl: CACHE_TTL_MS,
+    // A load that is evicted while it runs must still answer its callers.
+    ignoreFetchAbort: true,
+    fetchMethod: (apiVersion, _stale, { context: signal }) => loadSchemas(connection, apiVersion, signal),
+  });
   return async ({ apiVersion, kind }, signal) => {
-    const { schemas } = await cache(apiVersion, async () => ({
-      schemas: await loadSchemas(connection, apiVersion, signal),
-      expires: Date.now() + KEEP_MS,
-    }));
+    const schemas = await cache.forceFetch(apiVersion, { context: signal });
     const { group, version } = splitApiVersion(apiVersion);
     const root = Object.values(schemas).find((schema) =>
       schema['x-kubernetes-group-version-kind']?.some(
@@ -67,6 +78,7 @@ export function createFieldTypesReader(connection: Connection): ReadFieldTypes {
       ),
     );
     return (path) =>
-      path.reduce((schema: Schema | undefined, step) => dereference(schemas, findChild(schema, step)), root)?.type;
+      path.reduce((schema: OpenApiSchema | undefined, step) => dereference(schemas, findChild(schema, step)), root)
+        ?.type;
   };
 }

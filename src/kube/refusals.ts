@@ -1,36 +1,36 @@
 import { hasReason } from '../model/errors.ts';
 
-// The API server words a refusal for a person, and often repeats the whole object or patch before it names the cause.
-// This file reads those words.
+// This file parses the message with which an API server refuses a write. That message is written for a person, and
+// often echoes the whole object or patch before it names the cause.
 
 const MAX_SHOWN_VALUE = 100;
 const VALUE_LABEL = /(patch: )?(Invalid|Unsupported|Duplicate) value: /g;
 
-/** A quoted string, a bracket, or the `: ` that ends a value. */
+/** Matches a quoted string, a bracket, or the `: ` that ends a value. */
 const VALUE_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{[]|[}\]]|: /gs;
 
-/** How the validation of built-in kinds says that a field cannot stand beside another. */
+/** Matches the ways in which the validation of built-in kinds says that two fields are mutually exclusive. */
 const EXCLUSIVE =
   /(?:may|must) not be (?:specified|set|used)|more than (?:1|one)|only (?:be (?:specified|set|used)|allowed)|both set|set both|must be empty|mutually exclusive/;
 
-/** Causes that are worded without any value, and so may be shown for a Secret too. */
-const VALUE_FREE = [
+/** These causes quote no value, so they may be shown for a Secret too. */
+const VALUE_FREE_CAUSES = [
   /cannot unmarshal (?:string|number|bool|array|object) into Go struct field [\w.]+ of type [\w.[\]]+/,
   /(?<=\): |\n +)(?:\.[-\w]+)+: expected (?:string|boolean|numeric|map|list)(?=[, ])/,
   /unrecognized type: \w+$|cannot (?:restore \w+ from|convert \w+ to) \w+$/,
   /illegal base64 data|field is immutable|quantities must match the regular expression/,
 ];
 
-/** A field that the server will not have beside another. `rule` is the server's wording, without the value. */
+/** A field that the server refuses because another one is set. `rule` is the server's wording, without the value. */
 export interface Clash {
   field: string;
   rule: string;
 }
 
 /** What a caller can act on when the server has refused the content of a write. It is the error's `cause`. */
-export class Refusal {
+export class WriteRefusal {
   readonly clashes: Clash[];
-  /** A list has one key twice, which only server-side apply minds. */
+  /** A list has the same key twice, which only server-side apply refuses. */
   readonly hasDuplicateKeys: boolean;
   /** The patched object does not decode, for example because a number is given as a string. */
   readonly isUndecodable: boolean;
@@ -44,8 +44,8 @@ export class Refusal {
   }
 }
 
-export function findRefusal(error: unknown): Refusal | undefined {
-  return hasReason(error, 'Rejected') && error.cause instanceof Refusal ? error.cause : undefined;
+export function findRefusal(error: unknown): WriteRefusal | undefined {
+  return hasReason(error, 'Rejected') && error.cause instanceof WriteRefusal ? error.cause : undefined;
 }
 
 /** Returns the length of the value that a text begins with, whether that is a string, JSON or a Go literal. */
@@ -75,7 +75,7 @@ export function removeEchoes(message: string): string {
   return (kept + message.slice(position)).replace(/^ *"" is invalid: /, '');
 }
 
-/** Lists the causes in a message that cannot hold a value. The message must be without its echoes. */
+/** Returns the causes in a message that cannot quote a value. Pass the message through `removeEchoes` first. */
 export function listValueFreeCauses(message: string): string[] {
-  return VALUE_FREE.flatMap((pattern) => pattern.exec(message)?.[0] ?? []);
+  return VALUE_FREE_CAUSES.flatMap((pattern) => pattern.exec(message)?.[0] ?? []);
 }

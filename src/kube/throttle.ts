@@ -1,20 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { untilAborted } from '../async/cancellation.ts';
+import pLimit from 'p-limit';
+import { forwardAbort } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import type { Reply } from './transport.ts';
+import type { HttpReply } from './transport.ts';
 
 const MAX_IN_FLIGHT = 16;
 const MAX_PAUSE_MS = 300_000;
 const DEFAULT_PAUSE_MS = 1000;
 
-/** Keeps the load on one cluster within our own bound, and within what the server asks for. */
+/** Limits the requests in flight to one cluster, and pauses those for which its API server has sent Retry-After. */
 export interface Throttle {
-  /** Runs `work` when it is its turn, and once any pause on `topic` is over. Fails if that would be after `latest`. */
-  run(topic: string, latest: number, signal: AbortSignal, work: () => Promise<Reply>): Promise<Reply>;
+  /**
+   * Runs `work` once any pause on `topic` is over and a slot is free. A topic is one kind of request by one identity,
+   * such as `list pods`. Throws Unavailable if the pause lasts beyond `deadline`, which is in epoch milliseconds.
+   */
+  run(topic: string, deadline: number, signal: AbortSignal, work: () => Promise<HttpReply>): Promise<HttpReply>;
 }
 
-/** How long the server asked us to stay away, or undefined if it did not. */
-export function retryAfterMs({ status, response }: Reply): number | undefined {
+/** Returns how long the server has asked the client to wait, or undefined if it has not. */
+export function readRetryAfterMs({ status, response }: HttpReply): number | undefined {
   const header = response.headers['retry-after'];
   if (status !== 429 && (status < 500 || header === undefined)) return undefined;
   const ms = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - Date.now();
@@ -23,45 +27,36 @@ export function retryAfterMs({ status, response }: Reply): number | undefined {
 
 export function createThrottle(): Throttle {
   const pausedUntil = new Map<string, number>();
-  const waiting: (() => void)[] = [];
-  let inFlight = 0;
+  const limit = pLimit(MAX_IN_FLIGHT);
 
-  function release(): void {
-    const next = waiting.shift();
-    if (next) next();
-    else inFlight--;
-  }
-
-  async function acquire(signal: AbortSignal): Promise<void> {
-    if (inFlight < MAX_IN_FLIGHT) {
-      inFlight++;
-      return;
-    }
-    const turn = new Promise<void>((resolve) => waiting.push(resolve));
-    await untilAborted(turn, signal).catch((error: unknown) => {
-      void turn.then(release);
-      throw error;
+  /** p-limit cannot cancel a queued call, so an aborted one rejects at once and is skipped when its turn comes. */
+  function runInTurn(signal: AbortSignal, work: () => Promise<HttpReply>): Promise<HttpReply> {
+    return new Promise((resolve, reject) => {
+      const stopForwarding = forwardAbort(signal, reject);
+      limit(() => {
+        // From here on `work` handles an abort, since only it knows whether the request has been sent.
+        stopForwarding();
+        signal.throwIfAborted();
+        return work();
+      }).then(resolve, reject);
     });
   }
 
   return {
-    async run(topic, latest, signal, work) {
+    async run(topic, deadline, signal, work) {
       const until = pausedUntil.get(topic) ?? 0;
-      if (until > latest) {
+      if (until > deadline) {
         const message = `the API server asked for a pause before the next request to ${topic}: it is shedding load`;
         throw new MoonsieveError('Unavailable', message);
       }
       if (until > Date.now()) await sleep(until - Date.now(), undefined, { signal });
       else pausedUntil.delete(topic);
-      await acquire(signal);
-      try {
+      return runInTurn(signal, async () => {
         const reply = await work();
-        const pause = retryAfterMs(reply);
-        if (pause !== undefined) pausedUntil.set(topic, Date.now() + pause);
+        const pauseMs = readRetryAfterMs(reply);
+        if (pauseMs !== undefined) pausedUntil.set(topic, Date.now() + pauseMs);
         return reply;
-      } finally {
-        release();
-      }
+      });
     },
   };
 }

@@ -4,29 +4,29 @@ import { urlToHttpOptions } from 'node:url';
 import { createGunzip } from 'node:zlib';
 import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { codeOf, networkFailure } from './failures.ts';
+import { buildNetworkError, getErrorCode } from './failures.ts';
 
 const MAX_BODY_MB = 500;
 const MAX_IDLE_PER_SERVER = 64;
 
-export interface Exchange {
+export interface HttpRequest {
   server: URL;
   options: https.RequestOptions;
   body?: string;
-  /** Completes "the request to ...". */
+  /** It completes "the request to ..." in error messages. */
   action: string;
-  /** Leave a 200's body unread, and outside the deadline. */
+  /** The body of a 200 is left unread, and the deadline does not apply to it. */
   stream?: boolean;
-  /** Called once there is a connection. Until then, the server cannot have seen the request. */
+  /** It is called just before the request is written to a connection. Until then, the server cannot have seen it. */
   onSent?: () => void;
-  /** Awaited once there is a connection, as the last step before sending. If it throws, nothing is sent. */
+  /** It is awaited once there is a connection, as the last step before sending. If it throws, nothing is sent. */
   permit?: () => Promise<void>;
   signal: AbortSignal;
 }
 
-export interface Reply {
+export interface HttpReply {
   status: number;
-  /** Empty for a stream, which the caller reads from `response` and then destroys. */
+  /** It is empty for a stream, which the caller must read from `response` and then destroy. */
   body: Buffer;
   response: http.IncomingMessage;
 }
@@ -50,7 +50,7 @@ function readBody(response: http.IncomingMessage, action: string): Promise<Buffe
   });
 }
 
-async function transmit(request: http.ClientRequest, { server, body, onSent, permit }: Exchange): Promise<void> {
+async function transmit(request: http.ClientRequest, { server, body, onSent, permit }: HttpRequest): Promise<void> {
   if (onSent || permit) {
     const connected = server.protocol === 'https:' ? 'secureConnect' : 'connect';
     await new Promise<void>((resolve) =>
@@ -64,7 +64,7 @@ async function transmit(request: http.ClientRequest, { server, body, onSent, per
 }
 
 /**
- * Single HTTP exchanges, each within a deadline, over kept-alive connections. An agent pools by address and TLS
+ * Sends single HTTP requests over kept-alive connections, each within a deadline. An agent pools by address and TLS
  * settings, so contexts that differ only in their token share connections.
  */
 export class Transport {
@@ -73,34 +73,35 @@ export class Transport {
   readonly #secure: https.Agent;
 
   constructor(timeoutMs: number) {
-    // No maxSockets: one hanging cluster would use up those of every other behind the same gateway.
+    // maxSockets is not set, because one hanging cluster would use up the sockets of all others behind the same
+    // gateway.
     const pooling = { keepAlive: true, timeout: timeoutMs, maxFreeSockets: MAX_IDLE_PER_SERVER };
     this.timeoutMs = timeoutMs;
     this.#plain = new http.Agent(pooling);
     this.#secure = new https.Agent(pooling);
   }
 
-  #open({ server, options }: Exchange): http.ClientRequest {
+  #open({ server, options }: HttpRequest): http.ClientRequest {
     const { protocol, hostname, port } = urlToHttpOptions(server);
     const [module, agent] = protocol === 'https:' ? [https, this.#secure] : [http, this.#plain];
     try {
       return module.request({ agent, ...options, protocol, hostname, port });
     } catch (error) {
-      const message = `the kubeconfig's certificate, key, token or user name is malformed (${codeOf(error)})`;
+      const message = `the kubeconfig's certificate, key, token or user name is malformed (${getErrorCode(error)})`;
       throw new MoonsieveError('Invalid', message);
     }
   }
 
-  /** Resolves whatever the status. Rejects as Unreachable or Timeout, or with the signal's reason. */
-  async send(exchange: Exchange): Promise<Reply> {
-    const { server, options, action, stream, signal } = exchange;
+  /** Resolves for any HTTP status. Rejects with Unreachable, Timeout or the signal's reason. */
+  async send(outgoing: HttpRequest): Promise<HttpReply> {
+    const { server, options, action, stream, signal } = outgoing;
     signal.throwIfAborted();
-    const request = this.#open(exchange);
+    const request = this.#open(outgoing);
     let timer: NodeJS.Timeout | undefined;
     let answered = false;
-    const reply = new Promise<Reply>((resolve, reject) => {
-      timer = setTimeout(() => reject(this.#late(exchange, request)), this.timeoutMs);
-      transmit(request, exchange).catch(reject);
+    const reply = new Promise<HttpReply>((resolve, reject) => {
+      timer = setTimeout(() => reject(this.#buildTimeoutError(outgoing, request)), this.timeoutMs);
+      transmit(request, outgoing).catch(reject);
       request.on('error', reject).on('response', (response) => {
         answered = true;
         const status = response.statusCode ?? 0;
@@ -113,17 +114,18 @@ export class Transport {
     } catch (error) {
       request.destroy();
       if (error instanceof MoonsieveError || signal.aborted) throw error;
-      // The server may close an idle connection just as it is used again. Each such failure takes one out of the pool.
-      if (request.reusedSocket && !answered && request.method === 'GET') return this.send(exchange);
-      throw networkFailure(error, server.origin, options.agent !== undefined);
+      // The server may close an idle connection just as it is reused. The retries end, because each failure takes one
+      // connection out of the pool.
+      if (request.reusedSocket && !answered && request.method === 'GET') return this.send(outgoing);
+      throw buildNetworkError(error, server.origin, options.agent !== undefined);
     } finally {
       clearTimeout(timer);
     }
   }
 
-  #late({ server, options, action }: Exchange, { socket }: http.ClientRequest): MoonsieveError {
+  #buildTimeoutError({ server, options, action }: HttpRequest, { socket }: http.ClientRequest): MoonsieveError {
     if (!socket || socket.connecting) {
-      return networkFailure({ code: 'ETIMEDOUT' }, server.origin, options.agent !== undefined);
+      return buildNetworkError({ code: 'ETIMEDOUT' }, server.origin, options.agent !== undefined);
     }
     const advice = "check the API server's health, or raise --request-timeout";
     return new MoonsieveError('Timeout', `the request to ${action} took over ${this.timeoutMs} ms: ${advice}`);

@@ -1,17 +1,21 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { forwardAbort } from '../async/cancellation.ts';
 import { asMoonsieveError, isRetryable, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Collection } from './collection.ts';
-import { readAnswer, statusFailure } from './failures.ts';
+import type { CollectionRequester } from './collection.ts';
+import { buildHttpError, parseResponse } from './failures.ts';
+
+// This file keeps a Kubernetes watch open. It resumes from the last resourceVersion after each disconnect, with
+// backoff.
 
 const MIN_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 5000;
 const MIN_ATTEMPTS = 3;
 /** A connection that lasted this long and then closed was a working one. */
-const SETTLED_MS = 900;
+const MIN_HEALTHY_MS = 900;
 /** How late the server may be in ending a watch, before the connection counts as dead. */
 const MAX_GRACE_MS = 5000;
 
@@ -25,12 +29,15 @@ export interface WatchEvent {
   object: KubeObject;
 }
 
-/** The complete lines that have arrived, in batches, until the connection closes. The caller's time is not silence. */
-async function* lines(response: IncomingMessage, action: string, silentMs: number): AsyncGenerator<string[]> {
-  const silent = (): void => {
+/**
+ * Yields complete lines in batches until the connection closes. Throws Timeout if nothing arrives for `silentMs`, not
+ * counting the time that the caller spends on a batch.
+ */
+async function* readLines(response: IncomingMessage, action: string, silentMs: number): AsyncGenerator<string[]> {
+  const failAsSilent = (): void => {
     response.destroy(new MoonsieveError('Timeout', `the request to ${action} went silent: check the network`));
   };
-  let timer = setTimeout(silent, silentMs);
+  let timer = setTimeout(failAsSilent, silentMs);
   let rest = '';
   try {
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
@@ -39,7 +46,7 @@ async function* lines(response: IncomingMessage, action: string, silentMs: numbe
       parts[0] = rest + parts[0];
       rest = parts.pop() ?? '';
       yield parts.filter(Boolean);
-      timer = setTimeout(silent, silentMs);
+      timer = setTimeout(failAsSilent, silentMs);
     }
   } catch (error) {
     // Any other error is the connection's, and a broken connection is resumed like a closed one.
@@ -49,29 +56,29 @@ async function* lines(response: IncomingMessage, action: string, silentMs: numbe
   }
 }
 
-/** See `ClusterApi.watch`. It gives up once it has failed for `timeoutMs`, and at least three times. */
+/** Implements `ClusterApi.watch`. It gives up once it has failed at least three times, and for `timeoutMs`. */
 export async function* watchChanges(
-  collection: Collection,
+  requestCollection: CollectionRequester,
   from: string,
   timeoutMs: number,
   signal: AbortSignal,
 ): AsyncGenerator<WatchEvent[]> {
   let resourceVersion = from;
 
-  /** Follows one connection. Returns whether the watch has expired. */
-  async function* follow(): AsyncGenerator<WatchEvent[], boolean> {
+  /** Yields the events of one connection. Returns true if the watch has expired. */
+  async function* watchOnce(): AsyncGenerator<WatchEvent[], boolean> {
     // The server ends each watch after this long, so a quiet collection can be told from a dead connection.
     const seconds = Math.ceil((timeoutMs * (1 + Math.random())) / 1000);
     const parameters = { watch: '1', allowWatchBookmarks: 'true', timeoutSeconds: `${seconds}`, resourceVersion };
-    const { status, response, resource, action } = await collection(parameters, signal);
+    const { status, response, resource, action } = await requestCollection(parameters, signal);
     if (status === 410) return true;
     const [openedAt, before] = [Date.now(), resourceVersion];
     const stop = (): void => void response.destroy();
-    signal.addEventListener('abort', stop);
+    const stopForwarding = forwardAbort(signal, stop);
     try {
       signal.throwIfAborted();
-      for await (const texts of lines(response, action, seconds * 1000 + Math.min(timeoutMs, MAX_GRACE_MS))) {
-        const events = texts.map((text) => readAnswer(eventSchema, text, action));
+      for await (const texts of readLines(response, action, seconds * 1000 + Math.min(timeoutMs, MAX_GRACE_MS))) {
+        const events = texts.map((text) => parseResponse(eventSchema, text, action));
         const changes: WatchEvent[] = [];
         for (const { type, object } of events) {
           if (type === 'ERROR') break;
@@ -82,12 +89,12 @@ export async function* watchChanges(
         if (changes.length > 0) yield changes;
         const failure = events.find(({ type }) => type === 'ERROR')?.object;
         if (failure?.code === 410) return true;
-        if (failure) throw statusFailure(Number(failure.code ?? 500), action);
+        if (failure) throw buildHttpError(Number(failure.code ?? 500), action);
       }
-      if (resourceVersion !== before || Date.now() - openedAt >= SETTLED_MS) return false;
+      if (resourceVersion !== before || Date.now() - openedAt >= MIN_HEALTHY_MS) return false;
       throw new MoonsieveError('Unavailable', `the request to ${action} keeps ending at once: check any proxy`);
     } finally {
-      signal.removeEventListener('abort', stop);
+      stopForwarding();
       stop();
     }
   }
@@ -96,7 +103,7 @@ export async function* watchChanges(
   for (;;) {
     const before = resourceVersion;
     try {
-      if (yield* follow()) return;
+      if (yield* watchOnce()) return;
       failures = 0;
     } catch (thrown) {
       signal.throwIfAborted();

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { endpointOf, followKubeconfig } from '../../../src/kube/contexts.ts';
+import { createKubeconfigLoader, requireEndpoint } from '../../../src/kube/kubeconfig-loader.ts';
 import { failureOf, openClusters } from '../../support/kube.ts';
 import { tempDir, tempFile } from '../../support/temp.ts';
 
@@ -42,11 +42,11 @@ test('the option comes before KUBECONFIG, and that before the home folder', asyn
 
 test('in a list of files the first definition wins, and missing or empty files are passed over', async () => {
   const dir = tempDir({ empty: '', one: text(['a']), two: text(['b', 'a'], 'https://two.test') });
-  const config = await followKubeconfig(
+  const config = await createKubeconfigLoader(
     ['absent', 'empty', 'one', 'two'].map((name) => join(dir, name)).join(delimiter),
   )();
   expect(config).toMatchObject({ names: ['a', 'b'], current: 'a' });
-  expect(config.names.map((name) => endpointOf(config, name).cluster.server)).toEqual([
+  expect(config.names.map((name) => requireEndpoint(config, name).cluster.server)).toEqual([
     'https://one.test',
     'https://two.test',
   ]);
@@ -55,10 +55,10 @@ test('in a list of files the first definition wins, and missing or empty files a
 test("a Pod's own credentials are the context in-cluster, which is current unless a kubeconfig has one", async () => {
   vi.stubEnv('KUBERNETES_SERVICE_HOST', '::1');
   vi.stubEnv('KUBERNETES_SERVICE_PORT', '443');
-  const config = await followKubeconfig(undefined)();
+  const config = await createKubeconfigLoader(undefined)();
   const account = '/var/run/secrets/kubernetes.io/serviceaccount';
   expect(config.current).toBe('in-cluster');
-  expect(endpointOf(config, 'in-cluster')).toMatchObject({
+  expect(requireEndpoint(config, 'in-cluster')).toMatchObject({
     cluster: { server: 'https://[::1]:443', 'certificate-authority': `${account}/ca.crt` },
     user: { tokenFile: `${account}/token` },
   });
@@ -70,7 +70,7 @@ test("a Pod's own credentials are the context in-cluster, which is current unles
 
 test('a file is parsed again when it changes, and only then', async () => {
   const file = tempFile('config', text(['a']));
-  const read = followKubeconfig(file);
+  const read = createKubeconfigLoader(file);
   expect(await read()).toBe(await read());
   writeFileSync(file, '{');
   await expect(read()).rejects.toMatchObject({ reason: 'Invalid' });
@@ -126,7 +126,7 @@ test.each([
 clusters: [{name: good, cluster: {server: "https://one.test"}}, {name: bad, cluster: {server: hunter2}}]
 users: [{name: bad, user: {token: [hunter2]}}]`,
   );
-  const config = await followKubeconfig(file)();
-  expect(() => endpointOf(config, 'bad')).toThrow(`${file}: ${message}`);
-  expect(endpointOf(config, 'good').cluster.server).toBe('https://one.test');
+  const config = await createKubeconfigLoader(file)();
+  expect(() => requireEndpoint(config, 'bad')).toThrow(`${file}: ${message}`);
+  expect(requireEndpoint(config, 'good').cluster.server).toBe('https://one.test');
 });

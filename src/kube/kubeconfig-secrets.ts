@@ -2,14 +2,16 @@ import { z } from 'zod';
 import type { ClusterRef } from '../model/cluster.ts';
 import { asMoonsieveError, isRetryable, MoonsieveError } from '../model/errors.ts';
 import { createCache } from './cache.ts';
-import type { Connection, Locate } from './connection.ts';
-import { prefixError, readAnswer } from './failures.ts';
+import type { ClusterConnection, LocateEndpoint } from './connection.ts';
+import { parseResponse, prefixError } from './failures.ts';
 import { type Endpoint, mergeKubeconfigs, parseKubeconfig } from './kubeconfig.ts';
 
 const REREAD_MS = 60_000;
 const OBJECT_NAME = /^[a-z0-9][-a-z0-9.]{0,252}$/;
 
-/** Fields that would have the worker run a program, or send one of its own files to a server of the author's choice. */
+/**
+ * These fields would make the worker run a program, or send one of its own files to a server of the author's choice.
+ */
 const LOCAL_FIELDS = ['exec', 'tokenFile', 'client-certificate', 'client-key', 'certificate-authority'] as const;
 
 const secretSchema = z.object({ data: z.record(z.string(), z.string()).default({}) });
@@ -24,28 +26,36 @@ const sveltosClusterSchema = z.object({
     .default({}),
 });
 
-export interface Management {
-  connection(): Promise<Connection>;
+export interface ManagementAccess {
+  getConnection(): Promise<ClusterConnection>;
+  /** A kubeconfig from a Secret may use LOCAL_FIELDS and YAML aliases. */
   trusted: boolean;
+  /** It aborts when this process closes its access to clusters. */
   closed: AbortSignal;
 }
 
-/** Finds a cluster in the kubeconfig Secret that Sveltos or Cluster API keeps for it in a management cluster. */
-export function locateManaged({ kind, namespace = '', name }: ClusterRef, management: Management): Locate {
-  const cache = createCache<{ endpoint: Endpoint; expires: number }>();
+/**
+ * Returns a function that finds a cluster's endpoint in the kubeconfig Secret that Sveltos or Cluster API keeps for it
+ * in the management cluster.
+ */
+export function createSecretLocator(
+  { kind, namespace = '', name }: ClusterRef,
+  management: ManagementAccess,
+): LocateEndpoint {
+  const cache = createCache<Endpoint>(() => REREAD_MS);
   let lastGood: Endpoint | undefined;
 
-  async function get<T>(root: string, type: string, object: string, schema: z.ZodType<T>): Promise<T> {
+  async function getObject<T>(root: string, type: string, object: string, schema: z.ZodType<T>): Promise<T> {
     const subject = `${type} ${namespace}/${object}`;
     if (!OBJECT_NAME.test(namespace) || !OBJECT_NAME.test(object)) {
       throw new MoonsieveError('Invalid', `${JSON.stringify(subject)} is not a valid namespace and name`);
     }
     const [action, path] = [`get ${subject}`, `${root}/namespaces/${namespace}/${type.toLowerCase()}s/${object}`];
     try {
-      const connection = await management.connection();
+      const connection = await management.getConnection();
       const { status, body } = await connection.request({ action, path, tolerate: [404], signal: management.closed });
       if (status === 404) throw new MoonsieveError('UnknownCluster', `there is no ${subject}`);
-      return readAnswer(schema, body.toString(), action);
+      return parseResponse(schema, body.toString(), action);
     } catch (error) {
       throw prefixError('management cluster', asMoonsieveError(error));
     }
@@ -53,7 +63,12 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
 
   async function findSecret(): Promise<{ secret: string; key?: string }> {
     if (kind === 'Cluster') return { secret: `${name}-kubeconfig`, key: 'value' };
-    const { spec } = await get('/apis/lib.projectsveltos.io/v1beta1', 'SveltosCluster', name, sveltosClusterSchema);
+    const { spec } = await getObject(
+      '/apis/lib.projectsveltos.io/v1beta1',
+      'SveltosCluster',
+      name,
+      sveltosClusterSchema,
+    );
     if (spec.pullMode || spec.workloadIdentity) {
       const field = spec.pullMode ? 'pullMode' : 'workloadIdentity';
       throw new MoonsieveError('Invalid', `it has spec.${field}, and so no kubeconfig: give it a kubeconfig context`);
@@ -61,16 +76,16 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
     return { secret: spec.kubeconfigName || `${name}-sveltos-kubeconfig`, key: spec.kubeconfigKeyName };
   }
 
-  async function read(): Promise<Endpoint> {
+  async function readEndpoint(): Promise<Endpoint> {
     const { secret, key } = await findSecret();
-    const { data } = await get('/api/v1', 'Secret', secret, secretSchema);
+    const { data } = await getObject('/api/v1', 'Secret', secret, secretSchema);
     const file = `Secret ${namespace}/${secret}`;
     const encoded = Object.entries(data).find(([candidate]) => !key || candidate === key)?.[1];
     if (encoded === undefined) throw new MoonsieveError('Invalid', `${file} has no ${key ? `key ${key}` : 'data'}`);
     const text = Buffer.from(encoded, 'base64').toString();
     const config = mergeKubeconfigs([parseKubeconfig(text, file, { aliases: management.trusted })]);
     const context = config.names.length === 1 ? config.names[0] : config.current;
-    const endpoint = context === undefined ? undefined : config.endpoint(context);
+    const endpoint = context === undefined ? undefined : config.findEndpoint(context);
     if (!endpoint) throw new MoonsieveError('Invalid', 'set current-context to one of its contexts', { file });
     const fields = { ...endpoint.cluster, ...endpoint.user };
     const local = LOCAL_FIELDS.find((field) => fields[field]);
@@ -81,19 +96,22 @@ export function locateManaged({ kind, namespace = '', name }: ClusterRef, manage
     return endpoint;
   }
 
-  async function load(rejected: Endpoint | undefined): ReturnType<typeof cache> {
+  async function load(rejected: Endpoint | undefined): Promise<Endpoint> {
     try {
-      lastGood = await read();
+      lastGood = await readEndpoint();
     } catch (error) {
-      // An outage of the management cluster need not become one of the whole fleet.
+      // During an outage of the management cluster the last good endpoint stays in use, so that the fleet keeps
+      // running.
       if (rejected || !isRetryable(asMoonsieveError(error).reason)) lastGood = undefined;
       if (!lastGood) throw error;
     }
-    return { endpoint: lastGood, expires: Date.now() + REREAD_MS };
+    return lastGood;
   }
 
-  return async (rejected) => {
-    const usable = ({ endpoint }: { endpoint: Endpoint }): boolean => endpoint !== rejected;
-    return (await cache('', () => load(rejected), usable)).endpoint;
-  };
+  return (rejected) =>
+    cache(
+      '',
+      () => load(rejected),
+      (cached) => cached !== rejected,
+    );
 }

@@ -1,9 +1,13 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { forwardAbort } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { codeOf, readJson } from './failures.ts';
-import type { Endpoint, Exec } from './kubeconfig.ts';
+import { getErrorCode, tryParseJson } from './failures.ts';
+import type { Endpoint, ExecConfig } from './kubeconfig.ts';
+
+// This file runs a kubeconfig's `exec` credential plugin, such as `aws eks get-token`, and reads the credential it
+// prints.
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;
 /** A credential is replaced this long before it expires, so that it does not expire on the way. */
@@ -20,11 +24,11 @@ const outputSchema = z.object({
     .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
 });
 
-/** What a credential plugin printed. Certificate and key are PEM. */
-export type Issued = z.output<typeof outputSchema>['status'] & { expires: number };
+/** What a credential plugin printed. The certificate and key are PEM, and `expires` is in epoch milliseconds. */
+export type ExecCredential = z.output<typeof outputSchema>['status'] & { expires: number };
 
-/** The plugin's input, KUBERNETES_EXEC_INFO. */
-export function execInfo({ apiVersion, provideClusterInfo }: Exec, settings: Endpoint['cluster']): string {
+/** Returns the plugin's input, which it gets as KUBERNETES_EXEC_INFO. */
+export function buildExecInfo({ apiVersion, provideClusterInfo }: ExecConfig, settings: Endpoint['cluster']): string {
   const { extensions, 'certificate-authority': caFile, ...cluster } = settings;
   const spec = provideClusterInfo && {
     cluster: {
@@ -40,48 +44,53 @@ export function execInfo({ apiVersion, provideClusterInfo }: Exec, settings: End
 }
 
 /** Runs a kubeconfig's `exec` plugin. Neither its arguments nor its output reach an error: both may hold secrets. */
-export async function runPlugin(exec: Exec, info: string, timeoutMs: number, signal: AbortSignal): Promise<Issued> {
-  const failure = (what: string): MoonsieveError =>
+export async function runPlugin(
+  exec: ExecConfig,
+  info: string,
+  timeoutMs: number,
+  signal: AbortSignal,
+): Promise<ExecCredential> {
+  const buildError = (what: string): MoonsieveError =>
     new MoonsieveError('Unauthorized', `the credential plugin ${exec.command} ${what}`);
-  if (exec.interactiveMode === 'Always') throw failure('needs a terminal: use one that does not');
+  if (exec.interactiveMode === 'Always') throw buildError('needs a terminal: use one that does not');
   signal.throwIfAborted();
 
   const env = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value]));
   const child = spawn(exec.command, exec.args ?? [], {
     env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: info },
     stdio: ['ignore', 'pipe', 'ignore'],
-    // A process group of its own, so that what it started dies with it.
+    // The plugin gets its own process group, so that whatever it has started is killed with it.
     detached: true,
   });
   let timer: NodeJS.Timeout | undefined;
   const kill = (): void => killGroup(child.pid);
-  signal.addEventListener('abort', kill);
+  const stopForwarding = forwardAbort(signal, kill);
   let finished = false;
   const output = new Promise<string>((resolve, reject) => {
     let text = '';
-    const late = `did not finish in ${timeoutMs} ms: run it by hand, or raise --credential-timeout`;
-    timer = setTimeout(() => reject(failure(late)), timeoutMs);
-    child.on('error', (error) => reject(failure(`cannot be run (${codeOf(error)}): install it`)));
+    const timeoutMessage = `did not finish in ${timeoutMs} ms: run it by hand, or raise --credential-timeout`;
+    timer = setTimeout(() => reject(buildError(timeoutMessage)), timeoutMs);
+    child.on('error', (error) => reject(buildError(`cannot be run (${getErrorCode(error)}): install it`)));
     child.on('close', (code, killer) => {
       finished = true;
       if (code === 0) resolve(text);
-      else reject(failure(`failed with ${killer ?? `exit code ${code}`}: run it by hand to see why`));
+      else reject(buildError(`failed with ${killer ?? `exit code ${code}`}: run it by hand to see why`));
     });
     child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
       text += chunk;
-      if (text.length > MAX_OUTPUT_BYTES) reject(failure('printed more than 1 MiB'));
+      if (text.length > MAX_OUTPUT_BYTES) reject(buildError('printed more than 1 MiB'));
     });
   });
 
   try {
-    const status = readJson(outputSchema, await output)?.status;
-    if (!status) throw failure('printed no ExecCredential with a token or a client certificate');
+    const status = tryParseJson(outputSchema, await output)?.status;
+    if (!status) throw buildError('printed no ExecCredential with a token or a client certificate');
     const expiry = status.expirationTimestamp;
     return { ...status, expires: expiry ? Date.parse(expiry) - EXPIRY_MARGIN_MS : Number.POSITIVE_INFINITY };
   } finally {
     clearTimeout(timer);
     child.stdout.destroy();
-    signal.removeEventListener('abort', kill);
+    stopForwarding();
     if (!finished) kill();
   }
 }
