@@ -3,123 +3,143 @@ import { mapConcurrently } from '../async/concurrency.ts';
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
-import { type Following, mirrorKind } from './mirror.ts';
+import { CLUSTER_KINDS, type ClusterRegistry, syncClusterRegistry } from './cluster-registry.ts';
+import { type InformerOptions, startInformer } from './informer.ts';
+import { RESOURCE_KINDS, type ResourceKind } from './kinds.ts';
 import { reconcile } from './reconcile.ts';
-import { CLUSTER_KINDS, fillRegistry, type Registry } from './registry.ts';
-import { GROUP, KINDS, type Kind, type Metadata, VERSION } from './resource.ts';
-import type { Memory } from './visit.ts';
+import type { ReconcileState } from './reconcile-context.ts';
+import { GROUP, type ObjectMeta, VERSION } from './resource.ts';
+
+// This is the control loop of `moonsieve controller`. Informers watch the custom resources of the management cluster,
+// and each resource is reconciled when it changes and again at every resync.
 
 const RESYNC_MS = 10_000;
 const MAX_PAUSE_MS = 1000;
-const BUSY_MS = 500;
-const AT_ONCE = 8;
-/** Longer than any one request to the API server or to Redis. */
+const BUSY_REQUEUE_MS = 500;
+const MAX_CONCURRENT_RECONCILES = 8;
+/**
+ * The controller counts as stuck after this long without progress. No request to the API server or Redis takes so long.
+ */
 const STUCK_MS = 300_000;
 
 export interface ControllerOptions {
   client: Client;
-  /** The cluster that holds the resources. */
+  /** The management cluster, which holds the custom resources. */
   api: ClusterApi;
-  /** Where it keeps a Lease for each Sync set. The default is `default`. */
+  /** The namespace in which the controller keeps a Lease for each SyncSet in Sync mode. The default is `default`. */
   namespace?: string;
-  /** Of faults that it keeps trying to get past. `subject` is a resource, where there is one. */
+  /** It is called for each fault, which the controller then retries. `subject` names the resource, if there is one. */
   onError: (error: unknown, subject?: string) => void;
-  /** How often a resource with no work under way is looked at. */
+  /** How often a resource with no work under way is reconciled. */
   resyncMs?: number;
 }
 
 export interface Controller {
-  /** Why a restart would help, if it would. */
+  /** Answers the liveness probe: returns the fault if a restart would help. */
   stuck(): string | undefined;
-  /** Why it cannot do its work, if it cannot. */
+  /** Answers the readiness probe: returns the reason if the controller cannot do its work. */
   unready(): string | undefined;
-  /** Lets the resources in hand be finished. The client and the cluster are the caller's to close. */
+  /** Stops once the running reconciles have finished. The caller must close the client and the cluster. */
   close(): Promise<void>;
 }
 
-interface Entry {
-  memory: Memory;
-  intent?: string;
-  due: number;
+/** The loop's record of one resource. */
+interface WorkItem {
+  state: ReconcileState;
+  /** The fingerprint of the resource's metadata at its last reconcile. */
+  fingerprint?: string;
+  /** When the resource is next reconciled if it does not change, by `performance.now()`. */
+  dueAt: number;
 }
 
-/** All of a resource's metadata that its user can change. A write of its status changes none of it. */
-function intentOf({ generation, deletionTimestamp, labels, annotations }: Metadata): string {
+/** Returns a string that changes whenever a user changes the resource, and not when its status is written. */
+function fingerprintMetadata({ generation, deletionTimestamp, labels, annotations }: ObjectMeta): string {
   return JSON.stringify([generation, deletionTimestamp, labels, annotations]);
 }
 
-/** Runs until it is closed, through any outage of Redis or of the API server. */
+/** Starts a controller, which runs through any outage of Redis or of the API server until it is closed. */
 export function startController(options: ControllerOptions): Controller {
   const { client, api, namespace = 'default', onError, resyncMs = RESYNC_MS } = options;
   const closing = new AbortController();
   const { signal } = closing;
   let changed = new AbortController();
-  let [heartbeat, redisAnswers] = [performance.now(), false];
-  let entries = new Map<string, Entry>();
+  let [lastProgressAt, redisAnswers] = [performance.now(), false];
+  let workItems = new Map<string, WorkItem>();
 
-  const following: Following = { api, signal, retryMs: resyncMs, onChange: () => changed.abort(), onError };
-  const resources = new Map(
-    KINDS.map((kind) => [kind, mirrorKind({ group: GROUP, version: VERSION, kind }, following)]),
+  const informerOptions: InformerOptions = { api, signal, retryMs: resyncMs, onChange: () => changed.abort(), onError };
+  const resourceInformers = new Map(
+    RESOURCE_KINDS.map((kind) => [kind, startInformer({ group: GROUP, version: VERSION, kind }, informerOptions)]),
   );
-  const unlessAbsent = (error: unknown): void => {
+  const reportUnlessNotServed = (error: unknown): void => {
     if (!hasReason(error, 'KindNotServed')) onError(error);
   };
-  const clusters = new Map(
-    CLUSTER_KINDS.map((it) => [it.kind, mirrorKind(it, { ...following, onError: unlessAbsent })]),
+  const clusterInformers = new Map(
+    CLUSTER_KINDS.map((it) => [it.kind, startInformer(it, { ...informerOptions, onError: reportUnlessNotServed })]),
   );
 
-  async function visit(kind: Kind, metadata: Metadata, entry: Entry, registry: Registry): Promise<void> {
-    const intent = intentOf(metadata);
-    if (signal.aborted || (intent === entry.intent && performance.now() < entry.due)) return;
+  async function reconcileIfDue(
+    kind: ResourceKind,
+    metadata: ObjectMeta,
+    item: WorkItem,
+    registry: ClusterRegistry,
+  ): Promise<void> {
+    const fingerprint = fingerprintMetadata(metadata);
+    if (signal.aborted || (fingerprint === item.fingerprint && performance.now() < item.dueAt)) return;
     const { name, uid } = metadata;
     const ref = { apiVersion: `${GROUP}/${VERSION}`, kind, name, uid };
-    const { memory } = entry;
-    const report = (error: unknown): void => onError(error, `${kind}/${name}`);
-    memory.orphaning ||= resources.get(kind)?.orphaned.has(uid);
-    const busy = await reconcile(api, ref, { client, registry, memory, namespace, onError: report }).catch(
+    const { state } = item;
+    const reportError = (error: unknown): void => onError(error, `${kind}/${name}`);
+    state.isOrphaning ||= resourceInformers.get(kind)?.orphaned.has(uid);
+    const isBusy = await reconcile(api, ref, { client, registry, state, namespace, onError: reportError }).catch(
       (error: unknown) => {
         // Someone else has changed or deleted the resource in the meantime.
         if (hasReason(error, 'Conflict', 'NotFound')) return true;
-        report(error);
+        reportError(error);
         return false;
       },
     );
-    heartbeat = performance.now();
-    Object.assign(entry, { intent, due: heartbeat + Math.min(busy ? BUSY_MS : resyncMs, resyncMs) });
+    lastProgressAt = performance.now();
+    Object.assign(item, {
+      fingerprint,
+      dueAt: lastProgressAt + Math.min(isBusy ? BUSY_REQUEUE_MS : resyncMs, resyncMs),
+    });
   }
 
-  async function pass(): Promise<void> {
-    // What a definition targets depends on the registry, so that comes first.
-    if (![...clusters.values()].every(({ tried }) => tried)) return;
-    const registry = await fillRegistry(client, clusters);
+  async function reconcileAll(): Promise<void> {
+    // A definition's targets depend on the registry, so nothing is reconciled before the cluster objects are listed.
+    if (![...clusterInformers.values()].every(({ hasSettled }) => hasSettled)) return;
+    const registry = await syncClusterRegistry(client, clusterInformers);
     redisAnswers = true;
-    const all = [...resources].flatMap(([kind, { objects }]) =>
+    const all = [...resourceInformers].flatMap(([kind, { objects }]) =>
       [...(objects?.values() ?? [])].map((metadata) => {
-        const entry = entries.get(metadata.uid) ?? { memory: { handed: new Set<string>() }, due: 0 };
-        return { kind, metadata, entry };
+        const item = workItems.get(metadata.uid) ?? { state: { inventoryDelivered: new Set<string>() }, dueAt: 0 };
+        return { kind, metadata, item };
       }),
     );
-    entries = new Map(all.map(({ metadata, entry }) => [metadata.uid, entry]));
-    await mapConcurrently(all, AT_ONCE, ({ kind, metadata, entry }) => visit(kind, metadata, entry, registry));
+    workItems = new Map(all.map(({ metadata, item }) => [metadata.uid, item]));
+    await mapConcurrently(all, MAX_CONCURRENT_RECONCILES, ({ kind, metadata, item }) =>
+      reconcileIfDue(kind, metadata, item, registry),
+    );
   }
 
   async function run(): Promise<void> {
     while (!signal.aborted) {
       changed = new AbortController();
-      await pass().catch((error: unknown) => {
+      await reconcileAll().catch((error: unknown) => {
         redisAnswers = false;
         if (!signal.aborted) onError(error);
       });
-      heartbeat = performance.now();
+      lastProgressAt = performance.now();
       await sleep(Math.min(MAX_PAUSE_MS, resyncMs), undefined, { signal: changed.signal }).catch(() => {});
     }
   }
 
   const running = run();
   return {
-    stuck: () => (performance.now() - heartbeat > STUCK_MS ? 'the controller has stopped making progress' : undefined),
+    stuck: () =>
+      performance.now() - lastProgressAt > STUCK_MS ? 'the controller has stopped making progress' : undefined,
     unready() {
-      const unlisted = KINDS.find((kind) => !resources.get(kind)?.objects);
+      const unlisted = RESOURCE_KINDS.find((kind) => !resourceInformers.get(kind)?.objects);
       if (unlisted) return `the ${unlisted} objects cannot be listed`;
       return redisAnswers ? undefined : 'Redis does not answer';
     },

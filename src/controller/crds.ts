@@ -1,51 +1,55 @@
 import { z } from 'zod';
-import { actionSpecSchema } from '../kinds/action/schema.ts';
-import { selectionSpecSchema } from '../kinds/selection/schema.ts';
-import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
-import { GROUP, KINDS, type Kind, statusSchema, VERSION } from './resource.ts';
+import { getKindTraits, RESOURCE_KINDS, type ResourceKind } from './kinds.ts';
+import { GROUP, statusSchema, VERSION } from './resource.ts';
 
-type Schema = z.core.JSONSchema.JSONSchema;
+// This file generates moonsieve's CustomResourceDefinitions from the same schemas that validate a spec and a status.
 
-const SCHEMAS: Record<Kind, { spec: z.ZodType; status: z.ZodType }> = {
-  Selection: { spec: selectionSpecSchema, status: statusSchema.omit({ inventory: true, startedGeneration: true }) },
-  SyncSet: { spec: syncSetSpecSchema, status: statusSchema.omit({ matched: true, startedGeneration: true }) },
-  Action: { spec: actionSpecSchema, status: statusSchema.omit({ matched: true, inventory: true }) },
-};
+type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-const KEEP = { 'x-kubernetes-preserve-unknown-fields': true };
+const PRESERVE_UNKNOWN_FIELDS = { 'x-kubernetes-preserve-unknown-fields': true };
 
 /**
- * The shape alone, as a structural schema: the controller checks the rest, and words its faults better. A server drops
- * unknown fields and null values before anyone sees them, and a selector that loses a filter matches more. So a spec is
- * `verbatim`, and they reach the controller, which refuses them.
+ * Converts a JSON schema to a Kubernetes structural schema that checks only the shape. The controller checks the rest,
+ * with better messages. An API server normally drops unknown fields and nulls, and a selector that loses a filter
+ * matches more. With `verbatim` they are kept, so that they reach the controller, which refuses them.
  */
-function structural(schema: Schema, verbatim: boolean): object {
+function toStructuralSchema(schema: JsonSchema, verbatim: boolean): object {
   const { type, description, required, properties = {}, items, additionalProperties: values } = schema;
   // A union has no structural form.
-  if (typeof type !== 'string') return KEEP;
-  const inner = (part: unknown): object => structural(part as Schema, verbatim);
+  if (typeof type !== 'string') return PRESERVE_UNKNOWN_FIELDS;
+  const convertChild = (part: unknown): object => toStructuralSchema(part as JsonSchema, verbatim);
   const head = { description, type, enum: schema.enum };
-  if (type === 'array') return { ...head, items: inner(items) };
+  if (type === 'array') return { ...head, items: convertChild(items) };
   if (type !== 'object') return head;
   if (typeof values === 'object' && values.type) {
-    return { ...head, additionalProperties: { ...inner(values), nullable: true } };
+    return { ...head, additionalProperties: { ...convertChild(values), nullable: true } };
   }
   const fields = Object.entries(properties).map(([name, field]) => {
     // The server would check a null against the values of an enum, and refuse it.
-    const nullable = verbatim && !(field as Schema).enum;
-    return [name, { ...inner(field), ...(nullable && { nullable }) }];
+    const nullable = verbatim && !(field as JsonSchema).enum;
+    return [name, { ...convertChild(field), ...(nullable && { nullable }) }];
   });
   return {
     ...head,
-    ...(verbatim && KEEP),
+    ...(verbatim && PRESERVE_UNKNOWN_FIELDS),
     required,
     ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),
   };
 }
 
-function columnsOf(kind: Kind): object[] {
+/** Returns the fields of `statusSchema` that a resource of this kind can have. */
+function buildStatusSchema(kind: ResourceKind): z.ZodType {
+  const { writes, tracksInventory, runsOnce } = getKindTraits(kind);
+  return statusSchema.omit({
+    ...(writes && { matched: true }),
+    ...(!tracksInventory && { inventory: true }),
+    ...(!runsOnce && { startedGeneration: true }),
+  });
+}
+
+function buildPrinterColumns(kind: ResourceKind): object[] {
   const ready = '.status.conditions[?(@.type=="Ready")]';
-  const counts = ['Clusters', 'Provisioned', 'Failed', ...(kind === 'Selection' ? ['Matched'] : [])];
+  const counts = ['Clusters', 'Provisioned', 'Failed', ...(getKindTraits(kind).writes ? [] : ['Matched'])];
   return [
     { name: 'Status', type: 'string', jsonPath: `${ready}.reason` },
     ...counts.map((name) => ({ name, type: 'integer', jsonPath: `.status.${name.toLowerCase()}` })),
@@ -54,16 +58,16 @@ function columnsOf(kind: Kind): object[] {
   ];
 }
 
-/** The content of deploy/base/crds.yaml. */
-export function customResourceDefinitions(): object[] {
-  return KINDS.map((kind) => {
+/** Returns the content of deploy/base/crds.yaml. */
+export function buildCrds(): object[] {
+  return RESOURCE_KINDS.map((kind) => {
     const plural = `${kind.toLowerCase()}s`;
-    const part = (name: 'spec' | 'status'): object =>
-      structural(z.toJSONSchema(SCHEMAS[kind][name], { io: 'input' }), name === 'spec');
+    const spec = z.toJSONSchema(getKindTraits(kind).specSchema, { io: 'input' });
+    const status = z.toJSONSchema(buildStatusSchema(kind), { io: 'input' });
     const openAPIV3Schema = {
       type: 'object',
       required: ['spec'],
-      properties: { spec: part('spec'), status: part('status') },
+      properties: { spec: toStructuralSchema(spec, true), status: toStructuralSchema(status, false) },
     };
     return {
       apiVersion: 'apiextensions.k8s.io/v1',
@@ -79,7 +83,7 @@ export function customResourceDefinitions(): object[] {
             served: true,
             storage: true,
             subresources: { status: {} },
-            additionalPrinterColumns: columnsOf(kind),
+            additionalPrinterColumns: buildPrinterColumns(kind),
             schema: { openAPIV3Schema },
           },
         ],

@@ -1,18 +1,24 @@
-import type { Result } from '../client/index.ts';
+import type { ResultSummary } from '../client/index.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { groupBy } from '../model/groups.ts';
 import { rowKey, type TrackedObject } from '../model/inventory.ts';
 import { compareText } from '../model/json.ts';
 import type { ResourceStatus } from './resource.ts';
 
-/** What a SyncSet tracks, by cluster id. No list is empty. */
+// An inventory lists the objects that a SyncSet has applied to a cluster and may later prune. The resource's status
+// keeps a copy of it, so that the set can still prune after Redis has lost its data.
+
+/** The objects that a SyncSet tracks, by cluster id. A cluster with no objects has no entry. */
 export type Inventories = Map<string, TrackedObject[]>;
 
-export function inventoriesIn({ inventory = [] }: ResourceStatus): Inventories {
+export function readInventories({ inventory = [] }: ResourceStatus): Inventories {
   return new Map(inventory.flatMap(({ clusters, objects }) => clusters.map((cluster) => [cluster, objects] as const)));
 }
 
-/** Without UIDs the clusters of a set mostly have the same list, which is then written once. */
+/**
+ * Returns the inventories as the status stores them. Without UIDs most clusters have the same list, which is written
+ * once.
+ */
 export function groupInventories(inventories: Inventories): NonNullable<ResourceStatus['inventory']> {
   const sorted = [...inventories].sort(([a], [b]) => compareText(a, b));
   return [...groupBy(sorted, ([, objects]) => JSON.stringify(objects)).values()].map((group) => ({
@@ -21,7 +27,8 @@ export function groupInventories(inventories: Inventories): NonNullable<Resource
   }));
 }
 
-function distinct(rows: readonly TrackedObject[]): TrackedObject[] {
+/** Sorts the rows, and drops duplicates and UIDs. */
+function normalizeInventory(rows: readonly TrackedObject[]): TrackedObject[] {
   return [...new Map(rows.map((row) => [rowKey(row), row]))]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, { group, version, kind, resource, namespace, name }]) => {
@@ -30,17 +37,22 @@ function distinct(rows: readonly TrackedObject[]): TrackedObject[] {
 }
 
 /**
- * Brings what was kept up to date. An object that Redis does not list was either pruned or lost, and it is taken as
- * pruned only on the clusters in `handed`: those whose kept inventory Redis is known to have had. Updates `handed`.
+ * Updates the inventories `kept` in the status with those in Redis. An object that Redis does not list was either
+ * pruned or lost. It counts as pruned only on the clusters in `delivered`, whose kept inventory Redis is known to have
+ * received. This function also updates `delivered`.
  */
-export function mergeInventories(kept: Inventories, results: readonly Result[], handed: Set<string>): Inventories {
-  if (results.length === 0) handed.clear();
-  const merged: Inventories = new Map([...kept].filter(([cluster]) => !handed.has(cluster)));
-  for (const { cluster, inventory = [] } of results) {
+export function mergeInventories(
+  kept: Inventories,
+  summaries: readonly ResultSummary[],
+  delivered: Set<string>,
+): Inventories {
+  if (summaries.length === 0) delivered.clear();
+  const merged: Inventories = new Map([...kept].filter(([cluster]) => !delivered.has(cluster)));
+  for (const { cluster, inventory = [] } of summaries) {
     const id = formatClusterId(cluster);
     const unconfirmed = merged.get(id);
-    if (!unconfirmed) handed.add(id);
-    const rows = distinct([...(unconfirmed ?? []), ...inventory]);
+    if (!unconfirmed) delivered.add(id);
+    const rows = normalizeInventory([...(unconfirmed ?? []), ...inventory]);
     if (rows.length > 0) merged.set(id, rows);
   }
   return merged;

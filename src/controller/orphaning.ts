@@ -2,7 +2,8 @@ import type { ObjectApi } from '../kube/objects.ts';
 import { CRD } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ObjectRef } from '../model/object.ts';
-import { GROUP, type Metadata, type Resource } from './resource.ts';
+import { getKindTraits } from './kinds.ts';
+import { type CustomResource, GROUP, type ObjectMeta } from './resource.ts';
 
 // `kubectl delete --cascade=orphan` adds a finalizer that the garbage collector takes off again within moments, so a
 // controller that is down never sees it. Each Sync set therefore owns a Lease. The garbage collector takes the owner
@@ -11,22 +12,22 @@ import { GROUP, type Metadata, type Resource } from './resource.ts';
 export const ORPHAN_FINALIZER = 'orphan';
 
 /** The management cluster, and the namespace in which the controller keeps its Leases. */
-export interface Leases {
+export interface LeaseAccess {
   api: ObjectApi;
   namespace: string;
 }
 
-function locateLease({ namespace }: Leases, { uid }: Metadata): ObjectRef {
+function locateLease({ namespace }: LeaseAccess, { uid }: ObjectMeta): ObjectRef {
   return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace, name: `moonsieve-${uid}` };
 }
 
-function unlessRefused(error: unknown): undefined {
+function ignoreMissingOrForbidden(error: unknown): undefined {
   if (hasReason(error, 'Forbidden', 'NotFound')) return undefined;
   throw error;
 }
 
 /** Creates the resource's Lease, unless it exists. Returns an error to report if the controller may not create it. */
-export async function createLease(leases: Leases, resource: Resource): Promise<MoonsieveError | undefined> {
+export async function createLease(leases: LeaseAccess, resource: CustomResource): Promise<MoonsieveError | undefined> {
   const { apiVersion, kind, ...names } = locateLease(leases, resource.metadata);
   const { name, uid } = resource.metadata;
   const ownerReferences = [{ apiVersion: resource.apiVersion, kind: resource.kind, name, uid }];
@@ -35,23 +36,27 @@ export async function createLease(leases: Leases, resource: Resource): Promise<M
   } catch (error) {
     if (hasReason(error, 'Conflict')) return undefined;
     if (!hasReason(error, 'Forbidden', 'NotFound')) throw error;
-    const harm = 'without its Lease, a deletion with --cascade=orphan is noticed only while the controller runs';
-    return new MoonsieveError(error.reason, `${harm}: ${error.message}`);
+    const consequence = 'without its Lease, a deletion with --cascade=orphan is noticed only while the controller runs';
+    return new MoonsieveError(error.reason, `${consequence}: ${error.message}`);
   }
   return undefined;
 }
 
-/** The garbage collector deletes a Lease that still has its owner. This is for one that was orphaned. */
-export async function deleteLease(leases: Leases, { metadata }: Resource): Promise<void> {
-  await leases.api.delete(locateLease(leases, metadata)).catch(unlessRefused);
+/** Deletes the Lease of an orphaned resource. The garbage collector deletes only a Lease that still has its owner. */
+export async function deleteLease(leases: LeaseAccess, { metadata }: CustomResource): Promise<void> {
+  await leases.api.delete(locateLease(leases, metadata)).catch(ignoreMissingOrForbidden);
 }
 
-/** Whether a resource that is being deleted must leave its work in place: it was orphaned, or its CRD is going. */
-export async function isOrphaning(leases: Leases, { kind, metadata }: Resource): Promise<boolean> {
+/**
+ * Returns true if a resource that is being deleted must leave what it wrote on the clusters, because it was deleted
+ * with `--cascade=orphan` or because its CRD is being deleted.
+ */
+export async function isOrphaning(leases: LeaseAccess, { kind, metadata }: CustomResource): Promise<boolean> {
   if (metadata.finalizers.includes(ORPHAN_FINALIZER)) return true;
   const crd = await leases.api.get({ ...CRD, name: `${kind.toLowerCase()}s.${GROUP}` });
   if (!crd || crd.metadata?.deletionTimestamp) return true;
-  const lease =
-    kind === 'SyncSet' ? await leases.api.get(locateLease(leases, metadata)).catch(unlessRefused) : undefined;
+  const lease = getKindTraits(kind).tracksInventory
+    ? await leases.api.get(locateLease(leases, metadata)).catch(ignoreMissingOrForbidden)
+    : undefined;
   return lease !== undefined && !lease.metadata?.ownerReferences;
 }

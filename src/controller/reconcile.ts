@@ -1,23 +1,31 @@
 import { isDeepStrictEqual } from 'node:util';
-import { prunesOnRemoval } from '../guard/targets.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
-import { action } from './action.ts';
+import { continuousReconciler } from './continuous.ts';
+import { getKindTraits } from './kinds.ts';
 import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
+import type { ReconcileContext } from './reconcile-context.ts';
 import { FINALIZER, resourceSchema } from './resource.ts';
-import { standing } from './standing.ts';
-import { type Observation, statusOf } from './status.ts';
-import type { Visit } from './visit.ts';
+import { runOnceReconciler } from './run-once.ts';
+import { buildStatus, type Observation } from './status.ts';
+
+export interface ReconcileOptions extends Pick<ReconcileContext, 'client' | 'registry' | 'state'> {
+  /** The namespace of the controller's Leases. */
+  namespace: string;
+  /** It is called for a fault that does not stop the reconcile. */
+  onError: (error: unknown) => void;
+}
 
 /**
- * Brings Redis in line with one resource, and the resource's status in line with Redis. True while work is under way.
- * It reads the resource afresh, and every write is conditional on what it read.
+ * Reconciles one custom resource: it manages the finalizer, brings Redis in line with the spec, and brings the status
+ * in line with Redis. It reads the resource afresh, and each write to it is conditional on that version. Returns true
+ * while workers are still busy with the resource, so that the caller requeues it soon.
  */
 export async function reconcile(
   api: ClusterApi,
   ref: ObjectRef & { uid: string },
-  given: Pick<Visit, 'client' | 'registry' | 'memory'> & { namespace: string; onError: (error: unknown) => void },
+  options: ReconcileOptions,
 ): Promise<boolean> {
   const live = await api.get(ref);
   if (live?.metadata?.uid !== ref.uid) return false;
@@ -28,8 +36,8 @@ export async function reconcile(
     resource = validate(resourceSchema, await api.patch(ref, 'merge', { metadata: { resourceVersion, finalizers } }));
   }
 
-  async function report(observation: Observation): Promise<void> {
-    const status = statusOf(resource, observation);
+  async function updateStatus(observation: Observation): Promise<void> {
+    const status = buildStatus(resource, observation);
     if (isDeepStrictEqual(status, resource.status)) return;
     const patch = [
       { op: 'replace', path: '/metadata/resourceVersion', value: resource.metadata.resourceVersion },
@@ -43,22 +51,24 @@ export async function reconcile(
     if (deletionTimestamp) return false;
     await setFinalizers([...finalizers, FINALIZER]);
   }
-  const { memory, namespace, onError } = given;
+  const { state, namespace, onError } = options;
+  const traits = getKindTraits(resource.kind);
   const leases = { api, namespace };
   if (deletionTimestamp) {
-    memory.orphaning ||= resource.kind !== 'Selection' && (await isOrphaning(leases, resource));
-  } else if (!memory.leased && prunesOnRemoval(resource)) {
+    state.isOrphaning ||= traits.writes && (await isOrphaning(leases, resource));
+  } else if (!state.leaseAttempted && traits.prunesOnRemoval(resource.spec)) {
     const refusal = await createLease(leases, resource);
     if (refusal) onError(refusal);
-    memory.leased = true;
+    state.leaseAttempted = true;
   }
-  const handler = resource.kind === 'Action' ? action : standing;
-  const observation = await handler[deletionTimestamp ? 'remove' : 'apply']({ ...given, resource, report });
+  const reconciler = traits.runsOnce ? runOnceReconciler : continuousReconciler;
+  const context = { ...options, resource, updateStatus };
+  const observation = await (deletionTimestamp ? reconciler.finalize(context) : reconciler.apply(context));
   if (!observation) {
     await setFinalizers(finalizers.filter((it) => it !== FINALIZER));
-    if (memory.orphaning && resource.kind === 'SyncSet') await deleteLease(leases, resource);
+    if (state.isOrphaning && traits.tracksInventory) await deleteLease(leases, resource);
     return false;
   }
-  await report(observation);
+  await updateStatus(observation);
   return observation.clusters.some(({ status }) => status === 'Provisioning' || status === 'Removing');
 }

@@ -2,20 +2,20 @@ import { z } from 'zod';
 import { guardCustomResource } from '../guard/secrets.ts';
 import type { DefinitionDocument } from '../kinds/inputs.ts';
 import { parseDefinition } from '../kinds/parse.ts';
-import { type Definition } from '../model/definition.ts';
+import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { trackedSchema } from '../model/inventory.ts';
 import { isJsonObject } from '../model/json.ts';
 import { LAST_APPLIED } from '../secrets/secrets.ts';
+import { RESOURCE_KINDS } from './kinds.ts';
+
+// This file has the schemas of moonsieve's custom resources and their status, and turns a resource into a definition.
 
 export const GROUP = 'moonsieve.dev';
 export const VERSION = 'v1';
-export const KINDS = ['Selection', 'SyncSet', 'Action'] as const;
 export const FINALIZER = `${GROUP}/remove`;
 
-export type Kind = (typeof KINDS)[number];
-
-/** Sveltos' ClusterInfo, with `reason`, `partial` and `matched`. */
+/** The state of a resource on one cluster. It is Sveltos' ClusterInfo, with `reason`, `partial` and `matched` added. */
 const clusterInfoSchema = z.object({
   cluster: z.object({
     kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
@@ -59,7 +59,7 @@ export type ResourceStatus = z.output<typeof statusSchema>;
 export type ClusterInfo = z.output<typeof clusterInfoSchema>;
 export type Condition = z.output<typeof conditionSchema>;
 
-const strings = z.record(z.string(), z.string()).optional();
+const stringMapSchema = z.record(z.string(), z.string()).optional();
 
 export const metadataSchema = z.object({
   name: z.string(),
@@ -70,24 +70,24 @@ export const metadataSchema = z.object({
   creationTimestamp: z.string().optional(),
   deletionTimestamp: z.string().optional(),
   finalizers: z.array(z.string()).default([]),
-  labels: strings,
-  annotations: strings,
+  labels: stringMapSchema,
+  annotations: stringMapSchema,
 });
 
-export type Metadata = z.output<typeof metadataSchema>;
+export type ObjectMeta = z.output<typeof metadataSchema>;
 
 /** A Selection, SyncSet or Action in the management cluster. Its spec has not been checked yet. */
 export const resourceSchema = z.object({
   apiVersion: z.string(),
-  kind: z.enum(KINDS),
+  kind: z.enum(RESOURCE_KINDS),
   metadata: metadataSchema,
   spec: z.looseObject({}).default({}),
   status: statusSchema.default({}),
 });
 
-export type Resource = z.output<typeof resourceSchema>;
+export type CustomResource = z.output<typeof resourceSchema>;
 
-/** Returns `stored` with each null of `applied` in the place where it has no field. */
+/** Returns `stored`, with null in each field that it lacks and that is null in `applied`. */
 function restoreNulls(stored: unknown, applied: unknown): unknown {
   if (Array.isArray(stored) && Array.isArray(applied))
     return stored.map((item, index) => restoreNulls(item, applied[index]));
@@ -101,31 +101,35 @@ function restoreNulls(stored: unknown, applied: unknown): unknown {
  * Returns the spec as its author wrote it. `kubectl apply` drops a field that was left blank, and a selector that loses a
  * filter matches more. Its last-applied annotation still has the field.
  */
-function readWrittenSpec({ metadata, spec }: Resource): Resource['spec'] {
+function readWrittenSpec({ metadata, spec }: CustomResource): CustomResource['spec'] {
   try {
-    const applied = JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as Partial<Resource>;
-    return restoreNulls(spec, applied.spec) as Resource['spec'];
+    const applied = JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as Partial<CustomResource>;
+    return restoreNulls(spec, applied.spec) as CustomResource['spec'];
   } catch {
     return spec;
   }
 }
 
-export function documentOf(resource: Resource): DefinitionDocument {
+/** Returns the resource as the document that the client's `submit` takes. */
+export function toDocument(resource: CustomResource): DefinitionDocument {
   const { apiVersion, kind, metadata } = resource;
   const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
   const spec = readWrittenSpec(resource);
   return { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
 }
 
-/** Throws Invalid or NoTarget. */
-export function definitionOf(resource: Resource): Definition {
-  const definition = parseDefinition(documentOf(resource));
+/** Parses and checks the resource's definition. Throws Invalid or NoTarget if it cannot run. */
+export function parseResourceDefinition(resource: CustomResource): Definition {
+  const definition = parseDefinition(toDocument(resource));
   if (definition.writes) guardCustomResource(definition.document);
   if (definition.clusters?.length || definition.clusterSelector) return definition;
   throw new MoonsieveError('NoTarget', 'it has no target: set spec.clusters or spec.clusterSelector');
 }
 
-/** Its name for the client, in the form that cannot stand for a definition in a namespace. */
-export function definitionName({ kind, metadata }: Resource): string {
+/**
+ * Returns the name by which the client finds the resource's definition. The empty namespace rules out any namespaced
+ * one.
+ */
+export function formatDefinitionName({ kind, metadata }: CustomResource): string {
   return `${kind}//${metadata.name}`;
 }

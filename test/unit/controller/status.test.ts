@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { resourceSchema } from '../../../src/controller/resource.ts';
-import { clusterInfoOf, statusOf } from '../../../src/controller/status.ts';
-import type { Result } from '../../../src/model/result.ts';
+import { buildStatus, toClusterInfo } from '../../../src/controller/status.ts';
+import type { ResultSummary } from '../../../src/model/result.ts';
 
 const resource = resourceSchema.parse({
   apiVersion: 'moonsieve.dev/v1',
@@ -9,15 +9,13 @@ const resource = resourceSchema.parse({
   metadata: { name: 's', uid: 'u', resourceVersion: '1', generation: 1 },
 });
 
-const match = { apiVersion: 'v1', kind: 'Pod', name: 'p' };
-
-const result = (name: string, fields: Partial<Result> = {}): Result => ({
+const result = (name: string, fields: Partial<ResultSummary> = {}): ResultSummary => ({
   name: 's',
   kind: 'Selection',
   cluster: { name },
   hash: 'h'.repeat(44),
   status: 'Provisioned',
-  matches: [match],
+  matchCount: 1,
   errors: [],
   ...fields,
 });
@@ -25,20 +23,22 @@ const result = (name: string, fields: Partial<Result> = {}): Result => ({
 const many = <T>(length: number, make: (name: string) => T) => Array.from({ length }, (_, index) => make(`n-${index}`));
 const row = (name: string) => ({ group: '', version: 'v1', kind: 'ConfigMap', resource: 'configmaps', name });
 
-test.each<[string, Partial<Result>, number | undefined]>([
+test.each<[string, Partial<ResultSummary>, number | undefined]>([
   ['a complete answer', {}, 2],
   ['a removed cluster', { status: 'Removed' }, 1],
   ['a failure with stale matches', { status: 'Failed', stale: true }, undefined],
   ['an edit that has not run', { status: 'Provisioning', stale: true }, undefined],
   ['a partial answer', { partial: true }, undefined],
 ])('the total of matches with %s', (_title, fields, matched) => {
-  expect(statusOf(resource, { clusters: clusterInfoOf([result('a'), result('b', fields)]) }).matched).toBe(matched);
+  expect(
+    buildStatus(resource, { clusters: toClusterInfo('Selection', [result('a'), result('b', fields)]) }).matched,
+  ).toBe(matched);
 });
 
 test('a large fleet is counted in full, and listed as far as there is room, failures first', () => {
   const failed = result('last', { status: 'Failed', failureMessage: 'é'.repeat(1e6) });
-  const status = statusOf(resource, {
-    clusters: clusterInfoOf([...many(20_000, result), failed]),
+  const status = buildStatus(resource, {
+    clusters: toClusterInfo('Selection', [...many(20_000, result), failed]),
     inventories: new Map(many(20_000, (name) => [name, [row(name)]])),
   });
   expect(Buffer.byteLength(JSON.stringify(status))).toBeLessThan(530 * 1024);
@@ -49,7 +49,7 @@ test('a large fleet is counted in full, and listed as far as there is room, fail
 
 test('clusters with the same inventory share one copy of it', () => {
   const inventories = new Map(many(1000, (name) => [name, many(200, row)]));
-  const { inventory, conditions } = statusOf(resource, { clusters: [], inventories });
+  const { inventory, conditions } = buildStatus(resource, { clusters: [], inventories });
   expect(inventory?.map(({ clusters, objects }) => [clusters.length, objects.length])).toEqual([[1000, 200]]);
   expect(conditions).toHaveLength(1);
 });

@@ -1,0 +1,58 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Client } from '../client/index.ts';
+import { formatClusterId, parseClusterId } from '../model/cluster.ts';
+import type { Informer } from './informer.ts';
+import { GROUP } from './resource.ts';
+
+// This file registers each SveltosCluster and Cluster API Cluster of the management cluster in moonsieve's registry of
+// clusters, with its labels, so that a `clusterSelector` can match it.
+
+export const CLUSTER_KINDS = [
+  { group: 'lib.projectsveltos.io', kind: 'SveltosCluster' },
+  { group: 'cluster.x-k8s.io', kind: 'Cluster' },
+] as const;
+
+/**
+ * This label marks the controller's own entries, so that after a restart it can tell them from those of `cluster add`.
+ */
+const OWNER_LABEL = `${GROUP}/registered-by`;
+
+export type ClusterInformers = ReadonlyMap<(typeof CLUSTER_KINDS)[number]['kind'], Informer>;
+
+export interface ClusterRegistry {
+  /** The id of every registered cluster, whoever registered it. */
+  registered: ReadonlySet<string>;
+  /** Returns true if a complete list shows that the cluster's object is gone, and nobody else has registered it. */
+  isGone: (cluster: string) => boolean;
+}
+
+/**
+ * Makes the registry agree with the cluster objects. The entries of a kind that could not be listed stay as they are.
+ */
+export async function syncClusterRegistry(client: Client, informers: ClusterInformers): Promise<ClusterRegistry> {
+  const stored = new Map((await client.listClusters()).map((it) => [formatClusterId(it), it.labels]));
+  const registered = new Set(stored.keys());
+  const listedKinds = new Set<string | undefined>();
+  for (const [kind, { objects }] of informers) {
+    if (!objects) continue;
+    listedKinds.add(kind);
+    const desired = new Map(
+      [...objects.values()].map(({ namespace, name, labels }) => [
+        formatClusterId({ kind, namespace, name }),
+        { ...labels, [OWNER_LABEL]: 'controller' },
+      ]),
+    );
+    for (const [id, labels] of desired) {
+      const storedLabels = stored.get(id);
+      if (storedLabels && (!storedLabels[OWNER_LABEL] || isDeepStrictEqual(storedLabels, labels))) continue;
+      await client.addCluster(id, { labels, replace: true });
+      registered.add(id);
+    }
+    for (const [id, labels] of stored) {
+      if (!labels[OWNER_LABEL] || parseClusterId(id).kind !== kind || desired.has(id)) continue;
+      await client.removeCluster(id);
+      registered.delete(id);
+    }
+  }
+  return { registered, isGone: (id) => listedKinds.has(parseClusterId(id).kind) && !registered.has(id) };
+}
