@@ -5,33 +5,36 @@ import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { QueueName } from './payloads.ts';
 import { KEEP_FINISHED } from './producer.ts';
 
-/** One go at one job. */
+// This file wraps a BullMQ worker. It gives each job an AbortSignal, and decides whether a job that throws is retried.
+
+/** One attempt at one job, as its handler sees it. */
 export interface Delivery {
   data: unknown;
-  /** 1 the first time. */
+  /** It is 1 for the first attempt. */
   attempt: number;
-  /** How many workers died, or lost Redis, while they held this job. */
+  /** The number of workers that died or lost Redis while they were running this job. */
   workersLost: number;
   /** Makes `workersLost` count from zero again. */
   onHealthy: () => Promise<void>;
-  /** Aborts when this worker no longer holds the job, or is stopping. */
+  /** It aborts when this worker has lost the job's lock, or is stopping. */
   signal: AbortSignal;
-  /** Hands the job back, to be delivered again after a delay. Never returns. */
+  /** Puts the job back in the queue, to be delivered again after a delay. It always throws. */
   retryAfter: (ms: number) => Promise<never>;
   /** Stops counting this job against the concurrency, for as long as it goes on. */
   freeSlot: () => void;
 }
 
 export interface ConsumerOptions {
-  /** Stays the caller's. */
+  /** The caller must close this connection. */
   redis: Redis | Cluster;
   prefix: string;
   concurrency: number;
+  /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
   lockMs: number;
   onError(error: unknown): void;
 }
 
-/** Bounds the memory and sockets that runs waiting on dead clusters can hold. */
+/** This bounds the memory and sockets that runs can use while they wait for unreachable clusters. */
 const MAX_FREED_SLOTS = 256;
 const REQUEUE_DEADLINE_MS = 2000;
 const REDIS_RETRY_MS = 1000;
@@ -53,7 +56,8 @@ export class Consumer {
       lockDuration: options.lockMs,
       lockRenewTime: Math.round(options.lockMs / 3),
       stalledInterval: Math.round(options.lockMs / 3),
-      // BullMQ would fail the job without calling us, and leave its results unsettled. Handlers see `workersLost` instead.
+      // At its limit BullMQ would fail the job without calling the handler, and no result would say so. Handlers check
+      // `workersLost` instead.
       maxStalledCount: Number.MAX_SAFE_INTEGER,
       runRetryDelay: 1000,
       removeOnComplete: KEEP_FINISHED,
@@ -61,7 +65,7 @@ export class Consumer {
       skipVersionCheck: true,
     });
     this.#worker.on('error', (error) => options.onError(error));
-    this.#worker.on('lockRenewalFailed', (ids) => this.#abandon(ids));
+    this.#worker.on('lockRenewalFailed', (ids) => this.#abortJobs(ids));
   }
 
   get isRunning(): boolean {
@@ -72,24 +76,24 @@ export class Consumer {
     return this.#running.size;
   }
 
-  /** For how long it has held no job. */
+  /** The time since this consumer last had a job running. */
   get idleMs(): number {
     return this.#running.size > 0 ? 0 : performance.now() - this.#lastBusy;
   }
 
   /**
-   * Takes no more jobs, gives running ones `graceMs` to finish, and hands the rest back. Returns even with Redis down;
-   * closing the connection then ends what is left.
+   * Takes no more jobs, gives running ones `graceMs` to finish, and puts the rest back in the queue. It returns even if
+   * Redis is down, and closing the connection then ends whatever is left.
    */
   async close(graceMs: number): Promise<void> {
     const drained = this.#worker.close().then(() => true);
     if (await withDeadline(drained, graceMs, () => false)) return;
-    const stopping = new MoonsieveError('Cancelled', 'the worker is stopping');
-    for (const controller of this.#running.values()) controller.abort(stopping);
+    const reason = new MoonsieveError('Cancelled', 'the worker is stopping');
+    for (const controller of this.#running.values()) controller.abort(reason);
     await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
   }
 
-  #abandon(ids: readonly (string | undefined)[]): void {
+  #abortJobs(ids: readonly (string | undefined)[]): void {
     for (const [job, controller] of this.#running) {
       if (ids.includes(job.id)) controller.abort(new MoonsieveError('Cancelled', 'this job has been delivered again'));
     }
@@ -97,7 +101,7 @@ export class Consumer {
 
   async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
     // A stalled job can come back to the worker that lost it. BullMQ then renews the new lock, and never reports the old one.
-    this.#abandon([job.id]);
+    this.#abortJobs([job.id]);
     const controller = new AbortController();
     this.#running.set(job, controller);
     const retryAfter = async (ms: number): Promise<never> => {
@@ -108,7 +112,7 @@ export class Consumer {
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
-        // The job's progress holds the losses that no longer count.
+        // The job's `progress` field stores how many stalls `onHealthy` has written off.
         workersLost: job.stalledCounter - (Number(job.progress) || 0),
         async onHealthy() {
           if (job.progress !== job.stalledCounter) await job.updateProgress(job.stalledCounter);
@@ -120,7 +124,7 @@ export class Consumer {
     } catch (error) {
       if (error instanceof DelayedError) throw error;
       if (controller.signal.aborted) {
-        // This fails when the job is another worker's already, which is as good.
+        // This fails if another worker has the job already, and then there is nothing to put back.
         await job.moveToWait(job.token).catch(() => {});
         throw new WaitingError();
       }

@@ -6,11 +6,14 @@ import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { validate } from '../model/validate.ts';
 
+// This file names the BullMQ queues, and builds and validates the payloads of their jobs. The payloads are a documented
+// format, which other programs may write.
+
 const PAYLOAD_VERSION = 1;
 
 export type QueueName = 'select' | 'reconcile' | 'watch' | 'write' | 'schedule';
 
-/** Those whose jobs name only a cluster. */
+/** The queues whose jobs name only a cluster. */
 export type ClusterQueue = 'reconcile' | 'watch' | 'write';
 
 const clusterPayloadSchema = z.strictObject({ version: z.literal(PAYLOAD_VERSION), cluster: clusterIdSchema });
@@ -20,13 +23,13 @@ const selectPayloadSchema = clusterPayloadSchema.extend({
   places: z
     .record(z.string(), z.object({ file: z.string(), line: z.number(), inline: z.boolean().optional() }))
     .optional(),
-  /** What to plan, for a definition that writes. */
+  /** For a definition that writes, it says whether to plan an apply or a removal. */
   dryRun: z.enum(['apply', 'remove']).optional(),
 });
 
 export type DryRun = z.infer<typeof selectPayloadSchema>['dryRun'];
 
-function parse<T>(schema: z.ZodType<T>, data: unknown): T {
+function parsePayload<T>(schema: z.ZodType<T>, data: unknown): T {
   if (isJsonObject(data) && typeof data.version === 'number' && data.version > PAYLOAD_VERSION) {
     const message = `the job has version ${data.version}, and this worker reads version ${PAYLOAD_VERSION}: upgrade it`;
     throw new MoonsieveError('UnsupportedFormat', message);
@@ -34,26 +37,26 @@ function parse<T>(schema: z.ZodType<T>, data: unknown): T {
   return validate(schema, data);
 }
 
-/** Only a name, because the job reads what is wanted there when it runs. */
-export function clusterPayload(cluster: string): z.infer<typeof clusterPayloadSchema> {
+/** The payload has only the cluster's name, because the job reads the desired state from Redis when it runs. */
+export function buildClusterPayload(cluster: string): z.infer<typeof clusterPayloadSchema> {
   return { version: PAYLOAD_VERSION, cluster };
 }
 
 export function parseClusterPayload(data: unknown): string {
-  return parse(clusterPayloadSchema, data).cluster;
+  return parsePayload(clusterPayloadSchema, data).cluster;
 }
 
-export function selectPayload(
+export function buildSelectPayload(
   cluster: string,
   definition: Definition,
   dryRun?: DryRun,
 ): z.infer<typeof selectPayloadSchema> {
   const { document, places } = serializeDefinition(definition);
-  return { ...clusterPayload(cluster), selection: document, places, dryRun };
+  return { ...buildClusterPayload(cluster), selection: document, places, dryRun };
 }
 
 export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRun } {
-  const { cluster, selection, places, dryRun } = parse(selectPayloadSchema, data);
+  const { cluster, selection, places, dryRun } = parsePayload(selectPayloadSchema, data);
   const definition = deserializeDefinition({ document: selection, places });
   return dryRun && definition.writes
     ? { cluster, definition, dryRun }

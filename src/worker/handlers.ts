@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.ts';
 import type { Clusters } from '../kube/clusters.ts';
 import { formatClusterId } from '../model/cluster.ts';
@@ -10,17 +11,20 @@ import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { createFeedTrimmer } from '../store/feed.ts';
 import { claimDueClusters, createRequestPoll } from '../store/schedule.ts';
-import { createGate } from './gate.ts';
-import type { JobContext } from './jobs/context.ts';
+import type { ConcurrencySlot, JobContext } from './jobs/context.ts';
 import { reconcile } from './jobs/reconcile.ts';
 import { selectOnce } from './jobs/select.ts';
+import type { Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
-import type { Logger, Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 import { watchCluster } from './watch/cluster.ts';
 import { writeCluster } from './write/cluster.ts';
 import { planOnce } from './write/dry-run.ts';
 
-export interface Parts {
+// This file connects each queue to the function that runs its jobs, and builds the context that those functions get.
+
+/** The long-lived objects of one worker, which all of its jobs share. */
+export interface WorkerServices {
   settings: Settings;
   connection: Connection;
   db: Database;
@@ -31,12 +35,24 @@ export interface Parts {
   metrics?: Metrics;
 }
 
-export interface Handler {
+export interface QueueHandler {
   concurrency: number;
   handle: (delivery: Delivery) => Promise<unknown>;
 }
 
 const MAX_WATCHED_CLUSTERS = 2000;
+
+/**
+ * Returns a function that waits for one of `size` slots, first come first served. Watch jobs need it to limit their
+ * lists, because they last indefinitely and their queue's concurrency is far too high to do that.
+ */
+function createSlotPool(size: number): () => Promise<ConcurrencySlot> {
+  const limit = pLimit(size);
+  return () =>
+    new Promise((grant) => {
+      void limit(() => new Promise<void>((release) => grant({ onSlow: release, onDone: release })));
+    });
+}
 
 function logResult(logger: Logger, queue: QueueName, result: Result, durationMs: number): void {
   const { status, reason, failureMessage, attempts, counts } = result;
@@ -46,17 +62,16 @@ function logResult(logger: Logger, queue: QueueName, result: Result, durationMs:
   else logger[queue === 'watch' ? 'debug' : 'info'](timed, 'run completed');
 }
 
-/** What each queue's jobs do. */
-export function createHandlers(parts: Parts): Map<QueueName, Handler> {
-  const { settings, connection, db, producer, engine, clusters, logger, metrics } = parts;
+export function createHandlers(services: WorkerServices): Map<QueueName, QueueHandler> {
+  const { settings, connection, db, producer, engine, clusters, logger, metrics } = services;
   const { concurrency, keepRemovedMs, keepEvents, keepEventsMb } = settings;
   const trimFeed = createFeedTrimmer(connection, db, { count: keepEvents, bytes: keepEventsMb * 2 ** 20 });
   const requestPoll = createRequestPoll(db);
-  const admitWatchList = createGate(concurrency);
+  const acquireWatchSlot = createSlotPool(concurrency);
   const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
     connection.call(() => producer.addForClusters(queue, names));
 
-  const contextOf = (queue: QueueName, { signal, workersLost, onHealthy, freeSlot }: Delivery): JobContext => ({
+  const buildJobContext = (queue: QueueName, { signal, workersLost, onHealthy, freeSlot }: Delivery): JobContext => ({
     db,
     engine,
     clusters,
@@ -66,7 +81,7 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
     workersLost,
     onHealthy,
     onWarning: (cluster, message) => logger.warn({ cluster }, message),
-    acquireSlot: queue === 'watch' ? admitWatchList : async () => ({ onSlow: freeSlot }),
+    acquireSlot: queue === 'watch' ? acquireWatchSlot : async () => ({ onSlow: freeSlot }),
     onObjects: (count) => metrics?.countObjects(count),
     onPrint: (definition, cluster, text) => logger.info({ definition, cluster, text }, 'script printed'),
     onResult(result, durationMs) {
@@ -76,30 +91,30 @@ export function createHandlers(parts: Parts): Map<QueueName, Handler> {
   });
 
   async function select(delivery: Delivery): Promise<Result> {
-    const [context, payload] = [contextOf('select', delivery), parseSelectPayload(delivery.data)];
+    const [context, payload] = [buildJobContext('select', delivery), parseSelectPayload(delivery.data)];
     if (payload.dryRun) return planOnce(context, payload);
     const done = await selectOnce(context, payload, delivery.attempt);
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
   }
 
   const reconcileCluster = (delivery: Delivery): Promise<void> =>
-    reconcile(contextOf('reconcile', delivery), parseClusterPayload(delivery.data), {
+    reconcile(buildJobContext('reconcile', delivery), parseClusterPayload(delivery.data), {
       keepRemovedMs,
       enqueue: (queue) => enqueue(queue, [parseClusterPayload(delivery.data)]),
     });
 
   const watch = (delivery: Delivery): Promise<void> =>
-    watchCluster(contextOf('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
+    watchCluster(buildJobContext('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
 
   const write = (delivery: Delivery): Promise<void> =>
-    writeCluster(contextOf('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
+    writeCluster(buildJobContext('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
 
   async function tick(): Promise<void> {
     await enqueue('reconcile', await claimDueClusters(db));
     await trimFeed();
   }
 
-  return new Map<QueueName, Handler>([
+  return new Map<QueueName, QueueHandler>([
     ['select', { concurrency, handle: select }],
     ['reconcile', { concurrency, handle: reconcileCluster }],
     ['watch', { concurrency: MAX_WATCHED_CLUSTERS, handle: watch }],

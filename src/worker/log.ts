@@ -1,7 +1,18 @@
 import { destination, pino } from 'pino';
 import { describeError, MoonsieveError } from '../model/errors.ts';
 import { escapeJson, shorten } from '../model/text.ts';
-import type { Logger } from './settings.ts';
+
+// The worker and the controller log through this file, by default as JSON lines on stderr.
+
+type LogMethod = (fields: object, message: string) => void;
+
+/** The methods of a pino logger that moonsieve uses. */
+export interface Logger {
+  debug: LogMethod;
+  info: LogMethod;
+  warn: LogMethod;
+  error: LogMethod;
+}
 
 const REPEAT_LOG_MS = 10_000;
 
@@ -25,7 +36,10 @@ export function shortenLogs(logger: Logger): Logger {
   return { debug: wrap('debug'), info: wrap('info'), warn: wrap('warn'), error: wrap('error') };
 }
 
-/** An outage makes each connection report the same fault several times a second. */
+/**
+ * Returns a function that logs an error, unless it has just logged the same one. During an outage each connection
+ * reports the same fault several times a second.
+ */
 export function createErrorLog(logger: Logger): (error: unknown, fields?: object) => void {
   let last = { message: '', time: 0 };
   return (error, fields) => {

@@ -2,8 +2,10 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom
 import type { Result } from '../model/result.ts';
 import type { QueueName } from '../queue/payloads.ts';
 
-/** What Redis says about the whole fleet, so every worker reports the same. */
-export interface FleetState {
+// This file defines the Prometheus metrics that a worker serves at /metrics.
+
+/** Figures about the whole fleet. They are read from Redis, so every worker reports the same ones. */
+export interface FleetStats {
   backlogs: Map<QueueName, { waiting: number; oldestMs: number }>;
   staleResults: number;
 }
@@ -11,16 +13,16 @@ export interface FleetState {
 export interface Metrics {
   countObjects: (count: number) => void;
   countRun: (queue: QueueName, result: Result, durationMs: number) => void;
-  /** Without `fleet`, its gauges are absent and not zero. */
-  render: (activeJobs: Map<QueueName, number>, fleet: FleetState | undefined) => Promise<string>;
+  /** Returns the text of a scrape. Without `fleet`, the fleet's gauges are left out rather than reported as zero. */
+  render: (activeJobs: Map<QueueName, number>, fleet: FleetStats | undefined) => Promise<string>;
   contentType: string;
 }
 
-/** No label holds a name that a user chose, so the number of series is fixed. */
+/** No label has a value that a user chose, so the number of series is fixed. */
 export function createMetrics(): Metrics {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  const named = (
+  const buildConfig = (
     name: string,
     help: string,
     ...labelNames: string[]
@@ -30,18 +32,20 @@ export function createMetrics(): Metrics {
     labelNames,
     registers: [registry],
   });
-  const objects = new Counter(named('objects_total', 'Objects read from clusters.'));
-  const runs = new Counter(named('runs_total', 'Finished runs of one definition on one cluster.', 'queue', 'status'));
-  const errors = new Counter(named('errors_total', 'Failed runs.', 'reason'));
+  const objects = new Counter(buildConfig('objects_total', 'Objects read from clusters.'));
+  const runs = new Counter(
+    buildConfig('runs_total', 'Finished runs of one definition on one cluster.', 'queue', 'status'),
+  );
+  const errors = new Counter(buildConfig('errors_total', 'Failed runs.', 'reason'));
   const durations = new Histogram({
-    ...named('run_duration_seconds', 'From the start of a run to its result.', 'queue'),
+    ...buildConfig('run_duration_seconds', 'From the start of a run to its result.', 'queue'),
     buckets: [0.01, 0.05, 0.25, 1, 5, 15, 60, 300],
   });
-  const active = new Gauge(named('active_jobs', 'Jobs that this worker holds.', 'queue'));
-  const redisUp = new Gauge(named('redis_up', 'Whether Redis answered during this scrape.'));
-  const waiting = new Gauge(named('queue_waiting_jobs', 'Jobs that wait for any worker.', 'queue'));
-  const age = new Gauge(named('queue_oldest_age_seconds', 'How long the oldest of them has waited.', 'queue'));
-  const stale = new Gauge(named('stale_results', "Failed results that show an earlier run's matches."));
+  const active = new Gauge(buildConfig('active_jobs', 'Jobs that this worker holds.', 'queue'));
+  const redisUp = new Gauge(buildConfig('redis_up', 'Whether Redis answered during this scrape.'));
+  const waiting = new Gauge(buildConfig('queue_waiting_jobs', 'Jobs that wait for any worker.', 'queue'));
+  const age = new Gauge(buildConfig('queue_oldest_age_seconds', 'How long the oldest of them has waited.', 'queue'));
+  const stale = new Gauge(buildConfig('stale_results', "Failed results that show an earlier run's matches."));
   return {
     contentType: registry.contentType,
     countObjects: (count) => objects.inc(count),

@@ -4,18 +4,9 @@ import { namespaceSchema } from '../model/object-schemas.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/secret-key.ts';
 import type { RedisSettings } from '../store/connection.ts';
+import type { Logger } from './log.ts';
 
-type Log = (fields: object, message: string) => void;
-
-/** What a pino logger has. */
-export interface Logger {
-  debug: Log;
-  info: Log;
-  warn: Log;
-  error: Log;
-}
-
-/** Each has a flag of `moonsieve worker`: docs/operations.md describes them. */
+/** The options of `startWorker`. docs/operations.md describes them as the flags of `moonsieve worker`. */
 export interface WorkerOptions extends RedisSettings {
   kubeconfig?: string;
   managementContext?: string;
@@ -43,7 +34,7 @@ export interface WorkerOptions extends RedisSettings {
   logger?: Logger;
 }
 
-/** Writing a result takes Redis up to 20 times its size for a moment, and deploy/ gives it 1 GiB. */
+/** While Redis writes a result it needs up to 20 times the result's size, and deploy/ gives it 1 GiB. */
 const DEFAULT_RESULT_MB = 32;
 
 const positive = z.int().positive();
@@ -79,6 +70,7 @@ const settingsSchema = z.strictObject({
 
 export type Settings = z.output<typeof settingsSchema>;
 
-export function settingsOf(options: WorkerOptions): Settings {
+/** Validates a worker's options and fills in the defaults. */
+export function parseSettings(options: WorkerOptions): Settings {
   return validate(settingsSchema, options);
 }

@@ -14,23 +14,28 @@ import { createHandlers } from './handlers.ts';
 import { createErrorLog, createLogger, shortenLogs } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
-import { settingsOf, type WorkerOptions } from './settings.ts';
+import { parseSettings, type WorkerOptions } from './settings.ts';
+
+// This file starts and stops a worker: its connections, its sandbox engine, its probes and a consumer for each queue.
 
 export interface Worker {
-  /** Of the metrics and probes, if `listen` was given. */
+  /** The port of the metrics and probes, if `listen` was given. */
   readonly port?: number;
-  /** Resolves if the worker has stopped by itself, because the Redis that it reached after its start evicts keys. */
+  /** It resolves if the worker stops by itself, which it does on connecting to a Redis that is set to evict keys. */
   readonly refused: Promise<MoonsieveError>;
-  /** Lets running jobs finish within the grace period, and hands the rest back. Returns even with Redis down. */
+  /** Lets running jobs finish within the grace period, and requeues the rest. It returns even if Redis is down. */
   close(): Promise<void>;
 }
 
 const MAINTENANCE_MS = 10_000;
 const CLOSE_DEADLINE_MS = 1000;
 
-/** Rejects if an option or the kubeconfig is bad, or if Redis evicts keys. If Redis is down, it starts and keeps trying. */
+/**
+ * Starts a worker. Rejects if an option or the kubeconfig is invalid, or if Redis is set to evict keys. If Redis is
+ * down, the worker starts and keeps trying to connect.
+ */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
-  const settings = settingsOf(options);
+  const settings = parseSettings(options);
   const { listen, concurrency } = settings;
   const logger = shortenLogs(settings.logger ?? createLogger());
   const clusters = new Clusters(settings);
