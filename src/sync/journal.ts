@@ -3,6 +3,12 @@ import { type Inventory, type InventoryRow, rowKey, rowToObjectRef } from '../mo
 import type { KubeObject } from '../model/object.ts';
 import type { Step } from './set.ts';
 
+/** This many checkpoints of a sync always save. Few sets have more stages and patches than this. */
+const EAGER_CHECKPOINTS = 16;
+
+/** About this many of the checkpoints after those save, however many objects the set has. */
+const SPACED_CHECKPOINTS = 8;
+
 /** A row, and what this pass has done about it. */
 export interface Entry extends InventoryRow, Pick<Step, 'action' | 'reason'> {
   /** It has left the inventory. */
@@ -18,8 +24,14 @@ export interface Journal extends Omit<Inventory, 'objects'> {
   /** Records that a write, or the read before it, has failed. */
   fail(key: string, error: Pick<MoonsieveError, 'reason' | 'message'>): void;
   inventory(): Inventory;
-  /** Resolves when everything noted so far is saved. Callers that overlap share a save. */
+  /** Saves the whole inventory now. */
   flush(): Promise<void>;
+  /**
+   * Call this before `count` writes that need nothing saved but their rows. The first save holds every row, so no object
+   * is written before it is tracked. After `EAGER_CHECKPOINTS` calls it saves only now and then: a save sends the whole
+   * inventory, so one for each write would make the traffic to Redis grow with the square of the set's size.
+   */
+  checkpoint(count: number): Promise<void>;
 }
 
 export function getUidAndGeneration({ metadata }: KubeObject): Pick<Entry, 'uid' | 'generation'> {
@@ -38,11 +50,13 @@ function rowOf({ action: _action, reason: _reason, dropped: _dropped, ...row }: 
 export function createJournal(
   start: Entry[],
   state: Omit<Inventory, 'objects'>,
+  patchCount: number,
   save: (inventory: Inventory) => Promise<void>,
 ): Journal {
   const entries = new Map(start.map((entry) => [rowKey(entry), entry]));
-  let latest = Promise.resolve();
-  let queued = false;
+  const writesPerCheckpoint = Math.floor((entries.size + patchCount) / SPACED_CHECKPOINTS);
+  let checkpoints = 0;
+  let unsavedWrites = 0;
 
   const journal: Journal = {
     ...state,
@@ -59,14 +73,13 @@ export function createJournal(
       const objects = [...entries.values()].filter(({ dropped }) => !dropped).map(rowOf);
       return { objects, ...(patched && { patched }), ...(waiting && { waiting }) };
     },
-    flush() {
-      if (queued) return latest;
-      queued = true;
-      latest = latest.then(() => {
-        queued = false;
-        return save(journal.inventory());
-      });
-      return latest;
+    async flush() {
+      await save(journal.inventory());
+      unsavedWrites = 0;
+    },
+    async checkpoint(count) {
+      if (checkpoints++ < EAGER_CHECKPOINTS || unsavedWrites + count > writesPerCheckpoint) await journal.flush();
+      unsavedWrites += count;
     },
   };
   return journal;

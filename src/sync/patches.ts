@@ -31,12 +31,23 @@ function patchOnce({ api, set, options }: Pass, { index, ref, body }: PlannedPat
   });
 }
 
-async function run(pass: Pass, patch: PlannedPatch): Promise<Pick<Step, 'outcome' | 'reason' | 'message'>> {
+/** `marked` has the key of each object on which only the marker annotation may record that a JSON patch has run. */
+async function run(
+  pass: Pass,
+  patch: PlannedPatch,
+  marked: Set<string>,
+): Promise<Pick<Step, 'outcome' | 'reason' | 'message'>> {
   const { api, set, journal, options } = pass;
   const { index, ref, type, body } = patch;
   const count = journal.patched?.hash === set.hash ? journal.patched.count : 0;
   if (type === 'json' && index < count) return { outcome: 'Succeeded', message: 'it has already run' };
-  await journal.flush();
+  if (type !== 'json' && marked.has(objectKey(ref))) {
+    // This patch may erase the marker, so the inventory has to record the earlier patch first.
+    await journal.flush();
+    marked.clear();
+  }
+  await journal.checkpoint(1);
+  if (type === 'json') marked.add(objectKey(ref));
   try {
     await (type === 'json' ? patchOnce(pass, patch) : api.patch(ref, type, body, options));
   } catch (error) {
@@ -59,11 +70,12 @@ export function patchStep({ index, ref }: PlannedPatch, outcome: Step['outcome']
 /** Runs the patches in order, up to the first that fails. */
 export async function runPatches(pass: Pass, patches: PlannedPatch[]): Promise<Step[]> {
   const steps: Step[] = [];
+  const marked = new Set<string>();
   for (const patch of patches) {
     const stopped = steps.length > 0 && steps.at(-1)?.outcome !== 'Succeeded';
     steps.push({
       ...patchStep(patch, 'Skipped'),
-      ...(stopped ? { message: 'an earlier patch has failed' } : await run(pass, patch)),
+      ...(stopped ? { message: 'an earlier patch has failed' } : await run(pass, patch, marked)),
     });
   }
   return steps;

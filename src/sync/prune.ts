@@ -109,10 +109,13 @@ export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
   const fates = fatesOf(stages.flat(), (node) => own(node, node.object));
   const fate = (node: Node): Fate => fates.get(node) as Fate;
   const settled = ({ key }: Node): boolean => journal.entry(key).dropped === true;
+  let hasWritten = false;
 
   async function act(nodes: Node[], write: (node: Node, live: KubeObject) => Promise<void>): Promise<void> {
     if (nodes.length === 0) return;
-    await journal.flush();
+    // The stored rows must say that their objects are being pruned before the first of them is.
+    await (hasWritten ? journal.checkpoint(nodes.length) : journal.flush());
+    hasWritten = true;
     const work = (node: Node): Promise<void> =>
       conditionally(
         pass,

@@ -105,8 +105,12 @@ async function update(pass: Pass, node: Node, live: KubeObject): Promise<KubeObj
   return stored;
 }
 
-/** Creates or updates one object, only ever on the condition that it is as it was read. Returns it if it is now the set's. */
-export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
+/**
+ * Creates or updates one object, with a precondition that it is still as it was read. Returns the object if it now
+ * belongs to the set. Returns `StaleUid`, having written nothing, if the object that its row tracked has been deleted or
+ * replaced. The caller must then save the inventory and call again.
+ */
+export function put(pass: Pass, node: Node): Promise<KubeObject | 'StaleUid' | undefined> {
   const { api, set, journal, sharing, options } = pass;
   const { key, ref, object } = node;
   return retryOnConflict(async (again) => {
@@ -126,7 +130,7 @@ export function put(pass: Pass, node: Node): Promise<KubeObject | undefined> {
     if (uid !== undefined && uid !== live?.metadata?.uid) {
       // If the old UID outlived a crash, the object about to be written would pass for someone else's replacement.
       journal.note(key, { uid: undefined, generation: undefined, resourceVersion: undefined, adopted: undefined });
-      await journal.flush();
+      return 'StaleUid';
     }
     if (live) return update(pass, node, live);
     const stored = await createFromManifest(

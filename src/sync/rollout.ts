@@ -84,6 +84,22 @@ function putFailed({ journal, options }: Pass, { key, needs }: Node, error: Moon
   } else journal.fail(key, error);
 }
 
+/** Applies objects that do not depend on each other, and returns those that now belong to the set. */
+async function applyStage(pass: Pass, nodes: Node[]): Promise<Seen[]> {
+  const seen: Seen[] = [];
+  const stale: Node[] = [];
+  async function apply(node: Node): Promise<void> {
+    const stored = await put(pass, node);
+    if (stored === 'StaleUid') stale.push(node);
+    else if (stored) seen.push([node, stored]);
+  }
+  await forEach(pass, nodes, apply, (node, error) => putFailed(pass, node, error));
+  if (stale.length === 0) return seen;
+  // One save serves all the rows that have lost their UID, as every row has after its Namespace was deleted.
+  await pass.journal.flush();
+  return [...seen, ...(await applyStage(pass, stale))];
+}
+
 /** Applies every object whose dependencies are ready, and records how ready each is. */
 export async function rollOut(pass: Pass, stages: Node[][]): Promise<void> {
   const blocked = new Set<string>();
@@ -91,14 +107,8 @@ export async function rollOut(pass: Pass, stages: Node[][]): Promise<void> {
   for (const stage of stages) {
     const due = stage.filter((node) => isDue(pass, node, blocked));
     if (due.length === 0) continue;
-    await pass.journal.flush();
-    const seen: Seen[] = [];
-    async function apply(node: Node): Promise<void> {
-      const stored = await put(pass, node);
-      if (stored) seen.push([node, stored]);
-    }
-    await forEach(pass, due, apply, (node, error) => putFailed(pass, node, error));
-    await judge(pass, seen);
+    await pass.journal.checkpoint(due.length);
+    await judge(pass, await applyStage(pass, due));
 
     const crds = pass.options.dryRun ? [] : due.filter(({ ref }) => isCrd(ref));
     for (const pause of CRD_PAUSES_MS) {

@@ -87,7 +87,7 @@ async function converge(
   const waiting = inventory.waiting?.hash === hash && !options.dryRun ? inventory.waiting : undefined;
   const [wanted, left] = entriesOf(set, plan, inventory, waiting !== undefined);
   const entries = [...wanted, ...left];
-  const journal = createJournal(entries, { patched: inventory.patched, waiting }, save);
+  const journal = createJournal(entries, { patched: inventory.patched, waiting }, plan.patches.length, save);
   // The prune's guard asks what the whole set still wants, and must not see a namespace that the plan has dropped.
   const objects = [...plan.stages.flat().map(({ object }) => object), ...(set.elsewhere ?? [])];
   const patches = await advance({ ...start, set: { ...set, objects }, journal }, plan, wanted, left);
