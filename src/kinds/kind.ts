@@ -1,7 +1,9 @@
 import type { TrackedObject } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
+import type { Script } from '../model/origin.ts';
 import type { Result } from '../model/result.ts';
 import type { ResultIdentity } from '../model/status.ts';
+import type { Writes } from '../model/writes.ts';
 import type { SpecReader } from './envelope.ts';
 
 /** One group and kind of YAML document: moonsieve's own, or another project's that means the same. */
@@ -11,6 +13,8 @@ export interface DocumentType {
   /** It is absent when layouts are told apart by their shape, whatever the version says. */
   version?: string;
   read: SpecReader;
+  /** Rewrites the document before its nulls are dropped, for a type that gives some of them a meaning. */
+  fillBlanks?(document: JsonObject): JsonObject;
 }
 
 /** What the store holds for one definition on one cluster, beside its result. */
@@ -30,8 +34,11 @@ export interface InventoryRules {
   merge(saved: object, stored: object): object;
 }
 
-/** Everything that the store, the client and the workers need to know about one kind of definition. */
-export interface Kind {
+/**
+ * Everything that the store, the client and the workers need to know about one kind of definition. `W` is the type of
+ * the `writes` that its documents are read into, if they write.
+ */
+export interface Kind<W extends Writes = Writes> {
   /** The documents that are read as this kind. */
   documents: readonly DocumentType[];
   /** The queue whose job runs it. A `write` job takes the target's write lock first. */
@@ -52,5 +59,12 @@ export interface Kind {
   pinsTargets(document: JsonObject): boolean;
   /** Adds the fields of a result that are worked out when it is read, and never stored. */
   presentResult(result: Result, stored: StoredContext): Result;
+  /** Lists the scripts in `writes`. They are checked with the selection's scripts, and hashed by their text alone. */
+  listWriteScripts?(writes: W): Script[];
+  /** The fields of `spec` that stay readable when a definition is encrypted. None of them may repeat a Secret's value. */
+  outlineFields: readonly string[];
+  /** Reads a `spec` that has only the `outlineFields`. A kind needs this only if its usual reader would refuse that. */
+  readOutline?: SpecReader;
+  /** It is present if the kind's progress is an inventory of the objects that it wrote. */
   inventory?: InventoryRules;
 }

@@ -68,10 +68,10 @@ export function fillBlankMetadata(value: Json): Json {
   return fillBlankValues(fillBlankValues(value, 'labels'), 'annotations');
 }
 
-/** The same for a SyncSet's own annotations and its resources. Its own labels name a tenant, so a blank one stays a fault. */
+/** Fills the blanks in a set's annotations and resources. Its own labels name a tenant, so a blank one stays a fault. */
 export function fillBlankSetMetadata(document: JsonObject): JsonObject {
-  const { kind, spec } = document;
-  if ((kind !== 'SyncSet' && kind !== 'SelectorSyncSet') || !isJsonObject(spec)) return document;
+  const { spec } = document;
+  if (!isJsonObject(spec)) return document;
   const resources = Array.isArray(spec.resources) && { resources: spec.resources.map(fillBlankMetadata) };
   return { ...fillBlankValues(document, 'annotations'), spec: { ...spec, ...resources } };
 }

@@ -10,8 +10,7 @@ import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
 import { envelopeSchema } from './envelope.ts';
 import type { DocumentType } from './kind.ts';
-import { fillBlankSetMetadata } from './manifests.ts';
-import { DOCUMENT_TYPES } from './registry.ts';
+import { DOCUMENT_TYPES, listWriteScripts } from './registry.ts';
 import { readBareSelector } from './selection/resource-selector.ts';
 import { readTenantUser } from './tenant.ts';
 
@@ -69,14 +68,15 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
       origin,
     );
   }
-  const document = nullsAsAbsent(fillBlankSetMetadata(value)) as JsonObject;
-  if (isBareSelector(document)) {
+  if (isBareSelector(value)) {
+    const document = nullsAsAbsent(value) as JsonObject;
     const selector = readBareSelector(document, origin);
     const spec = { resourceSelectors: [selector] };
     const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
     return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
   }
-  const { kind, read } = findDocumentType(document, origin);
+  const { kind, read, fillBlanks } = findDocumentType(value, origin);
+  const document = nullsAsAbsent(fillBlanks?.(value) ?? value) as JsonObject;
   const { metadata, spec, status } = validate(envelopeSchema, document, origin);
   const content = read(spec, origin, metadata, status);
   const impersonate = readTenantUser(metadata.labels ?? {}, origin);
@@ -87,7 +87,7 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
     ...content,
     impersonate,
     fieldValidation: readFieldValidation(metadata.annotations ?? {}, origin),
-    hash: hashSelection(content.spec, impersonate, content.writes),
+    hash: hashSelection(content.spec, impersonate, content.writes, listWriteScripts(content.writes)),
     document,
   };
 }

@@ -2,9 +2,9 @@ import { type Definition } from '../model/definition.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatPath, type ScriptPlace } from '../model/origin.ts';
 import { listCelRules, listScripts } from '../model/selection.ts';
-import { listWriteScripts } from '../model/writes.ts';
 import { parseOutline } from './outline.ts';
 import { parseDefinition, type parseWithoutGuard } from './parse.ts';
+import { listWriteScripts } from './registry.ts';
 
 /** A definition as it travels through Redis: the user's document, and where its scripts stood, by field. */
 export interface SerializedDefinition {

@@ -52,8 +52,3 @@ export function findTemplateDialect(
 ): TemplateDialect | undefined {
   return resourceTemplates ?? (metadata?.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos');
 }
-
-export function listWriteScripts(writes: Writes | undefined): Script[] {
-  if (writes?.type === 'Action') return 'transform' in writes.operation ? [writes.operation.transform] : [];
-  return writes?.health?.map(({ script }) => script) ?? [];
-}

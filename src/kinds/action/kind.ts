@@ -1,10 +1,10 @@
 import { isDestructiveAction } from '../../guard/targets.ts';
-import { describeEarlierRun } from '../../model/action.ts';
+import { type ActionWrites, describeEarlierRun } from '../../model/action.ts';
 import { definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
 import { buildResult, type ResultIdentity } from '../../model/status.ts';
 import type { Kind, StoredContext } from '../kind.ts';
-import { readAction, readManagedClusterAction } from './schema.ts';
+import { readAction, readActionOutline, readManagedClusterAction } from './schema.ts';
 
 /** Tells whoever submits a completed Action again that nothing will be sent, without waiting for a worker to say so. */
 function warnOfEarlierRun(result: Result, { resubmitted }: StoredContext): Result {
@@ -24,7 +24,7 @@ function buildInterruptedResult(identity: ResultIdentity): Result {
 }
 
 /** An Action creates, updates, patches or deletes objects once: one that it names, or all that it selects. */
-export const actionKind: Kind = {
+export const actionKind: Kind<ActionWrites> = {
   documents: [
     { group: 'moonsieve.dev', version: 'v1', kind: 'Action', read: readAction },
     { group: 'action.open-cluster-management.io', kind: 'ManagedClusterAction', read: readManagedClusterAction },
@@ -35,4 +35,7 @@ export const actionKind: Kind = {
   prunesOnRemoval: () => false,
   pinsTargets: isDestructiveAction,
   presentResult: warnOfEarlierRun,
+  listWriteScripts: ({ operation }) => ('transform' in operation ? [operation.transform] : []),
+  outlineFields: ['actionType', 'clusters', 'clusterSelector'],
+  readOutline: readActionOutline,
 };

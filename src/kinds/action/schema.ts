@@ -115,6 +115,18 @@ export const readAction: SpecReader = (value, origin, metadata) => {
   };
 };
 
+const outlineSchema = z.object({ actionType: z.string().default(''), ...targetFields });
+
+/** The outline of an encrypted Action lacks the fields that say what it does, so it is read as one that cannot run. */
+export const readActionOutline: SpecReader = (value, origin) => {
+  const { actionType, clusterSelector } = validate(outlineSchema, value, origin, ['spec']);
+  return {
+    spec: { resourceSelectors: [] },
+    writes: { type: 'Action', operation: { verb: 'Invalid', actionType } },
+    clusterSelector,
+  };
+};
+
 export const managedSpecSchema = z.strictObject({ actionType: z.string().default(''), kube: kubeSchema.prefault({}) });
 
 const statusSchema = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });

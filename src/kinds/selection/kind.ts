@@ -19,4 +19,5 @@ export const selectionKind: Kind = {
   prunesOnRemoval: () => false,
   pinsTargets: () => false,
   presentResult: (result) => result,
+  outlineFields: [],
 };

@@ -1,7 +1,9 @@
 import { prunesOnRemoval } from '../../guard/targets.ts';
 import { type Inventory, type InventoryRow, rowKey, type TrackedObject } from '../../model/inventory.ts';
 import type { SyncProgress } from '../../model/sync-status.ts';
+import type { SyncSetWrites } from '../../model/writes.ts';
 import type { Kind } from '../kind.ts';
+import { fillBlankSetMetadata } from '../manifests.ts';
 import { addSyncStatus } from './result.ts';
 import { readHiveSyncSet, readSelectorSyncSet, readSyncSet } from './schema.ts';
 
@@ -31,17 +33,31 @@ function mergeInventories(saved: SyncProgress, stored: SyncProgress): SyncProgre
 }
 
 /** A SyncSet keeps manifests applied on a cluster, and tracks them in an inventory so that it can prune them. */
-export const syncSetKind: Kind = {
+export const syncSetKind: Kind<SyncSetWrites> = {
   documents: [
     { group: 'moonsieve.dev', version: 'v1', kind: 'SyncSet', read: readSyncSet },
     { group: 'hive.openshift.io', kind: 'SyncSet', read: readHiveSyncSet },
     { group: 'hive.openshift.io', kind: 'SelectorSyncSet', read: readSelectorSyncSet },
-  ],
+  ].map((type) => ({ ...type, fillBlanks: fillBlankSetMetadata })),
   queue: 'write',
   readsClusterLabels: true,
   prunesOnRemoval,
   pinsTargets: () => false,
   presentResult: (result, { document, progress }) =>
     addSyncStatus(result, document, progress as SyncProgress | undefined),
+  listWriteScripts: ({ health = [] }) => health.map(({ script }) => script),
+  outlineFields: [
+    'allowPrune',
+    'applyBehavior',
+    'clusterDeploymentRefs',
+    'clusterDeploymentSelector',
+    'clusters',
+    'clusterSelector',
+    'interval',
+    'inventoryPolicy',
+    'resourceApplyMode',
+    'timeout',
+    'wait',
+  ],
   inventory: { adopt: adoptObjects, merge: mergeInventories },
 };

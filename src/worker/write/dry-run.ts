@@ -4,7 +4,7 @@ import type { Result } from '../../model/result.ts';
 import { toResultIdentity } from '../../model/status.ts';
 import { readProgress } from '../../store/write-lock.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
-import { perform, resultOf } from './dispatch.ts';
+import { resultOf, runWriter } from './writers.ts';
 
 /** The one-shot job for a definition that writes: what a run would do from the stored progress. It stores nothing. */
 export async function planOnce(
@@ -15,6 +15,6 @@ export async function planOnce(
   const progress = await readProgress(context.db, { definition: definitionId(definition), cluster });
   const run = { context, cluster, definition, progress, save: async () => {}, dryRun: true };
   const failure = checkLostWorkers(context.workersLost);
-  const outcome = failure ? { failure } : await perform(run, { removing });
+  const outcome = failure ? { failure } : await runWriter(run, { removing });
   return { plan: [], ...resultOf(toResultIdentity(definition, parseClusterId(cluster)), outcome, Boolean(removing)) };
 }

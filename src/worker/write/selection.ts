@@ -1,74 +1,29 @@
-import type { Acting } from '../../actions/requests.ts';
-import { explainUnservedKind, guardNamespaces, listWritableMatches, tightenSelection } from '../../guard/matches.ts';
+import { explainUnservedKind, tightenSelection } from '../../guard/matches.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
-import type { ActionRow } from '../../model/action.ts';
-import { hasReason, MoonsieveError } from '../../model/errors.ts';
-import { splitApiVersion } from '../../model/object.ts';
-import type { Outcome, SelectedObject } from '../../model/result.ts';
+import type { Outcome } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import { toFailure } from '../../model/status.ts';
-import type { Writes } from '../../model/writes.ts';
 import { evaluate } from '../jobs/evaluation.ts';
 import type { WriteRun } from './writer.ts';
 
-/** A worker that may not read the Namespace cannot tell, and takes it to be there. */
-async function isNamespaceMissing(api: ClusterApi, name: string, signal: AbortSignal): Promise<boolean> {
-  try {
-    return !(await api.get({ apiVersion: 'v1', kind: 'Namespace', name }, signal));
-  } catch (error) {
-    if (hasReason(error, 'Forbidden')) return false;
-    throw error;
-  }
-}
-
-/** Returns a selection that lists only the row's object, and judges it as `spec` does. */
-function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, name }: ActionRow): SelectionSpec {
-  const { group } = splitApiVersion(apiVersion);
-  const resourceSelectors = spec.resourceSelectors
-    .filter((selector) => selector.group === group && selector.kind === kind && (selector.name ?? name) === name)
-    .map((selector) => ({ ...selector, name, ...(!selector.namespace && !selector.namespaceLabels && { namespace }) }));
-  return { ...spec, resourceSelectors };
+export interface WriteSelectionOptions {
+  /** Makes the selection list fewer objects. It is given the selection as the guard has tightened it. */
+  narrow?: (tightened: SelectionSpec) => SelectionSpec;
+  /** The outcome keeps the name and version of each listed object, which a writer needs in order to write to it. */
+  keepListed?: boolean;
 }
 
 /**
- * Runs the selection that a write rests on, an Action's or a set's `when`, on a new list and under the guard's rules.
- * With a `row`, it lists only that object.
+ * Runs the selection that a write rests on, such as an Action's selectors or a set's `when`. It lists the objects afresh,
+ * under the guard's stricter rules. Returns the selection as it was run, and its outcome.
  */
-export async function selectForWrite(run: WriteRun, api: ClusterApi, row?: ActionRow): Promise<Outcome> {
-  const { context, cluster, definition } = run;
-  const writes = definition.writes as Writes;
-  const tightened = tightenSelection(definition.spec, writes);
-  const spec = row ? narrowSelection(tightened, row) : tightened;
-  // Only an Action writes to the objects that it selects, and so needs the name and version of each.
-  const isAction = writes.type === 'Action';
-  const outcome = (
-    await evaluate(context, cluster, [{ definition: { ...definition, spec } }], api, isAction)
-  )[0] as Outcome;
-  if ('reason' in outcome) return explainUnservedKind(outcome);
-  if (!isAction) return outcome;
-  const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, context.signal);
-  return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
-}
-
-/** Returns the function by which a run asks whether an object still matches. Its callers share lists where they can. */
-export function createRejudge(run: WriteRun, api: ClusterApi): Acting['judgeAgain'] {
-  const { spec } = run.definition;
-  let latest: Promise<Map<string | undefined, SelectedObject>> | undefined;
-
-  async function selectByUid(row?: ActionRow): NonNullable<typeof latest> {
-    const outcome = await selectForWrite(run, api, row);
-    if ('reason' in outcome) throw new MoonsieveError(outcome.reason, outcome.message);
-    return new Map(listWritableMatches(spec, outcome).map((selected) => [selected.match.uid, selected]));
-  }
-
-  return async (row, refused) => {
-    // An aggregate script's verdict on one object depends on all the others.
-    if (refused && !spec.aggregatedSelection) return (await selectByUid(row)).get(row.uid);
-    latest ??= selectByUid();
-    const known = latest;
-    const selected = (await known).get(row.uid);
-    if (!refused || selected?.resourceVersion !== refused) return selected;
-    if (latest === known) latest = selectByUid();
-    return (await latest).get(row.uid);
-  };
+export async function selectForWrite(
+  { context, cluster, definition }: WriteRun,
+  api: ClusterApi,
+  { narrow, keepListed }: WriteSelectionOptions = {},
+): Promise<{ spec: SelectionSpec; outcome: Outcome }> {
+  const tightened = tightenSelection(definition.spec, definition.writes);
+  const spec = narrow?.(tightened) ?? tightened;
+  const outcomes = await evaluate(context, cluster, [{ definition: { ...definition, spec } }], api, keepListed);
+  const outcome = outcomes[0] as Outcome;
+  return { spec, outcome: 'reason' in outcome ? explainUnservedKind(outcome) : outcome };
 }

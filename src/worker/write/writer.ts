@@ -2,23 +2,26 @@ import type { ActionWriteReport } from '../../model/change.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
+import type { Writes } from '../../model/writes.ts';
 import type { LockHolder } from '../../store/write-lock.ts';
 import type { JobContext } from '../jobs/context.ts';
 
-/** One go at one definition that writes, on one cluster. */
-export interface WriteRun {
+// This is the contract between the write job, which is the same for every kind, and the writer of each kind.
+
+/** One run of one definition that writes, on one cluster. `W` and `Progress` are the types that its writer works with. */
+export interface WriteRun<W extends Writes = Writes, Progress extends object = object> {
   context: JobContext;
   cluster: string;
-  definition: Definition;
-  /** What earlier runs saved. Its shape is the writer's own. */
-  progress?: object;
-  /** Call it before each write that must not be forgotten. If it throws, write nothing more. In a dry run it does nothing. */
-  save: (progress?: object) => Promise<void>;
-  /** Throws once another run has taken over. A dry run has none. */
+  definition: Definition & { writes: W };
+  /** This is what earlier runs passed to `save`. */
+  progress?: Progress;
+  /** Stores the progress. Call it before a write that must not be forgotten, and write nothing more if it throws. */
+  save(progress?: Progress): Promise<void>;
+  /** Throws once another run has taken the write lock. A dry run has no lock, and so does not have this. */
   confirm?: () => Promise<void>;
-  /** For a writer that keeps a record of its own. A dry run has none. */
-  claim?: LockHolder;
-  /** The server checks each write, and keeps none. */
+  /** The target and the token for which the write lock was taken. It is absent in a dry run. */
+  lockHolder?: LockHolder;
+  /** The API server checks each write and keeps none, and `save` does nothing. */
   dryRun: boolean;
 }
 
@@ -35,15 +38,19 @@ export interface WriteOutcome {
 }
 
 /**
- * One type of `writes`. What a method throws is recorded as the run's failure. Both are also called on a worker that may
- * not write, so call `requireWrites` before touching the cluster.
+ * Does the writes of one kind. What a method throws is recorded as the run's failure. The methods are also called on a
+ * worker that may not write, so they must call `requireWrites` before they touch the cluster.
  */
-export interface Writer {
-  apply(run: WriteRun): Promise<WriteOutcome>;
+export interface Writer<W extends Writes = Writes, Progress extends object = object> {
+  /** The writer calls `checkLostWorkers` itself. Otherwise a job that has outlived too many workers fails before it. */
+  checksLostWorkers?: boolean;
+  /** Makes the cluster as the definition says. */
+  apply(run: WriteRun<W, Progress>): Promise<WriteOutcome>;
   /** Undoes `progress`. An outcome without `failure` or `waitMs` makes the target Removed. */
-  remove(run: WriteRun): Promise<WriteOutcome>;
+  remove(run: WriteRun<W, Progress>): Promise<WriteOutcome>;
 }
 
+/** Throws WritesDisabled unless the worker was started with --allow-writes. */
 export function requireWrites({ writing }: JobContext): void {
   if (writing) return;
   throw new MoonsieveError(

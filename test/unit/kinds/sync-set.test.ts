@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
 import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
+import { getKind, listWriteScripts } from '../../../src/kinds/registry.ts';
 import { requireReadOnly } from '../../../src/model/definition.ts';
-import { listWriteScripts } from '../../../src/model/writes.ts';
 
 const OWN = { apiVersion: 'moonsieve.dev/v1', kind: 'SyncSet' };
 const HIVE = { apiVersion: 'hive.openshift.io/v1', kind: 'SyncSet' };
@@ -144,4 +144,9 @@ test('a health script keeps its place through Redis, and its place is no part of
 
 test.each(['v1', 'template.openshift.io/v1'])('an OpenShift Template in %s must be processed first', (apiVersion) => {
   expect(() => parseDefinition({ apiVersion, kind: 'Template', objects: [] })).toThrow('run `oc process');
+});
+
+test('a stored definition of a kind that only a newer release knows goes to the write job, and prunes nothing', () => {
+  const kind = getKind(JSON.parse('{"writes": "Backup"}'));
+  expect([kind.queue, kind.prunesOnRemoval({ spec: { resourceApplyMode: 'Sync' } })]).toEqual(['write', false]);
 });

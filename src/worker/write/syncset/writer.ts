@@ -1,31 +1,28 @@
-import { isConfinedToNamespace } from '../../guard/definition.ts';
-import { checkDroppedCluster, prunesOnRemoval } from '../../guard/targets.ts';
-import { parseClusterId } from '../../model/cluster.ts';
-import { definitionId } from '../../model/definition.ts';
-import { prefixPlace } from '../../model/errors.ts';
-import { hashAnswer, hashParts } from '../../model/hash.ts';
-import { rowKey } from '../../model/inventory.ts';
-import { objectKey } from '../../model/object.ts';
-import type { CompletedOutcome, Failure } from '../../model/result.ts';
-import type { SyncProgress } from '../../model/sync-status.ts';
-import { listWriteScripts, type SyncSetWrites } from '../../model/writes.ts';
-import { readReplacement } from '../../store/results.ts';
-import type { DesiredSet, Step, SyncResult } from '../../sync/set.ts';
-import { type Rendered, renderSet } from './content.ts';
-import { selectForWrite } from './selection.ts';
-import { syncParts, tracksObjects } from './sync-parts.ts';
-import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
+import { isConfinedToNamespace } from '../../../guard/definition.ts';
+import { checkDroppedCluster, prunesOnRemoval } from '../../../guard/targets.ts';
+import { listWriteScripts } from '../../../kinds/registry.ts';
+import { parseClusterId } from '../../../model/cluster.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { prefixPlace } from '../../../model/errors.ts';
+import { hashAnswer, hashParts } from '../../../model/hash.ts';
+import { rowKey } from '../../../model/inventory.ts';
+import { objectKey } from '../../../model/object.ts';
+import type { CompletedOutcome, Failure } from '../../../model/result.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import { type SyncSetWrites } from '../../../model/writes.ts';
+import { readReplacement } from '../../../store/results.ts';
+import type { DesiredSet, Step, SyncResult } from '../../../sync/set.ts';
+import { selectForWrite } from '../selection.ts';
+import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
+import { syncParts, tracksObjects } from './clusters.ts';
+import { type Rendered, renderSet, type SyncSetRun } from './content.ts';
 
 const MIN_WAIT_MS = 250;
 const MAX_WAIT_MS = 5000;
 const REPLACEMENT_WAIT_MS = 1000;
 
-const writesOf = ({ definition }: WriteRun): SyncSetWrites => definition.writes as SyncSetWrites;
-
-const progressOf = ({ progress }: WriteRun): SyncProgress | undefined => progress as SyncProgress | undefined;
-
-function desiredSet(run: WriteRun, content: Rendered): DesiredSet & Rendered {
-  const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = writesOf(run);
+function desiredSet(run: SyncSetRun, content: Rendered): DesiredSet & Rendered {
+  const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = run.definition.writes;
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
   const [owner, { fieldValidation }] = [definitionId(run.definition), run.definition];
   return {
@@ -44,9 +41,9 @@ function desiredSet(run: WriteRun, content: Rendered): DesiredSet & Rendered {
 }
 
 /** The progress as a run begins: what it knew, under the hash that it now tries. */
-function begin(run: WriteRun, hash: string, closed?: true): SyncProgress {
-  const before = progressOf(run);
-  const { secretMappings = [], patches = [] } = writesOf(run);
+function begin(run: SyncSetRun, hash: string, closed?: true): SyncProgress {
+  const before = run.progress;
+  const { secretMappings = [], patches = [] } = run.definition.writes;
   const inventory = before?.inventory ?? { objects: [] };
   const tracked = new Set(inventory.objects.map(rowKey));
   const mapped = secretMappings.map(({ targetRef }) => objectKey({ apiVersion: 'v1', kind: 'Secret', ...targetRef }));
@@ -89,10 +86,10 @@ function outcomeOf({ state, failure, inventory }: SyncResult): WriteOutcome {
   return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
 }
 
-async function converge(run: WriteRun, set: DesiredSet & Rendered, progress: SyncProgress): Promise<WriteOutcome> {
+async function converge(run: SyncSetRun, set: DesiredSet & Rendered, progress: SyncProgress): Promise<WriteOutcome> {
   const result = await syncParts(run, set, progress);
   if (!tracksObjects(progress.local)) progress.local = undefined;
-  await run.save(conclude(progress, progressOf(run), result.steps));
+  await run.save(conclude(progress, run.progress, result.steps));
   return {
     ...outcomeOf(result),
     fields: run.dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
@@ -100,11 +97,11 @@ async function converge(run: WriteRun, set: DesiredSet & Rendered, progress: Syn
 }
 
 /** Nothing if the set has no gate. A gate that could not judge every object has failed. */
-async function readGate(run: WriteRun): Promise<CompletedOutcome | Failure | undefined> {
+async function readGate(run: SyncSetRun): Promise<CompletedOutcome | Failure | undefined> {
   const { context, cluster, definition } = run;
   if (definition.spec.resourceSelectors.length === 0) return undefined;
   const api = context.clusters.connect(parseClusterId(cluster), definition.impersonate);
-  const outcome = await selectForWrite(run, api);
+  const { outcome } = await selectForWrite(run, api);
   if ('reason' in outcome || outcome.counts.errors === 0) return outcome;
   const { errors, counts } = outcome;
   const [first] = errors;
@@ -113,7 +110,7 @@ async function readGate(run: WriteRun): Promise<CompletedOutcome | Failure | und
 }
 
 /** A closed gate makes the set an empty one, which prunes only if it has opted in. Otherwise nothing is touched. */
-async function withdraw(run: WriteRun, hash: string): Promise<WriteOutcome> {
+async function withdraw(run: SyncSetRun, hash: string): Promise<WriteOutcome> {
   const set = desiredSet(run, { hash: hashParts([hash, 'closed']), objects: [], patches: [] });
   const progress = begin(run, hash, true);
   if (set.mode === 'Sync' && set.prune?.empty) return converge(run, set, progress);
@@ -127,16 +124,16 @@ async function holdDroppedCluster({
   context,
   cluster,
   definition,
-  claim,
-}: WriteRun): Promise<WriteOutcome | undefined> {
-  if (!claim?.target.desired.byEdit || !prunesOnRemoval(definition.document)) return undefined;
-  const replacement = await readReplacement(context.db, claim.target.definition);
+  lockHolder,
+}: SyncSetRun): Promise<WriteOutcome | undefined> {
+  if (!lockHolder?.target.desired.byEdit || !prunesOnRemoval(definition.document)) return undefined;
+  const replacement = await readReplacement(context.db, lockHolder.target.definition);
   if (replacement.unready?.status === 'Provisioning') return { waitMs: REPLACEMENT_WAIT_MS };
-  const failure = checkDroppedCluster(claim.target.definition, cluster, replacement);
+  const failure = checkDroppedCluster(lockHolder.target.definition, cluster, replacement);
   return failure && { failure };
 }
 
-export const syncSetWriter: Writer = {
+export const syncSetWriter: Writer<SyncSetWrites, SyncProgress> = {
   async apply(run) {
     const { context, definition } = run;
     requireWrites(context);
@@ -144,7 +141,7 @@ export const syncSetWriter: Writer = {
     const gate = await readGate(run);
     if (gate && 'reason' in gate) return { failure: gate };
     // Behind a closed gate nothing is rendered: such a cluster need not have the labels that the templates use.
-    const content = gate?.answer.matches.length === 0 ? undefined : await renderSet(run, writesOf(run));
+    const content = gate?.answer.matches.length === 0 ? undefined : await renderSet(run, run.definition.writes);
     const { hash } = content ?? definition;
     const outcome = content
       ? await converge(run, desiredSet(run, content), begin(run, hash))

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import type { Document } from '../../files/document.ts';
-import { parseManifest } from '../../files/documents.ts';
-import type { TextFile } from '../../files/input.ts';
-import { parseClusterId } from '../../model/cluster.ts';
-import { MoonsieveError } from '../../model/errors.ts';
-import type { Labels } from '../../model/labels.ts';
-import { mapStrings, replaceVariables, type TemplateDialect, type TemplateVariable } from '../../model/template.ts';
+import type { Document } from '../../../files/document.ts';
+import { parseManifest } from '../../../files/documents.ts';
+import type { TextFile } from '../../../files/input.ts';
+import { parseClusterId } from '../../../model/cluster.ts';
+import { MoonsieveError } from '../../../model/errors.ts';
+import type { Labels } from '../../../model/labels.ts';
+import { mapStrings, replaceVariables, type TemplateDialect, type TemplateVariable } from '../../../model/template.ts';
 
 export type Lookup = (variable: TemplateVariable) => string;
 

@@ -18,8 +18,8 @@ import {
 } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { computeNextRunTime } from '../jobs/timing.ts';
-import { perform, resultOf } from './dispatch.ts';
 import type { WriteOutcome } from './writer.ts';
+import { findWriter, resultOf, runWriter } from './writers.ts';
 
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
@@ -72,15 +72,24 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const record = (await readDefinitions(db, [id.definition])).get(id.definition);
   if (!target || !record || !isDue({ target, record })) return;
   if (isRemoved(target)) return expireTargets(db, [target]);
-  const hold = await acquireWriteLock(db, target, token);
-  if (!hold) return;
+  const lock = await acquireWriteLock(db, target, token);
+  if (!lock) return;
 
-  // An Action answers for lost workers itself, since only its record knows what they had sent.
-  const workersLost = record.writes === 'Action' ? 0 : context.workersLost;
+  const { progress, save, confirm } = lock;
+  const workersLost = findWriter(record)?.checksLostWorkers ? 0 : context.workersLost;
   const { runnables, failed: runs } = parseAssignments([{ target, record }], token, workersLost);
   for (const { assignment, definition } of runnables) {
-    const run = { context, cluster: id.cluster, definition, ...hold, dryRun: false };
-    const outcome = await perform(run, target.desired);
+    const run = {
+      context,
+      cluster: id.cluster,
+      definition,
+      progress,
+      save,
+      confirm,
+      lockHolder: { target, token },
+      dryRun: false,
+    };
+    const outcome = await runWriter(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
     runs.push(writeRunOf(assignment, token, outcome, keepRemovedMs));
   }

@@ -1,19 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ForeignObject } from '../../guard/prune.ts';
-import { formatGroupKind } from '../../model/crds.ts';
-import { definitionId } from '../../model/definition.ts';
-import { hasReason } from '../../model/errors.ts';
-import { type Inventory, rowToObjectRef } from '../../model/inventory.ts';
-import type { KubeObject, ObjectRef } from '../../model/object.ts';
-import type { SyncProgress } from '../../model/sync-status.ts';
-import type { SyncSetWrites } from '../../model/writes.ts';
-import { readLabels, resolveClusters } from '../../store/registry.ts';
-import { readTargetStates } from '../../store/target-state.ts';
-import { listTargetIds, readTargets, selectsCluster, type Target } from '../../store/targets.ts';
-import { readProgress } from '../../store/write-lock.ts';
-import type { Sharing } from '../../sync/set.ts';
-import { renderSet } from './content.ts';
-import type { WriteRun } from './writer.ts';
+import type { ForeignObject } from '../../../guard/prune.ts';
+import { formatGroupKind } from '../../../model/crds.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { hasReason } from '../../../model/errors.ts';
+import { type Inventory, rowToObjectRef } from '../../../model/inventory.ts';
+import type { KubeObject, ObjectRef } from '../../../model/object.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import { readLabels, resolveClusters } from '../../../store/registry.ts';
+import { readTargetStates } from '../../../store/target-state.ts';
+import { listTargetIds, readTargets, selectsCluster, type Target } from '../../../store/targets.ts';
+import { readProgress } from '../../../store/write-lock.ts';
+import type { Sharing } from '../../../sync/set.ts';
+import { renderSet, type SyncSetRun } from './content.ts';
 
 // Content with `deploymentType: Local` goes to the management cluster once for each target. So several targets of a set
 // can want the same object there, and the last one to let go of it prunes it.
@@ -22,21 +20,21 @@ async function readOtherTargets({
   context: { db },
   cluster,
   definition,
-}: WriteRun): Promise<Map<string, SyncProgress>> {
+}: SyncSetRun): Promise<Map<string, SyncProgress>> {
   const others = (await listTargetIds(db, [definitionId(definition)])).filter((target) => target.cluster !== cluster);
   const targets = await readTargetStates(db, others);
   return new Map(targets.flatMap((it) => (it.progress ? [[it.cluster, it.progress as SyncProgress] as const] : [])));
 }
 
 /** Lists the UIDs that the set still wants for its other targets, or in `sibling`, this target's other inventory. */
-export async function listSharedUids(run: WriteRun, sibling: Inventory | undefined): Promise<string[]> {
+export async function listSharedUids(run: SyncSetRun, sibling: Inventory | undefined): Promise<string[]> {
   const others = [...(await readOtherTargets(run)).values()].flatMap(({ inventory, local }) => [inventory, local]);
   const rows = [sibling, ...others].flatMap((inventory) => inventory?.objects ?? []);
   return rows.flatMap(({ strategy, uid }) => (strategy === 'Apply' && uid ? uid : []));
 }
 
 /** Lists what the set keeps in the management cluster for its other targets. */
-export async function listOthersLocalObjects(run: WriteRun): Promise<ForeignObject[]> {
+export async function listOthersLocalObjects(run: SyncSetRun): Promise<ForeignObject[]> {
   return [...(await readOtherTargets(run))].flatMap(([cluster, { local }]) => {
     const owner = `${definitionId(run.definition)} for ${cluster}`;
     return (local?.objects ?? []).filter(({ uid }) => uid).map((row) => ({ ...rowToObjectRef(row), owner }));
@@ -45,7 +43,7 @@ export async function listOthersLocalObjects(run: WriteRun): Promise<ForeignObje
 
 /** A dry run has not stored its edit, so a target that the edit would drop is not marked as removing. */
 async function isLeaving(
-  { context: { db }, definition, dryRun }: WriteRun,
+  { context: { db }, definition, dryRun }: SyncSetRun,
   { cluster, desired }: Target,
 ): Promise<boolean> {
   if (desired.removing) return true;
@@ -58,12 +56,12 @@ async function isLeaving(
 }
 
 /** Renders the Local content of another target. It has none if it is leaving, has applied none, or cannot render it. */
-async function renderForOtherTarget(run: WriteRun, cluster: string): Promise<readonly KubeObject[]> {
+async function renderForOtherTarget(run: SyncSetRun, cluster: string): Promise<readonly KubeObject[]> {
   const { context, definition } = run;
   const id = { definition: definitionId(definition), cluster };
   const [[target], progress] = await Promise.all([readTargets(context.db, [id]), readProgress(context.db, id)]);
   if (!target || !(progress as SyncProgress | undefined)?.local || (await isLeaving(run, target))) return [];
-  const policyRefs = (definition.writes as SyncSetWrites).policyRefs?.filter(({ deploymentType }) => deploymentType);
+  const policyRefs = definition.writes.policyRefs?.filter(({ deploymentType }) => deploymentType);
   try {
     return (await renderSet({ ...run, cluster }, { type: 'SyncSet', policyRefs })).elsewhere ?? [];
   } catch (error) {
@@ -83,7 +81,7 @@ function findCopies(objects: readonly KubeObject[], ref: ObjectRef): KubeObject[
 }
 
 /** Compares `own` with what another target renders now, and not with what it last wrote, which any edit would differ from. */
-export function shareLocalObjects(run: WriteRun, own: readonly KubeObject[]): Sharing {
+export function shareLocalObjects(run: SyncSetRun, own: readonly KubeObject[]): Sharing {
   const rendered = new Map<string, Promise<readonly KubeObject[]>>();
   return {
     target: run.cluster,

@@ -1,21 +1,24 @@
-import { mapConcurrently } from '../../async/concurrency.ts';
-import { flattenLists } from '../../files/lists.ts';
-import { fillBlankMetadata, validateManifests } from '../../kinds/manifests.ts';
-import { asMoonsieveError, MoonsieveError } from '../../model/errors.ts';
-import { hashParts } from '../../model/hash.ts';
-import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
-import { mapStrings, replaceVariables } from '../../model/template.ts';
-import { findTemplateDialect, type SyncSetWrites } from '../../model/writes.ts';
-import { LAST_APPLIED } from '../../secrets/secrets.ts';
-import { readLabels } from '../../store/registry.ts';
-import { DEPLOYED, isApplyDirective } from '../../sync/annotations.ts';
-import type { DesiredSet } from '../../sync/set.ts';
-import { type Lookup, lookupOn, parseContent } from './rendering.ts';
+import { mapConcurrently } from '../../../async/concurrency.ts';
+import { flattenLists } from '../../../files/lists.ts';
+import { fillBlankMetadata, validateManifests } from '../../../kinds/manifests.ts';
+import { asMoonsieveError, MoonsieveError } from '../../../model/errors.ts';
+import { hashParts } from '../../../model/hash.ts';
+import { describeObject, type KubeObject, toObjectRef } from '../../../model/object.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import { mapStrings, replaceVariables } from '../../../model/template.ts';
+import { findTemplateDialect, type SyncSetWrites } from '../../../model/writes.ts';
+import { LAST_APPLIED } from '../../../secrets/secrets.ts';
+import { readLabels } from '../../../store/registry.ts';
+import { DEPLOYED, isApplyDirective } from '../../../sync/annotations.ts';
+import type { DesiredSet } from '../../../sync/set.ts';
+import type { WriteRun } from '../writer.ts';
 import { digestOf, entriesOf, readSource } from './sources.ts';
-import type { WriteRun } from './writer.ts';
+import { type Lookup, lookupOn, parseContent } from './templates.ts';
 
 const CONTENT_TYPE = 'addons.projectsveltos.io/cluster-profile';
 const READS_AT_ONCE = 8;
+
+export type SyncSetRun = WriteRun<SyncSetWrites, SyncProgress>;
 
 /** `objects` are for the target, and `elsewhere` are for the management cluster. */
 export type Rendered = Pick<

@@ -1,14 +1,13 @@
-import { definitionId } from '../../model/definition.ts';
-import { MoonsieveError, prefixPlace } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
-import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../../model/object.ts';
-import type { Match } from '../../model/result.ts';
-import type { SelectionSpec } from '../../model/selection.ts';
-import type { Source } from '../../model/source.ts';
-import type { SyncSetWrites } from '../../model/writes.ts';
-import type { Readiness } from '../../readiness/conditions.ts';
-import type { SyncHooks } from '../../sync/set.ts';
-import type { WriteRun } from './writer.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { MoonsieveError, prefixPlace } from '../../../model/errors.ts';
+import { groupBy } from '../../../model/groups.ts';
+import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../../../model/object.ts';
+import type { Match } from '../../../model/result.ts';
+import type { SelectionSpec } from '../../../model/selection.ts';
+import type { Source } from '../../../model/source.ts';
+import type { Readiness } from '../../../readiness/conditions.ts';
+import type { SyncHooks } from '../../../sync/set.ts';
+import type { SyncSetRun } from './content.ts';
 
 function sourceOf(objects: readonly KubeObject[], cluster: Source): Source {
   return {
@@ -30,7 +29,8 @@ function readinessOf({ health, message }: Match): Readiness | undefined {
 }
 
 /** Judges objects by a set's health scripts. One that a script fails on is not ready yet: it may have no status so far. */
-export function healthHook(run: WriteRun, { health }: SyncSetWrites, cluster: Source): SyncHooks['health'] {
+export function healthHook(run: SyncSetRun, cluster: Source): SyncHooks['health'] {
+  const { health } = run.definition.writes;
   if (!health) return undefined;
   const { engine, signal, onPrint } = run.context;
   const spec: SelectionSpec = {

@@ -1,16 +1,14 @@
-import { findLocalBoundary, guardLocalContent } from '../../guard/local-content.ts';
-import type { ClusterApi } from '../../kube/clusters.ts';
-import { parseClusterId } from '../../model/cluster.ts';
-import type { Inventory } from '../../model/inventory.ts';
-import type { SyncProgress } from '../../model/sync-status.ts';
-import type { SyncSetWrites } from '../../model/writes.ts';
-import type { DesiredSet, SyncHooks, SyncResult } from '../../sync/set.ts';
-import { planSet, sync } from '../../sync/sync.ts';
-import type { Rendered } from './content.ts';
+import { findLocalBoundary, guardLocalContent } from '../../../guard/local-content.ts';
+import type { ClusterApi } from '../../../kube/clusters.ts';
+import { parseClusterId } from '../../../model/cluster.ts';
+import type { Inventory } from '../../../model/inventory.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import type { DesiredSet, SyncHooks, SyncResult } from '../../../sync/set.ts';
+import { planSet, sync } from '../../../sync/sync.ts';
+import type { Rendered, SyncSetRun } from './content.ts';
 import { findForeignObjects, listTracked } from './foreign-objects.ts';
-import { healthHook } from './health.ts';
-import { listOthersLocalObjects, listSharedUids, markLocal, shareLocalObjects } from './local-objects.ts';
-import type { WriteRun } from './writer.ts';
+import { healthHook } from './health-scripts.ts';
+import { listOthersLocalObjects, listSharedUids, markLocal, shareLocalObjects } from './local-content.ts';
 
 // A set has two parts, each with its own inventory: what goes to the target, and its Local content.
 
@@ -18,7 +16,7 @@ export const tracksObjects = (inventory: Inventory | undefined): boolean => Bool
 
 /** Syncs one part, and keeps `progress` up to date with it. */
 async function syncPart(
-  run: WriteRun,
+  run: SyncSetRun,
   api: ClusterApi,
   set: DesiredSet,
   progress: SyncProgress,
@@ -31,7 +29,7 @@ async function syncPart(
     ...hooks,
     save: (inventory) => run.save({ ...progress, [part]: inventory }),
     confirm: run.confirm,
-    health: healthHook(run, run.definition.writes as SyncSetWrites, api),
+    health: healthHook(run, api),
     findForeign: async (container) =>
       findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
     listShared: isLocal || progress.local ? listShared : undefined,
@@ -59,7 +57,7 @@ function combineResults(local: SyncResult, remote: SyncResult | undefined): Sync
  * target's part has succeeded and has taken up any object that moved to it.
  */
 export async function syncParts(
-  run: WriteRun,
+  run: SyncSetRun,
   set: DesiredSet & Rendered,
   progress: SyncProgress,
 ): Promise<SyncResult> {

@@ -1,18 +1,18 @@
-import { mapConcurrently } from '../../async/concurrency.ts';
-import { parsePageItems } from '../../engine/items.ts';
-import { type ForeignObject, isDeletedWith } from '../../guard/prune.ts';
-import type { ClusterApi } from '../../kube/clusters.ts';
-import type { ApiResource } from '../../kube/discovery.ts';
-import { isCrd } from '../../model/crds.ts';
-import { definitionId } from '../../model/definition.ts';
-import { hasReason } from '../../model/errors.ts';
-import { rowToObjectRef } from '../../model/inventory.ts';
-import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../model/object.ts';
-import type { SyncProgress } from '../../model/sync-status.ts';
-import { readTargetStates } from '../../store/target-state.ts';
-import { readClusterTargets } from '../../store/targets.ts';
-import { getAnnotation, OWNER } from '../../sync/annotations.ts';
-import type { WriteRun } from './writer.ts';
+import { mapConcurrently } from '../../../async/concurrency.ts';
+import { parsePageItems } from '../../../engine/items.ts';
+import { type ForeignObject, isDeletedWith } from '../../../guard/prune.ts';
+import type { ClusterApi } from '../../../kube/clusters.ts';
+import type { ApiResource } from '../../../kube/discovery.ts';
+import { isCrd } from '../../../model/crds.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { hasReason } from '../../../model/errors.ts';
+import { rowToObjectRef } from '../../../model/inventory.ts';
+import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../../model/object.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import { readTargetStates } from '../../../store/target-state.ts';
+import { readClusterTargets } from '../../../store/targets.ts';
+import { getAnnotation, OWNER } from '../../../sync/annotations.ts';
+import type { WriteRun } from '../writer.ts';
 
 const LISTS_AT_ONCE = 8;
 

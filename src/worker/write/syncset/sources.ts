@@ -1,9 +1,9 @@
 import { createHash, createHmac } from 'node:crypto';
-import { MoonsieveError } from '../../model/errors.ts';
-import { compareText, isJsonObject } from '../../model/json.ts';
-import { describeObject, type KubeObject } from '../../model/object.ts';
-import type { SourceRef } from '../../model/writes.ts';
-import type { JobContext } from '../jobs/context.ts';
+import { MoonsieveError } from '../../../model/errors.ts';
+import { compareText, isJsonObject } from '../../../model/json.ts';
+import { describeObject, type KubeObject } from '../../../model/object.ts';
+import type { SourceRef } from '../../../model/writes.ts';
+import type { JobContext } from '../../jobs/context.ts';
 
 /** Reads a ConfigMap or Secret of the management cluster, with the worker's own rights. */
 export async function readSource({ clusters, writing, signal }: JobContext, ref: SourceRef): Promise<KubeObject> {

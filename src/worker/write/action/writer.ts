@@ -1,33 +1,30 @@
 import { randomBytes } from 'node:crypto';
-import { carryOut, hasLapsed, isInterruption } from '../../actions/carry-out.ts';
-import { chooseMatches, chooseNamed } from '../../actions/choose.ts';
-import { conditionOf, failureIn, listItems, resultIn, stepOf } from '../../actions/report.ts';
-import type { Acting } from '../../actions/requests.ts';
-import { checkActionAge } from '../../guard/targets.ts';
-import type { ClusterApi } from '../../kube/clusters.ts';
+import { carryOut } from '../../../actions/carry-out.ts';
+import { chooseMatches, chooseNamed } from '../../../actions/choose.ts';
+import { stepOf } from '../../../actions/report.ts';
+import type { Acting } from '../../../actions/requests.ts';
+import { checkActionAge } from '../../../guard/targets.ts';
+import { listWriteScripts } from '../../../kinds/registry.ts';
+import type { ClusterApi } from '../../../kube/clusters.ts';
 import {
   type ActionRecord,
   type ActionRow,
   type ActionWrites,
-  describeEarlierRun,
-  getActionType,
   isSettled,
   type SaveActionRecord,
-} from '../../model/action.ts';
-import { definitionId } from '../../model/definition.ts';
-import { MoonsieveError } from '../../model/errors.ts';
-import { hashParts } from '../../model/hash.ts';
-import { objectKey } from '../../model/object.ts';
-import type { Failure } from '../../model/result.ts';
-import { toFailure } from '../../model/status.ts';
-import { listWriteScripts } from '../../model/writes.ts';
-import { maskContent } from '../../secrets/masking.ts';
-import { createActionSaver, readAction } from '../../store/actions.ts';
-import type { LockHolder } from '../../store/write-lock.ts';
-import { checkLostWorkers } from '../jobs/context.ts';
-import { connectAs } from './action-identity.ts';
-import { createRejudge, selectForWrite } from './selection.ts';
-import { requireWrites, type WriteOutcome, type WriteRun, type Writer } from './writer.ts';
+} from '../../../model/action.ts';
+import { parseClusterId } from '../../../model/cluster.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { MoonsieveError } from '../../../model/errors.ts';
+import type { Failure } from '../../../model/result.ts';
+import { toFailure } from '../../../model/status.ts';
+import { maskContent } from '../../../secrets/masking.ts';
+import { createActionSaver, readAction } from '../../../store/actions.ts';
+import type { LockHolder } from '../../../store/write-lock.ts';
+import { checkLostWorkers } from '../../jobs/context.ts';
+import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
+import { type ActionRun, recorded, reportCompleted, reportDoneUpstream, unrecorded } from './outcome.ts';
+import { createRejudge, selectMatches } from './selection.ts';
 
 /** An Update that loses a race with another writer was refused, so it can read the object and try again. */
 const MAX_RACES = 5;
@@ -38,80 +35,52 @@ const CLOCK_RESOLUTION_MS = 1000;
 /** Returns the milliseconds between the submit and this run. Tokens are microseconds on Redis' clock. */
 const measureAge = ({ token, target }: LockHolder): number => (token - target.desired.request) / 1000;
 
-const writesOf = ({ definition }: WriteRun): ActionWrites => definition.writes as ActionWrites;
-
-/** What can be said without a record. */
-function unrecorded(run: WriteRun, failure?: Failure): WriteOutcome {
-  const conditions = [conditionOf(writesOf(run).operation, failure, new Date().toISOString())];
-  return { failure, final: !isInterruption(failure?.reason), fields: run.dryRun && failure ? {} : { conditions } };
+function requireAllowed(what: 'user' | 'group', name: string, allowed: readonly string[] = []): void {
+  if (allowed.some((it) => (it.endsWith('*') ? name.startsWith(it.slice(0, -1)) : name === it))) return;
+  const why = `this worker may not act as the ${what} ${JSON.stringify(name)}: add it to --impersonate-${what}s`;
+  throw new MoonsieveError('Forbidden', `nothing was sent, because ${why}`);
 }
 
-function recorded(run: WriteRun, record: ActionRecord, obstacle?: Failure): WriteOutcome {
-  const { operation } = writesOf(run);
-  const { hash, changed, rows } = record;
-  const failure = failureIn(operation, record, obstacle);
-  const answer = rows.flatMap((row) => [objectKey(row), row.outcome]);
-  const done = { observedHash: hash, resultHash: hashParts([hash, ...answer]), lastSuccessTime: changed };
-  const resumable = rows.some(({ outcome, reason }) => outcome === 'Pending' || isInterruption(reason));
-  const breached = rows.some(({ reason }) => reason === 'LimitExceeded');
-  return {
-    failure,
-    action: { actionType: getActionType(operation), items: listItems(rows) },
-    final: !resumable || breached || hasLapsed(record),
-    fields: {
-      conditions: [conditionOf(operation, failure, changed)],
-      result: resultIn(operation, record),
-      ...(!failure && done),
-    },
-  };
-}
-
-/** Reports a completed Action. Unless its worker died just before reporting it, the submit was a repeat. */
-function reportCompleted(run: WriteRun, record: ActionRecord): WriteOutcome {
-  const outcome = recorded(run, record);
-  if (run.claim && record.request === run.claim.target.desired.request) return outcome;
-  const warnings = [describeEarlierRun(definitionId(run.definition), record.changed)];
-  return { ...outcome, action: undefined, fields: { ...outcome.fields, warnings } };
-}
-
-function reportDoneUpstream(run: WriteRun): WriteOutcome {
-  const outcome = unrecorded(run);
-  const warnings = [
-    'nothing was sent, because its own status says that it has completed: take the status out to run it',
-  ];
-  return { ...outcome, fields: { ...outcome.fields, warnings } };
+/** The cluster, as whoever the Action says is acting. Throws Forbidden unless the operator allows all of that identity. */
+function connectAs({ context, cluster, definition }: ActionRun): ClusterApi {
+  const { clusters, writing } = context;
+  const { identity } = definition.writes;
+  if (!identity) return clusters.connect(parseClusterId(cluster), definition.impersonate);
+  requireAllowed('user', identity.user, writing?.impersonateUsers);
+  for (const group of identity.groups) requireAllowed('group', group, writing?.impersonateGroups);
+  return clusters.connect(parseClusterId(cluster), identity.user, identity.groups);
 }
 
 /**
  * Returns the time of the submit by the cluster's clock, which is the one that stamps objects. Returns nothing for a run
  * that follows its submit at once.
  */
-async function findSubmitTime({ claim, context }: WriteRun, api: ClusterApi): Promise<number | undefined> {
-  if (!claim || measureAge(claim) < CLOCK_RESOLUTION_MS) return undefined;
-  const now = claim.token / 1000;
+async function findSubmitTime({ lockHolder, context }: ActionRun, api: ClusterApi): Promise<number | undefined> {
+  if (!lockHolder || measureAge(lockHolder) < CLOCK_RESOLUTION_MS) return undefined;
+  const now = lockHolder.token / 1000;
   const skew = ((await api.readClock(context.signal)) ?? now) - now;
   const clocksAgree = Math.abs(skew) < 2 * CLOCK_RESOLUTION_MS;
-  return now - measureAge(claim) + (clocksAgree ? 0 : skew + CLOCK_RESOLUTION_MS);
+  return now - measureAge(lockHolder) + (clocksAgree ? 0 : skew + CLOCK_RESOLUTION_MS);
 }
 
-async function choose(run: WriteRun, api: ClusterApi): Promise<ActionRow[] | Failure> {
+async function choose(run: ActionRun, api: ClusterApi): Promise<ActionRow[] | Failure> {
   const { context, definition } = run;
-  const { operation } = writesOf(run);
+  const { operation } = run.definition.writes;
   const submitted = operation.verb === 'Create' ? undefined : await findSubmitTime(run, api);
   if ('template' in operation || 'address' in operation) {
     return [await chooseNamed(api, operation, submitted, context.signal)];
   }
   await context.engine.check(definition.spec, listWriteScripts(definition.writes));
-  const outcome = await selectForWrite(run, api);
-  return 'reason' in outcome ? outcome : chooseMatches(definition.spec, writesOf(run), outcome, submitted);
+  const outcome = await selectMatches(run, api);
+  return 'reason' in outcome ? outcome : chooseMatches(definition.spec, run.definition.writes, outcome, submitted);
 }
 
-function actingOf(run: WriteRun, api: ClusterApi, { id, frozen }: ActionRecord, resumed: boolean): Acting {
+function actingOf(run: ActionRun, api: ClusterApi, { id, frozen }: ActionRecord, resumed: boolean): Acting {
   const { engine, signal, onPrint } = run.context;
   const print = (text: string): void => onPrint(definitionId(run.definition), run.cluster, text);
   return {
     api,
-    operation: writesOf(run).operation,
+    operation: run.definition.writes.operation,
     options: {
       fieldManager: `moonsieve-action-${id}`,
       fieldValidation: run.definition.fieldValidation,
@@ -134,15 +103,15 @@ function withholdContent(save: SaveActionRecord): SaveActionRecord {
 }
 
 async function advance(
-  run: WriteRun,
+  run: ActionRun,
   api: ClusterApi,
   record: ActionRecord,
   save: SaveActionRecord,
   resumed = false,
 ): Promise<WriteOutcome> {
-  const { operation } = writesOf(run);
+  const { operation } = run.definition.writes;
   const settled = record.rows.map(isSettled);
-  record.request = run.claim?.target.desired.request;
+  record.request = run.lockHolder?.target.desired.request;
   await carryOut(
     actingOf(run, api, record, resumed),
     record,
@@ -156,8 +125,8 @@ async function advance(
   return { failure, fields: { plan, result: record.object } };
 }
 
-async function begin(run: WriteRun, api: ClusterApi, save: SaveActionRecord): Promise<WriteOutcome> {
-  const { operation } = writesOf(run);
+async function begin(run: ActionRun, api: ClusterApi, save: SaveActionRecord): Promise<WriteOutcome> {
+  const { operation } = run.definition.writes;
   const races = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
   for (let tries = 1; ; tries++) {
     const frozen = new Date().toISOString();
@@ -170,7 +139,7 @@ async function begin(run: WriteRun, api: ClusterApi, save: SaveActionRecord): Pr
   }
 }
 
-function edited({ definition }: WriteRun, { frozen }: ActionRecord): Failure {
+function edited({ definition }: ActionRun, { frozen }: ActionRecord): Failure {
   const id = definitionId(definition);
   return {
     reason: 'Conflict',
@@ -178,10 +147,13 @@ function edited({ definition }: WriteRun, { frozen }: ActionRecord): Failure {
   };
 }
 
-export const actionWriter: Writer = {
+export const actionWriter: Writer<ActionWrites> = {
+  // Only the Action's record knows what the lost workers had sent, and the result has to say that.
+  checksLostWorkers: true,
+
   async apply(run) {
-    const { context, cluster, definition, claim } = run;
-    const { operation } = writesOf(run);
+    const { context, cluster, definition, lockHolder } = run;
+    const { operation } = run.definition.writes;
     const record = await readAction(context.db, { definition: definitionId(definition), cluster });
     if (operation.verb === 'Done') return record ? reportCompleted(run, record) : reportDoneUpstream(run);
     if (record && record.hash !== definition.hash) return unrecorded(run, edited(run, record));
@@ -191,7 +163,7 @@ export const actionWriter: Writer = {
       return unrecorded(run, { reason: 'Invalid', message });
     }
     const lapse =
-      !record && claim && checkActionAge(definition.document, measureAge(claim), 'submit it again to run it');
+      !record && lockHolder && checkActionAge(definition.document, measureAge(lockHolder), 'submit it again to run it');
     if (lapse) return { ...unrecorded(run, lapse), final: true };
 
     let api: ClusterApi;
@@ -199,11 +171,13 @@ export const actionWriter: Writer = {
       requireWrites(context);
       const lost = checkLostWorkers(context.workersLost);
       if (lost) throw new MoonsieveError(lost.reason, lost.message);
-      api = connectAs(run, writesOf(run));
+      api = connectAs(run);
     } catch (error) {
       return record && !run.dryRun ? recorded(run, record, toFailure(error)) : unrecorded(run, toFailure(error));
     }
-    const save: SaveActionRecord = claim ? createActionSaver(context.db, claim, record) : async (): Promise<void> => {};
+    const save: SaveActionRecord = lockHolder
+      ? createActionSaver(context.db, lockHolder, record)
+      : async (): Promise<void> => {};
     return record ? advance(run, api, record, save, true) : begin(run, api, save);
   },
 

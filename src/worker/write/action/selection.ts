@@ -1,0 +1,62 @@
+import type { Acting } from '../../../actions/requests.ts';
+import { guardNamespaces, listWritableMatches } from '../../../guard/matches.ts';
+import type { ClusterApi } from '../../../kube/clusters.ts';
+import type { ActionRow } from '../../../model/action.ts';
+import { hasReason, MoonsieveError } from '../../../model/errors.ts';
+import { splitApiVersion } from '../../../model/object.ts';
+import type { Outcome, SelectedObject } from '../../../model/result.ts';
+import type { SelectionSpec } from '../../../model/selection.ts';
+import { toFailure } from '../../../model/status.ts';
+import { selectForWrite } from '../selection.ts';
+import type { WriteRun } from '../writer.ts';
+
+/** A worker that may not read the Namespace cannot tell, and takes it to be there. */
+async function isNamespaceMissing(api: ClusterApi, name: string, signal: AbortSignal): Promise<boolean> {
+  try {
+    return !(await api.get({ apiVersion: 'v1', kind: 'Namespace', name }, signal));
+  } catch (error) {
+    if (hasReason(error, 'Forbidden')) return false;
+    throw error;
+  }
+}
+
+/** Returns a selection that lists only the row's object, and judges it as `spec` does. */
+function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, name }: ActionRow): SelectionSpec {
+  const { group } = splitApiVersion(apiVersion);
+  const resourceSelectors = spec.resourceSelectors
+    .filter((selector) => selector.group === group && selector.kind === kind && (selector.name ?? name) === name)
+    .map((selector) => ({ ...selector, name, ...(!selector.namespace && !selector.namespaceLabels && { namespace }) }));
+  return { ...spec, resourceSelectors };
+}
+
+/** Lists the objects afresh and runs the Action's selection on them. With a `row`, it lists only that object. */
+export async function selectMatches(run: WriteRun, api: ClusterApi, row?: ActionRow): Promise<Outcome> {
+  const narrow = row && ((tightened: SelectionSpec): SelectionSpec => narrowSelection(tightened, row));
+  const { spec, outcome } = await selectForWrite(run, api, { narrow, keepListed: true });
+  if ('reason' in outcome) return outcome;
+  const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, run.context.signal);
+  return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
+}
+
+/** Returns the function by which a run asks whether an object still matches. Its callers share lists where they can. */
+export function createRejudge(run: WriteRun, api: ClusterApi): Acting['judgeAgain'] {
+  const { spec } = run.definition;
+  let latest: Promise<Map<string | undefined, SelectedObject>> | undefined;
+
+  async function selectByUid(row?: ActionRow): NonNullable<typeof latest> {
+    const outcome = await selectMatches(run, api, row);
+    if ('reason' in outcome) throw new MoonsieveError(outcome.reason, outcome.message);
+    return new Map(listWritableMatches(spec, outcome).map((selected) => [selected.match.uid, selected]));
+  }
+
+  return async (row, refused) => {
+    // An aggregate script's verdict on one object depends on all the others.
+    if (refused && !spec.aggregatedSelection) return (await selectByUid(row)).get(row.uid);
+    latest ??= selectByUid();
+    const known = latest;
+    const selected = (await known).get(row.uid);
+    if (!refused || selected?.resourceVersion !== refused) return selected;
+    if (latest === known) latest = selectByUid();
+    return (await latest).get(row.uid);
+  };
+}
