@@ -1,33 +1,37 @@
 import type { ActionRow } from '../model/action.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, splitApiVersion } from '../model/object.ts';
-import { type Acting, type Ending, refOfRow } from './requests.ts';
+import { type ActionContext, type RowOutcome, toRowRef } from './requests.ts';
+
+// When the answer to an Action's write is lost, this file reads the cluster to find out whether the write took effect.
 
 /**
- * What a cluster shows of a write whose answer was lost. `Untouched` means that it has not taken effect, and that of it
- * and a second request under the same precondition at most one can.
+ * What a cluster shows of a write whose answer was lost. `Untouched` means that the write has not taken effect, and
+ * that it is safe to send again: its precondition lets at most one of the two requests succeed. `None` means that
+ * nothing can be told.
  */
-export type Evidence = Ending | 'Untouched' | 'None';
+export type WriteEvidence = RowOutcome | 'Untouched' | 'None';
 
 function isWrittenBy(fieldManager: string, { metadata }: KubeObject): boolean {
   const entries = metadata?.managedFields;
   return Array.isArray(entries) && entries.some((entry) => isJsonObject(entry) && entry.manager === fieldManager);
 }
 
-async function generatedName({ api, options }: Acting, row: ActionRow): Promise<string | undefined> {
+/** Finds the name that the server gave to an object that this Action created with `generateName`. */
+async function findGeneratedName({ api, options }: ActionContext, row: ActionRow): Promise<string | undefined> {
   const query = { ...splitApiVersion(row.apiVersion), kind: row.kind, namespace: row.namespace, metadataOnly: true };
   for await (const { json } of api.list(query, options.signal)) {
     const page = Buffer.from(json);
     if (!page.includes(options.fieldManager)) continue;
     const { items } = JSON.parse(page.toString()) as { items: KubeObject[] };
-    // A copy of the object keeps its managedFields, so only one alone is evidence.
+    // A copy of the object keeps its managedFields, so the field manager is evidence only if exactly one object has it.
     const [made, ...copies] = items.filter((item) => isWrittenBy(options.fieldManager, item));
     if (made) return copies.length === 0 ? made.metadata?.name : undefined;
   }
   return undefined;
 }
 
-function evidenceOfDelete({ uid, resourceVersion }: ActionRow, live: KubeObject | undefined): Evidence {
+function findDeleteEvidence({ uid, resourceVersion }: ActionRow, live: KubeObject | undefined): WriteEvidence {
   // Without a uid, it is not known that there ever was such an object.
   if (!uid) return 'None';
   if (live?.metadata?.uid !== uid)
@@ -36,13 +40,16 @@ function evidenceOfDelete({ uid, resourceVersion }: ActionRow, live: KubeObject 
   return { outcome: 'Succeeded', message: 'the answer was lost, but the object is being deleted' };
 }
 
-/** Only reads. An object's absence is no evidence against a Create: it may yet arrive, or have been deleted since. */
-export async function seekEvidence(acting: Acting, row: ActionRow): Promise<Evidence> {
-  const { api, operation, options } = acting;
-  const name = row.name || (await generatedName(acting, row));
+/**
+ * Reads the row's object, and writes nothing. A missing object does not show that a Create failed: the request may
+ * still arrive, or the object may have been deleted since.
+ */
+export async function findEvidence(action: ActionContext, row: ActionRow): Promise<WriteEvidence> {
+  const { api, operation, options } = action;
+  const name = row.name || (await findGeneratedName(action, row));
   if (!name) return 'None';
-  const live = await api.get({ ...refOfRow(row), name }, options.signal);
-  if (operation.verb === 'Delete' || operation.verb === 'DeleteMatches') return evidenceOfDelete(row, live);
+  const live = await api.get({ ...toRowRef(row), name }, options.signal);
+  if (operation.verb === 'Delete' || operation.verb === 'DeleteMatches') return findDeleteEvidence(row, live);
   if (!live) return 'None';
   if (isWrittenBy(options.fieldManager, live)) {
     return { outcome: 'Succeeded', message: 'the answer was lost, but the object shows the write', object: live };

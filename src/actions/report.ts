@@ -10,10 +10,20 @@ import {
 } from '../model/action.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Failure, PlanStep } from '../model/result.ts';
-import { refOfRow } from './requests.ts';
+import { toRowRef } from './requests.ts';
 
-/** `message` is upstream's, word for word, since programs may compare it. */
-export function conditionOf(operation: ActionOperation, failure: Failure | undefined, time: string): ActionCondition {
+// This file turns an Action's record into the parts of its result: the condition, the failure, the items and a dry
+// run's plan.
+
+/**
+ * Returns the Completed condition. The message of a success is Open Cluster Management's, word for word, since programs
+ * may compare it.
+ */
+export function buildCondition(
+  operation: ActionOperation,
+  failure: Failure | undefined,
+  time: string,
+): ActionCondition {
   const condition = { type: 'Completed', lastTransitionTime: time } as const;
   if (!failure) return { ...condition, status: 'True', reason: 'ActionDone', message: 'Resource action is done.' };
   const { reason, message } = failure;
@@ -23,31 +33,36 @@ export function conditionOf(operation: ActionOperation, failure: Failure | undef
 }
 
 /**
- * Nothing once every row is settled. Doubt outranks any failure, because "failed" would claim too much.
- * `obstacle` kept this run from going on.
+ * Returns the Action's failure, or undefined once every row is settled. An Unknown row is reported ahead of a Failed
+ * one, because "failed" would suggest that nothing was written. `obstacle` is the failure that kept this run from
+ * continuing.
  */
-export function failureIn(operation: ActionOperation, { rows }: ActionRecord, obstacle?: Failure): Failure | undefined {
+export function findFailure(
+  operation: ActionOperation,
+  { rows }: ActionRecord,
+  obstacle?: Failure,
+): Failure | undefined {
   if (rows.every(isSettled)) return undefined;
-  const having = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
-  const [worst] = [...having('Unknown'), ...having('Failed')];
+  const listRows = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
+  const [worst] = [...listRows('Unknown'), ...listRows('Failed')];
   const { reason = 'Internal', message: cause } = worst ?? obstacle ?? {};
   const message = worst && obstacle ? `${cause}; and since then ${obstacle.message}` : (cause ?? 'the run stopped');
   if (!actsOnMatches(operation)) return { reason, message };
-  return { reason, message: `${having('Succeeded').length} of ${rows.length} objects were written: ${message}` };
+  return { reason, message: `${listRows('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }
 
 export function listItems(rows: readonly ActionRow[]): ActionItem[] {
   return rows.map(({ resourceVersion: _version, ...item }) => item);
 }
 
-/** The server's object, or what became of each match. */
-export function resultIn(operation: ActionOperation, { object, rows }: ActionRecord): JsonObject | undefined {
+/** Returns the `result` field: the server's object for an Action that names one, or else what became of each match. */
+export function buildResultField(operation: ActionOperation, { object, rows }: ActionRecord): JsonObject | undefined {
   if (!actsOnMatches(operation)) return object;
   return JSON.parse(JSON.stringify({ items: listItems(rows) })) as JsonObject;
 }
 
-export function stepOf(operation: ActionOperation, row: ActionRow): PlanStep {
+export function toPlanStep(operation: ActionOperation, row: ActionRow): PlanStep {
   const { outcome, reason, message } = row;
   const action = outcome === 'Skipped' ? 'Unchanged' : getActionType(operation);
-  return { ...refOfRow(row), action, outcome: outcome === 'Unknown' ? 'Failed' : outcome, reason, message };
+  return { ...toRowRef(row), action, outcome: outcome === 'Unknown' ? 'Failed' : outcome, reason, message };
 }

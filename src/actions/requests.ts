@@ -10,38 +10,48 @@ import type { Script } from '../model/origin.ts';
 import type { SelectedObject } from '../model/result.ts';
 import { parsePatch } from '../sync/plan.ts';
 
+// This file sends the request that an Action makes for one object: a create, replace, patch or delete.
+
 /** What the requests of one run share. */
-export interface Acting {
+export interface ActionContext {
   api: ClusterApi;
   operation: ActionOperation;
   options: { fieldManager: string; fieldValidation?: FieldValidation; dryRun: boolean; signal: AbortSignal };
-  /** An earlier run selected the objects, so each is judged again before it is written to. */
+  /** An earlier run selected the objects, so the selection is run again for each before it is written to. */
   resumed: boolean;
-  /** Returns the object as it is now if it still matches. `refused` is a resourceVersion that is known to be old. */
-  judgeAgain: (row: ActionRow, refused?: string) => Promise<SelectedObject | undefined>;
+  /**
+   * Returns the object as it is now if it still matches. `staleVersion` is a resourceVersion that the server has
+   * refused as out of date.
+   */
+  recheckMatch: (row: ActionRow, staleVersion?: string) => Promise<SelectedObject | undefined>;
   transform: (script: Script, object: KubeObject) => Promise<{ object: KubeObject; message?: string }>;
 }
 
-export interface Ending {
+/** How the write to one object ended, if it did not fail. */
+export interface RowOutcome {
   outcome: 'Succeeded' | 'Skipped';
   message?: string;
-  /** As the server has it, not masked. */
+  /** The object that the server returned. Its Secret values are not masked. */
   object?: KubeObject;
 }
 
-const GONE: Ending = { outcome: 'Skipped', message: 'it was deleted or replaced after it was selected' };
+const GONE: RowOutcome = { outcome: 'Skipped', message: 'it was deleted or replaced after it was selected' };
 
-const NO_MATCH: Ending = { outcome: 'Skipped', message: 'it has stopped matching, or was deleted or replaced' };
+const NO_MATCH: RowOutcome = { outcome: 'Skipped', message: 'it has stopped matching, or was deleted or replaced' };
 
-/** How often an object that keeps changing is judged before its delete is given up. */
-const MAX_JUDGEMENTS = 5;
+/** How many times the delete of an object that keeps changing is tried before it fails with Conflict. */
+const MAX_DELETE_ATTEMPTS = 5;
 
-export function refOfRow({ apiVersion, kind, namespace, name }: ActionRow): ObjectRef {
+export function toRowRef({ apiVersion, kind, namespace, name }: ActionRow): ObjectRef {
   return { apiVersion, kind, namespace, name };
 }
 
 /** Makes a list or a mapping of each empty table. The cluster's schema is read only if `live` does not tell which. */
-async function typeNewTables({ api, options }: Acting, live: KubeObject, object: KubeObject): Promise<KubeObject> {
+async function typeNewTables(
+  { api, options }: ActionContext,
+  live: KubeObject,
+  object: KubeObject,
+): Promise<KubeObject> {
   let needsSchema = false;
   typeEmptyTables(object, live, () => {
     needsSchema = true;
@@ -51,11 +61,14 @@ async function typeNewTables({ api, options }: Acting, live: KubeObject, object:
   return typeEmptyTables(object, live, await api.readFieldTypes(live, options.signal)) as KubeObject;
 }
 
-/** Only what the script changed is sent, so the rest of the object cannot suffer from its trip through JSON and Lua. */
-async function transformMatch(acting: Acting, script: Script, row: ActionRow): Promise<Ending> {
-  const { api, options, transform } = acting;
+/**
+ * Runs the transform on a matched object and patches it. Only what the script changed is sent, so the rest of the
+ * object cannot be damaged by its conversion to Lua and back.
+ */
+async function transformMatch(action: ActionContext, script: Script, row: ActionRow): Promise<RowOutcome> {
+  const { api, options, transform } = action;
   const { uid, resourceVersion } = row;
-  const live = await api.get(refOfRow(row), options.signal);
+  const live = await api.get(toRowRef(row), options.signal);
   if (!live || live.metadata?.uid !== uid) return GONE;
   if (live.metadata?.resourceVersion !== resourceVersion) {
     throw new MoonsieveError(
@@ -64,18 +77,19 @@ async function transformMatch(acting: Acting, script: Script, row: ActionRow): P
     );
   }
   const { object, message } = await transform(script, live);
-  const patch = createMergePatch(live, await typeNewTables(acting, live, object));
+  const patch = createMergePatch(live, await typeNewTables(action, live, object));
   if (Object.keys(patch).length === 0) return { outcome: 'Skipped', message: message ?? 'transform changed nothing' };
   if (holdsRoundedNumber(patch)) {
     const why = `the change, or a list that it touches, ${ROUNDED}`;
     throw new MoonsieveError('Rejected', `${describeObject(row)} was left as it is: ${why}`);
   }
   const metadata = { ...(isJsonObject(patch.metadata) && patch.metadata), uid, resourceVersion };
-  await api.patch(refOfRow(row), 'merge', { ...patch, metadata }, options);
+  await api.patch(toRowRef(row), 'merge', { ...patch, metadata }, options);
   return { outcome: 'Succeeded', message };
 }
 
-async function writeNamed({ api, operation, options }: Acting, row: ActionRow): Promise<KubeObject | undefined> {
+/** Writes to the one object that the Action names, and returns the server's answer. */
+async function writeNamed({ api, operation, options }: ActionContext, row: ActionRow): Promise<KubeObject | undefined> {
   const { namespace, uid, resourceVersion } = row;
   switch (operation.verb) {
     case 'Create':
@@ -83,20 +97,20 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
       const { template, verb } = operation;
       const metadata = { ...template.metadata, namespace };
       if (verb === 'Create') return api.create({ ...template, metadata } as KubeObject, options);
-      const pins = { uid: metadata.uid || uid, resourceVersion: metadata.resourceVersion || resourceVersion };
+      const preconditions = { uid: metadata.uid || uid, resourceVersion: metadata.resourceVersion || resourceVersion };
       // Controllers set these two. Erasing them would skip a clean-up, or detach the object from its owner.
-      const { finalizers, ownerReferences } = (await api.get(refOfRow(row), options.signal))?.metadata ?? {};
-      const replacement = { ...template, metadata: { finalizers, ownerReferences, ...metadata, ...pins } };
+      const { finalizers, ownerReferences } = (await api.get(toRowRef(row), options.signal))?.metadata ?? {};
+      const replacement = { ...template, metadata: { finalizers, ownerReferences, ...metadata, ...preconditions } };
       return api.replace(replacement as KubeObject, options);
     }
     case 'Patch': {
       const body = parsePatch(operation);
       if (typeof body === 'string') throw new MoonsieveError('Invalid', `spec.kube.patch: ${body}`);
-      return api.patch(refOfRow(row), operation.patchType, body, options);
+      return api.patch(toRowRef(row), operation.patchType, body, options);
     }
     case 'Delete': {
       const { propagationPolicy: propagation = 'Foreground', gracePeriodSeconds } = operation.deletion ?? {};
-      await api.delete(refOfRow(row), { ...options, uid, propagation, gracePeriodSeconds });
+      await api.delete(toRowRef(row), { ...options, uid, propagation, gracePeriodSeconds });
       return undefined;
     }
     default:
@@ -104,25 +118,28 @@ async function writeNamed({ api, operation, options }: Acting, row: ActionRow): 
   }
 }
 
-/** Deletes the very version that was judged. An object that has changed since then is judged again. */
+/**
+ * Deletes a matched object, with the resourceVersion that matched as a precondition. If the object has changed since
+ * then, it is deleted only if it still matches.
+ */
 async function deleteMatch(
-  acting: Acting,
+  action: ActionContext,
   deletion: DeleteOptions,
   row: ActionRow,
-  judged: string | undefined,
-): Promise<Ending> {
-  const { api, options, judgeAgain } = acting;
+  matched: string | undefined,
+): Promise<RowOutcome> {
+  const { api, options, recheckMatch } = action;
   const { propagationPolicy: propagation, gracePeriodSeconds } = deletion;
-  let resourceVersion = judged;
-  for (let judgements = 1; ; judgements++) {
+  let resourceVersion = matched;
+  for (let attempts = 1; ; attempts++) {
     try {
-      await api.delete(refOfRow(row), { ...options, uid: row.uid, resourceVersion, propagation, gracePeriodSeconds });
+      await api.delete(toRowRef(row), { ...options, uid: row.uid, resourceVersion, propagation, gracePeriodSeconds });
       return { outcome: 'Succeeded' };
     } catch (error) {
       if (hasReason(error, 'NotFound')) return GONE;
-      if (!hasReason(error, 'Conflict') || judgements === MAX_JUDGEMENTS) throw error;
+      if (!hasReason(error, 'Conflict') || attempts === MAX_DELETE_ATTEMPTS) throw error;
     }
-    const current = await judgeAgain(row, resourceVersion);
+    const current = await recheckMatch(row, resourceVersion);
     if (!current) return NO_MATCH;
     // A Namespace that is being deleted answers every further delete with a conflict.
     if (current.terminating && current.resourceVersion === resourceVersion) {
@@ -132,12 +149,15 @@ async function deleteMatch(
   }
 }
 
-/** At most one write takes effect. If this throws anything but OutcomeUnknown, nothing was written. */
-export async function writeRow(acting: Acting, row: ActionRow): Promise<Ending> {
-  const { operation, resumed, judgeAgain } = acting;
-  if (!actsOnMatches(operation)) return { outcome: 'Succeeded', object: await writeNamed(acting, row) };
-  const judged = resumed ? await judgeAgain(row) : row;
-  if (!judged) return NO_MATCH;
-  if (operation.verb === 'TransformMatches') return transformMatch(acting, operation.transform, row);
-  return deleteMatch(acting, operation.deletion ?? {}, row, judged.resourceVersion);
+/**
+ * Makes the Action's write for one row. At most one request takes effect. If this throws anything but OutcomeUnknown,
+ * nothing was written.
+ */
+export async function writeRow(action: ActionContext, row: ActionRow): Promise<RowOutcome> {
+  const { operation, resumed, recheckMatch } = action;
+  if (!actsOnMatches(operation)) return { outcome: 'Succeeded', object: await writeNamed(action, row) };
+  const matched = resumed ? await recheckMatch(row) : row;
+  if (!matched) return NO_MATCH;
+  if (operation.verb === 'TransformMatches') return transformMatch(action, operation.transform, row);
+  return deleteMatch(action, operation.deletion ?? {}, row, matched.resourceVersion);
 }

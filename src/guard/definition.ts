@@ -9,7 +9,7 @@ import { createInvalidError, type Fault } from '../model/validate.ts';
 // it was written, because normalising it hides the difference between a blank filter and none.
 
 /** A mapping in the document, and where it stands. */
-interface Located {
+interface LocatedMapping {
   fields: JsonObject;
   path: FieldPath;
 }
@@ -18,30 +18,33 @@ const FILTERS = ['namespace', 'namespaceSelector', 'name', 'labelFilters', 'sele
 
 const BLANK = 'is blank, and so would let every object through: fill it in, or take it out';
 
-function locate({ fields, path }: Located, field: string): Located | undefined {
+function locate({ fields, path }: LocatedMapping, field: string): LocatedMapping | undefined {
   const value = fields[field];
   return isJsonObject(value) ? { fields: value, path: [...path, field] } : undefined;
 }
 
-function locateItems({ fields, path }: Located, field: string): Located[] {
+function locateItems({ fields, path }: LocatedMapping, field: string): LocatedMapping[] {
   const items = fields[field];
   if (!Array.isArray(items)) return [];
   return items.flatMap((item, index) => (isJsonObject(item) ? { fields: item, path: [...path, field, index] } : []));
 }
 
-/** An unset variable in a template leaves an empty string, a null, or a collection of nothing but nulls. */
+/**
+ * Whether a field is empty in one of the ways that an unset template variable leaves it: an empty string, a null, or a
+ * collection of nothing but nulls.
+ */
 function isBlank(value: Json | undefined): boolean {
   const isEmpty = (part: Json | undefined): boolean =>
     typeof part === 'object' && part !== null ? Object.values(part).every(isEmpty) : part === undefined;
   return typeof value === 'string' ? value.trim() === '' : isEmpty(value);
 }
 
-function findBlankFields({ fields, path }: Located, names: readonly string[]): Fault[] {
+function findBlankFields({ fields, path }: LocatedMapping, names: readonly string[]): Fault[] {
   const blank = names.filter((name) => name in fields && isBlank(fields[name]));
   return blank.map((name) => ({ path: [...path, name], message: BLANK }));
 }
 
-/** `env!=` excludes only what has an empty `env` label, which is next to nothing. */
+/** Finds requirements such as `env!=`, which excludes only what has an empty `env` label, and so next to nothing. */
 function findBlankExclusions(requirements: readonly Requirement[] | undefined, path: FieldPath, what: string): Fault[] {
   const blank = requirements?.filter(({ operator, values }) => operator === 'NotIn' && values?.includes('')) ?? [];
   return blank.map(({ key }) => ({
@@ -50,7 +53,7 @@ function findBlankExclusions(requirements: readonly Requirement[] | undefined, p
   }));
 }
 
-function findBlankFilters(selector: Located): Fault[] {
+function findBlankFilters(selector: LocatedMapping): Fault[] {
   const { fields, path } = selector;
   const differsFromBlank = locateItems(selector, 'labelFilters').filter(
     (filter) => filter.fields.operation === 'Different' && !filter.fields.value,
@@ -64,7 +67,7 @@ function findBlankFilters(selector: Located): Fault[] {
   ];
 }
 
-function findIgnoredLabelValues(selector: Located): Fault[] {
+function findIgnoredLabelValues(selector: LocatedMapping): Fault[] {
   return locateItems(selector, 'labelFilters').flatMap(({ fields: { operation, value }, path }) => {
     if (!value || (operation !== 'Has' && operation !== 'DoesNotHave')) return [];
     const advice = `use ${operation === 'Has' ? 'Equal' : 'Different'} to compare the value, or take it out`;
@@ -72,7 +75,7 @@ function findIgnoredLabelValues(selector: Located): Fault[] {
   });
 }
 
-function findUnfilteredSelector({ fields, path }: Located, verb: string): Fault[] {
+function findUnfilteredSelector({ fields, path }: LocatedMapping, verb: string): Fault[] {
   if (fields.all === true || FILTERS.some((filter) => filter in fields)) return [];
   const advice = 'add a namespace, a name, a label filter or a script, or set all: true if you mean all of them';
   return [
@@ -92,11 +95,14 @@ export function isConfinedToNamespace({ namespace, document, writes }: Definitio
   return isOurKind && namespace !== undefined && !allowsAllNamespaces(document) && !hasSources;
 }
 
-/** A reader takes `metadata.namespace` for a boundary, as it is in kubectl. */
-function findWritesOutsideNamespace(definition: Definition, holder: Located): Fault[] {
+/**
+ * Finds what a definition would write outside its `metadata.namespace`, which a reader takes for a boundary, as it is
+ * in kubectl.
+ */
+function findWritesOutsideNamespace(definition: Definition, selectionFields: LocatedMapping): Fault[] {
   const { namespace, spec, writes } = definition;
   if (!writes || !isConfinedToNamespace(definition)) return [];
-  const fault = (path: FieldPath, harm: string): Fault => ({
+  const buildFault = (path: FieldPath, harm: string): Fault => ({
     path: [...path, 'namespace'],
     message: `is not ${namespace}, and metadata.namespace does not confine a write, so this would ${harm}: set it to ${namespace}, take metadata.namespace out, or set spec.allNamespaces: true`,
   });
@@ -109,21 +115,24 @@ function findWritesOutsideNamespace(definition: Definition, holder: Located): Fa
       ...(writes.patches ?? []).map((ref, index) => ({ ref, path: ['spec', 'patches', index] })),
     ];
     const outside = refs.filter(({ ref }) => (ref.kind === 'Namespace' ? ref.name : ref.namespace) !== namespace);
-    return outside.map(({ ref, path }) => fault(path, `write to ${describeObject(ref)}`));
+    return outside.map(({ ref, path }) => buildFault(path, `write to ${describeObject(ref)}`));
   }
   const { operation } = writes;
   if ('address' in operation || 'template' in operation) {
     const written = 'address' in operation ? operation.address : toObjectRef(operation.template);
-    return written.namespace === namespace ? [] : [fault(['spec', 'kube'], `write outside ${namespace}`)];
+    return written.namespace === namespace ? [] : [buildFault(['spec', 'kube'], `write outside ${namespace}`)];
   }
   return spec.resourceSelectors.flatMap((selector, index) =>
     selector.namespace === namespace && !selector.namespaceLabels
       ? []
-      : fault([...holder.path, 'resourceSelectors', index], `reach each ${selector.kind} outside ${namespace}`),
+      : buildFault(
+          [...selectionFields.path, 'resourceSelectors', index],
+          `reach each ${selector.kind} outside ${namespace}`,
+        ),
   );
 }
 
-function findBlankClusterSelector({ clusterSelector }: Definition, { fields, path }: Located): Fault[] {
+function findBlankClusterSelector({ clusterSelector }: Definition, { fields, path }: LocatedMapping): Fault[] {
   const field = 'clusterDeploymentSelector' in fields ? 'clusterDeploymentSelector' : 'clusterSelector';
   const written = fields[field];
   const hasNull = isJsonObject(written) && Object.values(written).some((part) => part === undefined);
@@ -136,11 +145,11 @@ function findBlankClusterSelector({ clusterSelector }: Definition, { fields, pat
 
 function findFaults(definition: Definition): Fault[] {
   const { kind, document, spec: selection, writes } = definition;
-  const root: Located = { fields: document, path: [] };
+  const root: LocatedMapping = { fields: document, path: [] };
   const spec = locate(root, 'spec') ?? root;
-  const holder = locate(spec, 'resourcePolicySet') ?? locate(spec, 'when') ?? spec;
-  const isOneSelector = 'kind' in holder.fields;
-  const selectors = isOneSelector ? [holder] : locateItems(holder, 'resourceSelectors');
+  const selectionFields = locate(spec, 'resourcePolicySet') ?? locate(spec, 'when') ?? spec;
+  const isOneSelector = 'kind' in selectionFields.fields;
+  const selectors = isOneSelector ? [selectionFields] : locateItems(selectionFields, 'resourceSelectors');
   // Sveltos' and k8s-cleaner's kinds keep their upstream meaning for as long as they only read.
   if (!writes) return kind === 'Selection' ? selectors.flatMap(findIgnoredLabelValues) : [];
 
@@ -148,10 +157,10 @@ function findFaults(definition: Definition): Fault[] {
   const verb = writes.type === 'Action' && writes.operation.verb === 'DeleteMatches' ? 'delete' : 'change';
   return [
     ...selectors.flatMap(findBlankFilters),
-    ...findBlankFields(holder, ['aggregatedSelection']),
+    ...findBlankFields(selectionFields, ['aggregatedSelection']),
     ...selectors.flatMap(findIgnoredLabelValues),
     ...(writesToAllSelected ? selectors.flatMap((selector) => findUnfilteredSelector(selector, verb)) : []),
-    ...findWritesOutsideNamespace(definition, holder),
+    ...findWritesOutsideNamespace(definition, selectionFields),
     ...findBlankClusterSelector(definition, spec),
   ];
 }

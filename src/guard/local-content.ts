@@ -4,8 +4,9 @@ import { MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../model/object.ts';
 import { allowsAllNamespaces } from './definition.ts';
 
-// A set's namespace is one of the management cluster. The set reads only from there, and its Local content stays there
-// too, or whoever may edit a ConfigMap in that namespace could write anywhere in the management cluster.
+// This check keeps a set's `deploymentType: Local` content inside the set's own namespace of the management cluster.
+// The set reads its ConfigMaps only from there. Without the check, whoever may edit one of those could write anywhere
+// in the management cluster.
 
 /** Returns the namespace that a set's Local content must stay in, if there is one. A SelectorSyncSet is cluster-scoped. */
 export function findLocalBoundary({ kind, namespace, document }: Definition): string | undefined {

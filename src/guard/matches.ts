@@ -1,4 +1,4 @@
-import { type ActionWrites, MATCH_CAP } from '../model/action.ts';
+import { type ActionWrites, MATCH_LIMIT } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
@@ -6,7 +6,7 @@ import type { CompletedOutcome, Failure, SelectedObject } from '../model/result.
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Writes } from '../model/writes.ts';
 
-// These checks stand between a selection and the writes that rest on it.
+// These checks make sure that a selection is complete and within its limits before anything is written because of it.
 
 /**
  * Returns the selection as a write must run it. An object looks unused if its users are missing from the input. So a
@@ -23,7 +23,7 @@ export function tightenSelection(spec: SelectionSpec, writes: Writes): Selection
   return { ...spec, resourceSelectors };
 }
 
-/** Adds the way out to the failure of a tightened selection. */
+/** Adds advice to the failure of a tightened selection whose kind is not served. */
 export function explainUnservedKind(failure: Failure): Failure {
   if (failure.reason !== 'KindNotServed') return failure;
   const advice = 'set optional: true on its selector if a cluster without the kind counts as having none of it';
@@ -79,7 +79,7 @@ export function guardBlastRadius(
   matches: readonly ObjectRef[],
   { listed }: CompletedOutcome,
 ): void {
-  const { maxCount = MATCH_CAP.usual, maxPercentage = 100 } = writes;
+  const { maxCount = MATCH_LIMIT.default, maxPercentage = 100 } = writes;
   const refuse = (share: string, field: string, limit: number): MoonsieveError =>
     new MoonsieveError(
       'LimitExceeded',

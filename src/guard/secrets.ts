@@ -13,7 +13,7 @@ import {
   nameListedSecrets,
 } from '../secrets/secrets.ts';
 import { readYamlValue } from '../yaml/parse.ts';
-import { mayMeanSecret } from './secret-kinds.ts';
+import { mayMeanSecret } from './misspelt-secret-kinds.ts';
 
 // These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
 
@@ -30,8 +30,8 @@ const USE_SOURCE = "put the manifest in a Secret that a SyncSet's policyRefs nam
 
 /** Lists the fields that a Secret cannot have. Its values end up in one when a key is misspelt or indented too far. */
 function listUnknownFields(secret: JsonObject): FieldPath[] {
-  const listUnknown = (holder: Json | undefined, known: readonly string[]): string[] =>
-    Object.entries(isJsonObject(holder) ? holder : {})
+  const listUnknown = (mapping: Json | undefined, known: readonly string[]): string[] =>
+    Object.entries(isJsonObject(mapping) ? mapping : {})
       .filter(([field, value]) => !known.includes(field) && !field.startsWith('$') && listScalars(value).length > 0)
       .map(([field]) => field);
   return [
@@ -56,7 +56,7 @@ function resemblesSecret(manifest: JsonObject): boolean {
   return unnamed.some((item) => resemblesSecret({ apiVersion: apiVersion ?? '', ...item, kind }));
 }
 
-/** `secret` is a whole Secret, or a patch of one. A null removes a key, and so is no value. */
+/** Finds the values in a whole Secret, or in a patch of one. A null removes a key, and so is not a value. */
 function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
   const unknown = listUnknownFields(secret);
   if (unknown.length > 0) {
@@ -73,7 +73,10 @@ function nestOperation(operation: Json): Json {
   return keys.reduceRight<Json>((value, key) => ({ [key.replaceAll('~1', '/')]: value }), operation.value ?? null);
 }
 
-/** A patch may reach into a Secret that lies within its target, without repeating that Secret's `kind`. */
+/**
+ * Whether a patch sets `stringData` at any depth. It may reach into a Secret that is embedded in its target, without
+ * repeating that Secret's `kind`.
+ */
 function setsStringData(value: Json | undefined): boolean {
   if (typeof value !== 'object' || value === null) return false;
   const sets = ([field, part]: [string, Json]): boolean =>
@@ -98,6 +101,7 @@ function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, pa
   return setsValues || holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
 }
 
+/** Searches any part of a document, including manifests that are embedded in strings. */
 function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
   if (typeof value === 'string') return holdsSecretValues(value) ? [{ path, message: HAS_VALUES }] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => checkValue(item, [...path, index]));

@@ -8,27 +8,27 @@ import type { Failure, Status } from '../model/result.ts';
 /** An Action that has not begun within this time of its submit, or of selecting its objects, is too old to trust. */
 export const ACTION_LIFETIME_MS = 3_600_000;
 
-/** A definition's document, or its custom resource. */
-type Written = { kind?: unknown; spec?: unknown };
+/** The fields that a definition's document and its custom resource have in common. */
+type DocumentFields = { kind?: unknown; spec?: unknown };
 
 /** Whether a document is an Action that changes or deletes. It runs only on the clusters that it had at its submit. */
-export function isDestructiveAction({ kind, spec }: Written): boolean {
+export function isDestructiveAction({ kind, spec }: DocumentFields): boolean {
   return (kind === 'Action' || kind === 'ManagedClusterAction') && isJsonObject(spec) && spec.actionType !== 'Create';
 }
 
 /** Whether a document is a set that deletes its objects from a cluster that it leaves. */
-export function prunesOnRemoval({ spec }: Written): boolean {
+export function prunesOnRemoval({ spec }: DocumentFields): boolean {
   return isJsonObject(spec) && spec.resourceApplyMode === 'Sync';
 }
 
 /** Returns the failure of an Action that has waited too long to begin. `retry` says how to run it all the same. */
-export function checkActionAge(document: Written, ageMs: number, retry: string): Failure | undefined {
+export function checkActionAge(document: DocumentFields, ageMs: number, retry: string): Failure | undefined {
   if (ageMs <= ACTION_LIFETIME_MS || !isDestructiveAction(document)) return undefined;
   const why = 'it did not begin within an hour, so it has lapsed and would now act on what nobody has reviewed';
   return { reason: 'Timeout', message: `nothing was written, because ${why}: ${retry}` };
 }
 
-/** What an edit of a Sync set has put in the place of the clusters that it dropped. */
+/** The state of the targets that replace the clusters which an edit dropped from a set in Sync mode. */
 export interface Replacement {
   /** The edit left the set without a target. */
   stranded?: boolean;
@@ -43,10 +43,10 @@ export function checkDroppedCluster(
   { stranded, unready }: Replacement,
 ): Failure | undefined {
   const advice = `correct the set's targets and submit it again, or prune now with \`moonsieve remove ${id} --cluster ${cluster}\``;
-  const held = `nothing is pruned on ${cluster}, because the edit that dropped it`;
-  if (stranded) return { reason: 'Protected', message: `${held} leaves the set without a target: ${advice}` };
+  const prefix = `nothing is pruned on ${cluster}, because the edit that dropped it`;
+  if (stranded) return { reason: 'Protected', message: `${prefix} leaves the set without a target: ${advice}` };
   if (!unready) return undefined;
-  return { reason: 'NotReady', message: `${held} added ${unready.cluster}, which is ${unready.status}: ${advice}` };
+  return { reason: 'NotReady', message: `${prefix} added ${unready.cluster}, which is ${unready.status}: ${advice}` };
 }
 
 /** Throws Protected if registering a cluster again would drop one of its labels, or make one of `prunedSets` prune. */

@@ -9,8 +9,8 @@ import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 import { decryptText, encryptText } from '../secrets/encryption.ts';
 import type { SecretKey } from '../secrets/secret-key.ts';
-import { outlineDocument } from './outline.ts';
-import { deserializeDefinition, type SerializedDefinition, serializeDefinition } from './portable.ts';
+import { buildOutline } from './encrypted-outline.ts';
+import { deserializeDefinition, type SerializedDefinition, serializeDefinition } from './serialize.ts';
 
 // A definition that holds a Secret's values is stored and queued as its outline, with the field `encrypted`. That holds
 // the whole definition, so no value can be moved to another object, and the outline is its associated data. A release
@@ -32,7 +32,7 @@ export function encryptDefinition(definition: Definition, key: SecretKey | undef
   if (refusalWithoutKey && !key) throw refusalWithoutKey;
   if (!key || !(refusalWithoutKey || transformsSecrets(definition))) return definition;
   const hash = createHmac('sha256', key.hashKey).update(definition.hash).digest('base64');
-  const [outline, header] = [outlineDocument(definition), { version: VERSION, keyId: key.id, hash }];
+  const [outline, header] = [buildOutline(definition), { version: VERSION, keyId: key.id, hash }];
   const ciphertext = encryptText(
     JSON.stringify(serializeDefinition(definition)),
     key.cipherKey,

@@ -4,7 +4,10 @@ import type { Script } from '../model/origin.ts';
 import type { Result } from '../model/result.ts';
 import type { ResultIdentity } from '../model/status.ts';
 import type { Writes } from '../model/writes.ts';
-import type { SpecReader } from './envelope.ts';
+import type { SpecReader } from './common-fields.ts';
+
+// This is the interface that each kind of definition implements, in src/kinds/NAME/kind.ts. registry.ts lists the
+// kinds.
 
 /** One group and kind of YAML document: moonsieve's own, or another project's that means the same. */
 export interface DocumentType {

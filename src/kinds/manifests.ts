@@ -4,25 +4,31 @@ import type { KubeObject } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 
+// This file validates the Kubernetes manifests and patches that a definition carries, or that a set reads from a
+// ConfigMap or Secret.
+
 const text = z.string().min(1, 'cannot be empty');
 const strings = z.record(z.string(), z.string()).nullish();
 
-/** The bounds in a CRD's schema are floating-point to the server too, so they lose nothing. */
-export function keepsItsDigits(object: { kind: string }): boolean {
+/**
+ * Whether an object has no whole number so large that JavaScript would round it. A CRD is exempt, because the server
+ * reads the bounds in its schema as floating-point numbers too.
+ */
+export function hasExactNumbers(object: { kind: string }): boolean {
   return object.kind === 'CustomResourceDefinition' || !holdsRoundedNumber(object);
 }
 
-/** An object to apply. The API server checks the rest of it. */
+/** Checks only what identifies an object. The API server checks the rest. */
 const manifestSchema = z
   .looseObject({
     apiVersion: text,
     kind: text,
     metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
   })
-  .refine(keepsItsDigits, ROUNDED)
+  .refine(hasExactNumbers, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
-/** An object or a List, as `resources` has it. `validateManifests` checks the rest. */
+/** Checks one item of a set's `resources`, which is an object or a List. `validateManifests` checks the rest. */
 export const resourceSchema = z.looseObject({ apiVersion: text, kind: text });
 
 const listSchema = z.object({
@@ -34,7 +40,7 @@ const listSchema = z.object({
   items: z.array(z.looseObject({})),
 });
 
-/** A custom kind may end in List too, but its objects have a name. */
+/** Whether a manifest is a List. A custom kind may end in List too, but its objects have a name. */
 export function isList({ kind, metadata }: Record<string, unknown>): boolean {
   const hasName = isJsonObject(metadata) && Boolean(metadata.name);
   return kind === 'List' || (typeof kind === 'string' && kind.endsWith('List') && !hasName);
@@ -78,7 +84,7 @@ export function fillBlankSetMetadata(document: JsonObject): JsonObject {
 
 export const patchTextSchema = z.string('must be a string of JSON or YAML: write `patch: |`').min(1, 'cannot be empty');
 
-/** Hive's SyncObjectPatch. */
+/** One item of a set's `patches`, which is Hive's SyncObjectPatch. */
 export const patchSchema = z.strictObject({
   apiVersion: text,
   kind: text,

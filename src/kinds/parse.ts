@@ -8,22 +8,27 @@ import { splitApiVersion } from '../model/object.ts';
 import { nameSchema } from '../model/object-schemas.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
-import { envelopeSchema } from './envelope.ts';
+import { envelopeSchema, readTenantUser } from './common-fields.ts';
 import type { DocumentType } from './kind.ts';
 import { DOCUMENT_TYPES, listWriteScripts } from './registry.ts';
 import { readBareSelector } from './selection/resource-selector.ts';
-import { readTenantUser } from './tenant.ts';
+
+// This file turns a YAML or JSON document of any supported kind into a validated Definition with its hash.
 
 /**
  * Kubernetes treats a null field as an absent one, and YAML writes null for `labelFilters:` with nothing under it.
  * The key stays, so that a misspelt field or a label without a value is still refused.
  */
-function nullsAsAbsent(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(nullsAsAbsent);
+function dropNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(dropNulls);
   if (!isJsonObject(value)) return value ?? undefined;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, nullsAsAbsent(field)]));
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, dropNulls(field)]));
 }
 
+/**
+ * Looks up the document's apiVersion and kind in the registry. Throws Invalid, listing what is supported, if they are
+ * not there.
+ */
 function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): DocumentType {
   const { group, version } = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');
   const named = DOCUMENT_TYPES.filter((known) => known.kind === kind);
@@ -34,17 +39,18 @@ function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): Doc
       'an OpenShift Template is not a definition: run `oc process --local -f FILE` first, and give what it prints';
     throw createInvalidError([{ path: ['kind'], message }], origin);
   }
-  const list = (names: string[]): string => [...new Set(names)].join(', ');
+  const joinNames = (names: string[]): string => [...new Set(names)].join(', ');
   const fault =
     named.length > 0
-      ? { path: ['apiVersion'], message: `must be ${list(named.map((it) => `${it.group}/${it.version ?? '*'}`))}` }
+      ? { path: ['apiVersion'], message: `must be ${joinNames(named.map((it) => `${it.group}/${it.version ?? '*'}`))}` }
       : {
           path: ['kind'],
-          message: `${JSON.stringify(kind ?? '')} is not one of ${list(DOCUMENT_TYPES.map((it) => it.kind))}, and a bare ResourceSelector has no apiVersion, metadata or spec`,
+          message: `${JSON.stringify(kind ?? '')} is not one of ${joinNames(DOCUMENT_TYPES.map((it) => it.kind))}, and a bare ResourceSelector has no apiVersion, metadata or spec`,
         };
   throw createInvalidError([fault], origin);
 }
 
+/** Whether a document is a ResourceSelector by itself, without the usual fields of a Kubernetes object around it. */
 export function isBareSelector(document: JsonObject): boolean {
   return !['apiVersion', 'metadata', 'spec'].some((field) => field in document);
 }
@@ -69,14 +75,14 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
     );
   }
   if (isBareSelector(value)) {
-    const document = nullsAsAbsent(value) as JsonObject;
+    const document = dropNulls(value) as JsonObject;
     const selector = readBareSelector(document, origin);
     const spec = { resourceSelectors: [selector] };
     const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
     return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
   }
   const { kind, read, fillBlanks } = findDocumentType(value, origin);
-  const document = nullsAsAbsent(fillBlanks?.(value) ?? value) as JsonObject;
+  const document = dropNulls(fillBlanks?.(value) ?? value) as JsonObject;
   const { metadata, spec, status } = validate(envelopeSchema, document, origin);
   const content = read(spec, origin, metadata, status);
   const impersonate = readTenantUser(metadata.labels ?? {}, origin);

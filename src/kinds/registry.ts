@@ -13,7 +13,7 @@ export const KINDS: Record<'Selection' | Writes['type'], Kind> = {
   Action: actionKind,
 };
 
-/** moonsieve's own come first, since an error lists them in this order. */
+/** Every type of document that can be read. moonsieve's own come first, since an error lists them in this order. */
 export const DOCUMENT_TYPES: readonly DocumentType[] = Object.values(KINDS)
   .flatMap(({ documents }) => documents)
   .sort((a, b) => Number(b.group === 'moonsieve.dev') - Number(a.group === 'moonsieve.dev'));

@@ -3,10 +3,12 @@ import type { JsonObject } from './json.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
 
+// These types describe what an Action does, and the record that it keeps of having run on a cluster.
+
 export const ACTION_TYPES = ['Create', 'Update', 'Delete', 'Patch'] as const;
 
-/** How many matches an Action may write to, unless it says otherwise, and the most that it can say. */
-export const MATCH_CAP = { usual: 1000, most: 10_000 };
+/** How many matches an Action may write to by default, and the highest limit that it may set. */
+export const MATCH_LIMIT = { default: 1000, max: 10_000 };
 
 export interface DeleteOptions {
   gracePeriodSeconds?: number;
@@ -30,11 +32,11 @@ export type ActionOperation =
   | { verb: 'Invalid'; actionType: string }
   | { verb: 'Done' };
 
-/** It is covered by `hash`: a field at its default is absent. */
+/** What an Action writes. It is covered by `hash`, so a field at its default must be absent. */
 export interface ActionWrites {
   type: 'Action';
   operation: ActionOperation;
-  /** The submitter's claim of who is acting, which the operator has to allow. */
+  /** The user and groups to impersonate. The submitter names them, and the worker's operator has to allow them. */
   identity?: { user: string; groups: string[] };
   maxCount?: number;
   maxPercentage?: number;
@@ -45,28 +47,28 @@ export interface ActionWrites {
 /** What became of the write to one object. */
 export interface ActionItem extends ObjectRef {
   uid?: string;
-  /** Unknown: the request may have been sent. Skipped: there was nothing left to do. */
+  /** `Unknown` means that the request may have been sent. `Skipped` means that there was nothing left to do. */
   outcome: 'Pending' | 'Unknown' | 'Succeeded' | 'Skipped' | 'Failed';
   reason?: Reason;
   message?: string;
 }
 
 export interface ActionRow extends ActionItem {
-  /** As it was when the object was chosen. */
+  /** The object's resourceVersion when it was chosen. */
   resourceVersion?: string;
 }
 
-/** That an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. */
+/** The record that an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. */
 export interface ActionRecord {
-  /** Of this run alone. Its writes name it as their field manager, so an object can show that one arrived. */
+  /** A random id. The writes carry it in their field manager, so an object can show that one of them arrived. */
   id: string;
   hash: string;
-  /** RFC 3339: when the objects were chosen, and when a row last changed. */
+  /** `frozen` is when the objects were chosen, and `changed` is when a row last changed. Both are in RFC 3339. */
   frozen: string;
   changed: string;
-  /** The token of the submit that last sent a request. Absent in a record that was restored. */
+  /** The token of the submit that last sent a request. It is absent in a record that was restored. */
   request?: number;
-  /** The server's answer, masked, when there is one object. */
+  /** The server's answer with Secret values masked, if the Action names one object. */
   object?: JsonObject;
   rows: ActionRow[];
 }
@@ -97,11 +99,15 @@ export function describeEarlierRun(id: string, time: string): string {
   return `nothing was sent, because it already ran on this cluster at ${time}: ${advice}`;
 }
 
+/** Whether an object needs no further write. */
 export function isSettled({ outcome }: ActionItem): boolean {
   return outcome === 'Succeeded' || outcome === 'Skipped';
 }
 
-/** Until this holds the cluster is untouched, and the Action may be edited or tried afresh. */
+/**
+ * Whether the Action has completed, or may have written something. Until then the cluster is untouched, and the Action
+ * may be edited or tried afresh.
+ */
 export function hasRun({ rows }: ActionRecord): boolean {
   return rows.every(isSettled) || rows.some(({ outcome }) => outcome === 'Succeeded' || outcome === 'Unknown');
 }

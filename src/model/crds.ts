@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { type KubeObject, type ObjectRef, splitApiVersion } from './object.ts';
 
+// This file recognises CustomResourceDefinitions among manifests, and reads which kinds they define.
+
 export const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 
 const specSchema = z.object({
@@ -10,15 +12,15 @@ const specSchema = z.object({
   versions: z.array(z.object({ name: z.string(), served: z.boolean().optional() })),
 });
 
-type Typed = Pick<ObjectRef, 'apiVersion' | 'kind'>;
+type ObjectType = Pick<ObjectRef, 'apiVersion' | 'kind'>;
 
-/** A kind, whatever its version: `Deployment.apps`, or `Pod` in the core group. */
-export function formatGroupKind({ apiVersion, kind }: Typed): string {
+/** Names a kind without its version: `Deployment.apps`, or `Pod` in the core group. */
+export function formatGroupKind({ apiVersion, kind }: ObjectType): string {
   const { group } = splitApiVersion(apiVersion);
   return group ? `${kind}.${group}` : kind;
 }
 
-export function isCrd(object: Typed): boolean {
+export function isCrd(object: ObjectType): boolean {
   return formatGroupKind(object) === formatGroupKind(CRD);
 }
 
@@ -26,11 +28,11 @@ export interface DefinedKind {
   crd: KubeObject;
   plural: string;
   namespaced: boolean;
-  /** Those that are served. */
+  /** The versions that are served. */
   versions: string[];
 }
 
-/** The kinds that the CRDs among `objects` define, by `formatGroupKind`. */
+/** Returns the kinds that the CRDs among `objects` define, keyed by `formatGroupKind`. */
 export function findDefinedKinds(objects: readonly KubeObject[]): Map<string, DefinedKind> {
   const kinds = new Map<string, DefinedKind>();
   for (const crd of objects.filter(isCrd)) {

@@ -6,21 +6,26 @@ import type { Script } from './origin.ts';
 import type { SelectionSpec } from './selection.ts';
 import type { Writes } from './writes.ts';
 
+// A definition is a document that moonsieve runs, such as a Selection, a SyncSet or an Action, after it has been
+// parsed.
+
 /** What a document's `spec` says. */
 export interface DefinitionContent {
-  /** For a definition that writes, what it reads first. It may then have no selectors. */
+  /** The objects to select. A definition that writes runs this first, and may have no selectors at all. */
   spec: SelectionSpec;
   writes?: Writes;
-  /** A Cleaner's, for its tests. Only `writes` ever reaches a cluster. */
+  /**
+   * The transform of a Cleaner that only reads. Its tests run it, but it never reaches a cluster: only `writes` does.
+   */
   transform?: Script;
   clusters?: string[];
-  /** Empty for every registered cluster, and absent for none. */
+  /** An empty list selects every registered cluster. An absent one selects none. */
   clusterSelector?: Requirement[];
   intervalMs?: number;
   watch?: boolean;
 }
 
-/** A definition is its original kind, namespace and name. */
+/** A definition is identified by the kind of its original document, its namespace and its name. */
 export interface DefinitionIdentity {
   kind: string;
   namespace?: string;
@@ -33,20 +38,23 @@ export interface Definition extends DefinitionIdentity, DefinitionContent {
   /** The user that its requests impersonate. */
   impersonate?: string;
   fieldValidation?: FieldValidation;
-  /** It holds a Secret's values. This error names their places, and is thrown if it is submitted without a key. */
+  /**
+   * It is present if the document holds a Secret's values. The error names their places, and is thrown if the
+   * definition is submitted without a key.
+   */
   refusalWithoutKey?: MoonsieveError;
   /** A worker has decrypted it, so nothing that may quote its content is reported. */
   confidential?: true;
-  /** What was read. This, and not the normalised form, is what Redis stores and jobs carry. */
+  /** The document as it was written. Redis and jobs carry this, and not the normalised form. */
   document: JsonObject;
 }
 
-/** `Selection/big-claims`, or `Selection/team-a/big-claims`. No part holds a slash. */
+/** Returns an id such as `Selection/big-claims` or `Selection/team-a/big-claims`. No part holds a slash. */
 export function definitionId({ kind, namespace, name }: DefinitionIdentity): string {
   return [kind, namespace, name].filter(Boolean).join('/');
 }
 
-/** For the ways of running that only read. Throws Invalid if the definition writes. */
+/** Returns the definition, or throws Invalid if it writes. Commands that only read call this. */
 export function requireReadOnly(definition: Definition): Definition {
   if (!definition.writes) return definition;
   const advice = 'submit runs it, and submit --dry-run shows what it would do';

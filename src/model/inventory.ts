@@ -2,6 +2,10 @@ import { z } from 'zod';
 import { formatApiVersion, type ObjectRef, objectKey } from './object.ts';
 import { groupVersionKindFields } from './object-schemas.ts';
 
+// An inventory lists the objects that a set has applied to a cluster, so that it can prune them later. Its rows follow
+// cli-utils' ObjectStatus: `actuation` says whether the write was made, and `reconcile` whether the object became ready
+// or went away.
+
 const actuationSchema = z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed']);
 
 const rowSchema = z.object({
@@ -12,28 +16,28 @@ const rowSchema = z.object({
   strategy: z.enum(['Apply', 'Delete']),
   actuation: actuationSchema,
   reconcile: z.enum(['Pending', 'Succeeded', 'Skipped', 'Failed', 'Timeout']),
-  /** Absent until a write is known to have succeeded. */
+  /** It is absent until a write is known to have succeeded. */
   uid: z.string().optional(),
   generation: z.number().optional(),
   /** The version last applied, and the kind's plural. Neither is part of the row's identity. */
   version: z.string(),
   resource: z.string(),
-  /** As the set last wrote it. While the object has this version, it needs no read before the next write. */
+  /** The resourceVersion after the set's last write. While the object still has it, the next write needs no read. */
   resourceVersion: z.string().optional(),
-  /** It existed before the set came, so the set never deletes it. */
+  /** The object existed before the set did, so the set never deletes it. */
   adopted: z.literal(true).optional(),
-  /** No write of it can have succeeded, so it can be forgotten without the right to read it. */
+  /** No write to the object can have succeeded, so the row can be dropped without the right to read the object. */
   unwritten: z.literal(true).optional(),
-  /** Why it was skipped, has failed or is waited for. */
+  /** Says why the object was skipped, has failed or is being waited for. */
   message: z.string().optional(),
 });
 
 /** All that a set remembers about one cluster. It holds none of its objects' content. */
 export const inventorySchema = z.object({
   objects: z.array(rowSchema),
-  /** The patches of this hash that have succeeded: the first `count`, since they run in order. */
+  /** The first `count` patches of the set with this hash have succeeded. Patches run in order. */
   patched: z.object({ hash: z.string(), count: z.number() }).optional(),
-  /** Present while a sync of this hash waits. `since` is in epoch milliseconds. */
+  /** It is present while a sync of this hash waits for readiness or a deletion. `since` is in epoch milliseconds. */
   waiting: z.object({ hash: z.string(), since: z.number(), patched: z.boolean() }).optional(),
 });
 
@@ -41,7 +45,9 @@ export type Inventory = z.output<typeof inventorySchema>;
 export type InventoryRow = z.output<typeof rowSchema>;
 export type Actuation = z.output<typeof actuationSchema>;
 
-/** What it takes to find a tracked object again. Whether it may be deleted is decided from the object itself. */
+/**
+ * The fields that are needed to find a tracked object again. Whether it may be deleted is decided from the live object.
+ */
 export const trackedSchema = rowSchema
   .pick({ namespace: true, name: true, resource: true, uid: true })
   .extend(groupVersionKindFields);
@@ -63,7 +69,7 @@ export function rowToObjectRef({ group, version, kind, namespace, name }: Tracke
   return { apiVersion: formatApiVersion(group, version), kind, ...(namespace && { namespace }), name };
 }
 
-/** Equal to the `objectKey` of the row's object, in any API version. */
+/** Returns the `objectKey` of the row's object, which is the same in every API version. */
 export function rowKey(row: TrackedObject): string {
   return objectKey(rowToObjectRef(row));
 }

@@ -1,15 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isJsonObject, type Json, type JsonObject } from './json.ts';
 
-function member(object: JsonObject, key: string): Json {
+function getMember(object: JsonObject, key: string): Json {
   return Object.hasOwn(object, key) ? (object[key] ?? null) : null;
 }
 
-/** The RFC 7386 patch that makes `after` of `before`. It is empty if they differ only in null against absent fields. */
+/**
+ * Returns the JSON merge patch (RFC 7386) that turns `before` into `after`. A null field and an absent one count as
+ * equal.
+ */
 export function createMergePatch(before: JsonObject, after: JsonObject): JsonObject {
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   const changes = [...keys].flatMap((key): [string, Json][] => {
-    const [old, now] = [member(before, key), member(after, key)];
+    const [old, now] = [getMember(before, key), getMember(after, key)];
     if (!isJsonObject(old) || !isJsonObject(now)) return isDeepStrictEqual(old, now) ? [] : [[key, now]];
     const inner = createMergePatch(old, now);
     return Object.keys(inner).length > 0 ? [[key, inner]] : [];

@@ -1,12 +1,14 @@
 import type { Inventory, InventoryRow, ObjectStatus } from './inventory.ts';
 import type { ObjectRef } from './object.ts';
 
+// These are the progress that a SyncSet stores for each cluster, and the status types that its result is given in.
+
 /** The progress of a SyncSet on a cluster. Only the inventories decide anything: the rest is for `syncSetInstance`. */
 export interface SyncProgress {
   inventory: Inventory;
   /** What `deploymentType: Local` has put in the management cluster for this target. */
   local?: Inventory;
-  /** Of the content that was last tried. */
+  /** The hash of the content that was last tried. */
   hash: string;
   /** The `objectKey` of each Secret that a mapping made. */
   mapped: string[];
@@ -14,9 +16,12 @@ export interface SyncProgress {
   patches: (ObjectRef & { outcome?: 'Succeeded' | 'Failed'; message?: string })[];
   /** Why the cluster could not resolve some of the objects. */
   unknown?: string;
-  /** The gate matched nothing. */
+  /** The set's `when` matched nothing. */
   closed?: true;
-  /** RFC 3339: the last run, and the last one that ended differently from the one before it. */
+  /**
+   * `probed` is the time of the last run, and `changed` that of the last run that ended differently from the one before
+   * it. Both are in RFC 3339.
+   */
   probed: string;
   changed: string;
 }
@@ -54,5 +59,5 @@ export interface SyncSetInstance {
   };
 }
 
-/** cli-utils' ObjectStatus, how the object is served, and why it was skipped, has failed or is waited for. */
+/** One object in a result's `inventory`: cli-utils' ObjectStatus, with the object's version, resource and message. */
 export type InventoryEntry = ObjectStatus & Pick<InventoryRow, 'version' | 'resource' | 'message'>;

@@ -1,6 +1,9 @@
 import { MoonsieveError } from './errors.ts';
 import { isJsonObject, type Json } from './json.ts';
 
+// This file implements the small part of Go's template syntax that a set may use: variables for a cluster's name,
+// namespace and labels. As in Go, an "action" here is one `{{ … }}`.
+
 export const TEMPLATE_ANNOTATION = 'projectsveltos.io/template';
 
 /** Sveltos reads fields of `.Cluster`, and Hive has the one function `fromCDLabel`. */
@@ -23,15 +26,16 @@ const TRIMS_BEFORE = /^\{\{-[ \t\r\n]/;
 const TRIMS_AFTER = /[ \t\r\n]-\}\}$/;
 const COMMENT = /^\/\*(?:(?!\*\/).)*\*\/$/s;
 
-const keysIn = (text = ''): string[] => Array.from(text.matchAll(KEY), ([, quoted, raw]) => quoted ?? raw ?? '');
+const listQuotedKeys = (text = ''): string[] =>
+  Array.from(text.matchAll(KEY), ([, quoted, raw]) => quoted ?? raw ?? '');
 
-function variableOf(action: string, dialect: TemplateDialect): TemplateVariable | undefined {
+function parseVariable(action: string, dialect: TemplateDialect): TemplateVariable | undefined {
   if (dialect === 'Hive') {
-    const [label, ...more] = keysIn(FROM_LABEL.exec(action)?.[1]);
+    const [label, ...more] = listQuotedKeys(FROM_LABEL.exec(action)?.[1]);
     return label === undefined || more.length > 0 ? undefined : { label, optional: true };
   }
   const [, fields = '', keys] = FIELDS.exec(action) ? ['', action] : (INDEX.exec(action) ?? []);
-  const [root, metadata, field, label, ...more] = [...fields.split('.').slice(1), ...keysIn(keys)];
+  const [root, metadata, field, label, ...more] = [...fields.split('.').slice(1), ...listQuotedKeys(keys)];
   if (root !== 'Cluster' || metadata !== 'metadata' || more.length > 0) return undefined;
   if (label !== undefined) return field === 'labels' ? { label } : undefined;
   return field === 'name' || field === 'namespace' ? { field } : undefined;
@@ -45,7 +49,7 @@ function renderAction(
   const action = whole.slice(TRIMS_BEFORE.test(whole) ? 3 : 2, TRIMS_AFTER.test(whole) ? -3 : -2).trim();
   const isClosed = whole.endsWith('}}');
   if (isClosed && COMMENT.test(action)) return '';
-  const variable = isClosed && variableOf(action, dialect);
+  const variable = isClosed && parseVariable(action, dialect);
   if (variable) return replace(variable);
   const shown = JSON.stringify(whole.slice(0, MAX_QUOTED));
   throw new MoonsieveError('Invalid', `${shown} is not supported: a template may only use ${ALLOWED[dialect]}`);

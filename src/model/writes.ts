@@ -3,7 +3,8 @@ import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
 import { TEMPLATE_ANNOTATION, type TemplateDialect } from './template.ts';
 
-// Like a SelectionSpec, these are covered by `hash`: a field at its default is absent.
+// These types describe what a parsed definition writes to a cluster. Like a SelectionSpec they are covered by `hash`,
+// so a field at its default must be absent.
 
 /** Kinds whose deletion destroys more than the object itself. */
 export const PROTECTED_KINDS = [
@@ -15,7 +16,7 @@ export const PROTECTED_KINDS = [
 
 export type ProtectedKind = (typeof PROTECTED_KINDS)[number];
 
-/** Where a set takes content from, in the management cluster. */
+/** A ConfigMap or Secret in the management cluster that a set takes content from. */
 export interface SourceRef {
   kind: 'ConfigMap' | 'Secret';
   namespace: string;
@@ -29,7 +30,10 @@ export interface SyncSetWrites {
   secretMappings?: Record<'sourceRef' | 'targetRef', Omit<SourceRef, 'kind'>>[];
   /** Local content is applied to the management cluster. */
   policyRefs?: (SourceRef & { deploymentType?: 'Local' })[];
-  /** Of all the inline resources. One of them may also say for itself that it is a template. */
+  /**
+   * The template dialect of all the inline resources. Without it, a resource can still declare itself a template by an
+   * annotation.
+   */
   resourceTemplates?: TemplateDialect;
   patchTemplates?: TemplateDialect;
   mode?: 'Sync';
@@ -45,7 +49,7 @@ export interface SyncSetWrites {
 /** What a definition does to its clusters, beyond reading them. */
 export type Writes = SyncSetWrites | ActionWrites;
 
-/** Undefined for an object that is no template. */
+/** Returns the template dialect of an object, or undefined if it is not a template. */
 export function findTemplateDialect(
   { resourceTemplates }: Pick<SyncSetWrites, 'resourceTemplates'>,
   { metadata }: KubeObject,

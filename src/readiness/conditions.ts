@@ -1,5 +1,8 @@
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 
+// These are the building blocks of the readiness rules: their results, and readers for an object's fields and
+// conditions.
+
 export interface Readiness {
   status: 'Current' | 'InProgress' | 'Failed' | 'Terminating';
   message: string;
@@ -7,22 +10,22 @@ export interface Readiness {
 
 export const CURRENT: Readiness = { status: 'Current', message: '' };
 
-export function inProgress(reason: string, detail = ''): Readiness {
+export function reportInProgress(reason: string, detail = ''): Readiness {
   return { status: 'InProgress', message: `it is not ready (${reason}${detail && `: ${detail}`})` };
 }
 
-export function stalled(reason: string, detail = ''): Readiness {
+export function reportFailed(reason: string, detail = ''): Readiness {
   return { status: 'Failed', message: `it has failed (${reason}${detail && `: ${detail}`})` };
 }
 
-/** The value at a dotted path. */
+/** Returns the value at a dotted path, such as `status.phase`. */
 export function getField(object: JsonObject, path: string): Json | undefined {
   return path
     .split('.')
     .reduce<Json | undefined>((value, key) => (isJsonObject(value) ? value[key] : undefined), object);
 }
 
-export function numberAt(object: JsonObject, path: string): number | undefined {
+export function getNumberField(object: JsonObject, path: string): number | undefined {
   const value = getField(object, path);
   return typeof value === 'number' ? value : undefined;
 }
@@ -37,14 +40,14 @@ export function listAt(object: JsonObject, path: string): JsonObject[] {
   return Array.isArray(value) ? value.filter(isJsonObject) : [];
 }
 
-/** A condition's message is left out: a controller may quote a Secret in it. */
-export interface Condition {
+/** One of an object's `status.conditions`. Its message is left out, because a controller may quote a Secret in it. */
+export interface ObjectCondition {
   type: string;
   status: string;
   reason: string;
 }
 
-export function listConditions(object: JsonObject): Condition[] {
+export function listConditions(object: JsonObject): ObjectCondition[] {
   return listAt(object, 'status.conditions').map((condition) => ({
     type: getStringField(condition, 'type'),
     status: getStringField(condition, 'status'),
@@ -52,6 +55,6 @@ export function listConditions(object: JsonObject): Condition[] {
   }));
 }
 
-export function findCondition(object: JsonObject, type: string, status: string): Condition | undefined {
+export function findCondition(object: JsonObject, type: string, status: string): ObjectCondition | undefined {
   return listConditions(object).find((condition) => condition.type === type && condition.status === status);
 }

@@ -4,89 +4,102 @@ import {
   CURRENT,
   findCondition,
   getField,
+  getNumberField,
   getStringField,
-  inProgress,
   listAt,
   listConditions,
-  numberAt,
-  stalled,
+  reportFailed,
+  reportInProgress,
 } from './conditions.ts';
+
+// These are the kstatus readiness rules for Pods and the workloads that run them.
 
 const NO_DEADLINE = 2 ** 31 - 1;
 const SCHEDULING_MS = 15_000;
 
-const countOf = (object: JsonObject, field: string): number => numberAt(object, `status.${field}`) ?? 0;
-const replicasOf = (object: JsonObject): number => numberAt(object, 'spec.replicas') ?? 1;
+const getStatusCount = (object: JsonObject, field: string): number => getNumberField(object, `status.${field}`) ?? 0;
+const getDesiredReplicas = (object: JsonObject): number => getNumberField(object, 'spec.replicas') ?? 1;
 
-function lacks(object: JsonObject, field: string, reason: string, wanted = replicasOf(object)): Readiness | undefined {
-  const count = countOf(object, field);
-  return count < wanted ? inProgress(reason, `${field} is ${count} of ${wanted}`) : undefined;
+/** Returns InProgress if a count in the object's status is below the desired one. */
+function checkCount(
+  object: JsonObject,
+  field: string,
+  reason: string,
+  desired = getDesiredReplicas(object),
+): Readiness | undefined {
+  const count = getStatusCount(object, field);
+  return count < desired ? reportInProgress(reason, `${field} is ${count} of ${desired}`) : undefined;
 }
 
-function surplus(object: JsonObject): Readiness | undefined {
-  const extra = countOf(object, 'replicas') - replicasOf(object);
-  return extra > 0 ? inProgress('ExtraPods', `${extra} still to stop`) : undefined;
+function checkExtraPods(object: JsonObject): Readiness | undefined {
+  const extra = getStatusCount(object, 'replicas') - getDesiredReplicas(object);
+  return extra > 0 ? reportInProgress('ExtraPods', `${extra} still to stop`) : undefined;
 }
 
-export function deployment(object: JsonObject): Readiness {
+export function checkDeployment(object: JsonObject): Readiness {
   if (
     listConditions(object).some(({ type, reason }) => type === 'Progressing' && reason === 'ProgressDeadlineExceeded')
   ) {
-    return stalled('ProgressDeadlineExceeded');
+    return reportFailed('ProgressDeadlineExceeded');
   }
   const rolledOut =
-    (numberAt(object, 'spec.progressDeadlineSeconds') ?? NO_DEADLINE) === NO_DEADLINE ||
+    (getNumberField(object, 'spec.progressDeadlineSeconds') ?? NO_DEADLINE) === NO_DEADLINE ||
     findCondition(object, 'Progressing', 'True')?.reason === 'NewReplicaSetAvailable';
-  const available = findCondition(object, 'Available', 'True') ? CURRENT : inProgress('DeploymentNotAvailable');
+  const available = findCondition(object, 'Available', 'True') ? CURRENT : reportInProgress('DeploymentNotAvailable');
   return (
-    lacks(object, 'replicas', 'LessReplicas') ??
-    lacks(object, 'updatedReplicas', 'LessUpdated') ??
-    surplus(object) ??
-    lacks(object, 'availableReplicas', 'LessAvailable', countOf(object, 'updatedReplicas')) ??
-    lacks(object, 'readyReplicas', 'LessReady') ??
-    (rolledOut ? available : inProgress('ReplicaSetNotAvailable'))
+    checkCount(object, 'replicas', 'LessReplicas') ??
+    checkCount(object, 'updatedReplicas', 'LessUpdated') ??
+    checkExtraPods(object) ??
+    checkCount(object, 'availableReplicas', 'LessAvailable', getStatusCount(object, 'updatedReplicas')) ??
+    checkCount(object, 'readyReplicas', 'LessReady') ??
+    (rolledOut ? available : reportInProgress('ReplicaSetNotAvailable'))
   );
 }
 
-export function statefulSet(object: JsonObject): Readiness {
+export function checkStatefulSet(object: JsonObject): Readiness {
   if (getStringField(object, 'spec.updateStrategy.type') === 'OnDelete') return CURRENT;
   const scaling =
-    lacks(object, 'replicas', 'LessReplicas') ?? lacks(object, 'readyReplicas', 'LessReady') ?? surplus(object);
+    checkCount(object, 'replicas', 'LessReplicas') ??
+    checkCount(object, 'readyReplicas', 'LessReady') ??
+    checkExtraPods(object);
   if (scaling) return scaling;
-  const partition = numberAt(object, 'spec.updateStrategy.rollingUpdate.partition');
+  const partition = getNumberField(object, 'spec.updateStrategy.rollingUpdate.partition');
   if (partition !== undefined) {
-    return lacks(object, 'updatedReplicas', 'PartitionRollout', replicasOf(object) - partition) ?? CURRENT;
+    return checkCount(object, 'updatedReplicas', 'PartitionRollout', getDesiredReplicas(object) - partition) ?? CURRENT;
   }
   const revised = getStringField(object, 'status.currentRevision') === getStringField(object, 'status.updateRevision');
-  return lacks(object, 'currentReplicas', 'LessCurrent') ?? (revised ? CURRENT : inProgress('RevisionMismatch'));
+  return (
+    checkCount(object, 'currentReplicas', 'LessCurrent') ?? (revised ? CURRENT : reportInProgress('RevisionMismatch'))
+  );
 }
 
-export function daemonSet(object: JsonObject): Readiness {
-  if (numberAt(object, 'metadata.generation') === undefined) return inProgress('NoGeneration');
-  if (numberAt(object, 'status.observedGeneration') === undefined) return inProgress('NoObservedGeneration');
-  const wanted = numberAt(object, 'status.desiredNumberScheduled');
-  if (wanted === undefined) return inProgress('NoDesiredNumber');
+export function checkDaemonSet(object: JsonObject): Readiness {
+  if (getNumberField(object, 'metadata.generation') === undefined) return reportInProgress('NoGeneration');
+  if (getNumberField(object, 'status.observedGeneration') === undefined)
+    return reportInProgress('NoObservedGeneration');
+  const desired = getNumberField(object, 'status.desiredNumberScheduled');
+  if (desired === undefined) return reportInProgress('NoDesiredNumber');
   return (
-    lacks(object, 'currentNumberScheduled', 'LessCurrent', wanted) ??
-    lacks(object, 'updatedNumberScheduled', 'LessUpdated', wanted) ??
-    lacks(object, 'numberAvailable', 'LessAvailable', wanted) ??
-    lacks(object, 'numberReady', 'LessReady', wanted) ??
+    checkCount(object, 'currentNumberScheduled', 'LessCurrent', desired) ??
+    checkCount(object, 'updatedNumberScheduled', 'LessUpdated', desired) ??
+    checkCount(object, 'numberAvailable', 'LessAvailable', desired) ??
+    checkCount(object, 'numberReady', 'LessReady', desired) ??
     CURRENT
   );
 }
 
-export function replicaSet(object: JsonObject): Readiness {
-  if (findCondition(object, 'ReplicaFailure', 'True')) return inProgress('ReplicaFailure');
+export function checkReplicaSet(object: JsonObject): Readiness {
+  if (findCondition(object, 'ReplicaFailure', 'True')) return reportInProgress('ReplicaFailure');
   return (
-    lacks(object, 'fullyLabeledReplicas', 'LessLabelled') ??
-    lacks(object, 'availableReplicas', 'LessAvailable') ??
-    lacks(object, 'readyReplicas', 'LessReady') ??
-    surplus(object) ??
+    checkCount(object, 'fullyLabeledReplicas', 'LessLabelled') ??
+    checkCount(object, 'availableReplicas', 'LessAvailable') ??
+    checkCount(object, 'readyReplicas', 'LessReady') ??
+    checkExtraPods(object) ??
     CURRENT
   );
 }
 
-export function pod(object: JsonObject, now: number): Readiness {
+export function checkPod(object: JsonObject, now: number): Readiness {
   const phase = getStringField(object, 'status.phase');
   if (phase === 'Succeeded' || phase === 'Failed') return CURRENT;
   if (phase === 'Running') {
@@ -95,21 +108,21 @@ export function pod(object: JsonObject, now: number): Readiness {
       (container) => getStringField(container, 'state.waiting.reason') === 'CrashLoopBackOff',
     );
     return looping
-      ? stalled('ContainerCrashLooping', getStringField(looping, 'name'))
-      : inProgress('PodRunningNotReady');
+      ? reportFailed('ContainerCrashLooping', getStringField(looping, 'name'))
+      : reportInProgress('PodRunningNotReady');
   }
-  if (phase !== 'Pending') return inProgress('PodNotObserved', phase);
-  if (findCondition(object, 'PodScheduled', 'False')?.reason !== 'Unschedulable') return inProgress('PodPending');
+  if (phase !== 'Pending') return reportInProgress('PodNotObserved', phase);
+  if (findCondition(object, 'PodScheduled', 'False')?.reason !== 'Unschedulable') return reportInProgress('PodPending');
   const young = now - Date.parse(getStringField(object, 'metadata.creationTimestamp')) < SCHEDULING_MS;
-  return young ? inProgress('PodNotScheduled') : stalled('PodUnschedulable');
+  return young ? reportInProgress('PodNotScheduled') : reportFailed('PodUnschedulable');
 }
 
 /** kstatus calls a running Job ready, which lets what depends on a migration start before it has ended. */
-export function job(object: JsonObject): Readiness {
+export function checkJob(object: JsonObject): Readiness {
   for (const { type, status, reason } of listConditions(object)) {
     if (status !== 'True') continue;
-    if (type === 'Failed') return stalled('JobFailed', reason);
+    if (type === 'Failed') return reportFailed('JobFailed', reason);
     if (type === 'Complete' || (type === 'Suspended' && getField(object, 'spec.suspend') === true)) return CURRENT;
   }
-  return inProgress(getStringField(object, 'status.startTime') ? 'JobRunning' : 'JobNotStarted');
+  return reportInProgress(getStringField(object, 'status.startTime') ? 'JobRunning' : 'JobNotStarted');
 }

@@ -1,6 +1,10 @@
 import type { KubeObject } from '../model/object.ts';
 
+// These are the annotations that a set writes on its objects, or obeys when it applies and prunes them.
+
+/** Names the set that owns an object, as in cli-utils. */
 export const OWNER = 'config.k8s.io/owning-inventory';
+/** Marks an object that existed before its set did. The set never deletes it. */
 export const ADOPTED = 'moonsieve.dev/adopted';
 export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
 /** The UID that an object had in the snapshot that it was restored from. */
@@ -9,7 +13,7 @@ export const RESTORED_FROM = 'moonsieve.dev/restored-from';
 export const RENDERED_FOR = 'moonsieve.dev/rendered-for';
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
-const STEERING = [
+const DIRECTIVE_PREFIXES = [
   'config.k8s.io/',
   'config.kubernetes.io/',
   'cli-utils.sigs.k8s.io/',
@@ -19,7 +23,7 @@ const STEERING = [
 
 /** Whether an annotation says how its own object is applied or pruned, which a copy must not inherit. */
 export function isApplyDirective(key: string): boolean {
-  return STEERING.some((prefix) => key.startsWith(prefix));
+  return DIRECTIVE_PREFIXES.some((prefix) => key.startsWith(prefix));
 }
 
 export function getAnnotation(object: KubeObject, key: string): string | undefined {
@@ -27,14 +31,14 @@ export function getAnnotation(object: KubeObject, key: string): string | undefin
 }
 
 /** Whether a live object asks not to be pruned. */
-export function isKept(live: KubeObject): boolean {
+export function hasKeepAnnotation(live: KubeObject): boolean {
   return (
     getAnnotation(live, 'cli-utils.sigs.k8s.io/on-remove') === 'keep' ||
     getAnnotation(live, 'client.lifecycle.config.k8s.io/deletion') === 'detach'
   );
 }
 
-/** Whether a wanted object asks to be created and never updated. */
-export function ignoresMutation(wanted: KubeObject): boolean {
-  return getAnnotation(wanted, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
+/** Whether a manifest asks to be created and never updated. */
+export function ignoresMutation(manifest: KubeObject): boolean {
+  return getAnnotation(manifest, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
 }

@@ -5,16 +5,18 @@ import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
 import { groupBy } from '../model/groups.ts';
 import { formatApiVersion, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
-import { type Plan, planOf, type Served } from './plan.ts';
-import type { DesiredSet } from './set.ts';
+import type { DesiredSet } from './api.ts';
+import { buildPlan, type ServedKind, type SyncPlan } from './plan.ts';
 
-type Type = Pick<ObjectRef, 'apiVersion' | 'kind'>;
+// This file looks up a set's kinds in the cluster's discovery, which the plan needs for their scopes and plurals.
+
+type ObjectType = Pick<ObjectRef, 'apiVersion' | 'kind'>;
 
 const aliasesSchema = z.object({
   names: z.object({ singular: z.string().nullish(), shortNames: z.array(z.string()).nullish() }),
 });
 
-const nameType = ({ apiVersion, kind }: Type): string => `${apiVersion} ${kind}`;
+const formatType = ({ apiVersion, kind }: ObjectType): string => `${apiVersion} ${kind}`;
 
 function ignoreUnserved(error: unknown): undefined {
   if (hasReason(error, 'KindNotServed')) return undefined;
@@ -22,7 +24,7 @@ function ignoreUnserved(error: unknown): undefined {
 }
 
 /** Moves the group and any version of `widgets.a.io` or `widgets.v1.a.io` to the apiVersion, unless that names another group. */
-function splitQualifiedKind(type: Type): Type {
+function splitQualifiedKind(type: ObjectType): ObjectType {
   const given = splitApiVersion(type.apiVersion);
   const [, kind, version = given.version, group = ''] =
     /^([^.]+)\.(?:(v\d+(?:(?:alpha|beta)\d+)?)\.)?(.*)$/.exec(type.kind) ?? [];
@@ -35,7 +37,7 @@ function listAliases(crd: KubeObject): string[] {
 }
 
 /** Finds a patch's kind among those that the set's own CRDs are about to bring, if exactly one fits. */
-function findDefinedType({ objects }: DesiredSet, patch: Type): Type | undefined {
+function findDefinedType({ objects }: DesiredSet, patch: ObjectType): ObjectType | undefined {
   const { group, version } = splitApiVersion(patch.apiVersion);
   const [found, ...rivals] = [...findDefinedKinds(objects)].flatMap(([groupKind, { crd, plural }]) => {
     const [kind = '', ...domain] = groupKind.split('.');
@@ -48,17 +50,17 @@ function findDefinedType({ objects }: DesiredSet, patch: Type): Type | undefined
 }
 
 /** Asks the cluster how it serves each kind of a set, and plans the set with the answers. */
-export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<Plan> {
+export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: AbortSignal): Promise<SyncPlan> {
   const defined = findDefinedKinds(set.objects);
   const refs = [...set.objects.map(toObjectRef), ...set.patches].filter((ref) => !defined.has(formatGroupKind(ref)));
-  const served = new Map<string, Served | undefined>();
-  for (const [type, [{ apiVersion, kind }]] of groupBy(refs, nameType)) {
+  const served = new Map<string, ServedKind | undefined>();
+  for (const [type, [{ apiVersion, kind }]] of groupBy(refs, formatType)) {
     served.set(type, await api.resolve({ ...splitApiVersion(apiVersion), kind }, signal).catch(ignoreUnserved));
   }
 
   // Hive hands a patch to kubectl as KIND.VERSION.GROUP. So its kind may be any name of the resource, and its group may be left out.
-  const meant = new Map<string, Type>();
-  for (const [type, [patch]] of groupBy(set.patches, nameType)) {
+  const resolvedTypes = new Map<string, ObjectType>();
+  for (const [type, [patch]] of groupBy(set.patches, formatType)) {
     if (served.get(type) || defined.has(formatGroupKind(patch))) continue;
     const named = splitQualifiedKind(patch);
     const { group, version } = splitApiVersion(named.apiVersion);
@@ -68,10 +70,10 @@ export async function discoverAndPlan(api: ObjectApi, set: DesiredSet, signal: A
       .catch((error: unknown) => {
         throw prefixError(`patches[${set.patches.indexOf(patch)}]`, asMoonsieveError(error));
       });
-    if (resource) served.set(nameType(resource), resource);
+    if (resource) served.set(formatType(resource), resource);
     const found = resource ?? findDefinedType(set, named);
-    if (found) meant.set(type, { apiVersion: found.apiVersion, kind: found.kind });
+    if (found) resolvedTypes.set(type, { apiVersion: found.apiVersion, kind: found.kind });
   }
-  const patches = set.patches.map((patch) => ({ ...patch, ...meant.get(nameType(patch)) }));
-  return planOf({ ...set, patches }, (ref) => served.get(nameType(ref)));
+  const patches = set.patches.map((patch) => ({ ...patch, ...resolvedTypes.get(formatType(patch)) }));
+  return buildPlan({ ...set, patches }, (ref) => served.get(formatType(ref)));
 }

@@ -4,7 +4,8 @@ import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { type KubeObject, toObjectRef } from '../model/object.ts';
 import { getStringField, listAt } from '../readiness/conditions.ts';
 import { LAST_APPLIED } from '../secrets/secrets.ts';
-import { type Pass, toPreconditions } from './pass.ts';
+import { type SyncContext } from './context.ts';
+import { toPreconditions } from './preconditions.ts';
 
 // Server-side apply removes a field that has left the manifest only if no other manager owns it. An object that was
 // applied client-side before, by kubectl or by Hive, still names that manager for every field.
@@ -14,7 +15,7 @@ const CLIENT_SIDE_MANAGER = /^(?:kubectl-client-side-apply$|hive\d*(?:-|$))/;
 /** The field manager of a manifest that the server would not apply, and that the set has merged by itself. */
 export const MERGING_MANAGER = 'moonsieve-merge';
 
-/** A `fieldsV1` tree. An empty mapping, or the key `.`, says that the field itself is owned. */
+/** A `fieldsV1` tree from managedFields. An empty mapping, or the key `.`, says that the field itself is owned. */
 export interface FieldSet {
   [field: string]: FieldSet;
 }
@@ -38,7 +39,7 @@ function isClientSideApply(entry: JsonObject): boolean {
 const isOurApply = ({ manager, operation }: JsonObject): boolean => manager === MANAGER && operation === 'Apply';
 
 /** Whether all of a manager's fields count as the set's, so that those which the manifest lacks are removed. */
-function isInherited({ set }: Pass, entry: JsonObject): boolean {
+function isInherited({ set }: SyncContext, entry: JsonObject): boolean {
   return entry.manager === MERGING_MANAGER || (set.adoption === 'AdoptIfNoInventory' && isClientSideApply(entry));
 }
 
@@ -63,9 +64,12 @@ function subtractFields(theirs: FieldSet, ours: FieldSet): FieldSet {
   return Object.fromEntries(left);
 }
 
-export function readOwnership(pass: Pass, live: KubeObject): Ownership {
+/** Reads from managedFields which fields of a live object the set owns, and which other managers own. */
+export function readOwnership(context: SyncContext, live: KubeObject): Ownership {
   const entries = listAt(live, 'metadata.managedFields');
-  const ours = entries.filter((it) => (isOurApply(it) || isInherited(pass, it)) && it.apiVersion === live.apiVersion);
+  const ours = entries.filter(
+    (it) => (isOurApply(it) || isInherited(context, it)) && it.apiVersion === live.apiVersion,
+  );
   const theirs = entries.filter((entry) => !ours.includes(entry));
   return { ours: ours.map(readFields).reduce(uniteFields, {}), theirs: theirs.map(readFields).reduce(uniteFields, {}) };
 }
@@ -74,13 +78,16 @@ export function readOwnership(pass: Pass, live: KubeObject): Ownership {
  * Returns the object's managedFields after taking over from client-side managers, or nothing if there is no change.
  * Every field of an inherited manager becomes ours. The others only give up the fields that we apply too.
  */
-function takeOverFields(pass: Pass, stored: KubeObject): { entries: JsonObject[]; inherits: boolean } | undefined {
+function takeOverFields(
+  context: SyncContext,
+  stored: KubeObject,
+): { entries: JsonObject[]; inherits: boolean } | undefined {
   const entries = listAt(stored, 'metadata.managedFields');
   const ours = entries.find(isOurApply);
   if (!ours) return undefined;
   // Field sets of different API versions cannot be compared.
   const comparable = entries.filter(({ apiVersion }) => apiVersion === ours.apiVersion);
-  const inherited = comparable.filter((entry) => isInherited(pass, entry));
+  const inherited = comparable.filter((entry) => isInherited(context, entry));
   const changed = entries.flatMap((entry): JsonObject[] => {
     if (entry === ours) return [{ ...ours, fieldsV1: inherited.map(readFields).reduce(uniteFields, readFields(ours)) }];
     if (inherited.includes(entry)) return [];
@@ -95,10 +102,10 @@ function takeOverFields(pass: Pass, stored: KubeObject): { entries: JsonObject[]
  * Applies an object so that fields which later leave the set are removed. A set that takes objects over for good also
  * removes what only the earlier manifest had, as `kubectl apply --server-side` does. Any other set leaves those fields.
  */
-export async function applyAndTakeOver(pass: Pass, body: KubeObject): Promise<KubeObject> {
-  const { api, options } = pass;
+export async function applyAndTakeOver(context: SyncContext, body: KubeObject): Promise<KubeObject> {
+  const { api, options } = context;
   const applied = await api.apply(body, options);
-  const takeover = options.dryRun ? undefined : takeOverFields(pass, applied);
+  const takeover = options.dryRun ? undefined : takeOverFields(context, applied);
   if (!takeover) return applied;
   const metadata = { ...toPreconditions(applied), managedFields: takeover.entries };
   const patched = await api.patch(toObjectRef(body), 'merge', { metadata }, options);

@@ -6,9 +6,12 @@ import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
 import { ignoresMutation } from './annotations.ts';
-import { type Node, planApplyOrder } from './order.ts';
-import type { DesiredSet, Patch, Step } from './set.ts';
+import type { DesiredSet, SetPatch, SyncStep } from './api.ts';
+import { type ObjectNode, planApplyOrder } from './order.ts';
 import { mergeManifest } from './three-way-merge.ts';
+
+// This file checks a set's objects and patches, and puts them in order, before anything is written. It makes no
+// requests.
 
 const strings = z.record(z.string(), z.string()).nullish();
 const objectSchema = z.object({
@@ -16,7 +19,8 @@ const objectSchema = z.object({
 });
 const secretSchema = objectSchema.extend({ data: strings, stringData: strings });
 
-export interface Served {
+/** How a cluster serves a kind. */
+export interface ServedKind {
   plural: string;
   namespaced: boolean;
 }
@@ -24,28 +28,31 @@ export interface Served {
 export interface PlannedPatch {
   index: number;
   ref: ObjectRef;
-  type: Patch['patchType'];
+  type: SetPatch['patchType'];
   body: object;
 }
 
-export interface Plan {
-  stages: Node[][];
+export interface SyncPlan {
+  stages: ObjectNode[][];
   patches: PlannedPatch[];
-  /** The plural of an object's kind. */
-  pluralOf(ref: ObjectRef): string;
-  /** Unless this is empty, nothing may be written. */
-  faults: Step[];
+  /** Returns the plural resource name of an object's kind. */
+  getPlural(ref: ObjectRef): string;
+  /** A failed step for each invalid object or patch. Nothing may be written unless this is empty. */
+  faults: SyncStep[];
 }
 
-/** Names the field and never its value, which may be a Secret's. */
-function shapeFault(object: KubeObject): string | undefined {
+/** Describes what is malformed in an object. It names the field and never its value, which may be a Secret's. */
+function findShapeFault(object: KubeObject): string | undefined {
   const issue = (formatGroupKind(object) === 'Secret' ? secretSchema : objectSchema).safeParse(object).error?.issues[0];
   const expected = issue?.code === 'invalid_type' && issue.expected === 'string' ? 'a string' : 'a mapping';
   return issue && `${formatPath(issue.path)} must be ${expected}`;
 }
 
-/** Without what the server assigns. `stringData` becomes `data`, or the server would keep a key that is later dropped. */
-function normalized(object: KubeObject, { namespace }: ObjectRef): KubeObject {
+/**
+ * Returns the manifest without the fields that the server assigns. A Secret's `stringData` becomes `data`, because the
+ * server would otherwise keep a key that is later dropped from the manifest.
+ */
+function normalizeManifest(object: KubeObject, { namespace }: ObjectRef): KubeObject {
   const {
     uid: _uid,
     resourceVersion: _version,
@@ -70,8 +77,8 @@ function combineCopies(first: KubeObject, second: KubeObject, behavior?: Desired
   return merges ? (mergeManifest(first, second, {}).object as KubeObject) : second;
 }
 
-/** The body of a patch, or else what is wrong with it. */
-export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchType'>): object | string {
+/** Returns the parsed body of a patch, or a string that says what is wrong with it. */
+export function parsePatch({ patch, patchType }: Pick<SetPatch, 'patch' | 'patchType'>): object | string {
   const fault = `a ${patchType} patch must be ${patchType === 'json' ? 'a list of operations' : 'a mapping'}, in JSON or YAML`;
   try {
     const [document, ...more] = parseYaml({ file: 'patch', text: patch });
@@ -84,29 +91,31 @@ export function parsePatch({ patch, patchType }: Pick<Patch, 'patch' | 'patchTyp
   }
 }
 
-/** Checks a set and puts it in order. `served` is asked only about kinds that no CRD of the set defines. */
-export function planOf(
+/** Checks a set and puts it in order. `findServed` is asked only about kinds that no CRD of the set defines. */
+export function buildPlan(
   set: Pick<DesiredSet, 'objects' | 'patches' | 'confined'> & Partial<Pick<DesiredSet, 'behavior'>>,
-  served: (ref: ObjectRef) => Served | undefined,
-): Plan {
+  findServed: (ref: ObjectRef) => ServedKind | undefined,
+): SyncPlan {
   const defined = findDefinedKinds(set.objects);
-  const faults: Step[] = [];
+  const faults: SyncStep[] = [];
 
-  function kindOf(ref: ObjectRef): Served | undefined {
+  function findKind(ref: ObjectRef): ServedKind | undefined {
     const own = defined.get(formatGroupKind(ref));
-    if (!own) return served(ref);
+    if (!own) return findServed(ref);
     return own.versions.includes(splitApiVersion(ref.apiVersion).version) ? own : undefined;
   }
 
   /** The API server ignores a namespace on a cluster-scoped object, so it is no part of the object's identity. */
   function fitScope(ref: ObjectRef): ObjectRef {
     const { namespace: _ignored, ...clusterScoped } = ref;
-    return kindOf(ref)?.namespaced === false && !set.confined ? clusterScoped : ref;
+    return findKind(ref)?.namespaced === false && !set.confined ? clusterScoped : ref;
   }
 
-  /** Whether it is sound. */
+  /**
+   * Records a fault if the object or patch has one, or if its kind or address is wrong. Returns whether it is valid.
+   */
   function check(ref: ObjectRef, fault: string | undefined, patch?: number): boolean {
-    const kind = kindOf(ref);
+    const kind = findKind(ref);
     const unknown = `${ref.kind} is not served in ${ref.apiVersion}: check the kind, or add its CRD to the set`;
     const message = kind ? (fault ?? findAddressFault(ref, kind.namespaced)) : unknown;
     if (message === undefined) return true;
@@ -118,12 +127,13 @@ export function planOf(
   const objects = new Map<string, KubeObject>();
   for (const object of set.objects) {
     const ref = fitScope(toObjectRef(object));
-    if (!check(ref, shapeFault(object))) continue;
-    const [earlier, copy] = [objects.get(objectKey(ref)), normalized(object, ref)];
+    if (!check(ref, findShapeFault(object))) continue;
+    const [earlier, copy] = [objects.get(objectKey(ref)), normalizeManifest(object, ref)];
     objects.set(objectKey(ref), earlier ? combineCopies(earlier, copy, set.behavior) : copy);
   }
   const order = planApplyOrder([...objects.values()]);
-  // What depends on a faulty object would only repeat its fault.
+  // Dependency faults are left out after any other, since an object that depends on an invalid one would only repeat
+  // its fault.
   if (faults.length === 0) for (const { ref, message } of order.faults) check(ref, message);
 
   const patches = set.patches.map((patch, index): PlannedPatch => {
@@ -132,5 +142,5 @@ export function planOf(
     check(ref, typeof body === 'string' ? body : undefined, index);
     return { index, ref, type, body: typeof body === 'string' ? {} : body };
   });
-  return { stages: order.stages, patches, pluralOf: (ref) => kindOf(ref)?.plural ?? '', faults };
+  return { stages: order.stages, patches, getPlural: (ref) => findKind(ref)?.plural ?? '', faults };
 }

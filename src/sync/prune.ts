@@ -4,24 +4,31 @@ import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { rowToObjectRef } from '../model/inventory.ts';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED, OWNER } from './annotations.ts';
-import { type Entry, getUidAndGeneration } from './journal.ts';
-import { dependentsOf, type Node, planApplyOrder } from './order.ts';
-import { forEach, type Pass, retryOnConflict, toPreconditions } from './pass.ts';
-import { type Fate, fateOf, fatesOf } from './prune-plan.ts';
+import { runConcurrently, type SyncContext } from './context.ts';
+import { getUidAndGeneration, type TrackedRow } from './inventory-tracker.ts';
+import { indexDependents, type ObjectNode, planApplyOrder } from './order.ts';
+import { retryOnConflict, toPreconditions } from './preconditions.ts';
+import { decidePrune, decidePrunes, type PruneDecision } from './prune-decisions.ts';
+
+// This is the prune half of a sync. It reads each tracked object that has left the set, and deletes, releases or
+// forgets it as prune-decisions.ts decides. Dependents are deleted before their dependencies.
 
 const GONE = { actuation: 'Succeeded', reconcile: 'Succeeded', dropped: true } as const;
 const SKIPPED = { actuation: 'Skipped', reconcile: 'Skipped' } as const;
 const FORGOTTEN = { action: 'Forget', dropped: true } as const;
 
-/** The live object of a row, in any version, or undefined if it is seen to be gone. */
-async function find({ api, options: { signal } }: Pass, row: Entry): Promise<KubeObject | undefined> {
-  const unserved = (error: unknown): false => {
+/** Reads the object of a row, in whichever API version is served. Returns undefined only if it is certainly gone. */
+async function readTrackedObject(
+  { api, options: { signal } }: SyncContext,
+  row: TrackedRow,
+): Promise<KubeObject | undefined> {
+  const catchUnserved = (error: unknown): false => {
     if (hasReason(error, 'KindNotServed')) return false;
     throw error;
   };
-  const live = await api.get(rowToObjectRef(row), signal).catch(unserved);
+  const live = await api.get(rowToObjectRef(row), signal).catch(catchUnserved);
   if (live !== false) return live;
-  const resource = await api.resolve({ group: row.group, kind: row.kind }, signal).catch(unserved);
+  const resource = await api.resolve({ group: row.group, kind: row.kind }, signal).catch(catchUnserved);
   if (resource) return api.get({ ...rowToObjectRef(row), apiVersion: resource.apiVersion }, signal);
   // A CRD that serves no version still has its objects.
   if (!(await api.get({ ...CRD, name: `${row.resource}.${row.group}` }, signal))) return undefined;
@@ -31,120 +38,139 @@ async function find({ api, options: { signal } }: Pass, row: Entry): Promise<Kub
   );
 }
 
-/** Writes on the condition that the object is as it was judged. After a change it is judged again, and left for the next pass if that differs. */
-function conditionally(
-  pass: Pass,
-  node: Node,
-  judge: (live: KubeObject) => Fate,
+/**
+ * Calls `write`, which must send the object's UID and resourceVersion as preconditions. After a conflict the object is
+ * read and decided again. If the decision has changed, it is left for the next sync.
+ */
+function writeIfUnchanged(
+  context: SyncContext,
+  node: ObjectNode,
+  decide: (live: KubeObject) => PruneDecision,
   write: (live: KubeObject) => Promise<void>,
 ): Promise<void> {
-  const { journal } = pass;
-  return retryOnConflict(async (again) => {
-    const live = again ? await find(pass, journal.entry(node.key)) : node.object;
-    if (!live) journal.note(node.key, GONE);
-    else if (judge(live).action === judge(node.object).action) await write(live);
-    else journal.note(node.key, { message: 'it changed while it was being pruned' });
+  const { tracker } = context;
+  return retryOnConflict(async (isRetry) => {
+    const live = isRetry ? await readTrackedObject(context, tracker.getRow(node.key)) : node.object;
+    if (!live) tracker.update(node.key, GONE);
+    else if (decide(live).action === decide(node.object).action) await write(live);
+    else tracker.update(node.key, { message: 'it changed while it was being pruned' });
   }).catch((error: unknown) => {
     if (!hasReason(error, 'NotFound')) throw error;
-    journal.note(node.key, GONE);
+    tracker.update(node.key, GONE);
   });
 }
 
-async function release(
-  { api, set, journal, options }: Pass,
-  { key, ref }: Node,
+/** Removes the set's annotations from an object, and drops it from the inventory. */
+async function releaseObject(
+  { api, set, tracker, options }: SyncContext,
+  { key, ref }: ObjectNode,
   live: KubeObject,
-  fate: Fate,
+  decision: PruneDecision,
 ): Promise<void> {
   const metadata = { ...toPreconditions(live), annotations: { [OWNER]: null, [ADOPTED]: null } };
   await api.patch(ref, 'merge', { metadata }, options);
   const actuation = set.mode === 'Sync' ? 'Skipped' : 'Succeeded';
-  journal.note(key, { action: 'Release', actuation, dropped: true, message: fate.message });
+  tracker.update(key, { action: 'Release', actuation, dropped: true, message: decision.message });
 }
 
-async function remove(pass: Pass, { key, ref }: Node, live: KubeObject): Promise<void> {
-  const { api, journal, options } = pass;
+/** Deletes an object. It stays in the inventory until it is seen to be gone, since finalizers may keep it. */
+async function deleteObject(context: SyncContext, { key, ref }: ObjectNode, live: KubeObject): Promise<void> {
+  const { api, tracker, options } = context;
   const terminating = Boolean(live.metadata?.deletionTimestamp);
   if (!terminating) await api.delete(ref, { ...options, ...toPreconditions(live) });
-  journal.note(key, { actuation: 'Succeeded', ...getUidAndGeneration(live) });
-  const left = terminating ? live : options.dryRun ? undefined : await find(pass, journal.entry(key));
-  if (!left || options.dryRun || left.metadata?.uid !== live.metadata?.uid) return journal.note(key, GONE);
-  const finalizers = left.metadata?.finalizers;
-  journal.note(key, {
+  tracker.update(key, { actuation: 'Succeeded', ...getUidAndGeneration(live) });
+  const remaining = terminating
+    ? live
+    : options.dryRun
+      ? undefined
+      : await readTrackedObject(context, tracker.getRow(key));
+  if (!remaining || options.dryRun || remaining.metadata?.uid !== live.metadata?.uid) return tracker.update(key, GONE);
+  const finalizers = remaining.metadata?.finalizers;
+  tracker.update(key, {
     message: `it is still being deleted${finalizers ? `, with the finalizers ${JSON.stringify(finalizers)}` : ''}`,
   });
 }
 
-/** The rows are saved first, so that of two inventories that let go of an object at once, at least one sees that it is the last. */
-async function listShared(pass: Pass): Promise<string[]> {
-  if (!pass.listShared) return [];
-  await pass.journal.flush();
-  return pass.listShared();
+/**
+ * Lists the UIDs that the set's other inventories still desire. This inventory is saved first, so that when two of them
+ * give up an object at the same time, at least one sees that it is the last.
+ */
+async function listSharedUids(context: SyncContext): Promise<string[]> {
+  if (!context.listShared) return [];
+  await context.tracker.save();
+  return context.listShared();
 }
 
-/** Deals with the tracked objects that have left the set. Returns false, having written nothing, if one cannot be read. */
-export async function prune(pass: Pass, keys: string[]): Promise<boolean> {
-  const { set, journal } = pass;
+/** Prunes the tracked objects with these keys. Returns false, having written nothing, if one cannot be read. */
+export async function prune(context: SyncContext, keys: string[]): Promise<boolean> {
+  const { set, tracker } = context;
   const found: KubeObject[] = [];
   const foreign = new Map<string, ForeignObject[] | undefined>();
   async function read(key: string): Promise<void> {
-    const entry = journal.entry(key);
-    if (entry.unwritten) return journal.note(key, { ...SKIPPED, ...FORGOTTEN, message: 'it was never applied' });
-    const live = await find(pass, entry);
-    if (!live) return journal.note(key, GONE);
+    const row = tracker.getRow(key);
+    if (row.unwritten) return tracker.update(key, { ...SKIPPED, ...FORGOTTEN, message: 'it was never applied' });
+    const live = await readTrackedObject(context, row);
+    if (!live) return tracker.update(key, GONE);
     found.push(live);
     if (!isContainer(live) || live.metadata?.deletionTimestamp) return;
-    // The search is costly, so it is made only when nothing else keeps the object.
-    if (fateOf(set, new Set(), entry, live).action === 'Delete') foreign.set(key, await pass.findForeign?.(live));
+    // The search for other sets' objects is costly, so it is made only when nothing else blocks the delete.
+    if (decidePrune(set, new Set(), row, live).action === 'Delete') foreign.set(key, await context.findForeign?.(live));
   }
-  await forEach(pass, keys, read, (key, error) => journal.fail(key, error));
-  if (keys.some((key) => journal.entry(key).reason)) return false;
+  await runConcurrently(context, keys, read, (key, error) => tracker.markFailed(key, error));
+  if (keys.some((key) => tracker.getRow(key).reason)) return false;
 
   const leaving = new Set(keys);
-  const staying = [...journal.entries].filter(([key]) => !leaving.has(key)).map(([, { uid }]) => uid);
-  const applied = new Set([...staying, ...(found.length > 0 ? await listShared(pass) : [])]);
-  const own = ({ key }: Node, live: KubeObject): Fate =>
-    fateOf(set, applied, journal.entry(key), live, foreign.get(key));
+  const staying = [...tracker.rows].filter(([key]) => !leaving.has(key)).map(([, { uid }]) => uid);
+  const desiredUids = new Set([...staying, ...(found.length > 0 ? await listSharedUids(context) : [])]);
+  const decideAlone = ({ key }: ObjectNode, live: KubeObject): PruneDecision =>
+    decidePrune(set, desiredUids, tracker.getRow(key), live, foreign.get(key));
   const { stages } = planApplyOrder(found);
-  const fates = fatesOf(stages.flat(), (node) => own(node, node.object));
-  const fate = (node: Node): Fate => fates.get(node) as Fate;
-  const settled = ({ key }: Node): boolean => journal.entry(key).dropped === true;
+  const decisions = decidePrunes(stages.flat(), (node) => decideAlone(node, node.object));
+  const getDecision = (node: ObjectNode): PruneDecision => decisions.get(node) as PruneDecision;
+  const isDropped = ({ key }: ObjectNode): boolean => tracker.getRow(key).dropped === true;
   let hasWritten = false;
 
-  async function act(nodes: Node[], write: (node: Node, live: KubeObject) => Promise<void>): Promise<void> {
+  async function writeEach(
+    nodes: ObjectNode[],
+    write: (node: ObjectNode, live: KubeObject) => Promise<void>,
+  ): Promise<void> {
     if (nodes.length === 0) return;
     // The stored rows must say that their objects are being pruned before the first of them is.
-    await (hasWritten ? journal.checkpoint(nodes.length) : journal.flush());
+    await (hasWritten ? tracker.checkpoint(nodes.length) : tracker.save());
     hasWritten = true;
-    const work = (node: Node): Promise<void> =>
-      conditionally(
-        pass,
+    const writeOne = (node: ObjectNode): Promise<void> =>
+      writeIfUnchanged(
+        context,
         node,
-        (live) => own(node, live),
+        (live) => decideAlone(node, live),
         (live) => write(node, live),
       );
-    await forEach(pass, nodes, work, ({ key }, error) => journal.fail(key, error));
+    await runConcurrently(context, nodes, writeOne, ({ key }, error) => tracker.markFailed(key, error));
   }
 
-  // A Namespace is given up before the object that it was spared for, or a crash in between would leave it unprotected.
+  // Releases go in apply order. A Namespace is thus released before the object that it was spared for, or a crash
+  // between the two would leave it unprotected.
   for (const stage of stages) {
-    const releasing = stage.filter((node) => fate(node).action === 'Release');
-    await act(releasing, (node, live) => release(pass, node, live, fate(node)));
-    if (!releasing.every(settled)) return true;
+    const releasing = stage.filter((node) => getDecision(node).action === 'Release');
+    await writeEach(releasing, (node, live) => releaseObject(context, node, live, getDecision(node)));
+    if (!releasing.every(isDropped)) return true;
   }
-  for (const [{ key }, { action, message, refused }] of fates) {
-    if (action === 'Forget') journal.note(key, { ...SKIPPED, ...FORGOTTEN, message });
-    if (action === 'Hold') journal.note(key, { ...SKIPPED, message, reason: refused ? 'Protected' : undefined });
+  for (const [{ key }, { action, message, failsSync }] of decisions) {
+    if (action === 'Forget') tracker.update(key, { ...SKIPPED, ...FORGOTTEN, message });
+    if (action === 'Block') tracker.update(key, { ...SKIPPED, message, reason: failsSync ? 'Protected' : undefined });
   }
 
-  const dependents = dependentsOf(stages.flat());
-  const passed = new Set<Node>();
-  // Only earlier stages count, so that a cycle among live annotations cannot block forever.
-  const blocks = (node: Node): boolean => passed.has(node) && !settled(node);
+  const listDependents = indexDependents(stages.flat());
+  const handled = new Set<ObjectNode>();
+  // Only dependents from stages that were already handled can block a delete, so that a cycle among the live depends-on
+  // annotations cannot block it for ever.
+  const blocksDelete = (node: ObjectNode): boolean => handled.has(node) && !isDropped(node);
   for (const stage of stages.toReversed()) {
-    const due = stage.filter((node) => fate(node).action === 'Delete' && !dependents(node).some(blocks));
-    await act(due, (node, live) => remove(pass, node, live));
-    for (const node of stage) passed.add(node);
+    const due = stage.filter(
+      (node) => getDecision(node).action === 'Delete' && !listDependents(node).some(blocksDelete),
+    );
+    await writeEach(due, (node, live) => deleteObject(context, node, live));
+    for (const node of stage) handled.add(node);
   }
   return true;
 }

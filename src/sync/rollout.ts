@@ -3,118 +3,145 @@ import { isCrd } from '../model/crds.ts';
 import { asMoonsieveError, hasReason, type MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
 import { computeReadiness } from '../readiness/readiness.ts';
-import type { Entry } from './journal.ts';
-import type { Node } from './order.ts';
-import { forEach, type Pass } from './pass.ts';
-import { put } from './put.ts';
+import { applyObject } from './apply-object.ts';
+import { runConcurrently, type SyncContext } from './context.ts';
+import type { TrackedRow } from './inventory-tracker.ts';
+import type { ObjectNode } from './order.ts';
 
-/** A new CRD is usually established within these pauses, which saves the set a second pass. */
+// This is the apply half of a sync. It applies the objects stage by stage, and checks whether each is ready before it
+// applies those that depend on it.
+
+/** A new CRD is usually established within these pauses, so its objects need not wait for another sync. */
 const CRD_PAUSES_MS = [20, 50, 100, 300, 500];
 
-type Seen = [Node, KubeObject];
+/** An object of the set, and that object as the API server last returned it. */
+type ObservedObject = [ObjectNode, KubeObject];
 
-function unready(
-  { journal }: Pass,
-  { key }: Node,
+function markNotReady(
+  { tracker }: SyncContext,
+  { key }: ObjectNode,
   { reason, message }: Pick<MoonsieveError, 'reason' | 'message'>,
 ): void {
-  journal.note(key, { reconcile: 'Failed', reason, message });
+  tracker.update(key, { reconcile: 'Failed', reason, message });
 }
 
-async function judge(pass: Pass, seen: Seen[]): Promise<void> {
-  const { set, journal, health, options } = pass;
-  if (seen.length === 0 || options.dryRun) return;
+/** Records whether each object is ready, by the set's health scripts or else by the kstatus rules. */
+async function recordReadiness(context: SyncContext, observed: ObservedObject[]): Promise<void> {
+  const { set, tracker, health, options } = context;
+  if (observed.length === 0 || options.dryRun) return;
   try {
-    const verdicts = set.wait ? await health?.(seen.map(([, live]) => live)) : undefined;
-    for (const [index, [node, live]] of seen.entries()) {
-      const { status, message } = verdicts?.[index] ?? computeReadiness(live, pass.now());
-      if (status === 'Current') journal.note(node.key, { reconcile: 'Succeeded' });
-      else if (!set.wait && !isCrd(live)) journal.note(node.key, { reconcile: 'Skipped' });
-      else if (status === 'Failed') unready(pass, node, { reason: 'NotReady', message });
-      else journal.note(node.key, { message: message || 'it is not ready' });
+    const scripted = set.wait ? await health?.(observed.map(([, live]) => live)) : undefined;
+    for (const [index, [node, live]] of observed.entries()) {
+      const { status, message } = scripted?.[index] ?? computeReadiness(live, context.now());
+      if (status === 'Current') tracker.update(node.key, { reconcile: 'Succeeded' });
+      else if (!set.wait && !isCrd(live)) tracker.update(node.key, { reconcile: 'Skipped' });
+      else if (status === 'Failed') markNotReady(context, node, { reason: 'NotReady', message });
+      else tracker.update(node.key, { message: message || 'it is not ready' });
     }
   } catch (error) {
     options.signal.throwIfAborted();
-    for (const [node] of seen) unready(pass, node, asMoonsieveError(error));
+    for (const [node] of observed) markNotReady(context, node, asMoonsieveError(error));
   }
 }
 
-function awaited({ journal }: Pass, nodes: Node[]): Node[] {
-  const isAwaited = ({ actuation, reconcile }: Entry): boolean => actuation === 'Succeeded' && reconcile === 'Pending';
-  return nodes.filter(({ key }) => isAwaited(journal.entry(key)));
+/** Returns the objects that have been applied and are not ready yet. */
+function listAwaited({ tracker }: SyncContext, nodes: ObjectNode[]): ObjectNode[] {
+  const isAwaited = ({ actuation, reconcile }: TrackedRow): boolean =>
+    actuation === 'Succeeded' && reconcile === 'Pending';
+  return nodes.filter(({ key }) => isAwaited(tracker.getRow(key)));
 }
 
-async function observe(pass: Pass, nodes: Node[]): Promise<void> {
-  const seen: Seen[] = [];
-  async function read(node: Node): Promise<void> {
-    const live = await pass.api.get(node.ref, pass.options.signal);
-    if (live && live.metadata?.uid === pass.journal.entry(node.key).uid) seen.push([node, live]);
+/** Reads objects that were applied earlier, and records whether each has become ready. */
+async function refreshReadiness(context: SyncContext, nodes: ObjectNode[]): Promise<void> {
+  const observed: ObservedObject[] = [];
+  async function read(node: ObjectNode): Promise<void> {
+    const live = await context.api.get(node.ref, context.options.signal);
+    if (live && live.metadata?.uid === context.tracker.getRow(node.key).uid) observed.push([node, live]);
     else
-      unready(pass, node, {
+      markNotReady(context, node, {
         reason: 'NotReady',
         message: `someone ${live ? 'replaced' : 'deleted'} it before it was ready`,
       });
   }
-  await forEach(pass, nodes, read, (node, error) => unready(pass, node, error));
-  await judge(pass, seen);
+  await runConcurrently(context, nodes, read, (node, error) => markNotReady(context, node, error));
+  await recordReadiness(context, observed);
 }
 
-/** Whether `node` is to be applied now. One that needs something that has failed is skipped. */
-function isDue({ journal, options }: Pass, { key, needs }: Node, blocked: Set<string>): boolean {
-  if (journal.entry(key).actuation !== 'Pending') return false;
-  const failed = needs.find((needed) => journal.entry(needed.key).reason || blocked.has(needed.key));
+/**
+ * Returns whether an object can be applied now. If one of its dependencies has failed or is in `blocked`, the object is
+ * recorded as Skipped and added to `blocked`.
+ */
+function checkDependencies(
+  { tracker, options }: SyncContext,
+  { key, dependencies }: ObjectNode,
+  blocked: Set<string>,
+): boolean {
+  if (tracker.getRow(key).actuation !== 'Pending') return false;
+  const failed = dependencies.find(
+    (dependency) => tracker.getRow(dependency.key).reason || blocked.has(dependency.key),
+  );
   if (failed) {
     blocked.add(key);
     const message = `it needs ${describeObject(failed.ref)}, which has failed or was skipped`;
-    journal.note(key, { actuation: 'Skipped', reconcile: 'Skipped', message });
+    tracker.update(key, { actuation: 'Skipped', reconcile: 'Skipped', message });
     return false;
   }
-  return options.dryRun === true || needs.every((needed) => journal.entry(needed.key).reconcile !== 'Pending');
+  return (
+    options.dryRun === true ||
+    dependencies.every((dependency) => tracker.getRow(dependency.key).reconcile !== 'Pending')
+  );
 }
 
-function putFailed({ journal, options }: Pass, { key, needs }: Node, error: MoonsieveError): void {
+/** Records a failed apply, unless the object only failed because its Namespace or CRD is not there yet. */
+function recordApplyError(
+  { tracker, options }: SyncContext,
+  { key, dependencies }: ObjectNode,
+  error: MoonsieveError,
+): void {
   const absent = hasReason(error, 'KindNotServed', 'NotFound');
-  const unmade = needs.find((needed) => ['Create', 'Update'].includes(journal.entry(needed.key).action));
-  if (options.dryRun && absent && unmade) {
-    const message = `the server cannot check it until ${describeObject(unmade.ref)} is applied`;
-    journal.note(key, { action: 'Create', actuation: 'Succeeded', message });
-  } else if (error.reason === 'KindNotServed' && needs.some(({ ref }) => isCrd(ref))) {
-    // Discovery lags behind a CRD's conditions.
-    journal.note(key, { message: 'its kind is not served yet' });
-  } else journal.fail(key, error);
+  const unapplied = dependencies.find((dependency) =>
+    ['Create', 'Update'].includes(tracker.getRow(dependency.key).action),
+  );
+  if (options.dryRun && absent && unapplied) {
+    const message = `the server cannot check it until ${describeObject(unapplied.ref)} is applied`;
+    tracker.update(key, { action: 'Create', actuation: 'Succeeded', message });
+  } else if (error.reason === 'KindNotServed' && dependencies.some(({ ref }) => isCrd(ref))) {
+    // Discovery lags behind a CRD's conditions, so the object stays Pending and the next sync tries it again.
+    tracker.update(key, { message: 'its kind is not served yet' });
+  } else tracker.markFailed(key, error);
 }
 
 /** Applies objects that do not depend on each other, and returns those that now belong to the set. */
-async function applyStage(pass: Pass, nodes: Node[]): Promise<Seen[]> {
-  const seen: Seen[] = [];
-  const stale: Node[] = [];
-  async function apply(node: Node): Promise<void> {
-    const stored = await put(pass, node);
+async function applyStage(context: SyncContext, nodes: ObjectNode[]): Promise<ObservedObject[]> {
+  const observed: ObservedObject[] = [];
+  const stale: ObjectNode[] = [];
+  async function apply(node: ObjectNode): Promise<void> {
+    const stored = await applyObject(context, node);
     if (stored === 'StaleUid') stale.push(node);
-    else if (stored) seen.push([node, stored]);
+    else if (stored) observed.push([node, stored]);
   }
-  await forEach(pass, nodes, apply, (node, error) => putFailed(pass, node, error));
-  if (stale.length === 0) return seen;
+  await runConcurrently(context, nodes, apply, (node, error) => recordApplyError(context, node, error));
+  if (stale.length === 0) return observed;
   // One save serves all the rows that have lost their UID, as every row has after its Namespace was deleted.
-  await pass.journal.flush();
-  return [...seen, ...(await applyStage(pass, stale))];
+  await context.tracker.save();
+  return [...observed, ...(await applyStage(context, stale))];
 }
 
 /** Applies every object whose dependencies are ready, and records how ready each is. */
-export async function rollOut(pass: Pass, stages: Node[][]): Promise<void> {
+export async function rollOut(context: SyncContext, stages: ObjectNode[][]): Promise<void> {
   const blocked = new Set<string>();
-  await observe(pass, awaited(pass, stages.flat()));
+  await refreshReadiness(context, listAwaited(context, stages.flat()));
   for (const stage of stages) {
-    const due = stage.filter((node) => isDue(pass, node, blocked));
+    const due = stage.filter((node) => checkDependencies(context, node, blocked));
     if (due.length === 0) continue;
-    await pass.journal.checkpoint(due.length);
-    await judge(pass, await applyStage(pass, due));
+    await context.tracker.checkpoint(due.length);
+    await recordReadiness(context, await applyStage(context, due));
 
-    const crds = pass.options.dryRun ? [] : due.filter(({ ref }) => isCrd(ref));
+    const crds = context.options.dryRun ? [] : due.filter(({ ref }) => isCrd(ref));
     for (const pause of CRD_PAUSES_MS) {
-      if (awaited(pass, crds).length === 0) break;
+      if (listAwaited(context, crds).length === 0) break;
       await sleep(pause);
-      await observe(pass, awaited(pass, crds));
+      await refreshReadiness(context, listAwaited(context, crds));
     }
   }
 }

@@ -1,21 +1,25 @@
+import { forwardAbort } from '../async/cancellation.ts';
 import type { ObjectApi } from '../kube/objects.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject } from '../model/object.ts';
 import { toFailure } from '../model/status.ts';
+import type { DesiredSet, SyncHooks, SyncResult, SyncStep } from './api.ts';
+import type { SyncContext } from './context.ts';
 import { discoverAndPlan } from './discovery.ts';
-import { entriesOf, letGo, markUnwritten } from './entries.ts';
-import { createJournal, type Entry, stepOf } from './journal.ts';
-import type { Pass } from './pass.ts';
-import { patchStep, runPatches } from './patches.ts';
-import type { Plan } from './plan.ts';
+import { buildRows, createTracker, markPruning, markUnwritten, type TrackedRow, toStep } from './inventory-tracker.ts';
+import { runPatches, toPatchStep } from './patches.ts';
+import type { SyncPlan } from './plan.ts';
 import { prune } from './prune.ts';
 import { rollOut } from './rollout.ts';
-import type { DesiredSet, Step, SyncHooks, SyncResult } from './set.ts';
+
+// `sync` makes one cluster hold the objects of a set. It checks and orders them, applies them, runs the patches, checks
+// readiness, and then prunes what has left the set. It knows nothing of Redis: the caller stores the inventory.
 
 const DEFAULT_TIMEOUT_MS = 300_000;
 
-function failed(inventory: Inventory, steps: Step[]): SyncResult | undefined {
+/** Returns a Failed result that describes the first failed step, or undefined if no step has failed. */
+function toFailedResult(inventory: Inventory, steps: SyncStep[]): SyncResult | undefined {
   const faults = steps.filter(({ reason }) => reason);
   const [first] = faults;
   if (!first?.reason) return undefined;
@@ -34,38 +38,48 @@ export async function planSet(
   set: DesiredSet,
   inventory: Inventory,
   signal: AbortSignal,
-): Promise<Plan | SyncResult> {
+): Promise<SyncPlan | SyncResult> {
   try {
     const plan = await discoverAndPlan(api, set, signal);
-    return failed(inventory, plan.faults) ?? plan;
+    return toFailedResult(inventory, plan.faults) ?? plan;
   } catch (error) {
     signal.throwIfAborted();
     return { inventory, steps: [], state: 'Failed', failure: toFailure(error) };
   }
 }
 
-/** Takes the set as far as it can go now. Returns the steps of its patches. */
-async function advance(pass: Pass, plan: Plan, wanted: Entry[], left: Entry[]): Promise<Step[]> {
-  const { journal, options } = pass;
-  if (!pass.syncRest) letGo(left);
-  await rollOut(pass, plan.stages);
-  const sound = wanted.every(({ reason }) => !reason);
-  const applied = sound && wanted.every(({ actuation }) => actuation !== 'Pending');
-  const patched = journal.waiting?.patched === true;
-  const outcome = patched ? 'Succeeded' : sound ? 'Pending' : 'Skipped';
+/**
+ * Applies, patches and prunes as far as is possible without waiting. Nothing is pruned until everything else has
+ * succeeded and is ready. Returns the steps of the patches.
+ */
+async function applyAndPrune(
+  context: SyncContext,
+  plan: SyncPlan,
+  desired: TrackedRow[],
+  obsolete: TrackedRow[],
+): Promise<SyncStep[]> {
+  const { tracker, options } = context;
+  if (!context.syncRest) markPruning(obsolete);
+  await rollOut(context, plan.stages);
+  const hasNoFailure = desired.every(({ reason }) => !reason);
+  const applied = hasNoFailure && desired.every(({ actuation }) => actuation !== 'Pending');
+  const patched = tracker.waiting?.patched === true;
+  const outcome = patched ? 'Succeeded' : hasNoFailure ? 'Pending' : 'Skipped';
   // Patches come before readiness, since they may be what brings it about.
   const patches =
-    applied && !patched ? await runPatches(pass, plan.patches) : plan.patches.map((patch) => patchStep(patch, outcome));
+    applied && !patched
+      ? await runPatches(context, plan.patches)
+      : plan.patches.map((patch) => toPatchStep(patch, outcome));
 
-  let safe = sound && patches.every(({ reason }) => !reason);
-  const ready = applied && (options.dryRun || wanted.every(({ reconcile }) => reconcile !== 'Pending'));
-  if (safe && ready) {
-    const rest = (await pass.syncRest?.(journal.inventory())) ?? 'Done';
-    if (rest === 'Done') letGo(left);
-    safe = rest === 'Done' ? await prune(pass, left.map(rowKey)) : rest === 'Waiting';
+  let mayPrune = hasNoFailure && patches.every(({ reason }) => !reason);
+  const ready = applied && (options.dryRun || desired.every(({ reconcile }) => reconcile !== 'Pending'));
+  if (mayPrune && ready) {
+    const rest = (await context.syncRest?.(tracker.toInventory())) ?? 'Done';
+    if (rest === 'Done') markPruning(obsolete);
+    mayPrune = rest === 'Done' ? await prune(context, obsolete.map(rowKey)) : rest === 'Waiting';
   }
-  for (const entry of safe ? [] : left.filter(({ actuation }) => actuation === 'Pending')) {
-    journal.note(rowKey(entry), {
+  for (const row of mayPrune ? [] : obsolete.filter(({ actuation }) => actuation === 'Pending')) {
+    tracker.update(rowKey(row), {
       actuation: 'Skipped',
       reconcile: 'Skipped',
       message: 'nothing is pruned after a failure',
@@ -74,8 +88,9 @@ async function advance(pass: Pass, plan: Plan, wanted: Entry[], left: Entry[]): 
   return patches;
 }
 
-async function converge(
-  start: Omit<Pass, 'journal'>,
+/** Plans the set, carries the plan out, and saves the final inventory. */
+async function runSync(
+  start: Omit<SyncContext, 'tracker'>,
   inventory: Inventory,
   save: SyncHooks['save'],
 ): Promise<SyncResult> {
@@ -85,38 +100,40 @@ async function converge(
 
   const hash = set.removing ? '' : set.hash;
   const waiting = inventory.waiting?.hash === hash && !options.dryRun ? inventory.waiting : undefined;
-  const [wanted, left] = entriesOf(set, plan, inventory, waiting !== undefined);
-  const entries = [...wanted, ...left];
-  const journal = createJournal(entries, { patched: inventory.patched, waiting }, plan.patches.length, save);
-  // The prune's guard asks what the whole set still wants, and must not see a namespace that the plan has dropped.
+  const [desired, obsolete] = buildRows(set, plan, inventory, waiting !== undefined);
+  const rows = [...desired, ...obsolete];
+  const tracker = createTracker(rows, { patched: inventory.patched, waiting }, plan.patches.length, save);
+  // The prune guard needs every object that the whole set still desires. It gets the planned ones, since the plan has
+  // removed any namespace from a cluster-scoped object.
   const objects = [...plan.stages.flat().map(({ object }) => object), ...(set.elsewhere ?? [])];
-  const patches = await advance({ ...start, set: { ...set, objects }, journal }, plan, wanted, left);
-  markUnwritten(wanted, inventory);
+  const patches = await applyAndPrune({ ...start, set: { ...set, objects }, tracker }, plan, desired, obsolete);
+  markUnwritten(desired, inventory);
 
-  const pending = entries.filter(({ reconcile, dropped }) => reconcile === 'Pending' && !dropped);
+  const pending = rows.filter(({ reconcile, dropped }) => reconcile === 'Pending' && !dropped);
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = set;
   const since = waiting?.since ?? start.now();
-  for (const entry of start.now() - since >= timeoutMs ? pending.filter(({ message }) => message) : []) {
-    journal.note(rowKey(entry), {
+  for (const row of start.now() - since >= timeoutMs ? pending.filter(({ message }) => message) : []) {
+    tracker.update(rowKey(row), {
       reconcile: 'Timeout',
       reason: 'Timeout',
-      message: `after ${timeoutMs / 1000} s, ${entry.message}`,
+      message: `after ${timeoutMs / 1000} s, ${row.message}`,
     });
   }
-  const steps = [...wanted.map(stepOf), ...patches, ...left.map(stepOf)];
+  const steps = [...desired.map(toStep), ...patches, ...obsolete.map(toStep)];
   const waits = pending.length > 0 && !options.dryRun && steps.every(({ reason }) => !reason);
-  journal.waiting = waits
+  tracker.waiting = waits
     ? { hash, since, patched: patches.every(({ outcome }) => outcome === 'Succeeded') }
     : undefined;
-  await journal.flush();
-  const saved = options.dryRun ? inventory : journal.inventory();
-  const result = failed(saved, steps) ?? { inventory: saved, steps, state: waits ? 'Waiting' : 'Done' };
-  return options.dryRun ? { ...result, planned: journal.inventory() } : result;
+  await tracker.save();
+  const saved = options.dryRun ? inventory : tracker.toInventory();
+  const result = toFailedResult(saved, steps) ?? { inventory: saved, steps, state: waits ? 'Waiting' : 'Done' };
+  return options.dryRun ? { ...result, planned: tracker.toInventory() } : result;
 }
 
 /**
- * Brings a cluster as near to `desired` as it can without waiting, given the inventory as last saved. A failure of the
- * set or the cluster is a result. It throws only what `save` or `confirm` threw, or when the signal aborts.
+ * Brings a cluster as near to `desired` as it can without waiting. `inventory` must be the one that was last saved. A
+ * failure of the set or of the cluster is returned as a result. This throws only what `save` or `confirm` threw, or
+ * when the signal aborts.
  */
 export async function sync(
   api: ObjectApi,
@@ -127,13 +144,12 @@ export async function sync(
   const { health, findForeign, listShared, sharing, syncRest, dryRun, signal, now = Date.now } = hooks;
   const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
   const stop = new AbortController();
-  const cancel = (): void =>
-    stop.abort(
-      signal.reason instanceof MoonsieveError
-        ? signal.reason
-        : new MoonsieveError('Cancelled', 'the sync was cancelled'),
-    );
-  async function orStop(hook: () => Promise<void> | undefined): Promise<void> {
+  const stopForwarding = forwardAbort(signal, (reason) =>
+    stop.abort(reason instanceof MoonsieveError ? reason : new MoonsieveError('Cancelled', 'the sync was cancelled')),
+  );
+
+  /** Calls a hook, except in a dry run. If the hook throws, every request of the sync is aborted. */
+  async function callOrAbort(hook: () => Promise<void> | undefined): Promise<void> {
     stop.signal.throwIfAborted();
     try {
       if (!dryRun) await hook();
@@ -143,10 +159,8 @@ export async function sync(
     }
   }
 
-  signal.addEventListener('abort', cancel);
-  if (signal.aborted) cancel();
   try {
-    const permit = (): Promise<void> => orStop(() => hooks.confirm?.());
+    const permit = (): Promise<void> => callOrAbort(() => hooks.confirm?.());
     const options = {
       dryRun,
       confidential: set.confidential,
@@ -154,12 +168,12 @@ export async function sync(
       permit,
       signal: stop.signal,
     };
-    return await converge(
+    return await runSync(
       { api, set, health, findForeign, listShared, sharing, syncRest, now, options },
       inventory,
-      (latest) => orStop(() => hooks.save(latest)),
+      (latest) => callOrAbort(() => hooks.save(latest)),
     );
   } finally {
-    signal.removeEventListener('abort', cancel);
+    stopForwarding();
   }
 }

@@ -6,7 +6,8 @@ import { type FieldSet, isLeaf, type Ownership } from './field-managers.ts';
 // This is the merge of server-side apply, made on the client for the manifests that the server will not merge.
 // managedFields say which fields the set wrote before, and by which keys each list is merged.
 
-export interface Merged {
+/** A live object with a manifest merged into it. */
+export interface MergedObject {
   object: JsonObject;
   /** For each mapping in `object` that the manifest has too, the fields that the manifest does not name. */
   unnamed: Map<Json | undefined, string[]>;
@@ -46,23 +47,23 @@ function findItemNamer(owners: Owners): ((item: Json) => string) | undefined {
 }
 
 /** Merges a manifest into a live object. With no ownership, that is a JSON merge patch. */
-export function mergeManifest(live: JsonObject, manifest: JsonObject, ownership: Owners): Merged {
-  const unnamed: Merged['unnamed'] = new Map();
+export function mergeManifest(live: JsonObject, manifest: JsonObject, ownership: Owners): MergedObject {
+  const unnamed: MergedObject['unnamed'] = new Map();
 
   /** Returns what remains of a value that the manifest does not name: all but what the set alone had written. */
-  function keep(value: Json, owners: Owners): Json[] {
+  function keepUnnamed(value: Json, owners: Owners): Json[] {
     if (!owners.ours) return [value];
     if (!owners.theirs) return [];
     if (isLeaf(owners.ours) || isLeaf(owners.theirs)) return [value];
     return [isJsonObject(value) ? mergeMapping(value, {}, owners) : merge(value, [], owners)];
   }
 
-  function mergeMapping(stored: JsonObject, wanted: JsonObject, owners: Owners): JsonObject {
+  function mergeMapping(stored: JsonObject, desired: JsonObject, owners: Owners): JsonObject {
     const old = new Map(Object.entries(stored));
     const kept = [...old]
-      .filter(([key]) => !Object.hasOwn(wanted, key))
-      .flatMap(([key, value]) => keep(value, descend(owners, `f:${key}`)).map((rest) => [key, rest] as const));
-    const named = Object.entries(wanted)
+      .filter(([key]) => !Object.hasOwn(desired, key))
+      .flatMap(([key, value]) => keepUnnamed(value, descend(owners, `f:${key}`)).map((rest) => [key, rest] as const));
+    const named = Object.entries(desired)
       .filter(([, value]) => value !== null)
       .map(([key, value]) => [key, merge(old.get(key), value, descend(owners, `f:${key}`))] as const);
     const merged = Object.fromEntries([...kept, ...named]);
@@ -73,17 +74,17 @@ export function mergeManifest(live: JsonObject, manifest: JsonObject, ownership:
     return merged;
   }
 
-  function mergeList(stored: Json[], wanted: Json[], owners: Owners): Json[] {
+  function mergeList(stored: Json[], desired: Json[], owners: Owners): Json[] {
     const nameItem = findItemNamer(owners);
-    if (!nameItem) return wanted;
-    const [old, now] = [groupBy(stored, nameItem), groupBy(wanted, nameItem)];
-    const named = wanted.map((item) => {
+    if (!nameItem) return desired;
+    const [old, now] = [groupBy(stored, nameItem), groupBy(desired, nameItem)];
+    const named = desired.map((item) => {
       const name = nameItem(item);
       const isUnique = old.get(name)?.length === 1 && now.get(name)?.length === 1;
       return isUnique ? merge(old.get(name)?.[0], item, descend(owners, name)) : item;
     });
     const keepOthers = (items: Json[]): Json[] =>
-      items.flatMap((item) => (now.has(nameItem(item)) ? [] : keep(item, descend(owners, nameItem(item)))));
+      items.flatMap((item) => (now.has(nameItem(item)) ? [] : keepUnnamed(item, descend(owners, nameItem(item)))));
     // Order matters among init containers and variables, so what others put in front stays there.
     const first = Math.max(
       stored.findIndex((item) => now.has(nameItem(item))),
@@ -92,10 +93,10 @@ export function mergeManifest(live: JsonObject, manifest: JsonObject, ownership:
     return [...keepOthers(stored.slice(0, first)), ...named, ...keepOthers(stored.slice(first))];
   }
 
-  function merge(stored: Json | undefined, wanted: Json, owners: Owners): Json {
-    if (Array.isArray(wanted)) return Array.isArray(stored) ? mergeList(stored, wanted, owners) : wanted;
-    if (!isJsonObject(wanted)) return wanted;
-    return mergeMapping(isJsonObject(stored) && !isAtomic(owners) ? stored : {}, wanted, owners);
+  function merge(stored: Json | undefined, desired: Json, owners: Owners): Json {
+    if (Array.isArray(desired)) return Array.isArray(stored) ? mergeList(stored, desired, owners) : desired;
+    if (!isJsonObject(desired)) return desired;
+    return mergeMapping(isJsonObject(stored) && !isAtomic(owners) ? stored : {}, desired, owners);
   }
 
   return { object: mergeMapping(structuredClone(live), manifest, ownership), unnamed };

@@ -6,7 +6,9 @@ import { namespaceSchema } from '../../model/object-schemas.ts';
 import type { Origin } from '../../model/origin.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
 import { isSecret, listOwnValues } from '../../secrets/secrets.ts';
-import { keepsItsDigits, patchTextSchema } from '../manifests.ts';
+import { hasExactNumbers, patchTextSchema } from '../manifests.ts';
+
+// This file reads `spec.kube`, with which an Action names the one object that it writes to.
 
 const text = z.string().min(1, 'cannot be empty');
 
@@ -22,10 +24,10 @@ const templateSchema = z
       })
       .refine(({ name, generateName }) => name || generateName, { path: ['name'], error: 'is required' }),
   })
-  .refine(keepsItsDigits, ROUNDED)
+  .refine(hasExactNumbers, ROUNDED)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
-/** Upstream's KubeWorkSpec. A template is stored even where it is not used. */
+/** Open Cluster Management's KubeWorkSpec. It accepts a template even for an action type that does not use one. */
 export const kubeSchema = z.strictObject({
   resource: z.string().optional(),
   name: z.string().optional(),
@@ -38,11 +40,11 @@ export const patchingKubeSchema = kubeSchema.extend({
   patchType: z.enum(['strategic', 'merge', 'json']).optional(),
 });
 
-type Kube = z.output<typeof patchingKubeSchema>;
+type KubeFields = z.output<typeof patchingKubeSchema>;
 
 const PATH = ['spec', 'kube'];
 
-function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): ActionOperation {
+function readTemplateOperation(verb: 'Create' | 'Update', kube: KubeFields, origin: Origin): ActionOperation {
   const path = [...PATH, 'template'];
   const template = validate(templateSchema, kube.template, origin, path);
   if (verb === 'Update' && !template.metadata?.name) {
@@ -58,14 +60,14 @@ function fromTemplate(verb: 'Create' | 'Update', kube: Kube, origin: Origin): Ac
   return { verb, template };
 }
 
-/** What an Action does to the one object that `kube` names. */
-export function namedOperation(
+/** Returns the operation that an Action performs on the one object that `kube` names. */
+export function readNamedOperation(
   verb: 'Create' | 'Update' | 'Delete' | 'Patch',
-  kube: Kube,
+  kube: KubeFields,
   deletion: DeleteOptions | undefined,
   origin: Origin,
 ): ActionOperation {
-  if (verb === 'Create' || verb === 'Update') return fromTemplate(verb, kube, origin);
+  if (verb === 'Create' || verb === 'Update') return readTemplateOperation(verb, kube, origin);
   const named = validate(z.object({ resource: text, name: text }), kube, origin, PATH);
   const address = { ...named, namespace: kube.namespace || undefined };
   if (verb === 'Delete') return { verb, address, deletion };

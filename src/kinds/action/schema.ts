@@ -1,13 +1,16 @@
 import { z } from 'zod';
-import { ACTION_TYPES, type ActionOperation, type DeleteOptions, MATCH_CAP } from '../../model/action.ts';
+import { ACTION_TYPES, type ActionOperation, type DeleteOptions, MATCH_LIMIT } from '../../model/action.ts';
 import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
-import { type SpecReader, targetFields } from '../envelope.ts';
-import { requiredScriptSchema, selectorOf, sveltosSelectorSchema } from '../selection/resource-selector.ts';
-import { policySetOf, policySetSchema } from '../upstream/cleaner.ts';
-import { identityOf } from './identity.ts';
-import { kubeSchema, namedOperation, patchingKubeSchema } from './named-object.ts';
+import { type SpecReader, targetFields } from '../common-fields.ts';
+import { normalizeSelector, requiredScriptSchema, sveltosSelectorSchema } from '../selection/resource-selector.ts';
+import { policySetSchema, readPolicySet } from '../upstream/cleaner.ts';
+import { readIdentity } from './identity.ts';
+import { kubeSchema, patchingKubeSchema, readNamedOperation } from './named-object.ts';
+
+// This file validates an Action, or Open Cluster Management's ManagedClusterAction, and reads it into a selection and
+// an operation.
 
 export const actionSpecSchema = z.strictObject({
   actionType: z.enum(ACTION_TYPES),
@@ -31,7 +34,7 @@ export const actionSpecSchema = z.strictObject({
     .optional(),
   blastRadiusLimit: z
     .strictObject({
-      maxCount: z.int().min(0).max(MATCH_CAP.most, `is not supported above ${MATCH_CAP.most}`).optional(),
+      maxCount: z.int().min(0).max(MATCH_LIMIT.max, `is not supported above ${MATCH_LIMIT.max}`).optional(),
       maxPercentage: z.int().min(1).max(100).optional(),
     })
     .optional(),
@@ -39,10 +42,13 @@ export const actionSpecSchema = z.strictObject({
   ...targetFields,
 });
 
-type Fields = z.output<typeof actionSpecSchema>;
+type ActionFields = z.output<typeof actionSpecSchema>;
 
-/** A field that would have no effect is refused, because whoever wrote it meant another action than this one. */
-function checkCombination(fields: Fields, origin: Origin): void {
+/**
+ * Throws Invalid for fields that do not go together. Even one that would merely have no effect is refused, because its
+ * author meant a different action.
+ */
+function checkCombination(fields: ActionFields, origin: Origin): void {
   const { actionType, kube, resourceSelectors, resourcePolicySet, transform } = fields;
   const selects = Boolean(resourceSelectors ?? resourcePolicySet);
   const templateName = (kube?.template?.metadata as { name?: unknown } | undefined)?.name;
@@ -73,24 +79,27 @@ function checkCombination(fields: Fields, origin: Origin): void {
   if (faults.length > 0) throw createInvalidError(faults, origin);
 }
 
-function selectionOf(
-  { resourcePolicySet, resourceSelectors = [], aggregatedSelection }: Fields,
+function readActionSelection(
+  { resourcePolicySet, resourceSelectors = [], aggregatedSelection }: ActionFields,
   origin: Origin,
 ): SelectionSpec {
-  if (resourcePolicySet) return policySetOf(resourcePolicySet, origin);
+  if (resourcePolicySet) return readPolicySet(resourcePolicySet, origin);
   return {
     resourceSelectors: resourceSelectors.map((it, index) =>
-      selectorOf(it, ['spec', 'resourceSelectors', index], origin),
+      normalizeSelector(it, ['spec', 'resourceSelectors', index], origin),
     ),
     aggregatedSelection: scriptAt(aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
   };
 }
 
-function operationOf({ actionType, kube, transform, deleteOptions = {} }: Fields, origin: Origin): ActionOperation {
+function readOperation(
+  { actionType, kube, transform, deleteOptions = {} }: ActionFields,
+  origin: Origin,
+): ActionOperation {
   const deletion: DeleteOptions | undefined = Object.values(deleteOptions).some((it) => it !== undefined)
     ? deleteOptions
     : undefined;
-  if (kube) return namedOperation(actionType, kube, deletion, origin);
+  if (kube) return readNamedOperation(actionType, kube, deletion, origin);
   const script = scriptAt(transform, ['spec', 'transform'], origin);
   return script ? { verb: 'TransformMatches', transform: script } : { verb: 'DeleteMatches', deletion };
 }
@@ -101,12 +110,12 @@ export const readAction: SpecReader = (value, origin, metadata) => {
   const { maxCount, maxPercentage } = fields.blastRadiusLimit ?? {};
   const optional = fields.resourcePolicySet?.resourceSelectors.flatMap((it, index) => (it.optional ? index : []));
   return {
-    spec: selectionOf(fields, origin),
+    spec: readActionSelection(fields, origin),
     writes: {
       type: 'Action',
-      operation: operationOf(fields, origin),
-      identity: identityOf(metadata, origin),
-      maxCount: maxCount === MATCH_CAP.usual ? undefined : maxCount,
+      operation: readOperation(fields, origin),
+      identity: readIdentity(metadata, origin),
+      maxCount: maxCount === MATCH_LIMIT.default ? undefined : maxCount,
       maxPercentage: maxPercentage === 100 ? undefined : maxPercentage,
       optionalSelectors: optional?.length ? optional : undefined,
     },
@@ -131,21 +140,21 @@ export const managedSpecSchema = z.strictObject({ actionType: z.string().default
 
 const statusSchema = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 
-function managedOperation(value: unknown, status: unknown, origin: Origin): ActionOperation {
+function readManagedOperation(value: unknown, status: unknown, origin: Origin): ActionOperation {
   const { actionType, kube } = validate(managedSpecSchema, value, origin, ['spec']);
   const conditions = statusSchema.safeParse(status).data?.conditions ?? [];
   if (conditions.some((it) => it.type === 'Completed' && it.status === 'True')) return { verb: 'Done' };
   const known = actionType === 'Create' || actionType === 'Update' || actionType === 'Delete';
-  return known ? namedOperation(actionType, kube, undefined, origin) : { verb: 'Invalid', actionType };
+  return known ? readNamedOperation(actionType, kube, undefined, origin) : { verb: 'Invalid', actionType };
 }
 
-/** Open Cluster Management's ManagedClusterAction. Its namespace names the cluster. */
+/** Reads a ManagedClusterAction, whose namespace names the cluster that it runs on. */
 export const readManagedClusterAction: SpecReader = (value, origin, metadata, status) => ({
   spec: { resourceSelectors: [] },
   writes: {
     type: 'Action',
-    operation: managedOperation(value, status, origin),
-    identity: identityOf(metadata, origin),
+    operation: readManagedOperation(value, status, origin),
+    identity: readIdentity(metadata, origin),
   },
   clusters: metadata.namespace ? [metadata.namespace] : undefined,
 });

@@ -1,8 +1,7 @@
 import type { Kind } from '../kind.ts';
 import { readClassifier } from '../upstream/classifier.ts';
 import { readCleaner } from '../upstream/cleaner.ts';
-import { readEventSource } from '../upstream/event-source.ts';
-import { readHealthCheck } from '../upstream/health-check.ts';
+import { readEventSource, readHealthCheck } from '../upstream/sveltos.ts';
 import { readSelection } from './schema.ts';
 
 /** A Selection reads a cluster and reports the objects that match. It writes nothing. */

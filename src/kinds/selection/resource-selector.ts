@@ -6,6 +6,9 @@ import { type FieldPath, formatPath, type Origin, scriptAt } from '../../model/o
 import type { Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
 
+// This file validates and normalises a ResourceSelector, which says which objects to list and how to filter them. All
+// kinds use it.
+
 /** The fields that every layout of a selector has. */
 export const selectorFields = {
   ...groupVersionKindFields,
@@ -13,7 +16,7 @@ export const selectorFields = {
   labelFilters: z.array(labelFilterSchema).optional(),
 };
 
-/** Sveltos' ResourceSelector. */
+/** The ResourceSelector exactly as Sveltos has it. */
 export const sveltosSelectorSchema = z.strictObject({
   ...selectorFields,
   name: matchingText(/^[^/%\p{Cc}]{0,253}$/u, "an object's name").optional(),
@@ -23,16 +26,24 @@ export const sveltosSelectorSchema = z.strictObject({
   includeDeletingResources: z.boolean().optional(),
 });
 
-/** A script whose absence would widen the match, or hide ill health. */
+/**
+ * A script that may not be blank, because without it more objects would match, or an unhealthy one would look healthy.
+ */
 export const requiredScriptSchema = z.string().regex(/\S/, 'the script is empty');
 
-/** Argo CD calls no function, so a script in Sveltos' form would return nothing, and that is no verdict. */
+/**
+ * A health script in Argo CD's form. Argo CD calls no function, so a script that only defines `evaluate`, as Sveltos'
+ * do, would return nothing and is refused.
+ */
 export const argoScriptSchema = requiredScriptSchema.refine((lua) => {
   const entry = /\bfunction (evaluate\w*)/.exec(lua)?.[1];
   return entry === undefined || lua.split(entry).length > 2;
 }, 'defines evaluate, which nothing calls: as in Argo CD, the script itself returns {status = "Healthy"}');
 
-/** Sveltos' ResourceSelector with `optional`, with `health`, which is an Argo CD script, and with no need of a version. */
+/**
+ * moonsieve's ResourceSelector. It extends Sveltos' with `optional` and with `health`, an Argo CD script, and needs no
+ * version.
+ */
 export const resourceSelectorSchema = sveltosSelectorSchema.extend({
   version: selectorFields.version.optional(),
   optional: z.boolean().optional(),
@@ -41,8 +52,8 @@ export const resourceSelectorSchema = sveltosSelectorSchema.extend({
 });
 
 /**
- * What a wildcard key of argocd-cm becomes. It stands alone, bare or in a Selection, since nothing that watches or
- * writes can follow a set of kinds that changes.
+ * The selector that a wildcard key of argocd-cm is converted to. It must be the only selector of a Selection, or a bare
+ * one, since nothing that watches or writes can follow a changing set of kinds.
  */
 const wildcardSelectorSchema = z.strictObject({
   group: matchingText(/^[-a-z0-9.*]{0,253}$/, 'an API group, in which * stands for any text').default(''),
@@ -59,13 +70,17 @@ export function isWildcardSelector({ fromArgoCD, group, kind }: JsonObject): boo
 
 export function readBareSelector(document: JsonObject, origin: Origin, path: FieldPath = []): Selector {
   if (!isWildcardSelector(document))
-    return selectorOf(validate(resourceSelectorSchema, document, origin, path), path, origin);
+    return normalizeSelector(validate(resourceSelectorSchema, document, origin, path), path, origin);
   const { exceptKinds, ...fields } = validate(wildcardSelectorSchema, document, origin, path);
-  return { ...selectorOf(fields, path, origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
+  return { ...normalizeSelector(fields, path, origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
 }
 
 /** Normalises the ResourceSelector that stands at `path`. */
-export function selectorOf(fields: z.output<typeof resourceSelectorSchema>, path: FieldPath, origin: Origin): Selector {
+export function normalizeSelector(
+  fields: z.output<typeof resourceSelectorSchema>,
+  path: FieldPath,
+  origin: Origin,
+): Selector {
   const labels = normaliseRequirements([...(fields.labelFilters ?? []), ...(fields.selector ?? [])]);
   const rules = fields.evaluateCEL?.map((cel, index) => {
     const at = [...path, 'evaluateCEL', index, 'rule'];

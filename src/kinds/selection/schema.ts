@@ -3,8 +3,15 @@ import { durationSchema } from '../../model/duration.ts';
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { scriptAt } from '../../model/origin.ts';
 import { validate } from '../../model/validate.ts';
-import { type SpecReader, targetFields } from '../envelope.ts';
-import { isWildcardSelector, readBareSelector, resourceSelectorSchema, selectorOf } from './resource-selector.ts';
+import { type SpecReader, targetFields } from '../common-fields.ts';
+import {
+  isWildcardSelector,
+  normalizeSelector,
+  readBareSelector,
+  resourceSelectorSchema,
+} from './resource-selector.ts';
+
+// This file validates moonsieve's Selection and reads it into its normalised form.
 
 export const selectionSpecSchema = z.strictObject({
   resourceSelectors: z.array(resourceSelectorSchema).min(1, 'needs at least one selector'),
@@ -16,7 +23,10 @@ export const selectionSpecSchema = z.strictObject({
   watch: z.boolean().optional(),
 });
 
-/** This is how `load` gives a wildcard of argocd-cm, which needs a name to be submitted. */
+/**
+ * A Selection of one wildcard selector. `load` gives a wildcard key of argocd-cm in this form, because it needs a name
+ * to be submitted.
+ */
 const wildcardSpecSchema = z.strictObject({
   resourceSelectors: z.tuple([z.custom<JsonObject>((it) => isJsonObject(it) && isWildcardSelector(it))]),
   ...targetFields,
@@ -34,7 +44,7 @@ export const readSelection: SpecReader = (value, origin) => {
   return {
     spec: {
       resourceSelectors: fields.resourceSelectors.map((selector, index) =>
-        selectorOf(selector, ['spec', 'resourceSelectors', index], origin),
+        normalizeSelector(selector, ['spec', 'resourceSelectors', index], origin),
       ),
       aggregatedSelection: scriptAt(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
       collectResources: fields.collectResources || undefined,

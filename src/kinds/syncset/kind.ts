@@ -7,6 +7,7 @@ import { fillBlankSetMetadata } from '../manifests.ts';
 import { addSyncStatus } from './result.ts';
 import { readHiveSyncSet, readSelectorSyncSet, readSyncSet } from './schema.ts';
 
+/** Adds a Pending row for each object that the inventory lacks. Returns undefined if it lacks none. */
 function adoptObjects(
   progress: SyncProgress | undefined,
   objects: readonly TrackedObject[],

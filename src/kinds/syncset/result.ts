@@ -10,6 +10,9 @@ import type {
   SyncStatus,
 } from '../../model/sync-status.ts';
 
+// This file derives the fields that only a SyncSet's result has from its stored progress: the inventory in cli-utils'
+// form, and Hive's SyncSetInstance.
+
 const REASONS = {
   ApplySuccess: 'ApplySucceeded',
   ApplyFailure: 'ApplyFailed',
@@ -19,15 +22,15 @@ const REASONS = {
 
 const APPLY_CONDITIONS = { Succeeded: 'ApplySuccess', Failed: 'ApplyFailure' } as const;
 
-function conditionType({ strategy, actuation, reconcile }: InventoryRow): SyncCondition['type'] | undefined {
+function findConditionType({ strategy, actuation, reconcile }: InventoryRow): SyncCondition['type'] | undefined {
   if (strategy === 'Apply')
     return actuation === 'Succeeded' || actuation === 'Failed' ? APPLY_CONDITIONS[actuation] : undefined;
   return actuation === 'Failed' || actuation === 'Skipped' || reconcile === 'Timeout' ? 'DeletionFailed' : undefined;
 }
 
-function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance['status'] {
+function buildInstanceStatus(progress: SyncProgress, provisioned: boolean): SyncSetInstance['status'] {
   const { inventory, hash, patches, unknown, probed: lastProbeTime, changed: lastTransitionTime } = progress;
-  const conditions = (type: SyncCondition['type'] | undefined, message?: string): SyncCondition[] =>
+  const buildConditions = (type: SyncCondition['type'] | undefined, message?: string): SyncCondition[] =>
     type
       ? [
           {
@@ -40,22 +43,22 @@ function statusOf(progress: SyncProgress, provisioned: boolean): SyncSetInstance
           },
         ]
       : [];
-  const ofRow = (row: InventoryRow): SyncStatus => ({
+  const toSyncStatus = (row: InventoryRow): SyncStatus => ({
     ...rowToObjectRef(row),
     resource: row.resource,
     hash,
-    conditions: conditions(conditionType(row), row.message),
+    conditions: buildConditions(findConditionType(row), row.message),
   });
   const mapped = new Set(progress.mapped);
   return {
-    resources: inventory.objects.filter((row) => !mapped.has(rowKey(row))).map(ofRow),
+    resources: inventory.objects.filter((row) => !mapped.has(rowKey(row))).map(toSyncStatus),
     patches: patches.map(({ outcome, message, ...ref }) => ({
       ...ref,
       hash,
-      conditions: conditions(outcome && APPLY_CONDITIONS[outcome], message),
+      conditions: buildConditions(outcome && APPLY_CONDITIONS[outcome], message),
     })),
-    secretReferences: inventory.objects.filter((row) => mapped.has(rowKey(row))).map(ofRow),
-    conditions: conditions(unknown === undefined ? undefined : 'UnknownObject', unknown),
+    secretReferences: inventory.objects.filter((row) => mapped.has(rowKey(row))).map(toSyncStatus),
+    conditions: buildConditions(unknown === undefined ? undefined : 'UnknownObject', unknown),
     applied: provisioned && !progress.closed,
   };
 }
@@ -65,7 +68,10 @@ function describeRow(row: InventoryRow): InventoryEntry {
   return { ...toObjectStatus(row), version, resource, ...(message && { message }) };
 }
 
-/** Adds the upstream shapes to a SyncSet's result. They are never stored, so they cannot disagree with the inventory. */
+/**
+ * Adds `inventory`, `localInventory` and `syncSetInstance` to a result. They are never stored, so they cannot disagree
+ * with the progress.
+ */
 export function addSyncStatus(result: Result, document: JsonObject, progress: SyncProgress | undefined): Result {
   const { kind, name, cluster, hash, status } = result;
   return {
@@ -80,7 +86,7 @@ export function addSyncStatus(result: Result, document: JsonObject, progress: Sy
         syncSetHash: hash,
       },
       status: progress
-        ? statusOf(progress, status === 'Provisioned')
+        ? buildInstanceStatus(progress, status === 'Provisioned')
         : { resources: [], patches: [], secretReferences: [], conditions: [], applied: false },
     },
   };

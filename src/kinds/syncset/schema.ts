@@ -14,15 +14,17 @@ import { mapStrings, replaceVariables, TEMPLATE_ANNOTATION, type TemplateDialect
 import { createInvalidError, validate } from '../../model/validate.ts';
 import { findTemplateDialect, PROTECTED_KINDS, type SyncSetWrites } from '../../model/writes.ts';
 import { refuseIdentity } from '../action/identity.ts';
-import { type Metadata, type SpecReader, targetFields } from '../envelope.ts';
+import { type DocumentMetadata, type SpecReader, targetFields } from '../common-fields.ts';
 import { type Manifest, patchSchema, resourceSchema, validateManifests } from '../manifests.ts';
 import {
   argoScriptSchema,
+  normalizeSelector,
   resourceSelectorSchema,
   selectorFields,
-  selectorOf,
 } from '../selection/resource-selector.ts';
 import { selectionSpecSchema } from '../selection/schema.ts';
+
+// This file validates moonsieve's SyncSet and Hive's SyncSet and SelectorSyncSet, and reads all three into one form.
 
 const nameSchema = z.string().regex(/^[a-z0-9][-a-z0-9.]{0,252}$/, {
   error: ({ input }) => `${JSON.stringify(input)} is not the name of a ConfigMap or Secret`,
@@ -30,9 +32,12 @@ const nameSchema = z.string().regex(/^[a-z0-9][-a-z0-9.]{0,252}$/, {
 
 const sourceSchema = z.strictObject({ name: nameSchema, namespace: namespaceSchema.optional() });
 
-const gateSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregatedSelection: true, onError: true });
+const whenSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregatedSelection: true, onError: true });
 
-/** What the three kinds share. Hive's take our fields too, or they could never opt in to a prune. */
+/**
+ * The fields that the three documents share. Hive's two accept moonsieve's fields as well, or they could never set
+ * `allowPrune`.
+ */
 const commonSchema = z.strictObject({
   resources: z.array(resourceSchema).default([]),
   patches: z.array(patchSchema).default([]),
@@ -65,7 +70,7 @@ const commonSchema = z.strictObject({
   interval: durationSchema.optional(),
 });
 
-type Fields = Omit<z.output<typeof commonSchema>, 'resources'> & { resources: KubeObject[] };
+type SetFields = Omit<z.output<typeof commonSchema>, 'resources'> & { resources: KubeObject[] };
 
 const hiveSchema = commonSchema.extend({
   enableResourceTemplates: z.boolean().optional(),
@@ -80,26 +85,40 @@ export const hiveSyncSetSchema = hiveSchema.extend({
 
 export const selectorSyncSetSchema = hiveSchema.extend({ clusterDeploymentSelector: labelSelectorSchema.prefault({}) });
 
-const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+/** A field at its default must be absent, so that it does not change the hash. */
+const omitIfEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
-function gateOf(when: unknown, origin: Origin): SelectionSpec {
+/**
+ * Reads `when`, which is either one selector or a whole selection. A set without it gets a selection with no selectors.
+ */
+function readWhen(when: unknown, origin: Origin): SelectionSpec {
   const path = ['spec', 'when'];
   if (!isJsonObject(when)) return { resourceSelectors: [] };
   if (!('resourceSelectors' in when)) {
-    return { resourceSelectors: [selectorOf(validate(resourceSelectorSchema, when, origin, path), path, origin)] };
+    return {
+      resourceSelectors: [normalizeSelector(validate(resourceSelectorSchema, when, origin, path), path, origin)],
+    };
   }
-  const fields = validate(gateSchema, when, origin, path);
+  const fields = validate(whenSchema, when, origin, path);
   return {
     resourceSelectors: fields.resourceSelectors.map((selector, index) =>
-      selectorOf(selector, [...path, 'resourceSelectors', index], origin),
+      normalizeSelector(selector, [...path, 'resourceSelectors', index], origin),
     ),
     aggregatedSelection: scriptAt(fields.aggregatedSelection, [...path, 'aggregatedSelection'], origin),
     onError: fields.onError === 'Skip' ? 'Skip' : undefined,
   };
 }
 
-/** Hive's rule: a set that has a namespace reads from that one alone, and any other must say where it reads. */
-function sourceNamespace(given: string | undefined, own: string | undefined, at: FieldPath, origin: Origin): string {
+/**
+ * Returns the namespace of a source. As in Hive, a set that has a namespace may read only from there, and any other set
+ * must name one.
+ */
+function resolveSourceNamespace(
+  given: string | undefined,
+  own: string | undefined,
+  at: FieldPath,
+  origin: Origin,
+): string {
   const namespace = given || own;
   if (namespace && (!own || namespace === own)) return namespace;
   const message = own
@@ -108,8 +127,11 @@ function sourceNamespace(given: string | undefined, own: string | undefined, at:
   throw createInvalidError([{ path: ['spec', ...at, 'namespace'], message }], origin);
 }
 
-/** A script that never runs leaves its objects to the built-in rules, which take most kinds for ready at once. */
-function checkHealth({ health, wait, resources }: Fields, origin: Origin): void {
+/**
+ * Throws Invalid if a health script could never run. Its objects would be left to the kstatus rules, which take most
+ * kinds to be ready at once.
+ */
+function checkHealth({ health, wait, resources }: SetFields, origin: Origin): void {
   if (health.length > 0 && !wait) {
     throw createInvalidError([{ path: ['spec', 'health'], message: 'has no effect without wait: true' }], origin);
   }
@@ -121,37 +143,42 @@ function checkHealth({ health, wait, resources }: Fields, origin: Origin): void 
   });
 }
 
-function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): SyncSetWrites {
+function readWrites(fields: SetFields, { namespace }: DocumentMetadata, origin: Origin): SyncSetWrites {
   checkHealth(fields, origin);
   return {
     type: 'SyncSet',
-    resources: some(fields.resources),
-    patches: some(
+    resources: omitIfEmpty(fields.resources),
+    patches: omitIfEmpty(
       fields.patches.map(({ applyMode: _unread, namespace, patchType, ...patch }) => ({
         ...patch,
         namespace: namespace || undefined,
         patchType: patchType || 'strategic',
       })),
     ),
-    secretMappings: some(
+    secretMappings: omitIfEmpty(
       fields.secretMappings.map(({ sourceRef, targetRef }, index) => {
-        const from = sourceNamespace(sourceRef.namespace, namespace, ['secretMappings', index, 'sourceRef'], origin);
+        const from = resolveSourceNamespace(
+          sourceRef.namespace,
+          namespace,
+          ['secretMappings', index, 'sourceRef'],
+          origin,
+        );
         return { sourceRef: { name: sourceRef.name, namespace: from }, targetRef };
       }),
     ),
-    policyRefs: some(
+    policyRefs: omitIfEmpty(
       fields.policyRefs.map(({ deploymentType, ...ref }, index) => ({
         ...ref,
         ...(deploymentType === 'Local' && { deploymentType }),
-        namespace: sourceNamespace(ref.namespace, namespace, ['policyRefs', index], origin),
+        namespace: resolveSourceNamespace(ref.namespace, namespace, ['policyRefs', index], origin),
       })),
     ),
     mode: fields.resourceApplyMode === 'Sync' ? 'Sync' : undefined,
     behavior: fields.applyBehavior === 'Apply' ? undefined : fields.applyBehavior || undefined,
     adoption: fields.inventoryPolicy === 'AdoptAndKeep' ? undefined : fields.inventoryPolicy,
-    allowPrune: some([...new Set(fields.allowPrune)].sort()),
+    allowPrune: omitIfEmpty([...new Set(fields.allowPrune)].sort()),
     wait: fields.wait || undefined,
-    health: some(
+    health: omitIfEmpty(
       fields.health.flatMap(({ script: lua, ...type }, index) => {
         const script = scriptAt(lua, ['spec', 'health', index, 'script'], origin);
         return script ? [{ ...type, script }] : [];
@@ -160,14 +187,15 @@ function writesOf(fields: Fields, { namespace }: Metadata, origin: Origin): Sync
   };
 }
 
+/** Throws Invalid if a resource or patch uses template syntax that is not supported. */
 function checkTemplates(writes: SyncSetWrites, manifests: Manifest[], origin: Origin): void {
-  const check = (value: Json, dialect: TemplateDialect | undefined, path: FieldPath, holder: JsonObject): void => {
+  const check = (value: Json, dialect: TemplateDialect | undefined, path: FieldPath, owner: JsonObject): void => {
     try {
       if (dialect) mapStrings(value, (text) => replaceVariables(text, dialect, () => ''));
     } catch (error) {
       const withheld =
         "has a {{ that is not a supported template: it is not quoted, since it may be in a Secret's value";
-      const message = findInlineSecrets(holder).length > 0 ? withheld : describeError(error);
+      const message = findInlineSecrets(owner).length > 0 ? withheld : describeError(error);
       throw createInvalidError([{ path, message }], origin);
     }
   };
@@ -177,35 +205,43 @@ function checkTemplates(writes: SyncSetWrites, manifests: Manifest[], origin: Or
   });
 }
 
-function contentOf(fields: z.output<typeof hiveSchema>, metadata: Metadata, origin: Origin): DefinitionContent {
+function readContent(
+  fields: z.output<typeof hiveSchema>,
+  metadata: DocumentMetadata,
+  origin: Origin,
+): DefinitionContent {
   refuseIdentity(metadata, origin);
   const annotated = metadata.annotations?.[TEMPLATE_ANNOTATION] === undefined ? undefined : 'Sveltos';
   const manifests = fields.resources.flatMap((it, index) =>
     validateManifests(it, origin, ['spec', 'resources', index]),
   );
   const writes: SyncSetWrites = {
-    ...writesOf({ ...fields, resources: manifests.map(({ object }) => object) }, metadata, origin),
+    ...readWrites({ ...fields, resources: manifests.map(({ object }) => object) }, metadata, origin),
     timeoutMs: fields.timeout,
     resourceTemplates: fields.enableResourceTemplates ? 'Hive' : annotated,
     patchTemplates: fields.enablePatchTemplates ? 'Hive' : annotated,
   };
   checkTemplates(writes, manifests, origin);
-  return { spec: gateOf(fields.when, origin), writes, intervalMs: fields.interval };
+  return { spec: readWhen(fields.when, origin), writes, intervalMs: fields.interval };
 }
 
 export const readSyncSet: SpecReader = (value, origin, metadata) => {
   const fields = validate(syncSetSpecSchema, value, origin, ['spec']);
-  return { ...contentOf(fields, metadata, origin), clusters: fields.clusters, clusterSelector: fields.clusterSelector };
+  return {
+    ...readContent(fields, metadata, origin),
+    clusters: fields.clusters,
+    clusterSelector: fields.clusterSelector,
+  };
 };
 
 export const readHiveSyncSet: SpecReader = (value, origin, metadata) => {
   const fields = validate(hiveSyncSetSchema, value, origin, ['spec']);
-  return { ...contentOf(fields, metadata, origin), clusters: fields.clusterDeploymentRefs.map(({ name }) => name) };
+  return { ...readContent(fields, metadata, origin), clusters: fields.clusterDeploymentRefs.map(({ name }) => name) };
 };
 
 export const readSelectorSyncSet: SpecReader = (value, origin, metadata) => {
   const fields = validate(selectorSyncSetSchema, value, origin, ['spec']);
   // The kind is cluster-scoped, so a server would drop the namespace.
-  const content = contentOf(fields, { ...metadata, namespace: undefined }, origin);
+  const content = readContent(fields, { ...metadata, namespace: undefined }, origin);
   return { ...content, clusterSelector: fields.clusterDeploymentSelector };
 };

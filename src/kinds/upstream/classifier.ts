@@ -3,8 +3,15 @@ import { labelKeySchema, labelValueSchema } from '../../model/labels.ts';
 import { type Origin, scriptAt } from '../../model/origin.ts';
 import type { Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
-import type { SpecReader } from '../envelope.ts';
-import { flatSelector, flatSelectorSchema, sveltosSelectors, sveltosSelectorsSchema } from './sveltos-selectors.ts';
+import type { SpecReader } from '../common-fields.ts';
+import {
+  flatSelectorSchema,
+  normalizeFlatSelector,
+  normalizeSveltosSelectors,
+  sveltosSelectorsSchema,
+} from './sveltos.ts';
+
+// This file reads Sveltos' Classifier as a Selection that gives labels to a cluster that meets its constraints.
 
 const versionConstraintSchema = z.strictObject({
   version: z.string().regex(/^v?\d+(?:\.\d+(?:\.\d+(?:-[-\w.]+)?(?:\+[-\w.]+)?|\.[xX*])?|(?:\.[xX*]){1,2})?$/, {
@@ -41,11 +48,11 @@ export const classifierSpecSchema = z
     error: 'is the older form of deployedResourceConstraint: keep one of the two',
   });
 
-/** Unlike Sveltos' other kinds, a Classifier sees objects that are being deleted. */
-function selectorsOf(fields: z.output<typeof classifierSpecSchema>, origin: Origin): Selector[] {
+/** Returns the Classifier's selectors. Unlike Sveltos' other kinds, it sees objects that are being deleted. */
+function readSelectors(fields: z.output<typeof classifierSpecSchema>, origin: Origin): Selector[] {
   if (fields.deployedResourceConstraints) {
     return fields.deployedResourceConstraints.map((constraint, index) => ({
-      ...flatSelector(constraint, ['spec', 'deployedResourceConstraints', index], origin),
+      ...normalizeFlatSelector(constraint, ['spec', 'deployedResourceConstraints', index], origin),
       includeDeletingResources: true,
       fieldFilters: constraint.fieldFilters.length > 0 ? constraint.fieldFilters : undefined,
       count: { min: constraint.minCount, max: constraint.maxCount },
@@ -55,7 +62,7 @@ function selectorsOf(fields: z.output<typeof classifierSpecSchema>, origin: Orig
     ...selector,
     includeDeletingResources: selector.includeDeletingResources ?? true,
   }));
-  return sveltosSelectors(selectors, ['spec', 'deployedResourceConstraint'], origin);
+  return normalizeSveltosSelectors(selectors, ['spec', 'deployedResourceConstraint'], origin);
 }
 
 export const readClassifier: SpecReader = (value, origin) => {
@@ -64,7 +71,7 @@ export const readClassifier: SpecReader = (value, origin) => {
   return {
     spec: {
       upstream: 'Sveltos',
-      resourceSelectors: selectorsOf(fields, origin),
+      resourceSelectors: readSelectors(fields, origin),
       classifier: {
         labels: Object.fromEntries(fields.classifierLabels.map((label) => [label.key, label.value])),
         versionConstraints: versions.length > 0 ? versions : undefined,

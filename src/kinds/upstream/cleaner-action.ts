@@ -2,28 +2,33 @@ import { z } from 'zod';
 import { isJsonObject } from '../../model/json.ts';
 import type { Origin } from '../../model/origin.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
-import { recallOrigin, rememberOrigin } from '../loaded.ts';
-import { ignored, unsupported } from '../unread-fields.ts';
+import { ignoredField, refuseField } from '../common-fields.ts';
+import { recallOrigin, rememberOrigin } from '../document-origins.ts';
+
+// This file converts k8s-cleaner's Cleaner into an Action, for `submit --as-action`.
 
 export const NOT_A_CLEANER = 'is not a Cleaner, so --as-action would have no effect on it: submit it without that flag';
 
-/** The fields that are passed on are checked as the Action's, where they have the same paths. */
+/**
+ * The fields of a Cleaner. Those that are marked as ignored but copied are validated later, as the Action's fields of
+ * the same paths.
+ */
 const specSchema = z.strictObject({
   action: z
     .enum(['Delete', 'Transform', 'Scan'])
     .refine((action) => action !== 'Scan', 'is Scan, which writes nothing: submit it without --as-action')
     .nullish(),
   resourcePolicySet: z.looseObject({}),
-  transform: ignored,
-  deleteOptions: ignored,
-  blastRadiusLimit: ignored,
-  allNamespaces: ignored,
+  transform: ignoredField,
+  deleteOptions: ignoredField,
+  blastRadiusLimit: ignoredField,
+  allNamespaces: ignoredField,
   occurrenceThreshold: z.int().max(1, 'is not supported above 1: an Action selects only once').nullish(),
-  notifications: unsupported('nobody would be told: follow moonsieve events instead'),
-  rollback: unsupported('moonsieve keeps no copy of the objects, so there would be nothing to roll back to'),
-  storeResourcePath: unsupported('moonsieve keeps no copy of the objects'),
-  schedule: ignored,
-  startingDeadlineSeconds: ignored,
+  notifications: refuseField('nobody would be told: follow moonsieve events instead'),
+  rollback: refuseField('moonsieve keeps no copy of the objects, so there would be nothing to roll back to'),
+  storeResourcePath: refuseField('moonsieve keeps no copy of the objects'),
+  schedule: ignoredField,
+  startingDeadlineSeconds: ignoredField,
 });
 
 /**

@@ -3,9 +3,11 @@ import { selectorStringSchema } from '../../model/labels.ts';
 import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
-import type { SpecReader } from '../envelope.ts';
-import { selectorFields, selectorOf } from '../selection/resource-selector.ts';
-import { ignored, unsupported } from '../unread-fields.ts';
+import type { SpecReader } from '../common-fields.ts';
+import { ignoredField, refuseField } from '../common-fields.ts';
+import { normalizeSelector, selectorFields } from '../selection/resource-selector.ts';
+
+// This file reads k8s-cleaner's Cleaner as a Selection, which reports what the Cleaner would act on.
 
 const NO_METRICS = 'moonsieve does not query Prometheus, so the script would have no `metrics`';
 
@@ -17,10 +19,10 @@ const selectorSchema = z.strictObject({
   all: z.boolean().optional(),
   optional: z.boolean().optional(),
   excludeDeleted: z.boolean().default(true),
-  includeEvents: unsupported("moonsieve does not fetch an object's Events, so the script would have no `events`"),
-  logSource: unsupported('moonsieve does not fetch logs, so the script would have no `logs`'),
-  metricSource: unsupported(NO_METRICS),
-  metricQueries: unsupported(NO_METRICS),
+  includeEvents: refuseField("moonsieve does not fetch an object's Events, so the script would have no `events`"),
+  logSource: refuseField('moonsieve does not fetch logs, so the script would have no `logs`'),
+  metricSource: refuseField(NO_METRICS),
+  metricQueries: refuseField(NO_METRICS),
 });
 
 export const policySetSchema = z.strictObject({
@@ -34,21 +36,21 @@ export const cleanerSpecSchema = z.strictObject({
     .int()
     .max(1, 'is not supported above 1: moonsieve would report an object on the first run that it matches')
     .optional(),
-  action: ignored,
-  allNamespaces: ignored,
-  blastRadiusLimit: ignored,
-  deleteOptions: ignored,
-  notifications: ignored,
-  rollback: ignored,
-  schedule: ignored,
-  startingDeadlineSeconds: ignored,
-  storeResourcePath: ignored,
+  action: ignoredField,
+  allNamespaces: ignoredField,
+  blastRadiusLimit: ignoredField,
+  deleteOptions: ignoredField,
+  notifications: ignoredField,
+  rollback: ignoredField,
+  schedule: ignoredField,
+  startingDeadlineSeconds: ignoredField,
+  storeResourcePath: ignoredField,
   transform: z.string().optional(),
 });
 
-function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
+function normalizeCleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
   return {
-    ...selectorOf(
+    ...normalizeSelector(
       { ...fields, optional: fields.optional ?? true, includeDeletingResources: !fields.excludeDeleted },
       path,
       origin,
@@ -57,8 +59,8 @@ function cleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPat
   };
 }
 
-/** The selection that stands at `spec.resourcePolicySet`. */
-export function policySetOf(
+/** Returns the selection that `spec.resourcePolicySet` describes. */
+export function readPolicySet(
   { resourceSelectors, aggregatedSelection }: z.output<typeof policySetSchema>,
   origin: Origin,
 ): SelectionSpec {
@@ -66,17 +68,17 @@ export function policySetOf(
   return {
     upstream: 'Cleaner',
     resourceSelectors: resourceSelectors.map((selector, index) =>
-      cleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
+      normalizeCleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
     ),
     aggregatedSelection: scriptAt(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
   };
 }
 
-/** k8s-cleaner's Cleaner, as the selection that it makes. It never writes. */
+/** Reads a Cleaner as the selection that it makes. The result never writes. */
 export const readCleaner: SpecReader = (value, origin) => {
   const { resourcePolicySet, transform } = validate(cleanerSpecSchema, value, origin, ['spec']);
   return {
-    spec: policySetOf(resourcePolicySet, origin),
+    spec: readPolicySet(resourcePolicySet, origin),
     transform: scriptAt(transform, ['spec', 'transform'], origin),
   };
 };

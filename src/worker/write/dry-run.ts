@@ -4,9 +4,12 @@ import type { Result } from '../../model/result.ts';
 import { toResultIdentity } from '../../model/status.ts';
 import { readProgress } from '../../store/write-lock.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
-import { resultOf, runWriter } from './writers.ts';
+import { buildWriteResult, runWriter } from './writers.ts';
 
-/** The one-shot job for a definition that writes: what a run would do from the stored progress. It stores nothing. */
+/**
+ * The job behind `--dry-run`. Returns what a run would do on one cluster, starting from the stored progress. It takes
+ * no write lock and stores nothing.
+ */
 export async function planOnce(
   context: JobContext,
   { cluster, definition, dryRun }: { cluster: string; definition: Definition; dryRun?: 'apply' | 'remove' },
@@ -16,5 +19,8 @@ export async function planOnce(
   const run = { context, cluster, definition, progress, save: async () => {}, dryRun: true };
   const failure = checkLostWorkers(context.workersLost);
   const outcome = failure ? { failure } : await runWriter(run, { removing });
-  return { plan: [], ...resultOf(toResultIdentity(definition, parseClusterId(cluster)), outcome, Boolean(removing)) };
+  return {
+    plan: [],
+    ...buildWriteResult(toResultIdentity(definition, parseClusterId(cluster)), outcome, Boolean(removing)),
+  };
 }

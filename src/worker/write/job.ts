@@ -19,20 +19,27 @@ import {
 import type { JobContext } from '../jobs/context.ts';
 import { computeNextRunTime } from '../jobs/timing.ts';
 import type { WriteOutcome } from './writer.ts';
-import { findWriter, resultOf, runWriter } from './writers.ts';
+import { buildWriteResult, findWriter, runWriter } from './writers.ts';
+
+// The `write` job runs the definitions that write to one cluster. It is the same for every kind: it takes the target's
+// write lock, hands the run to the kind's writer, and saves the outcome as a result.
 
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
 const isDue = (it: Assignment): boolean => isWriting(it) && getDueTime(it.target) <= Date.now();
 
-/** Or a set that never becomes ready would show its failure only for the moment between two waits. */
-function stillFails(target: Target, previous: Result | undefined): true | undefined {
+/**
+ * Returns true if the previous failure should stay on show while the run waits. Otherwise a set that never becomes
+ * ready would show its failure only for the moment between two waits.
+ */
+function keepsShowingFailure(target: Target, previous: Result | undefined): true | undefined {
   const shown = isAnswered(target) && (!target.state?.waiting || target.state.failing);
   return (shown && (previous?.reason === 'Timeout' || previous?.reason === 'NotReady')) || undefined;
 }
 
-function writeRunOf(
+/** Describes to the store what result a writer's outcome gives, and when the target is due again. */
+function describeFinishedRun(
   { target, record }: Assignment,
   token: number,
   outcome: WriteOutcome,
@@ -47,8 +54,9 @@ function writeRunOf(
     action: outcome.action,
     conclude(previous) {
       const now = Date.now();
-      if (outcome.waitMs !== undefined) return { due: now + outcome.waitMs, failing: stillFails(target, previous) };
-      const result = resultOf(
+      if (outcome.waitMs !== undefined)
+        return { due: now + outcome.waitMs, failing: keepsShowingFailure(target, previous) };
+      const result = buildWriteResult(
         toResultIdentity(record, parseClusterId(cluster)),
         outcome,
         Boolean(desired.removing),
@@ -63,7 +71,7 @@ function writeRunOf(
   };
 }
 
-/** The target is read again, because the ones before it may have taken long. */
+/** Runs one target if it is still due. It is read again, because the targets before it may have taken long. */
 async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: number): Promise<void> {
   const { db } = context;
   const started = performance.now();
@@ -91,14 +99,14 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
     };
     const outcome = await runWriter(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
-    runs.push(writeRunOf(assignment, token, outcome, keepRemovedMs));
+    runs.push(describeFinishedRun(assignment, token, outcome, keepRemovedMs));
   }
   await saveResults(context, runs, started);
 }
 
 /**
- * The `write` job: it alone runs the cluster's definitions that write, one at a time and by name. Removals go first,
- * since they free objects that another set may want. Failures are results, and are not thrown.
+ * Runs the cluster's due definitions that write, one at a time and in order of name. Removals go first, since they free
+ * objects that another set may want. A failure is saved as a result, and is not thrown.
  */
 export async function writeCluster(context: JobContext, cluster: string, keepRemovedMs: number): Promise<void> {
   const due = (await readAssignments(context.db, cluster)).filter(isDue).map(({ target }) => target);

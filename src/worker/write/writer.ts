@@ -26,14 +26,17 @@ export interface WriteRun<W extends Writes = Writes, Progress extends object = o
 }
 
 export interface WriteOutcome {
-  /** Added to the result. */
+  /** These fields are added to the result. */
   fields?: Partial<Result>;
   failure?: Failure;
-  /** What an Action wrote, for the feed. */
+  /** What the run wrote, to be reported as an event in the change feed. */
   action?: ActionWriteReport;
-  /** The work is under way: run again after this long. Until then the target shows as Provisioning or Removing. */
+  /**
+   * The work is under way, and the job should run it again after this long. Until then the target shows as Provisioning
+   * or Removing.
+   */
   waitMs?: number;
-  /** Only another submit runs it again. */
+  /** The definition is not run again until it is submitted again. */
   final?: boolean;
 }
 

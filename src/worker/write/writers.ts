@@ -9,6 +9,8 @@ import { actionWriter } from './action/writer.ts';
 import { syncSetWriter } from './syncset/writer.ts';
 import type { WriteOutcome, WriteRun, Writer } from './writer.ts';
 
+// This file connects the write job and the dry run to the writer of each kind.
+
 /** The writer of each kind that writes. A type that is added to `Writes` does not compile until it has a line here. */
 const WRITERS: { [Type in Writes['type']]: Writer<Extract<Writes, { type: Type }>> } = {
   SyncSet: syncSetWriter,
@@ -47,7 +49,8 @@ export async function runWriter(
   }
 }
 
-export function resultOf(
+/** Builds the result of a run that has ended. After a failure, it keeps what it can of the `previous` result. */
+export function buildWriteResult(
   subject: ResultIdentity,
   { failure, fields }: WriteOutcome,
   removing: boolean,

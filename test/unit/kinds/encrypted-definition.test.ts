@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
 import { decryptDefinition, encryptDefinition } from '../../../src/kinds/encrypted-definition.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { deserializeDefinition } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition } from '../../../src/kinds/serialize.ts';
 import { deriveSecretKey } from '../../../src/secrets/secret-key.ts';
 
 const TEXT = 'a key that only tests use';

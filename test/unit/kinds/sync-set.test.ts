@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
 import { getKind, listWriteScripts } from '../../../src/kinds/registry.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/serialize.ts';
 import { requireReadOnly } from '../../../src/model/definition.ts';
 
 const OWN = { apiVersion: 'moonsieve.dev/v1', kind: 'SyncSet' };

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { planOf } from '../../../src/sync/plan.ts';
+import { buildPlan } from '../../../src/sync/plan.ts';
 
 const CLUSTER_SCOPED = ['Namespace', 'CustomResourceDefinition', 'ClusterRole', 'ValidatingWebhookConfiguration'];
 const served = ({ kind }: { kind: string }) =>
   kind === 'Widget' ? undefined : { plural: 'some', namespaced: !CLUSTER_SCOPED.includes(kind) };
-const plan = (objects: any[], patches: any[] = []) => planOf({ objects, patches }, served);
+const plan = (objects: any[], patches: any[] = []) => buildPlan({ objects, patches }, served);
 
 const object = (kind: string, name: string, metadata = {}, apiVersion = 'v1') => ({
   apiVersion,

@@ -1,5 +1,5 @@
-import { hasLapsed, isInterruption } from '../../../actions/carry-out.ts';
-import { conditionOf, failureIn, listItems, resultIn } from '../../../actions/report.ts';
+import { hasExpired, isInterruption } from '../../../actions/execute.ts';
+import { buildCondition, buildResultField, findFailure, listItems } from '../../../actions/report.ts';
 import { type ActionRecord, type ActionWrites, describeEarlierRun, getActionType } from '../../../model/action.ts';
 import { definitionId } from '../../../model/definition.ts';
 import { hashParts } from '../../../model/hash.ts';
@@ -7,18 +7,21 @@ import { objectKey } from '../../../model/object.ts';
 import type { Failure } from '../../../model/result.ts';
 import type { WriteOutcome, WriteRun } from '../writer.ts';
 
+// This file builds the outcome that the Action writer returns to the write job.
+
 export type ActionRun = WriteRun<ActionWrites>;
 
-/** What can be said without a record. */
-export function unrecorded(run: ActionRun, failure?: Failure): WriteOutcome {
-  const conditions = [conditionOf(run.definition.writes.operation, failure, new Date().toISOString())];
+/** Reports an Action without reference to a record, as when it failed before it chose any object. */
+export function reportWithoutRecord(run: ActionRun, failure?: Failure): WriteOutcome {
+  const conditions = [buildCondition(run.definition.writes.operation, failure, new Date().toISOString())];
   return { failure, final: !isInterruption(failure?.reason), fields: run.dryRun && failure ? {} : { conditions } };
 }
 
-export function recorded(run: ActionRun, record: ActionRecord, obstacle?: Failure): WriteOutcome {
+/** Reports what the record says. `obstacle` is the failure that kept this run from continuing it. */
+export function reportRecord(run: ActionRun, record: ActionRecord, obstacle?: Failure): WriteOutcome {
   const { operation } = run.definition.writes;
   const { hash, changed, rows } = record;
-  const failure = failureIn(operation, record, obstacle);
+  const failure = findFailure(operation, record, obstacle);
   const answer = rows.flatMap((row) => [objectKey(row), row.outcome]);
   const done = { observedHash: hash, resultHash: hashParts([hash, ...answer]), lastSuccessTime: changed };
   const resumable = rows.some(({ outcome, reason }) => outcome === 'Pending' || isInterruption(reason));
@@ -26,25 +29,29 @@ export function recorded(run: ActionRun, record: ActionRecord, obstacle?: Failur
   return {
     failure,
     action: { actionType: getActionType(operation), items: listItems(rows) },
-    final: !resumable || breached || hasLapsed(record),
+    final: !resumable || breached || hasExpired(record),
     fields: {
-      conditions: [conditionOf(operation, failure, changed)],
-      result: resultIn(operation, record),
+      conditions: [buildCondition(operation, failure, changed)],
+      result: buildResultField(operation, record),
       ...(!failure && done),
     },
   };
 }
 
-/** Reports a completed Action. Unless its worker died just before reporting it, the submit was a repeat. */
+/**
+ * Reports an Action whose record was already complete. That gets a warning that nothing was sent, unless the record is
+ * of this very submit, whose worker died just before reporting it.
+ */
 export function reportCompleted(run: ActionRun, record: ActionRecord): WriteOutcome {
-  const outcome = recorded(run, record);
+  const outcome = reportRecord(run, record);
   if (run.lockHolder && record.request === run.lockHolder.target.desired.request) return outcome;
   const warnings = [describeEarlierRun(definitionId(run.definition), record.changed)];
   return { ...outcome, action: undefined, fields: { ...outcome.fields, warnings } };
 }
 
+/** Reports a ManagedClusterAction whose own `status` says that it has completed. */
 export function reportDoneUpstream(run: ActionRun): WriteOutcome {
-  const outcome = unrecorded(run);
+  const outcome = reportWithoutRecord(run);
   const warnings = [
     'nothing was sent, because its own status says that it has completed: take the status out to run it',
   ];

@@ -1,4 +1,4 @@
-import type { Acting } from '../../../actions/requests.ts';
+import type { ActionContext } from '../../../actions/requests.ts';
 import { guardNamespaces, listWritableMatches } from '../../../guard/matches.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
 import type { ActionRow } from '../../../model/action.ts';
@@ -10,7 +10,10 @@ import { toFailure } from '../../../model/status.ts';
 import { selectForWrite } from '../selection.ts';
 import type { WriteRun } from '../writer.ts';
 
-/** A worker that may not read the Namespace cannot tell, and takes it to be there. */
+// This file finds the objects that an Action's selectors match, at its start and again whenever one of them has
+// changed.
+
+/** Whether a Namespace is known not to exist. A worker that may not read it cannot tell, and assumes that it exists. */
 async function isNamespaceMissing(api: ClusterApi, name: string, signal: AbortSignal): Promise<boolean> {
   try {
     return !(await api.get({ apiVersion: 'v1', kind: 'Namespace', name }, signal));
@@ -20,7 +23,7 @@ async function isNamespaceMissing(api: ClusterApi, name: string, signal: AbortSi
   }
 }
 
-/** Returns a selection that lists only the row's object, and judges it as `spec` does. */
+/** Returns a selection that lists only the row's object, and evaluates it as `spec` does. */
 function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, name }: ActionRow): SelectionSpec {
   const { group } = splitApiVersion(apiVersion);
   const resourceSelectors = spec.resourceSelectors
@@ -38,8 +41,8 @@ export async function selectMatches(run: WriteRun, api: ClusterApi, row?: Action
   return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
 }
 
-/** Returns the function by which a run asks whether an object still matches. Its callers share lists where they can. */
-export function createRejudge(run: WriteRun, api: ClusterApi): Acting['judgeAgain'] {
+/** Returns the function by which a run asks whether an object still matches. Its calls share lists where they can. */
+export function createMatchRecheck(run: WriteRun, api: ClusterApi): ActionContext['recheckMatch'] {
   const { spec } = run.definition;
   let latest: Promise<Map<string | undefined, SelectedObject>> | undefined;
 
@@ -49,13 +52,14 @@ export function createRejudge(run: WriteRun, api: ClusterApi): Acting['judgeAgai
     return new Map(listWritableMatches(spec, outcome).map((selected) => [selected.match.uid, selected]));
   }
 
-  return async (row, refused) => {
-    // An aggregate script's verdict on one object depends on all the others.
-    if (refused && !spec.aggregatedSelection) return (await selectByUid(row)).get(row.uid);
+  return async (row, staleVersion) => {
+    // Listing one object is enough, unless there is an aggregate script, whose answer for one object depends on all the
+    // others.
+    if (staleVersion && !spec.aggregatedSelection) return (await selectByUid(row)).get(row.uid);
     latest ??= selectByUid();
     const known = latest;
     const selected = (await known).get(row.uid);
-    if (!refused || selected?.resourceVersion !== refused) return selected;
+    if (!staleVersion || selected?.resourceVersion !== staleVersion) return selected;
     if (latest === known) latest = selectByUid();
     return (await latest).get(row.uid);
   };

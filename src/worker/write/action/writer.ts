@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { carryOut } from '../../../actions/carry-out.ts';
-import { chooseMatches, chooseNamed } from '../../../actions/choose.ts';
-import { stepOf } from '../../../actions/report.ts';
-import type { Acting } from '../../../actions/requests.ts';
+import { chooseMatches, chooseNamed } from '../../../actions/choose-objects.ts';
+import { executeAction } from '../../../actions/execute.ts';
+import { toPlanStep } from '../../../actions/report.ts';
+import type { ActionContext } from '../../../actions/requests.ts';
 import { checkActionAge } from '../../../guard/targets.ts';
 import { listWriteScripts } from '../../../kinds/registry.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
@@ -23,11 +23,14 @@ import { createActionSaver, readAction } from '../../../store/actions.ts';
 import type { LockHolder } from '../../../store/write-lock.ts';
 import { checkLostWorkers } from '../../jobs/context.ts';
 import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
-import { type ActionRun, recorded, reportCompleted, reportDoneUpstream, unrecorded } from './outcome.ts';
-import { createRejudge, selectMatches } from './selection.ts';
+import { type ActionRun, reportCompleted, reportDoneUpstream, reportRecord, reportWithoutRecord } from './outcome.ts';
+import { createMatchRecheck, selectMatches } from './selection.ts';
 
-/** An Update that loses a race with another writer was refused, so it can read the object and try again. */
-const MAX_RACES = 5;
+// This is the writer of Actions. It reads the Action's record to see whether it has already run on the cluster, and
+// then starts or resumes its writes.
+
+/** An Update that loses a race with another writer has written nothing, so it reads the object and tries again. */
+const MAX_UPDATE_ATTEMPTS = 5;
 
 /** An API server gives times to the second. */
 const CLOCK_RESOLUTION_MS = 1000;
@@ -41,7 +44,10 @@ function requireAllowed(what: 'user' | 'group', name: string, allowed: readonly 
   throw new MoonsieveError('Forbidden', `nothing was sent, because ${why}`);
 }
 
-/** The cluster, as whoever the Action says is acting. Throws Forbidden unless the operator allows all of that identity. */
+/**
+ * Connects to the cluster as the user that the Action names, if any. Throws Forbidden unless the operator allows the
+ * worker to impersonate that user and all of its groups.
+ */
 function connectAs({ context, cluster, definition }: ActionRun): ClusterApi {
   const { clusters, writing } = context;
   const { identity } = definition.writes;
@@ -63,7 +69,8 @@ async function findSubmitTime({ lockHolder, context }: ActionRun, api: ClusterAp
   return now - measureAge(lockHolder) + (clocksAgree ? 0 : skew + CLOCK_RESOLUTION_MS);
 }
 
-async function choose(run: ActionRun, api: ClusterApi): Promise<ActionRow[] | Failure> {
+/** Returns a row for each object that the Action will write to. */
+async function chooseObjects(run: ActionRun, api: ClusterApi): Promise<ActionRow[] | Failure> {
   const { context, definition } = run;
   const { operation } = run.definition.writes;
   const submitted = operation.verb === 'Create' ? undefined : await findSubmitTime(run, api);
@@ -75,7 +82,12 @@ async function choose(run: ActionRun, api: ClusterApi): Promise<ActionRow[] | Fa
   return 'reason' in outcome ? outcome : chooseMatches(definition.spec, run.definition.writes, outcome, submitted);
 }
 
-function actingOf(run: ActionRun, api: ClusterApi, { id, frozen }: ActionRecord, resumed: boolean): Acting {
+function createActionContext(
+  run: ActionRun,
+  api: ClusterApi,
+  { id, frozen }: ActionRecord,
+  resumed: boolean,
+): ActionContext {
   const { engine, signal, onPrint } = run.context;
   const print = (text: string): void => onPrint(definitionId(run.definition), run.cluster, text);
   return {
@@ -89,12 +101,15 @@ function actingOf(run: ActionRun, api: ClusterApi, { id, frozen }: ActionRecord,
       signal,
     },
     resumed,
-    judgeAgain: createRejudge(run, api),
+    recheckMatch: createMatchRecheck(run, api),
     transform: (script, object) => engine.transform(script, object, { now: new Date(frozen), signal, onPrint: print }),
   };
 }
 
-/** The answer to an encrypted Action repeats what was sent, perhaps in a field that the masker does not know. */
+/**
+ * Makes `save` mask the whole content of the server's answer. The answer to an encrypted Action repeats what was sent,
+ * perhaps in a field that is not known to hold Secret values.
+ */
 function withholdContent(save: SaveActionRecord): SaveActionRecord {
   return (record, indexes, when) => {
     record.object &&= maskContent(record.object);
@@ -102,7 +117,8 @@ function withholdContent(save: SaveActionRecord): SaveActionRecord {
   };
 }
 
-async function advance(
+/** Makes the writes that are still open in `record`, and reports them. */
+async function continueAction(
   run: ActionRun,
   api: ClusterApi,
   record: ActionRecord,
@@ -112,34 +128,36 @@ async function advance(
   const { operation } = run.definition.writes;
   const settled = record.rows.map(isSettled);
   record.request = run.lockHolder?.target.desired.request;
-  await carryOut(
-    actingOf(run, api, record, resumed),
+  await executeAction(
+    createActionContext(run, api, record, resumed),
     record,
     run.definition.confidential ? withholdContent(save) : save,
   );
   run.context.signal.throwIfAborted();
-  if (!run.dryRun) return recorded(run, record);
-  const plan = record.rows.filter((_, index) => !settled[index]).map((row) => stepOf(operation, row));
+  if (!run.dryRun) return reportRecord(run, record);
+  const plan = record.rows.filter((_, index) => !settled[index]).map((row) => toPlanStep(operation, row));
   const [refused] = plan.filter(({ outcome }) => outcome === 'Failed');
   const failure = refused && { reason: refused.reason ?? 'Internal', message: refused.message ?? '' };
   return { failure, fields: { plan, result: record.object } };
 }
 
-async function begin(run: ActionRun, api: ClusterApi, save: SaveActionRecord): Promise<WriteOutcome> {
+/** Starts an Action that has no record on this cluster yet. */
+async function startAction(run: ActionRun, api: ClusterApi, save: SaveActionRecord): Promise<WriteOutcome> {
   const { operation } = run.definition.writes;
-  const races = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
+  const retriesConflicts = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
   for (let tries = 1; ; tries++) {
     const frozen = new Date().toISOString();
-    const rows = await choose(run, api).catch(toFailure);
+    const rows = await chooseObjects(run, api).catch(toFailure);
     run.context.signal.throwIfAborted();
-    if (!Array.isArray(rows)) return unrecorded(run, rows);
+    if (!Array.isArray(rows)) return reportWithoutRecord(run, rows);
     const record = { id: randomBytes(8).toString('hex'), hash: run.definition.hash, frozen, changed: frozen, rows };
-    const outcome = await advance(run, api, record, save);
-    if (!races || outcome.failure?.reason !== 'Conflict' || tries === MAX_RACES) return outcome;
+    const outcome = await continueAction(run, api, record, save);
+    if (!retriesConflicts || outcome.failure?.reason !== 'Conflict' || tries === MAX_UPDATE_ATTEMPTS) return outcome;
   }
 }
 
-function edited({ definition }: ActionRun, { frozen }: ActionRecord): Failure {
+/** Returns the failure of an Action that was edited after it had run. */
+function describeEditConflict({ definition }: ActionRun, { frozen }: ActionRecord): Failure {
   const id = definitionId(definition);
   return {
     reason: 'Conflict',
@@ -156,15 +174,15 @@ export const actionWriter: Writer<ActionWrites> = {
     const { operation } = run.definition.writes;
     const record = await readAction(context.db, { definition: definitionId(definition), cluster });
     if (operation.verb === 'Done') return record ? reportCompleted(run, record) : reportDoneUpstream(run);
-    if (record && record.hash !== definition.hash) return unrecorded(run, edited(run, record));
+    if (record && record.hash !== definition.hash) return reportWithoutRecord(run, describeEditConflict(run, record));
     if (record?.rows.every(isSettled)) return reportCompleted(run, record);
     if (operation.verb === 'Invalid') {
       const message = `spec.actionType ${JSON.stringify(operation.actionType)} is not one of Create, Update, Delete`;
-      return unrecorded(run, { reason: 'Invalid', message });
+      return reportWithoutRecord(run, { reason: 'Invalid', message });
     }
-    const lapse =
+    const expiry =
       !record && lockHolder && checkActionAge(definition.document, measureAge(lockHolder), 'submit it again to run it');
-    if (lapse) return { ...unrecorded(run, lapse), final: true };
+    if (expiry) return { ...reportWithoutRecord(run, expiry), final: true };
 
     let api: ClusterApi;
     try {
@@ -173,12 +191,14 @@ export const actionWriter: Writer<ActionWrites> = {
       if (lost) throw new MoonsieveError(lost.reason, lost.message);
       api = connectAs(run);
     } catch (error) {
-      return record && !run.dryRun ? recorded(run, record, toFailure(error)) : unrecorded(run, toFailure(error));
+      return record && !run.dryRun
+        ? reportRecord(run, record, toFailure(error))
+        : reportWithoutRecord(run, toFailure(error));
     }
     const save: SaveActionRecord = lockHolder
       ? createActionSaver(context.db, lockHolder, record)
       : async (): Promise<void> => {};
-    return record ? advance(run, api, record, save, true) : begin(run, api, save);
+    return record ? continueAction(run, api, record, save, true) : startAction(run, api, save);
   },
 
   /** An Action is never undone, and its record stays. */

@@ -14,17 +14,21 @@ import { readClusterTargets } from '../../../store/targets.ts';
 import { getAnnotation, OWNER } from '../../../sync/annotations.ts';
 import type { WriteRun } from '../writer.ts';
 
+// Before a set prunes a Namespace or a CRD, this file looks for objects of other sets that would be deleted with it.
+
 const LISTS_AT_ONCE = 8;
 
 /** Lists what the inventories in Redis track on the run's cluster. */
 export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
   const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
   return targets.flatMap(({ definition: owner, progress }) => {
-    const rows = (progress as SyncProgress | undefined)?.inventory.objects ?? [];
+    // The progress of another kind need not have an inventory.
+    const rows = (progress as Partial<SyncProgress> | undefined)?.inventory?.objects ?? [];
     return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...rowToObjectRef(row), owner }));
   });
 }
 
+/** Lists the objects of one kind that have an owner annotation. A kind that the worker may not list gives none. */
 async function listAnnotated(
   api: ClusterApi,
   { apiVersion, kind }: ApiResource,

@@ -10,11 +10,12 @@ import { readLabels, resolveClusters } from '../../../store/registry.ts';
 import { readTargetStates } from '../../../store/target-state.ts';
 import { listTargetIds, readTargets, selectsCluster, type Target } from '../../../store/targets.ts';
 import { readProgress } from '../../../store/write-lock.ts';
-import type { Sharing } from '../../../sync/set.ts';
+import type { TargetSharing } from '../../../sync/api.ts';
 import { renderSet, type SyncSetRun } from './content.ts';
 
 // Content with `deploymentType: Local` goes to the management cluster once for each target. So several targets of a set
-// can want the same object there, and the last one to let go of it prunes it.
+// can desire the same object there, and the last one to give it up prunes it. This file finds out what the other
+// targets desire.
 
 async function readOtherTargets({
   context: { db },
@@ -26,7 +27,10 @@ async function readOtherTargets({
   return new Map(targets.flatMap((it) => (it.progress ? [[it.cluster, it.progress as SyncProgress] as const] : [])));
 }
 
-/** Lists the UIDs that the set still wants for its other targets, or in `sibling`, this target's other inventory. */
+/**
+ * Lists the UIDs that the set still desires for its other targets, or in `sibling`, which is this target's other
+ * inventory.
+ */
 export async function listSharedUids(run: SyncSetRun, sibling: Inventory | undefined): Promise<string[]> {
   const others = [...(await readOtherTargets(run)).values()].flatMap(({ inventory, local }) => [inventory, local]);
   const rows = [sibling, ...others].flatMap((inventory) => inventory?.objects ?? []);
@@ -41,7 +45,10 @@ export async function listOthersLocalObjects(run: SyncSetRun): Promise<ForeignOb
   });
 }
 
-/** A dry run has not stored its edit, so a target that the edit would drop is not marked as removing. */
+/**
+ * Whether another target is being removed from the set. A dry run has not stored its edit, so it works out from the
+ * document whether the edit would drop that target.
+ */
 async function isLeaving(
   { context: { db }, definition, dryRun }: SyncSetRun,
   { cluster, desired }: Target,
@@ -80,8 +87,11 @@ function findCopies(objects: readonly KubeObject[], ref: ObjectRef): KubeObject[
   );
 }
 
-/** Compares `own` with what another target renders now, and not with what it last wrote, which any edit would differ from. */
-export function shareLocalObjects(run: SyncSetRun, own: readonly KubeObject[]): Sharing {
+/**
+ * Returns the hook that compares `own` with what another target renders now. What that target last wrote would not do,
+ * since every edit differs from it.
+ */
+export function shareLocalObjects(run: SyncSetRun, own: readonly KubeObject[]): TargetSharing {
   const rendered = new Map<string, Promise<readonly KubeObject[]>>();
   return {
     target: run.cluster,

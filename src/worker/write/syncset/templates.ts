@@ -7,10 +7,15 @@ import { MoonsieveError } from '../../../model/errors.ts';
 import type { Labels } from '../../../model/labels.ts';
 import { mapStrings, replaceVariables, type TemplateDialect, type TemplateVariable } from '../../../model/template.ts';
 
-export type Lookup = (variable: TemplateVariable) => string;
+// This file fills in the template variables of a set's content with the name and labels of the target cluster.
 
-/** `labels` is absent for a cluster that is not registered. As in Hive, `fromCDLabel` gives "" for a missing label. */
-export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
+export type VariableLookup = (variable: TemplateVariable) => string;
+
+/**
+ * Returns the function that gives each template variable its value on a cluster. `labels` is absent for a cluster that
+ * is not registered. As in Hive, `fromCDLabel` gives "" for a missing label.
+ */
+export function createVariableLookup(cluster: string, labels: Labels | undefined): VariableLookup {
   return (variable) => {
     if ('field' in variable) {
       const value = parseClusterId(cluster)[variable.field];
@@ -35,7 +40,7 @@ export function lookupOn(cluster: string, labels: Labels | undefined): Lookup {
 export async function parseContent(
   { file, text }: TextFile,
   dialect: TemplateDialect | undefined,
-  lookup: Lookup,
+  lookup: VariableLookup,
 ): Promise<Document[]> {
   if (!dialect) return parseManifest({ file, text });
   const mark = `v${randomBytes(12).toString('hex')}v`;

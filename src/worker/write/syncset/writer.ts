@@ -11,17 +11,20 @@ import type { CompletedOutcome, Failure } from '../../../model/result.ts';
 import type { SyncProgress } from '../../../model/sync-status.ts';
 import { type SyncSetWrites } from '../../../model/writes.ts';
 import { readReplacement } from '../../../store/results.ts';
-import type { DesiredSet, Step, SyncResult } from '../../../sync/set.ts';
+import type { DesiredSet, SyncResult, SyncStep } from '../../../sync/api.ts';
 import { selectForWrite } from '../selection.ts';
 import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
-import { syncParts, tracksObjects } from './clusters.ts';
-import { type Rendered, renderSet, type SyncSetRun } from './content.ts';
+import { type RenderedSet, renderSet, type SyncSetRun } from './content.ts';
+import { syncParts, tracksObjects } from './sync-parts.ts';
+
+// This is the writer of SyncSets. It evaluates the set's `when`, renders its content for the cluster, syncs that, and
+// keeps the inventory in the run's progress.
 
 const MIN_WAIT_MS = 250;
 const MAX_WAIT_MS = 5000;
 const REPLACEMENT_WAIT_MS = 1000;
 
-function desiredSet(run: SyncSetRun, content: Rendered): DesiredSet & Rendered {
+function buildDesiredSet(run: SyncSetRun, content: RenderedSet): DesiredSet & RenderedSet {
   const { mode = 'Upsert', behavior = 'Apply', adoption, allowPrune = [], wait, timeoutMs } = run.definition.writes;
   const prune = { kinds: allowPrune.filter((it) => it !== 'EmptySet'), empty: allowPrune.includes('EmptySet') };
   const [owner, { fieldValidation }] = [definitionId(run.definition), run.definition];
@@ -40,8 +43,11 @@ function desiredSet(run: SyncSetRun, content: Rendered): DesiredSet & Rendered {
   };
 }
 
-/** The progress as a run begins: what it knew, under the hash that it now tries. */
-function begin(run: SyncSetRun, hash: string, closed?: true): SyncProgress {
+/**
+ * Returns the progress that a run starts from: the stored inventories, under the hash of the content that it will try.
+ * `closed` says that `when` matched nothing.
+ */
+function startProgress(run: SyncSetRun, hash: string, closed?: true): SyncProgress {
   const before = run.progress;
   const { secretMappings = [], patches = [] } = run.definition.writes;
   const inventory = before?.inventory ?? { objects: [] };
@@ -63,41 +69,57 @@ function begin(run: SyncSetRun, hash: string, closed?: true): SyncProgress {
   };
 }
 
-function conclude(progress: SyncProgress, before: SyncProgress | undefined, steps: readonly Step[]): SyncProgress {
+/**
+ * Adds the outcomes of the patches to the progress, and moves its `changed` time if this run ended differently from the
+ * last.
+ */
+function finishProgress(
+  progress: SyncProgress,
+  before: SyncProgress | undefined,
+  steps: readonly SyncStep[],
+): SyncProgress {
   const patches = progress.patches.map((patch, index) => {
     const step = steps.find((it) => it.patch === index);
     if (step?.outcome !== 'Succeeded' && step?.outcome !== 'Failed') return patch;
     return { ...patch, outcome: step.outcome, message: step.message };
   });
   const unknown = steps.find(({ reason }) => reason === 'KindNotServed')?.message;
-  const summary = (it: SyncProgress | undefined): string =>
+  const summarize = (it: SyncProgress | undefined): string =>
     JSON.stringify([
       it?.inventory.objects.map(({ name, strategy, actuation }) => [name, strategy, actuation]),
       it?.patches.map(({ outcome }) => outcome),
       it?.unknown,
     ]);
   const after = { ...progress, patches, unknown };
-  return summary(after) === summary(before) ? after : { ...after, changed: after.probed };
+  return summarize(after) === summarize(before) ? after : { ...after, changed: after.probed };
 }
 
-function outcomeOf({ state, failure, inventory }: SyncResult): WriteOutcome {
+/** A set that is waiting is checked again after a tenth of the time that it has waited so far, within limits. */
+function toWriteOutcome({ state, failure, inventory }: SyncResult): WriteOutcome {
   if (state !== 'Waiting') return { failure };
   const waitedMs = Date.now() - (inventory.waiting?.since ?? Date.now());
   return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
 }
 
-async function converge(run: SyncSetRun, set: DesiredSet & Rendered, progress: SyncProgress): Promise<WriteOutcome> {
+async function syncAndSave(
+  run: SyncSetRun,
+  set: DesiredSet & RenderedSet,
+  progress: SyncProgress,
+): Promise<WriteOutcome> {
   const result = await syncParts(run, set, progress);
   if (!tracksObjects(progress.local)) progress.local = undefined;
-  await run.save(conclude(progress, run.progress, result.steps));
+  await run.save(finishProgress(progress, run.progress, result.steps));
   return {
-    ...outcomeOf(result),
+    ...toWriteOutcome(result),
     fields: run.dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
   };
 }
 
-/** Nothing if the set has no gate. A gate that could not judge every object has failed. */
-async function readGate(run: SyncSetRun): Promise<CompletedOutcome | Failure | undefined> {
+/**
+ * Evaluates the set's `when`, or returns undefined if it has none. It is a failure if any object could not be
+ * evaluated.
+ */
+async function evaluateWhen(run: SyncSetRun): Promise<CompletedOutcome | Failure | undefined> {
   const { context, cluster, definition } = run;
   if (definition.spec.resourceSelectors.length === 0) return undefined;
   const api = context.clusters.connect(parseClusterId(cluster), definition.impersonate);
@@ -109,18 +131,24 @@ async function readGate(run: SyncSetRun): Promise<CompletedOutcome | Failure | u
   return { reason: 'LuaError', message, errors, counts };
 }
 
-/** A closed gate makes the set an empty one, which prunes only if it has opted in. Otherwise nothing is touched. */
-async function withdraw(run: SyncSetRun, hash: string): Promise<WriteOutcome> {
-  const set = desiredSet(run, { hash: hashParts([hash, 'closed']), objects: [], patches: [] });
-  const progress = begin(run, hash, true);
-  if (set.mode === 'Sync' && set.prune?.empty) return converge(run, set, progress);
+/**
+ * Handles a set whose `when` matches nothing. That makes it an empty set, which prunes only if `allowPrune` lists
+ * EmptySet. Otherwise nothing is touched.
+ */
+async function withdrawSet(run: SyncSetRun, hash: string): Promise<WriteOutcome> {
+  const set = buildDesiredSet(run, { hash: hashParts([hash, 'closed']), objects: [], patches: [] });
+  const progress = startProgress(run, hash, true);
+  if (set.mode === 'Sync' && set.prune?.empty) return syncAndSave(run, set, progress);
   const local = progress.local && { ...progress.local, waiting: undefined };
   await run.save({ ...progress, inventory: { ...progress.inventory, waiting: undefined }, local });
   return { fields: run.dryRun ? { plan: [] } : {} };
 }
 
-/** Returns an outcome if an edit dropped the cluster, and the clusters that take its place are not ready. */
-async function holdDroppedCluster({
+/**
+ * Returns an outcome that postpones or blocks the prune if an edit dropped this cluster, and the clusters that take its
+ * place are not ready.
+ */
+async function checkReplacementsReady({
   context,
   cluster,
   definition,
@@ -138,27 +166,28 @@ export const syncSetWriter: Writer<SyncSetWrites, SyncProgress> = {
     const { context, definition } = run;
     requireWrites(context);
     await context.engine.check(definition.spec, listWriteScripts(definition.writes));
-    const gate = await readGate(run);
-    if (gate && 'reason' in gate) return { failure: gate };
-    // Behind a closed gate nothing is rendered: such a cluster need not have the labels that the templates use.
-    const content = gate?.answer.matches.length === 0 ? undefined : await renderSet(run, run.definition.writes);
+    const when = await evaluateWhen(run);
+    if (when && 'reason' in when) return { failure: when };
+    // Nothing is rendered if `when` matches nothing, since such a cluster need not have the labels that the templates
+    // use.
+    const content = when?.answer.matches.length === 0 ? undefined : await renderSet(run, run.definition.writes);
     const { hash } = content ?? definition;
     const outcome = content
-      ? await converge(run, desiredSet(run, content), begin(run, hash))
-      : await withdraw(run, hash);
+      ? await syncAndSave(run, buildDesiredSet(run, content), startProgress(run, hash))
+      : await withdrawSet(run, hash);
     if (outcome.failure) return { ...outcome, fields: { ...outcome.fields, hash } };
-    const resultHash = hashParts([hash, ...(gate ? [hashAnswer(gate.answer)] : [])]);
-    const found = gate && { matches: gate.answer.matches, counts: gate.counts };
+    const resultHash = hashParts([hash, ...(when ? [hashAnswer(when.answer)] : [])]);
+    const found = when && { matches: when.answer.matches, counts: when.counts };
     return { ...outcome, fields: { ...outcome.fields, ...found, hash, observedHash: hash, resultHash } };
   },
 
   async remove(run) {
     const { hash } = run.definition;
-    const progress = begin(run, hash);
+    const progress = startProgress(run, hash);
     if (!tracksObjects(progress.inventory) && !tracksObjects(progress.local)) return {};
-    const held = await holdDroppedCluster(run);
-    if (held) return held;
+    const blocked = await checkReplacementsReady(run);
+    if (blocked) return blocked;
     requireWrites(run.context);
-    return converge(run, { ...desiredSet(run, { hash, objects: [], patches: [] }), removing: true }, progress);
+    return syncAndSave(run, { ...buildDesiredSet(run, { hash, objects: [], patches: [] }), removing: true }, progress);
   },
 };

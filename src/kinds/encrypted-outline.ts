@@ -3,16 +3,15 @@ import { type Definition } from '../model/definition.ts';
 import { type JsonObject, pickFields } from '../model/json.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
-import { envelopeSchema } from './envelope.ts';
+import { envelopeSchema, readTenantUser, TENANT_LABELS } from './common-fields.ts';
 import { parseWithoutGuard } from './parse.ts';
 import { getKind, KINDS } from './registry.ts';
-import { readTenantUser, TENANT_LABELS } from './tenant.ts';
 
 // The outline is the part of an encrypted definition that stays readable. It is enough to schedule, show, restore and
 // remove the definition. It has no manifest, patch, script or annotation, since any of those may repeat a Secret's
 // value or hold its checksum.
 
-export function outlineDocument({ document, name, namespace, writes }: Definition): JsonObject {
+export function buildOutline({ document, name, namespace, writes }: Definition): JsonObject {
   const labels = pickFields((document.metadata as JsonObject).labels, TENANT_LABELS);
   return {
     ...pickFields(document, ['apiVersion', 'kind']),

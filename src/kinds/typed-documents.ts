@@ -5,9 +5,10 @@ import type { selectionSpecSchema } from './selection/schema.ts';
 import type { hiveSyncSetSchema, selectorSyncSetSchema, syncSetSpecSchema } from './syncset/schema.ts';
 import type { classifierSpecSchema } from './upstream/classifier.ts';
 import type { cleanerSpecSchema } from './upstream/cleaner.ts';
-import type { eventSourceSpecSchema } from './upstream/event-source.ts';
-import type { healthCheckSpecSchema } from './upstream/health-check.ts';
-import type { flatSpecSchema } from './upstream/sveltos-selectors.ts';
+import type { eventSourceSpecSchema, flatSpecSchema, healthCheckSpecSchema } from './upstream/sveltos.ts';
+
+// These are the TypeScript types of the documents that a program passes to the library. They are derived from the
+// schemas.
 
 /** A definition of any kind, such as parsed YAML or JSON. Its `spec` is checked only when it is used. */
 export interface DefinitionDocument {
@@ -56,7 +57,7 @@ type KnownDocument =
       z.input<typeof managedSpecSchema>
     >;
 
-/** It lets a document be declared `as const`. */
+/** This lets a document be declared `as const`. */
 type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
 
 /**

@@ -6,9 +6,12 @@ import { describeObject, type KubeObject, type ObjectRef, splitApiVersion, toObj
 import type { CompletedOutcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 
+// This file fixes which objects an Action will write to, before its first write. Each becomes a row of the Action's
+// record, with its UID where that is known.
+
 const NEWER = 'was created after the Action was submitted';
 
-async function refAt(
+async function resolveAddress(
   api: ObjectApi,
   { resource, namespace, name }: ObjectAddress,
   signal: AbortSignal,
@@ -17,8 +20,11 @@ async function refAt(
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
 
-/** The API server itself ignores a namespace on a cluster-scoped object. */
-async function refOfTemplate(api: ObjectApi, template: KubeObject, signal: AbortSignal): Promise<ObjectRef> {
+/**
+ * Returns the reference of a template, without a namespace if its kind is cluster-scoped. The API server would ignore
+ * it too.
+ */
+async function resolveTemplate(api: ObjectApi, template: KubeObject, signal: AbortSignal): Promise<ObjectRef> {
   const { namespace, ...ref } = toObjectRef(template);
   const { namespaced } = await api.resolve({ ...splitApiVersion(ref.apiVersion), kind: ref.kind }, signal);
   return namespaced ? { ...ref, namespace } : ref;
@@ -29,6 +35,7 @@ function isNewerThanSubmit(created: string | null | undefined, submitted: number
   return submitted !== undefined && typeof created === 'string' && Date.parse(created) > submitted;
 }
 
+/** Reads the object's UID and resourceVersion into a row. Throws if it is missing, or was created after the submit. */
 async function pinObject(
   api: ObjectApi,
   ref: ObjectRef,
@@ -51,10 +58,10 @@ export async function chooseNamed(
   signal: AbortSignal,
 ): Promise<ActionRow> {
   if ('template' in operation) {
-    const ref = await refOfTemplate(api, operation.template, signal);
+    const ref = await resolveTemplate(api, operation.template, signal);
     return operation.verb === 'Create' ? { ...ref, outcome: 'Pending' } : pinObject(api, ref, submitted, signal);
   }
-  const ref = await refAt(api, operation.address, signal);
+  const ref = await resolveAddress(api, operation.address, signal);
   const unpinned: ActionRow = { ...ref, outcome: 'Pending' };
   if (operation.verb === 'Patch' && submitted === undefined) return unpinned;
   const pinned = await pinObject(api, ref, submitted, signal).catch((error: unknown) => {

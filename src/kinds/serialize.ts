@@ -2,11 +2,14 @@ import { type Definition } from '../model/definition.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatPath, type ScriptPlace } from '../model/origin.ts';
 import { listCelRules, listScripts } from '../model/selection.ts';
-import { parseOutline } from './outline.ts';
+import { parseOutline } from './encrypted-outline.ts';
 import { parseDefinition, type parseWithoutGuard } from './parse.ts';
 import { listWriteScripts } from './registry.ts';
 
-/** A definition as it travels through Redis: the user's document, and where its scripts stood, by field. */
+// Redis and job payloads carry a definition as the document that the user wrote. This file converts to and from that
+// form.
+
+/** The user's document, and for each field that holds a script the file and line that the script came from. */
 export interface SerializedDefinition {
   name?: string;
   document: JsonObject;
@@ -20,6 +23,9 @@ export function serializeDefinition({ name, document, spec, writes }: Definition
   return { name, document, places: Object.fromEntries(places) };
 }
 
+/**
+ * Parses a serialized definition again. An encrypted one gives only its outline, until `decryptDefinition` is called.
+ */
 export function deserializeDefinition(
   { name, document, places }: SerializedDefinition,
   parse: typeof parseWithoutGuard = parseDefinition,

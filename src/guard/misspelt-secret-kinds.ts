@@ -8,12 +8,12 @@ import { splitApiVersion } from '../model/object.ts';
 const MAX_TYPOS = 2;
 const MIN_ABBREVIATION = 3;
 
-/** Only a CRD's group has a dot and is outside Kubernetes' own domain. */
+/** Whether a group belongs to a CRD. Only such a group has a dot and is outside Kubernetes' own domain. */
 function isCustomGroup(group: string): boolean {
   return group.includes('.') && !group.includes('{{') && !/(?:^|\.)k8s\.io$/.test(group);
 }
 
-function isSlipOfSecret(word: string): boolean {
+function isMisspeltSecret(word: string): boolean {
   const name = word.replace(/s?(?:list)?$/, '');
   if (name.length >= MIN_ABBREVIATION && 'secret'.startsWith(name)) return true;
   return ['secret', 'secretlist'].some((meant) => distance(name, meant) <= MAX_TYPOS);
@@ -30,5 +30,5 @@ export function mayMeanSecret(kind: Json | undefined, apiVersion?: Json): boolea
     .toLowerCase()
     .split(/[/\s]+/);
   const [name = '', ...group] = (/^(?:core|v\d\w*)$/.test(type) ? afterSlash : type).split('.');
-  return !isCustomGroup(group.join('.')) && isSlipOfSecret(name);
+  return !isCustomGroup(group.join('.')) && isMisspeltSecret(name);
 }

@@ -4,7 +4,7 @@ import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 // A program gets plain documents from `load`, which it may print, store or change. Their files and lines are kept
 // beside them, so that a script's error still names those when a document comes back through `evaluate` or the client.
 
-/** It is keyed by `spec`, which a copy such as `{...document, metadata}` shares. */
+/** The map is keyed by a document's `spec`, so that it also finds a shallow copy such as `{...document, metadata}`. */
 const origins = new WeakMap<JsonObject, Origin>();
 
 export function rememberOrigin({ spec }: { spec?: unknown }, origin: Origin): void {

@@ -3,14 +3,15 @@ import type { ClusterApi } from '../../../kube/clusters.ts';
 import { parseClusterId } from '../../../model/cluster.ts';
 import type { Inventory } from '../../../model/inventory.ts';
 import type { SyncProgress } from '../../../model/sync-status.ts';
-import type { DesiredSet, SyncHooks, SyncResult } from '../../../sync/set.ts';
+import type { DesiredSet, SyncHooks, SyncResult } from '../../../sync/api.ts';
 import { planSet, sync } from '../../../sync/sync.ts';
-import type { Rendered, SyncSetRun } from './content.ts';
+import type { RenderedSet, SyncSetRun } from './content.ts';
 import { findForeignObjects, listTracked } from './foreign-objects.ts';
-import { healthHook } from './health-scripts.ts';
+import { createHealthHook } from './health-scripts.ts';
 import { listOthersLocalObjects, listSharedUids, markLocal, shareLocalObjects } from './local-content.ts';
 
-// A set has two parts, each with its own inventory: what goes to the target, and its Local content.
+// A set can write to two clusters: the target, and for content with `deploymentType: Local` the management cluster.
+// Each of these two parts has its own inventory. This file calls `sync` for each, in the right order.
 
 export const tracksObjects = (inventory: Inventory | undefined): boolean => Boolean(inventory?.objects.length);
 
@@ -29,7 +30,7 @@ async function syncPart(
     ...hooks,
     save: (inventory) => run.save({ ...progress, [part]: inventory }),
     confirm: run.confirm,
-    health: healthHook(run, api),
+    health: createHealthHook(run, api),
     findForeign: async (container) =>
       findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
     listShared: isLocal || progress.local ? listShared : undefined,
@@ -40,7 +41,10 @@ async function syncPart(
   return result;
 }
 
-/** The first failure decides, and otherwise the part that waits. The steps are in the order that they were taken in. */
+/**
+ * Combines the results of the two parts. The target's state counts unless it is Done. The steps are in the order in
+ * which they were taken.
+ */
 function combineResults(local: SyncResult, remote: SyncResult | undefined): SyncResult {
   const steps = local.steps.map(markLocal);
   const firstPrune = steps.findIndex(({ action }) => ['Delete', 'Release', 'Forget'].includes(action));
@@ -58,7 +62,7 @@ function combineResults(local: SyncResult, remote: SyncResult | undefined): Sync
  */
 export async function syncParts(
   run: SyncSetRun,
-  set: DesiredSet & Rendered,
+  set: DesiredSet & RenderedSet,
   progress: SyncProgress,
 ): Promise<SyncResult> {
   const { context, cluster, definition } = run;
