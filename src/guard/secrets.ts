@@ -1,6 +1,8 @@
+import { distance } from 'fastest-levenshtein';
 import type { Definition } from '../model/definition.ts';
 import type { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
+import { splitApiVersion } from '../model/object.ts';
 import { metadataSchema } from '../model/object-schemas.ts';
 import { type FieldPath, NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { createInvalidError, type Fault } from '../model/validate.ts';
@@ -13,7 +15,6 @@ import {
   nameListedSecrets,
 } from '../secrets/secrets.ts';
 import { readYamlValue } from '../yaml/parse.ts';
-import { mayMeanSecret } from './misspelt-secret-kinds.ts';
 
 // These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
 
@@ -27,6 +28,37 @@ const RESEMBLES =
   "has stringData, or data under a kind that may stand for Secret, and so probably holds a Secret's values";
 
 const USE_SOURCE = "put the manifest in a Secret that a SyncSet's policyRefs names, or use secretMappings";
+
+const MAX_TYPOS = 2;
+const MIN_ABBREVIATION = 3;
+
+/** Whether a group belongs to a CRD. Only such a group has a dot and is outside Kubernetes' own domain. */
+function isCustomGroup(group: string): boolean {
+  return group.includes('.') && !group.includes('{{') && !/(?:^|\.)k8s\.io$/.test(group);
+}
+
+function isMisspeltSecret(word: string): boolean {
+  const name = word.replace(/s?(?:list)?$/, '');
+  if (name.length >= MIN_ABBREVIATION && 'secret'.startsWith(name)) return true;
+  return ['secret', 'secretlist'].some((meant) => distance(name, meant) <= MAX_TYPOS);
+}
+
+/**
+ * Whether a kind or a resource name, such as `Secrt`, `sec`, `secret/db` or a template, may stand for Secret. A definition
+ * is stored before any cluster has said what its kinds are, so only the spelling can tell.
+ */
+function mayMeanSecret(kind: Json | undefined, apiVersion?: Json): boolean {
+  if (typeof kind !== 'string') return false;
+  if (kind.includes('{{')) return true;
+  if (typeof apiVersion === 'string' && isCustomGroup(splitApiVersion(apiVersion).group)) return false;
+  // The type may stand before a name or after a version, and may end in its group.
+  const [type = '', afterSlash = ''] = kind
+    .trim()
+    .toLowerCase()
+    .split(/[/\s]+/);
+  const [name = '', ...group] = (/^(?:core|v\d\w*)$/.test(type) ? afterSlash : type).split('.');
+  return !isCustomGroup(group.join('.')) && isMisspeltSecret(name);
+}
 
 /** Lists the fields that a Secret cannot have. Its values end up in one when a key is misspelt or indented too far. */
 function listUnknownFields(secret: JsonObject): FieldPath[] {

@@ -17,7 +17,7 @@ export interface DocumentType {
   version?: string;
   read: SpecReader;
   /** Rewrites the document before its nulls are dropped, for a type that gives some of them a meaning. */
-  fillBlanks?(document: JsonObject): JsonObject;
+  fillBlanks?: (document: JsonObject) => JsonObject;
 }
 
 /** What the store holds for one definition on one cluster, beside its result. */

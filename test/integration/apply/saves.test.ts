@@ -13,7 +13,10 @@ type TestSet = ReturnType<typeof newSet>;
 
 async function countSaves(set: TestSet, objects: object[], fields: Parameters<TestSet['once']>[1] = {}) {
   let saves = 0;
-  const { state } = await set.once(objects, fields, { save: async () => void saves++ });
+  async function save() {
+    saves++;
+  }
+  const { state } = await set.once(objects, fields, { save });
   expect(state).toBe('Done');
   return saves;
 }
