@@ -1,18 +1,20 @@
-import { mapConcurrently } from '../../async/concurrency.ts';
-import { parsePageItems } from '../../engine/items.ts';
-import { type ForeignObject, isDeletedWith } from '../../guard/prune.ts';
-import type { ClusterApi } from '../../kube/clusters.ts';
-import type { ApiResource } from '../../kube/discovery.ts';
-import { isCrd } from '../../model/crds.ts';
-import { definitionId } from '../../model/definition.ts';
-import { hasReason } from '../../model/errors.ts';
-import { rowToObjectRef } from '../../model/inventory.ts';
-import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../model/object.ts';
-import type { SyncProgress } from '../../model/sync-status.ts';
-import { readTargetStates } from '../../store/target-state.ts';
-import { readClusterTargets } from '../../store/targets.ts';
-import { getAnnotation, OWNER } from '../../sync/annotations.ts';
-import type { WriteRun } from './writer.ts';
+import { mapConcurrently } from '../../../async/concurrency.ts';
+import { parsePageItems } from '../../../engine/items.ts';
+import { type ForeignObject, isDeletedWith } from '../../../guard/prune.ts';
+import type { ClusterApi } from '../../../kube/clusters.ts';
+import type { ApiResource } from '../../../kube/discovery.ts';
+import { isCrd } from '../../../model/crds.ts';
+import { definitionId } from '../../../model/definition.ts';
+import { hasReason } from '../../../model/errors.ts';
+import { rowToObjectRef } from '../../../model/inventory.ts';
+import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../../model/object.ts';
+import type { SyncProgress } from '../../../model/sync-status.ts';
+import { readTargetStates } from '../../../store/target-state.ts';
+import { readClusterTargets } from '../../../store/targets.ts';
+import { getAnnotation, OWNER } from '../../../sync/annotations.ts';
+import type { WriteRun } from '../writer.ts';
+
+// Before a set prunes a Namespace or a CRD, this file looks for objects of other sets that would be deleted with it.
 
 const LISTS_AT_ONCE = 8;
 
@@ -20,11 +22,13 @@ const LISTS_AT_ONCE = 8;
 export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
   const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
   return targets.flatMap(({ definition: owner, progress }) => {
-    const rows = (progress as SyncProgress | undefined)?.inventory.objects ?? [];
+    // The progress of another kind need not have an inventory.
+    const rows = (progress as Partial<SyncProgress> | undefined)?.inventory?.objects ?? [];
     return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...rowToObjectRef(row), owner }));
   });
 }
 
+/** Lists the objects of one kind that have an owner annotation. A kind that the worker may not list gives none. */
 async function listAnnotated(
   api: ClusterApi,
   { apiVersion, kind }: ApiResource,
