@@ -1,8 +1,11 @@
 import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/groups.ts';
 import type { Classification } from '../model/result.ts';
 import type { Classifier } from '../model/selection.ts';
-import type { SelectionState } from './tally.ts';
-import type { Aggregated } from './tasks.ts';
+import type { SelectionState } from './selection-state.ts';
+import type { AggregateReply } from './tasks.ts';
+
+// A Sveltos Classifier asks whether a whole cluster matches, by its Kubernetes version and by the objects that it has.
 
 const OPERATORS = {
   Equal: '=',
@@ -13,7 +16,7 @@ const OPERATORS = {
   LessThanOrEqualTo: '<=',
 } as const;
 
-/** As upstream, a vendor's suffix is dropped from the server's version, and `1.30` in a constraint means `1.30.x`. */
+/** As in Sveltos, a vendor's suffix is dropped from the server's version, and `1.30` in a constraint means `1.30.x`. */
 export async function meetsVersion({ versionConstraints = [] }: Classifier, serverVersion: string): Promise<boolean> {
   const { coerce, satisfies } = (await import('semver')).default;
   const actual = coerce(serverVersion);
@@ -24,20 +27,22 @@ export async function meetsVersion({ versionConstraints = [] }: Classifier, serv
   );
 }
 
-function meetsCounts({ spec, parts }: SelectionState): boolean {
+/** Whether each selector selected as many objects as it asks for, which by default is at least one. */
+function meetsCounts({ spec, scans }: SelectionState): boolean {
+  const scansBySelector = groupBy(scans, (scan) => scan.selectorIndex);
   return spec.resourceSelectors.every(({ count = { min: 1 } }, index) => {
-    const own = parts.filter((part) => part.index === index);
+    const own = scansBySelector.get(index) ?? [];
     const found = own.flatMap(({ findings }) => findings.selected).filter(({ match }) => !match.source?.base).length;
-    return !own.some((part) => part.unserved) && found >= count.min && found <= (count.max ?? found);
+    return !own.some((scan) => scan.unserved) && found >= count.min && found <= (count.max ?? found);
   });
 }
 
 /** `verdict` is that of `aggregatedClassification`, which alone decides when there is one. */
 export function classify(
-  tally: SelectionState,
+  selection: SelectionState,
   { labels }: Classifier,
-  verdict: Aggregated['verdict'],
+  verdict: AggregateReply['verdict'],
 ): Classification {
-  const matching = !tally.wrongVersion && (verdict?.matching ?? meetsCounts(tally));
+  const matching = !selection.wrongVersion && (verdict?.matching ?? meetsCounts(selection));
   return { matching, labels: matching ? labels : {}, ...(verdict?.message && { message: verdict.message }) };
 }

@@ -1,5 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { forwardAbort, untilAborted } from '../async/cancellation.ts';
+import type { ClusterRef } from '../model/cluster.ts';
+import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -7,47 +10,67 @@ import type { Script } from '../model/origin.ts';
 import type { Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
-import { toFailure } from '../model/status.ts';
+import { toFailure, toResultIdentity } from '../model/status.ts';
 import { Pool } from '../sandbox/pool.ts';
 import { toProcessOptions } from '../sandbox/process.ts';
-import { type Checker, createChecker } from './check.ts';
-import { breachFault, endedBy, toScriptFailure } from './faults.ts';
-import { ask } from './run.ts';
-import { selectAll } from './select.ts';
-import { fail, type SelectionState, tallyOf } from './tally.ts';
+import { previewAction } from './action-preview.ts';
+import { type ChangeTracker, judgesEachObject, type ObjectChange, summarizeChanges } from './change-tracker.ts';
+import { type CompileCheck, createCompileCheck } from './compile-check.ts';
+import { createEvaluation, type Evaluation, toEvaluation } from './evaluation.ts';
+import { type ScriptOrRule, toBreachFault, toRunFailure, toScriptFailure } from './faults.ts';
+import type { ListRead } from './lists.ts';
+import { type EngineCall, runInSandbox } from './sandbox-call.ts';
+import { judgePage } from './scan.ts';
+import { type FinishedSelection, runSelections } from './select.ts';
+import { createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
+import type { ScriptFault } from './tasks.ts';
 import type { ScriptOutline, Tracing } from './traces.ts';
-import { type Transformed, type TransformOptions, transform } from './transform.ts';
+import { runTransform, type TransformedObject, type TransformOptions } from './transform.ts';
 
 export interface EngineOptions {
   limits?: Partial<Limits>;
-  /** The most sandbox processes at once. By default one for each core, from 2 to 4. */
+  /** The most sandbox processes at once. By default there is one for each core, from 2 to 4. */
   processes?: number;
 }
 
 export interface SelectOptions {
-  /** The time that scripts see. By default, that of the call. */
+  /** Scripts see this time. By default it is that of the call. */
   now?: Date;
   signal?: AbortSignal;
-  /** Called for each page, with the number of objects in it. */
+  /** This is called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;
-  onPrint?: (specIndex: number, text: string) => void;
-  /** Adds `listed` to each outcome that completes. */
+  /** `index` says which of the call's definitions, specs or trackers printed. */
+  onPrint?: (index: number, text: string) => void;
+  /** Adds `listed` and `selected` to each outcome that completes. */
   keepListed?: boolean;
   /** Reports what each run of a script did. The time that this takes counts against the script's limit. */
   trace?: Tracing;
 }
 
-/** Runs selections over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
+export interface EvaluationOptions extends SelectOptions {
+  /** Adds `track` to each evaluation, for a caller that will watch its lists. */
+  trackChanges?: boolean;
+}
+
+/** What some changed objects did to one result. `NeedsEvaluation` means that only a new `evaluate` can tell. */
+export type ChangeEffect = Pick<Evaluation, 'outcome' | 'toResult'> | 'Unchanged' | 'NeedsEvaluation';
+
+function toScriptError(fault: ScriptFault, code: ScriptOrRule): MoonsieveError {
+  const { message, ...place } = toScriptFailure(fault, code);
+  return new MoonsieveError(fault.reason, message, place);
+}
+
+/** Runs policies over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
 export class Engine {
   readonly limits: Readonly<Limits>;
   readonly #pool: Pool;
-  readonly #checker: Checker;
+  readonly #findCompileFault: CompileCheck;
 
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
     this.#pool = new Pool({ processes, ...toProcessOptions(this.limits) });
-    this.#checker = createChecker(this.#pool, this.limits);
+    this.#findCompileFault = createCompileCheck(this.#pool, this.limits);
   }
 
   /** Starts a sandbox process now, so that its start-up overlaps the caller's. */
@@ -55,62 +78,95 @@ export class Engine {
     this.#pool.warm();
   }
 
-  /** One outcome for each spec, in order. The specs share lists. Rejects only when `signal` aborts, with its reason. */
-  async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
-    const { now = new Date(), signal, onProgress, onPrint, keepListed = false, trace } = options;
-    signal?.throwIfAborted();
-    const own = new AbortController();
-    const abort = (): void => own.abort(signal?.reason);
-    const aborted = new Promise<never>((_, reject) => {
-      own.signal.addEventListener('abort', () => reject(own.signal.reason));
+  /**
+   * Runs definitions on the objects of `source`, and returns one evaluation for each, in order. This is the one way from
+   * definitions to Results: `select`, `test`, the library and the worker all call it, so they cannot disagree.
+   * The definitions that only read share their lists. An Action on matches is previewed, and writes nothing.
+   * A failure becomes a Failed result, so this rejects only when `signal` aborts, with its reason.
+   */
+  async evaluate(
+    definitions: readonly Definition[],
+    cluster: ClusterRef,
+    source: Source,
+    options: EvaluationOptions = {},
+  ): Promise<Evaluation[]> {
+    const { now = new Date(), keepListed = false, trackChanges = false, onPrint } = options;
+    const selections = definitions.map(({ spec, writes }, index) => {
+      const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
+      return writes ? undefined : createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
     });
-    // A worker passes one signal to all of its jobs, and a call has many requests.
-    setMaxListeners(0, own.signal, ...(signal ? [signal] : []));
-    signal?.addEventListener('abort', abort);
-
-    const tallies = specs.map((spec, index) => tallyOf(spec, keepListed, onPrint?.bind(undefined, index)));
-    for (const tally of tallies) tally.checked = this.#admit(tally);
-    if (specs.length > 0) this.warm();
-    const run = {
-      pool: this.#pool,
-      limits: this.limits,
-      source,
-      now: now.getTime(),
-      signal: own.signal,
-      onProgress,
-      trace,
-    };
-    try {
-      return await Promise.race([aborted, selectAll(tallies, keepListed, run)]);
-    } finally {
-      signal?.removeEventListener('abort', abort);
+    const reading = selections.filter((selection) => selection !== undefined);
+    const finished = await this.#runSelections(reading, source, { ...options, now });
+    const finishedBySelection = new Map(finished.map((it) => [it.selection, it]));
+    const evaluations: Evaluation[] = [];
+    for (const [index, definition] of definitions.entries()) {
+      const identity = toResultIdentity(definition, cluster);
+      const selection = selections[index];
+      const found = selection && finishedBySelection.get(selection);
+      if (found) {
+        evaluations.push(toEvaluation(identity, found, this.limits, trackChanges));
+        continue;
+      }
+      const own: SelectOptions = { ...options, now, onPrint: onPrint && ((_, text) => onPrint(index, text)) };
+      evaluations.push(createEvaluation(identity, await previewAction(this, definition, source, own)));
     }
+    return evaluations;
+  }
+
+  /**
+   * Judges the changed objects of one list for each tracker, and returns the effect on each one's result, in order. It is
+   * given no Source, so it can read no other list. Every tracker's evaluation must have `list` among its `lists`.
+   */
+  judgeChanges(
+    trackers: readonly ChangeTracker[],
+    list: ListRead,
+    changes: readonly ObjectChange[],
+    options: Omit<SelectOptions, 'keepListed'> = {},
+  ): Promise<ChangeEffect[]> {
+    return this.#call(options, async (call) => {
+      const { keys, page } = summarizeChanges(changes);
+      const selections = trackers.map((it, index) => it.createSelection(list, options.onPrint?.bind(undefined, index)));
+      const scans = selections.flatMap((selection) => selection.scans);
+      if (page) await judgePage(page, 0, scans, call);
+      // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
+      call.signal.throwIfAborted();
+      return trackers.map((tracker, index) => {
+        const outcome = tracker.update(keys, selections[index] as SelectionState);
+        return typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
+      });
+    });
+  }
+
+  /**
+   * Runs bare specs, and returns one outcome for each, in order. This is for a caller that needs matches as a step of its
+   * own work, such as a write or a snapshot. To get a Result, use `evaluate`. It rejects only when `signal` aborts.
+   */
+  async select(specs: readonly SelectionSpec[], source: Source, options: SelectOptions = {}): Promise<Outcome[]> {
+    const { keepListed = false, onPrint } = options;
+    const selections = specs.map((spec, at) => createSelectionState(spec, keepListed, onPrint?.bind(undefined, at)));
+    return (await this.#runSelections(selections, source, options)).map(({ outcome }) => outcome);
   }
 
   /** Throws LuaError, CelError or LimitExceeded, at the user's file and line, if a script or rule cannot be run. */
   async check(spec: SelectionSpec, more?: readonly Script[]): Promise<void> {
-    const found = await this.#checker(spec, more);
-    if (!found) return;
-    const { message, ...place } = toScriptFailure(found.fault, found.code);
-    throw new MoonsieveError(found.fault.reason, message, place);
+    const found = await this.#findCompileFault(spec, more);
+    if (found) throw toScriptError(found.fault, found.code);
   }
 
   /** Compiles a script, and runs none of it. Throws as `check` does. */
   async outline(script: Script): Promise<ScriptOutline> {
     await this.check({ resourceSelectors: [] }, [script]);
-    const run = { pool: this.#pool, signal: new AbortController().signal };
-    const ending = await ask(run, { type: 'outline', limits: this.limits, lua: script.lua });
-    const reply =
-      'breach' in ending ? { fault: breachFault(ending.breach, this.limits, 'aggregateTimeMs') } : ending.reply;
-    if (!('fault' in reply)) return reply;
-    const { message, ...place } = toScriptFailure(reply.fault, script);
-    throw new MoonsieveError(reply.fault.reason, message, place);
+    const call = { pool: this.#pool, signal: new AbortController().signal };
+    const ending = await runInSandbox(call, { type: 'outline', limits: this.limits, lua: script.lua });
+    if ('breach' in ending) throw toScriptError(toBreachFault(ending.breach, this.limits, 'aggregateTimeMs'), script);
+    if ('fault' in ending.reply) throw toScriptError(ending.reply.fault, script);
+    return ending.reply;
   }
 
   /** Runs a script's `transform` on one object. Throws LuaError or LimitExceeded, at the user's file and line. */
-  async transform(script: Script, object: KubeObject, options: TransformOptions): Promise<Transformed> {
+  async transform(script: Script, object: KubeObject, options: TransformOptions): Promise<TransformedObject> {
     await this.check({ resourceSelectors: [] }, [script]);
-    return transform({ pool: this.#pool, limits: this.limits }, script, object, options);
+    return runTransform({ pool: this.#pool, limits: this.limits }, script, object, options);
   }
 
   /** Ends the sandbox processes. Selections that still need one fail as Cancelled. */
@@ -118,11 +174,37 @@ export class Engine {
     return this.#pool.close();
   }
 
-  async #admit(tally: SelectionState): Promise<void> {
-    const failure = await this.#checker(tally.spec).then(
-      (found) => found && endedBy(found.fault, found.code),
+  /** Gives `work` a signal of its own, and rejects as soon as the caller's signal aborts. */
+  async #call<T>(options: SelectOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
+    const { now = new Date(), onProgress, trace } = options;
+    options.signal?.throwIfAborted();
+    const controller = new AbortController();
+    const { signal } = controller;
+    // One call makes many requests at once, so many listeners are no sign of a leak.
+    setMaxListeners(0, signal);
+    const stopForwarding = forwardAbort(options.signal, (reason) => controller.abort(reason));
+    try {
+      const call = { pool: this.#pool, limits: this.limits, now: now.getTime(), signal, onProgress, trace };
+      return await untilAborted(work(call), signal);
+    } finally {
+      stopForwarding();
+    }
+  }
+
+  #runSelections(selections: SelectionState[], source: Source, options: SelectOptions): Promise<FinishedSelection[]> {
+    return this.#call(options, (call) => {
+      // The scripts are compiled while the first pages are fetched.
+      for (const selection of selections) selection.compiled = this.#failUnlessCompiled(selection);
+      if (selections.length > 0) this.warm();
+      return runSelections(selections, source, call, options.keepListed ?? false);
+    });
+  }
+
+  async #failUnlessCompiled(selection: SelectionState): Promise<void> {
+    const failure = await this.#findCompileFault(selection.spec).then(
+      (found) => found && toRunFailure(found.fault, found.code),
       toFailure,
     );
-    if (failure) fail(tally, failure);
+    if (failure) failSelection(selection, failure);
   }
 }

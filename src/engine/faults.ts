@@ -4,18 +4,29 @@ import { describeObject, type ObjectRef } from '../model/object.ts';
 import { placeInScript, type Script } from '../model/origin.ts';
 import type { Failure, ScriptFailure } from '../model/result.ts';
 import type { CelRule, Selector } from '../model/selection.ts';
-import { type Breach, MB } from '../sandbox/protocol.ts';
-import type { Fault } from './tasks.ts';
+import type { Breach } from '../sandbox/protocol.ts';
+import type { ScriptFault } from './tasks.ts';
 
-export type Code = Script | CelRule;
+// The sandbox reports a fault by its line within a script. This file turns that into what the user sees: an error at a
+// line of their own file, which names the object.
 
-/** The script or rule of a selector that a fault lies in. A breach names none, and is put down to the last to run. */
-export function codeOf({ evaluate, evaluateCEL, health }: Selector, fault: Fault): Code | undefined {
+export type ScriptOrRule = Script | CelRule;
+
+/** Returns the script or rule of a selector in which a fault lies. A breached limit names none, so the script is blamed. */
+export function findFaultyCode(
+  { evaluate, evaluateCEL, health }: Selector,
+  fault: ScriptFault,
+): ScriptOrRule | undefined {
   if (typeof fault.in === 'number') return evaluateCEL?.[fault.in];
   return fault.in === 'health' ? health?.script : (evaluate ?? health?.script ?? evaluateCEL?.[0]);
 }
 
-export function breachFault({ limit }: Breach, limits: Limits, time: 'objectTimeMs' | 'aggregateTimeMs'): Fault {
+/** Describes the limit for which the sandbox stopped a script. `time` says which time limit the script had. */
+export function toBreachFault(
+  { limit }: Breach,
+  limits: Limits,
+  time: 'objectTimeMs' | 'aggregateTimeMs',
+): ScriptFault {
   const flag = time === 'objectTimeMs' ? '--object-time' : '--aggregate-time';
   const message =
     limit === 'time'
@@ -24,8 +35,8 @@ export function breachFault({ limit }: Breach, limits: Limits, time: 'objectTime
   return { reason: 'LimitExceeded', message };
 }
 
-/** A fault as the user sees it: at a line of their own file. */
-export function toScriptFailure(fault: Fault, code: Code | undefined, object?: ObjectRef): ScriptFailure {
+/** Returns a fault as an entry of a result's `errors`, which points at a line of the user's own file. */
+export function toScriptFailure(fault: ScriptFault, code: ScriptOrRule | undefined, object?: ObjectRef): ScriptFailure {
   const { file, line } = placeInScript(code ?? { field: 'spec' }, fault.line);
   const message = code && 'rule' in code ? `CEL rule ${JSON.stringify(code.name)}: ${fault.message}` : fault.message;
   return { ...object, file, ...(line !== undefined && { line }), message };
@@ -35,38 +46,8 @@ export function describeFailure({ kind, namespace, name = '', message, ...place 
   return prefixPlace(kind ? `${message}, on ${describeObject({ kind, namespace, name })}` : message, place);
 }
 
-/** A run that one fault has ended. */
-export function endedBy(fault: Fault, code: Code | undefined, object?: ObjectRef): Failure {
+/** Returns the failure of a whole run that this one fault has ended. */
+export function toRunFailure(fault: ScriptFault, code: ScriptOrRule | undefined, object?: ObjectRef): Failure {
   const error = toScriptFailure(fault, code, object);
   return { reason: fault.reason, message: describeFailure(error), errors: [error] };
-}
-
-export interface Size {
-  matches: number;
-  inputBytes: number;
-  answerBytes: number;
-}
-
-/** The failure of a run that has grown past a limit. Nothing is ever cut short to fit. */
-export function oversize({ matches, inputBytes, answerBytes }: Size, limits: Limits): Failure | undefined {
-  const exceeded = (message: string): Failure => ({ reason: 'LimitExceeded', message });
-  if (matches > limits.matches) {
-    return exceeded(`more than ${limits.matches} objects match: narrow the selection, or raise --max-matches`);
-  }
-  if (inputBytes > limits.aggregateInputMb * MB) {
-    return exceeded(
-      `the objects for the aggregate script are more than ${limits.aggregateInputMb} MB of JSON: narrow the selectors, or raise --aggregate-input-mb`,
-    );
-  }
-  if (answerBytes > limits.resultMb * MB) {
-    return exceeded(
-      `the messages and collected objects are more than ${limits.resultMb} MB of JSON: shorten the messages, narrow the selection, or raise the workers' --result-mb`,
-    );
-  }
-  if (answerBytes > limits.memoryMb * MB) {
-    return exceeded(
-      `the messages and collected objects are more than the memory limit of ${limits.memoryMb} MB (--memory-mb)`,
-    );
-  }
-  return undefined;
 }

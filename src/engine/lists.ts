@@ -1,50 +1,97 @@
 import { groupBy } from '../model/groups.ts';
-import { formatSelector } from '../model/labels.ts';
+import { formatSelector, type Requirement } from '../model/labels.ts';
 import type { ListQuery } from '../model/source.ts';
-import { findAggregateScript, type Part } from './tally.ts';
+import { findAggregateScript, type SelectionState, type SelectorScan } from './selection-state.ts';
 
-export interface SharedList {
+// Decides which lists to request for a set of selectors, so that selections of one kind share one list, and reports
+// afterwards which lists each selection read.
+
+/** Many proxies refuse a URL of more than 8 KB, and the URL of a later page also has a long `continue` token. */
+const MAX_ENCODED_SELECTOR_LENGTH = 4000;
+
+/** A list that the engine has read. Selections that shared a list are given the very same object. */
+export interface ListRead {
+  /** Two lists have the same key if they are of the same type and namespace, whatever else narrows them. */
+  key: string;
   query: ListQuery;
-  parts: Part[];
+  /** A watch of `query` from this version sees every change that the list did not. A list of files has none. */
+  resourceVersion?: string;
 }
 
-function readsOnlyMetadata({ selector, tally: { spec } }: Part): boolean {
+/** A list that is yet to be read, and the scans that share it. */
+export interface SharedList {
+  list: ListRead;
+  scans: SelectorScan[];
+}
+
+function readsOnlyMetadata({ selector, selection: { spec } }: SelectorScan): boolean {
   if (selector.evaluate || selector.evaluateCEL || selector.health?.script) return false;
   if (spec.collectResources || findAggregateScript(spec)) return false;
   return (selector.fieldFilters ?? []).every(({ field }) => field.startsWith('metadata.'));
 }
 
-/** A namespace that was found by its labels is known to exist. */
-function namesItsNamespace({ selector, index, tally }: Part): boolean {
-  return selector.namespace !== undefined && selector.namespace === tally.spec.resourceSelectors[index]?.namespace;
+/** Whether a person wrote the scan's namespace. One that was found by its labels is known to exist. */
+function namesItsNamespace({ selector, selectorIndex, selection }: SelectorScan): boolean {
+  const { namespace } = selector;
+  return namespace !== undefined && namespace === selection.spec.resourceSelectors[selectorIndex]?.namespace;
 }
 
-function queryOf(parts: [Part, ...Part[]]): ListQuery {
-  const { group, version, kind, exceptKinds, namespace, name, labels = [] } = parts[0].selector;
-  const shared = labels.filter((requirement) => {
-    const term = formatSelector([requirement]);
-    return parts.every(({ selector }) => selector.labels?.some((other) => formatSelector([other]) === term));
-  });
+/** Returns the label requirements that every one of the scans has. */
+function findSharedLabels([first, ...others]: [SelectorScan, ...SelectorScan[]]): Requirement[] {
+  let shared = first.selector.labels ?? [];
+  for (const { selector } of others) {
+    if (shared.length === 0) break;
+    const terms = new Set(selector.labels?.map((requirement) => formatSelector([requirement])));
+    shared = shared.filter((requirement) => terms.has(formatSelector([requirement])));
+  }
+  return shared;
+}
+
+/**
+ * Returns as many of the requirements as fit in a URL, or undefined for none. The list may then hold more objects than
+ * were asked for, which is safe because the engine applies every filter again.
+ */
+export function fitLabelsInUrl(labels: readonly Requirement[] = []): Requirement[] | undefined {
+  // A requirement that demands a label usually narrows a list far more than one that forbids a label.
+  const demandsLabel = ({ operator }: Requirement): boolean => operator === 'In' || operator === 'Exists';
+  const fitting = new Set<Requirement>();
+  let room = MAX_ENCODED_SELECTOR_LENGTH;
+  for (const requirement of [...labels.filter(demandsLabel), ...labels.filter((it) => !demandsLabel(it))]) {
+    const { length } = new URLSearchParams({ '': `${formatSelector([requirement])},` }).toString();
+    if (length > room) continue;
+    room -= length;
+    fitting.add(requirement);
+  }
+  return fitting.size > 0 ? labels.filter((requirement) => fitting.has(requirement)) : undefined;
+}
+
+function buildQuery(scans: [SelectorScan, ...SelectorScan[]]): ListQuery {
+  const { group, version, kind, exceptKinds, namespace, name } = scans[0].selector;
   return {
     group,
     version,
     kind,
     exceptKinds,
     namespace,
-    ...(parts.some(namesItsNamespace) && { checkNamespace: true }),
-    name: parts.every(({ selector }) => selector.name === name) ? name : undefined,
-    labels: shared.length > 0 ? shared : undefined,
-    metadataOnly: parts.every(readsOnlyMetadata),
+    ...(scans.some(namesItsNamespace) && { checkNamespace: true }),
+    name: scans.every(({ selector }) => selector.name === name) ? name : undefined,
+    labels: fitLabelsInUrl(findSharedLabels(scans)),
+    metadataOnly: scans.every(readsOnlyMetadata),
   };
 }
 
 /**
- * One list for each kind and namespace, narrowed by the filters that all its sharers have. A selector for one
- * namespace does not ride on a list of all, since the identity may be allowed the first and not the second.
+ * Plans one list for each kind and namespace, narrowed by the filters that all its scans have. A selector for one
+ * namespace does not share the list of all namespaces, since the identity may be allowed the first and not the second.
  */
-export function shareLists(parts: readonly Part[]): SharedList[] {
-  const groups = groupBy(parts, ({ selector }) =>
+export function shareLists(scans: readonly SelectorScan[]): SharedList[] {
+  const groups = groupBy(scans, ({ selector }) =>
     [selector.group, selector.version, selector.kind, selector.namespace, selector.exceptKinds].join('/'),
   );
-  return Array.from(groups.values(), (sharers) => ({ query: queryOf(sharers), parts: sharers }));
+  return Array.from(groups, ([key, sharers]) => ({ list: { key, query: buildQuery(sharers) }, scans: sharers }));
+}
+
+/** Returns every list that a selection read, each once. There is none for an optional kind that the cluster lacks. */
+export function getListsRead({ scans, consultedLists }: SelectionState): ListRead[] {
+  return [...new Set([...consultedLists, ...scans.flatMap(({ list }) => list ?? [])])];
 }

@@ -1,105 +1,44 @@
-import { groupBy } from '../model/groups.ts';
-import { canonicalizeMatch } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
-import { objectKey, splitObjectKey } from '../model/object.ts';
-import {
-  type CompletedOutcome,
-  type Counts,
-  type Health,
-  MAX_REPORTED_ERRORS,
-  type Match,
-  manifestKey,
-  type Outcome,
-} from '../model/result.ts';
-import type { Selector } from '../model/selection.ts';
+import { splitObjectKey } from '../model/object.ts';
+import { type CompletedOutcome, type Counts, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import type { Source } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
-import { aggregate } from './aggregate.ts';
+import { runAggregateScript } from './aggregate.ts';
 import { classify } from './classifier.ts';
-import { codeOf, describeFailure, oversize, toScriptFailure } from './faults.ts';
-import type { Run } from './run.ts';
-import { type SelectionState, selectsMatches } from './tally.ts';
-import type { Findings } from './tasks.ts';
+import { describeFailure } from './faults.ts';
+import {
+  collectFaults,
+  collectListed,
+  collectSelected,
+  dropInheritedMatches,
+  sortByKey,
+  sortMatches,
+  toObjectError,
+} from './findings.ts';
+import { mergeMatches } from './merge-matches.ts';
+import type { EngineCall } from './sandbox-call.ts';
+import { type SelectionState, selectsMatches } from './selection-state.ts';
+import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts';
+
+// The last step of a selection: its findings become an Outcome, with sorted matches, errors, counts and warnings.
 
 const MAX_WARNINGS = 100;
 
-const BEST_TO_WORST: (Health | undefined)[] = [
-  undefined,
-  'Healthy',
-  'Suspended',
-  'Progressing',
-  'Missing',
-  'Degraded',
-  'Unknown',
-];
-
-function sorted<T>(byKey: Map<string, T>): [string, T][] {
-  return [...byKey].sort(([a], [b]) => compareText(a, b));
+function listSelectedObjects({ scans }: SelectionState): CompletedOutcome['selected'] {
+  return scans.flatMap(({ findings }) => findings.selected.map(({ json: _json, bytes: _bytes, ...object }) => object));
 }
 
-/** Manifests of one name are ordered by what is said of them, so that their files' names do not move `resultHash`. */
-function sortMatches(matches: Map<string, Match>): Match[] {
-  const inOrder = sorted(matches).map(([, match]) => match);
-  if (!inOrder.some(({ source }) => source)) return inOrder;
-  return [...groupBy(inOrder, objectKey).values()].flatMap((namesakes) =>
-    namesakes.sort((a, b) => compareText(canonicalizeMatch(a), canonicalizeMatch(b))),
-  );
-}
-
-/** Drops each match on a patched object that only repeats the match on its base, since the patch is not its cause. */
-function dropInherited(matches: Map<string, Match>): Map<string, Match> {
-  for (const [key, match] of matches) {
-    const inherited = match.source?.base && matches.get(manifestKey({ ...match, source: match.source.base }));
-    if (inherited && inherited.message === match.message && inherited.health === match.health) matches.delete(key);
-  }
-  return matches;
-}
-
-/** Each object once. The first word on it stands, unless a later one reports worse health. */
-function union(matches: readonly Match[]): Map<string, Match> {
-  const byKey = new Map<string, Match>();
-  for (const match of matches) {
-    const key = manifestKey(match);
-    const known = byKey.get(key);
-    if (!known || BEST_TO_WORST.indexOf(match.health) > BEST_TO_WORST.indexOf(known.health)) byKey.set(key, match);
-  }
-  return dropInherited(byKey);
-}
-
-type ObjectFault = Findings['faults'][number] & { selector: Selector };
-
-/** The first fault of each object that has one, in the order of matches. */
-function faultsOf({ parts }: SelectionState): [string, ObjectFault][] {
-  const byKey = new Map<string, ObjectFault>();
-  for (const { selector, findings } of parts.toReversed()) {
-    for (const fault of findings.faults) byKey.set(manifestKey(fault.object), { ...fault, selector });
-  }
-  return sorted(byKey);
-}
-
-/** An object counts as skipped only when every selector that listed it skipped it. */
-function listedOf({ parts }: SelectionState): Map<string, boolean> {
-  const listed = new Map<string, boolean>();
-  for (const { findings } of parts) {
-    for (const [key, skipped] of findings.names) listed.set(key, skipped && listed.get(key) !== false);
-  }
-  return listed;
-}
-
-function versionsOf({ parts }: SelectionState): CompletedOutcome['selected'] {
-  return parts.flatMap(({ findings }) => findings.selected.map(({ json: _json, ...selected }) => selected));
-}
-
-function countsOf(
-  { named, parts }: SelectionState,
-  names: Map<string, boolean>,
+function countObjects(
+  { namesListed, scans }: SelectionState,
+  listed: Map<string, boolean>,
   matches: Map<string, Match>,
   errors: number,
 ): Counts {
   const patched = [...matches.values()].filter(({ source }) => source?.base).length;
-  const sum = (field: 'listed' | 'terminating'): number => parts.reduce((n, part) => n + part.findings[field], 0);
-  const terminating = named ? [...names.values()].filter(Boolean).length : sum('terminating');
+  const sum = (field: 'listed' | 'terminating'): number => scans.reduce((n, scan) => n + scan.findings[field], 0);
+  const terminating = namesListed ? [...listed.values()].filter(Boolean).length : sum('terminating');
   return {
-    listed: (named ? names.size : sum('listed')) + patched,
+    listed: (namesListed ? listed.size : sum('listed')) + patched,
     matched: matches.size,
     errors,
     ...(terminating > 0 && { terminating }),
@@ -108,26 +47,22 @@ function countsOf(
 
 /** An aggregate script often judges one kind and only consults the others, so one total would say little. */
 function countByKind(
-  { spec, parts, named }: SelectionState,
-  names: Map<string, boolean>,
+  { spec, scans, namesListed }: SelectionState,
+  listed: Map<string, boolean>,
 ): CompletedOutcome['listedByKind'] {
   if (selectsMatches(spec)) return undefined;
-  const listed: [string, number][] = named
-    ? Array.from(names.keys(), (key) => [splitObjectKey(key).kind, 1])
-    : parts.map(({ selector, findings }) => [selector.kind, findings.listed]);
+  const kinds: [string, number][] = namesListed
+    ? Array.from(listed.keys(), (key) => [splitObjectKey(key).kind, 1])
+    : scans.map(({ selector, findings }) => [selector.kind, findings.listed]);
   const counts = new Map<string, number>();
-  for (const [kind, count] of listed) if (count > 0) counts.set(kind, (counts.get(kind) ?? 0) + count);
-  return counts.size > 1 ? Object.fromEntries(sorted(counts)) : undefined;
+  for (const [kind, count] of kinds) if (count > 0) counts.set(kind, (counts.get(kind) ?? 0) + count);
+  return counts.size > 1 ? Object.fromEntries(sortByKey(counts)) : undefined;
 }
 
-/** Adds what the source holds that the policy's lists did not show, and the warnings of the run. */
-function withAudit(
-  outcome: CompletedOutcome,
-  { spec, warnings: own }: SelectionState,
-  { source }: Run,
-): CompletedOutcome {
-  const { unjudged = [], warnings = [] } = source.audit?.(spec) ?? {};
-  const all = [...new Set([...[...own].sort(compareText), ...warnings])];
+/** Adds the warnings of the run, and an error for each manifest in the source that could not be given to the policy. */
+function addAudit(outcome: CompletedOutcome, selection: SelectionState, source: Source): CompletedOutcome {
+  const { unjudged = [], warnings = [] } = source.audit?.(selection.spec) ?? {};
+  const all = [...new Set([...[...selection.warnings].sort(compareText), ...warnings])];
   const more = all.length > MAX_WARNINGS ? [`and ${all.length - MAX_WARNINGS} more warnings`] : [];
   const { counts } = outcome;
   return {
@@ -140,46 +75,56 @@ function withAudit(
   };
 }
 
-/** The outcome of a spec whose lists have all been read. */
-export async function conclude(tally: SelectionState, keepListed: boolean, run: Run): Promise<Outcome> {
-  const { spec, parts, failure } = tally;
+/** Returns the size of the selectors' matches. If selectors overlap, the running count may be of a match that lost the merge. */
+function measureSelected({ spec, size, countedMatches }: SelectionState, selected: Map<string, Match>): number {
+  return countedMatches && selectsMatches(spec) ? measureMatches(selected.values()) : size.answerBytes;
+}
+
+/** Builds the outcome of a selection whose lists have all been read. This runs its aggregate script, if it has one. */
+export async function buildOutcome(
+  selection: SelectionState,
+  source: Source,
+  call: EngineCall,
+  keepListed: boolean,
+): Promise<Outcome> {
+  const { spec, failure } = selection;
   if (failure) return failure;
-  const selected = union(parts.flatMap(({ findings }) => findings.selected.map(({ match }) => match)));
-  const listed = listedOf(tally);
-  const faults = faultsOf(tally);
-  const errors = faults
-    .slice(0, MAX_REPORTED_ERRORS)
-    .map(([, { fault, selector, object }]) => toScriptFailure(fault, codeOf(selector, fault), object));
-  const counts = (matches = new Map<string, Match>()): Counts => countsOf(tally, listed, matches, faults.length);
-  const tooMany =
-    selectsMatches(spec) && oversize({ matches: selected.size, inputBytes: 0, answerBytes: 0 }, run.limits);
-  if (tooMany) return tooMany;
+  const selected = collectSelected(selection);
+  const listed = collectListed(selection);
+  const faults = sortByKey(collectFaults(selection));
+  const errors = faults.slice(0, MAX_REPORTED_ERRORS).map(([, fault]) => toObjectError(fault));
+  const count = (matches = new Map<string, Match>()): Counts => countObjects(selection, listed, matches, faults.length);
+  const answerBytes = measureSelected(selection, selected) + measureErrors(errors);
+  const tooLarge = checkSizeLimits({ answerBytes }, call.limits);
+  if (tooLarge) return tooLarge;
 
   if (faults[0] && errors[0] && spec.onError !== 'Skip') {
     const others = faults.length > 1 ? ` and ${faults.length - 1} more` : '';
     const failed = { reason: faults[0][1].fault.reason, message: describeFailure(errors[0]) + others, errors };
     // An aggregate script is not run on part of its input, so there is nothing that it matched.
-    if (!selectsMatches(spec)) return { ...failed, counts: counts() };
-    return { ...failed, counts: counts(selected), unconfirmedMatches: sortMatches(selected) };
+    if (!selectsMatches(spec)) return { ...failed, counts: count() };
+    return { ...failed, counts: count(selected), unconfirmedMatches: sortMatches(selected) };
   }
 
-  const aggregated = await aggregate(tally, run);
+  const aggregated = await runAggregateScript(selection, call);
   if ('reason' in aggregated) {
     const all = [...(aggregated.errors ?? []), ...errors].slice(0, MAX_REPORTED_ERRORS);
-    return { ...aggregated, errors: all, counts: { ...counts(), errors: faults.length + 1 } };
+    return { ...aggregated, errors: all, counts: { ...count(), errors: faults.length + 1 } };
   }
-  const matches = aggregated.matches ? union(aggregated.matches) : selected;
-  const classification = spec.classifier && classify(tally, spec.classifier, aggregated.verdict);
-  const undecided = faults.map(([key]) => key).filter((key) => !selected.has(key) && !matches.has(key));
-  const listedByKind = countByKind(tally, listed);
+  const matches = aggregated.matches ? dropInheritedMatches(mergeMatches(aggregated.matches)) : selected;
+  const size = { matches: matches.size, answerBytes: answerBytes + aggregated.answerBytes };
+  const tooLargeInAll = checkSizeLimits(size, call.limits);
+  if (tooLargeInAll) return tooLargeInAll;
+
+  const classification = spec.classifier && classify(selection, spec.classifier, aggregated.verdict);
+  const listedByKind = countByKind(selection, listed);
   const completed: CompletedOutcome = {
     answer: { matches: sortMatches(matches), ...(classification && { classification }) },
     errors,
-    counts: counts(matches),
-    undecided,
+    counts: count(matches),
+    undecided: faults.map(([key]) => key).filter((key) => !selected.has(key) && !matches.has(key)),
     ...(listedByKind && { listedByKind }),
-    ...(keepListed && { listed, selected: versionsOf(tally) }),
+    ...(keepListed && { listed, selected: listSelectedObjects(selection) }),
   };
-  const size = { matches: matches.size, inputBytes: 0, answerBytes: aggregated.answerBytes };
-  return oversize(size, run.limits) ?? withAudit(completed, tally, run);
+  return addAudit(completed, selection, source);
 }

@@ -1,138 +1,164 @@
 import { hasReason } from '../model/errors.ts';
 import type { Script } from '../model/origin.ts';
 import { toManifestRef } from '../model/result.ts';
-import type { Page } from '../model/source.ts';
+import type { Page, Source } from '../model/source.ts';
 import { toFailure } from '../model/status.ts';
 import { describeType } from '../model/type-match.ts';
-import { breachFault, codeOf, endedBy } from './faults.ts';
-import { parsePageItems } from './items.ts';
+import type { Breach } from '../sandbox/protocol.ts';
+import { findFaultyCode, toBreachFault, toRunFailure } from './faults.ts';
 import type { SharedList } from './lists.ts';
-import { ask, type Run } from './run.ts';
-import { add, fail, findAggregateScript, type Part, positionOf, print, selectsMatches, wants } from './tally.ts';
-import { type Findings, noFindings, type PageSelector } from './tasks.ts';
-import { requestOf } from './traces.ts';
+import { parsePageItems } from './page-items.ts';
+import { type EngineCall, runInSandbox } from './sandbox-call.ts';
+import {
+  addFindings,
+  discardFindings,
+  failScan,
+  findAggregateScript,
+  needsPage,
+  printLine,
+  type SelectorScan,
+  selectsMatches,
+} from './selection-state.ts';
+import type { PageSelector, PageTask, SelectorFindings } from './tasks.ts';
+import { toTraceRequest } from './traces.ts';
 
-/** While these are evaluated, one more is being fetched. */
+// Reads one list page by page, and has a sandbox process run every selector that shares the list over each page.
+
+/** While this many pages are being judged, one more is fetched. */
 const PAGES_IN_FLIGHT = 2;
+
+/** The selectors that a slice of time does not reach are sent again, so sending thousands each time would be quadratic. */
+const SELECTORS_PER_TASK = 500;
 
 let lastPageId = 0;
 
-function pageSelector({ selector, tally: { spec, named, printRoom } }: Part): PageSelector {
-  const collect = Boolean(spec.collectResources) && selectsMatches(spec);
+function toPageSelector({ selector, selection: { spec, namesListed, printRoom } }: SelectorScan): PageSelector {
   return {
     selector,
     upstream: spec.upstream,
-    collect,
-    gather: Boolean(findAggregateScript(spec)),
-    name: named,
+    collectsResources: Boolean(spec.collectResources) && selectsMatches(spec),
+    feedsAggregate: Boolean(findAggregateScript(spec)),
+    selectsMatches: selectsMatches(spec),
+    namesListed,
     printRoom,
   };
 }
 
-function accept(part: Part, findings: Findings, pageNumber: number, run: Run): void {
-  // Only a script's own error can be put down to one object and skipped.
+function acceptFindings(scan: SelectorScan, findings: SelectorFindings, pageNumber: number, call: EngineCall): void {
+  // Only a script's own error can be blamed on one object and skipped. Any other fault ends the selection.
   const fatal = findings.faults.find(({ fault }) => fault.reason !== 'LuaError' && fault.reason !== 'CelError');
-  if (!fatal) return add(part, findings, run.limits);
+  if (!fatal) return addFindings(scan, findings, call.limits);
   const { fault, object } = fatal;
-  fail(part.tally, endedBy(fault, codeOf(part.selector, fault), object), positionOf(part, pageNumber));
+  failScan(scan, pageNumber, toRunFailure(fault, findFaultyCode(scan.selector, fault), object));
 }
 
-/** Takes a page through its parts a slice at a time. A breach costs the others only the slice that it ended. */
-async function evaluate(page: Page, pageNumber: number, sharers: readonly Part[], run: Run): Promise<void> {
-  const { limits, now } = run;
-  const trace = requestOf(run.trace);
-  const pageId = ++lastPageId;
-  let parts = sharers;
+function failOnBreach(scan: SelectorScan, breach: Breach, page: Page, pageNumber: number, call: EngineCall): void {
+  const [, item] = breach.mark;
+  const object = parsePageItems(page)[item];
+  const fault = toBreachFault(breach, call.limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
+  const ref = object && toManifestRef(object, page.sources?.[item]);
+  failScan(scan, pageNumber, toRunFailure(fault, findFaultyCode(scan.selector, fault), ref));
+}
+
+/**
+ * Runs the scans' selectors over a page, one slice of time after another, and adds their findings to the scans. When a
+ * script breaches a limit, its own selection fails, and the others repeat only that slice.
+ */
+export async function judgePage(
+  page: Page,
+  pageNumber: number,
+  sharers: readonly SelectorScan[],
+  call: EngineCall,
+): Promise<void> {
+  const { limits, now } = call;
+  const task = { type: 'page', limits, now, pageId: ++lastPageId, page, trace: toTraceRequest(call.trace) } as const;
+  let scans = sharers;
   let firstItem = 0;
   let items = 0;
-  await Promise.all(sharers.flatMap(({ tally }) => tally.checked ?? []));
+  await Promise.all(sharers.flatMap(({ selection }) => selection.compiled ?? []));
   for (let slices = 0; ; slices++) {
-    const wanted = parts.filter((part) => wants(part, pageNumber));
-    if (wanted[0] !== parts[0]) firstItem = 0;
-    parts = wanted;
-    if (parts.length === 0) return run.onProgress?.(items);
+    const needing = scans.filter((scan) => needsPage(scan, pageNumber));
+    if (needing[0] !== scans[0]) firstItem = 0;
+    scans = needing;
+    if (scans.length === 0) return call.onProgress?.(items);
 
-    const selectors = parts.map(pageSelector);
-    const ending = await ask(
-      run,
-      { type: 'page', limits, now, pageId, page, selectors, firstItem, trace },
-      slices,
-    ).catch((error: unknown) => ({ notes: [], reply: { fault: toFailure(error) } }));
-    if (run.signal.aborted) return;
+    const getScan = (index: number): SelectorScan => scans[index] as SelectorScan;
+    const slice: PageTask = { ...task, selectors: scans.slice(0, SELECTORS_PER_TASK).map(toPageSelector), firstItem };
+    const ending = await runInSandbox(call, slice, slices).catch((error: unknown) => ({
+      notes: [],
+      reply: { fault: toFailure(error) },
+    }));
+    if (call.signal.aborted) return;
     for (const { from, text } of ending.notes) {
-      // After a breach the other parts run again, and would print twice.
-      if ('reply' in ending || from === ending.breach.mark[0]) print((parts[from] as Part).tally, text);
+      // After a breach the other scans run again, and would print twice.
+      if ('reply' in ending || from === ending.breach.mark[0]) printLine(getScan(from).selection, text);
     }
     if ('breach' in ending) {
-      const part = parts[ending.breach.mark[0]] as Part;
-      const object = parsePageItems(page)[ending.breach.mark[1]];
-      const fault = breachFault(ending.breach, limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
-      const source = page.sources?.[ending.breach.mark[1]];
-      fail(
-        part.tally,
-        endedBy(fault, codeOf(part.selector, fault), object && toManifestRef(object, source)),
-        positionOf(part, pageNumber),
-      );
+      failOnBreach(getScan(ending.breach.mark[0]), ending.breach, page, pageNumber, call);
     } else if ('fault' in ending.reply) {
       const { reason, message } = ending.reply.fault;
-      for (const part of parts) fail(part.tally, { reason, message }, positionOf(part, pageNumber));
+      for (const scan of scans) failScan(scan, pageNumber, { reason, message });
     } else {
       const { findings, nextItem, traces = [] } = ending.reply;
-      for (const { from, in: role, ...found } of traces) {
-        const { evaluate: selecting, health } = (parts[from] as Part).selector;
-        run.trace?.onTrace({ ...found, script: (role ? health?.script : selecting) as Script });
+      for (const { from, in: role, ...trace } of traces) {
+        const { evaluate, health } = getScan(from).selector;
+        call.trace?.onTrace({ ...trace, script: (role ? health?.script : evaluate) as Script });
       }
-      for (const [index, found] of findings.entries()) accept(parts[index] as Part, found, pageNumber, run);
-      parts = nextItem === undefined ? [] : parts.slice(findings.length - 1);
+      for (const [index, found] of findings.entries()) acceptFindings(getScan(index), found, pageNumber, call);
+      scans = scans.slice(nextItem === undefined ? findings.length : findings.length - 1);
       firstItem = nextItem ?? 0;
       items = ending.reply.items;
     }
   }
 }
 
-/** Passes on what a page says about the list as a whole. */
-function heed({ kind, clusterScoped, warnings = [] }: Page, part: Part): void {
-  const { tally, selector } = part;
-  for (const warning of warnings) tally.warnings.add(warning);
+/** Passes on to a selection what a page says about its list as a whole. */
+function applyListNotices({ kind, clusterScoped, warnings = [] }: Page, scan: SelectorScan): void {
+  const { selection, selector } = scan;
+  for (const warning of warnings) selection.warnings.add(warning);
   if (!clusterScoped) return;
   const message = `${kind} is cluster-scoped, so none is in the namespace ${selector.namespace}: take the namespace out of the selector`;
-  // Upstream gives an empty list.
-  if (tally.spec.upstream) tally.warnings.add(message);
-  else fail(tally, { reason: 'Invalid', message }, positionOf(part, 0));
+  // Sveltos and k8s-cleaner read this as an empty list, so their documents only get a warning.
+  if (selection.spec.upstream) selection.warnings.add(message);
+  else failScan(scan, 0, { reason: 'Invalid', message });
 }
 
-/** Reads one list into its parts. What goes wrong becomes the failure of their specs. */
-export async function scan({ query, parts }: SharedList, run: Run): Promise<void> {
+/** Reads one list into the scans that share it. It never throws: whatever goes wrong fails their selections. */
+export async function scanList({ list, scans }: SharedList, source: Source, call: EngineCall): Promise<void> {
   const inFlight: Promise<void>[] = [];
   let pageNumber = 0;
-  const isWanted = (): boolean => !run.signal.aborted && parts.some((part) => wants(part, pageNumber));
-  const failAll = (error: unknown, some = parts): void => {
-    for (const part of some) fail(part.tally, toFailure(error), positionOf(part, pageNumber));
+  const isNeeded = (): boolean => !call.signal.aborted && scans.some((scan) => needsPage(scan, pageNumber));
+  const failScans = (error: unknown, failing = scans): void => {
+    for (const scan of failing) failScan(scan, pageNumber, toFailure(error));
   };
-  const forgetPages = async (): Promise<void> => {
+  const discardPages = async (): Promise<void> => {
     await Promise.all(inFlight.splice(0));
-    for (const part of parts) part.findings = noFindings();
+    discardFindings(scans);
   };
-  if (!isWanted()) return;
+  if (!isNeeded()) return;
   try {
-    for await (const page of run.source.list(query, run.signal)) {
-      if (page.restarted) await forgetPages();
-      for (const part of parts) heed(page, part);
+    for await (const page of source.list(list.query, call.signal)) {
+      if (page.restarted) await discardPages();
+      list.resourceVersion = page.resourceVersion;
+      for (const scan of scans) {
+        scan.list = list;
+        applyListNotices(page, scan);
+      }
       if (inFlight.length === PAGES_IN_FLIGHT) await inFlight.shift();
-      inFlight.push(evaluate(page, pageNumber++, parts, run).catch(failAll));
-      if (!isWanted()) break;
+      inFlight.push(judgePage(page, pageNumber++, scans, call).catch(failScans));
+      if (!isNeeded()) break;
     }
   } catch (error) {
-    await forgetPages();
-    for (const part of parts) part.unserved = part.selector.optional && hasReason(error, 'KindNotServed');
+    await discardPages();
+    for (const scan of scans) scan.unserved = scan.selector.optional && hasReason(error, 'KindNotServed');
     // Every selector of an upstream document is optional, so its author may not know that the kind is missing.
-    for (const { tally } of parts.filter((part) => part.unserved && part.tally.spec.upstream)) {
-      tally.warnings.add(
-        `${describeType(query)} is not served, and counts as an empty list: check its group, version and kind`,
+    for (const { selection } of scans.filter((scan) => scan.unserved && scan.selection.spec.upstream)) {
+      selection.warnings.add(
+        `${describeType(list.query)} is not served, and counts as an empty list: check its group, version and kind`,
       );
     }
-    const needy = parts.filter((part) => !part.unserved);
-    failAll(error, needy);
+    const required = scans.filter((scan) => !scan.unserved);
+    failScans(error, required);
   }
   await Promise.all(inFlight);
 }

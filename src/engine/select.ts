@@ -1,72 +1,93 @@
 import { mapConcurrently } from '../async/concurrency.ts';
 import { formatSelector, type Requirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
+import type { Source } from '../model/source.ts';
 import { toFailure } from '../model/status.ts';
 import { meetsVersion } from './classifier.ts';
-import { shareLists } from './lists.ts';
-import { conclude } from './outcome.ts';
-import type { Run } from './run.ts';
-import { scan } from './scan.ts';
-import { fail, type SelectionState, tallyOf } from './tally.ts';
-import { noFindings } from './tasks.ts';
+import { getListsRead, shareLists } from './lists.ts';
+import { buildOutcome } from './outcome.ts';
+import type { EngineCall } from './sandbox-call.ts';
+import { scanList } from './scan.ts';
+import { addScan, createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
 
-/** Each holds a few pages at most. */
+// The steps of running selections, in order: check the cluster's version, find the namespaces that are picked by label,
+// plan the lists, read them, and build each selection's outcome.
+
+/** Each list keeps a few pages in memory at most. */
 const LISTS_AT_ONCE = 4;
 
-/** As upstream, a Classifier lists nothing on a cluster of the wrong version. */
-async function checkVersions(tallies: readonly SelectionState[], { source, signal }: Run): Promise<void> {
+/** A selection that has run to its end. */
+export interface FinishedSelection {
+  selection: SelectionState;
+  outcome: Outcome;
+}
+
+/** As in Sveltos, a Classifier lists nothing on a cluster of the wrong version. */
+async function checkVersions(selections: readonly SelectionState[], source: Source, call: EngineCall): Promise<void> {
   let version: Promise<string> | undefined;
-  for (const tally of tallies) {
-    const { classifier } = tally.spec;
+  for (const selection of selections) {
+    const { classifier } = selection.spec;
     if (!classifier?.versionConstraints) continue;
     try {
-      version ??= source.serverVersion(signal);
-      tally.wrongVersion = !(await meetsVersion(classifier, await version));
+      version ??= source.serverVersion(call.signal);
+      selection.wrongVersion = !(await meetsVersion(classifier, await version));
     } catch (error) {
-      fail(tally, toFailure(error));
+      failSelection(selection, toFailure(error));
     }
   }
 }
 
-/** The live namespaces that each `namespaceLabels` picks, by its selector string, all from one list. */
-async function findNamespaces(tallies: readonly SelectionState[], run: Run): Promise<Map<string, Outcome | undefined>> {
-  const wanted = new Map<string, Requirement[]>();
-  for (const { namespaceLabels } of tallies.flatMap(({ spec }) => spec.resourceSelectors)) {
-    if (namespaceLabels) wanted.set(formatSelector(namespaceLabels), namespaceLabels);
+/** Selects the Namespaces that each `namespaceLabels` picks, all from one list. The map's keys are selector strings. */
+async function findNamespaces(
+  selections: readonly SelectionState[],
+  source: Source,
+  call: EngineCall,
+): Promise<Map<string, FinishedSelection | undefined>> {
+  const labelsBySelector = new Map<string, Requirement[]>();
+  for (const { namespaceLabels } of selections.flatMap(({ spec }) => spec.resourceSelectors)) {
+    if (namespaceLabels) labelsBySelector.set(formatSelector(namespaceLabels), namespaceLabels);
   }
-  if (wanted.size === 0) return new Map();
-  const searches = Array.from(wanted.values(), (labels) =>
-    tallyOf({ resourceSelectors: [{ group: '', version: 'v1', kind: 'Namespace', labels }] }, false, undefined),
+  if (labelsBySelector.size === 0) return new Map();
+  const searches = Array.from(labelsBySelector.values(), (labels) =>
+    createSelectionState({ resourceSelectors: [{ group: '', version: 'v1', kind: 'Namespace', labels }] }, false),
   );
-  const limits = { ...run.limits, matches: Number.POSITIVE_INFINITY };
-  const outcomes = await selectAll(searches, false, { ...run, limits, onProgress: undefined });
-  return new Map(Array.from(wanted.keys(), (selector, index) => [selector, outcomes[index]]));
+  const limits = { ...call.limits, matches: Number.POSITIVE_INFINITY };
+  const finished = await runSelections(searches, source, { ...call, limits, onProgress: undefined }, false);
+  return new Map(Array.from(labelsBySelector.keys(), (selector, index) => [selector, finished[index]]));
 }
 
-function divide(tally: SelectionState, found: Map<string, Outcome | undefined>): void {
-  for (const [index, selector] of tally.spec.resourceSelectors.entries()) {
-    const picked = selector.namespaceLabels && found.get(formatSelector(selector.namespaceLabels));
-    if (picked && !('answer' in picked)) return fail(tally, picked);
-    const namespaces = new Set(picked?.answer.matches.map(({ name }): string | undefined => name));
-    if (!picked || selector.namespace) namespaces.add(selector.namespace);
-    for (const namespace of namespaces) {
-      tally.parts.push({ tally, index, selector: { ...selector, namespace }, findings: noFindings() });
+/** Gives a selection one scan for each of its selectors, or for each namespace that a selector picks by label. */
+function planScans(selection: SelectionState, searches: Map<string, FinishedSelection | undefined>): void {
+  for (const [index, selector] of selection.spec.resourceSelectors.entries()) {
+    const search = selector.namespaceLabels && searches.get(formatSelector(selector.namespaceLabels));
+    const namespaces = new Set<string | undefined>();
+    if (search) {
+      if ('reason' in search.outcome) return failSelection(selection, search.outcome);
+      selection.consultedLists.push(...getListsRead(search.selection));
+      for (const { name } of search.outcome.answer.matches) namespaces.add(name);
     }
+    if (!search || selector.namespace) namespaces.add(selector.namespace);
+    for (const namespace of namespaces) addScan(selection, index, { ...selector, namespace });
   }
 }
 
-/** Takes every tally from nothing to its outcome. */
-export async function selectAll(tallies: readonly SelectionState[], keepListed: boolean, run: Run): Promise<Outcome[]> {
-  await checkVersions(tallies, run);
-  const listing = tallies.filter((tally) => !tally.failure && !tally.wrongVersion);
-  const namespaces = await findNamespaces(listing, run);
-  for (const tally of listing) divide(tally, namespaces);
-  const parts = listing.flatMap((tally) => (tally.failure ? [] : tally.parts));
-  await mapConcurrently(shareLists(parts), LISTS_AT_ONCE, (list) => scan(list, run));
+/** Runs selections over a source, sharing their lists, and returns them in order. A failure is an outcome, and is not thrown. */
+export async function runSelections(
+  selections: readonly SelectionState[],
+  source: Source,
+  call: EngineCall,
+  keepListed: boolean,
+): Promise<FinishedSelection[]> {
+  await checkVersions(selections, source, call);
+  const listing = selections.filter(({ failure, wrongVersion }) => !failure && !wrongVersion);
+  const namespaces = await findNamespaces(listing, source, call);
+  for (const selection of listing) planScans(selection, namespaces);
+  const scans = listing.flatMap((selection) => (selection.failure ? [] : selection.scans));
+  await mapConcurrently(shareLists(scans), LISTS_AT_ONCE, (list) => scanList(list, source, call));
   return Promise.all(
-    tallies.map(async (tally) => {
-      await tally.checked;
-      return conclude(tally, keepListed, run).catch(toFailure);
+    selections.map(async (selection) => {
+      await selection.compiled;
+      return { selection, outcome: await buildOutcome(selection, source, call, keepListed).catch(toFailure) };
     }),
   );
 }

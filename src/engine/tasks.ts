@@ -4,25 +4,37 @@ import type { KubeObject } from '../model/object.ts';
 import type { FilePlace, ManifestRef, Match, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Page } from '../model/source.ts';
-import type { ScriptOutline, SentTrace, TraceRequest } from './traces.ts';
+import type { SandboxTrace, ScriptOutline, TraceRequest } from './traces.ts';
 
-// What the engine asks of a sandbox process, and what it hears back. A task needs nothing from an earlier one.
+// The tasks that the engine sends to a sandbox process, and their replies. The code in child/ performs them. A task needs
+// nothing from an earlier one, so any process can take it.
 
 /** A fault in a script or CEL rule. `line` is within its own text. */
-export interface Fault {
+export interface ScriptFault {
   reason: Reason;
   message: string;
   line?: number;
-  /** In a selector: its health script, or the index of a CEL rule. Absent for its `evaluate`. */
+  /** Says which part of a selector is at fault: its health script, or the CEL rule of this index. Absent for its `evaluate`. */
   in?: 'health' | number;
 }
 
 /** A line that a script printed. `from` is the index of its selector in the task. */
-export interface Printed {
+export interface PrintedLine {
   from: number;
   text: string;
 }
 
+/** One run of one selection may print this many characters. A task's `printRoom` is what is left, and below zero for none. */
+export const PRINT_ROOM = 64 * 1024;
+
+export const PRINT_NOTICE = 'print: a run may print 1,024 lines or 65,536 characters, so the rest is dropped';
+
+/** Returns how much of `printRoom` a line uses. A short line counts as 64 characters, which bounds the number of lines too. */
+export function measurePrintedLine(text: string): number {
+  return Math.max(text.length, 64);
+}
+
+/** Compiles a script or rule, to find out whether it can be run at all. */
 export interface CheckTask {
   type: 'check';
   limits: Limits;
@@ -30,69 +42,78 @@ export interface CheckTask {
   text: string;
 }
 
+/** Compiles a script, and lists its lines and globals. */
 export interface OutlineTask {
   type: 'outline';
   limits: Limits;
   lua: string;
 }
 
+/** A selector, and what the engine wants to know of the objects that it selects. */
 export interface PageSelector {
   selector: Selector;
   upstream: SelectionSpec['upstream'];
-  /** Matches carry their object, masked. */
-  collect: boolean;
-  /** Matches come with their object's JSON, for a script that takes them all at once. */
-  gather: boolean;
+  /** Each match carries its object, with Secret values masked. */
+  collectsResources: boolean;
+  /** The selected objects are an aggregate script's input, so each comes with its JSON. */
+  feedsAggregate: boolean;
+  /** The selected objects are the result's matches, so their messages count against its size. */
+  selectsMatches: boolean;
   /** Listed objects are named as well as counted. */
-  name: boolean;
+  namesListed: boolean;
   printRoom: number;
 }
 
-/** Its mark is the index of a selector and the index of an item. */
+/** Runs selectors over one page of a list. If it breaches a limit, the mark is the index of a selector and of an item. */
 export interface PageTask {
   type: 'page';
   limits: Limits;
   now: number;
-  /** Lets a process that is asked to go on with the same page skip parsing it again. */
+  /** A process that is asked to go on with the same page need not parse it again. */
   pageId: number;
   page: Page;
   selectors: PageSelector[];
-  /** Where the first selector resumes. */
+  /** The first selector resumes at this item. */
   firstItem: number;
   trace?: TraceRequest;
 }
 
-/** It has more than `match` and `json` only when listed objects are named. */
-export interface Selected extends SelectedObject {
+/** An object that a selector selected. It has the object's version and state only when listed objects are named. */
+export interface SelectedItem extends SelectedObject {
+  /** The object's JSON, which is present only for an aggregate script. */
   json?: string;
+  /** The size of the match, by `measureMatch`. */
+  bytes: number;
 }
 
 /** What one selector found in some objects. */
-export interface Findings {
+export interface SelectorFindings {
   listed: number;
   terminating: number;
   /** The `manifestKey` of each listed object, and whether it was skipped as terminating. */
   names: [string, boolean][];
-  selected: Selected[];
-  faults: { object: ManifestRef; fault: Fault }[];
-  /** The size of every `json`. */
+  selected: SelectedItem[];
+  faults: { object: ManifestRef; fault: ScriptFault }[];
+  /** The bytes of every `json` together. */
   inputBytes: number;
-  /** The size of what scripts and `collectResources` add to the answer. */
-  answerBytes: number;
+  /** The bytes of the messages of `faults` together. */
+  faultBytes: number;
 }
 
-export function noFindings(): Findings {
-  return { listed: 0, terminating: 0, names: [], selected: [], faults: [], inputBytes: 0, answerBytes: 0 };
+export function createEmptyFindings(): SelectorFindings {
+  return { listed: 0, terminating: 0, names: [], selected: [], faults: [], inputBytes: 0, faultBytes: 0 };
 }
 
 export interface PageReply {
+  /** The page has this many items. */
   items: number;
-  /** For the first selectors, as many as were begun. */
-  findings: Findings[];
-  /** When the slice of time ran out: the item at which the last of those resumes. */
+  /** There is one for each selector that was begun, in the task's order. */
+  findings: SelectorFindings[];
+  /** The slice ended early, and the last selector that was begun resumes at this item. */
   nextItem?: number;
 }
 
+/** Runs a script on all the selected objects at once. */
 export interface AggregateTask {
   type: 'aggregate';
   limits: Limits;
@@ -100,21 +121,23 @@ export interface AggregateTask {
   lua: string;
   contract: 'selection' | 'health' | 'classification';
   upstream: SelectionSpec['upstream'];
-  collect: boolean;
+  collectsResources: boolean;
   printRoom: number;
   /** The JSON of each object. */
   resources: string[];
-  /** From files: where each of them stands. */
+  /** If the objects are from files, this says where each of them stands. */
   sources?: (FilePlace | undefined)[];
   trace?: TraceRequest;
 }
 
-export interface Aggregated {
+export interface AggregateReply {
   matches?: Match[];
   verdict?: { matching: boolean; message?: string };
+  /** The size of what the script returned. If that is over the limit, nothing else is sent. */
   answerBytes: number;
 }
 
+/** Runs a script's `transform` on one object. */
 export interface TransformTask {
   type: 'transform';
   limits: Limits;
@@ -124,13 +147,13 @@ export interface TransformTask {
   object: KubeObject;
 }
 
-export type Task = CheckTask | OutlineTask | PageTask | AggregateTask | TransformTask;
+export type SandboxTask = CheckTask | OutlineTask | PageTask | AggregateTask | TransformTask;
 
-/** Any task may also end in a fault that concerns the whole of it. */
-export interface Replies {
-  check: { fault?: Fault };
-  outline: ScriptOutline | { fault: Fault };
-  transform: { json: string; message?: string } | { fault: Fault };
-  page: (PageReply | { fault: Fault }) & { traces?: SentTrace[] };
-  aggregate: (Aggregated | { fault: Fault }) & { traces?: SentTrace[] };
+/** The reply to each type of task. Any task may end in a fault that concerns the whole of it. */
+export interface SandboxReplies {
+  check: { fault?: ScriptFault };
+  outline: ScriptOutline | { fault: ScriptFault };
+  transform: { json: string; message?: string } | { fault: ScriptFault };
+  page: (PageReply | { fault: ScriptFault }) & { traces?: SandboxTrace[] };
+  aggregate: (AggregateReply | { fault: ScriptFault }) & { traces?: SandboxTrace[] };
 }

@@ -1,21 +1,24 @@
 import type { ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
-import type { Fault } from './tasks.ts';
+import type { ScriptFault } from './tasks.ts';
+
+// A trace tells what one run of a script did: the lines that it reached, the fields that it read, and what it returned.
+// Coverage, `check` and `select --explain` are built on traces.
 
 export interface TraceRequest {
-  /** Also the fields that a script read, and what it returned for an object. */
+  /** Records the fields that a script read, and what it returned for an object, as well as its lines. */
   fields?: boolean;
   /** Leaves out objects with another name, and their fields in an aggregate script's input. */
   only?: Pick<ObjectRef, 'namespace' | 'name'>;
 }
 
-/** The first reading of one field of a script's input. */
+/** The first time that a script read one field of its input. */
 export interface Read {
-  /** Keys, and indexes from 0. In an aggregate script it starts with the index of an object. */
+  /** It consists of keys, and of indexes from 0. In an aggregate script it starts with the index of an object. */
   path: readonly (string | number)[];
-  /** The script's line. */
+  /** The script read the field on this line of its own text. */
   line: number;
-  /** Absent when the field is. A list or table is given by its size. */
+  /** This is absent if the object has no such field. A list or table is given by its size. */
   value?: string | number | boolean | { type: 'list' | 'table'; size: number };
 }
 
@@ -29,26 +32,26 @@ export interface Trace {
   /** How often the script came to each of its lines. */
   lines: [line: number, hits: number][];
   reads: Read[];
-  /** As JSON. */
+  /** What the script returned, as JSON. */
   returned?: string;
   /** What the script raised on its one object, or what was wrong with what it returned. */
-  fault?: Fault;
+  fault?: ScriptFault;
 }
 
-/** As a sandbox process sends it. `from` is the index of its selector in the task. */
-export interface SentTrace extends Omit<Trace, 'script'> {
+/** A trace as a sandbox process sends it. `from` is the index of its selector in the task. */
+export interface SandboxTrace extends Omit<Trace, 'script'> {
   from: number;
   in?: 'health';
 }
 
 export interface Tracing extends TraceRequest {
-  /** A run that breaches a limit leaves no trace, and nor do the others in its slice of a page. */
+  /** This is not called for a script that breaches a limit, nor for the others in the same slice of that page. */
   onTrace: (trace: Trace) => void;
 }
 
 /** What can be told of a script without running it. */
 export interface ScriptOutline {
-  /** The lines that a trace can report, ascending. */
+  /** The lines that a trace can report, in ascending order. */
   lines: number[];
   globalsRead: { name: string; line: number }[];
   globalsWritten: string[];
@@ -56,7 +59,7 @@ export interface ScriptOutline {
   globalsProvided: string[];
 }
 
-/** The part of a request that can be sent to a sandbox process. */
-export function requestOf(tracing: Tracing | undefined): TraceRequest | undefined {
+/** Returns the options without their callback, so that they can be sent to a sandbox process. */
+export function toTraceRequest(tracing: Tracing | undefined): TraceRequest | undefined {
   return tracing && { fields: tracing.fields, only: tracing.only };
 }

@@ -3,45 +3,45 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
-import { breachFault, endedBy } from './faults.ts';
-import { PRINT_ROOM } from './printing.ts';
-import { ask, type Run } from './run.ts';
-import type { Fault } from './tasks.ts';
+import { toBreachFault, toRunFailure } from './faults.ts';
+import { type EngineCall, runInSandbox } from './sandbox-call.ts';
+import { PRINT_ROOM, type ScriptFault } from './tasks.ts';
 
 const MAX_MESSAGE_LENGTH = 1000;
 
 export interface TransformOptions {
-  /** The time that the script sees. */
+  /** The script sees this time. */
   now: Date;
   signal?: AbortSignal;
   onPrint?: (text: string) => void;
 }
 
-export interface Transformed {
+export interface TransformedObject {
   object: KubeObject;
   message?: string;
 }
 
-export async function transform(
-  { pool, limits }: Pick<Run, 'pool' | 'limits'>,
+/** Runs a script's `transform` on one object in the sandbox. Throws LuaError or LimitExceeded, whose cause is a Failure. */
+export async function runTransform(
+  { pool, limits }: Pick<EngineCall, 'pool' | 'limits'>,
   script: Script,
   object: KubeObject,
   { now, signal = new AbortController().signal, onPrint }: TransformOptions,
-): Promise<Transformed> {
-  const failure = (fault: Fault): MoonsieveError => {
+): Promise<TransformedObject> {
+  const toError = (fault: ScriptFault): MoonsieveError => {
     // The cause keeps the object, the file and the line apart, for a result's `errors`.
-    const cause = endedBy(fault, script, toObjectRef(object));
+    const cause = toRunFailure(fault, script, toObjectRef(object));
     return new MoonsieveError(fault.reason, cause.message, { cause });
   };
   const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
-  const ending = await ask({ pool, signal }, { type: 'transform', ...task });
+  const ending = await runInSandbox({ pool, signal }, { type: 'transform', ...task });
   for (const { text } of ending.notes) onPrint?.(text);
-  if ('breach' in ending) throw failure(breachFault(ending.breach, limits, 'objectTimeMs'));
-  if ('fault' in ending.reply) throw failure(ending.reply.fault);
+  if ('breach' in ending) throw toError(toBreachFault(ending.breach, limits, 'objectTimeMs'));
+  if ('fault' in ending.reply) throw toError(ending.reply.fault);
 
   const after = typeEmptyTables(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
   if (after.apiVersion !== object.apiVersion || objectKey(toObjectRef(after)) !== objectKey(toObjectRef(object))) {
-    throw failure({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
+    throw toError({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
   }
   return { object: after, message: ending.reply.message?.slice(0, MAX_MESSAGE_LENGTH) };
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { requireLocalRun } from '../engine/action-preview.ts';
 import { Engine, type SelectOptions } from '../engine/engine.ts';
 import { listBundledPolicies } from '../files/bundled.ts';
 import { loadDefinitions } from '../files/definitions.ts';
@@ -15,14 +16,15 @@ import { shorten } from '../model/text.ts';
 import { readType } from '../model/type-match.ts';
 import { validate } from '../model/validate.ts';
 import { objectSchema } from './fixtures.ts';
-import { requireLocalRun } from './local-run.ts';
 import { kubernetesVersionSchema } from './test-schema.ts';
 import { runTrial } from './trial.ts';
 
+// The `evaluate` function of `moonsieve/policy`, by which a program or a unit test runs a policy on objects of its own.
+
 export interface EvaluateOptions {
-  /** The time that scripts see. By default, that of the call. */
+  /** Scripts see this time. By default it is that of the call. */
   now?: Date;
-  /** For a Classifier's version constraints, such as `v1.34.3`. */
+  /** A Classifier's version constraints are checked against this, such as `v1.34.3`. */
   kubernetesVersion?: string;
 }
 
@@ -37,11 +39,11 @@ const argumentsSchema = z.object({
 const SCRIPT = 'script';
 const SCRIPT_ORIGIN: Origin = { field: () => ({}), script: () => ({ file: SCRIPT, line: 1 }) };
 
-/** Kept between calls, since its process takes far longer to start than a policy to run. Idle, it holds nothing open. */
+/** This is kept between calls, since its process takes far longer to start than a policy to run. It keeps no program alive. */
 let engine: Engine | undefined;
 
-/** The caller may change an object for the next call before this one has ended. */
-function copiesOf(objects: readonly object[]): KubeObject[] {
+/** The objects are copied because the caller may change an object for the next call before this one has ended. */
+function copyObjects(objects: readonly object[]): KubeObject[] {
   try {
     return JSON.parse(JSON.stringify(objects)) as KubeObject[];
   } catch (error) {
@@ -49,7 +51,7 @@ function copiesOf(objects: readonly object[]): KubeObject[] {
   }
 }
 
-function scriptSelection(lua: string, objects: readonly KubeObject[]): Definition {
+function wrapScriptInSelection(lua: string, objects: readonly KubeObject[]): Definition {
   // A selector without a script matches everything.
   if (lua.trim() === '') throw new MoonsieveError('Invalid', 'the script is empty');
   if (objects.length === 0) throw new MoonsieveError('Invalid', 'a script needs at least one object to run on');
@@ -76,12 +78,12 @@ async function readBundledPolicy(name: string): Promise<Definition> {
 
 async function readPolicy(policy: unknown, objects: readonly KubeObject[]): Promise<Definition> {
   if (typeof policy !== 'string') return requireLocalRun(parseDefinition(policy, recallOrigin(policy)));
-  return NAME_OR_PATH.test(policy.trim()) ? readBundledPolicy(policy.trim()) : scriptSelection(policy, objects);
+  return NAME_OR_PATH.test(policy.trim()) ? readBundledPolicy(policy.trim()) : wrapScriptInSelection(policy, objects);
 }
 
 /**
  * Runs a policy on objects, with a worker's engine and default limits. A string is the name of a bundled policy, or Lua
- * that defines `evaluate` for objects of any kind. An Action on matches is tried, and writes nothing. A script's failure
+ * that defines `evaluate` for objects of any kind. An Action on matches is previewed, and writes nothing. A script's failure
  * is a Failed result, and an argument that is at fault rejects as Invalid.
  */
 export async function evaluate<Kind extends string>(
@@ -90,7 +92,7 @@ export async function evaluate<Kind extends string>(
   options: EvaluateOptions = {},
 ): Promise<Result> {
   validate(argumentsSchema, { objects, options });
-  const entries = copiesOf(objects).flatMap((object, index) =>
+  const entries = copyObjects(objects).flatMap((object, index) =>
     unpackObjects(object, { ...NO_ORIGIN, field: () => ({ file: `objects[${index}]` }) }),
   );
   const copies = dropRepeats(entries).map(parseEntry);

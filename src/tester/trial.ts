@@ -1,29 +1,28 @@
 import type { Engine, SelectOptions } from '../engine/engine.ts';
+import type { Evaluation } from '../engine/evaluation.ts';
 import { createObjectSource } from '../files/source.ts';
-import type { Outcome, Result } from '../model/result.ts';
-import { buildResult, toResultIdentity } from '../model/status.ts';
+import type { Result } from '../model/result.ts';
 import type { Trial } from './case.ts';
 import { type Fate, fatesOf } from './fates.ts';
-import { runLocally } from './local-run.ts';
 
-/** As in a result of `select --from`. */
+// Runs one policy on objects that are already in memory. `test`, `check`, `capture` and the library's `evaluate` use this.
+
+/** A result of `select --from` names its cluster the same way. */
 const CLUSTER = { name: 'files' };
 
+/** What a policy made of some objects. */
 export interface Observation {
   result: Result;
-  /** One for each object, or none if the run failed. */
+  /** This says what became of each object, in their order. It is empty if the run failed. */
   fates: Fate[];
 }
 
-/** Runs a policy on some objects, as a worker would on a cluster that held just those. */
+/** Runs a policy on some objects, as a worker would on a cluster that had just those. */
 export async function runTrial(engine: Engine, trial: Trial, options: SelectOptions = {}): Promise<Observation> {
   const { definition, objects, kubernetesVersion, now = options.now } = trial;
   const source = createObjectSource(objects, kubernetesVersion);
-  const [outcome] = (await runLocally(engine, [definition], source, { ...options, now, keepListed: true })) as [
-    Outcome,
-  ];
-  return {
-    result: buildResult(toResultIdentity(definition, CLUSTER), outcome),
-    fates: 'answer' in outcome ? await fatesOf(trial, outcome) : [],
-  };
+  const evaluations = await engine.evaluate([definition], CLUSTER, source, { ...options, now, keepListed: true });
+  const [evaluation] = evaluations as [Evaluation];
+  const { outcome } = evaluation;
+  return { result: evaluation.toResult(), fates: 'answer' in outcome ? await fatesOf(trial, outcome) : [] };
 }

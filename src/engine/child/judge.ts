@@ -1,17 +1,26 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { HealthScript } from '../../model/selection.ts';
-import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../globals.ts';
-import type { Fault, PageSelector } from '../tasks.ts';
+import type { PageSelector, ScriptFault } from '../tasks.ts';
+import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../upstream-globals.ts';
 import type { Rule } from './cel.ts';
-import type { Tracer } from './recorder.ts';
-import { readArgoHealth, readMatching, readObjectHealth, refuseMisspeltKey, type Verdict } from './returns.ts';
-import { faultOf, type Runner, runnerOf } from './runner.ts';
+import { createLuaRunner, type LuaRunner, toScriptFault } from './lua-runner.ts';
+import {
+  type ObjectVerdict,
+  readArgoHealth,
+  readMatching,
+  readObjectHealth,
+  refuseMisspeltKey,
+} from './return-values.ts';
+import type { Tracer } from './trace-recorder.ts';
 
-/** No verdict means no match. */
+// This runs in a sandbox process. It combines a selector's CEL rules, `evaluate` script and health script into one
+// function that judges an object.
+
+/** What a selector made of one object. Without a verdict, the object is no match. */
 export interface Judgement {
-  verdict?: Verdict;
-  fault?: Fault;
+  verdict?: ObjectVerdict;
+  fault?: ScriptFault;
   /** A CEL rule read an integer that JSON.parse may have rounded. Judge the object again, with `exact`. */
   needsExact?: boolean;
 }
@@ -19,11 +28,11 @@ export interface Judgement {
 /** `exact` is the same object with its long integers as bigints, which only CEL rules can take. */
 export type Judge = (object: KubeObject, exact?: KubeObject) => Judgement;
 
-type Reader = (value: Json | undefined) => Verdict | undefined;
+type VerdictReader = (value: Json | undefined) => ObjectVerdict | undefined;
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
-function argoJudge(run: Runner, script: HealthScript, judgesTerminating?: boolean): Judge {
+function createArgoJudge(run: LuaRunner, script: HealthScript, judgesTerminating?: boolean): Judge {
   return (value) => {
     const { deletionTimestamp, finalizers } = value.metadata ?? {};
     const isHook = Array.isArray(finalizers) && finalizers.includes(ARGO_HOOK_FINALIZER);
@@ -33,23 +42,23 @@ function argoJudge(run: Runner, script: HealthScript, judgesTerminating?: boolea
     try {
       return { verdict: readArgoHealth(run({ input: { name: 'obj', value }, globals: ARGO_GLOBALS }), script) };
     } catch (error) {
-      const fault = faultOf(error);
+      const fault = toScriptFault(error);
       return { fault, verdict: { health: 'Unknown', message: fault.message } };
     }
   };
 }
 
-function evaluating(run: Runner, read: Reader, globals?: JsonObject): Judge {
+function createLuaJudge(run: LuaRunner, read: VerdictReader, globals?: JsonObject): Judge {
   return (value) => {
     try {
       return { verdict: read(run({ entry: 'evaluate', input: { name: 'obj', value }, globals })) };
     } catch (error) {
-      return { fault: faultOf(error) };
+      return { fault: toScriptFault(error) };
     }
   };
 }
 
-function verdictReader(lua: string): Reader {
+function createMatchReader(lua: string): VerdictReader {
   return (value) => {
     const { matching, message } = readMatching(value);
     refuseMisspeltKey(value, 'matching', lua);
@@ -61,16 +70,16 @@ function verdictReader(lua: string): Reader {
  * Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. In Sveltos' kinds
  * it does not matter even then, because Sveltos counts a rule that fails as false.
  */
-function withRules(rules: readonly Rule[], lua: Judge | undefined, isSveltos: boolean): Judge {
+function addCelRules(rules: readonly Rule[], lua: Judge | undefined, isSveltos: boolean): Judge {
   return (object, exact) => {
-    let fault: Fault | undefined;
+    let fault: ScriptFault | undefined;
     for (const [index, rule] of rules.entries()) {
       try {
         const result = rule(object, exact);
         if (result === 'rounded') return { needsExact: true };
         if (result) return { verdict: {} };
       } catch (error) {
-        const failure = faultOf(error);
+        const failure = toScriptFault(error);
         if (!isSveltos || failure.reason !== 'CelError') fault ??= { ...failure, in: index };
       }
     }
@@ -79,7 +88,7 @@ function withRules(rules: readonly Rule[], lua: Judge | undefined, isSveltos: bo
   };
 }
 
-function withHealth(select: Judge, assess: Judge): Judge {
+function addHealth(select: Judge, assess: Judge): Judge {
   return (object, exact) => {
     const selected = select(object, exact);
     if (!selected.verdict) return selected;
@@ -88,25 +97,30 @@ function withHealth(select: Judge, assess: Judge): Judge {
   };
 }
 
-/** How a selector judges the objects that pass its filters. This compiles its scripts. */
-export function judgeOf(
+/** Returns the function by which a selector judges the objects that pass its filters. This compiles its scripts. */
+export function createJudge(
   { selector: { evaluate, health, includeDeletingResources }, upstream }: PageSelector,
   rules: readonly Rule[],
   now: number,
   print: (text: string) => void,
-  tracerOf?: (script?: 'health') => Tracer,
+  createTracer?: (script?: 'health') => Tracer,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
   const lua =
-    evaluate && evaluating(runnerOf(evaluate.lua, now, print, tracerOf?.()), verdictReader(evaluate.lua), globals);
+    evaluate &&
+    createLuaJudge(
+      createLuaRunner(evaluate.lua, now, print, createTracer?.()),
+      createMatchReader(evaluate.lua),
+      globals,
+    );
   const select: Judge =
-    rules.length > 0 ? withRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
+    rules.length > 0 ? addCelRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
-  if (!health.script) return withHealth(select, () => ({ verdict: { health: 'Healthy' } }));
-  const run = runnerOf(health.script.lua, now, print, tracerOf?.('health'));
+  if (!health.script) return addHealth(select, () => ({ verdict: { health: 'Healthy' } }));
+  const run = createLuaRunner(health.script.lua, now, print, createTracer?.('health'));
   const isArgo = health.contract === 'ArgoCD';
-  return withHealth(
+  return addHealth(
     select,
-    isArgo ? argoJudge(run, health.script, includeDeletingResources) : evaluating(run, readObjectHealth),
+    isArgo ? createArgoJudge(run, health.script, includeDeletingResources) : createLuaJudge(run, readObjectHealth),
   );
 }

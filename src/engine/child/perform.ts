@@ -1,94 +1,31 @@
-import { isJsonObject, type JsonObject } from '../../model/json.ts';
-import { objectKey } from '../../model/object.ts';
-import type { FilePlace } from '../../model/result.ts';
-import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import type { Aggregated, AggregateTask, CheckTask, Fault, Printed, Replies, Task, TransformTask } from '../tasks.ts';
-import { createScriptOutput, type ScriptOutput } from './output.ts';
-import { evaluatePage } from './page.ts';
-import { createRecorder, type Recorder } from './recorder.ts';
-import { readHealth, readMatching, readSelection, readTransformed, refuseMisspeltKey } from './returns.ts';
-import { compileBudget, faultOf, matchOf, outlineOf, runnerOf } from './runner.ts';
+import type { CheckTask, OutlineTask, PrintedLine, SandboxReplies, SandboxTask, TransformTask } from '../tasks.ts';
+import { performAggregate } from './aggregate.ts';
+import { createLuaRunner, getCompileBudget, outlineScript, toScriptFault } from './lua-runner.ts';
+import { performPage } from './page.ts';
+import { readTransformed } from './return-values.ts';
+import { runMasked, type ScriptOutput } from './script-output.ts';
+import { createTraceRecorder, type TraceRecorder } from './trace-recorder.ts';
 
-/** The Lua tables that mirror an input are not the script's doing, so it is allowed this many times their JSON. */
-const INPUT_TABLES = 8;
+// The entry point of the code that runs in a sandbox process. It takes each task of tasks.ts to the function for its type.
 
-async function check({ language, text, limits }: CheckTask, sandbox: Sandbox<Printed>): Promise<Replies['check']> {
+type Reply = SandboxReplies[SandboxTask['type']];
+
+async function performCheck({ language, text, limits }: CheckTask, sandbox: Sandbox<PrintedLine>): Promise<Reply> {
   const compileRule = language === 'CEL' ? (await import('./cel.ts')).compileRule : undefined;
-  sandbox.metered([0, 0], compileBudget(limits), () => (compileRule ? compileRule(text) : runnerOf(text, 0, () => {})));
+  const compile = (): unknown => (compileRule ? compileRule(text) : createLuaRunner(text, 0, () => {}));
+  sandbox.metered([0, 0], getCompileBudget(limits), compile);
   return {};
 }
 
-/** Runs a script once on `input`, and masks what it prints, what it raises, and the messages in its reply. */
-function runMasked<Reply>(
-  { lua, printRoom }: AggregateTask | TransformTask,
-  sandbox: Sandbox<Printed>,
-  input: readonly JsonObject[],
-  work: (print: ScriptOutput['print']) => Reply,
-  listMessages: (reply: Reply) => Parameters<ScriptOutput['end']>[0],
-): Reply | { fault: Fault } {
-  const output = createScriptOutput(sandbox, lua, 0, printRoom);
-  output.begin(input);
-  try {
-    const reply = work(output.print);
-    output.end(listMessages(reply));
-    return reply;
-  } catch (error) {
-    const fault = faultOf(error);
-    output.end([fault]);
-    return { fault };
-  }
+function performOutline({ lua, limits }: OutlineTask, sandbox: Sandbox<PrintedLine>): Reply {
+  return sandbox.metered([0, 0], getCompileBudget(limits), () => outlineScript(lua));
 }
 
-/**
- * Gives a function that finds where an object that a script returned stands in the files. What the script left alone is
- * the very value that it was given. An object that it built is found by name, unless several manifests have that name.
- */
-function traceSources(
-  given: readonly JsonObject[],
-  sources: AggregateTask['sources'] = [],
-): (object: JsonObject) => FilePlace | undefined {
-  const keyOf = (object: JsonObject): string => objectKey(matchOf(object, {}, false));
-  const places = new Map<unknown, FilePlace | undefined>();
-  for (const [index, source] of sources.entries()) {
-    const object = given[index] as JsonObject;
-    const key = keyOf(object);
-    places.set(key, places.has(key) ? undefined : source);
-    for (const part of [object, object.metadata, object.spec]) if (isJsonObject(part)) places.set(part, source);
-  }
-  return (object) => [object, object.metadata, object.spec, keyOf(object)].map((it) => places.get(it)).find(Boolean);
-}
-
-function aggregate(task: AggregateTask, sandbox: Sandbox<Printed>, recorder?: Recorder): Replies['aggregate'] {
-  const { limits, contract, resources } = task;
-  const value = resources.map((json) => JSON.parse(json) as JsonObject);
-  const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
-  const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
-  // What is returned is read under the meter too, since a small table can stand for an enormous value.
-  const work = (print: ScriptOutput['print']): Aggregated =>
-    sandbox.metered([0, 0], budget, () => {
-      const run = runnerOf(task.lua, task.now, print, recorder?.tracer(0));
-      const returned = run({ entry: 'evaluate', input: { name: 'resources', value } });
-      refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', task.lua);
-      if (contract === 'classification') {
-        const verdict = readMatching(returned);
-        return { verdict, answerBytes: verdict.message?.length ?? 0 };
-      }
-      const entries = contract === 'health' ? readHealth(returned) : readSelection(returned, task.upstream);
-      const findSource = task.sources && traceSources(value, task.sources);
-      const matches = entries.map((entry) => {
-        const source = findSource?.(entry.resource);
-        return { ...matchOf(entry.resource, entry, task.collect), ...(source && { source }) };
-      });
-      return { matches, answerBytes: matches.reduce((sum, match) => sum + JSON.stringify(match).length, 0) };
-    });
-  return runMasked(task, sandbox, value, work, ({ matches = [], verdict }) => [...matches, verdict]);
-}
-
-function transform(task: TransformTask, sandbox: Sandbox<Printed>): Replies['transform'] {
+function performTransform(task: TransformTask, sandbox: Sandbox<PrintedLine>): Reply {
   const { limits, lua, now, object } = task;
   const work = (print: ScriptOutput['print']): { json: string; message?: string } => {
-    const run = sandbox.metered([0, 0], compileBudget(limits), () => runnerOf(lua, now, print));
+    const run = sandbox.metered([0, 0], getCompileBudget(limits), () => createLuaRunner(lua, now, print));
     return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
       const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
       return { json: JSON.stringify(resource), message };
@@ -97,20 +34,21 @@ function transform(task: TransformTask, sandbox: Sandbox<Printed>): Replies['tra
   return runMasked(task, sandbox, [object], work, (reply) => [reply]);
 }
 
-async function replyTo(task: Task, sandbox: Sandbox<Printed>, recorder?: Recorder): Promise<Replies[Task['type']]> {
+async function replyTo(task: SandboxTask, sandbox: Sandbox<PrintedLine>, recorder?: TraceRecorder): Promise<Reply> {
   try {
-    if (task.type === 'check') return await check(task, sandbox);
-    if (task.type === 'outline') return sandbox.metered([0, 0], compileBudget(task.limits), () => outlineOf(task.lua));
-    if (task.type === 'transform') return transform(task, sandbox);
-    return task.type === 'page' ? await evaluatePage(task, sandbox, recorder) : aggregate(task, sandbox, recorder);
+    if (task.type === 'check') return await performCheck(task, sandbox);
+    if (task.type === 'outline') return performOutline(task, sandbox);
+    if (task.type === 'transform') return performTransform(task, sandbox);
+    if (task.type === 'aggregate') return performAggregate(task, sandbox, recorder);
+    return await performPage(task, sandbox, recorder);
   } catch (error) {
-    return { fault: faultOf(error) };
+    return { fault: toScriptFault(error) };
   }
 }
 
-/** Everything that a sandbox process does for the engine. */
-export async function perform(task: Task, sandbox: Sandbox<Printed>): Promise<Replies[Task['type']]> {
+/** Performs one task for the engine. An error becomes the reply's `fault`, and is not thrown. */
+export async function perform(task: SandboxTask, sandbox: Sandbox<PrintedLine>): Promise<Reply> {
   if (!('trace' in task && task.trace)) return replyTo(task, sandbox);
-  const recorder = createRecorder(task.trace);
+  const recorder = createTraceRecorder(task.trace);
   return { ...(await replyTo(task, sandbox, recorder)), traces: recorder.traces };
 }

@@ -1,26 +1,28 @@
 import { parseDefinition, parseWithoutGuard } from '../../kinds/parse.ts';
 import { deserializeDefinition } from '../../kinds/portable.ts';
-import { parseClusterId } from '../../model/cluster.ts';
-import { type Definition } from '../../model/definition.ts';
+import type { Definition } from '../../model/definition.ts';
 import { groupBy } from '../../model/groups.ts';
-import type { Outcome, Result } from '../../model/result.ts';
-import { buildResult, toFailure, toResultIdentity } from '../../model/status.ts';
+import { toFailure } from '../../model/status.ts';
 import type { Database } from '../../store/database.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
-import { type FinishedRun, saveRuns } from '../../store/runs.ts';
-import type { TargetState } from '../../store/target-state.ts';
+import type { FinishedRun } from '../../store/runs.ts';
 import { isAnswered, readClusterTargets, type Target } from '../../store/targets.ts';
-import { checkLostWorkers, type JobContext } from './context.ts';
-import { computeNextRunTime } from './timing.ts';
+import { checkLostWorkers } from './context.ts';
+import { toFailedRun } from './finished-runs.ts';
 
-/** A target with its stored definition. */
+// A job names only a cluster. This file reads from Redis which definitions are to run there, and which job runs each.
+
+/** One stored definition that is to run on one cluster. */
 export interface Assignment {
   target: Target;
   record: DefinitionRecord;
 }
 
-/** Targets are read first: a definition that changes in between then belongs to a generation whose run is refused. */
+/**
+ * Reads a cluster's assignments. The targets are read before the definitions. If a definition is edited in between, its
+ * target then has the old generation, so the store refuses that run's result.
+ */
 export async function readAssignments(db: Database, cluster: string): Promise<Assignment[]> {
   const targets = await readClusterTargets(db, cluster);
   const records = await readDefinitions(
@@ -43,6 +45,7 @@ export function isWriting({ record }: Assignment): boolean {
   return record.writes !== undefined;
 }
 
+/** Returns when the target is to run next, in epoch milliseconds. It is 0 if its latest submit has no result yet. */
 export function getDueTime(target: Target): number {
   return target.state && isAnswered(target) ? target.state.due : 0;
 }
@@ -53,7 +56,7 @@ export interface ParsedAssignment {
 }
 
 /**
- * Reads the definitions. One fails without running if the guard refuses it, or if a newer client stored a document that
+ * Parses the definitions. One fails without running if the guard refuses it, or if a newer client stored a document that
  * this worker cannot read. All fail if the job has lost too many workers.
  */
 export function parseAssignments(
@@ -62,7 +65,7 @@ export function parseAssignments(
   workersLost: number,
 ): { runnables: ParsedAssignment[]; failed: FinishedRun[] } {
   const lost = checkLostWorkers(workersLost);
-  if (lost) return { runnables: [], failed: assignments.map((it) => toFinishedRun(it, token, lost, workersLost)) };
+  if (lost) return { runnables: [], failed: assignments.map((it) => toFailedRun(it, token, lost, workersLost)) };
   const runnables: ParsedAssignment[] = [];
   const failed: FinishedRun[] = [];
   for (const assignment of assignments) {
@@ -70,48 +73,18 @@ export function parseAssignments(
       const parse = assignment.target.desired.removing ? parseWithoutGuard : parseDefinition;
       runnables.push({ assignment, definition: deserializeDefinition(assignment.record, parse) });
     } catch (error) {
-      failed.push(toFinishedRun(assignment, token, toFailure(error)));
+      failed.push(toFailedRun(assignment, token, toFailure(error)));
     }
   }
   return { runnables, failed };
 }
 
-/** Two identities never share a list. */
+/** Groups definitions by the user that they impersonate, because two users must never share a list. */
 export function groupByIdentity(runnables: readonly ParsedAssignment[]): ParsedAssignment[][] {
   return [...groupBy(runnables, ({ definition }) => definition.impersonate).values()];
 }
 
-/** `failures` is how many attempts a failed outcome stands for. */
-export function toFinishedRun(
-  { target, record }: Assignment,
-  token: number,
-  outcome: Outcome,
-  failures = 1,
-): FinishedRun {
-  return {
-    target,
-    token,
-    impersonate: record.impersonate,
-    conclude(previous) {
-      const now = Date.now();
-      const result: Result = buildResult(toResultIdentity(record, parseClusterId(target.cluster)), outcome, previous);
-      if (result.reason) result.attempts = failures + (previous?.hash === record.hash ? (previous.attempts ?? 0) : 0);
-      else result.lastSuccessTime = new Date(now).toISOString();
-      return { result, due: computeNextRunTime(result, target.cluster, now, record.intervalMs) };
-    },
-  };
-}
-
-/** `saveRuns`, telling the worker of each result. The runs began at `started`, by `performance.now`. */
-export async function saveResults(
-  context: JobContext,
-  runs: readonly FinishedRun[],
-  started: number,
-  known?: readonly TargetState[],
-): Promise<Map<FinishedRun, TargetState>> {
-  const recorded = await saveRuns(context.db, runs, known);
-  for (const { result, state } of recorded.values()) {
-    if (result && !state?.waiting) context.onResult(result, performance.now() - started);
-  }
-  return recorded;
+/** Returns the definitions, each with the hash that the client stored, which is the hash that its result must carry. */
+export function listDefinitions(assignments: readonly ParsedAssignment[]): Definition[] {
+  return assignments.map(({ definition, assignment }) => ({ ...definition, hash: assignment.record.hash }));
 }

@@ -4,40 +4,43 @@ import type { Failure, Result } from '../../model/result.ts';
 import type { SecretKey } from '../../secrets/secret-key.ts';
 import type { Database } from '../../store/database.ts';
 
+// What the worker gives to each of its jobs: its connections, the engine, its settings, and callbacks for logs and metrics.
+
+/** A run's place among those that the worker lets run at once. */
 export interface ConcurrencySlot {
-  /** The cluster is keeping the run waiting, so another run may take its place. */
+  /** The run calls this when the cluster keeps it waiting, so that another run may take its place. */
   onSlow: () => void;
   onDone?: () => void;
 }
 
 /** What the operator lets definitions that write do. */
 export interface WritePermissions {
-  /** Of the management cluster: where ConfigMaps and Secrets may be read for content. */
+  /** A SyncSet may take its content from ConfigMaps and Secrets in these namespaces of the management cluster. */
   sourceNamespaces: readonly string[];
-  /** Whom an Action may act as. A name that ends in `*` stands for all that begin so. */
+  /** An Action may act as these users and groups. A name that ends in `*` stands for every name with that prefix. */
   impersonateUsers: readonly string[];
   impersonateGroups: readonly string[];
 }
 
-/** What every job is given. */
 export interface JobContext {
   db: Database;
   engine: Engine;
   clusters: Clusters;
-  /** Absent on a worker that only reads. */
+  /** This is absent on a worker that only reads. */
   writing?: WritePermissions;
   /** Decrypts the definitions that hold a Secret's values. */
   secretKey?: SecretKey;
   signal: AbortSignal;
-  /** How many workers died while they held this job. */
+  /** This many workers in a row died while they were running this job. */
   workersLost: number;
-  /** The job has shown that it does not kill workers: count them from zero again. */
+  /** A long job calls this once it has shown that it does not kill its worker, which resets `workersLost` to zero. */
   onHealthy: () => Promise<void>;
   /** Waits until this worker has room for one more run. */
   acquireSlot: () => Promise<ConcurrencySlot>;
   onObjects: (count: number) => void;
   onPrint: (definition: string, cluster: string, text: string) => void;
   onWarning: (cluster: string, message: string) => void;
+  onWatchSessionEnd: (cluster: string, reason: string) => void;
   onResult: (result: Result, durationMs: number) => void;
 }
 

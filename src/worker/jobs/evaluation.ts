@@ -1,15 +1,19 @@
+import type { SelectOptions } from '../../engine/engine.ts';
+import type { Evaluation } from '../../engine/evaluation.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import { type Definition, definitionId } from '../../model/definition.ts';
+import { type Definition, type DefinitionIdentity, definitionId } from '../../model/definition.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import type { JobContext } from './context.ts';
 
-const SLOW_MS = 1000;
+// How a job calls the engine: within one of the worker's concurrency slots, and with prints and progress sent to the worker.
 
-/** The same source, calling `onSlow` whenever it takes long over one request. */
-function timed(source: Source, onSlow: () => void): Source {
-  async function watched<T>(request: Promise<T>): Promise<T> {
-    const timer = setTimeout(onSlow, SLOW_MS);
+const SLOW_REQUEST_MS = 1000;
+
+/** Returns the same source, which calls `onSlow` whenever it takes long over one request. */
+function reportSlowRequests(source: Source, onSlow: () => void): Source {
+  async function timeRequest<T>(request: Promise<T>): Promise<T> {
+    const timer = setTimeout(onSlow, SLOW_REQUEST_MS);
     try {
       return await request;
     } finally {
@@ -17,17 +21,52 @@ function timed(source: Source, onSlow: () => void): Source {
     }
   }
   return {
-    serverVersion: (signal) => watched(source.serverVersion(signal)),
+    serverVersion: (signal) => timeRequest(source.serverVersion(signal)),
     list: (query, signal) => ({
       [Symbol.asyncIterator]: () => {
         const pages = source.list(query, signal)[Symbol.asyncIterator]();
-        return { next: () => watched(pages.next()), return: pages.return?.bind(pages) };
+        return { next: () => timeRequest(pages.next()), return: pages.return?.bind(pages) };
       },
     }),
   };
 }
 
-/** Runs definitions on a source, sharing their lists. The outcomes are in their order. */
+/** Returns the options that tie a call to the engine to this job. `definitions` are in the order of that call. */
+export function toEngineOptions(
+  context: JobContext,
+  cluster: string,
+  definitions: readonly DefinitionIdentity[],
+): SelectOptions {
+  const ids = definitions.map((definition) => definitionId(definition));
+  return {
+    signal: context.signal,
+    onProgress: context.onObjects,
+    onPrint: (index, text) => context.onPrint(ids[index] ?? '', cluster, text),
+  };
+}
+
+/**
+ * Evaluates definitions that impersonate the same user, once this worker has room for one more run. They share their
+ * lists, which come from the cluster unless `source` is given.
+ */
+export async function evaluateOnCluster(
+  context: JobContext,
+  cluster: string,
+  definitions: readonly Definition[],
+  { source, trackChanges }: { source?: Source; trackChanges?: boolean } = {},
+): Promise<Evaluation[]> {
+  const ref = parseClusterId(cluster);
+  const objects = source ?? context.clusters.connect(ref, definitions[0]?.impersonate);
+  const options = { ...toEngineOptions(context, cluster, definitions), trackChanges };
+  const { onSlow, onDone } = await context.acquireSlot();
+  try {
+    return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
+  } finally {
+    onDone?.();
+  }
+}
+
+/** Runs only the selections of definitions that write, for a job that already has its slot. The outcomes are in their order. */
 export function evaluate(
   context: JobContext,
   cluster: string,
@@ -35,39 +74,7 @@ export function evaluate(
   source: Source,
   keepListed = false,
 ): Promise<Outcome[]> {
-  const ids = runs.map(({ definition }) => definitionId(definition));
-  return context.engine.select(
-    runs.map(({ definition }) => definition.spec),
-    source,
-    {
-      signal: context.signal,
-      keepListed,
-      onProgress: context.onObjects,
-      onPrint: (index, text) => context.onPrint(ids[index] ?? '', cluster, text),
-    },
-  );
-}
-
-/** Gives `run` the source once this worker has room for it. */
-export async function runInSlot<T>(
-  context: JobContext,
-  source: Source,
-  run: (source: Source) => Promise<T>,
-): Promise<T> {
-  const { onSlow, onDone } = await context.acquireSlot();
-  try {
-    return await run(timed(source, onSlow));
-  } finally {
-    onDone?.();
-  }
-}
-
-/** Runs definitions of one identity on the cluster itself. */
-export function evaluateOn(
-  context: JobContext,
-  cluster: string,
-  runs: readonly { definition: Definition }[],
-): Promise<Outcome[]> {
-  const api = context.clusters.connect(parseClusterId(cluster), runs[0]?.definition.impersonate);
-  return runInSlot(context, api, (source) => evaluate(context, cluster, runs, source));
+  const definitions = runs.map(({ definition }) => definition);
+  const specs = definitions.map(({ spec }) => spec);
+  return context.engine.select(specs, source, { ...toEngineOptions(context, cluster, definitions), keepListed });
 }

@@ -1,5 +1,5 @@
+import type { Evaluation } from '../../engine/evaluation.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import type { Outcome } from '../../model/result.ts';
 import { buildRemovedResult, toResultIdentity } from '../../model/status.ts';
 import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { beginReschedule } from '../../store/schedule.ts';
@@ -10,13 +10,16 @@ import {
   groupByIdentity,
   isWatched,
   isWriting,
+  listDefinitions,
   parseAssignments,
   readAssignments,
-  saveResults,
-  toFinishedRun,
 } from './assignments.ts';
 import type { JobContext } from './context.ts';
-import { evaluateOn } from './evaluation.ts';
+import { evaluateOnCluster } from './evaluation.ts';
+import { saveResults, toFinishedRun } from './finished-runs.ts';
+
+// The `reconcile` job runs the selections that are due on one cluster. It leaves watched selections to the `watch` job and
+// definitions that write to the `write` job, and makes sure that those jobs exist.
 
 /** How often a cluster is checked for a watch or write job that has gone missing. */
 const JOB_CHECK_MS = 30_000;
@@ -27,12 +30,12 @@ export interface ReconcileOptions {
   enqueue(queue: 'watch' | 'write'): Promise<void>;
 }
 
-function removalOf({ target, record }: Assignment, token: number, keepMs: number): FinishedRun {
+function toRemovedRun({ target, record }: Assignment, token: number, keepMs: number): FinishedRun {
   const result = buildRemovedResult(toResultIdentity(record, parseClusterId(target.cluster)));
   return { target, token, conclude: () => ({ result, due: Date.now() + keepMs }) };
 }
 
-/** Runs everything that is due on a cluster, and schedules its next visit. Failures are results, and are not thrown. */
+/** Runs everything that is due on a cluster, and schedules the next such job. Failures are results, and are not thrown. */
 export async function reconcile(context: JobContext, cluster: string, options: ReconcileOptions): Promise<void> {
   const { db } = context;
   const started = performance.now();
@@ -55,27 +58,27 @@ export async function reconcile(context: JobContext, cluster: string, options: R
   const removing = due.filter(({ target }) => target.desired.removing);
   const removals = removing
     .filter(({ target }) => !isAnswered(target))
-    .map((it) => removalOf(it, token, options.keepRemovedMs));
+    .map((it) => toRemovedRun(it, token, options.keepRemovedMs));
   const { runnables, failed } = parseAssignments(
     due.filter(({ target }) => !target.desired.removing),
     token,
     context.workersLost,
   );
 
-  const record = async (runs: FinishedRun[]): Promise<void> => {
-    const recorded = await saveResults(context, runs, started);
-    // The twin that got in first may be the one whose scheduling is refused, so a refused target is looked at again.
-    for (const run of runs) dueTimes.push(recorded.get(run)?.state?.due ?? now);
+  const save = async (runs: FinishedRun[]): Promise<void> => {
+    const saved = await saveResults(context, runs, started);
+    // A run is refused when a concurrent job saved first. That job may yet fail to schedule the cluster, so this one does.
+    for (const run of runs) dueTimes.push(saved.get(run)?.state?.due ?? now);
   };
   await Promise.all([
     expireTargets(
       db,
       removing.map(({ target }) => target).filter((target) => isAnswered(target)),
     ),
-    record([...removals, ...failed]),
+    save([...removals, ...failed]),
     ...groupByIdentity(runnables).map(async (group) => {
-      const outcomes = await evaluateOn(context, cluster, group);
-      await record(group.map(({ assignment }, index) => toFinishedRun(assignment, token, outcomes[index] as Outcome)));
+      const evaluations = await evaluateOnCluster(context, cluster, listDefinitions(group));
+      await save(group.map(({ assignment }, at) => toFinishedRun(assignment, token, evaluations[at] as Evaluation)));
     }),
   ]);
   await reschedule(dueTimes.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY));

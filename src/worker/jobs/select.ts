@@ -1,18 +1,22 @@
+import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
 import { isRetryable } from '../../model/errors.ts';
-import type { Outcome, Result } from '../../model/result.ts';
-import { buildResult, toFailure, toResultIdentity } from '../../model/status.ts';
+import type { Failure, Result } from '../../model/result.ts';
+import { toFailure, toResultIdentity } from '../../model/status.ts';
 import { resolveClusters } from '../../store/registry.ts';
 import { checkLostWorkers, type JobContext } from './context.ts';
-import { evaluateOn } from './evaluation.ts';
-import { computeBackoffMs } from './timing.ts';
+import { evaluateOnCluster } from './evaluation.ts';
+import { computeBackoffMs } from './finished-runs.ts';
+
+// The `select` job runs one definition on one cluster for a client that is waiting. It stores nothing: the result is the
+// job's return value.
 
 const MAX_ATTEMPTS = 3;
 /** Somebody is waiting for the answer, so an attempt that took this long to fail is the last. */
 const MAX_RETRIED_MS = 10_000;
 
-/** The one-shot job. It stores nothing. */
+/** Returns the result, or how long to wait before the next attempt. `attempt` counts from 1. */
 export async function selectOnce(
   context: JobContext,
   { cluster: name, definition }: { cluster: string; definition: Definition },
@@ -21,15 +25,17 @@ export async function selectOnce(
   const started = performance.now();
   const lost = checkLostWorkers(context.workersLost);
   let cluster = name;
-  let outcome: Outcome | undefined;
+  const fail = (failure: Failure): Evaluation =>
+    createEvaluation(toResultIdentity(definition, parseClusterId(cluster)), failure);
+  let evaluation: Evaluation;
   try {
     [cluster = name] = await resolveClusters(context.db, [name]);
-    outcome = lost ?? (await evaluateOn(context, cluster, [{ definition }]))[0];
+    evaluation = lost ? fail(lost) : ((await evaluateOnCluster(context, cluster, [definition]))[0] as Evaluation);
   } catch (error) {
     context.signal.throwIfAborted();
-    outcome = toFailure(error);
+    evaluation = fail(toFailure(error));
   }
-  const result = buildResult(toResultIdentity(definition, parseClusterId(cluster)), outcome as Outcome);
+  const result = evaluation.toResult();
   if (result.reason) result.attempts = lost ? attempt - 1 : attempt;
   const durationMs = performance.now() - started;
   context.onResult(result, durationMs);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { PRINT_NOTICE } from '../../../src/engine/printing.ts';
+import { PRINT_NOTICE } from '../../../src/engine/tasks.ts';
 import {
   lua,
   memorySource,

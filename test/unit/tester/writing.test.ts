@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { replaceFile } from '../../../src/tester/writing.ts';
+import { replaceFile } from '../../../src/tester/write-file.ts';
 import { tempDir } from '../../support/temp.ts';
 
 test('a file is replaced through its link, and stays private', () => {

@@ -3,7 +3,9 @@ import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writ
 import { dirname } from 'node:path';
 import { createWriteError } from '../files/input.ts';
 
-/** Writes a new file, and the folders above it. False, with nothing changed, if the name is taken. */
+// `init` and `capture` write into the user's repository through these functions, which never leave half a file behind.
+
+/** Writes a new file, and the folders above it. Returns false, and changes nothing, if the name is taken. */
 export function createFile(file: string, text: string): boolean {
   try {
     mkdirSync(dirname(file), { recursive: true });

@@ -1,6 +1,8 @@
 import type { JsonObject } from '../model/json.ts';
 
-/** Cleaner always sets these, and leaves them empty unless a selector asks for them. */
+// k8s-cleaner and Argo CD give their scripts these globals, so scripts that were written for them get them here too.
+
+/** k8s-cleaner always sets these, and leaves them empty unless a selector asks for them. */
 export const CLEANER_GLOBALS: JsonObject = {
   metrics: {},
   events: [],

@@ -1,13 +1,14 @@
-import type { Engine, SelectOptions } from '../engine/engine.ts';
-import { parsePageItems } from '../engine/items.ts';
-import type { TransformOptions } from '../engine/transform.ts';
 import { explainUnservedKind, listWritableMatches, tightenSelection } from '../guard/matches.ts';
 import { actsOnMatches } from '../model/action.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
+import { hasReason } from '../model/errors.ts';
+import type { JsonObject } from '../model/json.ts';
+import { createMergePatch } from '../model/merge-patch.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import {
   type CompletedOutcome,
+  type Failure,
   MAX_REPORTED_ERRORS,
   type Match,
   manifestKey,
@@ -18,12 +19,25 @@ import type { SelectionSpec } from '../model/selection.ts';
 import type { Page, Source } from '../model/source.ts';
 import { toFailure } from '../model/status.ts';
 import { listWriteScripts } from '../model/writes.ts';
-import { previewTransform } from './transform-preview.ts';
+import { maskTexts } from '../secrets/masking.ts';
+import { maskJson } from '../secrets/script-values.ts';
+import { listSecretValues } from '../secrets/secrets.ts';
+import type { Engine, SelectOptions } from './engine.ts';
+import { parsePageItems } from './page-items.ts';
+import { checkSizeLimits, measureJson } from './size-limits.ts';
+import type { TransformOptions } from './transform.ts';
 
-// An Action on matches can be tried without a worker. Its selection and its transform run, and since they are given a
+// An Action on matches can be previewed without a worker. Its selection and its transform run, and since they are given a
 // Source, which can only list, nothing is written.
 
-/** Whether a definition only reads, or is an Action on matches. */
+/** What a transform would do to one object. */
+export interface TransformPreview {
+  /** The merge patch that a worker would send, with Secret values masked. It is empty if nothing would change. */
+  patch: JsonObject;
+  message?: string;
+}
+
+/** Whether a definition can run without a worker: it only reads, or is an Action on matches. */
 export function canRunLocally({ writes }: Definition): boolean {
   return !writes || (writes.type === 'Action' && actsOnMatches(writes.operation));
 }
@@ -38,12 +52,12 @@ export function getEffectiveSpec({ spec, writes }: Definition): SelectionSpec {
   return writes ? tightenSelection(spec, writes) : spec;
 }
 
-/** Returns the transform of an Action. A Cleaner's is not meant, since it runs only in a test that asks for it. */
+/** Returns the transform of an Action. A Cleaner's transform is not returned, since that runs only in a test that asks for it. */
 export function getActionTransform({ writes }: Definition): Script | undefined {
   return writes?.type === 'Action' ? listWriteScripts(writes)[0] : undefined;
 }
 
-/** Drops the matches that the guard keeps a write from. Throws Invalid if an aggregate script made one up. */
+/** Drops the matches that the guard would not let a worker write to. Throws Invalid if an aggregate script made one up. */
 export function keepWritable({ spec }: Definition, outcome: CompletedOutcome): CompletedOutcome {
   // The guard pins each object by its uid, which a manifest has yet to get.
   const pin = (match: Match): Match => ({ ...match, uid: 'any' });
@@ -90,6 +104,25 @@ function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
   return (match) => byKey.get(manifestKey(match)) as KubeObject;
 }
 
+/** Runs a transform that is known to compile on one object. The script's own failure is returned, and not thrown. */
+export async function previewTransform(
+  engine: Engine,
+  script: Script,
+  before: KubeObject,
+  options: TransformOptions,
+): Promise<TransformPreview | Failure> {
+  try {
+    const { object: after, message } = await engine.transform(script, before, options);
+    const values = listSecretValues([before, after]);
+    const mask = (text: string): string => maskTexts([text], values)[0] ?? '';
+    const patch = maskJson(createMergePatch(before, after), script.lua, { mask }) as JsonObject;
+    return { patch, ...(message && { message }) };
+  } catch (error) {
+    if (hasReason(error, 'LuaError', 'LimitExceeded')) return error.cause as Failure;
+    throw error;
+  }
+}
+
 /** Gives each match the patch that the transform makes for it. A failure on any of them fails the run. */
 async function transformMatches(
   engine: Engine,
@@ -101,11 +134,17 @@ async function transformMatches(
   const findObject = indexObjects(pages);
   const matches: Match[] = [];
   const failures = [];
+  let answerBytes = 0;
   for (const { resource: _resource, ...match } of outcome.answer.matches) {
     const preview = await previewTransform(engine, script, findObject(match), options);
-    if ('reason' in preview)
+    if ('reason' in preview) {
       failures.push({ ...preview, errors: preview.errors?.map((error) => ({ ...error, source: match.source })) });
-    else matches.push({ ...match, ...preview });
+    } else {
+      matches.push({ ...match, ...preview });
+      answerBytes += measureJson(preview.patch) + measureJson(preview.message ?? match.message);
+    }
+    const tooLarge = checkSizeLimits({ answerBytes }, engine.limits);
+    if (tooLarge) return tooLarge;
     // Each breach of a limit costs a sandbox process, and the next object is likely to breach it too.
     if (failures.at(-1)?.reason === 'LimitExceeded') break;
   }
@@ -120,7 +159,13 @@ async function transformMatches(
   };
 }
 
-async function runAction(engine: Engine, action: Definition, source: Source, options: SelectOptions): Promise<Outcome> {
+/** Returns the objects that an Action would write to, each with the patch of its transform if it has one. */
+export async function previewAction(
+  engine: Engine,
+  action: Definition,
+  source: Source,
+  options: SelectOptions,
+): Promise<Outcome> {
   const { now = new Date(), signal, onPrint } = options;
   const script = getActionTransform(action);
   // Collecting makes the source list whole objects, and not only their metadata.
@@ -140,26 +185,4 @@ async function runAction(engine: Engine, action: Definition, source: Source, opt
   } catch (error) {
     return toFailure(error);
   }
-}
-
-/** Works as `Engine.select` does, but takes definitions, and among them Actions on matches. */
-export async function runLocally(
-  engine: Engine,
-  definitions: readonly Definition[],
-  source: Source,
-  options: SelectOptions = {},
-): Promise<Outcome[]> {
-  const optionsFor = (batch: readonly Definition[]): SelectOptions => ({
-    ...options,
-    onPrint: options.onPrint && ((at, text) => options.onPrint?.(definitions.indexOf(batch[at] as Definition), text)),
-  });
-  const selections = definitions.filter(({ writes }) => !writes);
-  const specs = selections.map(({ spec }) => spec);
-  const selected = await engine.select(specs, source, optionsFor(selections));
-  const outcomes: Outcome[] = [];
-  for (const definition of definitions) {
-    const outcome = selected[selections.indexOf(definition)];
-    outcomes.push(outcome ?? (await runAction(engine, definition, source, optionsFor([definition]))));
-  }
-  return outcomes;
 }

@@ -1,3 +1,4 @@
+import { getActionTransform } from '../engine/action-preview.ts';
 import type { Engine } from '../engine/engine.ts';
 import { describeError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
@@ -5,8 +6,9 @@ import { createMergePatch } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Case } from './case.ts';
 import type { Difference } from './comparison.ts';
-import { getActionTransform } from './local-run.ts';
 import type { Observation } from './trial.ts';
+
+// A test case may say in `updated` what its objects should look like after the policy's transform. This file checks that.
 
 /** Lua has one empty table, so an empty list is written as an empty mapping before two objects are compared. */
 function unifyEmpty(value: Json): Json {
@@ -21,13 +23,13 @@ function describePatch(from: KubeObject, to: KubeObject): string {
 
 const describeSubject = (object: KubeObject): string => `${describeObject(toObjectRef(object))}, transformed`;
 
-function compareUpdated(wanted: KubeObject, transformed: readonly KubeObject[]): Difference[] {
-  const copies = transformed.filter((object) => objectKey(toObjectRef(object)) === objectKey(toObjectRef(wanted)));
-  if (copies.some((copy) => describePatch(copy, wanted) === '{}')) return [];
+function compareUpdated(expected: KubeObject, transformed: readonly KubeObject[]): Difference[] {
+  const copies = transformed.filter((object) => objectKey(toObjectRef(object)) === objectKey(toObjectRef(expected)));
+  if (copies.some((copy) => describePatch(copy, expected) === '{}')) return [];
   const [copy] = copies;
-  const subject = describeSubject(wanted);
+  const subject = describeSubject(expected);
   if (!copy) return [{ subject, expected: 'a match to transform', actual: 'none' }];
-  return [{ subject, expected: describePatch(copy, wanted), actual: describePatch(wanted, copy) }];
+  return [{ subject, expected: describePatch(copy, expected), actual: describePatch(expected, copy) }];
 }
 
 /** Runs the transform of a Cleaner or an Action on the matches of a case that expects `updated`, and compares the two. */
@@ -50,5 +52,5 @@ export async function compareTransformed(
       failures.push({ subject: describeSubject(object), expected: 'no error', actual: describeError(error) });
     }
   }
-  return failures.length > 0 ? failures : updated.flatMap((wanted) => compareUpdated(wanted, transformed));
+  return failures.length > 0 ? failures : updated.flatMap((expected) => compareUpdated(expected, transformed));
 }

@@ -3,18 +3,20 @@ import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { maskTexts } from '../../secrets/masking.ts';
 import { findSecrets, isValuesField, listSecretValues } from '../../secrets/secrets.ts';
-import { printCost } from '../printing.ts';
-import type { Printed } from '../tasks.ts';
+import { measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
+import { toScriptFault } from './lua-runner.ts';
 
-type Messaged = { message?: string } | undefined;
+// This runs in a sandbox process. It masks Secret values in whatever a script prints, raises or returns as a message.
+
+type MessageHolder = { message?: string } | undefined;
 
 /** Everything that a script or CEL rule says leaves the sandbox through this, so that it quotes no Secret it was given. */
 export interface ScriptOutput {
   /** Names the objects that the next run is given. */
   begin(input: readonly JsonObject[]): void;
   print: (text: string) => void;
-  /** Masks the `message` of each of `said` in place, and sends the printed lines that were kept back to be masked. */
-  end(said: readonly Messaged[]): void;
+  /** Masks the `message` of each holder in place. It also masks and sends the printed lines that were kept back. */
+  end(holders: readonly MessageHolder[]): void;
 }
 
 /** Lists the names of the objects, and the types and keys of their Secrets. A message may well quote those. */
@@ -37,7 +39,7 @@ function listPublicWords(input: readonly JsonObject[]): string[] {
  * to the one that overflows `printRoom`, by which the engine knows that there was more.
  */
 export function createScriptOutput(
-  sandbox: Sandbox<Printed>,
+  sandbox: Sandbox<PrintedLine>,
   code: string,
   from: number,
   printRoom: number,
@@ -60,13 +62,13 @@ export function createScriptOutput(
     print(line) {
       if (room < 0) return;
       const text = line.slice(0, room + 1);
-      room -= printCost(line);
+      room -= measurePrintedLine(line);
       // Masking takes a pass over all the values, so it is done once for all the lines of a run.
       if (getValues().length > 0) keptBack.push({ message: text });
       else sandbox.note({ from, text });
     },
-    end(said) {
-      const computed = [...keptBack, ...said].filter(
+    end(holders) {
+      const computed = [...keptBack, ...holders].filter(
         (it) => it?.message && !code.includes(it.message),
       ) as typeof keptBack;
       if (computed.length > 0 && getValues().length > 0) {
@@ -78,4 +80,25 @@ export function createScriptOutput(
       for (const { message } of keptBack) sandbox.note({ from, text: message });
     },
   };
+}
+
+/** Runs a script once on `input`, and masks what it prints, what it raises, and the messages in its reply. */
+export function runMasked<Reply>(
+  { lua, printRoom }: { lua: string; printRoom: number },
+  sandbox: Sandbox<PrintedLine>,
+  input: readonly JsonObject[],
+  work: (print: ScriptOutput['print']) => Reply,
+  listMessages: (reply: Reply) => MessageHolder[],
+): Reply | { fault: ScriptFault } {
+  const output = createScriptOutput(sandbox, lua, 0, printRoom);
+  output.begin(input);
+  try {
+    const reply = work(output.print);
+    output.end(listMessages(reply));
+    return reply;
+  } catch (error) {
+    const fault = toScriptFault(error);
+    output.end([fault]);
+    return { fault };
+  }
 }

@@ -3,7 +3,9 @@ import { isJsonObject, type ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Page } from '../model/source.ts';
 
-function parse({ json }: Page, parseJson: ParseJson): unknown {
+// A Source gives each page of a list as unparsed JSON. This file parses a page into its objects.
+
+function tryParse({ json }: Page, parseJson: ParseJson): unknown {
   try {
     return parseJson(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
   } catch {
@@ -12,9 +14,9 @@ function parse({ json }: Page, parseJson: ParseJson): unknown {
   }
 }
 
-/** The objects of a page, each with the page's apiVersion and kind. */
+/** Returns the objects of a page, each with the page's apiVersion and kind. */
 export function parsePageItems(page: Page, parseJson: ParseJson = JSON.parse): KubeObject[] {
-  const list = parse(page, parseJson);
+  const list = tryParse(page, parseJson);
   const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isJsonObject)) {
     throw new MoonsieveError('Invalid', `the list of ${page.kind} is not JSON with an array of objects as its items`);

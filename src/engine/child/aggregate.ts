@@ -1,0 +1,97 @@
+import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
+import { objectKey } from '../../model/object.ts';
+import type { FilePlace, Match } from '../../model/result.ts';
+import { MB } from '../../sandbox/protocol.ts';
+import type { Sandbox } from '../../sandbox/serve.ts';
+import { mergeMatches } from '../merge-matches.ts';
+import { getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
+import type { AggregateReply, AggregateTask, PrintedLine, SandboxReplies } from '../tasks.ts';
+import { createLuaRunner, toMatch } from './lua-runner.ts';
+import { readHealth, readMatching, readSelection, refuseMisspeltKey } from './return-values.ts';
+import { runMasked, type ScriptOutput } from './script-output.ts';
+import type { TraceRecorder } from './trace-recorder.ts';
+
+// This runs in a sandbox process. It gives all the selected objects to one script, and reads the matches or the
+// classification that the script returns.
+
+/** The Lua tables that mirror the input are not the script's doing, so it is allowed this many times their JSON on top. */
+const INPUT_TABLES = 8;
+
+type ScriptAnswer = Omit<AggregateReply, 'answerBytes'>;
+
+/**
+ * Returns a function that finds where an object that a script returned stands in the files. What the script left alone is
+ * the very value that it was given. An object that it built is found by name, unless several manifests have that name.
+ */
+function createSourceFinder(
+  input: readonly JsonObject[],
+  sources: AggregateTask['sources'] = [],
+): (object: JsonObject) => FilePlace | undefined {
+  const toKey = (object: JsonObject): string => objectKey(toMatch(object, {}, false));
+  const places = new Map<unknown, FilePlace | undefined>();
+  for (const [index, source] of sources.entries()) {
+    const object = input[index] as JsonObject;
+    const key = toKey(object);
+    places.set(key, places.has(key) ? undefined : source);
+    for (const part of [object, object.metadata, object.spec]) if (isJsonObject(part)) places.set(part, source);
+  }
+  return (object) => [object, object.metadata, object.spec, toKey(object)].map((it) => places.get(it)).find(Boolean);
+}
+
+/**
+ * Returns a function that measures a script's answer, and stops once it is past `maxBytes`. A script can make up an object
+ * with a name of any length, so a match that names none of the input counts in full.
+ */
+function createAnswerMeasure(input: readonly JsonObject[], maxBytes: number): (answer: ScriptAnswer) => number {
+  const identify = (match: Match): string => `${match.apiVersion}\0${objectKey(match)}\0${match.uid}`;
+  const given = new Set(input.map((object) => identify(toMatch(object, {}, false))));
+  return ({ matches = [], verdict }) => {
+    let bytes = measureJson(verdict?.message, maxBytes);
+    for (const match of matches) {
+      if (bytes > maxBytes) break;
+      bytes += given.has(identify(match))
+        ? measureMatch(match, maxBytes - bytes)
+        : measureJson(match, maxBytes - bytes);
+    }
+    return bytes;
+  };
+}
+
+function readAnswer(task: AggregateTask, input: readonly JsonObject[], returned: Json | undefined): ScriptAnswer {
+  const { contract, lua, upstream, sources, collectsResources } = task;
+  refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', lua);
+  if (contract === 'classification') return { verdict: readMatching(returned) };
+  const objects = contract === 'health' ? readHealth(returned) : readSelection(returned, upstream);
+  const findSource = sources && createSourceFinder(input, sources);
+  const matches = objects.map((object) => {
+    const source = findSource?.(object.resource);
+    return { ...toMatch(object.resource, object, collectsResources), ...(source && { source }) };
+  });
+  return { matches: [...mergeMatches(matches).values()] };
+}
+
+export function performAggregate(
+  task: AggregateTask,
+  sandbox: Sandbox<PrintedLine>,
+  recorder?: TraceRecorder,
+): SandboxReplies['aggregate'] {
+  const { limits, resources } = task;
+  const input = resources.map((json) => JSON.parse(json) as JsonObject);
+  const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
+  const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
+  const maxBytes = getMaxAnswerBytes(limits);
+  const measure = createAnswerMeasure(input, maxBytes);
+  const addSize = (answer: ScriptAnswer): AggregateReply => {
+    const answerBytes = measure(answer);
+    return answerBytes > maxBytes ? { answerBytes } : { ...answer, answerBytes };
+  };
+  // What is returned is read under the meter too, since a small table can stand for an enormous value.
+  const work = (print: ScriptOutput['print']): AggregateReply =>
+    sandbox.metered([0, 0], budget, () => {
+      const run = createLuaRunner(task.lua, task.now, print, recorder?.createTracer(0));
+      return addSize(readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } })));
+    });
+  const reply = runMasked(task, sandbox, input, work, ({ matches = [], verdict }) => [...matches, verdict]);
+  // The first measuring spares masking a huge answer. This one is needed because masking can make a message longer.
+  return 'fault' in reply || reply.answerBytes > maxBytes ? reply : addSize(reply);
+}

@@ -1,0 +1,58 @@
+import { asMoonsieveError } from '../../model/errors.ts';
+import type { Json, JsonObject } from '../../model/json.ts';
+import type { Limits } from '../../model/limits.ts';
+import { type KubeObject, toObjectRef } from '../../model/object.ts';
+import type { Match } from '../../model/result.ts';
+import type { Budget } from '../../sandbox/meter.ts';
+import { compile, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
+import { maskObject } from '../../secrets/masking.ts';
+import { createScriptCache } from '../script-cache.ts';
+import type { ScriptFault } from '../tasks.ts';
+import type { ScriptOutline } from '../traces.ts';
+import type { ObjectVerdict } from './return-values.ts';
+import type { Tracer } from './trace-recorder.ts';
+
+// This runs in a sandbox process. It compiles and runs Lua, and turns the errors and verdicts into the engine's types.
+
+const MAX_FAULT_LENGTH = 1000;
+
+const scripts = createScriptCache(compile);
+
+export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals'>) => Json | undefined;
+
+/** Compiling may take as long as an aggregate script, since the largest script needs more time than one object is given. */
+export function getCompileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget {
+  return { timeMs: aggregateTimeMs, memoryMb };
+}
+
+/** Compiles a script and returns the function that runs it. The caller must meter the time and memory of both. */
+export function createLuaRunner(lua: string, now: number, print: (text: string) => void, tracer?: Tracer): LuaRunner {
+  const script = scripts.memo(lua);
+  if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, trace }));
+  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print });
+}
+
+export function outlineScript(lua: string): ScriptOutline {
+  return { ...scripts.memo(lua).outline(), globalsProvided: [...PROVIDED_GLOBALS] };
+}
+
+export function toScriptFault(error: unknown): ScriptFault {
+  // V8 throws this for a string, array or stack past its own limits. Its own words would mean nothing to a script's author.
+  if (error instanceof RangeError) return { reason: 'LimitExceeded', message: 'a value is too large or too deep' };
+  const { reason, message, line } = asMoonsieveError(error);
+  return {
+    reason,
+    line,
+    message: message.length > MAX_FAULT_LENGTH ? `${message.slice(0, MAX_FAULT_LENGTH)}…` : message,
+  };
+}
+
+export function toMatch(object: JsonObject, { message, health }: ObjectVerdict, collectsResource: boolean): Match {
+  const { apiVersion, kind, metadata } = object as Partial<KubeObject>;
+  const match: Match = toObjectRef({ apiVersion: apiVersion ?? '', kind, metadata } as KubeObject);
+  if (typeof metadata?.uid === 'string') match.uid = metadata.uid;
+  if (message) match.message = message;
+  if (health) match.health = health;
+  if (collectsResource) match.resource = maskObject(object);
+  return match;
+}

@@ -1,0 +1,69 @@
+import { groupBy } from '../model/groups.ts';
+import { canonicalizeMatch } from '../model/hash.ts';
+import { compareText } from '../model/json.ts';
+import { objectKey } from '../model/object.ts';
+import { type Match, manifestKey, type ScriptFailure } from '../model/result.ts';
+import type { Selector } from '../model/selection.ts';
+import { findFaultyCode, toScriptFailure } from './faults.ts';
+import { mergeMatches } from './merge-matches.ts';
+import type { SelectionState } from './selection-state.ts';
+import type { SelectorFindings } from './tasks.ts';
+
+// Several selectors of one selection may list the same object. These functions combine their findings, so that each object
+// has one verdict. Their maps are keyed by `manifestKey`, which for an object in a cluster is its `objectKey`.
+
+/** A script's fault on one object, with the selector whose script it was. */
+export type ObjectFault = SelectorFindings['faults'][number] & { selector: Selector };
+
+export function sortByKey<T>(byKey: ReadonlyMap<string, T>): [string, T][] {
+  return [...byKey].sort(([a], [b]) => compareText(a, b));
+}
+
+/** Manifests of one name are ordered by what is said of them, so that their files' names do not move `resultHash`. */
+export function sortMatches(matches: ReadonlyMap<string, Match>): Match[] {
+  const sorted = sortByKey(matches).map(([, match]) => match);
+  if (!sorted.some(({ source }) => source)) return sorted;
+  return [...groupBy(sorted, objectKey).values()].flatMap((namesakes) =>
+    namesakes.sort((a, b) => compareText(canonicalizeMatch(a), canonicalizeMatch(b))),
+  );
+}
+
+/** Drops each match on a patched object that only repeats the match on its base, since the patch is not its cause. */
+export function dropInheritedMatches(matches: Map<string, Match>): Map<string, Match> {
+  for (const [key, match] of matches) {
+    const inherited = match.source?.base && matches.get(manifestKey({ ...match, source: match.source.base }));
+    if (inherited && inherited.message === match.message && inherited.health === match.health) matches.delete(key);
+  }
+  return matches;
+}
+
+/** Returns the match of each object that any selector selected. */
+export function collectSelected({ scans }: SelectionState): Map<string, Match> {
+  const matches = scans.flatMap(({ findings }) => findings.selected.map(({ match }) => match));
+  return dropInheritedMatches(mergeMatches(matches));
+}
+
+/** Returns the first fault of each object that has one. */
+export function collectFaults({ scans }: SelectionState): Map<string, ObjectFault> {
+  const faults = new Map<string, ObjectFault>();
+  for (const { selector, findings } of scans.toReversed()) {
+    for (const fault of findings.faults) faults.set(manifestKey(fault.object), { ...fault, selector });
+  }
+  return faults;
+}
+
+/**
+ * Returns whether each listed object was skipped as terminating, which it is only if every selector that listed it
+ * skipped it. The map is empty unless the selection names its listed objects.
+ */
+export function collectListed({ scans }: SelectionState): Map<string, boolean> {
+  const listed = new Map<string, boolean>();
+  for (const { findings } of scans) {
+    for (const [key, skipped] of findings.names) listed.set(key, skipped && listed.get(key) !== false);
+  }
+  return listed;
+}
+
+export function toObjectError({ fault, selector, object }: ObjectFault): ScriptFailure {
+  return toScriptFailure(fault, findFaultyCode(selector, fault), object);
+}

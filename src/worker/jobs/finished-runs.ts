@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
+import { parseClusterId } from '../../model/cluster.ts';
+import { isRetryable } from '../../model/errors.ts';
+import type { Failure, Result } from '../../model/result.ts';
+import { toResultIdentity } from '../../model/status.ts';
+import { type FinishedRun, saveRuns } from '../../store/runs.ts';
+import type { TargetState } from '../../store/target-state.ts';
+import type { Assignment } from './assignments.ts';
+import type { JobContext } from './context.ts';
+
+// What a job does when a stored definition has run: it works out when the next run is due, and saves the result.
+
+const DEFAULT_INTERVAL_MS = 300_000;
+const MAX_BACKOFF_MS = 60_000;
+
+/** Returns about 1 s, 2 s, 4 s and so on, for the first, second and third failure in a row. */
+export function computeBackoffMs(failures: number): number {
+  return Math.round(Math.min(1000 * 2 ** (failures - 1), MAX_BACKOFF_MS) * (0.75 + Math.random() / 4));
+}
+
+/**
+ * Returns when to run again after `result`. The offset within the interval depends on the cluster and not the definition,
+ * so clusters spread evenly over the interval, while the selections of one cluster fall due together and share their lists.
+ */
+export function computeNextRunTime(
+  result: Result,
+  cluster: string,
+  now: number,
+  intervalMs = DEFAULT_INTERVAL_MS,
+): number {
+  const phase = createHash('sha256').update(cluster).digest().readUInt32BE();
+  const earliest = now + Math.ceil(intervalMs / 10);
+  const regular = Math.ceil((earliest - phase) / intervalMs) * intervalMs + phase;
+  if (!result.reason || !isRetryable(result.reason)) return regular;
+  return Math.min(regular, now + computeBackoffMs(result.attempts ?? 1));
+}
+
+/** Prepares an evaluation for the store. If it failed, it adds `failedAttempts` to the result's `attempts`. */
+export function toFinishedRun(
+  { target, record }: Assignment,
+  token: number,
+  evaluation: Pick<Evaluation, 'toResult'>,
+  failedAttempts = 1,
+): FinishedRun {
+  return {
+    target,
+    token,
+    impersonate: record.impersonate,
+    conclude(previous) {
+      const now = Date.now();
+      const result = evaluation.toResult(previous);
+      const earlierAttempts = previous?.hash === record.hash ? (previous.attempts ?? 0) : 0;
+      if (result.reason) result.attempts = earlierAttempts + failedAttempts;
+      else result.lastSuccessTime = new Date(now).toISOString();
+      return { result, due: computeNextRunTime(result, target.cluster, now, record.intervalMs) };
+    },
+  };
+}
+
+/** Prepares for the store the failure of a definition that could not be run at all. */
+export function toFailedRun(assignment: Assignment, token: number, failure: Failure, attempts?: number): FinishedRun {
+  const identity = toResultIdentity(assignment.record, parseClusterId(assignment.target.cluster));
+  return toFinishedRun(assignment, token, createEvaluation(identity, failure), attempts);
+}
+
+/**
+ * Saves runs as `saveRuns` does, and reports each saved result to the worker's log and metrics. `started` is when the runs
+ * began, by `performance.now`.
+ */
+export async function saveResults(
+  context: JobContext,
+  runs: readonly FinishedRun[],
+  started: number,
+  known?: readonly TargetState[],
+): Promise<Map<FinishedRun, TargetState>> {
+  const saved = await saveRuns(context.db, runs, known);
+  for (const { result, state } of saved.values()) {
+    if (result && !state?.waiting) context.onResult(result, performance.now() - started);
+  }
+  return saved;
+}

@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ChangeTracker } from '../../engine/change-tracker.ts';
+import type { Evaluation } from '../../engine/evaluation.ts';
+import type { ListRead } from '../../engine/lists.ts';
+import type { Source } from '../../model/source.ts';
+import type { Database } from '../../store/database.ts';
+import type { RunState } from '../../store/records.ts';
+import type { TargetState } from '../../store/target-state.ts';
+import { readTargets } from '../../store/targets.ts';
+import { listDefinitions, type ParsedAssignment } from '../jobs/assignments.ts';
+import type { JobContext } from '../jobs/context.ts';
+import { evaluateOnCluster } from '../jobs/evaluation.ts';
+import { saveResults, toFinishedRun } from '../jobs/finished-runs.ts';
+
+// One selection within a watch session, and how the session keeps its stored result in step with Redis.
+
+const OVERWRITE_CHECK_MS = 5000;
+
+export interface WatchedSelection extends ParsedAssignment {
+  /** The session watches these lists for it. There are none while it only waits for a retry. */
+  lists: readonly ListRead[];
+  /** This is present while a changed object can be judged by itself. Otherwise each change means a new evaluation. */
+  tracker?: ChangeTracker;
+  /** The target as this session last saved it. */
+  saved?: TargetState;
+}
+
+async function readRunStates(db: Database, selections: readonly ParsedAssignment[]): Promise<(RunState | undefined)[]> {
+  const ids = selections.map(({ assignment }) => assignment.target);
+  const states = new Map((await readTargets(db, ids)).map(({ definition, state }) => [definition, state]));
+  return ids.map(({ definition }) => states.get(definition));
+}
+
+/**
+ * Returns the selections for a new session. It reads each one's run state again, since the session before has saved
+ * results, and the store rejects a run that does not know of the latest one.
+ */
+export async function loadWatchedSelections(
+  db: Database,
+  assignments: readonly ParsedAssignment[],
+): Promise<WatchedSelection[]> {
+  const states = await readRunStates(db, assignments);
+  return assignments.map(({ definition, assignment: { record, target } }, index) => ({
+    definition,
+    assignment: { record, target: { ...target, state: states[index] } },
+    lists: [],
+  }));
+}
+
+/**
+ * Whether the store refused the selection's last result, because its definition was edited or another worker now owns this
+ * watch. The session must then end.
+ */
+export function wasRejected({ saved }: WatchedSelection): boolean {
+  return saved === undefined;
+}
+
+/** Saves the new result of each selection. The caller must check `wasRejected` afterwards. */
+export async function saveWatchedResults(
+  context: JobContext,
+  evaluations: ReadonlyMap<WatchedSelection, Pick<Evaluation, 'toResult'>>,
+  token: number,
+  started: number,
+): Promise<void> {
+  const runs = new Map(
+    Array.from(evaluations, ([selection, evaluation]) => {
+      const { assignment, saved } = selection;
+      return [toFinishedRun({ ...assignment, target: saved ?? assignment.target }, token, evaluation), selection];
+    }),
+  );
+  const known = [...evaluations.keys()].flatMap(({ saved }) => saved ?? []);
+  const saved = await saveResults(context, [...runs.keys()], started, known);
+  for (const [run, selection] of runs) selection.saved = saved.get(run);
+}
+
+/** Evaluates selections from new lists, and saves their results. `token` must have been taken before the call. */
+export async function evaluateAndSave(
+  context: JobContext,
+  cluster: string,
+  selections: readonly WatchedSelection[],
+  token: number,
+  source: Source,
+): Promise<Map<WatchedSelection, Evaluation>> {
+  const started = performance.now();
+  const found = await evaluateOnCluster(context, cluster, listDefinitions(selections), { source, trackChanges: true });
+  const evaluations = new Map(selections.map((selection, index) => [selection, found[index] as Evaluation]));
+  await saveWatchedResults(context, evaluations, token, started);
+  return evaluations;
+}
+
+/**
+ * Returns when Redis no longer has what the session last saved for one of the selections. Either a stalled copy of this
+ * job has written over it, or Redis has lost its last writes. On a quiet cluster there is no next write to find that out.
+ */
+export async function waitForOverwrite(
+  db: Database,
+  selections: readonly WatchedSelection[],
+  signal: AbortSignal,
+): Promise<'ResultOverwritten'> {
+  for (;;) {
+    const written = selections.map(({ saved }) => saved?.state);
+    await sleep(OVERWRITE_CHECK_MS, undefined, { signal });
+    const stored = await readRunStates(db, selections);
+    const isOverwritten = ({ saved }: WatchedSelection, index: number): boolean => {
+      const [ours, theirs] = [written[index], stored[index]];
+      // If the selection was saved meanwhile, that save has already checked it.
+      if (saved?.state !== ours) return false;
+      return theirs?.token !== ours?.token || theirs?.revision !== ours?.revision;
+    };
+    if (selections.some(isOverwritten)) return 'ResultOverwritten';
+  }
+}
