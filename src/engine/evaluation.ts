@@ -12,7 +12,7 @@ import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts
 export interface Evaluation {
   /** What this run found, before it is combined with any earlier result. */
   outcome: Outcome;
-  /** The run read these lists, so a change to any of them may change its result. Nothing else in the cluster can. */
+  /** The run read these lists, so a change to any of them may change its result. An Action's preview reports none. */
   lists: readonly ListRead[];
   /**
    * Returns the Result. A caller that stores results passes the one before: a failure then keeps the last answer, marked

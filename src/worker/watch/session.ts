@@ -244,17 +244,15 @@ export async function runWatchSession(
   await context.onHealthy();
 
   const reads = selections.flatMap((selection) => selection.lists.map((list) => ({ list, selection })));
+  const readsByList = groupBy(reads, ({ list }) => list);
   const reason = await raceTasks<WatchEndReason>(context.signal, [
     (signal) => waitUntilDue(session, signal),
     (signal) => waitForOverwrite(db, selections, signal),
     (signal) => evaluateOutdated(session, signal),
-    ...Array.from(
-      groupBy(reads, ({ list }) => list),
-      ([list, ofList]) => {
-        const readers = ofList.map(({ selection }) => selection);
-        return (signal: AbortSignal) => followList(session, list, readers, signal);
-      },
-    ),
+    ...Array.from(readsByList, ([list, ofList]) => {
+      const readers = ofList.map(({ selection }) => selection);
+      return (signal: AbortSignal) => followList(session, list, readers, signal);
+    }),
   ]);
   return { reason, needsProbe: reason === 'WatchFailed' || (isProbing && someWaitForRetry) };
 }

@@ -28,7 +28,9 @@ const aggregating = (body: string, selector: object = {}) => selecting(selector,
 describe('measuring', () => {
   test('a value measures as many bytes as its JSON has', () => {
     const value = fc.jsonValue({ stringUnit: 'binary' });
-    const check = (it: unknown) => void expect(measureJson(it)).toBe(Buffer.byteLength(JSON.stringify(it)));
+    const check = (it: unknown) => {
+      expect(measureJson(it)).toBe(Buffer.byteLength(JSON.stringify(it)));
+    };
     fc.assert(fc.property(value, check), { seed: 1, numRuns: 300 });
     for (const text of ['"\\\x01\x7f\ud800é', '😀'.repeat(70_000), `a${'😀'.repeat(70_000)}`]) check(text);
   });
@@ -135,7 +137,7 @@ test('a run stops soon after its messages pass the limit, and not at the end of 
   const { engine } = ownEngine({ limits: { resultMb: 32, objectTimeMs: 30_000 } });
   let judged = 0;
   const spec = scripted(`print("judged") ${saying('("x"):rep(2.4e6)')}`);
-  const [outcome] = await engine.select([spec], memorySource(pods(100)), { onPrint: () => void judged++ });
+  const [outcome] = await engine.select([spec], memorySource(pods(100)), { onPrint: () => judged++ });
   expect(outcome).toMatchObject(tooLarge);
   expect(judged).toBeLessThan(20);
 });
