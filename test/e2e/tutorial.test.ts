@@ -65,7 +65,7 @@ async function runCommand(command: string, options: { cwd: string; env: NodeJS.P
   return { command, code, stdout: maskTimesAndCursors(stdout), stderr };
 }
 
-test("the tutorial's commands print what it shows", { timeout: 180_000 }, async () => {
+test("the tutorial's commands print what it shows", async () => {
   const [west, redis] = await Promise.all([startCluster(), startRedis()]);
   onTestFinished(async () => {
     await Promise.all([west.stop(), redis.kill()]);
