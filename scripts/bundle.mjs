@@ -12,7 +12,7 @@ const NOTICE_IN_SOURCE = {
   '@bufbuild/protobuf': ['index.js', 'wire/varint.js'],
 };
 
-/** What every run of a policy or of a CEL rule loads. The other dependencies stay in node_modules, and load when they are needed. */
+/** Every run of a policy or of a CEL rule loads these. The other dependencies stay in node_modules, and load when they are needed. */
 const BUNDLED = [
   '@exodus/bytes',
   'canonicalize',
@@ -35,12 +35,15 @@ const external = Object.keys(dependencies)
   .filter((name) => !BUNDLED.includes(name))
   .map((name) => new RegExp(`^${name}(/|$)`));
 
-/** The modules that `test` and `select` share, as one file. They must import nothing external at their top. */
+/**
+ * These modules become one file, which every command loads: the commands themselves, and what `test` and `select` need.
+ * None of them may import an external package at its top, even indirectly, or every command would wait for that package.
+ */
 const LOCAL = [
   /node_modules/,
   /src\/(model|async|yaml|secrets|guard|kinds|files|engine|sandbox|report)\//,
   /src\/tester\/(?!capture|check|explain)/,
-  /src\/cli\/(main|flags|output|commands\/(test|select))/,
+  /src\/cli\//,
 ];
 
 const ENTRIES = {
@@ -78,7 +81,7 @@ await build({
 // `npm link` sets this only once, and each build makes a new file.
 chmodSync(join(FOLDER, 'cli.js'), 0o755);
 
-function noticeOf(name) {
+function readNotice(name) {
   const folder = join('node_modules', name);
   const { version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
@@ -87,5 +90,5 @@ function noticeOf(name) {
   return `== ${name} ${version} ==\n\n${text}`;
 }
 
-const notices = ['The bundles in this folder hold code from these packages.\n', ...BUNDLED.map(noticeOf)];
+const notices = ['The bundles in this folder hold code from these packages.\n', ...BUNDLED.map(readNotice)];
 writeFileSync(join(FOLDER, 'THIRD_PARTY_NOTICES'), notices.join('\n'));

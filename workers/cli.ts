@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { withSpareProcess } from '../src/sandbox/spare.ts';
 
-/** A sandbox process takes as long to start as the rest of the program does to load, so for these it starts first. */
+/** A sandbox process takes as long to start as the rest of the program does to load, so these commands start it first. */
 const LUA_COMMANDS = new Set(['select', 'test', 'check']);
 
 const run = async (): Promise<number> => (await import('../src/cli/main.ts')).main(process.argv);

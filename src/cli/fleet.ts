@@ -1,21 +1,53 @@
-import { FleetConnection } from '../client/connection.ts';
-import type { ChangeRequest } from '../client/definitions.ts';
-import type { Flags } from './flags.ts';
-import { progress } from './output/terminal.ts';
+import { z } from 'zod';
+import type { Client } from '../client/index.ts';
+import { clusterIdSchema } from '../model/cluster.ts';
+import { durationSchema } from '../model/duration.ts';
+import { type FlagSet, type FlagValues, groupFlags } from './command.ts';
+import { textSchema } from './flags.ts';
+import { showProgress } from './terminal.ts';
 
-export async function withLink<T>(
-  { redis = '', prefix }: Flags,
-  work: (link: FleetConnection) => Promise<T>,
+// The commands that work on a fleet share these flags. They reach it through the public client, as any program would.
+
+export const REDIS_FLAGS = groupFlags('Redis:', {
+  '--redis <url>': {
+    help: 'redis://[user:password@]host:6379, rediss:// or redis+cluster://',
+    // An empty MOONSIEVE_REDIS is passed on, so that the connection says what a URL must look like.
+    type: textSchema.default(''),
+    env: true,
+    required: true,
+  },
+  '--prefix <prefix>': { help: 'of every key (default: {moonsieve})', type: textSchema, env: true },
+});
+
+export const EXTRA_TARGETS_FLAG = {
+  '--cluster <name>': { help: 'a cluster to add to their targets', type: z.array(clusterIdSchema) },
+} satisfies FlagSet;
+
+export const TIMEOUT_FLAG = {
+  '--timeout <duration>': { help: 'how long to wait for workers (default: 5m)', type: durationSchema },
+} satisfies FlagSet;
+
+/** Connects to the fleet, and closes the connection when `work` has ended. */
+export async function withClient<T>(
+  { redis, prefix, secretKey }: FlagValues<typeof REDIS_FLAGS> & { secretKey?: Buffer },
+  work: (client: Client) => Promise<T>,
 ): Promise<T> {
-  const link = new FleetConnection({ redis, prefix });
+  const { connect } = await import('../client/index.ts');
+  const client = connect({ redis, prefix, secretKey });
   try {
-    return await work(link);
+    return await work(client);
   } finally {
-    await link.close();
+    await client.close();
   }
 }
 
-export function changeOf({ cluster, wait, timeout }: Flags): ChangeRequest {
-  const onProgress = (done: number, total: number): void => progress(`Waiting for workers: ${done} of ${total} done`);
-  return { clusters: cluster, wait, timeoutMs: timeout, onProgress };
+/** Returns the options that limit a call's wait for workers, and show how many of them have answered. */
+export function toWaitOptions({ timeout }: FlagValues<typeof TIMEOUT_FLAG>): {
+  timeoutMs?: number;
+  onProgress: (done: number, total: number) => void;
+} {
+  return {
+    timeoutMs: timeout,
+    onProgress: (done, total) => showProgress(`Waiting for workers: ${done} of ${total} done`),
+  };
 }

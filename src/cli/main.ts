@@ -1,8 +1,67 @@
-import { CommanderError } from 'commander';
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
 import { MoonsieveError } from '../model/errors.ts';
-import { flushStdout } from './output/stdout.ts';
-import { printError } from './output/terminal.ts';
-import { createProgram } from './program.ts';
+import { escapeText, shorten } from '../model/text.ts';
+import { captureCommand } from './commands/capture.ts';
+import { checkCommand } from './commands/check.ts';
+import { clusterCommand } from './commands/cluster.ts';
+import { controllerCommand } from './commands/controller.ts';
+import { diffCommand } from './commands/diff.ts';
+import { eventsCommand } from './commands/events.ts';
+import { initCommand } from './commands/init.ts';
+import { removeCommand } from './commands/remove.ts';
+import { restoreCommand } from './commands/restore.ts';
+import { selectCommand } from './commands/select.ts';
+import { snapshotCommand } from './commands/snapshot.ts';
+import { statusCommand } from './commands/status.ts';
+import { submitCommand } from './commands/submit.ts';
+import { testCommand } from './commands/test.ts';
+import { workerCommand } from './commands/worker.ts';
+import { flushStdout, writeStdout } from './stdout.ts';
+import { printError } from './terminal.ts';
+
+// This is the `moonsieve` program. It lists the commands, runs the one that was asked for, and turns an error into a
+// message and an exit code.
+
+/** The help shows the commands in this order, under these headings. */
+const COMMANDS = {
+  'On this machine:': [selectCommand, testCommand, checkCommand, initCommand, captureCommand],
+  'On a fleet, through Redis:': [
+    workerCommand,
+    controllerCommand,
+    submitCommand,
+    diffCommand,
+    statusCommand,
+    removeCommand,
+    eventsCommand,
+    snapshotCommand,
+    restoreCommand,
+    clusterCommand,
+  ],
+};
+
+function createProgram(onExitCode: (code: number) => void): Command {
+  const { version, description } = createRequire(import.meta.url)('#package') as Record<string, string>;
+  const program = new Command('moonsieve')
+    .description(description ?? '')
+    .version(version ?? '')
+    .exitOverride()
+    // Commander quotes the argument that it refuses, so its message is escaped and cut as any other is.
+    .configureOutput({
+      writeOut: writeStdout,
+      outputError: (text, write) => write(`${escapeText(shorten(text.trimEnd().replace('\n(Did', ' (Did')))}\n`),
+    })
+    .showHelpAfterError('Add --help to see the usage.')
+    .addHelpText(
+      'after',
+      '\nExit code: 0 if all went well, 1 if a result or test failed, 2 if the command could not be carried out.',
+    );
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const addCommand of commands) addCommand(program, onExitCode);
+  }
+  return program;
+}
 
 async function runCommand(argv: string[]): Promise<number> {
   let code = 0;
@@ -17,9 +76,9 @@ async function runCommand(argv: string[]): Promise<number> {
   }
 }
 
-/** Gives the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
+/** Returns the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
 export async function main(argv: string[]): Promise<number> {
-  // Losing the warnings must not lose the answer.
+  // A failed write to stderr would otherwise end the process before it has printed its answer.
   process.stderr.on('error', () => {});
   try {
     const code = await runCommand(argv);

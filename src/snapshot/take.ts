@@ -1,42 +1,56 @@
-import type { ClusterApi } from '../kube/clusters.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { ClusterApi, Clusters } from '../kube/clusters.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
-import type { Database } from '../store/database.ts';
+import { Connection, type RedisSettings } from '../store/connection.ts';
+import { type Database, openDatabase } from '../store/database.ts';
 import { exportRecords } from '../store/export.ts';
+import { resolveClusters } from '../store/registry.ts';
 import type { Saved } from '../store/saved.ts';
-import type { Draft } from './draft.ts';
-import { extensionOf } from './extensions.ts';
+import { createFileKey, encryptExtension, encryptResource } from './encryption.ts';
+import { toExtensionEntry } from './extension-state.ts';
 import type { ExtensionEntry, SnapshotCounts } from './format.ts';
-import { exclusionOf } from './fresh.ts';
-import { createContents, guardReplacement, readReplacedContents } from './overwriting.ts';
-import { newKey, seal, sealState } from './sealing.ts';
-import { type Selecting, selectedObjects } from './selected.ts';
+import { createContents, guardReplacement, readReplacedContents } from './overwrite-guard.ts';
+import { findExclusionReason } from './sanitize.ts';
+import { listSelectedObjects } from './select-objects.ts';
+import type { SnapshotWriter } from './writer.ts';
 
-export interface Taking {
-  db: Database;
-  draft: Draft;
-  /** The id of the cluster that the selections run on. */
+// Taking a snapshot saves the objects that some selections match on one cluster, and then all of the fleet's records.
+
+interface SnapshotOptions {
+  store: RedisSettings;
+  writer: SnapshotWriter;
+  /** The objects that these selections match are saved. Without any, the snapshot has only the records. */
+  definitions: readonly Definition[];
+  /** This names the cluster that the selections run on. */
   cluster?: string;
-  selections: readonly Selecting[];
+  clusters: Clusters;
+  engine: Engine;
   userKey?: Buffer;
   /** Replaces the file whatever it holds. */
   force?: boolean;
   onProgress: (counts: SnapshotCounts) => void;
+  onPrint: (definition: Definition, text: string) => void;
+  onWarning: (message: string) => void;
 }
 
 export interface SnapshotReport {
   /** `resources` leaves out the excluded objects. */
   counts: SnapshotCounts;
-  /** The objects that are in the file but are never restored, each with the reason. */
+  /** These objects are in the file but are never restored, for the reason given. */
   excluded: { kind: string; reason: string }[];
 }
 
-function isLeftOut({ metadata }: KubeObject): boolean {
+function isExcludedFromBackup({ metadata }: KubeObject): boolean {
   return Boolean(metadata?.deletionTimestamp) || metadata?.labels?.['velero.io/exclude-from-backup'] === 'true';
 }
 
+/** Saves each matched object once, with its extension state and the objects that this state refers to. */
 async function saveObjects(
-  { draft, selections, onProgress }: Taking,
+  { writer, definitions, clusters, engine, onProgress, onPrint, onWarning }: SnapshotOptions,
+  cluster: string | undefined,
   key: Buffer | undefined,
 ): Promise<Pick<SnapshotReport, 'excluded'> & { saved: Set<string> }> {
   const saved = new Set<string>();
@@ -60,52 +74,65 @@ async function saveObjects(
     const id = objectKey(toObjectRef(object));
     if (saved.has(id)) return;
     saved.add(id);
-    draft.add('resources', seal(object, key));
-    const reason = exclusionOf(object);
+    writer.add('resources', encryptResource(object, key));
+    const reason = findExclusionReason(object);
     if (reason) excluded.push({ kind: object.kind, reason });
-    const extension = extensionOf(object);
+    const extension = toExtensionEntry(object);
     if (!extension) return;
-    draft.add('extensions', sealState(extension, key));
+    writer.add('extensions', encryptExtension(extension, key));
     await saveReferences(api, extension);
   }
 
-  for (const selecting of selections) {
-    for await (const objects of selectedObjects(selecting)) {
-      for (const object of objects) if (!isLeftOut(object)) await save(selecting.api, object);
-      onProgress(draft.counts);
+  const now = new Date();
+  for (const definition of definitions) {
+    const api = clusters.connect(parseClusterId(cluster ?? ''), definition.impersonate);
+    const selection = { engine, api, definition, now, onPrint: (text: string) => onPrint(definition, text), onWarning };
+    for await (const objects of listSelectedObjects(selection)) {
+      for (const object of objects) if (!isExcludedFromBackup(object)) await save(api, object);
+      onProgress(writer.counts);
     }
   }
   return { saved, excluded };
 }
 
-/** As Gardener's entries have them. They are for people and `jq`: a restore reads only `type` and `data`. */
-function namesOf({ data }: Saved, definition?: string): { name: string; labels: Record<string, string> } {
+/** Gardener's entries have a name and labels. They are for people and `jq`, and a restore reads only `type` and `data`. */
+function toNameAndLabels({ data }: Saved, definition?: string): { name: string; labels: Record<string, string> } {
   const cluster = 'cluster' in data ? data.cluster : undefined;
   const labels = { ...(definition && { definition }), ...(cluster && { cluster }) };
   return { name: Object.values(labels).join('@'), labels };
 }
 
-/** Fills the draft and commits it. After any failure the file is as it was. */
-export async function takeSnapshot(taking: Taking): Promise<SnapshotReport> {
-  const { db, draft, cluster, userKey, force, onProgress } = taking;
-  const replaced = force ? createContents() : readReplacedContents(draft.file);
-  const { key, encryption } = userKey && taking.selections.length > 0 ? newKey(userKey) : {};
-  draft.begin({ metadata: { creationTimestamp: new Date().toISOString() }, cluster, encryption });
-  // Objects go first: an inventory is saved before its writes, so a later one tracks every object that is in the file.
-  const { saved, excluded } = await saveObjects(taking, key);
+async function writeSnapshot(db: Database, options: SnapshotOptions): Promise<SnapshotReport> {
+  const { writer, userKey, force, onProgress } = options;
+  const [cluster] = await resolveClusters(db, options.cluster === undefined ? [] : [options.cluster]);
+  const replaced = force ? createContents() : readReplacedContents(writer.file);
+  const { key, encryption } = userKey && options.definitions.length > 0 ? createFileKey(userKey) : {};
+  writer.begin({ metadata: { creationTimestamp: new Date().toISOString() }, cluster, encryption });
+  // Objects are read first. A worker saves an inventory before it writes, so one that is read later tracks them all.
+  const { saved, excluded } = await saveObjects(options, cluster, key);
   const contents = { ...createContents(), objects: saved };
-  draft.beginRecords();
+  writer.beginRecords();
   await exportRecords(db, {
     add(record, definition) {
-      const { name, labels } = namesOf(record, definition);
-      draft.add('gardener', { name: `${record.type}/${name}`, ...record, labels });
+      const { name, labels } = toNameAndLabels(record, definition);
+      writer.add('gardener', { name: `${record.type}/${name}`, ...record, labels });
       if (definition) contents.definitions.add(definition);
       if (record.type === 'cluster') contents.clusters.add(record.data.cluster);
-      onProgress(draft.counts);
+      onProgress(writer.counts);
     },
-    mark: () => draft.mark(),
+    mark: () => writer.checkpoint(),
   });
-  guardReplacement(draft.file, replaced, contents);
-  draft.commit();
-  return { counts: { ...draft.counts, resources: saved.size - excluded.length }, excluded };
+  guardReplacement(writer.file, replaced, contents);
+  writer.commit();
+  return { counts: { ...writer.counts, resources: saved.size - excluded.length }, excluded };
+}
+
+/** Writes the snapshot and commits it. After any failure, the file that it would have replaced is as it was. */
+export async function takeSnapshot(options: SnapshotOptions): Promise<SnapshotReport> {
+  const connection = new Connection(options.store);
+  try {
+    return await writeSnapshot(openDatabase(connection), options);
+  } finally {
+    connection.close();
+  }
 }

@@ -1,41 +1,52 @@
-import { Engine } from '../../engine/engine.ts';
-import { Clusters } from '../../kube/clusters.ts';
-import { parseClusterId } from '../../model/cluster.ts';
+import { clusterIdSchema, parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { type Captured, capture } from '../../tester/capture/capture.ts';
-import { openTarget } from '../../tester/capture/target.ts';
-import { clusterAccessOf, limitsOf, type Run } from '../flags.ts';
-import { detailLines } from '../output/results.ts';
-import { plural, printLines } from '../output/terminal.ts';
+import { formatResultDetails } from '../../report/result-details.ts';
+import { formatCount } from '../../report/text.ts';
+import type { Captured } from '../../tester/capture/capture.ts';
+import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
+import { defineCommand } from '../command.ts';
+import { KIND_FLAG, textSchema } from '../flags.ts';
+import { LIMIT_FLAGS, withEngine } from '../policies.ts';
+import { printLines } from '../terminal.ts';
 
-function advice({ result }: Captured): string {
-  return result.errors.length > 0 || result.status === 'Failed'
-    ? 'The policy fails on it, and so will the case until that is mended.'
-    : 'The case expects what the policy says today. Check that this is right.';
+function formatCapture({ fixture, added, name, result }: Captured, testFile: string): string[] {
+  const others = added > 0 ? `, with ${formatCount(added, 'other object')} that the verdict depends on` : '';
+  const advice =
+    result.errors.length > 0 || result.status === 'Failed'
+      ? 'The policy fails on it, and so will the case until that is mended.'
+      : 'The case expects what the policy says today. Check that this is right.';
+  return [`wrote  ${fixture}${others}`, `added  ${testFile}: ${name}`, '', advice, ...formatResultDetails([result])];
 }
 
-export const run: Run = async ([path = '', ...paths], flags) => {
-  const engine = new Engine({ limits: limitsOf(flags) });
-  const clusters = new Clusters(clusterAccessOf(flags));
-  try {
-    engine.warm();
-    const target = await openTarget(path, flags.kind);
-    const cluster = flags.cluster?.[0] ?? (await clusters.contexts()).current;
-    if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
-    const source = clusters.connect(parseClusterId(cluster), target.definition.impersonate);
-    const captured = await capture(engine, { target, source, paths, name: flags.name });
-    const others =
-      captured.added > 0 ? `, with ${plural(captured.added, 'other object')} that the verdict depends on` : '';
-    printLines([
-      `wrote  ${captured.fixture}${others}`,
-      `added  ${target.file}: ${captured.name}`,
-      '',
-      advice(captured),
-      ...detailLines([captured.result]),
-    ]);
-    return 0;
-  } finally {
-    clusters.close();
-    await engine.close();
-  }
-};
+export const captureCommand = defineCommand({
+  usage: 'capture <file> <object...>',
+  summary: "Turn live objects, each [NAMESPACE/]NAME, into a fixture and a case of a policy's test file",
+  flags: {
+    '--cluster <name>': { help: 'a kubeconfig context; default: the current one', type: clusterIdSchema },
+    '--name <text>': { help: 'of the case', type: textSchema },
+    ...KIND_FLAG,
+    ...CLUSTER_ACCESS_FLAGS,
+    ...LIMIT_FLAGS,
+  },
+  examples: [
+    'moonsieve capture claims.test.yaml db/orders-1 --cluster prod-1',
+    "moonsieve capture unused-config.yaml shop/web shop/web-config --name 'a mounted ConfigMap is in use'",
+  ],
+  run: ([file, paths], flags) =>
+    withEngine(flags, async (engine) => {
+      engine.warm();
+      const { capture } = await import('../../tester/capture/capture.ts');
+      const { openTarget } = await import('../../tester/capture/target.ts');
+      const clusters = await openClusters(flags);
+      try {
+        const target = await openTarget(file, flags.kind);
+        const cluster = flags.cluster ?? (await clusters.contexts()).current;
+        if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
+        const source = clusters.connect(parseClusterId(cluster), target.definition.impersonate);
+        printLines(formatCapture(await capture(engine, { target, source, paths, name: flags.name }), target.file));
+        return 0;
+      } finally {
+        clusters.close();
+      }
+    }),
+});

@@ -1,37 +1,65 @@
-import { addCluster, labelCluster, listClusters, removeCluster } from '../../client/clusters.ts';
+import { z } from 'zod';
+import type { Relabelling } from '../../client/index.ts';
 import { formatClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import type { Relabelling } from '../../store/membership.ts';
-import type { Run } from '../flags.ts';
-import { withLink } from '../fleet.ts';
-import { formatLabels } from '../output/results.ts';
-import { indented, table } from '../output/table.ts';
-import { note, printJson, printLines } from '../output/terminal.ts';
+import { formatLabels } from '../../report/results.ts';
+import { formatTable, indent } from '../../report/text.ts';
+import { type AddCommand, defineCommand, type FlagSet } from '../command.ts';
+import { OUTPUT_FLAG, switchSchema } from '../flags.ts';
+import { REDIS_FLAGS, withClient } from '../fleet.ts';
+import { printJson, printLines, printNote } from '../terminal.ts';
 
-function describeRetargeting({ gained, lost, pruned }: Relabelling, dryRun = false): string[] {
+// These are the subcommands of `moonsieve cluster`, which keep the fleet's registry of clusters and their labels.
+
+const DRY_RUN_FLAG = {
+  '--dry-run': { help: 'change nothing: print which definitions the cluster would gain and lose', type: switchSchema },
+} satisfies FlagSet;
+
+/** Lists the definitions that a cluster gains and loses through its new labels. */
+function formatTargetChanges({ gained, lost, pruned }: Relabelling, dryRun = false): string[] {
   const [gains, loses, are] = dryRun ? ['would gain', 'would lose', 'would be'] : ['gains', 'loses', 'are'];
-  return indented([
+  return indent([
     ...lost.map((id) => `${loses} ${id}${pruned.includes(id) ? `, whose objects there ${are} pruned` : ''}`),
     ...gained.map((id) => `${gains} ${id}`),
   ]);
 }
 
-export const add: Run = (names, flags) =>
-  withLink(flags, async (link) => {
-    // `env=prod` among the names is a label that lacks its flag, and would register a cluster of that name.
-    const stray = names.find((name) => name.includes('='));
-    if (stray) throw new MoonsieveError('Invalid', `${stray} looks like a label: write --label ${stray}`);
-    const pairs = (flags.label ?? []).flatMap((label) => label.split(/,(?=[^,]*=)/));
-    const labels = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s, 2)));
-    const { replace, dryRun } = flags;
-    // One refusal must not leave the clusters before it changed.
-    for (const name of names.slice(1)) await addCluster(link, name, { labels, replace, dryRun: true });
-    for (const name of names) {
-      const change = await addCluster(link, name, { labels, replace, dryRun });
-      printLines([`${name} ${dryRun ? 'would be ' : ''}registered`, ...describeRetargeting(change, dryRun)]);
-    }
-    return 0;
-  });
+const addCommand = defineCommand({
+  usage: 'add <name...>',
+  summary: 'Register clusters',
+  flags: {
+    '-l, --label <key=value>': {
+      help: 'for clusterSelector to match',
+      type: z.array(z.string().includes('=', 'is KEY=VALUE')),
+    },
+    '--replace': {
+      help: "replace a registered cluster's labels, even if it loses labels or Sync sets by that",
+      type: switchSchema,
+    },
+    ...DRY_RUN_FLAG,
+    ...REDIS_FLAGS,
+  },
+  examples: [
+    'moonsieve cluster add prod-1 --label env=prod --label region=eu',
+    'moonsieve cluster add SveltosCluster:fleet/prod-2',
+  ],
+  run: ([names], flags) =>
+    withClient(flags, async (client) => {
+      // `env=prod` among the names is a label that lacks its flag, and would register a cluster of that name.
+      const stray = names.find((name) => name.includes('='));
+      if (stray) throw new MoonsieveError('Invalid', `${stray} looks like a label: write --label ${stray}`);
+      const pairs = (flags.label ?? []).flatMap((label) => label.split(/,(?=[^,]*=)/));
+      const labels = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s, 2)));
+      const { replace, dryRun } = flags;
+      // The later clusters are tried first, so that a refusal of one does not leave the earlier ones changed.
+      for (const name of names.slice(1)) await client.addCluster(name, { labels, replace, dryRun: true });
+      for (const name of names) {
+        const change = await client.addCluster(name, { labels, replace, dryRun });
+        printLines([`${name} ${dryRun ? 'would be ' : ''}registered`, ...formatTargetChanges(change, dryRun)]);
+      }
+      return 0;
+    }),
+});
 
 function parseLabelChange(change: string): [key: string, value: string | null] {
   const [key = '', value] = change.split(/=(.*)/s, 2);
@@ -40,34 +68,58 @@ function parseLabelChange(change: string): [key: string, value: string | null] {
   throw new MoonsieveError('Invalid', `${JSON.stringify(change)} is neither KEY=VALUE nor KEY-`);
 }
 
-export const label: Run = ([name = '', ...changes], { dryRun, ...flags }) =>
-  withLink(flags, async (link) => {
-    const change = await labelCluster(link, name, {
-      labels: Object.fromEntries(changes.map(parseLabelChange)),
-      dryRun,
-    });
-    const labels = formatLabels(change.labels) || 'no labels';
-    printLines([`${name} ${dryRun ? 'would have' : 'has'} ${labels}`, ...describeRetargeting(change, dryRun)]);
+const labelCommand = defineCommand({
+  usage: 'label <name> <change...>',
+  summary: 'Set labels of a cluster with KEY=VALUE, or remove them with KEY-, and keep its others',
+  flags: { ...DRY_RUN_FLAG, ...REDIS_FLAGS },
+  examples: ['moonsieve cluster label prod-1 region=eu canary- --dry-run'],
+  run: ([name, changes], { dryRun, ...flags }) =>
+    withClient(flags, async (client) => {
+      const change = await client.labelCluster(name, {
+        labels: Object.fromEntries(changes.map(parseLabelChange)),
+        dryRun,
+      });
+      const labels = formatLabels(change.labels) || 'no labels';
+      printLines([`${name} ${dryRun ? 'would have' : 'has'} ${labels}`, ...formatTargetChanges(change, dryRun)]);
+      return 0;
+    }),
+});
+
+const listCommand = defineCommand({
+  usage: 'list',
+  summary: 'Show the registered clusters',
+  flags: { ...OUTPUT_FLAG, ...REDIS_FLAGS },
+  examples: ['moonsieve cluster list -o json'],
+  async run(_args, flags) {
+    const clusters = await withClient(flags, (client) => client.listClusters());
+    const rows = clusters.map((cluster) => ({ NAME: formatClusterId(cluster), LABELS: formatLabels(cluster.labels) }));
+    if (flags.output === 'json') printJson({ clusters });
+    else if (clusters.length === 0) printNote('No cluster is registered.');
+    else printLines(formatTable(rows));
     return 0;
-  });
+  },
+});
 
-export const list: Run = async (_args, flags) => {
-  const clusters = await withLink(flags, listClusters);
-  if (flags.output === 'json') printJson({ clusters });
-  else if (clusters.length === 0) note('No cluster is registered.');
-  else printLines(table(clusters.map((it) => ({ NAME: formatClusterId(it), LABELS: formatLabels(it.labels) }))));
-  return 0;
-};
-
-export const remove: Run = (names, flags) =>
-  withLink(flags, async (link) => {
-    let code = 0;
-    for (const name of names) {
-      if (await removeCluster(link, name)) printLines([`${name} forgotten`]);
-      else {
-        note(`error: no cluster is called ${name}: moonsieve cluster list shows them`);
-        code = 2;
+const removeCommand = defineCommand({
+  usage: 'remove <name...>',
+  summary: 'Forget clusters and their results; nothing on them is deleted',
+  flags: REDIS_FLAGS,
+  examples: ['moonsieve cluster remove prod-1'],
+  run: ([names], flags) =>
+    withClient(flags, async (client) => {
+      let code = 0;
+      for (const name of names) {
+        if (await client.removeCluster(name)) printLines([`${name} forgotten`]);
+        else {
+          printNote(`error: no cluster is called ${name}: moonsieve cluster list shows them`);
+          code = 2;
+        }
       }
-    }
-    return code;
-  });
+      return code;
+    }),
+});
+
+export const clusterCommand: AddCommand = (program, onExitCode) => {
+  const parent = program.command('cluster').description('Manage the registry that clusterSelector picks from');
+  for (const addSubcommand of [addCommand, labelCommand, listCommand, removeCommand]) addSubcommand(parent, onExitCode);
+};

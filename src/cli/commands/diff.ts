@@ -1,30 +1,27 @@
-import { type Diff, diff } from '../../client/diff.ts';
-import type { Run } from '../flags.ts';
-import { changeOf, withLink } from '../fleet.ts';
-import { changeCounts, changeLines } from '../output/changes.ts';
-import { exitCodeOf, faultLines, titleOf } from '../output/results.ts';
-import { indented, paragraphs } from '../output/table.ts';
-import { printJson, printLines, warn } from '../output/terminal.ts';
-import { readCheckedPolicies } from '../policies.ts';
+import type { Diff } from '../../client/index.ts';
+import { formatDiffs } from '../../report/changes.ts';
+import { defineCommand } from '../command.ts';
+import { KIND_FLAG, OUTPUT_FLAG } from '../flags.ts';
+import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
+import { readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
+import { getExitCode } from '../results.ts';
+import { printJson, printLines, warn } from '../terminal.ts';
 
-function headline(result: Diff): string {
-  if (result.status === 'Failed') return `would fail (${result.reason})`;
-  if (result.status === 'Removed') return `would no longer run here, ${changeCounts(result)}`;
-  return `${changeCounts(result)}${result.partial ? ', PARTIAL' : ''}`;
-}
-
-export const run: Run = async (files, flags) => {
-  const definitions = await readCheckedPolicies(files, flags);
-  const results: Diff[] = [];
-  await withLink(flags, async (link) => {
-    for (const definition of definitions) results.push(...(await diff(link, definition, changeOf(flags))));
-  });
-  if (results.length === 0) warn('no registered cluster matches the clusterSelector');
-  const linesOf = (result: Diff): string[] => [
-    `${titleOf(result)}: ${headline(result)}`,
-    ...indented([...faultLines(result), ...changeLines(result)]),
-  ];
-  if (flags.output === 'json') printJson({ results });
-  else printLines(paragraphs(results.map(linesOf)));
-  return exitCodeOf(results);
-};
+export const diffCommand = defineCommand({
+  usage: 'diff <file...>',
+  summary: 'Show which objects would enter or leave the match if this were submitted',
+  flags: { ...EXTRA_TARGETS_FLAG, ...TIMEOUT_FLAG, ...KIND_FLAG, ...SCRIPT_BYTES_FLAG, ...OUTPUT_FLAG, ...REDIS_FLAGS },
+  examples: ['moonsieve diff policy.yaml'],
+  async run([files], flags) {
+    const policies = await readFleetPolicies(files, flags);
+    const options = { clusters: flags.cluster, ...toWaitOptions(flags) };
+    const results: Diff[] = [];
+    await withClient(flags, async (client) => {
+      for (const { document } of policies) results.push(...(await client.diff(document, options)));
+    });
+    if (results.length === 0) warn('no registered cluster matches the clusterSelector');
+    if (flags.output === 'json') printJson({ results });
+    else printLines(formatDiffs(results));
+    return getExitCode(results);
+  },
+});

@@ -1,14 +1,20 @@
-import { scaffold } from '../../tester/scaffold.ts';
-import type { Run } from '../flags.ts';
-import { printLines } from '../output/terminal.ts';
+import { defineCommand } from '../command.ts';
+import { printLines } from '../terminal.ts';
 
-export const run: Run = async ([folder = '.']) => {
-  const { written, kept } = scaffold(folder);
-  printLines([
-    ...written.map((file) => `wrote  ${file}`),
-    ...kept.map((file) => `kept   ${file}`),
-    '',
-    `Run \`moonsieve test\`${folder === '.' ? '' : ` in ${folder}`}.`,
-  ]);
-  return 0;
-};
+export const initCommand = defineCommand({
+  usage: 'init [folder]',
+  summary: 'Write a policy, a test for it, and the set-up for an editor; no file is overwritten',
+  flags: {},
+  examples: ['moonsieve init policies/'],
+  async run([folder = '.']) {
+    const { scaffold } = await import('../../tester/scaffold.ts');
+    const { written, kept } = scaffold(folder);
+    printLines([
+      ...written.map((file) => `wrote  ${file}`),
+      ...kept.map((file) => `kept   ${file}`),
+      '',
+      `Run \`moonsieve test\`${folder === '.' ? '' : ` in ${folder}`}.`,
+    ]);
+    return 0;
+  },
+});

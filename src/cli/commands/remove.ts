@@ -1,25 +1,32 @@
-import { remove } from '../../client/definitions.ts';
-import { MoonsieveError } from '../../model/errors.ts';
-import type { Result } from '../../model/result.ts';
-import { findAction } from '../../store/actions.ts';
-import { findDefinition } from '../../store/definitions.ts';
-import type { Run } from '../flags.ts';
-import { changeOf, withLink } from '../fleet.ts';
-import { fleetLines } from '../output/fleet.ts';
-import { report } from '../output/results.ts';
+import { z } from 'zod';
+import { clusterIdSchema } from '../../model/cluster.ts';
+import { defineCommand } from '../command.ts';
+import { switchSchema } from '../flags.ts';
+import { REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
+import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
 
-export const run: Run = ([name = ''], flags) =>
-  withLink(flags, async (link) => {
-    const { orphan, forget } = flags;
-    const id = await (forget ? findAction : findDefinition)(link.db, name);
-    if (!id)
-      throw new MoonsieveError(
-        'Invalid',
-        `no ${forget ? 'Action' : 'definition'} is called ${name}: moonsieve status lists them`,
-      );
-    const results = (await remove(link, id, { ...changeOf(flags), orphan, forget })) as Result[];
-    if (flags.cluster && !forget && results.length === 0) {
-      throw new MoonsieveError('UnknownCluster', `${id} does not run on ${flags.cluster.join(' or ')}`);
-    }
-    return report(results, flags, fleetLines);
-  });
+export const removeCommand = defineCommand({
+  usage: 'remove <name>',
+  summary: 'Remove a definition, or take it off some clusters',
+  flags: {
+    '--cluster <name>': { help: 'take it off this cluster only', type: z.array(clusterIdSchema) },
+    '--forget': {
+      help: 'also erase the record that an Action ran, so that a submit runs it again',
+      type: switchSchema,
+    },
+    '--orphan': { help: 'forget what it wrote to the clusters, and delete nothing', type: switchSchema },
+    '--wait': { help: 'return when every result is Removed, or has failed', type: switchSchema },
+    ...TIMEOUT_FLAG,
+    ...RESULT_OUTPUT_FLAG,
+    ...REDIS_FLAGS,
+  },
+  examples: ['moonsieve remove big-claims --wait'],
+  async run([name], flags) {
+    const { cluster: clusters, forget, orphan, wait, output } = flags;
+    const summaries = acceptsSummaries(output);
+    const options = { clusters, forget, orphan, wait, summaries, mustExist: true, ...toWaitOptions(flags) };
+    const results = toReportedResults(await withClient(flags, (client) => client.remove(name, options)));
+    printResults(results, output, 'overview');
+    return getExitCode(results);
+  },
+});

@@ -1,19 +1,86 @@
-import { parseClusterId } from '../../model/cluster.ts';
+import { z } from 'zod';
+import { clusterIdSchema } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { parseExactJson } from '../../model/exact-json.ts';
-import { SnapshotFile } from '../../snapshot/reader.ts';
-import { restore } from '../../snapshot/restore.ts';
-import type { RestoredItem } from '../../snapshot/restoring.ts';
-import { verifySnapshot } from '../../snapshot/survey.ts';
-import { resolveClusters } from '../../store/registry.ts';
-import { openClusters } from '../clusters.ts';
-import type { Flags, Run } from '../flags.ts';
-import { withLink } from '../fleet.ts';
-import { table } from '../output/table.ts';
-import { note, plural, printLines, progress, warn } from '../output/terminal.ts';
-import { readKey } from '../snapshot-key.ts';
+import { formatCount, formatTable } from '../../report/text.ts';
+import type { RestoredItem } from '../../snapshot/restore-context.ts';
+import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
+import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
+import { FIELD_VALIDATION_FLAG, NAMESPACE_PATTERN, switchSchema } from '../flags.ts';
+import { REDIS_FLAGS } from '../fleet.ts';
+import { readSnapshotKey, SNAPSHOT_KEY_FLAG } from '../keys.ts';
+import { closeOnStopSignal } from '../signals.ts';
+import { printLines, printNote, showProgress, warn } from '../terminal.ts';
 
-function namespacesOf({ mapNamespace = [], cluster }: Flags): Map<string, string> {
+const namespacePairSchema = z
+  .string()
+  .regex(new RegExp(`^${NAMESPACE_PATTERN}=${NAMESPACE_PATTERN}$`), 'is OLD=NEW, each the name of a namespace')
+  .transform((value) => value.split('=') as [string, string]);
+
+const FLAGS = {
+  '--cluster <name>': {
+    help: "the cluster that takes the objects, and the old cluster's place in the records",
+    type: clusterIdSchema,
+    errorIfRepeated: 'Give only one cluster.',
+  },
+  ...SNAPSHOT_KEY_FLAG,
+  '--map-namespace <old=new>': {
+    help: 'restore the objects of one namespace to another',
+    type: z.array(namespacePairSchema),
+  },
+  '--update': { help: 'also change what exists', type: switchSchema },
+  ...FIELD_VALIDATION_FLAG,
+  '--dry-run': { help: 'write nothing: print what would be written, as checked by the server', type: switchSchema },
+  ...REDIS_FLAGS,
+  ...CLUSTER_ACCESS_FLAGS,
+} satisfies FlagSet;
+
+export const restoreCommand = defineCommand({
+  usage: 'restore <snapshot>',
+  summary: "Put a snapshot's records into Redis, and its objects into a cluster; nothing is deleted",
+  flags: FLAGS,
+  examples: [
+    'moonsieve restore fleet.json --redis redis://new-redis:6379',
+    'moonsieve restore shop.json --cluster prod-2 --key-file snapshot.key --dry-run',
+  ],
+  async run([path], flags) {
+    const { redis, prefix, cluster, update, fieldValidation, dryRun = false } = flags;
+    const namespaces = toNamespaceMap(flags);
+    const { parseExactJson } = await import('../../model/exact-json.ts');
+    const { SnapshotReader } = await import('../../snapshot/reader.ts');
+    const { restoreSnapshot } = await import('../../snapshot/restore.ts');
+    const { verifySnapshot } = await import('../../snapshot/verify.ts');
+    const userKey = await readSnapshotKey(flags);
+    const reader = new SnapshotReader(path);
+    const report = createRestoreReport(dryRun);
+    try {
+      const onProgress = (share: number): void => showProgress(`Verifying: ${Math.floor(share * 100)}%`);
+      const index = verifySnapshot(reader, { userKey, withObjects: Boolean(cluster), onProgress });
+      if (!cluster && index.restorable.size > 0) {
+        warn(`only the records are restored: add --cluster for the ${formatCount(index.restorable.size, 'object')}`);
+      }
+      const clusters = await openClusters(flags, parseExactJson);
+      closeOnStopSignal(clusters);
+      await restoreSnapshot({
+        store: { redis, prefix },
+        reader,
+        index,
+        clusters,
+        cluster,
+        update,
+        dryRun,
+        fieldValidation,
+        mapNamespace: (namespace) => namespaces.get(namespace) ?? namespace,
+        onRestored: report.add,
+        onWarning: warn,
+      }).finally(() => clusters.close());
+      return report.finish();
+    } finally {
+      reader.close();
+    }
+  },
+});
+
+function toNamespaceMap({ mapNamespace = [], cluster }: FlagValues<typeof FLAGS>): Map<string, string> {
   const map = new Map(mapNamespace);
   if (map.size > 0 && !cluster) throw new MoonsieveError('Invalid', '--map-namespace is for objects: add --cluster');
   if (map.size < mapNamespace.length)
@@ -21,15 +88,18 @@ function namespacesOf({ mapNamespace = [], cluster }: Flags): Map<string, string
   return map;
 }
 
-/** Counts what is restored, and prints at once each failure and each write of a dry run, so that it holds none of them. */
-function createReport(dryRun: boolean): { add: (restored: RestoredItem) => void; finish: () => number } {
+/**
+ * Counts what is restored. It prints each failure, and each write of a dry run, at once, so that it keeps none of them in
+ * memory. `finish` prints the counts and returns the exit code.
+ */
+function createRestoreReport(dryRun: boolean): { add: (restored: RestoredItem) => void; finish: () => number } {
   const rows = new Map<string, { WHAT: string; OUTCOME: string; COUNT: number; NOTE?: string }>();
   let [done, failed] = [0, 0];
   return {
     add({ what, name, outcome, message }) {
       if (outcome === 'Failed') {
         failed++;
-        note(`error: ${what} ${name}: ${message}`);
+        printNote(`error: ${what} ${name}: ${message}`);
       } else if (dryRun && (outcome === 'Created' || outcome === 'Updated')) {
         printLines([
           `Would ${outcome === 'Created' ? 'create' : 'update'} ${what} ${name}${message ? `: ${message}` : ''}`,
@@ -38,45 +108,14 @@ function createReport(dryRun: boolean): { add: (restored: RestoredItem) => void;
       const row = { WHAT: what, OUTCOME: outcome, COUNT: 0, NOTE: outcome === 'Skipped' ? message : undefined };
       const key = JSON.stringify(row);
       rows.set(key, { ...row, COUNT: (rows.get(key)?.COUNT ?? 0) + 1 });
-      progress(`Restoring: ${++done} done, now at ${what} ${name}`);
+      showProgress(`Restoring: ${++done} done, now at ${what} ${name}`);
     },
     finish() {
-      printLines([...table([...rows.values()]), ...(dryRun ? ['This was a dry run, and nothing was written.'] : [])]);
+      printLines([
+        ...formatTable([...rows.values()]),
+        ...(dryRun ? ['This was a dry run, and nothing was written.'] : []),
+      ]);
       return failed > 0 ? 1 : 0;
     },
   };
 }
-
-export const run: Run = async ([path = ''], flags) => {
-  const { update, fieldValidation, dryRun = false } = flags;
-  const namespaces = namespacesOf(flags);
-  const userKey = await readKey(flags);
-  const file = new SnapshotFile(path);
-  const report = createReport(dryRun);
-  try {
-    const onProgress = (share: number): void => progress(`Verifying: ${Math.floor(share * 100)}%`);
-    const found = verifySnapshot(file, { userKey, withObjects: Boolean(flags.cluster), onProgress });
-    if (!flags.cluster && found.restorable.size > 0) {
-      warn(`only the records are restored: add --cluster for the ${plural(found.restorable.size, 'object')}`);
-    }
-    const clusters = openClusters(flags, parseExactJson);
-    await withLink(flags, async ({ db }) => {
-      const [cluster] = await resolveClusters(db, flags.cluster ?? []);
-      await restore({
-        db,
-        update,
-        dryRun,
-        fieldValidation,
-        file,
-        survey: found,
-        destination: cluster === undefined ? undefined : { cluster, api: clusters.connect(parseClusterId(cluster)) },
-        mapNamespace: (namespace) => namespaces.get(namespace) ?? namespace,
-        onRestored: report.add,
-        onWarning: warn,
-      });
-    }).finally(() => clusters.close());
-    return report.finish();
-  } finally {
-    file.close();
-  }
-};

@@ -1,14 +1,23 @@
-import { findTargets } from '../../client/results.ts';
-import { readResults } from '../../store/results.ts';
-import type { Run } from '../flags.ts';
-import { withLink } from '../fleet.ts';
-import { fleetLines } from '../output/fleet.ts';
-import { detailLines, report } from '../output/results.ts';
-import { note } from '../output/terminal.ts';
+import { defineCommand } from '../command.ts';
+import { REDIS_FLAGS, withClient } from '../fleet.ts';
+import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
+import { printNote } from '../terminal.ts';
 
-export const run: Run = async ([name], flags) => {
-  const results = await withLink(flags, async ({ db }) => readResults(db, await findTargets(db, name)));
-  if (results.length === 0)
-    note(`No results${name === undefined ? '' : ` for ${name}`}: nothing is stored, or it has no target.`);
-  return report(results, flags, name === undefined ? fleetLines : detailLines);
-};
+export const statusCommand = defineCommand({
+  usage: 'status [name]',
+  summary: 'Show the fleet, or the matches of one definition',
+  flags: { ...RESULT_OUTPUT_FLAG, ...REDIS_FLAGS },
+  examples: ['moonsieve status', 'moonsieve status EventSource/big-claims -o json'],
+  async run([name], flags) {
+    const view = name === undefined ? 'overview' : 'details';
+    const useSummaries = view === 'overview' && acceptsSummaries(flags.output);
+    const results = await withClient(flags, async (client) =>
+      toReportedResults(useSummaries ? await client.summaries() : await client.status(name)),
+    );
+    if (results.length === 0) {
+      printNote(`No results${name === undefined ? '' : ` for ${name}`}: nothing is stored, or it has no target.`);
+    }
+    printResults(results, flags.output, view);
+    return getExitCode(results);
+  },
+});

@@ -1,18 +1,55 @@
-import { submit } from '../../client/definitions.ts';
-import { isDestructiveAction } from '../../guard/targets.ts';
+import type { Client } from '../../client/index.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import type { Result } from '../../model/result.ts';
-import { deriveSecretKey } from '../../secrets/secret-key.ts';
-import type { Flags, Run } from '../flags.ts';
-import { changeOf, withLink } from '../fleet.ts';
-import { fleetLines } from '../output/fleet.ts';
-import { report, shortName } from '../output/results.ts';
-import { warn } from '../output/terminal.ts';
-import { readCheckedPolicies } from '../policies.ts';
-import { readSecretKeyFile } from '../snapshot-key.ts';
+import { formatDefinitionName, formatResultTitle, type ReportedResult } from '../../report/results.ts';
+import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
+import { FIELD_VALIDATION_FLAG, KIND_FLAG, switchSchema } from '../flags.ts';
+import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
+import { readSecretKey, SECRET_KEY_FLAG } from '../keys.ts';
+import { type FleetPolicy, readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
+import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
+import { warn } from '../terminal.ts';
 
-function checkActionFlags({ asAction, once, scheduled }: Flags): void {
+const FLAGS = {
+  ...EXTRA_TARGETS_FLAG,
+  '--wait': { help: 'return when each has succeeded or first failed on every target', type: switchSchema },
+  '--as-action': { help: 'carry out each Cleaner: delete or transform what it matches', type: switchSchema },
+  '--once': { help: "with --as-action: run it now and only once, whatever the Cleaner's schedule", type: switchSchema },
+  '--scheduled': { help: '', type: switchSchema, conflicts: 'once', hidden: true },
+  ...FIELD_VALIDATION_FLAG,
+  ...SECRET_KEY_FLAG,
+  '--dry-run': {
+    help: 'store and write nothing: print what would be written, as checked by the server',
+    type: switchSchema,
+  },
+  ...TIMEOUT_FLAG,
+  ...KIND_FLAG,
+  ...SCRIPT_BYTES_FLAG,
+  ...RESULT_OUTPUT_FLAG,
+  ...REDIS_FLAGS,
+} satisfies FlagSet;
+
+type SubmitFlags = FlagValues<typeof FLAGS>;
+
+export const submitCommand = defineCommand({
+  usage: 'submit <file...>',
+  summary: 'Store definitions, for workers to run now and on their interval',
+  flags: FLAGS,
+  examples: ['moonsieve submit policy.yaml --redis redis://127.0.0.1:6379 --cluster prod-1 --wait'],
+  async run([files], flags) {
+    checkActionFlags(flags);
+    const secretKey = await readSecretKey(flags);
+    const policies = await readFleetPolicies(files, flags);
+    const results = await withClient({ ...flags, secretKey }, (client) => submitPolicies(client, policies, flags));
+    await warnOfMissingTargets(policies, results, flags);
+    const hasRun = flags.wait || flags.dryRun;
+    printResults(results, flags.output, hasRun ? 'details' : 'overview');
+    // Unless the command waited, a failure among the results is that of an earlier run.
+    return hasRun ? getExitCode(results) : 0;
+  },
+});
+
+function checkActionFlags({ asAction, once, scheduled }: SubmitFlags): void {
   if (!asAction && (once || scheduled)) {
     throw new MoonsieveError(
       'Invalid',
@@ -27,24 +64,46 @@ function checkActionFlags({ asAction, once, scheduled }: Flags): void {
   );
 }
 
-export const run: Run = async (files, flags) => {
-  checkActionFlags(flags);
-  const keyFile = await readSecretKeyFile(flags);
-  const secretKey = keyFile && deriveSecretKey(keyFile);
-  const definitions = await readCheckedPolicies(files, flags);
-  const results = (await withLink(flags, (link) =>
-    submit(link, definitions, { ...changeOf(flags), dryRun: flags.dryRun, secretKey }),
-  )) as Result[];
+/** Submits the policies, and reads their matches only if the output will list some. */
+async function submitPolicies(client: Client, policies: FleetPolicy[], flags: SubmitFlags): Promise<ReportedResult[]> {
+  const { cluster: clusters, wait, dryRun, output } = flags;
+  // The details of a SyncSet or an Action list what it wrote, and not what it matched.
+  const listsMatches = dryRun || (wait && policies.some(({ definition }) => !definition.writes));
+  const summaries = !listsMatches && acceptsSummaries(output);
+  const documents = policies.map(({ document }) => document);
+  const options = { clusters, wait, dryRun, summaries, ...toWaitOptions(flags) };
+  const results = toReportedResults(await client.submit(documents, options));
+  return summaries && wait ? addUnconfirmedMatches(client, results) : results;
+}
+
+/** When a script fails on some objects, the details list what it matched among the others. A summary lacks that list. */
+async function addUnconfirmedMatches(client: Client, summaries: ReportedResult[]): Promise<ReportedResult[]> {
+  const hasScriptErrors = ({ status, errors }: ReportedResult): boolean => status === 'Failed' && errors.length > 0;
+  const wholeResults = new Map<string, ReportedResult>();
+  for (const id of new Set(summaries.filter(hasScriptErrors).map(definitionId))) {
+    for (const result of toReportedResults(await client.status(id)))
+      wholeResults.set(formatResultTitle(result), result);
+  }
+  return summaries.map((summary) => {
+    const whole = wholeResults.get(formatResultTitle(summary));
+    const isSameFailure = hasScriptErrors(summary) && whole?.hash === summary.hash;
+    return isSameFailure ? { ...summary, unconfirmedMatches: whole.unconfirmedMatches } : summary;
+  });
+}
+
+async function warnOfMissingTargets(
+  policies: FleetPolicy[],
+  results: ReportedResult[],
+  { dryRun }: SubmitFlags,
+): Promise<void> {
+  const { getKind } = await import('../../kinds/registry.ts');
   const targeted = new Set(results.map(definitionId));
-  for (const definition of definitions.filter((it) => !targeted.has(definitionId(it)))) {
-    const stored = `${shortName(definition)} ${flags.dryRun ? 'would be' : 'is'} stored`;
-    const outlook = isDestructiveAction(definition.document)
+  for (const { definition } of policies) {
+    if (targeted.has(definitionId(definition))) continue;
+    const stored = `${formatDefinitionName(definition)} ${dryRun ? 'would be' : 'is'} stored`;
+    const outlook = getKind(definition).pinsTargets(definition.document)
       ? ', so it will not run: submit it again when one does'
       : ' yet';
     warn(`${stored}, but its clusterSelector matches no registered cluster${outlook}`);
   }
-  if (flags.wait || flags.dryRun) return report(results, flags);
-  // A failure shown here is that of an earlier run.
-  report(results, flags, fleetLines);
-  return 0;
-};
+}

@@ -1,33 +1,33 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Draft } from '../../../src/snapshot/draft.ts';
-import { SnapshotFile } from '../../../src/snapshot/reader.ts';
-import { newKey, seal } from '../../../src/snapshot/sealing.ts';
-import { verifySnapshot } from '../../../src/snapshot/survey.ts';
+import { createFileKey, encryptResource } from '../../../src/snapshot/encryption.ts';
+import { SnapshotReader } from '../../../src/snapshot/reader.ts';
+import { verifySnapshot } from '../../../src/snapshot/verify.ts';
+import { SnapshotWriter } from '../../../src/snapshot/writer.ts';
 import { contentOf, newPath, resigned } from '../../support/snapshot.ts';
 import { tempDir } from '../../support/temp.ts';
 
 const userKey = Buffer.from('a key that only tests use');
-const { key, encryption } = newKey(userKey);
+const { key, encryption } = createFileKey(userKey);
 
 const object = (kind: string, name: string, data = {}) => ({ apiVersion: 'v1', kind, metadata: { name }, data });
 const record = (cluster: string) => ({ type: 'cluster', data: { cluster, labels: {} } });
 
-function write(objects: ReturnType<typeof object>[], path = newPath(), more = (_draft: Draft) => {}) {
-  const draft = new Draft(path);
-  draft.begin({ metadata: { creationTimestamp: '2026-01-01T00:00:00Z' }, encryption });
-  for (const it of objects) draft.add('resources', seal(it, key));
-  draft.beginRecords();
-  draft.add('gardener', record('prod'));
-  more(draft);
-  draft.commit();
-  draft.close();
+function write(objects: ReturnType<typeof object>[], path = newPath(), more = (_writer: SnapshotWriter) => {}) {
+  const writer = new SnapshotWriter(path);
+  writer.begin({ metadata: { creationTimestamp: '2026-01-01T00:00:00Z' }, encryption });
+  for (const it of objects) writer.add('resources', encryptResource(it, key));
+  writer.beginRecords();
+  writer.add('gardener', record('prod'));
+  more(writer);
+  writer.commit();
+  writer.close();
   return path;
 }
 
 function open(path: string, withKey = false) {
-  const file = new SnapshotFile(path);
+  const file = new SnapshotReader(path);
   onTestFinished(() => file.close());
   const found = verifySnapshot(file, { userKey: withKey ? userKey : undefined, withObjects: true, onProgress() {} });
   return () => found.resources.flatMap((span) => file.read('resources', span));
@@ -47,7 +47,7 @@ test('a change to any byte is refused, and so is a cut anywhere', () => {
   for (const [at, byte] of bytes.entries()) {
     for (const damaged of [bytes.subarray(0, at), bytes.with(at, byte ^ 1)]) {
       writeFileSync(path, damaged);
-      const file = new SnapshotFile(path);
+      const file = new SnapshotReader(path);
       const verify = () => verifySnapshot(file, { withObjects: true, onProgress() {} });
       expect(verify, `byte ${at}`).toThrow(/altered|does not begin as a snapshot does/);
       file.close();
@@ -88,13 +88,13 @@ test('a file that is edited after it was verified is not used, and one that is r
 });
 
 test('what is taken back is in neither the file nor its checksum', () => {
-  const path = write([], newPath(), (draft) => {
-    const takeBack = draft.mark();
+  const path = write([], newPath(), (writer) => {
+    const takeBack = writer.checkpoint();
     for (const name of ['x'.repeat(400), 'y'.repeat(400)]) {
-      draft.add('gardener', record(name));
+      writer.add('gardener', record(name));
       takeBack();
     }
-    draft.add('gardener', record('last'));
+    writer.add('gardener', record('last'));
   });
   expect(open(path)()).toEqual([]);
   expect(contentOf(path).spec.gardener).toEqual([record('prod'), record('last')]);
@@ -107,9 +107,9 @@ test('a link is followed, and anything but a regular file is refused', () => {
   write([object('ConfigMap', 'a')], link);
   expect([lstatSync(link).isSymbolicLink(), contentOf(real).counts.resources]).toEqual([true, 1]);
   expect(readdirSync(dirname(real))).toEqual(['snapshot.json']);
-  expect(() => new Draft(dirname(real))).toThrow('cannot be written: it is not a regular file');
-  expect(() => new SnapshotFile(dirname(real))).toThrow('cannot be read: it is not a regular file');
+  expect(() => new SnapshotWriter(dirname(real))).toThrow('cannot be written: it is not a regular file');
+  expect(() => new SnapshotReader(dirname(real))).toThrow('cannot be read: it is not a regular file');
   const missing = join(tempDir(), 'no', 'such');
-  expect(() => new Draft(missing)).toThrow('cannot be written: no such file or directory');
+  expect(() => new SnapshotWriter(missing)).toThrow('cannot be written: no such file or directory');
   expect(existsSync(dirname(missing))).toBe(false);
 });

@@ -1,4 +1,5 @@
 import { mapConcurrently } from '../async/concurrency.ts';
+import { getKind } from '../kinds/registry.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
@@ -18,13 +19,16 @@ import type { DefinitionRecord } from '../store/records.ts';
 import type { SavedDefinition, SavedInventory, SavedTarget } from '../store/saved.ts';
 import { getAnnotation, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
 import { getUidAndGeneration } from '../sync/journal.ts';
-import type { Restoring } from './restoring.ts';
-import { type Survey, slotOf } from './survey.ts';
+import type { RestoreContext } from './restore-context.ts';
+import { type SnapshotIndex, toRecordKey } from './verify.ts';
 
-const LANES = 16;
+// This step of a restore puts the fleet's records back into Redis: clusters, definitions, results, inventories, and the
+// records that Actions have run. With `--cluster`, the records of the old cluster become those of the new one.
 
-/** The cluster whose place the destination takes, if there is one. Throws Ambiguous rather than guess. */
-export function originOf({ header, clusters }: Survey, destination: string): string | undefined {
+const REQUESTS_AT_ONCE = 16;
+
+/** Returns the snapshot's cluster that the destination replaces, if there is one. Throws Ambiguous rather than guess. */
+export function findReplacedCluster({ header, clusters }: SnapshotIndex, destination: string): string | undefined {
   if (header.cluster !== undefined) return header.cluster;
   if (clusters.has(destination)) return destination;
   if (clusters.size < 2) return [...clusters.keys()][0];
@@ -35,8 +39,16 @@ export function originOf({ header, clusters }: Survey, destination: string): str
   );
 }
 
-/** An object that a restore did not make is followed only to another cluster, and there only if the set owns it. */
-async function followRow(api: ClusterApi, owner: string, moved: boolean, row: InventoryRow): Promise<InventoryRow> {
+/**
+ * Points an inventory row at the live object's uid, if a restore created that object from the one in the row. On a new
+ * cluster (`moved`), it is enough that the set owns the live object, and any other row loses its uid.
+ */
+async function relinkInventoryRow(
+  api: ClusterApi,
+  owner: string,
+  moved: boolean,
+  row: InventoryRow,
+): Promise<InventoryRow> {
   const { uid, generation: _generation, resourceVersion: _version, ...rest } = row;
   const live = await api.get(rowToObjectRef(row)).catch((error: unknown) => {
     if (hasReason(error, 'KindNotServed', 'Forbidden')) return undefined;
@@ -48,33 +60,40 @@ async function followRow(api: ClusterApi, owner: string, moved: boolean, row: In
   return moved ? rest : row;
 }
 
-async function progressOf(saved: SavedInventory, api: ClusterApi | undefined, moved: boolean): Promise<SyncProgress> {
+async function restoreProgress(
+  saved: SavedInventory,
+  api: ClusterApi | undefined,
+  moved: boolean,
+): Promise<SyncProgress> {
   const { definition, cluster: _cluster, ...progress } = saved;
   if (!api) return progress;
-  // Which patches have run, and what is being waited for, are for the destination's own objects to say.
-  const objects = await mapConcurrently(saved.inventory.objects, LANES, (row) =>
-    followRow(api, definition, moved, row),
+  // The inventory keeps only its rows. Which patches have run, and what is awaited, was true only of the old objects.
+  const objects = await mapConcurrently(saved.inventory.objects, REQUESTS_AT_ONCE, (row) =>
+    relinkInventoryRow(api, definition, moved, row),
   );
   return { ...progress, inventory: { objects } };
 }
 
-/** One cluster's answer is not another's, so it is stale until the new one has given its own. What an Action did stays done. */
-function movedTarget(target: SavedTarget, cluster: string, record: DefinitionRecord): SavedTarget {
+/**
+ * Returns a target as it is on the new cluster. The old cluster's answer is stale there until a worker has run it again,
+ * but a definition that runs only once, as an Action does, stays done.
+ */
+function moveTarget(target: SavedTarget, cluster: string, record: DefinitionRecord): SavedTarget {
   const { lastRun, result, removing } = target;
-  const stands = record.writes === 'Action' || lastRun?.removed;
+  const staysCurrent = getKind(record).runOnce !== undefined || lastRun?.removed;
   return {
     ...target,
     cluster,
     // The document still names the old cluster, and submitting it again must not empty the new one.
     named: target.named ?? ((!removing && record.clusters.includes(cluster)) || undefined),
-    lastRun: !lastRun || stands ? lastRun : { ...lastRun, current: false, answered: false },
+    lastRun: !lastRun || staysCurrent ? lastRun : { ...lastRun, current: false, answered: false },
     result: result && { ...result, cluster: parseClusterId(cluster) },
   };
 }
 
-/** Puts the records into the store. Those of `origin` become the destination's, unless it has its own. */
-export async function restoreRecords(restoring: Restoring, origin: string | undefined): Promise<void> {
-  const { file, survey, destination, onRestored, onWarning } = restoring;
+/** Puts the records into the store. Those of the cluster `origin` become the destination's, unless it has its own. */
+export async function restoreRecords(context: RestoreContext, origin: string | undefined): Promise<void> {
+  const { reader, index, destination, onRestored, onWarning } = context;
   const rename = (cluster: string): string => (destination && cluster === origin ? destination.cluster : cluster);
   const renameAll = (clusters: string[]): string[] => [...new Set(clusters.map(rename))];
   let definition: DefinitionRecord | undefined;
@@ -91,7 +110,7 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
     if (!saved.removed && saved.clusters.some((cluster) => rename(cluster) !== cluster)) {
       onWarning(`${definitionId(definition)} names ${origin}: edit its file before you submit it again`);
     }
-    return importDefinition(restoring, definition);
+    return importDefinition(context, definition);
   }
 
   async function restoreTarget(saved: SavedTarget, record: DefinitionRecord): Promise<ImportOutcome> {
@@ -99,17 +118,17 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
     const moved = cluster !== saved.cluster;
     const api = saved.cluster === origin ? destination?.api : undefined;
     const own = inventory?.definition === saved.definition && inventory.cluster === saved.cluster;
-    const progress = inventory && own ? await progressOf(inventory, api, moved) : undefined;
-    const target = { record, target: moved ? movedTarget(saved, cluster, record) : saved, progress };
-    const outcome = await importTarget(restoring, target);
+    const progress = inventory && own ? await restoreProgress(inventory, api, moved) : undefined;
+    const target = { record, target: moved ? moveTarget(saved, cluster, record) : saved, progress };
+    const outcome = await importTarget(context, target);
     if (outcome === 'Created' && isUnfinishedAction(target)) {
       onWarning(`${saved.definition} had not finished on ${saved.cluster}, and runs only if it is submitted again`);
     }
     return outcome;
   }
 
-  for (const span of survey.records) {
-    for (const record of file.read('gardener', span)) {
+  for (const span of index.records) {
+    for (const record of reader.read('gardener', span)) {
       if (record.type === 'inventory') {
         inventory = record.data;
       } else if (record.type === 'definition') {
@@ -119,21 +138,21 @@ export async function restoreRecords(restoring: Restoring, origin: string | unde
         const cluster = rename(record.data.cluster);
         const name = record.type === 'cluster' ? cluster : `${record.data.definition} on ${cluster}`;
         const moved = cluster !== record.data.cluster;
-        // The old cluster may become a target again, and the Action has run there.
-        if (moved && record.type === 'action') await importAction(restoring, record.data);
-        if (moved && survey.clusters.get(cluster)?.has(slotOf(record))) {
+        // The record is kept for the old cluster too, since the Action has run there and it may become a target again.
+        if (moved && record.type === 'action') await importAction(context, record.data);
+        if (moved && index.clusters.get(cluster)?.has(toRecordKey(record))) {
           onRestored({ what: record.type, name, outcome: 'Skipped', message: `${cluster} has its own` });
           continue;
         }
         const outcome = await (record.type === 'result'
           ? restoreTarget(record.data, definition as DefinitionRecord)
           : record.type === 'action'
-            ? importAction(restoring, { ...record.data, cluster })
-            : importCluster(restoring, { ...record.data, cluster }));
+            ? importAction(context, { ...record.data, cluster })
+            : importCluster(context, { ...record.data, cluster }));
         const message = outcome === 'Skipped' ? 'its definition has since been edited or removed' : undefined;
         onRestored({ what: record.type, name, outcome, message });
       }
     }
   }
-  if (!restoring.dryRun) await matchAllSelectors(restoring.db);
+  if (!context.dryRun) await matchAllSelectors(context.db);
 }

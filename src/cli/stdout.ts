@@ -1,13 +1,15 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import { describeError, MoonsieveError } from '../../model/errors.ts';
+import { describeError, MoonsieveError } from '../model/errors.ts';
+
+// All output to stdout passes through here, so that a command never exits with 0 after a part of its output was lost.
 
 const STDOUT = 1;
 
-/** The reader of a pipe, such as `head`, has seen enough. That is no failure, and the command keeps its own exit code. */
+/** These codes mean that the reader of a pipe, such as `head`, has seen enough. The command keeps its own exit code. */
 const READER_GONE = ['EPIPE', 'ECONNRESET'];
 
-/** The first write that failed. Nothing is written after it, so the output never has a hole. */
+/** This is the error of the first write that failed. Nothing is written after it, so the output never has a hole. */
 let failure: NodeJS.ErrnoException | undefined;
 let lastWrite: Promise<void> = Promise.resolve();
 

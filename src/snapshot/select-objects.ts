@@ -12,9 +12,11 @@ import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
 import { splitIntoBatches } from '../store/commands.ts';
 
-const LANES = 16;
+// A snapshot saves whole objects, and a match only names one. These functions run a selection and fetch what it matches.
 
-export interface Selecting {
+const REQUESTS_AT_ONCE = 16;
+
+export interface SnapshotSelection {
   engine: Engine;
   api: ClusterApi;
   definition: Definition;
@@ -23,9 +25,9 @@ export interface Selecting {
   onWarning: (message: string) => void;
 }
 
-/** Throws unless every object was judged. */
-async function matchesOf(selecting: Selecting, spec: SelectionSpec, source: Source): Promise<Match[]> {
-  const { engine, definition, now, onPrint } = selecting;
+/** Throws unless every object was judged, since a snapshot must not silently lack some. */
+async function findMatches(selection: SnapshotSelection, spec: SelectionSpec, source: Source): Promise<Match[]> {
+  const { engine, definition, now, onPrint } = selection;
   const specs = [{ ...spec, collectResources: undefined }];
   const outcome = (await engine.select(specs, source, { now, onPrint: (_, text) => onPrint(text) }))[0] as Outcome;
   const id = definitionId(definition);
@@ -36,9 +38,9 @@ async function matchesOf(selecting: Selecting, spec: SelectionSpec, source: Sour
   return outcome.answer.matches;
 }
 
-/** Each page is judged by itself, so what is saved is the very version that matched, and nothing is held. */
-async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGenerator<KubeObject[]> {
-  const { api, definition } = selecting;
+/** Judges each page of a list alone, so the very version that matched is saved, and only one page is in memory. */
+async function* selectPageByPage(selection: SnapshotSelection, selector: Selector): AsyncGenerator<KubeObject[]> {
+  const { api, definition } = selection;
   const { group, version, kind, exceptKinds, namespace, name, labels } = selector;
   const spec = { ...definition.spec, resourceSelectors: [selector] };
   let listed = false;
@@ -51,7 +53,7 @@ async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGener
           yield page;
         },
       };
-      const keys = new Set((await matchesOf(selecting, spec, source)).map(objectKey));
+      const keys = new Set((await findMatches(selection, spec, source)).map(objectKey));
       yield keys.size === 0
         ? []
         : parsePageItems(page, parseExactJson).filter((item) => keys.has(objectKey(toObjectRef(item))));
@@ -61,10 +63,11 @@ async function* pageByPage(selecting: Selecting, selector: Selector): AsyncGener
   }
 }
 
-async function* allAtOnce(selecting: Selecting): AsyncGenerator<KubeObject[]> {
-  const { api, definition, onWarning } = selecting;
-  for (const batch of splitIntoBatches(await matchesOf(selecting, definition.spec, api), 100)) {
-    const found = await mapConcurrently(batch, LANES, async (match) => {
+/** Runs the whole selection first and then gets each match. This is for a selection that cannot judge a page alone. */
+async function* selectThenFetch(selection: SnapshotSelection): AsyncGenerator<KubeObject[]> {
+  const { api, definition, onWarning } = selection;
+  for (const batch of splitIntoBatches(await findMatches(selection, definition.spec, api), 100)) {
+    const found = await mapConcurrently(batch, REQUESTS_AT_ONCE, async (match) => {
       const live = await api.get(match);
       if (live && (match.uid ?? live.metadata?.uid) === live.metadata?.uid) return [live];
       onWarning(`${describeObject(match)} matched, but has since been deleted`);
@@ -74,15 +77,15 @@ async function* allAtOnce(selecting: Selecting): AsyncGenerator<KubeObject[]> {
   }
 }
 
-/** The objects that a definition matches, whole and a few at a time. One may come twice. Any failure is thrown. */
-export async function* selectedObjects(selecting: Selecting): AsyncGenerator<KubeObject[]> {
-  const { spec } = selecting.definition;
+/** Yields the objects that a definition matches, a few at a time. An object may come twice. Any failure is thrown. */
+export async function* listSelectedObjects(selection: SnapshotSelection): AsyncGenerator<KubeObject[]> {
+  const { spec } = selection.definition;
   const { resourceSelectors: selectors } = spec;
   if (findAggregateScript(spec) || spec.classifier || selectors.some(({ namespaceLabels }) => namespaceLabels)) {
-    yield* allAtOnce(selecting);
+    yield* selectThenFetch(selection);
     return;
   }
   // A script that does not compile has to fail even where there is nothing to run it on.
-  await selecting.engine.check(spec);
-  for (const selector of selectors) yield* pageByPage(selecting, selector);
+  await selection.engine.check(spec);
+  for (const selector of selectors) yield* selectPageByPage(selection, selector);
 }

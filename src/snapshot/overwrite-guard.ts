@@ -3,25 +3,32 @@ import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { objectKey } from '../model/object.ts';
 import { toDefinitionRecord } from '../store/import.ts';
-import { SnapshotFile } from './reader.ts';
+import { SnapshotReader } from './reader.ts';
+
+// Unless `--force` is given, `snapshot --out FILE` replaces neither a file that is no snapshot, nor a snapshot with which
+// the new one has nothing in common.
 
 /** What a snapshot holds: each object by its `objectKey`, and each definition and registered cluster by its id. */
-export type Contents = Record<'objects' | 'definitions' | 'clusters', Set<string>>;
+export type SnapshotContents = Record<'objects' | 'definitions' | 'clusters', Set<string>>;
 
-export const createContents = (): Contents => ({ objects: new Set(), definitions: new Set(), clusters: new Set() });
+export const createContents = (): SnapshotContents => ({
+  objects: new Set(),
+  definitions: new Set(),
+  clusters: new Set(),
+});
 
-function refuse(path: string, why: string): MoonsieveError {
+function createRefusal(path: string, why: string): MoonsieveError {
   const advice = 'it was left as it is: choose another --out, or add --force to replace it';
   return new MoonsieveError('Protected', `${why}, so ${advice}`, { file: path });
 }
 
 /** Reads the file that a snapshot is about to replace. Throws Protected unless it is absent, empty, or a snapshot. */
-export function readReplacedContents(path: string): Contents {
+export function readReplacedContents(path: string): SnapshotContents {
   const contents = createContents();
   if (!statSync(path, { throwIfNoEntry: false })?.size) return contents;
-  const file = new SnapshotFile(path);
+  const reader = new SnapshotReader(path);
   try {
-    file.verify(
+    reader.verify(
       {
         header() {},
         resources: (entry) => void contents.objects.add(objectKey(entry)),
@@ -38,16 +45,19 @@ export function readReplacedContents(path: string): Contents {
     return contents;
   } catch (error) {
     if (!hasReason(error, 'Invalid', 'UnsupportedFormat')) throw error;
-    throw refuse(path, 'this file is not a snapshot that this release can restore');
+    throw createRefusal(path, 'this file is not a snapshot that this release can restore');
   } finally {
-    file.close();
+    reader.close();
   }
 }
 
-/** A scheduled snapshot that runs after a loss succeeds, and must not cost the user the last good one. */
-export function guardReplacement(path: string, before: Contents, after: Contents): void {
+/**
+ * Throws Protected if the new snapshot has none of the old one's objects, definitions or clusters. A scheduled snapshot
+ * that runs just after Redis or a cluster lost its data would otherwise replace the last good file with an empty one.
+ */
+export function guardReplacement(path: string, before: SnapshotContents, after: SnapshotContents): void {
   for (const what of ['objects', 'definitions', 'clusters'] as const) {
     if (before[what].size === 0 || [...before[what]].some((id) => after[what].has(id))) continue;
-    throw refuse(path, `the new snapshot has none of the ${what} in this file (${before[what].size})`);
+    throw createRefusal(path, `the new snapshot has none of the ${what} in this file (${before[what].size})`);
   }
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { holdForState } from '../../../src/snapshot/extensions.ts';
-import { exclusionOf, freshCopy } from '../../../src/snapshot/fresh.ts';
+import { addWaitForState } from '../../../src/snapshot/extension-state.ts';
+import { findExclusionReason, sanitizeObject } from '../../../src/snapshot/sanitize.ts';
 
 const object = (type: string, fields: any = {}) => ({
   apiVersion: type.slice(0, type.lastIndexOf('/')),
@@ -68,8 +68,10 @@ test.each<[string, object, object]>([
     { subjects: [{ namespace: 'new' }, { namespace: 'other' }, { name: 'old' }] },
   ],
   ['example.com/v1/Service', { spec: { clusterIP: 'kept' } }, { spec: { clusterIP: 'kept' } }],
-])('a %s is restored without what its old cluster assigned (%#)', (type, saved, fresh) => {
-  expect(freshCopy(object(type, saved), (name) => (name === 'old' ? 'new' : name))).toEqual(object(type, fresh));
+])('a %s is restored without what its old cluster assigned (%#)', (type, saved, sanitized) => {
+  expect(sanitizeObject(object(type, saved), (name) => (name === 'old' ? 'new' : name))).toEqual(
+    object(type, sanitized),
+  );
 });
 
 test.each<[string, object, string | undefined]>([
@@ -81,13 +83,16 @@ test.each<[string, object, string | undefined]>([
   ['v1/Secret', { ...TOKEN, ...annotated(ACCOUNT, { name: 'sa-token-abcde' }) }, 'is a generated token'],
   ['v1/Secret', { ...TOKEN, ...annotated(ACCOUNT, { name: 'admin' }) }, undefined],
 ])('whether a %s with %j is skipped', (type, fields, why) => {
-  expect(exclusionOf(object(type, fields))).toBe(why);
+  expect(findExclusionReason(object(type, fields))).toBe(why);
 });
 
 test('only a Gardener extension that has state is told to wait for it', () => {
-  const annotationsOf = (type: string, status?: object) =>
-    holdForState(object(type, { status }), object(type)).metadata?.annotations;
+  const getAnnotations = (type: string, status?: object) =>
+    addWaitForState(object(type, { status }), object(type)).metadata?.annotations;
   const gardener = 'extensions.gardener.cloud/v1alpha1/Infrastructure';
-  expect(annotationsOf(gardener, { state: {} })).toEqual({ 'gardener.cloud/operation': 'wait-for-state' });
-  expect([annotationsOf(gardener), annotationsOf('example.com/v1/Net', { state: {} })]).toEqual([undefined, undefined]);
+  expect(getAnnotations(gardener, { state: {} })).toEqual({ 'gardener.cloud/operation': 'wait-for-state' });
+  expect([getAnnotations(gardener), getAnnotations('example.com/v1/Net', { state: {} })]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });

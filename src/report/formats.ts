@@ -1,0 +1,23 @@
+import { formatResultDetails } from './result-details.ts';
+import { formatResultOverview } from './result-overview.ts';
+import type { ResultFormat } from './results.ts';
+import { formatJson, joinLines } from './text.ts';
+
+const tableFormat: ResultFormat = {
+  format: (results, view) =>
+    joinLines(view === 'overview' ? formatResultOverview(results) : formatResultDetails(results)),
+  acceptsSummaries: true,
+};
+
+const jsonFormat: ResultFormat = { format: (results) => formatJson({ results }) };
+
+/**
+ * Its keys are the choices of `-o` for `select`, `submit`, `status` and `remove`. To add a format, export a
+ * ResultFormat from a new file in this folder, and give it a line here.
+ */
+export const RESULT_FORMATS = {
+  table: tableFormat,
+  json: jsonFormat,
+} satisfies Record<string, ResultFormat>;
+
+export type ResultFormatName = keyof typeof RESULT_FORMATS;

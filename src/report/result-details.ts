@@ -1,0 +1,92 @@
+import { prefixPlace } from '../model/errors.ts';
+import { describeObject } from '../model/object.ts';
+import type { Counts, Result, ScriptFailure } from '../model/result.ts';
+import { formatActionResult, summarizeAction } from './actions.ts';
+import { formatLabels, formatPlace, formatResultTitle, type ReportedResult, toMatchRow } from './results.ts';
+import { formatInventory, formatPlan, summarizeInventory, summarizePlan } from './sync-sets.ts';
+import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
+
+// This is the table that `select`, `status NAME` and `submit --wait` print. Each result has a paragraph: a headline,
+// its warnings and errors, and then its matches or the objects that it wrote.
+
+const SHOWN_ERRORS = 10;
+
+function formatScriptFailure({ kind, namespace, name, message, source, ...place }: ScriptFailure): string {
+  if (!kind || !(name || source)) return prefixPlace(message, place);
+  const object = describeObject({ kind, namespace, name: name ?? '' });
+  return prefixPlace(`${object}${source ? ` (${formatPlace(source)})` : ''}: ${message}`, place);
+}
+
+/** Returns the failure message and the scripts' errors. The message is left out if it only repeats one of them. */
+export function formatFaults({ reason, failureMessage = '', errors, counts }: Omit<Result, 'matches'>): string[] {
+  const shown = errors.slice(0, SHOWN_ERRORS);
+  const more = (counts?.errors ?? 0) - shown.length;
+  const repeats = shown.some(({ message }) => failureMessage.includes(message));
+  // Only an invalid definition has a line for each fault. Any other line break comes from a script or a cluster.
+  const failureLines = reason === 'Invalid' ? failureMessage.split('\n') : [failureMessage];
+  return [
+    ...(failureMessage && !repeats ? failureLines : []),
+    ...shown.map(formatScriptFailure),
+    ...(more > 0 ? [`and ${formatCount(more, 'more error')}`] : []),
+  ];
+}
+
+/** Returns a phrase such as `2 of 10 matched`. The total leaves out the kinds that an aggregate script only consulted. */
+function describeShare({ matches = [], listedByKind }: Result, { matched, listed }: Counts): string {
+  if (!listedByKind) return `${matched} of ${listed} matched`;
+  const kinds = new Set(matches.map(({ kind }) => kind));
+  const judged = Object.entries(listedByKind).reduce((sum, [kind, count]) => sum + (kinds.has(kind) ? count : 0), 0);
+  if (judged < Math.max(matched, 1)) return `${matched} matched, after reading ${formatCount(listed, 'object')}`;
+  const others = judged < listed ? `, after reading ${formatCount(listed - judged, 'object')} of other kinds` : '';
+  return `${matched} of ${judged} matched${others}`;
+}
+
+function formatHeadline(result: ReportedResult): string {
+  const { status, reason, counts, partial, attempts = 0 } = result;
+  if (result.plan) return summarizePlan(result);
+  if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  if (result.conditions) {
+    const time = result.lastSuccessTime
+      ? `, ${result.warnings ? 'in an earlier run ' : ''}at ${result.lastSuccessTime}`
+      : '';
+    return `${status}${reason ? ` (${reason})` : ''}, ${summarizeAction(result)}${time}`;
+  }
+  if (result.inventory && status !== 'Removed') return `${status}, ${summarizeInventory(result)}`;
+  if (status !== 'Provisioned' || !counts) return status;
+  return [
+    `Provisioned, ${describeShare(result, counts)}`,
+    ...(counts.terminating ? [`${counts.terminating} skipped as terminating`] : []),
+    ...(partial
+      ? [`PARTIAL: ${counts.unjudged ? `${counts.errors} not judged` : formatCount(counts.errors, 'error')}`]
+      : []),
+  ].join(', ');
+}
+
+function formatMatches({ matches = [], classification, stale, lastSuccessTime }: Result): string[] {
+  const lines = formatTable(matches.map(toMatchRow));
+  if (classification) {
+    const { matching, labels, message } = classification;
+    const classified = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
+    lines.unshift(message ? `${classified} (${message})` : classified);
+  }
+  const when = lastSuccessTime ? ` at ${lastSuccessTime}` : '';
+  if (stale) lines.unshift(`STALE: the last good run${when} had ${formatCount(matches.length, 'match', 'matches')}`);
+  return lines;
+}
+
+function formatBody(result: ReportedResult): string[] {
+  if (result.plan) return formatPlan(result.plan);
+  if (result.conditions) return formatActionResult(result);
+  return result.inventory ? formatInventory(result) : formatMatches(result);
+}
+
+function formatResult(result: ReportedResult): string[] {
+  const unconfirmed = formatTable((result.unconfirmedMatches ?? []).map(toMatchRow));
+  if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
+  const details = [...(result.warnings ?? []), ...formatFaults(result), ...unconfirmed, ...formatBody(result)];
+  return [`${formatResultTitle(result)}: ${formatHeadline(result)}`, ...indent(details)];
+}
+
+export function formatResultDetails(results: readonly ReportedResult[]): string[] {
+  return joinParagraphs(results.map(formatResult));
+}

@@ -1,0 +1,49 @@
+import { escapeJson, escapeText, shorten } from '../model/text.ts';
+
+// Every report is built from these parts: tables, indented blocks and paragraphs. Only `joinLines` and `formatJson`
+// make text that is safe to print, since a line may quote whatever a script or a cluster said.
+
+/** Its keys are the headings of the columns. */
+export type TableRow = Record<string, string | number | undefined>;
+
+/** Returns a line of headings and a line for each row, in aligned columns. A column that has no value is left out. */
+export function formatTable(rows: readonly TableRow[]): string[] {
+  const columns = Object.keys(rows[0] ?? {}).flatMap((key) => {
+    const cells = rows.map((row) => escapeText(shorten(String(row[key] ?? ''))));
+    if (!cells.some(Boolean)) return [];
+    return [{ cells: [key, ...cells], width: cells.reduce((width, cell) => Math.max(width, cell.length), key.length) }];
+  });
+  return (columns[0]?.cells ?? []).map((_, index) =>
+    columns
+      .map(({ cells, width }) => cells[index]?.padEnd(width))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function indent(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+/** Puts an empty line between the blocks, and leaves out those that have no lines. */
+export function joinParagraphs(blocks: readonly string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ['', ...block] : block));
+}
+
+/** Returns a number with its noun, such as `1 object` or `2 objects`. */
+export function formatCount(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/**
+ * Returns the lines as one text, with control characters spelled out. It also escapes a `::` at the start of a line,
+ * which GitHub Actions would take for a command even if the line is indented.
+ */
+export function joinLines(lines: readonly string[]): string {
+  return lines.map((line) => `${escapeText(line).replace(/^(\s*)::/, '$1\\u003a:')}\n`).join('');
+}
+
+/** Returns JSON that ends in a newline and holds no character that could drive a terminal. */
+export function formatJson(value: unknown, spaces = 2): string {
+  return `${escapeJson(JSON.stringify(value, undefined, spaces))}\n`;
+}
