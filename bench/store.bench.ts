@@ -38,7 +38,7 @@ function openRedisInfo(url: string) {
     readMemoryMb: async () => (await read('memory', 'used_memory')) / 2 ** 20,
     readCpuMs: async () => ((await read('cpu', 'used_cpu_sys')) + (await read('cpu', 'used_cpu_user'))) * 1000,
     /** It leaves out the reply to its own first question. */
-    async countOutput(work: () => Promise<unknown>) {
+    countOutput: async (work: () => Promise<unknown>) => {
       const info = await admin.info('stats');
       await work();
       return (

@@ -28,7 +28,10 @@ const ARROWS = {
   controller: [...SHARED, 'kinds', 'kube', 'client'],
   tester: [...SHARED, 'kinds', 'files', 'engine', 'sandbox'],
 };
-ARROWS.cli = Object.keys(ARROWS);
+ARROWS.cli = Object.keys(ARROWS).filter((folder) => folder !== 'store' && folder !== 'queue');
+
+/** A folder may also import these, but only with `import type`. */
+const TYPE_ARROWS = { report: ['tester'] };
 
 const PACKAGE_OWNERS = {
   fengari: ['sandbox'],
@@ -37,11 +40,21 @@ const PACKAGE_OWNERS = {
   ioredis: ['store', 'queue', 'client', 'worker'],
 };
 
-function faultOf(file, specifier) {
+/** Every file of the CLI is loaded at each start, so it loads any folder but these with `import()`. */
+const CLI_STARTS_WITH = ['cli', 'report', 'model', 'async'];
+
+function faultOf(file, specifier, form) {
   const folder = file.split(sep)[0];
   if (!(folder in ARROWS)) return `src/${folder} has no arrows in scripts/check-imports.mjs`;
   if (specifier.startsWith('.')) {
     const target = relative('src', join('src', dirname(file), specifier)).split(sep)[0];
+    if (form.startsWith('import type') && TYPE_ARROWS[folder]?.includes(target)) return undefined;
+    if (folder === 'cli' && form === 'from ' && !CLI_STARTS_WITH.includes(target)) {
+      return `cli must load ${target} with import(), to keep its start fast`;
+    }
+    if (folder === 'cli' && target === 'client' && !specifier.endsWith('/client/index.ts')) {
+      return 'cli may import only index.ts from client';
+    }
     return target === folder || ARROWS[folder].includes(target) ? undefined : `${folder} may not import ${target}`;
   }
   const name = Object.keys(PACKAGE_OWNERS).find((key) => `${specifier}/`.startsWith(`${key}/`));
@@ -50,8 +63,10 @@ function faultOf(file, specifier) {
 
 for (const file of readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'))) {
   const text = readFileSync(join('src', file), 'utf8');
-  for (const [, specifier] of text.matchAll(/\b(?:from |import |import\(|require\()'([^']+)'/g)) {
-    const fault = faultOf(file, specifier);
+  for (const [, form, specifier] of text.matchAll(
+    /\b((?:import type [^;]*?)?from |import |import\(|require\()'([^']+)'/g,
+  )) {
+    const fault = faultOf(file, specifier, form);
     if (!fault) continue;
     console.error(`src/${file}: ${fault} (${specifier})`);
     process.exitCode = 1;

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { withSpareProcess } from '../src/sandbox/spare.ts';
+import { withSpareProcess } from '../src/sandbox/process.ts';
 
 /** A sandbox process takes as long to start as the rest of the program does to load, so these commands start it first. */
 const LUA_COMMANDS = new Set(['select', 'test', 'check']);

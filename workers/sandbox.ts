@@ -1,6 +1,6 @@
-import { serve } from '../src/sandbox/serve.ts';
+import { serveTasks } from '../src/sandbox/serve.ts';
 
-await serve(
+await serveTasks(
   new URL('watchdog.js', import.meta.url),
   async () => (await import('../src/engine/child/perform.ts')).perform,
 );

@@ -1,5 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { watch } from '../src/sandbox/watchdog.ts';
+import { runWatchdog } from '../src/sandbox/watchdog.ts';
 
 parentPort?.postMessage('watching');
-watch(workerData);
+runWatchdog(workerData);

@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { judgeOf } from '../../dist/src/engine/child/judge.js';
+import { createJudge } from '../../dist/src/engine/child/judge.js';
 import { DEFAULT_LIMITS } from '../../dist/src/model/limits.js';
-import { createMeter } from '../../dist/src/sandbox/meter.js';
+import { createMeter } from '../../dist/src/sandbox/watchdog.js';
 
 const [lua, text] = process.argv.slice(2).map((file) => readFileSync(file, 'utf8'));
 const { items } = JSON.parse(text);
@@ -16,7 +16,7 @@ watchdog.unref();
 meter.setBusy(true);
 
 const budget = { timeMs: DEFAULT_LIMITS.objectTimeMs, memoryMb: DEFAULT_LIMITS.memoryMb };
-const judge = judgeOf({ selector: { evaluate: { lua } } }, [], Date.now(), console.error);
+const judge = createJudge({ selector: { evaluate: { lua } } }, [], Date.now(), console.error);
 
 function pass() {
   const started = process.cpuUsage();

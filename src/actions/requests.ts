@@ -1,9 +1,9 @@
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type ActionOperation, type ActionRow, actsOnMatches, type DeleteOptions } from '../model/action.ts';
-import { typeEmptyTables } from '../model/empty-tables.ts';
+import { resolveEmptyTables } from '../model/empty-tables.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
-import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
+import { hasRoundedNumber, isJsonObject, ROUNDED_NUMBER_MESSAGE } from '../model/json.ts';
 import { createMergePatch } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
@@ -53,12 +53,12 @@ async function typeNewTables(
   object: KubeObject,
 ): Promise<KubeObject> {
   let needsSchema = false;
-  typeEmptyTables(object, live, () => {
+  resolveEmptyTables(object, live, () => {
     needsSchema = true;
     return undefined;
   });
   if (!needsSchema) return object;
-  return typeEmptyTables(object, live, await api.readFieldTypes(live, options.signal)) as KubeObject;
+  return resolveEmptyTables(object, live, await api.readFieldTypes(live, options.signal)) as KubeObject;
 }
 
 /**
@@ -79,8 +79,8 @@ async function transformMatch(action: ActionContext, script: Script, row: Action
   const { object, message } = await transform(script, live);
   const patch = createMergePatch(live, await typeNewTables(action, live, object));
   if (Object.keys(patch).length === 0) return { outcome: 'Skipped', message: message ?? 'transform changed nothing' };
-  if (holdsRoundedNumber(patch)) {
-    const why = `the change, or a list that it touches, ${ROUNDED}`;
+  if (hasRoundedNumber(patch)) {
+    const why = `the change, or a list that it touches, ${ROUNDED_NUMBER_MESSAGE}`;
     throw new MoonsieveError('Rejected', `${describeObject(row)} was left as it is: ${why}`);
   }
   const metadata = { ...(isJsonObject(patch.metadata) && patch.metadata), uid, resourceVersion };

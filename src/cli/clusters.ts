@@ -1,5 +1,5 @@
 import type { Clusters, ClustersOptions } from '../kube/clusters.ts';
-import { durationSchema } from '../model/duration.ts';
+import { durationSchema } from '../model/field-schemas.ts';
 import type { ParseJson } from '../model/json.ts';
 import { type FlagValues, groupFlags } from './command.ts';
 import { switchSchema, textSchema } from './flags.ts';

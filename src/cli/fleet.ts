@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Client } from '../client/index.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
-import { durationSchema } from '../model/duration.ts';
+import { durationSchema } from '../model/field-schemas.ts';
 import { type FlagSet, type FlagValues, groupFlags } from './command.ts';
 import { textSchema } from './flags.ts';
 import { showProgress } from './terminal.ts';

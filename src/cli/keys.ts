@@ -32,7 +32,7 @@ export async function readSecretKey({
 }: FlagValues<typeof SECRET_KEY_FLAG>): Promise<Buffer | undefined> {
   if (!secretKeyFile) return undefined;
   const { readInput } = await import('../files/input.ts');
-  const { parseSecretKey } = await import('../secrets/secret-key.ts');
+  const { parseSecretKey } = await import('../secrets/encryption.ts');
   const { file, bytes } = await readInput(secretKeyFile);
   parseSecretKey(bytes, file);
   return bytes;

@@ -1,10 +1,9 @@
 import type { DefinitionDocument } from '../client/index.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { DefinitionOptions } from '../files/definitions.ts';
-import type { LoadedDefinition } from '../files/document.ts';
+import type { DefinitionOptions, LoadedDefinition } from '../files/definitions.ts';
 import type { Definition } from '../model/definition.ts';
-import { durationSchema } from '../model/duration.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { durationSchema } from '../model/field-schemas.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import { type FlagSet, type FlagValues, groupFlags } from './command.ts';
 import { countSchema } from './flags.ts';
@@ -99,7 +98,7 @@ export interface FleetPolicy {
 export function readFleetPolicies(files: string[], flags: ReadingFlags & LimitFlags): Promise<FleetPolicy[]> {
   return withEngine(flags, async (engine) => {
     engine.warm();
-    const { listWriteScripts } = await import('../model/writes.ts');
+    const { listWriteScripts } = await import('../kinds/registry.ts');
     const { toDocument } = await import('../tester/load.ts');
     const policies = await findPolicies(files, flags);
     for (const { definition } of policies) await engine.check(definition.spec, listWriteScripts(definition.writes));

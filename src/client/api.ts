@@ -1,5 +1,5 @@
-import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
-import type { ChangeEvent } from '../model/change.ts';
+import type { DocumentOfKind, ResourceSelector } from '../kinds/typed-documents.ts';
+import type { ChangeEvent } from '../model/change-events.ts';
 import type { ClusterRef } from '../model/cluster.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { TrackedObject } from '../model/inventory.ts';

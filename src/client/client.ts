@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { recallOrigin } from '../kinds/loaded.ts';
+import { recallOrigin } from '../kinds/document-origins.ts';
 import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
 import { convertCleanerToAction } from '../kinds/upstream/cleaner-action.ts';
 import { clusterIdSchema, formatClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
-import { trackedSchema } from '../model/inventory.ts';
+import { trackedObjectSchema } from '../model/inventory.ts';
 import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
-import { secretKeySchema } from '../secrets/secret-key.ts';
+import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Client, ClientSettings, Cluster } from './api.ts';
 import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
@@ -69,7 +69,9 @@ const submitSchema = changeSchema.extend({
   once: z.boolean().default(false),
   fieldValidation: fieldValidationSchema.optional(),
   inventories: z
-    .array(z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedSchema).default([]) }))
+    .array(
+      z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedObjectSchema).default([]) }),
+    )
     .optional(),
 });
 const removeSchema = changeSchema.extend({

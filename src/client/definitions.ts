@@ -7,7 +7,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
 import { type ResultSummary, summarizeResult } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
-import type { SecretKey } from '../secrets/secret-key.ts';
+import type { SecretKey } from '../secrets/encryption.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
 import { findDefinition } from '../store/definitions.ts';
 import type { Inventories } from '../store/inventories.ts';

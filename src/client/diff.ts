@@ -1,10 +1,10 @@
 import { mapConcurrently } from '../async/concurrency.ts';
-import { diffMatches, type MatchChanges } from '../model/change.ts';
+import { buildRemovedResult, toResultIdentity } from '../model/build-result.ts';
+import { diffMatches, type MatchChanges } from '../model/change-events.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
-import { buildRemovedResult, toResultIdentity } from '../model/status.ts';
 import { planSubmit } from '../store/submissions.ts';
 import { readTargetStates } from '../store/target-state.ts';
 import type { FleetConnection } from './connection.ts';

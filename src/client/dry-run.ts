@@ -1,11 +1,11 @@
 import { mapConcurrently } from '../async/concurrency.ts';
 import { checkDroppedCluster } from '../guard/targets.ts';
 import { getKind } from '../kinds/registry.ts';
+import { buildRemovedResult, toResultIdentity } from '../model/build-result.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { Result } from '../model/result.ts';
-import { buildRemovedResult, toResultIdentity } from '../model/status.ts';
 import { planSubmit, type SubmitPlan } from '../store/submissions.ts';
 import type { DesiredTarget } from '../store/targets.ts';
 import type { FleetConnection } from './connection.ts';

@@ -1,5 +1,5 @@
 import { forwardAbort } from '../async/cancellation.ts';
-import type { ChangeEvent } from '../model/change.ts';
+import type { ChangeEvent } from '../model/change-events.ts';
 import type { Connection } from '../store/connection.ts';
 import { awaitEvent, readEvents } from '../store/feed.ts';
 import type { FleetConnection } from './connection.ts';

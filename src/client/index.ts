@@ -1,5 +1,5 @@
-export type { Action, DefinitionDocument, ResourceSelector, Selection, SyncSet } from '../kinds/inputs.ts';
-export type { ChangeEvent } from '../model/change.ts';
+export type { Action, DefinitionDocument, ResourceSelector, Selection, SyncSet } from '../kinds/typed-documents.ts';
+export type { ChangeEvent } from '../model/change-events.ts';
 export type { ClusterRef } from '../model/cluster.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
 export type { Result } from '../model/public-result.ts';

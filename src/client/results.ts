@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { objectKey, sortByObject } from '../model/object.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
-import type { Match, ResultSummary } from '../model/result.ts';
+import { type Match, type ResultSummary, summarizeResult } from '../model/result.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
 import type { TargetId } from '../store/layout.ts';
@@ -56,18 +56,20 @@ export async function readMatchesPage(
     findDefinition(db, name),
     resolveClusters(db, [clusterName]),
   ]);
-  const range = definition ? await readMatchRange(db, { definition, cluster }, after, limit) : undefined;
+  const id = definition ? { definition, cluster } : undefined;
+  const range = id && (await readMatchRange(db, id, after, limit));
   if (!range) throw new MoonsieveError('NotFound', `no definition called ${name} runs on ${clusterName}`);
   const { summary, matches, lastKey } = range;
   if (summary.matchCount !== undefined) return { summary, matches, ...(lastKey && { next: encodeCursor(lastKey) }) };
 
-  // The matches of a definition that writes are worked out from its result, which has been read already.
-  const all = toPublicResult(summary).matches;
-  if (!all) return { summary };
+  // A definition that writes stores no matches. Once it is Provisioned, they are worked out from its whole result.
+  const [whole] = summary.status === 'Provisioned' ? await readResults(db, [id]) : [];
+  const all = whole && toPublicResult(whole).matches;
+  if (!all) return { summary: whole ? summarizeResult(whole) : summary };
   const remaining = sortByObject(all).filter((match) => objectKey(match) > after);
   const last = remaining.length > limit ? remaining[limit - 1] : undefined;
   return {
-    summary: toPublicSummary(summary),
+    summary: toPublicSummary(summarizeResult(whole)),
     matches: remaining.slice(0, limit),
     ...(last && { next: encodeCursor(objectKey(last)) }),
   };

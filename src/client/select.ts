@@ -3,7 +3,7 @@ import { type Definition, definitionId, requireReadOnly } from '../model/definit
 import { hasReason } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
-import type { DryRun } from '../queue/payloads.ts';
+import type { DryRunMode } from '../queue/payloads.ts';
 import type { FleetConnection } from './connection.ts';
 import { poll, type WaitOptions } from './waiting.ts';
 
@@ -13,7 +13,7 @@ export async function select(
   definition: Definition,
   name: string,
   options: WaitOptions,
-  dryRun?: DryRun,
+  dryRun?: DryRunMode,
 ): Promise<Result> {
   const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
   if (!dryRun) requireReadOnly(definition);
@@ -22,7 +22,9 @@ export async function select(
   const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(id)).catch(() => {});
   try {
     const describeAwaited = (): string => `${definitionId(definition)} on ${cluster}`;
-    const result = await poll(options, describeAwaited, () => fleet.produce((producer) => producer.selectResult(id)));
+    const result = await poll(options, describeAwaited, () =>
+      fleet.produce((producer) => producer.readSelectResult(id)),
+    );
     await removeJob();
     return result;
   } catch (error) {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ResultIdentity } from '../model/build-result.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { Status } from '../model/result.ts';
-import type { ResultIdentity } from '../model/status.ts';
 import { splitIntoBatches } from '../store/commands.ts';
 import type { Database } from '../store/database.ts';
 import { type TargetId } from '../store/layout.ts';

@@ -36,9 +36,9 @@ export interface ControllerOptions {
 
 export interface Controller {
   /** Answers the liveness probe: returns the fault if a restart would help. */
-  stuck(): string | undefined;
+  findLivenessFault(): string | undefined;
   /** Answers the readiness probe: returns the reason if the controller cannot do its work. */
-  unready(): string | undefined;
+  findReadinessFault(): string | undefined;
   /** Stops once the running reconciles have finished. The caller must close the client and the cluster. */
   close(): Promise<void>;
 }
@@ -136,9 +136,9 @@ export function startController(options: ControllerOptions): Controller {
 
   const running = run();
   return {
-    stuck: () =>
+    findLivenessFault: () =>
       performance.now() - lastProgressAt > STUCK_MS ? 'the controller has stopped making progress' : undefined,
-    unready() {
+    findReadinessFault() {
       const unlisted = RESOURCE_KINDS.find((kind) => !resourceInformers.get(kind)?.objects);
       if (unlisted) return `the ${unlisted} objects cannot be listed`;
       return redisAnswers ? undefined : 'Redis does not answer';

@@ -1,6 +1,6 @@
 import type { ResultSummary } from '../client/index.ts';
 import { formatClusterId } from '../model/cluster.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { rowKey, type TrackedObject } from '../model/inventory.ts';
 import { compareText } from '../model/json.ts';
 import type { ResourceStatus } from './resource.ts';

@@ -1,7 +1,7 @@
 import type { Client } from '../client/index.ts';
+import { toFailure } from '../model/build-result.ts';
 import { hasReason } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
-import { toFailure } from '../model/status.ts';
 import type { ClusterRegistry } from './cluster-registry.ts';
 import type { CustomResource } from './resource.ts';
 import type { Observation } from './status.ts';

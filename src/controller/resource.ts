@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { guardCustomResource } from '../guard/secrets.ts';
-import type { DefinitionDocument } from '../kinds/inputs.ts';
 import { parseDefinition } from '../kinds/parse.ts';
+import type { DefinitionDocument } from '../kinds/typed-documents.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { trackedSchema } from '../model/inventory.ts';
+import { trackedObjectSchema } from '../model/inventory.ts';
 import { isJsonObject } from '../model/json.ts';
-import { LAST_APPLIED } from '../secrets/secrets.ts';
+import { LAST_APPLIED } from '../secrets/find-secrets.ts';
 import { RESOURCE_KINDS } from './kinds.ts';
 
 // This file has the schemas of moonsieve's custom resources and their status, and turns a resource into a definition.
@@ -49,7 +49,7 @@ export const statusSchema = z
     clusterInfo: z.array(clusterInfoSchema).describe('Failures come first.'),
     matched: z.int().describe('On all clusters. Absent unless every cluster has its own.'),
     inventory: z
-      .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedSchema.omit({ uid: true })) }))
+      .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedObjectSchema.omit({ uid: true })) }))
       .describe('What the set tracks, kept in case Redis loses it.'),
     startedGeneration: z.int().describe('Set before the Action is submitted. With it, it is never submitted again.'),
   })

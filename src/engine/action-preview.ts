@@ -1,5 +1,6 @@
 import { explainUnservedKind, listWritableMatches, tightenSelection } from '../guard/matches.ts';
 import { actsOnMatches } from '../model/action.ts';
+import { toFailure } from '../model/build-result.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { hasReason } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -16,12 +17,10 @@ import {
   toManifestRef,
 } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import type { Page, Source } from '../model/source.ts';
-import { toFailure } from '../model/status.ts';
-import { listWriteScripts } from '../model/writes.ts';
+import type { ListPage, Source } from '../model/source.ts';
+import { listSecretValues } from '../secrets/find-secrets.ts';
 import { maskTexts } from '../secrets/masking.ts';
 import { maskJson } from '../secrets/script-values.ts';
-import { listSecretValues } from '../secrets/secrets.ts';
 import type { Engine, SelectOptions } from './engine.ts';
 import { parsePageItems } from './page-items.ts';
 import { checkSizeLimits, measureJson } from './size-limits.ts';
@@ -54,11 +53,11 @@ export function getEffectiveSpec({ spec, writes }: Definition): SelectionSpec {
 
 /** Returns the transform of an Action. A Cleaner's transform is not returned, since that runs only in a test that asks for it. */
 export function getActionTransform({ writes }: Definition): Script | undefined {
-  return writes?.type === 'Action' ? listWriteScripts(writes)[0] : undefined;
+  return writes?.type === 'Action' && 'transform' in writes.operation ? writes.operation.transform : undefined;
 }
 
 /** Drops the matches that the guard would not let a worker write to. Throws Invalid if an aggregate script made one up. */
-export function keepWritable({ spec }: Definition, outcome: CompletedOutcome): CompletedOutcome {
+export function keepWritableMatches({ spec }: Definition, outcome: CompletedOutcome): CompletedOutcome {
   // The guard pins each object by its uid, which a manifest has yet to get.
   const pin = (match: Match): Match => ({ ...match, uid: 'any' });
   const pinned = {
@@ -76,8 +75,8 @@ export function keepWritable({ spec }: Definition, outcome: CompletedOutcome): C
 }
 
 /** Keeps the pages of a source as they are listed, so that a transform is given the very object that was judged. */
-function recordPages(source: Source): { source: Source; pages: Page[] } {
-  const pages: Page[] = [];
+function recordPages(source: Source): { source: Source; pages: ListPage[] } {
+  const pages: ListPage[] = [];
   const recording: Source = {
     audit: source.audit?.bind(source),
     serverVersion: (signal) => source.serverVersion(signal),
@@ -92,7 +91,7 @@ function recordPages(source: Source): { source: Source; pages: Page[] } {
 }
 
 /** Returns a function that finds the listed object of a match. */
-function indexObjects(pages: readonly Page[]): (match: Match) => KubeObject {
+function indexObjects(pages: readonly ListPage[]): (match: Match) => KubeObject {
   const byKey = new Map<string, KubeObject>();
   for (const page of pages) {
     for (const [index, object] of parsePageItems(page).entries()) {
@@ -128,7 +127,7 @@ async function transformMatches(
   engine: Engine,
   script: Script,
   outcome: CompletedOutcome,
-  pages: readonly Page[],
+  pages: readonly ListPage[],
   options: TransformOptions,
 ): Promise<Outcome> {
   const findObject = indexObjects(pages);
@@ -177,7 +176,7 @@ export async function previewAction(
     return explainUnservedKind({ ...outcome, ...(unconfirmedMatches && { unconfirmedMatches }) });
   }
   try {
-    const writable = keepWritable(action, outcome);
+    const writable = keepWritableMatches(action, outcome);
     if (!script) return writable;
     await engine.check(spec, [script]);
     const print = onPrint?.bind(undefined, 0);

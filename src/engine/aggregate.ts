@@ -1,4 +1,4 @@
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
 import { type Failure, type Match, manifestKey } from '../model/result.ts';
 import { toBreachFault, toRunFailure } from './faults.ts';

@@ -1,4 +1,5 @@
-import { groupBy } from '../model/groups.ts';
+import { type ResultIdentity, toResultIdentity } from '../model/build-result.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { Limits } from '../model/limits.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitObjectKey, toObjectRef } from '../model/object.ts';
 import {
@@ -9,8 +10,7 @@ import {
   type ScriptFailure,
 } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import { describeMissingNamespace, type Page } from '../model/source.ts';
-import { type ResultIdentity, toResultIdentity } from '../model/status.ts';
+import { describeMissingNamespace, type ListPage } from '../model/source.ts';
 import { hasWildcard } from '../model/type-match.ts';
 import { collectFaults, collectListed, collectSelected, sortByKey, toObjectError } from './findings.ts';
 import { getListsRead, type ListRead } from './lists.ts';
@@ -36,7 +36,7 @@ export interface ObjectChange {
 type ObjectError = ScriptFailure & ObjectRef;
 
 /** Returns the `objectKey` of every changed object, and a page of those that still exist, each as it last was. */
-export function summarizeChanges(changes: readonly ObjectChange[]): { keys: string[]; page?: Page } {
+export function summarizeChanges(changes: readonly ObjectChange[]): { keys: string[]; page?: ListPage } {
   const latest = new Map(changes.map((change) => [objectKey(toObjectRef(change.object)), change]));
   const items = [...latest.values()].filter(({ type }) => type !== 'DELETED').map(({ object }) => object);
   const [first] = items;

@@ -1,5 +1,5 @@
 import { MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { Classification } from '../model/result.ts';
 import type { Classifier } from '../model/selection.ts';
 import type { SelectionState } from './selection-state.ts';

@@ -1,7 +1,7 @@
 import type { Limits } from '../model/limits.ts';
 import type { Script } from '../model/origin.ts';
 import { listCelRules, listScripts, type SelectionSpec } from '../model/selection.ts';
-import type { Pool } from '../sandbox/pool.ts';
+import type { SandboxPool } from '../sandbox/pool.ts';
 import { type ScriptOrRule, toBreachFault } from './faults.ts';
 import { runInSandbox } from './sandbox-call.ts';
 import { createScriptCache } from './script-cache.ts';
@@ -14,7 +14,7 @@ export type CompileCheck = (
 ) => Promise<{ fault: ScriptFault; code: ScriptOrRule } | undefined>;
 
 /** The check remembers what it found, so that a policy for a whole fleet is compiled once. */
-export function createCompileCheck(pool: Pool, limits: Limits): CompileCheck {
+export function createCompileCheck(pool: SandboxPool, limits: Limits): CompileCheck {
   const { signal } = new AbortController();
   const caches = {
     Lua: createScriptCache((text) => compile('Lua', text)),

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { forwardAbort, untilAborted } from '../async/cancellation.ts';
+import { toFailure, toResultIdentity } from '../model/build-result.ts';
 import type { ClusterRef } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -10,8 +11,7 @@ import type { Script } from '../model/origin.ts';
 import type { Outcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import type { Source } from '../model/source.ts';
-import { toFailure, toResultIdentity } from '../model/status.ts';
-import { Pool } from '../sandbox/pool.ts';
+import { SandboxPool } from '../sandbox/pool.ts';
 import { toProcessOptions } from '../sandbox/process.ts';
 import { previewAction } from './action-preview.ts';
 import { type ChangeTracker, judgesEachObject, type ObjectChange, summarizeChanges } from './change-tracker.ts';
@@ -24,7 +24,7 @@ import { judgePage } from './scan.ts';
 import { type FinishedSelection, runSelections } from './select.ts';
 import { createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
 import type { ScriptFault } from './tasks.ts';
-import type { ScriptOutline, Tracing } from './traces.ts';
+import type { ScriptOutline, TraceOptions } from './traces.ts';
 import { runTransform, type TransformedObject, type TransformOptions } from './transform.ts';
 
 export interface EngineOptions {
@@ -44,7 +44,7 @@ export interface SelectOptions {
   /** Adds `listed` and `selected` to each outcome that completes. */
   keepListed?: boolean;
   /** Reports what each run of a script did. The time that this takes counts against the script's limit. */
-  trace?: Tracing;
+  trace?: TraceOptions;
 }
 
 export interface EvaluationOptions extends SelectOptions {
@@ -63,13 +63,13 @@ function toScriptError(fault: ScriptFault, code: ScriptOrRule): MoonsieveError {
 /** Runs policies over a Source. It starts nothing until it is used, and when idle it keeps no program alive. */
 export class Engine {
   readonly limits: Readonly<Limits>;
-  readonly #pool: Pool;
+  readonly #pool: SandboxPool;
   readonly #findCompileFault: CompileCheck;
 
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
-    this.#pool = new Pool({ processes, ...toProcessOptions(this.limits) });
+    this.#pool = new SandboxPool({ processes, ...toProcessOptions(this.limits) });
     this.#findCompileFault = createCompileCheck(this.#pool, this.limits);
   }
 

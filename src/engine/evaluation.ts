@@ -1,6 +1,6 @@
+import { buildResult, type ResultIdentity } from '../model/build-result.ts';
 import type { Limits } from '../model/limits.ts';
 import type { Outcome, Result } from '../model/result.ts';
-import { buildResult, type ResultIdentity } from '../model/status.ts';
 import { ChangeTracker } from './change-tracker.ts';
 import { getListsRead, type ListRead } from './lists.ts';
 import type { FinishedSelection } from './select.ts';

@@ -1,10 +1,10 @@
-import { prefixPlace } from '../model/errors.ts';
 import type { Limits } from '../model/limits.ts';
-import { describeObject, type ObjectRef } from '../model/object.ts';
-import { placeInScript, type Script } from '../model/origin.ts';
+import type { ObjectRef } from '../model/object.ts';
+import { locateScriptLine, type Script } from '../model/origin.ts';
 import type { Failure, ScriptFailure } from '../model/result.ts';
+import { describeFailure } from '../model/result.ts';
 import type { CelRule, Selector } from '../model/selection.ts';
-import type { Breach } from '../sandbox/protocol.ts';
+import type { LimitBreach } from '../sandbox/protocol.ts';
 import type { ScriptFault } from './tasks.ts';
 
 // The sandbox reports a fault by its line within a script. This file turns that into what the user sees: an error at a
@@ -23,7 +23,7 @@ export function findFaultyCode(
 
 /** Describes the limit for which the sandbox stopped a script. `time` says which time limit the script had. */
 export function toBreachFault(
-  { limit }: Breach,
+  { limit }: LimitBreach,
   limits: Limits,
   time: 'objectTimeMs' | 'aggregateTimeMs',
 ): ScriptFault {
@@ -37,13 +37,9 @@ export function toBreachFault(
 
 /** Returns a fault as an entry of a result's `errors`, which points at a line of the user's own file. */
 export function toScriptFailure(fault: ScriptFault, code: ScriptOrRule | undefined, object?: ObjectRef): ScriptFailure {
-  const { file, line } = placeInScript(code ?? { field: 'spec' }, fault.line);
+  const { file, line } = locateScriptLine(code ?? { field: 'spec' }, fault.line);
   const message = code && 'rule' in code ? `CEL rule ${JSON.stringify(code.name)}: ${fault.message}` : fault.message;
   return { ...object, file, ...(line !== undefined && { line }), message };
-}
-
-export function describeFailure({ kind, namespace, name = '', message, ...place }: ScriptFailure): string {
-  return prefixPlace(kind ? `${message}, on ${describeObject({ kind, namespace, name })}` : message, place);
 }
 
 /** Returns the failure of a whole run that this one fault has ended. */

@@ -1,4 +1,4 @@
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { canonicalizeMatch } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
 import { objectKey } from '../model/object.ts';

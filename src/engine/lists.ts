@@ -1,5 +1,5 @@
-import { groupBy } from '../model/groups.ts';
-import { formatSelector, type Requirement } from '../model/labels.ts';
+import { groupBy } from '../model/group-by.ts';
+import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { ListQuery } from '../model/source.ts';
 import { findAggregateScript, type SelectionState, type SelectorScan } from './selection-state.ts';
 
@@ -37,7 +37,7 @@ function namesItsNamespace({ selector, selectorIndex, selection }: SelectorScan)
 }
 
 /** Returns the label requirements that every one of the scans has. */
-function findSharedLabels([first, ...others]: [SelectorScan, ...SelectorScan[]]): Requirement[] {
+function findSharedLabels([first, ...others]: [SelectorScan, ...SelectorScan[]]): LabelRequirement[] {
   let shared = first.selector.labels ?? [];
   for (const { selector } of others) {
     if (shared.length === 0) break;
@@ -51,10 +51,10 @@ function findSharedLabels([first, ...others]: [SelectorScan, ...SelectorScan[]])
  * Returns as many of the requirements as fit in a URL, or undefined for none. The list may then hold more objects than
  * were asked for, which is safe because the engine applies every filter again.
  */
-export function fitLabelsInUrl(labels: readonly Requirement[] = []): Requirement[] | undefined {
+export function fitLabelsInUrl(labels: readonly LabelRequirement[] = []): LabelRequirement[] | undefined {
   // A requirement that demands a label usually narrows a list far more than one that forbids a label.
-  const demandsLabel = ({ operator }: Requirement): boolean => operator === 'In' || operator === 'Exists';
-  const fitting = new Set<Requirement>();
+  const demandsLabel = ({ operator }: LabelRequirement): boolean => operator === 'In' || operator === 'Exists';
+  const fitting = new Set<LabelRequirement>();
   let room = MAX_ENCODED_SELECTOR_LENGTH;
   for (const requirement of [...labels.filter(demandsLabel), ...labels.filter((it) => !demandsLabel(it))]) {
     const { length } = new URLSearchParams({ '': `${formatSelector([requirement])},` }).toString();

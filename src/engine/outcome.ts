@@ -1,11 +1,17 @@
 import { compareText } from '../model/json.ts';
 import { splitObjectKey } from '../model/object.ts';
-import { type CompletedOutcome, type Counts, MAX_REPORTED_ERRORS, type Match, type Outcome } from '../model/result.ts';
+import {
+  type CompletedOutcome,
+  type Counts,
+  describeFailure,
+  MAX_REPORTED_ERRORS,
+  type Match,
+  type Outcome,
+} from '../model/result.ts';
 import type { Source } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
 import { runAggregateScript } from './aggregate.ts';
 import { classify } from './classifier.ts';
-import { describeFailure } from './faults.ts';
 import {
   collectFaults,
   collectListed,

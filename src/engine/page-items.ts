@@ -1,11 +1,11 @@
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Page } from '../model/source.ts';
+import type { ListPage } from '../model/source.ts';
 
 // A Source gives each page of a list as unparsed JSON. This file parses a page into its objects.
 
-function tryParse({ json }: Page, parseJson: ParseJson): unknown {
+function tryParse({ json }: ListPage, parseJson: ParseJson): unknown {
   try {
     return parseJson(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
   } catch {
@@ -15,7 +15,7 @@ function tryParse({ json }: Page, parseJson: ParseJson): unknown {
 }
 
 /** Returns the objects of a page, each with the page's apiVersion and kind. */
-export function parsePageItems(page: Page, parseJson: ParseJson = JSON.parse): KubeObject[] {
+export function parsePageItems(page: ListPage, parseJson: ParseJson = JSON.parse): KubeObject[] {
   const list = tryParse(page, parseJson);
   const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isJsonObject)) {
@@ -31,7 +31,7 @@ export function parsePageItems(page: Page, parseJson: ParseJson = JSON.parse): K
 const exactItems = new WeakMap<readonly KubeObject[], KubeObject[]>();
 
 /** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
-export async function readExactItem(page: Page, items: readonly KubeObject[], at: number): Promise<KubeObject> {
+export async function readExactItem(page: ListPage, items: readonly KubeObject[], at: number): Promise<KubeObject> {
   // Few pages need this parser, so it is loaded only here.
   const exact = exactItems.get(items) ?? parsePageItems(page, (await import('../model/exact-json.ts')).parseExactJson);
   exactItems.set(items, exact);

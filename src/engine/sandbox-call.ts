@@ -1,8 +1,8 @@
 import type { Limits } from '../model/limits.ts';
-import type { Pool } from '../sandbox/pool.ts';
-import type { Ending } from '../sandbox/protocol.ts';
+import type { SandboxPool } from '../sandbox/pool.ts';
+import type { TaskResult } from '../sandbox/protocol.ts';
 import type { PrintedLine, SandboxReplies, SandboxTask } from './tasks.ts';
-import type { Tracing } from './traces.ts';
+import type { TraceOptions } from './traces.ts';
 
 // Scripts never run in the engine's own process. Every step of the engine sends them to a sandbox process through here.
 
@@ -11,14 +11,14 @@ import type { Tracing } from './traces.ts';
  * one, so a call that has only a few changed objects cannot read any other list by mistake.
  */
 export interface EngineCall {
-  pool: Pool;
+  pool: SandboxPool;
   limits: Limits;
   /** Every script of the call sees this time, in epoch milliseconds. */
   now: number;
   /** Each call has a signal of its own, by which the pool tells its tasks from those of other calls. */
   signal: AbortSignal;
   onProgress?: (objects: number) => void;
-  trace?: Tracing;
+  trace?: TraceOptions;
 }
 
 /**
@@ -38,11 +38,11 @@ export function runInSandbox<T extends SandboxTask>(
   { pool, signal }: Pick<EngineCall, 'pool' | 'signal'>,
   task: T,
   slicesUsed = 0,
-): Promise<Ending<SandboxReplies[T['type']], PrintedLine>> {
+): Promise<TaskResult<SandboxReplies[T['type']], PrintedLine>> {
   const ending = pool.run(task, {
     caller: signal,
     indivisible: task.type === 'aggregate',
     light: isLight(task, slicesUsed),
   });
-  return ending as Promise<Ending<SandboxReplies[T['type']], PrintedLine>>;
+  return ending as Promise<TaskResult<SandboxReplies[T['type']], PrintedLine>>;
 }

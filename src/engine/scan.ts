@@ -1,10 +1,10 @@
+import { toFailure } from '../model/build-result.ts';
 import { hasReason } from '../model/errors.ts';
 import type { Script } from '../model/origin.ts';
 import { toManifestRef } from '../model/result.ts';
-import type { Page, Source } from '../model/source.ts';
-import { toFailure } from '../model/status.ts';
+import type { ListPage, Source } from '../model/source.ts';
 import { describeType } from '../model/type-match.ts';
-import type { Breach } from '../sandbox/protocol.ts';
+import type { LimitBreach } from '../sandbox/protocol.ts';
 import { findFaultyCode, toBreachFault, toRunFailure } from './faults.ts';
 import type { SharedList } from './lists.ts';
 import { parsePageItems } from './page-items.ts';
@@ -52,7 +52,13 @@ function acceptFindings(scan: SelectorScan, findings: SelectorFindings, pageNumb
   failScan(scan, pageNumber, toRunFailure(fault, findFaultyCode(scan.selector, fault), object));
 }
 
-function failOnBreach(scan: SelectorScan, breach: Breach, page: Page, pageNumber: number, call: EngineCall): void {
+function failOnBreach(
+  scan: SelectorScan,
+  breach: LimitBreach,
+  page: ListPage,
+  pageNumber: number,
+  call: EngineCall,
+): void {
   const [, item] = breach.mark;
   const object = parsePageItems(page)[item];
   const fault = toBreachFault(breach, call.limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
@@ -65,7 +71,7 @@ function failOnBreach(scan: SelectorScan, breach: Breach, page: Page, pageNumber
  * script breaches a limit, its own selection fails, and the others repeat only that slice.
  */
 export async function judgePage(
-  page: Page,
+  page: ListPage,
   pageNumber: number,
   sharers: readonly SelectorScan[],
   call: EngineCall,
@@ -113,7 +119,7 @@ export async function judgePage(
 }
 
 /** Passes on to a selection what a page says about its list as a whole. */
-function applyListNotices({ kind, clusterScoped, warnings = [] }: Page, scan: SelectorScan): void {
+function applyListNotices({ kind, clusterScoped, warnings = [] }: ListPage, scan: SelectorScan): void {
   const { selection, selector } = scan;
   for (const warning of warnings) selection.warnings.add(warning);
   if (!clusterScoped) return;

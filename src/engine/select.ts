@@ -1,8 +1,8 @@
 import { mapConcurrently } from '../async/concurrency.ts';
-import { formatSelector, type Requirement } from '../model/labels.ts';
+import { toFailure } from '../model/build-result.ts';
+import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
 import type { Source } from '../model/source.ts';
-import { toFailure } from '../model/status.ts';
 import { meetsVersion } from './classifier.ts';
 import { getListsRead, shareLists } from './lists.ts';
 import { buildOutcome } from './outcome.ts';
@@ -43,7 +43,7 @@ async function findNamespaces(
   source: Source,
   call: EngineCall,
 ): Promise<Map<string, FinishedSelection | undefined>> {
-  const labelsBySelector = new Map<string, Requirement[]>();
+  const labelsBySelector = new Map<string, LabelRequirement[]>();
   for (const { namespaceLabels } of selections.flatMap(({ spec }) => spec.resourceSelectors)) {
     if (namespaceLabels) labelsBySelector.set(formatSelector(namespaceLabels), namespaceLabels);
   }

@@ -3,7 +3,7 @@ import type { Limits } from '../model/limits.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { FilePlace, ManifestRef, Match, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import type { Page } from '../model/source.ts';
+import type { ListPage } from '../model/source.ts';
 import type { SandboxTrace, ScriptOutline, TraceRequest } from './traces.ts';
 
 // The tasks that the engine sends to a sandbox process, and their replies. The code in child/ performs them. A task needs
@@ -71,7 +71,7 @@ export interface PageTask {
   now: number;
   /** A process that is asked to go on with the same page need not parse it again. */
   pageId: number;
-  page: Page;
+  page: ListPage;
   selectors: PageSelector[];
   /** The first selector resumes at this item. */
   firstItem: number;

@@ -13,7 +13,7 @@ export interface TraceRequest {
 }
 
 /** The first time that a script read one field of its input. */
-export interface Read {
+export interface InputRead {
   /** It consists of keys, and of indexes from 0. In an aggregate script it starts with the index of an object. */
   path: readonly (string | number)[];
   /** The script read the field on this line of its own text. */
@@ -23,7 +23,7 @@ export interface Read {
 }
 
 /** One run of one script. It is not masked: it may hold a Secret's values. */
-export interface Trace {
+export interface ScriptTrace {
   script: Script;
   /** The one object that the script was given, or all those of an aggregate script. */
   input: ObjectRef | ObjectRef[];
@@ -31,7 +31,7 @@ export interface Trace {
   item?: number;
   /** How often the script came to each of its lines. */
   lines: [line: number, hits: number][];
-  reads: Read[];
+  reads: InputRead[];
   /** What the script returned, as JSON. */
   returned?: string;
   /** What the script raised on its one object, or what was wrong with what it returned. */
@@ -39,14 +39,14 @@ export interface Trace {
 }
 
 /** A trace as a sandbox process sends it. `from` is the index of its selector in the task. */
-export interface SandboxTrace extends Omit<Trace, 'script'> {
+export interface SandboxTrace extends Omit<ScriptTrace, 'script'> {
   from: number;
   in?: 'health';
 }
 
-export interface Tracing extends TraceRequest {
+export interface TraceOptions extends TraceRequest {
   /** This is not called for a script that breaches a limit, nor for the others in the same slice of that page. */
-  onTrace: (trace: Trace) => void;
+  onTrace: (trace: ScriptTrace) => void;
 }
 
 /** What can be told of a script without running it. */
@@ -60,6 +60,6 @@ export interface ScriptOutline {
 }
 
 /** Returns the options without their callback, so that they can be sent to a sandbox process. */
-export function toTraceRequest(tracing: Tracing | undefined): TraceRequest | undefined {
+export function toTraceRequest(tracing: TraceOptions | undefined): TraceRequest | undefined {
   return tracing && { fields: tracing.fields, only: tracing.only };
 }

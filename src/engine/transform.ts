@@ -1,4 +1,4 @@
-import { typeEmptyTables } from '../model/empty-tables.ts';
+import { resolveEmptyTables } from '../model/empty-tables.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
@@ -39,7 +39,7 @@ export async function runTransform(
   if ('breach' in ending) throw toError(toBreachFault(ending.breach, limits, 'objectTimeMs'));
   if ('fault' in ending.reply) throw toError(ending.reply.fault);
 
-  const after = typeEmptyTables(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
+  const after = resolveEmptyTables(JSON.parse(ending.reply.json) as Json, object) as KubeObject;
   if (after.apiVersion !== object.apiVersion || objectKey(toObjectRef(after)) !== objectKey(toObjectRef(object))) {
     throw toError({ reason: 'LuaError', message: 'transform must keep the apiVersion, kind, namespace and name' });
   }

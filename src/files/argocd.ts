@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseDefinition } from '../kinds/parse.ts';
 import { hasReason, MoonsieveError, stripPlace } from '../model/errors.ts';
 import { compareText, isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import { type FieldPath, formatPath, type Origin, placeInScript } from '../model/origin.ts';
+import { type FieldPath, formatPath, locateScriptLine, type Origin } from '../model/origin.ts';
 import { formatGroupKind, hasWildcard, matchesWildcard, type TypeQuery } from '../model/type-match.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
 import { parseYaml } from '../yaml/parse.ts';
@@ -75,13 +75,13 @@ function parseBlock(text: string, origin: Origin): Document | undefined {
     if (!document) return undefined;
     const script: Origin['script'] = (at) => {
       const inner = document.origin.script(at);
-      const { file, line = 1 } = placeInScript(block, inner?.line);
+      const { file, line = 1 } = locateScriptLine(block, inner?.line);
       return { file, line, ...((inner?.inline || block.place?.inline) && { inline: true }) };
     };
-    return { ...document, origin: { field: (at) => placeInScript(block, document.origin.field(at).line), script } };
+    return { ...document, origin: { field: (at) => locateScriptLine(block, document.origin.field(at).line), script } };
   } catch (error) {
     if (!hasReason(error, 'Invalid')) throw error;
-    throw new MoonsieveError('Invalid', `${BLOCK_KEY}: ${stripPlace(error)}`, placeInScript(block, error.line));
+    throw new MoonsieveError('Invalid', `${BLOCK_KEY}: ${stripPlace(error)}`, locateScriptLine(block, error.line));
   }
 }
 

@@ -11,9 +11,9 @@ import type { Origin } from '../model/origin.ts';
 import type { TypeQuery } from '../model/type-match.ts';
 import { createHealthPolicy, HEALTH_FILE, hasHealthKeys, inferTypeFromPath, readArgoConfig } from './argocd.ts';
 import { findPolicy } from './bundled-policies.ts';
-import { type Document, parseManifest, readFileContent } from './documents.ts';
+import { type Document, parseDocuments, readFileContent } from './documents.ts';
 import { isAncillaryFile, isFolder, isManifestFile, listFilesUnder } from './folders.ts';
-import { decode, describePath, readInput } from './input.ts';
+import { decodeText, describePath, readInput } from './input.ts';
 import { type DocumentOrItem, flattenLists } from './lists.ts';
 
 // Loads definitions (Selections, SyncSets, Actions and the upstream kinds) from the paths that a user gives: YAML or
@@ -75,11 +75,11 @@ export async function readDefinitions(
   { asAction, fieldValidation, onWarning: warn }: DefinitionOptions,
 ): Promise<LoadedDefinition[]> {
   const manifest = await readFileContent(path);
-  const documents = flattenLists(await parseManifest(manifest)).map(addImpliedType);
+  const documents = flattenLists(await parseDocuments(manifest)).map(addImpliedType);
   const candidates = documents.filter(({ value }) => !isOrdinaryObject(value));
   if (inFolder && candidates.length === 0) return [];
   // Repeated keys are refused only once the file is known to have a definition, because a fixture may repeat a key.
-  if (candidates.length > 0) await parseManifest(manifest, { uniqueKeys: true });
+  if (candidates.length > 0) await parseDocuments(manifest, { uniqueKeys: true });
   const bare = candidates.filter(({ value }) => isJsonObject(value) && isBareSelector(value));
   return documents.flatMap((document) => {
     const { value, origin } = document;
@@ -111,7 +111,7 @@ function parseKindFlag(text: string): TypeQuery {
  * its `evaluate`. `kind` says what it selects, and overrides the folder names of a health.lua.
  */
 export async function readLuaFile(path: string, kind: string | undefined): Promise<LoadedDefinition> {
-  const { file, text } = decode(await readInput(path));
+  const { file, text } = decodeText(await readInput(path));
   const refuse = (message: string): MoonsieveError => new MoonsieveError('Invalid', message, { file });
   const isHealth = basename(path) === HEALTH_FILE;
   const type = kind === undefined ? isHealth && inferTypeFromPath(path) : parseKindFlag(kind);

@@ -1,7 +1,7 @@
 import type { Json } from '../model/json.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { parseYaml } from '../yaml/parse.ts';
-import { decode, type FileBytes, readInput, type TextFile } from './input.ts';
+import { decodeText, type FileBytes, readInput, type TextFile } from './input.ts';
 import { parseJson } from './json.ts';
 
 // Reads a file of YAML or JSON as a list of documents, each of which knows the lines that it came from.
@@ -47,15 +47,15 @@ function isJson(content: Buffer | string): boolean {
 export async function readFileContent(path: string): Promise<FileContent> {
   const input = await readInput(path);
   if (isJson(input.bytes)) return input;
-  const { file, text } = decode(input);
+  const { file, text } = decodeText(input);
   return isJson(text) ? { file, bytes: Buffer.from(text) } : { file, text };
 }
 
-export async function parseManifest(content: FileContent, options: ReadOptions = {}): Promise<Document[]> {
+export async function parseDocuments(content: FileContent, options: ReadOptions = {}): Promise<Document[]> {
   return 'bytes' in content ? parseJson(content, options) : parseYaml(content, options);
 }
 
 /** Reads the YAML or JSON documents of a file, or of stdin for `-`, and leaves out the empty ones. Throws Invalid. */
 export async function readDocuments(file: string, options?: ReadOptions): Promise<Document[]> {
-  return parseManifest(await readFileContent(file), options);
+  return parseDocuments(await readFileContent(file), options);
 }

@@ -70,6 +70,6 @@ export async function readInput(path: string): Promise<FileBytes> {
 }
 
 /** Decodes the bytes as kubectl and browsers do: as UTF-8, unless a byte order mark says UTF-16. */
-export function decode({ file, bytes }: FileBytes): TextFile {
+export function decodeText({ file, bytes }: FileBytes): TextFile {
   return { file, text: legacyHookDecode(bytes) };
 }

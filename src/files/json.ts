@@ -4,7 +4,7 @@ import type { FieldPath, Origin } from '../model/origin.ts';
 import { parseYaml } from '../yaml/parse.ts';
 import { DUPLICATE_KEY } from '../yaml/refusals.ts';
 import type { Document, ReadOptions } from './documents.ts';
-import { decode, type FileBytes } from './input.ts';
+import { decodeText, type FileBytes } from './input.ts';
 import { locateByte, NotJsonError, OPEN_ARRAY, OPEN_OBJECT, scanValue, skipSpace } from './json-scan.ts';
 
 // Reads a JSON file as documents. A cluster dump can be hundreds of megabytes, so `outlineJson` parses only what
@@ -71,7 +71,7 @@ type ValueReader = (start: number, depth: number) => { value: Json; end: number 
 
 /** As kubectl does, reads the rest of a file as YAML, from the byte after its last whole JSON value. */
 function readRestAsYaml(input: FileBytes, from: number, notJson: NotJsonError, options: ReadOptions): Document[] {
-  const content = decode(input);
+  const content = decodeText(input);
   const start = input.bytes.toString('utf8', 0, from).length;
   let documents: Document[];
   try {

@@ -96,7 +96,7 @@ function toKeyWithVersion(entry: ManifestEntry): string {
  * Drops the entries that repeat another, keeping the last. Manifests of one name that differ, such as those of two
  * environments, all stay, since either may be applied. So do objects without a name.
  */
-export function dropRepeats(entries: readonly ManifestEntry[], toKey = toKeyWithVersion): ManifestEntry[] {
+export function dropDuplicates(entries: readonly ManifestEntry[], toKey = toKeyWithVersion): ManifestEntry[] {
   const byName = groupBy(entries, (entry) => (entry.name === '' ? entry : toKey(entry)));
   return [...byName.values()].flatMap((copies) =>
     copies.length === 1 ? copies : [...new Map(copies.map((copy) => [toIdentityKey(copy), copy])).values()],

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { hasReason, type MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
-import { type Document, type FileContent, parseManifest, readFileContent } from './documents.ts';
+import { type Document, type FileContent, parseDocuments, readFileContent } from './documents.ts';
 import { type OriginalJson, outlineJson } from './json.ts';
 import { flattenLists, readMetadata } from './lists.ts';
 import { type ManifestEntry, toManifestEntry } from './manifest-entry.ts';
@@ -73,7 +73,7 @@ function readText(manifest: FileContent): string {
 
 async function parseForObjects(manifest: FileContent): Promise<{ documents: Document[]; originals?: OriginalJson }> {
   const options = { exactIntegers: true };
-  return 'bytes' in manifest ? outlineJson(manifest, options) : { documents: await parseManifest(manifest, options) };
+  return 'bytes' in manifest ? outlineJson(manifest, options) : { documents: await parseDocuments(manifest, options) };
 }
 
 /** Reads a file that the user named, or stdin. It must contain objects, so anything else in it throws Invalid. */

@@ -5,7 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import { isFolder, isManifestFile, isSpecialFile, listFilesUnder, type WalkOptions } from './folders.ts';
 import { describePath, STDIN } from './input.ts';
 import { applyPatches, findUnlistedPatches, isKustomization, readKustomizations } from './kustomize.ts';
-import { dropRepeats, type ManifestEntry, parseEntry } from './manifest-entry.ts';
+import { dropDuplicates, type ManifestEntry, parseEntry } from './manifest-entry.ts';
 import { type ManifestFile, readFoundFile, readNamedFile } from './manifest-file.ts';
 
 // Collects the Kubernetes objects from all the files, folders and pipes that a user gave with `--from`. It applies
@@ -143,11 +143,11 @@ export async function readManifests(paths: readonly string[], options: ManifestO
   for (const path of kustomizations.transforming) passedOver.push({ path, sort: 'transform' });
 
   const unlisted = findUnlistedPatches(found.flat(), kustomizations);
-  const whole = dropRepeats(found.flat().filter((entry) => !unlisted.has(entry)));
+  const whole = dropDuplicates(found.flat().filter((entry) => !unlisted.has(entry)));
   const { patched, unapplied } = applyPatches([...patches.flat(), ...unlisted], whole, kustomizations);
   const manifests: Manifests = {
-    // `dropRepeats` keeps the last of equal objects, so a patch that changes nothing gives way to its base.
-    entries: patched.length > 0 ? dropRepeats([...patched, ...whole]) : whole,
+    // `dropDuplicates` keeps the last of equal objects, so a patch that changes nothing gives way to its base.
+    entries: patched.length > 0 ? dropDuplicates([...patched, ...whole]) : whole,
     unappliedPatches: unapplied,
     emptyDumps: allowEmpty ? [] : emptyDumps,
     broken: [...broken, ...kustomizations.broken],
@@ -186,5 +186,5 @@ export async function readFixtureFile(path: string): Promise<ManifestEntry[]> {
   if (isFolder(path)) return readWholeEntries([path]);
   const { entries, instead } = await readNamedFile(path);
   if (instead && instead !== 'empty list') throw new MoonsieveError('Invalid', 'holds no documents', { file: path });
-  return dropRepeats(entries);
+  return dropDuplicates(entries);
 }

@@ -4,11 +4,11 @@ import { formatApiVersion, type KubeObject, objectKey, toObjectRef } from '../mo
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import type { Page, Source } from '../model/source.ts';
+import type { ListPage, Source } from '../model/source.ts';
 import type { TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
-import { dropRepeats, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
+import { dropDuplicates, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
 import { type ManifestOptions, type Manifests, readManifests } from './manifests.ts';
 
 // Offers manifests in files, or objects in memory, as a Source, so that the engine lists them just as it lists a
@@ -47,7 +47,7 @@ function locateEntries(entries: readonly ManifestEntry[]): (FilePlace | undefine
   });
 }
 
-function* toPages(entries: readonly ManifestEntry[]): Generator<Page> {
+function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
     const places = locateEntries(typed);
@@ -72,7 +72,7 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
       }
       const found = catalog.findEntries([query]);
       // Without a version, one object may have been found under two.
-      for (const page of toPages(version === undefined ? dropRepeats(found, objectKey) : found)) {
+      for (const page of toPages(version === undefined ? dropDuplicates(found, objectKey) : found)) {
         signal?.throwIfAborted();
         yield page;
       }
@@ -105,7 +105,7 @@ export async function openFiles(paths: readonly string[], options: FileOptions =
  * Objects in memory have no file. To tell apart those that share a name, each such object gets its position in
  * `objects` as a line number. The others get no place.
  */
-export function placeNamesakes(objects: readonly KubeObject[]): (FilePlace | undefined)[] {
+export function locateSameNamedObjects(objects: readonly KubeObject[]): (FilePlace | undefined)[] {
   const keys = objects.map((object) => objectKey(toObjectRef(object)));
   const byKey = groupBy(keys, (key) => key);
   return keys.map((key, index) => (byKey.get(key)?.length === 1 ? undefined : { file: 'objects', line: index + 1 }));
@@ -113,13 +113,13 @@ export function placeNamesakes(objects: readonly KubeObject[]): (FilePlace | und
 
 /** Returns a Source over objects that are already in memory. */
 export function createObjectSource(objects: readonly KubeObject[], serverVersion?: string): Source {
-  const places = placeNamesakes(objects);
+  const places = locateSameNamedObjects(objects);
   const entries = objects.map((content, index) => {
     const origin: Origin = { ...NO_ORIGIN, field: () => places[index] ?? {} };
     return { ...toObjectRef(content), origin, content };
   });
   return createSource(
-    { entries: dropRepeats(entries), unappliedPatches: [], broken: [], emptyDumps: [] },
+    { entries: dropDuplicates(entries), unappliedPatches: [], broken: [], emptyDumps: [] },
     serverVersion,
   );
 }

@@ -1,9 +1,10 @@
 import type { Definition } from '../model/definition.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
-import { labelSelectorSchema, type Requirement, selectorStringSchema } from '../model/labels.ts';
+import { labelSelectorSchema, selectorStringSchema } from '../model/label-schemas.ts';
+import { type LabelRequirement } from '../model/labels.ts';
 import { describeObject, toObjectRef } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
-import { createInvalidError, type Fault } from '../model/validate.ts';
+import { createInvalidError, type FieldError } from '../model/validate.ts';
 
 // These checks refuse a well-formed definition that would write more than its author meant. They read the document as
 // it was written, because normalising it hides the difference between a blank filter and none.
@@ -39,13 +40,17 @@ function isBlank(value: Json | undefined): boolean {
   return typeof value === 'string' ? value.trim() === '' : isEmpty(value);
 }
 
-function findBlankFields({ fields, path }: LocatedMapping, names: readonly string[]): Fault[] {
+function findBlankFields({ fields, path }: LocatedMapping, names: readonly string[]): FieldError[] {
   const blank = names.filter((name) => name in fields && isBlank(fields[name]));
   return blank.map((name) => ({ path: [...path, name], message: BLANK }));
 }
 
 /** Finds requirements such as `env!=`, which excludes only what has an empty `env` label, and so next to nothing. */
-function findBlankExclusions(requirements: readonly Requirement[] | undefined, path: FieldPath, what: string): Fault[] {
+function findBlankExclusions(
+  requirements: readonly LabelRequirement[] | undefined,
+  path: FieldPath,
+  what: string,
+): FieldError[] {
   const blank = requirements?.filter(({ operator, values }) => operator === 'NotIn' && values?.includes('')) ?? [];
   return blank.map(({ key }) => ({
     path,
@@ -53,7 +58,7 @@ function findBlankExclusions(requirements: readonly Requirement[] | undefined, p
   }));
 }
 
-function findBlankFilters(selector: LocatedMapping): Fault[] {
+function findBlankFilters(selector: LocatedMapping): FieldError[] {
   const { fields, path } = selector;
   const differsFromBlank = locateItems(selector, 'labelFilters').filter(
     (filter) => filter.fields.operation === 'Different' && !filter.fields.value,
@@ -67,7 +72,7 @@ function findBlankFilters(selector: LocatedMapping): Fault[] {
   ];
 }
 
-function findIgnoredLabelValues(selector: LocatedMapping): Fault[] {
+function findIgnoredLabelValues(selector: LocatedMapping): FieldError[] {
   return locateItems(selector, 'labelFilters').flatMap(({ fields: { operation, value }, path }) => {
     if (!value || (operation !== 'Has' && operation !== 'DoesNotHave')) return [];
     const advice = `use ${operation === 'Has' ? 'Equal' : 'Different'} to compare the value, or take it out`;
@@ -75,7 +80,7 @@ function findIgnoredLabelValues(selector: LocatedMapping): Fault[] {
   });
 }
 
-function findUnfilteredSelector({ fields, path }: LocatedMapping, verb: string): Fault[] {
+function findUnfilteredSelector({ fields, path }: LocatedMapping, verb: string): FieldError[] {
   if (fields.all === true || FILTERS.some((filter) => filter in fields)) return [];
   const advice = 'add a namespace, a name, a label filter or a script, or set all: true if you mean all of them';
   return [
@@ -99,10 +104,10 @@ export function isConfinedToNamespace({ namespace, document, writes }: Definitio
  * Finds what a definition would write outside its `metadata.namespace`, which a reader takes for a boundary, as it is
  * in kubectl.
  */
-function findWritesOutsideNamespace(definition: Definition, selectionFields: LocatedMapping): Fault[] {
+function findWritesOutsideNamespace(definition: Definition, selectionFields: LocatedMapping): FieldError[] {
   const { namespace, spec, writes } = definition;
   if (!writes || !isConfinedToNamespace(definition)) return [];
-  const buildFault = (path: FieldPath, harm: string): Fault => ({
+  const buildFault = (path: FieldPath, harm: string): FieldError => ({
     path: [...path, 'namespace'],
     message: `is not ${namespace}, and metadata.namespace does not confine a write, so this would ${harm}: set it to ${namespace}, take metadata.namespace out, or set spec.allNamespaces: true`,
   });
@@ -132,7 +137,7 @@ function findWritesOutsideNamespace(definition: Definition, selectionFields: Loc
   );
 }
 
-function findBlankClusterSelector({ clusterSelector }: Definition, { fields, path }: LocatedMapping): Fault[] {
+function findBlankClusterSelector({ clusterSelector }: Definition, { fields, path }: LocatedMapping): FieldError[] {
   const field = 'clusterDeploymentSelector' in fields ? 'clusterDeploymentSelector' : 'clusterSelector';
   const written = fields[field];
   const hasNull = isJsonObject(written) && Object.values(written).some((part) => part === undefined);
@@ -143,7 +148,7 @@ function findBlankClusterSelector({ clusterSelector }: Definition, { fields, pat
   return [{ path: [...path, field], message }];
 }
 
-function findFaults(definition: Definition): Fault[] {
+function findFaults(definition: Definition): FieldError[] {
   const { kind, document, spec: selection, writes } = definition;
   const root: LocatedMapping = { fields: document, path: [] };
   const spec = locate(root, 'spec') ?? root;

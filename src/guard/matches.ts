@@ -1,6 +1,6 @@
 import { type ActionWrites, MATCH_LIMIT } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';

@@ -1,19 +1,19 @@
 import { distance } from 'fastest-levenshtein';
 import type { Definition } from '../model/definition.ts';
 import type { MoonsieveError } from '../model/errors.ts';
+import { metadataSchema } from '../model/field-schemas.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
-import { metadataSchema } from '../model/object-schemas.ts';
 import { type FieldPath, NO_ORIGIN, type Origin } from '../model/origin.ts';
-import { createInvalidError, type Fault } from '../model/validate.ts';
+import { createInvalidError, type FieldError } from '../model/validate.ts';
 import {
-  holdsSecretValues,
+  addKindToListedSecrets,
+  hasSecretValues,
   LAST_APPLIED,
   listOwnValues,
   listScalars,
-  meansSecret,
-  nameListedSecrets,
-} from '../secrets/secrets.ts';
+  refersToSecret,
+} from '../secrets/find-secrets.ts';
 import { readYamlValue } from '../yaml/parse.ts';
 
 // These checks find the definitions that hold a Secret's values. Such a definition is never stored as it was written.
@@ -89,13 +89,13 @@ function resemblesSecret(manifest: JsonObject): boolean {
 }
 
 /** Finds the values in a whole Secret, or in a patch of one. A null removes a key, and so is not a value. */
-function checkSecret(secret: JsonObject, path: FieldPath): Fault[] {
+function checkSecret(secret: JsonObject, path: FieldPath): FieldError[] {
   const unknown = listUnknownFields(secret);
   if (unknown.length > 0) {
     const message = 'is an unknown field of a Secret, and may hold its values';
     return unknown.map((field) => ({ path: [...path, ...field], message }));
   }
-  return hasOwnValues(secret) || holdsSecretValues(secret.metadata) ? [{ path, message: HAS_VALUES }] : [];
+  return hasOwnValues(secret) || hasSecretValues(secret.metadata) ? [{ path, message: HAS_VALUES }] : [];
 }
 
 /** Returns what one operation of a JSON patch sets, as a merge patch would say it. */
@@ -116,8 +116,8 @@ function setsStringData(value: Json | undefined): boolean {
   return Object.entries(value).some(sets);
 }
 
-function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, path: FieldPath): Fault[] {
-  const targetIsSecret = meansSecret(kind, apiVersion) || meansSecret(resource);
+function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, path: FieldPath): FieldError[] {
+  const targetIsSecret = refersToSecret(kind, apiVersion) || refersToSecret(resource);
   const mayBeSecret = targetIsSecret || mayMeanSecret(kind, apiVersion) || mayMeanSecret(resource);
   let patch: Json;
   try {
@@ -125,23 +125,23 @@ function checkPatch(text: string, { kind, apiVersion, resource }: JsonObject, pa
   } catch {
     // A template may parse only once it is rendered, so it is judged by its words.
     const namesValues = (mayBeSecret ? /data\b|last-applied-configuration/i : /\bstringData\b/).test(text);
-    return namesValues || holdsSecretValues(text) ? [{ path, message: HAS_VALUES }] : [];
+    return namesValues || hasSecretValues(text) ? [{ path, message: HAS_VALUES }] : [];
   }
   const changes = Array.isArray(patch) ? patch.map(nestOperation) : [patch];
   if (targetIsSecret) return changes.filter(isJsonObject).flatMap((change) => checkSecret(change, path));
   const setsValues = mayBeSecret && changes.filter(isJsonObject).some(hasOwnValues);
-  return setsValues || holdsSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
+  return setsValues || hasSecretValues(changes) || setsStringData(changes) ? [{ path, message: HAS_VALUES }] : [];
 }
 
 /** Searches any part of a document, including manifests that are embedded in strings. */
-function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
-  if (typeof value === 'string') return holdsSecretValues(value) ? [{ path, message: HAS_VALUES }] : [];
+function checkValue(value: Json | undefined, path: FieldPath): FieldError[] {
+  if (typeof value === 'string') return hasSecretValues(value) ? [{ path, message: HAS_VALUES }] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => checkValue(item, [...path, index]));
   if (!isJsonObject(value)) return [];
-  const isSecret = meansSecret(value.kind, value.apiVersion);
+  const isSecret = refersToSecret(value.kind, value.apiVersion);
   // A selector, a patch or a reference also has `kind: Secret`, but no manifest's fields.
   if (isSecret && (isJsonObject(value.metadata) || listOwnValues(value).length > 0)) return checkSecret(value, path);
-  const named = nameListedSecrets(value);
+  const named = addKindToListedSecrets(value);
   if (resemblesSecret(named)) return [{ path, message: RESEMBLES }];
   return Object.entries(named).flatMap(([field, part]) =>
     field === 'patch' && typeof part === 'string'
@@ -151,7 +151,7 @@ function checkValue(value: Json | undefined, path: FieldPath): Fault[] {
 }
 
 /** Finds each place in a document that holds a Secret's values, or may. No fault quotes a value. */
-export function findInlineSecrets(document: JsonObject): Fault[] {
+export function findInlineSecrets(document: JsonObject): FieldError[] {
   return checkValue(document, []);
 }
 

@@ -29,7 +29,7 @@ export function checkActionAge(document: DocumentFields, ageMs: number, retry: s
 }
 
 /** The state of the targets that replace the clusters which an edit dropped from a set in Sync mode. */
-export interface Replacement {
+export interface ReplacementTargets {
   /** The edit left the set without a target. */
   stranded?: boolean;
   /** A cluster that the edit added, and that is not Provisioned. */
@@ -40,7 +40,7 @@ export interface Replacement {
 export function checkDroppedCluster(
   id: string,
   cluster: string,
-  { stranded, unready }: Replacement,
+  { stranded, unready }: ReplacementTargets,
 ): Failure | undefined {
   const advice = `correct the set's targets and submit it again, or prune now with \`moonsieve remove ${id} --cluster ${cluster}\``;
   const prefix = `nothing is pruned on ${cluster}, because the edit that dropped it`;

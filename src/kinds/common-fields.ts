@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../model/cluster.ts';
 import type { DefinitionContent } from '../model/definition.ts';
-import { type Labels, labelSelectorSchema, selectorStringSchema } from '../model/labels.ts';
-import { metadataSchema } from '../model/object-schemas.ts';
+import { metadataSchema } from '../model/field-schemas.ts';
+import { labelSelectorSchema, selectorStringSchema } from '../model/label-schemas.ts';
+import { type Labels } from '../model/labels.ts';
 import type { Origin } from '../model/origin.ts';
 import { createInvalidError } from '../model/validate.ts';
 

@@ -7,8 +7,8 @@ import { toCanonicalJson } from '../model/hash.ts';
 import { isJsonObject } from '../model/json.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
+import type { SecretKey } from '../secrets/encryption.ts';
 import { decryptText, encryptText } from '../secrets/encryption.ts';
-import type { SecretKey } from '../secrets/secret-key.ts';
 import { buildOutline } from './encrypted-outline.ts';
 import { deserializeDefinition, type SerializedDefinition, serializeDefinition } from './serialize.ts';
 

@@ -1,8 +1,8 @@
+import type { ResultIdentity } from '../model/build-result.ts';
 import type { TrackedObject } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Script } from '../model/origin.ts';
 import type { Result } from '../model/result.ts';
-import type { ResultIdentity } from '../model/status.ts';
 import type { Writes } from '../model/writes.ts';
 import type { SpecReader } from './common-fields.ts';
 

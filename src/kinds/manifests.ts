@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { holdsRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED } from '../model/json.ts';
+import { hasRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED_NUMBER_MESSAGE } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
@@ -15,7 +15,7 @@ const strings = z.record(z.string(), z.string()).nullish();
  * reads the bounds in its schema as floating-point numbers too.
  */
 export function hasExactNumbers(object: { kind: string }): boolean {
-  return object.kind === 'CustomResourceDefinition' || !holdsRoundedNumber(object);
+  return object.kind === 'CustomResourceDefinition' || !hasRoundedNumber(object);
 }
 
 /** Checks only what identifies an object. The API server checks the rest. */
@@ -25,7 +25,7 @@ const manifestSchema = z
     kind: text,
     metadata: z.looseObject({ name: text, namespace: z.string().nullish(), labels: strings, annotations: strings }),
   })
-  .refine(hasExactNumbers, ROUNDED)
+  .refine(hasExactNumbers, ROUNDED_NUMBER_MESSAGE)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
 /** Checks one item of a set's `resources`, which is an object or a List. `validateManifests` checks the rest. */

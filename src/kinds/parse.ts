@@ -1,11 +1,11 @@
 import { guardDefinition } from '../guard/definition.ts';
 import { explainMissingKey } from '../guard/secrets.ts';
 import type { Definition } from '../model/definition.ts';
+import { nameSchema } from '../model/field-schemas.ts';
 import { readFieldValidation } from '../model/field-validation.ts';
 import { hashSelection } from '../model/hash.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
-import { nameSchema } from '../model/object-schemas.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
 import { envelopeSchema, readTenantUser } from './common-fields.ts';

@@ -107,7 +107,7 @@ export class Clusters {
   /**
    * Lists the kubeconfig's contexts, and in a Pod also `in-cluster`. Throws Invalid when a kubeconfig cannot be read.
    */
-  async contexts(): Promise<{ names: string[]; current?: string }> {
+  async listContexts(): Promise<{ names: string[]; current?: string }> {
     const { names, current } = await this.#loadKubeconfig();
     return { names: [...names], current };
   }
@@ -161,7 +161,7 @@ export class Clusters {
   }
 
   /** Returns the API of the management cluster, used as this process's own identity or as `impersonate`. */
-  async management(impersonate?: string): Promise<ClusterApi> {
+  async connectToManagement(impersonate?: string): Promise<ClusterApi> {
     return this.connect(await this.#findManagementCluster(), impersonate);
   }
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { groupVersionKindFields, namespaceSchema } from '../model/field-schemas.ts';
 import type { ParseJson } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
-import { groupVersionKindFields, namespaceSchema } from '../model/object-schemas.ts';
 import type { ListQuery } from '../model/source.ts';
 import { validate } from '../model/validate.ts';
 import type { ClusterConnection } from './connection.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
-import { describeMissingNamespace, type ListQuery, type Page } from '../model/source.ts';
+import { describeMissingNamespace, type ListPage, type ListQuery } from '../model/source.ts';
 import { hasWildcard, matchesType, matchesWildcard } from '../model/type-match.ts';
 import { type ApiCaller, type CollectionRequester, createCollectionRequester } from './collection.ts';
 import { loadGroups, loadResources } from './discovery.ts';
@@ -51,7 +51,7 @@ async function isNamespaceMissing(
 /**
  * Lists one kind. Each page is requested while the caller works on the one before, and an expired list starts again.
  */
-async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
+async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<ListPage> {
   const requestCollection = createCollectionRequester(caller, query, 'list');
   function requestPage(token?: string): ReturnType<CollectionRequester> {
     const reply = requestCollection({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }, signal);
@@ -77,7 +77,7 @@ async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSigna
     const { continue: token, resourceVersion } = readListMetadata(body, action);
     next = token ? requestPage(token) : undefined;
     const { apiVersion, kind, namespaced } = resource;
-    const page: Page = { apiVersion, kind, json: body, resourceVersion, ...(restarted && { restarted }) };
+    const page: ListPage = { apiVersion, kind, json: body, resourceVersion, ...(restarted && { restarted }) };
     const warnings = readWarnings(reply);
     const { namespace, checkNamespace } = query;
     const isEmpty = !token && !body.includes('[{');
@@ -108,7 +108,7 @@ async function expandWildcard({ connection }: ApiCaller, query: ListQuery, signa
 }
 
 /** Yields the pages of a query. Abort `signal` afterwards, to cancel the request for a page that was fetched ahead. */
-export async function* listPages(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<Page> {
+export async function* listPages(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<ListPage> {
   if (!hasWildcard(query)) return yield* listKind(caller, query, signal);
   for (const kindQuery of await expandWildcard(caller, query, signal)) {
     for await (const page of listKind(caller, kindQuery, signal)) {

@@ -3,7 +3,7 @@ import { untilAborted } from '../async/cancellation.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
-import { holdsSecretValues } from '../secrets/secrets.ts';
+import { hasSecretValues } from '../secrets/find-secrets.ts';
 import { type ApiCaller, pathSchema } from './collection.ts';
 import type { ApiResource } from './discovery.ts';
 import { buildHttpError, parseResponse } from './failures.ts';
@@ -50,7 +50,7 @@ function buildPath(resource: ApiResource, { method, ref, subresource, query, dry
 
 /** Returns false also if the caller may not read the object. */
 function storedObjectHoldsSecret(caller: ApiCaller, ref: ObjectRef, signal: AbortSignal): Promise<boolean> {
-  return requestObject(caller, { verb: 'get', method: 'GET', ref }, signal).then(holdsSecretValues, () => false);
+  return requestObject(caller, { verb: 'get', method: 'GET', ref }, signal).then(hasSecretValues, () => false);
 }
 
 /** Makes one request about one object, and returns the server's answer. */

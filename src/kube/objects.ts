@@ -6,7 +6,7 @@ import type { Json } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
-import { holdsSecretValues } from '../secrets/secrets.ts';
+import { hasSecretValues } from '../secrets/find-secrets.ts';
 import { type ApiCaller, pathSchema } from './collection.ts';
 import type { ApiResource, ResourceType } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
@@ -15,7 +15,7 @@ import { findRefusal } from './refusals.ts';
 import { findResource, listResources } from './resource-names.ts';
 
 /** The field manager of every write that names no other. */
-export const MANAGER = 'moonsieve';
+export const FIELD_MANAGER = 'moonsieve';
 
 const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
@@ -93,7 +93,7 @@ export type RunCall = <T>(signal: AbortSignal | undefined, work: (signal: AbortS
 function toJsonBody(value: object, type = 'application/json'): ObjectRequest['body'] {
   // The server reads an applied object as YAML, which refuses or folds these characters unless they are escaped.
   const text = stringifyExactJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escapeCharacter);
-  return { type, text, holdsSecret: holdsSecretValues(value as Json) };
+  return { type, text, holdsSecret: hasSecretValues(value as Json) };
 }
 
 export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
@@ -101,7 +101,7 @@ export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
   const readFieldTypes = createFieldTypesReader(connection);
 
   function send(request: ObjectRequest, given: StatusOptions = {}): Promise<KubeObject> {
-    const { signal, fieldManager = MANAGER, fieldValidation, ...options } = given;
+    const { signal, fieldManager = FIELD_MANAGER, fieldValidation, ...options } = given;
     const sendsObject = request.method !== 'GET' && request.method !== 'DELETE';
     const query = {
       ...(sendsObject && { fieldManager, fieldValidation: fieldValidation === 'warn' ? 'Warn' : 'Strict' }),
@@ -139,7 +139,7 @@ export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
       send({ verb: 'create', method: 'POST', ref: toObjectRef(object), body: toJsonBody(object) }, options),
     apply(object, options) {
       const [query, body] = [
-        { fieldManager: MANAGER, force: 'true' },
+        { fieldManager: FIELD_MANAGER, force: 'true' },
         toJsonBody(object, 'application/apply-patch+yaml'),
       ];
       return send({ verb: 'apply', method: 'PATCH', ref: toObjectRef(object), query, body }, options);

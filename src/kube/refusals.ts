@@ -22,14 +22,14 @@ const VALUE_FREE_CAUSES = [
 ];
 
 /** A field that the server refuses because another one is set. `rule` is the server's wording, without the value. */
-export interface Clash {
+export interface FieldClash {
   field: string;
   rule: string;
 }
 
 /** What a caller can act on when the server has refused the content of a write. It is the error's `cause`. */
 export class WriteRefusal {
-  readonly clashes: Clash[];
+  readonly clashes: FieldClash[];
   /** A list has the same key twice, which only server-side apply refuses. */
   readonly hasDuplicateKeys: boolean;
   /** The patched object does not decode, for example because a number is given as a string. */

@@ -1,5 +1,5 @@
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { splitApiVersion } from '../model/object.ts';
 import type { ClusterConnection } from './connection.ts';
 import { type ApiResource, loadGroups, loadResources } from './discovery.ts';

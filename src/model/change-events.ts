@@ -47,14 +47,9 @@ export interface ChangeEvent extends MatchChanges {
 /** An event that has not been stored yet. The store gives it its cursor and its time. */
 export type NewEvent = Omit<ChangeEvent, 'cursor' | 'time'>;
 
-export interface MatchDiff extends MatchChanges {
-  /** The matches that are unchanged except that the object has a new uid or resourceVersion. */
-  refreshed: Match[];
-}
-
 /** Compares two lists of matches. Both must be in the order of `sortByObject`. */
-export function diffMatches(before: readonly Match[], after: readonly Match[]): MatchDiff {
-  const diff: MatchDiff = { added: [], removed: [], changed: [], refreshed: [] };
+export function diffMatches(before: readonly Match[], after: readonly Match[]): MatchChanges {
+  const diff: MatchChanges = { added: [], removed: [], changed: [] };
   for (let i = 0, j = 0; i < before.length || j < after.length; ) {
     const old = before[i];
     const now = after[j];
@@ -64,7 +59,8 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
     if (old && order < 0) diff.removed.push(old);
     else if (now && order > 0) diff.added.push(now);
     else if (old && now && old !== now && JSON.stringify(old) !== JSON.stringify(now)) {
-      diff[canonicalizeMatch(old) === canonicalizeMatch(now) ? 'refreshed' : 'changed'].push(now);
+      // A new uid or resourceVersion alone is no change.
+      if (canonicalizeMatch(old) !== canonicalizeMatch(now)) diff.changed.push(now);
     }
   }
   return diff;

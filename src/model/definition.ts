@@ -1,7 +1,7 @@
 import { MoonsieveError } from './errors.ts';
 import type { FieldValidation } from './field-validation.ts';
 import type { JsonObject } from './json.ts';
-import type { Requirement } from './labels.ts';
+import type { LabelRequirement } from './labels.ts';
 import type { Script } from './origin.ts';
 import type { SelectionSpec } from './selection.ts';
 import type { Writes } from './writes.ts';
@@ -20,7 +20,7 @@ export interface DefinitionContent {
   transform?: Script;
   clusters?: string[];
   /** An empty list selects every registered cluster. An absent one selects none. */
-  clusterSelector?: Requirement[];
+  clusterSelector?: LabelRequirement[];
   intervalMs?: number;
   watch?: boolean;
 }

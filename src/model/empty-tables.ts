@@ -5,7 +5,7 @@ import type { FieldPath } from './origin.ts';
  * Lua has one empty table for both `[]` and `{}`. This gives each empty table in a script's output the type of what
  * stood in its place `before`. For any other, `findType` is asked for the field's OpenAPI type.
  */
-export function typeEmptyTables(
+export function resolveEmptyTables(
   after: Json,
   before: Json | undefined,
   findType: (path: FieldPath) => string | undefined = () => undefined,
@@ -18,13 +18,13 @@ export function typeEmptyTables(
   }
   if (Array.isArray(after)) {
     const items = Array.isArray(before) ? before : [];
-    return after.map((item, index) => typeEmptyTables(item, items[index], findType, [...path, index]));
+    return after.map((item, index) => resolveEmptyTables(item, items[index], findType, [...path, index]));
   }
   const fields = new Map(isJsonObject(before) ? Object.entries(before) : []);
   return Object.fromEntries(
     Object.entries(after).map(([key, field]) => [
       key,
-      typeEmptyTables(field, fields.get(key), findType, [...path, key]),
+      resolveEmptyTables(field, fields.get(key), findType, [...path, key]),
     ]),
   );
 }

@@ -4,22 +4,25 @@ import { z } from 'zod';
 // types, metadata and durations.
 
 /** Returns the schema of a string that matches `pattern`. Its error says that the value is not `what`. */
-export function matchingText(pattern: RegExp, what: string): z.ZodString {
+export function createPatternSchema(pattern: RegExp, what: string): z.ZodString {
   return z.string().regex(pattern, { error: ({ input }) => `${JSON.stringify(input)} is not ${what}` });
 }
 
-export const namespaceSchema = matchingText(
+export const namespaceSchema = createPatternSchema(
   /^(?:[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)?$/,
   "a namespace: use at most 63 lower-case letters, digits or '-'",
 );
 
 export const groupVersionKindFields = {
-  group: matchingText(
+  group: createPatternSchema(
     /^(?:[a-z0-9][-a-z0-9.]{0,252})?$/,
     'an API group such as apps, or "" for the core group',
   ).default(''),
-  version: matchingText(/^[a-z0-9][-a-z0-9]{0,62}$/, 'an API version such as v1: the group has a field of its own'),
-  kind: matchingText(/^[A-Za-z][-A-Za-z0-9]{0,62}$/, 'a kind such as Deployment'),
+  version: createPatternSchema(
+    /^[a-z0-9][-a-z0-9]{0,62}$/,
+    'an API version such as v1: the group has a field of its own',
+  ),
+  kind: createPatternSchema(/^[A-Za-z][-A-Za-z0-9]{0,62}$/, 'a kind such as Deployment'),
 };
 
 export const nameSchema = z.string().regex(/^[^/\p{Cc}\p{Cs}]{1,253}$/u, {

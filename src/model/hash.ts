@@ -2,9 +2,10 @@ import { createHash, type Hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { type MatchPage, splitIntoPages } from './match-pages.ts';
+import type { Script } from './origin.ts';
 import type { Answer, Match } from './result.ts';
 import { listCelRules, listScripts, type SelectionSpec } from './selection.ts';
-import { listWriteScripts, type Writes } from './writes.ts';
+import type { Writes } from './writes.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
@@ -23,8 +24,13 @@ function sha256(text: string): string {
 }
 
 /** A script counts by its text alone, so moving it within a file, or to another, moves no hash. */
-export function hashSelection(spec: SelectionSpec, impersonate: string | undefined, writes?: Writes): string {
-  const scripts = [...listScripts(spec), ...listWriteScripts(writes)];
+export function hashSelection(
+  spec: SelectionSpec,
+  impersonate: string | undefined,
+  writes?: Writes,
+  writeScripts: readonly Script[] = [],
+): string {
+  const scripts = [...listScripts(spec), ...writeScripts];
   const texts = new Map<unknown, unknown>(scripts.map((script) => [script, script.lua]));
   for (const cel of listCelRules(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
   return sha256(toCanonicalJson({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { groupVersionKindFields } from './field-schemas.ts';
 import { formatApiVersion, type ObjectRef, objectKey } from './object.ts';
-import { groupVersionKindFields } from './object-schemas.ts';
 
 // An inventory lists the objects that a set has applied to a cluster, so that it can prune them later. Its rows follow
 // cli-utils' ObjectStatus: `actuation` says whether the write was made, and `reconcile` whether the object became ready
@@ -48,11 +48,11 @@ export type Actuation = z.output<typeof actuationSchema>;
 /**
  * The fields that are needed to find a tracked object again. Whether it may be deleted is decided from the live object.
  */
-export const trackedSchema = rowSchema
+export const trackedObjectSchema = rowSchema
   .pick({ namespace: true, name: true, resource: true, uid: true })
   .extend(groupVersionKindFields);
 
-export type TrackedObject = z.output<typeof trackedSchema>;
+export type TrackedObject = z.output<typeof trackedObjectSchema>;
 
 /** cli-utils' ObjectStatus, with string enums. */
 export type ObjectStatus = Omit<

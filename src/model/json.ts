@@ -16,14 +16,14 @@ export function pickFields(value: Json | undefined, names: readonly string[]): J
   return Object.fromEntries(Object.entries(value ?? {}).filter(([name]) => names.includes(name)));
 }
 
-export const ROUNDED = 'holds a whole number beyond 2^53, which would lose digits';
+export const ROUNDED_NUMBER_MESSAGE = 'holds a whole number beyond 2^53, which would lose digits';
 
 /**
  * Whether the value contains, at any depth, a 64-bit integer that is too large for a JavaScript number to keep exactly.
  */
-export function holdsRoundedNumber(value: unknown): boolean {
+export function hasRoundedNumber(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsRoundedNumber);
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedNumber);
 }
 
 /** Orders by UTF-16 code unit, so that the order does not depend on the locale. */

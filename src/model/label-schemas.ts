@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { normaliseRequirements, type Requirement, takesValues } from './labels.ts';
+import { type LabelRequirement, normaliseRequirements, takesValues } from './labels.ts';
 
 // These schemas check labels, and read each way of writing a label selector into a list of Requirements.
 
@@ -31,7 +31,7 @@ export const labelFilterSchema = z
     operation: z.enum(['Equal', 'Different', 'Has', 'DoesNotHave']),
     value: labelValueSchema.default(''),
   })
-  .transform(({ key, operation, value }): Requirement => {
+  .transform(({ key, operation, value }): LabelRequirement => {
     const operator = OPERATORS[operation];
     return takesValues(operator) ? { key, operator, values: [value] } : { key, operator };
   });
@@ -52,12 +52,14 @@ export const labelSelectorSchema = z
   .strictObject({ matchLabels: labelsSchema.default({}), matchExpressions: z.array(expressionSchema).default([]) })
   .transform(({ matchLabels, matchExpressions }) =>
     normaliseRequirements([
-      ...Object.entries(matchLabels).map(([key, value]): Requirement => ({ key, operator: 'In', values: [value] })),
+      ...Object.entries(matchLabels).map(
+        ([key, value]): LabelRequirement => ({ key, operator: 'In', values: [value] }),
+      ),
       ...matchExpressions,
     ]),
   );
 
-function parseTerm(term: string): Requirement {
+function parseTerm(term: string): LabelRequirement {
   const set = /^(\S+)\s+(in|notin)\s*\(([^()]*)\)$/.exec(term);
   if (set) {
     const [, key = '', word, values = ''] = set;

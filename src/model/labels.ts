@@ -4,7 +4,7 @@ import { compareText } from './json.ts';
 // match labels without the time that loading zod takes.
 
 /** One term of a label selector. Every way of writing a label filter becomes a list of these, ANDed. */
-export interface Requirement {
+export interface LabelRequirement {
   key: string;
   operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
   values?: string[];
@@ -12,10 +12,11 @@ export interface Requirement {
 
 export type Labels = Readonly<Record<string, string>>;
 
-export const takesValues = (operator: Requirement['operator']): boolean => operator === 'In' || operator === 'NotIn';
+export const takesValues = (operator: LabelRequirement['operator']): boolean =>
+  operator === 'In' || operator === 'NotIn';
 
 /** Whether the labels meet every requirement. As on the API server, an object that lacks a label meets NotIn. */
-export function matchesLabels(requirements: readonly Requirement[], labels: Labels | null | undefined): boolean {
+export function matchesLabels(requirements: readonly LabelRequirement[], labels: Labels | null | undefined): boolean {
   return requirements.every(({ key, operator, values }) => {
     const value = labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
     const present = value !== undefined && (values === undefined || values.includes(value));
@@ -27,8 +28,8 @@ export function matchesLabels(requirements: readonly Requirement[], labels: Labe
  * Sorts the requirements and drops repeats, so that selectors that differ only in order share a hash and a list
  * request.
  */
-export function normaliseRequirements(requirements: readonly Requirement[]): Requirement[] {
-  const byTerm = new Map<string, Requirement>();
+export function normaliseRequirements(requirements: readonly LabelRequirement[]): LabelRequirement[] {
+  const byTerm = new Map<string, LabelRequirement>();
   for (const { key, operator, values } of requirements) {
     const requirement = { key, operator, ...(takesValues(operator) && { values: [...new Set(values)].sort() }) };
     byTerm.set(formatSelector([requirement]), requirement);
@@ -40,7 +41,7 @@ export function normaliseRequirements(requirements: readonly Requirement[]): Req
  * Writes the API server's `labelSelector` syntax. Nothing needs escaping, because no valid key or value has its
  * punctuation.
  */
-export function formatSelector(requirements: readonly Requirement[]): string {
+export function formatSelector(requirements: readonly LabelRequirement[]): string {
   return requirements
     .map(({ key, operator, values = [] }) => {
       if (!takesValues(operator)) return operator === 'Exists' ? key : `!${key}`;

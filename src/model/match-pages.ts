@@ -22,7 +22,10 @@ const pagesByFirstMatch = new WeakMap<Match, { page: MatchPage; isFull: boolean 
 
 function findKnownPage(matches: readonly Match[], start: number): MatchPage | undefined {
   const known = pagesByFirstMatch.get(matches[start] as Match);
-  if (!known?.page.every((match, index) => match === matches[start + index])) return undefined;
+  if (!known) return undefined;
+  for (let index = 0; index < known.page.length; index++) {
+    if (known.page[index] !== matches[start + index]) return undefined;
+  }
   return known.isFull || start + known.page.length === matches.length ? known.page : undefined;
 }
 

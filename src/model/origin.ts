@@ -41,12 +41,12 @@ export interface Script {
 }
 
 /** Returns the script together with its place in the file, or undefined if it is blank. */
-export function scriptAt(lua: string | undefined, path: FieldPath, origin: Origin): Script | undefined {
+export function toScript(lua: string | undefined, path: FieldPath, origin: Origin): Script | undefined {
   return lua?.trim() ? { lua, field: formatPath(path), place: origin.script(path) } : undefined;
 }
 
 /** Turns a line of a script into a line of the user's file. A script that came from no file is named by its field. */
-export function placeInScript(
+export function locateScriptLine(
   { field, place }: Omit<Script, 'lua'>,
   line: number | undefined,
 ): Place & { file: string } {

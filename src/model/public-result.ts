@@ -1,6 +1,6 @@
 import type { ActionItem } from './action.ts';
 import type { KubeObject } from './object.ts';
-import { type Match, type ResultSummary, type Status, type Result as StoredResult, summarizeResult } from './result.ts';
+import { getActionItems, type Match, type ResultSummary, type Status, type Result as StoredResult } from './result.ts';
 
 /** The server's object from an Action on a named object, or `items` from an Action on matches. */
 export type ActionResult = Partial<KubeObject> & { items?: ActionItem[] };
@@ -27,13 +27,13 @@ export type Result = ProvisionedResult | UnprovisionedResult;
 export function toPublicResult(stored: StoredResult): Result {
   const result = stored as ResultFields;
   if (result.status !== 'Provisioned' || result.matches) return result as Result;
-  // An object that an Action wrote may have `items` of its own.
-  const items = result.result?.kind ? [] : (result.result?.items ?? []);
+  const items = getActionItems(stored) ?? [];
   const matches = items.map(({ outcome: _outcome, reason: _reason, message: _message, ...match }) => match);
   return { ...result, status: 'Provisioned', matches };
 }
 
 /** Returns a summary as the client gives it, in which `matchCount` is the length of the public result's `matches`. */
 export function toPublicSummary(summary: ResultSummary): ResultSummary {
-  return summary.matchCount === undefined ? summarizeResult(toPublicResult(summary) as StoredResult) : summary;
+  if (summary.status !== 'Provisioned' || summary.matchCount !== undefined) return summary;
+  return { ...summary, matchCount: Object.values(summary.outcomeCounts ?? {}).reduce((sum, count) => sum + count, 0) };
 }

@@ -1,8 +1,10 @@
-import type { ActionCondition } from './action.ts';
+import type { ActionCondition, ActionItem } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
+import { prefixPlace } from './errors.ts';
+import { groupBy } from './group-by.ts';
 import type { JsonObject } from './json.ts';
-import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from './object.ts';
+import { describeObject, type KubeObject, type ObjectRef, objectKey, toObjectRef } from './object.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 // Defines what moonsieve reports. An `Outcome` is what one run of a policy found. A `Result` is what users see and the
@@ -50,6 +52,10 @@ export interface ScriptFailure extends Partial<ObjectRef> {
   /** The place of the object that a script failed on, if that is from a file. */
   source?: FilePlace;
   message: string;
+}
+
+export function describeFailure({ kind, namespace, name = '', message, ...place }: ScriptFailure): string {
+  return prefixPlace(kind ? `${message}, on ${describeObject({ kind, namespace, name })}` : message, place);
 }
 
 export interface Counts {
@@ -150,18 +156,40 @@ export interface Result extends Partial<Answer> {
   plan?: PlanStep[];
 }
 
-/** A result without its lists of matches. */
-export interface ResultSummary extends Omit<Result, 'matches' | 'unconfirmedMatches'> {
+/** What a summary has in place of a result's lists. */
+export interface SummaryCounts {
   /** The length of the result's `matches`. It is absent when they are, so an unknown answer never counts as 0. */
   matchCount?: number;
+  /** For an Action on matches, this says how many of its `items` had each outcome. The summary then has no `result`. */
+  outcomeCounts?: Partial<Record<ActionItem['outcome'], number>>;
 }
 
-/** Replaces a result's matches by their number. Pass `count` if the result's `matches` have not been read. */
-export function summarizeResult(
-  { matches, unconfirmedMatches: _unconfirmed, ...summary }: Result,
-  count?: number,
-): ResultSummary {
-  return matches ? { ...summary, matchCount: count ?? matches.length } : summary;
+/** A result without the lists that grow with the number of matches. */
+export interface ResultSummary extends Omit<Result, 'matches' | 'unconfirmedMatches'>, SummaryCounts {}
+
+/** Returns what became of each match of an Action. An object that an Action wrote may have `items` too, but has a `kind`. */
+export function getActionItems({ result }: Pick<Result, 'result'>): ActionItem[] | undefined {
+  return result && !result.kind ? (result.items as unknown as ActionItem[]) : undefined;
+}
+
+export function countOutcomes(items: readonly ActionItem[]): SummaryCounts['outcomeCounts'] {
+  return Object.fromEntries(
+    Array.from(
+      groupBy(items, ({ outcome }) => outcome),
+      ([outcome, group]) => [outcome, group.length],
+    ),
+  );
+}
+
+/** `known` gives the counts for a result whose lists have not been read, and are empty. */
+export function summarizeResult(whole: Result, known: SummaryCounts = {}): ResultSummary {
+  const { matches, unconfirmedMatches: _unconfirmed, result, ...summary } = whole;
+  const items = getActionItems(whole);
+  return {
+    ...summary,
+    ...(matches && { matchCount: known.matchCount ?? matches.length }),
+    ...(items ? { outcomeCounts: known.outcomeCounts ?? countOutcomes(items) } : result && { result }),
+  };
 }
 
 export const MAX_REPORTED_ERRORS = 100;

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json } from './json.ts';
-import { matchesLabels, type Requirement } from './labels.ts';
+import { type LabelRequirement, matchesLabels } from './labels.ts';
 import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { Script } from './origin.ts';
 import type { TypeQuery } from './type-match.ts';
@@ -22,9 +22,9 @@ export interface Selector extends TypeQuery {
   namespace?: string;
   name?: string;
   /** The requirements of `labelFilters` and `selector` together. */
-  labels?: Requirement[];
+  labels?: LabelRequirement[];
   /** For a Cleaner, objects come from the live namespaces that have these labels, and from `namespace`. */
-  namespaceLabels?: Requirement[];
+  namespaceLabels?: LabelRequirement[];
   /** For a Classifier in the flat form, these are the terms of a field selector, such as `status.phase`. */
   fieldFilters?: { field: string; operation: 'Equal' | 'Different'; value: string }[];
   /**

@@ -1,4 +1,4 @@
-import type { Requirement } from './labels.ts';
+import type { LabelRequirement } from './labels.ts';
 import type { FilePlace, ScriptFailure } from './result.ts';
 import type { SelectionSpec } from './selection.ts';
 import type { TypeQuery } from './type-match.ts';
@@ -9,7 +9,7 @@ import type { TypeQuery } from './type-match.ts';
 export interface ListQuery extends TypeQuery {
   namespace?: string;
   name?: string;
-  labels?: readonly Requirement[];
+  labels?: readonly LabelRequirement[];
   /** Only `metadata` will be read. */
   metadataOnly?: boolean;
   /** A person wrote `namespace`, so if the list is empty, a cluster is asked whether that namespace exists. */
@@ -17,7 +17,7 @@ export interface ListQuery extends TypeQuery {
 }
 
 /** One page of a list. It stays unparsed, so that the JSON is parsed only once, in the sandbox. */
-export interface Page {
+export interface ListPage {
   /**
    * `apiVersion` and `kind` are the type of every item. An item may lack them, or call itself PartialObjectMetadata.
    */
@@ -50,7 +50,7 @@ export function describeMissingNamespace(namespace: string): string {
 
 /** Where objects come from: files or a cluster. Failures are MoonsieveErrors, such as KindNotServed. */
 export interface Source {
-  list(query: ListQuery, signal?: AbortSignal): AsyncIterable<Page>;
+  list(query: ListQuery, signal?: AbortSignal): AsyncIterable<ListPage>;
   /** The Kubernetes version, such as `v1.34.3`. */
   serverVersion(signal?: AbortSignal): Promise<string>;
   /** Only files have this. A cluster converts between versions and refuses a manifest that is broken or misspelt. */

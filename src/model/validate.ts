@@ -6,7 +6,7 @@ import { escapeText, shorten } from './text.ts';
 // Checks user input against a zod schema, and reports each problem with its file, line and field, in plain words.
 
 /** What is wrong with one field of a document. */
-export interface Fault {
+export interface FieldError {
   path: FieldPath;
   message: string;
 }
@@ -14,9 +14,9 @@ export interface Fault {
 const MAX_ERRORS = 10;
 const MAX_ERROR_LENGTH = 800;
 
-function toFieldErrors(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
+function toFieldErrors(issue: z.core.$ZodIssue, parent: FieldPath): FieldError[] {
   const path = [...parent, ...issue.path];
-  const report = (message: string): Fault[] => [{ path, message }];
+  const report = (message: string): FieldError[] => [{ path, message }];
   switch (issue.code) {
     case 'unrecognized_keys':
       return issue.keys.map((key) => ({ path: [...path, key], message: 'unknown field' }));
@@ -45,7 +45,7 @@ function toFieldErrors(issue: z.core.$ZodIssue, parent: FieldPath): Fault[] {
 }
 
 /** Returns an Invalid error with a line for each problem, which names its file, line and field. */
-export function createInvalidError(errors: readonly Fault[], origin: Origin): MoonsieveError {
+export function createInvalidError(errors: readonly FieldError[], origin: Origin): MoonsieveError {
   const [first = {}, ...places] = errors.slice(0, MAX_ERRORS).map(({ path }) => origin.field(path));
   const lines = errors.slice(0, MAX_ERRORS).map(({ path, message }, index) => {
     const text = path.length > 0 ? `${formatPath(path)}: ${message}` : message;

@@ -8,7 +8,7 @@ import { KEEP_FINISHED } from './producer.ts';
 // This file wraps a BullMQ worker. It gives each job an AbortSignal, and decides whether a job that throws is retried.
 
 /** One attempt at one job, as its handler sees it. */
-export interface Delivery {
+export interface JobDelivery {
   data: unknown;
   /** It is 1 for the first attempt. */
   attempt: number;
@@ -47,7 +47,7 @@ export class Consumer {
   readonly #freed = new Set<Job>();
   #lastBusy = performance.now();
 
-  constructor(name: QueueName, handle: (delivery: Delivery) => Promise<unknown>, options: ConsumerOptions) {
+  constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
     this.#options = options;
     this.#worker = new Worker(name, (job) => this.#deliver(job, handle), {
       connection: options.redis,
@@ -99,7 +99,7 @@ export class Consumer {
     }
   }
 
-  async #deliver(job: Job, handle: (delivery: Delivery) => Promise<unknown>): Promise<unknown> {
+  async #deliver(job: Job, handle: (delivery: JobDelivery) => Promise<unknown>): Promise<unknown> {
     // A stalled job can come back to the worker that lost it. BullMQ then renews the new lock, and never reports the old one.
     this.#abortJobs([job.id]);
     const controller = new AbortController();

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { deserializeDefinition, serializeDefinition } from '../kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../kinds/serialize.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -27,7 +27,7 @@ const selectPayloadSchema = clusterPayloadSchema.extend({
   dryRun: z.enum(['apply', 'remove']).optional(),
 });
 
-export type DryRun = z.infer<typeof selectPayloadSchema>['dryRun'];
+export type DryRunMode = z.infer<typeof selectPayloadSchema>['dryRun'];
 
 function parsePayload<T>(schema: z.ZodType<T>, data: unknown): T {
   if (isJsonObject(data) && typeof data.version === 'number' && data.version > PAYLOAD_VERSION) {
@@ -49,13 +49,13 @@ export function parseClusterPayload(data: unknown): string {
 export function buildSelectPayload(
   cluster: string,
   definition: Definition,
-  dryRun?: DryRun,
+  dryRun?: DryRunMode,
 ): z.infer<typeof selectPayloadSchema> {
   const { document, places } = serializeDefinition(definition);
   return { ...buildClusterPayload(cluster), selection: document, places, dryRun };
 }
 
-export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRun } {
+export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRunMode } {
   const { cluster, selection, places, dryRun } = parsePayload(selectPayloadSchema, data);
   const definition = deserializeDefinition({ document: selection, places });
   return dryRun && definition.writes

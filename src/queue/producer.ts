@@ -4,7 +4,13 @@ import type { Cluster, Redis } from 'ioredis';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
-import { buildClusterPayload, buildSelectPayload, type ClusterQueue, type DryRun, type QueueName } from './payloads.ts';
+import {
+  buildClusterPayload,
+  buildSelectPayload,
+  type ClusterQueue,
+  type DryRunMode,
+  type QueueName,
+} from './payloads.ts';
 
 const TICK_MS = 500;
 const REMOVE_WHEN_FINISHED = { removeOnComplete: true, removeOnFail: true };
@@ -41,14 +47,14 @@ export class Producer {
   }
 
   /** Returns the job's id. It is random, so that no other job can get the same one after Redis has lost its data. */
-  async addSelect(cluster: string, definition: Definition, dryRun?: DryRun): Promise<string> {
+  async addSelect(cluster: string, definition: Definition, dryRun?: DryRunMode): Promise<string> {
     const jobId = randomUUID();
     await this.#getQueue('select').add('select', buildSelectPayload(cluster, definition, dryRun), { jobId });
     return jobId;
   }
 
   /** Returns the result of a `select` job, or undefined if it has not finished. */
-  async selectResult(id: string): Promise<Result | undefined> {
+  async readSelectResult(id: string): Promise<Result | undefined> {
     const job = await this.#getQueue('select').getJob(id);
     if (!job) throw new MoonsieveError('Cancelled', 'the job vanished from Redis before its result was read');
     if (!job.finishedOn) return undefined;

@@ -35,7 +35,7 @@ export function getStringField(object: JsonObject, path: string): string {
   return typeof value === 'string' ? value : '';
 }
 
-export function listAt(object: JsonObject, path: string): JsonObject[] {
+export function getListField(object: JsonObject, path: string): JsonObject[] {
   const value = getField(object, path);
   return Array.isArray(value) ? value.filter(isJsonObject) : [];
 }
@@ -48,7 +48,7 @@ export interface ObjectCondition {
 }
 
 export function listConditions(object: JsonObject): ObjectCondition[] {
-  return listAt(object, 'status.conditions').map((condition) => ({
+  return getListField(object, 'status.conditions').map((condition) => ({
     type: getStringField(condition, 'type'),
     status: getStringField(condition, 'status'),
     reason: getStringField(condition, 'reason'),

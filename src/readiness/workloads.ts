@@ -4,9 +4,9 @@ import {
   CURRENT,
   findCondition,
   getField,
+  getListField,
   getNumberField,
   getStringField,
-  listAt,
   listConditions,
   reportFailed,
   reportInProgress,
@@ -104,7 +104,7 @@ export function checkPod(object: JsonObject, now: number): Readiness {
   if (phase === 'Succeeded' || phase === 'Failed') return CURRENT;
   if (phase === 'Running') {
     if (findCondition(object, 'Ready', 'True')) return CURRENT;
-    const looping = listAt(object, 'status.containerStatuses').find(
+    const looping = getListField(object, 'status.containerStatuses').find(
       (container) => getStringField(container, 'state.waiting.reason') === 'CrashLoopBackOff',
     );
     return looping

@@ -1,23 +1,20 @@
 import type { ActionItem } from '../model/action.ts';
-import type { ActionWriteReport } from '../model/change.ts';
-import { groupBy } from '../model/groups.ts';
+import type { ActionWriteReport } from '../model/change-events.ts';
+import { groupBy } from '../model/group-by.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../model/object.ts';
-import type { Result } from '../model/result.ts';
+import { getActionItems, type Result, summarizeResult } from '../model/result.ts';
+import type { ReportedResult } from './results.ts';
 import { formatTable } from './text.ts';
 
 // These functions show what an Action did, for the tables of results and of events.
 
-/** Returns what became of each match, or undefined for an Action that names its one object. */
-function getActionItems({ result }: Result): ActionItem[] | undefined {
-  return result && !result.kind ? (result.items as unknown as ActionItem[]) : undefined;
-}
-
 /** Returns a phrase such as `ActionDone: ConfigMap shop/web`, or `DeleteResourceFailed: 2 Succeeded, 1 Failed`. */
-export function summarizeAction(result: Result): string {
+export function summarizeAction(result: ReportedResult): string {
   const reason = result.conditions?.[0]?.reason ?? '';
-  const items = getActionItems(result);
-  if (!items) return result.result ? `${reason}: ${describeObject(toObjectRef(result.result as KubeObject))}` : reason;
-  const counts = [...groupBy(items, ({ outcome }) => outcome)].map(([outcome, group]) => `${group.length} ${outcome}`);
+  const { outcomeCounts } = summarizeResult(result);
+  if (!outcomeCounts)
+    return result.result ? `${reason}: ${describeObject(toObjectRef(result.result as KubeObject))}` : reason;
+  const counts = Object.entries(outcomeCounts).map(([outcome, count]) => `${count} ${outcome}`);
   return `${reason}: ${counts.join(', ') || 'nothing matched'}`;
 }
 

@@ -1,4 +1,4 @@
-import type { ChangeEvent, MatchChanges } from '../model/change.ts';
+import type { ChangeEvent, MatchChanges } from '../model/change-events.ts';
 import type { Result } from '../model/result.ts';
 import { formatActionItems, summarizeActionWrites } from './actions.ts';
 import { formatFaults } from './result-details.ts';

@@ -2,7 +2,7 @@ import { describeObject } from '../model/object.ts';
 import { describeFailure } from '../model/result.ts';
 import type { ExplainedObject, Explanation } from '../tester/explain/explanation.ts';
 import type { FieldRead, ScriptRun } from '../tester/explain/script-run.ts';
-import type { AggregateStep, SelectorStep, StepVerdict } from '../tester/explain/steps.ts';
+import type { ExplainedAggregate, ExplainedOutcome, ExplainedSelector } from '../tester/explain/stages.ts';
 import { formatPlace, formatResultTitle } from './results.ts';
 import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
 
@@ -59,14 +59,14 @@ function formatScriptRun({ field, file, lines, reads, returned }: ScriptRun): st
   ];
 }
 
-function describeOutcome({ outcome, message, health, error }: StepVerdict): string {
+function describeOutcome({ outcome, message, health, error }: ExplainedOutcome): string {
   if (error) return `error: ${describeFailure(error)}`;
   if (outcome === 'filtered') return ['no match, filtered out', message].filter(Boolean).join(': ');
   if (outcome !== 'matched') return 'no match';
   return ['match', health, message].filter(Boolean).join(': ');
 }
 
-function formatSelectorStep(step: SelectorStep): string[] {
+function formatSelectorStep(step: ExplainedSelector): string[] {
   const { index, outcome, by, detail, error, rules, scripts } = step;
   const title = `Selector ${index + 1}`;
   if (by) return [`${title}: dropped by ${FILTER_NAMES[by]}: ${detail}`];
@@ -81,7 +81,7 @@ function formatSelectorStep(step: SelectorStep): string[] {
   ];
 }
 
-function formatAggregateStep(step: AggregateStep): string[] {
+function formatAggregateStep(step: ExplainedAggregate): string[] {
   const { script, given = 0, positions = [], outcome, error, clusterMatches } = step;
   if (!script)
     return [error ? `Aggregate script: no answer, after this ${describeOutcome(step)}` : 'Aggregate script: not run'];

@@ -1,6 +1,6 @@
 import { prefixPlace } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
-import type { CheckReport } from '../tester/check/report.ts';
+import { groupBy } from '../model/group-by.ts';
+import type { CheckReport } from '../tester/check/findings.ts';
 import { formatCount, indent, joinParagraphs } from './text.ts';
 
 // This is what `moonsieve check` prints: each finding, the scripts that it could not try, and a line of totals.

@@ -1,6 +1,6 @@
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { escapeText } from '../model/text.ts';
-import type { CaseReport, TestReport } from '../tester/runner.ts';
+import type { CaseReport, TestReport } from '../tester/suites/runner.ts';
 import { explainFailure, type SourceTexts } from './tests.ts';
 import { indent } from './text.ts';
 

@@ -1,5 +1,5 @@
 import { formatClusterId } from '../model/cluster.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { Status } from '../model/result.ts';
 import { summarizeAction } from './actions.ts';
 import { countMatches, formatDefinitionName, formatResultTitle, type ReportedResult } from './results.ts';

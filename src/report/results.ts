@@ -16,10 +16,7 @@ export type ResultView = 'details' | 'overview';
 export interface ResultFormat {
   /** Returns all that goes to stdout. It must escape control characters, as `joinLines` and `formatJson` do. */
   format(results: readonly ReportedResult[], view: ResultView): string;
-  /**
-   * Set it only if the format lists no match in an overview, nor for a SyncSet or an Action. It is then given summaries
-   * in those cases, and no match is read from Redis. Any other format is always given whole results.
-   */
+  /** Set it if the format's overview lists no match. That view is then given summaries, and no match is read from Redis. */
   acceptsSummaries?: true;
 }
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { PlanStep } from '../model/result.ts';
 import type { InventoryEntry } from '../model/sync-status.ts';
 import { countMatches, type ReportedResult } from './results.ts';

@@ -1,7 +1,7 @@
 import { prefixPlace } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { describeFailure, type ScriptFailure } from '../model/result.ts';
-import type { CaseReport, TestReport } from '../tester/runner.ts';
+import type { CaseReport, TestReport } from '../tester/suites/runner.ts';
 import { formatCount, indent, joinParagraphs } from './text.ts';
 
 // This is what `moonsieve test` prints: a line for each test file, why each failed case failed, and the totals.

@@ -1,7 +1,7 @@
 import { forwardAbort } from '../async/cancellation.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { obtainProcess, type ProcessOptions, type SandboxProcess } from './process.ts';
-import type { Ending } from './protocol.ts';
+import type { TaskResult } from './protocol.ts';
 
 // Queues tasks for the sandbox, the child processes in which policies run. The pool starts processes as they are
 // needed, serves its callers in turn so that one slow policy does not starve the others, and retries a task whose
@@ -40,13 +40,13 @@ interface QueuedTask extends TaskOptions {
    * hit them all.
    */
   suspects?: ReadonlySet<SandboxProcess>;
-  resolve(ending: Ending): void;
+  resolve(ending: TaskResult): void;
   reject(error: unknown): void;
 }
 
 const createClosedError = (): MoonsieveError => new MoonsieveError('Cancelled', 'the sandbox was closed');
 
-export class Pool {
+export class SandboxPool {
   readonly #options: PoolOptions;
   readonly #processes = new Map<SandboxProcess, QueuedTask | undefined>();
   /** Each caller has a queue. The map is in the order in which the callers are served next. */
@@ -67,7 +67,7 @@ export class Pool {
   /**
    * Runs a task. If its process dies, it runs once more on a new one, and if that dies too, it rejects with WorkerLost.
    */
-  run(task: object, options: TaskOptions): Promise<Ending> {
+  run(task: object, options: TaskOptions): Promise<TaskResult> {
     return new Promise((resolve, reject) => this.#enqueue({ ...options, task, attempts: 0, resolve, reject }));
   }
 

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
-import { type Breach, type Ending, type SandboxMessage, WATCHDOG_FD } from './protocol.ts';
+import { type LimitBreach, type SandboxMessage, type TaskResult, WATCHDOG_FD } from './protocol.ts';
 
 // The parent's side of one sandbox process: a child with no environment and no right to write files, which can be
 // killed when a script hangs. The CLI imports this file before anything else, so it must not import zod or another
@@ -43,7 +43,7 @@ function buildNodeFlags(heapMb: number): string[] {
 }
 
 interface PendingTask {
-  resolve(ending: Ending): void;
+  resolve(ending: TaskResult): void;
   reject(error: MoonsieveError): void;
   notes: unknown[];
 }
@@ -94,7 +94,7 @@ export class SandboxProcess {
           `the sandbox process ${cause}${errorLine ? `: ${errorLine}` : ''}`,
         );
         const pending = this.#finish('ending');
-        if (report) pending?.resolve({ notes: pending.notes, breach: JSON.parse(report) as Breach });
+        if (report) pending?.resolve({ notes: pending.notes, breach: JSON.parse(report) as LimitBreach });
         else pending?.reject(lost);
         resolve(lost);
       });
@@ -107,7 +107,7 @@ export class SandboxProcess {
    * Runs one task. Rejects with WorkerLost if the process dies or freezes, unless that is because the task exceeded a
    * limit.
    */
-  run(task: Serializable): Promise<Ending> {
+  run(task: Serializable): Promise<TaskResult> {
     this.state = 'busy';
     this.#killIfSilent(SILENT_SECONDS);
     return new Promise((resolve, reject) => {

@@ -13,7 +13,7 @@ export const WATCHDOG_FD = 3;
  * The watchdog writes this as a line of JSON just before it kills the process. The empty lines before it are
  * heartbeats.
  */
-export interface Breach {
+export interface LimitBreach {
   limit: 'time' | 'memory';
   mark: ProgressMark;
 }
@@ -27,6 +27,9 @@ export type SandboxMessage =
   | { type: 'error'; message: string };
 
 /** How one task ended, with the notes that it sent on the way. */
-export type Ending<Reply = unknown, Note = unknown> = { notes: Note[] } & ({ reply: Reply } | { breach: Breach });
+export type TaskResult<Reply = unknown, Note = unknown> = { notes: Note[] } & (
+  | { reply: Reply }
+  | { breach: LimitBreach }
+);
 
 export const MB = 1024 * 1024;

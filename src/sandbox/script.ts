@@ -18,7 +18,7 @@ import { createThread, findScriptLine, running } from './lua/vm/threads.ts';
 // same answers here.
 
 /** Callbacks that observe a run, for coverage and for explanations. */
-export interface Trace {
+export interface ScriptTracer {
   /** It is called each time that the script moves to another of its `outline().lines`. */
   line?: (line: number) => void;
   /**
@@ -39,7 +39,7 @@ export interface ScriptCall {
   now: number;
   /** It is called with each `print` as one line, without the line break. */
   print: (text: string) => void;
-  trace?: Trace;
+  trace?: ScriptTracer;
 }
 
 export interface CompiledScript {
@@ -112,7 +112,7 @@ function runIsolated<T>(now: number, print: (text: string) => void, work: () => 
 }
 
 /** Compiles a script without running any of it. A syntax error is a LuaError with its line. */
-export function compile(lua: string): CompiledScript {
+export function compileScript(lua: string): CompiledScript {
   const chunk = runIsolated(
     0,
     () => {},

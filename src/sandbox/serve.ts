@@ -10,8 +10,8 @@ import { type BudgetMeter, createBudgetMeter } from './watchdog.ts';
 
 /** The functions that a task can call inside a sandbox process. */
 export interface Sandbox<Note> {
-  metered: BudgetMeter['run'];
-  note(note: Note): void;
+  runWithBudget: BudgetMeter['run'];
+  sendNote(note: Note): void;
 }
 
 export type PerformTask<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
@@ -24,7 +24,7 @@ function send(message: SandboxMessage): void {
  * Runs one task at a time until the parent exits. `load` imports the code that performs tasks while the watchdog
  * starts.
  */
-export async function serve<Task, Note>(
+export async function serveTasks<Task, Note>(
   watchdogEntry: URL,
   load: () => Promise<PerformTask<Task, Note>>,
 ): Promise<void> {
@@ -41,8 +41,8 @@ export async function serve<Task, Note>(
   setFlagsFromString('--heap-growing-percent=50');
 
   const sandbox: Sandbox<Note> = {
-    metered: (...run) => meter.run(...run),
-    note: (note) => send({ type: 'note', note }),
+    runWithBudget: (...run) => meter.run(...run),
+    sendNote: (note) => send({ type: 'note', note }),
   };
   const initialBytes = process.memoryUsage.rss();
   const answer = async (task: Task): Promise<void> => {

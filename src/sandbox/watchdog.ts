@@ -1,5 +1,5 @@
 import { writeSync } from 'node:fs';
-import { type Breach, MB, type ProgressMark, WATCHDOG_FD } from './protocol.ts';
+import { type LimitBreach, MB, type ProgressMark, WATCHDOG_FD } from './protocol.ts';
 
 // Enforces a script's limits on time and memory. A script that loops blocks the main thread of its sandbox process, so
 // a second thread, the watchdog, samples the process and kills it. The two threads talk through shared memory.
@@ -76,7 +76,7 @@ function takeSample(cells: Int32Array): UsageSample {
   return { run, wallMs: performance.now(), cpuMs: (user + system) / 1000, memoryMb: process.memoryUsage.rss() / MB };
 }
 
-function findExceededLimit(cells: Int32Array, start: UsageSample, now: UsageSample): Breach['limit'] | undefined {
+function findExceededLimit(cells: Int32Array, start: UsageSample, now: UsageSample): LimitBreach['limit'] | undefined {
   if (now.memoryMb - start.memoryMb > Atomics.load(cells, CELL.memoryMb)) return 'memory';
   // The clock alone would blame a script for a loaded machine, and processor time alone for V8's helper threads.
   const spentMs = Math.min(now.cpuMs - start.cpuMs, now.wallMs - start.wallMs);
@@ -84,7 +84,7 @@ function findExceededLimit(cells: Int32Array, start: UsageSample, now: UsageSamp
 }
 
 /** Samples the process until a run exceeds its budget, and sends the parent a heartbeat meanwhile. */
-function waitForBreach(cells: Int32Array): Breach {
+function waitForBreach(cells: Int32Array): LimitBreach {
   const pause = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
   let previous = { ...takeSample(cells), run: NO_RUN };
   let start = previous;
@@ -110,7 +110,7 @@ function waitForBreach(cells: Int32Array): Breach {
  * The watchdog thread runs this, where nothing that a script does can stop it. It kills the process when a run exceeds
  * its budget, and also when the parent has died, which shows as a write that fails.
  */
-export function watch(cells: Int32Array): void {
+export function runWatchdog(cells: Int32Array): void {
   try {
     writeSync(WATCHDOG_FD, `${JSON.stringify(waitForBreach(cells))}\n`);
   } finally {

@@ -14,7 +14,7 @@ export function isSecret({ apiVersion, kind }: JsonObject): boolean {
  * Whether a kind or a resource name refers to Secrets. Unlike `isSecret`, it accepts misspellings such as `core/v1`,
  * since the values are real all the same.
  */
-export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolean {
+export function refersToSecret(resource: unknown, apiVersion: unknown = ''): boolean {
   if (typeof resource !== 'string') return false;
   return /^secrets?(?:[./ ](?:core|v\d\w*)?)*$/i.test(
     `${resource} ${typeof apiVersion === 'string' ? apiVersion : ''}`,
@@ -22,7 +22,7 @@ export function meansSecret(resource: unknown, apiVersion: unknown = ''): boolea
 }
 
 /** The items of a SecretList need not name their kind. Returns such a list with items that do, and anything else as it is. */
-export function nameListedSecrets(object: JsonObject): JsonObject {
+export function addKindToListedSecrets(object: JsonObject): JsonObject {
   if (object.kind !== 'SecretList' || !Array.isArray(object.items)) return object;
   return { ...object, items: object.items.map((item) => (isJsonObject(item) ? { ...item, kind: 'Secret' } : item)) };
 }
@@ -109,8 +109,8 @@ function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
   } else if (Array.isArray(value)) {
     for (const item of value) collectSecrets(item, found);
   } else if (isJsonObject(value)) {
-    if (meansSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
-    const object = nameListedSecrets(value);
+    if (refersToSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
+    const object = addKindToListedSecrets(value);
     // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
     const skipped = object.fieldsType === 'FieldsV1' ? 'fieldsV1' : undefined;
     for (const field in object) if (field !== skipped) collectSecrets(object[field], found);
@@ -130,7 +130,7 @@ export function listOwnValues(secret: JsonObject): string[] {
 }
 
 /** Whether there is a Secret with values at any depth. */
-export function holdsSecretValues(value: Json | undefined): boolean {
+export function hasSecretValues(value: Json | undefined): boolean {
   return findSecrets(value).some((secret) => listOwnValues(secret).length > 0);
 }
 

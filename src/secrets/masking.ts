@@ -1,11 +1,11 @@
 import { isJsonObject, type Json, type JsonObject, pickFields } from '../model/json.ts';
 import {
-  holdsSecretValues,
+  addKindToListedSecrets,
+  hasSecretValues,
   isValuesField,
   LAST_APPLIED,
   listSecretValues,
-  meansSecret,
-  nameListedSecrets,
+  refersToSecret,
 } from './find-secrets.ts';
 
 // Hides Secret values. Every object or text that may contain them passes through this file before it is stored or
@@ -41,25 +41,25 @@ export type ReplaceValues = (values: Json) => Json | undefined;
  * OpenShift keeps a token in one.
  */
 function dropRevealingAnnotations(object: JsonObject, annotations: JsonObject): JsonObject {
-  const isSecret = meansSecret(object.kind, object.apiVersion);
+  const isSecret = refersToSecret(object.kind, object.apiVersion);
   const values = listSecretValues(object)
     .map((value) => value.trim())
     .filter((value) => value.length >= MIN_LENGTH_IN_ANNOTATION);
   const reveals = (key: string, text: Json): boolean =>
     typeof text === 'string' &&
     ((isSecret && (key === LAST_APPLIED || VALUES_FIELD.test(text))) ||
-      holdsSecretValues(text) ||
+      hasSecretValues(text) ||
       values.some((value) => text.includes(value)));
   return Object.fromEntries(Object.entries(annotations).filter(([key, text]) => !reveals(key, text)));
 }
 
 function maskValue(value: Json, replaceValues?: ReplaceValues): Json {
-  if (typeof value === 'string') return holdsSecretValues(value) ? MASK : value;
+  if (typeof value === 'string') return hasSecretValues(value) ? MASK : value;
   if (Array.isArray(value)) return value.map((item) => maskValue(item, replaceValues));
   if (!isJsonObject(value)) return value;
   const { kind, apiVersion, metadata } = value;
-  const isSecret = meansSecret(kind, apiVersion);
-  const fields = Object.entries(nameListedSecrets(value)).flatMap(([field, part]): [string, Json][] => {
+  const isSecret = refersToSecret(kind, apiVersion);
+  const fields = Object.entries(addKindToListedSecrets(value)).flatMap(([field, part]): [string, Json][] => {
     if (isSecret && isValuesField(field)) {
       const replacement = replaceValues?.(part);
       return replacement === undefined ? [] : [[field, replacement]];

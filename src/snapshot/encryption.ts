@@ -4,7 +4,7 @@ import { parseExactJson, stringifyExactJson } from '../model/exact-json.ts';
 import type { Json } from '../model/json.ts';
 import { describeObject, type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { decryptText, deriveKey, encryptText } from '../secrets/encryption.ts';
-import { holdsSecretValues, isSecret } from '../secrets/secrets.ts';
+import { hasSecretValues, isSecret } from '../secrets/find-secrets.ts';
 import type { ExtensionEntry, ResourceEntry, SnapshotHeader } from './format.ts';
 
 // No value of a Secret is in a snapshot in the clear. Each file has a key of its own, which is derived from the user's
@@ -59,7 +59,7 @@ export function encryptResource(object: KubeObject, key: Buffer | undefined): Re
     const { data, metadata: { annotations, ...metadata } = {}, ...rest } = object;
     return { ...ref, data: { ...rest, metadata }, encrypted: encrypt({ data, annotations }, ref, 'values', key) };
   }
-  if (!holdsSecretValues(object)) return { ...ref, data: object };
+  if (!hasSecretValues(object)) return { ...ref, data: object };
   const { apiVersion, kind, ...names } = ref;
   const metadata = { ...names, ...(object.metadata?.labels && { labels: object.metadata.labels }) };
   return { ...ref, data: { apiVersion, kind, metadata }, encrypted: encrypt(object, ref, 'object', key) };
@@ -80,7 +80,7 @@ export function decryptResource(entry: ResourceEntry, key: Buffer | undefined): 
 /** Encrypts an extension's state if there is a Secret in it. */
 export function encryptExtension(entry: ExtensionEntry, key: Buffer | undefined): ExtensionEntry {
   const { state, ...rest } = entry;
-  return holdsSecretValues(state) ? { ...rest, encrypted: encrypt(state, entry, 'state', key) } : entry;
+  return hasSecretValues(state) ? { ...rest, encrypted: encrypt(state, entry, 'state', key) } : entry;
 }
 
 export function decryptExtension({ encrypted, ...entry }: ExtensionEntry, key: Buffer | undefined): ExtensionEntry {

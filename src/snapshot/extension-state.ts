@@ -4,7 +4,7 @@ import { hasReason } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, splitApiVersion, toObjectRef } from '../model/object.ts';
 import { getAnnotation } from '../sync/annotations.ts';
-import { retryOnConflict, toPreconditions } from '../sync/pass.ts';
+import { retryOnConflict, toPreconditions } from '../sync/preconditions.ts';
 import { decryptExtension } from './encryption.ts';
 import { type ExtensionEntry, referencesSchema } from './format.ts';
 import {

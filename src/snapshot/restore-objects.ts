@@ -4,10 +4,10 @@ import { findDefinedKinds, formatGroupKind, isCrd } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
-import { getField, getStringField, listAt } from '../readiness/conditions.ts';
+import { getField, getListField, getStringField } from '../readiness/conditions.ts';
 import { computeReadiness } from '../readiness/readiness.ts';
-import { getAnnotation, RESTORED_FROM } from '../sync/annotations.ts';
-import { isUnchanged, retryOnConflict, toPreconditions } from '../sync/pass.ts';
+import { getAnnotation, RESTORED_FROM_ANNOTATION } from '../sync/annotations.ts';
+import { isUnchanged, retryOnConflict, toPreconditions } from '../sync/preconditions.ts';
 import { decryptResource } from './encryption.ts';
 import { addWaitForState } from './extension-state.ts';
 import {
@@ -36,7 +36,7 @@ interface ObjectRestoreContext extends RestoreContext {
 
 /** Lists the objects that would create `object` again: its controller, and for a Deployment's Pod that Deployment. */
 function listControllers(object: KubeObject): ObjectRef[] {
-  const owner = listAt(object, 'metadata.ownerReferences').find(({ controller }) => controller === true);
+  const owner = getListField(object, 'metadata.ownerReferences').find(({ controller }) => controller === true);
   // A controller would put an empty claim in the place of one that it owns, so a claim is always restored.
   if (!owner || formatGroupKind(object) === 'PersistentVolumeClaim') return [];
   const [apiVersion, kind, name] = [
@@ -86,8 +86,8 @@ async function restoreManagers(
   saved: KubeObject,
   live: KubeObject,
 ): Promise<void> {
-  const managedFields = listAt(saved, 'metadata.managedFields').filter(({ subresource }) => !subresource);
-  const pending = listAt(live, 'metadata.managedFields').some(({ manager }) => manager === RESTORE_MANAGER);
+  const managedFields = getListField(saved, 'metadata.managedFields').filter(({ subresource }) => !subresource);
+  const pending = getListField(live, 'metadata.managedFields').some(({ manager }) => manager === RESTORE_MANAGER);
   if (dryRun || !pending || !managedFields.some(({ operation }) => operation === 'Apply')) return;
   await api.patch(toObjectRef(live), 'merge', { metadata: { uid: live.metadata?.uid, managedFields } });
 }
@@ -155,8 +155,8 @@ async function keepOrUpdate(
     return { outcome: 'Kept' };
   }
   // An update does not turn the live object into a copy of the saved one, so it keeps its own restored-from annotation.
-  const origin = getAnnotation(live, RESTORED_FROM) ?? null;
-  const annotations = { ...object.metadata?.annotations, [RESTORED_FROM]: origin };
+  const origin = getAnnotation(live, RESTORED_FROM_ANNOTATION) ?? null;
+  const annotations = { ...object.metadata?.annotations, [RESTORED_FROM_ANNOTATION]: origin };
   const metadata = {
     ...object.metadata,
     ...(object.metadata?.annotations && { annotations }),

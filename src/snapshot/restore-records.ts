@@ -17,8 +17,8 @@ import {
 import { importTarget, isUnfinishedAction } from '../store/import-target.ts';
 import type { DefinitionRecord } from '../store/records.ts';
 import type { SavedDefinition, SavedInventory, SavedTarget } from '../store/saved.ts';
-import { getAnnotation, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
-import { getUidAndGeneration } from '../sync/journal.ts';
+import { getAnnotation, OWNER_ANNOTATION, RESTORED_FROM_ANNOTATION } from '../sync/annotations.ts';
+import { getUidAndGeneration } from '../sync/inventory-tracker.ts';
 import type { RestoreContext } from './restore-context.ts';
 import { type SnapshotIndex, toRecordKey } from './verify.ts';
 
@@ -54,8 +54,8 @@ async function relinkInventoryRow(
     if (hasReason(error, 'KindNotServed', 'Forbidden')) return undefined;
     throw error;
   });
-  const restored = live && uid !== undefined && getAnnotation(live, RESTORED_FROM) === uid;
-  if (live && (restored || (moved && getAnnotation(live, OWNER) === owner)))
+  const restored = live && uid !== undefined && getAnnotation(live, RESTORED_FROM_ANNOTATION) === uid;
+  if (live && (restored || (moved && getAnnotation(live, OWNER_ANNOTATION) === owner)))
     return { ...rest, ...getUidAndGeneration(live) };
   return moved ? rest : row;
 }

@@ -1,9 +1,14 @@
 import { formatGroupKind } from '../model/crds.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { findCondition, getField, getStringField, listAt } from '../readiness/conditions.ts';
-import { LAST_APPLIED } from '../secrets/secrets.ts';
-import { DEPENDS_ON, getAnnotation, OWNER, RESTORED_FROM } from '../sync/annotations.ts';
+import { findCondition, getField, getListField, getStringField } from '../readiness/conditions.ts';
+import { LAST_APPLIED } from '../secrets/find-secrets.ts';
+import {
+  DEPENDS_ON_ANNOTATION,
+  getAnnotation,
+  OWNER_ANNOTATION,
+  RESTORED_FROM_ANNOTATION,
+} from '../sync/annotations.ts';
 
 // A saved object carries much that its old cluster assigned, such as a uid, a cluster IP or a node. These functions take
 // that out so that another cluster accepts the object, and say which objects are not restored at all.
@@ -49,14 +54,14 @@ function deleteFields(object: JsonObject, path: string, ...fields: string[]): vo
 
 function deleteItemsByPrefix(parent: JsonObject, list: string, prefix: string): void {
   if (parent[list])
-    parent[list] = listAt(parent, list).filter((item) => !getStringField(item, 'name').startsWith(prefix));
+    parent[list] = getListField(parent, list).filter((item) => !getStringField(item, 'name').startsWith(prefix));
 }
 
 /** Returns why an object is never restored, or undefined if it can be. */
 export function findExclusionReason(object: KubeObject): string | undefined {
   const kind = formatGroupKind(object);
   const isStaticPod =
-    kind === 'Pod' && listAt(object, 'metadata.ownerReferences').some((owner) => owner.kind === 'Node');
+    kind === 'Pod' && getListField(object, 'metadata.ownerReferences').some((owner) => owner.kind === 'Node');
   if (CLUSTER_BOUND_KINDS.includes(kind) || isStaticPod) return 'belongs to the old cluster';
   const isFinishedPod = kind === 'Pod' && ['Succeeded', 'Failed'].includes(getStringField(object, 'status.phase'));
   const isFinishedJob =
@@ -70,7 +75,7 @@ export function findExclusionReason(object: KubeObject): string | undefined {
 
 /** Whether a user chose a Service's node port. A port that the server assigned has no field manager. */
 function isPortChosen(saved: KubeObject, field: string, path: string[], value: unknown): boolean {
-  const managed = listAt(saved, 'metadata.managedFields').some((entry) =>
+  const managed = getListField(saved, 'metadata.managedFields').some((entry) =>
     ['fieldsV1', 'f:spec', ...path, `f:${field}`].reduce<unknown>(
       (fields, key) => (isJsonObject(fields) ? fields[key] : undefined),
       entry,
@@ -87,7 +92,7 @@ const mapNamespaceField = (parent: unknown, map: NamespaceMap): void => {
 };
 
 const mapSubjectNamespaces: KindAdjustment = (object, _, map) => {
-  for (const subject of listAt(object, 'subjects')) mapNamespaceField(subject, map);
+  for (const subject of getListField(object, 'subjects')) mapNamespaceField(subject, map);
 };
 
 const ADJUSTMENTS = new Map<string, KindAdjustment>(
@@ -98,7 +103,7 @@ const ADJUSTMENTS = new Map<string, KindAdjustment>(
     },
     Service(object, saved) {
       if (getStringField(object, 'spec.clusterIP') !== 'None') deleteFields(object, 'spec', 'clusterIP', 'clusterIPs');
-      for (const port of listAt(object, 'spec.ports')) {
+      for (const port of getListField(object, 'spec.ports')) {
         const key = `k:${JSON.stringify({ port: port.port, protocol: port.protocol })}`;
         if (!isPortChosen(saved, 'nodePort', ['f:ports', key], port.nodePort)) delete port.nodePort;
       }
@@ -114,7 +119,10 @@ const ADJUSTMENTS = new Map<string, KindAdjustment>(
     Pod(object) {
       deleteFields(object, 'spec', 'nodeName', 'priority', 'ephemeralContainers');
       if (isJsonObject(object.spec)) deleteItemsByPrefix(object.spec, 'volumes', 'kube-api-access-');
-      for (const container of [...listAt(object, 'spec.containers'), ...listAt(object, 'spec.initContainers')]) {
+      for (const container of [
+        ...getListField(object, 'spec.containers'),
+        ...getListField(object, 'spec.initContainers'),
+      ]) {
         deleteItemsByPrefix(container, 'volumeMounts', 'kube-api-access-');
       }
     },
@@ -140,10 +148,13 @@ export function sanitizeObject(saved: KubeObject, map: NamespaceMap): KubeObject
   deleteFields(object, 'metadata', ...SERVER_ASSIGNED_FIELDS);
   mapNamespaceField(object.metadata, map);
   const annotations = object.metadata?.annotations ?? {};
-  if (annotations[OWNER] && saved.metadata?.uid) annotations[RESTORED_FROM] = saved.metadata.uid;
-  const dependsOn = annotations[DEPENDS_ON];
+  if (annotations[OWNER_ANNOTATION] && saved.metadata?.uid) annotations[RESTORED_FROM_ANNOTATION] = saved.metadata.uid;
+  const dependsOn = annotations[DEPENDS_ON_ANNOTATION];
   if (dependsOn)
-    annotations[DEPENDS_ON] = dependsOn.replace(/(?<=\/namespaces\/)[^/,]+|(?<=(?:^|,)\s*\/Namespace\/)[^/,\s]+/g, map);
+    annotations[DEPENDS_ON_ANNOTATION] = dependsOn.replace(
+      /(?<=\/namespaces\/)[^/,]+|(?<=(?:^|,)\s*\/Namespace\/)[^/,\s]+/g,
+      map,
+    );
   ADJUSTMENTS.get(formatGroupKind(object))?.(object, saved, map);
   return object;
 }

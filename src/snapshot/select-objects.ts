@@ -1,7 +1,8 @@
 import { mapConcurrently } from '../async/concurrency.ts';
 import type { Engine } from '../engine/engine.ts';
-import { parsePageItems } from '../engine/items.ts';
-import { findAggregateScript } from '../engine/tally.ts';
+import { fitLabelsInUrl } from '../engine/lists.ts';
+import { parsePageItems } from '../engine/page-items.ts';
+import { findAggregateScript } from '../engine/selection-state.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError, prefixPlace } from '../model/errors.ts';
@@ -41,7 +42,8 @@ async function findMatches(selection: SnapshotSelection, spec: SelectionSpec, so
 /** Judges each page of a list alone, so the very version that matched is saved, and only one page is in memory. */
 async function* selectPageByPage(selection: SnapshotSelection, selector: Selector): AsyncGenerator<KubeObject[]> {
   const { api, definition } = selection;
-  const { group, version, kind, exceptKinds, namespace, name, labels } = selector;
+  const { group, version, kind, exceptKinds, namespace, name } = selector;
+  const labels = fitLabelsInUrl(selector.labels);
   const spec = { ...definition.spec, resourceSelectors: [selector] };
   let listed = false;
   try {

@@ -5,7 +5,7 @@ import { compareText } from '../model/json.ts';
 import { type KubeObject, objectKey } from '../model/object.ts';
 import { toDefinitionRecord } from '../store/import.ts';
 import type { Saved } from '../store/saved.ts';
-import { DEPENDS_ON, getAnnotation } from '../sync/annotations.ts';
+import { DEPENDS_ON_ANNOTATION, getAnnotation } from '../sync/annotations.ts';
 import { getKindRank, planApplyOrder } from '../sync/order.ts';
 import { decryptResource, deriveFileKey } from './encryption.ts';
 import type { SnapshotHeader } from './format.ts';
@@ -98,9 +98,10 @@ export function verifySnapshot(
         const { apiVersion, kind, namespace, name } = entry;
         if (kind === 'PersistentVolume') found.referenced.add(objectKey(entry));
         for (const defined of findDefinedKinds([object]).keys()) found.definedKinds.add(defined);
-        const dependsOn = kind === 'Namespace' || isCrd(entry) ? undefined : getAnnotation(object, DEPENDS_ON);
+        const dependsOn =
+          kind === 'Namespace' || isCrd(entry) ? undefined : getAnnotation(object, DEPENDS_ON_ANNOTATION);
         if (!dependsOn) return getOrAdd(byKind, formatGroupKind(entry), []);
-        const metadata = { name, ...(namespace && { namespace }), annotations: { [DEPENDS_ON]: dependsOn } };
+        const metadata = { name, ...(namespace && { namespace }), annotations: { [DEPENDS_ON_ANNOTATION]: dependsOn } };
         return getOrAdd(dependents, { apiVersion, kind, metadata }, []);
       },
       extensions({ namespace, resources = [] }) {

@@ -1,4 +1,4 @@
-import type { ChangeEvent } from '../model/change.ts';
+import type { ChangeEvent } from '../model/change-events.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Connection } from './connection.ts';
 import type { Database } from './database.ts';

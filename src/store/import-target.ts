@@ -1,7 +1,7 @@
 import { getKind } from '../kinds/registry.ts';
-import { createEvents, diffMatches } from '../model/change.ts';
+import { toResultIdentity } from '../model/build-result.ts';
+import { createEvents, diffMatches } from '../model/change-events.ts';
 import { parseClusterId } from '../model/cluster.ts';
-import { toResultIdentity } from '../model/status.ts';
 import type { Command } from './commands.ts';
 import { commitImport, type ImportContext, type ImportOutcome, takeImportToken } from './import.ts';
 import type { Layout } from './layout.ts';

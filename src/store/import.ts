@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseWithoutGuard } from '../kinds/parse.ts';
-import { deserializeDefinition } from '../kinds/portable.ts';
 import { getKind } from '../kinds/registry.ts';
+import { deserializeDefinition } from '../kinds/serialize.ts';
 import { definitionId } from '../model/definition.ts';
 import { writeAction } from './actions.ts';
 import { commitWithRetry, type Database, type PlannedChange, planNoChange } from './database.ts';

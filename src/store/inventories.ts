@@ -1,6 +1,6 @@
 import { getKind } from '../kinds/registry.ts';
 import { parseClusterId } from '../model/cluster.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import type { TrackedObject } from '../model/inventory.ts';
 import { combineQueries } from './commands.ts';
 import { type Database, type PlannedChange, planNoChange } from './database.ts';

@@ -1,14 +1,15 @@
-import type { NewEvent } from '../model/change.ts';
+import type { NewEvent } from '../model/change-events.ts';
 import type { Match } from '../model/result.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
 import {
   type ClusterRecord,
-  compressedMatchesCodec,
+  createCompressedCodec,
   createJsonCodec,
   createRecordCodec,
   type DefinitionRecord,
   type DesiredState,
   eventCodec,
+  type ResultDetails,
   type ResultRecord,
   type RunState,
   resultCodec,
@@ -28,7 +29,7 @@ export interface TargetFields {
   desired: HashField<DesiredState>;
   state: HashField<RunState>;
   result: HashField<ResultRecord>;
-  unconfirmedMatches: HashField<readonly Match[]>;
+  details: HashField<ResultDetails>;
   /** What runs have done to the cluster, or may have, such as a SyncSet's inventory. */
   progress: HashField<object>;
   /** The token of the run that has the write lock. */
@@ -105,13 +106,13 @@ export function createLayout(prefix: string): Layout {
         desired: new HashField(hashKey, 'wanted', createRecordCodec()),
         state: new HashField(hashKey, 'state', createRecordCodec()),
         result: new HashField(hashKey, 'result', resultCodec),
-        unconfirmedMatches: new HashField(hashKey, 'unconfirmed', compressedMatchesCodec),
+        details: new HashField(hashKey, 'details', createCompressedCodec()),
         progress: new HashField(hashKey, 'progress', createRecordCodec()),
         lockHolder: new HashField(hashKey, 'holder', tokenCodec),
       };
     },
     matchPages: ({ definition, cluster }) =>
-      new RedisOrderedMap(key('match-pages', definition, cluster), compressedMatchesCodec),
+      new RedisOrderedMap(key('match-pages', definition, cluster), createCompressedCodec()),
     format1Matches: ({ definition, cluster }) => new RedisHash(key('matches', definition, cluster), createJsonCodec()),
   };
 }

@@ -1,3 +1,4 @@
+import { diffMatches, type MatchChanges } from '../model/change-events.ts';
 import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
 import { objectKey, sortByObject } from '../model/object.ts';
 import type { Match } from '../model/result.ts';
@@ -39,27 +40,39 @@ export function queryMatches(layout: Layout, id: TargetId, after = '', maxPages?
   });
 }
 
-/** Returns the writes that replace a target's matches, and what is stored after them. `matches` must be sorted by object. */
+/** How the matches of a target are replaced. */
+export interface MatchReplacement {
+  writes: Command[];
+  after: StoredMatches;
+  changes: MatchChanges;
+}
+
+/** Plans the writes that replace a target's matches. `matches` must be sorted by object. */
 export function replaceMatches(
   layout: Layout,
   id: TargetId,
   before: StoredMatches,
   matches: Match[],
-): { writes: Command[]; after: StoredMatches } {
+): MatchReplacement {
   const pages = splitIntoPages(matches);
   // A watch keeps the very same pages from one change to the next, which spares comparing their content.
   const [pagesBefore, pagesAfter] = [new Set(before.pages), new Set(pages)];
   const outdated = new Map(before.pages.filter((page) => !pagesAfter.has(page)).map((page) => [namePage(page), page]));
-  const stored = layout.matchPages(id);
-  const additions: Command[] = [];
+  const added: MatchPage[] = [];
   for (const page of pages.filter((it) => !pagesBefore.has(it))) {
-    const name = namePage(page);
-    if (outdated.has(name) && JSON.stringify(outdated.get(name)) === JSON.stringify(page)) outdated.delete(name);
-    else additions.push(stored.add(name, page));
+    const stored = outdated.get(namePage(page));
+    if (stored && JSON.stringify(stored) === JSON.stringify(page)) outdated.delete(namePage(page));
+    else added.push(page);
   }
   const isFormat1 = before.pages.length === 0 && before.matches.length > 0;
-  const removals = isFormat1
-    ? [layout.format1Matches(id).clear()]
-    : Array.from(outdated.keys(), (name) => stored.remove(name));
-  return { writes: [...removals, ...additions], after: { matches, pages } };
+  const storedPages = layout.matchPages(id);
+  return {
+    writes: [
+      ...(isFormat1 ? [layout.format1Matches(id).clear()] : []),
+      ...Array.from(outdated.keys(), (name) => storedPages.remove(name)),
+      ...added.map((page) => storedPages.add(namePage(page), page)),
+    ],
+    after: { matches, pages },
+    changes: diffMatches(isFormat1 ? before.matches : [...outdated.values()].flat(), added.flat()),
+  };
 }

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getKind } from '../kinds/registry.ts';
-import { createEvents, diffMatches } from '../model/change.ts';
+import { buildRemovedResult } from '../model/build-result.ts';
+import { createEvents, diffMatches } from '../model/change-events.ts';
 import type { Labels } from '../model/labels.ts';
-import { buildRemovedResult } from '../model/status.ts';
 import type { Command } from './commands.ts';
 import { commitWithRetry, type Database, planNoChange } from './database.ts';
 import { deleteDefinitionIfUnused, readDefinitions } from './definitions.ts';

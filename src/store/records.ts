@@ -1,10 +1,10 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { SerializedDefinition } from '../kinds/portable.ts';
-import type { NewEvent } from '../model/change.ts';
+import type { SerializedDefinition } from '../kinds/serialize.ts';
+import type { NewEvent } from '../model/change-events.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import type { Labels, Requirement } from '../model/labels.ts';
-import type { Match, Result } from '../model/result.ts';
+import type { LabelRequirement, Labels } from '../model/labels.ts';
+import type { Result, SummaryCounts } from '../model/result.ts';
 import type { Writes } from '../model/writes.ts';
 import type { Codec } from './commands.ts';
 
@@ -19,7 +19,7 @@ export interface DefinitionRecord extends DefinitionIdentity, Required<Serialize
   writes?: Writes['type'];
   /** `spec.clusters`, as cluster ids. */
   clusters: string[];
-  clusterSelector?: Requirement[];
+  clusterSelector?: LabelRequirement[];
   /** The clusters that the spec selects but that were removed by name. The next submit clears the list. */
   dropped: string[];
   /** The whole definition was removed. The record stays for as long as its Removed results do. */
@@ -70,11 +70,14 @@ export interface RunState {
   impersonate?: string;
 }
 
-/** A result without its matches, which have keys of their own. */
-export interface ResultRecord extends Omit<Result, 'matches'> {
+/** A result in which every list that grows with the number of matches is left empty, or is a count. */
+export interface ResultRecord extends Omit<Result, 'matches'>, Pick<SummaryCounts, 'outcomeCounts'> {
   /** How many matches are in the target's pages. It is absent if the result has no `matches`. */
   matches?: number;
 }
+
+/** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items. */
+export type ResultDetails = Pick<Result, 'unconfirmedMatches' | 'result'>;
 
 function parseRecord(text: string, newestVersion: number): { version: number; record: object } {
   const { version, ...record } = JSON.parse(text) as { version: number };
@@ -106,12 +109,11 @@ export function createRecordCodec<T extends object>(): Codec<T> {
   };
 }
 
-export const compressedMatchesCodec: Codec<readonly Match[]> = {
-  encode: (matches) => compress(JSON.stringify(matches)),
-  decode: (text) => JSON.parse(decompress(text)) as Match[],
-};
+export function createCompressedCodec<T>(): Codec<T> {
+  return { encode: (value) => compress(JSON.stringify(value)), decode: (text) => JSON.parse(decompress(text)) as T };
+}
 
-/** Format 1 has an empty list for `matches`, since it has no pages, and holds its `unconfirmedMatches` itself. */
+/** Format 1 has an empty list for `matches`, since it has no pages, and holds its details itself. */
 export const resultCodec: Codec<ResultRecord> = {
   encode: (record) => JSON.stringify({ version: 2, ...record }),
   decode(text) {

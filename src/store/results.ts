@@ -1,16 +1,16 @@
-import type { Replacement } from '../guard/targets.ts';
+import type { ReplacementTargets } from '../guard/targets.ts';
 import { getKind } from '../kinds/registry.ts';
+import { keepLastAnswer, toResultIdentity } from '../model/build-result.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { objectKey } from '../model/object.ts';
-import { type Match, type Result, type ResultSummary, summarizeResult } from '../model/result.ts';
-import { keepLastAnswer, toResultIdentity } from '../model/status.ts';
+import { type Match, type Result, type ResultSummary, type SummaryCounts, summarizeResult } from '../model/result.ts';
 import { combineQueries, HashField, mapQuery, type Query, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import { readDefinitions } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches } from './matches.ts';
 import type { DefinitionRecord } from './records.ts';
-import { attachMatches, getResultAs, readTargetStates } from './target-state.ts';
+import { assembleResult, getResultAs, readTargetStates } from './target-state.ts';
 import { isAnswered, isCurrent, type Target, toTarget } from './targets.ts';
 
 // These functions read results as users see them: whole, as summaries, or a page of matches at a time.
@@ -20,9 +20,9 @@ interface TargetWithResult extends Target {
   progress?: object;
 }
 
-/** Its result has an empty list in place of the `matchCount` matches. */
+/** Its result's lists have not been read. They are empty, and `counts` says what they hold. */
 interface CountedTarget extends TargetWithResult {
-  matchCount: number;
+  counts: SummaryCounts;
 }
 
 /** Provisioning and Removing are never stored. They are a target whose generation no run has completed yet. */
@@ -67,8 +67,8 @@ function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget |
   );
   return mapQuery(query, ([[desired, state, { value: record }, progress], unpaged]) => {
     const target = toTarget(id, desired, state);
-    const matchCount = (record?.matches ?? 0) + unpaged;
-    return target && { ...target, result: record && attachMatches(record, []), progress: progress.value, matchCount };
+    const counts = { matchCount: (record?.matches ?? 0) + unpaged, outcomeCounts: record?.outcomeCounts };
+    return target && { ...target, result: record && assembleResult(record, []), progress: progress.value, counts };
   });
 }
 
@@ -78,7 +78,7 @@ async function readCountedTargets(db: Database, ids: readonly TargetId[]): Promi
 }
 
 function presentSummary(record: DefinitionRecord, target: CountedTarget): ResultSummary {
-  return summarizeResult(presentResult(record, target), target.matchCount);
+  return summarizeResult(presentResult(record, target), target.counts);
 }
 
 /** It reads no match, so its cost does not grow with their number. */
@@ -130,7 +130,7 @@ export async function countStale(db: Database): Promise<number> {
 }
 
 /** Reads whether the clusters that edits of a Sync set have added are ready, so that those that they dropped may be pruned. */
-export async function readReplacement(db: Database, definition: string): Promise<Replacement> {
+export async function readReplacement(db: Database, definition: string): Promise<ReplacementTargets> {
   const { awaited = [], stranded } = (await readDefinitions(db, [definition])).get(definition) ?? {};
   for (const clusters of splitIntoBatches(awaited, 100)) {
     const queries = clusters.map((cluster) => {

@@ -1,4 +1,4 @@
-import { type ActionWriteReport, createEvents, diffMatches } from '../model/change.ts';
+import { type ActionWriteReport, createEvents } from '../model/change-events.ts';
 import type { Result } from '../model/result.ts';
 import { createConflictError, type Database, MAX_CONFLICTS, type PlannedChange } from './database.ts';
 import { deleteDefinitionIfUnused } from './definitions.ts';
@@ -43,7 +43,7 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState): Planne
 
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
   const replaced = replaceMatches(layout, before, before, matches);
-  const events = createEvents(before.result, result, diffMatches(before.matches, matches), run.writes, run.action);
+  const events = createEvents(before.result, result, replaced.changes, run.writes, run.action);
   return {
     guards,
     writes: [

@@ -1,6 +1,6 @@
 import { mapConcurrently } from '../async/concurrency.ts';
-import { serializeDefinition } from '../kinds/portable.ts';
 import { getKind } from '../kinds/registry.ts';
+import { serializeDefinition } from '../kinds/serialize.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';

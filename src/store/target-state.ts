@@ -1,9 +1,9 @@
-import type { Match, Result } from '../model/result.ts';
+import { countOutcomes, getActionItems, type Match, type Result } from '../model/result.ts';
 import { type Command, combineQueries, HashField, mapQuery } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches, type StoredMatches } from './matches.ts';
-import type { ResultRecord } from './records.ts';
+import type { ResultDetails, ResultRecord } from './records.ts';
 import { type Target, toTarget } from './targets.ts';
 
 /**
@@ -17,23 +17,26 @@ export interface TargetState extends Target, StoredMatches {
   lockHolder?: number;
 }
 
-/** Puts a stored result together with its matches. */
-export function attachMatches(record: ResultRecord, matches: Match[], unconfirmed?: readonly Match[]): Result {
-  const result = (record.matches === undefined ? record : { ...record, matches }) as Result;
-  return unconfirmed ? { ...result, unconfirmedMatches: [...unconfirmed] } : result;
+/** Puts a stored result together with its matches and its details. */
+export function assembleResult(
+  { outcomeCounts: _counts, ...record }: ResultRecord,
+  matches: Match[],
+  details?: ResultDetails,
+): Result {
+  return { ...record, ...(record.matches !== undefined && { matches }), ...details } as Result;
 }
 
 /** Returns those of `ids` that exist. It reads all of their matches: to count them, use `readSummaries`. */
 export async function readTargetStates(db: Database, ids: readonly TargetId[]): Promise<TargetState[]> {
   const queries = ids.map((id) => {
-    const { desired, state, result, unconfirmedMatches, progress, lockHolder } = db.layout.target(id);
-    const fields = HashField.getTogether(desired, state, result, unconfirmedMatches, progress, lockHolder);
+    const { desired, state, result, details, progress, lockHolder } = db.layout.target(id);
+    const fields = HashField.getTogether(desired, state, result, details, progress, lockHolder);
     return mapQuery(
       combineQueries(fields, queryMatches(db.layout, id)),
       ([values, stored]): TargetState | undefined => {
-        const [desired, state, { value: record }, unconfirmed, progress, lockHolder] = values;
+        const [desired, state, { value: record }, details, progress, lockHolder] = values;
         const target = toTarget(id, desired, state);
-        const result = record && attachMatches(record, stored.matches, unconfirmed.value);
+        const result = record && assembleResult(record, stored.matches, details.value);
         return target && { ...target, ...stored, result, progress: progress.value, lockHolder: lockHolder.value };
       },
     );
@@ -42,12 +45,22 @@ export async function readTargetStates(db: Database, ids: readonly TargetId[]): 
 }
 
 /** Writes all of a result but its matches, which `replaceMatches` must write in the same transaction. */
-export function writeResult(layout: Layout, id: TargetId, { unconfirmedMatches, ...result }: Result): Command[] {
+export function writeResult(layout: Layout, id: TargetId, result: Result): Command[] {
+  const { matches, unconfirmedMatches, stale = false } = result;
+  const items = getActionItems(result);
+  const record: ResultRecord = {
+    ...result,
+    matches: matches?.length,
+    unconfirmedMatches: unconfirmedMatches && [],
+    ...(items && { result: { items: [] }, outcomeCounts: countOutcomes(items) }),
+  };
   const fields = layout.target(id);
   return [
-    fields.result.set({ ...result, matches: result.matches?.length }),
-    unconfirmedMatches ? fields.unconfirmedMatches.set(unconfirmedMatches) : fields.unconfirmedMatches.delete(),
-    layout.stale.setMembership(fields.hash.key, result.stale === true),
+    fields.result.set(record),
+    unconfirmedMatches || items
+      ? fields.details.set({ unconfirmedMatches, result: items && result.result })
+      : fields.details.delete(),
+    layout.stale.setMembership(fields.hash.key, stale),
   ];
 }
 

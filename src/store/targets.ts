@@ -1,4 +1,4 @@
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { type Labels, matchesLabels } from '../model/labels.ts';
 import { type Command, type Guard, type Guarded, HashField, mapQuery, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';

@@ -20,7 +20,6 @@ export interface LockHolder {
 }
 
 export interface WriteLock {
-  claim: LockHolder;
   progress?: object;
   /**
    * Replaces the progress, or without one clears it. Throws Cancelled once a later run has the lock, or the target is
@@ -57,7 +56,6 @@ export async function acquireWriteLock(db: Database, target: Target, token: numb
     if (!applied) throw new MoonsieveError('Cancelled', 'a later run has taken over, or the cluster was removed');
   }
   return {
-    claim: { target, token },
     // It is read only now, because until the lock was taken an earlier run could still save.
     progress: await readProgress(db, target),
     save: (progress) => commitWhileLocked(progress ? fields.progress.set(progress) : fields.progress.delete()),

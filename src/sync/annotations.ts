@@ -3,15 +3,15 @@ import type { KubeObject } from '../model/object.ts';
 // These are the annotations that a set writes on its objects, or obeys when it applies and prunes them.
 
 /** Names the set that owns an object, as in cli-utils. */
-export const OWNER = 'config.k8s.io/owning-inventory';
+export const OWNER_ANNOTATION = 'config.k8s.io/owning-inventory';
 /** Marks an object that existed before its set did. The set never deletes it. */
-export const ADOPTED = 'moonsieve.dev/adopted';
-export const DEPLOYED = 'projectsveltos.io/deployed-by-sveltos';
+export const ADOPTED_ANNOTATION = 'moonsieve.dev/adopted';
+export const DEPLOYED_ANNOTATION = 'projectsveltos.io/deployed-by-sveltos';
 /** The UID that an object had in the snapshot that it was restored from. */
-export const RESTORED_FROM = 'moonsieve.dev/restored-from';
+export const RESTORED_FROM_ANNOTATION = 'moonsieve.dev/restored-from';
 /** The target whose content an object has, where several targets of a set could write it. */
-export const RENDERED_FOR = 'moonsieve.dev/rendered-for';
-export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
+export const RENDERED_FOR_ANNOTATION = 'moonsieve.dev/rendered-for';
+export const DEPENDS_ON_ANNOTATION = 'config.kubernetes.io/depends-on';
 
 const DIRECTIVE_PREFIXES = [
   'config.k8s.io/',

@@ -1,5 +1,12 @@
 import type { KubeObject } from '../model/object.ts';
-import { ADOPTED, DEPLOYED, getAnnotation, ignoresMutation, OWNER, RENDERED_FOR } from './annotations.ts';
+import {
+  ADOPTED_ANNOTATION,
+  DEPLOYED_ANNOTATION,
+  getAnnotation,
+  ignoresMutation,
+  OWNER_ANNOTATION,
+  RENDERED_FOR_ANNOTATION,
+} from './annotations.ts';
 import { applyManifest, createFromManifest, patchWithManifest } from './apply-requests.ts';
 import { type SyncContext } from './context.ts';
 import { getUidAndGeneration, type TrackedRow } from './inventory-tracker.ts';
@@ -25,10 +32,10 @@ function addOwnerMetadata(
   preconditions: object,
 ): KubeObject {
   const ours = {
-    [OWNER]: owner,
-    [DEPLOYED]: 'true',
-    ...(adopted && { [ADOPTED]: 'true' }),
-    ...(renderedFor && { [RENDERED_FOR]: renderedFor }),
+    [OWNER_ANNOTATION]: owner,
+    [DEPLOYED_ANNOTATION]: 'true',
+    ...(adopted && { [ADOPTED_ANNOTATION]: 'true' }),
+    ...(renderedFor && { [RENDERED_FOR_ANNOTATION]: renderedFor }),
   };
   const annotations = { ...object.metadata?.annotations, ...ours };
   return { ...object, metadata: { ...object.metadata, ...preconditions, annotations } };
@@ -57,10 +64,10 @@ function decideOwnership(
   live: KubeObject,
 ): OwnerAnnotations | { refusal: string } {
   const { adoption = 'AdoptAndKeep' } = set;
-  const owner = getAnnotation(live, OWNER);
+  const owner = getAnnotation(live, OWNER_ANNOTATION);
   if (owner && owner !== set.owner) {
     return {
-      refusal: `it belongs to ${JSON.stringify(owner)}: take it out of that set, or remove its ${OWNER} annotation`,
+      refusal: `it belongs to ${JSON.stringify(owner)}: take it out of that set, or remove its ${OWNER_ANNOTATION} annotation`,
     };
   }
   if (!owner && adoption === 'MustMatch')
@@ -69,7 +76,7 @@ function decideOwnership(
   // Someone may have erased the annotations, in which case the row still knows whether the object was adopted.
   const { uid, adopted } = tracker.getRow(key);
   const known = uid === live.metadata?.uid;
-  return { adopted: getAnnotation(live, ADOPTED) !== undefined || (known ? adopted === true : !owner) };
+  return { adopted: getAnnotation(live, ADOPTED_ANNOTATION) !== undefined || (known ? adopted === true : !owner) };
 }
 
 /**
@@ -84,7 +91,7 @@ async function decideSharedOwnership(
   const { sharing } = context;
   const ownership = decideOwnership(context, key, live);
   if (!sharing || 'refusal' in ownership) return ownership;
-  const firstTarget = getAnnotation(live, RENDERED_FOR) ?? sharing.target;
+  const firstTarget = getAnnotation(live, RENDERED_FOR_ANNOTATION) ?? sharing.target;
   const content = firstTarget === sharing.target ? 'Same' : await sharing.compare(firstTarget, ref);
   if (content !== 'Different') return { ...ownership, renderedFor: content === 'Same' ? firstTarget : sharing.target };
   const advice = "put the cluster's name in its name, or make its content the same for every target";
@@ -102,7 +109,7 @@ async function updateObject(context: SyncContext, node: ObjectNode, live: KubeOb
     return undefined;
   }
   if (set.behavior === 'CreateOnly' || ignoresMutation(object)) {
-    if (getAnnotation(live, OWNER) === set.owner) {
+    if (getAnnotation(live, OWNER_ANNOTATION) === set.owner) {
       tracker.update(key, { action: 'Unchanged', actuation: 'Succeeded', ...getUidAndGeneration(live) });
       return live;
     }
@@ -116,7 +123,7 @@ async function updateObject(context: SyncContext, node: ObjectNode, live: KubeOb
     return undefined;
   }
   const body = addOwnerMetadata(object, set.owner, ownership, toPreconditions(live));
-  const metadata = { ...body.metadata, annotations: { [ADOPTED]: null, ...body.metadata?.annotations } };
+  const metadata = { ...body.metadata, annotations: { [ADOPTED_ANNOTATION]: null, ...body.metadata?.annotations } };
   const stored = await (set.behavior === 'CreateOrUpdate'
     ? patchWithManifest(context, live, { ...body, metadata })
     : applyManifest(context, body));

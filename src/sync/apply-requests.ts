@@ -1,6 +1,6 @@
-import { type Clash, findRefusal } from '../kube/refusals.ts';
+import { type FieldClash, findRefusal } from '../kube/refusals.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { holdsRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED } from '../model/json.ts';
+import { hasRoundedNumber, isJsonObject, type Json, type JsonObject, ROUNDED_NUMBER_MESSAGE } from '../model/json.ts';
 import { createMergePatch } from '../model/merge-patch.ts';
 import { type KubeObject, toObjectRef } from '../model/object.ts';
 import { type SyncContext } from './context.ts';
@@ -31,7 +31,7 @@ function findValue(root: Json, steps: readonly string[]): Json | undefined {
  * Removes from the merged object the fields that the manifest does not name, and that the server refuses in combination
  * with it. Returns whether it removed any.
  */
-function resolveClash({ object, unnamed }: MergedObject, { field, rule }: Clash): boolean {
+function resolveClash({ object, unnamed }: MergedObject, { field, rule }: FieldClash): boolean {
   const steps = field.split(/[.[\]]+/).filter(Boolean);
   const [parent, value] = [findValue(object, steps.slice(0, -1)), findValue(object, steps)];
   const words = rule.split(/\W+/);
@@ -58,7 +58,8 @@ function resolveClash({ object, unnamed }: MergedObject, { field, rule }: Clash)
  */
 async function patchMerged(context: SyncContext, live: KubeObject, merged: MergedObject): Promise<KubeObject> {
   const patch = createMergePatch(live, merged.object);
-  if (holdsRoundedNumber(patch)) throw new MoonsieveError('Rejected', `a list that the set changes ${ROUNDED}`);
+  if (hasRoundedNumber(patch))
+    throw new MoonsieveError('Rejected', `a list that the set changes ${ROUNDED_NUMBER_MESSAGE}`);
   const metadata = { ...(patch.metadata as JsonObject | undefined), ...toPreconditions(live) };
   const options = { ...context.options, fieldManager: MERGING_MANAGER };
   try {

@@ -3,7 +3,7 @@ import { prefixError } from '../kube/failures.ts';
 import type { ObjectApi } from '../kube/objects.ts';
 import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
 import { asMoonsieveError, hasReason } from '../model/errors.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { formatApiVersion, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
 import type { DesiredSet } from './api.ts';
 import { buildPlan, type ServedKind, type SyncPlan } from './plan.ts';

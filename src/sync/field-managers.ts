@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MANAGER } from '../kube/objects.ts';
+import { FIELD_MANAGER } from '../kube/objects.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { type KubeObject, toObjectRef } from '../model/object.ts';
-import { getStringField, listAt } from '../readiness/conditions.ts';
-import { LAST_APPLIED } from '../secrets/secrets.ts';
+import { getListField, getStringField } from '../readiness/conditions.ts';
+import { LAST_APPLIED } from '../secrets/find-secrets.ts';
 import { type SyncContext } from './context.ts';
 import { toPreconditions } from './preconditions.ts';
 
@@ -36,7 +36,7 @@ function isClientSideApply(entry: JsonObject): boolean {
   return isApplier && entry.operation === 'Update' && !entry.subresource;
 }
 
-const isOurApply = ({ manager, operation }: JsonObject): boolean => manager === MANAGER && operation === 'Apply';
+const isOurApply = ({ manager, operation }: JsonObject): boolean => manager === FIELD_MANAGER && operation === 'Apply';
 
 /** Whether all of a manager's fields count as the set's, so that those which the manifest lacks are removed. */
 function isInherited({ set }: SyncContext, entry: JsonObject): boolean {
@@ -66,7 +66,7 @@ function subtractFields(theirs: FieldSet, ours: FieldSet): FieldSet {
 
 /** Reads from managedFields which fields of a live object the set owns, and which other managers own. */
 export function readOwnership(context: SyncContext, live: KubeObject): Ownership {
-  const entries = listAt(live, 'metadata.managedFields');
+  const entries = getListField(live, 'metadata.managedFields');
   const ours = entries.filter(
     (it) => (isOurApply(it) || isInherited(context, it)) && it.apiVersion === live.apiVersion,
   );
@@ -82,7 +82,7 @@ function takeOverFields(
   context: SyncContext,
   stored: KubeObject,
 ): { entries: JsonObject[]; inherits: boolean } | undefined {
-  const entries = listAt(stored, 'metadata.managedFields');
+  const entries = getListField(stored, 'metadata.managedFields');
   const ours = entries.find(isOurApply);
   if (!ours) return undefined;
   // Field sets of different API versions cannot be compared.

@@ -1,8 +1,8 @@
 import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../model/object.ts';
-import { DEPENDS_ON, getAnnotation } from './annotations.ts';
+import { DEPENDS_ON_ANNOTATION, getAnnotation } from './annotations.ts';
 
 // This file orders objects into stages by their dependencies: an object's Namespace, its CRD, and what its depends-on
 // annotation names.
@@ -68,13 +68,13 @@ function linkDependencies(nodes: Map<string, ObjectNode>, faults: ApplyOrder['fa
       nodes.get(objectKey({ apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' })),
       crd && nodes.get(objectKey(toObjectRef(crd))),
     ];
-    const entries = (getAnnotation(object, DEPENDS_ON) ?? '').split(',').map((entry) => entry.trim());
+    const entries = (getAnnotation(object, DEPENDS_ON_ANNOTATION) ?? '').split(',').map((entry) => entry.trim());
     for (const [index, entry] of entries.filter(Boolean).entries()) {
       const [valid, group = '', namespace, kind = '', name = ''] = REFERENCE.exec(entry) ?? [];
       const dependency = nodes.get(objectKey({ apiVersion: `${group}/`, kind, namespace, name }));
       const fault = valid ? 'is not in the set' : 'is neither GROUP/KIND/NAME nor GROUP/namespaces/NAMESPACE/KIND/NAME';
       // The entry is not quoted, since the object may come from a Secret.
-      if (!dependency) faults.push({ ref, message: `entry ${index + 1} of its ${DEPENDS_ON} ${fault}` });
+      if (!dependency) faults.push({ ref, message: `entry ${index + 1} of its ${DEPENDS_ON_ANNOTATION} ${fault}` });
       dependencies.push(dependency);
     }
     node.dependencies = [...new Set(dependencies)].filter((dependency) => dependency !== undefined);
@@ -126,6 +126,6 @@ export function planApplyOrder(objects: readonly KubeObject[]): ApplyOrder {
     });
   }
   for (const { ref } of unmet.keys())
-    faults.push({ ref, message: `its dependencies form a cycle: check ${DEPENDS_ON}` });
+    faults.push({ ref, message: `its dependencies form a cycle: check ${DEPENDS_ON_ANNOTATION}` });
   return { stages: [...stages, ...splitByKind([...unmet.keys()])], faults };
 }

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { parseYaml } from '../files/yaml.ts';
 import { findAddressFault } from '../kube/object-request.ts';
 import { findDefinedKinds, formatGroupKind } from '../model/crds.ts';
-import { holdsRoundedNumber, isJsonObject, ROUNDED } from '../model/json.ts';
+import { hasRoundedNumber, isJsonObject, ROUNDED_NUMBER_MESSAGE } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
 import { formatPath } from '../model/origin.ts';
+import { parseYaml } from '../yaml/parse.ts';
 import { ignoresMutation } from './annotations.ts';
 import type { DesiredSet, SetPatch, SyncStep } from './api.ts';
 import { type ObjectNode, planApplyOrder } from './order.ts';
@@ -83,7 +83,7 @@ export function parsePatch({ patch, patchType }: Pick<SetPatch, 'patch' | 'patch
   try {
     const [document, ...more] = parseYaml({ file: 'patch', text: patch });
     const body = more.length === 0 && document?.value;
-    if (holdsRoundedNumber(body)) return `the patch ${ROUNDED}`;
+    if (hasRoundedNumber(body)) return `the patch ${ROUNDED_NUMBER_MESSAGE}`;
     if (patchType === 'json') return Array.isArray(body) && body.every(isJsonObject) ? body : fault;
     return isJsonObject(body) ? body : fault;
   } catch {

@@ -1,7 +1,13 @@
 import { checkPrune, type ForeignObject } from '../guard/prune.ts';
 import type { InventoryRow } from '../model/inventory.ts';
 import { describeObject, type KubeObject } from '../model/object.ts';
-import { ADOPTED, getAnnotation, hasKeepAnnotation, OWNER, RESTORED_FROM } from './annotations.ts';
+import {
+  ADOPTED_ANNOTATION,
+  getAnnotation,
+  hasKeepAnnotation,
+  OWNER_ANNOTATION,
+  RESTORED_FROM_ANNOTATION,
+} from './annotations.ts';
 import type { DesiredSet } from './api.ts';
 import type { ObjectNode } from './order.ts';
 
@@ -33,20 +39,21 @@ export function decidePrune(
   live: KubeObject,
   foreign?: readonly ForeignObject[],
 ): PruneDecision {
-  const [owner, uid] = [getAnnotation(live, OWNER), live.metadata?.uid];
+  const [owner, uid] = [getAnnotation(live, OWNER_ANNOTATION), live.metadata?.uid];
   if (desiredUids.has(uid))
     return { action: 'Forget', message: 'it is still in the set, under another API group or for another cluster' };
   if (owner && owner !== set.owner) {
     return { action: 'Forget', message: `it belongs to ${JSON.stringify(owner)}`, keepsDependencies: true };
   }
-  if (row.uid !== undefined && row.uid !== uid && row.uid !== getAnnotation(live, RESTORED_FROM)) {
+  if (row.uid !== undefined && row.uid !== uid && row.uid !== getAnnotation(live, RESTORED_FROM_ANNOTATION)) {
     return { action: 'Forget', message: 'someone has replaced it' };
   }
-  if (!owner) return { action: 'Forget', message: `it has no ${OWNER} annotation` };
+  if (!owner) return { action: 'Forget', message: `it has no ${OWNER_ANNOTATION} annotation` };
   if (set.mode === 'Upsert') return { action: 'Release', message: 'Upsert never deletes' };
   if (hasKeepAnnotation(live))
     return { action: 'Release', message: 'an annotation says to keep it', keepsDependencies: true };
-  if (getAnnotation(live, ADOPTED) !== undefined) return { action: 'Release', message: 'the set did not create it' };
+  if (getAnnotation(live, ADOPTED_ANNOTATION) !== undefined)
+    return { action: 'Release', message: 'the set did not create it' };
   const blocked = !live.metadata?.deletionTimestamp && checkPrune(set, live, foreign);
   return blocked ? { action: 'Block', ...blocked } : { action: 'Delete' };
 }

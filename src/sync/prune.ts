@@ -3,7 +3,7 @@ import { CRD } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { rowToObjectRef } from '../model/inventory.ts';
 import type { KubeObject } from '../model/object.ts';
-import { ADOPTED, OWNER } from './annotations.ts';
+import { ADOPTED_ANNOTATION, OWNER_ANNOTATION } from './annotations.ts';
 import { runConcurrently, type SyncContext } from './context.ts';
 import { getUidAndGeneration, type TrackedRow } from './inventory-tracker.ts';
 import { indexDependents, type ObjectNode, planApplyOrder } from './order.ts';
@@ -67,7 +67,7 @@ async function releaseObject(
   live: KubeObject,
   decision: PruneDecision,
 ): Promise<void> {
-  const metadata = { ...toPreconditions(live), annotations: { [OWNER]: null, [ADOPTED]: null } };
+  const metadata = { ...toPreconditions(live), annotations: { [OWNER_ANNOTATION]: null, [ADOPTED_ANNOTATION]: null } };
   await api.patch(ref, 'merge', { metadata }, options);
   const actuation = set.mode === 'Sync' ? 'Skipped' : 'Succeeded';
   tracker.update(key, { action: 'Release', actuation, dropped: true, message: decision.message });

@@ -1,9 +1,9 @@
 import { forwardAbort } from '../async/cancellation.ts';
 import type { ObjectApi } from '../kube/objects.ts';
+import { toFailure } from '../model/build-result.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { type Inventory, rowKey } from '../model/inventory.ts';
 import { describeObject } from '../model/object.ts';
-import { toFailure } from '../model/status.ts';
 import type { DesiredSet, SyncHooks, SyncResult, SyncStep } from './api.ts';
 import type { SyncContext } from './context.ts';
 import { discoverAndPlan } from './discovery.ts';

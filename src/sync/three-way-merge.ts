@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy } from '../model/groups.ts';
+import { groupBy } from '../model/group-by.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type FieldSet, isLeaf, type Ownership } from './field-managers.ts';
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { requireLocalRun } from '../engine/action-preview.ts';
 import { Engine, type SelectOptions } from '../engine/engine.ts';
-import { listBundledPolicies } from '../files/bundled.ts';
+import { listBundledPolicies } from '../files/bundled-policies.ts';
 import { loadDefinitions } from '../files/definitions.ts';
-import { dropRepeats, parseEntry, unpackObjects } from '../files/objects.ts';
-import type { DocumentOfKind, ResourceSelector } from '../kinds/inputs.ts';
-import { recallOrigin } from '../kinds/loaded.ts';
+import { dropDuplicates, parseEntry, unpackObjects } from '../files/manifest-entry.ts';
+import { recallOrigin } from '../kinds/document-origins.ts';
 import { parseDefinition } from '../kinds/parse.ts';
+import type { DocumentOfKind, ResourceSelector } from '../kinds/typed-documents.ts';
 import { type Definition } from '../model/definition.ts';
 import { describeError, MoonsieveError } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -15,8 +15,8 @@ import { type Result, toPublicResult } from '../model/public-result.ts';
 import { shorten } from '../model/text.ts';
 import { readType } from '../model/type-match.ts';
 import { validate } from '../model/validate.ts';
-import { objectSchema } from './fixtures.ts';
-import { kubernetesVersionSchema } from './test-schema.ts';
+import { kubernetesVersionSchema } from './layouts/test-file-schema.ts';
+import { objectSchema } from './suites/fixtures.ts';
 import { runTrial } from './trial.ts';
 
 // The `evaluate` function of `moonsieve/policy`, by which a program or a unit test runs a policy on objects of its own.
@@ -95,7 +95,7 @@ export async function evaluate<Kind extends string>(
   const entries = copyObjects(objects).flatMap((object, index) =>
     unpackObjects(object, { ...NO_ORIGIN, field: () => ({ file: `objects[${index}]` }) }),
   );
-  const copies = dropRepeats(entries).map(parseEntry);
+  const copies = dropDuplicates(entries).map(parseEntry);
   const definition = await readPolicy(policy, copies);
   if (definition.spec.classifier?.versionConstraints && options.kubernetesVersion === undefined) {
     throw new MoonsieveError('Invalid', 'the Classifier has version constraints: give the option kubernetesVersion');

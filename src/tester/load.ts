@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import type { LoadedDefinition } from '../files/definitions.ts';
 import { findDefinitions } from '../files/definitions.ts';
-import type { LoadedDefinition } from '../files/document.ts';
-import type { DefinitionDocument } from '../kinds/inputs.ts';
-import { rememberOrigin } from '../kinds/loaded.ts';
+import { rememberOrigin } from '../kinds/document-origins.ts';
 import { isBareSelector } from '../kinds/parse.ts';
+import type { DefinitionDocument } from '../kinds/typed-documents.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { FieldPath } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
@@ -21,7 +21,7 @@ const argumentsSchema = z.object({
 });
 
 /** Wraps a bare selector in a Selection, which is the only way for it to keep the name that its file gave it. */
-function toDocument({ definition: { name, document }, origin }: LoadedDefinition): JsonObject {
+export function toDocument({ definition: { name, document }, origin }: LoadedDefinition): JsonObject {
   if (!isBareSelector(document)) {
     rememberOrigin(document, origin);
     return document;

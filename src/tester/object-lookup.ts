@@ -1,4 +1,4 @@
-import { parsePageItems } from '../engine/items.ts';
+import { parsePageItems } from '../engine/page-items.ts';
 import { hasReason } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';

@@ -1,13 +1,13 @@
 import { meetsVersion } from '../engine/classifier.ts';
-import { findAggregateScript } from '../engine/tally.ts';
-import { placeNamesakes } from '../files/source.ts';
+import { findAggregateScript } from '../engine/selection-state.ts';
+import { locateSameNamedObjects } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { type CompletedOutcome, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { findRejectingFilter } from '../model/selector-filter.ts';
+import { findRejectingFilter } from '../model/selection.ts';
 import { describeTypes } from '../model/type-match.ts';
-import { FILTER_NAMES, type FilterName, type Trial } from './suites/case.ts';
+import { FILTER_NAMES, type FilterName, type TrialInput } from './suites/case.ts';
 import { isOfType } from './suites/fixtures.ts';
 
 // Works out what a finished run did with each object: whether it matched and, if not, which filter or script dropped
@@ -16,7 +16,7 @@ import { isOfType } from './suites/fixtures.ts';
 /**
  * What a policy did with one object. `rejected` means that it passed the filters, but no script or rule selected it.
  */
-export interface Fate extends ObjectRef {
+export interface ObjectOutcome extends ObjectRef {
   outcome: 'matched' | 'rejected' | 'filtered' | 'error';
   /** This is the filter that dropped a `filtered` object. */
   by?: FilterName;
@@ -24,7 +24,7 @@ export interface Fate extends ObjectRef {
   detail?: string;
 }
 
-type FilterReason = Required<Pick<Fate, 'by' | 'detail'>>;
+type FilterReason = Required<Pick<ObjectOutcome, 'by' | 'detail'>>;
 
 function describeRejectingFilter(selector: Selector, object: KubeObject): FilterReason {
   const { namespace, name, labels = [], namespaceLabels, fieldFilters = [] } = selector;
@@ -68,15 +68,18 @@ function explainRejected(spec: SelectionSpec, object: KubeObject): string {
  * Returns one outcome for each of the trial's objects, in order. The engine's own record decides what was listed and
  * what matched. The filters are evaluated again only to name the one that dropped an object.
  */
-export async function fatesOf(trial: Trial, { answer, listed, undecided }: CompletedOutcome): Promise<Fate[]> {
+export async function listObjectOutcomes(
+  trial: TrialInput,
+  { answer, listed, undecided }: CompletedOutcome,
+): Promise<ObjectOutcome[]> {
   const { definition, objects, kubernetesVersion } = trial;
   const { spec } = definition;
   const wrongVersion =
     spec.classifier?.versionConstraints && !(await meetsVersion(spec.classifier, kubernetesVersion ?? ''));
   const matched = new Map(answer.matches.map((match) => [manifestKey(match), match.apiVersion]));
   const failed = new Set(undecided);
-  const places = placeNamesakes(objects);
-  const findOutcome = (object: KubeObject, source: FilePlace | undefined): Omit<Fate, keyof ObjectRef> => {
+  const places = locateSameNamedObjects(objects);
+  const findOutcome = (object: KubeObject, source: FilePlace | undefined): Omit<ObjectOutcome, keyof ObjectRef> => {
     const key = manifestKey(toManifestRef(object, source));
     const outcome = 'filtered';
     // A key does not include the API version, and a case may have the same object under two versions.

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { HEALTH_FILE, inferTypeFromPath } from '../files/argocd.ts';
-import { FIXTURE_FOLDERS, isLua, readDefinitions } from '../files/definitions.ts';
-import type { LoadedDefinition, Warn } from '../files/document.ts';
+import type { LoadedDefinition, Warn } from '../files/definitions.ts';
+import { FIXTURE_FOLDERS, isLua, readDefinitions, readLuaFile } from '../files/definitions.ts';
 import { isAncillaryFile, isManifestFile, listFilesUnder } from '../files/folders.ts';
 import { createReadError } from '../files/input.ts';
-import { readLuaFile } from '../files/lua-file.ts';
 import type { Script } from '../model/origin.ts';
 
 // Finds and reads the policy files in a repository, with or without tests, for `moonsieve check` and for coverage.

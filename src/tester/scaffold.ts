@@ -3,13 +3,13 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { actionSpecSchema } from '../kinds/action/schema.ts';
-import { envelopeSchema } from '../kinds/envelope.ts';
+import { envelopeSchema } from '../kinds/common-fields.ts';
 import { DOCUMENT_TYPES } from '../kinds/registry.ts';
 import { resourceSelectorSchema } from '../kinds/selection/resource-selector.ts';
 import { selectionSpecSchema } from '../kinds/selection/schema.ts';
 import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
 import { caseSchema, testFileSchema } from './layouts/test-file-schema.ts';
-import { createFile } from './writing.ts';
+import { createFile } from './write-file.ts';
 
 // Writes a new policy project for `moonsieve init`: an example policy, its test, and the JSON Schemas and Lua type
 // stubs that give an editor completion and validation.
@@ -130,7 +130,7 @@ function buildEditorFiles(): [string, string][] {
 /**
  * Writes the project files that `folder` does not have yet. Those that exist are left untouched and listed in `kept`.
  */
-export function scaffold(folder: string): { written: string[]; kept: string[] } {
+export function scaffoldProject(folder: string): { written: string[]; kept: string[] } {
   const example = Object.entries({
     [`${EXAMPLE_NAME}.yaml`]: EXAMPLE_POLICY,
     [`${EXAMPLE_NAME}.test.yaml`]: EXAMPLE_TEST,

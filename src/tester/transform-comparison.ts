@@ -4,9 +4,9 @@ import { describeError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { createMergePatch } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
-import type { Case } from './case.ts';
-import type { Difference } from './comparison.ts';
-import type { Observation } from './trial.ts';
+import type { TestCase } from './suites/case.ts';
+import type { CaseDifference } from './suites/comparison.ts';
+import type { TrialResult } from './trial.ts';
 
 // A test case may say in `updated` what its objects should look like after the policy's transform. This file checks that.
 
@@ -23,7 +23,7 @@ function describePatch(from: KubeObject, to: KubeObject): string {
 
 const describeSubject = (object: KubeObject): string => `${describeObject(toObjectRef(object))}, transformed`;
 
-function compareUpdated(expected: KubeObject, transformed: readonly KubeObject[]): Difference[] {
+function compareUpdated(expected: KubeObject, transformed: readonly KubeObject[]): CaseDifference[] {
   const copies = transformed.filter((object) => objectKey(toObjectRef(object)) === objectKey(toObjectRef(expected)));
   if (copies.some((copy) => describePatch(copy, expected) === '{}')) return [];
   const [copy] = copies;
@@ -35,17 +35,17 @@ function compareUpdated(expected: KubeObject, transformed: readonly KubeObject[]
 /** Runs the transform of a Cleaner or an Action on the matches of a case that expects `updated`, and compares the two. */
 export async function compareTransformed(
   engine: Engine,
-  { definition, objects, expected: { updated }, now = new Date() }: Case,
-  { result, fates }: Observation,
+  { definition, objects, expected: { updated }, now = new Date() }: TestCase,
+  { result, objectOutcomes }: TrialResult,
   onPrint: (text: string) => void,
-): Promise<Difference[]> {
+): Promise<CaseDifference[]> {
   if (!updated || !result.matches) return [];
   const script = definition.transform ?? getActionTransform(definition);
   // An Action's transform has already printed, as part of the run.
   const options = { now, onPrint: definition.transform && onPrint };
-  const failures: Difference[] = [];
+  const failures: CaseDifference[] = [];
   const transformed: KubeObject[] = [];
-  for (const object of objects.filter((_, index) => fates[index]?.outcome === 'matched')) {
+  for (const object of objects.filter((_, index) => objectOutcomes[index]?.outcome === 'matched')) {
     try {
       transformed.push(script ? (await engine.transform(script, object, options)).object : object);
     } catch (error) {

@@ -2,8 +2,8 @@ import type { Engine, SelectOptions } from '../engine/engine.ts';
 import type { Evaluation } from '../engine/evaluation.ts';
 import { createObjectSource } from '../files/source.ts';
 import type { Result } from '../model/result.ts';
-import type { Trial } from './case.ts';
-import { type Fate, fatesOf } from './fates.ts';
+import { listObjectOutcomes, type ObjectOutcome } from './object-outcomes.ts';
+import type { TrialInput } from './suites/case.ts';
 
 // Runs one policy on objects that are already in memory. `test`, `check`, `capture` and the library's `evaluate` use this.
 
@@ -11,18 +11,21 @@ import { type Fate, fatesOf } from './fates.ts';
 const CLUSTER = { name: 'files' };
 
 /** What a policy made of some objects. */
-export interface Observation {
+export interface TrialResult {
   result: Result;
   /** This says what became of each object, in their order. It is empty if the run failed. */
-  fates: Fate[];
+  objectOutcomes: ObjectOutcome[];
 }
 
 /** Runs a policy on some objects, as a worker would on a cluster that had just those. */
-export async function runTrial(engine: Engine, trial: Trial, options: SelectOptions = {}): Promise<Observation> {
+export async function runTrial(engine: Engine, trial: TrialInput, options: SelectOptions = {}): Promise<TrialResult> {
   const { definition, objects, kubernetesVersion, now = options.now } = trial;
   const source = createObjectSource(objects, kubernetesVersion);
   const evaluations = await engine.evaluate([definition], CLUSTER, source, { ...options, now, keepListed: true });
   const [evaluation] = evaluations as [Evaluation];
   const { outcome } = evaluation;
-  return { result: evaluation.toResult(), fates: 'answer' in outcome ? await fatesOf(trial, outcome) : [] };
+  return {
+    result: evaluation.toResult(),
+    objectOutcomes: 'answer' in outcome ? await listObjectOutcomes(trial, outcome) : [],
+  };
 }

@@ -4,7 +4,7 @@ import type { Clusters } from '../kube/clusters.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import type { Result } from '../model/result.ts';
-import type { Delivery } from '../queue/consumer.ts';
+import type { JobDelivery } from '../queue/consumer.ts';
 import { type ClusterQueue, parseClusterPayload, parseSelectPayload, type QueueName } from '../queue/payloads.ts';
 import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
@@ -17,9 +17,9 @@ import { selectOnce } from './jobs/select.ts';
 import type { Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
-import { watchCluster } from './watch/cluster.ts';
-import { writeCluster } from './write/cluster.ts';
-import { planOnce } from './write/dry-run.ts';
+import { watchCluster } from './watch/watch-job.ts';
+import { executeDryRun } from './write/dry-run.ts';
+import { writeCluster } from './write/job.ts';
 
 // This file connects each queue to the function that runs its jobs, and builds the context that those functions get.
 
@@ -37,7 +37,7 @@ export interface WorkerServices {
 
 export interface QueueHandler {
   concurrency: number;
-  handle: (delivery: Delivery) => Promise<unknown>;
+  handle: (delivery: JobDelivery) => Promise<unknown>;
 }
 
 const MAX_WATCHED_CLUSTERS = 2000;
@@ -71,7 +71,10 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
   const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
     connection.call(() => producer.addForClusters(queue, names));
 
-  const buildJobContext = (queue: QueueName, { signal, workersLost, onHealthy, freeSlot }: Delivery): JobContext => ({
+  const buildJobContext = (
+    queue: QueueName,
+    { signal, workersLost, onHealthy, freeSlot }: JobDelivery,
+  ): JobContext => ({
     db,
     engine,
     clusters,
@@ -81,6 +84,7 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     workersLost,
     onHealthy,
     onWarning: (cluster, message) => logger.warn({ cluster }, message),
+    onWatchSessionEnd: (cluster, reason) => logger.debug({ cluster, endedBy: reason }, 'watch session ended'),
     acquireSlot: queue === 'watch' ? acquireWatchSlot : async () => ({ onSlow: freeSlot }),
     onObjects: (count) => metrics?.countObjects(count),
     onPrint: (definition, cluster, text) => logger.info({ definition, cluster, text }, 'script printed'),
@@ -90,23 +94,23 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     },
   });
 
-  async function select(delivery: Delivery): Promise<Result> {
+  async function select(delivery: JobDelivery): Promise<Result> {
     const [context, payload] = [buildJobContext('select', delivery), parseSelectPayload(delivery.data)];
-    if (payload.dryRun) return planOnce(context, payload);
+    if (payload.dryRun) return executeDryRun(context, payload);
     const done = await selectOnce(context, payload, delivery.attempt);
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
   }
 
-  const reconcileCluster = (delivery: Delivery): Promise<void> =>
+  const reconcileCluster = (delivery: JobDelivery): Promise<void> =>
     reconcile(buildJobContext('reconcile', delivery), parseClusterPayload(delivery.data), {
       keepRemovedMs,
       enqueue: (queue) => enqueue(queue, [parseClusterPayload(delivery.data)]),
     });
 
-  const watch = (delivery: Delivery): Promise<void> =>
+  const watch = (delivery: JobDelivery): Promise<void> =>
     watchCluster(buildJobContext('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
 
-  const write = (delivery: Delivery): Promise<void> =>
+  const write = (delivery: JobDelivery): Promise<void> =>
     writeCluster(buildJobContext('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
 
   async function tick(): Promise<void> {

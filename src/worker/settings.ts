@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { namespaceSchema } from '../model/field-schemas.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
-import { namespaceSchema } from '../model/object-schemas.ts';
 import { validate } from '../model/validate.ts';
-import { secretKeySchema } from '../secrets/secret-key.ts';
+import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Logger } from './log.ts';
 

@@ -39,7 +39,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const { listen, concurrency } = settings;
   const logger = shortenLogs(settings.logger ?? createLogger());
   const clusters = new Clusters(settings);
-  const { names: contexts } = await clusters.contexts();
+  const { names: contexts } = await clusters.listContexts();
 
   const connection = new Connection(settings);
   const refusal = await checkEvictionAtStart(connection);

@@ -1,7 +1,7 @@
 // Needs the test servers. SEED and RULES (of each kind) change the sample.
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { compileExpression, compileRule, type Rule } from '../../src/engine/child/cel.ts';
+import { type CompiledCelRule, compileExpression, compileRule } from '../../src/engine/child/cel.ts';
 import { parseExactJson } from '../../src/model/exact-json.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import { installServers } from '../support/binaries.ts';
@@ -24,7 +24,7 @@ beforeAll(async () => {
 });
 
 function onMoonsieve(text: string): string {
-  let rule: Rule | undefined;
+  let rule: CompiledCelRule | undefined;
   try {
     rule = compileRule(text);
     return String(rule(object, object));

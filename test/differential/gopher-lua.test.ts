@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { MoonsieveError } from '../../src/model/errors.ts';
-import { compile } from '../../src/sandbox/script.ts';
+import { compileScript } from '../../src/sandbox/script.ts';
 import { arithmetic, control, formats, PRELUDE, patterns, strings, tables, times } from './programs.ts';
 
 const seed = Number(process.env.SEED ?? 1);
@@ -45,7 +45,7 @@ function onGopherLua(programs: string[]): (string | null)[] {
 function onMoonsieve(program: string): string | null {
   const lua = `${PRELUDE} return base64Encode((function() ${program} end)()) or ""`;
   try {
-    return compile(lua).run({ input: { name: 'obj', value: {} }, now: 0, print: () => {} }) as string;
+    return compileScript(lua).run({ input: { name: 'obj', value: {} }, now: 0, print: () => {} }) as string;
   } catch (error) {
     if (error instanceof MoonsieveError && error.reason === 'LuaError') return null;
     throw error;

@@ -25,7 +25,7 @@ export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
 
   return async () => {
     const fleet = await startFleet({ on: hub, contexts: (server) => ({ prod: { server }, other: { server } }) });
-    const api = await openClusters(fleet.kubeconfig).management();
+    const api = await openClusters(fleet.kubeconfig).connectToManagement();
     const errors: unknown[] = [];
     const made = new Map<string, Manifest>();
     // Registered before any controller is, and so run after they have closed.

@@ -8,7 +8,7 @@ import type { JsonObject } from '../../src/model/json.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import type { CompletedOutcome, Outcome } from '../../src/model/result.ts';
 import type { SelectionSpec } from '../../src/model/selection.ts';
-import type { ListQuery, Page, Source } from '../../src/model/source.ts';
+import type { ListPage, ListQuery, Source } from '../../src/model/source.ts';
 
 export const POD = { group: '', version: 'v1', kind: 'Pod' };
 
@@ -23,7 +23,7 @@ export const pod = (path: string, fields?: JsonObject) => object('Pod', path, fi
 export const pods = (count: number) => Array.from({ length: count }, (_, n) => pod(`p-${String(n).padStart(5, '0')}`));
 
 /** As from an API server, the items have no kind. */
-export function pageOf(kind: string, objects: readonly KubeObject[], restarted?: boolean): Page {
+export function pageOf(kind: string, objects: readonly KubeObject[], restarted?: boolean): ListPage {
   const items = objects.map(({ apiVersion: _version, kind: _kind, ...item }) => item);
   return { apiVersion: 'v1', kind, json: Buffer.from(JSON.stringify({ items })), restarted };
 }

@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest';
 import { type ClusterApi, Clusters, type ClustersOptions } from '../../src/kube/clusters.ts';
 import type { MoonsieveError } from '../../src/model/errors.ts';
 import type { KubeObject } from '../../src/model/object.ts';
-import type { ListQuery, Page } from '../../src/model/source.ts';
+import type { ListPage, ListQuery } from '../../src/model/source.ts';
 
 /** Clusters that are closed when the test ends. */
 export function openClusters(kubeconfig: string | undefined, options: ClustersOptions = {}): Clusters {
@@ -11,9 +11,9 @@ export function openClusters(kubeconfig: string | undefined, options: ClustersOp
   return clusters;
 }
 
-export const itemsOf = (page: Page): any[] => JSON.parse(Buffer.from(page.json).toString()).items ?? [];
+export const itemsOf = (page: ListPage): any[] => JSON.parse(Buffer.from(page.json).toString()).items ?? [];
 
-export async function pagesOf(api: ClusterApi, query: ListQuery, signal?: AbortSignal): Promise<Page[]> {
+export async function pagesOf(api: ClusterApi, query: ListQuery, signal?: AbortSignal): Promise<ListPage[]> {
   const pages = [];
   for await (const page of api.list(query, signal)) pages.push(page);
   return pages;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { findSuites } from '../../src/tester/discovery.ts';
-import { type RunOptions, runSuites, type TestReport } from '../../src/tester/runner.ts';
+import { findSuites } from '../../src/tester/suites/discovery.ts';
+import { runSuites, type TestReport, type TestRunOptions } from '../../src/tester/suites/runner.ts';
 import { sharedEngine } from './engine.ts';
 import { tempDir } from './temp.ts';
 
@@ -21,7 +21,7 @@ export const folderOf = (files: Record<string, Content>) =>
 /** A way to run the tests among some files. The report names files without their temporary folder. */
 export function sharedRunner() {
   const { engine } = sharedEngine({ limits: { objectTimeMs: 200 } });
-  return async (files: Record<string, Content>, paths = ['.'], options?: RunOptions): Promise<TestReport> => {
+  return async (files: Record<string, Content>, paths = ['.'], options?: TestRunOptions): Promise<TestReport> => {
     const folder = folderOf(files);
     const report = await runSuites(engine, findSuites(paths.map((path) => join(folder, path))), options);
     return JSON.parse(JSON.stringify(report).replaceAll(`${folder}/`, ''));

@@ -2,14 +2,14 @@ import { clusterIdSchema, parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { formatResultDetails } from '../../report/result-details.ts';
 import { formatCount } from '../../report/text.ts';
-import type { Captured } from '../../tester/capture/capture.ts';
+import type { CapturedCase } from '../../tester/capture/capture.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { KIND_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
 import { printLines } from '../terminal.ts';
 
-function formatCapture({ fixture, added, name, result }: Captured, testFile: string): string[] {
+function formatCapture({ fixture, added, name, result }: CapturedCase, testFile: string): string[] {
   const others = added > 0 ? `, with ${formatCount(added, 'other object')} that the verdict depends on` : '';
   const advice =
     result.errors.length > 0 || result.status === 'Failed'
@@ -35,15 +35,17 @@ export const captureCommand = defineCommand({
   run: ([file, paths], flags) =>
     withEngine(flags, async (engine) => {
       engine.warm();
-      const { capture } = await import('../../tester/capture/capture.ts');
-      const { openTarget } = await import('../../tester/capture/target.ts');
+      const { captureCase } = await import('../../tester/capture/capture.ts');
+      const { openCaptureTestFile } = await import('../../tester/capture/test-file-editor.ts');
       const clusters = await openClusters(flags);
       try {
-        const target = await openTarget(file, flags.kind);
-        const cluster = flags.cluster ?? (await clusters.contexts()).current;
+        const target = await openCaptureTestFile(file, flags.kind);
+        const cluster = flags.cluster ?? (await clusters.listContexts()).current;
         if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
         const source = clusters.connect(parseClusterId(cluster), target.definition.impersonate);
-        printLines(formatCapture(await capture(engine, { target, source, paths, name: flags.name }), target.file));
+        printLines(
+          formatCapture(await captureCase(engine, { testFile: target, source, paths, name: flags.name }), target.file),
+        );
         return 0;
       } finally {
         clusters.close();

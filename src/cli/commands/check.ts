@@ -24,15 +24,15 @@ export const checkCommand = defineCommand({
     refuseSharedStdin(paths, from);
     return withEngine(flags, async (engine) => {
       engine.warm();
-      const { findSubjects } = await import('../../tester/check/subjects.ts');
-      const { check } = await import('../../tester/check/report.ts');
-      const subjects = await findSubjects(paths, { from, exclude, allowEmpty, kind, now, onWarning: warn });
+      const { findCheckInputs } = await import('../../tester/check/inputs.ts');
+      const { checkPolicies } = await import('../../tester/check/check.ts');
+      const subjects = await findCheckInputs(paths, { from, exclude, allowEmpty, kind, now, onWarning: warn });
       if (subjects.policies.length + subjects.findings.length === 0) {
         throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
       }
       let done = 0;
       const onProgress = (): void => showProgress(`${++done} of ${subjects.trials.length} cases tried`);
-      const report = await check(engine, subjects, onProgress);
+      const report = await checkPolicies(engine, subjects, onProgress);
       if (flags.output === 'json') printJson(report);
       else printLines(formatCheckReport(report));
       return report.errors > 0 ? 1 : 0;

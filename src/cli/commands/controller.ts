@@ -2,7 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { z } from 'zod';
 import { withDeadline } from '../../async/cancellation.ts';
 import type { Controller } from '../../controller/controller.ts';
-import type { RouteResponse } from '../../worker/routes.ts';
+import type { RouteResponse } from '../../worker/probes.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { listenAddressSchema, NAMESPACE_PATTERN } from '../flags.ts';
@@ -17,7 +17,9 @@ const { '--trust-secret-kubeconfigs': _trust, ...MANAGEMENT_ACCESS_FLAGS } = CLU
 
 function answerProbe(controller: Controller | undefined, route: string): RouteResponse {
   if (route !== '/healthz' && route !== '/readyz') return [404, 'try /healthz or /readyz\n'];
-  const fault = controller ? (controller.stuck() ?? (route === '/readyz' && controller.unready())) : 'starting';
+  const fault = controller
+    ? (controller.findLivenessFault() ?? (route === '/readyz' && controller.findReadinessFault()))
+    : 'starting';
   return [fault ? 503 : 200, `${fault || 'ok'}\n`];
 }
 
@@ -42,7 +44,7 @@ export const controllerCommand = defineCommand({
   async run(_args, flags) {
     const { startController } = await import('../../controller/controller.ts');
     const { createErrorLog, createLogger, shortenLogs } = await import('../../worker/log.ts');
-    const { serveRoutes } = await import('../../worker/routes.ts');
+    const { serveRoutes } = await import('../../worker/probes.ts');
     const stopSignal = waitForStopSignal();
     const logger = shortenLogs(createLogger());
     const logError = createErrorLog(logger);
@@ -50,7 +52,7 @@ export const controllerCommand = defineCommand({
       const clusters = await openClusters(flags);
       let controller: Controller | undefined;
       try {
-        const api = await clusters.management();
+        const api = await clusters.connectToManagement();
         const address = flags.listen && { ...flags.listen, host: flags.listen.host ?? '127.0.0.1' };
         const server = address && (await serveRoutes(async (route) => answerProbe(controller, route), address));
         controller = startController({

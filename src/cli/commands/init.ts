@@ -7,8 +7,8 @@ export const initCommand = defineCommand({
   flags: {},
   examples: ['moonsieve init policies/'],
   async run([folder = '.']) {
-    const { scaffold } = await import('../../tester/scaffold.ts');
-    const { written, kept } = scaffold(folder);
+    const { scaffoldProject } = await import('../../tester/scaffold.ts');
+    const { written, kept } = scaffoldProject(folder);
     printLines([
       ...written.map((file) => `wrote  ${file}`),
       ...kept.map((file) => `kept   ${file}`),

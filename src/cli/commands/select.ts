@@ -4,15 +4,14 @@ import type { Engine } from '../../engine/engine.ts';
 import { clusterIdSchema, parseClusterId } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
-import type { Outcome, Result } from '../../model/result.ts';
+import { groupBy } from '../../model/group-by.ts';
+import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import { buildResult, toResultIdentity } from '../../model/status.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { formatExplanations } from '../../report/explanations.ts';
 import { formatDefinitionName, formatResultTitle } from '../../report/results.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
-import type { ExplainTarget } from '../../tester/explain/lookup.ts';
+import type { ExplainTarget } from '../../tester/object-lookup.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { FILE_FLAGS, KIND_FLAG, NOW_FLAG, textSchema } from '../flags.ts';
@@ -81,7 +80,7 @@ export const selectCommand = defineCommand({
     refuseSharedStdin(files, flags.from);
     return withEngine(flags, async (engine) => {
       engine.warm();
-      const { requireLocalRun } = await import('../../tester/local-run.ts');
+      const { requireLocalRun } = await import('../../engine/action-preview.ts');
       const definitions = (await readPolicies(files, flags)).map(requireLocalRun);
       const { explain, now = new Date(), from } = flags;
       const runOnSources = <T>(evaluate: Evaluate<T>): Promise<T[]> =>
@@ -98,9 +97,8 @@ type Evaluate<T> = (cluster: string, definitions: Definition[], source: Source) 
 function createEvaluator(engine: Engine, now: Date): Evaluate<Result> {
   let objects = 0;
   return async (cluster, definitions, source) => {
-    const { runLocally } = await import('../../tester/local-run.ts');
     const names = definitions.map(formatDefinitionName);
-    const outcomes = await runLocally(engine, definitions, source, {
+    const evaluations = await engine.evaluate(definitions, parseClusterId(cluster), source, {
       now,
       onProgress(count) {
         objects += count;
@@ -108,9 +106,7 @@ function createEvaluator(engine: Engine, now: Date): Evaluate<Result> {
       },
       onPrint: (index, text) => printScriptOutput(names[index] ?? '', text),
     });
-    return definitions.map((it, index) =>
-      buildResult(toResultIdentity(it, parseClusterId(cluster)), outcomes[index] as Outcome),
-    );
+    return evaluations.map((evaluation) => evaluation.toResult());
   };
 }
 
@@ -153,7 +149,7 @@ async function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, e
   const clusters = await openClusters(flags);
   closeOnStopSignal(clusters);
   try {
-    const { current } = await clusters.contexts();
+    const { current } = await clusters.listContexts();
     const targets = definitions.flatMap((definition) =>
       chooseClusters(definition, flags, current).map((cluster) => ({ definition, cluster })),
     );

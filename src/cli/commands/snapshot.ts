@@ -1,7 +1,7 @@
 import { clusterIdSchema } from '../../model/cluster.ts';
 import { requireReadOnly } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { formatDefinitionName } from '../../report/results.ts';
 import { formatCount } from '../../report/text.ts';
 import type { SnapshotCounts } from '../../snapshot/format.ts';

@@ -1,7 +1,7 @@
 import type { Client } from '../../client/index.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
-import { formatDefinitionName, formatResultTitle, type ReportedResult } from '../../report/results.ts';
+import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { FIELD_VALIDATION_FLAG, KIND_FLAG, switchSchema } from '../flags.ts';
 import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
@@ -67,28 +67,10 @@ function checkActionFlags({ asAction, once, scheduled }: SubmitFlags): void {
 /** Submits the policies, and reads their matches only if the output will list some. */
 async function submitPolicies(client: Client, policies: FleetPolicy[], flags: SubmitFlags): Promise<ReportedResult[]> {
   const { cluster: clusters, wait, dryRun, output } = flags;
-  // The details of a SyncSet or an Action list what it wrote, and not what it matched.
-  const listsMatches = dryRun || (wait && policies.some(({ definition }) => !definition.writes));
-  const summaries = !listsMatches && acceptsSummaries(output);
+  const summaries = !wait && !dryRun && acceptsSummaries(output);
   const documents = policies.map(({ document }) => document);
   const options = { clusters, wait, dryRun, summaries, ...toWaitOptions(flags) };
-  const results = toReportedResults(await client.submit(documents, options));
-  return summaries && wait ? addUnconfirmedMatches(client, results) : results;
-}
-
-/** When a script fails on some objects, the details list what it matched among the others. A summary lacks that list. */
-async function addUnconfirmedMatches(client: Client, summaries: ReportedResult[]): Promise<ReportedResult[]> {
-  const hasScriptErrors = ({ status, errors }: ReportedResult): boolean => status === 'Failed' && errors.length > 0;
-  const wholeResults = new Map<string, ReportedResult>();
-  for (const id of new Set(summaries.filter(hasScriptErrors).map(definitionId))) {
-    for (const result of toReportedResults(await client.status(id)))
-      wholeResults.set(formatResultTitle(result), result);
-  }
-  return summaries.map((summary) => {
-    const whole = wholeResults.get(formatResultTitle(summary));
-    const isSameFailure = hasScriptErrors(summary) && whole?.hash === summary.hash;
-    return isSameFailure ? { ...summary, unconfirmedMatches: whole.unconfirmedMatches } : summary;
-  });
+  return toReportedResults(await client.submit(documents, options));
 }
 
 async function warnOfMissingTargets(

@@ -7,7 +7,7 @@ import { formatCoverage, formatLcov } from '../../report/coverage.ts';
 import { formatJunit } from '../../report/junit.ts';
 import { formatTestReport, listQuotedFiles } from '../../report/tests.ts';
 import type { Coverage } from '../../tester/coverage/summary.ts';
-import type { TestReport } from '../../tester/runner.ts';
+import type { TestReport } from '../../tester/suites/runner.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { switchSchema, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
@@ -63,14 +63,14 @@ export const testCommand = defineCommand({
 
 /** Runs the tests after every change, until the reader of stdout has gone or the user interrupts. */
 async function watchTests(engine: Engine, paths: string[], flags: TestFlags): Promise<number> {
-  const { trackInputs } = await import('../../tester/changes.ts');
+  const { watchInputs } = await import('../../tester/suites/input-watcher.ts');
   for (;;) {
-    const inputs = trackInputs(paths);
+    const inputs = watchInputs(paths);
     const code = await runTests(engine, paths, flags, (path) => inputs.record(path));
     if (!(await flushStdout())) return code;
     printNote('Waiting for changes. Ctrl-C stops.');
     printNote('');
-    await inputs.changed();
+    await inputs.waitForChange();
   }
 }
 
@@ -81,10 +81,12 @@ async function runTests(
   flags: TestFlags,
   onInput?: (path: string) => void,
 ): Promise<number> {
-  const { findSuites } = await import('../../tester/discovery.ts');
-  const { runSuites } = await import('../../tester/runner.ts');
+  const { findSuites } = await import('../../tester/suites/discovery.ts');
+  const { runSuites } = await import('../../tester/suites/runner.ts');
   const isMeasured = flags.coverage || flags.lcov !== undefined || flags.minCoverage !== undefined;
-  const coverage = isMeasured ? (await import('../../tester/coverage/collector.ts')).createCollector() : undefined;
+  const coverage = isMeasured
+    ? (await import('../../tester/coverage/collector.ts')).createCoverageCollector()
+    : undefined;
   let done = 0;
   const report = await runSuites(engine, findSuites(paths), {
     filter: flags.filter,
@@ -116,10 +118,10 @@ async function printTestReport(report: TestReport, { output }: TestFlags): Promi
   if (output === 'json') return printJson(report);
   const sources = new Map<string, string>();
   for (const file of listQuotedFiles(report)) {
-    const { decode, readInput } = await import('../../files/input.ts');
+    const { decodeText, readInput } = await import('../../files/input.ts');
     // The file may have been moved since the run read it.
     const input = await readInput(file).catch(() => undefined);
-    if (input) sources.set(file, decode(input).text);
+    if (input) sources.set(file, decodeText(input).text);
   }
   printLines(output === 'junit' ? formatJunit(report, sources) : formatTestReport(report, sources));
 }

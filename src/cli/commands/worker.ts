@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationSchema } from '../../model/duration.ts';
+import { durationSchema } from '../../model/field-schemas.ts';
 import { CLUSTER_ACCESS_FLAGS, toClusterAccess } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { countSchema, listenAddressSchema, switchSchema, textSchema } from '../flags.ts';

@@ -87,7 +87,7 @@ export function performAggregate(
   };
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
   const work = (print: ScriptOutput['print']): AggregateReply =>
-    sandbox.metered([0, 0], budget, () => {
+    sandbox.runWithBudget([0, 0], budget, () => {
       const run = createLuaRunner(task.lua, task.now, print, recorder?.createTracer(0));
       return addSize(readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } })));
     });

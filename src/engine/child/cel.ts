@@ -1,7 +1,7 @@
 import { type CelResult, celEnv, celType, isCelError, plan } from '@bufbuild/cel';
 import { describeError, MoonsieveError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { recent } from '../recent.ts';
+import { createScriptCache } from '../script-cache.ts';
 import { ACCESS_FUNCTIONS } from './cel/access.ts';
 import { CONVERSIONS } from './cel/conversions.ts';
 import { OPERATORS } from './cel/operators.ts';
@@ -18,14 +18,14 @@ import { toCelValue } from './cel/values.ts';
  * Evaluates a rule on one object, and throws CelError if that fails. The answer `rounded` means that the rule read an
  * integer too long for JSON.parse. It must then be called again with `exact`, the same object with every digit kept.
  */
-export type Rule = (object: JsonObject, exact?: JsonObject) => boolean | 'rounded';
+export type CompiledCelRule = (object: JsonObject, exact?: JsonObject) => boolean | 'rounded';
 
 const environment = celEnv({
   funcs: [...ACCESS_FUNCTIONS, ...OPERATORS, ...CONVERSIONS, ...TIME_FUNCTIONS, ...STRING_FUNCTIONS],
   re2: { compile: compilePattern },
 });
 
-const rules = recent<Rule>();
+const rules = createScriptCache(buildRule);
 
 /** Adds the line of the rule at which an error happened. The library's `exprId` is an offset in the rule's text. */
 function toCelError(error: unknown, text: string): MoonsieveError {
@@ -44,7 +44,7 @@ export function compileExpression(text: string): {
   return { type, evaluate: (object, onRounded) => program({ resource: toCelValue(object, onRounded) }) };
 }
 
-function buildRule(text: string): Rule {
+function buildRule(text: string): CompiledCelRule {
   const { type, evaluate } = compileExpression(text);
   const describeWrongType = (given: string): string => `a rule must give true or false, but this gives ${given}`;
   if (type !== 'bool' && type !== 'dyn') throw new Error(describeWrongType(type));
@@ -64,9 +64,9 @@ function buildRule(text: string): Rule {
 /**
  * Compiles a rule, or takes it from the cache. Throws CelError if it does not compile, or can never give true or false.
  */
-export function compileRule(text: string): Rule {
+export function compileRule(text: string): CompiledCelRule {
   try {
-    return rules.get(text, () => buildRule(text));
+    return rules.memo(text);
   } catch (error) {
     throw toCelError(error, text);
   }

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { HealthScript } from '../../model/selection.ts';
 import type { PageSelector, ScriptFault } from '../tasks.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../upstream-globals.ts';
-import type { Rule } from './cel.ts';
+import type { CompiledCelRule } from './cel.ts';
 import { createLuaRunner, type LuaRunner, toScriptFault } from './lua-runner.ts';
 import {
   type ObjectVerdict,
@@ -70,7 +70,7 @@ function createMatchReader(lua: string): VerdictReader {
  * Rules and script are ORed, so a rule that cannot be judged matters only when nothing else matches. In Sveltos' kinds
  * it does not matter even then, because Sveltos counts a rule that fails as false.
  */
-function addCelRules(rules: readonly Rule[], lua: Judge | undefined, isSveltos: boolean): Judge {
+function addCelRules(rules: readonly CompiledCelRule[], lua: Judge | undefined, isSveltos: boolean): Judge {
   return (object, exact) => {
     let fault: ScriptFault | undefined;
     for (const [index, rule] of rules.entries()) {
@@ -100,7 +100,7 @@ function addHealth(select: Judge, assess: Judge): Judge {
 /** Returns the function by which a selector judges the objects that pass its filters. This compiles its scripts. */
 export function createJudge(
   { selector: { evaluate, health, includeDeletingResources }, upstream }: PageSelector,
-  rules: readonly Rule[],
+  rules: readonly CompiledCelRule[],
   now: number,
   print: (text: string) => void,
   createTracer?: (script?: 'health') => Tracer,

@@ -3,8 +3,8 @@ import type { Json, JsonObject } from '../../model/json.ts';
 import type { Limits } from '../../model/limits.ts';
 import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Match } from '../../model/result.ts';
-import type { Budget } from '../../sandbox/meter.ts';
-import { compile, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
+import { compileScript, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
+import type { Budget } from '../../sandbox/watchdog.ts';
 import { maskObject } from '../../secrets/masking.ts';
 import { createScriptCache } from '../script-cache.ts';
 import type { ScriptFault } from '../tasks.ts';
@@ -16,7 +16,7 @@ import type { Tracer } from './trace-recorder.ts';
 
 const MAX_FAULT_LENGTH = 1000;
 
-const scripts = createScriptCache(compile);
+const scripts = createScriptCache(compileScript);
 
 export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals'>) => Json | undefined;
 

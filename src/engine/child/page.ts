@@ -2,7 +2,7 @@ import type { Limits } from '../../model/limits.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import type { Selector } from '../../model/selection.ts';
-import { findRejectingFilter } from '../../model/selector-filter.ts';
+import { findRejectingFilter } from '../../model/selection.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { parsePageItems, readExactItem } from '../page-items.ts';
@@ -108,7 +108,7 @@ export async function performPage(
     const { selector } = pageSelector;
     const findings = createEmptyFindings();
     const output = createScriptOutput(sandbox, joinCode(selector), index, pageSelector.printRoom);
-    const judge = sandbox.metered([index, -1], getCompileBudget(limits), () => {
+    const judge = sandbox.runWithBudget([index, -1], getCompileBudget(limits), () => {
       const rules = selector.evaluateCEL?.flatMap(({ rule }) => compileRule?.(rule) ?? []) ?? [];
       return createJudge(pageSelector, rules, now, output.print, recorder?.createTracer.bind(undefined, index));
     });
@@ -118,10 +118,10 @@ export async function performPage(
       const source = task.page.sources?.[at];
       if (!findRejectingFilter(selector, object) && countListed(findings, pageSelector, object, source) === 'listed') {
         output.begin([object]);
-        let judgement = sandbox.metered([index, at], budget, () => judge(object));
+        let judgement = sandbox.runWithBudget([index, at], budget, () => judge(object));
         if (judgement.needsExact) {
           const exact = await readExactItem(task.page, items, at);
-          judgement = sandbox.metered([index, at], budget, () => judge(object, exact));
+          judgement = sandbox.runWithBudget([index, at], budget, () => judge(object, exact));
         }
         judgement = refuseHugeMessage(judgement, pageSelector, limits);
         output.end([judgement.verdict, judgement.fault]);

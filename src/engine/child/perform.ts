@@ -14,19 +14,19 @@ type Reply = SandboxReplies[SandboxTask['type']];
 async function performCheck({ language, text, limits }: CheckTask, sandbox: Sandbox<PrintedLine>): Promise<Reply> {
   const compileRule = language === 'CEL' ? (await import('./cel.ts')).compileRule : undefined;
   const compile = (): unknown => (compileRule ? compileRule(text) : createLuaRunner(text, 0, () => {}));
-  sandbox.metered([0, 0], getCompileBudget(limits), compile);
+  sandbox.runWithBudget([0, 0], getCompileBudget(limits), compile);
   return {};
 }
 
 function performOutline({ lua, limits }: OutlineTask, sandbox: Sandbox<PrintedLine>): Reply {
-  return sandbox.metered([0, 0], getCompileBudget(limits), () => outlineScript(lua));
+  return sandbox.runWithBudget([0, 0], getCompileBudget(limits), () => outlineScript(lua));
 }
 
 function performTransform(task: TransformTask, sandbox: Sandbox<PrintedLine>): Reply {
   const { limits, lua, now, object } = task;
   const work = (print: ScriptOutput['print']): { json: string; message?: string } => {
-    const run = sandbox.metered([0, 0], getCompileBudget(limits), () => createLuaRunner(lua, now, print));
-    return sandbox.metered([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
+    const run = sandbox.runWithBudget([0, 0], getCompileBudget(limits), () => createLuaRunner(lua, now, print));
+    return sandbox.runWithBudget([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
       const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
       return { json: JSON.stringify(resource), message };
     });

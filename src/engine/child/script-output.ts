@@ -1,8 +1,8 @@
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
+import { findSecrets, isValuesField, listSecretValues } from '../../secrets/find-secrets.ts';
 import { maskTexts } from '../../secrets/masking.ts';
-import { findSecrets, isValuesField, listSecretValues } from '../../secrets/secrets.ts';
 import { measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
 import { toScriptFault } from './lua-runner.ts';
 
@@ -65,7 +65,7 @@ export function createScriptOutput(
       room -= measurePrintedLine(line);
       // Masking takes a pass over all the values, so it is done once for all the lines of a run.
       if (getValues().length > 0) keptBack.push({ message: text });
-      else sandbox.note({ from, text });
+      else sandbox.sendNote({ from, text });
     },
     end(holders) {
       const computed = [...keptBack, ...holders].filter(
@@ -77,7 +77,7 @@ export function createScriptOutput(
         const masked = maskTexts(messages, getValues(), publicText);
         for (const [index, holder] of computed.entries()) holder.message = masked[index] ?? '';
       }
-      for (const { message } of keptBack) sandbox.note({ from, text: message });
+      for (const { message } of keptBack) sandbox.sendNote({ from, text: message });
     },
   };
 }

@@ -1,8 +1,8 @@
 import type { Json } from '../../model/json.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../../model/object.ts';
-import type { Trace as Hooks } from '../../sandbox/script.ts';
+import type { ScriptTracer as Hooks } from '../../sandbox/script.ts';
 import type { ScriptFault } from '../tasks.ts';
-import type { Read, SandboxTrace, TraceRequest } from '../traces.ts';
+import type { InputRead, SandboxTrace, TraceRequest } from '../traces.ts';
 
 // This runs in a sandbox process. When a task asks for traces, it records the lines and fields that each script touches.
 
@@ -17,7 +17,7 @@ export interface TraceRecorder {
   finishObject(item: number, fault: ScriptFault | undefined): void;
 }
 
-function summarizeValue(value: Json | undefined): Read['value'] {
+function summarizeValue(value: Json | undefined): InputRead['value'] {
   if (typeof value !== 'object' || value === null) return value ?? undefined;
   return Array.isArray(value)
     ? { type: 'list', size: value.length }

@@ -1,8 +1,8 @@
 import { isDestructiveAction } from '../../guard/targets.ts';
 import { type ActionWrites, describeEarlierRun } from '../../model/action.ts';
+import { buildResult, type ResultIdentity } from '../../model/build-result.ts';
 import { definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
-import { buildResult, type ResultIdentity } from '../../model/status.ts';
 import type { Kind, StoredContext } from '../kind.ts';
 import { readAction, readActionOutline, readManagedClusterAction } from './schema.ts';
 

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { ActionOperation, DeleteOptions } from '../../model/action.ts';
-import { ROUNDED } from '../../model/json.ts';
+import { namespaceSchema } from '../../model/field-schemas.ts';
+import { ROUNDED_NUMBER_MESSAGE } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { namespaceSchema } from '../../model/object-schemas.ts';
 import type { Origin } from '../../model/origin.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
-import { isSecret, listOwnValues } from '../../secrets/secrets.ts';
+import { isSecret, listOwnValues } from '../../secrets/find-secrets.ts';
 import { hasExactNumbers, patchTextSchema } from '../manifests.ts';
 
 // This file reads `spec.kube`, with which an Action names the one object that it writes to.
@@ -24,7 +24,7 @@ const templateSchema = z
       })
       .refine(({ name, generateName }) => name || generateName, { path: ['name'], error: 'is required' }),
   })
-  .refine(hasExactNumbers, ROUNDED)
+  .refine(hasExactNumbers, ROUNDED_NUMBER_MESSAGE)
   .transform((object) => JSON.parse(JSON.stringify(object)) as KubeObject);
 
 /** Open Cluster Management's KubeWorkSpec. It accepts a template even for an action type that does not use one. */

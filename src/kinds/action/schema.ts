@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ACTION_TYPES, type ActionOperation, type DeleteOptions, MATCH_LIMIT } from '../../model/action.ts';
-import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
+import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
 import { type SpecReader, targetFields } from '../common-fields.ts';
@@ -88,7 +88,7 @@ function readActionSelection(
     resourceSelectors: resourceSelectors.map((it, index) =>
       normalizeSelector(it, ['spec', 'resourceSelectors', index], origin),
     ),
-    aggregatedSelection: scriptAt(aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
+    aggregatedSelection: toScript(aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
   };
 }
 
@@ -100,7 +100,7 @@ function readOperation(
     ? deleteOptions
     : undefined;
   if (kube) return readNamedOperation(actionType, kube, deletion, origin);
-  const script = scriptAt(transform, ['spec', 'transform'], origin);
+  const script = toScript(transform, ['spec', 'transform'], origin);
   return script ? { verb: 'TransformMatches', transform: script } : { verb: 'DeleteMatches', deletion };
 }
 

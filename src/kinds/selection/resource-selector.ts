@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { createPatternSchema, groupVersionKindFields, namespaceSchema } from '../../model/field-schemas.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { labelFilterSchema, labelSelectorSchema, normaliseRequirements } from '../../model/labels.ts';
-import { groupVersionKindFields, matchingText, namespaceSchema } from '../../model/object-schemas.ts';
-import { type FieldPath, formatPath, type Origin, scriptAt } from '../../model/origin.ts';
+import { labelFilterSchema, labelSelectorSchema } from '../../model/label-schemas.ts';
+import { normaliseRequirements } from '../../model/labels.ts';
+import { type FieldPath, formatPath, type Origin, toScript } from '../../model/origin.ts';
 import type { Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
 
@@ -19,7 +20,7 @@ export const selectorFields = {
 /** The ResourceSelector exactly as Sveltos has it. */
 export const sveltosSelectorSchema = z.strictObject({
   ...selectorFields,
-  name: matchingText(/^[^/%\p{Cc}]{0,253}$/u, "an object's name").optional(),
+  name: createPatternSchema(/^[^/%\p{Cc}]{0,253}$/u, "an object's name").optional(),
   selector: labelSelectorSchema.optional(),
   evaluate: z.string().optional(),
   evaluateCEL: z.array(z.strictObject({ name: z.string(), rule: z.string().min(1) })).optional(),
@@ -56,8 +57,8 @@ export const resourceSelectorSchema = sveltosSelectorSchema.extend({
  * one, since nothing that watches or writes can follow a changing set of kinds.
  */
 const wildcardSelectorSchema = z.strictObject({
-  group: matchingText(/^[-a-z0-9.*]{0,253}$/, 'an API group, in which * stands for any text').default(''),
-  kind: matchingText(/^[-A-Za-z0-9.*]{1,253}$/, 'a kind, in which * stands for any text'),
+  group: createPatternSchema(/^[-a-z0-9.*]{0,253}$/, 'an API group, in which * stands for any text').default(''),
+  kind: createPatternSchema(/^[-A-Za-z0-9.*]{1,253}$/, 'a kind, in which * stands for any text'),
   exceptKinds: z.array(z.string()).optional(),
   optional: z.literal(true),
   health: argoScriptSchema,
@@ -86,7 +87,7 @@ export function normalizeSelector(
     const at = [...path, 'evaluateCEL', index, 'rule'];
     return { ...cel, field: formatPath(at), place: origin.script(at) };
   });
-  const health = scriptAt(fields.health, [...path, 'health'], origin);
+  const health = toScript(fields.health, [...path, 'health'], origin);
   return {
     group: fields.group,
     version: fields.version,
@@ -97,7 +98,7 @@ export function normalizeSelector(
     includeDeletingResources: fields.includeDeletingResources || undefined,
     optional: fields.optional || undefined,
     evaluateCEL: rules?.length ? rules : undefined,
-    evaluate: scriptAt(fields.evaluate, [...path, 'evaluate'], origin),
+    evaluate: toScript(fields.evaluate, [...path, 'evaluate'], origin),
     health: health && { contract: 'ArgoCD', script: { ...health, fromArgoCD: fields.fromArgoCD || undefined } },
   };
 }

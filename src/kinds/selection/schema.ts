@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { durationSchema } from '../../model/duration.ts';
+import { durationSchema } from '../../model/field-schemas.ts';
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
-import { scriptAt } from '../../model/origin.ts';
+import { toScript } from '../../model/origin.ts';
 import { validate } from '../../model/validate.ts';
 import { type SpecReader, targetFields } from '../common-fields.ts';
 import {
@@ -46,7 +46,7 @@ export const readSelection: SpecReader = (value, origin) => {
       resourceSelectors: fields.resourceSelectors.map((selector, index) =>
         normalizeSelector(selector, ['spec', 'resourceSelectors', index], origin),
       ),
-      aggregatedSelection: scriptAt(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
+      aggregatedSelection: toScript(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
       collectResources: fields.collectResources || undefined,
       onError: fields.onError === 'Skip' ? 'Skip' : undefined,
     },

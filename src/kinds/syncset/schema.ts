@@ -2,13 +2,12 @@ import { z } from 'zod';
 import { findInlineSecrets } from '../../guard/secrets.ts';
 import { clusterIdSchema } from '../../model/cluster.ts';
 import { type DefinitionContent } from '../../model/definition.ts';
-import { durationSchema } from '../../model/duration.ts';
 import { describeError } from '../../model/errors.ts';
+import { durationSchema, namespaceSchema } from '../../model/field-schemas.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
-import { labelSelectorSchema } from '../../model/labels.ts';
+import { labelSelectorSchema } from '../../model/label-schemas.ts';
 import { type KubeObject, splitApiVersion } from '../../model/object.ts';
-import { namespaceSchema } from '../../model/object-schemas.ts';
-import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
+import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import { mapStrings, replaceVariables, TEMPLATE_ANNOTATION, type TemplateDialect } from '../../model/template.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
@@ -104,7 +103,7 @@ function readWhen(when: unknown, origin: Origin): SelectionSpec {
     resourceSelectors: fields.resourceSelectors.map((selector, index) =>
       normalizeSelector(selector, [...path, 'resourceSelectors', index], origin),
     ),
-    aggregatedSelection: scriptAt(fields.aggregatedSelection, [...path, 'aggregatedSelection'], origin),
+    aggregatedSelection: toScript(fields.aggregatedSelection, [...path, 'aggregatedSelection'], origin),
     onError: fields.onError === 'Skip' ? 'Skip' : undefined,
   };
 }
@@ -180,7 +179,7 @@ function readWrites(fields: SetFields, { namespace }: DocumentMetadata, origin: 
     wait: fields.wait || undefined,
     health: omitIfEmpty(
       fields.health.flatMap(({ script: lua, ...type }, index) => {
-        const script = scriptAt(lua, ['spec', 'health', index, 'script'], origin);
+        const script = toScript(lua, ['spec', 'health', index, 'script'], origin);
         return script ? [{ ...type, script }] : [];
       }),
     ),

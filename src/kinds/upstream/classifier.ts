@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { labelKeySchema, labelValueSchema } from '../../model/labels.ts';
-import { type Origin, scriptAt } from '../../model/origin.ts';
+import { labelKeySchema, labelValueSchema } from '../../model/label-schemas.ts';
+import { type Origin, toScript } from '../../model/origin.ts';
 import type { Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
 import type { SpecReader } from '../common-fields.ts';
@@ -75,7 +75,7 @@ export const readClassifier: SpecReader = (value, origin) => {
       classifier: {
         labels: Object.fromEntries(fields.classifierLabels.map((label) => [label.key, label.value])),
         versionConstraints: versions.length > 0 ? versions : undefined,
-        aggregatedClassification: scriptAt(
+        aggregatedClassification: toScript(
           fields.deployedResourceConstraint?.aggregatedClassification,
           ['spec', 'deployedResourceConstraint', 'aggregatedClassification'],
           origin,

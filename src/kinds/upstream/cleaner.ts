@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { selectorStringSchema } from '../../model/labels.ts';
-import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
+import { selectorStringSchema } from '../../model/label-schemas.ts';
+import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import { validate } from '../../model/validate.ts';
 import type { SpecReader } from '../common-fields.ts';
@@ -70,7 +70,7 @@ export function readPolicySet(
     resourceSelectors: resourceSelectors.map((selector, index) =>
       normalizeCleanerSelector(selector, [...path, 'resourceSelectors', index], origin),
     ),
-    aggregatedSelection: scriptAt(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
+    aggregatedSelection: toScript(aggregatedSelection, [...path, 'aggregatedSelection'], origin),
   };
 }
 
@@ -79,6 +79,6 @@ export const readCleaner: SpecReader = (value, origin) => {
   const { resourcePolicySet, transform } = validate(cleanerSpecSchema, value, origin, ['spec']);
   return {
     spec: readPolicySet(resourcePolicySet, origin),
-    transform: scriptAt(transform, ['spec', 'transform'], origin),
+    transform: toScript(transform, ['spec', 'transform'], origin),
   };
 };

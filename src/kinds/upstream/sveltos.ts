@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type FieldPath, type Origin, scriptAt } from '../../model/origin.ts';
+import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
 import type { Selector } from '../../model/selection.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
 import type { SpecReader } from '../common-fields.ts';
@@ -51,7 +51,7 @@ export function normalizeFlatSelector(
 ): Selector {
   return {
     ...normalizeSelector({ ...fields, optional: true }, path, origin),
-    evaluate: scriptAt(fields.script, [...path, 'script'], origin),
+    evaluate: toScript(fields.script, [...path, 'script'], origin),
   };
 }
 
@@ -83,7 +83,7 @@ export const readEventSource: SpecReader = (value, origin, metadata) => {
     spec: {
       upstream: 'Sveltos',
       resourceSelectors: normalizeSveltosSelectors(fields.resourceSelectors, ['spec'], origin),
-      aggregatedSelection: scriptAt(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
+      aggregatedSelection: toScript(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
       collectResources: fields.collectResources || undefined,
     },
   };
@@ -116,7 +116,7 @@ export const readHealthCheck: SpecReader = (value, origin, metadata) => {
     spec: {
       upstream: 'Sveltos',
       resourceSelectors: normalizeSveltosSelectors(fields.resourceSelectors, ['spec'], origin),
-      evaluateHealth: scriptAt(fields.evaluateHealth, ['spec', 'evaluateHealth'], origin),
+      evaluateHealth: toScript(fields.evaluateHealth, ['spec', 'evaluateHealth'], origin),
       collectResources: fields.collectResources || undefined,
     },
   };

@@ -1,18 +1,18 @@
 import { existsSync, rmSync } from 'node:fs';
+import { getEffectiveSpec } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createWriteError } from '../../files/input.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import { getEffectiveSpec } from '../local-run.ts';
 import type { CaseExpectation } from '../suites/case.ts';
 import { resolveBeside } from '../suites/fixtures.ts';
-import type { Observation } from '../trial.ts';
-import { createFile, replaceFile } from '../writing.ts';
+import type { TrialResult } from '../trial.ts';
+import { createFile, replaceFile } from '../write-file.ts';
 import { fetchNamedObjects, fetchRelatedObjects } from './live-objects.ts';
 import { reproduceResult } from './reproduce.ts';
 import type { CaptureTestFile } from './test-file-editor.ts';
-import { addCase, yamlText } from './test-file-editor.ts';
+import { addCase, formatYaml } from './test-file-editor.ts';
 
 // `moonsieve capture` saves objects from a live cluster as a fixture, and adds a test case that expects the policy's
 // present answer for them.
@@ -20,14 +20,14 @@ import { addCase, yamlText } from './test-file-editor.ts';
 const MAX_STEM_LENGTH = 100;
 
 export interface CaptureRequest {
-  target: CaptureTestFile;
+  testFile: CaptureTestFile;
   source: Source;
   /** Each names an object to capture, as `[NAMESPACE/]NAME`. */
   paths: readonly string[];
   name?: string;
 }
 
-export interface Captured {
+export interface CapturedCase {
   fixture: string;
   name: string;
   /** It counts the extra objects that the fixture needs because the answer for the captured ones depends on them. */
@@ -40,7 +40,7 @@ export interface Captured {
  * Turns the policy's present answer into an expectation. A failure is left out, so the case fails until the policy is
  * fixed.
  */
-function toExpectation({ result, fates: objects }: Observation): CaseExpectation {
+function toExpectation({ result, objectOutcomes: objects }: TrialResult): CaseExpectation {
   const filtered = objects.filter(({ outcome }) => outcome === 'filtered');
   return {
     matches: (result.matches ?? []).map(({ kind, namespace, name, health, message }) => ({
@@ -75,7 +75,7 @@ function chooseFixturePath(testFile: string, object: KubeObject): string {
 
 /** Writes the fixture and the new text of the test file. If the second write fails, the fixture is removed again. */
 function writeFiles(fixture: string, objects: readonly KubeObject[], testFile: string, text: string): void {
-  if (!createFile(fixture, objects.map((object) => yamlText(object)).join('---\n'))) {
+  if (!createFile(fixture, objects.map((object) => formatYaml(object)).join('---\n'))) {
     throw createWriteError(fixture, 'its name is taken');
   }
   try {
@@ -87,8 +87,8 @@ function writeFiles(fixture: string, objects: readonly KubeObject[], testFile: s
 }
 
 /** Saves live objects as a fixture, and adds a case for it. If this throws, it has changed no file. */
-export async function capture(engine: Engine, request: CaptureRequest): Promise<Captured> {
-  const { target: testFile, source, paths } = request;
+export async function captureCase(engine: Engine, request: CaptureRequest): Promise<CapturedCase> {
+  const { testFile, source, paths } = request;
   const { definition, file } = testFile;
   const spec = getEffectiveSpec(definition);
   const objects = await fetchNamedObjects(spec, source, paths);

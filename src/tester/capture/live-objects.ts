@@ -1,4 +1,4 @@
-import { findAggregateScript } from '../../engine/tally.ts';
+import { findAggregateScript } from '../../engine/selection-state.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';

@@ -5,10 +5,10 @@ import { stringifyExactJson } from '../../model/exact-json.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { describeObject, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Result } from '../../model/result.ts';
+import { LAST_APPLIED } from '../../secrets/find-secrets.ts';
 import { maskObject } from '../../secrets/masking.ts';
-import { LAST_APPLIED } from '../../secrets/secrets.ts';
-import type { Trial } from '../suites/case.ts';
-import { type Observation, runTrial } from '../trial.ts';
+import type { TrialInput } from '../suites/case.ts';
+import { runTrial, type TrialResult } from '../trial.ts';
 
 // Turns live objects into fixtures, without credentials, for which a policy gives the same answer as on the cluster. An
 // aggregate script's answer for one object depends on others, such as the Pod that mounts a ConfigMap, so this file
@@ -17,7 +17,7 @@ import { type Observation, runTrial } from '../trial.ts';
 const MAX_OTHER_OBJECTS = 100;
 const TOO_MANY_MESSAGE = `it depends on more than ${MAX_OTHER_OBJECTS} other objects`;
 
-export interface ReproducedResult extends Observation {
+export interface ReproducedResult extends TrialResult {
   /** These are the captured objects, followed by those that their answer depends on. All are safe to commit. */
   fixtures: KubeObject[];
 }
@@ -101,18 +101,18 @@ async function shrink(
  */
 export async function reproduceResult(
   engine: Engine,
-  trial: Trial,
+  trial: TrialInput,
   others: readonly KubeObject[],
 ): Promise<ReproducedResult> {
   // A script sees numbers as Lua has them, while a fixture keeps every digit.
-  const run = (objects: readonly KubeObject[]): Promise<Observation> =>
+  const run = (objects: readonly KubeObject[]): Promise<TrialResult> =>
     runTrial(engine, { ...trial, objects: JSON.parse(stringifyExactJson([...objects])) as KubeObject[] });
   const live = await run([...trial.objects, ...others]);
   let fixtures = trial.objects.map(toFixture);
   let candidates = others.map(toFixture);
   // Messages are compared with this run's, since a live one may quote a value that a fixture must not contain.
   const masked = await run([...fixtures, ...candidates]);
-  const hasSameAnswers = ({ result }: Observation): boolean =>
+  const hasSameAnswers = ({ result }: TrialResult): boolean =>
     isDeepStrictEqual(listAnswers(result, fixtures, true), listAnswers(masked.result, fixtures, true));
 
   // A case expects an answer for every fixture, so an added object may in turn need further objects.

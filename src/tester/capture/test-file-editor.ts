@@ -3,13 +3,12 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { loadDefinitions } from '../../files/definitions.ts';
 import { isFolder } from '../../files/folders.ts';
-import { decode, readInput, STDIN, type TextFile } from '../../files/input.ts';
-import { parseYaml } from '../../files/yaml.ts';
+import { decodeText, readInput, STDIN, type TextFile } from '../../files/input.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { composeYaml } from '../../yaml/compose.ts';
 import { findStart, type YamlNode } from '../../yaml/node.ts';
-import { splitAtSeparators } from '../../yaml/parse.ts';
+import { parseYaml, splitAtSeparators } from '../../yaml/parse.ts';
 import { writeYaml } from '../../yaml/write.ts';
 import { getTestFilePath, isTestFile, openTestFile } from '../layouts/test-file.ts';
 import { formatModeline, TEST_SCHEMA } from '../scaffold.ts';
@@ -21,7 +20,7 @@ import { resolveBeside } from '../suites/fixtures.ts';
 /**
  * Returns YAML that kubectl reads back as `value`. Collections from the depth `flowLevel` on are written on one line.
  */
-export function yamlText(value: unknown, flowLevel = -1): string {
+export function formatYaml(value: unknown, flowLevel = -1): string {
   return writeYaml(value, { flowLevel });
 }
 
@@ -40,20 +39,20 @@ async function buildEmptyTestFile(file: string, policy: string, kind: string | u
     throw new MoonsieveError('Ambiguous', message, { file: policy });
   }
   const head = existsSync(resolveBeside(file, TEST_SCHEMA)) ? formatModeline(TEST_SCHEMA) : '';
-  return head + yamlText({ policy: basename(policy), kind, cases: [] });
+  return head + formatYaml({ policy: basename(policy), kind, cases: [] });
 }
 
 /**
  * Opens the test file to add a case to. `path` is that file, or a policy file, whose test file is named after it and
  * may be new. `kind` is written into a new test file, to say what a .lua policy selects.
  */
-export async function openTarget(path: string, kind: string | undefined): Promise<CaptureTestFile> {
+export async function openCaptureTestFile(path: string, kind: string | undefined): Promise<CaptureTestFile> {
   if (path === STDIN || isFolder(path)) {
     throw new MoonsieveError('Invalid', 'give one test file, or one policy file', { file: path });
   }
   const file = isTestFile(path) ? path : getTestFilePath(path);
   const isNew = file !== path && !existsSync(file);
-  const input = isNew ? { file, text: await buildEmptyTestFile(file, path, kind) } : decode(await readInput(file));
+  const input = isNew ? { file, text: await buildEmptyTestFile(file, path, kind) } : decodeText(await readInput(file));
   const test = await openTestFile(file, parseYaml(input, { uniqueKeys: true }), {});
   if (kind !== undefined && kind !== test.kind) {
     throw new MoonsieveError('Invalid', 'already says what its policy selects: leave out --kind', { file });
@@ -84,7 +83,7 @@ function appendToDocument(text: string, newCase: object, newline: string): strin
   if (isFlow && text[findStart(text, root)] === '{') return insert(start + 1, JSON.stringify(newCase));
 
   const column = isFlow ? 2 : start - text.lastIndexOf('\n', start) - 1;
-  const lines = yamlText([newCase], CASE_FLOW_LEVEL).trimEnd().split('\n');
+  const lines = formatYaml([newCase], CASE_FLOW_LEVEL).trimEnd().split('\n');
   const block = lines.map((line) => ' '.repeat(column) + line + newline).join('');
   // The case goes after the line on which the list ends, so that a comment on that line stays where it belongs.
   const lineEnd = text.indexOf('\n', (isFlow ? cases.end : findListEnd(text, cases, column)) - 1) + 1;

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { mapConcurrently } from '../../async/concurrency.ts';
+import { getActionTransform } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { Place } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
-import { placeInScript, type Script } from '../../model/origin.ts';
+import { groupBy } from '../../model/group-by.ts';
+import { locateScriptLine, type Script } from '../../model/origin.ts';
 import { listCelRules, listScripts } from '../../model/selection.ts';
-import { getActionTransform } from '../local-run.ts';
 import { toScriptKey } from '../policy-files.ts';
-import type { Trial } from '../suites/case.ts';
+import type { TrialInput } from '../suites/case.ts';
 import { runTrial } from '../trial.ts';
 import {
   type CheckFinding,
@@ -60,14 +60,14 @@ async function lintPolicies(
 }
 
 /** Checks the policies. `onTrial` is called each time that a set of fixtures has been searched for nil crashes. */
-export async function check(engine: Engine, inputs: CheckInputs, onTrial?: () => void): Promise<CheckReport> {
+export async function checkPolicies(engine: Engine, inputs: CheckInputs, onTrial?: () => void): Promise<CheckReport> {
   const [byScript, celFindings] = await lintPolicies(engine, inputs);
   const findings = [...inputs.findings, ...[...byScript.values()].flat(), ...celFindings];
   const isBroken = (script: Script): boolean =>
     byScript
       .get(toScriptKey(script))
       ?.some(({ severity, rule }) => severity === 'error' && FATAL_RULES.includes(rule)) ?? false;
-  const canRun = ({ definition }: Trial): boolean => !listScripts(definition.spec).some(isBroken);
+  const canRun = ({ definition }: TrialInput): boolean => !listScripts(definition.spec).some(isBroken);
   const searches = await mapConcurrently(inputs.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
     findNilCrashes(engine, trial).finally(onTrial),
   );
@@ -99,7 +99,7 @@ export async function check(engine: Engine, inputs: CheckInputs, onTrial?: () =>
   const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
     scriptsRun.has(key) && !scriptsOverLimit.has(key)
       ? []
-      : [{ ...placeInScript(script, 1), why: scriptsOverLimit.has(key) ? 'too many fields' : 'no fixtures' }],
+      : [{ ...locateScriptLine(script, 1), why: scriptsOverLimit.has(key) ? 'too many fields' : 'no fixtures' }],
   );
   const ordered = sortFindings(findings);
   const errors = ordered.filter(({ severity }) => severity === 'error').length;

@@ -1,4 +1,4 @@
-import type { Read } from '../../engine/traces.ts';
+import type { InputRead } from '../../engine/traces.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import { type ObjectRef, splitApiVersion } from '../../model/object.ts';
 
@@ -12,7 +12,7 @@ const EVERY_ITEM = -1;
  * Formats a path as Lua spells it, with indexes from 1: `spec.containers[1].image`, `metadata.labels["a/b"]`,
  * `spec.volumes[*]`.
  */
-export function formatFieldPath(path: Read['path']): string {
+export function formatFieldPath(path: InputRead['path']): string {
   const steps = path.map((step) => {
     if (typeof step === 'number') return `[${step === EVERY_ITEM ? '*' : step + 1}]`;
     return /^[A-Za-z_]\w*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
@@ -21,7 +21,7 @@ export function formatFieldPath(path: Read['path']): string {
 }
 
 /** A path to a field, in which every list index is EVERY_ITEM. */
-export type FieldPattern = Read['path'];
+export type FieldPattern = InputRead['path'];
 
 const joinPatterns = (...patterns: string[]): RegExp => new RegExp(patterns.join('|').replaceAll('[*]', '\\[\\*\\]'));
 
@@ -80,7 +80,7 @@ function isBuiltIn({ apiVersion }: ObjectRef): boolean {
 /**
  * Returns the field that a script read, or undefined if it is a list item or a field that such an object always has.
  */
-export function toRemovableField(object: ObjectRef, path: Read['path']): FieldPattern | undefined {
+export function toRemovableField(object: ObjectRef, path: InputRead['path']): FieldPattern | undefined {
   if (typeof path.at(-1) !== 'string') return undefined;
   const field = path.map((step) => (typeof step === 'number' ? EVERY_ITEM : step));
   const name = formatFieldPath(field);

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { findPolicy } from '../../files/bundled.ts';
-import type { LoadedDefinition } from '../../files/document.ts';
+import { findPolicy } from '../../files/bundled-policies.ts';
+import type { LoadedDefinition } from '../../files/definitions.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
 import { loadObjects, type ManifestOptions } from '../../files/manifests.ts';
@@ -11,7 +11,7 @@ import { HEALTH_TEST_FILE } from '../layouts/argocd.ts';
 import { FOLDER_LAYOUTS } from '../layouts/sveltos-folders.ts';
 import { isTestFile } from '../layouts/test-file.ts';
 import { findPolicyFiles, readPolicyFile } from '../policy-files.ts';
-import type { LoadedCase, TestSuite, Trial } from '../suites/case.ts';
+import type { LoadedCase, TestSuite, TrialInput } from '../suites/case.ts';
 import { findSuites } from '../suites/discovery.ts';
 import { loadSuite } from '../suites/runner.ts';
 import type { CheckFinding } from './findings.ts';
@@ -31,7 +31,7 @@ export interface CheckOptions extends ManifestOptions {
 /** The policies to check, and the objects to try them on. */
 export interface CheckInputs {
   policies: LoadedDefinition[];
-  trials: Trial[];
+  trials: TrialInput[];
   /** There is a finding for each file that could not be read as a policy. */
   findings: CheckFinding[];
 }
@@ -63,7 +63,7 @@ async function loadCases(suites: readonly TestSuite[]): Promise<LoadedCase[]> {
 /**
  * Each path is a policy, a test, which stands for its policy, or a folder of both. Throws Invalid for a missing one.
  */
-export async function findSubjects(given: readonly string[], options: CheckOptions): Promise<CheckInputs> {
+export async function findCheckInputs(given: readonly string[], options: CheckOptions): Promise<CheckInputs> {
   const { from, kind, now, onWarning } = options;
   const paths = given.map(findPolicy);
   const policyFiles = paths.filter((path) => !isFolder(path) && !isSuiteFile(path));

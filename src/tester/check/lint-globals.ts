@@ -1,9 +1,9 @@
-import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/globals.ts';
-import { findAggregateScript } from '../../engine/tally.ts';
+import { findAggregateScript } from '../../engine/selection-state.ts';
 import type { ScriptOutline } from '../../engine/traces.ts';
+import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/upstream-globals.ts';
+import { listWriteScripts } from '../../kinds/registry.ts';
 import type { Definition } from '../../model/definition.ts';
-import { placeInScript, type Script } from '../../model/origin.ts';
-import { listWriteScripts } from '../../model/writes.ts';
+import { locateScriptLine, type Script } from '../../model/origin.ts';
 import type { CheckFinding } from './findings.ts';
 import { MODULES } from './lint-library.ts';
 
@@ -89,7 +89,7 @@ function describeMissingEntry(
   const index = similar ? script.lua.split('\n').findIndex((text) => text.includes(similar)) : 0;
   const hint = isLocal ? ': remove "local"' : similar ? `: did you mean it for "${similar}"?` : '';
   const message = `the script defines no global function ${entryFunction}${hint}`;
-  return { ...placeInScript(script, Math.max(index, 0) + 1), rule: 'missing-evaluate', message };
+  return { ...locateScriptLine(script, Math.max(index, 0) + 1), rule: 'missing-evaluate', message };
 }
 
 /**
@@ -111,7 +111,7 @@ export function checkGlobals(use: ScriptUse, outline: ScriptOutline): CheckFindi
     .filter(({ name }) => !known.has(name))
     .map(({ name, line }): Omit<CheckFinding, 'severity'> => {
       const message = `unknown global "${name}": ${getAdvice(name)}`;
-      return { ...placeInScript(script, line), rule: 'unknown-global', message };
+      return { ...locateScriptLine(script, line), rule: 'unknown-global', message };
     });
   if (entryFunction && !globalsWritten.includes(entryFunction))
     findings.push(describeMissingEntry(script, entryFunction, outline));

@@ -1,5 +1,5 @@
 import type { ScriptOutline } from '../../engine/traces.ts';
-import { placeInScript, type Script } from '../../model/origin.ts';
+import { locateScriptLine, type Script } from '../../model/origin.ts';
 import type { CheckFinding } from './findings.ts';
 import { type LuaCall, readCalls, type ScriptCalls } from './lua-calls.ts';
 
@@ -107,5 +107,5 @@ export function checkLibraryUse(script: Script, outline: ScriptOutline, openLibs
     ...checkRequires(found, outline),
     ...(openLibs ? [] : checkClosedLibraries(found, outline)),
   ];
-  return findings.map(({ line, ...finding }) => ({ severity: 'error', ...placeInScript(script, line), ...finding }));
+  return findings.map(({ line, ...finding }) => ({ severity: 'error', ...locateScriptLine(script, line), ...finding }));
 }

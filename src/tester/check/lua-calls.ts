@@ -1,5 +1,5 @@
-import { toBytes, toText } from '../../sandbox/lua/bytes.ts';
 import { type Token, tokenize } from '../../sandbox/lua/tokens.ts';
+import { toBytes, toText } from '../../sandbox/lua/value.ts';
 
 // Finds the calls of given functions, and their literal arguments, in a Lua script's tokens, for the rules of `check`.
 

@@ -1,6 +1,6 @@
 import type { Engine, SelectOptions } from '../../engine/engine.ts';
 import { toScriptFailure } from '../../engine/faults.ts';
-import type { Trace } from '../../engine/traces.ts';
+import type { ScriptTrace } from '../../engine/traces.ts';
 import { createObjectSource } from '../../files/source.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
@@ -9,8 +9,8 @@ import type { Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { readType } from '../../model/type-match.ts';
-import { createSecrets } from '../secret-masker.ts';
-import type { Trial } from '../suites/case.ts';
+import { createSecretMasker } from '../secret-masker.ts';
+import type { TrialInput } from '../suites/case.ts';
 import { type FieldPattern, formatFieldPath, removeField, toRemovableField } from './field-paths.ts';
 
 // Finds the nil crashes of a policy for `check`. It runs the policy on its fixtures to see which fields each script
@@ -54,7 +54,7 @@ interface RemovalPlan {
 type RunSelection = (spec: SelectionSpec, source: Source, trace?: SelectOptions['trace']) => Promise<Outcome>;
 
 /** Plans to remove each field that a script read in one run, unless the script already failed in that run. */
-function planRemovals(plans: Map<Script, RemovalPlan>, { script, input, lines, reads, fault }: Trace): void {
+function planRemovals(plans: Map<Script, RemovalPlan>, { script, input, lines, reads, fault }: ScriptTrace): void {
   const isAggregate = Array.isArray(input);
   const plan: RemovalPlan = plans.get(script) ?? { isAggregate, removals: [], counts: new Map() };
   plans.set(script, plan);
@@ -102,7 +102,7 @@ async function rerunObjects(
     ...scriptField,
   };
   const crashes: NilCrash[] = [];
-  const onTrace = ({ item = 0, fault }: Trace): void => {
+  const onTrace = ({ item = 0, fault }: ScriptTrace): void => {
     const removal = removals[item];
     if (fault && removal) crashes.push({ ...removal, failure: toScriptFailure(fault, script) });
   };
@@ -142,7 +142,10 @@ async function rerunAggregate(
 }
 
 /** Runs a policy on its fixtures, and then again without each field that a script read. Secret values are masked. */
-export async function findNilCrashes(engine: Engine, { definition, objects, now }: Trial): Promise<NilCrashSearch> {
+export async function findNilCrashes(
+  engine: Engine,
+  { definition, objects, now }: TrialInput,
+): Promise<NilCrashSearch> {
   const { classifier } = definition.spec;
   const anyVersion = classifier && { ...classifier, versionConstraints: undefined };
   const spec: SelectionSpec = { ...definition.spec, classifier: anyVersion, onError: 'Skip' };
@@ -152,7 +155,7 @@ export async function findNilCrashes(engine: Engine, { definition, objects, now 
     return outcome;
   };
   const plans = new Map<Script, RemovalPlan>();
-  const secrets = createSecrets();
+  const secrets = createSecretMasker();
   const baseline = await run(spec, secrets.wrapSource(createObjectSource(objects)), {
     fields: true,
     onTrace: (trace) => planRemovals(plans, trace),

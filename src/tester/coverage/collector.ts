@@ -1,15 +1,15 @@
 import { relative, resolve } from 'node:path';
+import { canRunLocally } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
-import type { Tracing } from '../../engine/traces.ts';
-import { resolvePolicyPath } from '../../files/bundled.ts';
+import type { TraceOptions } from '../../engine/traces.ts';
+import { resolvePolicyPath } from '../../files/bundled-policies.ts';
 import { isFolder } from '../../files/folders.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { compareText } from '../../model/json.ts';
-import { placeInScript, type Script } from '../../model/origin.ts';
+import { locateScriptLine, type Script } from '../../model/origin.ts';
 import { listScripts } from '../../model/selection.ts';
 import { isTestFile } from '../layouts/test-file.ts';
-import { canRunLocally } from '../local-run.ts';
 import { findPolicyFiles, readPolicyFile, toScriptKey } from '../policy-files.ts';
 import { type Coverage, summarizeCoverage } from './summary.ts';
 
@@ -17,7 +17,7 @@ import { type Coverage, summarizeCoverage } from './summary.ts';
 
 export interface CoverageCollector {
   /** Returns the trace option for one run of a policy, which adds the lines that run to the counts. */
-  traceRun(definition: Definition): Tracing;
+  traceRun(definition: Definition): TraceOptions;
   /**
    * Returns the coverage. It first adds the policies at `paths` and the other definitions in each tested file, so that
    * a script that no case ran counts as missed.
@@ -40,7 +40,7 @@ async function listExecutableLines(engine: Engine, script: Script, warn: (messag
   }
 }
 
-export function createCollector(): CoverageCollector {
+export function createCoverageCollector(): CoverageCollector {
   const scripts = new Map<string, { script: Script; hits: Map<number, number> }>();
   const getOrCreateHits = (script: Script): Map<number, number> => {
     const entry = scripts.get(toScriptKey(script)) ?? { script, hits: new Map<number, number>() };
@@ -81,7 +81,7 @@ export function createCollector(): CoverageCollector {
       const files = new Map<string, Map<number, number>>();
       for (const { script, hits } of scripts.values()) {
         for (const scriptLine of await listExecutableLines(engine, script, warn)) {
-          const { file, line = scriptLine } = placeInScript(script, scriptLine);
+          const { file, line = scriptLine } = locateScriptLine(script, scriptLine);
           const name = relative('.', file).startsWith('..') ? resolve(file) : relative('.', file);
           const lines = files.get(name) ?? new Map<number, number>();
           files.set(name, lines);

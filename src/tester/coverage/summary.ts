@@ -31,30 +31,3 @@ export function summarizeCoverage(byFile: readonly [string, Map<number, number>]
   const sum = (field: 'covered' | 'total'): number => files.reduce((count, file) => count + file[field], 0);
   return { ...toTotals(sum('covered'), sum('total')), files };
 }
-
-/** Formats the missed lines as in `12-15, 20`. A range continues over lines that cannot run, such as comments. */
-export function formatMissedRanges({ hits }: FileCoverage): string {
-  const ranges: [number, number][] = [];
-  let open: [number, number] | undefined;
-  for (const [key, count] of Object.entries(hits)) {
-    const line = Number(key);
-    if (count > 0) open = undefined;
-    else if (open) open[1] = line;
-    else {
-      open = [line, line];
-      ranges.push(open);
-    }
-  }
-  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(', ');
-}
-
-export function toLcov({ files }: Coverage): string {
-  const lines = files.flatMap(({ file, hits, covered, total }) => [
-    `SF:${file.replace(/[\r\n]/g, ' ')}`,
-    ...Object.entries(hits).map(([line, count]) => `DA:${line},${count}`),
-    `LF:${total}`,
-    `LH:${covered}`,
-    'end_of_record',
-  ]);
-  return lines.map((line) => `${line}\n`).join('');
-}

@@ -1,36 +1,41 @@
-import { findAggregateScript } from '../../engine/tally.ts';
+import {
+  getActionTransform,
+  getEffectiveSpec,
+  keepWritableMatches,
+  previewTransform,
+  type TransformPreview,
+} from '../../engine/action-preview.ts';
+import { findAggregateScript } from '../../engine/selection-state.ts';
+import { listWriteScripts } from '../../kinds/registry.ts';
 import type { ClusterRef } from '../../model/cluster.ts';
 import type { DefinitionIdentity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { describeTypes } from '../../model/type-match.ts';
-import { listWriteScripts } from '../../model/writes.ts';
-import { getActionTransform, getEffectiveSpec, keepWritable } from '../local-run.ts';
 import type { ListedObject } from '../object-lookup.ts';
 import { type ExplainTarget, findObjectsByName } from '../object-lookup.ts';
-import { createSecrets } from '../secret-masker.ts';
-import { previewTransform, type TransformPreview } from '../transform-preview.ts';
+import { createSecretMasker } from '../secret-masker.ts';
 import {
-  type AggregateStep,
   type ExplainContext,
+  type ExplainedAggregate,
+  type ExplainedOutcome,
+  type ExplainedSelector,
   explainAggregate,
   explainSelector,
   runTraced,
-  type SelectorStep,
-  type StepVerdict,
   type TracedRun,
 } from './stages.ts';
 
 // Explains, for `select --explain`, why a policy does or does not match the objects of one name: what each selector,
 // the aggregate script and the transform did with them.
 
-export interface ExplainedObject extends ObjectRef, StepVerdict {
+export interface ExplainedObject extends ObjectRef, ExplainedOutcome {
   source?: FilePlace;
   /** It has one item for each selector of the object's type. */
-  selectors: SelectorStep[];
-  aggregate?: AggregateStep;
+  selectors: ExplainedSelector[];
+  aggregate?: ExplainedAggregate;
   /**
    * It shows what an Action's transform would do to a match. If the transform fails, the object has an `error` instead.
    */
@@ -57,15 +62,18 @@ export interface Explanation extends DefinitionIdentity {
 /**
  * Of the outcomes of several selectors, the first in this list wins. An error fails the run whatever the others say.
  */
-const PRECEDENCE: StepVerdict['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
+const PRECEDENCE: ExplainedOutcome['outcome'][] = ['error', 'matched', 'rejected', 'filtered'];
 
 /**
  * Returns the whole policy's outcome for an object. An aggregate script has the last word on what it is given or
  * returns.
  */
-function combineOutcomes(selectors: readonly SelectorStep[], aggregate: AggregateStep | undefined): StepVerdict {
-  const rank = (step: StepVerdict): number => PRECEDENCE.indexOf(step.outcome);
-  const [first] = selectors.toSorted((a, b) => rank(a) - rank(b)) as [SelectorStep];
+function combineOutcomes(
+  selectors: readonly ExplainedSelector[],
+  aggregate: ExplainedAggregate | undefined,
+): ExplainedOutcome {
+  const rank = (step: ExplainedOutcome): number => PRECEDENCE.indexOf(step.outcome);
+  const [first] = selectors.toSorted((a, b) => rank(a) - rank(b)) as [ExplainedSelector];
   const aggregateDecides =
     aggregate && first.outcome !== 'error' && (first.outcome === 'matched' || aggregate.outcome === 'matched');
   const { outcome, message, health, error } = aggregateDecides ? aggregate : first;
@@ -81,7 +89,7 @@ async function explainAction(
   wholeRun: TracedRun | undefined,
 ): Promise<Partial<ExplainedObject>> {
   if (wholeRun && 'answer' in wholeRun.outcome) {
-    const isTerminating = keepWritable(definition, wholeRun.outcome).listed?.get(objectKey(toObjectRef(object)));
+    const isTerminating = keepWritableMatches(definition, wholeRun.outcome).listed?.get(objectKey(toObjectRef(object)));
     if (isTerminating) return { outcome: 'filtered', message: 'an Action leaves a terminating object alone' };
   }
   const script = getActionTransform(definition);
@@ -117,7 +125,7 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
   for (const listings of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
     const [first] = listings;
     const ref = toManifestRef(first.object, first.source);
-    const selectors: SelectorStep[] = [];
+    const selectors: ExplainedSelector[] = [];
     for (const { index, object } of listings) {
       selectors.push(await explainSelector(wholeRun ? { ...context, onPrint: undefined } : context, index, object));
     }
@@ -136,7 +144,7 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
 export async function explain(request: Omit<ExplainContext, 'secrets'>, cluster: ClusterRef): Promise<Explanation> {
   const { definition, target, source } = request;
   const heading = { kind: definition.kind, namespace: definition.namespace, name: definition.name, cluster, target };
-  const secrets = createSecrets();
+  const secrets = createSecretMasker();
   try {
     return { ...heading, ...(await explainObjects({ ...request, secrets, source: secrets.wrapSource(source) })) };
   } catch (error) {

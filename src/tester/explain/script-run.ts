@@ -1,11 +1,12 @@
-import type { Read, Trace } from '../../engine/traces.ts';
+import type { InputRead, ScriptTrace } from '../../engine/traces.ts';
 import type { Json } from '../../model/json.ts';
 import type { ObjectRef } from '../../model/object.ts';
-import { placeInScript } from '../../model/origin.ts';
+import { locateScriptLine } from '../../model/origin.ts';
+import { isSecret } from '../../secrets/find-secrets.ts';
 import { MASK } from '../../secrets/masking.ts';
-import { isSecret } from '../../secrets/secrets.ts';
+import { maskJson, maskKey } from '../../secrets/script-values.ts';
 import { formatFieldPath } from '../check/field-paths.ts';
-import { isSecretField, maskJson, maskKey, type SecretMasker } from '../secret-masker.ts';
+import { isSecretField, type SecretMasker } from '../secret-masker.ts';
 
 // Turns the engine's trace of a script into what `--explain` shows: the lines that ran, the fields that were read and
 // the returned value, with Secret values masked.
@@ -36,12 +37,12 @@ export interface ScriptRun {
 const IDENTITY_FIELDS = new Set(['apiVersion', 'kind', 'metadata.name', 'metadata.namespace']);
 
 function toFieldRead(
-  { path, line, value }: Read,
-  { script }: Trace,
+  { path, line, value }: InputRead,
+  { script }: ScriptTrace,
   object: ObjectRef,
   secrets: SecretMasker,
 ): FieldRead {
-  const place = placeInScript(script, line).line;
+  const place = locateScriptLine(script, line).line;
   if (value === undefined) {
     // A key that the object lacks came from the script, which may have taken it from a Secret's value.
     const steps = path.map((step) => (typeof step === 'string' ? maskKey(step, script.lua, secrets) : step));
@@ -63,7 +64,12 @@ function toFieldRead(
 /**
  * For an aggregate script, `positions` are the object's indexes in the input, and reads of other objects are left out.
  */
-export function toScriptRun(trace: Trace, object: ObjectRef, secrets: SecretMasker, positions?: number[]): ScriptRun {
+export function toScriptRun(
+  trace: ScriptTrace,
+  object: ObjectRef,
+  secrets: SecretMasker,
+  positions?: number[],
+): ScriptRun {
   const { script, returned } = trace;
   const texts = script.lua.split('\n');
   const objectReads = positions
@@ -73,10 +79,10 @@ export function toScriptRun(trace: Trace, object: ObjectRef, secrets: SecretMask
     : trace.reads;
   return {
     field: script.field,
-    file: placeInScript(script, undefined).file,
+    file: locateScriptLine(script, undefined).file,
     lines: trace.lines
       .toSorted(([a], [b]) => a - b)
-      .map(([line, hits]) => ({ line: placeInScript(script, line).line, hits, text: texts[line - 1] ?? '' })),
+      .map(([line, hits]) => ({ line: locateScriptLine(script, line).line, hits, text: texts[line - 1] ?? '' })),
     reads: objectReads.map((read) => toFieldRead(read, trace, object, secrets)),
     returned: returned === undefined ? undefined : maskJson(JSON.parse(returned) as Json, script.lua, secrets),
   };

@@ -1,5 +1,6 @@
+import { getEffectiveSpec } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
-import type { Trace } from '../../engine/traces.ts';
+import type { ScriptTrace } from '../../engine/traces.ts';
 import { createObjectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
@@ -8,9 +9,8 @@ import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../m
 import { type Health, type Match, manifestKey, type Outcome, type ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import { getEffectiveSpec } from '../local-run.ts';
 import type { ExplainTarget } from '../object-lookup.ts';
-import { fatesOf } from '../object-outcomes.ts';
+import { listObjectOutcomes } from '../object-outcomes.ts';
 import type { SecretMasker } from '../secret-masker.ts';
 import type { FilterName } from '../suites/case.ts';
 import { type ScriptRun, toScriptRun } from './script-run.ts';
@@ -31,14 +31,14 @@ export interface ExplainContext {
 }
 
 /** What a selector, an aggregate script or a whole policy decided about an object. */
-export interface StepVerdict {
+export interface ExplainedOutcome {
   outcome: 'matched' | 'rejected' | 'filtered' | 'error';
   message?: string;
   health?: Health;
   error?: ScriptFailure;
 }
 
-export interface SelectorStep extends StepVerdict {
+export interface ExplainedSelector extends ExplainedOutcome {
   /** This is the selector's index in `resourceSelectors`, from 0. */
   index: number;
   /** This is the filter that dropped a `filtered` object. */
@@ -50,7 +50,7 @@ export interface SelectorStep extends StepVerdict {
   scripts: ScriptRun[];
 }
 
-export interface AggregateStep extends StepVerdict {
+export interface ExplainedAggregate extends ExplainedOutcome {
   /** It is absent if the run failed before the script, or if a limit ended the script. */
   script?: ScriptRun;
   /** `given` is how many objects the script got in `resources`, and `positions` are the indexes of this one, from 1. */
@@ -62,7 +62,7 @@ export interface AggregateStep extends StepVerdict {
 
 export interface TracedRun {
   outcome: Outcome;
-  traces: Trace[];
+  traces: ScriptTrace[];
 }
 
 /** Runs a spec and records its scripts' traces. Throws any failure that is not a script's, such as a forbidden list. */
@@ -72,7 +72,7 @@ export async function runTraced(
   source = context.source,
 ): Promise<TracedRun> {
   const { engine, now, target, secrets, onPrint } = context;
-  const traces: Trace[] = [];
+  const traces: ScriptTrace[] = [];
   const printed: string[] = [];
   const [outcome] = (await engine.select([spec], source, {
     now,
@@ -89,7 +89,7 @@ function toExplainedOutcome(
   match: Match | undefined,
   error: ScriptFailure | undefined,
   { secrets }: ExplainContext,
-): StepVerdict {
+): ExplainedOutcome {
   if (error) return { outcome: 'error', error: { ...error, message: secrets.mask(error.message) } };
   if (!match) return { outcome: 'rejected' };
   return { outcome: 'matched', message: match.message && secrets.mask(match.message), health: match.health };
@@ -117,7 +117,7 @@ export async function explainSelector(
   context: ExplainContext,
   index: number,
   object: KubeObject,
-): Promise<SelectorStep> {
+): Promise<ExplainedSelector> {
   const { definition, secrets } = context;
   const { resourceSelectors, upstream, classifier } = getEffectiveSpec(definition);
   const selector = resourceSelectors[index] as Selector;
@@ -131,7 +131,7 @@ export async function explainSelector(
     return { index, ...toExplainedOutcome(undefined, outcome.errors?.[0], context), rules: [], scripts };
 
   const kubernetesVersion = versionConstraints && (await source.serverVersion());
-  const [objectOutcome] = await fatesOf(
+  const [objectOutcome] = await listObjectOutcomes(
     { definition: { ...definition, spec }, objects: [object], kubernetesVersion },
     outcome,
   );
@@ -142,7 +142,7 @@ export async function explainSelector(
         : objectOutcome.detail;
     return { index, outcome: 'filtered', by: objectOutcome.by, detail, rules: [], scripts };
   }
-  const rules: SelectorStep['rules'] = [];
+  const rules: ExplainedSelector['rules'] = [];
   for (const rule of selector.evaluateCEL ?? []) {
     const singleRule = { ...selector, evaluateCEL: [rule], evaluate: undefined, health: undefined };
     const ruleOutcome = (await runTraced(context, { resourceSelectors: [singleRule] }, source)).outcome;
@@ -157,12 +157,12 @@ export function explainAggregate(
   context: ExplainContext,
   { outcome, traces }: TracedRun,
   object: Match,
-): AggregateStep {
+): ExplainedAggregate {
   const isSameObject = (ref: ObjectRef): boolean => objectKey(ref) === objectKey(object);
   // A match that the script built itself has no source, and may be any manifest of that name.
   const isSameManifest = (match: Match): boolean =>
     manifestKey({ source: object.source, ...match }) === manifestKey(object);
-  const explained: AggregateStep =
+  const explained: ExplainedAggregate =
     'answer' in outcome
       ? toExplainedOutcome(outcome.answer.matches.find(isSameManifest), undefined, context)
       : toExplainedOutcome(undefined, outcome.errors?.[0], context);

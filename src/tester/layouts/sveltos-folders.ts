@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
 import { loadDefinitions } from '../../files/definitions.ts';
-import { decode, readInput } from '../../files/input.ts';
+import { decodeText, readInput } from '../../files/input.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { hashSelection } from '../../model/hash.ts';
@@ -9,13 +9,13 @@ import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import { readType } from '../../model/type-match.ts';
 import {
-  type Case,
   type CaseExpectation,
   type LoadedCase,
   loadOrMarkInvalid,
   type MatchPattern,
   type SuiteLoadCallbacks,
   skipCase,
+  type TestCase,
 } from '../suites/case.ts';
 import { isOfType, readFixture, resolveBeside } from '../suites/fixtures.ts';
 
@@ -44,7 +44,7 @@ interface FixtureFolder {
   checksTransform: boolean;
   /** Returns no objects if the fixture does not exist. */
   read: (fixture: string) => Promise<KubeObject[]>;
-  buildCase: (name: string, spec: SelectionSpec, objects: KubeObject[], expected: CaseExpectation) => Case;
+  buildCase: (name: string, spec: SelectionSpec, objects: KubeObject[], expected: CaseExpectation) => TestCase;
 }
 
 /** Builds one selector for each object, so that a script gets exactly these objects, in the order of their file. */
@@ -82,7 +82,12 @@ async function loadFixtureCases(
   return loaded;
 }
 
-function buildSelectorCase(folder: FixtureFolder, name: string, selectors: Selector[], objects: KubeObject[]): Case {
+function buildSelectorCase(
+  folder: FixtureFolder,
+  name: string,
+  selectors: Selector[],
+  objects: KubeObject[],
+): TestCase {
   const resourceSelectors = selectors.flatMap(({ evaluate }) => selectExactly(objects, { evaluate }));
   const matches = name.startsWith(MATCHING) ? toMatchPatterns(objects) : [];
   return folder.buildCase(name, { resourceSelectors }, objects, { matches });
@@ -176,7 +181,9 @@ export async function loadFolder(
   const hasAggregateFixture = layout.kind === 'Cleaner' && has(RESOURCES);
   if (!hasAggregateFixture && (isCleanerUnder('validate_aggregatedselection') || !layout.fixtures.some(has))) {
     // Other tools use these file names too, so only a Sveltos document is reported as skipped.
-    return decode(await readInput(file)).text.includes('projectsveltos.io/') ? skip('its folder has no fixtures') : [];
+    return decodeText(await readInput(file)).text.includes('projectsveltos.io/')
+      ? skip('its folder has no fixtures')
+      : [];
   }
 
   const definitions = await loadDefinitions([file], { onWarning: callbacks.onWarning });

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { z } from 'zod';
-import { findAggregateScript } from '../../engine/tally.ts';
-import { resolvePolicyPath } from '../../files/bundled.ts';
+import { getActionTransform, requireLocalRun } from '../../engine/action-preview.ts';
+import { findAggregateScript } from '../../engine/selection-state.ts';
+import { resolvePolicyPath } from '../../files/bundled-policies.ts';
 import { loadDefinitions } from '../../files/definitions.ts';
-import { type Document, narrowOrigin } from '../../files/document.ts';
-import { readDocuments } from '../../files/documents.ts';
-import { dropRepeats, type ManifestEntry, parseEntry, unpackObjects } from '../../files/objects.ts';
+import { type Document, narrowOrigin, readDocuments } from '../../files/documents.ts';
+import { dropDuplicates, type ManifestEntry, parseEntry, unpackObjects } from '../../files/manifest-entry.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { describeError, MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
@@ -13,14 +13,13 @@ import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
 import { describeTypes, readType } from '../../model/type-match.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
-import { getActionTransform, requireLocalRun } from '../local-run.ts';
 import {
-  type Case,
   type CaseHeading,
   type LoadedCase,
   loadOrMarkInvalid,
   type SuiteLoadCallbacks,
-  type Trial,
+  type TestCase,
+  type TrialInput,
 } from '../suites/case.ts';
 import { isOfType, readFixtureEntries, resolveBeside } from '../suites/fixtures.ts';
 import { caseSchema, testFileSchema } from './test-file-schema.ts';
@@ -85,7 +84,7 @@ export async function openTestFile(
 }
 
 /** If a case would pass whatever the policy's scripts say, returns why. Such a case tests nothing, and is refused. */
-function explainPointlessCase({ definition: { spec }, objects }: Trial): string | undefined {
+function explainPointlessCase({ definition: { spec }, objects }: TrialInput): string | undefined {
   const selectors = spec.resourceSelectors;
   if (objects.some((object) => selectors.some((selector) => isOfType(selector, object)))) return undefined;
   if (objects.length === 0) {
@@ -102,7 +101,7 @@ async function loadCase(
   index: number,
   heading: CaseHeading,
   callbacks: SuiteLoadCallbacks,
-): Promise<Case> {
+): Promise<TestCase> {
   const { definition, origin } = test;
   const toCasePath = (...path: FieldPath): FieldPath => ['cases', index, ...path];
   const createError = (path: FieldPath, message: string): MoonsieveError =>
@@ -131,7 +130,7 @@ async function loadCase(
           : unpackObjects(item, narrowOrigin(origin, path)),
       );
     }
-    return dropRepeats(entries.flat()).map(parseEntry);
+    return dropDuplicates(entries.flat()).map(parseEntry);
   };
   const objects = await readObjects('objects');
   const trial = { definition, objects, now, kubernetesVersion };

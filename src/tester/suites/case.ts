@@ -52,14 +52,14 @@ export interface CaseHeading {
 }
 
 /** The input of one local run of a policy: the policy itself, and the objects that stand in for a cluster. */
-export interface Trial {
+export interface TrialInput {
   definition: Definition;
   objects: KubeObject[];
   now?: Date;
   kubernetesVersion?: string;
 }
 
-export interface Case extends CaseHeading, Trial {
+export interface TestCase extends CaseHeading, TrialInput {
   expected: CaseExpectation;
 }
 
@@ -69,7 +69,7 @@ export interface UnrunnableCase extends CaseHeading {
   message: string;
 }
 
-export type LoadedCase = Case | UnrunnableCase;
+export type LoadedCase = TestCase | UnrunnableCase;
 
 export interface SuiteLoadCallbacks {
   onWarning?: (message: string) => void;

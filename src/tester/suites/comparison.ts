@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describeFailure } from '../../engine/faults.ts';
 import type { Reason } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { describeObject, type ObjectRef } from '../../model/object.ts';
 import type { Match, Result } from '../../model/result.ts';
-import type { Fate } from '../object-outcomes.ts';
+import { describeFailure } from '../../model/result.ts';
+import type { ObjectOutcome } from '../object-outcomes.ts';
 import type { CaseExpectation, FilteredPattern, MatchPattern } from './case.ts';
 
 // Compares a policy's result with what a test case expects, and describes each difference for the test report.
 
 /** One way in which a result is not what the case expects. All three fields are text for people. */
-export interface Difference {
+export interface CaseDifference {
   subject: string;
   expected: string;
   actual: string;
@@ -63,7 +63,7 @@ function describeMatch({ health, message, uid }: MatchPattern): string {
   return fields ? `a match with ${fields}` : 'a match';
 }
 
-function describeOutcome({ outcome, by, detail }: Fate): string {
+function describeOutcome({ outcome, by, detail }: ObjectOutcome): string {
   if (outcome === 'filtered') return `filtered out by ${by}: ${detail}`;
   if (outcome === 'rejected') return `no match: it passed the filters, and ${detail}`;
   return outcome === 'error' ? 'a script failed on it' : 'a match';
@@ -80,9 +80,9 @@ function pickIdentity({ apiVersion, kind, namespace, name }: Partial<ObjectRef>)
 function describeMissing(
   pattern: Partial<ObjectRef>,
   expected: string,
-  objects: readonly Fate[],
-  expectedOutcome: Fate['outcome'],
-): Difference {
+  objects: readonly ObjectOutcome[],
+  expectedOutcome: ObjectOutcome['outcome'],
+): CaseDifference {
   const identity = pickIdentity(pattern);
   const named = objects.filter((object) => matchesPattern(identity, object));
   const [object, ...others] = named.filter(({ outcome }) => outcome !== expectedOutcome);
@@ -102,7 +102,11 @@ function takeNamed<T extends ObjectRef>(pattern: Partial<ObjectRef>, items: T[])
   return index < 0 ? undefined : items.splice(index, 1)[0];
 }
 
-function compareMatches(patterns: MatchPattern[], matches: Match[], objects: readonly Fate[]): Difference[] {
+function compareMatches(
+  patterns: MatchPattern[],
+  matches: Match[],
+  objects: readonly ObjectOutcome[],
+): CaseDifference[] {
   const { missing, extra } = findUnpaired(patterns, matches);
   const wrong = missing.map((pattern) => {
     const expected = describeMatch(pattern);
@@ -120,10 +124,10 @@ function compareMatches(patterns: MatchPattern[], matches: Match[], objects: rea
   return [...wrong, ...unexpected];
 }
 
-function compareFiltered(patterns: FilteredPattern[], objects: readonly Fate[]): Difference[] {
+function compareFiltered(patterns: FilteredPattern[], objects: readonly ObjectOutcome[]): CaseDifference[] {
   const filtered = objects.filter(({ outcome }) => outcome === 'filtered');
   const { missing, extra } = findUnpaired(patterns, filtered);
-  const toDifference = (object: Fate, expected: string): Difference => ({
+  const toDifference = (object: ObjectOutcome, expected: string): CaseDifference => ({
     subject: describeObject(object),
     expected,
     actual: describeOutcome(object),
@@ -139,7 +143,7 @@ function compareFiltered(patterns: FilteredPattern[], objects: readonly Fate[]):
 function compareClassification(
   { classification: expected }: CaseExpectation,
   { classification }: Result,
-): Difference[] {
+): CaseDifference[] {
   if (!expected) return [];
   const { labels = classification?.labels, ...expectedFields } = expected;
   if (
@@ -152,7 +156,7 @@ function compareClassification(
   return [{ subject: 'classification', expected: describeFields(expected), actual }];
 }
 
-function compareHealth({ health }: CaseExpectation, matches: readonly Match[]): Difference[] {
+function compareHealth({ health }: CaseExpectation, matches: readonly Match[]): CaseDifference[] {
   return matches
     .filter((match) => health !== undefined && match.health !== health)
     .map((match) => ({
@@ -162,7 +166,7 @@ function compareHealth({ health }: CaseExpectation, matches: readonly Match[]): 
     }));
 }
 
-function compareErrors({ error, ...answer }: CaseExpectation, result: Result): Difference[] {
+function compareErrors({ error, ...answer }: CaseExpectation, result: Result): CaseDifference[] {
   const { status, reason, failureMessage, counts, matches = [] } = result;
   // Broken manifests and near misses (objects whose type is almost one that the policy selects) come last among the
   // errors. A case that lists `filtered` has already accounted for them.
@@ -172,7 +176,7 @@ function compareErrors({ error, ...answer }: CaseExpectation, result: Result): D
   const [first] = messages;
   const actual =
     first === undefined ? `it completed, and matched ${matches.length}` : `${reason ?? 'partial'}: ${first}`;
-  const reportDifference = (expected: string): Difference[] => [{ subject: 'the run', expected, actual }];
+  const reportDifference = (expected: string): CaseDifference[] => [{ subject: 'the run', expected, actual }];
   if (error === undefined) return first === undefined ? [] : reportDifference('no error');
   // The policy's file name is taken out of the messages. Otherwise `error: replicas` would pass for any failure at all
   // in short-of-replicas.yaml.
@@ -188,7 +192,11 @@ function compareErrors({ error, ...answer }: CaseExpectation, result: Result): D
 }
 
 /** Returns no differences if the case passes. A failed run has no answer, so it never passes as "no matches". */
-export function compareResult(expected: CaseExpectation, result: Result, objects: readonly Fate[]): Difference[] {
+export function compareResult(
+  expected: CaseExpectation,
+  result: Result,
+  objects: readonly ObjectOutcome[],
+): CaseDifference[] {
   const { matches } = result;
   const errorDifferences = compareErrors(expected, result);
   if (!matches) return errorDifferences;

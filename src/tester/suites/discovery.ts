@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { HEALTH_FILE, inferTypeFromPath } from '../../files/argocd.ts';
-import { resolvePolicyPath } from '../../files/bundled.ts';
+import { resolvePolicyPath } from '../../files/bundled-policies.ts';
 import { isFolder, listFilesUnder } from '../../files/folders.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { HEALTH_TEST_FILE, loadHealthTests } from '../layouts/argocd.ts';

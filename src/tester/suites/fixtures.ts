@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { STDIN } from '../../files/input.ts';
+import { type ManifestEntry, parseEntry } from '../../files/manifest-entry.ts';
 import { readFixtureFile } from '../../files/manifests.ts';
-import { type ManifestEntry, parseEntry } from '../../files/objects.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Selector } from '../../model/selection.ts';
 import { matchesType, readType } from '../../model/type-match.ts';

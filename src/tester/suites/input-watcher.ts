@@ -14,7 +14,7 @@ export interface InputWatcher {
   /** Starts watching a path. Call it before the path is read, so that an edit during the test run is not missed. */
   record(path: string): void;
   /** Resolves once a recorded path has changed, or a test suite has been added or removed. */
-  changed(): Promise<void>;
+  waitForChange(): Promise<void>;
 }
 
 /** Returns a string that changes whenever the file, or any file in the folder, is edited, created or deleted. */
@@ -32,7 +32,7 @@ function readFingerprint(path: string): string {
  * Watches the test suites at `paths`. It polls, because file system events do not cross a container's mount, and are
  * not available for a fixture that does not exist yet.
  */
-export function trackInputs(paths: readonly string[]): InputWatcher {
+export function watchInputs(paths: readonly string[]): InputWatcher {
   const listSuiteFiles = (): string => JSON.stringify(findSuites(paths).map(({ file }) => file));
   const suiteFiles = listSuiteFiles();
   const fingerprints = new Map<string, string>();
@@ -40,7 +40,7 @@ export function trackInputs(paths: readonly string[]): InputWatcher {
     record(path) {
       if (!fingerprints.has(path)) fingerprints.set(path, readFingerprint(path));
     },
-    async changed() {
+    async waitForChange() {
       for (let pause = MIN_PAUSE_MS; ; ) {
         await sleep(pause);
         const start = performance.now();

@@ -4,18 +4,18 @@ import type { Engine } from '../../engine/engine.ts';
 import type { Result } from '../../model/result.ts';
 import type { CoverageCollector } from '../coverage/collector.ts';
 import type { Coverage } from '../coverage/summary.ts';
-import type { Fate } from '../object-outcomes.ts';
-import { compareTransformed } from '../transforms.ts';
+import type { ObjectOutcome } from '../object-outcomes.ts';
+import { compareTransformed } from '../transform-comparison.ts';
 import { runTrial } from '../trial.ts';
 import {
-  type Case,
   type CaseHeading,
   type LoadedCase,
   loadOrMarkInvalid,
   type SuiteLoadCallbacks,
+  type TestCase,
   type TestSuite,
 } from './case.ts';
-import { compareResult, type Difference } from './comparison.ts';
+import { type CaseDifference, compareResult } from './comparison.ts';
 
 // Runs the cases of test suites for `moonsieve test`, and builds the report.
 
@@ -29,8 +29,8 @@ export interface CaseReport extends CaseHeading {
   /** It says why the case was skipped or is invalid. */
   message?: string;
   durationMs?: number;
-  differences?: Difference[];
-  objects?: Fate[];
+  differences?: CaseDifference[];
+  objects?: ObjectOutcome[];
   result?: Result;
 }
 
@@ -43,7 +43,7 @@ export interface TestReport {
   coverage?: Coverage;
 }
 
-export interface RunOptions extends SuiteLoadCallbacks {
+export interface TestRunOptions extends SuiteLoadCallbacks {
   /** Keeps the cases whose name or file contains this, in any letter case. */
   filter?: string;
   onPrint?: (heading: CaseHeading, text: string) => void;
@@ -51,14 +51,18 @@ export interface RunOptions extends SuiteLoadCallbacks {
   onCase?: (report: CaseReport) => void;
 }
 
-async function runCase(engine: Engine, test: Case, { onPrint, coverage }: RunOptions = {}): Promise<CaseReport> {
+async function runCase(
+  engine: Engine,
+  test: TestCase,
+  { onPrint, coverage }: TestRunOptions = {},
+): Promise<CaseReport> {
   const { file, line, name } = test;
   const start = performance.now();
   const observation = await runTrial(engine, test, {
     onPrint: (_index, text) => onPrint?.(test, text),
     trace: coverage?.traceRun(test.definition),
   });
-  const { result, fates: objects } = observation;
+  const { result, objectOutcomes: objects } = observation;
   const differences = [
     ...compareResult(test.expected, result, objects),
     ...(await compareTransformed(engine, test, observation, (text) => onPrint?.(test, text))),
@@ -69,7 +73,7 @@ async function runCase(engine: Engine, test: Case, { onPrint, coverage }: RunOpt
 }
 
 /** Loads the cases that `filter` keeps. A suite that cannot be read gives one invalid case, whatever the filter. */
-export function loadSuite(suite: TestSuite, options: RunOptions): Promise<LoadedCase[]> {
+export function loadSuite(suite: TestSuite, options: TestRunOptions): Promise<LoadedCase[]> {
   const filter = options.filter?.toLowerCase() ?? '';
   const matchesFilter = ({ file, name }: CaseHeading): boolean =>
     [file, name].some((it) => it.toLowerCase().includes(filter));
@@ -78,7 +82,7 @@ export function loadSuite(suite: TestSuite, options: RunOptions): Promise<Loaded
   );
 }
 
-async function reportCase(engine: Engine, loaded: LoadedCase, options: RunOptions): Promise<CaseReport> {
+async function reportCase(engine: Engine, loaded: LoadedCase, options: TestRunOptions): Promise<CaseReport> {
   if (!('why' in loaded)) return runCase(engine, loaded, options);
   const { why, ...rest } = loaded;
   return why === 'skipped' ? { ...rest, status: 'skipped' } : { ...rest, status: 'failed', invalid: true };
@@ -93,7 +97,7 @@ export function countCases(cases: readonly CaseReport[]): Omit<TestReport, 'case
 export async function runSuites(
   engine: Engine,
   suites: readonly TestSuite[],
-  options: RunOptions = {},
+  options: TestRunOptions = {},
 ): Promise<TestReport> {
   const bySuite = await mapConcurrently(suites, SUITES_AT_ONCE, async (suite) => {
     const reports: CaseReport[] = [];

@@ -1,8 +1,9 @@
 import { parseDefinition, parseWithoutGuard } from '../../kinds/parse.ts';
-import { deserializeDefinition } from '../../kinds/portable.ts';
+import { getKind } from '../../kinds/registry.ts';
+import { deserializeDefinition } from '../../kinds/serialize.ts';
+import { toFailure } from '../../model/build-result.ts';
 import type { Definition } from '../../model/definition.ts';
-import { groupBy } from '../../model/groups.ts';
-import { toFailure } from '../../model/status.ts';
+import { groupBy } from '../../model/group-by.ts';
 import type { Database } from '../../store/database.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
@@ -42,7 +43,7 @@ export function isWatched({ target, record }: Assignment): boolean {
 
 /** Whether the cluster's write job runs it, and not its reconcile job. */
 export function isWriting({ record }: Assignment): boolean {
-  return record.writes !== undefined;
+  return getKind(record).queue === 'write';
 }
 
 /** Returns when the target is to run next, in epoch milliseconds. It is 0 if its latest submit has no result yet. */

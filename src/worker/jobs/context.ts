@@ -1,7 +1,7 @@
 import type { Engine } from '../../engine/engine.ts';
 import type { Clusters } from '../../kube/clusters.ts';
 import type { Failure, Result } from '../../model/result.ts';
-import type { SecretKey } from '../../secrets/secret-key.ts';
+import type { SecretKey } from '../../secrets/encryption.ts';
 import type { Database } from '../../store/database.ts';
 
 // What the worker gives to each of its jobs: its connections, the engine, its settings, and callbacks for logs and metrics.

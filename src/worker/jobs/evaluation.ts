@@ -67,7 +67,7 @@ export async function evaluateOnCluster(
 }
 
 /** Runs only the selections of definitions that write, for a job that already has its slot. The outcomes are in their order. */
-export function evaluate(
+export function runWriteSelections(
   context: JobContext,
   cluster: string,
   runs: readonly { definition: Definition }[],

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
+import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { isRetryable } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
-import { toResultIdentity } from '../../model/status.ts';
 import { type FinishedRun, saveRuns } from '../../store/runs.ts';
 import type { TargetState } from '../../store/target-state.ts';
 import type { Assignment } from './assignments.ts';

@@ -1,6 +1,6 @@
 import type { Evaluation } from '../../engine/evaluation.ts';
+import { buildRemovedResult, toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import { buildRemovedResult, toResultIdentity } from '../../model/status.ts';
 import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { beginReschedule } from '../../store/schedule.ts';
 import { isAnswered } from '../../store/targets.ts';

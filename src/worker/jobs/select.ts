@@ -1,9 +1,9 @@
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
+import { toFailure, toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import type { Definition } from '../../model/definition.ts';
 import { isRetryable } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
-import { toFailure, toResultIdentity } from '../../model/status.ts';
 import { resolveClusters } from '../../store/registry.ts';
 import { checkLostWorkers, type JobContext } from './context.ts';
 import { evaluateOnCluster } from './evaluation.ts';

@@ -8,7 +8,7 @@ import type { ListRead } from '../../engine/lists.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { describeError, isRetryable, type Reason } from '../../model/errors.ts';
-import { groupBy } from '../../model/groups.ts';
+import { groupBy } from '../../model/group-by.ts';
 import type { ListQuery, Source } from '../../model/source.ts';
 import { listDefinitions, type ParsedAssignment } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';

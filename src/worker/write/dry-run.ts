@@ -1,7 +1,7 @@
+import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
-import { toResultIdentity } from '../../model/status.ts';
 import { readProgress } from '../../store/write-lock.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
 import { buildWriteResult, runWriter } from './writers.ts';
@@ -10,7 +10,7 @@ import { buildWriteResult, runWriter } from './writers.ts';
  * The job behind `--dry-run`. Returns what a run would do on one cluster, starting from the stored progress. It takes
  * no write lock and stores nothing.
  */
-export async function planOnce(
+export async function executeDryRun(
   context: JobContext,
   { cluster, definition, dryRun }: { cluster: string; definition: Definition; dryRun?: 'apply' | 'remove' },
 ): Promise<Result> {

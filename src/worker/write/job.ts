@@ -1,6 +1,6 @@
+import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import type { Result } from '../../model/result.ts';
-import { toResultIdentity } from '../../model/status.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import { type TargetId } from '../../store/layout.ts';
 import { NEVER } from '../../store/records.ts';
@@ -8,16 +8,9 @@ import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
 import { isAnswered, isRemoved, readTargets, type Target } from '../../store/targets.ts';
 import { acquireWriteLock } from '../../store/write-lock.ts';
-import {
-  type Assignment,
-  getDueTime,
-  isWriting,
-  parseAssignments,
-  readAssignments,
-  saveResults,
-} from '../jobs/assignments.ts';
+import { type Assignment, getDueTime, isWriting, parseAssignments, readAssignments } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
-import { computeNextRunTime } from '../jobs/timing.ts';
+import { computeNextRunTime, saveResults } from '../jobs/finished-runs.ts';
 import type { WriteOutcome } from './writer.ts';
 import { buildWriteResult, findWriter, runWriter } from './writers.ts';
 

@@ -2,7 +2,7 @@ import { explainUnservedKind, tightenSelection } from '../../guard/matches.ts';
 import type { ClusterApi } from '../../kube/clusters.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
-import { evaluate } from '../jobs/evaluation.ts';
+import { runWriteSelections } from '../jobs/evaluation.ts';
 import type { WriteRun } from './writer.ts';
 
 export interface WriteSelectionOptions {
@@ -23,7 +23,13 @@ export async function selectForWrite(
 ): Promise<{ spec: SelectionSpec; outcome: Outcome }> {
   const tightened = tightenSelection(definition.spec, definition.writes);
   const spec = narrow?.(tightened) ?? tightened;
-  const outcomes = await evaluate(context, cluster, [{ definition: { ...definition, spec } }], api, keepListed);
+  const outcomes = await runWriteSelections(
+    context,
+    cluster,
+    [{ definition: { ...definition, spec } }],
+    api,
+    keepListed,
+  );
   const outcome = outcomes[0] as Outcome;
   return { spec, outcome: 'reason' in outcome ? explainUnservedKind(outcome) : outcome };
 }

@@ -1,4 +1,4 @@
-import type { ActionWriteReport } from '../../model/change.ts';
+import type { ActionWriteReport } from '../../model/change-events.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';

@@ -1,8 +1,8 @@
 import { decryptDefinition } from '../../kinds/encrypted-definition.ts';
+import { buildResult, type ResultIdentity, toFailure } from '../../model/build-result.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { hasReason, MoonsieveError } from '../../model/errors.ts';
 import type { Result } from '../../model/result.ts';
-import { buildResult, type ResultIdentity, toFailure } from '../../model/status.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { DefinitionRecord, DesiredState } from '../../store/records.ts';
 import { actionWriter } from './action/writer.ts';

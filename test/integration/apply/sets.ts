@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ObjectApi } from '../../../src/kube/objects.ts';
 import { type Inventory, inventorySchema } from '../../../src/model/inventory.ts';
-import type { DesiredSet, SyncHooks, SyncResult } from '../../../src/sync/set.ts';
+import type { DesiredSet, SyncHooks, SyncResult } from '../../../src/sync/api.ts';
 import { sync } from '../../../src/sync/sync.ts';
 import { type Context, type TestCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { readDocuments } from '../../../src/files/documents.ts';
 import { loadObjects } from '../../../src/files/manifests.ts';
-import { yamlText } from '../../../src/tester/capture/yaml-text.ts';
+import { formatYaml } from '../../../src/tester/capture/test-file-editor.ts';
 import { findProgram } from '../../support/binaries.ts';
 import { cliJson } from '../../support/cli.ts';
 import { cluster, type Manifest } from '../../support/cluster.ts';
@@ -117,7 +117,7 @@ test('the YAML that we write reads back the same, here and in kubectl', async ()
   const leaf = fc.oneof(text, text, text, fc.constantFrom(0.5, -7, 1e21, 1e-7, true, null, ''));
   const fields = fc.record({ v: fc.dictionary(text, fc.oneof(leaf, fc.array(leaf)), { maxKeys: 4 }) });
   const values = fc.sample(fields, { seed: 2, numRuns: 1000 });
-  const readings = await readBothWays(values.map((value, index) => asFile(yamlText(value, index % 2 ? 1 : -1))));
+  const readings = await readBothWays(values.map((value, index) => asFile(formatYaml(value, index % 2 ? 1 : -1))));
   for (const [index, { text: written, kubectl, ours }] of readings.entries()) {
     expect.soft(kubectl, written).toEqual([values[index]]);
     expect.soft(ours, written).toEqual([values[index]]);
@@ -142,7 +142,7 @@ describe('an entry with no value', () => {
       { apiVersion, kind, metadata, data: empty, spec: { template } },
     ];
     const list = { apiVersion: 'v1', kind: 'List', items };
-    const read = await loadObjects([tempFile('list', format === 'YAML' ? yamlText(list) : JSON.stringify(list))]);
+    const read = await loadObjects([tempFile('list', format === 'YAML' ? formatYaml(list) : JSON.stringify(list))]);
     expect(read).toHaveLength(items.length);
     for (const [index, item] of items.entries()) expect(await cluster.apply(item)).toMatchObject(read[index] ?? {});
   });

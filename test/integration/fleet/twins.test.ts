@@ -1,12 +1,13 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
-import { Consumer, type Delivery } from '../../../src/queue/consumer.ts';
+import { Consumer, type JobDelivery } from '../../../src/queue/consumer.ts';
 import { Producer } from '../../../src/queue/producer.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { saveRuns } from '../../../src/store/runs.ts';
 import { acquireWriteLock } from '../../../src/store/write-lock.ts';
-import { readAssignments, toFinishedRun } from '../../../src/worker/jobs/assignments.ts';
+import { readAssignments } from '../../../src/worker/jobs/assignments.ts';
+import { toFailedRun } from '../../../src/worker/jobs/finished-runs.ts';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 import { startRedis } from '../../support/redis.ts';
@@ -23,7 +24,7 @@ function twinOn(redis: string) {
   return {
     hold: async () => acquireWriteLock(db, (await assignment()).target, await db.token()),
     async fail() {
-      const run = toFinishedRun(await assignment(), await db.token(), { reason: 'Timeout', message: 'it was frozen' });
+      const run = toFailedRun(await assignment(), await db.token(), { reason: 'Timeout', message: 'it was frozen' });
       expect((await saveRuns(db, [run])).size).toBe(1);
     },
   };
@@ -32,8 +33,8 @@ function twinOn(redis: string) {
 test('a stalled job that comes back to the same worker ends its earlier delivery', async () => {
   const server = await startRedis();
   const redis = new Redis(server.url, { maxRetriesPerRequest: null });
-  const [producer, deliveries] = [new Producer(redis, 'p'), [] as Delivery[]];
-  function handle(delivery: Delivery) {
+  const [producer, deliveries] = [new Producer(redis, 'p'), [] as JobDelivery[]];
+  function handle(delivery: JobDelivery) {
     deliveries.push(delivery);
     return new Promise((resolve) => delivery.signal.addEventListener('abort', resolve));
   }

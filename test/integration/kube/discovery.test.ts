@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { findBuiltInScope } from '../../../src/model/built-in-kinds.ts';
+import { findBuiltInScope } from '../../../src/files/built-in-kinds.ts';
 import { splitApiVersion } from '../../../src/model/object.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';

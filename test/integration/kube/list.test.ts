@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { ClustersOptions } from '../../../src/kube/clusters.ts';
-import type { Requirement } from '../../../src/model/labels.ts';
+import type { LabelRequirement } from '../../../src/model/labels.ts';
 import type { ListQuery } from '../../../src/model/source.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -116,7 +116,7 @@ describe('pages', () => {
 });
 
 describe('filters', () => {
-  test.each<[Requirement, string[]]>([
+  test.each<[LabelRequirement, string[]]>([
     [{ key: 'tier', operator: 'Exists' }, ['a', 'b']],
     [{ key: 'tier', operator: 'DoesNotExist' }, ['c']],
     [{ key: 'tier', operator: 'NotIn', values: ['x'] }, ['a', 'c']],

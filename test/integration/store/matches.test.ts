@@ -4,10 +4,10 @@ import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
+import { buildResult, toResultIdentity } from '../../../src/model/build-result.ts';
 import { parseClusterId } from '../../../src/model/cluster.ts';
 import { sortByObject } from '../../../src/model/object.ts';
 import type { Match, Outcome } from '../../../src/model/result.ts';
-import { buildResult, toResultIdentity } from '../../../src/model/status.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { createFeedTrimmer } from '../../../src/store/feed.ts';
@@ -124,6 +124,12 @@ test('after any series of runs, the result, its summary and its pages all give t
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 30 });
+});
+
+test('a new uid is stored, and is no event', async () => {
+  const { client, save, readEvents } = await startStore();
+  for (const uid of ['1', '2']) await save(found([{ ...pod('a'), uid }]));
+  expect([(await client.status())[0]?.matches?.[0]?.uid, (await readEvents()).length]).toEqual(['2', 1]);
 });
 
 test('a cursor goes on after its object when the answer has changed, and the page says that it has', async () => {

@@ -31,6 +31,9 @@ test('an Action whose every write is refused sends each row to Redis a few times
   await account.grant({ resources: ['configmaps'], verbs: ['delete'], namespace });
   const done = await run(matching('Delete'));
   expect(done.status).toBe('Provisioned');
+  const [summary] = await client.summaries('x');
+  expect([summary?.outcomeCounts, summary?.matchCount, summary?.result]).toEqual([{ Succeeded: 320 }, 320, undefined]);
+  expect(await raw.hstrlen('{moonsieve}:store:target:Action/x:prod', 'result')).toBeLessThan(1000);
   const page = await client.matches('x', { cluster: 'prod', limit: 300 });
   const rest = await client.matches('x', { cluster: 'prod', cursor: page.next });
   expect([page.summary.matchCount, rest.next]).toEqual([320, undefined]);

@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { createEvaluation } from '../../../src/engine/evaluation.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
+import { toResultIdentity } from '../../../src/model/build-result.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { openDatabase } from '../../../src/store/database.ts';
 import { readEvents } from '../../../src/store/feed.ts';
@@ -8,7 +10,8 @@ import { readResults } from '../../../src/store/results.ts';
 import { saveRuns } from '../../../src/store/runs.ts';
 import { removeDefinition, submitDefinitions } from '../../../src/store/submissions.ts';
 import { acquireWriteLock } from '../../../src/store/write-lock.ts';
-import { readAssignments, toFinishedRun } from '../../../src/worker/jobs/assignments.ts';
+import { readAssignments } from '../../../src/worker/jobs/assignments.ts';
+import { toFinishedRun } from '../../../src/worker/jobs/finished-runs.ts';
 import { startRedis } from '../../support/redis.ts';
 
 async function startStore() {
@@ -34,7 +37,9 @@ async function startStore() {
       return async (...names: string[]) => {
         const matches = names.map((name) => ({ apiVersion: 'v1', kind: 'Pod', name }));
         const counts = { listed: names.length, matched: names.length, errors: 0 };
-        const run = toFinishedRun(assignment!, token, { answer: { matches }, errors: [], counts, undecided: [] });
+        const identity = toResultIdentity(assignment!.record, { name: assignment!.target.cluster });
+        const evaluation = createEvaluation(identity, { answer: { matches }, errors: [], counts, undecided: [] });
+        const run = toFinishedRun(assignment!, token, evaluation);
         return (await saveRuns(db, [run])).has(run);
       };
     },

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
-import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/serialize.ts';
 import {
   completed,
   lua,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadDefinitions } from '../../../src/files/definitions.ts';
-import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/portable.ts';
+import { deserializeDefinition, serializeDefinition } from '../../../src/kinds/serialize.ts';
 import { definitionId } from '../../../src/model/definition.ts';
 import { tempDir } from '../../support/temp.ts';
 

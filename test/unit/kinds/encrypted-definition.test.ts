@@ -4,7 +4,7 @@ import { connect } from '../../../src/client/index.ts';
 import { decryptDefinition, encryptDefinition } from '../../../src/kinds/encrypted-definition.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
 import { deserializeDefinition } from '../../../src/kinds/serialize.ts';
-import { deriveSecretKey } from '../../../src/secrets/secret-key.ts';
+import { deriveSecretKey } from '../../../src/secrets/encryption.ts';
 
 const TEXT = 'a key that only tests use';
 const KEY = deriveSecretKey(TEXT);

@@ -22,7 +22,7 @@ afterEach(() => vi.unstubAllEnvs());
 
 test('with no kubeconfig there is no cluster, rather than one on localhost', async () => {
   const clusters = openClusters(undefined);
-  expect(await clusters.contexts()).toEqual({ names: [] });
+  expect(await clusters.listContexts()).toEqual({ names: [] });
   expect(await failureOf(clusters.connect({ name: 'prod' }).serverVersion())).toMatchObject({
     reason: 'UnknownCluster',
     message: expect.stringContaining('--kubeconfig'),
@@ -31,10 +31,10 @@ test('with no kubeconfig there is no cluster, rather than one on localhost', asy
 
 test('the option comes before KUBECONFIG, and that before the home folder', async () => {
   vi.stubEnv('HOME', tempDir({ '.kube/config': text(['home']) }));
-  expect(await openClusters(undefined).contexts()).toEqual({ names: ['home'], current: 'home' });
+  expect(await openClusters(undefined).listContexts()).toEqual({ names: ['home'], current: 'home' });
   vi.stubEnv('KUBECONFIG', tempFile('config', text(['env'])));
-  expect(await openClusters(undefined).contexts()).toEqual({ names: ['env'], current: 'env' });
-  expect(await openClusters(tempFile('config', text(['flag']))).contexts()).toEqual({
+  expect(await openClusters(undefined).listContexts()).toEqual({ names: ['env'], current: 'env' });
+  expect(await openClusters(tempFile('config', text(['flag']))).listContexts()).toEqual({
     names: ['flag'],
     current: 'flag',
   });
@@ -62,7 +62,7 @@ test("a Pod's own credentials are the context in-cluster, which is current unles
     cluster: { server: 'https://[::1]:443', 'certificate-authority': `${account}/ca.crt` },
     user: { tokenFile: `${account}/token` },
   });
-  expect(await openClusters(tempFile('config', text(['a']))).contexts()).toEqual({
+  expect(await openClusters(tempFile('config', text(['a']))).listContexts()).toEqual({
     names: ['a', 'in-cluster'],
     current: 'a',
   });
@@ -98,7 +98,7 @@ test.each([
   ['hunter2', ': the kubeconfig is malformed'],
 ])('%j is Invalid, naming the file and quoting nothing', async (content, message) => {
   const file = tempFile('config', content);
-  const failure = await failureOf(openClusters(file).contexts());
+  const failure = await failureOf(openClusters(file).listContexts());
   expect(failure).toMatchObject({ reason: 'Invalid', message: file + message });
   expect(inspect(failure)).not.toContain('hunter2');
 });
@@ -108,7 +108,7 @@ test.each([
   ['.', 'EISDIR'],
 ])('the path %j cannot be read', async (name, code) => {
   const file = join(tempDir(), name);
-  expect(await failureOf(openClusters(file).contexts())).toMatchObject({
+  expect(await failureOf(openClusters(file).listContexts())).toMatchObject({
     reason: 'Invalid',
     message: `${file}: cannot read the kubeconfig (${code})`,
   });

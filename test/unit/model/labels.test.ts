@@ -1,10 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { labelFilterSchema, selectorStringSchema } from '../../../src/model/label-schemas.ts';
-import { formatSelector, matchesLabels, normaliseRequirements, type Requirement } from '../../../src/model/labels.ts';
+import {
+  formatSelector,
+  type LabelRequirement,
+  matchesLabels,
+  normaliseRequirements,
+} from '../../../src/model/labels.ts';
 
 const objects = { a: { tier: '' }, b: { tier: 'x' }, c: undefined };
-const selected = (requirements: Requirement[]) =>
+const selected = (requirements: LabelRequirement[]) =>
   Object.entries(objects)
     .flatMap(([name, labels]) => (matchesLabels(requirements, labels) ? name : []))
     .join('');

@@ -49,7 +49,7 @@ describe('settle', () => {
 describe('changes', () => {
   test('a new uid is no change, and a new message is', () => {
     const diff = diffMatches([pod('a', { uid: '1' }), pod('b')], [pod('a', { uid: '2' }), pod('b', { message: 'm' })]);
-    expect(diff).toMatchObject({ added: [], removed: [], changed: [{ name: 'b' }], refreshed: [{ name: 'a' }] });
+    expect(diff).toEqual({ added: [], removed: [], changed: [pod('b', { message: 'm' })] });
   });
 
   test('replaying the events of any runs gives the last good matches', () => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { check } from '../../../src/tester/check/check.ts';
-import { findSubjects } from '../../../src/tester/check/inputs.ts';
+import { checkPolicies } from '../../../src/tester/check/check.ts';
+import { findCheckInputs } from '../../../src/tester/check/inputs.ts';
 import { evaluate } from '../../../src/tester/index.ts';
 import { lua, pod, sharedEngine } from '../../support/engine.ts';
 import { tempDir } from '../../support/temp.ts';
@@ -17,7 +17,10 @@ const testOf = (objects: object[], expected: object = { matches: [] }) =>
 
 async function checked(files: Record<string, string>, path = '.', from?: string) {
   const folder = tempDir(files);
-  return check(engine, await findSubjects([join(folder, path)], { from: from ? [join(folder, from)] : undefined }));
+  return checkPolicies(
+    engine,
+    await findCheckInputs([join(folder, path)], { from: from ? [join(folder, from)] : undefined }),
+  );
 }
 
 const WEB = pod('shop/web', {

@@ -3,7 +3,7 @@ import { strings } from '@bufbuild/cel/ext';
 import { RE2JS } from '@bufbuild/re2';
 import { parseExactJson } from '../../../model/exact-json.ts';
 import type { JsonObject } from '../../../model/json.ts';
-import { recent } from '../../recent.ts';
+import { createScriptCache } from '../../script-cache.ts';
 import { toCelValue } from './values.ts';
 
 // CEL's functions on strings and bytes. Positions in a string count code points, as in cel-go, and patterns are RE2.
@@ -13,10 +13,10 @@ const { BOOL, BYTES, DYN, INT, STRING } = CelScalar;
 /** Only these are taken from @bufbuild/cel, because its other string functions count UTF-16 units. */
 const FROM_LIBRARY = ['lowerAscii', 'upperAscii', 'trim', 'join'];
 
-const patterns = recent<RE2JS>();
+const patterns = createScriptCache((pattern) => RE2JS.compile(pattern));
 
 export function compilePattern(pattern: string): RE2JS {
-  return patterns.get(pattern, () => RE2JS.compile(pattern));
+  return patterns.memo(pattern);
 }
 
 function checkPosition(position: bigint | number, last: number): number {

@@ -2,7 +2,7 @@ import { type CelFunc, CelScalar, type CelValue, celFunc, celMethod, objectType 
 import { create } from '@bufbuild/protobuf';
 import { type Duration, DurationSchema, type Timestamp, TimestampSchema } from '@bufbuild/protobuf/wkt';
 import database from 'tzdata' with { type: 'json' };
-import { recent } from '../../recent.ts';
+import { createScriptCache } from '../../script-cache.ts';
 import { failConversion } from './conversions.ts';
 
 // CEL's timestamps, durations and time zones, which are parsed and formatted as Go's time package does.
@@ -96,7 +96,7 @@ function formatDuration({ message }: Time): string {
   return `${Math.abs(seconds) < 1e-6 ? seconds.toFixed(9).replace(/\.?0*$/, '') : seconds}s`;
 }
 
-const zoneFormats = recent<Intl.DateTimeFormat>();
+const zoneFormats = createScriptCache(createZoneFormat);
 
 function createZoneFormat(timeZone: string): Intl.DateTimeFormat {
   // Intl ignores the case of a name and knows abbreviations such as PST, while Go takes only the database's own names.
@@ -113,7 +113,7 @@ function findZoneOffset(zone: string, ms: number): number {
   if (zone === 'UTC' || zone === '') return 0;
   const fixed = /^([+-]?\d{1,6}):([+-]?\d{1,6})$/.exec(zone);
   if (fixed) return Number(fixed[1]) * 3600 + Number(fixed[2]) * (zone.startsWith('-') ? -60 : 60);
-  const written = zoneFormats.get(zone, () => createZoneFormat(zone)).format(ms);
+  const written = zoneFormats.memo(zone).format(ms);
   const [, sign, hours = 0, minutes = 0, seconds = 0] = /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(written) ?? [];
   return (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
 }

@@ -2,11 +2,11 @@ import type { ActionContext } from '../../../actions/requests.ts';
 import { guardNamespaces, listWritableMatches } from '../../../guard/matches.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
 import type { ActionRow } from '../../../model/action.ts';
+import { toFailure } from '../../../model/build-result.ts';
 import { hasReason, MoonsieveError } from '../../../model/errors.ts';
 import { splitApiVersion } from '../../../model/object.ts';
 import type { Outcome, SelectedObject } from '../../../model/result.ts';
 import type { SelectionSpec } from '../../../model/selection.ts';
-import { toFailure } from '../../../model/status.ts';
 import { selectForWrite } from '../selection.ts';
 import type { WriteRun } from '../writer.ts';
 

@@ -13,11 +13,11 @@ import {
   isSettled,
   type SaveActionRecord,
 } from '../../../model/action.ts';
+import { toFailure } from '../../../model/build-result.ts';
 import { parseClusterId } from '../../../model/cluster.ts';
 import { definitionId } from '../../../model/definition.ts';
 import { MoonsieveError } from '../../../model/errors.ts';
 import type { Failure } from '../../../model/result.ts';
-import { toFailure } from '../../../model/status.ts';
 import { maskContent } from '../../../secrets/masking.ts';
 import { createActionSaver, readAction } from '../../../store/actions.ts';
 import type { LockHolder } from '../../../store/write-lock.ts';

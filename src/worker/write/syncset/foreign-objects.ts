@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../../../async/concurrency.ts';
-import { parsePageItems } from '../../../engine/items.ts';
+import { parsePageItems } from '../../../engine/page-items.ts';
 import { type ForeignObject, isDeletedWith } from '../../../guard/prune.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
 import type { ApiResource } from '../../../kube/discovery.ts';
@@ -11,7 +11,7 @@ import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef 
 import type { SyncProgress } from '../../../model/sync-status.ts';
 import { readTargetStates } from '../../../store/target-state.ts';
 import { readClusterTargets } from '../../../store/targets.ts';
-import { getAnnotation, OWNER } from '../../../sync/annotations.ts';
+import { getAnnotation, OWNER_ANNOTATION } from '../../../sync/annotations.ts';
 import type { WriteRun } from '../writer.ts';
 
 // Before a set prunes a Namespace or a CRD, this file looks for objects of other sets that would be deleted with it.
@@ -42,7 +42,7 @@ async function listAnnotated(
       signal,
     )) {
       for (const object of parsePageItems(page)) {
-        const owner = getAnnotation(object, OWNER);
+        const owner = getAnnotation(object, OWNER_ANNOTATION);
         if (owner && !object.metadata?.deletionTimestamp) found.push({ ...toObjectRef(object), owner });
       }
     }

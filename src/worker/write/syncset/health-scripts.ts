@@ -1,6 +1,6 @@
 import { definitionId } from '../../../model/definition.ts';
 import { MoonsieveError, prefixPlace } from '../../../model/errors.ts';
-import { groupBy } from '../../../model/groups.ts';
+import { groupBy } from '../../../model/group-by.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../../../model/object.ts';
 import type { Match } from '../../../model/result.ts';
 import type { SelectionSpec } from '../../../model/selection.ts';

@@ -5,8 +5,8 @@ import { asMoonsieveError, MoonsieveError } from '../../../model/errors.ts';
 import { compareText, isJsonObject } from '../../../model/json.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../../model/object.ts';
 import { findTemplateDialect, type SourceRef } from '../../../model/writes.ts';
-import { LAST_APPLIED } from '../../../secrets/secrets.ts';
-import { DEPLOYED, isApplyDirective } from '../../../sync/annotations.ts';
+import { LAST_APPLIED } from '../../../secrets/find-secrets.ts';
+import { DEPLOYED_ANNOTATION, isApplyDirective } from '../../../sync/annotations.ts';
 import type { JobContext } from '../../jobs/context.ts';
 import { parseContent, type VariableLookup } from './templates.ts';
 
@@ -24,7 +24,7 @@ export async function readSource({ clusters, writing, signal }: JobContext, ref:
       `this worker may not read ${describeObject(ref)}: add ${ref.namespace} to its --source-namespaces`,
     );
   }
-  const source = await (await clusters.management()).get({ apiVersion: 'v1', ...ref }, signal);
+  const source = await (await clusters.connectToManagement()).get({ apiVersion: 'v1', ...ref }, signal);
   if (source) return source;
   throw new MoonsieveError('NotFound', `the management cluster has no ${describeObject(ref)}`);
 }
@@ -56,7 +56,8 @@ export interface SourceContent {
 export function copySecret(source: KubeObject, target: { name: string; namespace: string }): SourceContent {
   const { type = 'Opaque', data = {}, metadata } = source;
   const labels = Object.fromEntries(listSortedEntries(metadata?.labels));
-  const isCopied = (key: string): boolean => key !== LAST_APPLIED && key !== DEPLOYED && !isApplyDirective(key);
+  const isCopied = (key: string): boolean =>
+    key !== LAST_APPLIED && key !== DEPLOYED_ANNOTATION && !isApplyDirective(key);
   const annotations = Object.fromEntries(listSortedEntries(metadata?.annotations).filter(([key]) => isCopied(key)));
   return {
     objects: [{ apiVersion: 'v1', kind: 'Secret', metadata: { ...target, labels, annotations }, type, data }],

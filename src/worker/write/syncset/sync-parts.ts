@@ -75,7 +75,7 @@ export async function syncParts(
   const checked = await planSet(target, set, progress.inventory, context.signal);
   if ('state' in checked) return checked;
 
-  const management = await context.clusters.management(definition.impersonate);
+  const management = await context.clusters.connectToManagement(definition.impersonate);
   const confined = findLocalBoundary(definition) !== undefined;
   const localSet = { ...set, objects: elsewhere, elsewhere: objects, patches: [], confined };
   let remote: SyncResult | undefined;

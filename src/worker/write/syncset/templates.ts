@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { Document } from '../../../files/document.ts';
-import { parseManifest } from '../../../files/documents.ts';
+import type { Document } from '../../../files/documents.ts';
+import { parseDocuments } from '../../../files/documents.ts';
 import type { TextFile } from '../../../files/input.ts';
 import { parseClusterId } from '../../../model/cluster.ts';
 import { MoonsieveError } from '../../../model/errors.ts';
@@ -42,12 +42,12 @@ export async function parseContent(
   dialect: TemplateDialect | undefined,
   lookup: VariableLookup,
 ): Promise<Document[]> {
-  if (!dialect) return parseManifest({ file, text });
+  if (!dialect) return parseDocuments({ file, text });
   const mark = `v${randomBytes(12).toString('hex')}v`;
   const values: string[] = [];
   const marked = replaceVariables(text, dialect, (variable) => `${mark}${values.push(lookup(variable)) - 1}v`);
   const marks = new RegExp(String.raw`${mark}(\d+)v`, 'g');
   const fill = (part: string): string => part.replace(marks, (_, index: string) => values[Number(index)] ?? '');
-  const documents = await parseManifest({ file, text: marked });
+  const documents = await parseDocuments({ file, text: marked });
   return documents.map(({ value, origin }) => ({ value: mapStrings(value, fill), origin }));
 }

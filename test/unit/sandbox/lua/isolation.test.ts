@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { MoonsieveError } from '../../../../src/model/errors.ts';
-import { compile } from '../../../../src/sandbox/script.ts';
+import { compileScript } from '../../../../src/sandbox/script.ts';
 import { callWith, failure, run, show } from './run.ts';
 
 describe('the sandbox', () => {
   test('lets a script search strings', () => {
-    const script = compile('return obj.name:match("^db%-") ~= nil');
+    const script = compileScript('return obj.name:match("^db%-") ~= nil');
     expect(['db-1', 'web-1'].filter((name) => script.run(callWith({ name })))).toEqual(['db-1']);
   });
 
@@ -49,7 +49,7 @@ describe('a change is seen in its own run and not in the next', () => {
     ['obj.list[1].n = 2', 'obj.list[1].n'],
     ['table.insert(extra, 1)', '#extra'],
   ] as const)('%s', ([change, probe]) => {
-    const script = compile(`if changes then ${change} end return tostring((${probe}))`);
+    const script = compileScript(`if changes then ${change} end return tostring((${probe}))`);
     const obj = { list: [{ n: 1 }] };
     const extra: [] = [];
     const [before, during, after] = [false, true, false].map((changes) =>
@@ -60,7 +60,7 @@ describe('a change is seen in its own run and not in the next', () => {
   });
 
   test("the chunk's own locals start again", () => {
-    const script = compile('local n = 0 function evaluate() n = n + 1 return n end');
+    const script = compileScript('local n = 0 function evaluate() n = n + 1 return n end');
     expect([1, 2].map(() => script.run(callWith({}, { entry: 'evaluate' })))).toEqual([1, 1]);
   });
 });

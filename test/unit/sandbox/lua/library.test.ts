@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { compile } from '../../../../src/sandbox/script.ts';
+import { compileScript } from '../../../../src/sandbox/script.ts';
 import { callWith, failure, run, show } from './run.ts';
 
 type Row = [values: string, text: string];
@@ -101,7 +101,7 @@ describe("Sveltos' globals", () => {
     { entry: 'evaluate', input: { name: 'resources', value: [] } },
     { input: { name: 'obj', value: {} } },
   ])('are there for a script called as %j', (how) => {
-    const script = compile('function evaluate() return {message = base64Decode("b2s=")} end return evaluate()');
+    const script = compileScript('function evaluate() return {message = base64Decode("b2s=")} end return evaluate()');
     expect(script.run(callWith({}, how))).toEqual({ message: 'ok' });
   });
 });

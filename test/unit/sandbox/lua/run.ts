@@ -1,6 +1,6 @@
 import { MoonsieveError } from '../../../../src/model/errors.ts';
 import type { Json } from '../../../../src/model/json.ts';
-import { compile, type ScriptCall } from '../../../../src/sandbox/script.ts';
+import { compileScript, type ScriptCall } from '../../../../src/sandbox/script.ts';
 
 export const NOW = Date.parse('2026-03-04T05:06:07.890Z');
 
@@ -10,7 +10,7 @@ export function callWith(obj: Json = {}, rest: Partial<ScriptCall> = {}): Script
 
 /** Runs a chunk with the global `obj`, and gives its last value. */
 export function run(lua: string, obj?: Json, rest?: Partial<ScriptCall>): Json | undefined {
-  return compile(lua).run(callWith(obj, rest));
+  return compileScript(lua).run(callWith(obj, rest));
 }
 
 /** All the values that a function body returns, through `tostring` and joined by commas. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { Json } from '../../../../src/model/json.ts';
-import { compile } from '../../../../src/sandbox/script.ts';
+import { compileScript } from '../../../../src/sandbox/script.ts';
 import { callWith, failure, run } from './run.ts';
 
 describe('calling', () => {
@@ -66,7 +66,7 @@ describe("an error has the script's line and no position in its text", () => {
 });
 
 describe('outline and trace', () => {
-  const script = compile(`-- a comment
+  const script = compileScript(`-- a comment
     local ms = require("moonsieve")
     local function unused()
       return undefinedName end
@@ -121,7 +121,7 @@ describe('outline and trace', () => {
 
   test('globals are found in a function with hundreds of constants', () => {
     const constants = Array.from({ length: 300 }, (_, n) => `"c${n}"`).join();
-    expect(compile(`local t = {${constants}}\nlate = missing(t)`).outline()).toMatchObject({
+    expect(compileScript(`local t = {${constants}}\nlate = missing(t)`).outline()).toMatchObject({
       globalsRead: [{ name: 'missing', line: 2 }],
       globalsWritten: ['late'],
     });

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseYaml } from '../../../../src/files/yaml.ts';
-import { addCase, yamlText } from '../../../../src/tester/capture/test-file-editor.ts';
+import { addCase, formatYaml } from '../../../../src/tester/capture/test-file-editor.ts';
+import { parseYaml } from '../../../../src/yaml/parse.ts';
 
 const read = (text: string) => parseYaml({ file: 'f', text }, { uniqueKeys: true })[0]?.value;
 
 test.each(['yes', 'n', 'Off', '0644', '1e3', '1_000', '0X1F', '0O7', '+.5', '08', '~', '<<', ''])(
   'the string %j is quoted, as a key and as a value',
-  (text) => expect(yamlText({ [text]: text })).toBe(`"${text}": "${text}"\n`),
+  (text) => expect(formatYaml({ [text]: text })).toBe(`"${text}": "${text}"\n`),
 );
 
 test('any JSON reads back the same', () => {
@@ -23,7 +23,7 @@ test('any JSON reads back the same', () => {
   const leaf = fc.oneof(text, text, number, fc.boolean(), fc.constant(null));
   const values = fc.dictionary(text, fc.oneof(leaf, fc.array(leaf)));
   const property = fc.property(values, fc.constantFrom(-1, 1), (value, flowLevel) => {
-    expect(read(yamlText({ value }, flowLevel))).toEqual({ value });
+    expect(read(formatYaml({ value }, flowLevel))).toEqual({ value });
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
