@@ -43,7 +43,7 @@ const PACKAGE_OWNERS = {
 /** Every file of the CLI is loaded at each start, so it loads any folder but these with `import()`. */
 const CLI_STARTS_WITH = ['cli', 'report', 'model', 'async'];
 
-function faultOf(file, specifier, form) {
+function findFault(file, specifier, form) {
   const folder = file.split(sep)[0];
   if (!(folder in ARROWS)) return `src/${folder} has no arrows in scripts/check-imports.mjs`;
   if (specifier.startsWith('.')) {
@@ -66,7 +66,7 @@ for (const file of readdirSync('src', { recursive: true, encoding: 'utf8' }).fil
   for (const [, form, specifier] of text.matchAll(
     /\b((?:import type [^;]*?)?from |import |import\(|require\()'([^']+)'/g,
   )) {
-    const fault = faultOf(file, specifier, form);
+    const fault = findFault(file, specifier, form);
     if (!fault) continue;
     console.error(`src/${file}: ${fault} (${specifier})`);
     process.exitCode = 1;

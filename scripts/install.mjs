@@ -2,9 +2,9 @@
 import { execSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 
-const packagesOf = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).packages : {});
-const installed = packagesOf('node_modules/.package-lock.json');
-const outdated = Object.entries(packagesOf('package-lock.json')).some(
+const readPackages = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).packages : {});
+const installed = readPackages('node_modules/.package-lock.json');
+const outdated = Object.entries(readPackages('package-lock.json')).some(
   ([path, { version, optional }]) => path !== '' && !optional && installed[path]?.version !== version,
 );
 

@@ -76,7 +76,7 @@ export function createActionSaver(
   stored: ActionRecord | undefined,
 ): SaveActionRecord {
   const { layout } = db;
-  const { desired, lockHolder } = layout.target(target);
+  const fields = layout.target(target);
   const [idField, headerField] = [layout.action(target).field('id'), layout.action(target).field('record')];
   let idInHeader = stored?.id;
   let idOfRows = stored?.id;
@@ -92,13 +92,16 @@ export function createActionSaver(
     const isKept = hasRun(record);
     if (isKept && when === 'end') return;
     await commitWithRetry(db, async () => {
-      const [[wanted, holder], id] = await db.read(HashField.getTogether(desired, lockHolder), idField.get());
-      const isWithdrawn = when === 'before' && wanted.value?.generation !== target.desired.generation;
+      const [[desired, holder], id] = await db.read(
+        HashField.getTogether(fields.desired, fields.lockHolder),
+        idField.get(),
+      );
+      const isWithdrawn = when === 'before' && desired.value?.generation !== target.desired.generation;
       if (isWithdrawn || holder.value !== token || id.value !== idInHeader) {
         throw new MoonsieveError('Cancelled', 'a later run has taken over, or the action was edited or removed');
       }
       const writes = planWrites(record, indexes, isKept, when === 'end');
-      return { guards: [wanted.unchanged, holder.unchanged, id.unchanged], writes, value: undefined };
+      return { guards: [desired.unchanged, holder.unchanged, id.unchanged], writes, value: undefined };
     });
     idInHeader = isKept ? record.id : undefined;
     if (isKept) idOfRows = record.id;

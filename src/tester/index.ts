@@ -1,5 +1,3 @@
-// The entry point of `moonsieve/policy`, with which a program loads policies and runs them on objects of its own.
-
 export type { Action, DefinitionDocument, ResourceSelector, Selection } from '../kinds/typed-documents.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
 export type { Result } from '../model/public-result.ts';

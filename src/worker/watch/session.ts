@@ -36,7 +36,7 @@ export type WatchEndReason =
   | 'WatchExpired'
   /** The API server refused a watch, or could not be reached for too long. */
   | 'WatchFailed'
-  /** A new evaluation failed for a passing cause, such as a timeout, and must be retried without waiting for a change. */
+  /** A new evaluation failed for a retryable reason, such as a timeout, and must be retried without waiting for a change. */
   | 'EvaluationFailed'
   /** A new evaluation read a list that this session does not watch. */
   | 'ListsChanged'
