@@ -5,11 +5,11 @@ import { completed, isWrite, itemsOf, repeated, startActions, transforming } fro
 import { cli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
+import { SHORT_LOCK, SHORT_LOCK_MS } from '../support/fleet.ts';
 import { tempDir } from '../support/temp.ts';
 
-// A shorter lock lapses on a loaded machine, and the job then counts a second lost worker.
-const FLAGS = ['--allow-writes', '--lock-duration', '4s'];
-const SUCCESSOR = { allowWrites: true, lockDurationMs: 4000 };
+const FLAGS = ['--allow-writes', ...SHORT_LOCK];
+const SUCCESSOR = { allowWrites: true, lockDurationMs: SHORT_LOCK_MS };
 const GENERATED = { generateName: 'job-' };
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;

@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { cli } from '../support/cli.ts';
 import { controllerTests, readyOf } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
+import { dumpRedis, MARKER, storeMarker } from '../support/scan.ts';
 import { newPath, restore, selecting, snapshot, trySnapshot } from '../support/snapshot.ts';
-import { dumpRedis } from '../support/sync.ts';
 import { ours } from '../support/writes.ts';
 
 const start = controllerTests();
@@ -39,6 +39,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
   const holderType = await hub.defineKind('Holder');
   const worker = await fleet.workerProcess('--allow-writes', '--log-level', 'debug');
   fleet.controller();
+  await storeMarker(client);
   let round = 0;
 
   async function plant(canary: string, keys: (string | number)[], field: string) {
@@ -159,6 +160,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
     fc.asyncProperty(canaries, places, async (canary, { keys, field }) => {
       round++;
       const output = await collectOutput(await plant(canary, keys, field));
+      expect(output.redis).toContain(MARKER);
       // The start of a canary has no character that JSON would escape, and base64 is compared on a boundary.
       const encoded = Buffer.from(canary).toString('base64');
       const pieces = [canary.slice(1, 8), canary.slice(-8), encoded.slice(2, 12), encoded.slice(-12, -2)];
@@ -172,7 +174,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
     }),
     { seed: 20_261_229, numRuns: 4, endOnFailure: true },
   );
-}, 180_000);
+});
 
 test('an object with a Secret inside, also in its state, comes back whole from a snapshot', async () => {
   const fleet = await start();

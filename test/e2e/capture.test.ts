@@ -1,14 +1,21 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { loadObjects } from '../../src/files/manifests.ts';
 import { cli, cliJson, ROOT } from '../support/cli.ts';
-import { cluster, uniqueName } from '../support/cluster.ts';
+import { startCluster, uniqueName } from '../support/cluster.ts';
 import { lua } from '../support/engine.ts';
 import { type Content, definition, folderOf } from '../support/tester.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const CONFIG_MAPS = { version: 'v1', kind: 'ConfigMap' };
+
+// A capture runs its policy on every namespace, where the objects of other test files would change its verdict.
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+beforeAll(async () => {
+  cluster = await startCluster();
+  return () => cluster.stop();
+});
 
 async function project(files: Record<string, Content>) {
   const namespace = await cluster.namespace({ team: 'a' });

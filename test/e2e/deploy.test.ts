@@ -2,17 +2,14 @@ import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../support/binaries.ts';
 import { cliJson, ROOT, startCli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { freePort } from '../support/process.ts';
+import { reservePort } from '../support/process.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
 import { tempDir, tempFile } from '../support/temp.ts';
-
-// Each test starts several programs, one after another.
-vi.setConfig({ testTimeout: 180_000 });
 
 const PASSWORD = '0123abcd';
 const home = tempDir();
@@ -25,6 +22,9 @@ async function kubectl(command: string) {
   const options = { cwd: ROOT, env: { HOME: home, KUBECONFIG: hub.kubeconfig() }, timeout: 50_000 };
   return (await promisify(execFile)(findProgram('kubectl') ?? 'kubectl', args, options)).stdout.trim();
 }
+
+/** `kubectl wait` fails at once on a status that has not been filled in yet, so it is repeated. */
+const waitFor = (condition: string) => eventually(() => kubectl(`wait ${condition}`));
 
 const podOf = async (workload: string) => JSON.parse(await kubectl(`get ${workload} -o json`)).spec.template.spec;
 
@@ -51,7 +51,7 @@ async function runDeployment(name: string) {
   const { serviceAccountName, containers } = await podOf(`deployment/${name}`);
   const { args, env } = resolve(containers[0]);
   expect(env.MOONSIEVE_LISTEN).toBe(`0.0.0.0:${containers[0].ports[0].containerPort}`);
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await reservePort()}`;
   const local = {
     KUBECONFIG: await kubeconfigOf(serviceAccountName),
     MOONSIEVE_LISTEN: address,
@@ -78,7 +78,7 @@ const manifest = (kind: string, name: string, spec: object) =>
 beforeAll(async () => {
   hub = await startCluster();
   await kubectl('apply -k deploy/base');
-  await kubectl('wait --for=condition=Established crd --all');
+  await waitFor('--for=condition=Established crd --all');
   redis = await startRedis({ args: resolve((await podOf('statefulset/redis')).containers[0]).args });
 });
 
@@ -119,14 +119,14 @@ test("the worker's account can run every bundled policy", async () => {
 test('a Selection is applied, shown and deleted with kubectl, and the rules read metrics that exist', async () => {
   const [worker, controller] = await Promise.all([runDeployment('worker'), runDeployment('controller')]);
   await kubectl('apply -f examples/selection-resource.yaml');
-  await kubectl('wait --for=condition=Ready selection/open-namespaces');
+  await waitFor('--for=condition=Ready selection/open-namespaces');
   expect(await kubectl('get selections')).toMatch(
     /^NAME +STATUS +CLUSTERS +PROVISIONED +FAILED +MATCHED +AGE\nopen-namespaces +Provisioned +1 +1 +0 +4 +\w+$/,
   );
   await kubectl(
     `apply -f ${manifest('Selection', 'secrets', { resourceSelectors: [{ version: 'v1', kind: 'Secret' }] })}`,
   );
-  await kubectl('wait --for=jsonpath={.status.clusterInfo[0].reason}=Forbidden selection/secrets');
+  await waitFor('--for=jsonpath={.status.clusterInfo[0].reason}=Forbidden selection/secrets');
   await kubectl('delete selections --all');
   expect(await kubectl('get selections -o name')).toBe('');
 
@@ -154,7 +154,7 @@ test('with the writes overlay, a SyncSet and an Action write, and deleting the s
   const set = manifest('SyncSet', 'set', { resourceApplyMode: 'Sync', resources: [configMap('synced')] });
   const action = manifest('Action', 'once', { actionType: 'Create', kube: { template: configMap('created') } });
   await kubectl(`apply -f ${set} -f ${action}`);
-  await kubectl('wait --for=condition=Ready syncset/set action/once');
+  await waitFor('--for=condition=Ready syncset/set action/once');
   expect(await kubectl('get configmaps -n default -o name')).toBe('configmap/created\nconfigmap/synced');
   await kubectl('delete syncset/set action/once');
   expect(await kubectl('get configmaps -n default -o name')).toBe('configmap/created');

@@ -6,8 +6,9 @@ import { cli, cliJson } from '../support/cli.ts';
 import { cluster, uniqueName } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { startFleet } from '../support/fleet.ts';
+import { dumpRedis, inflateAll, MARKER, storeMarker } from '../support/scan.ts';
 import { restore, snapshot } from '../support/snapshot.ts';
-import { dumpRedis, isWrite, NOW, startSyncFleet } from '../support/sync.ts';
+import { isWrite, NOW, startSyncFleet } from '../support/sync.ts';
 import { tempDir, tempFile } from '../support/temp.ts';
 import { document, managedAction, openRedis, ours } from '../support/writes.ts';
 
@@ -119,6 +120,10 @@ test('every kind of definition delivers its values, and no way out holds them', 
   });
   expect((await cluster.get(nested)).spec).toEqual(nested.spec);
 
+  await storeMarker(client);
+  // The monitor hears of commands on its own connection, and so can be behind.
+  await eventually(() => inflateAll(commands.join('\n')).includes(MARKER));
+
   const { port } = worker.logs().find(({ msg }) => msg === 'worker started')!;
   Object.assign(output, {
     check: await cli(['check', write(...accepted)]),
@@ -127,9 +132,10 @@ test('every kind of definition delivers its values, and no way out holds them', 
     metrics: await (await fetch(`http://127.0.0.1:${port}/metrics`)).text(),
     snapshot: readFileSync(await snapshot(fleet), 'utf8'),
     redis: await dumpRedis(redis.url),
-    commands,
+    commands: inflateAll(commands.join('\n')),
     log: worker.output.stderr,
   });
+  expect(output.redis).toContain(MARKER);
   expect(output.check).toMatchObject({ code: 0 });
   expect(commands.join()).toContain('"dryRun":"apply"');
   const unkeyedHashes = [...accepted, ...refused].map((it) => parseDefinition(it).hash);
@@ -141,7 +147,7 @@ test('every kind of definition delivers its values, and no way out holds them', 
       where,
     ).toEqual([]);
   }
-}, 120_000);
+});
 
 test('the hash follows the values, drift is corrected, and what leaves the set is pruned', async () => {
   const { keyed, writer, syncSet, secret, readSecrets } = await start();
@@ -189,7 +195,7 @@ test('a worker without the key touches nothing until one with it runs, and yet r
   await writer();
   for (const it of [name, 'x']) expect(await client.remove(it, NOW)).toMatchObject([{ status: 'Removed' }]);
   expect(await readSecrets()).toEqual({ made: CANARY });
-}, 60_000);
+});
 
 test('a ciphertext that is moved to another definition is not decrypted there', async () => {
   const { keyed, client, writer, syncSet, secret, configMap, redis, name, resultWhen, live } = await start();
@@ -246,11 +252,12 @@ test('without a usable key, submit stores nothing and says why', async () => {
     }
   }
   expect(await dumpRedis(redis.url)).toBe('[]');
-}, 60_000);
+});
 
 test('values under a mistyped or templated kind need a key, and never reach Redis in the clear', async () => {
   const { client, keyed, writer, syncSet, secret, namespace, redis, readSecrets } = await start();
   await writer({ secretKey: KEY });
+  await storeMarker(client);
   const data = { password: base64(CANARY) };
   const list = (kind: string) => ({ apiVersion: 'v1', kind, items: [{ metadata: { namespace, name: 'a' }, data }] });
   const patch = (kind: string, apiVersion = 'v1') => ({
@@ -275,7 +282,9 @@ test('values under a mistyped or templated kind need a key, and never reach Redi
   for (const it of documents) {
     await expect(client.submit(it, NOW)).rejects.toThrow('--secret-key-file');
     await keyed.submit(it, NOW);
-    expect(await dumpRedis(redis.url)).not.toMatch(new RegExp(`${CANARY}|${data.password}`));
+    const stored = await dumpRedis(redis.url);
+    expect(stored).toContain(MARKER);
+    expect(stored).not.toMatch(new RegExp(`${CANARY}|${data.password}`));
   }
   expect(await readSecrets()).toEqual({ rendered: CANARY });
 });
@@ -295,7 +304,10 @@ test('an Action that transforms Secrets is encrypted if there is a key, and runs
     );
   expect(await keyed.submit(action('Secret', CANARY), NOW)).toMatchObject([{ status: 'Provisioned' }]);
   expect(await readSecrets()).toEqual({ a: CANARY });
-  expect(await dumpRedis(redis.url)).not.toContain(CANARY);
+  await storeMarker(client);
+  const stored = await dumpRedis(redis.url);
+  expect(stored).toContain(MARKER);
+  expect(stored).not.toContain(CANARY);
   expect(await client.submit(action('Secret', 'plain'), NOW)).toMatchObject([{ status: 'Provisioned' }]);
   expect(await readSecrets()).toEqual({ a: 'plain' });
   const other = action('ConfigMap', 'plain');

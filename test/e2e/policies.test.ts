@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { cli, cliJson, ROOT } from '../support/cli.ts';
-import { cluster } from '../support/cluster.ts';
+import { startCluster } from '../support/cluster.ts';
 import { tempDir } from '../support/temp.ts';
 
 const NAMES = readdirSync(`${ROOT}lua/policies`).sort();
@@ -78,6 +78,9 @@ test("a helper's error gives the value that it refuses, unless that is a Secret'
 });
 
 test('they all complete on a real API server, where a workload without Pods keeps what it names', async () => {
+  // The policies read every namespace, so the cluster must hold no objects of other test files.
+  const cluster = await startCluster();
+  onTestFinished(() => cluster.stop());
   const namespace = await cluster.namespace();
   const labels = { app: 'idle' };
   for (const name of ['kept', 'forgotten']) {

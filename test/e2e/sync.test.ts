@@ -4,10 +4,11 @@ import { beforeAll, expect, test } from 'vitest';
 import { cli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
+import { SHORT_LOCK, SHORT_LOCK_MS } from '../support/fleet.ts';
 import { isWrite, startSyncFleet } from '../support/sync.ts';
 import { tempDir } from '../support/temp.ts';
 
-const WRITER = ['--allow-writes', '--lock-duration', '2s'];
+const WRITER = ['--allow-writes', ...SHORT_LOCK];
 const MAX_STEPS = 16;
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;
@@ -17,9 +18,7 @@ beforeAll(async () => {
   return () => cluster.stop();
 });
 
-test('a worker killed at any request of a sync leaves no orphan, and the next one converges', {
-  timeout: 180_000,
-}, async () => {
+test('a worker killed at any request of a sync leaves no orphan, and the next one converges', async () => {
   // Each context has a set of its own that is held at another request, so that one kill covers them all.
   const ids = Array.from({ length: 2 * MAX_STEPS + 1 }, (_, index) => `c${index}`);
   const contexts = (server: string) => Object.fromEntries(ids.map((id) => [id, { server }]));
@@ -67,9 +66,8 @@ test('a worker killed at any request of a sync leaves no orphan, and the next on
   for (const id of removed) await client.remove(`${name}-${id}`);
   await workerProcess(...flags);
 
-  await eventually(
-    async () => (await client.status()).every(({ status }) => ['Provisioned', 'Removed'].includes(status)),
-    60_000,
+  await eventually(async () =>
+    (await client.status()).every(({ status }) => ['Provisioned', 'Removed'].includes(status)),
   );
   const names = await live();
   const of = (id: string) => names.filter((it) => it.startsWith(`${id}-`)).map((it) => it.slice(id.length + 1));
@@ -125,7 +123,7 @@ test('a worker that wakes after another has taken over writes no more', async ()
   stalled.child.kill('SIGSTOP');
   held.release();
   await eventually(async () => (await live()).includes('a'));
-  await writer({ lockDurationMs: 1000 });
+  await writer({ lockDurationMs: SHORT_LOCK_MS });
   expect(await sync({ resources: [configMap('c')] })).toMatchObject({ status: 'Provisioned' });
   stalled.child.kill('SIGCONT');
   await stalled.kill('SIGTERM');

@@ -4,9 +4,9 @@ import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { cluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { brief, namesOf, startFleet, stateIs } from '../support/fleet.ts';
+import { brief, namesOf, SHORT_LOCK, SHORT_LOCK_MS, startFleet, stateIs } from '../support/fleet.ts';
+import { inflateAll, MARKER, storeMarker } from '../support/scan.ts';
 
-const SHORT_LOCK = ['--lock-duration', '1s'];
 const onProd = { clusters: ['prod'] };
 
 describe('a worker that dies', () => {
@@ -61,7 +61,7 @@ describe('a worker that dies', () => {
 describe('locks', () => {
   test('a script that is busy for longer than the lock runs once', async () => {
     const { client, put, selection, workerProcess, lists } = await startFleet();
-    const flags = [...SHORT_LOCK, '--object-time', '3s'];
+    const flags = [...SHORT_LOCK, '--object-time', `${3 * SHORT_LOCK_MS}ms`];
     const workers = await Promise.all([workerProcess(...flags), workerProcess(...flags), put('a')]);
     const busy = selection('x', { evaluate: 'function evaluate() while true do end end' });
     expect(await client.submit(busy, { ...onProd, wait: true })).toMatchObject([
@@ -157,12 +157,13 @@ test('a hung credential plugin fails its own cluster, and no token reaches Redis
   ]);
   expect(worker.logs().filter(({ level }) => level === 'error')).toEqual([]);
 
+  await storeMarker(client);
   const admin = new Redis(redis.url);
   const [, dir = ''] = (await admin.config('GET', 'dir').finally(() => admin.disconnect())) as string[];
   const journal = join(dir, 'appendonlydir');
-  const written = readdirSync(journal)
-    .map((file) => readFileSync(join(journal, file), 'utf8'))
-    .join('');
+  const files = readdirSync(journal).map((file) => readFileSync(join(journal, file), 'utf8'));
+  const written = inflateAll(files.join('\n'));
+  expect(written).toContain(MARKER);
   expect(written).toContain('Unauthorized');
   for (const token of [cluster.access.token, 'rejected-token'])
     expect(written + worker.output.stderr).not.toContain(token);

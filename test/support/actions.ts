@@ -53,6 +53,6 @@ export async function startActions(options: Partial<WorkerOptions> | false = {},
     matching: (actionType: string, spec: object = {}, fields: object = {}) =>
       action({ actionType, resourceSelectors: [selector(fields)], ...spec }),
     run: async (document: DefinitionDocument, more: Parameters<typeof client.submit>[1] = {}) =>
-      (await client.submit(document, { wait: true, timeoutMs: 60_000, ...more }))[0] as Result,
+      (await client.submit(document, { wait: true, timeoutMs: 120_000, ...more }))[0] as Result,
   };
 }

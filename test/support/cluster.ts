@@ -144,6 +144,12 @@ function administer(access: Access) {
       const apiVersion = `${group}/${versions[0]}`;
       for (const version of versions) await pathOf({ apiVersion: `${group}/${version}`, kind, metadata: { name: '' } });
       await eventually(() => send(access, 'GET', `/apis/${apiVersion}/${plural}`));
+      // The list of groups is kept by another controller, which can lag behind on a busy server.
+      await eventually(async () => {
+        const { groups } = await send(access, 'GET', '/apis');
+        const listed = groups.find((it: any) => it.name === group).versions.map((it: any) => it.version);
+        return versions.every((version) => listed.includes(version));
+      });
       return { group, apiVersion, kind, crd };
     },
 
@@ -167,10 +173,13 @@ function administer(access: Access) {
 
 export type TestCluster = ReturnType<typeof administer>;
 
-/** The cluster that all test files share. Keep to a namespace, labels or a kind of your own. */
+/** All test files use this cluster at the same time. Keep to a namespace, labels or a kind of your own. */
 export const cluster: TestCluster = administer(inject('cluster') as Access);
 
-/** A cluster of the caller's own, for a test that restarts it, or needs controllers or other flags. It takes seconds. */
+/**
+ * Starts a cluster of the caller's own, which takes seconds. It is for a test that restarts it, needs controllers or other
+ * flags, or depends on what is in every namespace or of every kind.
+ */
 export async function startCluster(
   options: { args?: string[]; controllers?: boolean } = {},
 ): Promise<TestCluster & ControlPlane> {

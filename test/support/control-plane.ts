@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Access, send } from './admin.ts';
-import { freePort, type Stop, startServer } from './process.ts';
+import { reservePort, type Stop, startServer } from './process.ts';
 import { tempDir } from './temp.ts';
 
 export interface ControlPlane {
@@ -47,7 +47,7 @@ export async function startControlPlane(extraArgs: string[] = [], controllers = 
     'sa.key': privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
   });
 
-  const [client, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
+  const [client, peer] = [`http://127.0.0.1:${await reservePort()}`, `http://127.0.0.1:${await reservePort()}`];
   const etcdArgs = [
     '--data-dir=etcd',
     `--listen-client-urls=${client}`,
@@ -59,7 +59,7 @@ export async function startControlPlane(extraArgs: string[] = [], controllers = 
   ];
   const stopEtcd = await startServer('etcd', dir, etcdArgs, async () => (await fetch(`${client}/health`)).ok);
 
-  const port = await freePort();
+  const port = await reservePort();
   const access = { server: `https://127.0.0.1:${port}`, token, ca: '', key: '' };
   const args = [
     `--etcd-servers=${client}`,

@@ -7,6 +7,10 @@ import { eventually } from './eventually.ts';
 import { startProxy } from './proxy.ts';
 import { startRedis } from './redis.ts';
 
+/** A job lock for tests that wait for one to lapse. A shorter one also lapses under a live worker on a busy machine. */
+export const SHORT_LOCK_MS = 4000;
+export const SHORT_LOCK = ['--lock-duration', `${SHORT_LOCK_MS}ms`];
+
 export const namesOf = (matches?: { name: string }[]) => matches?.map(({ name }) => name);
 
 /** An event in a few characters: `Changed +a -b ~c`. */

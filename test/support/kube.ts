@@ -3,6 +3,7 @@ import { type ClusterApi, Clusters, type ClustersOptions } from '../../src/kube/
 import type { MoonsieveError } from '../../src/model/errors.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import type { ListQuery, Page } from '../../src/model/source.ts';
+import { eventually } from './eventually.ts';
 
 /** Clusters that are closed when the test ends. */
 export function openClusters(kubeconfig: string | undefined, options: ClustersOptions = {}): Clusters {
@@ -35,7 +36,8 @@ export function failureOf(work: Promise<unknown>): Promise<MoonsieveError> {
 
 /** Lists, then watches from there until the test ends. `seen` fills with `ADDED name` and the like. */
 export async function follow(api: ClusterApi, query: ListQuery, from?: string) {
-  const resourceVersion = from ?? (await pagesOf(api, query))[0]?.resourceVersion ?? '';
+  // The list is repeated if it fails, because a deadline that is short for the watch's sake applies to it too.
+  const resourceVersion = from ?? (await eventually(() => pagesOf(api, query)))[0]?.resourceVersion ?? '';
   const controller = new AbortController();
   const seen: string[] = [];
   const objects: KubeObject[] = [];

@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { findProgram, type Server } from './binaries.ts';
 import { eventually } from './eventually.ts';
@@ -8,12 +10,29 @@ import { eventually } from './eventually.ts';
 /** Ends a server, and resolves when it is gone. */
 export type Stop = (signal?: NodeJS.Signals) => Promise<void>;
 
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
+/** These lie below the ports that Linux and macOS give to outgoing connections and to a listener on port 0. */
+const PORTS = [20_000, 32_000] as const;
+
+const tryListen = (port: number) =>
+  new Promise<boolean>((resolve) => {
+    const server = createServer().once('error', () => resolve(false));
+    server.listen(port, '127.0.0.1', () => server.close(() => resolve(true)));
+  });
+
+/**
+ * Returns a free TCP port that no other test is given while this process lives, so a server can stop and come back on it.
+ * The reservation is a UDP socket on the same number, which only one process can have.
+ */
+export async function reservePort(): Promise<number> {
+  for (let attempt = 0; attempt < 100; attempt++) {
+    const [port, reservation] = [randomInt(...PORTS), createSocket('udp4').unref()];
+    const isReserved = await new Promise<boolean>((resolve) => {
+      reservation.once('error', () => resolve(false)).bind(port, '127.0.0.1', () => resolve(true));
+    });
+    if (isReserved && (await tryListen(port))) return port;
+    reservation.close();
+  }
+  throw new Error(`found no free port between ${PORTS.join(' and ')}`);
 }
 
 /** Has `pid` killed when this process ends, even by SIGKILL. Call the result once `pid` has exited. */

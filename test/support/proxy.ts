@@ -1,10 +1,10 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cluster, type TestCluster } from './cluster.ts';
+import { reservePort } from './process.ts';
 
 export interface Seen {
   method: string;
@@ -100,9 +100,9 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
   const server = createServer({ cert: access.ca, key: access.key, keepAliveTimeout: 0 }, (incoming, outgoing) => {
     serve(incoming, outgoing).catch(() => outgoing.destroy());
   }).on('connection', () => connections++);
-  const listen = (port: number) => new Promise<void>((resolve) => server.listen(port, '127.0.0.1', resolve));
-  await listen(0);
-  const { port } = server.address() as AddressInfo;
+  const port = await reservePort();
+  const listen = () => new Promise<void>((resolve) => server.listen(port, '127.0.0.1', resolve));
+  await listen();
 
   function stop() {
     const closed = new Promise<void>((resolve) => server.close(() => resolve()));
@@ -143,7 +143,7 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
     drop: () => server.closeAllConnections(),
     /** Drops the open connections, and refuses new ones until `accept`. */
     refuse: stop,
-    accept: () => listen(port),
+    accept: listen,
     stop,
   };
 }

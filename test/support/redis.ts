@@ -1,4 +1,4 @@
-import { freePort, startServer } from './process.ts';
+import { reservePort, startServer } from './process.ts';
 import { tempDir } from './temp.ts';
 
 export interface TestRedis {
@@ -14,7 +14,7 @@ export interface TestRedis {
 
 /** A redis-server of the caller's own. `args` come last, so they override the defaults; a function is given the port. */
 export async function startRedis(options: { args?: string[] | ((port: number) => string[]) } = {}): Promise<TestRedis> {
-  const [port, dir] = [await freePort(), tempDir()];
+  const [port, dir] = [await reservePort(), tempDir()];
   const extra = typeof options.args === 'function' ? options.args(port) : (options.args ?? []);
   const args = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', '', ...extra];
   const start = () => startServer('redis-server', dir, args, (log) => log.includes('Ready to accept connections'));

@@ -1,4 +1,3 @@
-import { Redis } from 'ioredis';
 import type { Result } from '../../src/client/index.ts';
 import { cluster, uniqueName } from './cluster.ts';
 import { startFleet } from './fleet.ts';
@@ -10,28 +9,6 @@ export const rowsOf = (result?: Result) => result?.inventory?.map((it) => `${it.
 
 export const isWrite = ({ method, query }: { method: string; query: URLSearchParams }) =>
   method !== 'GET' && !query.has('dryRun');
-
-/** Every key and value, as text. */
-export async function dumpRedis(url: string) {
-  const redis = new Redis(url);
-  const readers: Record<string, (key: string) => Promise<unknown>> = {
-    none: async () => '',
-    string: (key) => redis.get(key),
-    hash: (key) => redis.hgetall(key),
-    set: (key) => redis.smembers(key),
-    zset: (key) => redis.call('ZRANGE', key, 0, -1),
-    list: (key) => redis.lrange(key, 0, -1),
-    stream: (key) => redis.xrange(key, '-', '+'),
-  };
-  try {
-    const keys = await redis.keys('*');
-    return JSON.stringify(
-      await Promise.all(keys.map(async (key) => [key, await readers[await redis.type(key)]!(key)])),
-    );
-  } finally {
-    redis.disconnect();
-  }
-}
 
 /** A fleet whose first context, `prod`, is also its management cluster. */
 export async function startSyncFleet(options?: Parameters<typeof startFleet>[0]) {

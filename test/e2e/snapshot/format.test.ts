@@ -1,14 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
+import { dumpRedis } from '../../support/scan.ts';
 import { contentOf, KEY, resigned, restore, tryRestore } from '../../support/snapshot.ts';
-import { dumpRedis } from '../../support/sync.ts';
 import { tempFile } from '../../support/temp.ts';
-
-// Each test starts the CLI many times.
-vi.setConfig({ testTimeout: 240_000 });
 
 // Users keep files like this one. It is never written again, and every later release has to restore it.
 const FORMAT_1 = join(import.meta.dirname, 'format-1.json');

@@ -1,15 +1,13 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { startCli } from '../../support/cli.ts';
 import { cluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startFleet } from '../../support/fleet.ts';
+import { dumpRedis } from '../../support/scan.ts';
 import { contentOf, newPath, restore, selecting, snapshot, tryRestore, trySnapshot } from '../../support/snapshot.ts';
-import { dumpRedis, isWrite } from '../../support/sync.ts';
-
-// Each test starts the CLI many times.
-vi.setConfig({ testTimeout: 240_000 });
+import { isWrite } from '../../support/sync.ts';
 
 const PROD = ['--cluster', 'prod'];
 

@@ -1,16 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { action, completed } from '../../support/actions.ts';
 import { cli } from '../../support/cli.ts';
 import { cluster, startCluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief, namesOf, startFleet } from '../../support/fleet.ts';
+import { dumpRedis } from '../../support/scan.ts';
 import { contentOf, newPath, restore, selecting, snapshot, tryRestore, trySnapshot } from '../../support/snapshot.ts';
-import { dumpRedis, isWrite, NOW, startSyncFleet } from '../../support/sync.ts';
-
-// Each test starts the CLI many times.
-vi.setConfig({ testTimeout: 240_000 });
+import { isWrite, NOW, startSyncFleet } from '../../support/sync.ts';
 
 const creating = (namespace: string) =>
   action({

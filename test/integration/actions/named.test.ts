@@ -1,9 +1,9 @@
-import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { action, completed, isWrite, startActions } from '../../support/actions.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief } from '../../support/fleet.ts';
+import { dumpRedis, MARKER, storeMarker } from '../../support/scan.ts';
 
 const managed = (name: string, spec: object, status?: object) => ({
   apiVersion: 'action.open-cluster-management.io/v1beta1',
@@ -70,16 +70,14 @@ describe('an Action on one object', () => {
   });
 
   test("a Secret's values reach neither the result, Redis nor the log", async () => {
-    const { run, named, namespace, redis, first } = await startActions();
+    const { client, run, named, namespace, redis, first } = await startActions();
     const value = 'aHVudGVyMmh1bnRlcjI=';
     await cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace }, data: { value } });
     const result = await run(named('Patch', { resource: 'secret', patch: '{"metadata": {"labels": {"a": "b"}}}' }));
     expect(result.result).toMatchObject({ kind: 'Secret', metadata: { labels: { a: 'b' } } });
-    const raw = new Redis(redis.url);
-    const keys = await raw.keys('*:store:*');
-    const hashes = await Promise.all(keys.map((key) => raw.hgetall(key).catch(() => ({}))));
-    raw.disconnect();
-    const everything = JSON.stringify([hashes, first?.logs]);
+    await storeMarker(client);
+    const everything = JSON.stringify([await dumpRedis(redis.url), first?.logs]);
+    expect(everything).toContain(MARKER);
     expect(everything).toContain('resourceVersion');
     expect(everything).not.toContain(value);
   });

@@ -54,39 +54,35 @@ async function scenario(api: ObjectApi) {
   return { set, objects, patches, state };
 }
 
-test.each(['the same set', 'its removal'])(
-  'after a crash at any step, %s converges',
-  { timeout: 240_000 },
-  async (next) => {
-    const api = connect(cluster);
-    let at = 0;
-    for (let survived = false; !survived; at++) {
-      const { set, objects, patches, state } = await scenario(api);
-      const dying = mortal(api, at);
-      survived = await set.once(objects, { patches }, { save: dying.save }, dying.api).then(
-        ({ state }) => state === 'Done',
-        (error) => (error === death ? false : Promise.reject(error)),
-      );
-      await dying.quiet();
-      if (next === 'the same set') {
-        expect((await set.once(objects, { patches })).state).toBe('Done');
-        expect(await state()).toEqual([
-          'changed 2 owned',
-          'found 2 owned',
-          'kept 2',
-          'lost 2 owned',
-          'new 2 owned',
-          'target 2 a.test/0 a.test/1',
-        ]);
-      }
-      expect(await set.once([], { removing: true })).toMatchObject({ state: 'Done', inventory: { objects: [] } });
-      expect(await state()).toEqual(['found 2', 'kept 2', expect.stringMatching(/^target 2 a.test\/0( a.test\/1)?$/)]);
+test.each(['the same set', 'its removal'])('after a crash at any step, %s converges', async (next) => {
+  const api = connect(cluster);
+  let at = 0;
+  for (let survived = false; !survived; at++) {
+    const { set, objects, patches, state } = await scenario(api);
+    const dying = mortal(api, at);
+    survived = await set.once(objects, { patches }, { save: dying.save }, dying.api).then(
+      ({ state }) => state === 'Done',
+      (error) => (error === death ? false : Promise.reject(error)),
+    );
+    await dying.quiet();
+    if (next === 'the same set') {
+      expect((await set.once(objects, { patches })).state).toBe('Done');
+      expect(await state()).toEqual([
+        'changed 2 owned',
+        'found 2 owned',
+        'kept 2',
+        'lost 2 owned',
+        'new 2 owned',
+        'target 2 a.test/0 a.test/1',
+      ]);
     }
-    expect(at).toBeGreaterThan(20);
-  },
-);
+    expect(await set.once([], { removing: true })).toMatchObject({ state: 'Done', inventory: { objects: [] } });
+    expect(await state()).toEqual(['found 2', 'kept 2', expect.stringMatching(/^target 2 a.test\/0( a.test\/1)?$/)]);
+  }
+  expect(at).toBeGreaterThan(20);
+});
 
-test('once a save is refused, nothing more is written', { timeout: 240_000 }, async () => {
+test('once a save is refused, nothing more is written', async () => {
   const api = connect(cluster);
   let at = 0;
   for (let fenced = true; fenced; at++) {

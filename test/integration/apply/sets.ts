@@ -70,7 +70,7 @@ export function newSet(api: ObjectApi, defaults: Partial<DesiredSet> = {}) {
     const result = await eventually(async () => {
       const latest = await once(...args);
       return latest.state !== 'Waiting' && latest;
-    }, 50_000);
+    });
     return result as SyncResult;
   }
 

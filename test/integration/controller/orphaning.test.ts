@@ -28,10 +28,7 @@ test.each([
   await running.close();
   await deleteSet(policy);
   // The garbage collector has to learn of the new CRD first, which it does every 30 seconds.
-  await eventually(
-    async () => expect((await hub.get(set)).metadata.finalizers).toEqual(['moonsieve.dev/remove']),
-    50_000,
-  );
+  await eventually(async () => expect((await hub.get(set)).metadata.finalizers).toEqual(['moonsieve.dev/remove']));
   controller();
   await gone(set);
   expect(await live()).toEqual(left);

@@ -2,6 +2,7 @@ import { Queue, QueueEvents } from 'bullmq';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { connect, MoonsieveError } from '../../../src/client/index.ts';
+import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet, stateIs } from '../../support/fleet.ts';
 
 function openRedis(url: string) {
@@ -33,7 +34,7 @@ describe('select', () => {
     const recent = await raw.xadd(stream, '*', 'event', 'completed');
     await worker();
     const ids = async () => (await raw.xrange(stream, '-', recent ?? '+')).map(([id]) => id);
-    await expect.poll(ids, { timeout: 30_000 }).toEqual([recent]);
+    await eventually(async () => expect(await ids()).toEqual([recent]));
   });
 
   test('retries a passing fault', async () => {
@@ -41,7 +42,7 @@ describe('select', () => {
     const [{ logs }] = await Promise.all([worker(), put('a')]);
     const rule = proxy.on(isList, { status: 500 });
     const result = client.select(selector(), { cluster: 'prod' });
-    await expect.poll(() => logs.some(({ reason }) => reason === 'Unavailable'), { timeout: 30_000 }).toBe(true);
+    await eventually(() => logs.some(({ reason }) => reason === 'Unavailable'));
     rule.release();
     expect(namesOf((await result).matches)).toEqual(['a']);
     expect(lists()).toBeGreaterThan(1);

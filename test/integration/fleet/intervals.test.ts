@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.ts';
-import { brief, namesOf, startFleet, stateIs } from '../../support/fleet.ts';
+import { brief, namesOf, SHORT_LOCK_MS, startFleet, stateIs } from '../../support/fleet.ts';
 
 const onProd = { clusters: ['prod'], wait: true };
 
@@ -35,7 +35,7 @@ describe('intervals', () => {
   test('go on after Redis restarts with its data', async () => {
     const redisArgs = { args: ['--appendonly', 'yes', '--appendfsync', 'always'] };
     const { client, put, selection, worker, redis, resultWhen } = await startFleet({ redisArgs });
-    await worker({ lockDurationMs: 1000 });
+    await worker({ lockDurationMs: SHORT_LOCK_MS });
     await client.submit(
       [selection('polled', {}, { interval: '200ms' }), selection('watched', {}, { watch: true })],
       onProd,

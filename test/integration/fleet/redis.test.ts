@@ -7,7 +7,7 @@ import { cliJson, startCli } from '../../support/cli.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief, startFleet } from '../../support/fleet.ts';
-import { freePort } from '../../support/process.ts';
+import { reservePort } from '../../support/process.ts';
 import { startRedis } from '../../support/redis.ts';
 import { tempDir } from '../../support/temp.ts';
 
@@ -15,7 +15,7 @@ import { tempDir } from '../../support/temp.ts';
 async function startRedisCluster() {
   const nodes = [];
   for (let index = 0; index < 3; index++) {
-    const bus = await freePort();
+    const bus = await reservePort();
     const node = await startRedis({ args: ['--cluster-enabled', 'yes', '--cluster-port', `${bus}`] });
     const admin = new Redis(node.url);
     onTestFinished(async () => {

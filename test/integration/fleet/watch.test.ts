@@ -154,7 +154,7 @@ describe('a watch finds the change that it missed', () => {
     expect((await fleet.feed()).map(brief)).toEqual(['Changed +a']);
   });
 
-  test('when the API server restarts', { timeout: 180_000 }, async () => {
+  test('when the API server restarts', async () => {
     const own = await startCluster();
     onTestFinished(() => own.stop());
     const fleet = await startFleet({ on: own, contexts: () => ({ prod: {} }) });

@@ -7,8 +7,9 @@ import { cli } from '../../support/cli.ts';
 import { controllerTests, readyOf } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startFleet } from '../../support/fleet.ts';
+import { dumpRedis } from '../../support/scan.ts';
 import { restore, snapshot } from '../../support/snapshot.ts';
-import { dumpRedis, NOW, startSyncFleet } from '../../support/sync.ts';
+import { NOW, startSyncFleet } from '../../support/sync.ts';
 import { tempFile } from '../../support/temp.ts';
 import { cleaner, DELETING, document, hive, managedAction, openRedis, ours, writing } from '../../support/writes.ts';
 

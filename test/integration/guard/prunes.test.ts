@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { findProgram } from '../../support/binaries.ts';
 import { cli } from '../../support/cli.ts';
-import { cluster, uniqueName } from '../../support/cluster.ts';
+import { cluster, startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { restore, snapshot } from '../../support/snapshot.ts';
 import { NOW, startSyncFleet } from '../../support/sync.ts';
@@ -186,6 +186,13 @@ test.each([
 });
 
 describe('what holds objects of another set is not pruned', () => {
+  // A worker lists every kind in a Namespace before it prunes it, and other test files add and delete kinds all the time.
+  let own: Awaited<ReturnType<typeof startCluster>>;
+  beforeAll(async () => {
+    own = await startCluster();
+    return () => own.stop();
+  });
+
   const other = (resources: object[]) => ({
     apiVersion: 'moonsieve.dev/v1',
     kind: 'SyncSet',
@@ -194,7 +201,7 @@ describe('what holds objects of another set is not pruned', () => {
   });
 
   test.each(['tracked', 'annotated'])('a Namespace with an object that is only %s', async (known) => {
-    const { writer, sync, configMap, client, name, proxy } = await startSyncFleet();
+    const { writer, sync, configMap, client, name, proxy } = await startSyncFleet({ on: own });
     await writer();
     const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: uniqueName('shared') } };
     const theirs = configMap('theirs', {}, { namespace: namespace.metadata.name });
@@ -211,12 +218,12 @@ describe('what holds objects of another set is not pruned', () => {
       message,
     });
     expect(await client.remove(name, NOW)).toMatchObject([{ reason: 'Protected', failureMessage: message }]);
-    expect((await cluster.get(namespace)).metadata.deletionTimestamp).toBeUndefined();
+    expect((await own.get(namespace)).metadata.deletionTimestamp).toBeUndefined();
   });
 
   test('a CRD', async () => {
-    const { writer, sync, client, name, namespace } = await startSyncFleet();
-    const [{ apiVersion, kind, crd }] = await Promise.all([cluster.defineKind('Gadget'), writer()]);
+    const { writer, sync, client, name, namespace } = await startSyncFleet({ on: own });
+    const [{ apiVersion, kind, crd }] = await Promise.all([own.defineKind('Gadget'), writer()]);
     const resources = [{ ...crd, metadata: { name: crd.metadata.name }, status: undefined }];
     await sync({ resources, inventoryPolicy: 'AdoptIfNoInventory', allowPrune: ['CustomResourceDefinition'] });
     await client.submit(other([{ apiVersion, kind, metadata: { namespace, name: 'theirs' } }]), NOW);

@@ -8,7 +8,7 @@ import type { ClustersOptions } from '../../../src/kube/clusters.ts';
 import { type Context, cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { failureOf, itemsOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
-import { freePort } from '../../support/process.ts';
+import { reservePort } from '../../support/process.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
 
 const QUERY = { group: '', kind: 'Namespace', name: 'default' };
@@ -68,7 +68,7 @@ test.each(['http', 'socks5'] as const)(
 );
 
 test('a proxy-url that is down is Unreachable, and its password stays out of the error', async () => {
-  const api = connect({ cluster: { 'proxy-url': `http://me:hunter2@127.0.0.1:${await freePort()}` } });
+  const api = connect({ cluster: { 'proxy-url': `http://me:hunter2@127.0.0.1:${await reservePort()}` } });
   const { reason, message } = await failureOf(api.serverVersion());
   expect([reason, message]).toEqual(['Unreachable', expect.stringContaining('proxy-url')]);
   expect(message).not.toContain('hunter2');

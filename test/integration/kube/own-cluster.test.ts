@@ -54,4 +54,4 @@ test('after an API server restart a watch resumes where history was kept, and ex
   await put('after');
   await eventually(() => expect(seen).toEqual(['ADDED before', 'ADDED after']));
   expect(await cached.ended).toBe('expired');
-}, 180_000);
+});

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { dumpRedis, isWrite, NOW, startSyncFleet } from '../../support/sync.ts';
+import { dumpRedis, MARKER, storeMarker } from '../../support/scan.ts';
+import { isWrite, NOW, startSyncFleet } from '../../support/sync.ts';
 
 const TEMPLATE = { annotations: { 'projectsveltos.io/template': 'ok' } };
 const CONTENT = 'addons.projectsveltos.io/cluster-profile';
@@ -142,6 +143,8 @@ test("no Secret's value reaches Redis, a log, a plan or an error", async () => {
     secretMappings: [{ sourceRef: { name: 'from', namespace }, targetRef: { name: 'to', namespace } }],
     policyRefs: [{ kind: 'Secret', namespace, name: 'content' }],
   };
+  await storeMarker(client);
+  expect(await dumpRedis(redis.url)).toContain(MARKER);
   const seen: unknown[] = [];
   const run = async () => {
     const [result, plan] = [await sync(spec), await client.submit(syncSet(spec), { ...NOW, dryRun: true })];

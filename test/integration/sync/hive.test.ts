@@ -152,7 +152,7 @@ test('Local content goes to the management cluster alone, and stays while any ta
   expect(await onEdge()).toEqual([]);
   await client.remove(name, { wait: true });
   expect(await live()).toEqual(['source']);
-}, 120_000);
+});
 
 test("Local content is written as the set's tenant", async () => {
   const { client, writer, syncSet, configMap, namespace, live } = await startSyncFleet();

@@ -65,7 +65,7 @@ test('drift is repaired on the interval, beside a selection on its own, and a JS
   ]);
   for (const drift of [() => put('a', { k: 'drifted' }), () => drop('a')]) {
     await drift();
-    await eventually(async () => (await cluster.get(configMap('a'))).data.k === 'v', 15_000);
+    await eventually(async () => (await cluster.get(configMap('a'))).data.k === 'v');
   }
   await put('late');
   await resultWhen('seen', ({ matches }) => matches?.length === 1);
