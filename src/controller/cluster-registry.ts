@@ -19,7 +19,7 @@ const OWNER_LABEL = `${GROUP}/registered-by`;
 
 export type ClusterInformers = ReadonlyMap<(typeof CLUSTER_KINDS)[number]['kind'], Informer>;
 
-export interface ClusterRegistry {
+export interface RegistrySnapshot {
   /** The id of every registered cluster, whoever registered it. */
   registered: ReadonlySet<string>;
   /** Returns true if a complete list shows that the cluster's object is gone, and nobody else has registered it. */
@@ -29,7 +29,7 @@ export interface ClusterRegistry {
 /**
  * Makes the registry agree with the cluster objects. The entries of a kind that could not be listed stay as they are.
  */
-export async function syncClusterRegistry(client: Client, informers: ClusterInformers): Promise<ClusterRegistry> {
+export async function syncClusterRegistry(client: Client, informers: ClusterInformers): Promise<RegistrySnapshot> {
   const stored = new Map((await client.listClusters()).map((it) => [formatClusterId(it), it.labels]));
   const registered = new Set(stored.keys());
   const listedKinds = new Set<string | undefined>();
@@ -44,7 +44,8 @@ export async function syncClusterRegistry(client: Client, informers: ClusterInfo
     );
     for (const [id, labels] of desired) {
       const storedLabels = stored.get(id);
-      if (storedLabels && (!storedLabels[OWNER_LABEL] || isDeepStrictEqual(storedLabels, labels))) continue;
+      const isRegisteredByHand = storedLabels && !storedLabels[OWNER_LABEL];
+      if (isRegisteredByHand || isDeepStrictEqual(storedLabels, labels)) continue;
       await client.addCluster(id, { labels, replace: true });
       registered.add(id);
     }

@@ -3,7 +3,7 @@ import { mapConcurrently } from '../async/concurrency.ts';
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { hasReason } from '../model/errors.ts';
-import { CLUSTER_KINDS, type ClusterRegistry, syncClusterRegistry } from './cluster-registry.ts';
+import { CLUSTER_KINDS, type RegistrySnapshot, syncClusterRegistry } from './cluster-registry.ts';
 import { type InformerOptions, startInformer } from './informer.ts';
 import { RESOURCE_KINDS, type ResourceKind } from './kinds.ts';
 import { reconcile } from './reconcile.ts';
@@ -81,7 +81,7 @@ export function startController(options: ControllerOptions): Controller {
     kind: ResourceKind,
     metadata: ObjectMeta,
     item: WorkItem,
-    registry: ClusterRegistry,
+    registry: RegistrySnapshot,
   ): Promise<void> {
     const fingerprint = fingerprintMetadata(metadata);
     if (signal.aborted || (fingerprint === item.fingerprint && performance.now() < item.dueAt)) return;

@@ -2,7 +2,7 @@ import type { Client } from '../client/index.ts';
 import { toFailure } from '../model/build-result.ts';
 import { hasReason } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
-import type { ClusterRegistry } from './cluster-registry.ts';
+import type { RegistrySnapshot } from './cluster-registry.ts';
 import type { CustomResource } from './resource.ts';
 import type { Observation } from './status.ts';
 
@@ -29,7 +29,7 @@ export interface ReconcileState {
 /** Everything that one reconcile of one resource works with. */
 export interface ReconcileContext {
   client: Client;
-  registry: ClusterRegistry;
+  registry: RegistrySnapshot;
   resource: CustomResource;
   state: ReconcileState;
   /** Writes the resource's status. Throws Conflict if the resource has changed since it was read. */

@@ -3,18 +3,18 @@ import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { ListQuery } from '../model/source.ts';
 import { findAggregateScript, type SelectionState, type SelectorScan } from './selection-state.ts';
 
-// Decides which lists to request for a set of selectors, so that selections of one kind share one list, and reports
-// afterwards which lists each selection read.
+// This file decides which LIST requests to make for the `resourceSelectors` of some definitions, so that all selectors of one
+// Kubernetes kind and namespace share one. Afterwards it reports which lists each definition read, so that they can be watched.
 
 /** Many proxies refuse a URL of more than 8 KB, and the URL of a later page also has a long `continue` token. */
 const MAX_ENCODED_SELECTOR_LENGTH = 4000;
 
-/** A list that the engine has read. Selections that shared a list are given the very same object. */
+/** One LIST request of the engine. Selections that shared a list are given the very same object. */
 export interface ListRead {
   /** Two lists have the same key if they are of the same type and namespace, whatever else narrows them. */
   key: string;
   query: ListQuery;
-  /** A watch of `query` from this version sees every change that the list did not. A list of files has none. */
+  /** A watch of `query` from this version sees every change that the list did not. Objects that come from files have none. */
   resourceVersion?: string;
 }
 
@@ -30,8 +30,8 @@ function readsOnlyMetadata({ selector, selection: { spec } }: SelectorScan): boo
   return (selector.fieldFilters ?? []).every(({ field }) => field.startsWith('metadata.'));
 }
 
-/** Whether a person wrote the scan's namespace. One that was found by its labels is known to exist. */
-function namesItsNamespace({ selector, selectorIndex, selection }: SelectorScan): boolean {
+/** Whether the namespace is written in the spec, and so may be a typo that deserves a warning. One found by its labels exists. */
+function hasLiteralNamespace({ selector, selectorIndex, selection }: SelectorScan): boolean {
   const { namespace } = selector;
   return namespace !== undefined && namespace === selection.spec.resourceSelectors[selectorIndex]?.namespace;
 }
@@ -57,6 +57,7 @@ export function fitLabelsInUrl(labels: readonly LabelRequirement[] = []): LabelR
   const fitting = new Set<LabelRequirement>();
   let room = MAX_ENCODED_SELECTOR_LENGTH;
   for (const requirement of [...labels.filter(demandsLabel), ...labels.filter((it) => !demandsLabel(it))]) {
+    // This is the length of the requirement once it is percent-encoded.
     const { length } = new URLSearchParams({ '': `${formatSelector([requirement])},` }).toString();
     if (length > room) continue;
     room -= length;
@@ -73,7 +74,7 @@ function buildQuery(scans: [SelectorScan, ...SelectorScan[]]): ListQuery {
     kind,
     exceptKinds,
     namespace,
-    ...(scans.some(namesItsNamespace) && { checkNamespace: true }),
+    ...(scans.some(hasLiteralNamespace) && { checkNamespace: true }),
     name: scans.every(({ selector }) => selector.name === name) ? name : undefined,
     labels: fitLabelsInUrl(findSharedLabels(scans)),
     metadataOnly: scans.every(readsOnlyMetadata),

@@ -13,7 +13,9 @@ import {
   type SelectorFindings,
 } from './tasks.ts';
 
-// What one selection has found so far, while its lists are read. Pages arrive in any order, and each adds its findings here.
+// This file collects what one selection has found while its lists are read. A selection is the reading part of a
+// definition, and has one selector for each entry of `resourceSelectors`. Pages arrive in any order. A fault is a script's
+// error on one object, and a failure ends the whole selection.
 
 /** One selection's progress through one call to the engine. */
 export interface SelectionState {
@@ -21,17 +23,17 @@ export interface SelectionState {
   scans: SelectorScan[];
   /** The selection depends on these lists too, though it matches none of their objects. Today these are lists of Namespaces. */
   consultedLists: ListRead[];
-  /** Listed objects are named as well as counted, because the caller wants them or two selectors may list the same one. */
+  /** Whether to keep the name of each listed object, and not only a count. The caller may want them, or two selectors may overlap. */
   namesListed: boolean;
   /** This settles, and never rejects, once the scripts are known to compile or the selection has failed. */
   compiled?: Promise<void>;
-  /** It is a Classifier, and the cluster does not meet its version constraints. */
+  /** The definition is a Sveltos Classifier, and the cluster's Kubernetes version is outside its constraints. */
   wrongVersion?: boolean;
   failure?: Failure;
-  /** Where the failure stands in the order of selectors and then pages. */
-  failedAt: number;
+  /** The position, from `getPosition`, of the page that caused `failure`. */
+  failurePosition: number;
   size: RunSize;
-  /** If two selectors may select the same object, this says whose match of each object `size` counts. */
+  /** Two selectors may match one object, which `size` must count once. This maps each object to the match that was counted. */
   countedMatches?: Map<string, { selectorIndex: number; bytes: number }>;
   /** This is below zero when nothing more may be printed. */
   printRoom: number;
@@ -66,7 +68,7 @@ export function createSelectionState(
     scans: [],
     consultedLists: [],
     namesListed: keepListed || mayOverlap,
-    failedAt: Number.POSITIVE_INFINITY,
+    failurePosition: Number.POSITIVE_INFINITY,
     size: { ...NO_SIZE },
     countedMatches: mayOverlap ? new Map() : undefined,
     printRoom: onPrint ? PRINT_ROOM : -1,
@@ -89,11 +91,12 @@ export function findAggregateScript(
   return spec.aggregatedSelection && { script: spec.aggregatedSelection, contract: 'selection' };
 }
 
-/** Whether the objects that the selectors select are the answer's matches, and not merely a script's input. */
+/** Returns false if an aggregate script decides the matches, so that the selectors only gather its input. */
 export function selectsMatches(spec: SelectionSpec): boolean {
   return !spec.aggregatedSelection && !spec.evaluateHealth;
 }
 
+/** A failure that belongs to no page, such as an exceeded size limit, wins over that of any page. */
 const BEFORE_ALL_PAGES = -1;
 
 function getPosition({ selectorIndex }: SelectorScan, pageNumber: number): number {
@@ -102,9 +105,9 @@ function getPosition({ selectorIndex }: SelectorScan, pageNumber: number): numbe
 
 /** Keeps the earliest failure in the order of selectors and pages, not the first to arrive, so a run always fails the same way. */
 export function failSelection(selection: SelectionState, failure: Failure, position = BEFORE_ALL_PAGES): void {
-  if (position >= selection.failedAt) return;
+  if (position >= selection.failurePosition) return;
   selection.failure = failure;
-  selection.failedAt = position;
+  selection.failurePosition = position;
 }
 
 export function failScan(scan: SelectorScan, pageNumber: number, failure: Failure): void {
@@ -113,10 +116,13 @@ export function failScan(scan: SelectorScan, pageNumber: number, failure: Failur
 
 /** Whether this page of a scan can still change the outcome of its selection. */
 export function needsPage(scan: SelectorScan, pageNumber: number): boolean {
-  return getPosition(scan, pageNumber) < scan.selection.failedAt;
+  return getPosition(scan, pageNumber) < scan.selection.failurePosition;
 }
 
-/** Adds findings to the size of their selection. An object that several selectors match counts as the first of them has it. */
+/**
+ * Adds findings to the size of their selection. If several selectors match an object, only the first one's match will be in
+ * the answer. `unreportedBytes` is text that takes memory now but may never reach the answer, such as scripts' errors.
+ */
 function countFindings({ selection, selectorIndex }: SelectorScan, findings: SelectorFindings): void {
   const { spec, size, countedMatches } = selection;
   size.inputBytes += findings.inputBytes;

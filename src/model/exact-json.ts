@@ -1,7 +1,7 @@
 import { isInteger, parse, stringify } from 'lossless-json';
 
 // Reads and writes JSON with 64-bit integers, which Kubernetes objects may have and JSON.parse rounds. Here such an
-// integer is a bigint. This is apart from json.ts, so that the many modules that import that file do not load
+// integer is a bigint. It is kept separate from json.ts, so that the many modules that import that file do not load
 // lossless-json.
 
 /** Matches where a number of 16 digits or more may begin. Any shorter integer is below 2^53. */

@@ -72,14 +72,20 @@ export class Producer {
    * Redis can lose the schedule, and BullMQ removes old jobs only when another one finishes.
    */
   async maintain(): Promise<void> {
-    const schedule = this.#getQueue('schedule');
-    await schedule.upsertJobScheduler('tick', { every: TICK_MS }, { opts: REMOVE_WHEN_FINISHED });
+    // This comes first, because it works on a full Redis and may be what makes room for the rest.
+    await this.trimSelectEvents(KEEP_JOB_EVENTS_MS);
     const select = this.#getQueue('select');
     for (const state of ['completed', 'failed'] as const) {
       await select.clean(KEEP_FINISHED.age * 1000, 1000, state);
     }
-    const [seconds] = await this.#redis.time();
-    await this.#redis.xtrim(select.toKey('events'), 'MINID', Number(seconds) * 1000 - KEEP_JOB_EVENTS_MS);
+    await this.#getQueue('schedule').upsertJobScheduler('tick', { every: TICK_MS }, { opts: REMOVE_WHEN_FINISHED });
+  }
+
+  /** Drops BullMQ's events about `select` jobs, apart from those of the last `keepMs`. */
+  async trimSelectEvents(keepMs: number): Promise<void> {
+    const [seconds, microseconds] = await this.#redis.time();
+    const now = Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+    await this.#redis.xtrim(this.#getQueue('select').toKey('events'), 'MINID', now - keepMs);
   }
 
   /** Returns how many jobs wait in a queue, and for how long the oldest has waited. */

@@ -1,6 +1,6 @@
 import { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
-import { describeError, MoonsieveError } from '../model/errors.ts';
+import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
 
 export type RedisClient = Redis | Cluster;
 
@@ -39,6 +39,11 @@ function openUrl(text: string, retryStrategy: RetryStrategy): RedisClient {
       tls: secure ? {} : undefined,
     },
   });
+}
+
+/** Whether Redis refused a write because it would go over `maxmemory`. */
+export function isOutOfMemory(error: unknown): boolean {
+  return hasReason(error, 'RedisUnavailable') && describeError(error).includes('OOM command not allowed');
 }
 
 function isRefusedDatabase(error: unknown): boolean {

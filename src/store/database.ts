@@ -33,6 +33,9 @@ export interface Database {
 /** Redis serves nobody else while a script runs, and copies its input several times. A step ends once it has this much. */
 const STEP_BYTES = 4 * 2 ** 20;
 
+/** Measuring more of a stream than this would hold up Redis for too long. */
+const MAX_MEASURED_BYTES = 256 * 2 ** 20;
+
 const READ = `
 local answers, bytes = {}, 0
 for index, commands in ipairs(cjson.decode(ARGV[1])) do
@@ -50,18 +53,27 @@ return answers`;
 
 // Redis does not tell the size of a stream. So each entry carries its offset, which is the number of bytes that were
 // appended before it, and the two functions here can work the size out from the oldest entry and the newest.
+// Entries from before there were offsets are measured once, by the first append after them, and are trimmed together.
 const COMMIT = `
 local function offset(entry) return tonumber(entry[2][4] or 0) end
-local function appended(key)
-  local newest = redis.call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1]
-  return newest and offset(newest) + #newest[2][2] or 0
+local function findNewest(key) return redis.call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1] end
+local function findEnd(entry) return entry and offset(entry) + #entry[2][2] or 0 end
+local function measureAll(key)
+  local bytes, entries = 0, redis.call('XRANGE', key, '-', '+', 'COUNT', 10)
+  while #entries > 0 and bytes < ${MAX_MEASURED_BYTES} do
+    for _, entry in ipairs(entries) do bytes = bytes + #entry[2][2] end
+    entries = redis.call('XRANGE', key, '(' .. entries[#entries][1], '+', 'COUNT', 10)
+  end
+  return bytes
 end
 local functions = {}
 function functions.appendWithOffset(key, field, text)
-  redis.call('XADD', key, '*', field, text, 'offset', string.format('%.0f', appended(key)))
+  local newest = findNewest(key)
+  local appended = newest and not newest[2][4] and measureAll(key) or findEnd(newest)
+  redis.call('XADD', key, '*', field, text, 'offset', string.format('%.0f', appended))
 end
 function functions.trimToBytes(key, bytes, fewest)
-  local firstKept, length = appended(key) - bytes, redis.call('XLEN', key)
+  local firstKept, length = findEnd(findNewest(key)) - bytes, redis.call('XLEN', key)
   while length > tonumber(fewest) and offset(redis.call('XRANGE', key, '-', '+', 'COUNT', 1)[1]) < firstKept do
     length = length - redis.call('XTRIM', key, 'MAXLEN', length - 1)
   end

@@ -6,17 +6,21 @@ import type { KubeObject, ObjectRef } from '../model/object.ts';
 import type { Failure } from '../model/result.ts';
 import type { Readiness } from '../readiness/conditions.ts';
 
-// These are the inputs, hooks and results of `sync`.
+// `sync` makes one cluster match a set, which is the manifests and patches of one SyncSet: it applies them, waits for them,
+// and prunes what has left the set. These are its inputs, hooks and results.
+//
+// A set can span two clusters: its target, and the management cluster, which gets its `deploymentType: Local` content. Then
+// `sync` runs once for each, and several targets of the set may write to the one management cluster.
 
-export interface SetPatch extends ObjectRef {
+export interface DesiredPatch extends ObjectRef {
   patchType: PatchType;
   /** JSON or YAML text. */
   patch: string;
 }
 
 /**
- * What to do with an existing object that no set owns: apply to it but never delete it, own it like any other, or fail.
- * An object that another set owns is never touched.
+ * What to do with an existing object that no set owns. AdoptAndKeep applies to it but never deletes it, AdoptIfNoInventory
+ * owns it like any other, and MustMatch fails. An object that another set owns is never touched.
  */
 export type InventoryPolicy = 'AdoptAndKeep' | 'AdoptIfNoInventory' | 'MustMatch';
 
@@ -26,11 +30,11 @@ export interface DesiredSet extends PruningSet {
   owner: string;
   /** It must change whenever `objects` or `patches` do. */
   hash: string;
-  /** The manifests, with their templates rendered. The copies that `secretMappings` makes are among them. */
+  /** The manifests, with their templates rendered. The Secrets that the set copies from the management cluster are among them. */
   objects: readonly KubeObject[];
-  patches: readonly SetPatch[];
+  patches: readonly DesiredPatch[];
   /** The objects that the same set applies to another cluster. A set that has any does not count as empty. */
-  elsewhere?: readonly KubeObject[];
+  objectsOnOtherCluster?: readonly KubeObject[];
   /**
    * The set may write only within one namespace. A cluster-scoped object that names a namespace is then refused,
    * whereas otherwise its namespace is ignored.
@@ -38,6 +42,7 @@ export interface DesiredSet extends PruningSet {
   confined?: boolean;
   /** When an object leaves the set, Upsert leaves it on the cluster and Sync deletes it. */
   mode: 'Upsert' | 'Sync';
+  /** This is Hive's `applyBehavior`. Apply merges as kubectl does, CreateOrUpdate sends a JSON merge patch, and CreateOnly never updates. */
   behavior: 'Apply' | 'CreateOnly' | 'CreateOrUpdate';
   /** The default is AdoptAndKeep. */
   adoption?: InventoryPolicy;
@@ -45,7 +50,7 @@ export interface DesiredSet extends PruningSet {
   wait?: boolean;
   /** How long the set may wait for readiness and deletions in total. The default is 5 minutes. */
   timeoutMs?: number;
-  /** Some of the content came from a Secret, so messages leave out the server's words about any object. */
+  /** Some of the content came from a Secret, so messages leave out the API server's error text, which may quote it. */
   confidential?: boolean;
   fieldValidation?: FieldValidation;
 }
@@ -75,7 +80,7 @@ export interface SyncHooks {
    */
   health?: (objects: KubeObject[]) => Promise<(Readiness | undefined)[]>;
   /** Lists the objects of other sets that deleting a Namespace or a CRD would delete too. */
-  findForeign?: (container: KubeObject) => Promise<ForeignObject[]>;
+  findForeign?: (namespaceOrCrd: KubeObject) => Promise<ForeignObject[]>;
   /**
    * Lists the UIDs that another inventory of the same set still desires. Those objects are never pruned or released.
    */
@@ -85,7 +90,7 @@ export interface SyncHooks {
    * Syncs the set on its other cluster, once the objects here are applied and ready. Nothing is pruned here unless it
    * returns Done.
    */
-  syncRest?: (inventory: Inventory) => Promise<SyncResult['state']>;
+  syncOtherCluster?: (inventory: Inventory) => Promise<SyncResult['state']>;
   /** The server checks every write and stores none. Nothing is saved or waited for. */
   dryRun?: boolean;
   signal: AbortSignal;
@@ -104,7 +109,7 @@ export interface SyncStep extends ObjectRef {
   /** A Patch has this, its index in `patches`. */
   patch?: number;
   /**
-   * It is present only if this step fails the sync. A step that Succeeded does that if its object never becomes ready.
+   * It is present only if this step fails the sync. Even a successful write has one if its object never becomes ready.
    */
   reason?: Failure['reason'];
   message?: string;

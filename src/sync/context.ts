@@ -15,7 +15,7 @@ export interface SyncContext {
   findForeign: SyncHooks['findForeign'];
   listShared: SyncHooks['listShared'];
   sharing: SyncHooks['sharing'];
-  syncRest: SyncHooks['syncRest'];
+  syncOtherCluster: SyncHooks['syncOtherCluster'];
   now(): number;
   /** These go with every request. The signal also aborts when a save fails, so that no write can follow. */
   options: WriteOptions & { signal: AbortSignal };

@@ -6,7 +6,7 @@ import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRe
 import { formatPath } from '../model/origin.ts';
 import { parseYaml } from '../yaml/parse.ts';
 import { ignoresMutation } from './annotations.ts';
-import type { DesiredSet, SetPatch, SyncStep } from './api.ts';
+import type { DesiredPatch, DesiredSet, SyncStep } from './api.ts';
 import { type ObjectNode, planApplyOrder } from './order.ts';
 import { mergeManifest } from './three-way-merge.ts';
 
@@ -28,7 +28,7 @@ export interface ServedKind {
 export interface PlannedPatch {
   index: number;
   ref: ObjectRef;
-  type: SetPatch['patchType'];
+  type: DesiredPatch['patchType'];
   body: object;
 }
 
@@ -78,7 +78,7 @@ function combineCopies(first: KubeObject, second: KubeObject, behavior?: Desired
 }
 
 /** Returns the parsed body of a patch, or a string that says what is wrong with it. */
-export function parsePatch({ patch, patchType }: Pick<SetPatch, 'patch' | 'patchType'>): object | string {
+export function parsePatch({ patch, patchType }: Pick<DesiredPatch, 'patch' | 'patchType'>): object | string {
   const fault = `a ${patchType} patch must be ${patchType === 'json' ? 'a list of operations' : 'a mapping'}, in JSON or YAML`;
   try {
     const [document, ...more] = parseYaml({ file: 'patch', text: patch });

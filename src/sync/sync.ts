@@ -59,7 +59,7 @@ async function applyAndPrune(
   obsolete: TrackedRow[],
 ): Promise<SyncStep[]> {
   const { tracker, options } = context;
-  if (!context.syncRest) markPruning(obsolete);
+  if (!context.syncOtherCluster) markPruning(obsolete);
   await rollOut(context, plan.stages);
   const hasNoFailure = desired.every(({ reason }) => !reason);
   const applied = hasNoFailure && desired.every(({ actuation }) => actuation !== 'Pending');
@@ -74,7 +74,7 @@ async function applyAndPrune(
   let mayPrune = hasNoFailure && patches.every(({ reason }) => !reason);
   const ready = applied && (options.dryRun || desired.every(({ reconcile }) => reconcile !== 'Pending'));
   if (mayPrune && ready) {
-    const rest = (await context.syncRest?.(tracker.toInventory())) ?? 'Done';
+    const rest = (await context.syncOtherCluster?.(tracker.toInventory())) ?? 'Done';
     if (rest === 'Done') markPruning(obsolete);
     mayPrune = rest === 'Done' ? await prune(context, obsolete.map(rowKey)) : rest === 'Waiting';
   }
@@ -105,7 +105,7 @@ async function runSync(
   const tracker = createTracker(rows, { patched: inventory.patched, waiting }, plan.patches.length, save);
   // The prune guard needs every object that the whole set still desires. It gets the planned ones, since the plan has
   // removed any namespace from a cluster-scoped object.
-  const objects = [...plan.stages.flat().map(({ object }) => object), ...(set.elsewhere ?? [])];
+  const objects = [...plan.stages.flat().map(({ object }) => object), ...(set.objectsOnOtherCluster ?? [])];
   const patches = await applyAndPrune({ ...start, set: { ...set, objects }, tracker }, plan, desired, obsolete);
   markUnwritten(desired, inventory);
 
@@ -141,7 +141,7 @@ export async function sync(
   inventory: Inventory,
   hooks: SyncHooks,
 ): Promise<SyncResult> {
-  const { health, findForeign, listShared, sharing, syncRest, dryRun, signal, now = Date.now } = hooks;
+  const { health, findForeign, listShared, sharing, syncOtherCluster, dryRun, signal, now = Date.now } = hooks;
   const set = desired.removing ? { ...desired, objects: [], patches: [] } : desired;
   const stop = new AbortController();
   const stopForwarding = forwardAbort(signal, (reason) =>
@@ -169,7 +169,7 @@ export async function sync(
       signal: stop.signal,
     };
     return await runSync(
-      { api, set, health, findForeign, listShared, sharing, syncRest, now, options },
+      { api, set, health, findForeign, listShared, sharing, syncOtherCluster, now, options },
       inventory,
       (latest) => callOrAbort(() => hooks.save(latest)),
     );

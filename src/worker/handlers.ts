@@ -41,6 +41,8 @@ export interface QueueHandler {
 }
 
 const MAX_WATCHED_CLUSTERS = 2000;
+const MAX_UNTRIMMED_CHARACTERS = 2 ** 20;
+const LISTENER_DELAY_MS = 1000;
 
 /**
  * Returns a function that waits for one of `size` slots, first come first served. Watch jobs need it to limit their
@@ -94,11 +96,24 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     },
   });
 
-  async function select(delivery: JobDelivery): Promise<Result> {
+  async function runSelectJob(delivery: JobDelivery): Promise<Result> {
     const [context, payload] = [buildJobContext('select', delivery), parseSelectPayload(delivery.data)];
     if (payload.dryRun) return executeDryRun(context, payload);
     const done = await selectOnce(context, payload, delivery.attempt);
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
+  }
+
+  let untrimmedCharacters = 0;
+  /** BullMQ copies each result into an event. Large ones are trimmed as soon as a listener has had time to read them. */
+  async function select(delivery: JobDelivery): Promise<Result> {
+    const result = await runSelectJob(delivery);
+    untrimmedCharacters += JSON.stringify(result).length;
+    if (untrimmedCharacters < MAX_UNTRIMMED_CHARACTERS) return result;
+    untrimmedCharacters = 0;
+    // If this fails, the regular maintenance trims them later.
+    const trim = (): void => void connection.call(() => producer.trimSelectEvents(LISTENER_DELAY_MS)).catch(() => {});
+    setTimeout(trim, 2 * LISTENER_DELAY_MS).unref();
+    return result;
   }
 
   const reconcileCluster = (delivery: JobDelivery): Promise<void> =>

@@ -23,7 +23,7 @@ export function createLogger(level = 'info'): Logger {
 }
 
 /** Returns a logger that cuts long texts, since a message or a field may quote a user's input of any size. */
-export function shortenLogs(logger: Logger): Logger {
+export function truncateLongFields(logger: Logger): Logger {
   const wrap =
     (level: keyof Logger): Logger['info'] =>
     (fields, message) => {

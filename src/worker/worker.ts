@@ -11,7 +11,7 @@ import { Connection } from '../store/connection.ts';
 import { openDatabase } from '../store/database.ts';
 import { checkEviction, checkEvictionAtStart } from '../store/memory.ts';
 import { createHandlers } from './handlers.ts';
-import { createErrorLog, createLogger, shortenLogs } from './log.ts';
+import { createErrorLog, createLogger, truncateLongFields } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
 import { parseSettings, type WorkerOptions } from './settings.ts';
@@ -37,7 +37,7 @@ const CLOSE_DEADLINE_MS = 1000;
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const settings = parseSettings(options);
   const { listen, concurrency } = settings;
-  const logger = shortenLogs(settings.logger ?? createLogger());
+  const logger = truncateLongFields(settings.logger ?? createLogger());
   const clusters = new Clusters(settings);
   const { names: contexts } = await clusters.listContexts();
 
@@ -61,11 +61,12 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   let server: Server | undefined;
   let closing: Promise<void> | undefined;
 
-  const maintain = (): void => {
+  // This keeps the scheduler's tick registered, also after Redis lost its data, and clears away old one-shot jobs.
+  const maintainQueues = (): void => {
     connection.call(() => producer.maintain()).catch(onError);
   };
-  const maintenance = setInterval(maintain, MAINTENANCE_MS);
-  connection.redis.on('ready', maintain);
+  const maintenance = setInterval(maintainQueues, MAINTENANCE_MS);
+  connection.redis.on('ready', maintainQueues);
 
   let refuse: (error: MoonsieveError) => void = () => {};
   const refused = new Promise<MoonsieveError>((resolve) => {
@@ -75,17 +76,17 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     const error = await checkEviction(connection);
     if (!error || closing) return;
     onError(error);
-    closing = close();
+    closing = shutDown();
     await closing;
     refuse(error);
   }
   const onReady = (): void => void stopIfEvicting().catch(onError);
   connection.redis.on('ready', onReady);
 
-  async function close(): Promise<void> {
+  async function shutDown(): Promise<void> {
     clearInterval(maintenance);
     connection.redis.off('ready', onReady);
-    connection.redis.off('ready', maintain);
+    connection.redis.off('ready', maintainQueues);
     // A watch never finishes by itself, so it is handed to another worker at once.
     await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
     clusters.close();
@@ -99,7 +100,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     const isStopping = (): boolean => closing !== undefined;
     server = await serveProbes({ connection, db, producer, consumers, metrics, isStopping }, listen).catch(
       async (error) => {
-        await close();
+        await shutDown();
         throw error;
       },
     );
@@ -110,7 +111,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   for (const [name, { handle, concurrency }] of handlers) {
     consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
   }
-  if (connection.redis.status === 'ready') maintain();
+  if (connection.redis.status === 'ready') maintainQueues();
 
   const port = (server?.address() as AddressInfo | undefined)?.port;
   logger.info({ prefix: connection.prefix, concurrency, contexts: contexts.length, port }, 'worker started');
@@ -120,7 +121,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     port,
     refused,
     close() {
-      closing ??= close();
+      closing ??= shutDown();
       return closing;
     },
   };

@@ -9,7 +9,8 @@ export interface Access {
   token: string;
 }
 
-const agent = new Agent({ keepAlive: true, maxSockets: 16 });
+// Idle sockets are closed long before the server would close them, which a test that is blocked in spawnSync would miss.
+const agent = new Agent({ keepAlive: true, maxSockets: 16, timeout: 5000 });
 
 /** Sends raw JSON and returns the parsed answer. Throws on any status but 2xx. */
 export function send(access: Access, method: string, path: string, body?: unknown, type = 'application/json') {

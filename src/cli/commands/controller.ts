@@ -43,7 +43,7 @@ export const controllerCommand = defineCommand({
   examples: ['moonsieve controller --redis redis://127.0.0.1:6379 --management-context hub'],
   async run(_args, flags) {
     const { startController } = await import('../../controller/controller.ts');
-    const { createErrorLog, createLogger, shortenLogs } = await import('../../worker/log.ts');
+    const { createErrorLog, createLogger, truncateLongFields: shortenLogs } = await import('../../worker/log.ts');
     const { serveRoutes } = await import('../../worker/probes.ts');
     const stopSignal = waitForStopSignal();
     const logger = shortenLogs(createLogger());

@@ -12,8 +12,11 @@ import { listObjects } from '../object-lookup.ts';
 
 const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };
 
-/** Fetches the objects at one `[NAMESPACE/]NAME`. Throws if there are none, or if the name is in several namespaces. */
-async function fetchAtPath({ resourceSelectors }: SelectionSpec, source: Source, path: string): Promise<KubeObject[]> {
+/**
+ * Fetches the objects called `[NAMESPACE/]NAME`. A bare name means the cluster-scoped object, if there is one. Throws if there
+ * are none, or if the name is in several namespaces.
+ */
+async function fetchByName({ resourceSelectors }: SelectionSpec, source: Source, path: string): Promise<KubeObject[]> {
   const [, namespace, name] = /^(?:([^/]+)\/)?([^/]+)$/.exec(path) ?? [];
   if (!name) throw new MoonsieveError('Invalid', `${JSON.stringify(path)} is not NAMESPACE/NAME or NAME`);
   const lists = resourceSelectors.map(async ({ group, version, kind, optional, ...selector }) => {
@@ -54,7 +57,7 @@ export async function fetchNamedObjects(
   source: Source,
   paths: readonly string[],
 ): Promise<KubeObject[]> {
-  const objects = (await Promise.all(paths.map((path) => fetchAtPath(spec, source, path)))).flat();
+  const objects = (await Promise.all(paths.map((path) => fetchByName(spec, source, path)))).flat();
   if (selectsNamespacesByLabel(spec)) {
     for (const name of new Set(objects.flatMap(({ metadata }) => metadata?.namespace ?? []))) {
       objects.push(...(await listObjects(source, { ...NAMESPACES, name })));
@@ -65,8 +68,8 @@ export async function fetchNamedObjects(
 
 /**
  * Fetches everything else that the policy lists, if its answer for the `captured` objects can depend on other objects.
- * Those in the same namespaces as the captured objects come last, so that they are the last to be dropped from the
- * fixture.
+ * Those in the same namespaces as the captured objects come last, because capture shrinks the fixture by dropping
+ * objects from the front.
  */
 export async function fetchRelatedObjects(
   spec: SelectionSpec,

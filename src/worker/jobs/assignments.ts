@@ -42,11 +42,11 @@ export function isWatched({ target, record }: Assignment): boolean {
 }
 
 /** Whether the cluster's write job runs it, and not its reconcile job. */
-export function isWriting({ record }: Assignment): boolean {
+export function needsWriteJob({ record }: Assignment): boolean {
   return getKind(record).queue === 'write';
 }
 
-/** Returns when the target is to run next, in epoch milliseconds. It is 0 if its latest submit has no result yet. */
+/** Returns when the target is to run next, in epoch milliseconds. It is 0 if it has not run since it was last submitted. */
 export function getDueTime(target: Target): number {
   return target.state && isAnswered(target) ? target.state.due : 0;
 }
@@ -57,8 +57,9 @@ export interface ParsedAssignment {
 }
 
 /**
- * Parses the definitions. One fails without running if the guard refuses it, or if a newer client stored a document that
- * this worker cannot read. All fail if the job has lost too many workers.
+ * Parses the stored definitions. A definition becomes a failed run if the write guard (src/guard) refuses it, or if a newer
+ * client stored a document that this worker cannot read. All of them do if `workersLost` says that this job keeps crashing
+ * the workers that take it. `token` is the fencing token under which the failures are saved.
  */
 export function parseAssignments(
   assignments: readonly Assignment[],
@@ -71,6 +72,7 @@ export function parseAssignments(
   const failed: FinishedRun[] = [];
   for (const assignment of assignments) {
     try {
+      // A definition that the guard now refuses must still be removable. Each prune is guarded by itself.
       const parse = assignment.target.desired.removing ? parseWithoutGuard : parseDefinition;
       runnables.push({ assignment, definition: deserializeDefinition(assignment.record, parse) });
     } catch (error) {
@@ -86,6 +88,6 @@ export function groupByIdentity(runnables: readonly ParsedAssignment[]): ParsedA
 }
 
 /** Returns the definitions, each with the hash that the client stored, which is the hash that its result must carry. */
-export function listDefinitions(assignments: readonly ParsedAssignment[]): Definition[] {
+export function toStoredDefinitions(assignments: readonly ParsedAssignment[]): Definition[] {
   return assignments.map(({ definition, assignment }) => ({ ...definition, hash: assignment.record.hash }));
 }

@@ -1,9 +1,13 @@
 import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mapConcurrently } from '../../async/concurrency.ts';
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
 import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { isRetryable } from '../../model/errors.ts';
 import type { Failure, Result } from '../../model/result.ts';
+import { isOutOfMemory } from '../../store/connection.ts';
+import type { Database } from '../../store/database.ts';
 import { type FinishedRun, saveRuns } from '../../store/runs.ts';
 import type { TargetState } from '../../store/target-state.ts';
 import type { Assignment } from './assignments.ts';
@@ -36,14 +40,21 @@ export function computeNextRunTime(
   return Math.min(regular, now + computeBackoffMs(result.attempts ?? 1));
 }
 
+/** A run to be saved. `failInstead` gives the run that is saved in its place if Redis has no room for it. */
+export interface RunToSave extends FinishedRun {
+  failInstead?: (failure: Failure) => FinishedRun;
+}
+
 /** Prepares an evaluation for the store. If it failed, it adds `failedAttempts` to the result's `attempts`. */
 export function toFinishedRun(
-  { target, record }: Assignment,
+  assignment: Assignment,
   token: number,
   evaluation: Pick<Evaluation, 'toResult'>,
   failedAttempts = 1,
-): FinishedRun {
+): RunToSave {
+  const { target, record } = assignment;
   return {
+    failInstead: (failure) => toFailedRun(assignment, token, failure),
     target,
     token,
     impersonate: record.impersonate,
@@ -64,17 +75,61 @@ export function toFailedRun(assignment: Assignment, token: number, failure: Fail
   return toFinishedRun(assignment, token, createEvaluation(identity, failure), attempts);
 }
 
+const NO_ROOM: Failure = {
+  reason: 'LimitExceeded',
+  message: "Redis has no room for this result: narrow the selection, or raise Redis' maxmemory",
+};
+
+const ROOM_CHECK_MS = 250;
+const MAX_ROOM_CHECKS = 40;
+
+/** A refused request itself keeps Redis full for a moment. Taking a token is the smallest write that tells when that is over. */
+async function waitForRoom(db: Database): Promise<void> {
+  for (let checks = 1; ; checks++) {
+    await sleep(ROOM_CHECK_MS);
+    try {
+      await db.token();
+      return;
+    } catch (error) {
+      if (!isOutOfMemory(error) || checks === MAX_ROOM_CHECKS) throw error;
+    }
+  }
+}
+
+/**
+ * If Redis is too full for the runs together, this saves each by itself, and saves a failure for one that still does not fit.
+ * Otherwise one large result would leave the old answers of a whole cluster looking current.
+ */
+async function saveWhatFits(
+  db: Database,
+  runs: readonly RunToSave[],
+  known?: readonly TargetState[],
+): Promise<Map<FinishedRun, TargetState>> {
+  try {
+    return await saveRuns(db, runs, known);
+  } catch (error) {
+    if (!isOutOfMemory(error)) throw error;
+    await waitForRoom(db);
+    const [only, ...others] = runs;
+    if (others.length > 0)
+      return new Map((await mapConcurrently(runs, 1, (run) => saveWhatFits(db, [run]))).flatMap((saved) => [...saved]));
+    if (!only?.failInstead) throw error;
+    const saved = await saveRuns(db, [only.failInstead(NO_ROOM)]);
+    return new Map(Array.from(saved.values(), (state) => [only, state]));
+  }
+}
+
 /**
  * Saves runs as `saveRuns` does, and reports each saved result to the worker's log and metrics. `started` is when the runs
  * began, by `performance.now`.
  */
 export async function saveResults(
   context: JobContext,
-  runs: readonly FinishedRun[],
+  runs: readonly RunToSave[],
   started: number,
   known?: readonly TargetState[],
 ): Promise<Map<FinishedRun, TargetState>> {
-  const saved = await saveRuns(context.db, runs, known);
+  const saved = await saveWhatFits(context.db, runs, known);
   for (const { result, state } of saved.values()) {
     if (result && !state?.waiting) context.onResult(result, performance.now() - started);
   }

@@ -9,10 +9,10 @@ import {
   getDueTime,
   groupByIdentity,
   isWatched,
-  isWriting,
-  listDefinitions,
+  needsWriteJob,
   parseAssignments,
   readAssignments,
+  toStoredDefinitions,
 } from './assignments.ts';
 import type { JobContext } from './context.ts';
 import { evaluateOnCluster } from './evaluation.ts';
@@ -49,12 +49,12 @@ export async function reconcile(context: JobContext, cluster: string, options: R
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  if (assignments.some((it) => isWriting(it) && getDueTime(it.target) <= now)) {
+  if (assignments.some((it) => needsWriteJob(it) && getDueTime(it.target) <= now)) {
     await options.enqueue('write');
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  const due = assignments.filter((it) => !isWriting(it) && getDueTime(it.target) <= now);
+  const due = assignments.filter((it) => !needsWriteJob(it) && getDueTime(it.target) <= now);
   const removing = due.filter(({ target }) => target.desired.removing);
   const removals = removing
     .filter(({ target }) => !isAnswered(target))
@@ -77,7 +77,7 @@ export async function reconcile(context: JobContext, cluster: string, options: R
     ),
     save([...removals, ...failed]),
     ...groupByIdentity(runnables).map(async (group) => {
-      const evaluations = await evaluateOnCluster(context, cluster, listDefinitions(group));
+      const evaluations = await evaluateOnCluster(context, cluster, toStoredDefinitions(group));
       await save(group.map(({ assignment }, at) => toFinishedRun(assignment, token, evaluations[at] as Evaluation)));
     }),
   ]);

@@ -10,7 +10,7 @@ import { parseClusterId } from '../../model/cluster.ts';
 import { describeError, isRetryable, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { ListQuery, Source } from '../../model/source.ts';
-import { listDefinitions, type ParsedAssignment } from '../jobs/assignments.ts';
+import { type ParsedAssignment, toStoredDefinitions } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { toEngineOptions } from '../jobs/evaluation.ts';
 import {
@@ -123,7 +123,7 @@ async function applyChanges(
   if (tracked.length === 0) return;
 
   const trackers = tracked.flatMap(({ tracker }) => tracker ?? []);
-  const options = toEngineOptions(context, cluster, listDefinitions(tracked));
+  const options = toEngineOptions(context, cluster, toStoredDefinitions(tracked));
   const effects = await context.engine.judgeChanges(trackers, list, changes, options);
   const changed = new Map<WatchedSelection, Pick<Evaluation, 'toResult'>>();
   for (const [index, effect] of effects.entries()) {

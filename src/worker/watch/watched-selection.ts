@@ -7,7 +7,7 @@ import type { Database } from '../../store/database.ts';
 import type { RunState } from '../../store/records.ts';
 import type { TargetState } from '../../store/target-state.ts';
 import { readTargets } from '../../store/targets.ts';
-import { listDefinitions, type ParsedAssignment } from '../jobs/assignments.ts';
+import { type ParsedAssignment, toStoredDefinitions } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { evaluateOnCluster } from '../jobs/evaluation.ts';
 import { saveResults, toFinishedRun } from '../jobs/finished-runs.ts';
@@ -82,7 +82,10 @@ export async function evaluateAndSave(
   source: Source,
 ): Promise<Map<WatchedSelection, Evaluation>> {
   const started = performance.now();
-  const found = await evaluateOnCluster(context, cluster, listDefinitions(selections), { source, trackChanges: true });
+  const found = await evaluateOnCluster(context, cluster, toStoredDefinitions(selections), {
+    source,
+    trackChanges: true,
+  });
   const evaluations = new Map(selections.map((selection, index) => [selection, found[index] as Evaluation]));
   await saveWatchedResults(context, evaluations, token, started);
   return evaluations;

@@ -8,7 +8,7 @@ import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
 import { isAnswered, isRemoved, readTargets, type Target } from '../../store/targets.ts';
 import { acquireWriteLock } from '../../store/write-lock.ts';
-import { type Assignment, getDueTime, isWriting, parseAssignments, readAssignments } from '../jobs/assignments.ts';
+import { type Assignment, getDueTime, needsWriteJob, parseAssignments, readAssignments } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { computeNextRunTime, saveResults } from '../jobs/finished-runs.ts';
 import type { WriteOutcome } from './writer.ts';
@@ -20,7 +20,7 @@ import { buildWriteResult, findWriter, runWriter } from './writers.ts';
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
-const isDue = (it: Assignment): boolean => isWriting(it) && getDueTime(it.target) <= Date.now();
+const isDue = (it: Assignment): boolean => needsWriteJob(it) && getDueTime(it.target) <= Date.now();
 
 /**
  * Returns true if the previous failure should stay on show while the run waits. Otherwise a set that never becomes

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { randomBytes } from 'node:crypto';
+import { Redis } from 'ioredis';
+import { expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 
@@ -43,4 +45,38 @@ test('a selection with 20,000 label filters is listed and watched', async () => 
   await put('a', {}, { k9998: '' });
   await put('b');
   await resultWhen('x', ({ matches }) => namesOf(matches)?.join() === 'b');
+});
+
+test('a result that Redis has no room for fails, and the other results of its cluster are saved', async () => {
+  const { client, put, selection, worker } = await startFleet({ redisArgs: { args: ['--maxmemory', '8mb'] } });
+  await Promise.all([worker(), put('a')]);
+  const definitions = [selection('large', {}, { collectResources: true }), selection('small')];
+  await client.submit(definitions, onProd);
+  await Promise.all(
+    Array.from({ length: 10 }, (_, n) => put(`c${n}`, { noise: randomBytes(400_000).toString('base64') })),
+  );
+  expect(await client.submit(definitions, { ...onProd, summaries: true })).toMatchObject([
+    {
+      status: 'Failed',
+      reason: 'LimitExceeded',
+      failureMessage: expect.stringContaining('maxmemory'),
+      stale: true,
+      matchCount: 1,
+    },
+    { status: 'Provisioned', matchCount: 11 },
+  ]);
+});
+
+test("large one-shot results do not stay in BullMQ's events", async () => {
+  const { client, put, selection, worker, redis } = await startFleet();
+  await Promise.all([worker(), put('a')]);
+  const raw = new Redis(redis.url);
+  onTestFinished(() => raw.disconnect());
+  const readEvents = async () => JSON.stringify(await raw.xrange('{moonsieve}:select:events', '-', '+'));
+  // Later results set off the trim again, in case this machine is too busy to finish the job before the first.
+  await eventually(async () => {
+    const { matches } = await client.select(selection('once', saying('("x"):rep(1.1e6)')), { cluster: 'prod' });
+    expect(matches?.[0]?.message).toHaveLength(1.1e6);
+    await eventually(async () => expect((await readEvents()).length).toBeLessThan(10_000), 10_000);
+  }, 40_000);
 });

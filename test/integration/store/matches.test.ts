@@ -257,3 +257,14 @@ test('a run that loses every race gives up', async () => {
   };
   await expect(saveRuns(racing, [await beginRun(found([]))])).rejects.toMatchObject({ reason: 'Unavailable' });
 });
+
+test('events of format 1 count towards the size of the feed', async () => {
+  const { connection, db, raw, save } = await startStore();
+  for (let event = 0; event < 25; event++)
+    await raw.xadd(FEED, '*', 'event', JSON.stringify({ version: 1, added: pods(100) }));
+  await save(found([pod('a')]));
+  await createFeedTrimmer(connection, db, { count: 100, bytes: 300_000 })();
+  expect(await raw.xlen(FEED)).toBe(26);
+  await createFeedTrimmer(connection, db, { count: 100, bytes: 250_000 })();
+  expect(await raw.xlen(FEED)).toBe(2);
+});

@@ -20,7 +20,7 @@ import { JSON_MODULE } from './json-module.ts';
 import { LOAD_FUNCTIONS } from './load.ts';
 import { MATH } from './math.ts';
 import { OS } from './os.ts';
-import { getRunState, type RunState } from './run-state.ts';
+import { getRunState, type ScriptRunState } from './run-state.ts';
 import { STRING } from './string.ts';
 import { STRINGS_MODULE } from './strings-module.ts';
 import { TABLE } from './table.ts';
@@ -157,7 +157,7 @@ const GLOBALS: TableBacking = {
 const LOADED: TableBacking = { field: getStandardTable, keys: () => [...STANDARD_TABLES.keys()] };
 
 /** Makes fresh globals for the running thread, at a cost that does not grow with the library. */
-export function createRunState(now: number, print: (text: string) => void): RunState {
+export function createRunState(now: number, print: (text: string) => void): ScriptRunState {
   // In gopher-lua the string table is itself the metatable of strings.
   const string = openLibrary(STRING);
   string.set('__index', string);

@@ -4,7 +4,7 @@ import type { LuaValue, Table } from '../value.ts';
 // state from here, so nothing carries over from one object or policy to the next.
 
 /** Everything that one run can change or depend on. The next run gets a new one. */
-export interface RunState {
+export interface ScriptRunState {
   readonly globals: Table;
   /** The table that scripts see as `package.loaded`. */
   readonly loaded: Table;
@@ -21,13 +21,13 @@ export interface RunState {
   addresses: Map<LuaValue, number> | undefined;
 }
 
-let current: RunState | undefined;
+let current: ScriptRunState | undefined;
 
-export function getRunState(): RunState {
-  return current as RunState;
+export function getRunState(): ScriptRunState {
+  return current as ScriptRunState;
 }
 
-export function withRunState<T>(next: RunState, work: () => T): T {
+export function withRunState<T>(next: ScriptRunState, work: () => T): T {
   const outer = current;
   current = next;
   try {

@@ -5,7 +5,8 @@ import { unbox } from './slots.ts';
 import { getProto, running } from './threads.ts';
 
 // Inspects a compiled Lua script to find which lines can run and which globals it uses, and traces the lines of a run.
-// Test coverage and `moonsieve check` are built on this.
+// Test coverage and `moonsieve check` are built on this. It reads the bytecode of fengari, the Lua VM, whose opcodes and
+// operands (A, Bx, sBx, C) are those of lopcodes.h in Lua 5.3.
 
 export interface ScriptOutline {
   /** The lines that a trace can report, in ascending order. */
@@ -18,8 +19,8 @@ export interface ScriptOutline {
 const LINE_HOOK = 4;
 
 /**
- * Lists the instructions that can run after the one at `pc`. The jump after a test is taken as part of the test, and is
- * never fetched itself.
+ * Lists the instructions that can run after the one at `pc`. The VM runs a comparison together with the jump that
+ * follows it, so that jump never counts as an instruction of its own.
  */
 function listNextInstructions(code: Instruction[], pc: number): number[] {
   const { opcode, sBx, C } = code[pc] as Instruction;
@@ -93,6 +94,7 @@ export function buildOutline(chunk: Chunk): ScriptOutline {
 export function traceLines(chunk: Chunk, report: (line: number) => void): void {
   let last: number | undefined;
   running.thread.hookmask = LINE_HOOK;
+  // This replaces fengari's line hook for the whole process. Only a thread whose hookmask is set calls it.
   Object.assign(ldebug, {
     luaG_traceexec({ ci }: Thread): void {
       const proto = getProto(ci);

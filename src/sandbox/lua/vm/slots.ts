@@ -19,6 +19,7 @@ export function getTag(value: LuaValue): number {
       return TAG.nil;
     default:
       if (value.type === 'table') return TAG.table;
+      // Only a function that is written in TypeScript has a `body`.
       if (value.type === 'function') return value.body ? TAG.native : TAG.closure;
       return TAG[value.type];
   }

@@ -17,10 +17,10 @@ const READS_AT_ONCE = 8;
 
 export type SyncSetRun = WriteRun<SyncSetWrites, SyncProgress>;
 
-/** A set's content for one target. `objects` go to the target, and `elsewhere` go to the management cluster. */
+/** A set's content for one target. `objects` go to the target, and `objectsOnOtherCluster` go to the management cluster. */
 export type RenderedSet = Pick<
   DesiredSet,
-  'hash' | 'objects' | 'elsewhere' | 'patches' | 'confidential' | 'blankSource'
+  'hash' | 'objects' | 'objectsOnOtherCluster' | 'patches' | 'confidential' | 'blankSource'
 > & {
   /** It uses a template variable, so another target may get other content. */
   variesByTarget?: boolean;
@@ -78,7 +78,7 @@ export async function renderSet(
   return {
     hash: parts.length > 0 ? hashParts([definition.hash, ...parts]) : definition.hash,
     objects: [...inline, ...sources.flatMap(({ objects, deploymentType }) => (deploymentType ? [] : objects))],
-    elsewhere: sources.flatMap(({ objects, deploymentType }) => (deploymentType ? objects : [])),
+    objectsOnOtherCluster: sources.flatMap(({ objects, deploymentType }) => (deploymentType ? objects : [])),
     patches,
     confidential: definition.confidential || policyRefs.some(({ kind }) => kind === 'Secret'),
     variesByTarget: used.size > 0,

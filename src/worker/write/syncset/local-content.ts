@@ -70,7 +70,7 @@ async function renderForOtherTarget(run: SyncSetRun, cluster: string): Promise<r
   if (!target || !(progress as SyncProgress | undefined)?.local || (await isLeaving(run, target))) return [];
   const policyRefs = definition.writes.policyRefs?.filter(({ deploymentType }) => deploymentType);
   try {
-    return (await renderSet({ ...run, cluster }, { type: 'SyncSet', policyRefs })).elsewhere ?? [];
+    return (await renderSet({ ...run, cluster }, { type: 'SyncSet', policyRefs })).objectsOnOtherCluster ?? [];
   } catch (error) {
     if (hasReason(error, 'Invalid')) return [];
     throw error;

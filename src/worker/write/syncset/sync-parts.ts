@@ -22,7 +22,7 @@ async function syncPart(
   set: DesiredSet,
   progress: SyncProgress,
   part: 'inventory' | 'local',
-  hooks: Pick<SyncHooks, 'sharing' | 'syncRest'> = {},
+  hooks: Pick<SyncHooks, 'sharing' | 'syncOtherCluster'> = {},
 ): Promise<SyncResult> {
   const isLocal = part === 'local';
   const listShared = (): Promise<string[]> => listSharedUids(run, isLocal ? progress.inventory : progress.local);
@@ -66,22 +66,22 @@ export async function syncParts(
   progress: SyncProgress,
 ): Promise<SyncResult> {
   const { context, cluster, definition } = run;
-  const { objects, elsewhere = [] } = set;
+  const { objects, objectsOnOtherCluster: localObjects = [] } = set;
   const target = context.clusters.connect(parseClusterId(cluster), definition.impersonate);
   const syncTarget = (): Promise<SyncResult> => syncPart(run, target, set, progress, 'inventory');
-  if (elsewhere.length === 0 && !tracksObjects(progress.local)) return syncTarget();
+  if (localObjects.length === 0 && !tracksObjects(progress.local)) return syncTarget();
 
-  guardLocalContent(definition, elsewhere);
+  guardLocalContent(definition, localObjects);
   const checked = await planSet(target, set, progress.inventory, context.signal);
   if ('state' in checked) return checked;
 
   const management = await context.clusters.connectToManagement(definition.impersonate);
   const confined = findLocalBoundary(definition) !== undefined;
-  const localSet = { ...set, objects: elsewhere, elsewhere: objects, patches: [], confined };
+  const localSet: DesiredSet = { ...set, objects: localObjects, objectsOnOtherCluster: objects, patches: [], confined };
   let remote: SyncResult | undefined;
   const local = await syncPart(run, management, localSet, progress, 'local', {
-    sharing: set.variesByTarget ? shareLocalObjects(run, elsewhere) : undefined,
-    async syncRest(inventory) {
+    sharing: set.variesByTarget ? shareLocalObjects(run, localObjects) : undefined,
+    async syncOtherCluster(inventory) {
       progress.local = inventory;
       remote = await syncTarget();
       return remote.state;
