@@ -14,17 +14,17 @@ const CHANGES = 300;
 
 const setUpController = controllerTests();
 
-const configMap = (namespace: string, index: number, note = MESSAGE) => ({
+const configMap = (namespace: string, index: number, padding = 0, note = MESSAGE) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
   metadata: { name: `settings-${index}`, namespace, labels: { app: `app-${index % 40}` } },
-  data: { state: 'on', note },
+  data: { state: 'on', note, ...(padding > 0 && { padding: 'x'.repeat(padding) }) },
 });
 
 /** Returns a new namespace with `count` ConfigMaps, which all match. */
-async function fillNamespace(on: TestCluster, count: number): Promise<string> {
+async function fillNamespace(on: TestCluster, count: number, padding = 0): Promise<string> {
   const namespace = await on.namespace();
-  await mapConcurrently([...Array(count).keys()], 8, (index) => on.apply(configMap(namespace, index)));
+  await mapConcurrently([...Array(count).keys()], 8, (index) => on.apply(configMap(namespace, index, padding)));
   return namespace;
 }
 
@@ -88,46 +88,50 @@ test('what a reader of counts reads', async () => {
   }
 });
 
-test('the cost of a watched change', async () => {
-  const namespaces = { 500: await fillNamespace(cluster, 500), 5000: await fillNamespace(cluster, 5000) };
+test.each([
+  ['messages', false, 0],
+  ['collected ConfigMaps of 0.3 KB', true, 0],
+  ['collected ConfigMaps of 2.3 KB', true, 2000],
+])('the cost of a watched change, with %s', async (content, collectResources, padding) => {
+  const namespaces = {
+    500: await fillNamespace(cluster, 500, padding),
+    5000: await fillNamespace(cluster, 5000, padding),
+  };
   let serial = 0;
-  for (const collectResources of [false, true]) {
-    const workers: { kill(): Promise<unknown> }[] = [];
-    /** Returns the function that makes changes, one at a time, and gives the processor time of the worker and Redis for each. */
-    const startWatch = async (count: 500 | 5000) => {
-      const { client, selection, workerProcess, redis, feed } = await startFleet({ contexts: () => ({ prod: {} }) });
-      const [worker, { readCpuMs }, namespace] = [await workerProcess(), openRedisInfo(redis.url), namespaces[count]];
-      workers.push(worker);
-      const watched = selection(
-        'x',
-        { namespace, evaluate: stateIs('on') },
-        { watch: true, interval: '500h', collectResources },
-      );
-      expect((await client.submit(watched, { clusters: ['prod'], wait: true }))[0]?.matches).toHaveLength(count);
-      let since = (await feed()).at(-1)?.cursor;
-      const readMs = async () => readProcessMs(worker.child.pid!) + (await readCpuMs());
-      return async () => {
-        const events = client.events({ since })[Symbol.asyncIterator]();
-        const before = await readMs();
-        for (let change = 0; change < CHANGES; change++) {
-          const changed = await cluster.apply(configMap(namespace, (++serial * 7919) % count, `${MESSAGE} ${serial}`));
-          const { value } = await events.next();
-          expect(value.changed).toMatchObject([{ name: changed.metadata.name, message: changed.data.note }]);
-          since = value.cursor;
-        }
-        const ms = ((await readMs()) - before) / CHANGES;
-        await events.return?.();
-        return ms;
-      };
+  /** Returns the function that makes changes, one at a time, and gives the processor time of the worker and Redis for each. */
+  const startWatch = async (count: 500 | 5000) => {
+    const { client, selection, workerProcess, redis, feed } = await startFleet({ contexts: () => ({ prod: {} }) });
+    const [worker, { readCpuMs }, namespace] = [await workerProcess(), openRedisInfo(redis.url), namespaces[count]];
+    const watched = selection(
+      'x',
+      { namespace, evaluate: stateIs('on') },
+      { watch: true, interval: '500h', collectResources },
+    );
+    expect((await client.submit(watched, { clusters: ['prod'], wait: true }))[0]?.matches).toHaveLength(count);
+    let since = (await feed()).at(-1)?.cursor;
+    const readMs = async () => readProcessMs(worker.child.pid!) + (await readCpuMs());
+    return async () => {
+      const events = client.events({ since })[Symbol.asyncIterator]();
+      const before = await readMs();
+      for (let change = 0; change < CHANGES; change++) {
+        const changed = await cluster.apply(
+          configMap(namespace, (++serial * 7919) % count, padding, `${MESSAGE} ${serial}`),
+        );
+        const { value } = await events.next();
+        expect(value.changed).toMatchObject([{ name: changed.metadata.name, message: changed.data.note }]);
+        since = value.cursor;
+      }
+      const ms = ((await readMs()) - before) / CHANGES;
+      await events.return?.();
+      return ms;
     };
-    // Each watch has a namespace of its own, so neither sees the changes that are made for the other.
-    const contenders = { few: await startWatch(500), many: await startWatch(5000) };
-    await sideBySide(contenders, 1);
-    const { few, many } = await sideBySide(contenders);
-    const measure = `Times a watched change at 500 matches, at 5,000${collectResources ? ', with collectResources' : ''}`;
-    report(measure, `${many.toFixed(2)} ms against ${few.toFixed(2)} ms`, many / few, { atMost: 1.3 });
-    await Promise.all(workers.map((worker) => worker.kill()));
-  }
+  };
+  // Each watch has a namespace of its own, so neither sees the changes that are made for the other.
+  const contenders = { few: await startWatch(500), many: await startWatch(5000) };
+  await sideBySide(contenders, 1);
+  const { few, many } = await sideBySide(contenders);
+  const measure = `Times a watched change at 500 matches, at 5,000, with ${content}`;
+  report(measure, `${many.toFixed(2)} ms against ${few.toFixed(2)} ms`, many / few, { atMost: 1.3 });
 });
 
 test("Redis' memory for 2,000,000 matches", async () => {
