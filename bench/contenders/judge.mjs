@@ -5,11 +5,11 @@ import { readFileSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
 import { createJudge } from '../../dist/src/engine/child/judge.js';
 import { DEFAULT_LIMITS } from '../../dist/src/model/limits.js';
-import { createMeter } from '../../dist/src/sandbox/watchdog.js';
+import { createBudgetMeter } from '../../dist/src/sandbox/watchdog.js';
 
 const [lua, text] = process.argv.slice(2).map((file) => readFileSync(file, 'utf8'));
 const { items } = JSON.parse(text);
-const meter = createMeter();
+const meter = createBudgetMeter();
 const watchdog = new Worker(new URL('../../dist/workers/watchdog.js', import.meta.url), { workerData: meter.cells });
 await once(watchdog, 'message');
 watchdog.unref();
