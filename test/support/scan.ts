@@ -31,7 +31,7 @@ export async function dumpRawRedis(url: string): Promise<string> {
     stream: (key) => redis.xrange(key, '-', '+'),
   };
   try {
-    const keys = await redis.keys('*');
+    const keys = (await redis.keys('*')).sort();
     return JSON.stringify(
       await Promise.all(keys.map(async (key) => [key, await readers[await redis.type(key)]!(key)])),
     );

@@ -152,6 +152,8 @@ test('records that exist are left unless --update is given, which tells the feed
   const before = await client.status();
   expect((await restore(fleet, file)).rows).toEqual(['definition Kept 2', 'result Kept 2']);
   expect(await client.status()).toEqual(before);
+  // The stopped worker has left BullMQ keys that expire by themselves.
+  await eventually(async () => expect(await dumpRedis(fleet.redis.url)).not.toContain(':stalled-check'));
   const dump = await dumpRedis(fleet.redis.url);
   expect((await tryRestore(fleet, [file, '--update', '--dry-run'])).stdout).toContain(
     'Would update result Selection/s on prod',
