@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.ts';
+import { measureJson } from '../engine/size-limits.ts';
 import type { Clusters } from '../kube/clusters.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
@@ -41,7 +42,7 @@ export interface QueueHandler {
 }
 
 const MAX_WATCHED_CLUSTERS = 2000;
-const MAX_UNTRIMMED_CHARACTERS = 2 ** 20;
+const MAX_UNTRIMMED_BYTES = 2 ** 20;
 const LISTENER_DELAY_MS = 1000;
 
 /**
@@ -103,13 +104,13 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
   }
 
-  let untrimmedCharacters = 0;
+  let untrimmedBytes = 0;
   /** BullMQ copies each result into an event. Large ones are trimmed as soon as a listener has had time to read them. */
   async function select(delivery: JobDelivery): Promise<Result> {
     const result = await runSelectJob(delivery);
-    untrimmedCharacters += JSON.stringify(result).length;
-    if (untrimmedCharacters < MAX_UNTRIMMED_CHARACTERS) return result;
-    untrimmedCharacters = 0;
+    untrimmedBytes += measureJson(result, MAX_UNTRIMMED_BYTES);
+    if (untrimmedBytes < MAX_UNTRIMMED_BYTES) return result;
+    untrimmedBytes = 0;
     // If this fails, the regular maintenance trims them later.
     const trim = (): void => void connection.call(() => producer.trimSelectEvents(LISTENER_DELAY_MS)).catch(() => {});
     setTimeout(trim, 2 * LISTENER_DELAY_MS).unref();
