@@ -9,7 +9,7 @@ import type { Writes } from './writes.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
 
-/** The RFC 8785 form of `value`, after `replace` has seen each part of it. */
+/** Returns the RFC 8785 form of `value`, after `replace` has seen each part of it. */
 export function toCanonicalJson(value: object, replace: (part: unknown) => unknown = (part) => part): string {
   const plain = JSON.stringify(value, (_key, original: unknown) => {
     const part = replace(original);
@@ -36,12 +36,12 @@ export function hashSelection(
   return sha256(toCanonicalJson({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
 }
 
-/** Of other hashes and values, in their order. */
+/** Returns one hash of several hashes or values, which depends on their order. */
 export function hashParts(parts: readonly string[]): string {
   return sha256(toCanonicalJson(parts));
 }
 
-function withoutVolatileFields(resource: JsonObject): JsonObject {
+function dropVolatileFields(resource: JsonObject): JsonObject {
   if (!isJsonObject(resource.metadata)) return resource;
   const { uid: _uid, resourceVersion: _version, managedFields: _fields, ...metadata } = resource.metadata;
   return { ...resource, metadata };
@@ -50,12 +50,12 @@ function withoutVolatileFields(resource: JsonObject): JsonObject {
 // A match is made canonical for its page's hash, and again when it is compared or its page is rebuilt.
 const canonicalMatches = new WeakMap<Match, string>();
 
-/** The part of a match that is the answer, in canonical form. Two matches of one object differ only if this does. */
+/** Returns the part of a match that is the answer, in canonical form. Two matches of one object differ only if this does. */
 export function canonicalizeMatch(match: Match): string {
   let canonical = canonicalMatches.get(match);
   if (canonical === undefined) {
     const { apiVersion, kind, namespace, name, message, health } = match;
-    const resource = match.resource && withoutVolatileFields(match.resource);
+    const resource = match.resource && dropVolatileFields(match.resource);
     canonical = toCanonicalJson({ apiVersion, kind, namespace, name, message, health, resource });
     canonicalMatches.set(match, canonical);
   }

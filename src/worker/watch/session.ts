@@ -30,7 +30,7 @@ export type WatchEndReason =
   | 'IntervalDue'
   /** The store refused a result, because the definition was edited or another worker now owns this watch. */
   | 'ResultRejected'
-  /** Redis no longer has a result that this session saved. */
+  /** Redis no longer has a result that the watch saved. */
   | 'ResultOverwritten'
   /** The API server no longer has the history that a watch needs, so the objects must be listed again. */
   | 'WatchExpired'
@@ -38,7 +38,7 @@ export type WatchEndReason =
   | 'WatchFailed'
   /** A new evaluation failed for a retryable reason, such as a timeout, and must be retried without waiting for a change. */
   | 'EvaluationFailed'
-  /** A new evaluation read a list that this session does not watch. */
+  /** A new evaluation read a list that is not being watched. */
   | 'ListsChanged'
   /** A selection that needed whole evaluations can have its changes judged one by one again. */
   | 'SelectionRecovered';

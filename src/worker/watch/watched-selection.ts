@@ -21,7 +21,7 @@ export interface WatchedSelection extends ParsedAssignment {
   lists: readonly ListRead[];
   /** This is present while a changed object can be judged by itself. Otherwise each change means a new evaluation. */
   tracker?: ChangeTracker;
-  /** The target as this session last saved it. */
+  /** This is the target as the watch last saved it. */
   saved?: TargetState;
 }
 
