@@ -31,8 +31,8 @@ export function isInterruption(reason: Reason | undefined): boolean {
 }
 
 /** Whether the objects were chosen so long ago that no more of them may be written to. */
-export function hasExpired({ frozen }: ActionRecord): boolean {
-  return Date.now() - Date.parse(frozen) > ACTION_LIFETIME_MS;
+export function hasExpired({ frozen }: ActionRecord, now: number): boolean {
+  return now - Date.parse(frozen) > ACTION_LIFETIME_MS;
 }
 
 /** A row after an attempt to write it, and the object that the server returned. */
@@ -115,7 +115,7 @@ export async function executeAction(
   while (open.length > 0 && !action.options.signal.aborted) {
     const batch = open.splice(0, WRITES_AT_ONCE);
     const indexes = batch.map(([index]) => index);
-    const mayWrite = !hasExpired(record);
+    const mayWrite = !hasExpired(record, action.now());
     if (mayWrite) {
       for (const [index, row] of batch) record.rows[index] = markUnknown(row);
       await save(record, indexes, 'before');
@@ -129,7 +129,7 @@ export async function executeAction(
         return made;
       }),
     );
-    record.changed = new Date().toISOString();
+    record.changed = new Date(action.now()).toISOString();
     await save(record, indexes, 'after');
     const unanswered = batch.every(
       ([index, { outcome }]) => outcome !== 'Unknown' && record.rows[index]?.outcome === 'Unknown',

@@ -17,6 +17,8 @@ export interface ActionContext {
   api: ClusterApi;
   operation: ActionOperation;
   options: { fieldManager: string; fieldValidation?: FieldValidation; dryRun: boolean; signal: AbortSignal };
+  /** Returns the fleet's time, in milliseconds since 1970. */
+  now: () => number;
   /** An earlier run selected the objects, so the selection is run again for each before it is written to. */
   resumed: boolean;
   /**

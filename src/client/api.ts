@@ -5,6 +5,7 @@ import type { FieldValidation } from '../model/field-validation.ts';
 import type { TrackedObject } from '../model/inventory.ts';
 import type { Result } from '../model/public-result.ts';
 import type { ResultSummary } from '../model/result.ts';
+import type { FleetHealth, WorkerInfo } from '../model/workers.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Relabelling } from '../store/membership.ts';
 import type { AddOptions, LabelOptions, RegisteredCluster } from './clusters.ts';
@@ -100,5 +101,9 @@ export interface Client {
   listClusters(): Promise<RegisteredCluster[]>;
   /** Forgets a cluster and its results, and deletes nothing on it. Returns false if it was unknown. */
   removeCluster(cluster: Cluster): Promise<boolean>;
+  /** Lists the workers that are alive. */
+  workers(): Promise<WorkerInfo[]>;
+  /** Counts the overdue results and each pool's workers, and tells whether Redis takes writes. It needs no living worker. */
+  health(): Promise<FleetHealth>;
   close(): Promise<void>;
 }

@@ -11,6 +11,7 @@ import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
+import { readFleetHealth, readWorkers } from '../store/workers.ts';
 import type { Client, ClientSettings, Cluster } from './api.ts';
 import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
 import { FleetConnection } from './connection.ts';
@@ -135,6 +136,8 @@ export function connect(settings: ClientSettings): Client {
       labelCluster(fleet, toClusterName(cluster), validateOptions(labelSchema, options)),
     listClusters: () => listClusters(fleet),
     removeCluster: async (cluster) => removeCluster(fleet, toClusterName(cluster)),
+    workers: () => readWorkers(db),
+    health: () => readFleetHealth(db),
     close: () => fleet.close(),
   };
 }

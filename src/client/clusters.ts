@@ -37,7 +37,7 @@ async function relabel(fleet: FleetConnection, cluster: string, change: LabelCha
   if (!changed)
     throw new MoonsieveError('UnknownCluster', `no cluster is called ${cluster}: moonsieve cluster add registers one`);
   const { due, ...relabelling } = changed;
-  if (due) await fleet.produce((producer) => producer.addForClusters('reconcile', [cluster]));
+  if (due) await fleet.wakeClusters([cluster]);
   return relabelling;
 }
 

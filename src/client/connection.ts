@@ -1,7 +1,9 @@
 import { withDeadline } from '../async/cancellation.ts';
+import { hasReason } from '../model/errors.ts';
 import type { Producer } from '../queue/producer.ts';
 import { Connection, type RedisSettings } from '../store/connection.ts';
 import { type Database, openDatabase } from '../store/database.ts';
+import { readClusterPools } from '../store/registry.ts';
 
 const CLOSE_DEADLINE_MS = 1000;
 
@@ -21,9 +23,21 @@ export class FleetConnection {
   async produce<T>(work: (producer: Producer) => Promise<T>): Promise<T> {
     const { redis, prefix, closed } = this.connection;
     closed.throwIfAborted();
-    this.#producer ??= import('../queue/producer.ts').then(({ Producer }) => new Producer(redis, prefix));
+    this.#producer ??= import('../queue/producer.ts').then(
+      ({ Producer }) => new Producer(redis, prefix, () => this.db.now()),
+    );
     const producer = await this.#producer;
     return this.connection.call(() => work(producer));
+  }
+
+  /** Enqueues a `reconcile` job for each cluster. If Redis fails now, the stored due times make the workers do so later. */
+  async wakeClusters(clusters: readonly string[]): Promise<void> {
+    try {
+      const pools = await readClusterPools(this.db, clusters);
+      await this.produce((producer) => producer.addForClusters('reconcile', pools));
+    } catch (error) {
+      if (!hasReason(error, 'RedisUnavailable')) throw error;
+    }
   }
 
   /** Changes that share a name take effect in the order of their calls, awaited or not, so that the last one wins. */

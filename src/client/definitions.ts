@@ -3,7 +3,7 @@ import { encryptDefinition } from '../kinds/encrypted-definition.ts';
 import { getKind } from '../kinds/registry.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
 import { type ResultSummary, summarizeResult } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
@@ -38,15 +38,18 @@ async function applyChange(
   store: () => Promise<SubmitPlan[]>,
 ): Promise<(Result | ResultSummary)[]> {
   const read: ReadResults<Result | ResultSummary> = options.summaries ? readPublicSummaries : readPublicResults;
+  const failAfterStoring = (error: unknown): never => {
+    throw markMayHaveApplied(error);
+  };
   const { targets, results } = await fleet.applyInOrder(names, async () => {
     const plans = await store();
     const targets = plans.flatMap((plan) => plan.targets);
     const clusters = plans.flatMap(({ written }) => written.map(({ cluster }) => cluster));
-    const results = options.wait ? undefined : await read(fleet.db, targets);
-    await fleet.produce((producer) => producer.addForClusters('reconcile', clusters));
+    const results = options.wait ? undefined : await read(fleet.db, targets).catch(failAfterStoring);
+    await fleet.wakeClusters(clusters).catch(failAfterStoring);
     return { targets, results };
   });
-  return results ?? awaitResults(fleet.db, targets, read, options);
+  return results ?? awaitResults(fleet.db, targets, read, options).catch(failAfterStoring);
 }
 
 /** This is the only way into Redis for a definition that writes, so it is here that a Secret's values are encrypted. */

@@ -4,6 +4,7 @@ export type { ClusterRef } from '../model/cluster.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
 export type { Result } from '../model/public-result.ts';
 export type { Match, ResultSummary, Status } from '../model/result.ts';
+export type { FleetHealth, WorkerInfo } from '../model/workers.ts';
 export type { Relabelling } from '../store/membership.ts';
 export type { Client } from './api.ts';
 export { connect } from './client.ts';

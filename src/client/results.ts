@@ -14,7 +14,7 @@ import { listTargetIds } from '../store/targets.ts';
 
 /** Some of the matches of one definition on one cluster. */
 export interface MatchesPage {
-  /** The result that these matches are from. Check its `status`, `stale` and `partial` before you act on them. */
+  /** The result that these matches are from. Check its `status`, `stale`, `partial` and `overdue` before you act on them. */
   summary: ResultSummary;
   /** They are sorted by group, kind, namespace and name, and are absent if the result has no answer yet. */
   matches?: Match[];

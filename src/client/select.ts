@@ -3,7 +3,9 @@ import { type Definition, definitionId, requireReadOnly } from '../model/definit
 import { hasReason } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
-import type { DryRunMode } from '../queue/payloads.ts';
+import { buildSelectPayload, type DryRunMode } from '../queue/payloads.ts';
+import { requireRoom } from '../store/database.ts';
+import { resolvePool } from '../store/registry.ts';
 import type { FleetConnection } from './connection.ts';
 import { poll, type WaitOptions } from './waiting.ts';
 
@@ -17,13 +19,20 @@ export async function select(
 ): Promise<Result> {
   const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
   if (!dryRun) requireReadOnly(definition);
-  const id = await fleet.produce((producer) => producer.addSelect(cluster, definition, dryRun));
+  const { db } = fleet;
+  const [pool] = await Promise.all([resolvePool(db, cluster), requireRoom(db)]);
+  const job = await fleet.produce((producer) =>
+    producer.addSelect(pool, buildSelectPayload(cluster, definition, dryRun)),
+  );
   // Workers clear away a job that this fails to remove.
-  const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(id)).catch(() => {});
+  const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(job)).catch(() => {});
   try {
-    const describeAwaited = (): string => `${definitionId(definition)} on ${cluster}`;
-    const result = await poll(options, describeAwaited, () =>
-      fleet.produce((producer) => producer.readSelectResult(id)),
+    const awaited = { description: `${definitionId(definition)} on ${cluster}`, findPools: async () => [pool] };
+    const result = await poll(
+      db,
+      options,
+      () => awaited,
+      () => fleet.produce((producer) => producer.readSelectResult(job)),
     );
     await removeJob();
     return result;

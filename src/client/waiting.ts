@@ -5,11 +5,14 @@ import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Status } from '../model/result.ts';
+import { describeMissingWorker } from '../model/workers.ts';
 import { splitIntoBatches } from '../store/commands.ts';
 import type { Database } from '../store/database.ts';
 import { type TargetId } from '../store/layout.ts';
+import { readClusterPools } from '../store/registry.ts';
 import type { DesiredTarget } from '../store/targets.ts';
 import { isAnswered, readTargets, type Target } from '../store/targets.ts';
+import { findUnservedPools } from '../store/workers.ts';
 
 export interface WaitOptions {
   /** How long to wait for workers before failing with Timeout. The default is 5 minutes. */
@@ -28,10 +31,23 @@ const MAX_PAUSE_MS = 200;
 /** How many pending targets are read at once. */
 const WINDOW = 1000;
 
+/** What a call still waits for. */
+interface Awaited {
+  description: string;
+  findPools: () => Promise<Iterable<string>>;
+}
+
+async function describeTimeout(db: Database, { description, findPools }: Awaited, timeoutMs: number): Promise<string> {
+  const [pool] = await findUnservedPools(db, await findPools());
+  const advice = pool ? describeMissingWorker(pool) : 'is a worker running, with the same Redis and prefix?';
+  return `no result for ${description} within ${timeoutMs / 1000} s: ${advice}`;
+}
+
 /** Asks until there is an answer: often at first, and never so often that the asking loads Redis. */
 export async function poll<T>(
+  db: Database,
   { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: WaitOptions,
-  describeAwaited: () => string,
+  findAwaited: () => Awaited,
   ask: () => Promise<T | undefined>,
 ): Promise<T> {
   const started = performance.now();
@@ -42,10 +58,7 @@ export async function poll<T>(
     if (answer !== undefined) return answer;
     const now = performance.now();
     if (now - started >= timeoutMs) {
-      throw new MoonsieveError(
-        'Timeout',
-        `no result for ${describeAwaited()} within ${timeoutMs / 1000} s: is a worker running, with the same Redis and prefix?`,
-      );
+      throw new MoonsieveError('Timeout', await describeTimeout(db, findAwaited(), timeoutMs));
     }
     await sleep(Math.min(Math.max((now - started) / 50, (now - asked) * 4, 2), MAX_PAUSE_MS));
   }
@@ -67,8 +80,16 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
   const byCluster = [...groupBy(targets, ({ cluster }) => cluster).values()].flat();
   const pending = new Map(byCluster.map((target) => [describeTarget(target), target]));
   const settled = new Map<string, T>();
-  const describeAwaited = (): string =>
-    `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`;
+  const findAwaited = (): Awaited => ({
+    description: `${pending.keys().next().value}${pending.size > 1 ? ` and ${pending.size - 1} more` : ''}`,
+    findPools: async () =>
+      (
+        await readClusterPools(
+          db,
+          Array.from(pending.values(), ({ cluster }) => cluster),
+        )
+      ).values(),
+  });
 
   /** Collects the results of the targets that are answered, and moves the others to the end of the line. */
   async function collect(window: readonly DesiredTarget[]): Promise<void> {
@@ -93,7 +114,7 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
     }
   }
 
-  return poll(options, describeAwaited, async () => {
+  return poll(db, options, findAwaited, async () => {
     // Reading all that is pending each time would cost the square of the fleet.
     for (const window of splitIntoBatches([...pending.values()], WINDOW)) {
       const before = pending.size;

@@ -32,8 +32,8 @@ export function checkActionAge(document: DocumentFields, ageMs: number, retry: s
 export interface ReplacementTargets {
   /** The edit left the set without a target. */
   stranded?: boolean;
-  /** A cluster that the edit added, and that is not Provisioned. */
-  unready?: { cluster: string; status: Status };
+  /** A cluster that the edit added, and that is not Provisioned or whose result is overdue. */
+  unready?: { cluster: string; status: Status | 'overdue' };
 }
 
 /** Returns why the set `id` may not yet prune on a cluster that an edit dropped. The edit may be a typo. */

@@ -9,6 +9,8 @@ import type { Writes } from './writes.ts';
 // A definition is a document that moonsieve runs, such as a Selection, a SyncSet or an Action, after it has been
 // parsed.
 
+export const DEFAULT_INTERVAL_MS = 300_000;
+
 /** What a document's `spec` says. */
 export interface DefinitionContent {
   /** The objects to select. A definition that writes runs this first, and may have no selectors at all. */

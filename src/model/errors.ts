@@ -34,6 +34,8 @@ const RETRYABLE = {
 
 export type Reason = keyof typeof RETRYABLE;
 
+export const REASONS = Object.keys(RETRYABLE) as Reason[];
+
 /** The file and line of a user's input that an error refers to. */
 export interface Place {
   file?: string;
@@ -42,6 +44,7 @@ export interface Place {
 
 export interface ErrorDetails extends Place {
   cause?: unknown;
+  mayHaveApplied?: boolean;
 }
 
 /**
@@ -52,12 +55,15 @@ export class MoonsieveError extends Error {
   readonly reason: Reason;
   readonly file?: string;
   readonly line?: number;
+  /** The call had sent its change to Redis when it failed. Without this, a failed `submit` has stored nothing. */
+  readonly mayHaveApplied?: boolean;
 
-  constructor(reason: Reason, message: string, { file, line, cause }: ErrorDetails = {}) {
+  constructor(reason: Reason, message: string, { file, line, cause, mayHaveApplied }: ErrorDetails = {}) {
     super(prefixPlace(message, { file, line }), cause === undefined ? undefined : { cause });
     this.reason = reason;
     this.file = file;
     this.line = line;
+    if (mayHaveApplied) this.mayHaveApplied = true;
   }
 }
 
@@ -89,4 +95,10 @@ export function asMoonsieveError(error: unknown): MoonsieveError {
   return error instanceof MoonsieveError
     ? error
     : new MoonsieveError('Internal', describeError(error), { cause: error });
+}
+
+/** Returns the same error, marked to say that the change which it interrupted may have been stored. */
+export function markMayHaveApplied(error: unknown): MoonsieveError {
+  const { reason, message, cause } = asMoonsieveError(error);
+  return new MoonsieveError(reason, message, { cause, mayHaveApplied: true });
 }

@@ -116,6 +116,8 @@ export interface Result extends Partial<Answer> {
   resultHash?: string;
   /** `matches` are those of an earlier run. Do not act on them. */
   stale?: true;
+  /** No worker has confirmed this result for longer than it should take, so the cluster may have changed. Do not act on it. */
+  overdue?: true;
   /** Some objects were not judged, and `errors` names them. On a worker they keep their last verdict. Do not act on `matches`. */
   partial?: true;
   /** It lists the first 100 errors. `counts.errors` is the true number. */

@@ -1,9 +1,9 @@
-import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, type JobJson, UnrecoverableError, WaitingError, Worker } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
-import type { QueueName } from './payloads.ts';
-import { KEEP_FINISHED } from './producer.ts';
+import { formatQueueName, type QueueName } from './payloads.ts';
 
 // This file wraps a BullMQ worker. It gives each job an AbortSignal, and decides whether a job that throws is retried.
 
@@ -18,7 +18,7 @@ export interface JobDelivery {
   onHealthy: () => Promise<void>;
   /** It aborts when this worker has lost the job's lock, or is stopping. */
   signal: AbortSignal;
-  /** Puts the job back in the queue, to be delivered again after a delay. It always throws. */
+  /** Waits, and then puts the job back in the queue. It always throws. */
   retryAfter: (ms: number) => Promise<never>;
   /** Stops counting this job against the concurrency, for as long as it goes on. */
   freeSlot: () => void;
@@ -28,6 +28,7 @@ export interface ConsumerOptions {
   /** The caller must close this connection. */
   redis: Redis | Cluster;
   prefix: string;
+  pool: string;
   concurrency: number;
   /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
   lockMs: number;
@@ -39,6 +40,21 @@ const MAX_FREED_SLOTS = 256;
 const REQUEUE_DEADLINE_MS = 2000;
 const REDIS_RETRY_MS = 1000;
 
+/** It is a count alone, because BullMQ would judge an age by this machine's clock. */
+const KEEP_FINISHED = { count: 10_000 };
+
+/** BullMQ throws while it reads a job whose data is not JSON, so that the job stalls for ever. This makes it fail instead. */
+class TolerantWorker extends Worker {
+  protected override createJob(stored: JobJson, id: string): Job {
+    try {
+      return super.createJob(stored, id);
+    } catch (error) {
+      const deferredFailure = `the job's data is not JSON: ${describeError(error)}`;
+      return super.createJob({ ...stored, data: '{}', deferredFailure }, id);
+    }
+  }
+}
+
 /** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
 export class Consumer {
   readonly #worker: Worker;
@@ -49,7 +65,7 @@ export class Consumer {
 
   constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
     this.#options = options;
-    this.#worker = new Worker(name, (job) => this.#deliver(job, handle), {
+    this.#worker = new TolerantWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
       connection: options.redis,
       prefix: options.prefix,
       concurrency: options.concurrency,
@@ -104,9 +120,16 @@ export class Consumer {
     this.#abortJobs([job.id]);
     const controller = new AbortController();
     this.#running.set(job, controller);
+    const requeue = async (): Promise<never> => {
+      // This fails if another worker has the job already, and then there is nothing to put back.
+      await job.moveToWait(job.token).catch(() => {});
+      throw new WaitingError();
+    };
+    // BullMQ's delayed jobs go by each worker's own clock, so a fast clock would park the job for as long as it is ahead.
     const retryAfter = async (ms: number): Promise<never> => {
-      await job.moveToDelayed(Date.now() + ms, job.token);
-      throw new DelayedError();
+      this.#freeSlot(job);
+      await sleep(ms, undefined, { signal: controller.signal }).catch(() => {});
+      return requeue();
     };
     try {
       return await handle({
@@ -122,12 +145,8 @@ export class Consumer {
         freeSlot: () => this.#freeSlot(job),
       });
     } catch (error) {
-      if (error instanceof DelayedError) throw error;
-      if (controller.signal.aborted) {
-        // This fails if another worker has the job already, and then there is nothing to put back.
-        await job.moveToWait(job.token).catch(() => {});
-        throw new WaitingError();
-      }
+      if (error instanceof WaitingError) throw error;
+      if (controller.signal.aborted) return await requeue();
       this.#options.onError(error);
       if (hasReason(error, 'RedisUnavailable')) return await retryAfter(REDIS_RETRY_MS);
       throw new UnrecoverableError(describeError(error));

@@ -11,7 +11,14 @@ import { validate } from '../model/validate.ts';
 
 const PAYLOAD_VERSION = 1;
 
-export type QueueName = 'select' | 'reconcile' | 'watch' | 'write' | 'schedule';
+export const QUEUE_NAMES = ['select', 'reconcile', 'watch', 'write'] as const;
+
+export type QueueName = (typeof QUEUE_NAMES)[number];
+
+/** Each pool has its own set of queues. Returns the name that BullMQ knows, such as `select` or `select.edge`. */
+export function formatQueueName(name: QueueName, pool: string): string {
+  return pool ? `${name}.${pool}` : name;
+}
 
 /** The queues whose jobs name only a cluster. */
 export type ClusterQueue = 'reconcile' | 'watch' | 'write';

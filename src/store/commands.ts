@@ -183,11 +183,23 @@ export class RedisSet extends RedisKey {
 
 /** A sorted set whose scores are times, in milliseconds since 1970. */
 export class RedisTimetable extends RedisKey {
-  listDue(now: number, limit: number): Query<string[]> {
-    return createQuery(
-      ['ZRANGEBYSCORE', this.key, '-inf', String(now), 'LIMIT', '0', String(limit)],
-      (due: string[]) => due,
+  /** Gives the earliest members first, each with a guard that holds for as long as its time stays as it is. */
+  listDue(now: number, limit: number): Query<{ member: string; unchanged: Guard }[]> {
+    const command = ['ZRANGEBYSCORE', this.key, '-inf', String(now), 'WITHSCORES', 'LIMIT', '0', String(limit)];
+    return createQuery(command, (flat: string[]) =>
+      splitIntoBatches(flat, 2).map(([member = '', score = '']) => ({
+        member,
+        unchanged: [['ZSCORE', this.key, member], score],
+      })),
     );
+  }
+
+  countBefore(time: number): Query<number> {
+    return createQuery(['ZCOUNT', this.key, '-inf', `(${time}`], Number);
+  }
+
+  getTime(member: string): Query<number | undefined> {
+    return createQuery(['ZSCORE', this.key, member], (score: string | null) => (score ? Number(score) : undefined));
   }
 
   /** Gives a guard that holds for as long as the member's time stays as it is now. */
@@ -200,9 +212,14 @@ export class RedisTimetable extends RedisKey {
     return ['ZADD', this.key, ...members.flatMap((member) => [String(time), member])];
   }
 
+  /** Lowers the time of those members that exist and have a later one. */
+  bringForward(members: readonly string[], time: number): Command {
+    return ['ZADD', this.key, 'XX', 'LT', ...members.flatMap((member) => [String(time), member])];
+  }
+
   /** Does not bring back a member that has been removed. */
-  postpone(member: string, time: number): Command {
-    return ['ZADD', this.key, 'XX', String(time), member];
+  postpone(members: readonly string[], time: number): Command {
+    return ['ZADD', this.key, 'XX', ...members.flatMap((member) => [String(time), member])];
   }
 
   remove(member: string): Command {

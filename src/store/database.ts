@@ -1,12 +1,17 @@
-import { MoonsieveError } from '../model/errors.ts';
+import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
 import { type Command, combineQueries, type Guard, type Query, splitIntoBatches } from './commands.ts';
-import type { Connection } from './connection.ts';
+import { type Connection, isOutOfMemory } from './connection.ts';
 import { createLayout, type Layout } from './layout.ts';
 
 /** Its writes are applied together if every guard holds, and otherwise not at all. */
 export interface Transaction {
   guards: Guard[];
   writes: Command[];
+  /**
+   * It adds to what Redis holds, so a full Redis refuses it. Any other transaction is applied even then, because it frees
+   * memory, or is the little bookkeeping that lets a full Redis be reported and emptied.
+   */
+  needsRoom?: boolean;
 }
 
 /** A transaction, and what its caller learns once it has been applied. */
@@ -28,6 +33,13 @@ export interface Database {
    * keep growing even after Redis has lost its data.
    */
   token(): Promise<number>;
+  /** Whether Redis was over its `maxmemory` when the last token was taken. */
+  wasFull(): boolean;
+  /**
+   * Returns the time on Redis' clock, in milliseconds since 1970. That is the fleet's only clock, since a machine's own may
+   * be wrong. It is counted on from the last read or token, and before the first of those it is 0.
+   */
+  now(): number;
 }
 
 /** Redis serves nobody else while a script runs, and copies its input several times. A step ends once it has this much. */
@@ -49,7 +61,12 @@ for index, commands in ipairs(cjson.decode(ARGV[1])) do
   end
   if bytes > ${STEP_BYTES} then break end
 end
-return answers`;
+return {answers, redis.call('TIME')}`;
+
+// Redis checks `maxmemory` only until a script's first write. Both of these are writes that change nothing. A full Redis
+// refuses the first, and allows the second and so everything after it.
+const REQUIRE_ROOM = `'INCRBY', KEYS[1], 0`;
+const IGNORE_MAXMEMORY = `'PERSIST', KEYS[1]`;
 
 // Redis does not tell the size of a stream. So each entry carries its offset, which is the number of bytes that were
 // appended before it, and the two functions here can work the size out from the oldest entry and the newest.
@@ -79,6 +96,7 @@ function functions.trimToBytes(key, bytes, fewest)
   end
 end
 
+if ARGV[2] == 'true' then redis.call(${REQUIRE_ROOM}) else redis.call(${IGNORE_MAXMEMORY}) end
 local applied = {}
 for index, transaction in ipairs(cjson.decode(ARGV[1])) do
   applied[index] = 1
@@ -95,11 +113,15 @@ end
 return applied`;
 
 const TOKEN = `
+local isFull = type(redis.pcall(${REQUIRE_ROOM})) == 'table'
+redis.call(${IGNORE_MAXMEMORY})
 local time = redis.call('TIME')
 local last = tonumber(redis.call('GET', KEYS[1]) or 0)
 local token = string.format('%.0f', math.max(last + 1, time[1] * 1000000 + time[2]))
 redis.call('SET', KEYS[1], token)
-return token`;
+return {token, isFull and 1 or 0, time}`;
+
+type RedisTime = [seconds: string, microseconds: string];
 
 /** Gives the transactions as JSON arrays of about STEP_BYTES each. A larger transaction is never divided. */
 function* serializeInSteps(transactions: readonly Transaction[]): Generator<string> {
@@ -118,14 +140,23 @@ function* serializeInSteps(transactions: readonly Transaction[]): Generator<stri
 export function openDatabase(connection: Connection): Database {
   const layout = createLayout(connection.prefix);
   // One key is enough to route a script on Redis Cluster, since the prefix's braces put all of ours in its slot.
-  const runScript = <Reply>(script: string, json: string): Promise<Reply> =>
-    connection.call((redis) => redis.eval(script, 1, layout.clockKey, json)) as Promise<Reply>;
+  const runScript = <Reply>(script: string, ...args: string[]): Promise<Reply> =>
+    connection.call((redis) => redis.eval(script, 1, layout.clockKey, ...args)) as Promise<Reply>;
+
+  let wasFull = false;
+  let clockOffset = Number.NEGATIVE_INFINITY;
+  /** A reply is always read after Redis gave it, so this clock is never ahead of Redis'. */
+  function setClock([seconds, microseconds]: RedisTime): void {
+    clockOffset = Number(seconds) * 1000 + Number(microseconds) / 1000 - performance.now();
+  }
 
   async function readEach<T>(queries: readonly Query<T>[]): Promise<T[]> {
     const values: T[] = [];
     for (const batch of splitIntoBatches(queries)) {
       while (batch.length > 0) {
-        const answers = await runScript<unknown[][]>(READ, JSON.stringify(batch.map(({ commands }) => commands)));
+        const json = JSON.stringify(batch.map(({ commands }) => commands));
+        const [answers, time] = await runScript<[unknown[][], RedisTime]>(READ, json);
+        setClock(time);
         values.push(...batch.splice(0, answers.length).map((query, index) => query.parse(answers[index] ?? [])));
       }
     }
@@ -140,11 +171,23 @@ export function openDatabase(connection: Connection): Database {
       return values as never;
     },
     async commit(transactions) {
+      const needsRoom = String(transactions.some((it) => it.needsRoom));
       const applied: number[][] = [];
-      for (const step of serializeInSteps(transactions)) applied.push(await runScript(COMMIT, step));
+      try {
+        for (const step of serializeInSteps(transactions)) applied.push(await runScript(COMMIT, step, needsRoom));
+      } catch (error) {
+        throw isOutOfMemory(error) && applied.length === 0 ? error : markMayHaveApplied(error);
+      }
       return applied.flat().map(Boolean);
     },
-    token: async () => Number(await runScript(TOKEN, '')),
+    async token() {
+      const [token, isFull, time] = await runScript<[string, number, RedisTime]>(TOKEN);
+      wasFull = isFull === 1;
+      setClock(time);
+      return Number(token);
+    },
+    wasFull: () => wasFull,
+    now: () => Math.max(Math.floor(performance.now() + clockOffset), 0),
   };
 }
 
@@ -167,4 +210,9 @@ export async function commitWithRetry<T>(db: Database, plan: () => Promise<Plann
 
 export function planNoChange<T>(value: T): PlannedChange<T> {
   return { guards: [], writes: [], value };
+}
+
+/** Rejects if Redis is full, or takes no writes at all. The write that it tries changes nothing. */
+export async function requireRoom(db: Database): Promise<void> {
+  await db.commit([{ guards: [], writes: [], needsRoom: true }]);
 }

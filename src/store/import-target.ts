@@ -6,6 +6,7 @@ import type { Command } from './commands.ts';
 import { commitImport, type ImportContext, type ImportOutcome, takeImportToken } from './import.ts';
 import type { Layout } from './layout.ts';
 import { NO_STORED_MATCHES, replaceMatches } from './matches.ts';
+import { markRestored, toTime } from './overdue.ts';
 import { type DefinitionRecord, NEVER, type RunState } from './records.ts';
 import type { SavedTarget } from './saved.ts';
 import { readTargetStates, type TargetState, writeResult } from './target-state.ts';
@@ -52,7 +53,7 @@ function appendEvents(layout: Layout, record: DefinitionRecord, before: TargetSt
   return events.map((event) => layout.feed.append(event));
 }
 
-function replaceTarget(layout: Layout, target: ImportedTarget): Command[] {
+function replaceTarget(layout: Layout, record: DefinitionRecord, target: ImportedTarget): Command[] {
   const { state, result, matches, progress } = target;
   const fields = layout.target(target);
   return [
@@ -62,7 +63,8 @@ function replaceTarget(layout: Layout, target: ImportedTarget): Command[] {
     ...(result ? writeResult(layout, target, result) : []),
     ...(progress ? [fields.progress.set(progress)] : []),
     ...replaceMatches(layout, target, NO_STORED_MATCHES, matches).writes,
-    layout.due.set([target.cluster], Date.now()),
+    markRestored(layout, record, target),
+    layout.due.set([target.cluster], toTime(target.desired.request)),
   ];
 }
 
@@ -109,7 +111,7 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
         ...(before?.unchanged ?? [layout.target(target).hash.isAbsent()]),
       ],
       writes: [
-        ...replaceTarget(layout, after),
+        ...replaceTarget(layout, record, after),
         // A submit or a registration that was planned before this write has to plan again.
         layout.revisions.field(definition).set(token),
         layout.selectorsRevision.set(token),

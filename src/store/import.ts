@@ -7,6 +7,7 @@ import { writeAction } from './actions.ts';
 import { commitWithRetry, type Database, type PlannedChange, planNoChange } from './database.ts';
 import { writeDefinition } from './definitions.ts';
 import { relabelCluster } from './membership.ts';
+import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, writeRegistration } from './registry.ts';
 import type { SavedAction, SavedCluster, SavedDefinition } from './saved.ts';
@@ -32,7 +33,7 @@ export function commitImport(
   return commitWithRetry<ImportOutcome>(db, async () => {
     const planned = await plan();
     if (typeof planned === 'string') return planNoChange(planned);
-    return dryRun ? planNoChange(planned.value) : planned;
+    return dryRun ? planNoChange(planned.value) : { ...planned, needsRoom: true };
   });
 }
 
@@ -102,6 +103,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
         ...writeDefinition(layout, id, record, token),
         layout.selectorsRevision.set(token),
         ...writeDesiredState(layout, written),
+        ...markRequested(layout, record, written),
       ],
       value: before ? 'Updated' : 'Created',
     };

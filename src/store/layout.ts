@@ -15,6 +15,7 @@ import {
   resultCodec,
   textCodec,
   tokenCodec,
+  type WorkerRecord,
 } from './records.ts';
 
 /** A target is one definition on one cluster. */
@@ -57,6 +58,10 @@ export interface Layout {
   requested: RedisHash<number>;
   /** The keys of the targets whose last run failed and left stale matches. */
   stale: RedisSet;
+  /** When each target's result becomes overdue, by the target's key. A result that needs no further run has no time. */
+  overdueAt: RedisTimetable;
+  /** The workers, by id. Each rewrites its own record for as long as it lives. */
+  workers: RedisHash<WorkerRecord>;
   feed: RedisStream<NewEvent>;
   /** The ids of the Actions that have a record on some cluster. */
   actions: RedisSet;
@@ -92,6 +97,8 @@ export function createLayout(prefix: string): Layout {
     due: new RedisTimetable(key('due')),
     requested: new RedisHash(key('requested'), tokenCodec),
     stale: new RedisSet(key('stale')),
+    overdueAt: new RedisTimetable(key('overdue-at')),
+    workers: new RedisHash(key('workers'), createRecordCodec()),
     feed: new RedisStream(key('feed'), eventCodec),
     actions: new RedisSet(key('actions')),
     actedOn: (definition) => new RedisSet(key('acted-on', definition)),

@@ -3,16 +3,17 @@ import { getKind } from '../kinds/registry.ts';
 import { buildRemovedResult } from '../model/build-result.ts';
 import { createEvents, diffMatches } from '../model/change-events.ts';
 import type { Labels } from '../model/labels.ts';
+import { findPool } from '../model/workers.ts';
 import type { Command } from './commands.ts';
 import { commitWithRetry, type Database, planNoChange } from './database.ts';
 import { deleteDefinitionIfUnused, readDefinitions } from './definitions.ts';
 import type { Layout } from './layout.ts';
+import { markRequested } from './overdue.ts';
 import { type DefinitionRecord, NEVER } from './records.ts';
 import { writeRegistration } from './registry.ts';
-import { unschedule } from './schedule.ts';
+import { requestAttention, unschedule } from './schedule.ts';
 import { readTargetStates, type TargetState } from './target-state.ts';
 import {
-  type DesiredTarget,
   deleteTarget,
   isAnswered,
   readClusterTargets,
@@ -96,15 +97,24 @@ export function relabelCluster(
 
     const token = await db.token();
     const rerun = isDeepStrictEqual(before, labels) ? [] : await findLabelReaders(db, [...current.values()]);
-    const written: DesiredTarget[] = [
-      ...rerun.map((target) => ({ ...target, desired: { ...target.desired, request: token } })),
-      ...gained.map((definition) => ({ definition, cluster, desired: { generation: token, request: token } })),
-      ...lost.map((definition) => ({ definition, cluster, desired: requestRemoval(token) })),
-    ];
+    const renewed = rerun.map((target) => ({ ...target, desired: { ...target.desired, request: token } }));
+    const changed = new Map(
+      [...retargeted.filter(([id]) => !current.has(id)), ...losing].map(([definition, record]) => {
+        const desired = current.has(definition) ? requestRemoval(token) : { generation: token, request: token };
+        return [record, { definition, cluster, desired }];
+      }),
+    );
+    const changesPool = targets.length > 0 && findPool(before) !== findPool(labels);
     return {
       guards: [selectors.unchanged, registration.unchanged, ...rerun.map(({ unchanged: [desired] }) => desired)],
-      writes: [...writeRegistration(layout, cluster, labels, token), ...writeDesiredState(layout, written)],
-      value: { ...relabelling, due: written.length > 0 },
+      writes: [
+        ...writeRegistration(layout, cluster, labels, token),
+        ...writeDesiredState(layout, [...renewed, ...changed.values()]),
+        ...[...changed].flatMap(([record, target]) => markRequested(layout, record, [target])),
+        ...(changesPool ? requestAttention(layout, cluster, token) : []),
+      ],
+      needsRoom: gained.length > 0,
+      value: { ...relabelling, due: renewed.length + changed.size > 0 || changesPool },
     };
   });
 }

@@ -4,7 +4,8 @@ import type { NewEvent } from '../model/change-events.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { LabelRequirement, Labels } from '../model/labels.ts';
-import type { Result, SummaryCounts } from '../model/result.ts';
+import type { Failure, Result, SummaryCounts } from '../model/result.ts';
+import type { WorkerInfo } from '../model/workers.ts';
 import type { Writes } from '../model/writes.ts';
 import type { Codec } from './commands.ts';
 
@@ -28,10 +29,18 @@ export interface DefinitionRecord extends DefinitionIdentity, Required<Serialize
   awaited?: string[];
   /** The last edit dropped clusters and left no target, so those clusters are not pruned. */
   stranded?: true;
+  /** This is never stored. It says why the real record cannot be read, and then only the identity here is true. */
+  unreadable?: Failure;
 }
 
 export interface ClusterRecord {
   labels: Labels;
+}
+
+export interface WorkerRecord {
+  worker: WorkerInfo;
+  /** The worker counts as dead after this time, in milliseconds since 1970. */
+  aliveUntil: number;
 }
 
 /** What clients want of one definition on one cluster. The numbers are tokens. */

@@ -1,6 +1,7 @@
 import { parseClusterId } from '../model/cluster.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { Labels } from '../model/labels.ts';
+import { DEFAULT_POOL, findPool } from '../model/workers.ts';
 import { type Command, combineQueries } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout } from './layout.ts';
@@ -19,6 +20,13 @@ export async function readLabels(db: Database, cluster: string): Promise<Labels 
   return record.value?.labels;
 }
 
+/** Returns the pool that serves each of the clusters, by cluster id. */
+export async function readClusterPools(db: Database, clusters: Iterable<string>): Promise<Map<string, string>> {
+  const distinct = [...new Set(clusters)];
+  const records = await db.readEach(distinct.map((cluster) => db.layout.registry.field(cluster).get()));
+  return new Map(distinct.map((cluster, index) => [cluster, findPool(records[index]?.value?.labels)]));
+}
+
 /** Returns the cluster id for each name. A bare name is a kubeconfig context, unless only a management cluster has it. */
 export async function resolveClusters(db: Database, names: readonly string[]): Promise<string[]> {
   const { registry, namesakes } = db.layout;
@@ -31,6 +39,17 @@ export async function resolveClusters(db: Database, names: readonly string[]): P
     if (candidates.length < 2) return candidates[0] ?? name;
     throw new MoonsieveError('Ambiguous', `cluster ${name} could be any of: ${candidates.join(', ')}`);
   });
+}
+
+/** Returns the pool of the cluster that a name stands for. An ambiguous name goes to the default pool, which reports that. */
+export async function resolvePool(db: Database, name: string): Promise<string> {
+  try {
+    const [pool = DEFAULT_POOL] = (await readClusterPools(db, await resolveClusters(db, [name]))).values();
+    return pool;
+  } catch (error) {
+    if (hasReason(error, 'Ambiguous')) return DEFAULT_POOL;
+    throw error;
+  }
 }
 
 /** Registers a cluster with `labels`, or without them takes it out of the registry. */

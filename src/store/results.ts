@@ -4,20 +4,26 @@ import { keepLastAnswer, toResultIdentity } from '../model/build-result.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { objectKey } from '../model/object.ts';
 import { type Match, type Result, type ResultSummary, type SummaryCounts, summarizeResult } from '../model/result.ts';
+import { describeMissingWorker } from '../model/workers.ts';
 import { combineQueries, HashField, mapQuery, type Query, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import { readDefinitions } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches } from './matches.ts';
-import type { DefinitionRecord } from './records.ts';
-import { assembleResult, getResultAs, readTargetStates } from './target-state.ts';
+import { deriveOverdueTime } from './overdue.ts';
+import { type DefinitionRecord, NEVER } from './records.ts';
+import { readClusterPools } from './registry.ts';
+import { assembleResult, getResultAs, queryTargetState } from './target-state.ts';
 import { isAnswered, isCurrent, type Target, toTarget } from './targets.ts';
+import { findUnservedPools } from './workers.ts';
 
 // These functions read results as users see them: whole, as summaries, or a page of matches at a time.
 
 interface TargetWithResult extends Target {
   result?: Result;
   progress?: object;
+  /** The stored time at which its result becomes overdue. */
+  overdueAt?: number;
 }
 
 /** Its result's lists have not been read. They are empty, and `counts` says what they hold. */
@@ -39,24 +45,51 @@ function presentResult(record: DefinitionRecord, target: TargetWithResult): Resu
   return getKind(record).presentResult(result, { document: record.document, progress, resubmitted });
 }
 
-/** Calls `present` for each target whose definition still exists. */
-async function presentEach<T extends Target, R>(
+/** Adds a target's stored overdue time to what `query` reads of it, as of the same moment. */
+function withOverdueTime<T extends TargetWithResult>(
+  layout: Layout,
+  id: TargetId,
+  query: Query<T | undefined>,
+): Query<T | undefined> {
+  const both = combineQueries(query, layout.overdueAt.getTime(layout.target(id).hash.key));
+  return mapQuery(both, ([target, overdueAt]) => target && { ...target, overdueAt });
+}
+
+/** Returns the result of each target whose definition still exists, with what a reader must know of its age and its pool. */
+async function presentEach<T extends TargetWithResult>(
   db: Database,
-  targets: readonly T[],
-  present: (record: DefinitionRecord, target: T) => R,
-): Promise<R[]> {
-  const records = await readDefinitions(
-    db,
-    targets.map(({ definition }) => definition),
-  );
+  read: readonly (T | undefined)[],
+): Promise<{ target: T; result: Result }[]> {
+  const now = db.now();
+  const targets = read.filter((target) => target !== undefined);
+  const [records, pools] = await Promise.all([
+    readDefinitions(
+      db,
+      targets.map(({ definition }) => definition),
+    ),
+    readClusterPools(
+      db,
+      targets.map(({ cluster }) => cluster),
+    ),
+  ]);
+  const unserved = await findUnservedPools(db, pools.values());
   return targets.flatMap((target) => {
     const record = records.get(target.definition);
-    return record ? [present(record, target)] : [];
+    if (!record) return [];
+    const result = { ...presentResult(record, target) };
+    const overdueAt = target.overdueAt ?? deriveOverdueTime(record, target);
+    if (overdueAt < now) result.overdue = true;
+    const pool = pools.get(target.cluster) as string;
+    if (unserved.has(pool) && overdueAt !== NEVER) {
+      result.warnings = [...(result.warnings ?? []), describeMissingWorker(pool)];
+    }
+    return [{ target, result }];
   });
 }
 
 export async function readResults(db: Database, ids: readonly TargetId[]): Promise<Result[]> {
-  return presentEach(db, await readTargetStates(db, ids), presentResult);
+  const targets = await db.readEach(ids.map((id) => withOverdueTime(db.layout, id, queryTargetState(db.layout, id))));
+  return (await presentEach(db, targets)).map(({ result }) => result);
 }
 
 function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget | undefined> {
@@ -65,25 +98,24 @@ function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget |
     HashField.getTogether(desired, state, result, progress),
     layout.format1Matches(id).count(),
   );
-  return mapQuery(query, ([[desired, state, { value: record }, progress], unpaged]) => {
+  const counted = mapQuery(query, ([[desired, state, { value: record }, progress], unpaged]) => {
     const target = toTarget(id, desired, state);
     const counts = { matchCount: (record?.matches ?? 0) + unpaged, outcomeCounts: record?.outcomeCounts };
     return target && { ...target, result: record && assembleResult(record, []), progress: progress.value, counts };
   });
+  return withOverdueTime<CountedTarget>(layout, id, counted);
 }
 
-async function readCountedTargets(db: Database, ids: readonly TargetId[]): Promise<CountedTarget[]> {
-  const targets = await db.readEach(ids.map((id) => queryCountedTarget(db.layout, id)));
-  return targets.filter((target) => target !== undefined);
-}
-
-function presentSummary(record: DefinitionRecord, target: CountedTarget): ResultSummary {
-  return summarizeResult(presentResult(record, target), target.counts);
+async function presentSummaries(
+  db: Database,
+  targets: readonly (CountedTarget | undefined)[],
+): Promise<ResultSummary[]> {
+  return (await presentEach(db, targets)).map(({ target, result }) => summarizeResult(result, target.counts));
 }
 
 /** It reads no match, so its cost does not grow with their number. */
 export async function readSummaries(db: Database, ids: readonly TargetId[]): Promise<ResultSummary[]> {
-  return presentEach(db, await readCountedTargets(db, ids), presentSummary);
+  return presentSummaries(db, await db.readEach(ids.map((id) => queryCountedTarget(db.layout, id))));
 }
 
 /** Some of the matches of one result, which are all of the answer that `summary` describes. */
@@ -117,28 +149,29 @@ export async function readMatchRange(
     matches = matches.concat(stored.matches);
     isAtEnd = stored.pages.length < maxPages;
   }
-  const [summary] = await presentEach(db, first ? [first] : [], presentSummary);
+  const [summary] = await presentSummaries(db, [first]);
   if (summary?.matchCount === undefined) return summary && { summary, matches: [] };
   const range = matches.slice(0, limit);
   return { summary, matches: range, lastKey: isAtEnd && matches.length <= limit ? undefined : findLastKey(range) };
 }
 
-/** Returns how many results have failed and show the matches of an earlier run. */
-export async function countStale(db: Database): Promise<number> {
-  const [count] = await db.read(db.layout.stale.count());
-  return count;
-}
-
 /** Reads whether the clusters that edits of a Sync set have added are ready, so that those that they dropped may be pruned. */
 export async function readReplacement(db: Database, definition: string): Promise<ReplacementTargets> {
-  const { awaited = [], stranded } = (await readDefinitions(db, [definition])).get(definition) ?? {};
+  const record = (await readDefinitions(db, [definition])).get(definition);
+  const { awaited = [], stranded } = record ?? {};
   for (const clusters of splitIntoBatches(awaited, 100)) {
     const queries = clusters.map((cluster) => {
-      const { desired, state, result } = db.layout.target({ definition, cluster });
-      return mapQuery(HashField.getTogether(desired, state, result), ([desired, state, result]) => {
+      const fields = db.layout.target({ definition, cluster });
+      const query = combineQueries(
+        HashField.getTogether(fields.desired, fields.state, fields.result),
+        db.layout.overdueAt.getTime(fields.hash.key),
+      );
+      return mapQuery(query, ([[desired, state, { value: result }], overdueAt]) => {
         const target = toTarget({ definition, cluster }, desired, state);
         if (!target || target.desired.removing) return { cluster, status: 'Removed' as const };
-        return { cluster, status: (isCurrent(target) && result.value?.status) || 'Provisioning' };
+        const status = (isCurrent(target) && result?.status) || 'Provisioning';
+        const isOverdue = (overdueAt ?? deriveOverdueTime(record ?? {}, { ...target, result })) < db.now();
+        return { cluster, status: status === 'Provisioned' && isOverdue ? ('overdue' as const) : status };
       });
     });
     const unready = (await db.readEach(queries)).find(({ status }) => status !== 'Provisioned');

@@ -4,6 +4,7 @@ import { createConflictError, type Database, MAX_CONFLICTS, type PlannedChange }
 import { deleteDefinitionIfUnused } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { replaceMatches } from './matches.ts';
+import { type Cadence, markRun } from './overdue.ts';
 import type { RunState } from './records.ts';
 import { getResultAs, readTargetStates, type TargetState, writeResult } from './target-state.ts';
 import { deleteTarget, type Target } from './targets.ts';
@@ -14,20 +15,23 @@ export interface FinishedRun {
   target: Target;
   /** The run took this token before it read the cluster. */
   token: number;
+  cadence: Cadence;
   impersonate?: string;
   /** The run had the target's write lock. */
   writes?: true;
   action?: ActionWriteReport;
+  /** Its result may be large, so a full Redis refuses it. */
+  needsRoom?: boolean;
   /**
-   * Builds what is saved, given the result before it. It is called again if another writer comes between. While work is
+   * Builds what is saved, given the result before it and Redis' time. It is called again if another writer comes between. While work is
    * still under way on the cluster, it returns no result.
    */
-  conclude(previous: Result | undefined): { result?: Result } & Pick<RunState, 'due' | 'failing'>;
+  conclude(previous: Result | undefined, now: number): { result?: Result } & Pick<RunState, 'due' | 'failing'>;
 }
 
-function planSave(layout: Layout, run: FinishedRun, before: TargetState): PlannedChange<TargetState> {
+function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: number): PlannedChange<TargetState> {
   const { definition, cluster, desired } = before;
-  const { result, due, failing } = run.conclude(getResultAs(before, run.impersonate));
+  const { result, due, failing } = run.conclude(getResultAs(before, run.impersonate), now);
   const state: RunState = {
     generation: desired.generation,
     token: run.token,
@@ -39,7 +43,8 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState): Planne
   const fields = layout.target(before);
   const guards = [...before.unchanged, ...(run.writes ? [fields.lockHolder.holds(before.lockHolder)] : [])];
   const unchanged: Target['unchanged'] = [before.unchanged[0], fields.state.holds(state)];
-  if (!result) return { guards, writes: [fields.state.set(state)], value: { ...before, state, unchanged } };
+  const stateWrites = [fields.state.set(state), markRun(layout, before, run.cadence, state, now)];
+  if (!result) return { guards, writes: stateWrites, value: { ...before, state, unchanged } };
 
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
   const replaced = replaceMatches(layout, before, before, matches);
@@ -47,12 +52,13 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState): Planne
   return {
     guards,
     writes: [
-      fields.state.set(state),
+      ...stateWrites,
       ...writeResult(layout, before, result),
       ...replaced.writes,
       ...(state.removed ? [fields.progress.delete()] : []),
       ...events.map((event) => layout.feed.append(event)),
     ],
+    needsRoom: run.needsRoom,
     value: { definition, cluster, desired, state, unchanged, result, ...replaced.after },
   };
 }
@@ -86,7 +92,7 @@ export async function saveRuns(
     for (const target of await readTargetStates(db, unread)) current.set(toKey(target), target);
     const plans = pending.flatMap((run) => {
       const before = current.get(toKey(run.target));
-      return before && !isSuperseded(run, before) ? [{ run, ...planSave(db.layout, run, before) }] : [];
+      return before && !isSuperseded(run, before) ? [{ run, ...planSave(db.layout, run, before, db.now()) }] : [];
     });
     const applied = await db.commit(plans);
     for (const [index, { run, value }] of plans.entries()) if (applied[index]) saved.set(run, value);

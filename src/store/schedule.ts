@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout } from './layout.ts';
+import { toTime } from './overdue.ts';
 
 // These functions tell workers when a cluster needs attention: by its due time, or because a client has asked.
 
@@ -10,13 +11,18 @@ const CLAIM_MS = 30_000;
 const CLAIMS_AT_ONCE = 2000;
 const POLL_MS = 250;
 
-/** Returns the clusters that are due, and postpones them. The caller enqueues a job for each. */
+/**
+ * Returns the clusters that are due, and postpones them. The caller enqueues a job for each. Every worker calls this, and of
+ * those that read the same clusters at once only one gets them.
+ */
 export async function claimDueClusters(db: Database): Promise<string[]> {
-  const now = Date.now();
-  const [clusters] = await db.read(db.layout.due.listDue(now, CLAIMS_AT_ONCE));
-  const writes = clusters.map((cluster) => db.layout.due.postpone(cluster, now + CLAIM_MS));
-  if (writes.length > 0) await db.commit([{ guards: [], writes }]);
-  return clusters;
+  const [due] = await db.read(db.layout.due.listDue(db.now(), CLAIMS_AT_ONCE));
+  const [first] = due;
+  if (!first) return [];
+  const clusters = due.map(({ member }) => member);
+  const writes = splitIntoBatches(clusters).map((batch) => db.layout.due.postpone(batch, db.now() + CLAIM_MS));
+  const [isClaimed] = await db.commit([{ guards: [first.unchanged], writes }]);
+  return isClaimed ? clusters : [];
 }
 
 /**
@@ -34,7 +40,12 @@ export async function beginReschedule(db: Database, cluster: string): Promise<(d
 
 /** Makes the next tick enqueue the cluster's `reconcile` job, which alone works out when the cluster is due. */
 export async function markDue(db: Database, cluster: string): Promise<void> {
-  await db.commit([{ guards: [], writes: [db.layout.due.set([cluster], Date.now())] }]);
+  await db.commit([{ guards: [], writes: [db.layout.due.set([cluster], db.now())] }]);
+}
+
+/** Makes the cluster due, and makes its running jobs read their state again. */
+export function requestAttention(layout: Layout, cluster: string, token: number): Command[] {
+  return [layout.due.set([cluster], toTime(token)), layout.requested.field(cluster).set(token)];
 }
 
 export function unschedule(layout: Layout, cluster: string): Command[] {

@@ -9,6 +9,7 @@ import type { Guard } from './commands.ts';
 import { commitWithRetry, type Database, type PlannedChange, planNoChange, type Transaction } from './database.ts';
 import { deleteDefinitionIfUnused, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
+import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
 import {
@@ -71,7 +72,11 @@ function planWrites(
   written: DesiredTarget[],
 ): Transaction {
   const guards = [stored.definitionUnchanged];
-  const writes = [...writeDefinition(layout, stored.id, record, stored.token), ...writeDesiredState(layout, written)];
+  const writes = [
+    ...writeDefinition(layout, stored.id, record, stored.token),
+    ...writeDesiredState(layout, written),
+    ...markRequested(layout, record, written),
+  ];
   if (record.clusterSelector ?? stored.record?.clusterSelector) {
     guards.push(stored.registryUnchanged);
     writes.push(layout.selectorsRevision.set(stored.token));
@@ -202,6 +207,7 @@ export function submitDefinitions(
     return {
       guards: plans.flatMap(({ guards }) => guards),
       writes: plans.flatMap(({ writes }) => writes),
+      needsRoom: true,
       value: plans.map(({ value }) => value),
     };
   });

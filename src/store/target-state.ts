@@ -1,5 +1,5 @@
 import { countOutcomes, getActionItems, type Match, type Result } from '../model/result.ts';
-import { type Command, combineQueries, HashField, mapQuery } from './commands.ts';
+import { type Command, combineQueries, HashField, mapQuery, type Query } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches, type StoredMatches } from './matches.ts';
@@ -26,22 +26,22 @@ export function assembleResult(
   return { ...record, ...(record.matches !== undefined && { matches }), ...details } as Result;
 }
 
+/** Gives undefined if there is no such target. */
+export function queryTargetState(layout: Layout, id: TargetId): Query<TargetState | undefined> {
+  const { desired, state, result, details, progress, lockHolder } = layout.target(id);
+  const fields = HashField.getTogether(desired, state, result, details, progress, lockHolder);
+  return mapQuery(combineQueries(fields, queryMatches(layout, id)), ([values, stored]) => {
+    const [desired, state, { value: record }, details, progress, lockHolder] = values;
+    const target = toTarget(id, desired, state);
+    const result = record && assembleResult(record, stored.matches, details.value);
+    return target && { ...target, ...stored, result, progress: progress.value, lockHolder: lockHolder.value };
+  });
+}
+
 /** Returns those of `ids` that exist. It reads all of their matches: to count them, use `readSummaries`. */
 export async function readTargetStates(db: Database, ids: readonly TargetId[]): Promise<TargetState[]> {
-  const queries = ids.map((id) => {
-    const { desired, state, result, details, progress, lockHolder } = db.layout.target(id);
-    const fields = HashField.getTogether(desired, state, result, details, progress, lockHolder);
-    return mapQuery(
-      combineQueries(fields, queryMatches(db.layout, id)),
-      ([values, stored]): TargetState | undefined => {
-        const [desired, state, { value: record }, details, progress, lockHolder] = values;
-        const target = toTarget(id, desired, state);
-        const result = record && assembleResult(record, stored.matches, details.value);
-        return target && { ...target, ...stored, result, progress: progress.value, lockHolder: lockHolder.value };
-      },
-    );
-  });
-  return (await db.readEach(queries)).filter((target) => target !== undefined);
+  const targets = await db.readEach(ids.map((id) => queryTargetState(db.layout, id)));
+  return targets.filter((target) => target !== undefined);
 }
 
 /** Writes all of a result but its matches, which `replaceMatches` must write in the same transaction. */

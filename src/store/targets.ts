@@ -3,6 +3,7 @@ import { type Labels, matchesLabels } from '../model/labels.ts';
 import { type Command, type Guard, type Guarded, HashField, mapQuery, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
+import { toTime } from './overdue.ts';
 import type { DefinitionRecord, DesiredState, RunState } from './records.ts';
 
 /** One definition on one cluster, as clients want it. */
@@ -95,7 +96,7 @@ const ENQUEUE_GRACE_MS = 5000;
 
 /** Writes the desired state of the targets, adds them to the indexes, and schedules their clusters. */
 export function writeDesiredState(layout: Layout, targets: readonly DesiredTarget[]): Command[] {
-  const due = Date.now() + ENQUEUE_GRACE_MS;
+  const due = toTime(targets[0]?.desired.request ?? 0) + ENQUEUE_GRACE_MS;
   // Redis serves nobody else meanwhile, and its time grows with the number of commands, so they are combined where possible.
   return splitIntoBatches(targets).flatMap((batch) => [
     ...batch.flatMap((target) => [
@@ -124,5 +125,6 @@ export function deleteTarget(layout: Layout, id: TargetId): Command[] {
     layout.clustersOf(id.definition).remove(id.cluster),
     layout.definitionsOn(id.cluster).remove(id.definition),
     layout.stale.remove(hash.key),
+    layout.overdueAt.remove(hash.key),
   ];
 }

@@ -10,10 +10,11 @@ import { type ClusterQueue, parseClusterPayload, parseSelectPayload, type QueueN
 import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
-import { createFeedTrimmer } from '../store/feed.ts';
-import { claimDueClusters, createRequestPoll } from '../store/schedule.ts';
+import { createRequestPoll, markDue } from '../store/schedule.ts';
+import { WrongPoolError } from './jobs/assignments.ts';
 import type { ConcurrencySlot, JobContext } from './jobs/context.ts';
 import { reconcile } from './jobs/reconcile.ts';
+import { relayToPool } from './jobs/relay.ts';
 import { selectOnce } from './jobs/select.ts';
 import type { Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
@@ -26,6 +27,8 @@ import { writeCluster } from './write/job.ts';
 
 /** The long-lived objects of one worker, which all of its jobs share. */
 export interface WorkerServices {
+  /** The name under which `moonsieve workers` lists it. */
+  id: string;
   settings: Settings;
   connection: Connection;
   db: Database;
@@ -67,18 +70,18 @@ function logResult(logger: Logger, queue: QueueName, result: Result, durationMs:
 
 export function createHandlers(services: WorkerServices): Map<QueueName, QueueHandler> {
   const { settings, connection, db, producer, engine, clusters, logger, metrics } = services;
-  const { concurrency, keepRemovedMs, keepEvents, keepEventsMb } = settings;
-  const trimFeed = createFeedTrimmer(connection, db, { count: keepEvents, bytes: keepEventsMb * 2 ** 20 });
+  const { concurrency, keepRemovedMs, pool } = settings;
   const requestPoll = createRequestPoll(db);
   const acquireWatchSlot = createSlotPool(concurrency);
-  const enqueue = (queue: ClusterQueue, names: string[]): Promise<void> =>
-    connection.call(() => producer.addForClusters(queue, names));
+  const enqueue = (queue: ClusterQueue, cluster: string): Promise<void> =>
+    connection.call(() => producer.addForClusters(queue, new Map([[cluster, pool]])));
 
   const buildJobContext = (
     queue: QueueName,
     { signal, workersLost, onHealthy, freeSlot }: JobDelivery,
   ): JobContext => ({
     db,
+    pool,
     engine,
     clusters,
     writing: settings.allowWrites ? settings : undefined,
@@ -99,6 +102,8 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
 
   async function runSelectJob(delivery: JobDelivery): Promise<Result> {
     const [context, payload] = [buildJobContext('select', delivery), parseSelectPayload(delivery.data)];
+    const relayed = await relayToPool(services, delivery, payload.cluster);
+    if (relayed) return relayed;
     if (payload.dryRun) return executeDryRun(context, payload);
     const done = await selectOnce(context, payload, delivery.attempt);
     return 'result' in done ? done.result : delivery.retryAfter(done.retryAfterMs);
@@ -112,33 +117,35 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     if (untrimmedBytes < MAX_UNTRIMMED_BYTES) return result;
     untrimmedBytes = 0;
     // If this fails, the regular maintenance trims them later.
-    const trim = (): void => void connection.call(() => producer.trimSelectEvents(LISTENER_DELAY_MS)).catch(() => {});
+    const trim = (): void =>
+      void connection.call(() => producer.trimSelectEvents(pool, LISTENER_DELAY_MS)).catch(() => {});
     setTimeout(trim, 2 * LISTENER_DELAY_MS).unref();
     return result;
   }
 
-  const reconcileCluster = (delivery: JobDelivery): Promise<void> =>
-    reconcile(buildJobContext('reconcile', delivery), parseClusterPayload(delivery.data), {
-      keepRemovedMs,
-      enqueue: (queue) => enqueue(queue, [parseClusterPayload(delivery.data)]),
-    });
+  /** Returns the handler of a queue whose jobs name a cluster. A cluster that has changed pools is left to its new one. */
+  const handleCluster =
+    (queue: ClusterQueue, run: (context: JobContext, cluster: string) => Promise<void>): QueueHandler['handle'] =>
+    async (delivery) => {
+      const cluster = parseClusterPayload(delivery.data);
+      try {
+        await run(buildJobContext(queue, delivery), cluster);
+      } catch (error) {
+        if (!(error instanceof WrongPoolError)) throw error;
+        await markDue(db, cluster);
+      }
+    };
 
-  const watch = (delivery: JobDelivery): Promise<void> =>
-    watchCluster(buildJobContext('watch', delivery), parseClusterPayload(delivery.data), requestPoll);
-
-  const write = (delivery: JobDelivery): Promise<void> =>
-    writeCluster(buildJobContext('write', delivery), parseClusterPayload(delivery.data), keepRemovedMs);
-
-  async function tick(): Promise<void> {
-    await enqueue('reconcile', await claimDueClusters(db));
-    await trimFeed();
-  }
+  const reconcileCluster = handleCluster('reconcile', (context, cluster) =>
+    reconcile(context, cluster, { keepRemovedMs, enqueue: (queue) => enqueue(queue, cluster) }),
+  );
+  const watch = handleCluster('watch', (context, cluster) => watchCluster(context, cluster, requestPoll));
+  const write = handleCluster('write', (context, cluster) => writeCluster(context, cluster, keepRemovedMs));
 
   return new Map<QueueName, QueueHandler>([
     ['select', { concurrency, handle: select }],
     ['reconcile', { concurrency, handle: reconcileCluster }],
     ['watch', { concurrency: MAX_WATCHED_CLUSTERS, handle: watch }],
     ['write', { concurrency: settings.writeConcurrency, handle: write }],
-    ['schedule', { concurrency: 1, handle: tick }],
   ]);
 }

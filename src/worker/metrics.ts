@@ -1,13 +1,15 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { REASONS } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
-import type { QueueName } from '../queue/payloads.ts';
+import type { FleetHealth } from '../model/workers.ts';
+import { QUEUE_NAMES, type QueueName } from '../queue/payloads.ts';
+import type { Backlog } from '../queue/producer.ts';
 
 // This file defines the Prometheus metrics that a worker serves at /metrics.
 
-/** Figures about the whole fleet. They are read from Redis, so every worker reports the same ones. */
-export interface FleetStats {
-  backlogs: Map<QueueName, { waiting: number; oldestMs: number }>;
-  staleResults: number;
+/** Figures that are read from Redis, so every worker of a pool reports the same ones. */
+export interface FleetStats extends FleetHealth {
+  backlogs: Map<QueueName, Backlog>;
 }
 
 export interface Metrics {
@@ -18,9 +20,10 @@ export interface Metrics {
   contentType: string;
 }
 
-/** No label has a value that a user chose, so the number of series is fixed. */
-export function createMetrics(): Metrics {
+/** No label holds the name of a cluster, a definition or an object, so the number of series is small. */
+export function createMetrics(pool: string): Metrics {
   const registry = new Registry();
+  if (pool) registry.setDefaultLabels({ pool });
   collectDefaultMetrics({ register: registry });
   const buildConfig = (
     name: string,
@@ -46,6 +49,32 @@ export function createMetrics(): Metrics {
   const waiting = new Gauge(buildConfig('queue_waiting_jobs', 'Jobs that wait for any worker.', 'queue'));
   const age = new Gauge(buildConfig('queue_oldest_age_seconds', 'How long the oldest of them has waited.', 'queue'));
   const stale = new Gauge(buildConfig('stale_results', "Failed results that show an earlier run's matches."));
+  const overdue = new Gauge(buildConfig('overdue_results', 'Results that no worker has confirmed in time.'));
+  const writable = new Gauge(buildConfig('redis_writable', 'Whether Redis takes writes. It does not when full.'));
+  const watched = new Gauge(buildConfig('watched_clusters', "Clusters that this worker's pool has to watch."));
+  const poolWorkers = new Gauge(buildConfig('pool_workers', 'Living workers of each pool.', 'pool'));
+
+  // Prometheus sees no increase in a series' first value, so every series starts at zero.
+  for (const reason of REASONS) errors.inc({ reason }, 0);
+  for (const queue of QUEUE_NAMES) {
+    durations.zero({ queue });
+    for (const status of ['Provisioned', 'Failed', 'Removed']) runs.inc({ queue, status }, 0);
+  }
+
+  function reportFleet(fleet: FleetStats): void {
+    for (const [queue, backlog] of fleet.backlogs) {
+      waiting.set({ queue }, backlog.waiting);
+      age.set({ queue }, backlog.oldestMs / 1000);
+      if (queue === 'watch') watched.set(backlog.waiting + backlog.active);
+    }
+    for (const { name, workers, clusters } of fleet.pools) {
+      if (workers + clusters > 0) poolWorkers.set({ pool: name }, workers);
+    }
+    stale.set(fleet.staleResults);
+    overdue.set(fleet.overdueResults);
+    writable.set(fleet.writeFault ? 0 : 1);
+  }
+
   return {
     contentType: registry.contentType,
     countObjects: (count) => objects.inc(count),
@@ -57,14 +86,9 @@ export function createMetrics(): Metrics {
     render(activeJobs, fleet) {
       for (const [queue, count] of activeJobs) active.set({ queue }, count);
       redisUp.set(fleet ? 1 : 0);
-      waiting.reset();
-      age.reset();
-      for (const [queue, backlog] of fleet?.backlogs ?? []) {
-        waiting.set({ queue }, backlog.waiting);
-        age.set({ queue }, backlog.oldestMs / 1000);
-      }
-      if (fleet) stale.set(fleet.staleResults);
-      else stale.remove();
+      for (const gauge of [waiting, age, poolWorkers]) gauge.reset();
+      for (const gauge of [stale, overdue, writable, watched]) gauge.remove();
+      if (fleet) reportFleet(fleet);
       return registry.metrics();
     },
   };

@@ -4,17 +4,18 @@ import { withDeadline } from '../async/cancellation.ts';
 import { describeError, MoonsieveError } from '../model/errors.ts';
 import type { Consumer } from '../queue/consumer.ts';
 import type { QueueName } from '../queue/payloads.ts';
-import type { Producer } from '../queue/producer.ts';
+import type { Backlog, Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
-import { countStale } from '../store/results.ts';
-import type { FleetStats, Metrics } from './metrics.ts';
+import { findWriteFault, readFleetHealth } from '../store/workers.ts';
+import type { Metrics } from './metrics.ts';
 
 // This file serves a worker's /healthz, /readyz and /metrics over HTTP.
 
 export type RouteResponse = [status: number, body: string, type?: string];
 
 export interface ProbedWorker {
+  pool: string;
   connection: Connection;
   db: Database;
   producer: Producer;
@@ -24,46 +25,66 @@ export interface ProbedWorker {
 }
 
 /** This is shorter than Kubernetes' default probe timeout of 1 s. */
-const REDIS_DEADLINE_MS = 800;
+const PROBE_DEADLINE_MS = 800;
+/** This is shorter than Prometheus' default scrape timeout of 10 s. */
+const SCRAPE_DEADLINE_MS = 4000;
 const STUCK_MS = 60_000;
 const PLAIN_TEXT = 'text/plain; charset=utf-8';
 
 /** Returns undefined if Redis fails or does not answer in time. */
-function readFleetStats({ connection, db, producer, consumers }: ProbedWorker): Promise<FleetStats | undefined> {
-  const read = connection.call(async () => {
-    const backlogs = [...consumers.keys()].map(async (name) => [name, await producer.readBacklog(name)] as const);
-    const [staleResults, ...entries] = await Promise.all([countStale(db), ...backlogs]);
-    return { staleResults, backlogs: new Map(entries) };
-  });
+function askRedis<T>(question: Promise<T>, deadlineMs: number): Promise<T | undefined> {
   return withDeadline(
-    read.catch(() => undefined),
-    REDIS_DEADLINE_MS,
+    question.catch(() => undefined),
+    deadlineMs,
     () => undefined,
   );
 }
 
+function readBacklogs({ pool, connection, producer, consumers }: ProbedWorker): Promise<Map<QueueName, Backlog>> {
+  return connection.call(async () => {
+    const entries = [...consumers.keys()].map(async (name) => [name, await producer.readBacklog(name, pool)] as const);
+    return new Map(await Promise.all(entries));
+  });
+}
+
 /** Returns the fault if restarting the worker would help. A Redis that is down is no such fault. */
-function findLivenessFault({ consumers, isStopping }: ProbedWorker, fleet: FleetStats | undefined): string | undefined {
+function findLivenessFault(
+  { consumers, isStopping }: ProbedWorker,
+  backlogs?: Map<QueueName, Backlog>,
+): string | undefined {
   if (isStopping()) return undefined;
   for (const [name, consumer] of consumers) {
     if (!consumer.isRunning) return `the ${name} queue is not being read`;
-    const ignoredMs = Math.min(consumer.idleMs, fleet?.backlogs.get(name)?.oldestMs ?? 0);
+    const ignoredMs = Math.min(consumer.idleMs, backlogs?.get(name)?.oldestMs ?? 0);
     if (ignoredMs > STUCK_MS) return `jobs wait in the ${name} queue, and this worker takes none`;
   }
   return undefined;
 }
 
+async function findReadinessFault(worker: ProbedWorker): Promise<string | undefined> {
+  if (worker.isStopping()) return 'stopping';
+  const answers = await askRedis(Promise.all([readBacklogs(worker), findWriteFault(worker.db)]), PROBE_DEADLINE_MS);
+  return findLivenessFault(worker, answers?.[0]) ?? (answers ? answers[1] : 'Redis does not answer');
+}
+
+async function renderMetrics(worker: ProbedWorker): Promise<string> {
+  const answers = await askRedis(Promise.all([readFleetHealth(worker.db), readBacklogs(worker)]), SCRAPE_DEADLINE_MS);
+  const activeJobs = new Map([...worker.consumers].map(([name, consumer]) => [name, consumer.activeJobs]));
+  return worker.metrics.render(activeJobs, answers && { ...answers[0], backlogs: answers[1] });
+}
+
 async function answerProbe(worker: ProbedWorker, route: string): Promise<RouteResponse> {
-  if (!['/metrics', '/healthz', '/readyz'].includes(route)) return [404, 'try /metrics, /healthz or /readyz\n'];
-  const fleet = await readFleetStats(worker);
-  if (route === '/metrics') {
-    const activeJobs = new Map([...worker.consumers].map(([name, consumer]) => [name, consumer.activeJobs]));
-    return [200, await worker.metrics.render(activeJobs, fleet), worker.metrics.contentType];
+  const report = (fault: string | undefined): RouteResponse => [fault ? 503 : 200, `${fault ?? 'ok'}\n`];
+  switch (route) {
+    case '/metrics':
+      return [200, await renderMetrics(worker), worker.metrics.contentType];
+    case '/healthz':
+      return report(findLivenessFault(worker, await askRedis(readBacklogs(worker), PROBE_DEADLINE_MS)));
+    case '/readyz':
+      return report(await findReadinessFault(worker));
+    default:
+      return [404, 'try /metrics, /healthz or /readyz\n'];
   }
-  let fault = findLivenessFault(worker, fleet);
-  if (route === '/readyz' && worker.isStopping()) fault = 'stopping';
-  if (route === '/readyz' && !fleet) fault ??= 'Redis does not answer';
-  return [fault ? 503 : 200, `${fault ?? 'ok'}\n`];
 }
 
 /** Starts an HTTP server that answers each path with `respond`. The controller serves its probes with it too. */

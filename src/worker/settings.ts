@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import { namespaceSchema } from '../model/field-schemas.ts';
+import { labelValueSchema } from '../model/label-schemas.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import { validate } from '../model/validate.ts';
+import { DEFAULT_POOL } from '../model/workers.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Logger } from './log.ts';
 
 /** The options of `startWorker`. docs/operations.md describes them as the flags of `moonsieve worker`. */
 export interface WorkerOptions extends RedisSettings {
+  pool?: string;
   kubeconfig?: string;
   managementContext?: string;
   trustSecretKubeconfigs?: boolean;
@@ -42,6 +45,7 @@ const positive = z.int().positive();
 const settingsSchema = z.strictObject({
   redis: z.custom<RedisSettings['redis']>(),
   prefix: z.string().optional(),
+  pool: labelValueSchema.default(DEFAULT_POOL),
   kubeconfig: z.string().optional(),
   managementContext: z.string().optional(),
   trustSecretKubeconfigs: z.boolean().optional(),

@@ -14,6 +14,7 @@ import { createHandlers } from './handlers.ts';
 import { createErrorLog, createLogger, truncateLongFields } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
+import { createWorkerId, runRoutines } from './routines.ts';
 import { parseSettings, type WorkerOptions } from './settings.ts';
 
 // This file starts and stops a worker: its connections, its sandbox engine, its probes and a consumer for each queue.
@@ -27,7 +28,6 @@ export interface Worker {
   close(): Promise<void>;
 }
 
-const MAINTENANCE_MS = 10_000;
 const CLOSE_DEADLINE_MS = 1000;
 
 /**
@@ -36,7 +36,7 @@ const CLOSE_DEADLINE_MS = 1000;
  */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const settings = parseSettings(options);
-  const { listen, concurrency } = settings;
+  const { listen, concurrency, pool } = settings;
   const logger = truncateLongFields(settings.logger ?? createLogger());
   const clusters = new Clusters(settings);
   const { names: contexts } = await clusters.listContexts();
@@ -50,9 +50,9 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   // BullMQ's traffic has its own connection, so that writing a large result cannot delay the renewal of locks.
   const queueConnection = connection.duplicate();
   const db = openDatabase(connection);
-  const producer = new Producer(connection.redis, connection.prefix);
+  const producer = new Producer(connection.redis, connection.prefix, () => db.now());
   const engine = new Engine(settings);
-  const metrics = listen && createMetrics();
+  const metrics = listen && createMetrics(pool);
   const consumers = new Map<QueueName, Consumer>();
   const logError = createErrorLog(logger);
   const onError = (error: unknown): void => {
@@ -61,12 +61,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   let server: Server | undefined;
   let closing: Promise<void> | undefined;
 
-  // This keeps the scheduler's tick registered, also after Redis lost its data, and clears away old one-shot jobs.
-  const maintainQueues = (): void => {
-    connection.call(() => producer.maintain()).catch(onError);
-  };
-  const maintenance = setInterval(maintainQueues, MAINTENANCE_MS);
-  connection.redis.on('ready', maintainQueues);
+  const stopping = new AbortController();
+  let routines = Promise.resolve();
 
   let refuse: (error: MoonsieveError) => void = () => {};
   const refused = new Promise<MoonsieveError>((resolve) => {
@@ -84,13 +80,19 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   connection.redis.on('ready', onReady);
 
   async function shutDown(): Promise<void> {
-    clearInterval(maintenance);
+    stopping.abort();
     connection.redis.off('ready', onReady);
-    connection.redis.off('ready', maintainQueues);
     // A watch never finishes by itself, so it is handed to another worker at once.
     await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
     clusters.close();
-    await Promise.all([engine.close(), withDeadline(producer.close(), CLOSE_DEADLINE_MS, () => {})]);
+    await Promise.all([
+      engine.close(),
+      withDeadline(
+        routines.then(() => producer.close()),
+        CLOSE_DEADLINE_MS,
+        () => {},
+      ),
+    ]);
     queueConnection.close();
     connection.close();
     server?.close().closeAllConnections();
@@ -98,7 +100,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
 
   if (listen && metrics) {
     const isStopping = (): boolean => closing !== undefined;
-    server = await serveProbes({ connection, db, producer, consumers, metrics, isStopping }, listen).catch(
+    server = await serveProbes({ pool, connection, db, producer, consumers, metrics, isStopping }, listen).catch(
       async (error) => {
         await shutDown();
         throw error;
@@ -106,15 +108,25 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     );
   }
   engine.warm();
-  const shared = { redis: queueConnection.redis, prefix: connection.prefix, lockMs: settings.lockDurationMs, onError };
-  const handlers = createHandlers({ settings, connection, db, producer, engine, clusters, logger, metrics });
-  for (const [name, { handle, concurrency }] of handlers) {
+  const shared = {
+    redis: queueConnection.redis,
+    prefix: connection.prefix,
+    pool,
+    lockMs: settings.lockDurationMs,
+    onError,
+  };
+  const id = createWorkerId();
+  const services = { id, settings, connection, db, producer, engine, clusters, logger, metrics };
+  for (const [name, { handle, concurrency }] of createHandlers(services)) {
     consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
   }
-  if (connection.redis.status === 'ready') maintainQueues();
+  routines = runRoutines(services, consumers, { signal: stopping.signal, onError });
 
   const port = (server?.address() as AddressInfo | undefined)?.port;
-  logger.info({ prefix: connection.prefix, concurrency, contexts: contexts.length, port }, 'worker started');
+  logger.info(
+    { id, prefix: connection.prefix, ...(pool && { pool }), concurrency, contexts: contexts.length, port },
+    'worker started',
+  );
   if (contexts.length === 0)
     logger.warn({}, 'there is no kubeconfig context, so every job will fail: see --kubeconfig');
   return {

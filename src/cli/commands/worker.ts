@@ -14,6 +14,11 @@ export const workerCommand = defineCommand({
   usage: 'worker',
   summary: 'Run jobs from Redis until SIGTERM',
   flags: {
+    '--pool <name>': {
+      help: 'serve the clusters labelled moonsieve.dev/pool=<name> (default: those without that label)',
+      type: textSchema,
+      env: true,
+    },
     '--concurrency <n>': { help: 'clusters to run at once (default: 8)', type: countSchema, env: true },
     '--allow-writes': {
       help: 'run definitions that write; without it the worker only reads clusters',
@@ -77,6 +82,7 @@ export const workerCommand = defineCommand({
       prefix: flags.prefix,
       ...toClusterAccess(flags),
       limits: toLimits(flags),
+      pool: flags.pool,
       concurrency: flags.concurrency,
       allowWrites: flags.allowWrites,
       sourceNamespaces: flags.sourceNamespaces,

@@ -4,12 +4,12 @@ import { deserializeDefinition } from '../../kinds/serialize.ts';
 import { toFailure } from '../../model/build-result.ts';
 import type { Definition } from '../../model/definition.ts';
 import { groupBy } from '../../model/group-by.ts';
-import type { Database } from '../../store/database.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
+import { readClusterPools } from '../../store/registry.ts';
 import type { FinishedRun } from '../../store/runs.ts';
 import { isAnswered, readClusterTargets, type Target } from '../../store/targets.ts';
-import { checkLostWorkers } from './context.ts';
+import { checkLostWorkers, type JobContext } from './context.ts';
 import { toFailedRun } from './finished-runs.ts';
 
 // A job names only a cluster. This file reads from Redis which definitions are to run there, and which job runs each.
@@ -20,12 +20,20 @@ export interface Assignment {
   record: DefinitionRecord;
 }
 
+/** It ends a job whose cluster is no longer in this worker's pool. */
+export class WrongPoolError extends Error {}
+
 /**
  * Reads a cluster's assignments. The targets are read before the definitions. If a definition is edited in between, its
- * target then has the old generation, so the store refuses that run's result.
+ * target then has the old generation, so the store refuses that run's result. Throws WrongPoolError if the cluster
+ * has moved to another pool.
  */
-export async function readAssignments(db: Database, cluster: string): Promise<Assignment[]> {
-  const targets = await readClusterTargets(db, cluster);
+export async function readAssignments(
+  { db, pool }: Pick<JobContext, 'db' | 'pool'>,
+  cluster: string,
+): Promise<Assignment[]> {
+  const [targets, pools] = await Promise.all([readClusterTargets(db, cluster), readClusterPools(db, [cluster])]);
+  if (pools.get(cluster) !== pool) throw new WrongPoolError();
   const records = await readDefinitions(
     db,
     targets.map(({ definition }) => definition),

@@ -24,6 +24,8 @@ export interface WritePermissions {
 
 export interface JobContext {
   db: Database;
+  /** This worker serves only the clusters of this pool. */
+  pool: string;
   engine: Engine;
   clusters: Clusters;
   /** This is absent on a worker that only reads. */

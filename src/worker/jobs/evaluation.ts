@@ -1,10 +1,12 @@
 import type { SelectOptions } from '../../engine/engine.ts';
-import type { Evaluation } from '../../engine/evaluation.ts';
+import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
+import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, type DefinitionIdentity, definitionId } from '../../model/definition.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
 import type { JobContext } from './context.ts';
+import { checkRoom } from './full-redis.ts';
 
 // How a job calls the engine: within one of the worker's concurrency slots, and with prints and progress sent to the worker.
 
@@ -39,6 +41,7 @@ export function toEngineOptions(
 ): SelectOptions {
   const ids = definitions.map((definition) => definitionId(definition));
   return {
+    now: new Date(context.db.now()),
     signal: context.signal,
     onProgress: context.onObjects,
     onPrint: (index, text) => context.onPrint(ids[index] ?? '', cluster, text),
@@ -47,7 +50,7 @@ export function toEngineOptions(
 
 /**
  * Evaluates definitions that impersonate the same user, once this worker has room for one more run. They share their
- * lists, which come from the cluster unless `source` is given.
+ * lists, which come from the cluster unless `source` is given. While Redis is full they fail, and nothing is listed.
  */
 export async function evaluateOnCluster(
   context: JobContext,
@@ -57,8 +60,10 @@ export async function evaluateOnCluster(
 ): Promise<Evaluation[]> {
   const ref = parseClusterId(cluster);
   const objects = source ?? context.clusters.connect(ref, definitions[0]?.impersonate);
-  const options = { ...toEngineOptions(context, cluster, definitions), trackChanges };
+  const noRoom = await checkRoom(context.db);
+  if (noRoom) return definitions.map((definition) => createEvaluation(toResultIdentity(definition, ref), noRoom));
   const { onSlow, onDone } = await context.acquireSlot();
+  const options = { ...toEngineOptions(context, cluster, definitions), trackChanges };
   try {
     return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
   } finally {

@@ -32,16 +32,16 @@ export interface ReconcileOptions {
 
 function toRemovedRun({ target, record }: Assignment, token: number, keepMs: number): FinishedRun {
   const result = buildRemovedResult(toResultIdentity(record, parseClusterId(target.cluster)));
-  return { target, token, conclude: () => ({ result, due: Date.now() + keepMs }) };
+  return { target, token, cadence: {}, conclude: (_previous, now) => ({ result, due: now + keepMs }) };
 }
 
 /** Runs everything that is due on a cluster, and schedules the next such job. Failures are results, and are not thrown. */
 export async function reconcile(context: JobContext, cluster: string, options: ReconcileOptions): Promise<void> {
   const { db } = context;
   const started = performance.now();
-  const [reschedule, all] = await Promise.all([beginReschedule(db, cluster), readAssignments(db, cluster)]);
+  const [reschedule, all] = await Promise.all([beginReschedule(db, cluster), readAssignments(context, cluster)]);
   const token = await db.token();
-  const now = Date.now();
+  const now = db.now();
   const assignments = all.filter((assignment) => !isWatched(assignment));
   const dueTimes = assignments.map(({ target }) => getDueTime(target)).filter((time) => time > now);
   if (assignments.length < all.length) {

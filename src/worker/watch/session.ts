@@ -197,9 +197,9 @@ async function evaluateOutdated(session: WatchSession, signal: AbortSignal): Pro
   }
 }
 
-function waitUntilDue({ selections }: WatchSession, signal: AbortSignal): Promise<WatchEndReason> {
+function waitUntilDue({ context, selections }: WatchSession, signal: AbortSignal): Promise<WatchEndReason> {
   const due = selections.reduce((time, { saved }) => Math.min(time, saved?.state?.due ?? 0), Number.POSITIVE_INFINITY);
-  return sleep(Math.min(Math.max(due - Date.now(), 0), MAX_TIMER_MS), 'IntervalDue' as const, { signal });
+  return sleep(Math.min(Math.max(due - context.db.now(), 0), MAX_TIMER_MS), 'IntervalDue' as const, { signal });
 }
 
 /**

@@ -19,8 +19,8 @@ import { runWatchSession, type WatchSessionEnd } from './session.ts';
 /** Without this gap, a watch that always expires at once would become a storm of lists. */
 const MIN_SESSION_MS = 1000;
 
-async function readWatchedAssignments({ db }: JobContext, cluster: string): Promise<Assignment[]> {
-  return (await readAssignments(db, cluster)).filter(isWatched);
+async function readWatchedAssignments(context: JobContext, cluster: string): Promise<Assignment[]> {
+  return (await readAssignments(context, cluster)).filter(isWatched);
 }
 
 /** Returns when a client has submitted, added or dropped one of the cluster's watched definitions. */

@@ -11,6 +11,7 @@ import { acquireWriteLock } from '../../store/write-lock.ts';
 import { type Assignment, getDueTime, needsWriteJob, parseAssignments, readAssignments } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { computeNextRunTime, saveResults } from '../jobs/finished-runs.ts';
+import { checkRoom } from '../jobs/full-redis.ts';
 import type { WriteOutcome } from './writer.ts';
 import { buildWriteResult, findWriter, runWriter } from './writers.ts';
 
@@ -20,7 +21,7 @@ import { buildWriteResult, findWriter, runWriter } from './writers.ts';
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
-const isDue = (it: Assignment): boolean => needsWriteJob(it) && getDueTime(it.target) <= Date.now();
+const isDue = (it: Assignment, now: number): boolean => needsWriteJob(it) && getDueTime(it.target) <= now;
 
 /**
  * Returns true if the previous failure should stay on show while the run waits. Otherwise a set that never becomes
@@ -42,11 +43,11 @@ function describeFinishedRun(
   return {
     target,
     token,
+    cadence: record,
     impersonate: record.impersonate,
     writes: true,
     action: outcome.action,
-    conclude(previous) {
-      const now = Date.now();
+    conclude(previous, now) {
       if (outcome.waitMs !== undefined)
         return { due: now + outcome.waitMs, failing: keepsShowingFailure(target, previous) };
       const result = buildWriteResult(
@@ -71,7 +72,7 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const token = await db.token();
   const [target] = await readTargets(db, [id]);
   const record = (await readDefinitions(db, [id.definition])).get(id.definition);
-  if (!target || !record || !isDue({ target, record })) return;
+  if (!target || !record || !isDue({ target, record }, db.now())) return;
   if (isRemoved(target)) return expireTargets(db, [target]);
   const lock = await acquireWriteLock(db, target, token);
   if (!lock) return;
@@ -90,7 +91,9 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
       lockHolder: { target, token },
       dryRun: false,
     };
-    const outcome = await runWriter(run, target.desired);
+    // A removal goes ahead on a full Redis, since it makes room.
+    const noRoom = target.desired.removing ? undefined : await checkRoom(db);
+    const outcome = noRoom ? { failure: noRoom } : await runWriter(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
     runs.push(describeFinishedRun(assignment, token, outcome, keepRemovedMs));
   }
@@ -102,7 +105,9 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
  * objects that another set may want. A failure is saved as a result, and is not thrown.
  */
 export async function writeCluster(context: JobContext, cluster: string, keepRemovedMs: number): Promise<void> {
-  const due = (await readAssignments(context.db, cluster)).filter(isDue).map(({ target }) => target);
+  const due = (await readAssignments(context, cluster))
+    .filter((it) => isDue(it, context.db.now()))
+    .map(({ target }) => target);
   due.sort((a, b) => Number(b.desired.removing ?? false) - Number(a.desired.removing ?? false));
   const { onSlow, onDone } = await context.acquireSlot();
   const slow = setTimeout(onSlow, SLOW_MS);

@@ -20,7 +20,7 @@ function twinOn(redis: string) {
   const connection = new Connection({ redis });
   onTestFinished(() => connection.close());
   const db = openDatabase(connection);
-  const assignment = async () => (await readAssignments(db, 'prod'))[0]!;
+  const assignment = async () => (await readAssignments({ db, pool: '' }, 'prod'))[0]!;
   return {
     hold: async () => acquireWriteLock(db, (await assignment()).target, await db.token()),
     async fail() {
@@ -33,18 +33,25 @@ function twinOn(redis: string) {
 test('a stalled job that comes back to the same worker ends its earlier delivery', async () => {
   const server = await startRedis();
   const redis = new Redis(server.url, { maxRetriesPerRequest: null });
-  const [producer, deliveries] = [new Producer(redis, 'p'), [] as JobDelivery[]];
+  const [producer, deliveries] = [new Producer(redis, 'p', Date.now), [] as JobDelivery[]];
   function handle(delivery: JobDelivery) {
     deliveries.push(delivery);
     return new Promise((resolve) => delivery.signal.addEventListener('abort', resolve));
   }
-  const consumer = new Consumer('watch', handle, { redis, prefix: 'p', concurrency: 2, lockMs: 600_000, onError() {} });
+  const consumer = new Consumer('watch', handle, {
+    redis,
+    prefix: 'p',
+    pool: '',
+    concurrency: 2,
+    lockMs: 600_000,
+    onError() {},
+  });
   onTestFinished(async () => {
     await Promise.all([consumer.close(0), producer.close()]);
     redis.disconnect();
     await server.kill();
   });
-  await producer.addForClusters('watch', ['prod']);
+  await producer.addForClusters('watch', new Map([['prod', '']]));
   await eventually(() => deliveries.length === 1);
   // What another worker's check for stalled jobs does.
   await redis

@@ -32,7 +32,7 @@ async function startStore() {
     result: async () => (await readResults(db, [{ definition: 'Selection/pod', cluster: 'prod' }]))[0],
     /** Begins a run. What it gives ends the run with these matches, and tells whether the store took it. */
     begin: async () => {
-      const [assignment] = await readAssignments(db, 'prod');
+      const [assignment] = await readAssignments({ db, pool: '' }, 'prod');
       const token = await db.token();
       return async (...names: string[]) => {
         const matches = names.map((name) => ({ apiVersion: 'v1', kind: 'Pod', name }));
@@ -106,7 +106,7 @@ test('100,000 matches are stored whole', async () => {
 test('progress is saved only by the latest run, and outlives edits and a submit during removal', async () => {
   const { db, submit } = await startStore();
   const begin = async (token?: number) => {
-    const [assignment] = await readAssignments(db, 'prod');
+    const [assignment] = await readAssignments({ db, pool: '' }, 'prod');
     return acquireWriteLock(db, assignment!.target, token ?? (await db.token()));
   };
   const [early, first] = [await db.token(), await begin()];

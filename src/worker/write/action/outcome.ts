@@ -13,7 +13,9 @@ export type ActionRun = WriteRun<ActionWrites>;
 
 /** Reports an Action without reference to a record, as when it failed before it chose any object. */
 export function reportWithoutRecord(run: ActionRun, failure?: Failure): WriteOutcome {
-  const conditions = [buildCondition(run.definition.writes.operation, failure, new Date().toISOString())];
+  const conditions = [
+    buildCondition(run.definition.writes.operation, failure, new Date(run.context.db.now()).toISOString()),
+  ];
   return { failure, final: !isInterruption(failure?.reason), fields: run.dryRun && failure ? {} : { conditions } };
 }
 
@@ -29,7 +31,7 @@ export function reportRecord(run: ActionRun, record: ActionRecord, obstacle?: Fa
   return {
     failure,
     action: { actionType: getActionType(operation), items: listItems(rows) },
-    final: !resumable || breached || hasExpired(record),
+    final: !resumable || breached || hasExpired(record, run.context.db.now()),
     fields: {
       conditions: [buildCondition(operation, failure, changed)],
       result: buildResultField(operation, record),

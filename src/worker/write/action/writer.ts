@@ -102,6 +102,7 @@ function createActionContext(
     },
     resumed,
     recheckMatch: createMatchRecheck(run, api),
+    now: () => run.context.db.now(),
     transform: (script, object) => engine.transform(script, object, { now: new Date(frozen), signal, onPrint: print }),
   };
 }
@@ -146,7 +147,7 @@ async function startAction(run: ActionRun, api: ClusterApi, save: SaveActionReco
   const { operation } = run.definition.writes;
   const retriesConflicts = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
   for (let tries = 1; ; tries++) {
-    const frozen = new Date().toISOString();
+    const frozen = new Date(run.context.db.now()).toISOString();
     const rows = await chooseObjects(run, api).catch(toFailure);
     run.context.signal.throwIfAborted();
     if (!Array.isArray(rows)) return reportWithoutRecord(run, rows);

@@ -34,6 +34,7 @@ async function syncPart(
     findForeign: async (container) =>
       findForeignObjects(run, api, container, await (isLocal ? listOthersLocalObjects(run) : listTracked(run))),
     listShared: isLocal || progress.local ? listShared : undefined,
+    now: () => run.context.db.now(),
     dryRun: run.dryRun,
     signal: run.context.signal,
   });

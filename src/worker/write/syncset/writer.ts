@@ -53,7 +53,7 @@ function startProgress(run: SyncSetRun, hash: string, closed?: true): SyncProgre
   const inventory = before?.inventory ?? { objects: [] };
   const tracked = new Set(inventory.objects.map(rowKey));
   const mapped = secretMappings.map(({ targetRef }) => objectKey({ apiVersion: 'v1', kind: 'Secret', ...targetRef }));
-  const probed = new Date().toISOString();
+  const probed = new Date(run.context.db.now()).toISOString();
   return {
     inventory,
     local: before?.local,
@@ -95,9 +95,9 @@ function finishProgress(
 }
 
 /** A set that is waiting is checked again after a tenth of the time that it has waited so far, within limits. */
-function toWriteOutcome({ state, failure, inventory }: SyncResult): WriteOutcome {
+function toWriteOutcome({ state, failure, inventory }: SyncResult, now: number): WriteOutcome {
   if (state !== 'Waiting') return { failure };
-  const waitedMs = Date.now() - (inventory.waiting?.since ?? Date.now());
+  const waitedMs = now - (inventory.waiting?.since ?? now);
   return { waitMs: Math.round(Math.min(Math.max(waitedMs / 10, MIN_WAIT_MS), MAX_WAIT_MS)) };
 }
 
@@ -110,7 +110,7 @@ async function syncAndSave(
   if (!tracksObjects(progress.local)) progress.local = undefined;
   await run.save(finishProgress(progress, run.progress, result.steps));
   return {
-    ...toWriteOutcome(result),
+    ...toWriteOutcome(result, run.context.db.now()),
     fields: run.dryRun ? { plan: result.steps.map(({ patch: _index, ...step }) => step) } : {},
   };
 }
