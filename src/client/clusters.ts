@@ -7,13 +7,15 @@ import { labelKeySchema, labelsSchema, labelValueSchema } from '../model/label-s
 import { type Labels } from '../model/labels.ts';
 import { validate } from '../model/validate.ts';
 import { forgetCluster, type LabelChange, type Relabelling, relabelCluster } from '../store/membership.ts';
-import { readRegistry, resolveClusters } from '../store/registry.ts';
+import { describeUnreadableCluster, readRegistry, resolveClusters } from '../store/registry.ts';
 import type { FleetConnection } from './connection.ts';
 
 // These are the client's calls that register clusters, label them and remove them.
 
 export interface RegisteredCluster extends ClusterRef {
   labels: Labels;
+  /** Its record cannot be read, so `labels` is empty and nothing runs on it. */
+  failureMessage?: string;
 }
 
 export interface AddOptions {
@@ -72,7 +74,11 @@ export function labelCluster(
 
 export async function listClusters({ db }: FleetConnection): Promise<RegisteredCluster[]> {
   const registry = [...(await readRegistry(db))].sort(([a], [b]) => compareText(a, b));
-  return registry.map(([id, labels]) => ({ ...parseClusterId(id), labels }));
+  return registry.map(([id, labels]) => ({
+    ...parseClusterId(id),
+    labels: labels ?? {},
+    ...(!labels && { failureMessage: describeUnreadableCluster(id).message }),
+  }));
 }
 
 export function removeCluster(fleet: FleetConnection, name: string): Promise<boolean> {

@@ -5,6 +5,7 @@ import { parseClusterId } from '../model/cluster.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
+import { throwFailure } from '../store/records.ts';
 import { planSubmit } from '../store/submissions.ts';
 import { readTargetStates } from '../store/target-state.ts';
 import type { FleetConnection } from './connection.ts';
@@ -51,6 +52,7 @@ export async function diff(fleet: FleetConnection, definition: Definition, optio
       ? buildRemovedResult(toResultIdentity(definition, parseClusterId(target.cluster)))
       : await select(fleet, definition, target.cluster, options);
     const [stored] = await readTargetStates(fleet.db, [target]);
+    if (stored?.unreadable) throwFailure(stored.unreadable);
     done++;
     options.onProgress?.(done, targets.length);
     return buildDiff(stored?.matches ?? [], result);

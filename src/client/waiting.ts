@@ -95,6 +95,10 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
   async function collect(window: readonly DesiredTarget[]): Promise<void> {
     const current = new Map((await readTargets(db, window)).map((it) => [describeTarget(it), it]));
     const answered: Target[] = [];
+    const served = await readClusterPools(
+      db,
+      window.map(({ cluster }) => cluster),
+    );
     for (const asked of window) {
       const label = describeTarget(asked);
       const target = current.get(label);
@@ -103,7 +107,8 @@ export function awaitResults<T extends ResultIdentity & { status: Status }>(
       }
       pending.delete(label);
       if (target) pending.set(label, asked);
-      if (target && isAnswered(target, asked.desired.request)) answered.push(target);
+      // No worker serves a cluster whose labels cannot be read, and its result says so.
+      if (target && (isAnswered(target, asked.desired.request) || !served.has(target.cluster))) answered.push(target);
     }
     for (const result of await readResults(db, answered)) {
       // A newer submit came between the two reads.

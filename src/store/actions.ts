@@ -93,7 +93,7 @@ export function createActionSaver(
     if (isKept && when === 'end') return;
     await commitWithRetry(db, async () => {
       const [[desired, holder], id] = await db.read(
-        HashField.getTogether(fields.desired, fields.lockHolder),
+        HashField.tryGetTogether(fields.desired, fields.lockHolder),
         idField.get(),
       );
       const isWithdrawn = when === 'before' && desired.value?.generation !== target.desired.generation;

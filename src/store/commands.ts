@@ -1,3 +1,5 @@
+import { describeError } from '../model/errors.ts';
+
 // This is the only file that spells out Redis commands and reads their replies. Each class stands for one key or field.
 // Its methods send nothing: they return a Query, a Guard or a Command, which a Database runs.
 
@@ -22,6 +24,12 @@ export interface Codec<T> {
 export interface Guarded<T> {
   value: T | undefined;
   unchanged: Guard;
+}
+
+/** The same, from a read that does not throw if the value is damaged or of a newer format. Its `value` is then absent. */
+export interface Tried<T> extends Guarded<T> {
+  /** It says why the value cannot be read. */
+  unreadable?: string;
 }
 
 function createQuery<Reply, T>(command: Command, parse: (reply: Reply) => T): Query<T> {
@@ -61,18 +69,30 @@ export class HashField<T> {
   }
 
   /** Reads several fields of one hash with one command. */
-  static getTogether<Values extends [unknown, ...unknown[]]>(
+  static tryGetTogether<Values extends [unknown, ...unknown[]]>(
     ...fields: { [Index in keyof Values]: HashField<Values[Index]> }
-  ): Query<{ [Index in keyof Values]: Guarded<Values[Index]> }> {
+  ): Query<{ [Index in keyof Values]: Tried<Values[Index]> }> {
     const command = ['HMGET', fields[0].key, ...fields.map(({ name }) => name)];
     return createQuery(
       command,
-      (texts: (string | null)[]) => fields.map((field, at) => field.#parse(texts[at] ?? null)) as never,
+      (texts: (string | null)[]) => fields.map((field, at) => field.tryParse(texts[at] ?? null)) as never,
     );
   }
 
   get(): Query<Guarded<T>> {
     return createQuery(['HGET', this.key, this.name], (text: string | null) => this.#parse(text));
+  }
+
+  tryGet(): Query<Tried<T>> {
+    return createQuery(['HGET', this.key, this.name], (text: string | null) => this.tryParse(text));
+  }
+
+  tryParse(text: string | null): Tried<T> {
+    try {
+      return this.#parse(text);
+    } catch (error) {
+      return { value: undefined, unchanged: [['HGET', this.key, this.name], text], unreadable: describeError(error) };
+    }
   }
 
   set(value: T): Command {
@@ -89,7 +109,10 @@ export class HashField<T> {
   }
 
   #parse(text: string | null): Guarded<T> {
-    return { value: text ? this.#codec.decode(text) : undefined, unchanged: [['HGET', this.key, this.name], text] };
+    return {
+      value: text === null ? undefined : this.#codec.decode(text),
+      unchanged: [['HGET', this.key, this.name], text],
+    };
   }
 }
 
@@ -133,6 +156,13 @@ export class RedisHash<T> extends RedisKey {
     return createQuery(['HGETALL', this.key], (flat: string[]) => {
       const pairs = splitIntoBatches(flat, 2) as [name: string, text: string][];
       return new Map(pairs.map(([name, text]) => [name, this.#codec.decode(text)]));
+    });
+  }
+
+  tryGetAll(): Query<Map<string, Tried<T>>> {
+    return createQuery(['HGETALL', this.key], (flat: string[]) => {
+      const pairs = splitIntoBatches(flat, 2) as [name: string, text: string][];
+      return new Map(pairs.map(([name, text]) => [name, this.field(name).tryParse(text)]));
     });
   }
 

@@ -1,14 +1,29 @@
 import { MoonsieveError } from '../model/errors.ts';
-import type { Command } from './commands.ts';
+import { type Command, mapQuery, type Query } from './commands.ts';
 import type { Database, Transaction } from './database.ts';
 import type { Layout } from './layout.ts';
-import type { DefinitionRecord } from './records.ts';
+import { type DefinitionRecord, toUnreadableFailure } from './records.ts';
 
-/** Returns those of the definitions that exist, by id. */
+/** Returns what stands in for a record that cannot be read. It selects no cluster and writes nothing. */
+function buildUnreadableRecord(id: string, why: string): DefinitionRecord {
+  const [kind = '', ...path] = id.split('/');
+  const identity = { kind, namespace: path.at(-2), name: path.at(-1) ?? '' };
+  const unreadable = toUnreadableFailure(id, why, 'To replace it, submit it again. It can also be removed');
+  return { ...identity, hash: '', document: {}, places: {}, clusters: [], dropped: [], unreadable };
+}
+
+/** Gives undefined if there is no such definition. A record that cannot be read has `unreadable`, and is not thrown. */
+export function queryDefinition(layout: Layout, id: string): Query<DefinitionRecord | undefined> {
+  return mapQuery(layout.definitions.field(id).tryGet(), ({ value, unreadable }) =>
+    unreadable === undefined ? value : buildUnreadableRecord(id, unreadable),
+  );
+}
+
+/** Returns those of the definitions that exist, by id, as `queryDefinition` gives them. */
 export async function readDefinitions(db: Database, ids: Iterable<string>): Promise<Map<string, DefinitionRecord>> {
   const distinct = [...new Set(ids)];
-  const records = await db.readEach(distinct.map((id) => db.layout.definitions.field(id).get()));
-  return new Map(records.flatMap(({ value }, index) => (value ? [[distinct[index] as string, value]] : [])));
+  const records = await db.readEach(distinct.map((id) => queryDefinition(db.layout, id)));
+  return new Map(records.flatMap((record, index) => (record ? [[distinct[index] as string, record]] : [])));
 }
 
 export async function listDefinitionIds(db: Database): Promise<string[]> {

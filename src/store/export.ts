@@ -2,9 +2,9 @@ import { MoonsieveError } from '../model/errors.ts';
 import { listActionTargets, readAction } from './actions.ts';
 import { splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
-import { listDefinitionIds } from './definitions.ts';
-import { NEVER } from './records.ts';
-import { readRegistry } from './registry.ts';
+import { listDefinitionIds, queryDefinition } from './definitions.ts';
+import { NEVER, throwFailure } from './records.ts';
+import { describeUnreadableCluster, readRegistry } from './registry.ts';
 import type { Saved, SavedInventory, SavedTarget } from './saved.ts';
 import { readTargetStates, type TargetState } from './target-state.ts';
 import { isAnswered, listTargetIds } from './targets.ts';
@@ -42,13 +42,15 @@ function toSavedTarget(target: TargetState): SavedTarget {
 /** Returns false if a client changed the definition meanwhile, in which case its targets may be those of another version. */
 async function exportDefinition(db: Database, id: string, sink: RecordSink): Promise<boolean> {
   const revision = db.layout.revisions.field(id);
-  const [before, { value: record }] = await db.read(revision.get(), db.layout.definitions.field(id).get());
+  const [before, record] = await db.read(revision.get(), queryDefinition(db.layout, id));
   if (!record) return true;
+  if (record.unreadable) throwFailure(record.unreadable);
   const { name, document, places, clusters, dropped, removed, awaited, stranded } = record;
   sink.add({ type: 'definition', data: { name, document, places, clusters, dropped, removed, awaited, stranded } }, id);
   for (const batch of splitIntoBatches(await listTargetIds(db, [id]), TARGETS_AT_ONCE)) {
     for (const target of await readTargetStates(db, batch)) {
-      const { cluster, progress } = target;
+      const { cluster, progress, unreadable } = target;
+      if (unreadable) throwFailure(unreadable);
       if (progress)
         sink.add({ type: 'inventory', data: { definition: id, cluster, ...progress } as SavedInventory }, id);
       sink.add({ type: 'result', data: toSavedTarget(target) }, id);
@@ -58,9 +60,17 @@ async function exportDefinition(db: Database, id: string, sink: RecordSink): Pro
   return after.value === before.value;
 }
 
-/** Gives every record to `sink`. A target's result and its inventory are read at one moment. */
+/**
+ * Gives every record to `sink`. A target's result and its inventory are read at one moment. Throws UnsupportedFormat,
+ * with its name, for a record that cannot be read, because a snapshot must never leave one out.
+ */
 export async function exportRecords(db: Database, sink: RecordSink): Promise<void> {
-  for (const [cluster, labels] of await readRegistry(db)) sink.add({ type: 'cluster', data: { cluster, labels } });
+  for (const [cluster, labels] of await readRegistry(db)) {
+    sink.add({
+      type: 'cluster',
+      data: { cluster, labels: labels ?? throwFailure(describeUnreadableCluster(cluster)) },
+    });
+  }
   for (const id of await listDefinitionIds(db)) {
     const takeBack = sink.mark();
     for (let reads = 1; !(await exportDefinition(db, id, sink)); reads++) {

@@ -78,9 +78,9 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
   const replacing = update && !kind.runOnce;
   return commitImport(context, async () => {
     const [stored, registration, progress] = await db.read(
-      layout.definitions.field(definition).get(),
-      layout.registry.field(cluster).get(),
-      layout.target(target).progress.get(),
+      layout.definitions.field(definition).tryGet(),
+      layout.registry.field(cluster).tryGet(),
+      layout.target(target).progress.tryGet(),
     );
     const [before] = await readTargetStates(db, [target]);
     // Bringing back a removal would delete what has been submitted since.

@@ -46,7 +46,7 @@ export function takeImportToken({ db, dryRun }: ImportContext): Promise<number> 
 export function importCluster(context: ImportContext, { cluster, labels }: SavedCluster): Promise<ImportOutcome> {
   const { db } = context;
   return commitImport(context, async () => {
-    const [{ value: before, unchanged }] = await db.read(db.layout.registry.field(cluster).get());
+    const [{ value: before, unchanged }] = await db.read(db.layout.registry.field(cluster).tryGet());
     if (before && (!context.update || isDeepStrictEqual(before.labels, labels))) return 'Kept';
     const writes = writeRegistration(db.layout, cluster, labels, await takeImportToken(context));
     return { guards: [unchanged], writes, value: before ? 'Updated' : 'Created' };
@@ -55,8 +55,8 @@ export function importCluster(context: ImportContext, { cluster, labels }: Saved
 
 /** Matches every cluster selector against every registered cluster, whichever of the two was here first. It prunes nothing. */
 export async function matchAllSelectors(db: Database): Promise<void> {
-  for (const cluster of (await readRegistry(db)).keys()) {
-    await relabelCluster(db, cluster, { relabel: (labels) => labels, neverPrune: true });
+  for (const [cluster, readable] of await readRegistry(db)) {
+    if (readable) await relabelCluster(db, cluster, { relabel: (labels) => labels, neverPrune: true });
   }
 }
 
@@ -81,7 +81,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
   return commitImport(context, async () => {
     const [revision, { value: before }] = await db.read(
       layout.revisions.field(id).get(),
-      layout.definitions.field(id).get(),
+      layout.definitions.field(id).tryGet(),
     );
     if (before && (!context.update || getKind(record).runOnce)) return 'Kept';
     const token = await takeImportToken(context);
@@ -90,7 +90,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
     // The saved version may not select these clusters. Unless they count as named, the next change of labels would prune them.
     const retargets = serializeTargeting(before) !== serializeTargeting(record);
     const written = renewed.map(({ desired, ...target }) => {
-      const generation = before?.hash === record.hash ? desired.generation : token;
+      const generation = (before?.hash === record.hash && desired.generation) || token;
       return { ...target, desired: { generation, request: token, named: retargets || desired.named } };
     });
     return {

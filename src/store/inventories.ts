@@ -45,13 +45,15 @@ export async function planInventories(
   const { target, registry } = db.layout;
   const stored = await db.readEach(
     given.map(([cluster]) =>
-      combineQueries(target({ definition: id, cluster }).progress.get(), registry.field(cluster).get()),
+      combineQueries(target({ definition: id, cluster }).progress.tryGet(), registry.field(cluster).tryGet()),
     ),
   );
   for (const [index, [before, registration]] of stored.entries()) {
     const [cluster, entries] = given[index] as (typeof given)[number];
     const desired = known.get(cluster);
     if (!desired && !registration.value && mightSelect(record, cluster)) continue;
+    // The submitter's copy may lack objects, so it does not replace an inventory that cannot be read.
+    if (before.unreadable) continue;
     const progress = rules.adopt(
       before.value,
       entries.flatMap(({ inventory }) => inventory),

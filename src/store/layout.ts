@@ -82,23 +82,31 @@ export interface Layout {
   format1Matches: (id: TargetId) => RedisHash<Match>;
 }
 
+const desiredCodec = createRecordCodec<DesiredState>('generation', 'request');
+const stateCodec = createRecordCodec<RunState>('generation', 'token', 'revision', 'due');
+const detailsCodec = createCompressedCodec<ResultDetails>();
+const progressCodec = createRecordCodec<object>();
+
 export function createLayout(prefix: string): Layout {
   const key = (name: string, ...ids: string[]): string =>
     [prefix, 'store', name, ...ids.map((id) => id.replace(/[%:]/g, encodeURIComponent))].join(':');
   const revisions = new RedisHash(key('revisions'), tokenCodec);
   return {
     clockKey: key('clock'),
-    definitions: new RedisHash(key('definitions'), createRecordCodec()),
+    definitions: new RedisHash(
+      key('definitions'),
+      createRecordCodec('kind', 'name', 'hash', 'document', 'clusters', 'dropped'),
+    ),
     selecting: new RedisSet(key('selecting')),
     revisions,
     registryRevision: revisions.field('registry'),
     selectorsRevision: revisions.field('selectors'),
-    registry: new RedisHash(key('registry'), createRecordCodec()),
+    registry: new RedisHash(key('registry'), createRecordCodec('labels')),
     due: new RedisTimetable(key('due')),
     requested: new RedisHash(key('requested'), tokenCodec),
     stale: new RedisSet(key('stale')),
     overdueAt: new RedisTimetable(key('overdue-at')),
-    workers: new RedisHash(key('workers'), createRecordCodec()),
+    workers: new RedisHash(key('workers'), createRecordCodec('worker', 'aliveUntil')),
     feed: new RedisStream(key('feed'), eventCodec),
     actions: new RedisSet(key('actions')),
     actedOn: (definition) => new RedisSet(key('acted-on', definition)),
@@ -110,11 +118,11 @@ export function createLayout(prefix: string): Layout {
       const hashKey = key('target', definition, cluster);
       return {
         hash: new RedisHash(hashKey, textCodec),
-        desired: new HashField(hashKey, 'wanted', createRecordCodec()),
-        state: new HashField(hashKey, 'state', createRecordCodec()),
+        desired: new HashField(hashKey, 'wanted', desiredCodec),
+        state: new HashField(hashKey, 'state', stateCodec),
         result: new HashField(hashKey, 'result', resultCodec),
-        details: new HashField(hashKey, 'details', createCompressedCodec()),
-        progress: new HashField(hashKey, 'progress', createRecordCodec()),
+        details: new HashField(hashKey, 'details', detailsCodec),
+        progress: new HashField(hashKey, 'progress', progressCodec),
         lockHolder: new HashField(hashKey, 'holder', tokenCodec),
       };
     },

@@ -1,4 +1,5 @@
 import { diffMatches, type MatchChanges } from '../model/change-events.ts';
+import { describeError } from '../model/errors.ts';
 import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
 import { objectKey, sortByObject } from '../model/object.ts';
 import type { Match } from '../model/result.ts';
@@ -14,6 +15,8 @@ export interface StoredMatches {
   matches: Match[];
   /** There are none if the matches are still stored in format 1. */
   pages: readonly MatchPage[];
+  /** It says why the matches cannot be read. They then count as none, and the next write replaces them all. */
+  damage?: string;
 }
 
 export const NO_STORED_MATCHES: StoredMatches = { matches: [], pages: [] };
@@ -34,10 +37,20 @@ export function queryMatches(layout: Layout, id: TargetId, after = '', maxPages?
     layout.matchPages(id).listAfter(toSortableName(after), maxPages),
     layout.format1Matches(id).getAll(),
   );
-  return mapQuery(query, ([pages, unpaged]) => {
+  const stored = mapQuery(query, ([pages, unpaged]) => {
     const matches = unpaged.size > 0 ? sortByObject(unpaged.values()) : pages.flat();
     return { matches: after ? matches.filter((match) => objectKey(match) > after) : matches, pages };
   });
+  return {
+    commands: stored.commands,
+    parse(replies) {
+      try {
+        return stored.parse(replies);
+      } catch (error) {
+        return { ...NO_STORED_MATCHES, damage: `Its matches are damaged (${describeError(error)})` };
+      }
+    },
+  };
 }
 
 /** How the matches of a target are replaced. */
@@ -68,7 +81,7 @@ export function replaceMatches(
   const storedPages = layout.matchPages(id);
   return {
     writes: [
-      ...(isFormat1 ? [layout.format1Matches(id).clear()] : []),
+      ...(isFormat1 || before.damage ? [layout.format1Matches(id).clear(), storedPages.clear()] : []),
       ...Array.from(outdated.keys(), (name) => storedPages.remove(name)),
       ...added.map((page) => storedPages.add(namePage(page), page)),
     ],

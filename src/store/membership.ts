@@ -9,8 +9,8 @@ import { commitWithRetry, type Database, planNoChange } from './database.ts';
 import { deleteDefinitionIfUnused, readDefinitions } from './definitions.ts';
 import type { Layout } from './layout.ts';
 import { markRequested } from './overdue.ts';
-import { type DefinitionRecord, NEVER } from './records.ts';
-import { writeRegistration } from './registry.ts';
+import { type DefinitionRecord, NEVER, throwFailure } from './records.ts';
+import { describeUnreadableCluster, writeRegistration } from './registry.ts';
 import { requestAttention, unschedule } from './schedule.ts';
 import { readTargetStates, type TargetState } from './target-state.ts';
 import {
@@ -20,6 +20,7 @@ import {
   requestRemoval,
   selectsCluster,
   type Target,
+  UNKNOWN_DESIRED_STATE,
   writeDesiredState,
 } from './targets.ts';
 
@@ -49,15 +50,15 @@ async function findLabelReaders(db: Database, targets: readonly Target[]): Promi
     db,
     targets.map(({ definition }) => definition),
   );
-  return targets.filter(({ definition }) => {
+  return targets.filter(({ definition, desired }) => {
     const record = records.get(definition);
-    return record && getKind(record).readsClusterLabels;
+    return record && desired !== UNKNOWN_DESIRED_STATE && getKind(record).readsClusterLabels;
   });
 }
 
 /** Whether the cluster's labels give a definition a new target, or take its `old` one away. */
 function isRetargeted(record: DefinitionRecord, cluster: string, labels: Labels, old: Target | undefined): boolean {
-  if (old?.desired.named || Boolean(old) === selectsCluster(record, cluster, labels)) return false;
+  if (record.unreadable || old?.desired.named || Boolean(old) === selectsCluster(record, cluster, labels)) return false;
   if (!getKind(record).pinsTargets(record.document)) return true;
   // A definition with pinned targets never gains a cluster, and loses one only while it might still write there.
   return old !== undefined && !(isAnswered(old) && old.state?.due === NEVER);
@@ -78,11 +79,12 @@ export function relabelCluster(
   return commitWithRetry<(Relabelling & { due: boolean }) | undefined>(db, async () => {
     const [selectors, registration, selecting] = await db.read(
       layout.selectorsRevision.get(),
-      layout.registry.field(cluster).get(),
+      layout.registry.field(cluster).tryGet(),
       layout.selecting.listMembers(),
     );
     const before = registration.value?.labels;
     const labels = change.relabel(before);
+    if (!labels && registration.unreadable) throwFailure(describeUnreadableCluster(cluster));
     if (!labels) return planNoChange(undefined);
     const [records, targets] = await Promise.all([readDefinitions(db, selecting), readClusterTargets(db, cluster)]);
     const current = new Map(targets.filter(({ desired }) => !desired.removing).map((it) => [it.definition, it]));
@@ -92,7 +94,7 @@ export function relabelCluster(
     const lost = losing.map(([id]) => id);
     const pruned = losing.filter(([, record]) => prunes(record)).map(([id]) => id);
     const relabelling = { labels, gained, lost, pruned };
-    if (before) change.check?.(before, relabelling);
+    if (before || registration.unreadable) change.check?.(before ?? {}, relabelling);
     if (change.dryRun) return planNoChange({ ...relabelling, due: false });
 
     const token = await db.token();
@@ -104,7 +106,8 @@ export function relabelCluster(
         return [record, { definition, cluster, desired }];
       }),
     );
-    const changesPool = targets.length > 0 && findPool(before) !== findPool(labels);
+    const changesPool =
+      targets.length > 0 && (registration.unreadable !== undefined || findPool(before) !== findPool(labels));
     return {
       guards: [selectors.unchanged, registration.unchanged, ...rerun.map(({ unchanged: [desired] }) => desired)],
       writes: [
@@ -133,7 +136,7 @@ export async function forgetCluster(db: Database, cluster: string): Promise<bool
   const { wasKnown, targets } = await commitWithRetry(db, async () => {
     const [selectors, registration] = await db.read(
       layout.selectorsRevision.get(),
-      layout.registry.field(cluster).get(),
+      layout.registry.field(cluster).tryGet(),
     );
     const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
     return {
@@ -148,7 +151,7 @@ export async function forgetCluster(db: Database, cluster: string): Promise<bool
         ...unschedule(layout, cluster),
         ...targets.flatMap((target) => [...appendRemovedEvent(layout, target), ...deleteTarget(layout, target)]),
       ],
-      value: { wasKnown: registration.value !== undefined || targets.length > 0, targets },
+      value: { wasKnown: Boolean(registration.value ?? registration.unreadable) || targets.length > 0, targets },
     };
   });
   await db.commit(targets.map(({ definition }) => deleteDefinitionIfUnused(layout, definition)));

@@ -88,13 +88,38 @@ export interface ResultRecord extends Omit<Result, 'matches'>, Pick<SummaryCount
 /** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items. */
 export type ResultDetails = Pick<Result, 'unconfirmedMatches' | 'result'>;
 
-function parseRecord(text: string, newestVersion: number): { version: number; record: object } {
-  const { version, ...record } = JSON.parse(text) as { version: number };
-  if (Number.isInteger(version) && version >= 1 && version <= newestVersion) return { version, record };
-  throw new MoonsieveError(
-    'UnsupportedFormat',
-    `Redis holds a record of format ${JSON.stringify(version)}, and this release reads format ${newestVersion}: upgrade moonsieve`,
-  );
+const createDamageError = (cause?: unknown): MoonsieveError =>
+  new MoonsieveError('UnsupportedFormat', 'Redis holds a damaged record', { cause });
+
+/** `required` are fields that every record of the type has. */
+function parseRecord(
+  text: string,
+  newestVersion: number,
+  required: readonly string[] = [],
+): { version: number; record: object } {
+  let parsed: { version: number };
+  try {
+    parsed = { ...JSON.parse(text) };
+  } catch (error) {
+    throw createDamageError(error);
+  }
+  const { version, ...record } = parsed;
+  if (version > newestVersion) {
+    const message = `Redis holds a record of format ${Number(version)}, and this release reads format ${newestVersion}: upgrade moonsieve`;
+    throw new MoonsieveError('UnsupportedFormat', message);
+  }
+  const isWhole = required.every((field) => ((record as Record<string, unknown>)[field] ?? null) !== null);
+  if (!Number.isInteger(version) || version < 1 || !isWhole) throw createDamageError();
+  return { version, record };
+}
+
+/** Returns the failure that a reader reports for a record. `why` is the codec's message. */
+export function toUnreadableFailure(subject: string, why: string, remedy: string): Failure {
+  return { reason: 'UnsupportedFormat', message: `${subject} cannot be read. ${why}. ${remedy}` };
+}
+
+export function throwFailure({ reason, message }: Failure): never {
+  throw new MoonsieveError(reason, message);
 }
 
 /** The result is Base64, because all that a Redis script is sent travels as JSON. */
@@ -110,11 +135,11 @@ export function createJsonCodec<T>(): Codec<T> {
   return { encode: JSON.stringify, decode: JSON.parse };
 }
 
-/** Returns the codec of a record that has only ever had format 1. */
-export function createRecordCodec<T extends object>(): Codec<T> {
+/** Returns the codec of a record that has only ever had format 1. One that lacks a `required` field is damaged. */
+export function createRecordCodec<T extends object>(...required: (keyof T & string)[]): Codec<T> {
   return {
     encode: (record) => JSON.stringify({ version: 1, ...record }),
-    decode: (text) => parseRecord(text, 1).record as T,
+    decode: (text) => parseRecord(text, 1, required).record as T,
   };
 }
 
@@ -126,7 +151,7 @@ export function createCompressedCodec<T>(): Codec<T> {
 export const resultCodec: Codec<ResultRecord> = {
   encode: (record) => JSON.stringify({ version: 2, ...record }),
   decode(text) {
-    const { version, record } = parseRecord(text, 2);
+    const { version, record } = parseRecord(text, 2, ['status', 'cluster', 'errors']);
     return (version === 1 && 'matches' in record ? { ...record, matches: 0 } : record) as ResultRecord;
   },
 };

@@ -1,9 +1,16 @@
 import type { ReplacementTargets } from '../guard/targets.ts';
 import { getKind } from '../kinds/registry.ts';
-import { keepLastAnswer, toResultIdentity } from '../model/build-result.ts';
+import { buildResult, keepLastAnswer, toResultIdentity } from '../model/build-result.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { objectKey } from '../model/object.ts';
-import { type Match, type Result, type ResultSummary, type SummaryCounts, summarizeResult } from '../model/result.ts';
+import {
+  type Failure,
+  type Match,
+  type Result,
+  type ResultSummary,
+  type SummaryCounts,
+  summarizeResult,
+} from '../model/result.ts';
 import { describeMissingWorker } from '../model/workers.ts';
 import { combineQueries, HashField, mapQuery, type Query, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
@@ -12,10 +19,11 @@ import type { Layout, TargetId } from './layout.ts';
 import { queryMatches } from './matches.ts';
 import { deriveOverdueTime } from './overdue.ts';
 import { type DefinitionRecord, NEVER } from './records.ts';
-import { readClusterPools } from './registry.ts';
+import { describeUnreadableCluster, readClusterPools } from './registry.ts';
 import { assembleResult, getResultAs, queryTargetState } from './target-state.ts';
-import { isAnswered, isCurrent, type Target, toTarget } from './targets.ts';
+import { findUnreadableResult, isAnswered, isCurrent, type Target, toTarget } from './targets.ts';
 import { findUnservedPools } from './workers.ts';
+import { findUnreadableProgress } from './write-lock.ts';
 
 // These functions read results as users see them: whole, as summaries, or a page of matches at a time.
 
@@ -43,6 +51,11 @@ function presentResult(record: DefinitionRecord, target: TargetWithResult): Resu
   };
   const resubmitted = current !== undefined && !isAnswered(target);
   return getKind(record).presentResult(result, { document: record.document, progress, resubmitted });
+}
+
+/** Nothing that is stored for such a target can be trusted, so it shows no matches. */
+function presentUnreadable(record: DefinitionRecord, target: TargetId, failure: Failure): Result {
+  return buildResult(toResultIdentity(record, parseClusterId(target.cluster)), failure);
 }
 
 /** Adds a target's stored overdue time to what `query` reads of it, as of the same moment. */
@@ -76,10 +89,15 @@ async function presentEach<T extends TargetWithResult>(
   return targets.flatMap((target) => {
     const record = records.get(target.definition);
     if (!record) return [];
+    const pool = pools.get(target.cluster);
+    const unreadable = record.unreadable ?? target.unreadable;
+    if (unreadable || pool === undefined) {
+      const failure = unreadable ?? describeUnreadableCluster(target.cluster);
+      return [{ target, result: presentUnreadable(record, target, failure) }];
+    }
     const result = { ...presentResult(record, target) };
     const overdueAt = target.overdueAt ?? deriveOverdueTime(record, target);
     if (overdueAt < now) result.overdue = true;
-    const pool = pools.get(target.cluster) as string;
     if (unserved.has(pool) && overdueAt !== NEVER) {
       result.warnings = [...(result.warnings ?? []), describeMissingWorker(pool)];
     }
@@ -95,13 +113,23 @@ export async function readResults(db: Database, ids: readonly TargetId[]): Promi
 function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget | undefined> {
   const { desired, state, result, progress } = layout.target(id);
   const query = combineQueries(
-    HashField.getTogether(desired, state, result, progress),
+    HashField.tryGetTogether(desired, state, result, progress),
     layout.format1Matches(id).count(),
   );
-  const counted = mapQuery(query, ([[desired, state, { value: record }, progress], unpaged]) => {
+  const counted = mapQuery(query, ([[desired, state, stored, progress], unpaged]) => {
+    const record = stored.value;
     const target = toTarget(id, desired, state);
     const counts = { matchCount: (record?.matches ?? 0) + unpaged, outcomeCounts: record?.outcomeCounts };
-    return target && { ...target, result: record && assembleResult(record, []), progress: progress.value, counts };
+    const unreadable = findUnreadableProgress(id, progress) ?? target?.unreadable ?? findUnreadableResult(id, stored);
+    return (
+      target && {
+        ...target,
+        result: record && assembleResult(record, []),
+        progress: progress.value,
+        counts,
+        unreadable,
+      }
+    );
   });
   return withOverdueTime<CountedTarget>(layout, id, counted);
 }
@@ -146,6 +174,7 @@ export async function readMatchRange(
     // If the answer has changed since the first read, the range ends early rather than mix two answers.
     if (first && target?.result?.resultHash !== first.result?.resultHash) break;
     first ??= target;
+    if (first) first.unreadable ??= findUnreadableResult(id, { unreadable: stored.damage });
     matches = matches.concat(stored.matches);
     isAtEnd = stored.pages.length < maxPages;
   }
@@ -163,7 +192,7 @@ export async function readReplacement(db: Database, definition: string): Promise
     const queries = clusters.map((cluster) => {
       const fields = db.layout.target({ definition, cluster });
       const query = combineQueries(
-        HashField.getTogether(fields.desired, fields.state, fields.result),
+        HashField.tryGetTogether(fields.desired, fields.state, fields.result),
         db.layout.overdueAt.getTime(fields.hash.key),
       );
       return mapQuery(query, ([[desired, state, { value: result }], overdueAt]) => {

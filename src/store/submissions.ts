@@ -6,8 +6,8 @@ import { MoonsieveError } from '../model/errors.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Guard } from './commands.ts';
-import { commitWithRetry, type Database, type PlannedChange, planNoChange, type Transaction } from './database.ts';
-import { deleteDefinitionIfUnused, writeDefinition } from './definitions.ts';
+import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
+import { queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
 import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
@@ -20,6 +20,7 @@ import {
   requestRemoval,
   selectsCluster,
   type Target,
+  UNKNOWN_DESIRED_STATE,
   writeDesiredState,
 } from './targets.ts';
 
@@ -48,16 +49,16 @@ export interface SubmitPlan {
   replacement?: Pick<DefinitionRecord, 'awaited' | 'stranded'>;
 }
 
-async function readStoredDefinition(db: Database, id: string): Promise<StoredDefinition> {
-  const { definitions, revisions, registryRevision } = db.layout;
+export async function readStoredDefinition(db: Database, id: string): Promise<StoredDefinition> {
+  const { revisions, registryRevision } = db.layout;
   const [[record, revision, registry], targets, token] = await Promise.all([
-    db.read(definitions.field(id).get(), revisions.field(id).get(), registryRevision.get()),
+    db.read(queryDefinition(db.layout, id), revisions.field(id).get(), registryRevision.get()),
     listTargetIds(db, [id]).then((ids) => readTargets(db, ids)),
     db.token(),
   ]);
   return {
     id,
-    record: record.value,
+    record,
     definitionUnchanged: revision.unchanged,
     registryUnchanged: registry.unchanged,
     targets,
@@ -65,7 +66,8 @@ async function readStoredDefinition(db: Database, id: string): Promise<StoredDef
   };
 }
 
-function planWrites(
+/** Plans storing a definition's record together with the desired state of the `written` targets. */
+export function planWrites(
   { layout }: Database,
   stored: StoredDefinition,
   record: DefinitionRecord,
@@ -77,7 +79,7 @@ function planWrites(
     ...writeDesiredState(layout, written),
     ...markRequested(layout, record, written),
   ];
-  if (record.clusterSelector ?? stored.record?.clusterSelector) {
+  if (record.clusterSelector ?? stored.record?.clusterSelector ?? stored.record?.unreadable) {
     guards.push(stored.registryUnchanged);
     writes.push(layout.selectorsRevision.set(stored.token));
   }
@@ -106,7 +108,7 @@ function planTargets(
   { id, record: before, targets, token }: StoredDefinition,
   record: DefinitionRecord,
   named: ReadonlySet<string>,
-  registry: ReadonlyMap<string, Labels>,
+  registry: ReadonlyMap<string, Labels | undefined>,
 ): SubmitPlan {
   const sameHash = before?.hash === record.hash;
   // Naming clusters for an unchanged definition runs it on those alone, so that adding one does not rerun the fleet.
@@ -117,17 +119,19 @@ function planTargets(
   for (const cluster of [...new Set([...current.keys(), ...named, ...record.clusters, ...registry.keys()])].sort()) {
     const old = current.get(cluster);
     const namedNow = named.has(cluster);
-    if (!namedNow && !old?.desired.named && !selectsCluster(record, cluster, registry.get(cluster))) {
+    const labels = registry.get(cluster);
+    // A cluster whose labels cannot be read is neither gained nor lost.
+    const isSelected =
+      selectsCluster(record, cluster, labels) || (old !== undefined && registry.has(cluster) && !labels);
+    const known = old?.desired === UNKNOWN_DESIRED_STATE ? undefined : old?.desired;
+    if (!namedNow && !old?.desired.named && !isSelected) {
       if (old) plan.written.push({ ...old, desired: requestRemoval(token) });
-    } else if (old && !rerunAll && !namedNow) {
+    } else if (old && known && !rerunAll && !namedNow) {
       plan.targets.push(old);
     } else {
-      const generation = old && sameHash ? old.desired.generation : token;
-      const target = {
-        definition: id,
-        cluster,
-        desired: { generation, request: token, named: namedNow || old?.desired.named },
-      };
+      const generation = known && sameHash ? known.generation : token;
+      const isNamed = namedNow || (known ? known.named : !isSelected || undefined);
+      const target = { definition: id, cluster, desired: { generation, request: token, named: isNamed } };
       plan.targets.push(target);
       plan.written.push(target);
     }
@@ -211,39 +215,4 @@ export function submitDefinitions(
       value: plans.map(({ value }) => value),
     };
   });
-}
-
-/**
- * Starts the removal of a definition from the given clusters, or from all if none are given. The removal of a definition
- * that writes can fail, so asking again tries again.
- */
-export async function removeDefinition(
-  db: Database,
-  id: string,
-  clusters?: readonly string[],
-  orphan = false,
-): Promise<SubmitPlan> {
-  const only = clusters && (await resolveClusters(db, clusters));
-  const plan = await commitWithRetry<SubmitPlan>(db, async () => {
-    const stored = await readStoredDefinition(db, id);
-    if (!stored.record) return planNoChange({ targets: [], written: [] });
-    const canFail = getKind(stored.record).queue === 'write';
-    const targets = stored.targets.filter(({ cluster }) => only?.includes(cluster) ?? true);
-    const written = targets
-      .filter((target) => !target.desired.removing || (canFail && !isRemoved(target)))
-      .map((target) => ({
-        ...target,
-        desired: { ...requestRemoval(stored.token), orphan: orphan || target.desired.orphan },
-      }));
-    const renewed = new Map(written.map((target) => [target.cluster, target]));
-    const record: DefinitionRecord = only
-      ? { ...stored.record, dropped: [...stored.record.dropped, ...written.map(({ cluster }) => cluster)] }
-      : { ...stored.record, removed: true };
-    return {
-      ...planWrites(db, stored, record, written),
-      value: { targets: targets.map((it) => renewed.get(it.cluster) ?? it), written },
-    };
-  });
-  await db.commit([deleteDefinitionIfUnused(db.layout, id)]);
-  return plan;
 }

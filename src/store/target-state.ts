@@ -4,7 +4,8 @@ import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches, type StoredMatches } from './matches.ts';
 import type { ResultDetails, ResultRecord } from './records.ts';
-import { type Target, toTarget } from './targets.ts';
+import { findUnreadableResult, type Target, toTarget } from './targets.ts';
+import { findUnreadableProgress } from './write-lock.ts';
 
 /**
  * A target with everything that workers have saved for it. Its `matches` are what the change feed has reported so far.
@@ -29,12 +30,20 @@ export function assembleResult(
 /** Gives undefined if there is no such target. */
 export function queryTargetState(layout: Layout, id: TargetId): Query<TargetState | undefined> {
   const { desired, state, result, details, progress, lockHolder } = layout.target(id);
-  const fields = HashField.getTogether(desired, state, result, details, progress, lockHolder);
+  const fields = HashField.tryGetTogether(desired, state, result, details, progress, lockHolder);
   return mapQuery(combineQueries(fields, queryMatches(layout, id)), ([values, stored]) => {
-    const [desired, state, { value: record }, details, progress, lockHolder] = values;
+    const [desired, state, record, details, progress, lockHolder] = values;
     const target = toTarget(id, desired, state);
-    const result = record && assembleResult(record, stored.matches, details.value);
-    return target && { ...target, ...stored, result, progress: progress.value, lockHolder: lockHolder.value };
+    if (!target) return undefined;
+    const unreadable = target.unreadable ?? findUnreadableResult(id, record, details, { unreadable: stored.damage });
+    return {
+      ...target,
+      ...stored,
+      result: record.value && !unreadable ? assembleResult(record.value, stored.matches, details.value) : undefined,
+      progress: progress.value,
+      lockHolder: lockHolder.value,
+      unreadable: findUnreadableProgress(id, progress) ?? unreadable,
+    };
   });
 }
 

@@ -1,10 +1,11 @@
 import { groupBy } from '../model/group-by.ts';
 import { type Labels, matchesLabels } from '../model/labels.ts';
-import { type Command, type Guard, type Guarded, HashField, mapQuery, splitIntoBatches } from './commands.ts';
+import type { Failure } from '../model/result.ts';
+import { type Command, type Guard, HashField, mapQuery, splitIntoBatches, type Tried } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { toTime } from './overdue.ts';
-import type { DefinitionRecord, DesiredState, RunState } from './records.ts';
+import { type DefinitionRecord, type DesiredState, type RunState, toUnreadableFailure } from './records.ts';
 
 /** One definition on one cluster, as clients want it. */
 export interface DesiredTarget extends TargetId {
@@ -17,21 +18,41 @@ export interface Target extends DesiredTarget {
   state?: RunState;
   /** The first holds until a client writes to the target, and the second until a worker does. */
   unchanged: [desired: Guard, state: Guard];
+  /** Some of what was read of it is damaged or of a newer format. Readers show this failure, and the part counts as absent. */
+  unreadable?: Failure;
+}
+
+/**
+ * It stands in for a desired state that cannot be read. No worker runs such a target. It counts as named, so that no edit
+ * drops it and prunes its objects.
+ */
+export const UNKNOWN_DESIRED_STATE: DesiredState = { generation: 0, request: 0, named: true };
+
+/** Returns the failure of a target if any of these parts, which a run writes anew, cannot be read. */
+export function findUnreadableResult(
+  { definition, cluster }: TargetId,
+  ...parts: Pick<Tried<unknown>, 'unreadable'>[]
+): Failure | undefined {
+  const why = parts.find(({ unreadable }) => unreadable !== undefined)?.unreadable;
+  return why === undefined
+    ? undefined
+    : toUnreadableFailure(
+        `the state of ${definition} on ${cluster}`,
+        why,
+        'To replace it, submit the definition again',
+      );
 }
 
 /** Returns undefined if there is no such target. */
-export function toTarget(
-  { definition, cluster }: TargetId,
-  desired: Guarded<DesiredState>,
-  state: Guarded<RunState>,
-): Target | undefined {
-  if (!desired.value) return undefined;
+export function toTarget(id: TargetId, desired: Tried<DesiredState>, state: Tried<RunState>): Target | undefined {
+  if (!desired.value && !desired.unreadable) return undefined;
   return {
-    definition,
-    cluster,
-    desired: desired.value,
+    definition: id.definition,
+    cluster: id.cluster,
+    desired: desired.value ?? UNKNOWN_DESIRED_STATE,
     state: state.value,
     unchanged: [desired.unchanged, state.unchanged],
+    unreadable: findUnreadableResult(id, desired, state),
   };
 }
 
@@ -39,7 +60,7 @@ export function toTarget(
 export async function readTargets(db: Database, ids: readonly TargetId[]): Promise<Target[]> {
   const queries = ids.map((id) => {
     const { desired, state } = db.layout.target(id);
-    return mapQuery(HashField.getTogether(desired, state), (fields) => toTarget(id, ...fields));
+    return mapQuery(HashField.tryGetTogether(desired, state), (fields) => toTarget(id, ...fields));
   });
   return (await db.readEach(queries)).filter((target) => target !== undefined);
 }

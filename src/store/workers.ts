@@ -9,22 +9,21 @@ import { readRegistry } from './registry.ts';
 
 /** Returns the living workers, sorted by pool and id. */
 export async function readWorkers(db: Database): Promise<WorkerInfo[]> {
-  const [records] = await db.read(db.layout.workers.getAll());
+  const [records] = await db.read(db.layout.workers.tryGetAll());
   return [...records.values()]
-    .filter(({ aliveUntil }) => aliveUntil > db.now())
-    .map(({ worker }) => worker)
+    .flatMap(({ value }) => (value && value.aliveUntil > db.now() ? value.worker : []))
     .sort((a, b) => compareText(a.pool ?? DEFAULT_POOL, b.pool ?? DEFAULT_POOL) || compareText(a.id, b.id));
 }
 
 /** Says that a worker is alive for the next `aliveMs`, and forgets the workers that have not said so in time. */
 export async function registerWorker(db: Database, describe: () => WorkerInfo, aliveMs: number): Promise<void> {
   const { workers } = db.layout;
-  const [records] = await db.read(workers.getAll());
+  const [records] = await db.read(workers.tryGetAll());
   const [now, worker] = [db.now(), describe()];
-  const dead = [...records].filter(([, { aliveUntil }]) => aliveUntil <= now);
+  const dead = [...records].filter(([, { value }]) => value && value.aliveUntil <= now);
   await db.commit([
-    ...dead.map(([id, record]) => ({
-      guards: [workers.field(id).holds(record)],
+    ...dead.map(([id, { unchanged }]) => ({
+      guards: [unchanged],
       writes: [workers.field(id).delete()],
     })),
     { guards: [], writes: [workers.field(worker.id).set({ worker, aliveUntil: now + aliveMs })] },

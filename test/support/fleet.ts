@@ -1,3 +1,4 @@
+import { Redis } from 'ioredis';
 import { onTestFinished } from 'vitest';
 import { type ChangeEvent, connect, type Result } from '../../src/client/index.ts';
 import { startWorker, type WorkerOptions } from '../../src/worker/index.ts';
@@ -44,8 +45,25 @@ export async function startFleet({ redisArgs, contexts, on = cluster }: FleetOpt
   const isList = ({ path, query }: { path: string; query: URLSearchParams }) =>
     path.endsWith('/configmaps') && !query.has('watch');
 
+  async function startWorkerProcess(flags: string[], env?: Record<string, string>) {
+    const started = startCli(['worker', '--redis', redis.url, '--kubeconfig', kubeconfig, ...flags], { env });
+    const logs = (): Record<string, any>[] =>
+      started.output.stderr
+        .split('\n')
+        .slice(0, -1)
+        .map((it) => JSON.parse(it));
+    await eventually(() => logs().some(({ msg }) => msg === 'worker started'));
+    return { ...started, logs };
+  }
+
   return {
     redis,
+    /** Opens a plain connection to the fleet's Redis. */
+    openRedis: () => {
+      const raw = new Redis(redis.url);
+      onTestFinished(() => raw.disconnect());
+      return raw;
+    },
     proxy,
     namespace,
     kubeconfig,
@@ -77,16 +95,8 @@ export async function startFleet({ redisArgs, contexts, on = cluster }: FleetOpt
     },
 
     /** The built CLI's worker, for a test that signals it. */
-    workerProcess: async (...flags: string[]) => {
-      const started = startCli(['worker', '--redis', redis.url, '--kubeconfig', kubeconfig, ...flags]);
-      const logs = (): Record<string, any>[] =>
-        started.output.stderr
-          .split('\n')
-          .slice(0, -1)
-          .map((it) => JSON.parse(it));
-      await eventually(() => logs().some(({ msg }) => msg === 'worker started'));
-      return { ...started, logs };
-    },
+    workerProcess: (...flags: string[]) => startWorkerProcess(flags),
+    startWorkerProcess,
 
     /** The first result of a definition, once it passes `check`. */
     resultWhen: (name: string, check: (result: Result) => boolean) =>

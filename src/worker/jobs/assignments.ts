@@ -8,7 +8,7 @@ import { readDefinitions } from '../../store/definitions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
 import { readClusterPools } from '../../store/registry.ts';
 import type { FinishedRun } from '../../store/runs.ts';
-import { isAnswered, readClusterTargets, type Target } from '../../store/targets.ts';
+import { isAnswered, readClusterTargets, type Target, UNKNOWN_DESIRED_STATE } from '../../store/targets.ts';
 import { checkLostWorkers, type JobContext } from './context.ts';
 import { toFailedRun } from './finished-runs.ts';
 
@@ -40,8 +40,13 @@ export async function readAssignments(
   );
   return targets.flatMap((target) => {
     const record = records.get(target.definition);
-    return record ? [{ target, record }] : [];
+    return record && isReadable({ target, record }) ? [{ target, record }] : [];
   });
+}
+
+/** A worker leaves a target alone if it cannot read what is asked of it. Readers report that as the target's failure. */
+export function isReadable({ target, record }: Assignment): boolean {
+  return !record.unreadable && target.desired !== UNKNOWN_DESIRED_STATE;
 }
 
 /** Whether the cluster's watch job runs it, and not its reconcile job. */

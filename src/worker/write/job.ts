@@ -8,7 +8,14 @@ import { expireTargets, type FinishedRun } from '../../store/runs.ts';
 import { markDue } from '../../store/schedule.ts';
 import { isAnswered, isRemoved, readTargets, type Target } from '../../store/targets.ts';
 import { acquireWriteLock } from '../../store/write-lock.ts';
-import { type Assignment, getDueTime, needsWriteJob, parseAssignments, readAssignments } from '../jobs/assignments.ts';
+import {
+  type Assignment,
+  getDueTime,
+  isReadable,
+  needsWriteJob,
+  parseAssignments,
+  readAssignments,
+} from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { computeNextRunTime, saveResults } from '../jobs/finished-runs.ts';
 import { checkRoom } from '../jobs/full-redis.ts';
@@ -72,7 +79,7 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const token = await db.token();
   const [target] = await readTargets(db, [id]);
   const record = (await readDefinitions(db, [id.definition])).get(id.definition);
-  if (!target || !record || !isDue({ target, record }, db.now())) return;
+  if (!target || !record || !isReadable({ target, record }) || !isDue({ target, record }, db.now())) return;
   if (isRemoved(target)) return expireTargets(db, [target]);
   const lock = await acquireWriteLock(db, target, token);
   if (!lock) return;
@@ -91,9 +98,10 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
       lockHolder: { target, token },
       dryRun: false,
     };
-    // A removal goes ahead on a full Redis, since it makes room.
-    const noRoom = target.desired.removing ? undefined : await checkRoom(db);
-    const outcome = noRoom ? { failure: noRoom } : await runWriter(run, target.desired);
+    const { removing, orphan } = target.desired;
+    // A removal goes ahead on a full Redis, since it makes room, and one that deletes nothing needs no progress.
+    const obstacle = (orphan ? undefined : lock.unreadable) ?? (removing ? undefined : await checkRoom(db));
+    const outcome = obstacle ? { failure: obstacle } : await runWriter(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
     runs.push(describeFinishedRun(assignment, token, outcome, keepRemovedMs));
   }

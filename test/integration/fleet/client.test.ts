@@ -68,6 +68,23 @@ describe('select', () => {
     expect(await run({ ...payload, cluster: 'nowhere' })).toMatchObject({ status: 'Failed', reason: 'UnknownCluster' });
     expect(await run(payload)).toMatchObject({ status: 'Provisioned', matches: [{ name: 'a' }] });
   });
+
+  test.each([
+    ['{"version": 1, "cluster": NaN}', "the job's data is not JSON"],
+    ['{"version": 1, "clus', "the job's data is not JSON"],
+  ])('a job whose data is %s fails with the cause, and the next one runs', async (text, cause) => {
+    const { client, selector, worker, redis } = await startFleet();
+    const [queue, raw] = [
+      new Queue('select', { connection: { url: redis.url }, prefix: '{moonsieve}' }),
+      openRedis(redis.url),
+    ];
+    onTestFinished(() => queue.close());
+    const key = `{moonsieve}:select:${(await queue.add('any', {})).id}`;
+    await raw.hset(key, 'data', text);
+    await worker();
+    await eventually(async () => expect(await raw.hget(key, 'failedReason')).toContain(cause), 30_000);
+    expect(await client.select(selector(), { cluster: 'prod' })).toMatchObject({ status: 'Provisioned' });
+  });
 });
 
 describe('submit', () => {
@@ -173,6 +190,6 @@ describe('the connection', () => {
     const { client, selection, redis } = await startFleet();
     await client.submit(selection('x'), { clusters: ['prod'] });
     await openRedis(redis.url).hset('{moonsieve}:store:definitions', 'Selection/x', '{"version":2}');
-    await expect(client.status('x')).rejects.toMatchObject({ reason: 'UnsupportedFormat' });
+    expect(await client.status('x')).toMatchObject([{ status: 'Failed', reason: 'UnsupportedFormat' }]);
   });
 });

@@ -25,6 +25,21 @@ test("metrics count runs, errors and stale results, under labels that hold no us
   expect(text).not.toMatch(/my-policy|"prod"/);
 });
 
+test('counters start at zero, so that their first increase is seen', async () => {
+  const { worker } = await startFleet();
+  const { port } = await worker({ listen: { port: 0 } });
+  expect((await (await get(port, '/metrics')).text()).split('\n')).toEqual(
+    expect.arrayContaining([
+      'moonsieve_errors_total{reason="WorkerLost"} 0',
+      'moonsieve_errors_total{reason="Forbidden"} 0',
+      'moonsieve_runs_total{queue="watch",status="Failed"} 0',
+      'moonsieve_run_duration_seconds_count{queue="write"} 0',
+      'moonsieve_overdue_results 0',
+      'moonsieve_redis_writable 1',
+    ]),
+  );
+});
+
 test('without Redis a worker is alive but not ready, and does not report empty queues', async () => {
   const { worker, redis } = await startFleet();
   const { port } = await worker({ listen: { port: 0 } });
@@ -34,7 +49,7 @@ test('without Redis a worker is alive but not ready, and does not report empty q
   expect(await statuses()).toEqual([200, 503]);
   const text = await (await get(port, '/metrics')).text();
   expect(text).toContain('moonsieve_redis_up 0');
-  expect(text).not.toMatch(/^moonsieve_(queue|stale)/m);
+  expect(text).not.toMatch(/^moonsieve_(queue|stale|overdue|pool|watched|redis_writable)/m);
   await redis.restart();
   await eventually(async () => expect(await statuses()).toEqual([200, 200]));
 });

@@ -9,8 +9,8 @@ import { hasReason } from '../../../model/errors.ts';
 import { rowToObjectRef } from '../../../model/inventory.ts';
 import { type KubeObject, objectKey, sortByObject, splitApiVersion, toObjectRef } from '../../../model/object.ts';
 import type { SyncProgress } from '../../../model/sync-status.ts';
-import { readTargetStates } from '../../../store/target-state.ts';
 import { readClusterTargets } from '../../../store/targets.ts';
+import { readEachProgress } from '../../../store/write-lock.ts';
 import { getAnnotation, OWNER_ANNOTATION } from '../../../sync/annotations.ts';
 import type { WriteRun } from '../writer.ts';
 
@@ -20,10 +20,11 @@ const LISTS_AT_ONCE = 8;
 
 /** Lists what the inventories in Redis track on the run's cluster. */
 export async function listTracked({ context: { db }, cluster }: WriteRun): Promise<ForeignObject[]> {
-  const targets = await readTargetStates(db, await readClusterTargets(db, cluster));
-  return targets.flatMap(({ definition: owner, progress }) => {
+  const targets = await readClusterTargets(db, cluster);
+  const progresses = await readEachProgress(db, targets);
+  return targets.flatMap(({ definition: owner }, index) => {
     // The progress of another kind need not have an inventory.
-    const rows = (progress as Partial<SyncProgress> | undefined)?.inventory?.objects ?? [];
+    const rows = (progresses[index] as Partial<SyncProgress> | undefined)?.inventory?.objects ?? [];
     return rows.filter(({ uid }) => uid !== undefined).map((row) => ({ ...rowToObjectRef(row), owner }));
   });
 }

@@ -7,9 +7,8 @@ import { type Inventory, rowToObjectRef } from '../../../model/inventory.ts';
 import type { KubeObject, ObjectRef } from '../../../model/object.ts';
 import type { SyncProgress } from '../../../model/sync-status.ts';
 import { readLabels, resolveClusters } from '../../../store/registry.ts';
-import { readTargetStates } from '../../../store/target-state.ts';
 import { listTargetIds, readTargets, selectsCluster, type Target } from '../../../store/targets.ts';
-import { readProgress } from '../../../store/write-lock.ts';
+import { readEachProgress, readProgress } from '../../../store/write-lock.ts';
 import type { TargetSharing } from '../../../sync/api.ts';
 import { renderSet, type SyncSetRun } from './content.ts';
 
@@ -23,8 +22,8 @@ async function readOtherTargets({
   definition,
 }: SyncSetRun): Promise<Map<string, SyncProgress>> {
   const others = (await listTargetIds(db, [definitionId(definition)])).filter((target) => target.cluster !== cluster);
-  const targets = await readTargetStates(db, others);
-  return new Map(targets.flatMap((it) => (it.progress ? [[it.cluster, it.progress as SyncProgress] as const] : [])));
+  const progresses = (await readEachProgress(db, others)) as (SyncProgress | undefined)[];
+  return new Map(others.flatMap((it, index) => (progresses[index] ? [[it.cluster, progresses[index]] as const] : [])));
 }
 
 /**
