@@ -1,6 +1,7 @@
-const STOP_SIGNALS = ['SIGTERM', 'SIGINT'];
+/** SIGINT is Ctrl-C, and SIGHUP is sent when the terminal closes. */
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'];
 
-/** Resolves to the name of the first SIGTERM or SIGINT. From this call on, neither signal ends the process. */
+/** Resolves to the name of the first stop signal. From this call on, none of them ends the process. */
 export function waitForStopSignal(): Promise<string> {
   return new Promise((resolve) => {
     for (const signal of STOP_SIGNALS) process.on(signal, resolve);
@@ -8,7 +9,7 @@ export function waitForStopSignal(): Promise<string> {
 }
 
 /**
- * Makes SIGTERM and SIGINT close these resources before they end the process. Open clusters need it, because a
+ * Makes a stop signal close these resources before it ends the process. Open clusters need it, because a
  * credential plugin has a process group of its own, and would outlive the command.
  */
 export function closeOnStopSignal(...resources: { close(): void }[]): void {

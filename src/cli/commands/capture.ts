@@ -7,6 +7,7 @@ import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { KIND_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
+import { closeOnStopSignal } from '../signals.ts';
 import { printLines } from '../terminal.ts';
 
 function formatCapture({ fixture, added, name, result }: CapturedCase, testFile: string): string[] {
@@ -38,6 +39,7 @@ export const captureCommand = defineCommand({
       const { captureCase } = await import('../../tester/capture/capture.ts');
       const { openCaptureTestFile } = await import('../../tester/capture/test-file-editor.ts');
       const clusters = await openClusters(flags);
+      closeOnStopSignal(clusters);
       try {
         const target = await openCaptureTestFile(file, flags.kind);
         const cluster = flags.cluster ?? (await clusters.listContexts()).current;
