@@ -4,6 +4,7 @@ import { buildImpersonationHeaders, type CredentialStore, type Credentials } fro
 import { buildHttpError } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
 import { readStatus, type Status } from './object-failures.ts';
+import { getAddress, isLoopback } from './proxy.ts';
 import { createThrottle, readRetryAfterMs } from './throttle.ts';
 import type { HttpReply, Transport } from './transport.ts';
 
@@ -11,7 +12,6 @@ import type { HttpReply, Transport } from './transport.ts';
 // the server sends Retry-After.
 
 const MAX_PAUSES = 5;
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 export interface ApiRequest {
   /** It completes "the request to ..." in error messages, as in `list pods`. */
@@ -54,7 +54,11 @@ export function createConnection(
 ): ClusterConnection {
   const throttle = createThrottle();
 
-  function send({ cluster, user }: Endpoint, { options, token }: Credentials, request: ApiRequest): Promise<HttpReply> {
+  function send(
+    { cluster, user }: Endpoint,
+    { route, auth, token }: Credentials,
+    request: ApiRequest,
+  ): Promise<HttpReply> {
     const {
       action,
       path,
@@ -68,9 +72,9 @@ export function createConnection(
       permit,
       signal,
     } = request;
-    const server = new URL(cluster.server);
+    const { server, proxy } = route;
     // On loopback, compression costs both sides time and saves none.
-    const isRemote = Boolean(cluster['proxy-url']) || !LOOPBACK.test(server.hostname);
+    const isRemote = Boolean(proxy) || !isLoopback(getAddress(server).host);
     const headers = {
       accept,
       'user-agent': 'moonsieve',
@@ -80,9 +84,9 @@ export function createConnection(
       ...(token && { authorization: `Bearer ${token}` }),
       ...buildImpersonationHeaders(user, impersonate, groups),
     };
-    const sent = { ...options, method, headers, path: server.pathname.replace(/\/$/, '') + path };
+    const options = { auth, method, headers, path: server.pathname.replace(/\/$/, '') + path };
     const onSent = onOutcomeUnknown && ((): void => onOutcomeUnknown(true));
-    return transport.send({ server, options: sent, body: body?.text, action, stream, onSent, permit, signal });
+    return transport.send({ route, options, body: body?.text, action, stream, onSent, permit, signal });
   }
 
   async function request(request: ApiRequest): Promise<HttpReply> {

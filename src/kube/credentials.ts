@@ -1,17 +1,16 @@
 import { readFile } from 'node:fs/promises';
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
-import { checkServerIdentity } from 'node:tls';
-import { urlToHttpOptions } from 'node:url';
-import { forwardAbort } from '../async/cancellation.ts';
+import type { OutgoingHttpHeaders } from 'node:http';
 import { MoonsieveError } from '../model/errors.ts';
 import { createCache } from './cache.ts';
+import type { Route } from './connection-pool.ts';
 import { buildExecInfo, type ExecCredential, runPlugin } from './exec-plugin.ts';
 import { getErrorCode } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
+import { chooseProxy } from './proxy.ts';
+import { createTlsLoader, type LoadTlsSettings, type TlsConfig } from './tls.ts';
 
-// This file turns a kubeconfig's cluster and user into what a request needs: TLS options, a token, a proxy agent and
-// impersonation headers.
+// This file turns a kubeconfig's cluster and user into what a request needs: a route with its TLS settings and proxy,
+// a token, and impersonation headers.
 
 /**
  * Token files and certificates are read again after this long, or sooner after a 401, since they may be replaced on
@@ -20,8 +19,9 @@ import type { Endpoint } from './kubeconfig.ts';
 const REREAD_MS = 60_000;
 
 export interface Credentials {
-  /** The TLS settings and basic authentication. They include an agent only when there is a proxy. */
-  options: RequestOptions;
+  route: Route;
+  /** It is `user:password`, for basic authentication. */
+  auth?: string;
   token?: string;
   execCredential?: ExecCredential;
   /** When they must be loaded again, in epoch milliseconds. */
@@ -33,83 +33,58 @@ export type CredentialStore = (endpoint: Endpoint, rejected?: Credentials) => Pr
 
 const getTtlMs = ({ expires }: { expires: number }): number => expires - Date.now();
 
-const toBase64 = (pem: string | null | undefined): string | undefined =>
-  pem ? Buffer.from(pem).toString('base64') : undefined;
-
 async function readStaticToken({ token, tokenFile, 'auth-provider': provider }: Endpoint['user']): Promise<string> {
   if (provider && provider.name !== 'oidc') {
     throw new MoonsieveError('Invalid', `auth-provider ${provider.name} is not supported: use its exec plugin`);
   }
-  const text = tokenFile ? await readFile(tokenFile, 'utf8') : token || provider?.config?.['id-token'];
-  if (tokenFile && !text?.trim()) throw new MoonsieveError('Unauthorized', `the token file ${tokenFile} is empty`);
-  return text?.trim() ?? '';
+  if (!tokenFile) return (token || provider?.config?.['id-token'] || '').trim();
+  // As in kubectl, `token` stands in for a file that is missing or empty.
+  const inFile = await readFile(tokenFile, 'utf8').catch((error: unknown) => (token ? '' : Promise.reject(error)));
+  const text = inFile.trim() || token?.trim();
+  if (!text) throw new MoonsieveError('Unauthorized', `the token file ${tokenFile} is empty`);
+  return text;
 }
 
-async function buildTlsOptions(
-  cluster: Endpoint['cluster'],
-  user: Endpoint['user'],
-  execCredential: ExecCredential | undefined,
-  tunnelIdleMs: number,
-): Promise<RequestOptions> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const caData = cluster['certificate-authority-data'] || undefined;
-  const certData = toBase64(execCredential?.clientCertificateData) || user['client-certificate-data'] || undefined;
-  const keyData = toBase64(execCredential?.clientKeyData) || user['client-key-data'] || undefined;
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    {
-      name: 'cluster',
-      server: cluster.server,
-      caData,
-      caFile: caData ? undefined : (cluster['certificate-authority'] ?? undefined),
-      skipTLSVerify: Boolean(cluster['insecure-skip-tls-verify']) || cluster.server.startsWith('http:'),
-      tlsServerName: cluster['tls-server-name'] ?? undefined,
-      // kubectl leaves name lookup to a SOCKS proxy.
-      proxyUrl: cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:'),
-    },
-    {
-      name: 'user',
-      certData,
-      certFile: certData ? undefined : (user['client-certificate'] ?? undefined),
-      keyData,
-      keyFile: keyData ? undefined : (user['client-key'] ?? undefined),
-      username: user.username ?? undefined,
-      password: user.password ?? '',
-    },
-  );
-  const options: RequestOptions = { timeout: tunnelIdleMs };
-  await config.applyToHTTPSOptions(options);
-  return options;
+/** Reads a field that a kubeconfig gives either as base64 or as the path of a file. */
+async function readPem(data: string | null | undefined, file: string | null | undefined): Promise<string | undefined> {
+  if (data) return Buffer.from(data, 'base64').toString();
+  return file ? readFile(file, 'utf8') : undefined;
 }
 
-/**
- * Returns options that send a request through the cluster's `proxy-url`. `newAgent` is used unless an earlier agent has
- * the same settings, and so may have tunnels open already.
- */
-type RouteThroughProxy = (cluster: Endpoint['cluster'], options: RequestOptions, newAgent: Agent) => RequestOptions;
-
-function createProxyRouter(closed: AbortSignal): RouteThroughProxy {
-  const agents = new Map<string, Agent>();
-  forwardAbort(closed, () => {
-    for (const agent of agents.values()) agent.destroy();
-  });
-
-  return (cluster, options, newAgent) => {
-    const { ca, cert, key, servername, rejectUnauthorized } = options;
-    const id = JSON.stringify([cluster['proxy-url'], cluster.server, ca, cert, key, servername, rejectUnauthorized]);
-    // client-node's agents keep no connection alive, and it has no option for that.
-    const agent = agents.get(id) ?? Object.assign(newAgent, { keepAlive: true });
-    agents.set(id, agent);
-    // client-node's SOCKS agent would check the certificate of an IP address against "localhost".
-    const host = servername ?? urlToHttpOptions(new URL(cluster.server)).hostname ?? '';
-    return { ...options, agent, checkServerIdentity: (_, peer) => checkServerIdentity(host, peer) };
+async function readTlsConfig({ cluster, user }: Endpoint): Promise<TlsConfig> {
+  const cert = await readPem(user['client-certificate-data'], user['client-certificate']);
+  return {
+    ca: await readPem(cluster['certificate-authority-data'], cluster['certificate-authority']),
+    cert,
+    // As in kubectl, a key without a certificate is ignored.
+    key: cert ? await readPem(user['client-key-data'], user['client-key']) : undefined,
+    insecure: Boolean(cluster['insecure-skip-tls-verify']),
   };
 }
 
-export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, closed: AbortSignal): CredentialStore {
+async function buildRoute(
+  { cluster, isUntrusted }: Endpoint,
+  config: TlsConfig,
+  loadTls: LoadTlsSettings,
+): Promise<Route> {
+  const server = new URL(cluster.server);
+  const serverName = cluster['tls-server-name'] || undefined;
+  const tls = server.protocol === 'https:' ? await loadTls(config, [serverName ?? server.hostname]) : undefined;
+  const proxy = chooseProxy(server, cluster['proxy-url'], process.env);
+  if (proxy?.protocol !== 'https') return { server, tls, proxy };
+  // kubectl applies the cluster's TLS fields to the proxy as well. The author of a Secret has no such say over this
+  // machine's own proxy, because whoever passes for that proxy is sent its password.
+  const proxyTls =
+    isUntrusted && !cluster['proxy-url']
+      ? await loadTls({}, [proxy.host])
+      : await loadTls({ ...config, withExtraRoots: true }, [proxy.host, serverName ?? proxy.host]);
+  return { server, tls, proxy: { ...proxy, tls: proxyTls } };
+}
+
+export function createCredentialStore(pluginMs: number, closed: AbortSignal): CredentialStore {
   const credentials = createCache<Credentials>(getTtlMs);
   const plugins = createCache<ExecCredential>(getTtlMs);
-  const routeThroughProxy = createProxyRouter(closed);
+  const loadTls = createTlsLoader(REREAD_MS);
 
   function getExecCredential(
     { cluster, user: { exec } }: Endpoint,
@@ -122,17 +97,21 @@ export function createCredentialStore(pluginMs: number, tunnelIdleMs: number, cl
   }
 
   async function load(endpoint: Endpoint, rejected?: Credentials): Promise<Credentials> {
-    const { cluster } = endpoint;
-    // As in kubectl, credentials are sent only over TLS.
-    const user = new URL(cluster.server).protocol === 'https:' ? endpoint.user : {};
     try {
-      const staticToken = await readStaticToken(user);
-      const execCredential = staticToken
-        ? undefined
-        : await getExecCredential({ ...endpoint, user }, rejected?.execCredential);
-      const { agent, timeout: _, ...options } = await buildTlsOptions(cluster, user, execCredential, tunnelIdleMs);
+      // As in kubectl, an http:// server is sent no credentials, and its TLS fields are ignored.
+      if (new URL(endpoint.cluster.server).protocol === 'http:') {
+        return { route: await buildRoute(endpoint, {}, loadTls), expires: Date.now() + REREAD_MS };
+      }
+      const { username, password } = endpoint.user;
+      const staticToken = await readStaticToken(endpoint.user);
+      const tls = await readTlsConfig(endpoint);
+      // As in kubectl, the plugin runs only for a user who has no other credentials.
+      const hasOther = staticToken || username || (tls.cert && tls.key);
+      const execCredential = hasOther ? undefined : await getExecCredential(endpoint, rejected?.execCredential);
+      const { clientCertificateData: cert, clientKeyData: key } = execCredential ?? {};
       return {
-        options: cluster['proxy-url'] ? routeThroughProxy(cluster, options, agent as Agent) : options,
+        route: await buildRoute(endpoint, cert && key ? { ...tls, cert, key } : tls, loadTls),
+        auth: username ? `${username}:${password ?? ''}` : undefined,
         token: staticToken || execCredential?.token || undefined,
         execCredential,
         expires: Math.min(Date.now() + REREAD_MS, execCredential?.expires ?? Number.POSITIVE_INFINITY),
@@ -171,7 +150,7 @@ export function buildImpersonationHeaders(
   if (user['as-uid']) headers['impersonate-uid'] = user['as-uid'];
   if (user['as-groups']) headers['impersonate-group'] = user['as-groups'];
   for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
-    headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
+    if (values) headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
   }
   return headers;
 }

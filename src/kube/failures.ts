@@ -35,12 +35,17 @@ export function parseResponse<T>(schema: z.ZodType<T>, text: string, action: str
   );
 }
 
-export function buildNetworkError(error: unknown, origin: string, proxied: boolean): MoonsieveError {
-  const code = getErrorCode(error);
-  const advice = /CERT|SIGNATURE|TLS|SSL|EPROTO/.test(code)
+export function isTlsError(error: unknown): boolean {
+  return /CERT|SIGNATURE|TLS|SSL|EPROTO|INVALID_(CA|PURPOSE)|PATH_LENGTH/.test(getErrorCode(error));
+}
+
+/** `proxy` is the description of the proxy that the connection went through, if any. */
+export function buildNetworkError(error: unknown, origin: string, proxy?: string): MoonsieveError {
+  const advice = isTlsError(error)
     ? "check the kubeconfig's certificate-authority, tls-server-name and client certificate"
-    : `check that the API server${proxied ? ' and the proxy-url' : ''} can be reached from here`;
-  return new MoonsieveError('Unreachable', `the connection to ${origin} failed (${code}): ${advice}`);
+    : `check that ${proxy ? 'the proxy works and can reach the API server' : 'the API server can be reached from here'}`;
+  const way = proxy ? `${origin} through ${proxy}` : origin;
+  return new MoonsieveError('Unreachable', `the connection to ${way} failed (${getErrorCode(error)}): ${advice}`);
 }
 
 /** Returns the server's message in parentheses, shortened and made safe for one line of a terminal. */

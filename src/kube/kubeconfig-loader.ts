@@ -36,10 +36,10 @@ async function buildInClusterConfig(): Promise<KubeconfigFile> {
 }
 
 async function readKubeconfig(file: string): Promise<KubeconfigFile> {
-  const text = await readFile(file, 'utf8').catch((error: unknown) => {
+  const bytes = await readFile(file).catch((error: unknown) => {
     throw new MoonsieveError('Invalid', `cannot read the kubeconfig (${getErrorCode(error)})`, { file });
   });
-  return parseKubeconfig(text, file);
+  return parseKubeconfig(bytes, file);
 }
 
 /**

@@ -82,18 +82,19 @@ export function createSecretLocator(
     const file = `Secret ${namespace}/${secret}`;
     const encoded = Object.entries(data).find(([candidate]) => !key || candidate === key)?.[1];
     if (encoded === undefined) throw new MoonsieveError('Invalid', `${file} has no ${key ? `key ${key}` : 'data'}`);
-    const text = Buffer.from(encoded, 'base64').toString();
-    const config = mergeKubeconfigs([parseKubeconfig(text, file, { aliases: management.trusted })]);
+    const bytes = Buffer.from(encoded, 'base64');
+    const config = mergeKubeconfigs([parseKubeconfig(bytes, file, { aliases: management.trusted })]);
     const context = config.names.length === 1 ? config.names[0] : config.current;
     const endpoint = context === undefined ? undefined : config.findEndpoint(context);
     if (!endpoint) throw new MoonsieveError('Invalid', 'set current-context to one of its contexts', { file });
+    if (management.trusted) return endpoint;
     const fields = { ...endpoint.cluster, ...endpoint.user };
     const local = LOCAL_FIELDS.find((field) => fields[field]);
-    if (local && !management.trusted) {
+    if (local) {
       const advice = 'put the credentials in the Secret, or pass --trust-secret-kubeconfigs';
       throw new MoonsieveError('Invalid', `${local} would use this machine's programs or files: ${advice}`, { file });
     }
-    return endpoint;
+    return { ...endpoint, isUntrusted: true, fingerprint: `untrusted ${endpoint.fingerprint}` };
   }
 
   async function load(rejected: Endpoint | undefined): Promise<Endpoint> {

@@ -3,18 +3,28 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { formatPath } from '../model/origin.ts';
-import { readYamlValue } from '../yaml/parse.ts';
+import { readYaml } from '../yaml/parse.ts';
 
 // This file parses and merges kubeconfig documents, and resolves a context to its cluster and user. It reads no files.
 
 const text = z.string().nullish();
-const texts = z.array(z.string()).nullish();
+/** kubectl reads a string that is null or missing as an empty one. */
+const textOrEmpty = text.transform((value) => value ?? '');
+const texts = z.array(textOrEmpty).nullish();
+/** Go writes bytes as base64, and also reads them from a list of numbers. */
+const base64 = text.or(z.array(z.int().min(0).max(255)).transform((bytes) => Buffer.from(bytes).toString('base64')));
 const flag = z.boolean().nullish();
 
+/** As in kubectl, a server that is given as HOST:PORT is reached over plain HTTP. */
+const serverSchema = z
+  .string()
+  .transform((server) => (/^[^/@]+:\d+\/?$/.test(server) ? `http://${server}` : server))
+  .pipe(z.url({ protocol: /^https?$/ }));
+
 const clusterSchema = z.object({
-  server: z.url({ protocol: /^https?$/ }),
+  server: serverSchema,
   'certificate-authority': text,
-  'certificate-authority-data': text,
+  'certificate-authority-data': base64,
   'insecure-skip-tls-verify': flag,
   'tls-server-name': text,
   'proxy-url': z
@@ -22,14 +32,14 @@ const clusterSchema = z.object({
     .or(z.literal(''))
     .nullish(),
   'disable-compression': flag,
-  extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
+  extensions: z.array(z.object({ name: text, extension: z.unknown().optional() }).nullable()).nullish(),
 });
 
 const execSchema = z.object({
   apiVersion: z.string(),
   command: z.string().min(1),
   args: texts,
-  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  env: z.array(z.object({ name: textOrEmpty, value: textOrEmpty }).nullable()).nullish(),
   provideClusterInfo: flag,
   interactiveMode: text,
 });
@@ -38,25 +48,25 @@ const userSchema = z.object({
   token: text,
   tokenFile: text,
   'client-certificate': text,
-  'client-certificate-data': text,
+  'client-certificate-data': base64,
   'client-key': text,
-  'client-key-data': text,
+  'client-key-data': base64,
   username: text,
   password: text,
   as: text,
   'as-uid': text,
   'as-groups': texts,
-  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  'as-user-extra': z.record(z.string(), texts).nullish(),
   exec: execSchema.nullish(),
   'auth-provider': z.object({ name: z.string(), config: z.object({ 'id-token': text }).nullish() }).nullish(),
 });
 
 const contextSchema = z.object({ cluster: z.string(), user: text });
-const section = z.array(z.looseObject({ name: z.string() })).nullish();
+const section = z.array(z.looseObject({ name: text }).nullable()).nullish();
 
 // Entries are checked when they are used, so that one bad context does not take the others with it.
 const documentSchema = z.object({
-  kind: z.literal('Config').optional(),
+  kind: z.literal(['Config', '']).nullish(),
   'current-context': text,
   contexts: section,
   clusters: section,
@@ -71,6 +81,8 @@ export interface Endpoint {
   user: z.output<typeof userSchema>;
   /** It is a hash of the settings, so equal endpoints have the same one. */
   fingerprint: string;
+  /** It comes from a Secret whose author has no say over this machine. */
+  isUntrusted?: boolean;
 }
 
 export interface Kubeconfig {
@@ -96,9 +108,20 @@ function validateWithoutValues<T>(schema: z.ZodType<T>, value: unknown, file: st
   throw new MoonsieveError('Invalid', `${subject} is malformed${field && `: correct its field ${field}`}`, { file });
 }
 
+/**
+ * Reads a kubeconfig or a plugin's output as kubectl does. It is UTF-8 unless a byte order mark says UTF-16, only its
+ * first document counts, and the last of two equal keys wins.
+ */
+export function readFirstDocument(bytes: Buffer, file: string, { aliases = true } = {}): unknown {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  const yaml = new TextDecoder(encoding).decode(bytes);
+  const [first] = readYaml(file, yaml, { refuseAliases: !aliases, allowJoined: true });
+  return first?.value;
+}
+
 /** Pass `aliases: false` for untrusted text, because a few YAML aliases can expand to gigabytes. */
-export function parseKubeconfig(yaml: string, file: string, { aliases = true } = {}): KubeconfigFile {
-  const document = readYamlValue(file, yaml, { refuseAliases: !aliases });
+export function parseKubeconfig(bytes: Buffer, file: string, options?: { aliases: boolean }): KubeconfigFile {
+  const document = readFirstDocument(bytes, file, options);
   return { file, document: validateWithoutValues(documentSchema, document ?? {}, file, 'the kubeconfig') };
 }
 
@@ -115,7 +138,7 @@ export function mergeKubeconfigs(files: readonly KubeconfigFile[]): Kubeconfig {
     const entries = new Map<string, { value: unknown; file: string }>();
     for (const { file, document } of files) {
       for (const entry of document[`${kind}s`] ?? []) {
-        if (!entries.has(entry.name)) entries.set(entry.name, { value: entry[kind] ?? {}, file });
+        if (entry?.name && !entries.has(entry.name)) entries.set(entry.name, { value: entry[kind] ?? {}, file });
       }
     }
     return entries;

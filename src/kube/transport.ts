@@ -1,17 +1,18 @@
-import http from 'node:http';
-import https from 'node:https';
-import { urlToHttpOptions } from 'node:url';
+import type http from 'node:http';
 import { createGunzip } from 'node:zlib';
 import { untilAborted } from '../async/cancellation.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { ConnectionPool, type RequestOptions, type Route } from './connection-pool.ts';
 import { buildNetworkError, getErrorCode } from './failures.ts';
+import { buildProxyStatusError, isForwarded } from './tunnel.ts';
 
 const MAX_BODY_MB = 500;
-const MAX_IDLE_PER_SERVER = 64;
+/** A proxy that forwards requests answers with one of these when it will not or cannot. */
+const PROXY_STATUSES = new Set([403, 407, 502, 503, 504]);
 
 export interface HttpRequest {
-  server: URL;
-  options: https.RequestOptions;
+  route: Route;
+  options: RequestOptions;
   body?: string;
   /** It completes "the request to ..." in error messages. */
   action: string;
@@ -50,9 +51,9 @@ function readBody(response: http.IncomingMessage, action: string): Promise<Buffe
   });
 }
 
-async function transmit(request: http.ClientRequest, { server, body, onSent, permit }: HttpRequest): Promise<void> {
+async function transmit(request: http.ClientRequest, { route, body, onSent, permit }: HttpRequest): Promise<void> {
   if (onSent || permit) {
-    const connected = server.protocol === 'https:' ? 'secureConnect' : 'connect';
+    const connected = route.tls ? 'secureConnect' : 'connect';
     await new Promise<void>((resolve) =>
       request.once('socket', (socket) => (socket.connecting ? socket.once(connected, resolve) : resolve())),
     );
@@ -63,40 +64,40 @@ async function transmit(request: http.ClientRequest, { server, body, onSent, per
   request.end(body);
 }
 
-/**
- * Sends single HTTP requests over kept-alive connections, each within a deadline. An agent pools by address and TLS
- * settings, so contexts that differ only in their token share connections.
- */
+/** Returns an error if the response is a proxy's own. An API server sends its failures as JSON. */
+function findProxyFailure(
+  { server, proxy }: Route,
+  { statusCode = 0, headers }: http.IncomingMessage,
+): Error | undefined {
+  if (!proxy || !isForwarded(server, proxy) || !PROXY_STATUSES.has(statusCode)) return undefined;
+  if (statusCode !== 407 && headers['content-type']?.includes('json')) return undefined;
+  return buildProxyStatusError(server, proxy, statusCode);
+}
+
+/** Sends single HTTP requests over kept-alive connections, each within a deadline. */
 export class Transport {
   readonly timeoutMs: number;
-  readonly #plain: http.Agent;
-  readonly #secure: https.Agent;
+  readonly #pool: ConnectionPool;
 
   constructor(timeoutMs: number) {
-    // maxSockets is not set, because one hanging cluster would use up the sockets of all others behind the same
-    // gateway.
-    const pooling = { keepAlive: true, timeout: timeoutMs, maxFreeSockets: MAX_IDLE_PER_SERVER };
     this.timeoutMs = timeoutMs;
-    this.#plain = new http.Agent(pooling);
-    this.#secure = new https.Agent(pooling);
+    this.#pool = new ConnectionPool(timeoutMs);
   }
 
-  #open({ server, options }: HttpRequest): http.ClientRequest {
-    const { protocol, hostname, port } = urlToHttpOptions(server);
-    const [module, agent] = protocol === 'https:' ? [https, this.#secure] : [http, this.#plain];
+  #open({ route, options }: HttpRequest, handshake: AbortSignal): http.ClientRequest {
     try {
-      return module.request({ agent, ...options, protocol, hostname, port });
+      return this.#pool.startRequest(route, options, handshake);
     } catch (error) {
-      const message = `the kubeconfig's certificate, key, token or user name is malformed (${getErrorCode(error)})`;
-      throw new MoonsieveError('Invalid', message);
+      throw new MoonsieveError('Invalid', `the kubeconfig's token or user name is malformed (${getErrorCode(error)})`);
     }
   }
 
   /** Resolves for any HTTP status. Rejects with Unreachable, Timeout or the signal's reason. */
   async send(outgoing: HttpRequest): Promise<HttpReply> {
-    const { server, options, action, stream, signal } = outgoing;
+    const { route, action, stream, signal } = outgoing;
     signal.throwIfAborted();
-    const request = this.#open(outgoing);
+    const handshake = new AbortController();
+    const request = this.#open(outgoing, handshake.signal);
     let timer: NodeJS.Timeout | undefined;
     let answered = false;
     const reply = new Promise<HttpReply>((resolve, reject) => {
@@ -105,7 +106,9 @@ export class Transport {
       request.on('error', reject).on('response', (response) => {
         answered = true;
         const status = response.statusCode ?? 0;
-        if (stream && status === 200) resolve({ status, body: Buffer.alloc(0), response });
+        const proxyFailure = findProxyFailure(route, response);
+        if (proxyFailure) reject(proxyFailure);
+        else if (stream && status === 200) resolve({ status, body: Buffer.alloc(0), response });
         else readBody(response, action).then((body) => resolve({ status, body, response }), reject);
       });
     });
@@ -113,26 +116,28 @@ export class Transport {
       return await untilAborted(reply, signal);
     } catch (error) {
       request.destroy();
+      handshake.abort();
       if (error instanceof MoonsieveError || signal.aborted) throw error;
       // The server may close an idle connection just as it is reused. The retries end, because each failure takes one
       // connection out of the pool.
       if (request.reusedSocket && !answered && request.method === 'GET') return this.send(outgoing);
-      throw buildNetworkError(error, server.origin, options.agent !== undefined);
+      throw buildNetworkError(error, route.server.origin, route.proxy?.description);
     } finally {
       clearTimeout(timer);
     }
   }
 
-  #buildTimeoutError({ server, options, action }: HttpRequest, { socket }: http.ClientRequest): MoonsieveError {
-    if (!socket || socket.connecting) {
-      return buildNetworkError({ code: 'ETIMEDOUT' }, server.origin, options.agent !== undefined);
-    }
-    const advice = "check the API server's health, or raise --request-timeout";
+  #buildTimeoutError(
+    { route: { server, proxy }, action }: HttpRequest,
+    { socket }: http.ClientRequest,
+  ): MoonsieveError {
+    if (!socket || socket.connecting)
+      return buildNetworkError({ code: 'ETIMEDOUT' }, server.origin, proxy?.description);
+    const advice = `check the API server's health${proxy ? ` and ${proxy.description}` : ''}, or raise --request-timeout`;
     return new MoonsieveError('Timeout', `the request to ${action} took over ${this.timeoutMs} ms: ${advice}`);
   }
 
   close(): void {
-    this.#plain.destroy();
-    this.#secure.destroy();
+    this.#pool.close();
   }
 }

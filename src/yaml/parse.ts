@@ -13,6 +13,8 @@ import { MAX_DEPTH, TOO_DEEP } from './refusals.ts';
 export interface ParseOptions extends YamlOptions {
   /** The offset at which the YAML starts, in a file that opens with JSON. */
   start?: number;
+  /** Accepts a second `apiVersion` and `kind` in one document. The last of each key wins, as in kubectl. */
+  allowJoined?: boolean;
 }
 
 export interface YamlDocument {
@@ -104,7 +106,7 @@ export function* readYaml(file: string, content: string, options: ParseOptions =
     for (const [index, root] of roots.entries()) {
       // Comments above the first separator are no document.
       if (isFirst && !root.kind && !root.tag) continue;
-      refuseJoinedDocuments(section, root);
+      if (!options.allowJoined) refuseJoinedDocuments(section, root);
       const origin = createOrigin(section, root, () => {
         wholeRoots ??= composeYaml(text, { ...options, allNodes: true });
         return wholeRoots[index] ?? root;

@@ -92,7 +92,6 @@ test.each([
     'users:\n- name: a\n  token: "hunter2\n',
     ':3: invalid YAML: unexpected end of the stream within a double quoted scalar',
   ],
-  ['users: []\n---\nusers: [hunter2]', ':3: expected only one YAML document'],
   ['users: hunter2', ': the kubeconfig is malformed: correct its field users'],
   ['kind: Secret\ndata: hunter2', ': the kubeconfig is malformed: correct its field kind'],
   ['hunter2', ': the kubeconfig is malformed'],
