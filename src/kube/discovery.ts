@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/group-by.ts';
 import { formatApiVersion } from '../model/object.ts';
 import type { ListQuery } from '../model/source.ts';
 import { createCache } from './cache.ts';
@@ -15,21 +16,17 @@ const rootSchema = z.object({ versions: z.array(z.string()) });
 const versionSchema = z.object({ version: z.string() });
 const groupSchema = z.object({ preferredVersion: versionSchema.optional(), versions: z.array(versionSchema) });
 const groupsSchema = z.object({ groups: z.array(groupSchema.extend({ name: z.string() })) });
-const resourcesSchema = z.object({
-  groupVersion: z.string(),
-  resources: z
-    .array(
-      z.object({
-        name: z.string(),
-        singularName: z.string().optional(),
-        shortNames: z.array(z.string()).nullish(),
-        kind: z.string(),
-        namespaced: z.boolean(),
-        verbs: z.array(z.string()).nullish(),
-      }),
-    )
-    .nullish(),
+const resourceSchema = z.object({
+  name: z.string(),
+  singularName: z.string().optional(),
+  shortNames: z.array(z.string()).nullish(),
+  kind: z.string(),
+  namespaced: z.boolean(),
+  verbs: z.array(z.string()).nullish(),
 });
+const resourcesSchema = z.object({ groupVersion: z.string(), resources: z.array(resourceSchema).nullish() });
+
+type DiscoveredResource = z.output<typeof resourceSchema>;
 
 /** How a cluster serves a kind. */
 export interface ApiResource {
@@ -38,8 +35,9 @@ export interface ApiResource {
   /** The path of its group version, such as `/apis/apps/v1`. */
   root: string;
   plural: string;
-  singularName?: string;
-  shortNames?: string[] | null;
+  /** The plurals and singulars of every resource that serves the kind. As in kubectl, each stands for the kind. */
+  names: string[];
+  shortNames: string[];
   namespaced: boolean;
   verbs?: string[] | null;
 }
@@ -80,6 +78,16 @@ export async function loadGroups(connection: ClusterConnection, signal: AbortSig
   return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, listVersions(group)])]);
 }
 
+/**
+ * Chooses among the resources that serve one kind, such as OpenShift's `processedtemplates` and `templates`. kubectl's
+ * RESTMapper takes the last. So does this, unless the last cannot be listed and another can: an endpoint that only
+ * takes a create answers it without storing anything.
+ */
+function chooseResource(resources: readonly [DiscoveredResource, ...DiscoveredResource[]]): DiscoveredResource {
+  return resources.findLast(({ verbs }) => verbs?.includes('list')) ?? resources.at(-1) ?? resources[0];
+}
+
+/** Returns one resource for each kind of a group version. A subresource, such as `pods/eviction`, serves no kind. */
 export async function loadResources(
   connection: ClusterConnection,
   group: string,
@@ -89,9 +97,13 @@ export async function loadResources(
   const apiVersion = formatApiVersion(group, version);
   const root = `${group === '' ? '/api' : '/apis'}/${formatApiVersion(group, encodeURIComponent(version))}`;
   const found = await getDiscoveryDocument(connection, root, resourcesSchema, signal);
-  return (found?.resources ?? [])
-    .filter(({ name }) => !name.includes('/'))
-    .map(({ name, ...resource }) => ({ ...resource, apiVersion, root, plural: name }));
+  const topLevel = (found?.resources ?? []).filter(({ name }) => !name.includes('/'));
+  return Array.from(groupBy(topLevel, ({ kind }) => kind).values(), (resources) => {
+    const { name: plural, kind, namespaced, verbs } = chooseResource(resources);
+    const names = resources.flatMap(({ name, singularName }) => (singularName ? [name, singularName] : [name]));
+    const shortNames = resources.flatMap((resource) => resource.shortNames ?? []);
+    return { apiVersion, kind, root, plural, names, shortNames, namespaced, verbs };
+  });
 }
 
 /** Discovery asks about one group version at a time, so that a broken aggregated API does not affect the others. */

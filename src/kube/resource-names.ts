@@ -54,8 +54,8 @@ export async function findResource(
 ): Promise<ApiResource> {
   const [name = '', ...rest] = text.toLowerCase().split('.');
   const suffix = rest.length > 0 ? rest.join('.') : undefined;
-  const isNamed = ({ plural, singularName, kind }: ApiResource): boolean =>
-    name !== '' && [plural, singularName, kind.toLowerCase()].includes(name);
+  const isNamed = ({ names, kind }: ApiResource): boolean =>
+    name !== '' && [...names, kind.toLowerCase()].includes(name);
   const named: ApiResource[] = [];
   const abbreviated: ApiResource[] = [];
 
@@ -70,7 +70,7 @@ export async function findResource(
     // The first match in the server's order wins, unless the name has a version and no group, which may be ambiguous.
     if (found && (isBuiltIn(found) || !suffix?.endsWith('.'))) return found;
     if (found) named.push(found);
-    abbreviated.push(...resources.filter(({ shortNames }) => shortNames?.includes(name)));
+    abbreviated.push(...resources.filter(({ shortNames }) => shortNames.includes(name)));
   }
   return chooseResource(text, named.length > 0 ? named : abbreviated);
 }
