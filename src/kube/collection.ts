@@ -35,10 +35,14 @@ export interface ApiCaller {
   parseJson?: ParseJson;
 }
 
-/** Requests the objects of one query. It resolves with a 200 or a 410 (Gone), and throws for any other status. */
+/**
+ * Requests the objects of one query. It resolves with a 200 or a 410 (Gone), and throws for any other status. It throws
+ * LimitExceeded as soon as the answer has grown past `maxBodyMb`.
+ */
 export type CollectionRequester = (
   parameters: Record<string, string>,
   signal: AbortSignal,
+  maxBodyMb?: number,
 ) => Promise<HttpReply & { resource: ApiResource; action: string }>;
 
 function buildPath(resource: ApiResource, { namespace, name, labels = [] }: ListQuery, parameters: object): string {
@@ -74,7 +78,7 @@ export function createCollectionRequester(
     return found;
   }
 
-  return async (parameters, signal) => {
+  return async (parameters, signal, maxBodyMb) => {
     resource ??= await untilAborted(findResource(false), signal);
     for (let refreshed = false; ; refreshed = true) {
       const scope = query.namespace && resource.namespaced ? ` in namespace ${query.namespace}` : '';
@@ -88,6 +92,7 @@ export function createCollectionRequester(
         impersonate,
         groups,
         stream,
+        maxBodyMb,
         tolerate: [404, 410],
         signal,
       });

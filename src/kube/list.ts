@@ -2,15 +2,15 @@ import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
 import { describeMissingNamespace, type ListPage, type ListQuery } from '../model/source.ts';
 import { hasWildcard, matchesType, matchesWildcard } from '../model/type-match.ts';
-import { type ApiCaller, type CollectionRequester, createCollectionRequester } from './collection.ts';
+import { type ApiCaller, createCollectionRequester } from './collection.ts';
 import { loadGroups, loadResources } from './discovery.ts';
 import { parseResponse } from './failures.ts';
+import { createPager, createProgressCheck, type PageReply } from './paging.ts';
 import type { HttpReply } from './transport.ts';
 
 // This file lists objects a page at a time. It yields each page as raw JSON, and leaves the parsing of items to the
 // reader.
 
-const PAGE_SIZE = 500;
 const MAX_RESTARTS = 3;
 const NEWLINE = 0x0a;
 
@@ -52,18 +52,19 @@ async function isNamespaceMissing(
  * Lists one kind. Each page is requested while the caller works on the one before, and an expired list starts again.
  */
 async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSignal): AsyncGenerator<ListPage> {
-  const requestCollection = createCollectionRequester(caller, query, 'list');
-  function requestPage(token?: string): ReturnType<CollectionRequester> {
-    const reply = requestCollection({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }, signal);
+  const fetchPage = createPager(createCollectionRequester(caller, query, 'list'), signal);
+  function requestPage(token?: string): Promise<PageReply> {
+    const reply = fetchPage(token);
     // It is awaited later, or never if the caller stops early.
     reply.catch(() => {});
     return reply;
   }
 
-  let next: ReturnType<CollectionRequester> | undefined = requestPage();
+  let next: Promise<PageReply> | undefined = requestPage();
+  let checkProgress = createProgressCheck();
   let [restarts, restarted] = [0, false];
   while (next) {
-    const reply: Awaited<ReturnType<CollectionRequester>> = await next;
+    const reply: PageReply = await next;
     const { status, body, resource, action } = reply;
     if (status === 410) {
       if (++restarts > MAX_RESTARTS) {
@@ -71,10 +72,12 @@ async function* listKind(caller: ApiCaller, query: ListQuery, signal: AbortSigna
         throw new MoonsieveError('Unavailable', `the request to ${action} expired ${restarts} times: ${advice}`);
       }
       restarted = true;
+      checkProgress = createProgressCheck();
       next = requestPage();
       continue;
     }
     const { continue: token, resourceVersion } = readListMetadata(body, action);
+    if (token) checkProgress(reply, token);
     next = token ? requestPage(token) : undefined;
     const { apiVersion, kind, namespaced } = resource;
     const page: ListPage = { apiVersion, kind, json: body, resourceVersion, ...(restarted && { restarted }) };

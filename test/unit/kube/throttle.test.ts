@@ -22,3 +22,18 @@ test('a request that is aborted while it waits fails at once, is never sent, and
   await settle();
   expect([...finishers.keys()].slice(16)).toEqual(['second']);
 });
+
+test.each(['32', '60'])('a Retry-After of %s holds a request back, though its deadline has come', async (seconds) => {
+  const [throttle, controller] = [createThrottle(), new AbortController()];
+  let sent = 0;
+  const send = () =>
+    throttle.run('list pods', Date.now(), controller.signal, async () => {
+      sent++;
+      return { status: 429, response: { headers: { 'retry-after': seconds } } } as HttpReply;
+    });
+  await send();
+  const held = send().catch((error: Error) => error.name);
+  await settle();
+  controller.abort();
+  expect([await held, sent]).toEqual(['AbortError', 1]);
+});
