@@ -1,14 +1,13 @@
 import { type ForeignObject, isContainer } from '../guard/prune.ts';
-import { CRD } from '../model/crds.ts';
-import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { rowToObjectRef } from '../model/inventory.ts';
+import { hasReason } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
 import { ADOPTED_ANNOTATION, OWNER_ANNOTATION } from './annotations.ts';
 import { runConcurrently, type SyncContext } from './context.ts';
-import { getUidAndGeneration, type TrackedRow } from './inventory-tracker.ts';
+import { getUidAndGeneration } from './inventory-tracker.ts';
 import { indexDependents, type ObjectNode, planApplyOrder } from './order.ts';
 import { retryOnConflict, toPreconditions } from './preconditions.ts';
 import { decidePrune, decidePrunes, type PruneDecision } from './prune-decisions.ts';
+import { readTrackedObject } from './tracked-object.ts';
 
 // This is the prune half of a sync. It reads each tracked object that has left the set, and deletes, releases or
 // forgets it as prune-decisions.ts decides. Dependents are deleted before their dependencies.
@@ -16,27 +15,6 @@ import { decidePrune, decidePrunes, type PruneDecision } from './prune-decisions
 const GONE = { actuation: 'Succeeded', reconcile: 'Succeeded', dropped: true } as const;
 const SKIPPED = { actuation: 'Skipped', reconcile: 'Skipped' } as const;
 const FORGOTTEN = { action: 'Forget', dropped: true } as const;
-
-/** Reads the object of a row, in whichever API version is served. Returns undefined only if it is certainly gone. */
-async function readTrackedObject(
-  { api, options: { signal } }: SyncContext,
-  row: TrackedRow,
-): Promise<KubeObject | undefined> {
-  const catchUnserved = (error: unknown): false => {
-    if (hasReason(error, 'KindNotServed')) return false;
-    throw error;
-  };
-  const live = await api.get(rowToObjectRef(row), signal).catch(catchUnserved);
-  if (live !== false) return live;
-  const resource = await api.resolve({ group: row.group, kind: row.kind }, signal).catch(catchUnserved);
-  if (resource) return api.get({ ...rowToObjectRef(row), apiVersion: resource.apiVersion }, signal);
-  // A CRD that serves no version still has its objects.
-  if (!(await api.get({ ...CRD, name: `${row.resource}.${row.group}` }, signal))) return undefined;
-  throw new MoonsieveError(
-    'KindNotServed',
-    'its CRD serves no version, so it cannot be read: serve one, or delete the CRD',
-  );
-}
 
 /**
  * Calls `write`, which must send the object's UID and resourceVersion as preconditions. After a conflict the object is
