@@ -1,4 +1,5 @@
-# Needs ../monitoring, and an adapter that serves moonsieve_backlog_jobs as an external metric.
+# Needs ../monitoring, and an adapter that serves moonsieve_backlog_jobs and moonsieve_pool_watched_clusters as external
+# metrics.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: moonsieve

@@ -12,15 +12,17 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      # No user or group is set, since OpenShift assigns its own and gives them the volume. Elsewhere the image's user
+      # applies, and a volume that only root can write to needs the component ../volume-group.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 999
-        runAsGroup: 999
-        fsGroup: 999
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: redis
-          image: redis:7.4-alpine
+          # It is built from ../redis-image.
+          image: moonsieve-redis
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
           workingDir: /data
           command: [redis-server]
           args:

@@ -13,10 +13,9 @@ spec:
       serviceAccountName: worker
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
+      # No user or group is set, since OpenShift assigns its own. Elsewhere the image's user applies.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker

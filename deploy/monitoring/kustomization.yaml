@@ -4,4 +4,5 @@ kind: Kustomization
 namespace: moonsieve
 resources:
   - pod-monitor.yaml
+  - prometheus-rbac.yaml
   - rules.yaml

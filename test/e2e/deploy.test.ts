@@ -1,8 +1,10 @@
 import { execFile } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { findProgram } from '../support/binaries.ts';
 import { cliJson, ROOT, startCli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
@@ -43,6 +45,11 @@ function resolve({ args, env: declared }: any) {
   return { args: args.map(expand) as string[], env };
 }
 
+async function isAllowed(account: string, verb: string, group: string, resource: string, namespace = 'moonsieve') {
+  const spec = { user: `system:serviceaccount:${account}`, resourceAttributes: { namespace, verb, group, resource } };
+  return (await hub.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status.allowed;
+}
+
 const kubeconfigOf = async (account: string) =>
   hub.kubeconfig({ 'in-cluster': { token: await kubectl(`create token ${account}`) } });
 
@@ -63,6 +70,9 @@ async function runDeployment(name: string) {
   }
   return { ...started, address };
 }
+
+const readRules = (): { expr: string; record?: string; alert?: string }[] =>
+  parse(readFileSync(`${ROOT}deploy/monitoring/rules.yaml`, 'utf8')).spec.groups[0].rules;
 
 const manifest = (kind: string, name: string, spec: object) =>
   tempFile(
@@ -104,10 +114,49 @@ test.each([
   ['controller', 'get', '', 'secrets'],
   ['controller', 'create', 'moonsieve.dev', 'actions'],
 ])('the %s of the base may not %s %s %s', async (account, verb, group, resource) => {
-  const user = `system:serviceaccount:moonsieve:${account}`;
-  const spec = { user, resourceAttributes: { namespace: 'moonsieve', verb, group, resource } };
-  const { status } = await hub.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
-  expect(status.allowed).toBe(false);
+  expect(await isAllowed(`moonsieve:${account}`, verb, group, resource)).toBe(false);
+});
+
+test.each([
+  ['deployment/worker', 'moonsieve', 'Dockerfile'],
+  ['deployment/controller', 'moonsieve', 'Dockerfile'],
+  ['statefulset/redis', 'moonsieve-redis', 'deploy/redis-image/Dockerfile'],
+])('%s leaves its ids to OpenShift, and elsewhere its image is not root', async (workload, image, dockerfile) => {
+  const pod = await podOf(workload);
+  expect(JSON.stringify(pod)).not.toMatch(/runAsUser|runAsGroup|fsGroup|supplementalGroups|seLinuxOptions/);
+  expect(pod).toMatchObject({ securityContext: { runAsNonRoot: true }, containers: [{ image }] });
+  // A kubelet can verify runAsNonRoot only for a numeric user.
+  expect(readFileSync(`${ROOT}${dockerfile}`, 'utf8')).toMatch(/^USER [1-9]\d*:\d+$/m);
+});
+
+test("the volume-group component gives Redis' volume to the group of its image", async () => {
+  const overlay = tempDir();
+  const deploy = relative(overlay, `${ROOT}deploy`);
+  const kustomization = { resources: [`${deploy}/base`], components: [`${deploy}/volume-group`] };
+  writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
+  const group = await kubectl(`apply -k ${overlay} --dry-run=server -o jsonpath={..securityContext.fsGroup}`);
+  expect(readFileSync(`${ROOT}deploy/redis-image/Dockerfile`, 'utf8')).toContain(`USER 999:${group}\n`);
+});
+
+test('kube-prometheus may find the workers and the controller, and the autoscaler reads the default pool', async () => {
+  for (const kind of ['PodMonitor', 'PrometheusRule']) await hub.defineKind(kind, { group: 'monitoring.coreos.com' });
+  for (const folder of ['monitoring', 'autoscaling']) await kubectl(`apply -k deploy/${folder}`);
+  expect(await kubectl('get rolebindings -o name')).toContain('/prometheus-k8s');
+  for (const verb of ['list', 'watch'])
+    await eventually(() => isAllowed('monitoring:prometheus-k8s', verb, '', 'pods'));
+  for (const name of ['worker', 'controller']) {
+    const { spec } = JSON.parse(await kubectl(`get podmonitor/${name} -o json`));
+    expect(JSON.parse(await kubectl(`get deployment/${name} -o json`)).spec.template).toMatchObject({
+      metadata: { labels: spec.selector.matchLabels },
+      spec: { containers: [{ ports: [{ name: spec.podMetricsEndpoints[0].port }] }] },
+    });
+  }
+
+  const selector = { matchExpressions: [{ key: 'pool', operator: 'DoesNotExist' }] };
+  const recorded = readRules().flatMap(({ record }) => (record ? [{ name: record, selector }] : []));
+  const { metrics } = JSON.parse(await kubectl('get hpa/worker -o json')).spec;
+  expect(metrics.map(({ external }: any) => external.metric)).toEqual(recorded);
+  expect(recorded).toHaveLength(2);
 });
 
 test("the worker's account can run every bundled policy", async () => {
@@ -130,14 +179,17 @@ test('a Selection is applied, shown and deleted with kubectl, and the rules read
   await kubectl('delete selections --all');
   expect(await kubectl('get selections -o name')).toBe('');
 
-  for (const kind of ['PodMonitor', 'PrometheusRule']) await hub.defineKind(kind, { group: 'monitoring.coreos.com' });
-  for (const folder of ['monitoring', 'autoscaling']) await kubectl(`apply -k deploy/${folder}`);
-  const { rules } = JSON.parse(await kubectl('get prometheusrule/moonsieve -o json')).spec.groups[0];
-  const metrics = await (await fetch(`http://${worker.address}/metrics`)).text();
-  for (const name of rules.flatMap(({ expr }: any) => expr.match(/moonsieve_\w+/g))) {
+  const rules = readRules();
+  const scrape = async (address: string) => (await fetch(`http://${address}/metrics`)).text();
+  const metrics = await scrape(worker.address);
+  for (const name of rules.flatMap(({ expr }) => expr.match(/(?:moonsieve|process)_\w+/g))) {
     expect(metrics).toMatch(new RegExp(`^${name}[ {]`, 'm'));
   }
-  expect(await kubectl('get hpa/worker -o jsonpath={..external.metric.name}')).toBe(rules[0].record);
+  const noWorkers = rules.find(({ alert }) => alert === 'MoonsieveNoWorkers');
+  const [, workersOnly = ''] = /^absent\((\w+)\)$/.exec(noWorkers?.expr ?? '') ?? [];
+  const controllerMetrics = await scrape(controller.address);
+  expect(controllerMetrics).toMatch(/^moonsieve_overdue_results /m);
+  expect(controllerMetrics).not.toContain(workersOnly);
 
   const { code, stderr } = await controller.kill('SIGTERM');
   expect([code, stderr.includes('"level":"error"')]).toEqual([0, false]);
@@ -158,4 +210,7 @@ test('with the writes overlay, a SyncSet and an Action write, and deleting the s
   expect(await kubectl('get configmaps -n default -o name')).toBe('configmap/created\nconfigmap/synced');
   await kubectl('delete syncset/set action/once');
   expect(await kubectl('get configmaps -n default -o name')).toBe('configmap/created');
+  expect(await isAllowed('moonsieve:worker', 'get', 'apiextensions.k8s.io', 'customresourcedefinitions', '')).toBe(
+    true,
+  );
 });
