@@ -27,7 +27,7 @@ async function syncWidget() {
     account,
     crd,
     /** Takes the Widget out of the set, once its kind is no longer served. */
-    async prune() {
+    prune: async () => {
       for (const path of [`${apiVersion}/widgets`, apiVersion, group]) {
         await eventually(() => isUnserved(`/apis/${path}`));
       }
