@@ -26,7 +26,7 @@ export default defineConfig({
     projects: [
       ...['e2e', 'integration'].map((name) => ({
         plugins: [skipWithoutServers],
-        test: { ...defineProject(name), globalSetup: 'test/support/servers.ts', setupFiles: 'test/support/preload.ts' },
+        test: { ...defineProject(name), globalSetup: 'test/support/servers.ts' },
       })),
       { test: defineProject('unit') },
     ],

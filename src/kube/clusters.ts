@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
-import { forwardAbort, MAX_TIMER_MS } from '../async/cancellation.ts';
+import { forwardAbort } from '../async/cancellation.ts';
 import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import { asMoonsieveError, hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ParseJson } from '../model/json.ts';
@@ -89,11 +89,9 @@ export class Clusters {
     const { requestTimeoutMs = DEFAULT_TIMEOUT_MS, credentialTimeoutMs = DEFAULT_TIMEOUT_MS } = options;
     const closed = this.#closing.signal;
     setMaxListeners(0, closed);
-    // A SOCKS tunnel is closed when idle even in mid-request, so it has to outlast the longest watch.
-    const tunnelIdleMs = Math.min(3 * requestTimeoutMs, MAX_TIMER_MS);
     this.#loadKubeconfig = createKubeconfigLoader(options.kubeconfig);
     this.#transport = new Transport(requestTimeoutMs);
-    this.#credentials = createCredentialStore(credentialTimeoutMs, tunnelIdleMs, closed);
+    this.#credentials = createCredentialStore(credentialTimeoutMs, closed);
     this.#discover = createDiscovery(closed);
     this.#managementContext = options.managementContext;
     this.#parseJson = options.parseJson;

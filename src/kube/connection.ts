@@ -26,6 +26,7 @@ export interface ApiRequest {
   /** The statuses other than 2xx that the caller handles itself. Any other status is thrown as an error. */
   tolerate?: readonly number[];
   stream?: boolean;
+  maxBodyMb?: number;
   /**
    * A write sets this. It is called with true when the server may be acting on the request, and with false once the
    * server is known to have refused it. A write is retried only after such a refusal.
@@ -68,6 +69,7 @@ export function createConnection(
       impersonate,
       groups,
       stream,
+      maxBodyMb,
       onOutcomeUnknown,
       permit,
       signal,
@@ -86,7 +88,7 @@ export function createConnection(
     };
     const options = { auth, method, headers, path: server.pathname.replace(/\/$/, '') + path };
     const onSent = onOutcomeUnknown && ((): void => onOutcomeUnknown(true));
-    return transport.send({ route, options, body: body?.text, action, stream, onSent, permit, signal });
+    return transport.send({ route, options, body: body?.text, action, stream, maxBodyMb, onSent, permit, signal });
   }
 
   async function request(request: ApiRequest): Promise<HttpReply> {

@@ -18,6 +18,8 @@ export interface HttpRequest {
   action: string;
   /** The body of a 200 is left unread, and the deadline does not apply to it. */
   stream?: boolean;
+  /** The request fails with LimitExceeded as soon as its decoded body is larger. The default is 500. */
+  maxBodyMb?: number;
   /** It is called just before the request is written to a connection. Until then, the server cannot have seen it. */
   onSent?: () => void;
   /** It is awaited once there is a connection, as the last step before sending. If it throws, nothing is sent. */
@@ -32,7 +34,7 @@ export interface HttpReply {
   response: http.IncomingMessage;
 }
 
-function readBody(response: http.IncomingMessage, action: string): Promise<Buffer> {
+function readBody(response: http.IncomingMessage, { action, maxBodyMb = MAX_BODY_MB }: HttpRequest): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const gzipped = response.headers['content-encoding'] === 'gzip';
     const decoded = gzipped ? response.pipe(createGunzip({ chunkSize: 256 * 1024 })).on('error', reject) : response;
@@ -43,8 +45,8 @@ function readBody(response: http.IncomingMessage, action: string): Promise<Buffe
     decoded.on('data', (chunk: Buffer) => {
       chunks.push(chunk);
       size += chunk.length;
-      if (size <= MAX_BODY_MB * 1024 * 1024) return;
-      const message = `the answer to the request to ${action} is over ${MAX_BODY_MB} MB: select by namespace or label`;
+      if (size <= maxBodyMb * 1024 * 1024) return;
+      const message = `the answer to the request to ${action} is over ${maxBodyMb} MB: select by namespace or label`;
       reject(new MoonsieveError('LimitExceeded', message));
       decoded.destroy();
     });
@@ -94,7 +96,7 @@ export class Transport {
 
   /** Resolves for any HTTP status. Rejects with Unreachable, Timeout or the signal's reason. */
   async send(outgoing: HttpRequest): Promise<HttpReply> {
-    const { route, action, stream, signal } = outgoing;
+    const { route, stream, signal } = outgoing;
     signal.throwIfAborted();
     const handshake = new AbortController();
     const request = this.#open(outgoing, handshake.signal);
@@ -109,7 +111,7 @@ export class Transport {
         const proxyFailure = findProxyFailure(route, response);
         if (proxyFailure) reject(proxyFailure);
         else if (stream && status === 200) resolve({ status, body: Buffer.alloc(0), response });
-        else readBody(response, action).then((body) => resolve({ status, body, response }), reject);
+        else readBody(response, outgoing).then((body) => resolve({ status, body, response }), reject);
       });
     });
     try {
