@@ -72,6 +72,7 @@ spec:
             count by (namespace, pool) (
               increase(moonsieve_errors_total{reason="WorkerLost"}[15m]) > 0
               or (moonsieve_errors_total{reason="WorkerLost"} > 0 unless moonsieve_errors_total{reason="WorkerLost"} offset 15m)
+              or increase(moonsieve_jobs_taken_over_total[15m]) > 0
               or (changes(process_start_time_seconds[15m]) > 0 and on (namespace, pod) count_over_time(moonsieve_active_jobs[15m]))
             )
           labels: {severity: warning}
