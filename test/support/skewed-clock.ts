@@ -12,5 +12,5 @@ export function skewClock(ms: number): Record<string, string> {
       construct: (target, args, subclass) => Reflect.construct(target, args.length > 0 ? args : [now()], subclass),
       get: (target, name) => (name === 'now' ? now : target[name]),
     });`;
-  return { NODE_OPTIONS: `--import=${pathToFileURL(tempFile('skew.mjs', script))}` };
+  return { NODE_OPTIONS: `--import=${pathToFileURL(tempFile('skew.mjs', script)).href}` };
 }
