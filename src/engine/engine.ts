@@ -50,6 +50,18 @@ export interface SelectOptions {
 export interface EvaluationOptions extends SelectOptions {
   /** Adds `track` to each evaluation, for a caller that will watch its lists. */
   trackChanges?: boolean;
+  /**
+   * This is called once for each definition, as soon as its own evaluation is complete, and never after `signal` has
+   * aborted. Definitions that finish together are reported in one turn of the event loop, so they can be saved together.
+   */
+  onEvaluation?: (index: number, evaluation: Evaluation) => void;
+  /** When the signal at a definition's index aborts, that definition alone stops running, and fails as Cancelled. */
+  abandonSignals?: readonly (AbortSignal | undefined)[];
+}
+
+export interface ChangeOptions extends Omit<SelectOptions, 'keepListed'> {
+  /** This is called once for each tracker, as soon as its own effect is known, and never after `signal` has aborted. */
+  onEffect?: (index: number, effect: ChangeEffect) => void;
 }
 
 /** What some changed objects did to one result. `NeedsEvaluation` means that only a new `evaluate` can tell. */
@@ -91,24 +103,30 @@ export class Engine {
     options: EvaluationOptions = {},
   ): Promise<Evaluation[]> {
     const { now = new Date(), keepListed = false, trackChanges = false, onPrint } = options;
-    const selections = definitions.map(({ spec, writes }, index) => {
-      const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
-      return writes ? undefined : createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
-    });
-    const reading = selections.filter((selection) => selection !== undefined);
-    const finished = await this.#runSelections(reading, source, { ...options, now });
-    const finishedBySelection = new Map(finished.map((it) => [it.selection, it]));
     const evaluations: Evaluation[] = [];
+    const report = (index: number, evaluation: Evaluation): void => {
+      evaluations[index] = evaluation;
+      options.onEvaluation?.(index, evaluation);
+    };
+    const indexes = new Map<SelectionState, number>();
+    for (const [index, { spec, writes }] of definitions.entries()) {
+      if (writes) continue;
+      const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
+      const selection = createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
+      selection.abandoned = options.abandonSignals?.[index];
+      indexes.set(selection, index);
+    }
+    await this.#runSelections([...indexes.keys()], source, { ...options, now }, (finished) => {
+      const index = indexes.get(finished.selection) as number;
+      const identity = toResultIdentity(definitions[index] as Definition, cluster);
+      report(index, toEvaluation(identity, finished, this.limits, trackChanges));
+    });
     for (const [index, definition] of definitions.entries()) {
-      const identity = toResultIdentity(definition, cluster);
-      const selection = selections[index];
-      const found = selection && finishedBySelection.get(selection);
-      if (found) {
-        evaluations.push(toEvaluation(identity, found, this.limits, trackChanges));
-        continue;
-      }
+      if (!definition.writes) continue;
       const own: SelectOptions = { ...options, now, onPrint: onPrint && ((_, text) => onPrint(index, text)) };
-      evaluations.push(createEvaluation(identity, await previewAction(this, definition, source, own)));
+      const outcome = await previewAction(this, definition, source, own);
+      options.signal?.throwIfAborted();
+      report(index, createEvaluation(toResultIdentity(definition, cluster), outcome));
     }
     return evaluations;
   }
@@ -121,7 +139,7 @@ export class Engine {
     trackers: readonly ChangeTracker[],
     list: ListRead,
     changes: readonly ObjectChange[],
-    options: Omit<SelectOptions, 'keepListed'> = {},
+    options: ChangeOptions = {},
   ): Promise<ChangeEffect[]> {
     return this.#call(options, async (call) => {
       const { keys, page } = summarizeChanges(changes);
@@ -132,7 +150,9 @@ export class Engine {
       call.signal.throwIfAborted();
       return trackers.map((tracker, index) => {
         const outcome = tracker.update(keys, selections[index] as SelectionState);
-        return typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
+        const effect = typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
+        options.onEffect?.(index, effect);
+        return effect;
       });
     });
   }
@@ -191,12 +211,17 @@ export class Engine {
     }
   }
 
-  #runSelections(selections: SelectionState[], source: Source, options: SelectOptions): Promise<FinishedSelection[]> {
+  #runSelections(
+    selections: SelectionState[],
+    source: Source,
+    options: SelectOptions,
+    onFinished?: (finished: FinishedSelection) => void,
+  ): Promise<FinishedSelection[]> {
     return this.#call(options, (call) => {
       // The scripts are compiled while the first pages are fetched.
       for (const selection of selections) selection.compiled = this.#failUnlessCompiled(selection);
       if (selections.length > 0) this.warm();
-      return runSelections(selections, source, call, options.keepListed ?? false);
+      return runSelections(selections, source, call, options.keepListed ?? false, onFinished);
     });
   }
 

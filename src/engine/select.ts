@@ -77,6 +77,7 @@ export async function runSelections(
   source: Source,
   call: EngineCall,
   keepListed: boolean,
+  onFinished?: (finished: FinishedSelection) => void,
 ): Promise<FinishedSelection[]> {
   await checkVersions(selections, source, call);
   const listing = selections.filter(({ failure, wrongVersion }) => !failure && !wrongVersion);
@@ -87,7 +88,11 @@ export async function runSelections(
   return Promise.all(
     selections.map(async (selection) => {
       await selection.compiled;
-      return { selection, outcome: await buildOutcome(selection, source, call, keepListed).catch(toFailure) };
+      const finished = { selection, outcome: await buildOutcome(selection, source, call, keepListed).catch(toFailure) };
+      // After an abort, the lists have been only partly judged.
+      call.signal.throwIfAborted();
+      onFinished?.(finished);
+      return finished;
     }),
   );
 }

@@ -27,6 +27,8 @@ export interface SelectionState {
   namesListed: boolean;
   /** This settles, and never rejects, once the scripts are known to compile or the selection has failed. */
   compiled?: Promise<void>;
+  /** This aborts when the caller no longer wants the selection's outcome. */
+  abandoned?: AbortSignal;
   /** The definition is a Sveltos Classifier, and the cluster's Kubernetes version is outside its constraints. */
   wrongVersion?: boolean;
   failure?: Failure;

@@ -1,4 +1,4 @@
-import type { SelectOptions } from '../../engine/engine.ts';
+import type { EvaluationOptions, SelectOptions } from '../../engine/engine.ts';
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
 import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
@@ -48,6 +48,11 @@ export function toEngineOptions(
   };
 }
 
+export interface ClusterEvaluationOptions
+  extends Pick<EvaluationOptions, 'trackChanges' | 'onEvaluation' | 'abandonSignals'> {
+  source?: Source;
+}
+
 /**
  * Evaluates definitions that impersonate the same user, once this worker has room for one more run. They share their
  * lists, which come from the cluster unless `source` is given. While Redis is full they fail, and nothing is listed.
@@ -56,14 +61,18 @@ export async function evaluateOnCluster(
   context: JobContext,
   cluster: string,
   definitions: readonly Definition[],
-  { source, trackChanges }: { source?: Source; trackChanges?: boolean } = {},
+  { source, ...given }: ClusterEvaluationOptions = {},
 ): Promise<Evaluation[]> {
   const ref = parseClusterId(cluster);
   const objects = source ?? context.clusters.connect(ref, definitions[0]?.impersonate);
   const noRoom = await checkRoom(context.db);
-  if (noRoom) return definitions.map((definition) => createEvaluation(toResultIdentity(definition, ref), noRoom));
+  if (noRoom) {
+    const failed = definitions.map((definition) => createEvaluation(toResultIdentity(definition, ref), noRoom));
+    for (const [index, evaluation] of failed.entries()) given.onEvaluation?.(index, evaluation);
+    return failed;
+  }
   const { onSlow, onDone } = await context.acquireSlot();
-  const options = { ...toEngineOptions(context, cluster, definitions), trackChanges };
+  const options = { ...toEngineOptions(context, cluster, definitions), ...given };
   try {
     return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
   } finally {
