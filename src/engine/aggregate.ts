@@ -1,14 +1,20 @@
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
 import { type Failure, type Match, manifestKey } from '../model/result.ts';
+import { MB } from '../sandbox/protocol.ts';
+import { OutdatedTaskError } from '../sandbox/task-queue.ts';
 import { toBreachFault, toRunFailure } from './faults.ts';
-import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import { findAggregateScript, printLine, type SelectionState } from './selection-state.ts';
-import type { AggregateReply } from './tasks.ts';
+import { type EngineCall, reportSlow, runInSandbox, type TaskEnding } from './sandbox-call.ts';
+import { ABANDONED, findAggregateScript, printLine, type SelectionState } from './selection-state.ts';
+import type { ScriptCost } from './slow-scripts.ts';
+import { type AggregateReply, type AggregateTask, type SandboxReplies, SLOW_AGGREGATE_MS } from './tasks.ts';
 import { toTraceRequest } from './traces.ts';
 
 // An aggregate script is one that is given all the selected objects at once: `aggregatedSelection`, `evaluateHealth` or
 // `aggregatedClassification`.
+
+/** More input than this takes long to parse, and parsing cannot be interrupted. */
+const MAX_QUICK_INPUT_BYTES = 16 * MB;
 
 /**
  * Lists the script's input selector by selector, each in the API server's order, because scripts that were written for
@@ -27,6 +33,41 @@ function listInput({ spec, scans }: SelectionState): { match: Match; json: strin
   return Array.from(distinct.values(), ([first]) => first);
 }
 
+function recordCost(cost: ScriptCost, ending: TaskEnding<AggregateTask>, { limits }: EngineCall): void {
+  const spentMs = 'breach' in ending ? limits.aggregateTimeMs : (ending.reply.spentMs ?? 0);
+  cost.addTime(spentMs);
+  cost.isSlow = spentMs >= SLOW_AGGREGATE_MS;
+}
+
+/**
+ * Runs the task, or resolves to undefined if it became outdated while it waited. A script that is not known to be slow need not wait
+ * for slow ones, but may then be interrupted.
+ */
+async function attemptTask(
+  task: AggregateTask,
+  { abandoned, size }: SelectionState,
+  call: EngineCall,
+  wasInterrupted: boolean,
+): Promise<TaskEnding<AggregateTask> | undefined> {
+  const cost = call.slowScripts.getCost(task.lua);
+  const isSlow = wasInterrupted || cost.isSlow || size.inputBytes > MAX_QUICK_INPUT_BYTES;
+  const releaseBytes = call.slowScripts.reserve(isSlow ? size.inputBytes : 0);
+  if (isSlow) reportSlow(call);
+  try {
+    return await runInSandbox(call, task, {
+      ...(isSlow ? { slow: cost } : { trial: task.trace ? undefined : { ...task, onTrial: true } }),
+      abandoned,
+      isOutdated: () => Boolean(abandoned?.aborted || (!isSlow && cost.isSlow)),
+      onEnding: (ending) => recordCost(cost, ending, call),
+    });
+  } catch (error) {
+    if (error instanceof OutdatedTaskError) return undefined;
+    throw error;
+  } finally {
+    releaseBytes();
+  }
+}
+
 /** Runs the selection's aggregate script, even if no object was selected. Without such a script, the reply is empty. */
 export async function runAggregateScript(
   selection: SelectionState,
@@ -38,7 +79,7 @@ export async function runAggregateScript(
   if (!aggregate || selection.wrongVersion) return { answerBytes: 0 };
   const { script, contract } = aggregate;
   const input = listInput(selection);
-  const ending = await runInSandbox(call, {
+  const task: AggregateTask = {
     type: 'aggregate',
     limits,
     now,
@@ -50,10 +91,20 @@ export async function runAggregateScript(
     resources: input.map(({ json }) => json),
     sources: input.some(({ match }) => match.source) ? input.map(({ match }) => match.source) : undefined,
     trace: toTraceRequest(call.trace),
-  });
-  for (const { text } of ending.notes) printLine(selection, text);
-  if ('breach' in ending) return toRunFailure(toBreachFault(ending.breach, limits, 'aggregateTimeMs'), script);
-  for (const { input, lines, reads } of ending.reply.traces ?? []) call.trace?.onTrace({ script, input, lines, reads });
-  if ('fault' in ending.reply) return toRunFailure(ending.reply.fault, script);
-  return ending.reply;
+  };
+  let wasInterrupted = false;
+  while (!selection.abandoned?.aborted) {
+    const ending = await attemptTask(task, selection, call, wasInterrupted);
+    if (!ending) continue;
+    const reply: SandboxReplies['aggregate'] =
+      'reply' in ending ? ending.reply : { fault: toBreachFault(ending.breach, limits, 'aggregateTimeMs') };
+    if ('interrupted' in reply) {
+      wasInterrupted = true;
+      continue;
+    }
+    for (const { text } of ending.notes) printLine(selection, text);
+    for (const { input, lines, reads } of reply.traces ?? []) call.trace?.onTrace({ script, input, lines, reads });
+    return 'fault' in reply ? toRunFailure(reply.fault, script, reply.object) : reply;
+  }
+  return ABANDONED;
 }

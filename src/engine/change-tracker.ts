@@ -12,6 +12,7 @@ import {
 import type { SelectionSpec } from '../model/selection.ts';
 import { describeMissingNamespace, type ListPage } from '../model/source.ts';
 import { hasWildcard } from '../model/type-match.ts';
+import { stringifyAnyDepth } from './deep-objects.ts';
 import { collectFaults, collectListed, collectSelected, sortByKey, toObjectError } from './findings.ts';
 import { getListsRead, type ListRead } from './lists.ts';
 import {
@@ -43,7 +44,7 @@ export function summarizeChanges(changes: readonly ObjectChange[]): { keys: stri
   const page = first && {
     apiVersion: first.apiVersion,
     kind: first.kind,
-    json: Buffer.from(JSON.stringify({ items })),
+    json: Buffer.from(`{"items":[${items.map(stringifyAnyDepth).join(',')}]}`),
   };
   return { keys: [...latest.keys()], page };
 }

@@ -18,11 +18,13 @@ import { type ChangeTracker, judgesEachObject, type ObjectChange, summarizeChang
 import { type CompileCheck, createCompileCheck } from './compile-check.ts';
 import { createEvaluation, type Evaluation, toEvaluation } from './evaluation.ts';
 import { type ScriptOrRule, toBreachFault, toRunFailure, toScriptFailure } from './faults.ts';
+import { judgePage } from './judge-page.ts';
 import type { ListRead } from './lists.ts';
 import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import { judgePage } from './scan.ts';
+import { ScanCompletion } from './scan-completion.ts';
 import { type FinishedSelection, runSelections } from './select.ts';
 import { createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
+import { SlowScripts } from './slow-scripts.ts';
 import type { ScriptFault } from './tasks.ts';
 import type { ScriptOutline, TraceOptions } from './traces.ts';
 import { runTransform, type TransformedObject, type TransformOptions } from './transform.ts';
@@ -39,6 +41,8 @@ export interface SelectOptions {
   signal?: AbortSignal;
   /** This is called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;
+  /** This is called, perhaps many times, while the call waits for a slow script. The caller may start other work then. */
+  onSlow?: () => void;
   /** `index` says which of the call's definitions, specs or trackers printed. */
   onPrint?: (index: number, text: string) => void;
   /** Adds `listed` and `selected` to each outcome that completes. */
@@ -76,6 +80,7 @@ function toScriptError(fault: ScriptFault, code: ScriptOrRule): MoonsieveError {
 export class Engine {
   readonly limits: Readonly<Limits>;
   readonly #pool: SandboxPool;
+  readonly #slowScripts = new SlowScripts();
   readonly #findCompileFault: CompileCheck;
 
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
@@ -144,16 +149,20 @@ export class Engine {
     return this.#call(options, async (call) => {
       const { keys, page } = summarizeChanges(changes);
       const selections = trackers.map((it, index) => it.createSelection(list, options.onPrint?.bind(undefined, index)));
-      const scans = selections.flatMap((selection) => selection.scans);
-      if (page) await judgePage(page, 0, scans, call);
-      // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
-      call.signal.throwIfAborted();
-      return trackers.map((tracker, index) => {
-        const outcome = tracker.update(keys, selections[index] as SelectionState);
+      const completion = new ScanCompletion();
+      const effects = trackers.map(async (tracker, index) => {
+        const selection = selections[index] as SelectionState;
+        if (page) await completion.waitFor(selection);
+        // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
+        call.signal.throwIfAborted();
+        const outcome = tracker.update(keys, selection);
         const effect = typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
         options.onEffect?.(index, effect);
         return effect;
       });
+      const scans = selections.flatMap((selection) => selection.scans);
+      if (page) void judgePage(page, 0, scans, call, { onJudged: (scan) => completion.finish(scan) });
+      return Promise.all(effects);
     });
   }
 
@@ -195,8 +204,8 @@ export class Engine {
   }
 
   /** Gives `work` a signal of its own, and rejects as soon as the caller's signal aborts. */
-  async #call<T>(options: SelectOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
-    const { now = new Date(), onProgress, trace } = options;
+  async #call<T>(options: EvaluationOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
+    const { now = new Date(), onProgress, onSlow, onEvaluation, trace } = options;
     options.signal?.throwIfAborted();
     const controller = new AbortController();
     const { signal } = controller;
@@ -204,7 +213,9 @@ export class Engine {
     setMaxListeners(0, signal);
     const stopForwarding = forwardAbort(options.signal, (reason) => controller.abort(reason));
     try {
-      const call = { pool: this.#pool, limits: this.limits, now: now.getTime(), signal, onProgress, trace };
+      const shared = { pool: this.#pool, limits: this.limits, slowScripts: this.#slowScripts };
+      const reportsEarly = onEvaluation !== undefined;
+      const call = { ...shared, now: now.getTime(), signal, reportsEarly, onProgress, onSlow, trace };
       return await untilAborted(work(call), signal);
     } finally {
       stopForwarding();

@@ -23,7 +23,7 @@ import {
 } from './findings.ts';
 import { mergeMatches } from './merge-matches.ts';
 import type { EngineCall } from './sandbox-call.ts';
-import { type SelectionState, selectsMatches } from './selection-state.ts';
+import { ABANDONED, type SelectionState, selectsMatches } from './selection-state.ts';
 import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts';
 
 // The last step of a selection: its findings become an Outcome, with sorted matches, errors, counts and warnings.
@@ -94,6 +94,7 @@ export async function buildOutcome(
   keepListed: boolean,
 ): Promise<Outcome> {
   const { spec, failure } = selection;
+  if (selection.abandoned?.aborted) return ABANDONED;
   if (failure) return failure;
   const selected = collectSelected(selection);
   const listed = collectListed(selection);

@@ -28,12 +28,34 @@ export function parsePageItems(page: ListPage, parseJson: ParseJson = JSON.parse
   return items as KubeObject[];
 }
 
+/** Matches each string and number of a JSON text. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/**
+ * Parses JSON with its long integers as bigints. A parser that recurses would fail the whole page for one deep object, so
+ * this parses the text a second time with those integers in quotes, and takes their digits from there.
+ */
+function parseWithBigints(text: string): unknown {
+  type Parent = Record<string, unknown>;
+  const quoteIfLong = (token: string): string =>
+    /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+  const root = JSON.parse(text) as Parent;
+  const pending: [Parent, Parent][] = [[root, JSON.parse(text.replace(STRING_OR_NUMBER, quoteIfLong))]];
+  for (const [parent, quoted] of pending) {
+    for (const [key, child] of Object.entries(parent)) {
+      const twin = quoted[key];
+      if (typeof child === 'number' && typeof twin === 'string') parent[key] = BigInt(twin);
+      else if (typeof child === 'object' && child !== null) pending.push([child as Parent, twin as Parent]);
+    }
+  }
+  return root;
+}
+
 const exactItems = new WeakMap<readonly KubeObject[], KubeObject[]>();
 
 /** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
-export async function readExactItem(page: ListPage, items: readonly KubeObject[], at: number): Promise<KubeObject> {
-  // Few pages need this parser, so it is loaded only here.
-  const exact = exactItems.get(items) ?? parsePageItems(page, (await import('../model/exact-json.ts')).parseExactJson);
+export function readExactItem(page: ListPage, items: readonly KubeObject[], at: number): KubeObject {
+  const exact = exactItems.get(items) ?? parsePageItems(page, parseWithBigints);
   exactItems.set(items, exact);
   return exact[at] as KubeObject;
 }

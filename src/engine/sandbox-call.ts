@@ -1,6 +1,8 @@
 import type { Limits } from '../model/limits.ts';
 import type { SandboxPool } from '../sandbox/pool.ts';
 import type { TaskResult } from '../sandbox/protocol.ts';
+import type { TaskOptions } from '../sandbox/task-queue.ts';
+import type { SlowScripts } from './slow-scripts.ts';
 import type { PrintedLine, SandboxReplies, SandboxTask } from './tasks.ts';
 import type { TraceOptions } from './traces.ts';
 
@@ -17,6 +19,10 @@ export interface EngineCall {
   now: number;
   /** Each call has a signal of its own, by which the pool tells its tasks from those of other calls. */
   signal: AbortSignal;
+  slowScripts: SlowScripts;
+  /** The caller takes each outcome as soon as it is ready, so it is worth letting cheap selections run ahead. */
+  reportsEarly: boolean;
+  onSlow?: () => void;
   onProgress?: (objects: number) => void;
   trace?: TraceOptions;
 }
@@ -33,16 +39,32 @@ function isLight(task: SandboxTask, slicesUsed: number): boolean {
   );
 }
 
-/** Resolves to the task's reply, or to the limit that its script breached. `slicesUsed` counts the earlier tasks of a page. */
+/** Tells the caller that its call waits for a slow script, unless more such calls would take too much memory. */
+export function reportSlow({ slowScripts, onSlow }: EngineCall): void {
+  if (slowScripts.hasRoom) onSlow?.();
+}
+
+export type TaskEnding<T extends SandboxTask> = TaskResult<SandboxReplies[T['type']], PrintedLine>;
+
+interface SandboxOptions<T extends SandboxTask> extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated'> {
+  /** This counts the earlier tasks of a page. */
+  slicesUsed?: number;
+  trial?: T;
+  onEnding?: (ending: TaskEnding<T>) => void;
+}
+
+/** Resolves to the task's reply, or to the limit that its script breached. */
 export function runInSandbox<T extends SandboxTask>(
   { pool, signal }: Pick<EngineCall, 'pool' | 'signal'>,
   task: T,
-  slicesUsed = 0,
-): Promise<TaskResult<SandboxReplies[T['type']], PrintedLine>> {
+  { slicesUsed = 0, onEnding, ...options }: SandboxOptions<T> = {},
+): Promise<TaskEnding<T>> {
   const ending = pool.run(task, {
+    ...options,
     caller: signal,
     indivisible: task.type === 'aggregate',
     light: isLight(task, slicesUsed),
+    onEnding: onEnding as TaskOptions['onEnding'],
   });
-  return ending as Promise<TaskResult<SandboxReplies[T['type']], PrintedLine>>;
+  return ending as Promise<TaskEnding<T>>;
 }

@@ -1,122 +1,32 @@
 import { toFailure } from '../model/build-result.ts';
 import { hasReason } from '../model/errors.ts';
-import type { Script } from '../model/origin.ts';
-import { toManifestRef } from '../model/result.ts';
 import type { ListPage, Source } from '../model/source.ts';
 import { describeType } from '../model/type-match.ts';
-import type { LimitBreach } from '../sandbox/protocol.ts';
-import { findFaultyCode, toBreachFault, toRunFailure } from './faults.ts';
+import { MB } from '../sandbox/protocol.ts';
+import { judgePage } from './judge-page.ts';
 import type { SharedList } from './lists.ts';
-import { parsePageItems } from './page-items.ts';
-import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import {
-  addFindings,
-  discardFindings,
-  failScan,
-  findAggregateScript,
-  needsPage,
-  printLine,
-  type SelectorScan,
-  selectsMatches,
-} from './selection-state.ts';
-import type { PageSelector, PageTask, SelectorFindings } from './tasks.ts';
-import { toTraceRequest } from './traces.ts';
+import type { EngineCall } from './sandbox-call.ts';
+import { discardFindings, failScan, needsPage, type SelectorScan } from './selection-state.ts';
 
-// Reads one list page by page, and has a sandbox process run every selector that shares the list over each page.
+// Reads one list page by page, for every selector that shares it. The list is read as fast as its quickest selector
+// judges it: a slow one falls behind, and when too many pages wait for it, it is given a list of its own.
 
-/** While this many pages are being judged, one more is fetched. */
+/** While a scan has this many pages to judge, one more is fetched. */
 const PAGES_IN_FLIGHT = 2;
 
-/** The selectors that a slice of time does not reach are sent again, so sending thousands each time would be quadratic. */
-const SELECTORS_PER_TASK = 500;
+/** The pages of one list that wait for slow scans may take this much memory. */
+const MAX_BACKLOG_BYTES = 32 * MB;
 
-let lastPageId = 0;
-
-function toPageSelector({ selector, selection: { spec, namesListed, printRoom } }: SelectorScan): PageSelector {
-  return {
-    selector,
-    upstream: spec.upstream,
-    collectsResources: Boolean(spec.collectResources) && selectsMatches(spec),
-    feedsAggregate: Boolean(findAggregateScript(spec)),
-    selectsMatches: selectsMatches(spec),
-    namesListed,
-    printRoom,
-  };
+export interface ListListener {
+  /** The scan has all its findings, or has failed. */
+  onScanned(scan: SelectorScan): void;
+  /** Only slow scans are left, so another list may be read meanwhile. */
+  onSlow(): void;
+  /** These scans have fallen too far behind. They have forgotten their findings, and need a new list. */
+  onLeftBehind(scans: SelectorScan[]): void;
 }
 
-function acceptFindings(scan: SelectorScan, findings: SelectorFindings, pageNumber: number, call: EngineCall): void {
-  // Only a script's own error can be blamed on one object and skipped. Any other fault ends the selection.
-  const fatal = findings.faults.find(({ fault }) => fault.reason !== 'LuaError' && fault.reason !== 'CelError');
-  if (!fatal) return addFindings(scan, findings, call.limits);
-  const { fault, object } = fatal;
-  failScan(scan, pageNumber, toRunFailure(fault, findFaultyCode(scan.selector, fault), object));
-}
-
-function failOnBreach(
-  scan: SelectorScan,
-  breach: LimitBreach,
-  page: ListPage,
-  pageNumber: number,
-  call: EngineCall,
-): void {
-  const [, item] = breach.mark;
-  const object = parsePageItems(page)[item];
-  const fault = toBreachFault(breach, call.limits, object ? 'objectTimeMs' : 'aggregateTimeMs');
-  const ref = object && toManifestRef(object, page.sources?.[item]);
-  failScan(scan, pageNumber, toRunFailure(fault, findFaultyCode(scan.selector, fault), ref));
-}
-
-/**
- * Runs the scans' selectors over a page, one slice of time after another, and adds their findings to the scans. When a
- * script breaches a limit, its own selection fails, and the others repeat only that slice.
- */
-export async function judgePage(
-  page: ListPage,
-  pageNumber: number,
-  sharers: readonly SelectorScan[],
-  call: EngineCall,
-): Promise<void> {
-  const { limits, now } = call;
-  const task = { type: 'page', limits, now, pageId: ++lastPageId, page, trace: toTraceRequest(call.trace) } as const;
-  let scans = sharers;
-  let firstItem = 0;
-  let items = 0;
-  await Promise.all(sharers.flatMap(({ selection }) => selection.compiled ?? []));
-  for (let slices = 0; ; slices++) {
-    const needing = scans.filter((scan) => needsPage(scan, pageNumber));
-    if (needing[0] !== scans[0]) firstItem = 0;
-    scans = needing;
-    if (scans.length === 0) return call.onProgress?.(items);
-
-    const getScan = (index: number): SelectorScan => scans[index] as SelectorScan;
-    const slice: PageTask = { ...task, selectors: scans.slice(0, SELECTORS_PER_TASK).map(toPageSelector), firstItem };
-    const ending = await runInSandbox(call, slice, slices).catch((error: unknown) => ({
-      notes: [],
-      reply: { fault: toFailure(error) },
-    }));
-    if (call.signal.aborted) return;
-    for (const { from, text } of ending.notes) {
-      // After a breach the other scans run again, and would print twice.
-      if ('reply' in ending || from === ending.breach.mark[0]) printLine(getScan(from).selection, text);
-    }
-    if ('breach' in ending) {
-      failOnBreach(getScan(ending.breach.mark[0]), ending.breach, page, pageNumber, call);
-    } else if ('fault' in ending.reply) {
-      const { reason, message } = ending.reply.fault;
-      for (const scan of scans) failScan(scan, pageNumber, { reason, message });
-    } else {
-      const { findings, nextItem, traces = [] } = ending.reply;
-      for (const { from, in: role, ...trace } of traces) {
-        const { evaluate, health } = getScan(from).selector;
-        call.trace?.onTrace({ ...trace, script: (role ? health?.script : evaluate) as Script });
-      }
-      for (const [index, found] of findings.entries()) acceptFindings(getScan(index), found, pageNumber, call);
-      scans = scans.slice(nextItem === undefined ? findings.length : findings.length - 1);
-      firstItem = nextItem ?? 0;
-      items = ending.reply.items;
-    }
-  }
-}
+const isSlow = ({ cost }: SelectorScan): boolean => cost?.isSlow === true;
 
 /** Passes on to a selection what a page says about its list as a whole. */
 function applyListNotices({ kind, clusterScoped, warnings = [] }: ListPage, scan: SelectorScan): void {
@@ -129,42 +39,122 @@ function applyListNotices({ kind, clusterScoped, warnings = [] }: ListPage, scan
   else failScan(scan, 0, { reason: 'Invalid', message });
 }
 
-/** Reads one list into the scans that share it. It never throws: whatever goes wrong fails their selections. */
-export async function scanList({ list, scans }: SharedList, source: Source, call: EngineCall): Promise<void> {
-  const inFlight: Promise<void>[] = [];
-  let pageNumber = 0;
-  const isNeeded = (): boolean => !call.signal.aborted && scans.some((scan) => needsPage(scan, pageNumber));
-  const failScans = (error: unknown, failing = scans): void => {
-    for (const scan of failing) failScan(scan, pageNumber, toFailure(error));
-  };
-  const discardPages = async (): Promise<void> => {
-    await Promise.all(inFlight.splice(0));
-    discardFindings(scans);
-  };
-  if (!isNeeded()) return;
-  try {
-    for await (const page of source.list(list.query, call.signal)) {
-      if (page.restarted) await discardPages();
-      list.resourceVersion = page.resourceVersion;
-      for (const scan of scans) {
-        scan.list = list;
+class ListReader {
+  readonly #list: SharedList['list'];
+  readonly #call: EngineCall;
+  readonly #listener: ListListener;
+  /** Maps each scan that has not ended to the number of pages that it has yet to judge. */
+  readonly #open: Map<SelectorScan, number>;
+  #pageNumber = 0;
+  #backlogBytes = 0;
+  #hasEnded = false;
+  #wake?: () => void;
+
+  constructor({ list, scans }: SharedList, call: EngineCall, listener: ListListener) {
+    this.#list = list;
+    this.#call = call;
+    this.#listener = listener;
+    this.#open = new Map(scans.map((scan) => [scan, 0]));
+  }
+
+  async read(source: Source): Promise<void> {
+    try {
+      if (this.#isNeeded()) await this.#readPages(source);
+    } catch (error) {
+      this.#failScans(error);
+    }
+    this.#hasEnded = true;
+    for (const scan of this.#open.keys()) this.#closeIfEnded(scan);
+    while (this.#open.size > 0) await this.#waitForProgress();
+  }
+
+  async #readPages(source: Source): Promise<void> {
+    for await (const page of source.list(this.#list.query, this.#call.signal)) {
+      if (page.restarted) this.#discard([...this.#open.keys()]);
+      this.#list.resourceVersion = page.resourceVersion;
+      for (const scan of this.#open.keys()) {
+        scan.list = this.#list;
         applyListNotices(page, scan);
       }
-      if (inFlight.length === PAGES_IN_FLIGHT) await inFlight.shift();
-      inFlight.push(judgePage(page, pageNumber++, scans, call).catch(failScans));
-      if (!isNeeded()) break;
+      while (!this.#makeRoomForPage()) await this.#waitForProgress();
+      this.#judge(page);
+      if (!this.#isNeeded()) break;
     }
-  } catch (error) {
-    await discardPages();
-    for (const scan of scans) scan.unserved = scan.selector.optional && hasReason(error, 'KindNotServed');
-    // Every selector of an upstream document is optional, so its author may not know that the kind is missing.
-    for (const { selection } of scans.filter((scan) => scan.unserved && scan.selection.spec.upstream)) {
-      selection.warnings.add(
-        `${describeType(list.query)} is not served, and counts as an empty list: check its group, version and kind`,
-      );
-    }
-    const required = scans.filter((scan) => !scan.unserved);
-    failScans(error, required);
   }
-  await Promise.all(inFlight);
+
+  #isNeeded(): boolean {
+    return !this.#call.signal.aborted && [...this.#open.keys()].some((scan) => needsPage(scan, this.#pageNumber));
+  }
+
+  /** Returns false if the next page must wait. It need not wait for slow scans while another scan is ready for it. */
+  #makeRoomForPage(): boolean {
+    const behind = [...this.#open].filter(([, pages]) => pages >= PAGES_IN_FLIGHT).map(([scan]) => scan);
+    if (behind.length === 0) return true;
+    const isAwaited = [...this.#open].some(
+      ([scan, pages]) => pages < PAGES_IN_FLIGHT && needsPage(scan, this.#pageNumber),
+    );
+    if (!this.#call.reportsEarly || !isAwaited || !behind.every(isSlow)) return false;
+    if (this.#backlogBytes < MAX_BACKLOG_BYTES && this.#call.slowScripts.hasRoom) return true;
+    this.#discard(behind);
+    for (const scan of behind) this.#open.delete(scan);
+    this.#listener.onLeftBehind(behind);
+    return true;
+  }
+
+  #judge(page: ListPage): void {
+    const scans = [...this.#open.keys()];
+    const bytes = page.json.byteLength;
+    this.#backlogBytes += bytes;
+    for (const [scan, pages] of this.#open) this.#open.set(scan, pages + 1);
+    const onJudged = (scan: SelectorScan): void => {
+      this.#open.set(scan, (this.#open.get(scan) ?? 0) - 1);
+      this.#closeIfEnded(scan);
+      this.#wake?.();
+    };
+    const onSlow = (): void => this.#wake?.();
+    void judgePage(page, this.#pageNumber++, scans, this.#call, { onJudged, onSlow }).then(() => {
+      this.#backlogBytes -= bytes;
+    });
+  }
+
+  #waitForProgress(): Promise<void> {
+    const { reportsEarly, slowScripts } = this.#call;
+    if (reportsEarly && slowScripts.hasRoom && [...this.#open.keys()].every(isSlow)) this.#listener.onSlow();
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  #closeIfEnded(scan: SelectorScan): void {
+    if (this.#open.get(scan) !== 0 || (!this.#hasEnded && needsPage(scan, this.#pageNumber))) return;
+    this.#open.delete(scan);
+    this.#listener.onScanned(scan);
+  }
+
+  /** Makes scans forget what they have found, and the pages that they have yet to judge. */
+  #discard(scans: readonly SelectorScan[]): void {
+    discardFindings(scans);
+    for (const scan of scans) this.#open.set(scan, 0);
+  }
+
+  #failScans(error: unknown): void {
+    const scans = [...this.#open.keys()];
+    for (const scan of scans) {
+      scan.unserved = scan.selector.optional && hasReason(error, 'KindNotServed');
+      if (!scan.unserved) failScan(scan, this.#pageNumber, toFailure(error));
+      // Every selector of an upstream document is optional, so its author may not know that the kind is missing.
+      else if (scan.selection.spec.upstream) {
+        scan.selection.warnings.add(
+          `${describeType(this.#list.query)} is not served, and counts as an empty list: check its group, version and kind`,
+        );
+      }
+    }
+    // A quick scan finishes the pages before the error, where it may find the failure that it is to report.
+    this.#discard(scans.filter((scan) => scan.unserved || isSlow(scan)));
+  }
+}
+
+/** Reads one list into the scans that share it. It never throws: whatever goes wrong fails their selections. */
+export function scanList(list: SharedList, source: Source, call: EngineCall, listener: ListListener): Promise<void> {
+  return new ListReader(list, call, listener).read(source);
 }

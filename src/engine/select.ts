@@ -1,4 +1,4 @@
-import { mapConcurrently } from '../async/concurrency.ts';
+import pLimit from 'p-limit';
 import { toFailure } from '../model/build-result.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
@@ -8,12 +8,19 @@ import { getListsRead, shareLists } from './lists.ts';
 import { buildOutcome } from './outcome.ts';
 import type { EngineCall } from './sandbox-call.ts';
 import { scanList } from './scan.ts';
-import { addScan, createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
+import { ScanCompletion } from './scan-completion.ts';
+import {
+  addScan,
+  createSelectionState,
+  failSelection,
+  type SelectionState,
+  type SelectorScan,
+} from './selection-state.ts';
 
 // The steps of running selections, in order: check the cluster's version, find the namespaces that are picked by label,
 // plan the lists, read them, and build each selection's outcome.
 
-/** Each list keeps a few pages in memory at most. */
+/** Each list keeps a few pages in memory. One that only slow scripts still need does not count, while there is room. */
 const LISTS_AT_ONCE = 4;
 
 /** A selection that has run to its end. */
@@ -71,7 +78,24 @@ function planScans(selection: SelectionState, searches: Map<string, FinishedSele
   }
 }
 
-/** Runs selections over a source, sharing their lists, and returns them in order. A failure is an outcome, and is not thrown. */
+/** Starts to read the lists that the scans need, a few at a time. */
+function startLists(scans: SelectorScan[], source: Source, call: EngineCall, completion: ScanCompletion): void {
+  const limit = pLimit(LISTS_AT_ONCE);
+  const onScanned = (scan: SelectorScan): void => completion.finish(scan);
+  function start(sharers: SelectorScan[]): void {
+    for (const list of shareLists(sharers)) {
+      const read = (release: () => void): void =>
+        void scanList(list, source, call, { onScanned, onSlow: release, onLeftBehind: start }).then(release);
+      void limit(() => new Promise<void>(read));
+    }
+  }
+  start(scans);
+}
+
+/**
+ * Runs selections over a source, sharing their lists, and returns them in order. Each is also passed to `onFinished` as soon
+ * as it has ended. A failure is an outcome, and is not thrown.
+ */
 export async function runSelections(
   selections: readonly SelectionState[],
   source: Source,
@@ -83,16 +107,25 @@ export async function runSelections(
   const listing = selections.filter(({ failure, wrongVersion }) => !failure && !wrongVersion);
   const namespaces = await findNamespaces(listing, source, call);
   for (const selection of listing) planScans(selection, namespaces);
-  const scans = listing.flatMap((selection) => (selection.failure ? [] : selection.scans));
-  await mapConcurrently(shareLists(scans), LISTS_AT_ONCE, (list) => scanList(list, source, call));
+  const completion = new ScanCompletion();
+  const scanning = listing.filter(({ failure }) => !failure);
+  const scanned = new Map(scanning.map((selection) => [selection, completion.waitFor(selection)]));
+  startLists(
+    scanning.flatMap(({ scans }) => scans),
+    source,
+    call,
+    completion,
+  );
   return Promise.all(
     selections.map(async (selection) => {
+      await scanned.get(selection);
       await selection.compiled;
-      const finished = { selection, outcome: await buildOutcome(selection, source, call, keepListed).catch(toFailure) };
       // After an abort, the lists have been only partly judged.
       call.signal.throwIfAborted();
-      onFinished?.(finished);
-      return finished;
+      const outcome = await buildOutcome(selection, source, call, keepListed).catch(toFailure);
+      call.signal.throwIfAborted();
+      onFinished?.({ selection, outcome });
+      return { selection, outcome };
     }),
   );
 }

@@ -4,6 +4,7 @@ import { type Failure, manifestKey } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
 import type { ListRead } from './lists.ts';
 import { checkSizeLimits, type RunSize } from './size-limits.ts';
+import type { ScriptCost } from './slow-scripts.ts';
 import {
   type AggregateTask,
   createEmptyFindings,
@@ -43,6 +44,8 @@ export interface SelectionState {
   warnings: Set<string>;
 }
 
+export const ABANDONED: Readonly<Failure> = { reason: 'Cancelled', message: 'the run was abandoned' };
+
 /** One selector's pass over one list. A selector that picks namespaces by label has a scan for each namespace. */
 export interface SelectorScan {
   selection: SelectionState;
@@ -50,6 +53,8 @@ export interface SelectorScan {
   selectorIndex: number;
   selector: Selector;
   findings: SelectorFindings;
+  /** This is set when the first page is judged, unless the selector has no script or rule. */
+  cost?: ScriptCost;
   /** This is set once a page has arrived. */
   list?: ListRead;
   /** The selector is optional, and the cluster does not serve its kind. */
@@ -118,7 +123,7 @@ export function failScan(scan: SelectorScan, pageNumber: number, failure: Failur
 
 /** Whether this page of a scan can still change the outcome of its selection. */
 export function needsPage(scan: SelectorScan, pageNumber: number): boolean {
-  return getPosition(scan, pageNumber) < scan.selection.failurePosition;
+  return getPosition(scan, pageNumber) < scan.selection.failurePosition && !scan.selection.abandoned?.aborted;
 }
 
 /**

@@ -34,6 +34,17 @@ export function measurePrintedLine(text: string): number {
   return Math.max(text.length, 64);
 }
 
+/** A selector's scripts are slow if they take this long over one page. */
+export const SLOW_PAGE_MS = 100;
+
+/** An aggregate script is slow if it takes this long. */
+export const SLOW_AGGREGATE_MS = 250;
+
+/** Returns the text of all the scripts and rules of a selector, which is empty if it has none. */
+export function joinCode({ evaluate, evaluateCEL = [], health }: Selector): string {
+  return [evaluate?.lua, health?.script?.lua, ...evaluateCEL.map(({ rule }) => rule)].filter(Boolean).join('\n');
+}
+
 /** Compiles a script or rule, to find out whether it can be run at all. */
 export interface CheckTask {
   type: 'check';
@@ -62,6 +73,8 @@ export interface PageSelector {
   /** Listed objects are named as well as counted. */
   namesListed: boolean;
   printRoom: number;
+  /** The scripts have not run before, so they are interrupted if they take long over one object. */
+  onTrial: boolean;
 }
 
 /** Runs selectors over one page of a list. If it breaches a limit, the mark is the index of a selector and of an item. */
@@ -75,6 +88,8 @@ export interface PageTask {
   selectors: PageSelector[];
   /** The first selector resumes at this item. */
   firstItem: number;
+  /** The selectors are known to be slow, so the slice need not end to say that one is. */
+  isSlow: boolean;
   trace?: TraceRequest;
 }
 
@@ -111,6 +126,10 @@ export interface PageReply {
   findings: SelectorFindings[];
   /** The slice ended early, and the last selector that was begun resumes at this item. */
   nextItem?: number;
+  /** The slice ended because that selector was on trial, and took too long over that item. */
+  interrupted?: boolean;
+  /** The processor time of each selector that was begun. */
+  spentMs: number[];
 }
 
 /** Runs a script on all the selected objects at once. */
@@ -127,6 +146,8 @@ export interface AggregateTask {
   resources: string[];
   /** If the objects are from files, this says where each of them stands. */
   sources?: (FilePlace | undefined)[];
+  /** The script is interrupted if it turns out slow. */
+  onTrial?: boolean;
   trace?: TraceRequest;
 }
 
@@ -155,5 +176,8 @@ export interface SandboxReplies {
   outline: ScriptOutline | { fault: ScriptFault };
   transform: { json: string; message?: string } | { fault: ScriptFault };
   page: (PageReply | { fault: ScriptFault }) & { traces?: SandboxTrace[] };
-  aggregate: (AggregateReply | { fault: ScriptFault }) & { traces?: SandboxTrace[] };
+  aggregate: (AggregateReply | { fault: ScriptFault; object?: ManifestRef } | { interrupted: true }) & {
+    traces?: SandboxTrace[];
+    spentMs?: number;
+  };
 }

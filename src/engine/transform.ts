@@ -3,6 +3,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
+import { checkDepth } from './deep-objects.ts';
 import { toBreachFault, toRunFailure } from './faults.ts';
 import { type EngineCall, runInSandbox } from './sandbox-call.ts';
 import { PRINT_ROOM, type ScriptFault } from './tasks.ts';
@@ -33,6 +34,8 @@ export async function runTransform(
     const cause = toRunFailure(fault, script, toObjectRef(object));
     return new MoonsieveError(fault.reason, cause.message, { cause });
   };
+  const tooDeep = checkDepth(object, 'a transform');
+  if (tooDeep) throw toError(tooDeep);
   const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
   const ending = await runInSandbox({ pool, signal }, { type: 'transform', ...task });
   for (const { text } of ending.notes) onPrint?.(text);

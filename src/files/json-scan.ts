@@ -130,3 +130,43 @@ export function scanValue(input: FileBytes, start: number, depth: number, visit?
     at = skipSpace(bytes, at + 1);
   }
 }
+
+function skipKey(input: FileBytes, start: number): number {
+  const { bytes } = input;
+  if (bytes[start] !== QUOTE) throw createSyntaxError(input, start, 'a key in double quotes');
+  const colonAt = skipSpace(bytes, skipString(input, start));
+  if (bytes[colonAt] !== COLON) throw createSyntaxError(input, colonAt, "':'");
+  return skipSpace(bytes, colonAt + 1);
+}
+
+/**
+ * Checks a value as `scanValue` does, but to any depth. It is for the content of objects, since one deep custom resource
+ * must not make a whole dump unreadable.
+ */
+export function skipValue(input: FileBytes, start: number): number {
+  const { bytes } = input;
+  const closings: number[] = [];
+  for (let at = start; ; ) {
+    const opening = bytes[at];
+    if (opening === OPEN_OBJECT || opening === OPEN_ARRAY) {
+      at = skipSpace(bytes, at + 1);
+      if (bytes[at] !== opening + TO_CLOSING) {
+        closings.push(opening + TO_CLOSING);
+        if (opening === OPEN_OBJECT) at = skipKey(input, at);
+        continue;
+      }
+      at++;
+    } else {
+      at = opening === QUOTE ? skipString(input, at) : skipLiteral(input, at);
+    }
+    for (; closings.length > 0; closings.pop(), at++) {
+      at = skipSpace(bytes, at);
+      if (bytes[at] !== closings[closings.length - 1]) break;
+    }
+    if (closings.length === 0) return at;
+    const closing = closings[closings.length - 1] as number;
+    if (bytes[at] !== COMMA) throw createSyntaxError(input, at, `',' or '${String.fromCharCode(closing)}'`);
+    at = skipSpace(bytes, at + 1);
+    if (closing === OPEN_OBJECT + TO_CLOSING) at = skipKey(input, at);
+  }
+}

@@ -5,7 +5,7 @@ import { parseYaml } from '../yaml/parse.ts';
 import { DUPLICATE_KEY } from '../yaml/refusals.ts';
 import type { Document, ReadOptions } from './documents.ts';
 import { decodeText, type FileBytes } from './input.ts';
-import { locateByte, NotJsonError, OPEN_ARRAY, OPEN_OBJECT, scanValue, skipSpace } from './json-scan.ts';
+import { locateByte, NotJsonError, OPEN_ARRAY, OPEN_OBJECT, scanValue, skipSpace, skipValue } from './json-scan.ts';
 
 // Reads a JSON file as documents. A cluster dump can be hundreds of megabytes, so `outlineJson` parses only what
 // identifies each object, and keeps the rest as bytes for the sandbox.
@@ -60,7 +60,7 @@ class JsonIndex {
       this.#scanned.add(parentAt);
       scanValue(this.#input, parentAt, 0, (key, keyAt, valueAt) => {
         this.record(parentAt, key, { keyAt, valueAt });
-        return scanValue(this.#input, valueAt, 0);
+        return skipValue(this.#input, valueAt);
       });
     }
     return this.#children.get(parentAt)?.get(step);
@@ -153,7 +153,7 @@ export function outlineJson(
       if (key === 'items') index.record(start, key, { keyAt, valueAt });
       const child = Object.hasOwn(fields, key) ? fields[key]?.(valueAt, depth + 1) : undefined;
       if (child) value[key] = child.value;
-      return child?.end ?? scanValue(input, valueAt, depth + 1);
+      return child?.end ?? skipValue(input, valueAt);
     });
     return { value, end };
   };

@@ -84,7 +84,13 @@ export function parseEntry(entry: ManifestEntry): KubeObject {
 function toIdentityKey(entry: ManifestEntry): string {
   const object = parseEntry(entry);
   const uid = object.metadata?.uid;
-  return uid ? `uid ${JSON.stringify(uid)}` : toCanonicalJson(object);
+  try {
+    return uid ? `uid ${JSON.stringify(uid)}` : toCanonicalJson(object);
+  } catch (error) {
+    // An object that is too deep to be made canonical is compared as it is written.
+    if (!(error instanceof RangeError)) throw error;
+    return encodeEntry(entry).toString();
+  }
 }
 
 /** A selector may ask for either version of an object that was dumped under two, so by default both are kept. */

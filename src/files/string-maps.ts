@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
-import { scanValue } from './json-scan.ts';
+import { MAX_DEPTH } from '../yaml/refusals.ts';
+import { scanValue, skipValue } from './json-scan.ts';
 
 // An API server stores a null in a map of strings, such as a label with no value, as "". This file does the same for
 // objects from files, so that a policy sees what it would see on a cluster. Like the server, it knows those maps
@@ -52,7 +53,7 @@ function fillJson(bytes: Buffer, isMap: IsMap): Buffer {
   const scan = (start: number, path: (string | number)[]): number =>
     scanValue({ file: '', bytes }, start, 0, (key, _keyAt, valueAt) => {
       if (bytes[valueAt] === LETTER_N && typeof key === 'string' && isMap(path)) filled.write('""  ', valueAt);
-      return scan(valueAt, [...path, key]);
+      return path.length < MAX_DEPTH ? scan(valueAt, [...path, key]) : skipValue({ file: '', bytes }, valueAt);
     });
   scan(0, []);
   return filled;

@@ -2,10 +2,10 @@ import { forwardAbort } from '../async/cancellation.ts';
 import { asMoonsieveError, MoonsieveError } from '../model/errors.ts';
 import { obtainProcess, type ProcessOptions, type SandboxProcess } from './process.ts';
 import type { TaskResult } from './protocol.ts';
+import { type QueuedTask, type TaskOptions, TaskQueue } from './task-queue.ts';
 
-// Queues tasks for the sandbox, the child processes in which policies run. The pool starts processes as they are
-// needed, serves its callers in turn so that one slow policy does not starve the others, and retries a task whose
-// process died.
+// Runs tasks in the sandbox, the child processes in which policies run. The pool starts processes as they are needed,
+// gives them tasks in the order that task-queue.ts decides, and retries a task whose process died.
 
 /** A process takes longer than this to start, so shorter queues are better served by those that are running. */
 const GROW_AFTER_MS = 200;
@@ -15,48 +15,19 @@ export interface PoolOptions extends ProcessOptions {
   processes: number;
 }
 
-export interface TaskOptions {
-  /**
-   * The signal also identifies the caller. Callers are served in turn, and the tasks of one that has aborted are
-   * dropped.
-   */
-  caller: AbortSignal;
-  /**
-   * The task cannot stop after a slice of time and continue later. Such tasks always leave one process free for the
-   * others.
-   */
-  indivisible?: boolean;
-  /**
-   * The task is so small that it should wait for its caller's other tasks. A new process would cost more than it saves.
-   */
-  light?: boolean;
-}
-
-interface QueuedTask extends TaskOptions {
-  task: object;
-  attempts: number;
-  /**
-   * When a task's process dies, the retry avoids the processes that were running then, since the same cause may have
-   * hit them all.
-   */
-  suspects?: ReadonlySet<SandboxProcess>;
-  resolve(ending: TaskResult): void;
-  reject(error: unknown): void;
-}
-
 const createClosedError = (): MoonsieveError => new MoonsieveError('Cancelled', 'the sandbox was closed');
 
 export class SandboxPool {
   readonly #options: PoolOptions;
   readonly #processes = new Map<SandboxProcess, QueuedTask | undefined>();
-  /** Each caller has a queue. The map is in the order in which the callers are served next. */
-  readonly #queues = new Map<AbortSignal, QueuedTask[]>();
+  readonly #queue: TaskQueue;
   #growTimer?: NodeJS.Timeout;
   #failedStarts = 0;
   #closed = false;
 
   constructor(options: PoolOptions) {
     this.#options = options;
+    this.#queue = new TaskQueue(options.processes);
   }
 
   /** Starts the first process, so that it is ready by the time that a task arrives. */
@@ -74,27 +45,26 @@ export class SandboxPool {
   async close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#growTimer);
-    this.#rejectQueued(createClosedError());
+    this.#queue.rejectAll(createClosedError());
     await Promise.all([...this.#processes.keys()].map((child) => child.close()));
   }
 
   #enqueue(queued: QueuedTask): void {
     if (this.#closed) return queued.reject(createClosedError());
-    this.#queues.set(queued.caller, [...(this.#queues.get(queued.caller) ?? []), queued]);
+    this.#queue.add(queued);
     this.#dispatch();
   }
 
-  #rejectQueued(error: unknown): void {
-    for (const queued of [...this.#queues.values()].flat()) queued.reject(error);
-    this.#queues.clear();
+  #listRunning(): QueuedTask[] {
+    return [...this.#processes.values()].filter((queued) => queued !== undefined);
   }
 
   #dispatch(): void {
-    for (const child of this.#processes.keys()) {
-      const queued = child.state === 'idle' ? this.#takeNextTask(child) : undefined;
+    for (const [child, current] of this.#processes) {
+      const queued = child.state === 'idle' && !current ? this.#queue.take(child, this.#listRunning()) : undefined;
       if (queued) void this.#attempt(queued, child);
     }
-    if (this.#queues.size === 0) {
+    if (this.#queue.isEmpty) {
       this.#growTimer?.unref();
       return;
     }
@@ -103,36 +73,22 @@ export class SandboxPool {
     this.#growTimer?.ref();
   }
 
-  #takeNextTask(child: SandboxProcess): QueuedTask | undefined {
-    const indivisibleCount = [...this.#processes.values()].filter((queued) => queued?.indivisible).length;
-    const isFull = indivisibleCount >= Math.max(1, this.#options.processes - 1);
-    for (const [caller, queue] of this.#queues) {
-      if (caller.aborted) {
-        this.#queues.delete(caller);
-        for (const queued of queue) queued.reject(caller.reason);
-        continue;
-      }
-      const index = queue.findIndex((queued) => !(queued.indivisible && isFull) && !queued.suspects?.has(child));
-      if (index < 0) continue;
-      this.#queues.delete(caller);
-      if (queue.length > 1) this.#queues.set(caller, queue.toSpliced(index, 1));
-      return queue[index];
-    }
-    return undefined;
-  }
-
   async #attempt(queued: QueuedTask, child: SandboxProcess): Promise<void> {
-    const stopForwarding = forwardAbort(queued.indivisible ? queued.caller : undefined, () => void child.close());
+    const signals = queued.indivisible ? [queued.caller, queued.abandoned] : [];
+    const forwardings = signals.map((signal) => forwardAbort(signal, () => void child.close()));
     this.#processes.set(child, queued);
     try {
-      queued.resolve(await child.run(queued.task));
+      const ending = await child.run((queued.onTrial && queued.trial) || queued.task);
+      queued.onEnding?.(ending);
+      queued.resolve(ending);
     } catch (error) {
       if (queued.caller.aborted) queued.reject(queued.caller.reason);
       else if (asMoonsieveError(error).reason !== 'WorkerLost' || ++queued.attempts >= MAX_ATTEMPTS)
         queued.reject(error);
       else this.#enqueue({ ...queued, suspects: new Set(this.#processes.keys()) });
     }
-    stopForwarding();
+    for (const stopForwarding of forwardings) stopForwarding();
+    this.#queue.recordEnd(queued);
     if (this.#processes.get(child) === queued) this.#processes.set(child, undefined);
     this.#dispatch();
   }
@@ -142,6 +98,7 @@ export class SandboxPool {
     clearTimeout(this.#growTimer);
     this.#growTimer = setTimeout(() => {
       this.#growTimer = undefined;
+      this.#queue.dropUnwantedSlowTasks();
       if (this.#needsAnother()) this.#grow();
       this.#dispatch();
     }, GROW_AFTER_MS);
@@ -149,10 +106,10 @@ export class SandboxPool {
 
   #needsAnother(): boolean {
     if ([...this.#processes.keys()].some((child) => child.state === 'starting')) return false;
-    const served = new Set(Array.from(this.#processes.values(), (queued) => queued?.caller));
-    return [...this.#queues.values()]
-      .flat()
-      .some((queued) => !queued.light || !served.has(queued.caller) || queued.suspects);
+    const running = this.#listRunning();
+    const isServed = ({ caller, slow }: QueuedTask): boolean =>
+      running.some((other) => other.caller === caller && other.slow === slow && !other.indivisible);
+    return this.#queue.list().some((queued) => !queued.light || !isServed(queued) || queued.suspects);
   }
 
   #grow(): void {
@@ -176,7 +133,7 @@ export class SandboxPool {
   /** When no process can be started, waiting tasks fail unless a running one can serve them. */
   #handleFailedStarts(cause: MoonsieveError): void {
     this.#failedStarts = 0;
-    if (this.#processes.size === 0) return this.#rejectQueued(cause);
-    for (const queued of [...this.#queues.values()].flat()) queued.suspects = undefined;
+    if (this.#processes.size === 0) return this.#queue.rejectAll(cause);
+    for (const queued of this.#queue.list()) queued.suspects = undefined;
   }
 }

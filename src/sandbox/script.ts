@@ -8,6 +8,7 @@ import { CHUNK_NAME } from './lua/library/load.ts';
 import { getRunState, withRunState } from './lua/library/run-state.ts';
 import { getTypeName, isFunction, LuaException, type LuaValue, Table, toBytes, toText } from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
+import { addCheckpoints } from './lua/vm/checkpoints.ts';
 import { getMetatable } from './lua/vm/operators.ts';
 import { buildOutline, type ScriptOutline, traceLines } from './lua/vm/outline.ts';
 import { type Chunk, compileChunk, instantiate } from './lua/vm/parser.ts';
@@ -40,6 +41,8 @@ export interface ScriptCall {
   /** It is called with each `print` as one line, without the line break. */
   print: (text: string) => void;
   trace?: ScriptTracer;
+  /** It is called regularly while the script runs, unless lines are traced. It may throw to end the run. */
+  checkpoint?: () => void;
 }
 
 export interface CompiledScript {
@@ -54,9 +57,10 @@ export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
 const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
-function execute(chunk: Chunk, { entry, input, globals: extras, trace }: ScriptCall): LuaValue {
+function execute(chunk: Chunk, { entry, input, globals: extras, trace, checkpoint }: ScriptCall): LuaValue {
   const { globals } = getRunState();
   if (trace?.line) traceLines(chunk, trace.line);
+  else if (checkpoint) addCheckpoints(checkpoint);
   const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
   if (extras) for (const [name, extra] of Object.entries(extras)) globals.set(toBytes(name), fromJson(extra));
   if (entry === undefined) globals.set(input.name, value);

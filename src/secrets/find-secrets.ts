@@ -34,8 +34,14 @@ export function isValuesField(field: string): boolean {
 
 /** Lists every string and number in a value, at any depth. */
 export function listScalars(value: Json | undefined): string[] {
-  if (value === undefined || value === null) return [];
-  return typeof value === 'object' ? Object.values(value).flatMap(listScalars) : [String(value)];
+  const scalars: string[] = [];
+  for (const pending = [value]; pending.length > 0; ) {
+    const next = pending.pop();
+    if (next === undefined || next === null) continue;
+    if (typeof next !== 'object') scalars.push(String(next));
+    else for (const child of Object.values(next).reverse()) pending.push(child);
+  }
+  return scalars;
 }
 
 /** Returns where a line of YAML has its key or value, after the indentation and any dashes of a list. */
@@ -102,25 +108,39 @@ function readLastApplied({ metadata }: JsonObject): JsonObject[] {
   }
 }
 
-/** This visits every value of each object that a script says anything about, so it allocates nothing on the way. */
-function collectSecrets(value: Json | undefined, found: JsonObject[]): void {
-  if (typeof value === 'string') {
+/** An API server accepts objects so deep that recursion would overflow the stack. */
+const MAX_RECURSION = 200;
+
+/**
+ * This visits every value of each object that a script says anything about, so it allocates nothing on the way. What lies
+ * too deep is added to `unvisited`.
+ */
+function collectSecrets(
+  value: Json | undefined,
+  found: JsonObject[],
+  unvisited: (Json | undefined)[],
+  depth: number,
+): void {
+  if (depth > MAX_RECURSION) {
+    unvisited.push(value);
+  } else if (typeof value === 'string') {
     if (value.includes('Secret')) found.push(...findSecretsInText(value));
   } else if (Array.isArray(value)) {
-    for (const item of value) collectSecrets(item, found);
+    for (const item of value) collectSecrets(item, found, unvisited, depth + 1);
   } else if (isJsonObject(value)) {
     if (refersToSecret(value.kind, value.apiVersion)) found.push(value, ...readLastApplied(value));
     const object = addKindToListedSecrets(value);
     // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
     const skipped = object.fieldsType === 'FieldsV1' ? 'fieldsV1' : undefined;
-    for (const field in object) if (field !== skipped) collectSecrets(object[field], found);
+    for (const field in object) if (field !== skipped) collectSecrets(object[field], found, unvisited, depth + 1);
   }
 }
 
 /** Lists the Secrets at any depth of a value, which may itself be one. A mere reference to a Secret is listed too. */
 export function findSecrets(value: Json | undefined): JsonObject[] {
   const found: JsonObject[] = [];
-  collectSecrets(value, found);
+  const unvisited = [value];
+  for (const part of unvisited) collectSecrets(part, found, unvisited, 0);
   return found;
 }
 

@@ -1,14 +1,23 @@
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
-import { objectKey } from '../../model/object.ts';
-import type { FilePlace, Match } from '../../model/result.ts';
+import { type KubeObject, objectKey } from '../../model/object.ts';
+import { type FilePlace, type ManifestRef, type Match, toManifestRef } from '../../model/result.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
+import { measureDepth } from '../deep-objects.ts';
 import { mergeMatches } from '../merge-matches.ts';
 import { getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
-import type { AggregateReply, AggregateTask, PrintedLine, SandboxReplies } from '../tasks.ts';
+import {
+  type AggregateReply,
+  type AggregateTask,
+  type PrintedLine,
+  type SandboxReplies,
+  type ScriptFault,
+  SLOW_AGGREGATE_MS,
+} from '../tasks.ts';
 import { createLuaRunner, toMatch } from './lua-runner.ts';
 import { readHealth, readMatching, readSelection, refuseMisspeltKey } from './return-values.ts';
 import { runMasked, type ScriptOutput } from './script-output.ts';
+import { startStopwatch, Trial } from './timing.ts';
 import type { TraceRecorder } from './trace-recorder.ts';
 
 // This runs in a sandbox process. It gives all the selected objects to one script, and reads the matches or the
@@ -16,6 +25,9 @@ import type { TraceRecorder } from './trace-recorder.ts';
 
 /** The Lua tables that mirror the input are not the script's doing, so it is allowed this many times their JSON on top. */
 const INPUT_TABLES = 8;
+
+/** An ordinary object is far less deep than this, and so is not blamed when a script overflows its stack. */
+const SUSPECT_DEPTH = 100;
 
 type ScriptAnswer = Omit<AggregateReply, 'answerBytes'>;
 
@@ -70,12 +82,26 @@ function readAnswer(task: AggregateTask, input: readonly JsonObject[], returned:
   return { matches: [...mergeMatches(matches).values()] };
 }
 
+/** Returns the deepest object of the input, if the fault is one that a very deep object causes. */
+function findDeepObject(
+  fault: ScriptFault,
+  input: readonly JsonObject[],
+  { sources }: AggregateTask,
+): ManifestRef | undefined {
+  if (fault.reason !== 'LimitExceeded' || !/stack overflow|deep/.test(fault.message)) return undefined;
+  const depths = input.map(measureDepth);
+  const at = depths.indexOf(depths.reduce((a, b) => Math.max(a, b), SUSPECT_DEPTH));
+  return at < 0 ? undefined : toManifestRef(input[at] as KubeObject, sources?.[at]);
+}
+
 export function performAggregate(
   task: AggregateTask,
   sandbox: Sandbox<PrintedLine>,
   recorder?: TraceRecorder,
 ): SandboxReplies['aggregate'] {
   const { limits, resources } = task;
+  const stopwatch = startStopwatch();
+  const trial = task.onTrial ? new Trial(SLOW_AGGREGATE_MS) : undefined;
   const input = resources.map((json) => JSON.parse(json) as JsonObject);
   const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
   const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
@@ -88,10 +114,13 @@ export function performAggregate(
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
   const work = (print: ScriptOutput['print']): AggregateReply =>
     sandbox.runWithBudget([0, 0], budget, () => {
-      const run = createLuaRunner(task.lua, task.now, print, recorder?.createTracer(0));
+      const run = createLuaRunner(task.lua, task.now, print, recorder?.createTracer(0), trial?.checkpoint);
       return addSize(readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } })));
     });
   const reply = runMasked(task, sandbox, input, work, ({ matches = [], verdict }) => [...matches, verdict]);
+  const spentMs = stopwatch.readSpentMs();
+  if (trial?.wasInterrupted) return { interrupted: true, spentMs };
+  if ('fault' in reply) return { ...reply, object: findDeepObject(reply.fault, input, task), spentMs };
   // The first measuring spares masking a huge answer. This one is needed because masking can make a message longer.
-  return 'fault' in reply || reply.answerBytes > maxBytes ? reply : addSize(reply);
+  return { ...(reply.answerBytes > maxBytes ? reply : addSize(reply)), spentMs };
 }

@@ -104,12 +104,13 @@ export function createJudge(
   now: number,
   print: (text: string) => void,
   createTracer?: (script?: 'health') => Tracer,
+  checkpoint?: () => void,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
   const lua =
     evaluate &&
     createLuaJudge(
-      createLuaRunner(evaluate.lua, now, print, createTracer?.()),
+      createLuaRunner(evaluate.lua, now, print, createTracer?.(), checkpoint),
       createMatchReader(evaluate.lua),
       globals,
     );
@@ -117,7 +118,7 @@ export function createJudge(
     rules.length > 0 ? addCelRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return addHealth(select, () => ({ verdict: { health: 'Healthy' } }));
-  const run = createLuaRunner(health.script.lua, now, print, createTracer?.('health'));
+  const run = createLuaRunner(health.script.lua, now, print, createTracer?.('health'), checkpoint);
   const isArgo = health.contract === 'ArgoCD';
   return addHealth(
     select,

@@ -6,6 +6,7 @@ import type { Match } from '../../model/result.ts';
 import { compileScript, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
 import type { Budget } from '../../sandbox/watchdog.ts';
 import { maskObject } from '../../secrets/masking.ts';
+import { checkDepth } from '../deep-objects.ts';
 import { createScriptCache } from '../script-cache.ts';
 import type { ScriptFault } from '../tasks.ts';
 import type { ScriptOutline } from '../traces.ts';
@@ -26,10 +27,16 @@ export function getCompileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget 
 }
 
 /** Compiles a script and returns the function that runs it. The caller must meter the time and memory of both. */
-export function createLuaRunner(lua: string, now: number, print: (text: string) => void, tracer?: Tracer): LuaRunner {
+export function createLuaRunner(
+  lua: string,
+  now: number,
+  print: (text: string) => void,
+  tracer?: Tracer,
+  checkpoint?: () => void,
+): LuaRunner {
   const script = scripts.memo(lua);
   if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, trace }));
-  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print });
+  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print, checkpoint });
 }
 
 export function outlineScript(lua: string): ScriptOutline {
@@ -47,12 +54,16 @@ export function toScriptFault(error: unknown): ScriptFault {
   };
 }
 
+/** Throws LimitExceeded if the object is to be collected, and is nested too deeply for that. */
 export function toMatch(object: JsonObject, { message, health }: ObjectVerdict, collectsResource: boolean): Match {
   const { apiVersion, kind, metadata } = object as Partial<KubeObject>;
   const match: Match = toObjectRef({ apiVersion: apiVersion ?? '', kind, metadata } as KubeObject);
   if (typeof metadata?.uid === 'string') match.uid = metadata.uid;
   if (message) match.message = message;
   if (health) match.health = health;
-  if (collectsResource) match.resource = maskObject(object);
+  if (!collectsResource) return match;
+  const tooDeep = checkDepth(object, 'collectResources');
+  if (tooDeep) throw tooDeep;
+  match.resource = maskObject(object);
   return match;
 }

@@ -54,10 +54,29 @@ class JsonBacking implements TableBacking {
   }
 }
 
-function fromArray(array: Json[], tracer: ReadTracer | undefined): Table {
+/** Arrays within arrays are converted by recursion to this depth. Reads of deeper ones are not traced. */
+const MAX_RECURSION = 100;
+
+/** Converts arrays that lie directly within one another, to any depth. */
+function fromNestedArrays(outermost: Json[]): Table {
+  const pending: [Json[], Table][] = [];
+  const createLater = (array: Json[]): Table => {
+    const table = new Table([], new JsonBacking(array, undefined));
+    pending.push([array, table]);
+    return table;
+  };
+  const root = createLater(outermost);
+  for (const [array, { items }] of pending) {
+    for (const item of array) if (item !== null) items.push(Array.isArray(item) ? createLater(item) : fromJson(item));
+  }
+  return root;
+}
+
+function fromArray(array: Json[], tracer: ReadTracer | undefined, depth: number): Table {
+  if (depth > MAX_RECURSION) return fromNestedArrays(array);
   const items: LuaValue[] = [];
   for (let at = 0; at < array.length; at++)
-    if (array[at] !== null) items.push(fromJson(array[at], descendTracer(tracer, at)));
+    if (array[at] !== null) items.push(fromJson(array[at], descendTracer(tracer, at), depth + 1));
   const table = new Table(items, new JsonBacking(array, tracer));
   if (tracer) {
     const first = [...items];
@@ -75,11 +94,11 @@ function fromArray(array: Json[], tracer: ReadTracer | undefined): Table {
  * Converts JSON to a Lua value. As in Sveltos, a null field is absent, and after a null in an array the later items
  * move down.
  */
-export function fromJson(json: Json | undefined, tracer?: ReadTracer): LuaValue {
+export function fromJson(json: Json | undefined, tracer?: ReadTracer, depth = 0): LuaValue {
   if (typeof json === 'string') return toBytes(json);
   if (typeof json !== 'object') return json;
   if (json === null) return undefined;
-  if (Array.isArray(json)) return fromArray(json, tracer);
+  if (Array.isArray(json)) return fromArray(json, tracer, depth);
   const table = new Table([], new JsonBacking(json, tracer));
   if (tracer) {
     table.onRead = (key) => {

@@ -72,7 +72,7 @@ export async function evaluateOnCluster(
     return failed;
   }
   const { onSlow, onDone } = await context.acquireSlot();
-  const options = { ...toEngineOptions(context, cluster, definitions), ...given };
+  const options = { ...toEngineOptions(context, cluster, definitions), ...given, onSlow };
   try {
     return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
   } finally {
@@ -80,8 +80,8 @@ export async function evaluateOnCluster(
   }
 }
 
-/** Runs only the selections of definitions that write, for a job that already has its slot. The outcomes are in their order. */
-export function runWriteSelections(
+/** Runs only the selections of definitions that write. The outcomes are in their order. */
+export async function runWriteSelections(
   context: JobContext,
   cluster: string,
   runs: readonly { definition: Definition }[],
@@ -90,5 +90,7 @@ export function runWriteSelections(
 ): Promise<Outcome[]> {
   const definitions = runs.map(({ definition }) => definition);
   const specs = definitions.map(({ spec }) => spec);
-  return context.engine.select(specs, source, { ...toEngineOptions(context, cluster, definitions), keepListed });
+  const { onSlow, onDone } = await context.acquireSlot();
+  const options = { ...toEngineOptions(context, cluster, definitions), keepListed, onSlow };
+  return context.engine.select(specs, source, options).finally(onDone);
 }

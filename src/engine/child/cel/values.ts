@@ -37,6 +37,21 @@ class LazyFieldMap extends Map<string, CelValue> {
   }
 }
 
+/** This does not recurse into arrays, since they may lie within one another thousands deep. */
+function toCelList(outermost: Json[], onRounded?: OnRounded): CelValue {
+  const pending: [Json[], CelValue[]][] = [];
+  const createLater = (array: Json[]): CelValue => {
+    const items: CelValue[] = [];
+    pending.push([array, items]);
+    return celList(items);
+  };
+  const root = createLater(outermost);
+  for (const [array, items] of pending) {
+    for (const item of array) items.push(Array.isArray(item) ? createLater(item) : toCelValue(item, onRounded));
+  }
+  return root;
+}
+
 /** As in Kubernetes, a whole number that fits in 64 bits is an int, and any other number is a double. */
 export function toCelValue(value: Json | bigint, onRounded?: OnRounded): CelValue {
   if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value ? value : Number(value);
@@ -46,6 +61,6 @@ export function toCelValue(value: Json | bigint, onRounded?: OnRounded): CelValu
     return toCelValue(BigInt(value));
   }
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return celList(value.map((item) => toCelValue(item, onRounded)));
+  if (Array.isArray(value)) return toCelList(value, onRounded);
   return celMap(new LazyFieldMap(value, onRounded));
 }
