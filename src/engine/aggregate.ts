@@ -57,6 +57,7 @@ async function attemptTask(
     return await runInSandbox(call, task, {
       ...(isSlow ? { slow: cost } : { trial: task.trace ? undefined : { ...task, onTrial: true } }),
       abandoned,
+      onLongRun: call.onSlow && (() => reportSlow(call)),
       isOutdated: () => Boolean(abandoned?.aborted || (!isSlow && cost.isSlow)),
       onEnding: (ending) => recordCost(cost, ending, call),
     });

@@ -204,8 +204,8 @@ export class Engine {
   }
 
   /** Gives `work` a signal of its own, and rejects as soon as the caller's signal aborts. */
-  async #call<T>(options: EvaluationOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
-    const { now = new Date(), onProgress, onSlow, onEvaluation, trace } = options;
+  async #call<T>(options: EvaluationOptions & ChangeOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
+    const { now = new Date(), onProgress, onSlow, onEvaluation, onEffect, trace } = options;
     options.signal?.throwIfAborted();
     const controller = new AbortController();
     const { signal } = controller;
@@ -214,7 +214,7 @@ export class Engine {
     const stopForwarding = forwardAbort(options.signal, (reason) => controller.abort(reason));
     try {
       const shared = { pool: this.#pool, limits: this.limits, slowScripts: this.#slowScripts };
-      const reportsEarly = onEvaluation !== undefined;
+      const reportsEarly = Boolean(onEvaluation ?? onEffect);
       const call = { ...shared, now: now.getTime(), signal, reportsEarly, onProgress, onSlow, trace };
       return await untilAborted(work(call), signal);
     } finally {

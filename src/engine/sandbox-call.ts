@@ -46,7 +46,8 @@ export function reportSlow({ slowScripts, onSlow }: EngineCall): void {
 
 export type TaskEnding<T extends SandboxTask> = TaskResult<SandboxReplies[T['type']], PrintedLine>;
 
-interface SandboxOptions<T extends SandboxTask> extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated'> {
+interface SandboxOptions<T extends SandboxTask>
+  extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated' | 'onLongRun'> {
   /** This counts the earlier tasks of a page. */
   slicesUsed?: number;
   trial?: T;
@@ -55,13 +56,14 @@ interface SandboxOptions<T extends SandboxTask> extends Pick<TaskOptions, 'slow'
 
 /** Resolves to the task's reply, or to the limit that its script breached. */
 export function runInSandbox<T extends SandboxTask>(
-  { pool, signal }: Pick<EngineCall, 'pool' | 'signal'>,
+  { pool, signal, reportsEarly, onSlow }: Pick<EngineCall, 'pool' | 'signal'> & Partial<EngineCall>,
   task: T,
   { slicesUsed = 0, onEnding, ...options }: SandboxOptions<T> = {},
 ): Promise<TaskEnding<T>> {
   const ending = pool.run(task, {
     ...options,
     caller: signal,
+    batch: reportsEarly === false && !onSlow,
     indivisible: task.type === 'aggregate',
     light: isLight(task, slicesUsed),
     onEnding: onEnding as TaskOptions['onEnding'],

@@ -9,6 +9,7 @@ import { type QueuedTask, type TaskOptions, TaskQueue } from './task-queue.ts';
 
 /** A process takes longer than this to start, so shorter queues are better served by those that are running. */
 const GROW_AFTER_MS = 200;
+const LONG_RUN_MS = 250;
 const MAX_ATTEMPTS = 2;
 
 export interface PoolOptions extends ProcessOptions {
@@ -76,6 +77,7 @@ export class SandboxPool {
   async #attempt(queued: QueuedTask, child: SandboxProcess): Promise<void> {
     const signals = queued.indivisible ? [queued.caller, queued.abandoned] : [];
     const forwardings = signals.map((signal) => forwardAbort(signal, () => void child.close()));
+    const timer = queued.onLongRun && setTimeout(() => this.#handleLongRun(queued), LONG_RUN_MS);
     this.#processes.set(child, queued);
     try {
       const ending = await child.run((queued.onTrial && queued.trial) || queued.task);
@@ -87,10 +89,17 @@ export class SandboxPool {
         queued.reject(error);
       else this.#enqueue({ ...queued, suspects: new Set(this.#processes.keys()) });
     }
+    clearTimeout(timer);
     for (const stopForwarding of forwardings) stopForwarding();
     this.#queue.recordEnd(queued);
     if (this.#processes.get(child) === queued) this.#processes.set(child, undefined);
     this.#dispatch();
+  }
+
+  /** The caller may now start other work, which should not have to wait for a process to start. */
+  #handleLongRun(queued: QueuedTask): void {
+    queued.onLongRun?.();
+    if ([...this.#processes.values()].every((running) => running?.indivisible)) this.#grow();
   }
 
   /** While tasks wait, this timer is also what keeps the program alive. */

@@ -25,12 +25,16 @@ export interface TaskOptions {
   indivisible?: boolean;
   /** A form of an indivisible task that gives up soon. It is run instead when only that last process is free. */
   trial?: object;
+  /** This is called when an indivisible task has kept its process for a while, and may well keep it much longer. */
+  onLongRun?: () => void;
   /** An indivisible task is stopped when this aborts, as it is when `caller` does. */
   abandoned?: AbortSignal;
   /**
    * The task is so small that it should wait for its caller's other tasks. A new process would cost more than it saves.
    */
   light?: boolean;
+  /** The caller wants only all its answers together, so no process is kept free for its quick tasks. */
+  batch?: boolean;
   /** If this returns true while the task waits, the task is not run, and rejects with OutdatedTaskError. */
   isOutdated?: () => boolean;
   /** This is called before the process takes another task, so that what the caller learns counts in that choice. */
@@ -101,9 +105,9 @@ export class TaskQueue {
     this.#slow = this.#slow.filter((queued) => !rejectIfUnwanted(queued));
   }
 
-  recordEnd({ slow }: QueuedTask): void {
+  recordEnd({ slow, batch }: QueuedTask): void {
     if (slow) this.#slowEndedAt = performance.now();
-    else this.#quickEndedAt = performance.now();
+    else if (!batch) this.#quickEndedAt = performance.now();
   }
 
   /** Removes and returns the task that `child` is to run, given those that the other processes are running. */

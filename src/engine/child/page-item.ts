@@ -19,6 +19,8 @@ import type { TraceRecorder } from './trace-recorder.ts';
 
 /** A script that has not run before is interrupted after this long on one object, since other selectors are waiting. */
 const TRIAL_MS = 40;
+/** A run that has had less processor time than this is only waiting for a core. */
+const TRIAL_SPENT_MS = 5;
 
 /** Turns a match whose message alone is over the limit into a fault, before any time or memory goes into masking or sending it. */
 function refuseHugeMessage(judgement: Judgement, { selectsMatches }: PageSelector, limits: Limits): Judgement {
@@ -100,7 +102,7 @@ export function createItemJudge(
   const { selector, printRoom, onTrial } = pageSelector;
   const budget = { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb };
   const output = createScriptOutput(sandbox, joinCode(selector), index, printRoom);
-  const trial = onTrial && !recorder ? new Trial(TRIAL_MS) : undefined;
+  const trial = onTrial && !recorder ? new Trial(TRIAL_MS, TRIAL_SPENT_MS) : undefined;
   const print = (text: string): void => {
     // A run that is repeated would print twice.
     if (printRoom >= 0) trial?.exemptRun();

@@ -26,11 +26,14 @@ export class Trial {
   /** Whatever the run returned or threw is then void. */
   wasInterrupted = false;
   readonly #allowedMs: number;
+  readonly #allowedSpentMs: number;
   #stopwatch?: Stopwatch;
   #isExempt = false;
 
-  constructor(allowedMs: number) {
+  /** A run is interrupted once it has lasted `allowedMs`, and has also had `allowedSpentMs` of processor time. */
+  constructor(allowedMs: number, allowedSpentMs = allowedMs) {
     this.#allowedMs = allowedMs;
+    this.#allowedSpentMs = allowedSpentMs;
   }
 
   beginRun(): void {
@@ -48,7 +51,7 @@ export class Trial {
     // Most runs end before their first checkpoint, and so cost no system call.
     this.#stopwatch ??= startStopwatch();
     if (this.#isExempt || this.#stopwatch.readElapsedMs() < this.#allowedMs) return;
-    if (this.#stopwatch.readSpentMs() < this.#allowedMs) return;
+    if (this.#stopwatch.readSpentMs() < this.#allowedSpentMs) return;
     this.wasInterrupted = true;
     throw new Error('the script was interrupted');
   };

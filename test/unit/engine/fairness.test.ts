@@ -153,6 +153,16 @@ test('a script that is interrupted is run again, and what it printed arrives onc
   expect(printed.sort()).toEqual(['aggregate 1', 'aggregate 2', 'object']);
 });
 
+test('an aggregate that has a process to itself is reported as slow before it ends', async () => {
+  let isSlow = false;
+  const onSlow = () => {
+    isSlow = true;
+  };
+  const { reported } = start([aggregate('while true do end')], memorySource([]), { onSlow });
+  await eventually(() => isSlow);
+  expect(reported.size).toBe(0);
+});
+
 test('an abandoned definition fails as Cancelled, and the others go on', async () => {
   const abandon = new AbortController();
   const definitions = [slow(), aggregate('while true do end'), cheap({ kind: 'Node' })];
