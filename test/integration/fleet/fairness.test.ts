@@ -9,7 +9,7 @@ const SLOW = 'function evaluate() while os.clock() < 0.12 do end return {matchin
 async function startSlowFleet(clusters: string[]) {
   const fleet = await startFleet({ contexts: () => Object.fromEntries(clusters.map((name) => [name, {}])) });
   await mapConcurrently([...Array(100).keys()], 8, (n) => fleet.put(`cm-${n}`, { state: `${n}` }));
-  await fleet.workerProcess('--concurrency', '2', '--processes', '2', '--aggregate-time', '1h');
+  await fleet.workerProcess('--concurrency', '1', '--processes', '2', '--aggregate-time', '1h');
   const resourceSelectors = Array(10).fill(fleet.selector({ evaluate: SLOW }));
   return {
     ...fleet,
@@ -24,17 +24,23 @@ async function startSlowFleet(clusters: string[]) {
 }
 
 test('a cheap definition is answered while slow ones run on more clusters than the worker has slots', async () => {
-  const busy = ['c1', 'c2', 'c3', 'c4', 'c5'];
-  const { client, selection, slow, cheap, waitForMatches, listStatuses } = await startSlowFleet([...busy, 'other']);
+  const busy = Array.from({ length: 12 }, (_, n) => `c${n}`);
+  const { client, selection, slow, cheap, waitForMatches, listStatuses } = await startSlowFleet([
+    ...busy,
+    'stuck',
+    'other',
+  ]);
   const endless = selection('endless', {}, { aggregatedSelection: 'function evaluate() while true do end end' });
-  await client.submit([slow('slow'), endless], { clusters: busy });
+  await client.submit(endless, { clusters: ['stuck'] });
+  await client.submit(slow('slow'), { clusters: busy });
 
   await client.submit(cheap('cheap', '7'), { clusters: ['other'] });
   await waitForMatches('cheap', ['cm-7']);
   const aggregatedSelection = 'function evaluate() return {resources = resources} end';
   const once = await client.select(cheap('once', '8', { aggregatedSelection }), { cluster: 'c1' });
   expect(namesOf(once.matches)).toEqual(['cm-8']);
-  for (const name of ['slow', 'endless']) expect(await listStatuses(name)).toEqual(busy.map(() => 'Provisioning'));
+  expect(await listStatuses('slow')).toEqual(busy.map(() => 'Provisioning'));
+  expect(await listStatuses('endless')).toEqual(['Provisioning']);
 });
 
 test('a slow run on the same cluster holds up no other result, submit, interval, edit or removal', async () => {
