@@ -40,7 +40,7 @@ export async function performPage(
     const judgeItem = createItemJudge({ task, items, sandbox, recorder, compileRule }, index, findings);
     const started = performance.now();
     // A selector that turns out slow ends the slice, so that the engine can let the others go on without it.
-    const end = task.isSlow ? sliceEnd : Math.min(sliceEnd, started + SLOW_PAGE_MS);
+    const end = task.isSlow || selectors.length === 1 ? sliceEnd : Math.min(sliceEnd, started + SLOW_PAGE_MS);
     reply.findings.push(findings);
     for (let at = index === 0 ? task.firstItem : 0; at < items.length && reply.nextItem === undefined; at++) {
       const bytes = judgeItem(at);
