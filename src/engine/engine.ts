@@ -18,11 +18,13 @@ import { type ChangeTracker, judgesEachObject, type ObjectChange, summarizeChang
 import { type CompileCheck, createCompileCheck } from './compile-check.ts';
 import { createEvaluation, type Evaluation, toEvaluation } from './evaluation.ts';
 import { type ScriptOrRule, toBreachFault, toRunFailure, toScriptFailure } from './faults.ts';
+import { judgePage } from './judge-page.ts';
 import type { ListRead } from './lists.ts';
 import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import { judgePage } from './scan.ts';
+import { ScanCompletion } from './scan-completion.ts';
 import { type FinishedSelection, runSelections } from './select.ts';
 import { createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
+import { SlowScripts } from './slow-scripts.ts';
 import type { ScriptFault } from './tasks.ts';
 import type { ScriptOutline, TraceOptions } from './traces.ts';
 import { runTransform, type TransformedObject, type TransformOptions } from './transform.ts';
@@ -39,6 +41,8 @@ export interface SelectOptions {
   signal?: AbortSignal;
   /** This is called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;
+  /** This is called, perhaps many times, while the call waits for a slow script. The caller may start other work then. */
+  onSlow?: () => void;
   /** `index` says which of the call's definitions, specs or trackers printed. */
   onPrint?: (index: number, text: string) => void;
   /** Adds `listed` and `selected` to each outcome that completes. */
@@ -50,6 +54,18 @@ export interface SelectOptions {
 export interface EvaluationOptions extends SelectOptions {
   /** Adds `track` to each evaluation, for a caller that will watch its lists. */
   trackChanges?: boolean;
+  /**
+   * This is called once for each definition, as soon as its own evaluation is complete, and never after `signal` has
+   * aborted. Definitions that finish together are reported in one turn of the event loop, so they can be saved together.
+   */
+  onEvaluation?: (index: number, evaluation: Evaluation) => void;
+  /** When the signal at a definition's index aborts, that definition alone stops running, and fails as Cancelled. */
+  abandonSignals?: readonly (AbortSignal | undefined)[];
+}
+
+export interface ChangeOptions extends Omit<SelectOptions, 'keepListed'> {
+  /** This is called once for each tracker, as soon as its own effect is known, and never after `signal` has aborted. */
+  onEffect?: (index: number, effect: ChangeEffect) => void;
 }
 
 /** What some changed objects did to one result. `NeedsEvaluation` means that only a new `evaluate` can tell. */
@@ -64,6 +80,7 @@ function toScriptError(fault: ScriptFault, code: ScriptOrRule): MoonsieveError {
 export class Engine {
   readonly limits: Readonly<Limits>;
   readonly #pool: SandboxPool;
+  readonly #slowScripts = new SlowScripts();
   readonly #findCompileFault: CompileCheck;
 
   constructor({ limits = {}, processes = Math.min(Math.max(availableParallelism(), 2), 4) }: EngineOptions = {}) {
@@ -91,24 +108,30 @@ export class Engine {
     options: EvaluationOptions = {},
   ): Promise<Evaluation[]> {
     const { now = new Date(), keepListed = false, trackChanges = false, onPrint } = options;
-    const selections = definitions.map(({ spec, writes }, index) => {
-      const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
-      return writes ? undefined : createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
-    });
-    const reading = selections.filter((selection) => selection !== undefined);
-    const finished = await this.#runSelections(reading, source, { ...options, now });
-    const finishedBySelection = new Map(finished.map((it) => [it.selection, it]));
     const evaluations: Evaluation[] = [];
+    const report = (index: number, evaluation: Evaluation): void => {
+      evaluations[index] = evaluation;
+      options.onEvaluation?.(index, evaluation);
+    };
+    const indexes = new Map<SelectionState, number>();
+    for (const [index, { spec, writes }] of definitions.entries()) {
+      if (writes) continue;
+      const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
+      const selection = createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
+      selection.abandoned = options.abandonSignals?.[index];
+      indexes.set(selection, index);
+    }
+    await this.#runSelections([...indexes.keys()], source, { ...options, now }, (finished) => {
+      const index = indexes.get(finished.selection) as number;
+      const identity = toResultIdentity(definitions[index] as Definition, cluster);
+      report(index, toEvaluation(identity, finished, this.limits, trackChanges));
+    });
     for (const [index, definition] of definitions.entries()) {
-      const identity = toResultIdentity(definition, cluster);
-      const selection = selections[index];
-      const found = selection && finishedBySelection.get(selection);
-      if (found) {
-        evaluations.push(toEvaluation(identity, found, this.limits, trackChanges));
-        continue;
-      }
+      if (!definition.writes) continue;
       const own: SelectOptions = { ...options, now, onPrint: onPrint && ((_, text) => onPrint(index, text)) };
-      evaluations.push(createEvaluation(identity, await previewAction(this, definition, source, own)));
+      const outcome = await previewAction(this, definition, source, own);
+      options.signal?.throwIfAborted();
+      report(index, createEvaluation(toResultIdentity(definition, cluster), outcome));
     }
     return evaluations;
   }
@@ -121,19 +144,25 @@ export class Engine {
     trackers: readonly ChangeTracker[],
     list: ListRead,
     changes: readonly ObjectChange[],
-    options: Omit<SelectOptions, 'keepListed'> = {},
+    options: ChangeOptions = {},
   ): Promise<ChangeEffect[]> {
     return this.#call(options, async (call) => {
       const { keys, page } = summarizeChanges(changes);
       const selections = trackers.map((it, index) => it.createSelection(list, options.onPrint?.bind(undefined, index)));
-      const scans = selections.flatMap((selection) => selection.scans);
-      if (page) await judgePage(page, 0, scans, call);
-      // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
-      call.signal.throwIfAborted();
-      return trackers.map((tracker, index) => {
-        const outcome = tracker.update(keys, selections[index] as SelectionState);
-        return typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
+      const completion = new ScanCompletion();
+      const effects = trackers.map(async (tracker, index) => {
+        const selection = selections[index] as SelectionState;
+        if (page) await completion.waitFor(selection);
+        // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
+        call.signal.throwIfAborted();
+        const outcome = tracker.update(keys, selection);
+        const effect = typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
+        options.onEffect?.(index, effect);
+        return effect;
       });
+      const scans = selections.flatMap((selection) => selection.scans);
+      if (page) void judgePage(page, 0, scans, call, { onJudged: (scan) => completion.finish(scan) });
+      return Promise.all(effects);
     });
   }
 
@@ -175,8 +204,8 @@ export class Engine {
   }
 
   /** Gives `work` a signal of its own, and rejects as soon as the caller's signal aborts. */
-  async #call<T>(options: SelectOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
-    const { now = new Date(), onProgress, trace } = options;
+  async #call<T>(options: EvaluationOptions & ChangeOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
+    const { now = new Date(), onProgress, onSlow, onEvaluation, onEffect, trace } = options;
     options.signal?.throwIfAborted();
     const controller = new AbortController();
     const { signal } = controller;
@@ -184,19 +213,26 @@ export class Engine {
     setMaxListeners(0, signal);
     const stopForwarding = forwardAbort(options.signal, (reason) => controller.abort(reason));
     try {
-      const call = { pool: this.#pool, limits: this.limits, now: now.getTime(), signal, onProgress, trace };
+      const shared = { pool: this.#pool, limits: this.limits, slowScripts: this.#slowScripts };
+      const reportsEarly = Boolean(onEvaluation ?? onEffect);
+      const call = { ...shared, now: now.getTime(), signal, reportsEarly, onProgress, onSlow, trace };
       return await untilAborted(work(call), signal);
     } finally {
       stopForwarding();
     }
   }
 
-  #runSelections(selections: SelectionState[], source: Source, options: SelectOptions): Promise<FinishedSelection[]> {
+  #runSelections(
+    selections: SelectionState[],
+    source: Source,
+    options: SelectOptions,
+    onFinished?: (finished: FinishedSelection) => void,
+  ): Promise<FinishedSelection[]> {
     return this.#call(options, (call) => {
       // The scripts are compiled while the first pages are fetched.
       for (const selection of selections) selection.compiled = this.#failUnlessCompiled(selection);
       if (selections.length > 0) this.warm();
-      return runSelections(selections, source, call, options.keepListed ?? false);
+      return runSelections(selections, source, call, options.keepListed ?? false, onFinished);
     });
   }
 
