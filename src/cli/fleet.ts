@@ -10,7 +10,7 @@ import { showProgress } from './terminal.ts';
 
 export const REDIS_FLAGS = groupFlags('Redis:', {
   '--redis <url>': {
-    help: 'redis://[user:password@]host:6379, rediss:// or redis+cluster://',
+    help: 'redis://[user:password@]host:6379, rediss://, redis+sentinel:// or redis+cluster://',
     // An empty MOONSIEVE_REDIS is passed on, so that the connection says what a URL must look like.
     type: textSchema.default(''),
     env: true,

@@ -8,6 +8,7 @@ import { clusterCommand } from './commands/cluster.ts';
 import { controllerCommand } from './commands/controller.ts';
 import { diffCommand } from './commands/diff.ts';
 import { eventsCommand } from './commands/events.ts';
+import { getCommand } from './commands/get.ts';
 import { initCommand } from './commands/init.ts';
 import { removeCommand } from './commands/remove.ts';
 import { restoreCommand } from './commands/restore.ts';
@@ -17,6 +18,7 @@ import { statusCommand } from './commands/status.ts';
 import { submitCommand } from './commands/submit.ts';
 import { testCommand } from './commands/test.ts';
 import { workerCommand } from './commands/worker.ts';
+import { workersCommand } from './commands/workers.ts';
 import { flushStdout, writeStdout } from './stdout.ts';
 import { printError } from './terminal.ts';
 
@@ -28,10 +30,12 @@ const COMMANDS = {
   'On this machine:': [selectCommand, testCommand, checkCommand, initCommand, captureCommand],
   'On a fleet, through Redis:': [
     workerCommand,
+    workersCommand,
     controllerCommand,
     submitCommand,
     diffCommand,
     statusCommand,
+    getCommand,
     removeCommand,
     eventsCommand,
     snapshotCommand,
@@ -54,7 +58,7 @@ function createProgram(onExitCode: (code: number) => void): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText(
       'after',
-      '\nExit code: 0 if all went well, 1 if a result or test failed, 2 if the command could not be carried out.',
+      '\nExit code: 0 if all went well, 1 if a result failed or is overdue or a test failed, 2 if the command could not be carried out.',
     );
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);

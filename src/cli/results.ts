@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Result as ClientResult, ResultSummary } from '../client/index.ts';
+import type { Client, Result as ClientResult, ResultSummary } from '../client/index.ts';
 import { RESULT_FORMATS, type ResultFormatName } from '../report/formats.ts';
-import type { ReportedResult, ResultView } from '../report/results.ts';
+import type { FleetContext, ReportedResult, ResultView } from '../report/results.ts';
 import type { FlagSet } from './command.ts';
 import { printText } from './terminal.ts';
 
@@ -33,11 +33,21 @@ export function toReportedResults(results: readonly (ClientResult | ResultSummar
   );
 }
 
-export function printResults(results: readonly ReportedResult[], output: ResultFormatName, view: ResultView): void {
-  printText(RESULT_FORMATS[output].format(results, view));
+/** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result. */
+export async function readTimeIfOverdue(client: Client, results: readonly ReportedResult[]): Promise<Date | undefined> {
+  return results.some(({ overdue }) => overdue) ? client.now() : undefined;
+}
+
+export function printResults(
+  results: readonly ReportedResult[],
+  output: ResultFormatName,
+  view: ResultView,
+  fleet: FleetContext = {},
+): void {
+  printText(RESULT_FORMATS[output].format(results, view, fleet));
 }
 
 /** Script errors under `onError: Skip` do not fail the command, since the policy has asked for that. */
-export function getExitCode(results: readonly Pick<ReportedResult, 'status' | 'counts'>[]): number {
-  return results.some(({ status, counts }) => status === 'Failed' || counts?.unjudged) ? 1 : 0;
+export function getExitCode(results: readonly Pick<ReportedResult, 'status' | 'counts' | 'overdue'>[]): number {
+  return results.some(({ status, counts, overdue }) => status === 'Failed' || overdue || counts?.unjudged) ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-import type { DocumentOfKind, ResourceSelector } from '../kinds/typed-documents.ts';
+import type { DefinitionDocument, DocumentOfKind, ResourceSelector } from '../kinds/typed-documents.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
 import type { ClusterRef } from '../model/cluster.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
@@ -12,6 +12,7 @@ import type { AddOptions, LabelOptions, RegisteredCluster } from './clusters.ts'
 import type { Diff } from './diff.ts';
 import type { EventOptions } from './events.ts';
 import type { MatchesPage } from './results.ts';
+import type { DefinitionInfo } from './stored-definitions.ts';
 import type { ProgressOptions, WaitOptions } from './waiting.ts';
 
 // This is the public interface of the client. The CLI and the controller reach the fleet through it and nothing else.
@@ -59,6 +60,11 @@ interface RemoveOptions<Summaries> extends ChangeOptions<Summaries> {
   mustExist?: boolean;
 }
 
+interface StatusOptions {
+  /** Read only these clusters' results, where `*` stands for any text. A name that gives none rejects with UnknownCluster. */
+  clusters?: readonly Cluster[];
+}
+
 interface PageOptions {
   cluster: Cluster;
   /** The most matches in the page. The default is 500. */
@@ -80,9 +86,13 @@ export interface Client {
     options?: SubmitOptions<Summaries>,
   ): Promise<Reported<Summaries>>;
   /** Returns one result for each cluster, none for an unknown name, and without a name those of every definition. */
-  status(name?: string): Promise<Result[]>;
+  status(name?: string, options?: StatusOptions): Promise<Result[]>;
   /** Works as `status`, but gives `matchCount` in place of `matches`, and costs the same however many there are. */
-  summaries(name?: string): Promise<ResultSummary[]>;
+  summaries(name?: string, options?: StatusOptions): Promise<ResultSummary[]>;
+  /** Lists the stored definitions, or the one called `name`. It includes those that have no target, and so no result. */
+  definitions(name?: string): Promise<DefinitionInfo[]>;
+  /** Returns a stored document as `submit` takes it, or only the outline of an encrypted one. Rejects with NotFound. */
+  get(name: string): Promise<DefinitionDocument>;
   /** Returns one page of a definition's matches on a cluster. Rejects with NotFound if it does not run there. */
   matches(name: string, options: PageOptions): Promise<MatchesPage>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
@@ -105,5 +115,7 @@ export interface Client {
   workers(): Promise<WorkerInfo[]>;
   /** Counts the overdue results and each pool's workers, and tells whether Redis takes writes. It needs no living worker. */
   health(): Promise<FleetHealth>;
+  /** Returns the time on Redis' clock, which is that of every time in a result or an event. */
+  now(): Promise<Date>;
   close(): Promise<void>;
 }

@@ -11,6 +11,8 @@ import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
+import { readTime } from '../store/inspection.ts';
+import type { TargetId } from '../store/layout.ts';
 import { readFleetHealth, readWorkers } from '../store/workers.ts';
 import type { Client, ClientSettings, Cluster } from './api.ts';
 import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
@@ -20,6 +22,7 @@ import { diff } from './diff.ts';
 import { events } from './events.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
 import { select } from './select.ts';
+import { listDefinitions, readDocument } from './stored-definitions.ts';
 import type { ProgressOptions } from './waiting.ts';
 
 // `connect` validates the arguments of each method of the client, and hands them to the file that does its work.
@@ -45,7 +48,11 @@ const selectSchema = waitSchema.extend({ cluster: clusterSchema });
 
 const eventsSchema = waitSchema
   .pick({ signal: true })
-  .extend({ since: z.string().optional(), follow: z.boolean().optional() });
+  .extend({
+    since: z.string().optional(),
+    name: z.string().min(1, 'cannot be empty').optional(),
+    follow: z.boolean().optional(),
+  });
 
 const labelSchema = z.strictObject({
   labels: z.custom<Record<string, string>>().default({}),
@@ -81,6 +88,10 @@ const removeSchema = changeSchema.extend({
   mustExist: z.boolean().optional(),
 });
 
+const statusSchema = z.strictObject({
+  clusters: z.array(clusterSchema.pipe(clusterIdSchema)).min(1, 'cannot be empty').optional(),
+});
+
 const pageSchema = z.strictObject({
   cluster: clusterSchema.pipe(clusterIdSchema),
   limit: z.int().positive().default(500),
@@ -91,6 +102,9 @@ const validateOptions = <T>(schema: z.ZodType<T>, options: object = {}): T =>
   validate(schema, options, undefined, ['options']);
 
 const validateName = (name: string): string => validate(z.string(), name, undefined, ['name']);
+
+const validateOptionalName = (name: string | undefined): string | undefined =>
+  name === undefined ? name : validateName(name);
 
 function parseNamedDefinition(document: unknown): Definition {
   const definition = parseDefinition(document, recallOrigin(document));
@@ -103,6 +117,8 @@ export function connect(settings: ClientSettings): Client {
   const { secretKey, ...redis } = validateOptions(settingsSchema, settings);
   const fleet = new FleetConnection(redis);
   const { db } = fleet;
+  const findRequestedTargets = (name: string | undefined, options: object | undefined): Promise<TargetId[]> =>
+    findTargets(db, validateOptionalName(name), validateOptions(statusSchema, options).clusters);
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = validateOptions(selectSchema, options);
@@ -117,10 +133,10 @@ export function connect(settings: ClientSettings): Client {
         );
       return (await submit(fleet, given.map(parseNamedDefinition), { ...change, secretKey })) as never;
     },
-    status: async (name) =>
-      readPublicResults(db, await findTargets(db, name === undefined ? name : validateName(name))),
-    summaries: async (name) =>
-      readPublicSummaries(db, await findTargets(db, name === undefined ? name : validateName(name))),
+    status: async (name, options) => readPublicResults(db, await findRequestedTargets(name, options)),
+    summaries: async (name, options) => readPublicSummaries(db, await findRequestedTargets(name, options)),
+    definitions: async (name) => listDefinitions(db, validateOptionalName(name)),
+    get: async (name) => readDocument(db, validateName(name)),
     async matches(name, options) {
       const { cluster, cursor = '', limit } = validateOptions(pageSchema, options);
       return readMatchesPage(db, validateName(name), cluster, cursor, limit);
@@ -138,6 +154,7 @@ export function connect(settings: ClientSettings): Client {
     removeCluster: async (cluster) => removeCluster(fleet, toClusterName(cluster)),
     workers: () => readWorkers(db),
     health: () => readFleetHealth(db),
+    now: async () => new Date(await readTime(db)),
     close: () => fleet.close(),
   };
 }

@@ -1,22 +1,58 @@
 import { forwardAbort } from '../async/cancellation.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
+import type { DefinitionIdentity } from '../model/definition.ts';
+import { MoonsieveError } from '../model/errors.ts';
+import { durationSchema } from '../model/field-schemas.ts';
+import { matchesWildcard } from '../model/type-match.ts';
 import type { Connection } from '../store/connection.ts';
-import { awaitEvent, readEvents } from '../store/feed.ts';
+import type { Database } from '../store/database.ts';
+import { awaitEvent, type FeedPosition, findPosition, readEvents } from '../store/feed.ts';
+import { readTime } from '../store/inspection.ts';
 import type { FleetConnection } from './connection.ts';
 
 export interface EventOptions {
-  /** The cursor of the last event that you handled. Without it, the feed starts at its oldest event. */
+  /**
+   * The cursor of the last event that you handled, or `now`, or a duration such as `15m`. Those two count from the call
+   * of `events`, by Redis' clock. Without it, the feed starts at its oldest event.
+   */
   since?: string;
+  /** Gives only the events of the definitions with this name, in which `*` stands for any text. */
+  name?: string;
   /** Whether to wait for new events. The default is true. */
   follow?: boolean;
   /** Ends the iteration, as closing the client does. */
   signal?: AbortSignal;
 }
 
+/** Returns what Redis' clock showed `ms` before this call. The time that it takes to connect does not count. */
+async function findTimeAgo(db: Database, ms: number): Promise<number> {
+  const called = performance.now();
+  await readTime(db);
+  const asked = performance.now();
+  return Math.floor((await readTime(db)) - (asked - called) - ms);
+}
+
+async function findStart(db: Database, since: string | undefined): Promise<FeedPosition> {
+  if (since === undefined || /^\d{1,16}-\d{1,16}$/.test(since)) return { cursor: since };
+  if (since === 'now') return findPosition(db);
+  const duration = durationSchema.safeParse(since);
+  if (duration.success) return findPosition(db, await findTimeAgo(db, duration.data));
+  const choices = 'use the cursor of an event, now, or a duration of at most 576h, such as 90s or 1h30m';
+  throw new MoonsieveError('Invalid', `${JSON.stringify(since)} is not a cursor: ${choices}`);
+}
+
+/** A pattern is tried on the spellings of a name that have as many parts as it has, so `S*` matches no kind. */
+function matchesName(pattern: string, identity: DefinitionIdentity): boolean {
+  const { kind, namespace = '', name } = identity;
+  const spellings = [[name], [`${kind}/${name}`, `${namespace}/${name}`], [`${kind}/${namespace}/${name}`]];
+  return (spellings[pattern.split('/').length - 1] ?? []).some((spelling) => matchesWildcard(pattern, spelling));
+}
+
 /** Gives the events of the change feed in order, and then waits for new ones on a second connection. */
-export async function* events(
+async function* iterateEvents(
   fleet: FleetConnection,
-  { since, follow = true, signal }: EventOptions,
+  start: Promise<FeedPosition>,
+  { name, follow = true, signal }: EventOptions,
 ): AsyncGenerator<ChangeEvent> {
   fleet.connection.closed.throwIfAborted();
   const endings = [fleet.connection.closed, ...(signal ? [signal] : [])];
@@ -25,17 +61,17 @@ export async function* events(
   const hangUp = (): void => blocking?.close();
   const stopForwarding = endings.map((ending) => forwardAbort(ending, hangUp));
   try {
-    for (let cursor = since; !hasEnded(); ) {
-      const before = cursor;
-      for (const event of await readEvents(fleet.db, cursor)) {
+    for (let position = await start; !hasEnded(); ) {
+      const before = position;
+      for (const event of await readEvents(fleet.db, position)) {
         if (hasEnded()) return;
-        cursor = event.cursor;
-        yield event;
+        position = { cursor: event.cursor };
+        if (name === undefined || matchesName(name, event)) yield event;
       }
-      if (cursor !== before) continue;
+      if (position !== before) continue;
       if (!follow || hasEnded()) return;
       blocking ??= fleet.connection.duplicate();
-      await awaitEvent(blocking, fleet.db.layout, cursor);
+      await awaitEvent(blocking, fleet.db.layout, position.cursor);
     }
   } catch (error) {
     if (!hasEnded()) throw error;
@@ -43,4 +79,12 @@ export async function* events(
     for (const stop of stopForwarding) stop();
     hangUp();
   }
+}
+
+/** The start is looked up at once, so that nothing is lost between this call and the beginning of the iteration. */
+export function events(fleet: FleetConnection, options: EventOptions): AsyncIterable<ChangeEvent> {
+  const start = findStart(fleet.db, options.since);
+  // The iteration reports a failure, but it may never begin.
+  start.catch(() => {});
+  return iterateEvents(fleet, start, options);
 }

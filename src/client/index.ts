@@ -11,3 +11,4 @@ export { connect } from './client.ts';
 export type { RegisteredCluster } from './clusters.ts';
 export type { Diff } from './diff.ts';
 export type { MatchesPage } from './results.ts';
+export type { DefinitionInfo } from './stored-definitions.ts';

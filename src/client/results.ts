@@ -5,6 +5,7 @@ import { type Result, toPublicResult, toPublicSummary } from '../model/public-re
 import { type Match, type ResultSummary, summarizeResult } from '../model/result.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
+import { listTargetsOn } from '../store/inspection.ts';
 import type { TargetId } from '../store/layout.ts';
 import { resolveClusters } from '../store/registry.ts';
 import { readMatchRange, readResults, readSummaries } from '../store/results.ts';
@@ -38,10 +39,21 @@ export async function readPublicSummaries(db: Database, ids: readonly TargetId[]
   return (await readSummaries(db, ids)).map(toPublicSummary);
 }
 
-/** Returns the targets of the definition called `name`, or without a name those of every definition. */
-export async function findTargets(db: Database, name: string | undefined): Promise<TargetId[]> {
-  const ids = name === undefined ? await listDefinitionIds(db) : [(await findDefinition(db, name)) ?? []].flat();
-  return listTargetIds(db, ids);
+/** Returns the id of the definition called `name`, if there is one, or without a name those of every definition. */
+export async function findDefinitionIds(db: Database, name: string | undefined): Promise<string[]> {
+  return name === undefined ? listDefinitionIds(db) : [(await findDefinition(db, name)) ?? []].flat();
+}
+
+/** Returns the targets of those definitions, or only the ones on `clusters`. */
+export async function findTargets(
+  db: Database,
+  name: string | undefined,
+  clusters?: readonly string[],
+): Promise<TargetId[]> {
+  if (!clusters) return listTargetIds(db, await findDefinitionIds(db, name));
+  const ids = name === undefined ? undefined : await findDefinitionIds(db, name);
+  if (ids?.length === 0) throw new MoonsieveError('NotFound', `no definition is called ${name}`);
+  return listTargetsOn(db, clusters, ids);
 }
 
 /** `after` is a decoded cursor. Throws NotFound if the definition does not run on the cluster. */

@@ -4,12 +4,15 @@ import type { ResultFormat } from './results.ts';
 import { formatJson, joinLines } from './text.ts';
 
 const tableFormat: ResultFormat = {
-  format: (results, view) =>
-    joinLines(view === 'overview' ? formatResultOverview(results) : formatResultDetails(results)),
+  format: (results, view, fleet) =>
+    joinLines(view === 'overview' ? formatResultOverview(results, fleet) : formatResultDetails(results, fleet)),
   acceptsSummaries: true,
 };
 
-const jsonFormat: ResultFormat = { format: (results) => formatJson({ results }) };
+const jsonFormat: ResultFormat = {
+  format: (results, _view, { withoutTarget = [] }) =>
+    formatJson({ results, ...(withoutTarget.length > 0 && { withoutTarget }) }),
+};
 
 /**
  * Its keys are the choices of `-o` for `select`, `submit`, `status` and `remove`. To add a format, export a

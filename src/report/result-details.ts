@@ -2,7 +2,17 @@ import { prefixPlace } from '../model/errors.ts';
 import { describeObject } from '../model/object.ts';
 import type { Counts, Result, ScriptFailure } from '../model/result.ts';
 import { formatActionResult, summarizeAction } from './actions.ts';
-import { formatLabels, formatPlace, formatResultTitle, type ReportedResult, toMatchRow } from './results.ts';
+import {
+  describeMissingTarget,
+  type FleetContext,
+  formatLabels,
+  formatLastSuccess,
+  formatPlace,
+  formatResultTitle,
+  formatStatus,
+  type ReportedResult,
+  toMatchRow,
+} from './results.ts';
 import { formatInventory, formatPlan, summarizeInventory, summarizePlan } from './sync-sets.ts';
 import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
 
@@ -41,25 +51,40 @@ function describeShare({ matches = [], listedByKind }: Result, { matched, listed
   return `${matched} of ${judged} matched${others}`;
 }
 
-function formatHeadline(result: ReportedResult): string {
-  const { status, reason, counts, partial, attempts = 0 } = result;
+function describeOutcome(result: ReportedResult): string {
+  const { status, reason, counts, partial, narrowedTo, attempts = 0 } = result;
   if (result.plan) return summarizePlan(result);
-  if (status === 'Failed') return `Failed (${reason})${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
-  if (result.conditions) {
-    const time = result.lastSuccessTime
-      ? `, ${result.warnings ? 'in an earlier run ' : ''}at ${result.lastSuccessTime}`
-      : '';
-    return `${status}${reason ? ` (${reason})` : ''}, ${summarizeAction(result)}${time}`;
-  }
-  if (result.inventory && status !== 'Removed') return `${status}, ${summarizeInventory(result)}`;
-  if (status !== 'Provisioned' || !counts) return status;
+  if (status === 'Failed')
+    return `${formatStatus(result, reason)}${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  const where = narrowedTo ? ` in namespace ${narrowedTo.namespace}` : '';
+  if (result.conditions) return `${formatStatus(result, reason)}, ${summarizeAction(result)}${where}`;
+  if (result.inventory && status !== 'Removed') return `${formatStatus(result)}, ${summarizeInventory(result)}${where}`;
+  if (status !== 'Provisioned' || !counts) return formatStatus(result);
   return [
-    `Provisioned, ${describeShare(result, counts)}`,
-    ...(counts.terminating ? [`${counts.terminating} skipped as terminating`] : []),
+    formatStatus(result),
+    // A result does not say how many objects were listed in each namespace.
+    narrowedTo ? `${counts.matched} matched${where}` : describeShare(result, counts),
+    ...(counts.terminating && !narrowedTo ? [`${counts.terminating} skipped as terminating`] : []),
     ...(partial
       ? [`PARTIAL: ${counts.unjudged ? `${counts.errors} not judged` : formatCount(counts.errors, 'error')}`]
       : []),
   ].join(', ');
+}
+
+function formatHeadline(result: ReportedResult, fleet: FleetContext): string {
+  const { conditions, status, warnings, lastSuccessTime } = result;
+  const summary = `${formatResultTitle(result)}: ${describeOutcome(result)}`;
+  if (!lastSuccessTime || result.plan) return summary;
+  return conditions && status !== 'Failed'
+    ? `${summary}, ${warnings ? 'in an earlier run ' : ''}at ${lastSuccessTime}`
+    : `${summary}, last success at ${formatLastSuccess(result, fleet)}`;
+}
+
+function explainOverdue({ overdue, status }: Result): string[] {
+  if (!overdue) return [];
+  return status === 'Provisioning' || status === 'Removing'
+    ? ['OVERDUE: no worker has answered in time']
+    : ['OVERDUE: no worker has confirmed this in time, so the cluster may have changed since'];
 }
 
 function formatMatches({ matches = [], classification, stale, lastSuccessTime }: Result): string[] {
@@ -80,13 +105,14 @@ function formatBody(result: ReportedResult): string[] {
   return result.inventory ? formatInventory(result) : formatMatches(result);
 }
 
-function formatResult(result: ReportedResult): string[] {
+function formatResult(result: ReportedResult, fleet: FleetContext): string[] {
   const unconfirmed = formatTable((result.unconfirmedMatches ?? []).map(toMatchRow));
   if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
-  const details = [...(result.warnings ?? []), ...formatFaults(result), ...unconfirmed, ...formatBody(result)];
-  return [`${formatResultTitle(result)}: ${formatHeadline(result)}`, ...indent(details)];
+  const notes = [...explainOverdue(result), ...(result.warnings ?? []), ...formatFaults(result)];
+  return [formatHeadline(result, fleet), ...indent([...notes, ...unconfirmed, ...formatBody(result)])];
 }
 
-export function formatResultDetails(results: readonly ReportedResult[]): string[] {
-  return joinParagraphs(results.map(formatResult));
+export function formatResultDetails(results: readonly ReportedResult[], fleet: FleetContext = {}): string[] {
+  const withoutTarget = (fleet.withoutTarget ?? []).map(describeMissingTarget);
+  return joinParagraphs([withoutTarget, ...results.map((result) => formatResult(result, fleet))]);
 }

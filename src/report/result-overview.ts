@@ -1,13 +1,24 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { groupBy } from '../model/group-by.ts';
+import { compareText } from '../model/json.ts';
 import type { Status } from '../model/result.ts';
 import { summarizeAction } from './actions.ts';
-import { countMatches, formatDefinitionName, formatResultTitle, type ReportedResult } from './results.ts';
+import {
+  countMatches,
+  type DefinitionWithoutTarget,
+  describeMissingTarget,
+  type FleetContext,
+  formatDefinitionName,
+  formatLastSuccess,
+  formatResultTitle,
+  formatStatus,
+  type ReportedResult,
+} from './results.ts';
 import { summarizeInventory } from './sync-sets.ts';
 import { formatCount, formatTable, indent, joinParagraphs, type TableRow } from './text.ts';
 
-// This is the table that `status`, `submit` and `remove` print: a row for each result, and then the warnings and the
-// failures by their reason. It only counts matches, so summaries are all that it needs.
+// This is the table that `status`, `submit` and `remove` print: a row for each result, and then the warnings, the overdue
+// results and the failures by their reason. It only counts matches, so summaries are all that it needs.
 
 /** Past this many results, the table has a row for each definition and not for each result. */
 const MAX_RESULT_ROWS = 50;
@@ -18,39 +29,61 @@ const SHOWN_MESSAGES = 3;
 function formatMatchCount(result: ReportedResult): string {
   const count = countMatches(result);
   if (count === undefined) return '-';
-  return `${count}${result.stale ? ' (stale)' : result.partial ? ' (partial)' : ''}`;
+  const notes = [result.stale ? 'stale' : result.partial && 'partial', result.overdue && 'overdue'].filter(Boolean);
+  return notes.length > 0 ? `${count} (${notes.join(', ')})` : String(count);
 }
 
-function toResultRow(result: ReportedResult): TableRow {
+function toResultRow(result: ReportedResult, fleet: FleetContext): TableRow {
+  const isSynced = result.inventory && result.status !== 'Removed';
   return {
     NAME: formatDefinitionName(result),
     CLUSTER: formatClusterId(result.cluster),
-    STATUS: result.status,
+    STATUS: formatStatus(result),
     REASON: result.reason,
     MATCHES: (result.inventory ?? result.conditions) ? undefined : formatMatchCount(result),
     ACTION: result.conditions && summarizeAction(result),
-    SYNCED: result.inventory && result.status !== 'Removed' ? summarizeInventory(result) : undefined,
-    'LAST SUCCESS': result.lastSuccessTime?.replace(/\.\d+/, ''),
+    SYNCED: isSynced ? `${summarizeInventory(result)}${result.overdue ? ' (overdue)' : ''}` : undefined,
+    'LAST SUCCESS': formatLastSuccess(result, fleet),
   };
 }
 
-function toDefinitionRow([name, results]: [string, ReportedResult[]]): TableRow {
+function findOldestSuccess(results: readonly ReportedResult[]): ReportedResult | undefined {
+  const succeeded = results.filter(({ lastSuccessTime }) => lastSuccessTime);
+  return succeeded.sort((a, b) => compareText(a.lastSuccessTime ?? '', b.lastSuccessTime ?? ''))[0];
+}
+
+function toDefinitionRow(name: string, results: readonly ReportedResult[], fleet: FleetContext): TableRow {
   const countWithStatus = (...statuses: Status[]): number =>
     results.filter(({ status }) => statuses.includes(status)).length;
-  const current = results.filter(({ status, partial }) => status === 'Provisioned' && !partial);
+  const provisioned = results.filter(({ status, overdue }) => status === 'Provisioned' && !overdue);
+  const current = provisioned.filter(({ partial }) => !partial);
   const unknown = results.length - current.length - countWithStatus('Removed');
   const matches = current.reduce((sum, result) => sum + (countMatches(result) ?? 0), 0);
+  const known = current.length > 0 ? `${matches}, and ` : '';
+  const oldest = findOldestSuccess(results);
   return {
     NAME: name,
     CLUSTERS: results.length,
-    PROVISIONED: countWithStatus('Provisioned'),
+    PROVISIONED: provisioned.length,
+    OVERDUE: results.filter(({ overdue }) => overdue).length || undefined,
     FAILED: countWithStatus('Failed'),
     PENDING: countWithStatus('Provisioning', 'Removing'),
     REMOVED: countWithStatus('Removed') || undefined,
     MATCHES: results.some((it) => it.inventory ?? it.conditions)
       ? undefined
-      : `${matches}${unknown > 0 ? `, and unknown on ${formatCount(unknown, 'cluster')}` : ''}`,
+      : unknown > 0
+        ? `${known}unknown on ${formatCount(unknown, 'cluster')}`
+        : matches,
+    'OLDEST SUCCESS': oldest && formatLastSuccess(oldest, fleet),
   };
+}
+
+/** Returns its row in the table of results, or in that of definitions. */
+function toUntargetedRow(definition: DefinitionWithoutTarget, isByDefinition: boolean): TableRow {
+  const NAME = formatDefinitionName(definition);
+  return isByDefinition
+    ? { NAME, CLUSTERS: 'none', MATCHES: '-' }
+    : { NAME, CLUSTER: '(none)', STATUS: '-', REASON: definition.reason, MATCHES: '-' };
 }
 
 function listFirstNames(names: readonly string[]): string {
@@ -59,18 +92,24 @@ function listFirstNames(names: readonly string[]): string {
   return `${distinct.slice(0, SHOWN_NAMES).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
+/** Returns a paragraph that counts some results, and names their first clusters and definitions. */
+function formatGroup(heading: string, results: readonly ReportedResult[], examples: string[] = []): string[] {
+  if (results.length === 0) return [];
+  return [
+    `${heading}: ${formatCount(results.length, 'result')}`,
+    ...indent([
+      `clusters: ${listFirstNames(results.map(({ cluster }) => formatClusterId(cluster)))}`,
+      `definitions: ${listFirstNames(results.map(formatDefinitionName))}`,
+      ...examples,
+    ]),
+  ];
+}
+
 function formatFailureGroup([reason, failures]: [string | undefined, ReportedResult[]]): string[] {
   const examples = [...groupBy(failures, ({ failureMessage }) => failureMessage).values()]
     .slice(0, SHOWN_MESSAGES)
     .map(([first]) => `${formatResultTitle(first)}: ${first.failureMessage}`);
-  return [
-    `${reason}: ${formatCount(failures.length, 'result')}`,
-    ...indent([
-      `clusters: ${listFirstNames(failures.map(({ cluster }) => formatClusterId(cluster)))}`,
-      `definitions: ${listFirstNames(failures.map(formatDefinitionName))}`,
-      ...examples,
-    ]),
-  ];
+  return formatGroup(String(reason), failures, examples);
 }
 
 /** Groups the failed results by their reason, and puts the commonest reason first. */
@@ -88,10 +127,18 @@ function formatWarnings(results: readonly ReportedResult[]): string[] {
   return [...lines.slice(0, SHOWN_MESSAGES), ...(more > 0 ? [`and ${more} more, which -o json lists`] : [])];
 }
 
-export function formatResultOverview(results: readonly ReportedResult[]): string[] {
-  const rows =
-    results.length > MAX_RESULT_ROWS
-      ? [...groupBy(results, formatDefinitionName)].map(toDefinitionRow)
-      : results.map(toResultRow);
-  return joinParagraphs([formatTable(rows), formatWarnings(results), formatFailures(results)]);
+export function formatResultOverview(results: readonly ReportedResult[], fleet: FleetContext): string[] {
+  const { withoutTarget = [] } = fleet;
+  const isByDefinition = results.length > MAX_RESULT_ROWS;
+  const rows = isByDefinition
+    ? Array.from(groupBy(results, formatDefinitionName), ([name, group]) => toDefinitionRow(name, group, fleet))
+    : results.map((result) => toResultRow(result, fleet));
+  const overdue = results.filter((result) => result.overdue);
+  return joinParagraphs([
+    formatTable([...rows, ...withoutTarget.map((definition) => toUntargetedRow(definition, isByDefinition))]),
+    withoutTarget.map(describeMissingTarget),
+    formatWarnings(results),
+    formatGroup('Not confirmed by a worker in time, and so overdue', overdue),
+    formatFailures(results),
+  ]);
 }

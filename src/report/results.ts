@@ -1,13 +1,30 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type DefinitionIdentity, definitionId } from '../model/definition.ts';
+import type { Reason } from '../model/errors.ts';
 import type { Labels } from '../model/labels.ts';
 import type { FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
-import type { TableRow } from './text.ts';
+import { formatAge, formatTime, type TableRow } from './text.ts';
 
 // This file says what an output format for results is, and how every report spells a definition, a cluster and a match.
 
 /** A whole result, which has `matches`, or its summary, which has `matchCount` in their place. */
-export interface ReportedResult extends Result, ResultSummary {}
+export interface ReportedResult extends Result, ResultSummary {
+  /** It is set if only one namespace's objects are listed. `matchesElsewhere` counts the matches that were left out. */
+  narrowedTo?: { namespace: string; matchesElsewhere?: number };
+}
+
+/** A stored definition that runs on no cluster, and why. */
+export interface DefinitionWithoutTarget extends DefinitionIdentity {
+  reason?: Reason;
+  failureMessage?: string;
+}
+
+/** What a report of stored results knows beside them. */
+export interface FleetContext {
+  withoutTarget?: readonly DefinitionWithoutTarget[];
+  /** The time on Redis' clock. The reader's own may be wrong, so without it no age is shown. */
+  now?: Date;
+}
 
 /** `details` shows what each result found. `overview` shows how a fleet is doing, and only counts the matches. */
 export type ResultView = 'details' | 'overview';
@@ -15,7 +32,7 @@ export type ResultView = 'details' | 'overview';
 /** One value of `-o` for the commands that print results. formats.ts lists them. */
 export interface ResultFormat {
   /** Returns all that goes to stdout. It must escape control characters, as `joinLines` and `formatJson` do. */
-  format(results: readonly ReportedResult[], view: ResultView): string;
+  format(results: readonly ReportedResult[], view: ResultView, fleet: FleetContext): string;
   /** Set it if the format's overview lists no match. That view is then given summaries, and no match is read from Redis. */
   acceptsSummaries?: true;
 }
@@ -33,6 +50,25 @@ export function formatDefinitionName(identity: DefinitionIdentity): string {
 /** Returns a title such as `big-claims on prod-1`. */
 export function formatResultTitle(result: DefinitionIdentity & Pick<Result, 'cluster'>): string {
   return `${formatDefinitionName(result)} on ${formatClusterId(result.cluster)}`;
+}
+
+/** Returns `Provisioned`, or with notes `Failed (Forbidden, overdue)`. An overdue status never stands alone. */
+export function formatStatus({ status, overdue }: Pick<Result, 'status' | 'overdue'>, reason?: string): string {
+  const notes = [reason, overdue && 'overdue'].filter(Boolean);
+  return notes.length > 0 ? `${status} (${notes.join(', ')})` : status;
+}
+
+/** Only an overdue result gets an age, because that of a quiet watch would make a current answer look old. */
+export function formatLastSuccess({ lastSuccessTime, overdue }: Result, { now }: FleetContext): string | undefined {
+  if (!lastSuccessTime) return undefined;
+  const age = overdue && now ? ` (${formatAge(now.getTime() - Date.parse(lastSuccessTime))} ago)` : '';
+  return formatTime(lastSuccessTime) + age;
+}
+
+export function describeMissingTarget(definition: DefinitionWithoutTarget): string {
+  const { reason, failureMessage } = definition;
+  const fault = reason === 'NoTarget' ? '' : `, and cannot be read (${reason})`;
+  return `${formatDefinitionName(definition)} has no target${fault}: ${failureMessage}`;
 }
 
 export function formatLabels(labels: Labels): string {

@@ -7,7 +7,8 @@ import { formatCount, formatTable, type TableRow } from './text.ts';
 // These functions show the objects that a SyncSet tracks on a cluster, and the plan of any dry run.
 
 /** A SyncSet is not applied to a cluster on which its `spec.when` matches nothing. */
-const matchesNothing = (result: ReportedResult): boolean => result.status !== 'Failed' && countMatches(result) === 0;
+const matchesNothing = (result: ReportedResult): boolean =>
+  result.status !== 'Failed' && countMatches(result) === 0 && !result.narrowedTo?.matchesElsewhere;
 
 const isApplied = ({ strategy, actuation, reconcile }: InventoryEntry): boolean =>
   strategy === 'Apply' && actuation === 'Succeeded' && (reconcile === 'Succeeded' || reconcile === 'Skipped');

@@ -35,6 +35,27 @@ export function formatCount(count: number, noun: string, plural = `${noun}s`): s
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
+/** Returns an RFC 3339 time to the second. */
+export function formatTime(time: string): string {
+  return time.replace(/\.\d+/, '');
+}
+
+/** Returns a length of time in its two largest units, such as `46s`, `3m12s` or `2d4h`. */
+export function formatAge(ms: number): string {
+  const seconds = Math.max(Math.floor(ms / 1000), 0);
+  const parts = Object.entries({
+    d: Math.floor(seconds / 86_400),
+    h: Math.floor(seconds / 3600) % 24,
+    m: Math.floor(seconds / 60) % 60,
+    s: seconds % 60,
+  });
+  const first = parts.findIndex(([unit, count]) => count > 0 || unit === 's');
+  return parts
+    .slice(first, first + 2)
+    .map(([unit, count]) => `${count}${unit}`)
+    .join('');
+}
+
 /**
  * Returns the lines as one text, with control characters spelled out. It also escapes a `::` at the start of a line,
  * which GitHub Actions would take for a command even if the line is indented.

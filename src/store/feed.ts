@@ -1,5 +1,6 @@
-import type { ChangeEvent } from '../model/change-events.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import type { ChangeEvent, NewEvent } from '../model/change-events.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
+import type { Query } from './commands.ts';
 import type { Connection } from './connection.ts';
 import type { Database } from './database.ts';
 import type { Layout } from './layout.ts';
@@ -39,25 +40,97 @@ export function createFeedTrimmer(
   };
 }
 
+/** The place in the feed after which a reader goes on. */
+export interface FeedPosition {
+  /** Without a cursor, it is before the oldest event. */
+  cursor?: string;
+  /** If the reader asked for all events from some time on, this is that time, in milliseconds since 1970. */
+  time?: number;
+}
+
+type StreamEntry = [id: string, fields: string[]];
+
+const toTimestamp = (cursor: string): string => new Date(Number.parseInt(cursor, 10)).toISOString();
+
+/** Returns the position before the first event at `time` or later, or without a time the end of the feed. */
+export async function findPosition(db: Database, time?: number): Promise<FeedPosition> {
+  const last = time === undefined ? '+' : String(time - 1);
+  const [cursor] = await db.read({
+    commands: [['XREVRANGE', db.layout.feed.key, last, '-', 'COUNT', '1']],
+    parse: ([entries]) => (entries as StreamEntry[])[0]?.[0],
+  });
+  return { cursor, time: time ?? db.now() };
+}
+
 /**
- * Gives the next events after the cursor `since`, or without one the oldest events. Throws CursorExpired if the cursor's
- * own event is gone: that one test notices both trimming and a Redis that has lost its data.
+ * Tells whether no event has ever been dropped. The oldest entry's offset is the size of all that came before it. The query
+ * gives undefined for an entry from before there were offsets.
  */
-export async function readEvents(db: Database, since: string | undefined): Promise<Iterable<ChangeEvent>> {
-  if (since !== undefined && !/^\d{1,16}-\d{1,16}$/.test(since)) {
-    throw new MoonsieveError('Invalid', `${JSON.stringify(since)} is not a cursor: use the cursor of an event`);
+function queryIsWhole({ feed }: Layout): Query<boolean | undefined> {
+  return {
+    commands: [['XRANGE', feed.key, '-', '+', 'COUNT', '1']],
+    parse([entries]) {
+      const [oldest] = entries as StreamEntry[];
+      const offset = oldest ? oldest[1][3] : '0';
+      return offset === undefined ? undefined : offset === '0';
+    },
+  };
+}
+
+/** Tells the same from Redis' own count of the entries ever added. Redis 6 keeps none, so there it gives false. */
+function queryHoldsAllAdded({ feed }: Layout): Query<boolean> {
+  return {
+    commands: [['XINFO', 'STREAM', feed.key]],
+    parse([reply]) {
+      const flat = reply as unknown[];
+      const getField = (name: string): unknown => flat.find((_, index) => flat[index - 1] === name);
+      return getField('entries-added') === getField('length');
+    },
+  };
+}
+
+function createGapError({ cursor, time }: FeedPosition): MoonsieveError {
+  const message =
+    time === undefined
+      ? `cursor ${cursor} is too old, or is from another Redis, so events may be missing: read the status again, then the feed without a cursor`
+      : `the feed has been trimmed and no longer reaches back to ${new Date(time).toISOString()}, so events may be missing: give a shorter duration, or none to read all that is kept`;
+  return new MoonsieveError('CursorExpired', message);
+}
+
+function isEvent({ type, kind, name, cluster, added, removed, changed }: NewEvent): boolean {
+  const texts = [type, kind, name, cluster?.name];
+  return texts.every((text) => typeof text === 'string') && [added, removed, changed].every(Array.isArray);
+}
+
+function decodeEvent({ id, decode }: { id: string; decode(): NewEvent }): ChangeEvent {
+  let cause: unknown;
+  try {
+    const event = decode();
+    if (isEvent(event)) return { cursor: id, ...event, time: toTimestamp(id) };
+  } catch (error) {
+    cause = error;
   }
-  const [entries] = await db.read(db.layout.feed.listFrom(since, EVENTS_PER_READ));
-  if (since !== undefined && entries.shift()?.id !== since) {
-    throw new MoonsieveError(
-      'CursorExpired',
-      `cursor ${since} is too old, or is from another Redis, so events may be missing: read the status again, then the feed without a cursor`,
-    );
+  // A JSON parser's own message would quote the entry.
+  const why = hasReason(cause, 'UnsupportedFormat') ? cause.message : 'it is damaged';
+  const advice = `to go on without it, read the status again, then the feed with --since ${id}`;
+  throw new MoonsieveError('UnsupportedFormat', `the event at cursor ${id} cannot be read (${why}): ${advice}`);
+}
+
+/**
+ * Gives the next events after `position`. Throws CursorExpired if its cursor's own event is gone: that one test notices both
+ * trimming and a Redis that has lost its data. It does the same if the position has only a time, and any event was dropped.
+ */
+export async function readEvents(db: Database, position: FeedPosition): Promise<Iterable<ChangeEvent>> {
+  const { cursor, time } = position;
+  const [entries] = await db.read(db.layout.feed.listFrom(cursor, EVENTS_PER_READ));
+  if (cursor !== undefined && entries.shift()?.id !== cursor) throw createGapError(position);
+  if (cursor === undefined && time !== undefined) {
+    // A feed that is still whole now was whole when the entries were read.
+    const [isWhole] = await db.read(queryIsWhole(db.layout));
+    if (!(isWhole ?? (await db.read(queryHoldsAllAdded(db.layout)))[0])) throw createGapError(position);
   }
   function* decodeEach(): Generator<ChangeEvent> {
-    for (const entry of entries) {
-      yield { cursor: entry.id, ...entry.decode(), time: new Date(Number.parseInt(entry.id, 10)).toISOString() };
-    }
+    for (const entry of entries) yield decodeEvent(entry);
   }
   return decodeEach();
 }

@@ -1,10 +1,13 @@
 import { z } from 'zod';
-import type { Relabelling } from '../../client/index.ts';
+import type { RegisteredCluster, Relabelling } from '../../client/index.ts';
 import { formatClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { DEFAULT_POOL, findPool } from '../../model/workers.ts';
 import { formatLabels } from '../../report/results.ts';
 import { formatTable, indent } from '../../report/text.ts';
+import { formatPoolName } from '../../report/workers.ts';
 import { type AddCommand, defineCommand, type FlagSet } from '../command.ts';
+import { warnOfUnservedPools } from '../diagnosis.ts';
 import { OUTPUT_FLAG, switchSchema } from '../flags.ts';
 import { REDIS_FLAGS, withClient } from '../fleet.ts';
 import { printJson, printLines, printNote } from '../terminal.ts';
@@ -57,6 +60,7 @@ const addCommand = defineCommand({
         const change = await client.addCluster(name, { labels, replace, dryRun });
         printLines([`${name} ${dryRun ? 'would be ' : ''}registered`, ...formatTargetChanges(change, dryRun)]);
       }
+      await warnOfUnservedPools(client, [findPool(labels)]);
       return 0;
     }),
 });
@@ -81,23 +85,39 @@ const labelCommand = defineCommand({
       });
       const labels = formatLabels(change.labels) || 'no labels';
       printLines([`${name} ${dryRun ? 'would have' : 'has'} ${labels}`, ...formatTargetChanges(change, dryRun)]);
+      await warnOfUnservedPools(client, [findPool(change.labels)]);
       return 0;
     }),
 });
+
+/** The column POOL appears only in a fleet that has pools. */
+function formatClusters(clusters: readonly RegisteredCluster[], unserved: readonly string[]): string[] {
+  const hasPools = clusters.some(({ labels }) => findPool(labels) !== DEFAULT_POOL);
+  const formatPool = (pool: string): string => `${formatPoolName(pool)}${unserved.includes(pool) ? ', no worker' : ''}`;
+  return formatTable(
+    clusters.map((cluster) => ({
+      NAME: formatClusterId(cluster),
+      POOL: hasPools ? formatPool(findPool(cluster.labels)) : undefined,
+      LABELS: formatLabels(cluster.labels),
+    })),
+  );
+}
 
 const listCommand = defineCommand({
   usage: 'list',
   summary: 'Show the registered clusters',
   flags: { ...OUTPUT_FLAG, ...REDIS_FLAGS },
   examples: ['moonsieve cluster list -o json'],
-  async run(_args, flags) {
-    const clusters = await withClient(flags, (client) => client.listClusters());
-    const rows = clusters.map((cluster) => ({ NAME: formatClusterId(cluster), LABELS: formatLabels(cluster.labels) }));
-    if (flags.output === 'json') printJson({ clusters });
-    else if (clusters.length === 0) printNote('No cluster is registered.');
-    else printLines(formatTable(rows));
-    return 0;
-  },
+  run: (_args, flags) =>
+    withClient(flags, async (client) => {
+      const clusters = await client.listClusters();
+      const pools = clusters.map(({ labels }) => findPool(labels));
+      const unserved = await warnOfUnservedPools(client, pools);
+      if (flags.output === 'json') printJson({ clusters });
+      else if (clusters.length === 0) printNote('No cluster is registered.');
+      else printLines(formatClusters(clusters, unserved));
+      return 0;
+    }),
 });
 
 const removeCommand = defineCommand({

@@ -1,11 +1,24 @@
-import type { Diff } from '../../client/index.ts';
+import type { Client, Diff } from '../../client/index.ts';
+import type { DefinitionIdentity } from '../../model/definition.ts';
 import { formatDiffs } from '../../report/changes.ts';
+import { formatDefinitionName } from '../../report/results.ts';
+import { formatCount } from '../../report/text.ts';
 import { defineCommand } from '../command.ts';
 import { KIND_FLAG, OUTPUT_FLAG } from '../flags.ts';
 import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
 import { readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
 import { getExitCode } from '../results.ts';
 import { printJson, printLines, warn } from '../terminal.ts';
+
+/** A diff's own run is fresh, but the stored matches that it is compared with may not be. */
+async function warnOfOverdueResults(client: Client, definition: DefinitionIdentity): Promise<void> {
+  const { kind, namespace = '', name } = definition;
+  const stored = await client.summaries(`${kind}/${namespace}/${name}`);
+  const overdue = stored.filter((result) => result.overdue);
+  if (overdue.length === 0) return;
+  const subject = `${formatDefinitionName(definition)} is overdue on ${formatCount(overdue.length, 'cluster')}`;
+  warn(`${subject}, so these changes also include what has happened there since its last run`);
+}
 
 export const diffCommand = defineCommand({
   usage: 'diff <file...>',
@@ -17,9 +30,16 @@ export const diffCommand = defineCommand({
     const options = { clusters: flags.cluster, ...toWaitOptions(flags) };
     const results: Diff[] = [];
     await withClient(flags, async (client) => {
-      for (const { document } of policies) results.push(...(await client.diff(document, options)));
+      for (const { definition, document } of policies) {
+        const diffs = await client.diff(document, options);
+        results.push(...diffs);
+        if (diffs.every(({ status }) => status === 'Removed')) {
+          const why = 'no registered cluster matches the clusterSelector';
+          warn(`${formatDefinitionName(definition)} would have no target: ${why}`);
+        }
+        await warnOfOverdueResults(client, definition);
+      }
     });
-    if (results.length === 0) warn('no registered cluster matches the clusterSelector');
     if (flags.output === 'json') printJson({ results });
     else printLines(formatDiffs(results));
     return getExitCode(results);

@@ -9,15 +9,21 @@ export const eventsCommand = defineCommand({
   usage: 'events',
   summary: 'Print the change feed',
   flags: {
-    '--since <cursor>': { help: 'start after this event (default: all that is retained)', type: textSchema },
+    '--since <cursor|now|duration>': {
+      help: 'start after this event, now, or this long ago, such as 15m (default: all that is retained)',
+      type: textSchema,
+    },
+    '--name <glob>': { help: 'only the events of these definitions; * matches any text', type: textSchema },
     '--follow': { help: 'wait for new events', type: switchSchema },
     ...OUTPUT_FLAG,
     ...REDIS_FLAGS,
   },
-  examples: ['moonsieve events --follow -o json'],
+  examples: ['moonsieve events --follow -o json', "moonsieve events --since 1h --name 'unbound-*'"],
   run: (_args, flags) =>
     withClient(flags, async (client) => {
-      for await (const event of client.events({ since: flags.since, follow: flags.follow ?? false })) {
+      // For a person, now is when they started the command, and not when it had loaded and connected.
+      const since = flags.since === 'now' ? `${Math.ceil(performance.now())}ms` : flags.since;
+      for await (const event of client.events({ since, name: flags.name, follow: flags.follow ?? false })) {
         if (flags.output === 'json') printJson(event, 0);
         else printLines(formatEvent(event));
         if (!(await flushStdout())) break;

@@ -1,9 +1,17 @@
 import { z } from 'zod';
 import { clusterIdSchema } from '../../model/cluster.ts';
 import { defineCommand } from '../command.ts';
+import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
 import { switchSchema } from '../flags.ts';
 import { REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
-import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
+import {
+  acceptsSummaries,
+  getExitCode,
+  printResults,
+  RESULT_OUTPUT_FLAG,
+  readTimeIfOverdue,
+  toReportedResults,
+} from '../results.ts';
 
 export const removeCommand = defineCommand({
   usage: 'remove <name>',
@@ -25,8 +33,11 @@ export const removeCommand = defineCommand({
     const { cluster: clusters, forget, orphan, wait, output } = flags;
     const summaries = acceptsSummaries(output);
     const options = { clusters, forget, orphan, wait, summaries, mustExist: true, ...toWaitOptions(flags) };
-    const results = toReportedResults(await withClient(flags, (client) => client.remove(name, options)));
-    printResults(results, output, 'overview');
-    return getExitCode(results);
+    return withClient(flags, async (client) => {
+      const results = toReportedResults(await client.remove(name, options));
+      printResults(results, output, 'overview', { now: await readTimeIfOverdue(client, results) });
+      await explainWaiting(client, results.filter(awaitsWorker));
+      return getExitCode(results);
+    });
   },
 });

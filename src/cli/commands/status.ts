@@ -1,23 +1,70 @@
-import { defineCommand } from '../command.ts';
+import { z } from 'zod';
+import type { Client } from '../../client/index.ts';
+import { clusterIdSchema } from '../../model/cluster.ts';
+import { namespaceSchema } from '../../model/field-schemas.ts';
+import { narrowToNamespace } from '../../report/namespace.ts';
+import type { ReportedResult } from '../../report/results.ts';
+import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
+import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
+import { textSchema } from '../flags.ts';
 import { REDIS_FLAGS, withClient } from '../fleet.ts';
-import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
-import { printNote } from '../terminal.ts';
+import {
+  acceptsSummaries,
+  getExitCode,
+  printResults,
+  RESULT_OUTPUT_FLAG,
+  readTimeIfOverdue,
+  toReportedResults,
+} from '../results.ts';
+import { printError, printNote } from '../terminal.ts';
+
+const FLAGS = {
+  '--cluster <name>': { help: 'show only this cluster; * matches any text', type: z.array(clusterIdSchema) },
+  '-n, --namespace <name>': {
+    help: 'show and count only the objects in this namespace',
+    type: textSchema.pipe(namespaceSchema),
+  },
+  ...RESULT_OUTPUT_FLAG,
+  ...REDIS_FLAGS,
+} satisfies FlagSet;
+
+/** Only whole results say which namespace each match is in, so `-n` reads them even for the overview. */
+async function readResults(
+  client: Client,
+  name: string | undefined,
+  { cluster: clusters, namespace, output }: FlagValues<typeof FLAGS>,
+): Promise<ReportedResult[]> {
+  const useSummaries = name === undefined && namespace === undefined && acceptsSummaries(output);
+  const results = toReportedResults(
+    await (useSummaries ? client.summaries(name, { clusters }) : client.status(name, { clusters })),
+  );
+  return namespace === undefined ? results : results.map((result) => narrowToNamespace(result, namespace));
+}
 
 export const statusCommand = defineCommand({
   usage: 'status [name]',
   summary: 'Show the fleet, or the matches of one definition',
-  flags: { ...RESULT_OUTPUT_FLAG, ...REDIS_FLAGS },
-  examples: ['moonsieve status', 'moonsieve status EventSource/big-claims -o json'],
-  async run([name], flags) {
-    const view = name === undefined ? 'overview' : 'details';
-    const useSummaries = view === 'overview' && acceptsSummaries(flags.output);
-    const results = await withClient(flags, async (client) =>
-      toReportedResults(useSummaries ? await client.summaries() : await client.status(name)),
-    );
-    if (results.length === 0) {
-      printNote(`No results${name === undefined ? '' : ` for ${name}`}: nothing is stored, or it has no target.`);
-    }
-    printResults(results, flags.output, view);
-    return getExitCode(results);
-  },
+  flags: FLAGS,
+  examples: [
+    'moonsieve status',
+    'moonsieve status EventSource/big-claims -o json',
+    "moonsieve status big-claims --cluster 'prod-*' -n shop",
+  ],
+  run: ([name], flags) =>
+    withClient(flags, async (client) => {
+      const view = name === undefined ? 'overview' : 'details';
+      // A definition without a target is on no cluster, so the overview of some clusters leaves it out.
+      const definitions = flags.cluster && name === undefined ? [] : await client.definitions(name);
+      if (name !== undefined && definitions.length === 0) {
+        printResults([], flags.output, view);
+        printError(`no definition is called ${name}: moonsieve status lists them`);
+        return 1;
+      }
+      const results = await readResults(client, name, flags);
+      const withoutTarget = definitions.filter(({ hasTarget, reason }) => reason && !hasTarget);
+      if (results.length + withoutTarget.length === 0) printNote('No results: nothing is stored.');
+      printResults(results, flags.output, view, { withoutTarget, now: await readTimeIfOverdue(client, results) });
+      await explainWaiting(client, results.filter(awaitsWorker));
+      return withoutTarget.length > 0 ? 1 : getExitCode(results);
+    }),
 });

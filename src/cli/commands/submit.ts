@@ -3,11 +3,19 @@ import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
+import { explainWaiting } from '../diagnosis.ts';
 import { FIELD_VALIDATION_FLAG, KIND_FLAG, switchSchema } from '../flags.ts';
 import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
 import { readSecretKey, SECRET_KEY_FLAG } from '../keys.ts';
 import { type FleetPolicy, readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
-import { acceptsSummaries, getExitCode, printResults, RESULT_OUTPUT_FLAG, toReportedResults } from '../results.ts';
+import {
+  acceptsSummaries,
+  getExitCode,
+  printResults,
+  RESULT_OUTPUT_FLAG,
+  readTimeIfOverdue,
+  toReportedResults,
+} from '../results.ts';
 import { warn } from '../terminal.ts';
 
 const FLAGS = {
@@ -40,12 +48,17 @@ export const submitCommand = defineCommand({
     checkActionFlags(flags);
     const secretKey = await readSecretKey(flags);
     const policies = await readFleetPolicies(files, flags);
-    const results = await withClient({ ...flags, secretKey }, (client) => submitPolicies(client, policies, flags));
-    await warnOfMissingTargets(policies, results, flags);
-    const hasRun = flags.wait || flags.dryRun;
-    printResults(results, flags.output, hasRun ? 'details' : 'overview');
-    // Unless the command waited, a failure among the results is that of an earlier run.
-    return hasRun ? getExitCode(results) : 0;
+    return withClient({ ...flags, secretKey }, async (client) => {
+      const results = await submitPolicies(client, policies, flags);
+      await warnOfMissingTargets(policies, results, flags);
+      const hasRun = flags.wait || flags.dryRun;
+      const now = await readTimeIfOverdue(client, results);
+      printResults(results, flags.output, hasRun ? 'details' : 'overview', { now });
+      if (hasRun) return getExitCode(results);
+      await explainWaiting(client, results);
+      // The command has not waited, so a result that failed or is overdue is that of an earlier run.
+      return 0;
+    });
   },
 });
 
@@ -86,6 +99,6 @@ async function warnOfMissingTargets(
     const outlook = getKind(definition).pinsTargets(definition.document)
       ? ', so it will not run: submit it again when one does'
       : ' yet';
-    warn(`${stored}, but its clusterSelector matches no registered cluster${outlook}`);
+    warn(`${stored}, but has no target: its clusterSelector matches no registered cluster${outlook}`);
   }
 }

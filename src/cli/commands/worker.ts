@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { durationSchema } from '../../model/field-schemas.ts';
+import { labelValueSchema } from '../../model/label-schemas.ts';
 import { CLUSTER_ACCESS_FLAGS, toClusterAccess } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { countSchema, listenAddressSchema, switchSchema, textSchema } from '../flags.ts';
@@ -15,8 +16,8 @@ export const workerCommand = defineCommand({
   summary: 'Run jobs from Redis until SIGTERM',
   flags: {
     '--pool <name>': {
-      help: 'serve the clusters labelled moonsieve.dev/pool=<name> (default: those without that label)',
-      type: textSchema,
+      help: 'serve only the clusters labelled moonsieve.dev/pool=<name> (default: only those without that label)',
+      type: textSchema.pipe(labelValueSchema),
       env: true,
     },
     '--concurrency <n>': { help: 'clusters to run at once (default: 8)', type: countSchema, env: true },
@@ -71,7 +72,10 @@ export const workerCommand = defineCommand({
     ...CLUSTER_ACCESS_FLAGS,
     ...LIMIT_FLAGS,
   },
-  examples: ['moonsieve worker --redis redis://127.0.0.1:6379 --kubeconfig fleet.yaml --listen 9464'],
+  examples: [
+    'moonsieve worker --redis redis://127.0.0.1:6379 --kubeconfig fleet.yaml --listen 9464',
+    'moonsieve worker --pool edge',
+  ],
   async run(_args, flags) {
     const { startWorker } = await import('../../worker/index.ts');
     const { createLogger } = await import('../../worker/log.ts');

@@ -1,0 +1,83 @@
+import { findInlineSecrets } from '../guard/secrets.ts';
+import { isBareSelector } from '../kinds/parse.ts';
+import { getKind } from '../kinds/registry.ts';
+import type { DefinitionDocument } from '../kinds/typed-documents.ts';
+import type { DefinitionIdentity } from '../model/definition.ts';
+import { MoonsieveError, type Reason } from '../model/errors.ts';
+import type { JsonObject } from '../model/json.ts';
+import { formatSelector } from '../model/labels.ts';
+import type { Database } from '../store/database.ts';
+import { findDefinition, readDefinitions } from '../store/definitions.ts';
+import { findTargetedDefinitions } from '../store/inspection.ts';
+import type { DefinitionRecord } from '../store/records.ts';
+import { findDefinitionIds } from './results.ts';
+
+// These functions read the definitions themselves, and not their results, for the client's `definitions` and `get`.
+
+/** A stored definition, without its document. */
+export interface DefinitionInfo extends DefinitionIdentity {
+  /** Whether it is meant to run on any cluster. A cluster that it is being removed from does not count. */
+  hasTarget: boolean;
+  /** It was removed, and is kept only for as long as its Removed results are. */
+  removed?: true;
+  /** Why it cannot give an answer: it is NoTarget, or the reason that its record cannot be read. */
+  reason?: Reason;
+  failureMessage?: string;
+}
+
+function explainMissingTarget(record: DefinitionRecord): string {
+  const selector = `its clusterSelector (${formatSelector(record.clusterSelector ?? []) || '{}'})`;
+  if (record.dropped.length > 0) return `it was taken off every cluster that ${selector} matches: submit it again`;
+  return getKind(record).pinsTargets(record.document)
+    ? `${selector} left it no registered cluster, and it gains none later: submit it again when one matches`
+    : `${selector} matches no registered cluster`;
+}
+
+function describeDefinition(record: DefinitionRecord, hasTarget: boolean): DefinitionInfo {
+  const { kind, namespace, name, unreadable } = record;
+  const info = { kind, ...(namespace && { namespace }), name, hasTarget };
+  if (record.removed) return { ...info, removed: true };
+  if (unreadable) return { ...info, reason: unreadable.reason, failureMessage: unreadable.message };
+  if (hasTarget) return info;
+  // Without a selector, a definition that has been taken off its last cluster is deleted with that cluster's result.
+  if (!record.clusterSelector) return { ...info, removed: true };
+  return { ...info, reason: 'NoTarget', failureMessage: explainMissingTarget(record) };
+}
+
+/** Describes the definition called `name`, or without a name every definition. */
+export async function listDefinitions(db: Database, name: string | undefined): Promise<DefinitionInfo[]> {
+  const ids = await findDefinitionIds(db, name);
+  // In this order, a definition that is deleted between the two reads is not taken for one without a target.
+  const targeted = await findTargetedDefinitions(db, ids);
+  return Array.from(await readDefinitions(db, ids), ([id, record]) => describeDefinition(record, targeted.has(id)));
+}
+
+/** An earlier release stored a bare selector as it was, with its name beside it. */
+function toNamedDocument({ name, document }: DefinitionRecord): JsonObject {
+  if (!isBareSelector(document)) return document;
+  const spec = { resourceSelectors: [document] };
+  return { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name }, spec };
+}
+
+/**
+ * Returns a definition's document. An encrypted one keeps its field `encrypted`, which makes `submit` refuse it. Without
+ * that field, the outline of a SyncSet would be an empty set, and submitting it would prune every object.
+ */
+export async function readDocument(db: Database, name: string): Promise<DefinitionDocument> {
+  const id = await findDefinition(db, name);
+  const record = id && (await readDefinitions(db, [id])).get(id);
+  if (!record) throw new MoonsieveError('NotFound', `no definition is called ${name}: moonsieve status lists them`);
+  if (record.removed) throw new MoonsieveError('NotFound', `${id} has been removed`);
+  if (record.unreadable) {
+    const { reason, message } = record.unreadable;
+    throw new MoonsieveError(reason, message.includes(id) ? message : `${id} cannot be read: ${message}`);
+  }
+  if (record.writes && findInlineSecrets(record.document).length > 0) {
+    const advice = 'submit it again with --secret-key-file';
+    throw new MoonsieveError(
+      'Protected',
+      `${id} is not shown, because it has a Secret's values unencrypted: ${advice}`,
+    );
+  }
+  return toNamedDocument(record) as unknown as DefinitionDocument;
+}
