@@ -46,13 +46,11 @@ const waitSchema = z.strictObject({
 
 const selectSchema = waitSchema.extend({ cluster: clusterSchema });
 
-const eventsSchema = waitSchema
-  .pick({ signal: true })
-  .extend({
-    since: z.string().optional(),
-    name: z.string().min(1, 'cannot be empty').optional(),
-    follow: z.boolean().optional(),
-  });
+const eventsSchema = waitSchema.pick({ signal: true }).extend({
+  since: z.string().optional(),
+  name: z.string().min(1, 'cannot be empty').optional(),
+  follow: z.boolean().optional(),
+});
 
 const labelSchema = z.strictObject({
   labels: z.custom<Record<string, string>>().default({}),

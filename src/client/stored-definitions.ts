@@ -9,7 +9,7 @@ import { formatSelector } from '../model/labels.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, readDefinitions } from '../store/definitions.ts';
 import { findTargetedDefinitions } from '../store/inspection.ts';
-import type { DefinitionRecord } from '../store/records.ts';
+import { type DefinitionRecord, throwFailure } from '../store/records.ts';
 import { findDefinitionIds } from './results.ts';
 
 // These functions read the definitions themselves, and not their results, for the client's `definitions` and `get`.
@@ -68,10 +68,7 @@ export async function readDocument(db: Database, name: string): Promise<Definiti
   const record = id && (await readDefinitions(db, [id])).get(id);
   if (!record) throw new MoonsieveError('NotFound', `no definition is called ${name}: moonsieve status lists them`);
   if (record.removed) throw new MoonsieveError('NotFound', `${id} has been removed`);
-  if (record.unreadable) {
-    const { reason, message } = record.unreadable;
-    throw new MoonsieveError(reason, message.includes(id) ? message : `${id} cannot be read: ${message}`);
-  }
+  if (record.unreadable) throwFailure(record.unreadable);
   if (record.writes && findInlineSecrets(record.document).length > 0) {
     const advice = 'submit it again with --secret-key-file';
     throw new MoonsieveError(

@@ -66,9 +66,7 @@ export function formatLastSuccess({ lastSuccessTime, overdue }: Result, { now }:
 }
 
 export function describeMissingTarget(definition: DefinitionWithoutTarget): string {
-  const { reason, failureMessage } = definition;
-  const fault = reason === 'NoTarget' ? '' : `, and cannot be read (${reason})`;
-  return `${formatDefinitionName(definition)} has no target${fault}: ${failureMessage}`;
+  return `${formatDefinitionName(definition)} has no target: ${definition.failureMessage}`;
 }
 
 export function formatLabels(labels: Labels): string {

@@ -110,10 +110,9 @@ function decodeEvent({ id, decode }: { id: string; decode(): NewEvent }): Change
   } catch (error) {
     cause = error;
   }
-  // A JSON parser's own message would quote the entry.
-  const why = hasReason(cause, 'UnsupportedFormat') ? cause.message : 'it is damaged';
-  const advice = `to go on without it, read the status again, then the feed with --since ${id}`;
-  throw new MoonsieveError('UnsupportedFormat', `the event at cursor ${id} cannot be read (${why}): ${advice}`);
+  const why = hasReason(cause, 'UnsupportedFormat') ? cause.message : 'It is damaged';
+  const advice = `To go on without it, read the status again, then the feed with --since ${id}`;
+  throw new MoonsieveError('UnsupportedFormat', `the event at cursor ${id} cannot be read. ${why}. ${advice}`);
 }
 
 /**

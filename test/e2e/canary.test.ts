@@ -147,6 +147,18 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
         stderr: expect.stringContaining('needs a key'),
       });
     }
+    const reading = [
+      ['status'],
+      ['status', '-n', planted[0]?.selector.namespace ?? '', '--cluster', 'pr*', '-o', 'json'],
+      ['status', `r${round}-2`],
+      ['get', `r${round}-2`],
+      ['get', `r${round}-${definitions.length - 3}`, '-o', 'json'],
+      ['workers', '-o', 'json'],
+      ['events', '--since', '1h', '--name', `r${round}-*`],
+    ];
+    const read = await Promise.all(reading.map((args) => cli([...args, '--redis', redis.url])));
+    expect(read.map(({ code, stdout }) => stdout && code)).toEqual([1, 1, 0, 0, 0, 0, 0]);
+    output['fleet commands'] = read;
     const sealed = await snapshot(fleet, selecting(planted.map(({ selector }) => selector)), '--cluster', 'prod');
     return {
       ...output,
