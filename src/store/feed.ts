@@ -102,7 +102,7 @@ function isEvent({ type, kind, name, cluster, added, removed, changed }: NewEven
   return texts.every((text) => typeof text === 'string') && [added, removed, changed].every(Array.isArray);
 }
 
-function decodeEvent({ id, decode }: { id: string; decode(): NewEvent }): ChangeEvent {
+function decodeEvent({ id, decode }: { id: string; decode: () => NewEvent }): ChangeEvent {
   let cause: unknown;
   try {
     const event = decode();

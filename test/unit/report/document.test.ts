@@ -21,7 +21,7 @@ const PIECES = [
   ': ',
   '\\0',
 ];
-const CHARACTERS = [...' \n\n\t\r\0"\'\\\u001b\u007f\u0085\u009b\u00a0\u2028\u202e\u2066\ufeffé😀'];
+const CHARACTERS = Array.from(' \n\n\t\r\0"\'\\\u001b\u007f\u0085\u009b\u00a0\u2028\u202e\u2066\ufeffé😀');
 
 const text = fc.string({ unit: fc.constantFrom(...PIECES, ...CHARACTERS), maxLength: 5 });
 
