@@ -43,7 +43,7 @@ export interface WorkerInfo {
 export interface PoolInfo {
   /** It is empty for the default pool. */
   name: string;
-  /** The number of registered clusters in the pool. */
+  /** The number of clusters in the pool. The default pool also has those that are targets without being registered. */
   clusters: number;
   /** The number of its living workers. */
   workers: number;

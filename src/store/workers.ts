@@ -42,13 +42,22 @@ export async function findUnservedPools(db: Database, pools: Iterable<string>): 
   return unserved;
 }
 
+/** Counts the clusters that have a target although they are not registered. The default pool serves them. */
+async function countUnregisteredClusters(db: Database, registry: ReadonlyMap<string, unknown>): Promise<number> {
+  const [requested] = await db.read(db.layout.requested.listNames());
+  const unregistered = requested.filter((cluster) => !registry.has(cluster));
+  const targets = await db.readEach(unregistered.map((cluster) => db.layout.definitionsOn(cluster).count()));
+  return targets.filter((count) => count > 0).length;
+}
+
 async function readPools(db: Database): Promise<PoolInfo[]> {
   const [registry, living] = await Promise.all([readRegistry(db), readWorkers(db)]);
   const clusters = groupBy([...registry.values()], findPool);
+  const unregistered = await countUnregisteredClusters(db, registry);
   const workers = groupBy(living, ({ pool = DEFAULT_POOL }) => pool);
   return [...new Set([DEFAULT_POOL, ...clusters.keys(), ...workers.keys()])].sort().map((name) => ({
     name,
-    clusters: clusters.get(name)?.length ?? 0,
+    clusters: (clusters.get(name)?.length ?? 0) + (name === DEFAULT_POOL ? unregistered : 0),
     workers: workers.get(name)?.length ?? 0,
   }));
 }

@@ -133,6 +133,13 @@ test('status narrows to clusters and to a namespace, and neither hides a failure
 test('workers lists who is alive, and every command names a pool without a worker', async () => {
   const { client, selection, worker, run, runJson } = await start();
   expect(await runJson('workers')).toMatchObject({ code: 1, workers: [], pools: [{ name: '', workers: 0 }] });
+  const lone = await worker({ pool: 'lone' });
+  await client.submit(selection('unregistered'), { clusters: ['prod'] });
+  expect(await run('workers')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('default pool has no worker'),
+  });
+  await lone.close();
   await worker({ allowWrites: true, concurrency: 3, impersonateUsers: ['team-*'] });
   const stderr = expect.stringContaining('pool edge has no worker: start one with --pool edge');
   expect(await run('cluster', 'add', 'far', '-l', 'moonsieve.dev/pool=edge')).toMatchObject({ code: 0, stderr });
@@ -146,7 +153,9 @@ test('workers lists who is alive, and every command names a pool without a worke
     run('worker', '--pool', 'a b'),
   ]);
   expect([workers, listed, labelled, status]).toMatchObject([{ code: 1, stderr }, { stderr }, { stderr }, { stderr }]);
-  expect(workers.stdout).toMatch(/^\S+ +\d+\.\d+\.\d+ +\(default\) +read, write, users=team-\* +0\/3 +0 +0 +0 +\S+Z$/m);
+  expect(workers.stdout).toMatch(
+    /^\S+ +\d+\.\d+\.\d+ +\(default\) +read, write, users=team-\* +\d\/3 +0 +0 +0 +\S+Z$/m,
+  );
   expect(workers.stdout).toMatch(/^edge +1 +0 \(no worker\)$/m);
   expect(listed.stdout).toMatch(/^far +edge, no worker +moonsieve/m);
   expect(misnamed).toMatchObject({ code: 2, stderr: expect.stringContaining('--pool: "a b" is not a label value') });
