@@ -15,6 +15,10 @@ rules:
   - apiGroups: [moonsieve.dev]
     resources: [selections/status, syncsets/status, actions/status]
     verbs: [patch]
+  # The Events of cluster-scoped resources go into the namespace default.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # A resource that is deleted together with its CRD leaves its objects in place.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -35,7 +39,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: moonsiev
 subjects:
   - {kind: ServiceAccount, namespace: moonsieve, name: controller}
 ---
-# Each Sync set owns a Lease, which shows whether the set was deleted with --cascade=orphan.
+# One Lease names the leader. Each Sync set owns another, which shows whether the set was deleted with --cascade=orphan.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -43,7 +47,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, delete]
+    verbs: [get, create, update, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

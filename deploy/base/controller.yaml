@@ -3,8 +3,9 @@ kind: Deployment
 metadata:
   name: controller
 spec:
-  # It elects no leader, so only one may run.
-  replicas: 1
+  # One leads, and the other stands by.
+  replicas: 2
+  # The old Pods stop first, because a controller from before leader election would not wait for its turn.
   strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/component: controller}
@@ -17,9 +18,13 @@ spec:
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/component: controller}
       containers:
         - name: controller
           image: moonsieve

@@ -36,6 +36,10 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
+        - name: Overdue
+          type: integer
+          jsonPath: .status.overdue
+          priority: 1
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].message
@@ -232,8 +236,16 @@ spec:
                   type: integer
                 failed:
                   type: integer
+                overdue:
+                  description: How many clusters have an overdue result, whatever its status.
+                  type: integer
+                warnings:
+                  description: The first few different warnings of all clusters.
+                  type: array
+                  items:
+                    type: string
                 clusterInfo:
-                  description: Failures come first.
+                  description: Failures come first, and then overdue results.
                   type: array
                   items:
                     type: object
@@ -266,15 +278,23 @@ spec:
                           - Failed
                           - Removing
                           - Removed
-                      reason:
-                        type: string
                       failureMessage:
+                        type: string
+                      reason:
                         type: string
                       partial:
                         description: "A script failed on some objects, under onError: Skip."
                         type: boolean
+                      overdue:
+                        description: No worker has confirmed this result for longer than it should take.
+                        type: boolean
+                      warnings:
+                        type: array
+                        items:
+                          type: string
                       matched:
-                        description: Absent unless the last run was complete, and of this spec.
+                        description: Absent unless the last run was complete, of this spec, and is not
+                          overdue.
                         type: integer
                 matched:
                   description: On all clusters. Absent unless every cluster has its own.
@@ -314,6 +334,10 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
+        - name: Overdue
+          type: integer
+          jsonPath: .status.overdue
+          priority: 1
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].message
@@ -558,8 +582,16 @@ spec:
                   type: integer
                 failed:
                   type: integer
+                overdue:
+                  description: How many clusters have an overdue result, whatever its status.
+                  type: integer
+                warnings:
+                  description: The first few different warnings of all clusters.
+                  type: array
+                  items:
+                    type: string
                 clusterInfo:
-                  description: Failures come first.
+                  description: Failures come first, and then overdue results.
                   type: array
                   items:
                     type: object
@@ -592,15 +624,23 @@ spec:
                           - Failed
                           - Removing
                           - Removed
-                      reason:
-                        type: string
                       failureMessage:
+                        type: string
+                      reason:
                         type: string
                       partial:
                         description: "A script failed on some objects, under onError: Skip."
                         type: boolean
+                      overdue:
+                        description: No worker has confirmed this result for longer than it should take.
+                        type: boolean
+                      warnings:
+                        type: array
+                        items:
+                          type: string
                       matched:
-                        description: Absent unless the last run was complete, and of this spec.
+                        description: Absent unless the last run was complete, of this spec, and is not
+                          overdue.
                         type: integer
                 inventory:
                   description: What the set tracks, kept in case Redis loses it.
@@ -672,6 +712,10 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
+        - name: Overdue
+          type: integer
+          jsonPath: .status.overdue
+          priority: 1
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].message
@@ -998,8 +1042,16 @@ spec:
                   type: integer
                 failed:
                   type: integer
+                overdue:
+                  description: How many clusters have an overdue result, whatever its status.
+                  type: integer
+                warnings:
+                  description: The first few different warnings of all clusters.
+                  type: array
+                  items:
+                    type: string
                 clusterInfo:
-                  description: Failures come first.
+                  description: Failures come first, and then overdue results.
                   type: array
                   items:
                     type: object
@@ -1032,17 +1084,25 @@ spec:
                           - Failed
                           - Removing
                           - Removed
-                      reason:
-                        type: string
                       failureMessage:
+                        type: string
+                      reason:
                         type: string
                       partial:
                         description: "A script failed on some objects, under onError: Skip."
                         type: boolean
+                      overdue:
+                        description: No worker has confirmed this result for longer than it should take.
+                        type: boolean
+                      warnings:
+                        type: array
+                        items:
+                          type: string
                       matched:
-                        description: Absent unless the last run was complete, and of this spec.
+                        description: Absent unless the last run was complete, of this spec, and is not
+                          overdue.
                         type: integer
                 startedGeneration:
-                  description: Set before the Action is submitted. With it, it is never submitted
-                    again.
+                  description: Set before the Action is submitted. While it is set, it is not
+                    submitted again.
                   type: integer

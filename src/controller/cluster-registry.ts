@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../client/index.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
+import { asMoonsieveError, type MoonsieveError } from '../model/errors.ts';
+import type { Labels } from '../model/labels.ts';
 import type { Informer } from './informer.ts';
 import { GROUP } from './resource.ts';
 
@@ -24,15 +26,19 @@ export interface RegistrySnapshot {
   registered: ReadonlySet<string>;
   /** Returns true if a complete list shows that the cluster's object is gone, and nobody else has registered it. */
   isGone: (cluster: string) => boolean;
+  /** Why the registry could not be made to agree with the cluster objects, as when Redis is full. */
+  writeFault?: MoonsieveError;
 }
 
 /**
  * Makes the registry agree with the cluster objects. The entries of a kind that could not be listed stay as they are.
+ * It throws only if the registry cannot be read.
  */
 export async function syncClusterRegistry(client: Client, informers: ClusterInformers): Promise<RegistrySnapshot> {
   const stored = new Map((await client.listClusters()).map((it) => [formatClusterId(it), it.labels]));
   const registered = new Set(stored.keys());
   const listedKinds = new Set<string | undefined>();
+  const [additions, removals]: [Map<string, Labels>, string[]] = [new Map(), []];
   for (const [kind, { objects }] of informers) {
     if (!objects) continue;
     listedKinds.add(kind);
@@ -45,15 +51,26 @@ export async function syncClusterRegistry(client: Client, informers: ClusterInfo
     for (const [id, labels] of desired) {
       const storedLabels = stored.get(id);
       const isRegisteredByHand = storedLabels && !storedLabels[OWNER_LABEL];
-      if (isRegisteredByHand || isDeepStrictEqual(storedLabels, labels)) continue;
-      await client.addCluster(id, { labels, replace: true });
-      registered.add(id);
+      if (!isRegisteredByHand && !isDeepStrictEqual(storedLabels, labels)) additions.set(id, labels);
     }
     for (const [id, labels] of stored) {
-      if (!labels[OWNER_LABEL] || parseClusterId(id).kind !== kind || desired.has(id)) continue;
+      if (labels[OWNER_LABEL] && parseClusterId(id).kind === kind && !desired.has(id)) removals.push(id);
+    }
+  }
+  const isGone = (id: string): boolean =>
+    listedKinds.has(parseClusterId(id).kind) && !registered.has(id) && !additions.has(id);
+  try {
+    // Removals come first, because a full Redis still takes them.
+    for (const id of removals) {
       await client.removeCluster(id);
       registered.delete(id);
     }
+    for (const [id, labels] of additions) {
+      await client.addCluster(id, { labels, replace: true });
+      registered.add(id);
+    }
+  } catch (error) {
+    return { registered, isGone, writeFault: asMoonsieveError(error) };
   }
-  return { registered, isGone: (id) => listedKinds.has(parseClusterId(id).kind) && !registered.has(id) };
+  return { registered, isGone };
 }

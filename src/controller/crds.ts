@@ -54,6 +54,7 @@ function buildPrinterColumns(kind: ResourceKind): object[] {
     { name: 'Status', type: 'string', jsonPath: `${ready}.reason` },
     ...counts.map((name) => ({ name, type: 'integer', jsonPath: `.status.${name.toLowerCase()}` })),
     { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    { name: 'Overdue', type: 'integer', jsonPath: '.status.overdue', priority: 1 },
     { name: 'Message', type: 'string', jsonPath: `${ready}.message`, priority: 1 },
   ];
 }

@@ -28,6 +28,11 @@ export interface InformerOptions {
 const itemSchema = z.object({ metadata: metadataSchema });
 const pageSchema = z.object({ items: z.array(itemSchema).nullable() });
 
+function storeObject(informer: Informer, objects: Map<string, ObjectMeta>, metadata: ObjectMeta): void {
+  objects.set(metadata.uid, metadata);
+  if (metadata.deletionTimestamp && metadata.finalizers.includes(ORPHAN_FINALIZER)) informer.orphaned.add(metadata.uid);
+}
+
 /** Returns when the watch has expired, and the caller must list again. */
 async function listAndWatch(
   informer: Informer,
@@ -39,19 +44,17 @@ async function listAndWatch(
   for await (const { json, restarted, resourceVersion = '' } of api.list(query, signal)) {
     if (restarted) objects.clear();
     const { items } = validate(pageSchema, JSON.parse(new TextDecoder().decode(json)));
-    for (const { metadata } of items ?? []) objects.set(metadata.uid, metadata);
+    for (const { metadata } of items ?? []) storeObject(informer, objects, metadata);
     listVersion = resourceVersion;
   }
+  for (const uid of informer.orphaned) if (!objects.has(uid)) informer.orphaned.delete(uid);
   Object.assign(informer, { objects, hasSettled: true });
   onChange();
   for await (const events of api.watch(query, listVersion, signal)) {
     for (const { type, object } of events) {
       const { metadata } = validate(itemSchema, object);
-      if (type === 'DELETED') objects.delete(metadata.uid);
-      else objects.set(metadata.uid, metadata);
-      if (type === 'DELETED') informer.orphaned.delete(metadata.uid);
-      else if (metadata.deletionTimestamp && metadata.finalizers.includes(ORPHAN_FINALIZER))
-        informer.orphaned.add(metadata.uid);
+      if (type === 'DELETED') for (const known of [objects, informer.orphaned]) known.delete(metadata.uid);
+      else storeObject(informer, objects, metadata);
     }
     onChange();
   }

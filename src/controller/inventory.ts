@@ -39,7 +39,7 @@ function normalizeInventory(rows: readonly TrackedObject[]): TrackedObject[] {
 /**
  * Updates the inventories `kept` in the status with those in Redis. An object that Redis does not list was either
  * pruned or lost. It counts as pruned only on the clusters in `delivered`, whose kept inventory Redis is known to have
- * received. This function also updates `delivered`.
+ * received. This function also adds to `delivered` each cluster for which Redis lists all that is kept.
  */
 export function mergeInventories(
   kept: Inventories,
@@ -50,9 +50,10 @@ export function mergeInventories(
   const merged: Inventories = new Map([...kept].filter(([cluster]) => !delivered.has(cluster)));
   for (const { cluster, inventory = [] } of summaries) {
     const id = formatClusterId(cluster);
-    const unconfirmed = merged.get(id);
-    if (!unconfirmed) delivered.add(id);
-    const rows = normalizeInventory([...(unconfirmed ?? []), ...inventory]);
+    const unconfirmed = merged.get(id) ?? [];
+    const listed = new Set(inventory.map(rowKey));
+    if (unconfirmed.every((row) => listed.has(rowKey(row)))) delivered.add(id);
+    const rows = normalizeInventory([...unconfirmed, ...inventory]);
     if (rows.length > 0) merged.set(id, rows);
   }
   return merged;

@@ -1,8 +1,8 @@
-import type { ObjectApi } from '../kube/objects.ts';
 import { CRD } from '../model/crds.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { getKindTraits } from './kinds.ts';
+import type { ReconcileApi } from './reconcile-context.ts';
 import { type CustomResource, GROUP, type ObjectMeta } from './resource.ts';
 
 // `kubectl delete --cascade=orphan` adds a finalizer that the garbage collector takes off again within moments, so a
@@ -13,7 +13,7 @@ export const ORPHAN_FINALIZER = 'orphan';
 
 /** The management cluster, and the namespace in which the controller keeps its Leases. */
 export interface LeaseAccess {
-  api: ObjectApi;
+  api: ReconcileApi;
   namespace: string;
 }
 

@@ -1,8 +1,10 @@
 import type { Client } from '../client/index.ts';
+import type { ClusterApi } from '../kube/clusters.ts';
 import { toFailure } from '../model/build-result.ts';
-import { hasReason } from '../model/errors.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
-import type { RegistrySnapshot } from './cluster-registry.ts';
+import type { Activity } from './activity.ts';
+import type { FleetMonitor } from './fleet-monitor.ts';
 import type { CustomResource } from './resource.ts';
 import type { Observation } from './status.ts';
 
@@ -11,9 +13,12 @@ import type { Observation } from './status.ts';
 export const REMOVED = 'removed';
 export const ORPHANED = 'orphaned';
 
+/** The requests that a reconcile makes to the management cluster. */
+export type ReconcileApi = Pick<ClusterApi, 'get' | 'create' | 'patch' | 'delete' | 'readClock'>;
+
 /**
  * What this process remembers about one resource from one reconcile to the next. It is never stored, and losing it in
- * a restart only costs one more submit.
+ * a change of leader only costs one more submit.
  */
 export interface ReconcileState {
   /** The last change that was sent to Redis: the fingerprint of a submit, or REMOVED, or ORPHANED. */
@@ -24,12 +29,20 @@ export interface ReconcileState {
   leaseAttempted?: boolean;
   /** The clusters for which Redis is known to have received the inventory that the resource's status keeps. */
   inventoryDelivered: Set<string>;
+  /** Until this time, by `performance.now()`, the status may stand although Redis cannot be read. */
+  statusTrustedUntil: number;
+  /** This leader may have written `startedGeneration`, and knows that Redis has stored no submit of the resource. */
+  isMarkedInVain?: boolean;
+  /** A submit that was refused for its targets. It is not repeated until the resource or the registry has changed. */
+  refusedTargets?: { fingerprint: string; refusal: Failure };
 }
 
 /** Everything that one reconcile of one resource works with. */
 export interface ReconcileContext {
+  api: ReconcileApi;
   client: Client;
-  registry: RegistrySnapshot;
+  fleet: FleetMonitor;
+  activity: Activity;
   resource: CustomResource;
   state: ReconcileState;
   /** Writes the resource's status. Throws Conflict if the resource has changed since it was read. */
@@ -44,15 +57,15 @@ export interface Reconciler {
 }
 
 /**
- * Calls `submit`, and returns the failure if it refuses the definition, in which case nothing was stored. Returns
- * undefined on success, and throws any other error.
+ * Calls `submit`, and returns the failure if it certainly stored nothing, as when the definition is invalid or Redis is
+ * full. Returns undefined on success. Throws if it may have been stored, or if this process no longer leads.
  */
 export async function catchRefusal(submit: () => unknown): Promise<Failure | undefined> {
   try {
     await submit();
     return undefined;
   } catch (error) {
-    if (hasReason(error, 'Invalid', 'NoTarget', 'Ambiguous')) return toFailure(error);
-    throw error;
+    if (!(error instanceof MoonsieveError) || error.mayHaveApplied || hasReason(error, 'Cancelled')) throw error;
+    return toFailure(error);
   }
 }

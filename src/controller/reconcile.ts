@@ -1,20 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ClusterApi } from '../kube/clusters.ts';
+import { toFailure } from '../model/build-result.ts';
+import { hasReason } from '../model/errors.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { continuousReconciler } from './continuous.ts';
 import { getKindTraits } from './kinds.ts';
 import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
-import { FINALIZER, resourceSchema } from './resource.ts';
+import { type CustomResource, FINALIZER, type ResourceStatus, resourceSchema } from './resource.ts';
 import { runOnceReconciler } from './run-once.ts';
-import { buildStatus, type Observation } from './status.ts';
+import { buildStatus, buildUnconfirmedStatus, type Observation } from './status.ts';
 
-export interface ReconcileOptions extends Pick<ReconcileContext, 'client' | 'registry' | 'state'> {
+/** This is the least time that an answer may go unconfirmed before it is overdue. */
+const STATUS_TRUSTED_MS = 15_000;
+
+export interface ReconcileOptions extends Omit<ReconcileContext, 'resource' | 'updateStatus'> {
   /** The namespace of the controller's Leases. */
   namespace: string;
   /** It is called for a fault that does not stop the reconcile. */
   onError: (error: unknown) => void;
+}
+
+/** Returns true if the status says how a resource that runs once has ended, which stays true however old it gets. */
+function showsFinalOutcome({ metadata, status }: CustomResource): boolean {
+  const { startedGeneration, clusters = 0, provisioned } = status;
+  return startedGeneration !== undefined && !metadata.deletionTimestamp && clusters > 0 && provisioned === clusters;
 }
 
 /**
@@ -22,11 +32,8 @@ export interface ReconcileOptions extends Pick<ReconcileContext, 'client' | 'reg
  * in line with Redis. It reads the resource afresh, and each write to it is conditional on that version. Returns true
  * while workers are still busy with the resource, so that the caller requeues it soon.
  */
-export async function reconcile(
-  api: ClusterApi,
-  ref: ObjectRef & { uid: string },
-  options: ReconcileOptions,
-): Promise<boolean> {
+export async function reconcile(ref: ObjectRef & { uid: string }, options: ReconcileOptions): Promise<boolean> {
+  const { api, activity, state, namespace, onError } = options;
   const live = await api.get(ref);
   if (live?.metadata?.uid !== ref.uid) return false;
   let resource = validate(resourceSchema, live);
@@ -36,14 +43,28 @@ export async function reconcile(
     resource = validate(resourceSchema, await api.patch(ref, 'merge', { metadata: { resourceVersion, finalizers } }));
   }
 
-  async function updateStatus(observation: Observation): Promise<void> {
-    const status = buildStatus(resource, observation);
+  async function writeStatus(status: ResourceStatus): Promise<void> {
     if (isDeepStrictEqual(status, resource.status)) return;
     const patch = [
       { op: 'replace', path: '/metadata/resourceVersion', value: resource.metadata.resourceVersion },
       { op: 'add', path: '/status', value: status },
     ];
-    resource = validate(resourceSchema, await api.patch(ref, 'json', patch, { subresource: 'status' }));
+    const before = resource;
+    // CRDs that have not been upgraded yet lack some fields, and must still take the Ready condition.
+    const stored = await api.patch(ref, 'json', patch, { subresource: 'status', fieldValidation: 'warn' });
+    resource = validate(resourceSchema, stored);
+    activity.reportStatus(before, resource);
+  }
+
+  const updateStatus = (observation: Observation): Promise<void> => writeStatus(buildStatus(resource, observation));
+
+  /** Keeps a status that can no longer be confirmed from reading as current, and throws the error on. */
+  async function withdrawStatus(error: unknown): Promise<never> {
+    const isCurrent = resource.status.observedGeneration === resource.metadata.generation;
+    const isTrusted = isCurrent && (performance.now() < state.statusTrustedUntil || showsFinalOutcome(resource));
+    const isInterrupted = hasReason(error, 'Conflict', 'NotFound', 'Cancelled', 'OutcomeUnknown');
+    if (!isTrusted && !isInterrupted) await writeStatus(buildUnconfirmedStatus(resource, toFailure(error)));
+    throw error;
   }
 
   const { deletionTimestamp, finalizers } = resource.metadata;
@@ -51,7 +72,6 @@ export async function reconcile(
     if (deletionTimestamp) return false;
     await setFinalizers([...finalizers, FINALIZER]);
   }
-  const { state, namespace, onError } = options;
   const traits = getKindTraits(resource.kind);
   const leases = { api, namespace };
   if (deletionTimestamp) {
@@ -63,12 +83,18 @@ export async function reconcile(
   }
   const reconciler = traits.runsOnce ? runOnceReconciler : continuousReconciler;
   const context = { ...options, resource, updateStatus };
-  const observation = await (deletionTimestamp ? reconciler.finalize(context) : reconciler.apply(context));
+  const observation = await (deletionTimestamp ? reconciler.finalize(context) : reconciler.apply(context)).catch(
+    withdrawStatus,
+  );
   if (!observation) {
     await setFinalizers(finalizers.filter((it) => it !== FINALIZER));
+    activity.reportRemoval(resource, state.isOrphaning === true);
     if (state.isOrphaning && traits.tracksInventory) await deleteLease(leases, resource);
     return false;
   }
+  state.statusTrustedUntil = performance.now() + STATUS_TRUSTED_MS;
   await updateStatus(observation);
-  return observation.clusters.some(({ status }) => status === 'Provisioning' || status === 'Removing');
+  return observation.clusters.some(
+    ({ status, overdue }) => !overdue && (status === 'Provisioning' || status === 'Removing'),
+  );
 }

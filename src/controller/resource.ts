@@ -15,7 +15,7 @@ export const GROUP = 'moonsieve.dev';
 export const VERSION = 'v1';
 export const FINALIZER = `${GROUP}/remove`;
 
-/** The state of a resource on one cluster. It is Sveltos' ClusterInfo, with `reason`, `partial` and `matched` added. */
+/** The state of a resource on one cluster. It is Sveltos' ClusterInfo, with the fields from `reason` on added. */
 const clusterInfoSchema = z.object({
   cluster: z.object({
     kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
@@ -24,10 +24,12 @@ const clusterInfoSchema = z.object({
   }),
   hash: z.string(),
   status: z.enum(['Provisioning', 'Provisioned', 'Failed', 'Removing', 'Removed']),
-  reason: z.string().optional(),
   failureMessage: z.string().optional(),
+  reason: z.string().optional(),
   partial: z.boolean().optional().describe('A script failed on some objects, under onError: Skip.'),
-  matched: z.int().optional().describe('Absent unless the last run was complete, and of this spec.'),
+  overdue: z.boolean().optional().describe('No worker has confirmed this result for longer than it should take.'),
+  warnings: z.array(z.string()).optional(),
+  matched: z.int().optional().describe('Absent unless the last run was complete, of this spec, and is not overdue.'),
 });
 
 const conditionSchema = z.object({
@@ -46,12 +48,16 @@ export const statusSchema = z
     clusters: z.int().describe('How many clusters it runs on, including any that clusterInfo has no room for.'),
     provisioned: z.int(),
     failed: z.int(),
-    clusterInfo: z.array(clusterInfoSchema).describe('Failures come first.'),
+    overdue: z.int().describe('How many clusters have an overdue result, whatever its status.'),
+    warnings: z.array(z.string()).describe('The first few different warnings of all clusters.'),
+    clusterInfo: z.array(clusterInfoSchema).describe('Failures come first, and then overdue results.'),
     matched: z.int().describe('On all clusters. Absent unless every cluster has its own.'),
     inventory: z
       .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedObjectSchema.omit({ uid: true })) }))
       .describe('What the set tracks, kept in case Redis loses it.'),
-    startedGeneration: z.int().describe('Set before the Action is submitted. With it, it is never submitted again.'),
+    startedGeneration: z
+      .int()
+      .describe('Set before the Action is submitted. While it is set, it is not submitted again.'),
   })
   .partial();
 

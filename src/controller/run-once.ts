@@ -1,12 +1,15 @@
-import { checkActionAge } from '../guard/targets.ts';
+import { checkActionAge, isDestructiveAction } from '../guard/targets.ts';
 import { formatClusterId } from '../model/cluster.ts';
+import { hasReason, MoonsieveError, type Reason } from '../model/errors.ts';
+import { hashParts } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
 import { type ClusterInfo, formatDefinitionName, parseResourceDefinition, toDocument } from './resource.ts';
-import { type Observation, toClusterInfo } from './status.ts';
+import { findReadyCondition, type Observation, toClusterInfo } from './status.ts';
 
 // This file reconciles the kinds that run once, such as Action. It writes `status.startedGeneration` before it submits
-// a resource, and never submits one that has it, whatever happens to Redis or to this process.
+// a resource, and never submits one that has it, whatever happens to Redis or to this process. It takes the
+// mark off again only if it knows that Redis stored nothing, so that this leader or the next one can try again.
 
 const NOT_REPEATED =
   'It is not submitted again: see what it did, and then delete it and create it anew if it is to run';
@@ -22,14 +25,16 @@ const EDIT_IGNORED: Failure = {
 };
 
 /** Fails a run that Redis no longer has, unless it had already finished. */
-function markAsLost(info: ClusterInfo): ClusterInfo {
+function markAsLost({ overdue: _overdue, ...info }: ClusterInfo): ClusterInfo {
   if (info.status === 'Provisioned' || info.status === 'Failed') return info;
   const failureMessage = `Redis no longer has this run, which may have taken effect. ${NOT_REPEATED}`;
   return { ...info, status: 'Failed', reason: 'OutcomeUnknown', failureMessage };
 }
 
 /** Reads the outcome on each cluster. A cluster that Redis no longer knows is taken from the resource's status. */
-async function observe({ client, resource }: ReconcileContext, startedGeneration: number): Promise<Observation> {
+async function observe(context: ReconcileContext, startedGeneration: number): Promise<Observation> {
+  const { client, fleet, resource } = context;
+  fleet.assertReachable();
   const summaries = await client.summaries(formatDefinitionName(resource));
   const live = toClusterInfo(resource.kind, summaries);
   const known = new Set(live.map(({ cluster }) => formatClusterId(cluster)));
@@ -43,32 +48,90 @@ async function observe({ client, resource }: ReconcileContext, startedGeneration
   };
 }
 
-async function start(context: ReconcileContext): Promise<Observation> {
-  const { client, resource, updateStatus } = context;
-  const { generation } = resource.metadata;
-  // `startedGeneration` is permanent, so everything that could stop the submit is checked before it is written.
-  const invalid = await catchRefusal(() => parseResourceDefinition(resource));
-  if (invalid) return { clusters: [], refusal: invalid };
+/** The API server wrote the creation time, so only its clock can tell the age. */
+async function checkAge({ api, resource }: ReconcileContext): Promise<Failure | undefined> {
+  const { generation, creationTimestamp = '' } = resource.metadata;
   // An edit shows that someone has looked at the resource since it was created, so only an unedited one can expire.
-  const ageMs = generation === 1 ? Date.now() - Date.parse(resource.metadata.creationTimestamp ?? '') : 0;
-  const expired = checkActionAge(resource, ageMs, 'delete it and create it anew to run it');
-  if (expired) return { clusters: [], refusal: expired };
-  // This read throws if Redis is down.
-  await client.summaries(formatDefinitionName(resource));
-  await updateStatus({ clusters: [], startedGeneration: generation, starting: true });
-  const refusal = await catchRefusal(() => client.submit(toDocument(resource), { summaries: true }));
-  return refusal ? { clusters: [], refusal } : observe(context, generation);
+  if (generation !== 1 || !isDestructiveAction(resource)) return undefined;
+  const now = await api.readClock();
+  if (now === undefined) {
+    const message = "its age is unknown, because the API server's answers have no Date header: check any proxy";
+    return { reason: 'Unavailable', message };
+  }
+  return checkActionAge(resource, now - Date.parse(creationTimestamp), 'delete it and create it anew to run it');
+}
+
+/** Throws unless Redis is ready to take a submit, with every cluster that the resource may select in its registry. */
+async function requireWritableFleet({ client, fleet }: ReconcileContext): Promise<void> {
+  fleet.assertReachable();
+  const [{ writeFault }] = await Promise.all([client.health(), fleet.refreshRegistry()]);
+  if (writeFault) throw new MoonsieveError('RedisUnavailable', writeFault);
+}
+
+function explainRetry({ reason, message }: Failure): Failure {
+  return { reason, message: `it has not been submitted, and will be tried again: ${message}` };
+}
+
+async function markAsStarted({ resource, state, updateStatus }: ReconcileContext): Promise<void> {
+  const { generation } = resource.metadata;
+  const ready = findReadyCondition(resource.status);
+  // A retry keeps the reason of the last refusal, so that being refused again is no transition and makes no Event.
+  const refusal =
+    ready?.observedGeneration === generation
+      ? { reason: ready.reason as Reason, message: 'it is being submitted again' }
+      : undefined;
+  try {
+    await updateStatus({ clusters: [], startedGeneration: generation, starting: true, refusal });
+  } catch (error) {
+    if (hasReason(error, 'OutcomeUnknown')) state.isMarkedInVain = true;
+    throw error;
+  }
+  state.isMarkedInVain = false;
+}
+
+/** Writes a status without `startedGeneration`. If that fails, the next reconcile remembers to. */
+async function removeMark({ state, updateStatus }: ReconcileContext, observation: Observation): Promise<void> {
+  state.isMarkedInVain = true;
+  await updateStatus(observation);
+  state.isMarkedInVain = false;
+}
+
+async function start(context: ReconcileContext): Promise<Observation> {
+  const { client, fleet, activity, resource, state } = context;
+  // A leader that dies after writing `startedGeneration` leaves it for good, so whatever could stop the submit comes first.
+  const invalid = (await catchRefusal(() => parseResourceDefinition(resource))) ?? (await checkAge(context));
+  if (invalid) return { clusters: [], refusal: invalid };
+  const unwritable = await catchRefusal(() => requireWritableFleet(context));
+  if (unwritable) return { clusters: [], refusal: explainRetry(unwritable) };
+  const fingerprint = hashParts([`${resource.metadata.generation}`, ...[...fleet.getRegistry().registered].sort()]);
+  if (state.refusedTargets?.fingerprint === fingerprint) return { clusters: [], refusal: state.refusedTargets.refusal };
+  await markAsStarted(context);
+  const refusal = await catchRefusal(async () => {
+    const summaries = await client.submit(toDocument(resource), { summaries: true });
+    activity.reportSubmit(resource, summaries.length, true);
+  });
+  if (!refusal) return observe(context, resource.metadata.generation);
+  const isForTargets = refusal.reason === 'Ambiguous' || refusal.reason === 'NoTarget';
+  if (isForTargets) state.refusedTargets = { fingerprint, refusal };
+  const observation = { clusters: [], refusal: isForTargets ? refusal : explainRetry(refusal) };
+  await removeMark(context, observation);
+  return observation;
 }
 
 export const runOnceReconciler: Reconciler = {
-  apply(context) {
+  async apply(context) {
     const { startedGeneration } = context.resource.status;
-    return startedGeneration === undefined ? start(context) : observe(context, startedGeneration);
+    if (startedGeneration === undefined) return start(context);
+    if (!context.state.isMarkedInVain) return observe(context, startedGeneration);
+    // Marking it afresh changes its resourceVersion, so no earlier write that is still on its way can undo the new mark.
+    await removeMark(context, { clusters: [], starting: true });
+    return start(context);
   },
 
-  async finalize({ client, resource, state }) {
+  async finalize({ client, fleet, resource, state }) {
     const { startedGeneration } = resource.status;
-    if (startedGeneration === undefined) return undefined;
+    if (startedGeneration === undefined || state.isMarkedInVain) return undefined;
+    fleet.assertReachable();
     const name = formatDefinitionName(resource);
     const summaries = await (state.lastSent === REMOVED
       ? client.summaries(name)

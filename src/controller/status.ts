@@ -10,6 +10,7 @@ import type { ClusterInfo, Condition, CustomResource, ResourceStatus } from './r
 const MAX_LIST_BYTES = 256 * 1024;
 const CLUSTER_MESSAGE_LENGTH = 500;
 const CONDITION_MESSAGE_LENGTH = 4000;
+const MAX_WARNINGS = 10;
 
 const MOST_URGENT_FIRST: ClusterInfo['status'][] = ['Failed', 'Removing', 'Provisioning', 'Provisioned'];
 
@@ -44,15 +45,36 @@ export function toClusterInfo(kind: ResourceKind, summaries: readonly ResultSumm
   const { writes } = getKindTraits(kind);
   return summaries
     .filter(({ status }) => status !== 'Removed')
-    .map(({ cluster, hash, status, reason, failureMessage, matchCount, partial }) => ({
+    .map(({ cluster, hash, status, reason, failureMessage, matchCount, partial, overdue, warnings }) => ({
       cluster,
       hash,
       status,
       reason,
       failureMessage: failureMessage && truncate(failureMessage, CLUSTER_MESSAGE_LENGTH),
       partial,
-      matched: !writes && status === 'Provisioned' && !partial ? matchCount : undefined,
+      overdue,
+      warnings: warnings?.slice(0, MAX_WARNINGS).map((it) => truncate(it, CLUSTER_MESSAGE_LENGTH)),
+      matched: !writes && status === 'Provisioned' && !partial && !overdue ? matchCount : undefined,
     }));
+}
+
+/** Sorts the rows: the failures that are current, then the overdue results, and then the rest. */
+function sortByUrgency(clusters: readonly ClusterInfo[]): ClusterInfo[] {
+  const rank = ({ status, overdue }: ClusterInfo): number => {
+    const group = status === 'Failed' ? (overdue ? 1 : 0) : overdue ? 2 : 3;
+    return group * MOST_URGENT_FIRST.length + MOST_URGENT_FIRST.indexOf(status);
+  };
+  return clusters.toSorted((a, b) => rank(a) - rank(b));
+}
+
+function describeOverdue(clusters: readonly ClusterInfo[], { cluster, warnings, failureMessage }: ClusterInfo): string {
+  const share = `${clusters.filter((it) => it.overdue).length} of ${clusters.length} clusters`;
+  const clues = [failureMessage ?? [], warnings ?? []].flat().join('; ') || 'moonsieve workers lists who is alive';
+  return `no worker has confirmed the result in time on ${share}, such as ${cluster.name}: ${clues}`;
+}
+
+export function findReadyCondition({ conditions }: ResourceStatus): Condition | undefined {
+  return conditions?.find(({ type }) => type === 'Ready');
 }
 
 type ConditionFields = Pick<Condition, 'status' | 'reason' | 'message'>;
@@ -64,6 +86,7 @@ function assessReadiness({ metadata }: CustomResource, { clusters, refusal, star
   if (refusal) return buildNotReady(refusal.reason, refusal.message);
   if (starting) return buildNotReady('Provisioning', 'it is being submitted');
   if (!worst) return buildNotReady('NoTarget', 'no registered cluster matches spec.clusterSelector');
+  if (worst.overdue) return buildNotReady('Overdue', describeOverdue(clusters, worst));
   if (worst.status === 'Provisioned' && !metadata.deletionTimestamp) {
     const partial = clusters.filter((it) => it.partial).length;
     if (partial === 0) return { status: 'True', reason: 'Provisioned', message: '' };
@@ -92,9 +115,8 @@ function buildCondition({ metadata, status }: CustomResource, type: string, fiel
 /** Builds a status without any field that changes with each run, so that an unchanged fleet causes no write. */
 export function buildStatus(resource: CustomResource, observation: Observation): ResourceStatus {
   const { refusal, inventories, startedGeneration } = observation;
-  const clusters = observation.clusters.toSorted(
-    (a, b) => MOST_URGENT_FIRST.indexOf(a.status) - MOST_URGENT_FIRST.indexOf(b.status),
-  );
+  const clusters = sortByUrgency(observation.clusters);
+  const warnings = [...new Set(clusters.flatMap((it) => it.warnings ?? []))].sort().slice(0, MAX_WARNINGS);
   const countClusters = (status: ClusterInfo['status']): number => clusters.filter((it) => it.status === status).length;
   const isFullyCounted = !refusal && clusters.length > 0 && clusters.every(({ matched }) => matched !== undefined);
   const conditions = [buildCondition(resource, 'Ready', assessReadiness(resource, { ...observation, clusters }))];
@@ -110,6 +132,8 @@ export function buildStatus(resource: CustomResource, observation: Observation):
     clusters: clusters.length,
     provisioned: countClusters('Provisioned'),
     failed: countClusters('Failed'),
+    overdue: clusters.filter((it) => it.overdue).length,
+    warnings: warnings.length > 0 ? warnings : undefined,
     matched: isFullyCounted ? clusters.reduce((sum, { matched = 0 }) => sum + matched, 0) : undefined,
     clusterInfo: keepWithinSizeLimit(clusters),
     inventory,
@@ -117,4 +141,17 @@ export function buildStatus(resource: CustomResource, observation: Observation):
   };
   // The round trip drops undefined fields, so that the status can be compared with the one that the server returns.
   return JSON.parse(JSON.stringify(status)) as ResourceStatus;
+}
+
+/** Returns the resource's last status without whatever reads as a current answer. Its inventory and its mark stay. */
+export function buildUnconfirmedStatus(resource: CustomResource, { reason, message }: Failure): ResourceStatus {
+  const { matched: _total, clusterInfo, conditions = [], ...status } = resource.status;
+  const explained = `the status cannot be refreshed, so its other fields may be out of date: ${message}`;
+  const ready = buildCondition(resource, 'Ready', { status: 'False', reason, message: explained });
+  return {
+    ...status,
+    observedGeneration: resource.metadata.generation,
+    conditions: [ready, ...conditions.filter(({ type }) => type !== 'Ready')],
+    ...(clusterInfo && { clusterInfo: clusterInfo.map(({ matched: _matched, ...row }) => row) }),
+  };
 }

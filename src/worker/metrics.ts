@@ -5,7 +5,7 @@ import type { FleetHealth } from '../model/workers.ts';
 import { QUEUE_NAMES, type QueueName } from '../queue/payloads.ts';
 import type { Backlog } from '../queue/producer.ts';
 
-// This file defines the Prometheus metrics that a worker serves at /metrics.
+// This file defines the Prometheus metrics that a worker and the controller serve at /metrics.
 
 /** Figures that are read from Redis, so every worker of a pool reports the same ones. */
 export interface FleetStats extends FleetHealth {
@@ -20,21 +20,72 @@ export interface Metrics {
   contentType: string;
 }
 
+export interface ControllerMetrics {
+  /** Returns the text of a scrape. `fleet` is absent if Redis did not answer. */
+  render: (isLeading: boolean, fleet: FleetHealth | undefined) => Promise<string>;
+  contentType: string;
+}
+
+type BuildConfig = (
+  name: string,
+  help: string,
+  ...labelNames: string[]
+) => ConstructorParameters<typeof Gauge>[0] & { collect?: never };
+
+/** Returns a registry with Node's own metrics, and the function that describes one of moonsieve's in it. */
+function createRegistry(): { registry: Registry; buildConfig: BuildConfig } {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  return {
+    registry,
+    buildConfig: (name, help, ...labelNames) => ({
+      name: `moonsieve_${name}`,
+      help,
+      labelNames,
+      registers: [registry],
+    }),
+  };
+}
+
+/** Defines the gauges that need no living worker. Returns the function that sets them, or leaves them out without Redis. */
+function createHealthGauges(buildConfig: BuildConfig): (fleet: FleetHealth | undefined) => void {
+  const redisUp = new Gauge(buildConfig('redis_up', 'Whether Redis answered during this scrape.'));
+  const stale = new Gauge(buildConfig('stale_results', "Failed results that show an earlier run's matches."));
+  const overdue = new Gauge(buildConfig('overdue_results', 'Results that no worker has confirmed in time.'));
+  const writable = new Gauge(buildConfig('redis_writable', 'Whether Redis takes writes. It does not when full.'));
+  const poolWorkers = new Gauge(buildConfig('pool_workers', 'Living workers of each pool.', 'pool'));
+  return (fleet) => {
+    redisUp.set(fleet ? 1 : 0);
+    poolWorkers.reset();
+    for (const gauge of [stale, overdue, writable]) gauge.remove();
+    if (!fleet) return;
+    for (const { name, workers, clusters } of fleet.pools) {
+      if (workers + clusters > 0) poolWorkers.set({ pool: name }, workers);
+    }
+    stale.set(fleet.staleResults);
+    overdue.set(fleet.overdueResults);
+    writable.set(fleet.writeFault ? 0 : 1);
+  };
+}
+
+export function createControllerMetrics(): ControllerMetrics {
+  const { registry, buildConfig } = createRegistry();
+  const leader = new Gauge(buildConfig('controller_leader', 'Whether this controller is the leader.'));
+  const reportHealth = createHealthGauges(buildConfig);
+  return {
+    contentType: registry.contentType,
+    render(isLeading, fleet) {
+      leader.set(isLeading ? 1 : 0);
+      reportHealth(fleet);
+      return registry.metrics();
+    },
+  };
+}
+
 /** No label holds the name of a cluster, a definition or an object, so the number of series is small. */
 export function createMetrics(pool: string): Metrics {
-  const registry = new Registry();
+  const { registry, buildConfig } = createRegistry();
   if (pool) registry.setDefaultLabels({ pool });
-  collectDefaultMetrics({ register: registry });
-  const buildConfig = (
-    name: string,
-    help: string,
-    ...labelNames: string[]
-  ): ConstructorParameters<typeof Gauge>[0] & { collect?: never } => ({
-    name: `moonsieve_${name}`,
-    help,
-    labelNames,
-    registers: [registry],
-  });
   const objects = new Counter(buildConfig('objects_total', 'Objects read from clusters.'));
   const runs = new Counter(
     buildConfig('runs_total', 'Finished runs of one definition on one cluster.', 'queue', 'status'),
@@ -45,34 +96,16 @@ export function createMetrics(pool: string): Metrics {
     buckets: [0.01, 0.05, 0.25, 1, 5, 15, 60, 300],
   });
   const active = new Gauge(buildConfig('active_jobs', 'Jobs that this worker holds.', 'queue'));
-  const redisUp = new Gauge(buildConfig('redis_up', 'Whether Redis answered during this scrape.'));
   const waiting = new Gauge(buildConfig('queue_waiting_jobs', 'Jobs that wait for any worker.', 'queue'));
   const age = new Gauge(buildConfig('queue_oldest_age_seconds', 'How long the oldest of them has waited.', 'queue'));
-  const stale = new Gauge(buildConfig('stale_results', "Failed results that show an earlier run's matches."));
-  const overdue = new Gauge(buildConfig('overdue_results', 'Results that no worker has confirmed in time.'));
-  const writable = new Gauge(buildConfig('redis_writable', 'Whether Redis takes writes. It does not when full.'));
   const watched = new Gauge(buildConfig('watched_clusters', "Clusters that this worker's pool has to watch."));
-  const poolWorkers = new Gauge(buildConfig('pool_workers', 'Living workers of each pool.', 'pool'));
+  const reportHealth = createHealthGauges(buildConfig);
 
   // Prometheus sees no increase in a series' first value, so every series starts at zero.
   for (const reason of REASONS) errors.inc({ reason }, 0);
   for (const queue of QUEUE_NAMES) {
     durations.zero({ queue });
     for (const status of ['Provisioned', 'Failed', 'Removed']) runs.inc({ queue, status }, 0);
-  }
-
-  function reportFleet(fleet: FleetStats): void {
-    for (const [queue, backlog] of fleet.backlogs) {
-      waiting.set({ queue }, backlog.waiting);
-      age.set({ queue }, backlog.oldestMs / 1000);
-      if (queue === 'watch') watched.set(backlog.waiting + backlog.active);
-    }
-    for (const { name, workers, clusters } of fleet.pools) {
-      if (workers + clusters > 0) poolWorkers.set({ pool: name }, workers);
-    }
-    stale.set(fleet.staleResults);
-    overdue.set(fleet.overdueResults);
-    writable.set(fleet.writeFault ? 0 : 1);
   }
 
   return {
@@ -85,10 +118,14 @@ export function createMetrics(pool: string): Metrics {
     },
     render(activeJobs, fleet) {
       for (const [queue, count] of activeJobs) active.set({ queue }, count);
-      redisUp.set(fleet ? 1 : 0);
-      for (const gauge of [waiting, age, poolWorkers]) gauge.reset();
-      for (const gauge of [stale, overdue, writable, watched]) gauge.remove();
-      if (fleet) reportFleet(fleet);
+      reportHealth(fleet);
+      for (const gauge of [waiting, age]) gauge.reset();
+      watched.remove();
+      for (const [queue, backlog] of fleet?.backlogs ?? []) {
+        waiting.set({ queue }, backlog.waiting);
+        age.set({ queue }, backlog.oldestMs / 1000);
+        if (queue === 'watch') watched.set(backlog.waiting + backlog.active);
+      }
       return registry.metrics();
     },
   };

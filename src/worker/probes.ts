@@ -12,7 +12,15 @@ import type { Metrics } from './metrics.ts';
 
 // This file serves a worker's /healthz, /readyz and /metrics over HTTP.
 
-export type RouteResponse = [status: number, body: string, type?: string];
+type RouteResponse = [status: number, body: string, type?: string];
+
+/** What a process answers at its three routes. A probe passes when there is no fault. */
+export interface Probes {
+  findLivenessFault(): Promise<string | undefined>;
+  findReadinessFault(): Promise<string | undefined>;
+  renderMetrics(): Promise<string>;
+  metricsType: string;
+}
 
 export interface ProbedWorker {
   pool: string;
@@ -27,7 +35,7 @@ export interface ProbedWorker {
 /** This is shorter than Kubernetes' default probe timeout of 1 s. */
 const PROBE_DEADLINE_MS = 800;
 /** This is shorter than Prometheus' default scrape timeout of 10 s. */
-const SCRAPE_DEADLINE_MS = 4000;
+export const SCRAPE_DEADLINE_MS = 4000;
 const STUCK_MS = 60_000;
 const PLAIN_TEXT = 'text/plain; charset=utf-8';
 
@@ -73,27 +81,24 @@ async function renderMetrics(worker: ProbedWorker): Promise<string> {
   return worker.metrics.render(activeJobs, answers && { ...answers[0], backlogs: answers[1] });
 }
 
-async function answerProbe(worker: ProbedWorker, route: string): Promise<RouteResponse> {
+async function answerProbe(probes: Probes, route: string): Promise<RouteResponse> {
   const report = (fault: string | undefined): RouteResponse => [fault ? 503 : 200, `${fault ?? 'ok'}\n`];
   switch (route) {
     case '/metrics':
-      return [200, await renderMetrics(worker), worker.metrics.contentType];
+      return [200, await probes.renderMetrics(), probes.metricsType];
     case '/healthz':
-      return report(findLivenessFault(worker, await askRedis(readBacklogs(worker), PROBE_DEADLINE_MS)));
+      return report(await probes.findLivenessFault());
     case '/readyz':
-      return report(await findReadinessFault(worker));
+      return report(await probes.findReadinessFault());
     default:
       return [404, 'try /metrics, /healthz or /readyz\n'];
   }
 }
 
-/** Starts an HTTP server that answers each path with `respond`. The controller serves its probes with it too. */
-export async function serveRoutes(
-  respond: (route: string) => Promise<RouteResponse>,
-  { host, port }: { host: string; port: number },
-): Promise<Server> {
+/** Starts an HTTP server for the three routes. The controller serves its probes with it too. */
+export async function serveRoutes(probes: Probes, { host, port }: { host: string; port: number }): Promise<Server> {
   const server = createServer((request, response) => {
-    respond(request.url?.split('?')[0] ?? '').then(
+    answerProbe(probes, request.url?.split('?')[0] ?? '').then(
       ([status, body, type = PLAIN_TEXT]) => response.writeHead(status, { 'content-type': type }).end(body),
       (error) => response.writeHead(500, { 'content-type': PLAIN_TEXT }).end(`${describeError(error)}\n`),
     );
@@ -107,5 +112,11 @@ export async function serveRoutes(
 }
 
 export function serveProbes(worker: ProbedWorker, address: { host: string; port: number }): Promise<Server> {
-  return serveRoutes((route) => answerProbe(worker, route), address);
+  const probes: Probes = {
+    findLivenessFault: async () => findLivenessFault(worker, await askRedis(readBacklogs(worker), PROBE_DEADLINE_MS)),
+    findReadinessFault: () => findReadinessFault(worker),
+    renderMetrics: () => renderMetrics(worker),
+    metricsType: worker.metrics.contentType,
+  };
+  return serveRoutes(probes, address);
 }

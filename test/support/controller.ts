@@ -2,12 +2,13 @@ import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { startController } from '../../src/controller/controller.ts';
-import { ROOT } from './cli.ts';
+import { type ControllerOptions, startController } from '../../src/controller/controller.ts';
+import { ROOT, startCli } from './cli.ts';
 import { type Manifest, startCluster, uniqueName } from './cluster.ts';
 import { eventually } from './eventually.ts';
 import { startFleet } from './fleet.ts';
 import { openClusters } from './kube.ts';
+import { reservePort } from './process.ts';
 
 export const readyOf = (status: any) => status?.conditions?.find((it: any) => it.type === 'Ready');
 
@@ -26,7 +27,9 @@ export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
   return async () => {
     const fleet = await startFleet({ on: hub, contexts: (server) => ({ prod: { server }, other: { server } }) });
     const api = await openClusters(fleet.kubeconfig).connectToManagement();
+    const leaseApi = await openClusters(fleet.kubeconfig).connectToManagement();
     const errors: unknown[] = [];
+    const logs: Record<string, any>[] = [];
     const made = new Map<string, Manifest>();
     // Registered before any controller is, and so run after they have closed.
     onTestFinished(async () => {
@@ -41,6 +44,7 @@ export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
       hub,
       name,
       errors,
+      logs,
       configMap: (name: string) => ({
         apiVersion: 'v1',
         kind: 'ConfigMap',
@@ -51,16 +55,45 @@ export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
           (it: any) => it.metadata.name,
         ),
 
-      controller: () => {
-        const started = startController({ client: fleet.client, api, resyncMs: 100, onError: (it) => errors.push(it) });
+      controller: (options: Partial<ControllerOptions> = {}) => {
+        const info = (fields: object, msg: string) => void logs.push({ ...fields, msg });
+        const log = { info, warn: info, error: (it: unknown) => void errors.push(it) };
+        const election = { api: leaseApi };
+        const started = startController({ redis: fleet.redis.url, api, election, resyncMs: 100, log, ...options });
         onTestFinished(() => started.close());
         return started;
       },
 
-      /** Creates or replaces the test's resource of this kind. */
+      /** The built CLI's controller, whose Lease is in the test's namespace. */
+      controllerProcess: async (flags: string[] = [], env?: Record<string, string>) => {
+        const port = await reservePort();
+        const access = ['--redis', fleet.redis.url, '--kubeconfig', fleet.kubeconfig, '--namespace', fleet.namespace];
+        const started = startCli(['controller', ...access, '--listen', `${port}`, ...flags], { env });
+        const lines = (): Record<string, any>[] =>
+          started.output.stderr
+            .split('\n')
+            .slice(0, -1)
+            .map((it) => JSON.parse(it));
+        const logged = (msg: string) => eventually(() => lines().some((it) => it.msg.includes(msg)));
+        const probe = async (path: string) => {
+          const response = await fetch(`http://127.0.0.1:${port}${path}`);
+          return `${response.status} ${await response.text()}`;
+        };
+        await logged('controller started');
+        return { ...started, lines, logged, probe };
+      },
+
+      /** A second connection to Redis, for commands such as CONFIG. */
+      admin: () => {
+        const redis = new Redis(fleet.redis.url);
+        onTestFinished(() => redis.disconnect());
+        return redis;
+      },
+
+      /** Creates or replaces the test's resource of this kind. `metadata` may give it another name. */
       resource: async (kind: string, spec: object, metadata: object = {}) => {
         const object = { apiVersion: 'moonsieve.dev/v1', kind, metadata: { name, ...metadata }, spec };
-        made.set(kind, object);
+        made.set(`${kind}/${object.metadata.name}`, object);
         await hub.apply(object);
         return object;
       },
@@ -76,6 +109,12 @@ export function controllerTests(options?: Parameters<typeof startCluster>[0]) {
           });
           return status;
         }),
+
+      /** The Events of the test's resources, oldest first. */
+      events: async (): Promise<any[]> =>
+        (await hub.request('GET', `/api/v1/events?fieldSelector=involvedObject.name=${name}`)).items.sort(
+          (a: any, b: any) => a.metadata.resourceVersion - b.metadata.resourceVersion,
+        ),
 
       gone: (object: Manifest) => eventually(() => expect(hub.get(object)).rejects.toThrow(': 404')),
 

@@ -1,26 +1,37 @@
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { z } from 'zod';
 import { withDeadline } from '../../async/cancellation.ts';
 import type { Controller } from '../../controller/controller.ts';
-import type { RouteResponse } from '../../worker/probes.ts';
+import { durationSchema } from '../../model/field-schemas.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { listenAddressSchema, NAMESPACE_PATTERN } from '../flags.ts';
-import { REDIS_FLAGS, withClient } from '../fleet.ts';
+import { REDIS_FLAGS } from '../fleet.ts';
 import { waitForStopSignal } from '../signals.ts';
 
-/** After SIGTERM, this is long enough to submit an Action that has already been marked as started. */
+/** After SIGTERM, the controller ends within this time even if Redis and the API server both hang. */
 const GRACE_MS = 15_000;
 
 // The controller talks only to the management cluster, so it never runs a kubeconfig from a Secret.
 const { '--trust-secret-kubeconfigs': _trust, ...MANAGEMENT_ACCESS_FLAGS } = CLUSTER_ACCESS_FLAGS;
 
-function answerProbe(controller: Controller | undefined, route: string): RouteResponse {
-  if (route !== '/healthz' && route !== '/readyz') return [404, 'try /healthz or /readyz\n'];
-  const fault = controller
-    ? (controller.findLivenessFault() ?? (route === '/readyz' && controller.findReadinessFault()))
-    : 'starting';
-  return [fault ? 503 : 200, `${fault || 'ok'}\n`];
+async function serveProbes(controller: Controller, listen: z.output<typeof listenAddressSchema>): Promise<Server> {
+  const { createControllerMetrics } = await import('../../worker/metrics.ts');
+  const { SCRAPE_DEADLINE_MS, serveRoutes } = await import('../../worker/probes.ts');
+  const metrics = createControllerMetrics();
+  return serveRoutes(
+    {
+      findLivenessFault: async () => controller.findLivenessFault(),
+      findReadinessFault: async () => controller.findLivenessFault() ?? controller.findReadinessFault(),
+      async renderMetrics() {
+        const health = await controller.readHealth(SCRAPE_DEADLINE_MS);
+        return metrics.render(controller.isLeading(), health);
+      },
+      metricsType: metrics.contentType,
+    },
+    { ...listen, host: listen.host ?? '127.0.0.1' },
+  );
 }
 
 export const controllerCommand = defineCommand({
@@ -28,12 +39,23 @@ export const controllerCommand = defineCommand({
   summary: "Run a cluster's Selection, SyncSet and Action resources, until SIGTERM",
   flags: {
     '--namespace <name>': {
-      help: 'where it keeps a Lease for each Sync set (default: default)',
+      help: "where it keeps the leader's Lease, and one for each Sync set (default: default)",
       type: z.string().regex(new RegExp(`^${NAMESPACE_PATTERN}$`), 'is not the name of a namespace'),
       env: true,
     },
+    '--leader-election <mode>': {
+      help: 'off is only for a controller that runs alone',
+      type: z.enum(['on', 'off']),
+      default: 'on',
+      env: true,
+    },
+    '--lease-duration <duration>': {
+      help: 'how long a standby waits for a leader that has gone silent (default: 15s)',
+      type: durationSchema.refine((ms) => ms >= 1000 && ms <= 120_000, 'must be from 1s to 2m'),
+      env: true,
+    },
     '--listen <[host:]port>': {
-      help: 'serve /healthz and /readyz; the default host is 127.0.0.1',
+      help: 'serve /metrics, /healthz and /readyz; the default host is 127.0.0.1',
       type: listenAddressSchema,
       env: true,
     },
@@ -43,32 +65,31 @@ export const controllerCommand = defineCommand({
   examples: ['moonsieve controller --redis redis://127.0.0.1:6379 --management-context hub'],
   async run(_args, flags) {
     const { startController } = await import('../../controller/controller.ts');
-    const { createErrorLog, createLogger, truncateLongFields: shortenLogs } = await import('../../worker/log.ts');
-    const { serveRoutes } = await import('../../worker/probes.ts');
+    const { createErrorLog, createLogger, truncateLongFields } = await import('../../worker/log.ts');
     const stopSignal = waitForStopSignal();
-    const logger = shortenLogs(createLogger());
-    const logError = createErrorLog(logger);
-    return withClient(flags, async (client) => {
-      const clusters = await openClusters(flags);
-      let controller: Controller | undefined;
-      try {
-        const api = await clusters.connectToManagement();
-        const address = flags.listen && { ...flags.listen, host: flags.listen.host ?? '127.0.0.1' };
-        const server = address && (await serveRoutes(async (route) => answerProbe(controller, route), address));
-        controller = startController({
-          client,
-          api,
-          namespace: flags.namespace,
-          onError: (error, resource) => logError(error, { resource }),
-        });
-        logger.info({ port: (server?.address() as AddressInfo | undefined)?.port }, 'controller started');
-        logger.info({ signal: await stopSignal }, 'controller stopping');
-        await withDeadline(controller.close(), GRACE_MS, () => {});
-        server?.close().closeAllConnections();
-        return 0;
-      } finally {
-        clusters.close();
-      }
-    });
+    const logger = truncateLongFields(createLogger());
+    const [clusters, leaseClusters] = await Promise.all([openClusters(flags), openClusters(flags)]);
+    let controller: Controller | undefined;
+    let server: Server | undefined;
+    try {
+      const election = { api: await leaseClusters.connectToManagement(), leaseDurationMs: flags.leaseDuration };
+      controller = startController({
+        redis: flags.redis,
+        prefix: flags.prefix,
+        api: await clusters.connectToManagement(),
+        election: flags.leaderElection === 'on' ? election : undefined,
+        namespace: flags.namespace,
+        log: { ...logger, error: createErrorLog(logger) },
+      });
+      server = flags.listen && (await serveProbes(controller, flags.listen));
+      logger.info({ port: (server?.address() as AddressInfo | undefined)?.port }, 'controller started');
+      logger.info({ signal: await stopSignal }, 'controller stopping');
+      return 0;
+    } finally {
+      if (controller) await withDeadline(controller.close(), GRACE_MS, () => {});
+      server?.close().closeAllConnections();
+      clusters.close();
+      leaseClusters.close();
+    }
   },
 });

@@ -115,7 +115,7 @@ test('the registry follows the cluster objects, but not a failed list, and leave
   const [sveltosId, capiId] = [`SveltosCluster:${namespace}/`, `Cluster:${namespace}/`];
   await client.addCluster(`${sveltosId}mine`, { labels: { env: 'manual' } });
   const first = controller();
-  await eventually(() => first.findReadinessFault() === undefined);
+  await eventually(async () => (await first.findReadinessFault()) === undefined);
   expect(errors).toEqual([]);
 
   const sveltos = await hub.defineKind('SveltosCluster', { group: 'lib.projectsveltos.io', versions: ['v1beta1'] });

@@ -29,10 +29,26 @@ test.each<[string, Partial<ResultSummary>, number | undefined]>([
   ['a failure with stale matches', { status: 'Failed', stale: true }, undefined],
   ['an edit that has not run', { status: 'Provisioning', stale: true }, undefined],
   ['a partial answer', { partial: true }, undefined],
+  ['an overdue answer', { overdue: true }, undefined],
 ])('the total of matches with %s', (_title, fields, matched) => {
   expect(
     buildStatus(resource, { clusters: toClusterInfo('Selection', [result('a'), result('b', fields)]) }).matched,
   ).toBe(matched);
+});
+
+test.each<[Partial<ResultSummary>, Partial<ResultSummary>, string]>([
+  [{}, { overdue: true }, 'Overdue'],
+  [{ status: 'Provisioning' }, { overdue: true }, 'Overdue'],
+  [{}, { status: 'Provisioning', overdue: true }, 'Overdue'],
+  [{}, { status: 'Failed', overdue: true }, 'Overdue'],
+  [{ status: 'Failed', overdue: true }, { status: 'Failed' }, 'Failed'],
+])('with the results %j and %j, the second comes first and the reason is %s', (a, b, reason) => {
+  const status = buildStatus(resource, { clusters: toClusterInfo('Selection', [result('a', a), result('b', b)]) });
+  expect(status).toMatchObject({
+    overdue: 1,
+    conditions: [{ status: 'False', reason }],
+    clusterInfo: [{ cluster: { name: 'b' } }, {}],
+  });
 });
 
 test('a large fleet is counted in full, and listed as far as there is room, failures first', () => {
