@@ -1,84 +1,80 @@
-import { Cluster, Redis } from 'ioredis';
+import type { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
-import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
-
-export type RedisClient = Redis | Cluster;
+import { describeError, MoonsieveError } from '../model/errors.ts';
+import { openClient } from './redis-client.ts';
+import { explainRedisError, FULL, findFault, REPLICA } from './redis-errors.ts';
+import { parseRedisUrl, type RedisClient } from './redis-url.ts';
 
 export interface RedisSettings {
-  /** A `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://` URL, or an ioredis instance, which stays yours to close. */
+  /**
+   * A `redis://`, `redis+sentinel://` or `redis+cluster://` URL, with `rediss` for TLS. Or an ioredis instance, whose
+   * settings are copied, and which stays yours to close.
+   */
   redis: string | RedisClient;
   /** Every key starts with it. The default is `{moonsieve}`; Redis Cluster needs the braces. */
   prefix?: string;
 }
 
 const CONNECT_DEADLINE_MS = 5000;
-const REPLY_DEADLINE_MS = 10_000;
-
-/** BullMQ needs commands to outlast a reconnect. Our own deadlines bound the wait. */
-const RETRY_WITHOUT_LIMIT = { maxRetriesPerRequest: null };
-
-type RetryStrategy = (attempt: number) => number | null;
-
-function openUrl(text: string, retryStrategy: RetryStrategy): RedisClient {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  const [, secure, cluster] = /^redis(s?)(\+cluster)?:$/.exec(url?.protocol ?? '') ?? [];
-  // The URL is not quoted, since it may hold a password.
-  if (!url?.hostname || secure === undefined || !/^\/?\d*$/.test(url.pathname)) {
-    throw new MoonsieveError('Invalid', 'the Redis URL must look like redis://[user:password@]host:6379[/db]');
-  }
-  if (!cluster) return new Redis(text, { ...RETRY_WITHOUT_LIMIT, retryStrategy, disconnectTimeout: 0 });
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  return new Cluster([{ host, port: Number(url.port || 6379) }], {
-    clusterRetryStrategy: retryStrategy,
-    // A certificate names the host, not its address.
-    dnsLookup: (address, done) => done(null, address),
-    redisOptions: {
-      ...RETRY_WITHOUT_LIMIT,
-      username: decodeURIComponent(url.username) || undefined,
-      password: decodeURIComponent(url.password) || undefined,
-      tls: secure ? {} : undefined,
-    },
-  });
-}
+export const REPLY_DEADLINE_MS = 10_000;
+/** A call is not tried again once it is this old. */
+const RETRY_DEADLINE_MS = 9000;
+const MAX_RETRY_PAUSE_MS = 500;
 
 /** Whether Redis refused a write because it would go over `maxmemory`. */
 export function isOutOfMemory(error: unknown): boolean {
-  return hasReason(error, 'RedisUnavailable') && describeError(error).includes('OOM command not allowed');
+  return findFault(error) === FULL;
 }
 
 function isRefusedDatabase(error: unknown): boolean {
   return (error as { command?: { name: string } } | undefined)?.command?.name === 'select';
 }
 
-/** A Redis connection on which no call hangs: each one answers, or fails with RedisUnavailable. */
+function validateSettings(redis: string | RedisClient, prefix: string): RedisClient {
+  if (typeof redis !== 'string' && typeof redis?.duplicate !== 'function') {
+    throw new MoonsieveError('Invalid', 'redis: must be a URL such as redis://127.0.0.1:6379, or an ioredis instance');
+  }
+  if (typeof redis !== 'string' && redis.options.keyPrefix) {
+    throw new MoonsieveError('Invalid', "redis: BullMQ does not work with ioredis' keyPrefix: pass `prefix` instead");
+  }
+  const template = typeof redis === 'string' ? parseRedisUrl(redis) : redis;
+  if (template.isCluster && !/^[^{]*\{[^}]+\}/.test(prefix)) {
+    throw new MoonsieveError('Invalid', `on Redis Cluster the prefix needs braces, as in {${prefix}}`);
+  }
+  return template;
+}
+
+/** A connection to Redis' present primary, on which no call hangs: each one answers, or fails with RedisUnavailable. */
 export class Connection {
   readonly redis: RedisClient;
   readonly prefix: string;
-  readonly #owned: boolean;
+  /** A key in the fleet's slot that never exists. Every script declares it, as scripts.ts explains. */
+  readonly absentKey: string;
+  readonly #template: RedisClient;
   readonly #closing = new AbortController();
-  // BullMQ's own duplicates inherit this, and one of them may be reconnecting when it is told to close.
-  readonly #retryStrategy: RetryStrategy = (attempt) => (this.closed.aborted ? null : Math.min(attempt * 100, 1000));
+  /** Why the last attempt to connect failed. */
   #lastError: unknown;
-  #becomingReady: Promise<void> | undefined;
+  #nextChange: Promise<void> | undefined;
+  #announceChange = (): void => {};
 
-  constructor({ redis, prefix = '{moonsieve}' }: RedisSettings, owned = typeof redis === 'string') {
-    if (typeof redis !== 'string' && typeof redis?.duplicate !== 'function') {
-      throw new MoonsieveError(
-        'Invalid',
-        'redis: must be a URL such as redis://127.0.0.1:6379, or an ioredis instance',
-      );
-    }
-    if (typeof redis !== 'string' && redis.options.keyPrefix) {
-      throw new MoonsieveError('Invalid', "redis: BullMQ does not work with ioredis' keyPrefix: pass `prefix` instead");
-    }
-    this.redis = typeof redis === 'string' ? openUrl(redis, this.#retryStrategy) : redis;
+  constructor({ redis, prefix = '{moonsieve}' }: RedisSettings, resends = false) {
+    this.#template = validateSettings(redis, prefix);
     this.prefix = prefix;
-    this.#owned = owned;
-    this.redis.on('error', this.#noteError);
-    if (this.redis.isCluster && !/^[^{]*\{[^}]+\}/.test(prefix)) {
-      this.close();
-      throw new MoonsieveError('Invalid', `on Redis Cluster the prefix needs braces, as in {${prefix}}`);
-    }
+    this.absentKey = `${prefix}:store:absent`;
+    this.redis = openClient(this.#template, {
+      resends,
+      absentKey: this.absentKey,
+      // BullMQ's own duplicates inherit this, and one of them may be reconnecting when it is told to close.
+      retryStrategy: (attempt) => (this.closed.aborted ? null : Math.min(attempt * 100, 1000)),
+    });
+    const events: EventEmitter = this.redis;
+    events.on('error', (error) => this.#noteError(error));
+    events.on('sentinelError', (error) => this.#noteError(error));
+    events.on('ready', () => this.#noteError(undefined));
+    // A program that closes only the instance that it passed in must still be able to exit.
+    this.#template.on('end', this.#disconnect);
   }
 
   /** Aborts, with a Cancelled error, when the connection is closed. */
@@ -86,60 +82,86 @@ export class Connection {
     return this.#closing.signal;
   }
 
-  /** Opens a second connection to the same server, for commands that block. The caller closes it. */
+  /**
+   * Opens a second connection to the same server, for BullMQ's workers and for reads that block. It sends a command again
+   * if the reply was lost, so the store must not commit on it. The caller closes it.
+   */
   duplicate(): Connection {
-    const redis = this.redis.isCluster
-      ? (this.redis as Cluster).duplicate([], { clusterRetryStrategy: this.#retryStrategy })
-      : (this.redis as Redis).duplicate({ ...RETRY_WITHOUT_LIMIT, retryStrategy: this.#retryStrategy });
-    return new Connection({ redis, prefix: this.prefix }, true);
+    return new Connection({ redis: this.#template, prefix: this.prefix }, true);
   }
 
-  /** Nothing is sent until Redis is connected, so a call that fails for want of Redis does not take effect later. */
-  async call<T>(work: (redis: RedisClient) => Promise<T>): Promise<T> {
-    this.closed.throwIfAborted();
-    try {
-      if (this.redis.status !== 'ready') await this.#awaitReady();
-      return await withDeadline(work(this.redis), REPLY_DEADLINE_MS, () => {
-        throw new Error(`no reply within ${REPLY_DEADLINE_MS / 1000} s`);
-      });
-    } catch (error) {
+  /**
+   * Nothing is sent until Redis is connected, so a call that fails for want of Redis does not take effect later. The work is
+   * run again if Redis refuses it for the moment. If its reply is lost, it is run again only if it is `repeatable`.
+   */
+  async call<T>(work: (redis: RedisClient) => Promise<T>, { repeatable = false } = {}): Promise<T> {
+    const retryUntil = performance.now() + RETRY_DEADLINE_MS;
+    for (let attempt = 1; ; attempt++) {
       this.closed.throwIfAborted();
-      if (error instanceof MoonsieveError) throw error;
-      const hint =
-        describeError(error).includes('MOVED ') || describeError(error).includes('non local key')
-          ? '; for Redis Cluster use a redis+cluster:// URL'
-          : '';
-      throw new MoonsieveError('RedisUnavailable', `Redis: ${describeError(error)}${hint}`, { cause: error });
+      let socket: Redis['stream'] | undefined;
+      let isSent = false;
+      try {
+        if (this.redis.status !== 'ready') await this.#awaitReady(retryUntil + MAX_RETRY_PAUSE_MS);
+        [socket, isSent] = [(this.redis as Redis).stream, true];
+        return await withDeadline(work(this.redis), REPLY_DEADLINE_MS, () => {
+          throw new Error(`no reply within ${REPLY_DEADLINE_MS / 1000} s`);
+        });
+      } catch (error) {
+        this.closed.throwIfAborted();
+        if (error instanceof MoonsieveError) throw error;
+        const fault = findFault(error);
+        // A new connection may lead to the new primary. Only our half is closed, so replies that are due still arrive.
+        if (fault === REPLICA) socket?.end();
+        const canRetry = isSent && fault?.isBrief && (fault.isRefusal || repeatable);
+        if (!canRetry || performance.now() > retryUntil) throw explainRedisError(error);
+      }
+      await sleep(Math.min(attempt * 50, MAX_RETRY_PAUSE_MS));
     }
   }
 
   close(): void {
     this.#closing.abort(new MoonsieveError('Cancelled', 'the connection to Redis was closed'));
-    if (this.#owned) this.redis.disconnect();
-    else this.redis.off('error', this.#noteError);
+    this.#template.off('end', this.#disconnect);
+    this.#disconnect();
+    this.#announceChange();
   }
 
-  readonly #noteError = (error: unknown): void => {
-    this.#lastError = error instanceof AggregateError ? error.errors[0] : error;
-    // ioredis would carry on in database 0, which may hold another fleet.
-    if (this.#owned && isRefusedDatabase(error)) this.redis.disconnect(true);
-  };
+  readonly #disconnect = (): void => this.redis.disconnect();
 
-  #awaitReady(): Promise<void> {
-    if (this.redis.status === 'wait') this.redis.connect().catch(this.#noteError);
-    this.#becomingReady ??= new Promise((resolve) => {
-      const done = (): void => {
-        this.#becomingReady = undefined;
-        this.redis.off('ready', done);
-        this.closed.removeEventListener('abort', done);
-        resolve();
-      };
-      this.redis.on('ready', done);
-      this.closed.addEventListener('abort', done);
-    });
-    return withDeadline(this.#becomingReady, CONNECT_DEADLINE_MS, () => {
-      const cause = this.#lastError === undefined ? '' : ` (${describeError(this.#lastError)})`;
-      throw new Error(`not connected after ${CONNECT_DEADLINE_MS / 1000} s${cause}`);
-    }).then(() => this.closed.throwIfAborted());
+  #noteError(error: unknown): void {
+    // The sentinel's own error has been noted, and says more than this summary of it.
+    if (this.#lastError && describeError(error).startsWith('All sentinels are unreachable')) return;
+    const nodeError = (error as { lastNodeError?: unknown } | undefined)?.lastNodeError ?? error;
+    this.#lastError = nodeError instanceof AggregateError ? nodeError.errors[0] : nodeError;
+    // ioredis would carry on in database 0, which may hold another fleet.
+    if (isRefusedDatabase(error)) this.redis.disconnect(true);
+    this.#announceChange();
+  }
+
+  async #awaitReady(latest: number): Promise<void> {
+    const waitMs = Math.min(CONNECT_DEADLINE_MS, latest - performance.now());
+    const deadline = performance.now() + waitMs;
+    // The instance that was passed in had ended, and its owner has connected it again.
+    if (this.redis.status === 'end' && this.#template.status === 'ready') this.redis.connect().catch(() => {});
+    while (this.redis.status !== 'ready') {
+      this.#nextChange ??= new Promise((resolve) => {
+        this.#announceChange = () => {
+          this.#nextChange = undefined;
+          resolve();
+        };
+      });
+      await withDeadline(this.#nextChange, deadline - performance.now(), () => {
+        throw new Error(`not connected after ${CONNECT_DEADLINE_MS / 1000} s${this.#describeLastError()}`);
+      });
+      this.closed.throwIfAborted();
+      if (findFault(this.#lastError)?.needsSetup) throw this.#lastError;
+    }
+  }
+
+  #describeLastError(): string {
+    if (this.#lastError === undefined) return '';
+    const text = describeError(this.#lastError);
+    const { name } = (this.redis as Redis).options;
+    return ` (${text.endsWith('invalid reply: null') ? `the sentinels know no primary called ${name}` : text})`;
   }
 }

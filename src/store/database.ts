@@ -1,7 +1,11 @@
 import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
 import { type Command, combineQueries, type Guard, type Query, splitIntoBatches } from './commands.ts';
-import { type Connection, isOutOfMemory } from './connection.ts';
+import { type Connection, REPLY_DEADLINE_MS } from './connection.ts';
 import { createLayout, type Layout } from './layout.ts';
+import { readWithoutScript } from './plain-reads.ts';
+import { findFault, NO_PERMISSION } from './redis-errors.ts';
+import type { RedisClient } from './redis-url.ts';
+import { COMMIT, READ, STEP_BYTES, TOKEN } from './scripts.ts';
 
 /** Its writes are applied together if every guard holds, and otherwise not at all. */
 export interface Transaction {
@@ -26,7 +30,10 @@ export interface Database {
   read<Values extends unknown[]>(...queries: { [Index in keyof Values]: Query<Values[Index]> }): Promise<Values>;
   /** Answers any number of queries, in as many steps as their size needs. Each query is answered as of one moment. */
   readEach<T>(queries: readonly Query<T>[]): Promise<T[]>;
-  /** Applies each transaction in turn, and returns for each whether it took effect. */
+  /**
+   * Applies each transaction in turn, and returns for each whether it took effect. None is ever applied twice. An error has
+   * `mayHaveApplied` unless it is certain that nothing was.
+   */
   commit(transactions: readonly Transaction[]): Promise<boolean[]>;
   /**
    * Returns a fencing token that is greater than every one before it. Tokens are microseconds on Redis' clock, so they
@@ -37,89 +44,13 @@ export interface Database {
   wasFull(): boolean;
   /**
    * Returns the time on Redis' clock, in milliseconds since 1970. That is the fleet's only clock, since a machine's own may
-   * be wrong. It is counted on from the last read or token, and before the first of those it is 0.
+   * be wrong. It is counted on from Redis' last reply, and before the first one it is 0.
    */
   now(): number;
 }
 
-/** Redis serves nobody else while a script runs, and copies its input several times. A step ends once it has this much. */
-const STEP_BYTES = 4 * 2 ** 20;
-
-/** Measuring more of a stream than this would hold up Redis for too long. */
-const MAX_MEASURED_BYTES = 256 * 2 ** 20;
-
-const READ = `
-local answers, bytes = {}, 0
-for index, commands in ipairs(cjson.decode(ARGV[1])) do
-  answers[index] = {}
-  for position, command in ipairs(commands) do
-    local reply = redis.call(unpack(command))
-    answers[index][position] = reply
-    for _, part in ipairs(type(reply) == 'table' and reply or {reply}) do
-      if type(part) == 'string' then bytes = bytes + #part end
-    end
-  end
-  if bytes > ${STEP_BYTES} then break end
-end
-return {answers, redis.call('TIME')}`;
-
-// Redis checks `maxmemory` only until a script's first write. Both of these are writes that change nothing. A full Redis
-// refuses the first, and allows the second and so everything after it.
-const REQUIRE_ROOM = `'INCRBY', KEYS[1], 0`;
-const IGNORE_MAXMEMORY = `'PERSIST', KEYS[1]`;
-
-// Redis does not tell the size of a stream. So each entry carries its offset, which is the number of bytes that were
-// appended before it, and the two functions here can work the size out from the oldest entry and the newest.
-// Entries from before there were offsets are measured once, by the first append after them, and are trimmed together.
-const COMMIT = `
-local function offset(entry) return tonumber(entry[2][4] or 0) end
-local function findNewest(key) return redis.call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1] end
-local function findEnd(entry) return entry and offset(entry) + #entry[2][2] or 0 end
-local function measureAll(key)
-  local bytes, entries = 0, redis.call('XRANGE', key, '-', '+', 'COUNT', 10)
-  while #entries > 0 and bytes < ${MAX_MEASURED_BYTES} do
-    for _, entry in ipairs(entries) do bytes = bytes + #entry[2][2] end
-    entries = redis.call('XRANGE', key, '(' .. entries[#entries][1], '+', 'COUNT', 10)
-  end
-  return bytes
-end
-local functions = {}
-function functions.appendWithOffset(key, field, text)
-  local newest = findNewest(key)
-  local appended = newest and not newest[2][4] and measureAll(key) or findEnd(newest)
-  redis.call('XADD', key, '*', field, text, 'offset', string.format('%.0f', appended))
-end
-function functions.trimToBytes(key, bytes, fewest)
-  local firstKept, length = findEnd(findNewest(key)) - bytes, redis.call('XLEN', key)
-  while length > tonumber(fewest) and offset(redis.call('XRANGE', key, '-', '+', 'COUNT', 1)[1]) < firstKept do
-    length = length - redis.call('XTRIM', key, 'MAXLEN', length - 1)
-  end
-end
-
-if ARGV[2] == 'true' then redis.call(${REQUIRE_ROOM}) else redis.call(${IGNORE_MAXMEMORY}) end
-local applied = {}
-for index, transaction in ipairs(cjson.decode(ARGV[1])) do
-  applied[index] = 1
-  for _, guard in ipairs(transaction.guards) do
-    local reply = redis.call(unpack(guard[1]))
-    if (reply and tostring(reply) or cjson.null) ~= guard[2] then applied[index] = 0 break end
-  end
-  if applied[index] == 1 then
-    for _, command in ipairs(transaction.writes) do
-      if functions[command[1]] then functions[command[1]](unpack(command, 2)) else redis.call(unpack(command)) end
-    end
-  end
-end
-return applied`;
-
-const TOKEN = `
-local isFull = type(redis.pcall(${REQUIRE_ROOM})) == 'table'
-redis.call(${IGNORE_MAXMEMORY})
-local time = redis.call('TIME')
-local last = tonumber(redis.call('GET', KEYS[1]) or 0)
-local token = string.format('%.0f', math.max(last + 1, time[1] * 1000000 + time[2]))
-redis.call('SET', KEYS[1], token)
-return {token, isFull and 1 or 0, time}`;
+/** Without a script, Redis cannot end a step by its size. */
+const QUERIES_PER_PLAIN_READ = 100;
 
 type RedisTime = [seconds: string, microseconds: string];
 
@@ -137,30 +68,64 @@ function* serializeInSteps(transactions: readonly Transaction[]): Generator<stri
   }
 }
 
+const toMilliseconds = ([seconds, microseconds]: RedisTime): number =>
+  Number(seconds) * 1000 + Number(microseconds) / 1000;
+
 export function openDatabase(connection: Connection): Database {
   const layout = createLayout(connection.prefix);
-  // One key is enough to route a script on Redis Cluster, since the prefix's braces put all of ours in its slot.
-  const runScript = <Reply>(script: string, ...args: string[]): Promise<Reply> =>
-    connection.call((redis) => redis.eval(script, 1, layout.clockKey, ...args)) as Promise<Reply>;
+  const runScript = <Reply>(redis: RedisClient, script: string, ...args: string[]): Promise<Reply> =>
+    redis.eval(script, 2, layout.clockKey, connection.absentKey, ...args) as Promise<Reply>;
 
   let wasFull = false;
+  let mayRunScripts = true;
   let clockOffset = Number.NEGATIVE_INFINITY;
+  const now = (): number => Math.max(Math.floor(performance.now() + clockOffset), 0);
   /** A reply is always read after Redis gave it, so this clock is never ahead of Redis'. */
-  function setClock([seconds, microseconds]: RedisTime): void {
-    clockOffset = Number(seconds) * 1000 + Number(microseconds) / 1000 - performance.now();
+  function setClock(timeMs: number | undefined): void {
+    if (timeMs !== undefined) clockOffset = timeMs - performance.now();
+  }
+
+  /** Answers the first of the queries, and as many more as fit in a step. */
+  async function readStep(redis: RedisClient, queries: (readonly Command[])[]): Promise<unknown[][]> {
+    if (mayRunScripts) {
+      try {
+        const [answers, time] = await runScript<[unknown[][], RedisTime]>(redis, READ, JSON.stringify(queries));
+        setClock(toMilliseconds(time));
+        return answers;
+      } catch (error) {
+        if (findFault(error) !== NO_PERMISSION) throw error;
+        mayRunScripts = false;
+      }
+    }
+    const [answers, timeMs] = await readWithoutScript(redis, layout, queries.slice(0, QUERIES_PER_PLAIN_READ));
+    setClock(timeMs);
+    return answers;
   }
 
   async function readEach<T>(queries: readonly Query<T>[]): Promise<T[]> {
     const values: T[] = [];
     for (const batch of splitIntoBatches(queries)) {
       while (batch.length > 0) {
-        const json = JSON.stringify(batch.map(({ commands }) => commands));
-        const [answers, time] = await runScript<[unknown[][], RedisTime]>(READ, json);
-        setClock(time);
+        const commands = batch.map((query) => query.commands);
+        const answers = await connection.call((redis) => readStep(redis, commands), { repeatable: true });
         values.push(...batch.splice(0, answers.length).map((query, index) => query.parse(answers[index] ?? [])));
       }
     }
     return values;
+  }
+
+  async function commitStep(redis: RedisClient, step: string, needsRoom: boolean): Promise<number[]> {
+    // The deadline is wrong if this process has not learnt the time yet, or if a new primary has another clock.
+    for (let attempt = 0; attempt < 2; attempt++) {
+      const args = [step, String(needsRoom), String(now() + REPLY_DEADLINE_MS)];
+      const sent = performance.now();
+      const [applied, time] = await runScript<[number[] | null, RedisTime]>(redis, COMMIT, ...args);
+      setClock(toMilliseconds(time));
+      mayRunScripts = true;
+      if (applied) return applied;
+      if (performance.now() - sent > REPLY_DEADLINE_MS / 2) break;
+    }
+    throw new Error('TOOLATE the change took too long to reach Redis');
   }
 
   return {
@@ -171,23 +136,31 @@ export function openDatabase(connection: Connection): Database {
       return values as never;
     },
     async commit(transactions) {
-      const needsRoom = String(transactions.some((it) => it.needsRoom));
+      const needsRoom = transactions.some((it) => it.needsRoom);
+      // Only a commit without writes can be sent again: one that had been applied would find its own guards broken.
+      const repeatable = transactions.every(({ writes }) => writes.length === 0);
       const applied: number[][] = [];
       try {
-        for (const step of serializeInSteps(transactions)) applied.push(await runScript(COMMIT, step, needsRoom));
+        for (const step of serializeInSteps(transactions)) {
+          applied.push(await connection.call((redis) => commitStep(redis, step, needsRoom), { repeatable }));
+        }
       } catch (error) {
-        throw isOutOfMemory(error) && applied.length === 0 ? error : markMayHaveApplied(error);
+        const didNothing = repeatable || (applied.length === 0 && findFault(error)?.isRefusal);
+        throw didNothing ? error : markMayHaveApplied(error);
       }
       return applied.flat().map(Boolean);
     },
     async token() {
-      const [token, isFull, time] = await runScript<[string, number, RedisTime]>(TOKEN);
+      const [token, isFull, time] = await connection.call(
+        (redis) => runScript<[string, number, RedisTime]>(redis, TOKEN),
+        { repeatable: true },
+      );
       wasFull = isFull === 1;
-      setClock(time);
+      setClock(toMilliseconds(time));
       return Number(token);
     },
     wasFull: () => wasFull,
-    now: () => Math.max(Math.floor(performance.now() + clockOffset), 0),
+    now,
   };
 }
 

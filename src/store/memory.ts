@@ -33,7 +33,7 @@ export async function readMaxMemory(connection: Connection): Promise<number> {
 
 /**
  * Returns the reason not to work on this Redis, if it may evict any key. The `volatile-*` policies evict only keys
- * that expire, and nothing in the store does.
+ * that expire. In the store that is only the clock key, which the next write puts back.
  */
 export async function checkEviction(connection: Connection): Promise<MoonsieveError | undefined> {
   const policies = await readSetting(connection, 'maxmemory-policy');
@@ -46,8 +46,7 @@ export async function checkEviction(connection: Connection): Promise<MoonsieveEr
 /** Does the same once the first attempt to connect has succeeded. A Redis that is down gives no reason, and no delay. */
 export function checkEvictionAtStart(connection: Connection): Promise<MoonsieveError | undefined> {
   const { redis, closed } = connection;
-  const connecting = !['ready', 'wait'].includes(redis.status);
-  const connected = connecting ? once(redis, 'ready', { signal: closed }) : Promise.resolve();
+  const connected = redis.status === 'ready' ? Promise.resolve() : once(redis, 'ready', { signal: closed });
   const checked = connected.then(() => checkEviction(connection)).catch(() => undefined);
   return withDeadline(checked, FIRST_CONNECT_MS, () => undefined);
 }
