@@ -74,7 +74,7 @@ export class Connection {
     events.on('sentinelError', (error) => this.#noteError(error));
     events.on('ready', () => this.#noteError(undefined));
     // A program that closes only the instance that it passed in must still be able to exit.
-    this.#template.on('end', this.#disconnect);
+    if (!resends) this.#template.on('end', this.#disconnect);
   }
 
   /** Aborts, with a Cancelled error, when the connection is closed. */

@@ -21,11 +21,13 @@ const BAD_CREDENTIALS: RedisFault = {
   pattern: /\b(WRONGPASS|NOAUTH)\b/,
   isRefusal: true,
   needsSetup: true,
-  explain: (text) =>
-    `${/sentinel/i.test(text) ? 'Redis Sentinel' : 'Redis'} ` +
-    (text.includes('NOAUTH')
-      ? 'needs a password (NOAUTH): put one in the URL'
-      : 'rejected the user name or password (WRONGPASS): correct the URL'),
+  explain(text) {
+    const [server, place] = /sentinel/i.test(text)
+      ? ['Redis Sentinel', "the URL's sentinelPassword"]
+      : ['Redis', 'the URL'];
+    if (text.includes('NOAUTH')) return `${server} needs a password (NOAUTH): give it in ${place}`;
+    return `${server} rejected the user name or password (WRONGPASS): correct ${place}`;
+  },
 };
 
 /** Redis 6.2, 7.0 and 7.2 each have their own words for a command that is denied inside a script. */

@@ -5,34 +5,14 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
 import { cliJson, startCli } from '../../support/cli.ts';
 import { cluster } from '../../support/cluster.ts';
-import { eventually } from '../../support/eventually.ts';
 import { brief, startFleet } from '../../support/fleet.ts';
-import { reservePort } from '../../support/process.ts';
 import { startRedis } from '../../support/redis.ts';
+import { startRedisCluster } from '../../support/redis-topologies.ts';
 import { tempDir } from '../../support/temp.ts';
 
-/** Three nodes that share the slots. Gives their ports. */
-async function startRedisCluster() {
-  const nodes = [];
-  for (let index = 0; index < 3; index++) {
-    const bus = await reservePort();
-    const node = await startRedis({ args: ['--cluster-enabled', 'yes', '--cluster-port', `${bus}`] });
-    const admin = new Redis(node.url);
-    onTestFinished(async () => {
-      admin.disconnect();
-      await node.kill();
-    });
-    await admin.call('CLUSTER', 'ADDSLOTSRANGE', index * 5462, Math.min(index * 5462 + 5461, 16_383));
-    for (const other of nodes) await admin.call('CLUSTER', 'MEET', '127.0.0.1', other.port, other.bus);
-    nodes.push({ admin, bus, port: node.port });
-  }
-  for (const { admin } of nodes) await eventually(async () => (await admin.cluster('INFO')).includes('state:ok'));
-  return nodes.map(({ port }) => port);
-}
-
 test('everything works on Redis Cluster, from any of its nodes', async () => {
-  const [{ put, selection, selector, worker }, ports] = await Promise.all([startFleet(), startRedisCluster()]);
-  const [first = '', second = ''] = ports.map((port) => `redis+cluster://127.0.0.1:${port}`);
+  const [{ put, selection, selector, worker }, nodes] = await Promise.all([startFleet(), startRedisCluster(3)]);
+  const [first = '', second = ''] = nodes.map(({ port }) => `redis+cluster://127.0.0.1:${port}`);
   await Promise.all([put('a'), worker({ redis: first })]);
   const client = connect({ redis: second });
   onTestFinished(() => client.close());
@@ -107,6 +87,11 @@ test('a slip in the options of a call is refused by name', async () => {
     [() => connect(undefined as never), 'redis'],
     [() => connect({ redis: redis.url, prefx: '{a}' } as never), 'options.prefx: unknown field'],
     [() => connect({ redis: prefixed }), 'keyPrefix'],
+    [() => connect({ redis: 'redis+sentinel://127.0.0.1:1' }), '/NAME[/db]'],
+    [() => connect({ redis: 'redis+sentinel://127.0.0.1:1,/main' }), '/NAME[/db]'],
+    [() => connect({ redis: 'redis+sentinel://127.0.0.1:1/main/x' }), '/NAME[/db]'],
+    [() => connect({ redis: 'redis+sentinel://127.0.0.1:1/main?password=x' }), 'sentinelPassword'],
+    [() => connect({ redis: 'redis+sentinel://:50%@127.0.0.1:1/main' }), 'percent-encode'],
     [() => client.select(pods, undefined as never), 'cluster: is required'],
     [() => client.select(pods, { cluster: 'prod', timeoutMs: '5s' as never }), 'options.timeoutMs'],
     [() => client.events({ cursor: '1-0' } as never), 'options.cursor: unknown field'],

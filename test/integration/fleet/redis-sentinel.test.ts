@@ -1,0 +1,69 @@
+import { Redis } from 'ioredis';
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../../src/client/index.ts';
+import { eventually } from '../../support/eventually.ts';
+import { brief, namesOf, startFleet } from '../../support/fleet.ts';
+import { reservePort } from '../../support/process.ts';
+import { startRedis } from '../../support/redis.ts';
+import { startSentinel } from '../../support/redis-topologies.ts';
+
+const PASSWORD = 'p@ss,/word';
+
+function openClient(redis: string) {
+  const client = connect({ redis });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+async function startNode(...args: string[]) {
+  const node = await startRedis({
+    args: ['--requirepass', PASSWORD, '--masterauth', PASSWORD, '--repl-diskless-sync-delay', '0', ...args],
+  });
+  const admin = new Redis({ host: '127.0.0.1', port: node.port, password: PASSWORD, db: 2 }).on('error', () => {});
+  onTestFinished(() => {
+    admin.disconnect();
+    return node.kill();
+  });
+  return { ...node, admin };
+}
+
+test('a worker, a wait and a follower go with Sentinel to the new primary when the old one dies', async () => {
+  const [{ put, selection, worker }, primary, deadPort] = await Promise.all([startFleet(), startNode(), reservePort()]);
+  const replica = await startNode('--replicaof', '127.0.0.1', `${primary.port}`);
+  await eventually(async () => (await primary.admin.info('replication')).includes('state=online'));
+  const sentinel = await startSentinel((port) => [
+    `port ${port}`,
+    'requirepass other+one',
+    `sentinel monitor main 127.0.0.1 ${primary.port} 1`,
+    `sentinel auth-pass main ${PASSWORD}`,
+    // This is longer than a single call waits for a connection.
+    'sentinel down-after-milliseconds main 5000',
+    'sentinel failover-timeout main 5000',
+  ]);
+  const base = `redis+sentinel://:${encodeURIComponent(PASSWORD)}@127.0.0.1:${deadPort},127.0.0.1:${sentinel}`;
+  const redis = `${base}/main/2?sentinelPassword=other+one`;
+  const client = openClient(redis);
+  await Promise.all([put('a'), worker({ redis })]);
+  await client.submit(selection('x', {}, { interval: '500ms' }), { clusters: ['prod'], wait: true });
+  await client.addCluster('far', { labels: { 'moonsieve.dev/pool': 'far' } });
+  const seen: string[] = [];
+  const following = (async () => {
+    for await (const event of client.events()) if (event.name === 'x' && seen.push(brief(event)) === 2) break;
+  })();
+  let isWaiting = false;
+  const onProgress = () => {
+    isWaiting = true;
+  };
+  const waiting = client.submit(selection('y'), { clusters: ['far'], wait: true, onProgress });
+  await eventually(async () => isWaiting && seen.length === 1);
+  await eventually(() => replica.admin.hexists('{moonsieve}:store:definitions', 'Selection/y').then(Boolean));
+
+  await primary.kill();
+  const unknownName = openClient(`${base}/other?sentinelPassword=other+one`).status();
+  await expect(openClient(`${base}/main/2`).status()).rejects.toThrow(/^Redis Sentinel rejected .*sentinelPassword/);
+  await expect(unknownName).rejects.toThrow('no primary called other');
+  await Promise.all([put('b'), worker({ redis, pool: 'far' })]);
+  await Promise.all([following, expect(waiting).resolves.toMatchObject([{ name: 'y' }])]);
+  expect(seen).toEqual(['Changed +a', 'Changed +b']);
+  expect(namesOf((await client.status('x'))[0]?.matches)).toEqual(['a', 'b']);
+});
