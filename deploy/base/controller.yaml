@@ -16,6 +16,7 @@ spec:
       serviceAccountName: controller
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
+      # No user or group is set, since OpenShift assigns its own. Elsewhere the image's user applies.
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}

@@ -98,11 +98,10 @@ export function startElection({ log, lead, ...options }: ElectionOptions): Elect
     termEnded = lead(term.signal);
   }
 
-  /** Gives up in time for a second attempt before the renew deadline. */
-  async function findHolder(): Promise<string> {
+  async function findHolder(deadlineMs: number): Promise<string> {
     const attempt = new AbortController();
     const giveUp = (): void => attempt.abort(new MoonsieveError('Timeout', 'the API server did not answer in time'));
-    const timer = setTimeout(giveUp, renewDeadlineMs / 2);
+    const timer = setTimeout(giveUp, deadlineMs);
     const stopForwarding = forwardAbort(closing.signal, (reason) => attempt.abort(reason));
     try {
       return await lock.tryAcquireOrRenew(attempt.signal);
@@ -118,7 +117,8 @@ export function startElection({ log, lead, ...options }: ElectionOptions): Elect
     if (!wasLeading) await termEnded;
     // A standby counts from when it sees this renewal, which is later than now.
     const until = performance.now() + renewDeadlineMs;
-    const holder = await findHolder();
+    // A leader gives up on a request in time for a second attempt.
+    const holder = await findHolder(wasLeading ? renewDeadlineMs / 2 : renewDeadlineMs);
     fault = undefined;
     if (holder !== lock.identity) {
       endTerm('another controller holds the Lease');

@@ -20,6 +20,8 @@ const BUSY_REQUEUE_MS = 500;
 /** With the Events' one request, this stays below the 16 that may be in flight to one API server. */
 const MAX_CONCURRENT_RECONCILES = 12;
 const SLOW_RECONCILE_MS = 1000;
+/** When a term ends, requests get this long, so that an Action which was marked and not submitted can lose its mark. */
+const WIND_DOWN_MS = 5000;
 
 export interface LeaderOptions {
   client: Client;
@@ -66,7 +68,7 @@ function scopeApi({ api, permit }: LeaderOptions, signal: AbortSignal): Reconcil
     get: (ref) => api.get(ref, signal),
     readClock: () => api.readClock(signal),
     create: (object) => api.create(object, { ...fence, signal }),
-    patch: (ref, type, patch, options) => api.patch(ref, type, patch, { ...options, ...fence, signal }),
+    patch: (ref, type, patch, options) => api.patch(ref, type, patch, { ...fence, ...options, signal }),
     // A delete is the last step for a resource that is already gone, so nobody would repeat one that was cancelled.
     delete: (ref) => api.delete(ref, fence),
   };
@@ -97,7 +99,10 @@ export function startLeader(options: LeaderOptions): Leader {
     const ref = { apiVersion: `${GROUP}/${VERSION}`, kind, name: metadata.name, uid };
     const onError = (error: unknown): void => log.error(error, { resource: `${kind}/${ref.name}` });
     const cancel = new AbortController();
-    const stopForwarding = [options.signal, taskSignal].map((it) => forwardAbort(it, (why) => cancel.abort(why)));
+    const stopForwarding = [
+      forwardAbort(taskSignal, (reason) => cancel.abort(reason)),
+      forwardAbort(options.signal, (reason) => setTimeout(() => cancel.abort(reason), WIND_DOWN_MS).unref()),
+    ];
     const api = scopeApi(options, cancel.signal);
     state.isOrphaning ||= resourceInformers.get(kind)?.orphaned.has(uid);
     try {

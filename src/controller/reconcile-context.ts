@@ -1,7 +1,7 @@
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { toFailure } from '../model/build-result.ts';
-import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { MoonsieveError } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
 import type { Activity } from './activity.ts';
 import type { FleetMonitor } from './fleet-monitor.ts';
@@ -45,8 +45,11 @@ export interface ReconcileContext {
   activity: Activity;
   resource: CustomResource;
   state: ReconcileState;
-  /** Writes the resource's status. Throws Conflict if the resource has changed since it was read. */
-  updateStatus: (observation: Observation) => Promise<void>;
+  /**
+   * Writes the resource's status. Throws Conflict if the resource has changed since it was read or last written. With
+   * `isUndo`, it takes back this process' own write, which it may do even if it has stopped leading.
+   */
+  updateStatus: (observation: Observation, options?: { isUndo: boolean }) => Promise<void>;
 }
 
 export interface Reconciler {
@@ -57,15 +60,15 @@ export interface Reconciler {
 }
 
 /**
- * Calls `submit`, and returns the failure if it certainly stored nothing, as when the definition is invalid or Redis is
- * full. Returns undefined on success. Throws if it may have been stored, or if this process no longer leads.
+ * Calls `submit`, and returns the failure if it certainly stored nothing, as when the definition is invalid, Redis is full
+ * or this process no longer leads. Returns undefined on success. Throws if it may have been stored.
  */
 export async function catchRefusal(submit: () => unknown): Promise<Failure | undefined> {
   try {
     await submit();
     return undefined;
   } catch (error) {
-    if (!(error instanceof MoonsieveError) || error.mayHaveApplied || hasReason(error, 'Cancelled')) throw error;
+    if (!(error instanceof MoonsieveError) || error.mayHaveApplied) throw error;
     return toFailure(error);
   }
 }

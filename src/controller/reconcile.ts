@@ -9,7 +9,7 @@ import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
 import { type CustomResource, FINALIZER, type ResourceStatus, resourceSchema } from './resource.ts';
 import { runOnceReconciler } from './run-once.ts';
-import { buildStatus, buildUnconfirmedStatus, type Observation } from './status.ts';
+import { buildStatus, buildUnconfirmedStatus } from './status.ts';
 
 /** This is the least time that an answer may go unconfirmed before it is overdue. */
 const STATUS_TRUSTED_MS = 15_000;
@@ -43,7 +43,7 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     resource = validate(resourceSchema, await api.patch(ref, 'merge', { metadata: { resourceVersion, finalizers } }));
   }
 
-  async function writeStatus(status: ResourceStatus): Promise<void> {
+  async function writeStatus(status: ResourceStatus, isUndo = false): Promise<void> {
     if (isDeepStrictEqual(status, resource.status)) return;
     const patch = [
       { op: 'replace', path: '/metadata/resourceVersion', value: resource.metadata.resourceVersion },
@@ -51,12 +51,17 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     ];
     const before = resource;
     // CRDs that have not been upgraded yet lack some fields, and must still take the Ready condition.
-    const stored = await api.patch(ref, 'json', patch, { subresource: 'status', fieldValidation: 'warn' });
+    const stored = await api.patch(ref, 'json', patch, {
+      subresource: 'status',
+      fieldValidation: 'warn',
+      ...(isUndo && { permit: undefined }),
+    });
     resource = validate(resourceSchema, stored);
     activity.reportStatus(before, resource);
   }
 
-  const updateStatus = (observation: Observation): Promise<void> => writeStatus(buildStatus(resource, observation));
+  const updateStatus: ReconcileContext['updateStatus'] = (observation, { isUndo } = { isUndo: false }) =>
+    writeStatus(buildStatus(resource, observation), isUndo);
 
   /** Keeps a status that can no longer be confirmed from reading as current, and throws the error on. */
   async function withdrawStatus(error: unknown): Promise<never> {

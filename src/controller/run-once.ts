@@ -92,7 +92,7 @@ async function markAsStarted({ resource, state, updateStatus }: ReconcileContext
 /** Writes a status without `startedGeneration`. If that fails, the next reconcile remembers to. */
 async function removeMark({ state, updateStatus }: ReconcileContext, observation: Observation): Promise<void> {
   state.isMarkedInVain = true;
-  await updateStatus(observation);
+  await updateStatus(observation, { isUndo: true });
   state.isMarkedInVain = false;
 }
 

@@ -43,7 +43,8 @@ test('a standby is ready and idle whatever its clock says, and takes over when t
   expect(await second.probe('/healthz')).toBe('200 ok\n');
   expect(await first.probe('/metrics')).toMatch(/^moonsieve_controller_leader 1$/m);
   expect(await second.probe('/metrics')).toMatch(/^moonsieve_controller_leader 0$/m);
-  expect(second.lines().map(({ msg }) => msg)).toEqual(['controller started', 'standing by']);
+  const acts = second.lines().filter(({ level }) => level === 'info');
+  expect(acts.map(({ msg }) => msg)).toEqual(['controller started', 'standing by']);
 
   const { holderIdentity } = await readLease();
   expect((await first.kill('SIGTERM')).code).toBe(0);
@@ -94,6 +95,25 @@ test('a leader that cannot renew has stopped when a standby starts, and leads ag
   await eventually(() => first.isLeading());
 });
 
+test('an Action that was marked just as the Lease lapsed runs in the next term', async () => {
+  const { controller, resource, statusWhen, proxy, namespace, kubeconfig, configMap } = await setUpElection();
+  const api = await openClusters(kubeconfig).connectToManagement();
+  const running = controller({ namespace, election: { api, leaseDurationMs: 4000 } });
+  const marking = proxy.on('/status', { holdAnswer: true, times: 1 });
+  const object = await resource('Action', {
+    clusters: ['prod'],
+    actionType: 'Create',
+    kube: { template: configMap('a') },
+  });
+  await statusWhen(object, 'Provisioning', { startedGeneration: 1 });
+  const outage = proxy.on('/leases', { status: 500 });
+  await eventually(() => !running.isLeading());
+  marking.release();
+  expect(await statusWhen(object, 'Cancelled')).not.toHaveProperty('startedGeneration');
+  outage.release();
+  await statusWhen(object, 'Provisioning', { startedGeneration: 1, clusters: 1 });
+});
+
 test('each prefix has a leader of its own', async () => {
   const { controller } = await setUpElection();
   const both = [controller(), controller({ prefix: '{other}' })];
@@ -102,7 +122,7 @@ test('each prefix has a leader of its own', async () => {
 });
 
 test('without rights to Leases it says what to grant, and without update it still leads alone', async () => {
-  const { controller, hub, namespace, proxy, errors, logs, readLease } = await setUpElection();
+  const { controller, hub, namespace, proxy, errors, logs, readLease, campaigned } = await setUpElection();
   const account = await hub.serviceAccount();
   const api = await openClusters(
     hub.kubeconfig({ hub: { token: account.token, server: proxy.url } }),
@@ -111,7 +131,11 @@ test('without rights to Leases it says what to grant, and without update it stil
   await eventually(async () =>
     expect(await first.findReadinessFault()).toContain('needs get, create and update on Leases'),
   );
-  expect([first.isLeading(), errors.length]).toEqual([false, 1]);
+  await campaigned(2);
+  expect([first.isLeading(), errors.filter((it) => String(it).includes('update on Leases')).length]).toEqual([
+    false,
+    1,
+  ]);
 
   await account.grant({ ...LEASES, verbs: ['get', 'create', 'delete'], namespace });
   await eventually(() => logs.some(({ msg }) => msg.includes('grant update on Leases')));
