@@ -66,6 +66,7 @@ export function startController(options: ControllerOptions): Controller {
   const activity = createActivity(log, events);
   let leader: Leader | undefined;
   let closed: Promise<void> | undefined;
+  let lastRedisFault: string | undefined;
 
   const informerOptions: InformerOptions = {
     api,
@@ -103,6 +104,15 @@ export function startController(options: ControllerOptions): Controller {
     ? startElection({ api: leaseApi, namespace, prefix, durationMs, log, lead })
     : leadAlone(lead);
 
+  /** The client waits for seconds before it reports a fault such as a replica, so a later probe gives that cause. */
+  function findRedisFault(): Promise<string | undefined> {
+    const asked = client.health().then(({ writeFault }) => writeFault, describeError);
+    void asked.then((fault) => {
+      lastRedisFault = fault;
+    });
+    return withDeadline(asked, PROBE_DEADLINE_MS, () => lastRedisFault ?? 'Redis does not answer');
+  }
+
   async function close(): Promise<void> {
     if (leader) await withDeadline(leader.drain(), DRAIN_MS, () => {});
     closing.abort();
@@ -126,9 +136,7 @@ export function startController(options: ControllerOptions): Controller {
       if (closed) return 'stopping';
       const unlisted = RESOURCE_KINDS.find((kind) => !resourceInformers.get(kind)?.objects);
       if (unlisted) return `the ${unlisted} objects cannot be listed`;
-      const findRedisFault = (): Promise<string | undefined> =>
-        client.health().then(({ writeFault }) => writeFault, describeError);
-      return election.findFault() ?? withDeadline(findRedisFault(), PROBE_DEADLINE_MS, () => 'Redis does not answer');
+      return election.findFault() ?? findRedisFault();
     },
     close() {
       closed ??= close();

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { withDeadline } from '../../async/cancellation.ts';
 import type { Controller } from '../../controller/controller.ts';
 import { durationSchema } from '../../model/field-schemas.ts';
+import type { Probes } from '../../worker/probes.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { listenAddressSchema, NAMESPACE_PATTERN } from '../flags.ts';
@@ -15,24 +16,6 @@ const GRACE_MS = 15_000;
 
 // The controller talks only to the management cluster, so it never runs a kubeconfig from a Secret.
 const { '--trust-secret-kubeconfigs': _trust, ...MANAGEMENT_ACCESS_FLAGS } = CLUSTER_ACCESS_FLAGS;
-
-async function serveProbes(controller: Controller, listen: z.output<typeof listenAddressSchema>): Promise<Server> {
-  const { createControllerMetrics } = await import('../../worker/metrics.ts');
-  const { SCRAPE_DEADLINE_MS, serveRoutes } = await import('../../worker/probes.ts');
-  const metrics = createControllerMetrics();
-  return serveRoutes(
-    {
-      findLivenessFault: async () => controller.findLivenessFault(),
-      findReadinessFault: async () => controller.findLivenessFault() ?? controller.findReadinessFault(),
-      async renderMetrics() {
-        const health = await controller.readHealth(SCRAPE_DEADLINE_MS);
-        return metrics.render(controller.isLeading(), health);
-      },
-      metricsType: metrics.contentType,
-    },
-    { ...listen, host: listen.host ?? '127.0.0.1' },
-  );
-}
 
 export const controllerCommand = defineCommand({
   usage: 'controller',
@@ -66,6 +49,8 @@ export const controllerCommand = defineCommand({
   async run(_args, flags) {
     const { startController } = await import('../../controller/controller.ts');
     const { createErrorLog, createLogger, truncateLongFields } = await import('../../worker/log.ts');
+    const { createControllerMetrics } = await import('../../worker/metrics.ts');
+    const { SCRAPE_DEADLINE_MS, serveRoutes } = await import('../../worker/probes.ts');
     const stopSignal = waitForStopSignal();
     const logger = truncateLongFields(createLogger());
     const [clusters, leaseClusters] = await Promise.all([openClusters(flags), openClusters(flags)]);
@@ -73,15 +58,26 @@ export const controllerCommand = defineCommand({
     let server: Server | undefined;
     try {
       const election = { api: await leaseClusters.connectToManagement(), leaseDurationMs: flags.leaseDuration };
+      const api = await clusters.connectToManagement();
+      const metrics = createControllerMetrics();
+      const probes: Probes = {
+        findLivenessFault: async () => (controller ? controller.findLivenessFault() : 'starting'),
+        findReadinessFault: async () => (await probes.findLivenessFault()) ?? controller?.findReadinessFault(),
+        async renderMetrics() {
+          const health = await controller?.readHealth(SCRAPE_DEADLINE_MS);
+          return metrics.render(controller?.isLeading() ?? false, health);
+        },
+        metricsType: metrics.contentType,
+      };
+      server = flags.listen && (await serveRoutes(probes, { ...flags.listen, host: flags.listen.host ?? '127.0.0.1' }));
       controller = startController({
         redis: flags.redis,
         prefix: flags.prefix,
-        api: await clusters.connectToManagement(),
+        api,
         election: flags.leaderElection === 'on' ? election : undefined,
         namespace: flags.namespace,
         log: { ...logger, error: createErrorLog(logger) },
       });
-      server = flags.listen && (await serveProbes(controller, flags.listen));
       logger.info({ port: (server?.address() as AddressInfo | undefined)?.port }, 'controller started');
       logger.info({ signal: await stopSignal }, 'controller stopping');
       return 0;

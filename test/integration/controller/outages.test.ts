@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { controllerTests, readyOf } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
+import { reservePort } from '../../support/process.ts';
 import { HOUR_MS, skewClock } from '../../support/skewed-clock.ts';
 
 const setUp = controllerTests();
@@ -70,7 +71,11 @@ test('an Action that meets a full Redis names the cause, and the next leader run
 
 test.each([
   ['full', ['CONFIG', 'SET', 'maxmemory', '1'], ['CONFIG', 'SET', 'maxmemory', '0']],
-  ['read-only', ['CONFIG', 'SET', 'min-replicas-to-write', '1'], ['CONFIG', 'SET', 'min-replicas-to-write', '0']],
+  [
+    'short of replicas',
+    ['CONFIG', 'SET', 'min-replicas-to-write', '1'],
+    ['CONFIG', 'SET', 'min-replicas-to-write', '0'],
+  ],
 ] as const)('an Action loses its mark if Redis turns %s just after it was marked', async (_title, fault, repair) => {
   const { controller, worker, resource, statusWhen, namespace, admin, live, proxy, hub } = await setUp();
   const redis = admin();
@@ -87,10 +92,24 @@ test.each([
   await eventually(async () => !('startedGeneration' in (await hub.get(object)).status));
   await statusWhen(object, 'RedisUnavailable');
   await eventually(async () => expect(await running.findReadinessFault()).toMatch(/full|OOM|replica/));
+  expect(await running.readHealth(8000)).toHaveProperty('writeFault');
   await send(repair);
   await worker({ allowWrites: true });
   await statusWhen(object, 'Provisioned');
   expect(await live()).toHaveLength(1);
+});
+
+test('on a replica, the probe and the status of an Action name the cause, and the Action runs on a primary', async () => {
+  const { controller, resource, statusWhen, namespace, admin } = await setUp();
+  const redis = admin();
+  await redis.replicaof('127.0.0.1', await reservePort());
+  const running = controller();
+  const object = await resource('Action', buildCreate(namespace));
+  expect(readyOf(await statusWhen(object, 'RedisUnavailable')).message).toContain('READONLY');
+  await eventually(async () => expect(await running.findReadinessFault()).toContain('READONLY'));
+  await redis.replicaof('NO', 'ONE');
+  await statusWhen(object, 'Provisioning', { startedGeneration: 1, clusters: 1 });
+  await eventually(async () => (await running.findReadinessFault()) === undefined);
 });
 
 test('a new leader deletes resources on a full Redis', async () => {
