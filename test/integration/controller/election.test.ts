@@ -83,7 +83,9 @@ test('a leader that cannot renew has stopped when a standby starts, and leads ag
   const first = controller({ namespace, election: await elect(kubeconfig) });
   await eventually(() => first.isLeading());
   const overlaps: boolean[] = [];
-  const info = (_fields: object, msg: string) => void (msg === 'became leader' && overlaps.push(first.isLeading()));
+  const info = (_fields: object, msg: string) => {
+    if (msg === 'became leader') overlaps.push(first.isLeading());
+  };
   const log = { info, warn() {}, error() {} };
   const outage = proxy.on('/leases', { silence: 'headers' });
   const second = controller({ namespace, election: await elect(hub.kubeconfig()), log });
