@@ -26,7 +26,7 @@ export interface Election {
   close(): Promise<void>;
 }
 
-export interface ElectionOptions extends Omit<LeaseLockOptions, 'onUpdateForbidden'> {
+export interface ElectionOptions extends LeaseLockOptions {
   log: ControllerLog;
   lead: Lead;
 }
@@ -59,11 +59,7 @@ export function startElection({ log, lead, ...options }: ElectionOptions): Elect
   const { durationMs, namespace } = options;
   const renewDeadlineMs = durationMs * RENEW_DEADLINE_SHARE;
   const closing = new AbortController();
-  const lock = new LeaseLock({
-    ...options,
-    onUpdateForbidden: () =>
-      log.warn(fields, 'the Lease is deleted and created anew at each renewal: grant update on Leases with RBAC'),
-  });
+  const lock = new LeaseLock(options);
   const fields = { lease: `${namespace}/${lock.ref.name}`, identity: lock.identity };
   let term: AbortController | undefined;
   let termEnded = Promise.resolve();

@@ -33,8 +33,6 @@ export interface LeaseLockOptions {
   /** The fleet's Redis prefix. Each fleet elects its own leader. */
   prefix?: string;
   durationMs: number;
-  /** It is called once if RBAC does not allow `update`, so that the Lease is deleted and created anew instead. */
-  onUpdateForbidden: () => void;
 }
 
 function formatLeaseName(prefix = DEFAULT_PREFIX): string {
@@ -52,7 +50,6 @@ export class LeaseLock {
   readonly #options: LeaseLockOptions;
   /** The last spec that was seen, and since when, by `performance.now()`, the Lease has been as it is now. */
   #observed: { spec: LeaseSpec; fingerprint?: string; since: number } = { spec: {}, since: 0 };
-  #hasReportedForbidden = false;
 
   constructor(options: LeaseLockOptions) {
     const { namespace, prefix } = options;
@@ -114,19 +111,11 @@ export class LeaseLock {
 
   /** Throws Conflict or NotFound if the Lease is no longer `current`. */
   async #write(current: KubeObject | undefined, spec: LeaseSpec, signal: AbortSignal): Promise<void> {
-    const { api, onUpdateForbidden } = this.#options;
+    const { api } = this.#options;
     const { apiVersion, kind, ...metadata } = this.ref;
-    const create = (): Promise<KubeObject> => api.create({ apiVersion, kind, metadata, spec }, { signal });
-    if (!current) return this.#observe(await create());
-    try {
-      this.#observe(await api.replace({ ...current, spec }, { signal }));
-    } catch (error) {
-      if (!hasReason(error, 'Forbidden')) throw error;
-      const { uid, resourceVersion } = current.metadata ?? {};
-      await api.delete(this.ref, { uid, resourceVersion, signal });
-      this.#observe(await create());
-      if (!this.#hasReportedForbidden) onUpdateForbidden();
-      this.#hasReportedForbidden = true;
-    }
+    const lease = current
+      ? await api.replace({ ...current, spec }, { signal })
+      : await api.create({ apiVersion, kind, metadata, spec }, { signal });
+    this.#observe(lease);
   }
 }

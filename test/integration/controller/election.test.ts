@@ -123,8 +123,8 @@ test('each prefix has a leader of its own', async () => {
   expect(both.map((it) => it.isLeading())).toEqual([true, true]);
 });
 
-test('without rights to Leases it says what to grant, and without update it still leads alone', async () => {
-  const { controller, hub, namespace, proxy, errors, logs, readLease, campaigned } = await setUpElection();
+test('without rights to Leases it says what to grant, and leads once it has them', async () => {
+  const { controller, hub, namespace, proxy, errors, campaigned } = await setUpElection();
   const account = await hub.serviceAccount();
   const api = await openClusters(
     hub.kubeconfig({ hub: { token: account.token, server: proxy.url } }),
@@ -139,14 +139,19 @@ test('without rights to Leases it says what to grant, and without update it stil
     1,
   ]);
 
-  await account.grant({ ...LEASES, verbs: ['get', 'create', 'delete'], namespace });
-  await eventually(() => logs.some(({ msg }) => msg.includes('grant update on Leases')));
-  const second = controller({ namespace, election: { api, leaseDurationMs: 4000 } });
-  await eventually(() => proxy.requests(({ method }) => method === 'DELETE').length > 10);
-  expect([first.isLeading(), second.isLeading()]).toEqual([true, false]);
-  await first.close();
-  await eventually(() => second.isLeading());
-  expect((await eventually(readLease)).leaseTransitions).toBe(1);
+  await account.grant({ ...LEASES, verbs: ['get', 'create', 'update'], namespace });
+  await eventually(() => first.isLeading());
+  await eventually(async () => (await first.findReadinessFault()) === undefined);
+});
+
+test('with --leader-election off it reconciles without a Lease', async () => {
+  const { controllerProcess, resource, statusWhen, selector, proxy } = await setUpElection();
+  await controllerProcess(['--leader-election', 'off']);
+  await statusWhen(
+    await resource('Selection', { clusters: ['prod'], resourceSelectors: [selector()] }),
+    'Provisioning',
+  );
+  expect(proxy.requests('/leases')).toEqual([]);
 });
 
 test('a standby remembers an orphaning deletion for when it leads', async () => {
