@@ -20,6 +20,8 @@ import type { ProgressOptions, WaitOptions } from './waiting.ts';
 export interface ClientSettings extends RedisSettings {
   /** The content of the workers' `--secret-key-file`. `submit` encrypts a definition that has a Secret's values with it. */
   secretKey?: string | Uint8Array;
+  /** It is called just before each change is sent to Redis, and stops that change by throwing. A leader checks its lease here. */
+  permit?: () => void;
 }
 
 /** A name as `--cluster` takes it, or the `cluster` of a Result. */

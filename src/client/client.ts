@@ -35,6 +35,7 @@ const settingsSchema = z.strictObject({
   redis: z.custom<RedisSettings['redis']>(),
   prefix: z.string().min(1, 'cannot be empty').optional(),
   secretKey: secretKeySchema.optional(),
+  permit: z.custom<() => void>((value) => typeof value === 'function', 'must be a function').optional(),
 });
 
 const clusterSchema = z.custom<Cluster>().transform(toClusterName);
@@ -112,8 +113,8 @@ function parseNamedDefinition(document: unknown): Definition {
 
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
 export function connect(settings: ClientSettings): Client {
-  const { secretKey, ...redis } = validateOptions(settingsSchema, settings);
-  const fleet = new FleetConnection(redis);
+  const { secretKey, permit, ...redis } = validateOptions(settingsSchema, settings);
+  const fleet = new FleetConnection(redis, permit);
   const { db } = fleet;
   const findRequestedTargets = (name: string | undefined, options: object | undefined): Promise<TargetId[]> =>
     findTargets(db, validateOptionalName(name), validateOptions(statusSchema, options).clusters);

@@ -14,9 +14,16 @@ export class FleetConnection {
   readonly #lastChanges = new Map<string, Promise<unknown>>();
   #producer: Promise<Producer> | undefined;
 
-  constructor(settings: RedisSettings) {
+  constructor(settings: RedisSettings, permit?: () => void) {
     this.connection = new Connection(settings);
-    this.db = openDatabase(this.connection);
+    const db = openDatabase(this.connection);
+    this.db = {
+      ...db,
+      async commit(transactions) {
+        if (transactions.some(({ writes }) => writes.length > 0)) permit?.();
+        return db.commit(transactions);
+      },
+    };
   }
 
   /** Runs `work` with the producer of jobs. BullMQ is loaded on first use, so a program that only reads never loads it. */

@@ -8,7 +8,9 @@ import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { awaitEvent, type FeedPosition, findPosition, readEvents } from '../store/feed.ts';
 import { readTime } from '../store/inspection.ts';
+import { isOutage } from '../store/redis-errors.ts';
 import type { FleetConnection } from './connection.ts';
+import { outlastOutage } from './outages.ts';
 
 export interface EventOptions {
   /**
@@ -60,10 +62,15 @@ async function* iterateEvents(
   let blocking: Connection | undefined;
   const hangUp = (): void => blocking?.close();
   const stopForwarding = endings.map((ending) => forwardAbort(ending, hangUp));
+  // A follower that has reached Redis once waits out a failover.
+  let hasRead = false;
+  const shouldGiveUp = (): boolean => !follow || !hasRead || hasEnded();
   try {
     for (let position = await start; !hasEnded(); ) {
       const before = position;
-      for (const event of await readEvents(fleet.db, position)) {
+      const page = await outlastOutage(() => readEvents(fleet.db, position), shouldGiveUp);
+      hasRead = true;
+      for (const event of page) {
         if (hasEnded()) return;
         position = { cursor: event.cursor };
         if (name === undefined || matchesName(name, event)) yield event;
@@ -71,7 +78,10 @@ async function* iterateEvents(
       if (position !== before) continue;
       if (!follow || hasEnded()) return;
       blocking ??= fleet.connection.duplicate();
-      await awaitEvent(blocking, fleet.db.layout, position.cursor);
+      await awaitEvent(blocking, fleet.db.layout, position.cursor).catch((error) => {
+        // The next read finds out whether Redis is really away.
+        if (!isOutage(error)) throw error;
+      });
     }
   } catch (error) {
     if (!hasEnded()) throw error;

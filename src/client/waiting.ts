@@ -13,6 +13,7 @@ import { readClusterPools } from '../store/registry.ts';
 import type { DesiredTarget } from '../store/targets.ts';
 import { isAnswered, readTargets, type Target } from '../store/targets.ts';
 import { findUnservedPools } from '../store/workers.ts';
+import { outlastOutage } from './outages.ts';
 
 export interface WaitOptions {
   /** How long to wait for workers before failing with Timeout. The default is 5 minutes. */
@@ -51,10 +52,13 @@ export async function poll<T>(
   ask: () => Promise<T | undefined>,
 ): Promise<T> {
   const started = performance.now();
-  for (;;) {
+  async function askUnlessCancelled(): Promise<T | undefined> {
     if (signal?.aborted) throw new MoonsieveError('Cancelled', 'the wait was cancelled', { cause: signal.reason });
+    return ask();
+  }
+  for (;;) {
     const asked = performance.now();
-    const answer = await ask();
+    const answer = await outlastOutage(askUnlessCancelled, () => performance.now() - started >= timeoutMs);
     if (answer !== undefined) return answer;
     const now = performance.now();
     if (now - started >= timeoutMs) {

@@ -1,9 +1,9 @@
-import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
+import { describeError, MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
 import { type Command, combineQueries, type Guard, type Query, splitIntoBatches } from './commands.ts';
 import { type Connection, REPLY_DEADLINE_MS } from './connection.ts';
 import { createLayout, type Layout } from './layout.ts';
 import { readWithoutScript } from './plain-reads.ts';
-import { findFault, NO_PERMISSION } from './redis-errors.ts';
+import { explainRedisError, findFault, NO_PERMISSION } from './redis-errors.ts';
 import type { RedisClient } from './redis-url.ts';
 import { COMMIT, READ, STEP_BYTES, TOKEN } from './scripts.ts';
 
@@ -139,10 +139,16 @@ export function openDatabase(connection: Connection): Database {
       const needsRoom = transactions.some((it) => it.needsRoom);
       // Only a commit without writes can be sent again: one that had been applied would find its own guards broken.
       const repeatable = transactions.every(({ writes }) => writes.length === 0);
+      // Redis answers reads while it has too few replicas. A probe must say so, rather than look like a Redis that is away.
+      const failProbeAtOnce = (error: unknown): never => {
+        throw repeatable && describeError(error).includes('NOREPLICAS') ? explainRedisError(error) : error;
+      };
       const applied: number[][] = [];
       try {
         for (const step of serializeInSteps(transactions)) {
-          applied.push(await connection.call((redis) => commitStep(redis, step, needsRoom), { repeatable }));
+          applied.push(
+            await connection.call((redis) => commitStep(redis, step, needsRoom).catch(failProbeAtOnce), { repeatable }),
+          );
         }
       } catch (error) {
         const didNothing = repeatable || (applied.length === 0 && findFault(error)?.isRefusal);

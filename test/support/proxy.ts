@@ -13,6 +13,8 @@ export interface Seen {
   path: string;
   query: URLSearchParams;
   headers: IncomingHttpHeaders;
+  /** The status of the real server's answer, even if a fault kept that from the caller. */
+  serverStatus?: number;
 }
 
 /** A string matches any URL that contains it. */
@@ -60,7 +62,7 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
   async function serve(incoming: IncomingMessage, outgoing: ServerResponse) {
     const { method = 'GET', url = '/', headers } = incoming;
     const { pathname: path, searchParams: query } = new URL(url, access.server);
-    const seen = { method, url, path, query, headers };
+    const seen: Seen = { method, url, path, query, headers };
     log.push(seen);
     const hit = [...rules].find(
       ({ match, fault, rule }) => rule.hits < (fault.times ?? Infinity) && matches(match, seen),
@@ -86,6 +88,7 @@ export async function startProxy({ access }: Pick<TestCluster, 'access'> = clust
       outgoing.once('close', () => outgoing.writableFinished || forwarded.destroy());
       incoming.pipe(forwarded);
     });
+    seen.serverStatus = response.statusCode;
     if (holdAnswer) await hit?.released;
     if (!cut) {
       outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
