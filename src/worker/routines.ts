@@ -16,6 +16,7 @@ import type { WorkerServices } from './handlers.ts';
 
 const TICK_MS = 500;
 const MAX_HEARTBEAT_MS = 2000;
+const CONFIRM_MS = 3000;
 const CLEAN_UP_MS = 10_000;
 
 /** Calls `work` again and again, with a pause between, until the signal aborts. */
@@ -69,7 +70,7 @@ export async function runRoutines(
   consumers: ReadonlyMap<QueueName, Consumer>,
   options: { signal: AbortSignal; onError: (error: unknown) => void },
 ): Promise<void> {
-  const { id, settings, connection, db, producer } = services;
+  const { id, settings, connection, db, producer, confirmer } = services;
   const { pool, lockDurationMs, keepEvents, keepEventsMb } = settings;
   const trimFeed = createFeedTrimmer(connection, db, { count: keepEvents, bytes: keepEventsMb * 2 ** 20 });
   const describeWorker = createWorkerDescriber(services, consumers);
@@ -89,6 +90,7 @@ export async function runRoutines(
     stayRegistered(),
     repeat(TICK_MS, enqueueDueClusters, options),
     repeat(TICK_MS, trimFeed, options),
+    repeat(CONFIRM_MS, () => confirmer.confirmAll(), options),
     repeat(CLEAN_UP_MS, () => connection.call(() => producer.removeOldSelects(pool)), options),
   ]);
 }

@@ -16,6 +16,7 @@ import { createMetrics } from './metrics.ts';
 import { serveProbes } from './probes.ts';
 import { createWorkerId, runRoutines } from './routines.ts';
 import { parseSettings, type WorkerOptions } from './settings.ts';
+import { Confirmer } from './watch/confirmer.ts';
 
 // This file starts and stops a worker: its connections, its sandbox engine, its probes and a consumer for each queue.
 
@@ -116,7 +117,18 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     onError,
   };
   const id = createWorkerId();
-  const services = { id, settings, connection, db, producer, engine, clusters, logger, metrics };
+  const services = {
+    id,
+    settings,
+    connection,
+    db,
+    producer,
+    engine,
+    clusters,
+    confirmer: new Confirmer(db),
+    logger,
+    metrics,
+  };
   for (const [name, { handle, concurrency }] of createHandlers(services)) {
     consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
   }

@@ -5,7 +5,7 @@ import { raceTasks } from '../../async/race.ts';
 import type { ObjectChange } from '../../engine/change-tracker.ts';
 import type { Evaluation } from '../../engine/evaluation.ts';
 import type { ListRead } from '../../engine/lists.ts';
-import type { ClusterApi } from '../../kube/clusters.ts';
+import type { ClusterApi, WatchProgress } from '../../kube/clusters.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { describeError, isRetryable, type Reason } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
@@ -13,12 +13,13 @@ import type { ListQuery, Source } from '../../model/source.ts';
 import { type ParsedAssignment, toStoredDefinitions } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { toEngineOptions } from '../jobs/evaluation.ts';
+import type { Confirmer } from './confirmer.ts';
 import {
+  confirmUntilOverwritten,
   evaluateAndSave,
   loadWatchedSelections,
   saveWatchedResults,
   type WatchedSelection,
-  waitForOverwrite,
   wasRejected,
 } from './watched-selection.ts';
 
@@ -62,6 +63,7 @@ interface WatchSession {
   /** These selections wait for a new evaluation. `events` emits `outdated` when one is added. */
   outdated: Set<WatchedSelection>;
   events: EventEmitter;
+  progress: Map<ListRead, WatchProgress>;
   /** Batches of changes are applied one after another, because two lists may concern the same selection. */
   lastBatch: Promise<void>;
 }
@@ -141,7 +143,9 @@ async function followList(
   readers: readonly WatchedSelection[],
   signal: AbortSignal,
 ): Promise<WatchEndReason> {
-  const batches = session.api.watch(list.query, list.resourceVersion ?? '', signal)[Symbol.asyncIterator]();
+  const progress: WatchProgress = {};
+  session.progress.set(list, progress);
+  const batches = session.api.watch(list.query, list.resourceVersion ?? '', signal, progress)[Symbol.asyncIterator]();
   try {
     for (;;) {
       // Only the watch's own errors are caught here. One from the store must fail the job.
@@ -151,8 +155,10 @@ async function followList(
       });
       if (!next) return 'WatchFailed';
       if (next.done) return 'WatchExpired';
+      for (const reader of readers) reader.busySince ??= performance.now();
       session.lastBatch = session.lastBatch.then(() => applyChanges(session, list, readers, next.value));
       await session.lastBatch;
+      for (const reader of readers) if (reader.tracker) reader.busySince = undefined;
       if (readers.some(wasRejected)) return 'ResultRejected';
     }
   } finally {
@@ -192,6 +198,7 @@ async function evaluateOutdated(session: WatchSession, signal: AbortSignal): Pro
     const started = performance.now();
     const reason = await refreshSelections(context, session, selections);
     if (reason) return reason;
+    for (const it of selections) it.busySince = session.outdated.has(it) ? started : undefined;
     const gapMs = Math.max(MIN_EVALUATION_GAP_MS, (performance.now() - started) * EVALUATION_GAP_FACTOR);
     await sleep(gapMs, undefined, { signal });
   }
@@ -223,6 +230,7 @@ export async function runWatchSession(
   context: JobContext,
   cluster: string,
   assignments: readonly ParsedAssignment[],
+  confirmer: Confirmer,
   previous?: WatchSessionEnd,
 ): Promise<WatchSessionEnd> {
   const { db } = context;
@@ -237,6 +245,7 @@ export async function runWatchSession(
     selections,
     outdated: new Set(),
     events: new EventEmitter(),
+    progress: new Map(),
     lastBatch: Promise.resolve(),
   };
   const someWaitForRetry = await startSelections(session, isProbing ? requireWatchableLists(api) : api);
@@ -245,9 +254,11 @@ export async function runWatchSession(
 
   const reads = selections.flatMap((selection) => selection.lists.map((list) => ({ list, selection })));
   const readsByList = groupBy(reads, ({ list }) => list);
+  const getBehindSince = ({ lists, busySince = Infinity }: WatchedSelection): number =>
+    Math.min(busySince, ...lists.map((list) => session.progress.get(list)?.interruptedAt ?? Infinity));
   const reason = await raceTasks<WatchEndReason>(context.signal, [
     (signal) => waitUntilDue(session, signal),
-    (signal) => waitForOverwrite(db, selections, signal),
+    (signal) => confirmUntilOverwritten(confirmer, selections, getBehindSince, signal),
     (signal) => evaluateOutdated(session, signal),
     ...Array.from(readsByList, ([list, ofList]) => {
       const readers = ofList.map(({ selection }) => selection);

@@ -11,6 +11,7 @@ import {
 } from '../jobs/assignments.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
 import { computeBackoffMs, saveResults } from '../jobs/finished-runs.ts';
+import type { Confirmer } from './confirmer.ts';
 import { runWatchSession, type WatchSessionEnd } from './session.ts';
 
 // The `watch` job keeps one cluster's `watch: true` selections current. It runs one watch session after another for each
@@ -45,17 +46,23 @@ async function runSessions(
   context: JobContext,
   cluster: string,
   assignments: readonly ParsedAssignment[],
+  confirmer: Confirmer,
 ): Promise<never> {
   for (let end: WatchSessionEnd | undefined; ; ) {
     const earliest = performance.now() + MIN_SESSION_MS;
-    end = await runWatchSession(context, cluster, assignments, end);
+    end = await runWatchSession(context, cluster, assignments, confirmer, end);
     context.onWatchSessionEnd(cluster, end.reason);
     await sleep(Math.max(earliest - performance.now(), 0), undefined, { signal: context.signal });
   }
 }
 
 /** Runs the cluster's watched definitions, which no other job does, and returns when there are none. */
-export async function watchCluster(context: JobContext, cluster: string, poll: RequestPoll): Promise<void> {
+export async function watchCluster(
+  context: JobContext,
+  cluster: string,
+  poll: RequestPoll,
+  confirmer: Confirmer,
+): Promise<void> {
   for (let { workersLost } = context; ; workersLost = 0) {
     const assignments = await readWatchedAssignments(context, cluster);
     if (assignments.length === 0) return;
@@ -68,7 +75,7 @@ export async function watchCluster(context: JobContext, cluster: string, poll: R
     await raceTasks(context.signal, [
       (signal) => waitForNewAssignments({ ...context, signal }, cluster, assignments, poll),
       ...groupByIdentity(runnables).map(
-        (group) => (signal: AbortSignal) => runSessions({ ...context, signal }, cluster, group),
+        (group) => (signal: AbortSignal) => runSessions({ ...context, signal }, cluster, group, confirmer),
       ),
     ]);
   }

@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { EventEmitter, once } from 'node:events';
 import type { ChangeTracker } from '../../engine/change-tracker.ts';
 import type { Evaluation } from '../../engine/evaluation.ts';
 import type { ListRead } from '../../engine/lists.ts';
 import type { Source } from '../../model/source.ts';
 import type { Database } from '../../store/database.ts';
+import { MIN_OVERDUE_MS } from '../../store/overdue.ts';
 import type { RunState } from '../../store/records.ts';
 import type { TargetState } from '../../store/target-state.ts';
 import { readTargets } from '../../store/targets.ts';
@@ -11,10 +12,9 @@ import { type ParsedAssignment, toStoredDefinitions } from '../jobs/assignments.
 import type { JobContext } from '../jobs/context.ts';
 import { evaluateOnCluster } from '../jobs/evaluation.ts';
 import { saveResults, toFinishedRun } from '../jobs/finished-runs.ts';
+import type { Confirmer } from './confirmer.ts';
 
 // One selection within a watch session, and how the session keeps its stored result in step with Redis.
-
-const OVERWRITE_CHECK_MS = 5000;
 
 export interface WatchedSelection extends ParsedAssignment {
   /** The session watches these lists for it. There are none while it only waits for a retry. */
@@ -23,6 +23,8 @@ export interface WatchedSelection extends ParsedAssignment {
   tracker?: ChangeTracker;
   /** This is the target as the watch last saved it. */
   saved?: TargetState;
+  /** When the work began that its saved result does not yet reflect. */
+  busySince?: number;
 }
 
 async function readRunStates(db: Database, selections: readonly ParsedAssignment[]): Promise<(RunState | undefined)[]> {
@@ -91,25 +93,29 @@ export async function evaluateAndSave(
   return evaluations;
 }
 
-/**
- * Returns when Redis no longer has what the session last saved for one of the selections. Either a stalled copy of this
- * job has written over it, or Redis has lost its last writes. On a quiet cluster there is no next write to find that out.
- */
-export async function waitForOverwrite(
-  db: Database,
+/** Confirms the selections' results, and returns when Redis no longer has one. `getBehindSince` goes by `performance.now()`. */
+export async function confirmUntilOverwritten(
+  confirmer: Confirmer,
   selections: readonly WatchedSelection[],
+  getBehindSince: (selection: WatchedSelection) => number,
   signal: AbortSignal,
 ): Promise<'ResultOverwritten'> {
-  for (;;) {
-    const written = selections.map(({ saved }) => saved?.state);
-    await sleep(OVERWRITE_CHECK_MS, undefined, { signal });
-    const stored = await readRunStates(db, selections);
-    const isOverwritten = ({ saved }: WatchedSelection, index: number): boolean => {
-      const [ours, theirs] = [written[index], stored[index]];
-      // If the selection was saved meanwhile, that save has already checked it.
-      if (saved?.state !== ours) return false;
-      return theirs?.token !== ours?.token || theirs?.revision !== ours?.revision;
-    };
-    if (selections.some(isOverwritten)) return 'ResultOverwritten';
+  const events = new EventEmitter();
+  const removers = selections.map((selection) =>
+    confirmer.add({
+      getConfirmation(now) {
+        const lagMs = Math.max(performance.now() - getBehindSince(selection), 0);
+        return selection.saved && { target: selection.saved, overdueAt: Math.round(now + MIN_OVERDUE_MS - lagMs) };
+      },
+      onUnconfirmed(target) {
+        if (selection.saved === target && selection.busySince === undefined) events.emit('overwritten');
+      },
+    }),
+  );
+  try {
+    await once(events, 'overwritten', { signal });
+    return 'ResultOverwritten';
+  } finally {
+    for (const remove of removers) remove();
   }
 }
