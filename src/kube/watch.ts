@@ -127,8 +127,7 @@ export async function* watchChanges(
       throw error;
     } finally {
       clearTimeout(provingTimer);
-      // After an abort the caller may have given `progress` to the next watch.
-      if (!signal.aborted) progress.interruptedAt ??= performance.now();
+      progress.interruptedAt ??= performance.now();
       stopForwarding();
       stop();
     }

@@ -3,6 +3,7 @@ import { type Job, type JobJson, UnrecoverableError, WaitingError, Worker } from
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
+import { HandOver, Offers } from './offers.ts';
 import { formatQueueName, type QueueName } from './payloads.ts';
 
 // This file wraps a BullMQ worker. It gives each job an AbortSignal, and decides whether a job that throws is retried.
@@ -35,10 +36,23 @@ export interface ConsumerOptions {
   onError(error: unknown): void;
 }
 
+export interface HandOverPlan {
+  /** This many jobs are to go in all. */
+  count: number;
+  /** Only a worker that has fewer jobs than this may take one. */
+  limit: number;
+  /** At most this many may be on their way at once, including those of earlier calls. */
+  atOnce: number;
+}
+
 /** This bounds the memory and sockets that runs can use while they wait for unreachable clusters. */
 const MAX_FREED_SLOTS = 256;
 const REQUEUE_DEADLINE_MS = 2000;
 const REDIS_RETRY_MS = 1000;
+/** A worker holds a job that it declines for this long, so that the job's return wakes the next worker in line. */
+const DECLINE_MS = 20;
+/** After putting back a job that is on offer, a worker lets the others get to the queue first. */
+const YIELD_MS = 200;
 
 /** It is a count alone, because BullMQ would judge an age by this machine's clock. */
 const KEEP_FINISHED = { count: 10_000 };
@@ -61,6 +75,10 @@ export class Consumer {
   readonly #options: ConsumerOptions;
   readonly #running = new Map<Job, AbortController>();
   readonly #freed = new Set<Job>();
+  /** Only the `watch` queue has offers, since other jobs end by themselves. */
+  readonly #offers?: Offers;
+  /** These running jobs have not been accepted, or are being handed over. */
+  readonly #inTransit = new Set<Job>();
   #lastBusy = performance.now();
 
   constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
@@ -80,6 +98,7 @@ export class Consumer {
       removeOnFail: KEEP_FINISHED,
       skipVersionCheck: true,
     });
+    if (name === 'watch') this.#offers = new Offers(options.redis, (id) => this.#worker.toKey(`offer:${id}`));
     this.#worker.on('error', (error) => options.onError(error));
     this.#worker.on('lockRenewalFailed', (ids) => this.#abortJobs(ids));
   }
@@ -89,7 +108,7 @@ export class Consumer {
   }
 
   get activeJobs(): number {
-    return this.#running.size;
+    return this.#running.size - this.#inTransit.size;
   }
 
   /** The time since this consumer last had a job running. */
@@ -109,6 +128,32 @@ export class Consumer {
     await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
   }
 
+  /** Passes some of the longest-running jobs on to other workers. That does not count as a lost worker. */
+  async handOver({ count, limit, atOnce }: HandOverPlan): Promise<void> {
+    const offers = this.#offers;
+    if (!offers) return;
+    const room = atOnce - (await offers.countUnderWay());
+    const held = [...this.#running].filter(([job, { signal }]) => !signal.aborted && !this.#inTransit.has(job));
+    await Promise.all(
+      held.slice(0, Math.max(Math.min(count, room), 0)).map(async ([job, controller]) => {
+        await offers.make(job.id as string, limit);
+        if (this.#running.has(job)) this.#inTransit.add(job);
+        controller.abort(new HandOver('another worker takes this job over'));
+      }),
+    );
+  }
+
+  /** Decides whether to run a job. If Redis does not say, the job is for anyone. */
+  async #admit(job: Job, offers: Offers): Promise<'NoOffer' | 'Taken' | 'Declined'> {
+    this.#inTransit.add(job);
+    const limit = await offers.readLimit(job.id as string).catch(() => undefined);
+    if (limit !== undefined && this.activeJobs >= limit) return sleep(DECLINE_MS, 'Declined' as const);
+    this.#inTransit.delete(job);
+    if (limit === undefined) return 'NoOffer';
+    await offers.take(job.id as string).catch(this.#options.onError);
+    return 'Taken';
+  }
+
   #abortJobs(ids: readonly (string | undefined)[]): void {
     for (const [job, controller] of this.#running) {
       if (ids.includes(job.id)) controller.abort(new MoonsieveError('Cancelled', 'this job has been delivered again'));
@@ -123,6 +168,7 @@ export class Consumer {
     const requeue = async (): Promise<never> => {
       // This fails if another worker has the job already, and then there is nothing to put back.
       await job.moveToWait(job.token).catch(() => {});
+      if (this.#inTransit.has(job)) await sleep(YIELD_MS);
       throw new WaitingError();
     };
     // BullMQ's delayed jobs go by each worker's own clock, so a fast clock would park the job for as long as it is ahead.
@@ -132,6 +178,9 @@ export class Consumer {
       return requeue();
     };
     try {
+      const offers = this.#offers;
+      let admission = offers && (await this.#admit(job, offers));
+      if (admission === 'Declined') return await requeue();
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
@@ -139,6 +188,9 @@ export class Consumer {
         workersLost: job.stalledCounter - (Number(job.progress) || 0),
         async onHealthy() {
           if (job.progress !== job.stalledCounter) await job.updateProgress(job.stalledCounter);
+          if (admission !== 'Taken') return;
+          admission = undefined;
+          await offers?.complete(job.id as string);
         },
         signal: controller.signal,
         retryAfter,
@@ -152,6 +204,7 @@ export class Consumer {
       throw new UnrecoverableError(describeError(error));
     } finally {
       this.#running.delete(job);
+      this.#inTransit.delete(job);
       this.#lastBusy = performance.now();
       if (this.#freed.delete(job)) this.#worker.concurrency -= 1;
     }

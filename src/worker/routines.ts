@@ -10,13 +10,16 @@ import { readClusterPools } from '../store/registry.ts';
 import { claimDueClusters } from '../store/schedule.ts';
 import { registerWorker, unregisterWorker } from '../store/workers.ts';
 import type { WorkerServices } from './handlers.ts';
+import { balanceWatches } from './watch/balance.ts';
 
 // Every worker does these things on timers of its own, and not as jobs: it enqueues the clusters that are due, trims the
-// feed, says that it is alive, and clears away old one-shot jobs. So no worker can stop them for the others.
+// feed, says that it is alive, confirms its watched results, evens out the watches, and clears away old one-shot jobs. So
+// no worker can stop them for the others.
 
 const TICK_MS = 500;
 const MAX_HEARTBEAT_MS = 2000;
 const CONFIRM_MS = 3000;
+const BALANCE_MS = 1000;
 const CLEAN_UP_MS = 10_000;
 
 /** Calls `work` again and again, with a pause between, until the signal aborts. */
@@ -91,6 +94,7 @@ export async function runRoutines(
     repeat(TICK_MS, enqueueDueClusters, options),
     repeat(TICK_MS, trimFeed, options),
     repeat(CONFIRM_MS, () => confirmer.confirmAll(), options),
+    repeat(BALANCE_MS, () => balanceWatches(services, consumers.get('watch') as Consumer), options),
     repeat(CLEAN_UP_MS, () => connection.call(() => producer.removeOldSelects(pool)), options),
   ]);
 }

@@ -1,82 +1,66 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { raceTasks } from '../../async/race.ts';
+import { forwardAbort, untilAborted } from '../../async/cancellation.ts';
+import { HandOver } from '../../queue/offers.ts';
 import type { RequestPoll } from '../../store/schedule.ts';
-import {
-  type Assignment,
-  groupByIdentity,
-  isWatched,
-  type ParsedAssignment,
-  parseAssignments,
-  readAssignments,
-} from '../jobs/assignments.ts';
+import { type Assignment, isWatched, readAssignments } from '../jobs/assignments.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
-import { computeBackoffMs, saveResults } from '../jobs/finished-runs.ts';
+import { computeBackoffMs } from '../jobs/finished-runs.ts';
+import { ClusterWatch } from './cluster-watch.ts';
 import type { Confirmer } from './confirmer.ts';
-import { runWatchSession, type WatchSessionEnd } from './session.ts';
 
-// The `watch` job keeps one cluster's `watch: true` selections current. It runs one watch session after another for each
-// impersonated user, and starts over whenever a client changes which selections there are.
+// The `watch` job keeps one cluster's `watch: true` selections current. It follows what clients submit and remove, and
+// passes that on to a ClusterWatch.
 
-/** Without this gap, a watch that always expires at once would become a storm of lists. */
-const MIN_SESSION_MS = 1000;
+/** The assignments are read this often even if no client has asked, since a stored record can be damaged or repaired. */
+const REREAD_MS = 30_000;
 
 async function readWatchedAssignments(context: JobContext, cluster: string): Promise<Assignment[]> {
   return (await readAssignments(context, cluster)).filter(isWatched);
 }
 
-/** Returns when a client has submitted, added or dropped one of the cluster's watched definitions. */
-async function waitForNewAssignments(
+/** Keeps `watch` in step with the cluster's watched definitions, and returns when there are none. */
+async function followAssignments(
   context: JobContext,
   cluster: string,
-  current: readonly Assignment[],
   poll: RequestPoll,
+  watch: ClusterWatch,
 ): Promise<void> {
-  const summarize = (assignments: readonly Assignment[]): string =>
-    JSON.stringify(assignments.map(({ target }) => [target.definition, target.desired]));
-  for (let seen: number | undefined; ; ) {
-    const request = await poll(cluster);
-    context.signal.throwIfAborted();
-    if (request !== seen && summarize(await readWatchedAssignments(context, cluster)) !== summarize(current)) return;
-    seen = request;
+  const { signal, workersLost } = context;
+  if (checkLostWorkers(workersLost)) {
+    await watch.update(await readWatchedAssignments(context, cluster), workersLost);
+    await sleep(computeBackoffMs(workersLost), undefined, { signal });
+    await watch.stop();
   }
-}
-
-/** Runs one session after another, until the context's signal aborts. */
-async function runSessions(
-  context: JobContext,
-  cluster: string,
-  assignments: readonly ParsedAssignment[],
-  confirmer: Confirmer,
-): Promise<never> {
-  for (let end: WatchSessionEnd | undefined; ; ) {
-    const earliest = performance.now() + MIN_SESSION_MS;
-    end = await runWatchSession(context, cluster, assignments, confirmer, end);
-    context.onWatchSessionEnd(cluster, end.reason);
-    await sleep(Math.max(earliest - performance.now(), 0), undefined, { signal: context.signal });
+  for (let seen: number | undefined; ; ) {
+    const rereadAt = performance.now() + REREAD_MS;
+    watch.isOutdated = false;
+    const assignments = await readWatchedAssignments(context, cluster);
+    if (assignments.length === 0) return;
+    await watch.update(assignments, 0);
+    const before = seen;
+    do {
+      seen = await untilAborted(poll(cluster), signal);
+    } while (seen === before && !watch.isOutdated && performance.now() < rereadAt);
   }
 }
 
 /** Runs the cluster's watched definitions, which no other job does, and returns when there are none. */
 export async function watchCluster(
-  context: JobContext,
+  job: JobContext,
   cluster: string,
   poll: RequestPoll,
   confirmer: Confirmer,
 ): Promise<void> {
-  for (let { workersLost } = context; ; workersLost = 0) {
-    const assignments = await readWatchedAssignments(context, cluster);
-    if (assignments.length === 0) return;
-    const { runnables, failed } = parseAssignments(assignments, await context.db.token(), workersLost);
-    await saveResults(context, failed, performance.now());
-    if (checkLostWorkers(workersLost)) {
-      await sleep(computeBackoffMs(workersLost), undefined, { signal: context.signal });
-      continue;
-    }
-    await raceTasks(context.signal, [
-      (signal) => waitForNewAssignments({ ...context, signal }, cluster, assignments, poll),
-      ...groupByIdentity(runnables).map(
-        (group) => (signal: AbortSignal) => runSessions({ ...context, signal }, cluster, group, confirmer),
-      ),
-    ]);
+  const controller = new AbortController();
+  const abort = (reason: unknown): void => controller.abort(reason);
+  const stopForwarding = forwardAbort(job.signal, abort);
+  const context = { ...job, signal: controller.signal };
+  const watch = new ClusterWatch(context, cluster, confirmer, abort);
+  try {
+    await followAssignments(context, cluster, poll, watch);
+  } finally {
+    stopForwarding();
+    controller.abort();
+    await watch.stop({ isHandOver: job.signal.reason instanceof HandOver });
   }
 }
