@@ -46,19 +46,23 @@ export class StoredResult {
     this.#adopt(target);
   }
 
-  /** Saves a new result. The store may refuse it, and a full Redis saves a failure in its place. */
+  /**
+   * Saves a new result. The store may refuse it, and a full Redis saves a failure in its place. With `reread`, the result is
+   * compared with what Redis really holds, and so replaces any part of that which has been damaged.
+   */
   async save(
     { record }: Assignment,
     evaluation: Pick<Evaluation, 'outcome' | 'toResult'>,
     token: number,
     started: number,
+    { reread = false } = {},
   ): Promise<void> {
     const target = this.#target;
     if (!target) return;
     const run = toFinishedRun({ record, target }, token, evaluation);
     this.#isSaving = true;
     try {
-      this.#target = (await saveResults(this.#context, [run], started, [target])).get(run);
+      this.#target = (await saveResults(this.#context, [run], started, reread ? [] : [target])).get(run);
       this.#isOwn = true;
     } finally {
       this.#isSaving = false;

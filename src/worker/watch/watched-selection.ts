@@ -171,7 +171,8 @@ export class WatchedSelection implements Confirmable {
     const { evaluation, token, started } = await evaluator.evaluate(definition, signal);
     signal.throwIfAborted();
     const evaluationMs = performance.now() - started;
-    await this.#stored.save(parsed.assignment, evaluation, token, started);
+    const reread = this.#stored.isOwn && reason !== 'ObjectsChanged';
+    await this.#stored.save(parsed.assignment, evaluation, token, started, { reread });
 
     const { result } = this.#stored;
     this.hasRun = true;

@@ -42,7 +42,7 @@ test("new workers take their share of the watches without a gap, and a dead one'
 test('a cluster that moves to another pool leaves the watches of the old one', async () => {
   const { client, put, worker, readAnswers } = await startWatchedFleet(2);
   await worker({ pool: 'edge' });
-  await client.clusters.add('c0', { labels: { 'moonsieve.dev/pool': 'edge' } });
+  await client.addCluster('c0', { labels: { 'moonsieve.dev/pool': 'edge' } });
   await eventually(async () => expect((await client.workers()).map(({ jobs }) => jobs.watch)).toEqual([1, 1]));
   await put('b');
   await eventually(async () => expect(await readAnswers()).toEqual(new Set(['ab'])));

@@ -72,7 +72,7 @@ test('definitions that are submitted one by one, with different filters, end up 
   await Promise.all(names.map(drop));
   for (const name of names) {
     expect(await matchesBecome(fleet, name, '')).toMatchObject({ counts: { listed: 0 } });
-    expect(await history(fleet, name)).toEqual(['Changed', `Changed +${name}`, `Changed -${name}`]);
+    expect(await history(fleet, name)).toEqual([`Changed +${name}`, `Changed -${name}`]);
   }
   expect(proxy.requests('watch=').length - before).toBeLessThan(names.length);
   expect(fleet.lists()).toBe(names.length);
