@@ -57,8 +57,13 @@ const YIELD_MS = 200;
 /** It is a count alone, because BullMQ would judge an age by this machine's clock. */
 const KEEP_FINISHED = { count: 10_000 };
 
-/** BullMQ throws while it reads a job whose data is not JSON, so that the job stalls for ever. This makes it fail instead. */
 class TolerantWorker extends Worker {
+  /** Call this before putting a job back. BullMQ would otherwise report the lock as lost until the handler has returned. */
+  stopRenewingLock({ id = '', token = '' }: Job): void {
+    this.lockManager.untrackJob(id, token);
+  }
+
+  /** BullMQ throws while it reads a job whose data is not JSON, so that the job stalls for ever. This makes it fail instead. */
   protected override createJob(stored: JobJson, id: string): Job {
     try {
       return super.createJob(stored, id);
@@ -71,7 +76,7 @@ class TolerantWorker extends Worker {
 
 /** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
 export class Consumer {
-  readonly #worker: Worker;
+  readonly #worker: TolerantWorker;
   readonly #options: ConsumerOptions;
   readonly #running = new Map<Job, AbortController>();
   readonly #freed = new Set<Job>();
@@ -166,6 +171,7 @@ export class Consumer {
     const controller = new AbortController();
     this.#running.set(job, controller);
     const requeue = async (): Promise<never> => {
+      this.#worker.stopRenewingLock(job);
       // This fails if another worker has the job already, and then there is nothing to put back.
       await job.moveToWait(job.token).catch(() => {});
       if (this.#inTransit.has(job)) await sleep(YIELD_MS);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.ts';
-import { brief, namesOf, SHORT_LOCK, startFleet } from '../../support/fleet.ts';
+import { brief, namesOf, startFleet } from '../../support/fleet.ts';
 
 const watch = { watch: true, interval: '24h' };
 
@@ -25,14 +25,14 @@ test("new workers take their share of the watches without a gap, and a dead one'
     });
   await worker();
   await Promise.all([sharesBecome([5, 5]), put('b')]);
-  const third = await workerProcess(...SHORT_LOCK);
+  const third = await workerProcess();
   await sharesBecome([3, 3, 4]);
   await put('c');
   await eventually(async () => expect(await readAnswers()).toEqual(new Set(['abc'])));
   expect(seen).toEqual(new Set(['Provisioned']));
   expect(lists()).toBe(10 + 5 + 3);
 
-  third.child.kill('SIGKILL');
+  await third.kill();
   await put('d');
   await eventually(async () => expect(await readAnswers()).toEqual(new Set(['abcd'])));
   const events = (await feed()).map(brief).sort();
