@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, type JobJson, UnrecoverableError, WaitingError, Worker } from 'bullmq';
+import { type Job, UnrecoverableError, WaitingError } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
+import { BullWorker } from './bullmq-worker.ts';
 import { HandOver, Offers } from './offers.ts';
 import { formatQueueName, type QueueName } from './payloads.ts';
 
@@ -49,34 +50,13 @@ export interface HandOverPlan {
 const MAX_FREED_SLOTS = 256;
 const REQUEUE_DEADLINE_MS = 2000;
 const REDIS_RETRY_MS = 1000;
-/** A worker holds a job that it declines for this long, so that the job's return wakes the next worker in line. */
-const DECLINE_MS = 20;
-/** After putting back a job that is on offer, a worker lets the others get to the queue first. */
-const YIELD_MS = 200;
 
 /** It is a count alone, because BullMQ would judge an age by this machine's clock. */
 const KEEP_FINISHED = { count: 10_000 };
 
-class TolerantWorker extends Worker {
-  /** Call this before putting a job back. BullMQ would otherwise report the lock as lost until the handler has returned. */
-  stopRenewingLock({ id = '', token = '' }: Job): void {
-    this.lockManager.untrackJob(id, token);
-  }
-
-  /** BullMQ throws while it reads a job whose data is not JSON, so that the job stalls for ever. This makes it fail instead. */
-  protected override createJob(stored: JobJson, id: string): Job {
-    try {
-      return super.createJob(stored, id);
-    } catch (error) {
-      const deferredFailure = `the job's data is not JSON: ${describeError(error)}`;
-      return super.createJob({ ...stored, data: '{}', deferredFailure }, id);
-    }
-  }
-}
-
 /** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
 export class Consumer {
-  readonly #worker: TolerantWorker;
+  readonly #worker: BullWorker;
   readonly #options: ConsumerOptions;
   readonly #running = new Map<Job, AbortController>();
   readonly #freed = new Set<Job>();
@@ -84,11 +64,13 @@ export class Consumer {
   readonly #offers?: Offers;
   /** These running jobs have not been accepted, or are being handed over. */
   readonly #inTransit = new Set<Job>();
+  /** These jobs came by an offer, which stands until they are healthy. */
+  readonly #taken = new WeakSet<Job>();
   #lastBusy = performance.now();
 
   constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
     this.#options = options;
-    this.#worker = new TolerantWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
+    this.#worker = new BullWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
       connection: options.redis,
       prefix: options.prefix,
       concurrency: options.concurrency,
@@ -141,6 +123,8 @@ export class Consumer {
     const held = [...this.#running].filter(([job, { signal }]) => !signal.aborted && !this.#inTransit.has(job));
     await Promise.all(
       held.slice(0, Math.max(Math.min(count, room), 0)).map(async ([job, controller]) => {
+        // The new offer replaces any by which the job came here, and must outlast the job's becoming healthy.
+        this.#taken.delete(job);
         await offers.make(job.id as string, limit);
         if (this.#running.has(job)) this.#inTransit.add(job);
         controller.abort(new HandOver('another worker takes this job over'));
@@ -149,14 +133,20 @@ export class Consumer {
   }
 
   /** Decides whether to run a job. If Redis does not say, the job is for anyone. */
-  async #admit(job: Job, offers: Offers): Promise<'NoOffer' | 'Taken' | 'Declined'> {
+  async #admit(job: Job, offers: Offers): Promise<boolean> {
     this.#inTransit.add(job);
     const limit = await offers.readLimit(job.id as string).catch(() => undefined);
-    if (limit !== undefined && this.activeJobs >= limit) return sleep(DECLINE_MS, 'Declined' as const);
+    if (limit !== undefined && this.activeJobs >= limit) return false;
     this.#inTransit.delete(job);
-    if (limit === undefined) return 'NoOffer';
+    if (limit === undefined) return true;
+    this.#taken.add(job);
     await offers.take(job.id as string).catch(this.#options.onError);
-    return 'Taken';
+    return true;
+  }
+
+  /** Idle workers wait for BullMQ's marker, which it sets like this whenever it adds a job. */
+  #wakeAnotherWorker(): Promise<unknown> {
+    return this.#options.redis.zadd(this.#worker.toKey('marker'), 0, '0').catch(this.#options.onError);
   }
 
   #abortJobs(ids: readonly (string | undefined)[]): void {
@@ -172,9 +162,9 @@ export class Consumer {
     this.#running.set(job, controller);
     const requeue = async (): Promise<never> => {
       this.#worker.stopRenewingLock(job);
+      if (this.#inTransit.has(job)) this.#worker.standBack(() => this.#wakeAnotherWorker());
       // This fails if another worker has the job already, and then there is nothing to put back.
       await job.moveToWait(job.token).catch(() => {});
-      if (this.#inTransit.has(job)) await sleep(YIELD_MS);
       throw new WaitingError();
     };
     // BullMQ's delayed jobs go by each worker's own clock, so a fast clock would park the job for as long as it is ahead.
@@ -184,19 +174,15 @@ export class Consumer {
       return requeue();
     };
     try {
-      const offers = this.#offers;
-      let admission = offers && (await this.#admit(job, offers));
-      if (admission === 'Declined') return await requeue();
+      if (this.#offers && !(await this.#admit(job, this.#offers))) return await requeue();
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
         // The job's `progress` field stores how many stalls `onHealthy` has written off.
         workersLost: job.stalledCounter - (Number(job.progress) || 0),
-        async onHealthy() {
+        onHealthy: async () => {
           if (job.progress !== job.stalledCounter) await job.updateProgress(job.stalledCounter);
-          if (admission !== 'Taken') return;
-          admission = undefined;
-          await offers?.complete(job.id as string);
+          if (this.#taken.delete(job)) await this.#offers?.complete(job.id as string);
         },
         signal: controller.signal,
         retryAfter,

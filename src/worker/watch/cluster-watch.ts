@@ -7,6 +7,7 @@ import { readTargetStates, type TargetState } from '../../store/target-state.ts'
 import { type Assignment, type ParsedAssignment, parseAssignments } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
 import { saveResults } from '../jobs/finished-runs.ts';
+import { ChangeJudge } from './change-judge.ts';
 import type { Confirmer } from './confirmer.ts';
 import { Evaluator, requireWatchableLists } from './evaluator.ts';
 import { SharedWatches } from './shared-watch.ts';
@@ -150,6 +151,7 @@ export class ClusterWatch {
     const api = context.clusters.connect(parseClusterId(cluster), user);
     const access = {
       watches: new SharedWatches(api, (error) => context.onWarning(cluster, `a watch ended: ${describeError(error)}`)),
+      changeJudge: new ChangeJudge(context, cluster),
       evaluator: new Evaluator(context, cluster, api),
       probingEvaluator: new Evaluator(context, cluster, requireWatchableLists(api)),
     };

@@ -8,7 +8,7 @@ import type { TargetState } from '../../store/target-state.ts';
 import type { Target } from '../../store/targets.ts';
 import { type ParsedAssignment, toStoredDefinitions } from '../jobs/assignments.ts';
 import type { JobContext } from '../jobs/context.ts';
-import { toEngineOptions } from '../jobs/evaluation.ts';
+import type { ChangeJudge } from './change-judge.ts';
 import type { Confirmable, Confirmation } from './confirmer.ts';
 import type { Evaluator } from './evaluator.ts';
 import { computeGraceMs, computeHandOverGraceMs, isBroken, type Lag } from './lag.ts';
@@ -22,6 +22,7 @@ import type { Subscription } from './subscription.ts';
 /** What the selections that impersonate one user on one cluster share. */
 export interface WatchAccess {
   watches: SharedWatches;
+  changeJudge: ChangeJudge;
   evaluator: Evaluator;
   /** This one tries each watch, or a selection that may list but not watch would keep looking healthy. */
   probingEvaluator: Evaluator;
@@ -223,12 +224,11 @@ export class WatchedSelection implements Confirmable {
 
   async #judgeChanges(): Promise<void> {
     const started = performance.now();
-    const { assignment, definition } = this.#parsed;
-    const options = toEngineOptions(this.#context, assignment.target.cluster, [definition]);
+    const [{ assignment }, { signal }] = [this.#parsed, this.#context];
     for (const subscription of this.#subscriptions) {
       if (!this.#tracker || !subscription.hasChanges) continue;
       const changes = subscription.takeChanges();
-      const [effect] = await this.#context.engine.judgeChanges([this.#tracker], subscription.list, changes, options);
+      const effect = await this.#access.changeJudge.judge(this.#tracker, subscription.list, changes, signal);
       if (typeof effect === 'object') await this.#stored.save(assignment, effect, this.#session.token, started);
       if (effect === 'NeedsEvaluation' || this.#stored.result?.status !== 'Provisioned') this.#tracker = undefined;
     }
