@@ -34,7 +34,7 @@ export interface ConsumerOptions {
   concurrency: number;
   /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
   lockMs: number;
-  onError(error: unknown): void;
+  onError: (error: unknown) => void;
 }
 
 export interface HandOverPlan {
