@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, type JobJson, UnrecoverableError, WaitingError, Worker } from 'bullmq';
+import { type Job, UnrecoverableError, WaitingError } from 'bullmq';
 import type { Cluster, Redis } from 'ioredis';
 import { withDeadline } from '../async/cancellation.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
+import { BullWorker } from './bullmq-worker.ts';
+import { HandOver, Offers } from './offers.ts';
 import { formatQueueName, type QueueName } from './payloads.ts';
 
 // This file wraps a BullMQ worker. It gives each job an AbortSignal, and decides whether a job that throws is retried.
@@ -32,7 +34,16 @@ export interface ConsumerOptions {
   concurrency: number;
   /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
   lockMs: number;
-  onError(error: unknown): void;
+  onError: (error: unknown) => void;
+}
+
+export interface HandOverPlan {
+  /** This many jobs are to go in all. */
+  count: number;
+  /** Only a worker that has fewer jobs than this may take one. */
+  limit: number;
+  /** At most this many may be on their way at once, including those of earlier calls. */
+  atOnce: number;
 }
 
 /** This bounds the memory and sockets that runs can use while they wait for unreachable clusters. */
@@ -43,29 +54,23 @@ const REDIS_RETRY_MS = 1000;
 /** It is a count alone, because BullMQ would judge an age by this machine's clock. */
 const KEEP_FINISHED = { count: 10_000 };
 
-/** BullMQ throws while it reads a job whose data is not JSON, so that the job stalls for ever. This makes it fail instead. */
-class TolerantWorker extends Worker {
-  protected override createJob(stored: JobJson, id: string): Job {
-    try {
-      return super.createJob(stored, id);
-    } catch (error) {
-      const deferredFailure = `the job's data is not JSON: ${describeError(error)}`;
-      return super.createJob({ ...stored, data: '{}', deferredFailure }, id);
-    }
-  }
-}
-
 /** Runs a handler for each job of a queue. What the handler returns is the job's return value. */
 export class Consumer {
-  readonly #worker: Worker;
+  readonly #worker: BullWorker;
   readonly #options: ConsumerOptions;
   readonly #running = new Map<Job, AbortController>();
   readonly #freed = new Set<Job>();
+  /** Only the `watch` queue has offers, since other jobs end by themselves. */
+  readonly #offers?: Offers;
+  /** These running jobs have not been accepted, or are being handed over. */
+  readonly #inTransit = new Set<Job>();
+  /** These jobs came by an offer, which stands until they are healthy. */
+  readonly #taken = new WeakSet<Job>();
   #lastBusy = performance.now();
 
   constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
     this.#options = options;
-    this.#worker = new TolerantWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
+    this.#worker = new BullWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
       connection: options.redis,
       prefix: options.prefix,
       concurrency: options.concurrency,
@@ -80,6 +85,7 @@ export class Consumer {
       removeOnFail: KEEP_FINISHED,
       skipVersionCheck: true,
     });
+    if (name === 'watch') this.#offers = new Offers(options.redis, (id) => this.#worker.toKey(`offer:${id}`));
     this.#worker.on('error', (error) => options.onError(error));
     this.#worker.on('lockRenewalFailed', (ids) => this.#abortJobs(ids));
   }
@@ -89,7 +95,7 @@ export class Consumer {
   }
 
   get activeJobs(): number {
-    return this.#running.size;
+    return this.#running.size - this.#inTransit.size;
   }
 
   /** The time since this consumer last had a job running. */
@@ -109,6 +115,40 @@ export class Consumer {
     await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
   }
 
+  /** Passes some of the longest-running jobs on to other workers. That does not count as a lost worker. */
+  async handOver({ count, limit, atOnce }: HandOverPlan): Promise<void> {
+    const offers = this.#offers;
+    if (!offers) return;
+    const room = atOnce - (await offers.countUnderWay());
+    const held = [...this.#running].filter(([job, { signal }]) => !signal.aborted && !this.#inTransit.has(job));
+    await Promise.all(
+      held.slice(0, Math.max(Math.min(count, room), 0)).map(async ([job, controller]) => {
+        // The new offer replaces any by which the job came here, and must outlast the job's becoming healthy.
+        this.#taken.delete(job);
+        await offers.make(job.id as string, limit);
+        if (this.#running.has(job)) this.#inTransit.add(job);
+        controller.abort(new HandOver('another worker takes this job over'));
+      }),
+    );
+  }
+
+  /** Decides whether to run a job. If Redis does not say, the job is for anyone. */
+  async #admit(job: Job, offers: Offers): Promise<boolean> {
+    this.#inTransit.add(job);
+    const limit = await offers.readLimit(job.id as string).catch(() => undefined);
+    if (limit !== undefined && this.activeJobs >= limit) return false;
+    this.#inTransit.delete(job);
+    if (limit === undefined) return true;
+    this.#taken.add(job);
+    await offers.take(job.id as string).catch(this.#options.onError);
+    return true;
+  }
+
+  /** Idle workers wait for BullMQ's marker, which it sets like this whenever it adds a job. */
+  #wakeAnotherWorker(): Promise<unknown> {
+    return this.#options.redis.zadd(this.#worker.toKey('marker'), 0, '0').catch(this.#options.onError);
+  }
+
   #abortJobs(ids: readonly (string | undefined)[]): void {
     for (const [job, controller] of this.#running) {
       if (ids.includes(job.id)) controller.abort(new MoonsieveError('Cancelled', 'this job has been delivered again'));
@@ -121,6 +161,8 @@ export class Consumer {
     const controller = new AbortController();
     this.#running.set(job, controller);
     const requeue = async (): Promise<never> => {
+      this.#worker.stopRenewingLock(job);
+      if (this.#inTransit.has(job)) this.#worker.standBack(() => this.#wakeAnotherWorker());
       // This fails if another worker has the job already, and then there is nothing to put back.
       await job.moveToWait(job.token).catch(() => {});
       throw new WaitingError();
@@ -132,13 +174,15 @@ export class Consumer {
       return requeue();
     };
     try {
+      if (this.#offers && !(await this.#admit(job, this.#offers))) return await requeue();
       return await handle({
         data: job.data,
         attempt: job.attemptsStarted,
         // The job's `progress` field stores how many stalls `onHealthy` has written off.
         workersLost: job.stalledCounter - (Number(job.progress) || 0),
-        async onHealthy() {
+        onHealthy: async () => {
           if (job.progress !== job.stalledCounter) await job.updateProgress(job.stalledCounter);
+          if (this.#taken.delete(job)) await this.#offers?.complete(job.id as string);
         },
         signal: controller.signal,
         retryAfter,
@@ -152,6 +196,7 @@ export class Consumer {
       throw new UnrecoverableError(describeError(error));
     } finally {
       this.#running.delete(job);
+      this.#inTransit.delete(job);
       this.#lastBusy = performance.now();
       if (this.#freed.delete(job)) this.#worker.concurrency -= 1;
     }
