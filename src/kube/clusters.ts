@@ -16,12 +16,12 @@ import { createSecretLocator, type ManagementAccess } from './kubeconfig-secrets
 import { listPages } from './list.ts';
 import { createObjectApi, type ObjectApi, type RunCall } from './objects.ts';
 import { Transport } from './transport.ts';
-import { type WatchEvent, watchChanges } from './watch.ts';
+import { type WatchEvent, type WatchProgress, watchChanges } from './watch.ts';
 
 // This is the entry point of src/kube. `Clusters` gives a `ClusterApi` for each cluster, and holds the connections,
 // credentials and discovery data that all of them share.
 
-export type { WatchEvent };
+export type { WatchEvent, WatchProgress };
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -57,7 +57,12 @@ export interface ClusterApi extends Source, ObjectApi {
    * when the server no longer has that history, and the caller must then list again. It throws if the cluster refuses
    * the watch or stays unreachable.
    */
-  watch(query: ListQuery, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent[]>;
+  watch(
+    query: ListQuery,
+    resourceVersion: string,
+    signal: AbortSignal,
+    progress?: WatchProgress,
+  ): AsyncIterable<WatchEvent[]>;
   /**
    * Reads the API server's clock, in epoch milliseconds rounded down to the second. Returns undefined if it sends no
    * date.
@@ -135,9 +140,15 @@ export class Clusters {
     };
     return {
       list: (query, signal) => this.#iterate(cluster, signal, (callSignal) => listPages(caller, query, callSignal)),
-      watch: (query, resourceVersion, signal) =>
+      watch: (query, resourceVersion, signal, progress) =>
         this.#iterate(cluster, signal, (callSignal) =>
-          watchChanges(createCollectionRequester(caller, query, 'watch'), resourceVersion, timeoutMs, callSignal),
+          watchChanges(
+            createCollectionRequester(caller, query, 'watch'),
+            resourceVersion,
+            timeoutMs,
+            callSignal,
+            progress,
+          ),
         ),
       serverVersion: (signal) =>
         run(signal, async (callSignal) => {

@@ -35,6 +35,8 @@ export interface ConsumerOptions {
   /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
   lockMs: number;
   onError: (error: unknown) => void;
+  /** It is called when this worker finds a job whose lock has lapsed, and puts it back in the queue. */
+  onStalled?: () => void;
 }
 
 export interface HandOverPlan {
@@ -87,6 +89,7 @@ export class Consumer {
     });
     if (name === 'watch') this.#offers = new Offers(options.redis, (id) => this.#worker.toKey(`offer:${id}`));
     this.#worker.on('error', (error) => options.onError(error));
+    this.#worker.on('stalled', () => options.onStalled?.());
     this.#worker.on('lockRenewalFailed', (ids) => this.#abortJobs(ids));
   }
 

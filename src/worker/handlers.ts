@@ -19,6 +19,7 @@ import { selectOnce } from './jobs/select.ts';
 import type { Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
+import type { Confirmer } from './watch/confirmer.ts';
 import { watchCluster } from './watch/watch-job.ts';
 import { executeDryRun } from './write/dry-run.ts';
 import { writeCluster } from './write/job.ts';
@@ -35,6 +36,7 @@ export interface WorkerServices {
   producer: Producer;
   engine: Engine;
   clusters: Clusters;
+  confirmer: Confirmer;
   logger: Logger;
   metrics?: Metrics;
 }
@@ -139,7 +141,9 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
   const reconcileCluster = handleCluster('reconcile', (context, cluster) =>
     reconcile(context, cluster, { keepRemovedMs, enqueue: (queue) => enqueue(queue, cluster) }),
   );
-  const watch = handleCluster('watch', (context, cluster) => watchCluster(context, cluster, requestPoll));
+  const watch = handleCluster('watch', (context, cluster) =>
+    watchCluster(context, cluster, requestPoll, services.confirmer),
+  );
   const write = handleCluster('write', (context, cluster) => writeCluster(context, cluster, keepRemovedMs));
 
   return new Map<QueueName, QueueHandler>([

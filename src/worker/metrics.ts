@@ -14,6 +14,7 @@ export interface FleetStats extends FleetHealth {
 
 export interface Metrics {
   countObjects: (count: number) => void;
+  countTakeOver: () => void;
   countRun: (queue: QueueName, result: Result, durationMs: number) => void;
   /** Returns the text of a scrape. Without `fleet`, the fleet's gauges are left out rather than reported as zero. */
   render: (activeJobs: Map<QueueName, number>, fleet: FleetStats | undefined) => Promise<string>;
@@ -91,6 +92,7 @@ export function createMetrics(pool: string): Metrics {
     buildConfig('runs_total', 'Finished runs of one definition on one cluster.', 'queue', 'status'),
   );
   const errors = new Counter(buildConfig('errors_total', 'Failed runs.', 'reason'));
+  const takenOver = new Counter(buildConfig('jobs_taken_over_total', 'Jobs whose last worker died or lost Redis.'));
   const durations = new Histogram({
     ...buildConfig('run_duration_seconds', 'From the start of a run to its result.', 'queue'),
     buckets: [0.01, 0.05, 0.25, 1, 5, 15, 60, 300],
@@ -111,6 +113,7 @@ export function createMetrics(pool: string): Metrics {
   return {
     contentType: registry.contentType,
     countObjects: (count) => objects.inc(count),
+    countTakeOver: () => takenOver.inc(),
     countRun(queue, { status, reason }, durationMs) {
       runs.inc({ queue, status });
       if (reason) errors.inc({ reason });

@@ -130,7 +130,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     metrics,
   };
   for (const [name, { handle, concurrency }] of createHandlers(services)) {
-    consumers.set(name, new Consumer(name, handle, { ...shared, concurrency }));
+    consumers.set(name, new Consumer(name, handle, { ...shared, concurrency, onStalled: metrics?.countTakeOver }));
   }
   routines = runRoutines(services, consumers, { signal: stopping.signal, onError });
 

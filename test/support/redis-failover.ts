@@ -13,7 +13,7 @@ interface Link {
 }
 
 /** A TCP proxy in front of a Redis on loopback, as a Service or a load balancer is. */
-export async function startRedisProxy(firstTarget: number) {
+export async function startRedisProxy(firstTarget: number, { latencyMs = 0 } = {}) {
   const port = await reservePort();
   const links = new Set<Link>();
   let target = firstTarget;
@@ -30,6 +30,7 @@ export async function startRedisProxy(firstTarget: number) {
     });
     server.on('data', (bytes) => {
       if (link.dropsReply) server.destroy();
+      else if (!link.held && latencyMs > 0) setTimeout(() => client.write(bytes), latencyMs);
       else if (!link.held) client.write(bytes);
     });
     client.on('error', () => {}).on('end', () => link.held || server.end());

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.ts';
-import { startFleet } from '../../support/fleet.ts';
+import { SHORT_LOCK, SHORT_LOCK_MS, startFleet } from '../../support/fleet.ts';
 
 const get = (port: number | undefined, route: string) => fetch(`http://127.0.0.1:${port}${route}`);
 
@@ -34,9 +34,21 @@ test('counters start at zero, so that their first increase is seen', async () =>
       'moonsieve_errors_total{reason="Forbidden"} 0',
       'moonsieve_runs_total{queue="watch",status="Failed"} 0',
       'moonsieve_run_duration_seconds_count{queue="write"} 0',
+      'moonsieve_jobs_taken_over_total 0',
       'moonsieve_overdue_results 0',
       'moonsieve_redis_writable 1',
     ]),
+  );
+});
+
+test("a dead worker's job is counted by the worker that finds it", async () => {
+  const { client, selection, worker, workerProcess } = await startFleet();
+  const doomed = await workerProcess(...SHORT_LOCK);
+  await client.submit(selection('x', {}, { watch: true }), { clusters: ['prod'], wait: true });
+  await doomed.kill();
+  const { port } = await worker({ listen: { port: 0 }, lockDurationMs: SHORT_LOCK_MS });
+  await eventually(async () =>
+    expect(await (await get(port, '/metrics')).text()).toMatch(/^moonsieve_jobs_taken_over_total [1-9]/m),
   );
 });
 

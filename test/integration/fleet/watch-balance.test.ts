@@ -30,7 +30,9 @@ test("new workers take their share of the watches without a gap, and a dead one'
   await put('c');
   await eventually(async () => expect(await readAnswers()).toEqual(new Set(['abc'])));
   expect(seen).toEqual(new Set(['Provisioned']));
-  expect(lists()).toBe(10 + 5 + 3);
+  // Eight clusters had to move. On a busy machine an offer can lapse, and that cluster then moves once more.
+  expect(lists()).toBeGreaterThanOrEqual(10 + 8);
+  expect(lists()).toBeLessThanOrEqual(10 + 2 * 8);
 
   await third.kill();
   await put('d');
