@@ -56,6 +56,8 @@ export class Connection {
   readonly #closing = new AbortController();
   /** Why the last attempt to connect failed. */
   #lastError: unknown;
+  /** The most telling failure of the sentinels that have been asked in this round. */
+  #sentinelError: Error | undefined;
   #nextChange: Promise<void> | undefined;
   #announceChange = (): void => {};
 
@@ -71,8 +73,10 @@ export class Connection {
     });
     const events: EventEmitter = this.redis;
     events.on('error', (error) => this.#noteError(error));
-    events.on('sentinelError', (error) => this.#noteError(error));
-    events.on('ready', () => this.#noteError(undefined));
+    events.on('sentinelError', (error: Error) => {
+      if (!this.#sentinelError || /\b(ERR|WRONGPASS|NOAUTH|NOPERM)\b/.test(error.message)) this.#sentinelError = error;
+    });
+    events.on('ready', () => this.#isReady && this.#noteError(undefined));
     // A program that closes only the instance that it passed in must still be able to exit.
     if (!resends) this.#template.on('end', this.#disconnect);
   }
@@ -95,13 +99,13 @@ export class Connection {
    * run again if Redis refuses it for the moment. If its reply is lost, it is run again only if it is `repeatable`.
    */
   async call<T>(work: (redis: RedisClient) => Promise<T>, { repeatable = false } = {}): Promise<T> {
-    const retryUntil = performance.now() + RETRY_DEADLINE_MS;
+    const calledAt = performance.now();
     for (let attempt = 1; ; attempt++) {
       this.closed.throwIfAborted();
       let socket: Redis['stream'] | undefined;
       let isSent = false;
       try {
-        if (this.redis.status !== 'ready') await this.#awaitReady(retryUntil + MAX_RETRY_PAUSE_MS);
+        if (!this.#isReady) await this.#awaitReady(calledAt);
         [socket, isSent] = [(this.redis as Redis).stream, true];
         return await withDeadline(work(this.redis), REPLY_DEADLINE_MS, () => {
           throw new Error(`no reply within ${REPLY_DEADLINE_MS / 1000} s`);
@@ -113,7 +117,7 @@ export class Connection {
         // A new connection may lead to the new primary. Only our half is closed, so replies that are due still arrive.
         if (fault === REPLICA) socket?.end();
         const canRetry = isSent && fault?.isBrief && (fault.isRefusal || repeatable);
-        if (!canRetry || performance.now() > retryUntil) throw explainRedisError(error);
+        if (!canRetry || performance.now() - calledAt > RETRY_DEADLINE_MS) throw explainRedisError(error);
       }
       await sleep(Math.min(attempt * 50, MAX_RETRY_PAUSE_MS));
     }
@@ -126,24 +130,30 @@ export class Connection {
     this.#announceChange();
   }
 
+  /** ioredis calls a connection ready until its socket has closed, even if we have ended it. */
+  get #isReady(): boolean {
+    return this.redis.status === 'ready' && (this.redis.isCluster || (this.redis as Redis).stream.writable);
+  }
+
   readonly #disconnect = (): void => this.redis.disconnect();
 
   #noteError(error: unknown): void {
-    // The sentinel's own error has been noted, and says more than this summary of it.
-    if (this.#lastError && describeError(error).startsWith('All sentinels are unreachable')) return;
-    const nodeError = (error as { lastNodeError?: unknown } | undefined)?.lastNodeError ?? error;
-    this.#lastError = nodeError instanceof AggregateError ? nodeError.errors[0] : nodeError;
+    // Sentinel's and Cluster's own errors say only that every node has failed.
+    const sentinelError = describeError(error).startsWith('All sentinels') ? this.#sentinelError : undefined;
+    const cause = sentinelError ?? (error as { lastNodeError?: unknown } | undefined)?.lastNodeError ?? error;
+    this.#lastError = cause instanceof AggregateError ? cause.errors[0] : cause;
+    this.#sentinelError = undefined;
     // ioredis would carry on in database 0, which may hold another fleet.
     if (isRefusedDatabase(error)) this.redis.disconnect(true);
     this.#announceChange();
   }
 
-  async #awaitReady(latest: number): Promise<void> {
-    const waitMs = Math.min(CONNECT_DEADLINE_MS, latest - performance.now());
-    const deadline = performance.now() + waitMs;
+  async #awaitReady(calledAt: number): Promise<void> {
+    const deadline = Math.min(performance.now() + CONNECT_DEADLINE_MS, calledAt + REPLY_DEADLINE_MS);
+    const seconds = Math.round((deadline - calledAt) / 1000);
     // The instance that was passed in had ended, and its owner has connected it again.
     if (this.redis.status === 'end' && this.#template.status === 'ready') this.redis.connect().catch(() => {});
-    while (this.redis.status !== 'ready') {
+    while (!this.#isReady) {
       this.#nextChange ??= new Promise((resolve) => {
         this.#announceChange = () => {
           this.#nextChange = undefined;
@@ -151,7 +161,7 @@ export class Connection {
         };
       });
       await withDeadline(this.#nextChange, deadline - performance.now(), () => {
-        throw new Error(`not connected after ${CONNECT_DEADLINE_MS / 1000} s${this.#describeLastError()}`);
+        throw new Error(`not connected after ${seconds} s${this.#describeLastError()}`);
       });
       this.closed.throwIfAborted();
       if (findFault(this.#lastError)?.needsSetup) throw this.#lastError;
@@ -162,6 +172,6 @@ export class Connection {
     if (this.#lastError === undefined) return '';
     const text = describeError(this.#lastError);
     const { name } = (this.redis as Redis).options;
-    return ` (${text.endsWith('invalid reply: null') ? `the sentinels know no primary called ${name}` : text})`;
+    return ` (${text.includes('No such master') ? `the sentinels know no primary called ${name}` : text})`;
   }
 }

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief, namesOf, startFleet } from '../../support/fleet.ts';
+import { reservePort } from '../../support/process.ts';
 import { startRedisProxy, startReplicaPair } from '../../support/redis-failover.ts';
 
 const RECOVERY_MS = 30_000;
@@ -63,19 +64,38 @@ test.each(['a failover', 'silent sockets'])('a worker, a wait and a follower get
   await eventually(async () => (await probe()) === 200);
 });
 
-test('a client on a demoted primary does not read its old data, even through an instance of its own', async () => {
+test.each(['yes', 'no'])('no client reads a demoted primary with replica-serve-stale-data %s', async (serveStale) => {
   const [{ selection }, pair] = await Promise.all([startFleet(), startPair()]);
+  for (const { admin } of [pair.primary(), pair.replica()]) {
+    await admin.call('ACL', 'SETUSER', 'reader', 'on', '>pw', '~*', '+@read', '+@connection');
+  }
   const own = new Redis(pair.url);
   onTestFinished(() => own.disconnect());
-  const clients = [openClient(pair.url), openClient(own)];
+  const clients = [pair.url, pair.url.replace('//', '//reader:pw@'), own].map(openClient);
   for (const client of clients) expect(await client.status()).toEqual([]);
-  const id = await own.client('ID');
+  const { stream } = own;
 
   await pair.failOver();
-  await pair.replica().admin.replicaof('127.0.0.1', (await startPair()).primary().port);
+  await pair.replica().admin.config('SET', 'replica-serve-stale-data', serveStale);
+  await pair.replica().admin.replicaof('127.0.0.1', await reservePort());
   await openClient(pair.url).submit(selection('x'), ON_PROD);
   for (const client of clients) expect(namesOf(await client.status())).toEqual(['x']);
-  expect(await own.client('ID')).toBe(id);
+  expect(stream.writable).toBe(true);
+});
+
+test('a call waits for a Redis that is loading its data', async () => {
+  const slowly = '--key-load-delay 10000 --loading-process-events-interval-bytes 1024 --rdbcompression no'.split(' ');
+  const { client, redis, selection } = await startFleet({ redisArgs: { args: slowly } });
+  const admin = new Redis(redis.url, { enableReadyCheck: false }).on('error', () => {});
+  onTestFinished(() => admin.disconnect());
+  await client.submit(selection('x'), ON_PROD);
+  await admin.mset(Array.from({ length: 150 }, (_, index) => [`filler-${index}`, '.'.repeat(2000)]).flat());
+  await admin.save();
+
+  const restarting = redis.restart();
+  await eventually(async () => (await admin.info('persistence')).includes('\nloading:1'));
+  await Promise.all([client.submit(selection('y'), ON_PROD), restarting]);
+  expect(namesOf(await client.status())).toEqual(['x', 'y']);
 });
 
 test('a commit whose reply is lost is applied once, and says that it may have been', async () => {

@@ -27,8 +27,9 @@ async function startNode(...args: string[]) {
   return { ...node, admin };
 }
 
-test('a worker, a wait and a follower go with Sentinel to the new primary when the old one dies', async () => {
-  const [{ put, selection, worker }, primary, deadPort] = await Promise.all([startFleet(), startNode(), reservePort()]);
+/** The URL in `base` lists a sentinel that is down, and then one that works. */
+async function startMonitoredPair() {
+  const [primary, deadPort] = await Promise.all([startNode(), reservePort()]);
   const replica = await startNode('--replicaof', '127.0.0.1', `${primary.port}`);
   await eventually(async () => (await primary.admin.info('replication')).includes('state=online'));
   const sentinel = await startSentinel((port) => [
@@ -42,6 +43,28 @@ test('a worker, a wait and a follower go with Sentinel to the new primary when t
   ]);
   const base = `redis+sentinel://:${encodeURIComponent(PASSWORD)}@127.0.0.1:${deadPort},127.0.0.1:${sentinel}`;
   const redis = `${base}/main/2?sentinelPassword=other+one`;
+  return { primary, replica, sentinel, base, redis };
+}
+
+test('a client leaves a replaced primary that still takes itself for one', async () => {
+  const { primary, replica, sentinel, redis } = await startMonitoredPair();
+  const admin = new Redis({ host: '127.0.0.1', port: sentinel, password: 'other+one' });
+  onTestFinished(() => admin.disconnect());
+  const client = openClient(redis);
+  expect(await client.listClusters()).toEqual([]);
+  // Sentinel can then neither demote the old primary nor close its connections.
+  await primary.admin.call('ACL', 'SETUSER', 'default', '-slaveof', '-replicaof', '-client');
+  await eventually(() => admin.call('SENTINEL', 'FAILOVER', 'main'));
+  await eventually(async () => (await replica.admin.role())[0] === 'master');
+
+  await openClient(`redis://:${encodeURIComponent(PASSWORD)}@127.0.0.1:${replica.port}/2`).addCluster('new');
+  await eventually(async () => expect(await client.listClusters()).toHaveLength(1), 30_000);
+  expect((await primary.admin.role())[0]).toBe('master');
+});
+
+test('a worker, a wait and a follower go with Sentinel to the new primary when the old one dies', async () => {
+  const [{ put, selection, worker }, pair] = await Promise.all([startFleet(), startMonitoredPair()]);
+  const { primary, replica, base, redis } = pair;
   const client = openClient(redis);
   await Promise.all([put('a'), worker({ redis })]);
   await client.submit(selection('x', {}, { interval: '500ms' }), { clusters: ['prod'], wait: true });
