@@ -17,7 +17,7 @@ function send(redis: RedisClient, commands: readonly Command[]): Promise<unknown
 
 /** RESP3 has maps, pairs and numbers where a script sees a flat list of strings. */
 function flattenReply([name]: Command, reply: unknown): unknown {
-  if (name === 'ZSCORE') return reply === null ? null : String(reply);
+  if (name === 'ZSCORE') return typeof reply === 'number' ? String(reply) : reply;
   if (name === 'ZRANGEBYSCORE') return (reply as unknown[]).flat().map(String);
   return name === 'HGETALL' && !Array.isArray(reply) ? Object.entries(reply as object).flat() : reply;
 }

@@ -26,7 +26,8 @@ async function startWorkingFleet() {
     [fleet.selection('x', {}, { interval: '200ms' }), fleet.selection('y', {}, { watch: true })],
     ON_PROD,
   );
-  const readMatches = async () => (await client.status()).map(({ name, matches }) => `${name}: ${namesOf(matches)}`);
+  const readMatches = async () =>
+    (await client.status()).map(({ name, matches }) => `${name}: ${namesOf(matches)?.join()}`);
   return { ...fleet, source, target, redis, client, readMatches };
 }
 
