@@ -1,13 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { checkAgainstSelect, checkClusters, checkFeed, checkSettled } from './checks.ts';
+import { auditActions, checkActionsEnded } from './action-checks.ts';
+import { createActions } from './actions.ts';
+import { checkAgainstSelect, checkClusters, checkFeed, checkResources, checkSettled } from './checks.ts';
 import { createDefinitions } from './definitions.ts';
-import { injectFaults } from './faults.ts';
 import { checkLevels, checkStarted, measureLevels } from './levels.ts';
 import { createObjects } from './objects.ts';
 import { createRandom } from './random.ts';
+import { createReader } from './reader.ts';
 import { PATIENCE_MS, startRig } from './rig.ts';
+import { injectFaults } from './series.ts';
 
 const { CHAOS_SEED: seed, CHAOS_FAULTS: count } = z
   .object({ CHAOS_SEED: z.string().default('1'), CHAOS_FAULTS: z.coerce.number().int().positive().default(200) })
@@ -24,13 +27,34 @@ async function outlast(check: () => Promise<string[]>) {
   }
 }
 
-test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
+/** Calls `step` again and again, with a pause between, until `work` has ended. */
+async function repeatDuring(work: Promise<unknown>, pauseMs: number, step: () => Promise<unknown>) {
+  const ended = work.then(
+    () => true,
+    () => true,
+  );
+  do await step();
+  while (!(await Promise.race([ended, sleep(pauseMs)])));
+}
+
+test(`the fleet is truthful during ${count} faults and right again after them, with seed ${seed}`, {
   timeout: FAULTS_MS + 7 * PATIENCE_MS,
 }, async () => {
+  const started = Date.now();
   const rig = await startRig();
   const objects = await createObjects(rig, createRandom(seed, 'objects'));
   const definitions = await createDefinitions(rig, createRandom(seed, 'definitions'));
-  const settle = () => outlast(() => checkSettled(rig, objects, definitions));
+  const actions = await createActions(rig, createRandom(seed, 'actions'));
+  const reader = createReader(rig, objects, definitions);
+  const settle = () =>
+    outlast(async () => {
+      const complaints = await Promise.all([
+        checkSettled(rig, objects, definitions),
+        checkResources(rig, objects, definitions),
+        checkActionsEnded(rig, actions),
+      ]);
+      return complaints.flat();
+    });
   const report = (check: string, complaints: string[]) => {
     console.log(`${check}: ${complaints.length} complaints`, ...complaints.slice(0, 10).map((it) => `\n  ${it}`));
     expect.soft(complaints.length, check).toBe(0);
@@ -39,24 +63,37 @@ test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
   expect(await outlast(() => checkStarted(rig)), 'before any fault').toEqual([]);
   const before = await measureLevels(rig);
 
-  const began = Date.now();
-  let calm = false;
-  const repeat = async (change: () => Promise<unknown>, pauseMs: number) => {
-    for (; !calm; await sleep(pauseMs)) await change();
-  };
-  const [faults] = await Promise.all([
-    injectFaults(rig, seed, count, began + FAULTS_MS).finally(() => {
-      calm = true;
-    }),
-    repeat(objects.change, 500),
-    repeat(() => definitions.change(), 3000),
-  ]);
-  const faultSeconds = secondsSince(began);
-  await definitions.dismissVisitors();
+  const seconds: Record<string, number> = { start: secondsSince(started) };
 
-  const ended = Date.now();
-  report('results settle', await settle());
-  const settleSeconds = secondsSince(ended);
+  async function injectUnderLoad() {
+    const began = Date.now();
+    const injecting = injectFaults(rig, reader, seed, count, began + FAULTS_MS);
+    const [faults] = await Promise.all([
+      injecting,
+      repeatDuring(injecting, 500, objects.change),
+      repeatDuring(injecting, 3000, definitions.change),
+      repeatDuring(injecting, 5000, definitions.changeResource),
+      repeatDuring(injecting, 1000, () => actions.submitNew('client')),
+      repeatDuring(injecting, 2000, () => actions.submitNew('resource')),
+      repeatDuring(injecting, 2000, actions.submitAgain),
+      repeatDuring(injecting, 500, actions.replaceDeleted),
+    ]);
+    seconds.faults = secondsSince(began);
+    const ended = Date.now();
+    await definitions.dismissVisitors();
+    report('results settle', await settle());
+    seconds.settle = secondsSince(ended);
+    return faults;
+  }
+
+  const running = injectUnderLoad();
+  const [faults] = await Promise.all([running, repeatDuring(running, 1000, reader.sample)]);
+  report('no wrong result was trusted for too long', reader.check());
+  const audit = await auditActions(rig, actions);
+  report('Actions wrote, and none twice', audit.complaints);
+  report('no program crashed', rig.crashes);
+
+  await actions.forgetAll();
   let after = before;
   const leaks = await outlast(async () => {
     after = await measureLevels(rig);
@@ -66,9 +103,12 @@ test(`the fleet is right again after ${count} faults, with seed ${seed}`, {
   report('results equal a fresh select', await checkAgainstSelect(rig, definitions));
   report('the feed replays', await checkFeed(rig, objects));
   report('clusters hold what is wanted', await checkClusters(rig, definitions));
+  seconds.total = secondsSince(started);
 
   const events: Record<string, number> = {};
   for (const { type, reason = type } of await rig.feed()) events[reason] = (events[reason] ?? 0) + 1;
   const work = { objectChanges: objects.changes(), edits: definitions.edits(), requests: rig.proxy.requests().length };
-  console.log({ seed, faults, faultSeconds, settleSeconds, ...work, events, before, after });
+  const faultCount = Object.values(faults).reduce((a, b) => a + b);
+  const figures = { seed, faultCount, faults, seconds, ...work, actions: audit.figures, events, before, after };
+  console.dir({ ...figures, samples: reader.samples, sampled: reader.figures }, { depth: null, breakLength: 140 });
 });

@@ -7,16 +7,16 @@ const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
  * At its cluster's next reconcile, each running watch job gets a successor, which BullMQ keeps under a key of its own. Until
  * then the fleet is still starting, and its levels are no baseline.
  */
-export async function checkStarted({ admin }: Rig) {
-  const { length } = await admin.keys('*:watch:dn:*');
+export async function checkStarted({ redis }: Rig) {
+  const { length } = await redis.listKeys('*:watch:dn:*');
   return length === CLUSTERS.length ? [] : [`${length} of ${CLUSTERS.length} watch jobs have a successor`];
 }
 
 /** What the workers and Redis hold now. */
-export async function measureLevels({ workers, admin, sandboxes }: Rig) {
+export async function measureLevels({ workers, redis, sandboxes }: Rig) {
   const children = workers.flatMap((worker) => worker.sandboxes());
   const metrics = await Promise.all(workers.map((worker) => worker.metrics()));
-  const keys = await admin.keys('*');
+  const keys = await redis.listKeys('*');
   const storeKeys = keys.filter((key) => key.includes(':store:')).length;
   return {
     memoryMb: sum([...workers, ...children].map(({ pid }) => residentMb(pid))),

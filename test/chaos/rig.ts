@@ -1,64 +1,89 @@
-import { Redis } from 'ioredis';
+import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
-import { startCli } from '../support/cli.ts';
+import { parseAllDocuments } from 'yaml';
+import { type ChangeEvent, connect } from '../../src/client/index.ts';
+import { ROOT } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { startFleet } from '../support/fleet.ts';
-import { childrenOf, type Process, signal } from './processes.ts';
+import { startProxy } from '../support/proxy.ts';
+import { signal } from './processes.ts';
+import { createLauncher } from './programs.ts';
+import { startDurableRedis } from './redis.ts';
 
 export const CLUSTERS = Array.from({ length: 50 }, (_, index) => `c${String(index).padStart(2, '0')}`);
 export const WORKERS = 3;
+const CONTROLLERS = 2;
 export const LOCK_MS = 3000;
+export const LEASE_MS = 6000;
 /** For one step that needs only time, on a machine that has little. */
 export const PATIENCE_MS = 180_000;
 
-const FLAGS = [
+const WORKER_FLAGS = [
   ['--allow-writes'],
   ['--lock-duration', `${LOCK_MS}ms`],
-  ['--request-timeout', '15s'],
   ['--keep-removed', '2s'],
   ['--keep-events', '10000000'],
   ['--processes', '2'],
-  ['--listen', '0'],
   ['--log-level', 'info'],
 ].flat();
+const CONTROLLER_FLAGS = ['--management-context', 'hub', '--lease-duration', `${LEASE_MS}ms`];
+
+/** Repeats one of the test's own requests until the faults let it through. */
+export const insist = <T>(request: () => Promise<T>) => eventually(request, PATIENCE_MS);
 
 /** Everything that a run may harm. It starts all of it, and it all ends with the test. */
 export async function startRig() {
   const plane = await startCluster();
   onTestFinished(() => plane.stop());
-  const fleet = await startFleet({
-    on: plane,
-    redisArgs: { args: ['--appendonly', 'yes', '--appendfsync', 'always'] },
-    contexts: (server) => Object.fromEntries(CLUSTERS.map((name) => [name, { server }])),
-  });
-  const admin = new Redis(fleet.redis.url, { maxRetriesPerRequest: null }).on('error', () => {});
-  const sandboxes = new Map<string, Process>();
-  onTestFinished(() => {
-    admin.disconnect();
-    for (const sandbox of sandboxes.values()) signal(sandbox, 'SIGKILL');
-  });
-
-  async function startWorker() {
-    const started = startCli(['worker', '--redis', fleet.redis.url, '--kubeconfig', fleet.kubeconfig, ...FLAGS]);
-    const greeting = () => JSON.parse(/^.*"worker started".*$/m.exec(started.output.stderr)?.[0] ?? '');
-    const { port } = await eventually(greeting, PATIENCE_MS);
-    const pid = started.child.pid as number;
-    return {
-      ...started,
-      pid,
-      metrics: async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text(),
-      sandboxes() {
-        const children = started.child.exitCode === null && !started.child.signalCode ? childrenOf(pid) : [];
-        for (const child of children) sandboxes.set(`${child.pid}/${child.started}`, child);
-        return children;
-      },
-    };
+  for (const document of parseAllDocuments(readFileSync(`${ROOT}deploy/base/crds.yaml`, 'utf8'))) {
+    const { spec } = await plane.apply(document.toJS());
+    await eventually(() => plane.request('GET', `/apis/moonsieve.dev/v1/${spec.names.plural}`));
   }
+  const [proxy, redis] = await Promise.all([startProxy(plane), startDurableRedis()]);
+  onTestFinished(() => proxy.stop());
+  const kubeconfig = plane.kubeconfig(
+    Object.fromEntries([...CLUSTERS, 'hub'].map((name) => [name, { server: proxy.url }])),
+  );
+  const client = connect({ redis: redis.url });
 
-  const workers = await Promise.all(Array.from({ length: WORKERS }, startWorker));
-  /** `sandboxes` holds every one that was ever seen, so that an orphan is still known. */
-  return { ...fleet, plane, admin, workers, startWorker, sandboxes };
+  const access = ['--redis', redis.url, '--kubeconfig', kubeconfig, '--request-timeout', '15s'];
+  const { launch, sandboxes, crashes } = createLauncher(access, PATIENCE_MS);
+  onTestFinished(async () => {
+    for (const sandbox of sandboxes.values()) signal(sandbox, 'SIGKILL');
+    await client.close();
+  });
+  const [workers, controllers] = await Promise.all([
+    Promise.all(Array.from({ length: WORKERS }, () => launch('worker', WORKER_FLAGS))),
+    Promise.all(Array.from({ length: CONTROLLERS }, () => launch('controller', CONTROLLER_FLAGS))),
+  ]);
+
+  return {
+    plane,
+    proxy,
+    redis,
+    client,
+    workers,
+    controllers,
+    sandboxes,
+    crashes,
+
+    async restartWorker(index: number, skewMs?: number) {
+      await workers[index]!.stop('SIGKILL');
+      workers[index] = await launch('worker', WORKER_FLAGS, skewMs);
+    },
+
+    async restartController(index: number, stopSignal: NodeJS.Signals, skewMs?: number) {
+      await controllers[index]!.stop(stopSignal);
+      controllers[index] = await launch('controller', CONTROLLER_FLAGS, skewMs);
+    },
+
+    /** The whole feed so far. */
+    async feed() {
+      const events: ChangeEvent[] = [];
+      for await (const event of client.events({ follow: false })) events.push(event);
+      return events;
+    },
+  };
 }
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;

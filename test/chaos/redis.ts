@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { startReplicaPair } from '../support/redis-failover.ts';
+
+/** A primary and a replica behind one address, and the ways to harm them. None of those loses an acknowledged write. */
+export async function startDurableRedis() {
+  const pair = await startReplicaPair(['--appendonly', 'yes', '--appendfsync', 'always']);
+  onTestFinished(() => pair.stop());
+
+  return {
+    url: pair.url,
+    listKeys: (pattern: string) => pair.primary().admin.keys(pattern),
+    failOver: pair.failOver,
+    silence: pair.proxy.silence,
+
+    async restartPrimary(downMs: number) {
+      const { admin, kill, restart } = pair.primary();
+      // A former replica that had to copy everything is not durable until it has rewritten its file.
+      await eventually(async () => !/aof_rewrite_(in_progress|scheduled):1/.test(await admin.info('persistence')));
+      await kill();
+      await sleep(downMs);
+      await restart();
+    },
+
+    /** Returns whether Redis refused anything meanwhile. */
+    async fill(forMs: number) {
+      const { admin } = pair.primary();
+      await admin.config('RESETSTAT');
+      await admin.config('SET', 'maxmemory', '1');
+      await sleep(forMs);
+      await admin.config('SET', 'maxmemory', '0');
+      return (await admin.info('errorstats')).includes('errorstat_OOM');
+    },
+  };
+}
