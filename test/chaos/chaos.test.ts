@@ -56,7 +56,8 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
       return complaints.flat();
     });
   const report = (check: string, complaints: string[]) => {
-    console.log(`${check}: ${complaints.length} complaints`, ...complaints.slice(0, 10).map((it) => `\n  ${it}`));
+    const examples = complaints.filter((_, index) => index % Math.ceil(complaints.length / 20) === 0);
+    console.log(`${check}: ${complaints.length} complaints`, ...examples.map((it) => `\n  ${it}`));
     expect.soft(complaints.length, check).toBe(0);
   };
   expect((await settle()).slice(0, 10), 'before any fault').toEqual([]);

@@ -1,3 +1,5 @@
+import { createWriteStream, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { startCli } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
 import { skewClock } from '../support/skewed-clock.ts';
@@ -10,9 +12,13 @@ export function createLauncher(commonFlags: string[], patienceMs: number) {
   /** A complaint for each program that ended without being told to. */
   const crashes: string[] = [];
 
+  const logFolder = process.env.CHAOS_LOGS;
+  if (logFolder) mkdirSync(logFolder, { recursive: true });
+
   async function launch(command: 'worker' | 'controller', flags: string[], skewMs = 0) {
     const env = skewMs === 0 ? undefined : skewClock(skewMs);
     const { child, output, exited, kill } = startCli([command, ...commonFlags, '--listen', '0', ...flags], { env });
+    if (logFolder) child.stderr.pipe(createWriteStream(join(logFolder, `${command}-${child.pid}.log`)));
     let isStopping = false;
     void exited.then(({ code, stderr }) => {
       if (!isStopping) crashes.push(`a ${command} exited with ${code}: ${stderr.slice(-1000)}`);

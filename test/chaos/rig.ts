@@ -14,7 +14,7 @@ export const CLUSTERS = Array.from({ length: 50 }, (_, index) => `c${String(inde
 export const WORKERS = 3;
 const CONTROLLERS = 2;
 export const LOCK_MS = 3000;
-export const LEASE_MS = 6000;
+export const LEASE_MS = 10_000;
 /** For one step that needs only time, on a machine that has little. */
 export const PATIENCE_MS = 180_000;
 
