@@ -2,6 +2,7 @@ import type { DefinitionDocument, ResultSummary } from '../client/index.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { asMoonsieveError, isRetryable } from '../model/errors.ts';
+import { toCanonicalJson } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import type { RegistrySnapshot } from './cluster-registry.ts';
 import { type Inventories, mergeInventories, readInventories } from './inventory.ts';
@@ -92,6 +93,17 @@ function isUpToDate({ summaries, undelivered, registry }: FleetView, { hash }: D
   return !hasOtherVersion && summaries.some(({ status }) => status !== 'Removed');
 }
 
+/** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
+async function isSpecStored({ client, resource }: ReconcileContext, { document }: Definition): Promise<boolean> {
+  try {
+    const stored = await client.get(formatDefinitionName(resource));
+    return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
+  } catch (error) {
+    if (isRetryable(asMoonsieveError(error).reason)) throw error;
+    return false;
+  }
+}
+
 export const continuousReconciler: Reconciler = {
   async apply(context) {
     const { resource, fleet, activity, state } = context;
@@ -100,7 +112,7 @@ export const continuousReconciler: Reconciler = {
     const refusal = await catchRefusal(async () => {
       const definition = parseResourceDefinition(resource);
       const wasSent = state.lastSent === computeFingerprint(resource, definition, view.registry);
-      if (wasSent && isUpToDate(view, definition)) return;
+      if (wasSent && isUpToDate(view, definition) && (await isSpecStored(context, definition))) return;
       const fingerprint = computeFingerprint(resource, definition, await fleet.refreshRegistry());
       const clusters = await submit(context, toDocument(resource), view);
       [state.lastSent, hasSubmitted] = [fingerprint, true];

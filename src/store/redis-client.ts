@@ -93,11 +93,18 @@ function guardQueueScripts(redis: RedisClient, { resends, absentKey }: ClientOpt
   };
 }
 
+/** ioredis listens for the socket's end once for each command that a demoted primary refuses. Node would call that a leak. */
+function liftListenerLimit(node: Redis): void {
+  node.on('connect', () => node.stream.setMaxListeners(0));
+}
+
 /** Connects to the same Redis as `template` does, and leaves `template` as it is. */
 export function openClient(template: RedisClient, options: ClientOptions): RedisClient {
   const redis = template.isCluster
     ? copyCluster(template as Cluster, options)
     : copyStandalone(template as Redis, options);
   guardQueueScripts(redis, options);
+  if (redis.isCluster) redis.on('+node', liftListenerLimit);
+  else liftListenerLimit(redis as Redis);
   return redis;
 }

@@ -22,6 +22,11 @@ export function createLogger(level = 'info'): Logger {
   return pino(options, destination({ fd: 2, sync: true }));
 }
 
+/** Sends Node's own warnings to the log. Node would print them as plain text among the JSON lines. */
+export function logProcessWarnings(logger: Logger): void {
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => logger.warn({ warning: name }, message));
+}
+
 /** Returns a logger that cuts long texts, since a message or a field may quote a user's input of any size. */
 export function truncateLongFields(logger: Logger): Logger {
   const wrap =

@@ -103,7 +103,7 @@ export async function createActions({ client, plane }: Rig, random: Random) {
     resubmits: () => resubmits,
 
     /** Submits one of the client's latest Actions again, whether or not it has run. Half of the time it is removed first. */
-    async submitAgain() {
+    submitAgain: async () => {
       const recent = submitted.filter(({ route }) => route === 'client').slice(-10);
       const action = recent[random.below(1000) % recent.length];
       if (!action) return;
@@ -113,7 +113,7 @@ export async function createActions({ client, plane }: Rig, random: Random) {
     },
 
     /** Creates each deleted object again, once, so that a second delete has something to hit. */
-    async replaceDeleted() {
+    replaceDeleted: async () => {
       const waiting = submitted.filter(({ effect, replacement }) => effect === 'delete' && !replacement);
       if (waiting.length === 0) return;
       const occupied = new Set((await listCounters()).map(({ metadata }) => metadata.namespace));

@@ -120,12 +120,12 @@ export async function createDefinitions(rig: Rig, random: Random) {
       watched: CLUSTERS.length,
     },
     edits: () => version + declaredVersion + visit * 2,
-    async change() {
+    change: async () => {
       if (random.below(2) === 0) return toggleVisitors();
       version++;
       await submitSet();
     },
-    async changeResource() {
+    changeResource: async () => {
       declaredVersion++;
       await insist(() => plane.apply(declaredSet()));
     },

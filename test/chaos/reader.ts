@@ -93,7 +93,7 @@ export function createReader({ client }: Rig, { history }: Objects, { selections
       frozenSince = time;
     },
 
-    async sample() {
+    sample: async () => {
       const asked = Date.now();
       try {
         const results = (await Promise.all(names.map((name) => client.status(name)))).flat();

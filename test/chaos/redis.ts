@@ -11,16 +11,17 @@ export async function startDurableRedis() {
   return {
     url: pair.url,
     listKeys: (pattern: string) => pair.primary().admin.keys(pattern),
-    failOver: pair.failOver,
-    silence: pair.proxy.silence,
+    failOver: () => pair.failOver(),
+    silence: () => pair.proxy.silence(),
 
     async restartPrimary(downMs: number) {
-      const { admin, kill, restart } = pair.primary();
+      const primary = pair.primary();
       // A former replica that had to copy everything is not durable until it has rewritten its file.
-      await eventually(async () => !/aof_rewrite_(in_progress|scheduled):1/.test(await admin.info('persistence')));
-      await kill();
+      const isRewriting = (info: string) => /aof_rewrite_(in_progress|scheduled):1/.test(info);
+      await eventually(async () => !isRewriting(await primary.admin.info('persistence')));
+      await primary.kill();
       await sleep(downMs);
-      await restart();
+      await primary.restart();
     },
 
     /** Returns whether Redis refused anything meanwhile. */

@@ -67,18 +67,18 @@ export async function startRig() {
     sandboxes,
     crashes,
 
-    async restartWorker(index: number, skewMs?: number) {
+    restartWorker: async (index: number, skewMs?: number) => {
       await workers[index]!.stop('SIGKILL');
       workers[index] = await launch('worker', WORKER_FLAGS, skewMs);
     },
 
-    async restartController(index: number, stopSignal: NodeJS.Signals, skewMs?: number) {
+    restartController: async (index: number, stopSignal: NodeJS.Signals, skewMs?: number) => {
       await controllers[index]!.stop(stopSignal);
       controllers[index] = await launch('controller', CONTROLLER_FLAGS, skewMs);
     },
 
     /** The whole feed so far. */
-    async feed() {
+    feed: async () => {
       const events: ChangeEvent[] = [];
       for await (const event of client.events({ follow: false })) events.push(event);
       return events;

@@ -48,11 +48,14 @@ export const controllerCommand = defineCommand({
   examples: ['moonsieve controller --redis redis://127.0.0.1:6379 --management-context hub'],
   async run(_args, flags) {
     const { startController } = await import('../../controller/controller.ts');
-    const { createErrorLog, createLogger, truncateLongFields } = await import('../../worker/log.ts');
+    const { createErrorLog, createLogger, logProcessWarnings, truncateLongFields } = await import(
+      '../../worker/log.ts'
+    );
     const { createControllerMetrics } = await import('../../worker/metrics.ts');
     const { SCRAPE_DEADLINE_MS, serveRoutes } = await import('../../worker/probes.ts');
     const stopSignal = waitForStopSignal();
     const logger = truncateLongFields(createLogger());
+    logProcessWarnings(logger);
     const [clusters, leaseClusters] = await Promise.all([openClusters(flags), openClusters(flags)]);
     let controller: Controller | undefined;
     let server: Server | undefined;

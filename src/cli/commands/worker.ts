@@ -78,9 +78,10 @@ export const workerCommand = defineCommand({
   ],
   async run(_args, flags) {
     const { startWorker } = await import('../../worker/index.ts');
-    const { createLogger } = await import('../../worker/log.ts');
+    const { createLogger, logProcessWarnings } = await import('../../worker/log.ts');
     const stopSignal = waitForStopSignal();
     const logger = createLogger(flags.logLevel);
+    logProcessWarnings(logger);
     const worker = await startWorker({
       redis: flags.redis,
       prefix: flags.prefix,

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { findProgram } from '../../support/binaries.ts';
 import { controllerTests } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
-import { tempDir } from '../../support/temp.ts';
+import { tempDir, tempFile } from '../../support/temp.ts';
 
 const setUp = controllerTests();
 
@@ -89,4 +89,16 @@ test("a cluster object's pool label is registered, and a pool without a worker s
   const warnings = [expect.stringContaining('pool dmz has no worker')];
   await statusWhen(object, 'Provisioning', { warnings, clusterInfo: [{ warnings }] });
   await eventually(async () => expect(brief(await events())).toEqual(['Normal Submitted', 'Warning ResultWarning']));
+});
+
+test("Node's own warnings are JSON lines in the logs of a worker and a controller", async () => {
+  const { controllerProcess, startWorkerProcess } = await setUp();
+  const preload = tempFile('warn.cjs', "process.on('SIGUSR2', () => process.emitWarning('look out', 'TestWarning'));");
+  const env = { NODE_OPTIONS: `--require=${preload}` };
+  const [controller, worker] = await Promise.all([controllerProcess([], env), startWorkerProcess([], env)]);
+  for (const { child } of [controller, worker]) child.kill('SIGUSR2');
+  const line = expect.objectContaining({ level: 'warn', warning: 'TestWarning', msg: 'look out' });
+  await eventually(() => [controller, worker].every(({ output }) => output.stderr.includes('look out')));
+  expect(controller.lines()).toContainEqual(line);
+  expect(worker.logs()).toContainEqual(line);
 });

@@ -144,6 +144,19 @@ test('a resource is submitted again when Redis has another version of it', async
   ).toHaveLength(1);
 });
 
+test.each([
+  ['targets', { clusters: ['prod', 'other'] }],
+  ['interval', { clusters: ['prod'], interval: '1h' }],
+])('a resource is submitted again when Redis has gone back to its earlier %s', async (_field, earlier) => {
+  const { controller, resource, statusWhen, selector, client, name } = await setUp();
+  controller();
+  const spec = { clusters: ['prod'], resourceSelectors: [selector()] };
+  await statusWhen(await resource('Selection', spec), 'Provisioning');
+  const stored = await client.get(name);
+  await client.submit({ ...stored, spec: { ...spec, ...earlier } });
+  await eventually(async () => expect(await client.get(name)).toEqual(stored));
+});
+
 test("an Action's age goes by the API server's clock", async () => {
   const { controllerProcess, resource, statusWhen, selector, proxy, name } = await setUp();
   await controllerProcess([], skewClock(2 * HOUR_MS));

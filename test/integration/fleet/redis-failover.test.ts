@@ -1,6 +1,7 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../../src/client/index.ts';
+import { Connection } from '../../../src/store/connection.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief, namesOf, startFleet } from '../../support/fleet.ts';
 import { reservePort } from '../../support/process.ts';
@@ -81,6 +82,24 @@ test.each(['yes', 'no'])('no client reads a demoted primary with replica-serve-s
   await openClient(pair.url).submit(selection('x'), ON_PROD);
   for (const client of clients) expect(namesOf(await client.status())).toEqual(['x']);
   expect(stream.writable).toBe(true);
+});
+
+test('many commands that a demoted primary refuses at once are sent again, and Node warns of nothing', async () => {
+  const pair = await startPair();
+  const first = new Connection({ redis: pair.url });
+  const resending = first.duplicate();
+  const warnings: string[] = [];
+  const noteWarning = ({ message }: Error) => warnings.push(message);
+  process.on('warning', noteWarning);
+  onTestFinished(() => {
+    process.off('warning', noteWarning);
+    for (const connection of [first, resending]) connection.close();
+  });
+  await resending.redis.ping();
+  await pair.failOver();
+  await Promise.all(Array.from({ length: 50 }, () => resending.redis.incr('count')));
+  expect(await pair.primary().admin.get('count')).toBe('50');
+  expect(warnings).toEqual([]);
 });
 
 test('a call waits for a Redis that is loading its data', async () => {
