@@ -58,6 +58,7 @@ async function startStore(args: string[] = []) {
   const beginRun = async (outcome: Outcome): Promise<FinishedRun> => ({
     target: (await readTargets(db, [{ definition: 'Selection/pod', cluster: 'prod' }]))[0]!,
     token: await db.token(),
+    cadence: definition,
     conclude: (previous) => ({
       result: buildResult(toResultIdentity(definition, parseClusterId('prod')), outcome, previous),
       due: 0,

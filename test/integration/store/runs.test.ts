@@ -67,7 +67,7 @@ test('runs that end at once leave one of them, and a feed that adds up to it', a
   const name = `pod-${(await Promise.all(runs.map((end, index) => end(`pod-${index}`)))).indexOf(true)}`;
   expect(await result()).toMatchObject({ matches: [{ name }] });
   const replayed = new Set<string>();
-  for (const { added, removed } of await readEvents(db, undefined)) {
+  for (const { added, removed } of await readEvents(db, {})) {
     for (const { name } of added) replayed.add(name);
     for (const { name } of removed) replayed.delete(name);
   }
@@ -95,7 +95,7 @@ test.each<[string, (store: Awaited<ReturnType<typeof startStore>>) => Promise<un
   await change(store);
   expect(await end('late')).toBe(false);
   expect((await store.result())?.status).toBe(status);
-  expect([...(await readEvents(store.db, undefined))]).toEqual([]);
+  expect([...(await readEvents(store.db, {}))]).toEqual([]);
 });
 
 test('100,000 matches are stored whole', async () => {

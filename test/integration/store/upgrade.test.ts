@@ -14,6 +14,9 @@ import { contentOf, restore, snapshot } from '../../support/snapshot.ts';
 const DUMP = JSON.parse(readFileSync(join(import.meta.dirname, 'format-1-redis.json'), 'utf8'));
 const SNAPSHOT = join(import.meta.dirname, 'format-1-snapshot.json');
 
+/** The results are long past their intervals, so all but the finished Action and the Removed one are now overdue. */
+const STATUS = DUMP.status.map((it: any) => (['created', 'removed'].includes(it.name) ? it : { ...it, overdue: true }));
+
 const documents = contentOf(SNAPSHOT)
   .spec.gardener.filter((it: any) => it.type === 'definition' && !it.data.removed)
   .map((it: any) => it.data.document);
@@ -46,9 +49,9 @@ async function readAllPages(client: Client, name: string) {
 test('a Redis of format 1 gives the results, summaries, pages and events that it gave, and reading changes nothing', async () => {
   const { client, redis, feed, raw } = await startFromDump();
   await raw.config('RESETSTAT');
-  expect((await cliJson(['status', '--redis', redis.url])).results).toEqual(DUMP.status);
+  expect((await cliJson(['status', '--redis', redis.url])).results).toEqual(STATUS);
   expect(await feed()).toEqual(DUMP.events);
-  for (const { matches, unconfirmedMatches: _unconfirmed, ...rest } of DUMP.status.filter((it: any) => it.matches)) {
+  for (const { matches, unconfirmedMatches: _unconfirmed, ...rest } of STATUS.filter((it: any) => it.matches)) {
     expect(await client.summaries(rest.name)).toEqual([{ ...rest, matchCount: matches.length }]);
     expect(await readAllPages(client, rest.name)).toEqual(matches);
   }
@@ -63,7 +66,7 @@ test('a snapshot of a Redis of format 1 has the records that the earlier release
 test('the snapshot of the earlier release restores to the results that it had', async () => {
   const fleet = await startFleet();
   await restore(fleet, SNAPSHOT);
-  expect((await cliJson(['status', '--redis', fleet.redis.url])).results).toEqual(DUMP.status);
+  expect((await cliJson(['status', '--redis', fleet.redis.url])).results).toEqual(STATUS);
   const many = DUMP.status.find(({ name }: any) => name === 'many');
   expect(await readAllPages(fleet.client, 'many')).toEqual(many.matches);
 });
