@@ -66,7 +66,9 @@ test('a snapshot of a Redis of format 1 has the records that the earlier release
 test('the snapshot of the earlier release restores to the results that it had', async () => {
   const fleet = await startFleet();
   await restore(fleet, SNAPSHOT);
-  expect((await cliJson(['status', '--redis', fleet.redis.url])).results).toEqual(STATUS);
+  // A restore asks anew for the runs that had no current answer, so those are stale and not yet overdue.
+  const restored = STATUS.map((it: any) => (it.stale ? { ...it, overdue: undefined } : it));
+  expect((await cliJson(['status', '--redis', fleet.redis.url])).results).toEqual(restored);
   const many = DUMP.status.find(({ name }: any) => name === 'many');
   expect(await readAllPages(fleet.client, 'many')).toEqual(many.matches);
 });
