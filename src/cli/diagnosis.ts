@@ -20,8 +20,16 @@ export function warnIfRedisIsFull({ writeFault = '' }: FleetHealth): boolean {
   return isFull;
 }
 
+/** A Redis that takes no write at all cannot list its living workers, so their absence would be the wrong cause to give. */
+export function warnIfRedisTakesNoWrites({ writeFault = '' }: FleetHealth): boolean {
+  const takesNoWrites = /\b(NOREPLICAS|MISCONF)\b/.test(writeFault);
+  if (takesNoWrites) warn(`no worker can store an answer, or show that it is alive: ${writeFault}`);
+  return takesNoWrites;
+}
+
 async function warnOfCauses(client: Client, waiting: readonly ReportedResult[]): Promise<void> {
   const [health, registered] = await Promise.all([client.health(), client.listClusters()]);
+  if (warnIfRedisTakesNoWrites(health)) return;
   const isFull = warnIfRedisIsFull(health);
   const served = new Set(health.pools.filter(({ workers }) => workers > 0).map(({ name }) => name));
   const poolByCluster = new Map(registered.map((cluster) => [formatClusterId(cluster), findPool(cluster.labels)]));
@@ -32,12 +40,12 @@ async function warnOfCauses(client: Client, waiting: readonly ReportedResult[]):
       unexplained += results.filter(({ overdue }) => overdue).length;
       continue;
     }
-    const advice = pool === DEFAULT_POOL ? 'start one, with the same Redis and prefix' : describeMissingWorker(pool);
-    const cause = served.size === 0 ? `no worker is alive: ${advice}` : describeMissingWorker(pool);
+    const noWorker = 'no worker is alive: start one, with the same Redis and prefix';
+    const cause = served.size === 0 && pool === DEFAULT_POOL ? noWorker : describeMissingWorker(pool);
     warn(`${formatCount(results.length, 'result')} cannot be brought up to date, because ${cause}`);
   }
   if (unexplained > 0 && !isFull) {
-    const advice = 'moonsieve workers shows their load, and their logs what they are doing';
+    const advice = 'their clusters may not be answering, or moonsieve workers may show too much load';
     warn(`${formatCount(unexplained, 'result is', 'results are')} overdue although workers are alive: ${advice}`);
   }
 }

@@ -47,9 +47,11 @@ const waitSchema = z.strictObject({
 
 const selectSchema = waitSchema.extend({ cluster: clusterSchema });
 
+const patternSchema = z.string().min(1, 'cannot be empty');
+
 const eventsSchema = waitSchema.pick({ signal: true }).extend({
   since: z.string().optional(),
-  name: z.string().min(1, 'cannot be empty').optional(),
+  name: z.union([patternSchema, z.array(patternSchema).min(1, 'cannot be empty')]).optional(),
   follow: z.boolean().optional(),
 });
 

@@ -1,9 +1,8 @@
 import { forwardAbort } from '../async/cancellation.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
-import type { DefinitionIdentity } from '../model/definition.ts';
+import { matchesDefinitionName } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { durationSchema } from '../model/field-schemas.ts';
-import { matchesWildcard } from '../model/type-match.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { awaitEvent, type FeedPosition, findPosition, readEvents } from '../store/feed.ts';
@@ -18,8 +17,8 @@ export interface EventOptions {
    * of `events`, by Redis' clock. Without it, the feed starts at its oldest event.
    */
   since?: string;
-  /** Gives only the events of the definitions with this name, in which `*` stands for any text. */
-  name?: string;
+  /** Gives only the events of the definitions with this name, or with any of these. In a name, `*` stands for any text. */
+  name?: string | readonly string[];
   /** Whether to wait for new events. The default is true. */
   follow?: boolean;
   /** Ends the iteration, as closing the client does. */
@@ -39,15 +38,8 @@ async function findStart(db: Database, since: string | undefined): Promise<FeedP
   if (since === 'now') return findPosition(db);
   const duration = durationSchema.safeParse(since);
   if (duration.success) return findPosition(db, await findTimeAgo(db, duration.data));
-  const choices = 'use the cursor of an event, now, or a duration of at most 576h, such as 90s or 1h30m';
+  const choices = 'use the cursor of an event, now, or a duration in h, m or s of at most 576h, such as 90s or 1h30m';
   throw new MoonsieveError('Invalid', `${JSON.stringify(since)} is not a cursor: ${choices}`);
-}
-
-/** A pattern is tried on the spellings of a name that have as many parts as it has, so `S*` matches no kind. */
-function matchesName(pattern: string, identity: DefinitionIdentity): boolean {
-  const { kind, namespace = '', name } = identity;
-  const spellings = [[name], [`${kind}/${name}`, `${namespace}/${name}`], [`${kind}/${namespace}/${name}`]];
-  return (spellings[pattern.split('/').length - 1] ?? []).some((spelling) => matchesWildcard(pattern, spelling));
 }
 
 /** Gives the events of the change feed in order, and then waits for new ones on a second connection. */
@@ -73,7 +65,7 @@ async function* iterateEvents(
       for (const event of page) {
         if (hasEnded()) return;
         position = { cursor: event.cursor };
-        if (name === undefined || matchesName(name, event)) yield event;
+        if (name === undefined || [name].flat().some((pattern) => matchesDefinitionName(pattern, event))) yield event;
       }
       if (position !== before) continue;
       if (!follow || hasEnded()) return;

@@ -75,6 +75,10 @@ function listVersions(group: z.output<typeof groupSchema> | undefined): string[]
 /** Returns every group with its versions, both in the server's order of preference. */
 export async function loadGroups(connection: ClusterConnection, signal: AbortSignal): Promise<Map<string, string[]>> {
   const groups = (await getDiscoveryDocument(connection, '/apis', groupsSchema, signal))?.groups ?? [];
+  // An API server that has just started answers with no other group than this, and that must not read as "no such kind".
+  if (groups.length > 0 && groups.every(({ name }) => name === 'apiregistration.k8s.io')) {
+    throw new MoonsieveError('Unavailable', 'the API server is still starting, and lists none of its API groups');
+  }
   return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, listVersions(group)])]);
 }
 

@@ -4,6 +4,7 @@ import type { JsonObject } from './json.ts';
 import type { LabelRequirement } from './labels.ts';
 import type { Script } from './origin.ts';
 import type { SelectionSpec } from './selection.ts';
+import { matchesWildcard } from './type-match.ts';
 import type { Writes } from './writes.ts';
 
 // A definition is a document that moonsieve runs, such as a Selection, a SyncSet or an Action, after it has been
@@ -61,4 +62,11 @@ export function requireReadOnly(definition: Definition): Definition {
   if (!definition.writes) return definition;
   const advice = 'submit runs it, and submit --dry-run shows what it would do';
   throw new MoonsieveError('Invalid', `${definitionId(definition)} writes to clusters: ${advice}`);
+}
+
+/** A pattern is tried on the spellings of a name that have as many parts as it has, so `S*` matches no kind. */
+export function matchesDefinitionName(pattern: string, identity: DefinitionIdentity): boolean {
+  const { kind, namespace = '', name } = identity;
+  const spellings = [[name], [`${kind}/${name}`, `${namespace}/${name}`], [`${kind}/${namespace}/${name}`]];
+  return (spellings[pattern.split('/').length - 1] ?? []).some((spelling) => matchesWildcard(pattern, spelling));
 }

@@ -50,14 +50,32 @@ export function markRun(layout: Layout, id: TargetId, cadence: Cadence, state: R
   );
 }
 
-/** Sets when the targets of one submit become overdue if no worker answers it. Asking again never makes an old answer younger. */
-export function markRequested(layout: Layout, cadence: Cadence, targets: readonly DesiredTarget[]): Command[] {
-  const isNew = ({ desired }: DesiredTarget): boolean => desired.generation === desired.request;
+/** Returns the clusters of those targets whose stored time has passed. */
+export async function findOverdueClusters(db: Database, ids: readonly TargetId[]): Promise<Set<string>> {
+  const times = await db.readEach(ids.map((id) => db.layout.overdueAt.getTime(toMember(db.layout, id))));
+  return new Set(ids.filter((_, index) => (times[index] ?? NEVER) < db.now()).map(({ cluster }) => cluster));
+}
+
+/**
+ * Sets when the targets of one submit become overdue if no worker answers it. Asking again never makes an old answer
+ * younger, and no edit helps the clusters that are `overdue` already.
+ */
+export function markRequested(
+  layout: Layout,
+  cadence: Cadence,
+  targets: readonly DesiredTarget[],
+  overdue: ReadonlySet<string> = new Set(),
+): Command[] {
+  const isNew = ({ cluster, desired }: DesiredTarget): boolean =>
+    desired.generation === desired.request && !overdue.has(cluster);
   const listBatches = (some: DesiredTarget[]): string[][] => splitIntoBatches(some.map((it) => toMember(layout, it)));
-  const time = computeRequestOverdueTime(cadence, targets[0]?.desired.request ?? 0);
+  const request = targets[0]?.desired.request ?? 0;
+  const time = computeRequestOverdueTime(cadence, request);
+  // An answer that stays Provisioned, and is now said to be watched, needs a worker's confirmation as soon as any watched one.
+  const latest = cadence.watch ? toTime(request) + MIN_OVERDUE_MS : time;
   return [
     ...listBatches(targets.filter(isNew)).map((members) => layout.overdueAt.set(members, time)),
-    ...listBatches(targets.filter((it) => !isNew(it))).map((members) => layout.overdueAt.bringForward(members, time)),
+    ...listBatches(targets.filter((it) => !isNew(it))).map((members) => layout.overdueAt.bringForward(members, latest)),
   ];
 }
 

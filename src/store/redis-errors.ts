@@ -71,7 +71,21 @@ const FAULTS: RedisFault[] = [
   FULL,
   REPLICA,
   LOADING,
-  { pattern: /\b(CLUSTERDOWN|NOREPLICAS|BUSY|TOOLATE)\b/, isRefusal: true, isBrief: true },
+  {
+    pattern: /\bNOREPLICAS\b/,
+    isRefusal: true,
+    isBrief: true,
+    explain: () =>
+      'Redis takes no writes, because it has too few replicas (NOREPLICAS): bring one back, or lower min-replicas-to-write',
+  },
+  { pattern: /\b(CLUSTERDOWN|BUSY|TOOLATE)\b/, isRefusal: true, isBrief: true },
+  {
+    pattern: /^ERR unknown command .(eval|evalsha|time)\b/i,
+    isRefusal: true,
+    needsSetup: true,
+    explain: () =>
+      'this server does not know the commands of a Redis primary: for Sentinel, use a redis+sentinel:// URL',
+  },
   {
     pattern: /\b(TRYAGAIN|ASK \d+)\b|^Too many Cluster redirections.*\bMOVED\b/,
     isRefusal: true,

@@ -9,7 +9,7 @@ import type { Guard } from './commands.ts';
 import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
 import { queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
-import { markRequested } from './overdue.ts';
+import { findOverdueClusters, markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
 import {
@@ -35,6 +35,8 @@ interface StoredDefinition {
   definitionUnchanged: Guard;
   registryUnchanged: Guard;
   targets: Target[];
+  /** The clusters on which its result is overdue. */
+  overdue: Set<string>;
   /** The token of the change that is being planned. */
   token: number;
 }
@@ -62,6 +64,7 @@ export async function readStoredDefinition(db: Database, id: string): Promise<St
     definitionUnchanged: revision.unchanged,
     registryUnchanged: registry.unchanged,
     targets,
+    overdue: await findOverdueClusters(db, targets),
     token,
   };
 }
@@ -77,7 +80,7 @@ export function planWrites(
   const writes = [
     ...writeDefinition(layout, stored.id, record, stored.token),
     ...writeDesiredState(layout, written),
-    ...markRequested(layout, record, written),
+    ...markRequested(layout, record, written, stored.overdue),
   ];
   if (record.clusterSelector ?? stored.record?.clusterSelector ?? stored.record?.unreadable) {
     guards.push(stored.registryUnchanged);

@@ -37,6 +37,7 @@ const PROBE_DEADLINE_MS = 800;
 /** This is shorter than Prometheus' default scrape timeout of 10 s. */
 export const SCRAPE_DEADLINE_MS = 4000;
 const STUCK_MS = 60_000;
+const NO_ANSWER = 'Redis does not answer';
 const PLAIN_TEXT = 'text/plain; charset=utf-8';
 
 /** Returns undefined if Redis fails or does not answer in time. */
@@ -71,8 +72,11 @@ function findLivenessFault(
 
 async function findReadinessFault(worker: ProbedWorker): Promise<string | undefined> {
   if (worker.isStopping()) return 'stopping';
-  const answers = await askRedis(Promise.all([readBacklogs(worker), findWriteFault(worker.db)]), PROBE_DEADLINE_MS);
-  return findLivenessFault(worker, answers?.[0]) ?? (answers ? answers[1] : 'Redis does not answer');
+  const [backlogs, writeFault] = await Promise.all([
+    askRedis(readBacklogs(worker), PROBE_DEADLINE_MS),
+    withDeadline(findWriteFault(worker.db), PROBE_DEADLINE_MS, () => NO_ANSWER),
+  ]);
+  return findLivenessFault(worker, backlogs) ?? writeFault ?? (backlogs ? undefined : NO_ANSWER);
 }
 
 async function renderMetrics(worker: ProbedWorker): Promise<string> {

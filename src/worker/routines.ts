@@ -93,6 +93,7 @@ export async function runRoutines(
     stayRegistered(),
     repeat(TICK_MS, enqueueDueClusters, options),
     repeat(TICK_MS, trimFeed, options),
+    repeat(TICK_MS, async () => confirmer.stalls.tick(), options),
     repeat(CONFIRM_MS, () => confirmer.confirmAll(), options),
     repeat(BALANCE_MS, () => balanceWatches(services, consumers.get('watch') as Consumer), options),
     repeat(CLEAN_UP_MS, () => connection.call(() => producer.removeOldSelects(pool)), options),

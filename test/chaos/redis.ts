@@ -3,6 +3,9 @@ import { onTestFinished } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { startReplicaPair } from '../support/redis-failover.ts';
 
+/** Workers keep the feed within a fifth of `maxmemory`, so a smaller one would trim the events that the checks replay. */
+const FULL_BYTES = 128 * 2 ** 20;
+
 /** A primary and a replica behind one address, and the ways to harm them. None of those loses an acknowledged write. */
 export async function startDurableRedis() {
   const pair = await startReplicaPair(['--appendonly', 'yes', '--appendfsync', 'always']);
@@ -28,9 +31,11 @@ export async function startDurableRedis() {
     async fill(forMs: number) {
       const { admin } = pair.primary();
       await admin.config('RESETSTAT');
-      await admin.config('SET', 'maxmemory', '1');
+      await admin.setrange('ballast', FULL_BYTES, 'x');
+      await admin.config('SET', 'maxmemory', FULL_BYTES);
       await sleep(forMs);
       await admin.config('SET', 'maxmemory', '0');
+      await admin.del('ballast');
       return (await admin.info('errorstats')).includes('errorstat_OOM');
     },
   };

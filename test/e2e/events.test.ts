@@ -119,14 +119,27 @@ test("a duration goes by Redis' clock, and one that reaches past a trim is refus
 });
 
 test('a name picks definitions in any of its spellings', async () => {
-  const { append, read, env } = await start();
+  const { append, read, env, client } = await start();
   await append('web');
   await append('webhook', { namespace: 'shop' });
   await append('db', { kind: 'SyncSet' });
   const patterns = ['web', 'web*', 'S*', 'SyncSet/*', 'shop/*', 'Selection//web*', '*/shop/webhook'];
   const found = await Promise.all(patterns.map(async (name) => (await read({ name })).join(' ')));
   expect(found).toEqual(['web', 'web webhook', '', 'db', 'webhook', 'web', 'webhook']);
-  expect(parseNames((await cli(['events', '--name', '*hook', '-o', 'json'], { env })).stdout)).toEqual(['webhook']);
+  await client.submit(
+    {
+      apiVersion: 'moonsieve.dev/v1',
+      kind: 'Selection',
+      metadata: { name: 'db' },
+      spec: { resourceSelectors: [{ version: 'v1', kind: 'Pod' }] },
+    },
+    { clusters: ['prod'] },
+  );
+  const { stdout, stderr } = await cli(['events', '--name', '*hook', '--name', 'web', '--name', 'd*', '-o', 'json'], {
+    env,
+  });
+  expect(parseNames(stdout)).toEqual(['web', 'webhook']);
+  expect(stderr.match(/(?<=no stored definition is called )[^:]+/g)).toEqual(['*hook', 'web']);
 });
 
 test.for(['not JSON', '{"version":99}', '{"version":1}', '{"version":2,"compressed":"x"}'])(

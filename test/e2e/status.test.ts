@@ -53,6 +53,11 @@ test('a frozen answer is overdue in every table, with its age and its cause, and
   expect(await run('submit', fileOf(policy))).toMatchObject({ stdout: expect.stringContaining('(overdue)'), stderr });
   const diffed = await run('diff', fileOf(selection('x', {}, { clusterSelector: 'env=none' })));
   expect(diffed.stderr).toMatch(/x would have no target.*\n.*x is overdue on 1 cluster/);
+  await raw.config('SET', 'min-replicas-to-write', '1');
+  for (const ran of await Promise.all([run('status'), run('workers')])) {
+    expect(ran).toMatchObject({ code: 1, stderr: expect.stringMatching(/^warning: .*too few replicas.*\n$/) });
+  }
+  await raw.config('SET', 'min-replicas-to-write', '0');
   await raw.config('SET', 'maxmemory', '1');
   expect((await run('status')).stderr).toContain('Redis is full');
   expect(await run('remove', 'x')).toMatchObject({

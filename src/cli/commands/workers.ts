@@ -1,7 +1,7 @@
 import { describeMissingWorker } from '../../model/workers.ts';
 import { findPoolsWithoutWorker, formatWorkers } from '../../report/workers.ts';
 import { defineCommand } from '../command.ts';
-import { warnIfRedisIsFull } from '../diagnosis.ts';
+import { warnIfRedisIsFull, warnIfRedisTakesNoWrites } from '../diagnosis.ts';
 import { OUTPUT_FLAG } from '../flags.ts';
 import { REDIS_FLAGS, withClient } from '../fleet.ts';
 import { printJson, printLines, warn } from '../terminal.ts';
@@ -17,6 +17,7 @@ export const workersCommand = defineCommand({
     if (flags.output === 'json') printJson({ workers, pools });
     else printLines(formatWorkers(workers, pools));
     const unserved = findPoolsWithoutWorker(pools);
+    if (warnIfRedisTakesNoWrites(health)) return 1;
     for (const { name } of unserved) warn(describeMissingWorker(name));
     warnIfRedisIsFull(health);
     return unserved.length > 0 ? 1 : 0;

@@ -59,15 +59,12 @@ async function saveFailures(
   return new Map(Array.from(saved, ([run, state]) => [originals.get(run) as RunToSave, state]));
 }
 
-/**
- * Saves runs as `saveRuns` does. If Redis has no room for them together, it saves each by itself, so that one large result
- * does not fail the others. A run that still does not fit is saved as a failure.
- */
-export async function saveWhatFits(
+/** Returns undefined if Redis refused the runs and has room again. If it stays full, they are saved as failures. */
+async function trySave(
   db: Database,
   runs: readonly RunToSave[],
   known?: readonly TargetState[],
-): Promise<Map<FinishedRun, TargetState>> {
+): Promise<Map<FinishedRun, TargetState> | undefined> {
   try {
     return await saveRuns(db, runs, known);
   } catch (error) {
@@ -75,8 +72,24 @@ export async function saveWhatFits(
   }
   await db.token();
   const noRoom = await checkRoom(db);
-  if (noRoom || runs.length === 1) return saveFailures(db, runs, noRoom ?? RESULT_TOO_LARGE);
+  return noRoom && saveFailures(db, runs, noRoom);
+}
+
+/**
+ * Saves runs as `saveRuns` does. If Redis refuses them for lack of room, each is tried again by itself, because Redis may
+ * have been full for only a moment, and one large result must not fail the others. One that still does not fit is saved as a failure.
+ */
+export async function saveWhatFits(
+  db: Database,
+  runs: readonly RunToSave[],
+  known?: readonly TargetState[],
+): Promise<Map<FinishedRun, TargetState>> {
+  const together = await trySave(db, runs, known);
+  if (together) return together;
   const saved = new Map<FinishedRun, TargetState>();
-  for (const run of runs) for (const entry of await saveWhatFits(db, [run])) saved.set(...entry);
+  for (const run of runs) {
+    const alone = (await trySave(db, [run])) ?? (await saveFailures(db, [run], RESULT_TOO_LARGE));
+    for (const entry of alone) saved.set(...entry);
+  }
   return saved;
 }

@@ -151,6 +151,7 @@ export class ClusterWatch {
     const api = context.clusters.connect(parseClusterId(cluster), user);
     const access = {
       watches: new SharedWatches(api, (error) => context.onWarning(cluster, `a watch ended: ${describeError(error)}`)),
+      stalls: this.#confirmer.stalls,
       changeJudge: new ChangeJudge(context, cluster),
       evaluator: new Evaluator(context, cluster, api),
       probingEvaluator: new Evaluator(context, cluster, requireWatchableLists(api)),

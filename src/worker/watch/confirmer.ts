@@ -2,6 +2,7 @@ import { splitIntoBatches } from '../../store/commands.ts';
 import type { Database } from '../../store/database.ts';
 import { confirmResults } from '../../store/overdue.ts';
 import type { Target } from '../../store/targets.ts';
+import { StallDetector } from './stalls.ts';
 
 // A quiet watch saves nothing, so its result would go overdue. Every few seconds a worker therefore confirms all of its
 // watched results together. That is also how it finds out that Redis no longer holds one of them.
@@ -21,6 +22,8 @@ export interface Confirmable {
 }
 
 export class Confirmer {
+  /** No result may be confirmed for a time in which the worker did not run. */
+  readonly stalls = new StallDetector();
   readonly #db: Database;
   readonly #results = new Set<Confirmable>();
 

@@ -13,6 +13,7 @@ import type { Confirmable, Confirmation } from './confirmer.ts';
 import type { Evaluator } from './evaluator.ts';
 import { computeGraceMs, computeHandOverGraceMs, isBroken, type Lag } from './lag.ts';
 import type { SharedWatches } from './shared-watch.ts';
+import type { StallDetector } from './stalls.ts';
 import { StoredResult } from './stored-result.ts';
 import type { Subscription } from './subscription.ts';
 
@@ -22,6 +23,7 @@ import type { Subscription } from './subscription.ts';
 /** What the selections that impersonate one user on one cluster share. */
 export interface WatchAccess {
   watches: SharedWatches;
+  stalls: StallDetector;
   changeJudge: ChangeJudge;
   evaluator: Evaluator;
   /** This one tries each watch, or a selection that may list but not watch would keep looking healthy. */
@@ -132,11 +134,13 @@ export class WatchedSelection implements Confirmable {
 
   #measureLag(isExcused = false): Lag {
     const { started, evaluationMs } = this.#session;
+    const { watches, stalls } = this.#access;
     const now = performance.now();
-    const interruptions = this.#subscriptions.map((it) => this.#access.watches.getInterruptionTime(it) ?? now);
-    const interruptedAt = interruptions.reduce((a, b) => Math.min(a, b), now);
+    const interruptions = this.#subscriptions.map((it) => watches.getInterruptionTime(it) ?? now);
+    const interruptedAt = stalls.findEarliestTime(interruptions.reduce((a, b) => Math.min(a, b), now));
+    const behindSince = stalls.findEarliestTime(this.#behindSince ?? now);
     return {
-      behindMs: isExcused ? 0 : now - (this.#behindSince ?? now),
+      behindMs: isExcused ? 0 : now - Math.max(behindSince, started),
       interruptedMs: isExcused ? 0 : now - Math.max(interruptedAt, started),
       evaluationMs,
       intervalMs: this.#parsed.assignment.record.intervalMs,

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { action } from '../../support/actions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { NOW, startSyncFleet } from '../../support/sync.ts';
@@ -41,6 +41,23 @@ test('results fail with the cause, the worker is not ready, and all recover when
   await makeRoom();
   for (const name of ['timed', 'watched']) await resultWhen(name, ({ matches }) => matches?.length === 2);
   await eventually(async () => (await probe('/readyz')).ok);
+});
+
+test('a small result is not called too large because Redis was full for a moment', async () => {
+  const { client, put, selection, resultWhen, fill, makeRoom, openRedis, feed } = await startFillableFleet();
+  const raw = openRedis();
+  await client.submit(selection('x', {}, { watch: true }), NOW);
+  await fill();
+  // MONITOR does not show a command that was refused, but it shows the script that would have saved the new match.
+  const monitor = await raw.monitor();
+  onTestFinished(() => monitor.disconnect());
+  const refused = new Promise((resolve) =>
+    monitor.on('monitor', (_time, args: string[]) => args.some((it) => it.includes('match-pages')) && resolve(true)),
+  );
+  await Promise.all([put('b'), refused]);
+  await makeRoom();
+  await resultWhen('x', ({ status, matches }) => status === 'Failed' || matches?.length === 2);
+  expect((await feed()).filter(({ reason }) => reason === 'LimitExceeded')).toEqual([]);
 });
 
 test('a submit is refused and stores nothing, while every kind of removal works', async () => {

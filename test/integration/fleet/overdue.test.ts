@@ -12,25 +12,28 @@ test('once the workers have gone, each result that needs a run goes overdue, unt
   const often = selection('often', {}, { interval: '1s' });
   const done = action({ actionType: 'Create', kube: { template: configMap('created') } });
   const [seldom, removed] = [selection('seldom', {}, { interval: '1h' }), selection('removed', {}, { interval: '1s' })];
-  await client.submit([done, often, seldom, removed, selection('watched', {}, { watch: true, interval: '1h' })], NOW);
+  const watched = (name: string, watch = true) => selection(name, {}, { watch, interval: '1h' });
+  await client.submit([done, often, seldom, removed, watched('watched'), watched('switched', false)], NOW);
   await client.remove('removed', { wait: true });
   expect((await client.status()).filter(({ overdue }) => overdue)).toEqual([]);
   await first.close();
   await put('b');
-  await client.submit(selection('unanswered', {}, { interval: '1s' }), { clusters: ['prod'] });
+  await client.submit([selection('unanswered', {}, { interval: '1s' }), watched('switched')], { clusters: ['prod'] });
 
-  const expected = ['often', 'unanswered', 'watched'];
+  const expected = ['often', 'switched', 'unanswered', 'watched'];
   const listOverdue = (results: { name: string; overdue?: true }[]) =>
     namesOf(results.filter(({ overdue }) => overdue));
   await eventually(async () => expect(listOverdue(await client.status())).toEqual(expected));
   expect(listOverdue(await client.summaries())).toEqual(expected);
   expect((await client.matches('often', { cluster: 'prod' })).summary.overdue).toBe(true);
-  expect(await client.health()).toMatchObject({ overdueResults: 3, pools: [{ name: '', workers: 0 }] });
+  expect(await client.health()).toMatchObject({ overdueResults: 4, pools: [{ name: '', workers: 0 }] });
   for (const skew of [HOUR_MS * 24, -HOUR_MS]) {
     const { results } = await cliJson(['status', '--redis', redis.url], { env: skewClock(skew) });
     expect(listOverdue(results)).toEqual(expected);
   }
   expect(await client.submit(often)).toMatchObject([{ status: 'Provisioned', overdue: true }]);
+  const edited = selection('watched', { labelFilters: [{ key: 'app', operation: 'Has' }] }, { watch: true });
+  expect(await client.submit(edited)).toMatchObject([{ status: 'Provisioning', overdue: true }]);
 
   await worker();
   await eventually(async () => expect(listOverdue(await client.status())).toEqual([]));

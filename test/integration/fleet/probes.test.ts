@@ -66,6 +66,13 @@ test('without Redis a worker is alive but not ready, and does not report empty q
   await eventually(async () => expect(await statuses()).toEqual([200, 200]));
 });
 
+test('a Redis with too few replicas is named as the reason for not being ready', async () => {
+  const { worker, openRedis } = await startFleet();
+  const { port } = await worker({ listen: { port: 0 } });
+  await openRedis().config('SET', 'min-replicas-to-write', '1');
+  await eventually(async () => expect(await (await get(port, '/readyz')).text()).toContain('too few replicas'));
+});
+
 test('a port that is taken stops the worker from starting', async () => {
   const { worker } = await startFleet();
   const { port = 0 } = await worker({ listen: { port: 0 } });

@@ -46,6 +46,12 @@ async function startMonitoredPair() {
   return { primary, replica, sentinel, base, redis };
 }
 
+test("a sentinel's address in a plain URL is answered with the right scheme", async () => {
+  const { sentinel } = await startMonitoredPair();
+  const client = openClient(`redis://:other%2Bone@127.0.0.1:${sentinel}`);
+  await expect(client.status()).rejects.toThrow('use a redis+sentinel:// URL');
+});
+
 test('a client leaves a replaced primary that still takes itself for one', async () => {
   const { primary, replica, sentinel, redis } = await startMonitoredPair();
   const admin = new Redis({ host: '127.0.0.1', port: sentinel, password: 'other+one' });

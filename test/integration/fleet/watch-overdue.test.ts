@@ -37,6 +37,32 @@ test('a broken, silent or abandoned watch goes overdue, and a quiet or failed on
   for (const name of ['broken', 'silent']) await resultWhen(name, (it) => it.status === 'Provisioned' && !it.overdue);
 });
 
+test('a worker that wakes from a freeze confirms nothing before it has caught up', async () => {
+  const { client, put, selection, workerProcess, proxy, resultWhen, openRedis } = await startFleet();
+  const [{ child }] = await Promise.all([workerProcess('--lock-duration', '5m'), put('a')]);
+  await client.submit(selection('x', {}, watch), { clusters: ['prod'], wait: true });
+  await eventually(() => proxy.requests(/watch=/).length > 0);
+  const raw = openRedis();
+  const readOverdueTime = async () => (await raw.zrange('{moonsieve}:store:overdue-at', 0, 0, 'WITHSCORES'))[1];
+  // A new watch counts as working only after a second, which two confirmations show to have passed.
+  for (let round = 0; round < 2; round++) {
+    const before = await readOverdueTime();
+    await eventually(async () => (await readOverdueTime()) !== before);
+  }
+  child.kill('SIGSTOP');
+  onTestFinished(() => void child.kill('SIGCONT'));
+  const reconnects = proxy.on(/watch=/, { hold: true });
+  proxy.drop();
+  await Promise.all([put('b'), resultWhen('x', ({ overdue }) => overdue === true)]);
+
+  const frozen = await readOverdueTime();
+  child.kill('SIGCONT');
+  await eventually(async () => reconnects.hits > 0 && (await readOverdueTime()) !== frozen);
+  expect(await client.status('x')).toMatchObject([{ overdue: true, matches: [{ name: 'a' }] }]);
+  reconnects.release();
+  expect(namesOf((await resultWhen('x', ({ overdue }) => !overdue)).matches)).toEqual(['a', 'b']);
+});
+
 test('a watch whose change finds Redis full fails, and recovers by itself once there is room', async () => {
   const { client, put, selection, worker, resultWhen, redis } = await startFleet();
   const admin = new Redis(redis.url);

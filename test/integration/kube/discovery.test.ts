@@ -50,6 +50,16 @@ test('a gateway that answers 404 to everything does not make a kind unserved', a
   expect(await failureOf(namesOf(connect(), DEPLOYMENTS))).toMatchObject({ reason: 'Unavailable' });
 });
 
+test('an API server that is still starting does not make a resource unknown', async () => {
+  // This is what kube-apiserver answers for a moment, before it has read its APIServices.
+  const versions = [{ groupVersion: 'apiregistration.k8s.io/v1', version: 'v1' }];
+  const body = JSON.stringify({ kind: 'APIGroupList', groups: [{ name: 'apiregistration.k8s.io', versions }] });
+  proxy.on(({ path }) => path === '/apis', { status: 200, body, times: 1 });
+  const resolve = () => connect().resolveName('deployments.apps', new AbortController().signal);
+  await expect(resolve()).rejects.toMatchObject({ reason: 'Unavailable' });
+  expect(await resolve()).toMatchObject({ kind: 'Deployment' });
+});
+
 test('a kind that cannot be listed is Invalid', async () => {
   const query = { group: 'authentication.k8s.io', kind: 'TokenReview' };
   expect(await failureOf(namesOf(connect(), query))).toMatchObject({ reason: 'Invalid' });
