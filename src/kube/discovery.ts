@@ -67,6 +67,17 @@ async function getDiscoveryDocument<T>(
   return undefined;
 }
 
+/**
+ * An API server that is still starting answers discovery with only some of its groups, and that must not read as "no such
+ * kind". Its /readyz then names a start-up check. Any other fault there, or a gateway that hides it, says nothing of discovery.
+ */
+async function requireStarted(connection: ClusterConnection, signal: AbortSignal): Promise<void> {
+  const tolerate = [403, 404, 500];
+  const { body } = await connection.request({ action: 'read /readyz', path: '/readyz', tolerate, signal });
+  const check = /\[-\](autoregister-completion|poststarthook\/[\w/-]+) failed/.exec(body.toString())?.[1];
+  if (check) throw new MoonsieveError('Unavailable', `the API server is still starting: /readyz waits for ${check}`);
+}
+
 function listVersions(group: z.output<typeof groupSchema> | undefined): string[] {
   const versions = [group?.preferredVersion ?? [], group?.versions ?? []].flat();
   return [...new Set(versions.map(({ version }) => version))];
@@ -74,11 +85,8 @@ function listVersions(group: z.output<typeof groupSchema> | undefined): string[]
 
 /** Returns every group with its versions, both in the server's order of preference. */
 export async function loadGroups(connection: ClusterConnection, signal: AbortSignal): Promise<Map<string, string[]>> {
+  await requireStarted(connection, signal);
   const groups = (await getDiscoveryDocument(connection, '/apis', groupsSchema, signal))?.groups ?? [];
-  // An API server that has just started answers with no other group than this, and that must not read as "no such kind".
-  if (groups.length > 0 && groups.every(({ name }) => name === 'apiregistration.k8s.io')) {
-    throw new MoonsieveError('Unavailable', 'the API server is still starting, and lists none of its API groups');
-  }
   return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, listVersions(group)])]);
 }
 
@@ -117,13 +125,9 @@ export function createDiscovery(closed: AbortSignal): DiscoverResource {
 
   return async (connection, { group, version, kind }, fresh = false) => {
     const { fingerprint } = await connection.getEndpoint();
-    let usedCache = false;
 
     async function search(mayUseCache: boolean): Promise<ApiResource | undefined> {
-      const isUsable = (): boolean => {
-        usedCache = true;
-        return mayUseCache;
-      };
+      const isUsable = (): boolean => mayUseCache;
       const loadVersions = async (): Promise<string[]> =>
         listVersions(await getDiscoveryDocument(connection, `/apis/${group}`, groupSchema, closed));
       const fixedVersion = version || (group === '' ? 'v1' : undefined);
@@ -142,7 +146,10 @@ export function createDiscovery(closed: AbortSignal): DiscoverResource {
       return undefined;
     }
 
-    const found = (await search(!fresh)) ?? (usedCache && !fresh ? await search(false) : undefined);
+    const known = await search(!fresh);
+    if (known) return known;
+    await requireStarted(connection, closed);
+    const found = await search(false);
     if (found) return found;
     const where = version ? formatApiVersion(group, version) : group || 'the core group';
     const advice = 'check the group, version and kind, or install its CRD';

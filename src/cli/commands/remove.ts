@@ -37,7 +37,8 @@ export const removeCommand = defineCommand({
       const results = toReportedResults(await client.remove(name, options));
       printResults(results, output, 'overview', { now: await readTimeIfOverdue(client, results) });
       await explainWaiting(client, results.filter(awaitsWorker));
-      return getExitCode(results);
+      // An overdue answer does not fail the command that removes it.
+      return getExitCode(results.map(({ status, counts }) => ({ status, counts })));
     });
   },
 });

@@ -1,7 +1,8 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { findBuiltInScope } from '../../../src/files/built-in-kinds.ts';
 import { splitApiVersion } from '../../../src/model/object.ts';
-import { cluster, uniqueName } from '../../support/cluster.ts';
+import { cluster, startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { failureOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
@@ -50,14 +51,41 @@ test('a gateway that answers 404 to everything does not make a kind unserved', a
   expect(await failureOf(namesOf(connect(), DEPLOYMENTS))).toMatchObject({ reason: 'Unavailable' });
 });
 
-test('an API server that is still starting does not make a resource unknown', async () => {
-  // This is what kube-apiserver answers for a moment, before it has read its APIServices.
-  const versions = [{ groupVersion: 'apiregistration.k8s.io/v1', version: 'v1' }];
-  const body = JSON.stringify({ kind: 'APIGroupList', groups: [{ name: 'apiregistration.k8s.io', versions }] });
-  proxy.on(({ path }) => path === '/apis', { status: 200, body, times: 1 });
-  const resolve = () => connect().resolveName('deployments.apps', new AbortController().signal);
-  await expect(resolve()).rejects.toMatchObject({ reason: 'Unavailable' });
-  expect(await resolve()).toMatchObject({ kind: 'Deployment' });
+test('an API server that is still starting does not make a kind unserved', async () => {
+  const own = await startCluster();
+  onTestFinished(() => own.stop());
+  const { group } = await own.defineKind('Widget');
+  const api = openClusters(own.kubeconfig({ prod: {} })).connect({ name: 'prod' });
+  const questions = [
+    () => api.resolveName('deployments.apps', new AbortController().signal),
+    () => api.resolveName(`widgets.${group}`, new AbortController().signal),
+    async () => expect(await api.listResources()).toContainEqual(expect.objectContaining({ kind: 'Widget' })),
+    () => namesOf(api, { group, kind: 'Widget' }),
+  ];
+  const reasons = new Set();
+  for (let restarts = 0; restarts < 3; restarts++) {
+    let isRestarting = true;
+    const keepAsking = async (ask) => {
+      while (isRestarting) {
+        await ask().catch((error) => reasons.add(error.reason ?? error.message));
+        await sleep(1);
+      }
+    };
+    await Promise.all([...questions.map(keepAsking), own.restart().finally(() => (isRestarting = false))]);
+  }
+  expect([...reasons].sort()).toEqual(['Unavailable', 'Unreachable']);
+});
+
+test.each([
+  [500, '[+]ping ok\n[-]autoregister-completion failed: reason withheld\n', 'Unavailable'],
+  [500, '[-]poststarthook/crd-informer-synced failed: reason withheld\n', 'Unavailable'],
+  [500, '[-]etcd failed: reason withheld\n[+]autoregister-completion ok\n', 'KindNotServed'],
+  [403, '', 'KindNotServed'],
+  [404, '', 'KindNotServed'],
+])('if /readyz answers %i %j, a missing kind is %s', async (status, body, reason) => {
+  proxy.on('/readyz', { status, body });
+  expect(await failureOf(namesOf(connect(), { group: 'absent.test', kind: 'Widget' }))).toMatchObject({ reason });
+  expect(await namesOf(connect(), DEPLOYMENTS)).toEqual([]);
 });
 
 test('a kind that cannot be listed is Invalid', async () => {
