@@ -20,6 +20,8 @@ export interface JobDelivery {
   onHealthy: () => Promise<void>;
   /** It aborts when this worker has lost the job's lock, or is stopping. */
   signal: AbortSignal;
+  /** Tells whether the worker is waiting for its jobs to end. A job should then take on no more work. */
+  isDraining: () => boolean;
   /** Waits, and then puts the job back in the queue. It always throws. */
   retryAfter: (ms: number) => Promise<never>;
   /** Stops counting this job against the concurrency, for as long as it goes on. */
@@ -188,6 +190,7 @@ export class Consumer {
           if (this.#taken.delete(job)) await this.#offers?.complete(job.id as string);
         },
         signal: controller.signal,
+        isDraining: () => this.#worker.closing !== undefined,
         retryAfter,
         freeSlot: () => this.#freeSlot(job),
       });

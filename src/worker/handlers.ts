@@ -80,7 +80,7 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
 
   const buildJobContext = (
     queue: QueueName,
-    { signal, workersLost, onHealthy, freeSlot }: JobDelivery,
+    { signal, isDraining, workersLost, onHealthy, freeSlot }: JobDelivery,
   ): JobContext => ({
     db,
     pool,
@@ -89,6 +89,7 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     writing: settings.allowWrites ? settings : undefined,
     secretKey: settings.secretKey,
     signal,
+    isDraining,
     workersLost,
     onHealthy,
     onWarning: (cluster, message) => logger.warn({ cluster }, message),

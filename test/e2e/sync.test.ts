@@ -131,6 +131,23 @@ test('a worker that wakes after another has taken over writes no more', async ()
   expect(await live()).toEqual(['c']);
 });
 
+test('a worker that is stopping finishes its sync, and leaves the next set of that cluster to another', async () => {
+  const { client, workerProcess, syncSet, configMap, proxy, live, name } = await startSyncFleet({ on: cluster });
+  const sets = ['a', 'b'].map((id) => syncSet({ resources: [configMap(id)] }, { name: `${name}-${id}` }));
+  await client.submit(sets, { clusters: ['prod'] });
+  const held = proxy.on(isWrite, { hold: true, times: 1 });
+  const stopping = await workerProcess(...WRITER);
+  await eventually(() => held.hits === 1);
+  const exited = stopping.kill('SIGTERM');
+  await eventually(() => stopping.logs().some(({ msg }) => msg === 'worker stopping'));
+  held.release();
+  expect(await exited).toMatchObject({ code: 0 });
+  expect((await client.status()).map(({ status }) => status).sort()).toEqual(['Provisioned', 'Provisioning']);
+  expect(await live()).toHaveLength(1);
+  await workerProcess(...WRITER);
+  await eventually(async () => expect(await live()).toEqual(['a', 'b']));
+});
+
 test('the CLI plans, applies, shows and orphans a set, and will not select with one', async () => {
   const { workerProcess, syncSet, configMap, live, redis, name, namespace, client, proxy } = await startSyncFleet({
     on: cluster,

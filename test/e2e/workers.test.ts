@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { cluster } from '../support/cluster.ts';
@@ -95,7 +96,7 @@ describe('locks', () => {
 
 describe('SIGTERM', () => {
   test('lets a running job finish, and takes no new one', async () => {
-    const { client, put, selection, workerProcess, proxy, isList } = await startFleet();
+    const { client, put, selection, workerProcess, proxy, isList, resultWhen } = await startFleet();
     const [worker] = await Promise.all([workerProcess(), put('a')]);
     const held = proxy.on(isList, { hold: true });
     await client.submit(selection('x'), onProd);
@@ -103,9 +104,13 @@ describe('SIGTERM', () => {
     const exited = worker.kill('SIGTERM');
     await eventually(() => worker.logs().some(({ msg }) => msg === 'worker stopping'));
     await client.submit(selection('y'), onProd);
+    // A job that is not stopping takes up a new submit well within this time.
+    await sleep(1000);
     held.release();
     expect(await exited).toMatchObject({ code: 0, stdout: '' });
     expect((await client.status()).map(({ status }) => status)).toEqual(['Provisioned', 'Provisioning']);
+    await workerProcess();
+    await resultWhen('y', ({ status }) => status === 'Provisioned');
   });
 
   test('hands back a job that outlasts the grace period, without waiting for its lock', async () => {

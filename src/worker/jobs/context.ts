@@ -33,6 +33,8 @@ export interface JobContext {
   /** Decrypts the definitions that hold a Secret's values. */
   secretKey?: SecretKey;
   signal: AbortSignal;
+  /** Tells whether the worker is stopping, and only waits for what has been started. */
+  isDraining: () => boolean;
   /** This many workers in a row died while they were running this job. */
   workersLost: number;
   /** A long job calls this once it has shown that it does not kill its worker, which resets `workersLost` to zero. */

@@ -132,7 +132,7 @@ export async function reconcile(context: JobContext, cluster: string, options: R
       const poll = pollRequest(db, cluster).catch(() => undefined);
       await running.waitUntilIdle(poll);
       const request = running.isIdle ? undefined : await poll;
-      if (request === undefined) continue;
+      if (request === undefined || context.isDraining()) continue;
       if (request === seenRequest && db.now() < Math.min(schedule.readAgainAt, running.nextDue)) continue;
       seenRequest = request;
       schedule = await startDueRuns(context, cluster, options, running);

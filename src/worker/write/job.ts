@@ -121,6 +121,8 @@ export async function writeCluster(context: JobContext, cluster: string, keepRem
   const slow = setTimeout(onSlow, SLOW_MS);
   try {
     for (const target of due) {
+      // The next job finds the rest still due.
+      if (context.isDraining()) break;
       slow.refresh();
       await writeTarget(context, target, keepRemovedMs);
     }
