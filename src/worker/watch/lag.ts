@@ -20,9 +20,14 @@ export interface Lag {
   intervalMs?: number;
 }
 
-function computeAllowanceMs({ evaluationMs, intervalMs = DEFAULT_INTERVAL_MS }: Lag): number {
+function computeOneRunAllowanceMs({ evaluationMs }: Lag): number {
+  return Math.max(MIN_OVERDUE_MS, MIN_EVALUATIONS_ALLOWED * evaluationMs);
+}
+
+function computeAllowanceMs(lag: Lag): number {
+  const { evaluationMs, intervalMs = DEFAULT_INTERVAL_MS } = lag;
   const earnedMs = Math.min(INTERVALS_ALLOWED * intervalMs, EVALUATIONS_ALLOWED * evaluationMs);
-  return Math.max(MIN_OVERDUE_MS, MIN_EVALUATIONS_ALLOWED * evaluationMs, earnedMs);
+  return Math.max(computeOneRunAllowanceMs(lag), earnedMs);
 }
 
 export function isBroken({ interruptedMs }: Lag): boolean {
@@ -34,7 +39,8 @@ export function computeGraceMs(lag: Lag): number {
   return Math.min(MIN_OVERDUE_MS - lag.interruptedMs, computeAllowanceMs(lag) - lag.behindMs);
 }
 
-/** The next worker confirms nothing until it has run the selection, so the result gets what is left of its allowance. */
+/** The next worker confirms nothing until it has run the selection, so the result gets the time for that, and no more. */
 export function computeHandOverGraceMs(lag: Lag): number {
-  return isBroken(lag) ? computeGraceMs(lag) : computeAllowanceMs(lag) - Math.max(lag.behindMs, lag.interruptedMs);
+  if (isBroken(lag)) return computeGraceMs(lag);
+  return Math.min(computeOneRunAllowanceMs(lag) - lag.interruptedMs, computeAllowanceMs(lag) - lag.behindMs);
 }

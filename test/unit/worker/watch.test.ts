@@ -35,7 +35,8 @@ test.each([
   ['current', {}, 15_000, 15_000],
   ['cheap and behind', { behindMs: 16_000 }, -1000, -1000],
   ['slow and behind', { evaluationMs: 10_000, behindMs: 110_000 }, 10_000, 10_000],
-  ['slow and current', { evaluationMs: 10_000 }, 15_000, 120_000],
+  ['slow and current', { evaluationMs: 10_000 }, 15_000, 20_000],
+  ['current, after a run that was held up', { evaluationMs: 2000 }, 15_000, 15_000],
   ['slow, on a short interval', { evaluationMs: 10_000, intervalMs: 1000, behindMs: 21_000 }, -1000, -1000],
   ['slow, with a broken watch', { evaluationMs: 10_000, interruptedMs: 16_000 }, -1000, -1000],
 ])('the time that a result has left if it is %s', (_, given, grace, graceAtHandOver) => {
