@@ -73,7 +73,7 @@ test('an API server that is still starting does not make a kind unserved', async
     };
     await Promise.all([...questions.map(keepAsking), own.restart().finally(() => (isRestarting = false))]);
   }
-  expect([...reasons].sort()).toEqual(['Unavailable', 'Unreachable']);
+  expect(reasons).toEqual(new Set(['Unavailable', 'Unreachable']));
 });
 
 test.each([
