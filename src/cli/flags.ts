@@ -45,6 +45,20 @@ export const KIND_FLAG = {
   '--kind <type>': { help: 'what a .lua file selects, such as v1/Pod or apps/v1/Deployment', type: textSchema },
 } satisfies FlagSet;
 
+export const LUA_PATH_FLAG = {
+  '--lua-path <folder>': {
+    help: 'where require looks for a module that is not beside its policy',
+    type: z.array(textSchema),
+  },
+} satisfies FlagSet;
+
+export const PARAM_FLAG = {
+  '--param <key=yaml>': {
+    help: 'set a parameter in each policy that has it',
+    type: z.array(z.string().regex(/^[^=]+=/, 'is KEY=VALUE, such as after=30m')),
+  },
+} satisfies FlagSet;
+
 export const NOW_FLAG = {
   '--now <time>': {
     help: "fix the scripts' clock, in RFC 3339",

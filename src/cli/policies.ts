@@ -47,7 +47,7 @@ export const LIMIT_FLAGS = groupFlags('Limits of a policy:', {
 /** Only `worker` has `--result-mb`. */
 type LimitFlags = Partial<FlagValues<typeof LIMIT_FLAGS>> & { resultMb?: number };
 
-type ReadingFlags = Pick<DefinitionOptions, 'kind' | 'asAction' | 'fieldValidation'>;
+type ReadingFlags = Pick<DefinitionOptions, 'kind' | 'asAction' | 'fieldValidation' | 'luaPath' | 'param'>;
 
 /** Returns only the limits that were given, so that the others keep their defaults. */
 export function toLimits(flags: LimitFlags): Partial<Limits> {
@@ -79,8 +79,8 @@ export async function withEngine<T>(
 
 async function findPolicies(files: string[], flags: ReadingFlags): Promise<LoadedDefinition[]> {
   const { findDefinitions } = await import('../files/definitions.ts');
-  const { kind, asAction, fieldValidation } = flags;
-  return findDefinitions(files, { kind, asAction, fieldValidation, onWarning: warn });
+  const { kind, asAction, fieldValidation, luaPath, param } = flags;
+  return findDefinitions(files, { kind, asAction, fieldValidation, luaPath, param, onWarning: warn });
 }
 
 /** Reads definitions to run on this machine. */

@@ -5,6 +5,7 @@ import { toFailure, toResultIdentity } from '../model/build-result.ts';
 import type { ClusterRef } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import type { Labels } from '../model/labels.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
@@ -38,6 +39,8 @@ export interface EngineOptions {
 export interface SelectOptions {
   /** Scripts see this time. By default it is that of the call. */
   now?: Date;
+  /** Scripts see this in `ms.cluster`. Without it, `evaluate` gives them its cluster's id and no labels. */
+  cluster?: { name: string; labels: Labels };
   signal?: AbortSignal;
   /** This is called for each page, with the number of objects in it. */
   onProgress?: (objects: number) => void;

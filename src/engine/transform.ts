@@ -1,6 +1,7 @@
 import { resolveEmptyTables } from '../model/empty-tables.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
+import type { Labels } from '../model/labels.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import { checkDepth } from './deep-objects.ts';
@@ -13,6 +14,8 @@ const MAX_MESSAGE_LENGTH = 1000;
 export interface TransformOptions {
   /** The script sees this time. */
   now: Date;
+  /** The script sees this as `ms.cluster`. */
+  cluster?: { name: string; labels: Labels; version?: string };
   signal?: AbortSignal;
   onPrint?: (text: string) => void;
 }

@@ -37,6 +37,10 @@ export interface DefinitionOptions {
   /** Reads each Cleaner as an Action that carries it out once, and refuses any other definition. */
   asAction?: boolean;
   fieldValidation?: FieldValidation;
+  /** `require` looks in these folders for a module that is not beside its policy. */
+  luaPath?: readonly string[];
+  /** Each is `KEY=YAML`, and sets that parameter in every definition that has it. */
+  param?: readonly string[];
   onWarning?: Warn;
 }
 

@@ -8,13 +8,21 @@ import type { CompletedOutcome, Failure, Outcome, Result } from './result.ts';
 // never reads as "no matches".
 
 /** The fields that say which definition and which cluster a result belongs to. */
-export type ResultIdentity = Pick<Result, 'name' | 'namespace' | 'kind' | 'cluster' | 'hash'>;
+export type ResultIdentity = Pick<Result, 'name' | 'namespace' | 'kind' | 'cluster' | 'hash' | 'severity' | 'category'>;
 
 export function toResultIdentity(
-  { name, namespace, kind, hash }: Omit<ResultIdentity, 'cluster'>,
+  { name, namespace, kind, hash, severity, category }: Omit<ResultIdentity, 'cluster'>,
   cluster: ClusterRef,
 ): ResultIdentity {
-  return { name, ...(namespace && { namespace }), kind, cluster, hash };
+  return {
+    name,
+    ...(namespace && { namespace }),
+    kind,
+    cluster,
+    hash,
+    ...(severity && { severity }),
+    ...(category && { category }),
+  };
 }
 
 export function buildRemovedResult(identity: ResultIdentity): Result {

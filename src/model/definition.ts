@@ -1,8 +1,10 @@
 import { MoonsieveError } from './errors.ts';
+import type { ExceptionSpec } from './exception.ts';
 import type { FieldValidation } from './field-validation.ts';
 import type { JsonObject } from './json.ts';
 import type { LabelRequirement } from './labels.ts';
 import type { Script } from './origin.ts';
+import type { PolicyInfo } from './policy-info.ts';
 import type { SelectionSpec } from './selection.ts';
 import { matchesWildcard } from './type-match.ts';
 import type { Writes } from './writes.ts';
@@ -13,10 +15,12 @@ import type { Writes } from './writes.ts';
 export const DEFAULT_INTERVAL_MS = 300_000;
 
 /** What a document's `spec` says. */
-export interface DefinitionContent {
+export interface DefinitionContent extends PolicyInfo {
   /** The objects to select. A definition that writes runs this first, and may have no selectors at all. */
   spec: SelectionSpec;
   writes?: Writes;
+  /** It is present if the definition is an Exception, which runs nowhere itself and has no selectors. */
+  exception?: ExceptionSpec;
   /**
    * The transform of a Cleaner that only reads. Its tests run it, but it never reaches a cluster: only `writes` does.
    */
@@ -38,6 +42,8 @@ export interface DefinitionIdentity {
 /** A validated, normalised document. */
 export interface Definition extends DefinitionIdentity, DefinitionContent {
   hash: string;
+  /** The names of the policies that it was built from with `use`, the nearest first. */
+  uses?: string[];
   /** The user that its requests impersonate. */
   impersonate?: string;
   fieldValidation?: FieldValidation;

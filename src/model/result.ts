@@ -5,6 +5,7 @@ import { prefixPlace } from './errors.ts';
 import { groupBy } from './group-by.ts';
 import type { JsonObject } from './json.ts';
 import { describeObject, type KubeObject, type ObjectRef, objectKey, toObjectRef } from './object.ts';
+import type { Severity } from './policy-info.ts';
 import type { InventoryEntry, SyncSetInstance } from './sync-status.ts';
 
 // Defines what moonsieve reports. An `Outcome` is what one run of a policy found. A `Result` is what users see and the
@@ -24,6 +25,12 @@ export interface FilePlace {
   base?: FilePlace;
 }
 
+/** The workload that controls an object, in the object's own namespace. */
+export interface Owner {
+  kind: string;
+  name: string;
+}
+
 /** An object that a policy selected. */
 export interface Match extends ObjectRef {
   uid?: string;
@@ -34,6 +41,14 @@ export interface Match extends ObjectRef {
   resource?: JsonObject;
   /** It is set only for an object from a file. It tells apart manifests of one name, and is in no hash. */
   source?: FilePlace;
+  /** For a Deployment's Pod this is the Deployment, and not its ReplicaSet. It is in no hash. */
+  owner?: Owner;
+  /** From a worker, this is the time at which the object began to match, in RFC 3339. It is in no hash. */
+  since?: string;
+  /** In `excepted`, this names the Exception that covers the object. Of several, it is the first by name. */
+  exception?: string;
+  /** These Exceptions cover the object too. */
+  otherExceptions?: string[];
   /**
    * When an Action is tried without a worker, this is the merge patch that its transform makes, with Secret values
    * masked.
@@ -62,6 +77,8 @@ export interface Counts {
   /** The number of objects that passed a selector's kind, namespace, name and label filters. */
   listed: number;
   matched: number;
+  /** The number of objects that would match but for an Exception. It is absent when there are none. */
+  excepted?: number;
   errors: number;
   /**
    * The number of listed objects that were skipped because they are being deleted. It is absent when there are none.
@@ -88,6 +105,8 @@ export interface Answer {
    * differ count as separate objects.
    */
   matches: Match[];
+  /** These would match but for an Exception. They are sorted in the same way, and absent when there are none. */
+  excepted?: Match[];
   classification?: Classification;
 }
 
@@ -107,6 +126,9 @@ export interface Result extends Partial<Answer> {
   namespace?: string;
   kind: string;
   cluster: ClusterRef;
+  /** These two are the policy's, if it states them. */
+  severity?: Severity;
+  category?: string;
   /** The hash of the definition as it was last submitted. */
   hash: string;
   status: Status;

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json } from './json.ts';
+import type { AppliedException } from './exception.ts';
+import { isJsonObject, type Json, type JsonObject } from './json.ts';
 import { type LabelRequirement, matchesLabels } from './labels.ts';
 import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { Script } from './origin.ts';
@@ -50,8 +51,24 @@ export interface Classifier {
   aggregatedClassification?: Script;
 }
 
+/** Says which objects of one kind a lookup holds. They are never matches, and terminating ones are among them. */
+export interface LookupSelector extends Pick<Selector, keyof TypeQuery | 'namespace' | 'name' | 'labels' | 'optional'> {
+  /** Scripts are given only each object's apiVersion, kind and metadata. */
+  metadataOnly?: true;
+}
+
 export interface SelectionSpec {
   resourceSelectors: Selector[];
+  /** Only objects in these namespaces can match. An entry may contain `*`. */
+  namespaces?: string[];
+  /** Scripts read these as `ms.params`. */
+  parameters?: JsonObject;
+  /** Scripts read these with `ms.lookup`. */
+  lookups?: Record<string, LookupSelector[]>;
+  /** Scripts load these with `require`. */
+  modules?: Record<string, Script>;
+  /** No document has these, and so no hash does: `applyExceptions` adds them for one run. */
+  exceptions?: AppliedException[];
   /** Names the project whose calling rules the scripts were written for, where those differ from a Selection's. */
   upstream?: 'Sveltos' | 'Cleaner';
   aggregatedSelection?: Script;
@@ -110,4 +127,10 @@ export function findRejectingFilter(
     return 'fieldFilters';
   }
   return undefined;
+}
+
+/** Whether a script or module may read `ms.cluster`. Only then is a run told about its cluster. */
+export function readsCluster(spec: SelectionSpec, more: readonly Script[] = []): boolean {
+  const scripts = [...listScripts(spec), ...more, ...Object.values(spec.modules ?? {})];
+  return scripts.some(({ lua }) => lua.includes('moonsieve')) && scripts.some(({ lua }) => /[.'"]cluster\b/.test(lua));
 }

@@ -14,7 +14,7 @@ import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { ExplainTarget } from '../../tester/object-lookup.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
-import { FILE_FLAGS, KIND_FLAG, NOW_FLAG, textSchema } from '../flags.ts';
+import { FILE_FLAGS, KIND_FLAG, LUA_PATH_FLAG, NOW_FLAG, PARAM_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, readPolicies, refuseSharedStdin, withEngine } from '../policies.ts';
 import { getExitCode, printResults, RESULT_OUTPUT_FLAG } from '../results.ts';
 import { closeOnStopSignal } from '../signals.ts';
@@ -47,6 +47,8 @@ const FLAGS = {
   },
   ...FILE_FLAGS,
   '--explain <[namespace/]name>': { help: 'show why this object does or does not match', type: objectNameSchema },
+  ...PARAM_FLAG,
+  ...LUA_PATH_FLAG,
   ...KIND_FLAG,
   ...NOW_FLAG,
   '--kubernetes-version <version>': {

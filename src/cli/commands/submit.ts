@@ -4,7 +4,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { explainWaiting } from '../diagnosis.ts';
-import { FIELD_VALIDATION_FLAG, KIND_FLAG, switchSchema } from '../flags.ts';
+import { FIELD_VALIDATION_FLAG, KIND_FLAG, LUA_PATH_FLAG, PARAM_FLAG, switchSchema } from '../flags.ts';
 import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
 import { readSecretKey, SECRET_KEY_FLAG } from '../keys.ts';
 import { type FleetPolicy, readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
@@ -31,6 +31,8 @@ const FLAGS = {
     type: switchSchema,
   },
   ...TIMEOUT_FLAG,
+  ...PARAM_FLAG,
+  ...LUA_PATH_FLAG,
   ...KIND_FLAG,
   ...SCRIPT_BYTES_FLAG,
   ...RESULT_OUTPUT_FLAG,
