@@ -1,4 +1,11 @@
-export type { Action, DefinitionDocument, ResourceSelector, Selection, SyncSet } from '../kinds/typed-documents.ts';
+export type {
+  Action,
+  DefinitionDocument,
+  Exception,
+  ResourceSelector,
+  Selection,
+  SyncSet,
+} from '../kinds/typed-documents.ts';
 export type { ChangeEvent } from '../model/change-events.ts';
 export type { ClusterRef } from '../model/cluster.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';

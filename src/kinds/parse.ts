@@ -3,7 +3,7 @@ import { explainMissingKey } from '../guard/secrets.ts';
 import type { Definition } from '../model/definition.ts';
 import { nameSchema } from '../model/field-schemas.ts';
 import { readFieldValidation } from '../model/field-validation.ts';
-import { hashSelection } from '../model/hash.ts';
+import { hashException, hashSelection } from '../model/hash.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
@@ -93,7 +93,9 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
     ...content,
     impersonate,
     fieldValidation: readFieldValidation(metadata.annotations ?? {}, origin),
-    hash: hashSelection(content.spec, impersonate, content.writes, listWriteScripts(content.writes)),
+    hash: content.exception
+      ? hashException(content.exception)
+      : hashSelection(content.spec, impersonate, content.writes, listWriteScripts(content.writes)),
     document,
   };
 }

@@ -2,15 +2,17 @@ import type { Definition } from '../model/definition.ts';
 import type { Script } from '../model/origin.ts';
 import type { Writes } from '../model/writes.ts';
 import { actionKind } from './action/kind.ts';
+import { exceptionKind } from './exception/kind.ts';
 import type { DocumentType, Kind } from './kind.ts';
 import { selectionKind } from './selection/kind.ts';
 import { syncSetKind } from './syncset/kind.ts';
 
 /** Every kind of definition. A kind that writes has the name of its `writes.type`. */
-export const KINDS: Record<'Selection' | Writes['type'], Kind> = {
+export const KINDS: Record<'Selection' | 'Exception' | Writes['type'], Kind> = {
   Selection: selectionKind,
   SyncSet: syncSetKind,
   Action: actionKind,
+  Exception: exceptionKind,
 };
 
 /** Every type of document that can be read. moonsieve's own come first, since an error lists them in this order. */

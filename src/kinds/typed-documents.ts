@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { actionSpecSchema, managedSpecSchema } from './action/schema.ts';
+import type { exceptionSpecSchema } from './exception/schema.ts';
 import type { resourceSelectorSchema } from './selection/resource-selector.ts';
 import type { selectionSpecSchema } from './selection/schema.ts';
 import type { hiveSyncSetSchema, selectorSyncSetSchema, syncSetSpecSchema } from './syncset/schema.ts';
@@ -37,6 +38,8 @@ type SetFields<Schema> = Omit<z.input<Schema>, 'when'> & {
 export interface Selection extends TypedDocument<'moonsieve.dev/v1', 'Selection', SelectionFields> {}
 export interface SyncSet extends TypedDocument<'moonsieve.dev/v1', 'SyncSet', SetFields<typeof syncSetSpecSchema>> {}
 export interface Action extends TypedDocument<'moonsieve.dev/v1', 'Action', z.input<typeof actionSpecSchema>> {}
+export interface Exception
+  extends TypedDocument<'moonsieve.dev/v1', 'Exception', z.input<typeof exceptionSpecSchema>> {}
 
 type Sveltos = `lib.projectsveltos.io/${string}`;
 type Hive = `hive.openshift.io/${string}`;
@@ -45,6 +48,7 @@ type KnownDocument =
   | Selection
   | SyncSet
   | Action
+  | Exception
   | TypedDocument<Sveltos, 'EventSource', z.input<typeof eventSourceSpecSchema | typeof flatSpecSchema>>
   | TypedDocument<Sveltos, 'HealthCheck', z.input<typeof healthCheckSpecSchema | typeof flatSpecSchema>>
   | TypedDocument<Sveltos, 'Classifier', z.input<typeof classifierSpecSchema>>

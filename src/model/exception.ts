@@ -50,16 +50,21 @@ export function hasExpired({ until }: ExceptionSpec, now: number): boolean {
   return until !== undefined && until <= now;
 }
 
+/** Returns the name by which results refer to an Exception. It has the namespace in front, if there is one. */
+export function formatExceptionName({ namespace, name }: Pick<Definition, 'namespace' | 'name'>): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
 /** Returns the definition as it is to run on one cluster at one time, with those of `exceptions` that then cover it. */
 export function applyExceptions(
   definition: Definition,
-  exceptions: readonly Pick<Definition, 'name' | 'exception'>[],
+  exceptions: readonly Pick<Definition, 'namespace' | 'name' | 'exception'>[],
   cluster: string,
   now: number,
 ): Definition {
-  const applied = exceptions.flatMap(({ name, exception }) =>
+  const applied = exceptions.flatMap(({ exception, ...identity }) =>
     exception && coversTarget(exception, definition, cluster) && !hasExpired(exception, now)
-      ? [{ name, objects: exception.objects }]
+      ? [{ name: formatExceptionName(identity), objects: exception.objects }]
       : [],
   );
   return applied.length > 0 ? { ...definition, spec: { ...definition.spec, exceptions: applied } } : definition;

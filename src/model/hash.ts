@@ -1,5 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
+import type { ExceptionSpec } from './exception.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { type MatchPage, splitIntoPages } from './match-pages.ts';
 import type { Script } from './origin.ts';
@@ -34,6 +35,10 @@ export function hashSelection(
   const texts = new Map<unknown, unknown>(scripts.map((script) => [script, script.lua]));
   for (const cel of listCelRules(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
   return sha256(toCanonicalJson({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));
+}
+
+export function hashException(exception: ExceptionSpec): string {
+  return sha256(toCanonicalJson({ exception }));
 }
 
 /** Returns one hash of several hashes or values, which depends on their order. */
