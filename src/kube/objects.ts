@@ -4,13 +4,14 @@ import { stringifyExactJson } from '../model/exact-json.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { Json } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
+import type { KindSchema } from '../model/openapi.ts';
 import { escapeCharacter } from '../model/text.ts';
 import { validate } from '../model/validate.ts';
 import { hasSecretValues } from '../secrets/find-secrets.ts';
 import { type ApiCaller, pathSchema } from './collection.ts';
 import type { ApiResource, ResourceType } from './discovery.ts';
 import { type ObjectRequest, requestObject } from './object-request.ts';
-import { createFieldTypesReader, type FieldTypes } from './openapi.ts';
+import { createSchemaReader, type FieldTypes, toFieldTypes } from './openapi.ts';
 import { findRefusal } from './refusals.ts';
 import { findResource, listResources } from './resource-names.ts';
 
@@ -75,6 +76,8 @@ export interface ObjectApi {
   listResources(signal?: AbortSignal): Promise<ApiResource[]>;
   /** Reads the types of a kind's fields from the cluster's OpenAPI. Calls on one `ObjectApi` share a cache. */
   readFieldTypes(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal?: AbortSignal): Promise<FieldTypes>;
+  /** Reads a kind's whole schema from the same cache. Returns undefined if the cluster publishes none for it. */
+  readSchema(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal?: AbortSignal): Promise<KindSchema | undefined>;
   /** Returns undefined only when the API server says that there is no such object. */
   get(ref: ObjectRef, signal?: AbortSignal): Promise<KubeObject | undefined>;
   create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
@@ -98,7 +101,7 @@ function toJsonBody(value: object, type = 'application/json'): ObjectRequest['bo
 
 export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
   const { connection, discover } = caller;
-  const readFieldTypes = createFieldTypesReader(connection);
+  const readSchema = createSchemaReader(connection);
 
   function send(request: ObjectRequest, given: StatusOptions = {}): Promise<KubeObject> {
     const { signal, fieldManager = FIELD_MANAGER, fieldValidation, ...options } = given;
@@ -129,7 +132,8 @@ export function createObjectApi(caller: ApiCaller, run: RunCall): ObjectApi {
       }),
     resolveName: (name, signal) => run(signal, (callSignal) => findResource(connection, name, callSignal)),
     listResources: (signal) => run(signal, (callSignal) => listResources(connection, callSignal)),
-    readFieldTypes: (type, signal) => run(signal, (callSignal) => readFieldTypes(type, callSignal)),
+    readFieldTypes: (type, signal) => run(signal, (callSignal) => readSchema(type, callSignal).then(toFieldTypes)),
+    readSchema: (type, signal) => run(signal, (callSignal) => readSchema(type, callSignal)),
     get: (ref, signal) =>
       send({ verb: 'get', method: 'GET', ref }, { signal }).catch((error: unknown) => {
         if (hasReason(error, 'NotFound')) return undefined;

@@ -1,28 +1,23 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { type ObjectRef, splitApiVersion } from '../model/object.ts';
+import type { ObjectRef } from '../model/object.ts';
+import {
+  dereference,
+  findKindSchemas,
+  type KindSchema,
+  type OpenApiSchema,
+  type SchemasByName,
+} from '../model/openapi.ts';
 import type { FieldPath } from '../model/origin.ts';
+import { readType } from '../model/type-match.ts';
 import type { ClusterConnection } from './connection.ts';
 import { parseResponse } from './failures.ts';
 
-// This file looks up the type of an object's field in the cluster's OpenAPI v3 schema.
+// This file reads the schema of a kind from the cluster's OpenAPI v3, and looks up the type of a field in it.
 
 /** This bounds how long a change to a CRD's schema goes unseen. */
 const CACHE_TTL_MS = 60_000;
 const MAX_CACHED_GROUP_VERSIONS = 64;
-
-/** The parts of an OpenAPI schema that give a field its type. */
-interface OpenApiSchema {
-  type?: string;
-  $ref?: string;
-  allOf?: OpenApiSchema[];
-  items?: OpenApiSchema;
-  properties?: Record<string, OpenApiSchema>;
-  additionalProperties?: OpenApiSchema | boolean;
-  'x-kubernetes-group-version-kind'?: { group: string; version: string; kind: string }[];
-}
-
-type SchemasByName = Record<string, OpenApiSchema>;
 
 const documentSchema = z.object({
   components: z.object({ schemas: z.record(z.string(), z.custom<OpenApiSchema>()).optional() }).optional(),
@@ -31,13 +26,10 @@ const documentSchema = z.object({
 /** Gives a field's OpenAPI type, such as `array` or `object`, or nothing if the schema leaves it open. */
 export type FieldTypes = (path: FieldPath) => string | undefined;
 
-export type ReadFieldTypes = (type: Pick<ObjectRef, 'apiVersion' | 'kind'>, signal: AbortSignal) => Promise<FieldTypes>;
-
-/** Kubernetes wraps a reference in `allOf` when the field has a description of its own. */
-function dereference(schemas: SchemasByName, schema: OpenApiSchema | undefined): OpenApiSchema | undefined {
-  const reference = schema?.$ref ?? schema?.allOf?.[0]?.$ref;
-  return reference ? schemas[reference.slice(reference.lastIndexOf('/') + 1)] : schema;
-}
+export type ReadSchema = (
+  type: Pick<ObjectRef, 'apiVersion' | 'kind'>,
+  signal: AbortSignal,
+) => Promise<KindSchema | undefined>;
 
 function findChild(schema: OpenApiSchema | undefined, step: PropertyKey): OpenApiSchema | undefined {
   const { items, properties = {}, additionalProperties: values } = schema ?? {};
@@ -60,7 +52,7 @@ async function loadSchemas(
 }
 
 /** Reads a cluster's OpenAPI v3 one group version at a time, when that is first asked for. */
-export function createFieldTypesReader(connection: ClusterConnection): ReadFieldTypes {
+export function createSchemaReader(connection: ClusterConnection): ReadSchema {
   // `createCache` is not used here, because its expiry timers would keep megabytes of schemas alive after a job has ended.
   const cache = new LRUCache<string, SchemasByName, AbortSignal>({
     max: MAX_CACHED_GROUP_VERSIONS,
@@ -69,16 +61,12 @@ export function createFieldTypesReader(connection: ClusterConnection): ReadField
     ignoreFetchAbort: true,
     fetchMethod: (apiVersion, _stale, { context: signal }) => loadSchemas(connection, apiVersion, signal),
   });
-  return async ({ apiVersion, kind }, signal) => {
-    const schemas = await cache.forceFetch(apiVersion, { context: signal });
-    const { group, version } = splitApiVersion(apiVersion);
-    const root = Object.values(schemas).find((schema) =>
-      schema['x-kubernetes-group-version-kind']?.some(
-        (it) => it.group === group && it.version === version && it.kind === kind,
-      ),
-    );
-    return (path) =>
-      path.reduce((schema: OpenApiSchema | undefined, step) => dereference(schemas, findChild(schema, step)), root)
-        ?.type;
-  };
+  return async (type, signal) =>
+    findKindSchemas(await cache.forceFetch(type.apiVersion, { context: signal }), readType(type))[0];
+}
+
+export function toFieldTypes(kindSchema: KindSchema | undefined): FieldTypes {
+  const { root, schemas = {} } = kindSchema ?? {};
+  return (path) =>
+    path.reduce((schema: OpenApiSchema | undefined, step) => dereference(schemas, findChild(schema, step)), root)?.type;
 }

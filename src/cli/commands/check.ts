@@ -1,23 +1,35 @@
 import { z } from 'zod';
+import { clusterIdSchema, parseClusterId } from '../../model/cluster.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { formatCheckReport } from '../../report/findings.ts';
+import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
 import { FILE_FLAGS, KIND_FLAG, NOW_FLAG, OUTPUT_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, refuseSharedStdin, withEngine } from '../policies.ts';
+import { closeOnStopSignal } from '../signals.ts';
 import { printJson, printLines, showProgress, warn } from '../terminal.ts';
 
 export const checkCommand = defineCommand({
   usage: 'check [path...]',
-  summary: 'Find syntax errors, unknown globals and nil crashes in policies',
+  summary: 'Find syntax errors, unknown globals, misspelt fields and nil crashes in policies',
   flags: {
     '--from <path>': { help: "objects to try them on; default: their tests' fixtures", type: z.array(textSchema) },
+    '--cluster <name>': {
+      help: 'a kubeconfig context whose schemas, CRDs included, the fields must be in',
+      type: clusterIdSchema,
+    },
     ...FILE_FLAGS,
     ...KIND_FLAG,
     ...NOW_FLAG,
     ...OUTPUT_FLAG,
+    ...CLUSTER_ACCESS_FLAGS,
     ...LIMIT_FLAGS,
   },
-  examples: ['moonsieve check', 'kubectl get pods -A -o json | moonsieve check policy.yaml --from -'],
+  examples: [
+    'moonsieve check',
+    'moonsieve check policies/ --cluster prod-1',
+    'kubectl get pods -A -o json | moonsieve check policy.yaml --from -',
+  ],
   async run([given], flags) {
     const paths = given.length > 0 ? given : ['.'];
     const { from, exclude, allowEmpty, kind, now } = flags;
@@ -31,8 +43,11 @@ export const checkCommand = defineCommand({
         throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
       }
       let done = 0;
-      const onProgress = (): void => showProgress(`${++done} of ${subjects.trials.length} cases tried`);
-      const report = await checkPolicies(engine, subjects, onProgress);
+      const onTrial = (): void => showProgress(`${++done} of ${subjects.trials.length} cases tried`);
+      const clusters = flags.cluster === undefined ? undefined : await openClusters(flags);
+      if (clusters) closeOnStopSignal(clusters);
+      const cluster = clusters?.connect(parseClusterId(flags.cluster ?? ''));
+      const report = await checkPolicies(engine, subjects, { cluster, onTrial }).finally(() => clusters?.close());
       if (flags.output === 'json') printJson(report);
       else printLines(formatCheckReport(report));
       return report.errors > 0 ? 1 : 0;

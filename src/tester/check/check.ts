@@ -5,10 +5,12 @@ import type { Engine } from '../../engine/engine.ts';
 import type { Place } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { locateScriptLine, type Script } from '../../model/origin.ts';
-import { listCelRules, listScripts } from '../../model/selection.ts';
+import { type CelRule, listCelRules, listScripts } from '../../model/selection.ts';
 import { toScriptKey } from '../policy-files.ts';
 import type { TrialInput } from '../suites/case.ts';
 import { runTrial } from '../trial.ts';
+import { lintFields } from './fields/lint-fields.ts';
+import { openSchemaCatalog, type SchemaSource } from './fields/schema-catalog.ts';
 import {
   type CheckFinding,
   type CheckReport,
@@ -22,8 +24,8 @@ import { checkGlobals, listScriptUses } from './lint-globals.ts';
 import { checkLibraryUse } from './lint-library.ts';
 import { findNilCrashes } from './nil-crashes.ts';
 
-// `moonsieve check` finds bugs in policies without needing expected results. It lints each script, and then runs the
-// scripts on fixtures, also with fields removed, to find those that crash.
+// `moonsieve check` finds bugs in policies without needing expected results. It lints each script, checks the fields
+// that it reads against schemas, and then runs the scripts on fixtures, also with fields removed, to find those that crash.
 
 const TRIALS_AT_ONCE = 4;
 
@@ -32,13 +34,24 @@ const FATAL_RULES: CheckFinding['rule'][] = ['syntax', 'missing-evaluate'];
 
 const toLineKey = ({ file = '', line }: Place): string => `${resolve(file)}:${line}`;
 
-/** Lints every script and compiles every CEL rule. Returns the scripts' findings by script key, and then the rules'. */
-async function lintPolicies(
-  engine: Engine,
-  { policies }: CheckInputs,
-): Promise<[Map<string, CheckFinding[]>, CheckFinding[]]> {
+export interface CheckRunOptions {
+  /** Fields are checked against this cluster's schemas. If it cannot be read, the check throws. */
+  cluster?: SchemaSource;
+  /** It is called each time that a set of fixtures has been searched for nil crashes. */
+  onTrial?: () => void;
+}
+
+interface Lint {
+  /** The findings of each script, by its key. */
+  byScript: Map<string, CheckFinding[]>;
+  /** The rules that do not compile. */
+  byRule: Map<CelRule, CheckFinding>;
+}
+
+/** Lints every script and compiles every CEL rule. */
+async function lintPolicies(engine: Engine, { policies }: CheckInputs): Promise<Lint> {
   const byScript = new Map<string, CheckFinding[]>();
-  const celFindings: CheckFinding[] = [];
+  const byRule = new Map<CelRule, CheckFinding>();
   for (const { definition, openLibs } of policies) {
     // A shared script is linted again if this policy has it without Argo CD's open libraries, which is stricter.
     for (const use of listScriptUses(definition).filter(
@@ -50,19 +63,27 @@ async function lintPolicies(
       );
       byScript.set(toScriptKey(use.script), findings);
     }
-    const compiled = listCelRules(definition.spec).map((rule) =>
-      engine.check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] }),
-    );
-    for (const it of await Promise.allSettled(compiled))
-      if (it.status === 'rejected') celFindings.push(toSyntaxFinding(it.reason));
+    const compile = (rule: CelRule): Promise<unknown> =>
+      engine
+        .check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] })
+        .catch((error: unknown) => byRule.set(rule, toSyntaxFinding(error)));
+    await Promise.all(listCelRules(definition.spec).map(compile));
   }
-  return [byScript, celFindings];
+  return { byScript, byRule };
 }
 
-/** Checks the policies. `onTrial` is called each time that a set of fixtures has been searched for nil crashes. */
-export async function checkPolicies(engine: Engine, inputs: CheckInputs, onTrial?: () => void): Promise<CheckReport> {
-  const [byScript, celFindings] = await lintPolicies(engine, inputs);
-  const findings = [...inputs.findings, ...[...byScript.values()].flat(), ...celFindings];
+export async function checkPolicies(
+  engine: Engine,
+  inputs: CheckInputs,
+  { cluster, onTrial }: CheckRunOptions = {},
+): Promise<CheckReport> {
+  const catalog = await openSchemaCatalog([...new Set(inputs.trials.flatMap(({ objects }) => objects))], cluster);
+  const { byScript, byRule } = await lintPolicies(engine, inputs);
+  const compiles = (source: Script | CelRule): boolean =>
+    'rule' in source ? !byRule.has(source) : !byScript.get(toScriptKey(source))?.some(({ rule }) => rule === 'syntax');
+  const definitions = inputs.policies.map(({ definition }) => definition);
+  const fields = await lintFields(definitions, catalog, compiles);
+  const findings = [...inputs.findings, ...[...byScript.values()].flat(), ...byRule.values(), ...fields.findings];
   const isBroken = (script: Script): boolean =>
     byScript
       .get(toScriptKey(script))
@@ -92,15 +113,14 @@ export async function checkPolicies(engine: Engine, inputs: CheckInputs, onTrial
 
   const scriptsRun = new Set(searches.flatMap((it) => it.scriptsRun.map(toScriptKey)));
   const scriptsOverLimit = new Set(searches.flatMap((it) => it.scriptsOverLimit.map(toScriptKey)));
-  const runnable = inputs.policies
-    .map(({ definition }) => definition)
-    .filter(({ spec }) => !listScripts(spec).some(isBroken));
+  const runnable = definitions.filter(({ spec }) => !listScripts(spec).some(isBroken));
   const scripts = new Map(runnable.flatMap(({ spec }) => listScripts(spec)).map((it) => [toScriptKey(it), it]));
   const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
     scriptsRun.has(key) && !scriptsOverLimit.has(key)
       ? []
       : [{ ...locateScriptLine(script, 1), why: scriptsOverLimit.has(key) ? 'too many fields' : 'no fixtures' }],
   );
+  for (const script of fields.tooComplex) untried.push({ ...locateScriptLine(script, 1), why: 'too complex' });
   const ordered = sortFindings(findings);
   const errors = ordered.filter(({ severity }) => severity === 'error').length;
   return {
@@ -111,5 +131,10 @@ export async function checkPolicies(engine: Engine, inputs: CheckInputs, onTrial
     reruns: searches.reduce((sum, { reruns }) => sum + reruns, 0),
     findings: ordered,
     untried,
+    schemas: {
+      builtIn: catalog.builtInVersion,
+      missing: [...catalog.missing].sort(),
+      ...(cluster && { notOnCluster: [...catalog.notOnCluster].sort() }),
+    },
   };
 }

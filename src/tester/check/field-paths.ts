@@ -6,7 +6,7 @@ import { type ObjectRef, splitApiVersion } from '../../model/object.ts';
 // cluster may lack. `check` uses this to find the scripts that crash on a missing field.
 
 /** As a step of a path, this stands for every item of a list. */
-const EVERY_ITEM = -1;
+export const EVERY_ITEM = -1;
 
 /**
  * Formats a path as Lua spells it, with indexes from 1: `spec.containers[1].image`, `metadata.labels["a/b"]`,

@@ -20,11 +20,12 @@ export interface CheckFinding extends Place {
     | 'unknown-module'
     | 'pattern-hyphen'
     | 'open-libs'
+    | 'unknown-field'
     | 'unknown-key'
     | 'fixture-error'
     | 'nil-crash';
   message: string;
-  /** For a nil crash, these are the fields whose absence makes the line fail. */
+  /** For a nil crash, these are the fields whose absence makes the line fail. For an unknown field, it is that one. */
   fields?: string[];
 }
 
@@ -37,8 +38,16 @@ export interface CheckReport {
   /** It counts the runs with a field removed. */
   reruns: number;
   findings: CheckFinding[];
-  /** These scripts were not searched for nil crashes, or not with every field. */
-  untried: (Place & { why: 'no fixtures' | 'too many fields' })[];
+  /** These scripts were not searched for nil crashes, or not with every field, or were too complex to check their fields. */
+  untried: (Place & { why: 'no fixtures' | 'too many fields' | 'too complex' })[];
+  schemas: {
+    /** The version of Kubernetes that the built-in schemas are from. */
+    builtIn: string;
+    /** These kinds have no schema, so only the fields of their `metadata` were checked. */
+    missing: string[];
+    /** It is present if a cluster was asked. It has no schema of these kinds, so they were checked as without one. */
+    notOnCluster?: string[];
+  };
 }
 
 /** Sorts findings by file and line, and drops duplicates. */

@@ -4,8 +4,10 @@ import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../../engine/upstream-globals.ts'
 import { listWriteScripts } from '../../kinds/registry.ts';
 import type { Definition } from '../../model/definition.ts';
 import { locateScriptLine, type Script } from '../../model/origin.ts';
+import type { TypeQuery } from '../../model/type-match.ts';
 import type { CheckFinding } from './findings.ts';
 import { MODULES } from './lint-library.ts';
+import { findSimilarName } from './similar-names.ts';
 
 // The lint rules of `check` for Lua globals: a script must not read a global that nothing sets, and must define the
 // function that the engine calls.
@@ -14,6 +16,8 @@ import { MODULES } from './lint-library.ts';
 export interface ScriptUse {
   script: Script;
   input: 'obj' | 'resources';
+  /** The input is an object of one of these types, or a list of them. */
+  types: TypeQuery[];
   extraGlobals: string[];
   /** The engine calls this global function. If there is none, the script itself returns its answer. */
   entryFunction?: 'evaluate' | 'transform';
@@ -36,39 +40,27 @@ const ADVICE = new Map([
 export function listScriptUses({ spec, writes, transform }: Definition): ScriptUse[] {
   const uses: ScriptUse[] = [];
   const add = (script: Script | undefined, use: Partial<ScriptUse>): void => {
-    if (script) uses.push({ script, input: 'obj', extraGlobals: [], ...use });
+    if (script) uses.push({ script, input: 'obj', types: spec.resourceSelectors, extraGlobals: [], ...use });
   };
   const argoUse = { extraGlobals: Object.keys(ARGO_GLOBALS) };
-  for (const { evaluate, health } of spec.resourceSelectors) {
+  for (const selector of spec.resourceSelectors) {
+    const { evaluate, health } = selector;
+    const types = [selector];
     add(evaluate, {
+      types,
       entryFunction: 'evaluate',
       extraGlobals: spec.upstream === 'Cleaner' ? Object.keys(CLEANER_GLOBALS) : [],
     });
-    add(health?.script, health?.contract === 'ArgoCD' ? argoUse : { entryFunction: 'evaluate' });
+    add(health?.script, { types, ...(health?.contract === 'ArgoCD' ? argoUse : { entryFunction: 'evaluate' }) });
   }
   add(findAggregateScript(spec)?.script, { input: 'resources', entryFunction: 'evaluate' });
   add(transform, { entryFunction: 'transform' });
-  for (const script of listWriteScripts(writes))
-    add(script, writes?.type === 'Action' ? { entryFunction: 'transform' } : argoUse);
+  if (writes?.type === 'SyncSet') {
+    for (const { script, ...type } of writes.health ?? []) add(script, { ...argoUse, types: [type] });
+  } else {
+    for (const script of listWriteScripts(writes)) add(script, { entryFunction: 'transform' });
+  }
   return uses;
-}
-
-/** Says whether one typo turns `a` into `b`: a letter added, dropped or changed, or two letters swapped. */
-function isOneTypoApart(a: string, b: string): boolean {
-  let at = 0;
-  while (at < a.length && a[at] === b[at]) at++;
-  const rests = [[1, 0], [0, 1], [1, 1], ...(a[at] === b[at + 1] && a[at + 1] === b[at] ? [[2, 2]] : [])];
-  return rests.some(([inA = 0, inB = 0]) => a.slice(at + inA) === b.slice(at + inB));
-}
-
-function findSimilarName(name: string, candidates: readonly string[]): string | undefined {
-  const lowerName = name.toLowerCase();
-  return (
-    candidates.find((other) => other.toLowerCase() === lowerName) ??
-    candidates.find(
-      (other) => Math.max(name.length, other.length) > 2 && isOneTypoApart(lowerName, other.toLowerCase()),
-    )
-  );
 }
 
 /**

@@ -266,7 +266,10 @@ describe('what writes', () => {
   });
 
   test("has its transform tried on its tests' matches", async () => {
-    const files = { 'p.yaml': updating('function transform() obj.data.a = 1 end'), 'p.test.yaml': testOf([WEB]) };
+    const files = {
+      'p.yaml': updating('function transform() obj.spec.affinity.nodeAffinity = {} end'),
+      'p.test.yaml': testOf([WEB]),
+    };
     expect((await checked(files)).findings).toMatchObject([
       { rule: 'fixture-error', message: expect.stringContaining('Pod shop/web') },
     ]);
