@@ -57,6 +57,34 @@ function M.get(value, path, default)
   return value
 end
 
+local function readList(list)
+  if list ~= nil and type(list) ~= "table" then
+    refuse(list, "a list")
+  end
+  return list or {}
+end
+
+function M.contains(list, value)
+  for _, item in ipairs(readList(list)) do
+    if item == value then
+      return true
+    end
+  end
+  return false
+end
+
+function M.any(list, test)
+  if type(test) ~= "function" then
+    refuse(test, "a function")
+  end
+  for _, item in ipairs(readList(list)) do
+    if test(item) then
+      return true
+    end
+  end
+  return false
+end
+
 local DECIMAL_SUFFIXES = { n = -9, u = -6, m = -3, [""] = 0, k = 3, M = 6, G = 9, T = 12, P = 15, E = 18 }
 local BINARY_SUFFIXES = { Ki = 10, Mi = 20, Gi = 30, Ti = 40, Pi = 50, Ei = 60 }
 

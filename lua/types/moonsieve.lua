@@ -17,6 +17,45 @@ local moonsieve = {}
 ---@field tag? string `latest` if the reference has neither a tag nor a digest.
 ---@field digest? string
 
+---@class moonsieve.LookupFilter
+---@field namespace? string
+---@field name? string
+---@field selector? table A map of labels or a LabelSelector, for the object's own labels.
+---@field podSelector? table The same, for the labels of a Pod or of a workload's Pod template.
+
+--- The policy's `spec.parameters`.
+---@type table<string, any>
+moonsieve.params = {}
+
+--- The cluster that the script runs on. `labels` are those of the registry, and files have no `version` unless one is given.
+---@type {name: string, labels: table<string, string>, version: string?}
+moonsieve.cluster = {}
+
+--- The objects of one of `spec.lookups` that pass every filter, terminating ones included.
+---@param name string
+---@param filter? moonsieve.LookupFilter
+---@return table[]
+function moonsieve.lookup(name, filter) end
+
+--- Whether labels meet a map of labels or a LabelSelector. An empty selector selects everything, and nil nothing.
+---@param selector table?
+---@param labels table<string, string>?
+---@return boolean
+function moonsieve.matchesSelector(selector, labels) end
+
+--- Whether a list has this value. nil counts as an empty list.
+---@param list any[]?
+---@param value any
+---@return boolean
+function moonsieve.contains(list, value) end
+
+--- Whether `test` is true of any item of a list. nil counts as an empty list.
+---@generic T
+---@param list T[]?
+---@param test fun(item: T): any
+---@return boolean
+function moonsieve.any(list, test) end
+
 --- The value at a path, or `default` if anything on the way is missing.
 --- A path is dotted, as in `"spec.containers.1.image"`, or a list of keys, which may hold dots.
 ---@param value any

@@ -35,6 +35,11 @@ export const LIMIT_FLAGS = groupFlags('Limits of a policy:', {
     type: countSchema,
     env: true,
   },
+  '--lookup-mb <n>': {
+    help: `size of the objects that its lookups hold (default: ${DEFAULT_LIMITS.lookupMb})`,
+    type: countSchema,
+    env: true,
+  },
   '--memory-mb <n>': { help: `memory of a script (default: ${DEFAULT_LIMITS.memoryMb})`, type: countSchema, env: true },
   ...SCRIPT_BYTES_FLAG,
   '--max-matches <n>': {
@@ -55,6 +60,7 @@ export function toLimits(flags: LimitFlags): Partial<Limits> {
     objectTimeMs: flags.objectTime,
     aggregateTimeMs: flags.aggregateTime,
     aggregateInputMb: flags.aggregateInputMb,
+    lookupMb: flags.lookupMb,
     memoryMb: flags.memoryMb,
     scriptBytes: flags.scriptBytes,
     matches: flags.maxMatches,

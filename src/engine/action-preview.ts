@@ -16,11 +16,12 @@ import {
   type Outcome,
   toManifestRef,
 } from '../model/result.ts';
-import type { SelectionSpec } from '../model/selection.ts';
+import { readsCluster, type SelectionSpec } from '../model/selection.ts';
 import type { ListPage, Source } from '../model/source.ts';
 import { listSecretValues } from '../secrets/find-secrets.ts';
 import { maskTexts } from '../secrets/masking.ts';
 import { maskJson } from '../secrets/script-values.ts';
+import { readClusterFacts } from './cluster-facts.ts';
 import type { Engine, SelectOptions } from './engine.ts';
 import { parsePageItems } from './page-items.ts';
 import { checkSizeLimits, measureJson } from './size-limits.ts';
@@ -69,7 +70,7 @@ export function keepWritableMatches({ spec }: Definition, outcome: CompletedOutc
   const spared = outcome.answer.matches.map(objectKey).filter((key) => !writable.has(key));
   return {
     ...outcome,
-    answer: { matches: outcome.answer.matches.filter((match) => writable.has(objectKey(match))) },
+    answer: { ...outcome.answer, matches: outcome.answer.matches.filter((match) => writable.has(objectKey(match))) },
     listed: new Map([...(outcome.listed ?? []), ...spared.map((key) => [key, true] as const)]),
   };
 }
@@ -148,7 +149,7 @@ async function transformMatches(
     if (failures.at(-1)?.reason === 'LimitExceeded') break;
   }
   const [first] = failures;
-  if (!first) return { ...outcome, answer: { matches } };
+  if (!first) return { ...outcome, answer: { ...outcome.answer, matches } };
   return {
     reason: first.reason,
     message: first.message + (failures.length > 1 ? ` and ${failures.length - 1} more` : ''),
@@ -156,6 +157,12 @@ async function transformMatches(
     counts: { ...outcome.counts, matched: matches.length, errors: failures.length },
     unconfirmedMatches: matches,
   };
+}
+
+/** The objects are collected only for the transform, which does not run on those that are excepted. */
+function dropExceptedResources(outcome: CompletedOutcome): CompletedOutcome {
+  const excepted = outcome.answer.excepted?.map(({ resource: _resource, ...match }) => match);
+  return excepted ? { ...outcome, answer: { ...outcome.answer, excepted } } : outcome;
 }
 
 /** Returns the objects that an Action would write to, each with the patch of its transform if it has one. */
@@ -170,7 +177,8 @@ export async function previewAction(
   // Collecting makes the source list whole objects, and not only their metadata.
   const spec: SelectionSpec = { ...getEffectiveSpec(action), collectResources: script && true };
   const recorded = script ? recordPages(source) : { source, pages: [] };
-  const [outcome] = (await engine.select([spec], recorded.source, { ...options, now, keepListed: true })) as [Outcome];
+  const [found] = (await engine.select([spec], recorded.source, { ...options, now, keepListed: true })) as [Outcome];
+  const outcome = 'answer' in found ? dropExceptedResources(found) : found;
   if ('reason' in outcome) {
     const unconfirmedMatches = outcome.unconfirmedMatches?.map(({ resource: _resource, ...match }) => match);
     return explainUnservedKind({ ...outcome, ...(unconfirmedMatches && { unconfirmedMatches }) });
@@ -179,8 +187,9 @@ export async function previewAction(
     const writable = keepWritableMatches(action, outcome);
     if (!script) return writable;
     await engine.check(spec, [script]);
+    const cluster = readsCluster(spec, [script]) ? await readClusterFacts(source, options.cluster, signal) : undefined;
     const print = onPrint?.bind(undefined, 0);
-    return await transformMatches(engine, script, writable, recorded.pages, { now, signal, onPrint: print });
+    return await transformMatches(engine, script, writable, recorded.pages, { now, cluster, signal, onPrint: print });
   } catch (error) {
     return toFailure(error);
   }

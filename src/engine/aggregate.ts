@@ -4,10 +4,17 @@ import { type Failure, type Match, manifestKey } from '../model/result.ts';
 import { MB } from '../sandbox/protocol.ts';
 import { OutdatedTaskError } from '../sandbox/task-queue.ts';
 import { toBreachFault, toRunFailure } from './faults.ts';
+import { createLookupAnswerer } from './lookups/answers.ts';
 import { type EngineCall, reportSlow, runInSandbox, type TaskEnding } from './sandbox-call.ts';
 import { ABANDONED, findAggregateScript, printLine, type SelectionState } from './selection-state.ts';
 import type { ScriptCost } from './slow-scripts.ts';
-import { type AggregateReply, type AggregateTask, type SandboxReplies, SLOW_AGGREGATE_MS } from './tasks.ts';
+import {
+  type AggregateReply,
+  type AggregateTask,
+  joinScripts,
+  type SandboxReplies,
+  SLOW_AGGREGATE_MS,
+} from './tasks.ts';
 import { toTraceRequest } from './traces.ts';
 
 // An aggregate script is one that is given all the selected objects at once: `aggregatedSelection`, `evaluateHealth` or
@@ -45,11 +52,12 @@ function recordCost(cost: ScriptCost, ending: TaskEnding<AggregateTask>, { limit
  */
 async function attemptTask(
   task: AggregateTask,
-  { abandoned, size }: SelectionState,
+  selection: SelectionState,
   call: EngineCall,
   wasInterrupted: boolean,
 ): Promise<TaskEnding<AggregateTask> | undefined> {
-  const cost = call.slowScripts.getCost(task.lua);
+  const { abandoned, size } = selection;
+  const cost = call.slowScripts.getCost(joinScripts(task.script));
   const isSlow = wasInterrupted || cost.isSlow || size.inputBytes > MAX_QUICK_INPUT_BYTES;
   const releaseBytes = call.slowScripts.reserve(isSlow ? size.inputBytes : 0);
   if (isSlow) reportSlow(call);
@@ -57,6 +65,7 @@ async function attemptTask(
     return await runInSandbox(call, task, {
       ...(isSlow ? { slow: cost } : { trial: task.trace ? undefined : { ...task, onTrial: true } }),
       abandoned,
+      answer: createLookupAnswerer([selection]),
       onLongRun: call.onSlow && (() => reportSlow(call)),
       isOutdated: () => Boolean(abandoned?.aborted || (!isSlow && cost.isSlow)),
       onEnding: (ending) => recordCost(cost, ending, call),
@@ -84,7 +93,9 @@ export async function runAggregateScript(
     type: 'aggregate',
     limits,
     now,
-    lua: script.lua,
+    script,
+    lookups: Object.keys(spec.lookups ?? {}),
+    cluster: selection.cluster,
     contract,
     upstream: spec.upstream,
     collectsResources: Boolean(spec.collectResources),
@@ -104,7 +115,7 @@ export async function runAggregateScript(
       continue;
     }
     for (const { text } of ending.notes) printLine(selection, text);
-    for (const { input, lines, reads } of reply.traces ?? []) call.trace?.onTrace({ script, input, lines, reads });
+    for (const { from: _from, in: _role, ...trace } of reply.traces ?? []) call.trace?.onTrace({ ...trace, script });
     return 'fault' in reply ? toRunFailure(reply.fault, script, reply.object) : reply;
   }
   return ABANDONED;

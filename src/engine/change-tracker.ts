@@ -1,7 +1,7 @@
 import { type ResultIdentity, toResultIdentity } from '../model/build-result.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Limits } from '../model/limits.ts';
-import { type KubeObject, type ObjectRef, objectKey, splitObjectKey, toObjectRef } from '../model/object.ts';
+import { type KubeObject, type ObjectRef, objectKey, splitObjectKey } from '../model/object.ts';
 import {
   type CompletedOutcome,
   MAX_REPORTED_ERRORS,
@@ -10,19 +10,19 @@ import {
   type ScriptFailure,
 } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import { describeMissingNamespace, type ListPage } from '../model/source.ts';
+import { describeMissingNamespace } from '../model/source.ts';
 import { hasWildcard } from '../model/type-match.ts';
-import { stringifyAnyDepth } from './deep-objects.ts';
 import { collectFaults, collectListed, collectSelected, sortByKey, toObjectError } from './findings.ts';
 import { getListsRead, type ListRead } from './lists.ts';
+import { LookupDependents } from './lookups/dependents.ts';
 import {
-  addScan,
   createSelectionState,
   findAggregateScript,
   type SelectionState,
   type SelectorScan,
 } from './selection-state.ts';
 import { checkSizeLimits, measureErrors, measureJson, measureMatch, measureMatches } from './size-limits.ts';
+import { createEmptyFindings } from './tasks.ts';
 
 // A watch reports a few changed objects among thousands. If a selection judges each object by itself, only those are
 // judged again, and a ChangeTracker puts their verdicts into the last answer. No step of that sorts, measures or even
@@ -36,34 +36,29 @@ export interface ObjectChange {
 
 type ObjectError = ScriptFailure & ObjectRef;
 
-/** Returns the `objectKey` of every changed object, and a page of those that still exist, each as it last was. */
-export function summarizeChanges(changes: readonly ObjectChange[]): { keys: string[]; page?: ListPage } {
-  const latest = new Map(changes.map((change) => [objectKey(toObjectRef(change.object)), change]));
-  const items = [...latest.values()].filter(({ type }) => type !== 'DELETED').map(({ object }) => object);
-  const [first] = items;
-  const page = first && {
-    apiVersion: first.apiVersion,
-    kind: first.kind,
-    json: Buffer.from(`{"items":[${items.map(stringifyAnyDepth).join(',')}]}`),
-  };
-  return { keys: [...latest.keys()], page };
-}
-
 /** Whether the spec's verdict on an object depends on no other object. */
 export function judgesEachObject(spec: SelectionSpec): boolean {
   return !findAggregateScript(spec) && !spec.classifier;
 }
 
 /**
- * Whether one event of one list tells all there is to know about an object. That is not so if the selection consults
- * another list. Nor is it if two lists are of one kind, because an object that leaves one list's filter is reported as
- * deleted, though the other list may still hold it.
+ * Whether the events of the lists tell all there is to know. That is not so if the selection picks namespaces by label,
+ * or has an aggregate script and keeps no objects. Nor is it if two lists of its selectors may hold one object, because an
+ * object that leaves one list's filter is reported as deleted, though the other list may still hold it.
  */
 function canJudgeChangesAlone(selection: SelectionState): boolean {
-  if (!judgesEachObject(selection.spec) || selection.consultedLists.length > 0) return false;
-  const lists = getListsRead(selection);
-  if (lists.some(({ query, resourceVersion }) => hasWildcard(query) || resourceVersion === undefined)) return false;
-  return new Set(lists.map(({ query }) => `${query.group}/${query.kind}`)).size === lists.length;
+  const { spec, scans, consultedLists } = selection;
+  if (!(judgesEachObject(spec) || spec.lookups) || consultedLists.length > 0) return false;
+  if (
+    getListsRead(selection).some(({ query, resourceVersion }) => hasWildcard(query) || resourceVersion === undefined)
+  ) {
+    return false;
+  }
+  const lists = new Set(scans.flatMap(({ list }) => list ?? []));
+  return [...groupBy(lists, ({ query }) => `${query.group}/${query.kind}`).values()].every((ofKind) => {
+    const namespaces = new Set(ofKind.map(({ query }) => query.namespace));
+    return ofKind.length === 1 || (namespaces.size === ofKind.length && !namespaces.has(undefined));
+  });
 }
 
 /**
@@ -79,7 +74,9 @@ function replaceInSorted<T extends ObjectRef>(sorted: T[], key: string, next?: T
   }
   const found = sorted[low];
   const previous = found && objectKey(found) === key ? found : undefined;
-  if (JSON.stringify(previous) === JSON.stringify(next)) return undefined;
+  // A worker adds `since` to a match when it saves it.
+  const [before, after] = [previous, next].map((it) => JSON.stringify(it && { ...it, since: undefined }));
+  if (before === after) return undefined;
   sorted.splice(low, previous ? 1 : 0, ...(next ? [next] : []));
   return { previous };
 }
@@ -87,13 +84,18 @@ function replaceInSorted<T extends ObjectRef>(sorted: T[], key: string, next?: T
 /** The verdict of one selection on each listed object, kept so that single verdicts can be replaced. */
 export class ChangeTracker {
   readonly identity: ResultIdentity;
+  /** It is present if the selection has lookups. */
+  readonly dependents?: LookupDependents;
   readonly #spec: SelectionSpec;
   readonly #limits: Limits;
-  readonly #selectorsByList = new Map<ListRead | undefined, Pick<SelectorScan, 'selectorIndex' | 'selector'>[]>();
+  readonly #lists: Set<ListRead>;
+  readonly #scans: Pick<SelectorScan, 'selectorIndex' | 'selector' | 'list'>[];
+  readonly #context: Pick<SelectionState, 'cluster' | 'outerOwners'>;
   /** Says of each listed object whether it was skipped as terminating. */
   readonly #listed: Map<string, boolean>;
   /** These are sorted by object. They include the last match of each object that a script now fails on. */
   readonly #matches: Match[];
+  readonly #excepted: Match[];
   /** These are sorted by object. They are all kept, since any of them may become one of the first 100. */
   readonly #errors: ObjectError[];
   readonly #warnings: Set<string>;
@@ -111,26 +113,32 @@ export class ChangeTracker {
     this.identity = toResultIdentity(result, result.cluster);
     this.#spec = selection.spec;
     this.#limits = limits;
-    for (const [list, scans] of groupBy(selection.scans, (scan) => scan.list)) {
-      const selectors = scans.map(({ selectorIndex, selector }) => ({ selectorIndex, selector }));
-      this.#selectorsByList.set(list, selectors);
-    }
+    this.#lists = new Set(getListsRead(selection));
+    this.#scans = selection.scans.map(({ selectorIndex, selector, list }) => ({ selectorIndex, selector, list }));
+    this.#context = { cluster: selection.cluster, outerOwners: selection.outerOwners };
+    if (selection.spec.lookups) this.dependents = new LookupDependents(selection);
     this.#listed = collectListed(selection);
     this.#matches = [...(result.matches ?? [])];
+    this.#excepted = [...(result.excepted ?? [])];
     this.#errors = sortByKey(collectFaults(selection)).map(([, fault]) => toObjectError(fault) as ObjectError);
     this.#warnings = new Set(result.warnings);
     this.#terminating = result.counts?.terminating ?? 0;
-    this.#matchBytes = measureMatches(this.#matches);
+    this.#matchBytes = measureMatches([...this.#matches, ...this.#excepted]);
     this.#errorBytes = measureErrors(this.#errors);
   }
 
-  /** Returns an empty selection that has only the selectors that read `list`. Throws if the selection did not read it. */
-  createSelection(list: ListRead, onPrint?: SelectionState['onPrint']): SelectionState {
-    const selectors = this.#selectorsByList.get(list);
-    if (!selectors) throw new Error(`${this.identity.name} did not read the list ${list.key}`);
+  /** Returns a selection that has found nothing yet, with the lookups as they now are. Throws if it did not read `list`. */
+  createSelection(list: ListRead | undefined, onPrint?: SelectionState['onPrint']): SelectionState {
+    if (list && !this.#lists.has(list)) throw new Error(`${this.identity.name} did not read the list ${list.key}`);
     const selection = createSelectionState(this.#spec, true, onPrint);
-    for (const { selectorIndex, selector } of selectors) addScan(selection, selectorIndex, selector);
+    Object.assign(selection, this.#context, { isTracked: true, lookups: this.dependents?.lookups ?? [] });
+    selection.scans = this.#scans.map((scan) => ({ ...scan, selection, findings: createEmptyFindings() }));
     return selection;
+  }
+
+  /** Adds the warnings of the lists to the outcome of a run from memory. */
+  addWarnings(outcome: CompletedOutcome): CompletedOutcome {
+    return this.#warnings.size > 0 ? { ...outcome, warnings: [...this.#warnings] } : outcome;
   }
 
   /**
@@ -144,12 +152,13 @@ export class ChangeTracker {
     const [listed, matches] = [collectListed(judged), collectSelected(judged)];
     let hasChanged = false;
     for (const key of keys) {
-      const fault = faults.get(key);
-      const keepsLastVerdict = fault && !matches.has(key);
+      const [fault, match] = [faults.get(key), matches.get(key)];
+      const keepsLastVerdict = fault && !match;
       const changes = [
         this.#setListed(key, listed.get(key)),
         this.#setError(key, fault && (toObjectError(fault) as ObjectError)),
-        !keepsLastVerdict && this.#setMatch(key, matches.get(key)),
+        !keepsLastVerdict && this.#setMatch(this.#matches, key, match?.exception ? undefined : match),
+        !keepsLastVerdict && this.#setMatch(this.#excepted, key, match?.exception ? match : undefined),
         // A namespace that holds an object has been created since the list.
         this.#warnings.delete(describeMissingNamespace(splitObjectKey(key).namespace)),
       ];
@@ -166,8 +175,8 @@ export class ChangeTracker {
     return isTerminating !== wasTerminating;
   }
 
-  #setMatch(key: string, match: Match | undefined): boolean {
-    const replaced = replaceInSorted(this.#matches, key, match);
+  #setMatch(sorted: Match[], key: string, match: Match | undefined): boolean {
+    const replaced = replaceInSorted(sorted, key, match);
     if (replaced) this.#matchBytes += measureMatch(match ?? {}) - measureMatch(replaced.previous ?? {});
     return replaced !== undefined;
   }
@@ -182,24 +191,25 @@ export class ChangeTracker {
     const errors = this.#errors.slice(0, MAX_REPORTED_ERRORS);
     const reportedErrorBytes = measureErrors(errors);
     const size = {
-      matches: this.#matches.length,
+      matches: this.#matches.length + this.#excepted.length,
       answerBytes: this.#matchBytes + reportedErrorBytes,
       unreportedBytes: this.#errorBytes - reportedErrorBytes,
     };
     if (checkSizeLimits(size, this.#limits)) return 'NeedsEvaluation';
-    return {
+    const excepted = this.#excepted.length;
+    return this.addWarnings({
       // The store compares this array with the one before, so each outcome gets a copy.
-      answer: { matches: this.#matches.slice() },
+      answer: { matches: this.#matches.slice(), ...(excepted > 0 && { excepted: this.#excepted.slice() }) },
       errors,
       counts: {
         listed: this.#listed.size,
         matched: this.#matches.length,
+        ...(excepted > 0 && { excepted }),
         errors: this.#errors.length,
         ...(this.#terminating > 0 && { terminating: this.#terminating }),
       },
       // The matches already have the last verdict on each object that a script failed on.
       undecided: [],
-      ...(this.#warnings.size > 0 && { warnings: [...this.#warnings] }),
-    };
+    });
   }
 }

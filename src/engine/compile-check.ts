@@ -1,6 +1,6 @@
 import type { Limits } from '../model/limits.ts';
 import type { Script } from '../model/origin.ts';
-import { listCelRules, listScripts, type SelectionSpec } from '../model/selection.ts';
+import { listCelRules, listModules, listScripts, type SelectionSpec } from '../model/selection.ts';
 import type { SandboxPool } from '../sandbox/pool.ts';
 import { type ScriptOrRule, toBreachFault } from './faults.ts';
 import { runInSandbox } from './sandbox-call.ts';
@@ -41,7 +41,7 @@ export function createCompileCheck(pool: SandboxPool, limits: Limits): CompileCh
   }
 
   return async (spec, more = []) => {
-    for (const code of [...listScripts(spec), ...listCelRules(spec), ...more]) {
+    for (const code of [...listScripts(spec), ...listModules(spec), ...listCelRules(spec), ...more]) {
       const fault = await findFault(code);
       if (fault) return { fault, code };
     }

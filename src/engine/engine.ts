@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { forwardAbort, untilAborted } from '../async/cancellation.ts';
 import { toFailure, toResultIdentity } from '../model/build-result.ts';
-import type { ClusterRef } from '../model/cluster.ts';
+import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Labels } from '../model/labels.ts';
@@ -15,14 +15,13 @@ import type { Source } from '../model/source.ts';
 import { SandboxPool } from '../sandbox/pool.ts';
 import { toProcessOptions } from '../sandbox/process.ts';
 import { previewAction } from './action-preview.ts';
-import { type ChangeTracker, judgesEachObject, type ObjectChange, summarizeChanges } from './change-tracker.ts';
+import { type ChangeTracker, judgesEachObject, type ObjectChange } from './change-tracker.ts';
 import { type CompileCheck, createCompileCheck } from './compile-check.ts';
 import { createEvaluation, type Evaluation, toEvaluation } from './evaluation.ts';
 import { type ScriptOrRule, toBreachFault, toRunFailure, toScriptFailure } from './faults.ts';
-import { judgePage } from './judge-page.ts';
+import { type ChangeEffect, judgeChanges } from './judge-changes.ts';
 import type { ListRead } from './lists.ts';
 import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import { ScanCompletion } from './scan-completion.ts';
 import { type FinishedSelection, runSelections } from './select.ts';
 import { createSelectionState, failSelection, type SelectionState } from './selection-state.ts';
 import { SlowScripts } from './slow-scripts.ts';
@@ -71,8 +70,7 @@ export interface ChangeOptions extends Omit<SelectOptions, 'keepListed'> {
   onEffect?: (index: number, effect: ChangeEffect) => void;
 }
 
-/** What some changed objects did to one result. `NeedsEvaluation` means that only a new `evaluate` can tell. */
-export type ChangeEffect = Pick<Evaluation, 'outcome' | 'toResult'> | 'Unchanged' | 'NeedsEvaluation';
+export type { ChangeEffect };
 
 function toScriptError(fault: ScriptFault, code: ScriptOrRule): MoonsieveError {
   const { message, ...place } = toScriptFailure(fault, code);
@@ -111,6 +109,7 @@ export class Engine {
     options: EvaluationOptions = {},
   ): Promise<Evaluation[]> {
     const { now = new Date(), keepListed = false, trackChanges = false, onPrint } = options;
+    const shared = { ...options, now, cluster: options.cluster ?? { name: formatClusterId(cluster), labels: {} } };
     const evaluations: Evaluation[] = [];
     const report = (index: number, evaluation: Evaluation): void => {
       evaluations[index] = evaluation;
@@ -121,17 +120,18 @@ export class Engine {
       if (writes) continue;
       const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
       const selection = createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
+      selection.isTracked = trackChanges;
       selection.abandoned = options.abandonSignals?.[index];
       indexes.set(selection, index);
     }
-    await this.#runSelections([...indexes.keys()], source, { ...options, now }, (finished) => {
+    await this.#runSelections([...indexes.keys()], source, shared, (finished) => {
       const index = indexes.get(finished.selection) as number;
       const identity = toResultIdentity(definitions[index] as Definition, cluster);
       report(index, toEvaluation(identity, finished, this.limits, trackChanges));
     });
     for (const [index, definition] of definitions.entries()) {
       if (!definition.writes) continue;
-      const own: SelectOptions = { ...options, now, onPrint: onPrint && ((_, text) => onPrint(index, text)) };
+      const own: SelectOptions = { ...shared, onPrint: onPrint && ((_, text) => onPrint(index, text)) };
       const outcome = await previewAction(this, definition, source, own);
       options.signal?.throwIfAborted();
       report(index, createEvaluation(toResultIdentity(definition, cluster), outcome));
@@ -149,24 +149,7 @@ export class Engine {
     changes: readonly ObjectChange[],
     options: ChangeOptions = {},
   ): Promise<ChangeEffect[]> {
-    return this.#call(options, async (call) => {
-      const { keys, page } = summarizeChanges(changes);
-      const selections = trackers.map((it, index) => it.createSelection(list, options.onPrint?.bind(undefined, index)));
-      const completion = new ScanCompletion();
-      const effects = trackers.map(async (tracker, index) => {
-        const selection = selections[index] as SelectionState;
-        if (page) await completion.waitFor(selection);
-        // An aborted page is only partly judged, and the rest of its objects must not be taken for deleted ones.
-        call.signal.throwIfAborted();
-        const outcome = tracker.update(keys, selection);
-        const effect = typeof outcome === 'string' ? outcome : createEvaluation(tracker.identity, outcome);
-        options.onEffect?.(index, effect);
-        return effect;
-      });
-      const scans = selections.flatMap((selection) => selection.scans);
-      if (page) void judgePage(page, 0, scans, call, { onJudged: (scan) => completion.finish(scan) });
-      return Promise.all(effects);
-    });
+    return this.#call(options, (call) => judgeChanges(trackers, list, changes, call, options));
   }
 
   /**
@@ -208,7 +191,7 @@ export class Engine {
 
   /** Gives `work` a signal of its own, and rejects as soon as the caller's signal aborts. */
   async #call<T>(options: EvaluationOptions & ChangeOptions, work: (call: EngineCall) => Promise<T>): Promise<T> {
-    const { now = new Date(), onProgress, onSlow, onEvaluation, onEffect, trace } = options;
+    const { now = new Date(), onProgress, onSlow, onEvaluation, onEffect, trace, cluster } = options;
     options.signal?.throwIfAborted();
     const controller = new AbortController();
     const { signal } = controller;
@@ -218,7 +201,7 @@ export class Engine {
     try {
       const shared = { pool: this.#pool, limits: this.limits, slowScripts: this.#slowScripts };
       const reportsEarly = Boolean(onEvaluation ?? onEffect);
-      const call = { ...shared, now: now.getTime(), signal, reportsEarly, onProgress, onSlow, trace };
+      const call = { ...shared, now: now.getTime(), signal, reportsEarly, onProgress, onSlow, trace, cluster };
       return await untilAborted(work(call), signal);
     } finally {
       stopForwarding();

@@ -2,10 +2,11 @@ import { groupBy } from '../model/group-by.ts';
 import { canonicalizeMatch } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
 import { objectKey } from '../model/object.ts';
-import { type Match, manifestKey, type ScriptFailure } from '../model/result.ts';
-import type { Selector } from '../model/selection.ts';
+import { type Answer, type Match, manifestKey, type ScriptFailure } from '../model/result.ts';
+import { isInNamespaces, type Selector } from '../model/selection.ts';
 import { findFaultyCode, toScriptFailure } from './faults.ts';
-import { mergeMatches } from './merge-matches.ts';
+import { mergeMatches, nameExceptions } from './merge-matches.ts';
+import { addOuterOwner } from './owners.ts';
 import type { SelectionState } from './selection-state.ts';
 import type { SelectorFindings } from './tasks.ts';
 
@@ -20,7 +21,7 @@ export function sortByKey<T>(byKey: ReadonlyMap<string, T>): [string, T][] {
 }
 
 /** Manifests of one name are ordered by what is said of them, so that their files' names do not move `resultHash`. */
-export function sortMatches(matches: ReadonlyMap<string, Match>): Match[] {
+function sortMatches(matches: ReadonlyMap<string, Match>): Match[] {
   const sorted = sortByKey(matches).map(([, match]) => match);
   if (!sorted.some(({ source }) => source)) return sorted;
   return [...groupBy(sorted, objectKey).values()].flatMap((namesakes) =>
@@ -29,7 +30,7 @@ export function sortMatches(matches: ReadonlyMap<string, Match>): Match[] {
 }
 
 /** Drops each match on a patched object that only repeats the match on its base, since the patch is not its cause. */
-export function dropInheritedMatches(matches: Map<string, Match>): Map<string, Match> {
+function dropInheritedMatches(matches: Map<string, Match>): Map<string, Match> {
   for (const [key, match] of matches) {
     const inherited = match.source?.base && matches.get(manifestKey({ ...match, source: match.source.base }));
     if (inherited && inherited.message === match.message && inherited.health === match.health) matches.delete(key);
@@ -38,9 +39,47 @@ export function dropInheritedMatches(matches: Map<string, Match>): Map<string, M
 }
 
 /** Returns the match of each object that any selector selected. */
-export function collectSelected({ scans }: SelectionState): Map<string, Match> {
-  const matches = scans.flatMap(({ findings }) => findings.selected.map(({ match }) => match));
+export function collectSelected({ scans, outerOwners }: SelectionState): Map<string, Match> {
+  const matches = scans.flatMap(({ findings }) =>
+    findings.selected.map(({ match }) => addOuterOwner(match, outerOwners)),
+  );
   return dropInheritedMatches(mergeMatches(matches));
+}
+
+/**
+ * Returns an aggregate script's matches without those that `namespaces` rules out, and with their Exceptions and owners.
+ * These are decided by the objects as they were listed, since the script may return an altered copy.
+ */
+export function collectAggregated(
+  { spec, scans, outerOwners }: SelectionState,
+  returned: readonly Match[],
+): Map<string, Match> {
+  const items = scans.flatMap(({ findings }) => findings.selected);
+  const byKey = new Map(
+    [objectKey, manifestKey].flatMap((toKey) => items.map((item) => [toKey(item.match), item] as const)),
+  );
+  const matches = returned.flatMap((match) => {
+    const listed = byKey.get(manifestKey(match)) ?? byKey.get(objectKey(match));
+    if (listed ? listed.isOutside : !isInNamespaces(spec.namespaces, match.namespace)) return [];
+    if (!listed) return { ...match, ...nameExceptions(spec.exceptions ?? [], match) };
+    const { exception, otherExceptions, owner } = addOuterOwner(listed.match, outerOwners);
+    return {
+      ...match,
+      ...(owner && { owner }),
+      ...(exception && { exception }),
+      ...(otherExceptions && { otherExceptions }),
+    };
+  });
+  return dropInheritedMatches(mergeMatches(matches));
+}
+
+/** Sorts the matches, and sets apart those that an Exception covers. */
+export function splitExcepted(matches: ReadonlyMap<string, Match>): Pick<Answer, 'matches' | 'excepted'> {
+  const sorted = sortMatches(matches);
+  const excepted = sorted.filter(({ exception }) => exception);
+  return excepted.length > 0
+    ? { matches: sorted.filter(({ exception }) => !exception), excepted }
+    : { matches: sorted };
 }
 
 /** Returns the first fault of each object that has one. */

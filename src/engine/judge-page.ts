@@ -6,6 +6,7 @@ import type { ListPage } from '../model/source.ts';
 import type { LimitBreach } from '../sandbox/protocol.ts';
 import { OutdatedTaskError } from '../sandbox/task-queue.ts';
 import { findFaultyCode, toBreachFault, toRunFailure } from './faults.ts';
+import { createLookupAnswerer } from './lookups/answers.ts';
 import { parsePageItems } from './page-items.ts';
 import { type EngineCall, reportSlow, runInSandbox, type TaskEnding } from './sandbox-call.ts';
 import {
@@ -59,7 +60,8 @@ interface PageRun {
   releaseBytes?: () => void;
 }
 
-function toPageSelector({ selector, cost, selection: { spec, namesListed, printRoom } }: SelectorScan): PageSelector {
+function toPageSelector({ selector, cost, selection }: SelectorScan): PageSelector {
+  const { spec, namesListed, printRoom, cluster, isTracked } = selection;
   return {
     selector,
     upstream: spec.upstream,
@@ -67,6 +69,11 @@ function toPageSelector({ selector, cost, selection: { spec, namesListed, printR
     feedsAggregate: Boolean(findAggregateScript(spec)),
     selectsMatches: selectsMatches(spec),
     namesListed,
+    namespaces: spec.namespaces,
+    exceptions: spec.exceptions,
+    lookups: Object.keys(spec.lookups ?? {}),
+    cluster,
+    keeps: isTracked && spec.lookups ? (findAggregateScript(spec) ? 'all' : 'dependents') : undefined,
     printRoom,
     onTrial: cost !== undefined && cost.isSlow === undefined,
   };
@@ -165,6 +172,7 @@ async function runSlice(run: PageRun, slice: PageProgress[], slicesUsed: number,
     const ending = await runInSandbox(call, task, {
       slicesUsed,
       slow,
+      answer: createLookupAnswerer(slice.map(({ scan }) => scan.selection)),
       isOutdated: () => slice.some((it) => !isNeeded(run, it) || (!slow && it.scan.cost?.isSlow)),
       onEnding: (ended) => recordCosts(run, slice, ended),
     });

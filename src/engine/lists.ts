@@ -1,5 +1,6 @@
 import { groupBy } from '../model/group-by.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
+import type { Selector } from '../model/selection.ts';
 import type { ListQuery } from '../model/source.ts';
 import { findAggregateScript, type SelectionState, type SelectorScan } from './selection-state.ts';
 
@@ -24,6 +25,13 @@ export interface SharedList {
   scans: SelectorScan[];
 }
 
+/** What one selector, of a scan or of a lookup, asks of a list. */
+export interface ListNeed {
+  selector: Selector;
+  metadataOnly: boolean;
+  checkNamespace: boolean;
+}
+
 function readsOnlyMetadata({ selector, selection: { spec } }: SelectorScan): boolean {
   if (selector.evaluate || selector.evaluateCEL || selector.health?.script) return false;
   if (spec.collectResources || findAggregateScript(spec)) return false;
@@ -31,14 +39,20 @@ function readsOnlyMetadata({ selector, selection: { spec } }: SelectorScan): boo
 }
 
 /** Whether the namespace is written in the spec, and so may be a typo that deserves a warning. One found by its labels exists. */
-function hasLiteralNamespace({ selector, selectorIndex, selection }: SelectorScan): boolean {
-  const { namespace } = selector;
-  return namespace !== undefined && namespace === selection.spec.resourceSelectors[selectorIndex]?.namespace;
+function hasLiteralNamespace({ selector: { namespace }, selectorIndex, selection: { spec } }: SelectorScan): boolean {
+  return (
+    namespace !== undefined &&
+    [spec.resourceSelectors[selectorIndex]?.namespace, ...(spec.namespaces ?? [])].includes(namespace)
+  );
 }
 
-/** Returns the label requirements that every one of the scans has. */
-function findSharedLabels([first, ...others]: [SelectorScan, ...SelectorScan[]]): LabelRequirement[] {
-  let shared = first.selector.labels ?? [];
+export function toListNeed(scan: SelectorScan): ListNeed {
+  return { selector: scan.selector, metadataOnly: readsOnlyMetadata(scan), checkNamespace: hasLiteralNamespace(scan) };
+}
+
+/** Returns the label requirements that every one of the selectors has. */
+function findSharedLabels([first, ...others]: readonly ListNeed[]): LabelRequirement[] {
+  let shared = first?.selector.labels ?? [];
   for (const { selector } of others) {
     if (shared.length === 0) break;
     const terms = new Set(selector.labels?.map((requirement) => formatSelector([requirement])));
@@ -66,18 +80,23 @@ export function fitLabelsInUrl(labels: readonly LabelRequirement[] = []): LabelR
   return fitting.size > 0 ? labels.filter((requirement) => fitting.has(requirement)) : undefined;
 }
 
-function buildQuery(scans: [SelectorScan, ...SelectorScan[]]): ListQuery {
-  const { group, version, kind, exceptKinds, namespace, name } = scans[0].selector;
+export function toListKey({ group, version, kind, namespace, exceptKinds }: Selector): string {
+  return [group, version, kind, namespace, exceptKinds].join('/');
+}
+
+/** Returns the narrowest query that meets all these needs, which have the same `toListKey`. */
+export function buildQuery(needs: readonly ListNeed[]): ListQuery {
+  const { group, version, kind, exceptKinds, namespace, name } = (needs[0] as ListNeed).selector;
   return {
     group,
     version,
     kind,
     exceptKinds,
     namespace,
-    ...(scans.some(hasLiteralNamespace) && { checkNamespace: true }),
-    name: scans.every(({ selector }) => selector.name === name) ? name : undefined,
-    labels: fitLabelsInUrl(findSharedLabels(scans)),
-    metadataOnly: scans.every(readsOnlyMetadata),
+    ...(needs.some((need) => need.checkNamespace) && { checkNamespace: true }),
+    name: needs.every(({ selector }) => selector.name === name) ? name : undefined,
+    labels: fitLabelsInUrl(findSharedLabels(needs)),
+    metadataOnly: needs.every((need) => need.metadataOnly),
   };
 }
 
@@ -86,13 +105,14 @@ function buildQuery(scans: [SelectorScan, ...SelectorScan[]]): ListQuery {
  * namespace does not share the list of all namespaces, since the identity may be allowed the first and not the second.
  */
 export function shareLists(scans: readonly SelectorScan[]): SharedList[] {
-  const groups = groupBy(scans, ({ selector }) =>
-    [selector.group, selector.version, selector.kind, selector.namespace, selector.exceptKinds].join('/'),
-  );
-  return Array.from(groups, ([key, sharers]) => ({ list: { key, query: buildQuery(sharers) }, scans: sharers }));
+  const groups = groupBy(scans, ({ selector }) => toListKey(selector));
+  return Array.from(groups, ([key, sharers]) => ({
+    list: { key, query: buildQuery(sharers.map(toListNeed)) },
+    scans: sharers,
+  }));
 }
 
 /** Returns every list that a selection read, each once. There is none for an optional kind that the cluster lacks. */
-export function getListsRead({ scans, consultedLists }: SelectionState): ListRead[] {
-  return [...new Set([...consultedLists, ...scans.flatMap(({ list }) => list ?? [])])];
+export function getListsRead({ scans, lookups, consultedLists }: SelectionState): ListRead[] {
+  return [...new Set([...consultedLists, ...[...lookups, ...scans].flatMap(({ list }) => list ?? [])])];
 }

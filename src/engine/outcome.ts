@@ -13,15 +13,14 @@ import { shorten } from '../model/text.ts';
 import { runAggregateScript } from './aggregate.ts';
 import { classify } from './classifier.ts';
 import {
+  collectAggregated,
   collectFaults,
   collectListed,
   collectSelected,
-  dropInheritedMatches,
   sortByKey,
-  sortMatches,
+  splitExcepted,
   toObjectError,
 } from './findings.ts';
-import { mergeMatches } from './merge-matches.ts';
 import type { EngineCall } from './sandbox-call.ts';
 import { ABANDONED, type SelectionState, selectsMatches } from './selection-state.ts';
 import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts';
@@ -31,7 +30,9 @@ import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts
 const MAX_WARNINGS = 100;
 
 function listSelectedObjects({ scans }: SelectionState): CompletedOutcome['selected'] {
-  return scans.flatMap(({ findings }) => findings.selected.map(({ json: _json, bytes: _bytes, ...object }) => object));
+  return scans.flatMap(({ findings }) =>
+    findings.selected.map(({ json: _json, bytes: _bytes, isOutside: _isOutside, ...object }) => object),
+  );
 }
 
 function countObjects(
@@ -41,11 +42,13 @@ function countObjects(
   errors: number,
 ): Counts {
   const patched = [...matches.values()].filter(({ source }) => source?.base).length;
+  const excepted = [...matches.values()].filter(({ exception }) => exception).length;
   const sum = (field: 'listed' | 'terminating'): number => scans.reduce((n, scan) => n + scan.findings[field], 0);
   const terminating = namesListed ? [...listed.values()].filter(Boolean).length : sum('terminating');
   return {
     listed: (namesListed ? listed.size : sum('listed')) + patched,
-    matched: matches.size,
+    matched: matches.size - excepted,
+    ...(excepted > 0 && { excepted }),
     errors,
     ...(terminating > 0 && { terminating }),
   };
@@ -66,7 +69,11 @@ function countByKind(
 }
 
 /** Adds the warnings of the run, and an error for each manifest in the source that could not be given to the policy. */
-function addAudit(outcome: CompletedOutcome, selection: SelectionState, source: Source): CompletedOutcome {
+function addAudit(
+  outcome: CompletedOutcome,
+  selection: SelectionState,
+  source: Pick<Source, 'audit'>,
+): CompletedOutcome {
   const { unjudged = [], warnings = [] } = source.audit?.(selection.spec) ?? {};
   const all = [...new Set([...[...selection.warnings].sort(compareText), ...warnings])];
   const more = all.length > MAX_WARNINGS ? [`and ${all.length - MAX_WARNINGS} more warnings`] : [];
@@ -89,7 +96,7 @@ function measureSelected({ spec, size, countedMatches }: SelectionState, selecte
 /** Builds the outcome of a selection whose lists have all been read. This runs its aggregate script, if it has one. */
 export async function buildOutcome(
   selection: SelectionState,
-  source: Source,
+  source: Pick<Source, 'audit'>,
   call: EngineCall,
   keepListed: boolean,
 ): Promise<Outcome> {
@@ -110,7 +117,7 @@ export async function buildOutcome(
     const failed = { reason: faults[0][1].fault.reason, message: describeFailure(errors[0]) + others, errors };
     // An aggregate script is not run on part of its input, so there is nothing that it matched.
     if (!selectsMatches(spec)) return { ...failed, counts: count() };
-    return { ...failed, counts: count(selected), unconfirmedMatches: sortMatches(selected) };
+    return { ...failed, counts: count(selected), unconfirmedMatches: splitExcepted(selected).matches };
   }
 
   const aggregated = await runAggregateScript(selection, call);
@@ -118,7 +125,7 @@ export async function buildOutcome(
     const all = [...(aggregated.errors ?? []), ...errors].slice(0, MAX_REPORTED_ERRORS);
     return { ...aggregated, errors: all, counts: { ...count(), errors: faults.length + 1 } };
   }
-  const matches = aggregated.matches ? dropInheritedMatches(mergeMatches(aggregated.matches)) : selected;
+  const matches = aggregated.matches ? collectAggregated(selection, aggregated.matches) : selected;
   const size = { matches: matches.size, answerBytes: answerBytes + aggregated.answerBytes };
   const tooLargeInAll = checkSizeLimits(size, call.limits);
   if (tooLargeInAll) return tooLargeInAll;
@@ -126,7 +133,7 @@ export async function buildOutcome(
   const classification = spec.classifier && classify(selection, spec.classifier, aggregated.verdict);
   const listedByKind = countByKind(selection, listed);
   const completed: CompletedOutcome = {
-    answer: { matches: sortMatches(matches), ...(classification && { classification }) },
+    answer: { ...splitExcepted(matches), ...(classification && { classification }) },
     errors,
     counts: count(matches),
     undecided: faults.map(([key]) => key).filter((key) => !selected.has(key) && !matches.has(key)),

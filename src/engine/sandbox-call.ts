@@ -3,7 +3,7 @@ import type { SandboxPool } from '../sandbox/pool.ts';
 import type { TaskResult } from '../sandbox/protocol.ts';
 import type { TaskOptions } from '../sandbox/task-queue.ts';
 import type { SlowScripts } from './slow-scripts.ts';
-import type { PrintedLine, SandboxReplies, SandboxTask } from './tasks.ts';
+import type { ClusterFacts, PrintedLine, SandboxReplies, SandboxTask } from './tasks.ts';
 import type { TraceOptions } from './traces.ts';
 
 // Scripts never run in the engine's own process. Every step of the engine sends them to a sandbox process through here.
@@ -22,6 +22,7 @@ export interface EngineCall {
   slowScripts: SlowScripts;
   /** The caller takes each outcome as soon as it is ready, so it is worth letting cheap selections run ahead. */
   reportsEarly: boolean;
+  cluster?: Omit<ClusterFacts, 'version'>;
   onSlow?: () => void;
   onProgress?: (objects: number) => void;
   trace?: TraceOptions;
@@ -47,7 +48,7 @@ export function reportSlow({ slowScripts, onSlow }: EngineCall): void {
 export type TaskEnding<T extends SandboxTask> = TaskResult<SandboxReplies[T['type']], PrintedLine>;
 
 interface SandboxOptions<T extends SandboxTask>
-  extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated' | 'onLongRun'> {
+  extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated' | 'onLongRun' | 'answer'> {
   /** This counts the earlier tasks of a page. */
   slicesUsed?: number;
   trial?: T;

@@ -4,9 +4,8 @@ import type { SelectionState, SelectorScan } from './selection-state.ts';
 export class ScanCompletion {
   readonly #waiting = new Map<SelectionState, { scans: number; resolve: () => void }>();
 
-  /** Resolves when `finish` has been called for each scan of the selection. Call it before any of them starts. */
-  waitFor(selection: SelectionState): Promise<void> {
-    const scans = selection.scans.length;
+  /** Resolves when `finish` has been called for that many scans of the selection. Call it before any of them starts. */
+  waitFor(selection: SelectionState, scans = selection.scans.length): Promise<void> {
     return new Promise((resolve) => (scans === 0 ? resolve() : this.#waiting.set(selection, { scans, resolve })));
   }
 

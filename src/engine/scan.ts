@@ -33,6 +33,10 @@ function applyListNotices({ kind, clusterScoped, warnings = [] }: ListPage, scan
   const { selection, selector } = scan;
   for (const warning of warnings) selection.warnings.add(warning);
   if (!clusterScoped) return;
+  if (selection.spec.namespaces && selection.spec.resourceSelectors[scan.selectorIndex]?.namespace === undefined) {
+    selection.warnings.add(`${kind} is cluster-scoped, so namespaces lets none match`);
+    return;
+  }
   const message = `${kind} is cluster-scoped, so none is in the namespace ${selector.namespace}: take the namespace out of the selector`;
   // Sveltos and k8s-cleaner read this as an empty list, so their documents only get a warning.
   if (selection.spec.upstream) selection.warnings.add(message);
@@ -57,7 +61,7 @@ class ListReader {
     this.#open = new Map(scans.map((scan) => [scan, 0]));
   }
 
-  async read(source: Source): Promise<void> {
+  async read(source: Pick<Source, 'list'>): Promise<void> {
     try {
       if (this.#isNeeded()) await this.#readPages(source);
     } catch (error) {
@@ -68,7 +72,7 @@ class ListReader {
     while (this.#open.size > 0) await this.#waitForProgress();
   }
 
-  async #readPages(source: Source): Promise<void> {
+  async #readPages(source: Pick<Source, 'list'>): Promise<void> {
     for await (const page of source.list(this.#list.query, this.#call.signal)) {
       if (page.restarted) this.#discard([...this.#open.keys()]);
       this.#list.resourceVersion = page.resourceVersion;
@@ -155,6 +159,11 @@ class ListReader {
 }
 
 /** Reads one list into the scans that share it. It never throws: whatever goes wrong fails their selections. */
-export function scanList(list: SharedList, source: Source, call: EngineCall, listener: ListListener): Promise<void> {
+export function scanList(
+  list: SharedList,
+  source: Pick<Source, 'list'>,
+  call: EngineCall,
+  listener: ListListener,
+): Promise<void> {
   return new ListReader(list, call, listener).read(source);
 }

@@ -1,11 +1,15 @@
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { toFailure } from '../model/build-result.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
-import type { Source } from '../model/source.ts';
+import { readsCluster } from '../model/selection.ts';
+import type { ListPage, Source } from '../model/source.ts';
 import { meetsVersion } from './classifier.ts';
-import { getListsRead, shareLists } from './lists.ts';
+import { readClusterFacts } from './cluster-facts.ts';
+import { getListsRead, type SharedList, shareLists } from './lists.ts';
+import { type KeptList, LookupReader } from './lookups/reading.ts';
 import { buildOutcome } from './outcome.ts';
+import { createOwnerFinder } from './owners.ts';
 import type { EngineCall } from './sandbox-call.ts';
 import { scanList } from './scan.ts';
 import { ScanCompletion } from './scan-completion.ts';
@@ -15,13 +19,17 @@ import {
   failSelection,
   type SelectionState,
   type SelectorScan,
+  selectsMatches,
 } from './selection-state.ts';
 
 // The steps of running selections, in order: check the cluster's version, find the namespaces that are picked by label,
-// plan the lists, read them, and build each selection's outcome.
+// plan the lists, read the lookups and then the lists that wait for them, and build each selection's outcome.
 
 /** Each list keeps a few pages in memory. One that only slow scripts still need does not count, while there is room. */
 const LISTS_AT_ONCE = 4;
+
+/** Up to this many `namespaces` are listed one by one, which needs no right to list the whole cluster. */
+const MAX_NAMESPACE_LISTS = 20;
 
 /** A selection that has run to its end. */
 export interface FinishedSelection {
@@ -29,15 +37,16 @@ export interface FinishedSelection {
   outcome: Outcome;
 }
 
-/** As in Sveltos, a Classifier lists nothing on a cluster of the wrong version. */
+/** Fills in `ms.cluster` for the scripts that read it. As in Sveltos, a Classifier lists nothing on a cluster of the wrong version. */
 async function checkVersions(selections: readonly SelectionState[], source: Source, call: EngineCall): Promise<void> {
   let version: Promise<string> | undefined;
+  const serverVersion = (): Promise<string> => (version ??= source.serverVersion(call.signal));
   for (const selection of selections) {
     const { classifier } = selection.spec;
-    if (!classifier?.versionConstraints) continue;
     try {
-      version ??= source.serverVersion(call.signal);
-      selection.wrongVersion = !(await meetsVersion(classifier, await version));
+      if (readsCluster(selection.spec)) selection.cluster = await readClusterFacts({ serverVersion }, call.cluster);
+      if (classifier?.versionConstraints)
+        selection.wrongVersion = !(await meetsVersion(classifier, await serverVersion()));
     } catch (error) {
       failSelection(selection, toFailure(error));
     }
@@ -63,7 +72,14 @@ async function findNamespaces(
   return new Map(Array.from(labelsBySelector.keys(), (selector, index) => [selector, finished[index]]));
 }
 
-/** Gives a selection one scan for each of its selectors, or for each namespace that a selector picks by label. */
+/** Returns the namespaces to list for a selector that names none. `undefined` stands for all of them at once. */
+function chooseNamespaces({ spec }: SelectionState): (string | undefined)[] {
+  const { namespaces } = spec;
+  const isShortList = namespaces && namespaces.length <= MAX_NAMESPACE_LISTS && !namespaces.join().includes('*');
+  return isShortList && selectsMatches(spec) ? namespaces : [undefined];
+}
+
+/** Gives a selection one scan for each of its selectors, or for each namespace that a selector is to be listed in. */
 function planScans(selection: SelectionState, searches: Map<string, FinishedSelection | undefined>): void {
   for (const [index, selector] of selection.spec.resourceSelectors.entries()) {
     const search = selector.namespaceLabels && searches.get(formatSelector(selector.namespaceLabels));
@@ -73,23 +89,40 @@ function planScans(selection: SelectionState, searches: Map<string, FinishedSele
       selection.consultedLists.push(...getListsRead(search.selection));
       for (const { name } of search.outcome.answer.matches) namespaces.add(name);
     }
-    if (!search || selector.namespace) namespaces.add(selector.namespace);
+    if (selector.namespace) namespaces.add(selector.namespace);
+    else if (!search) for (const namespace of chooseNamespaces(selection)) namespaces.add(namespace);
     for (const namespace of namespaces) addScan(selection, index, { ...selector, namespace });
   }
 }
 
-/** Starts to read the lists that the scans need, a few at a time. */
-function startLists(scans: SelectorScan[], source: Source, call: EngineCall, completion: ScanCompletion): void {
-  const limit = pLimit(LISTS_AT_ONCE);
+/** Gives each page once, and lets go of it. */
+async function* replayPages({ pages }: KeptList): AsyncGenerator<ListPage> {
+  for (let page = pages.shift(); page; page = pages.shift()) yield page;
+}
+
+/** Starts to read the lists that the scans need, a few at a time, each once the lookups of its scans are there. */
+function startLists(
+  scans: SelectorScan[],
+  source: Source,
+  call: EngineCall,
+  { completion, lookups, limit }: { completion: ScanCompletion; lookups: LookupReader; limit: LimitFunction },
+): void {
   const onScanned = (scan: SelectorScan): void => completion.finish(scan);
-  function start(sharers: SelectorScan[]): void {
-    for (const list of shareLists(sharers)) {
-      const read = (release: () => void): void =>
-        void scanList(list, source, call, { onScanned, onSlow: release, onLeftBehind: start }).then(release);
-      void limit(() => new Promise<void>(read));
-    }
+  function start(shared: SharedList, kept?: KeptList): void {
+    const list = kept ? { ...shared, list: kept.list } : shared;
+    const pages = kept ? { list: () => replayPages(kept) } : source;
+    const read = (release: () => void): void =>
+      void scanList(list, pages, call, { onScanned, onSlow: release, onLeftBehind: startAgain }).then(release);
+    void limit(() => new Promise<void>(read));
   }
-  start(scans);
+  function startAgain(behind: SelectorScan[]): void {
+    for (const shared of shareLists(behind)) start(shared);
+  }
+  for (const shared of shareLists(scans)) {
+    const prepared = lookups.prepare(shared.list.key, shared.scans);
+    if (prepared) void prepared.then((kept) => start(shared, kept));
+    else start(shared);
+  }
 }
 
 /**
@@ -110,16 +143,17 @@ export async function runSelections(
   const completion = new ScanCompletion();
   const scanning = listing.filter(({ failure }) => !failure);
   const scanned = new Map(scanning.map((selection) => [selection, completion.waitFor(selection)]));
-  startLists(
-    scanning.flatMap(({ scans }) => scans),
-    source,
-    call,
-    completion,
-  );
+  const limit = pLimit(LISTS_AT_ONCE);
+  const lookups = new LookupReader(scanning, source, call, limit);
+  const scans = scanning.flatMap((selection) => selection.scans);
+  startLists(scans, source, call, { completion, lookups, limit });
+  const findOuterOwners = createOwnerFinder(source, call.signal);
   return Promise.all(
     selections.map(async (selection) => {
       await scanned.get(selection);
+      await lookups.waitFor(selection);
       await selection.compiled;
+      if (onFinished && !selection.failure) await findOuterOwners(selection);
       // After an abort, the lists have been only partly judged.
       call.signal.throwIfAborted();
       const outcome = await buildOutcome(selection, source, call, keepListed).catch(toFailure);

@@ -1,12 +1,15 @@
 import type { Limits } from '../model/limits.ts';
 import type { Script } from '../model/origin.ts';
 import { type Failure, manifestKey } from '../model/result.ts';
-import type { SelectionSpec, Selector } from '../model/selection.ts';
+import type { LookupSelector, SelectionSpec, Selector } from '../model/selection.ts';
 import type { ListRead } from './lists.ts';
+import type { LookupTable } from './lookups/table.ts';
+import type { OuterOwners } from './owners.ts';
 import { checkSizeLimits, type RunSize } from './size-limits.ts';
 import type { ScriptCost } from './slow-scripts.ts';
 import {
   type AggregateTask,
+  type ClusterFacts,
   createEmptyFindings,
   measurePrintedLine,
   PRINT_NOTICE,
@@ -22,8 +25,15 @@ import {
 export interface SelectionState {
   spec: SelectionSpec;
   scans: SelectorScan[];
-  /** The selection depends on these lists too, though it matches none of their objects. Today these are lists of Namespaces. */
+  /** These lists of Namespaces told where to look for a selector that picks namespaces by label. */
   consultedLists: ListRead[];
+  /** This is filled in before any of the selection's scripts runs. */
+  lookups: LookupPart[];
+  /** It is present if a script may read `ms.cluster`. */
+  cluster?: ClusterFacts;
+  outerOwners: OuterOwners;
+  /** A watch will follow the selection, so the objects whose verdict rests on a lookup are kept. */
+  isTracked?: boolean;
   /** Whether to keep the name of each listed object, and not only a count. The caller may want them, or two selectors may overlap. */
   namesListed: boolean;
   /** This settles, and never rejects, once the scripts are known to compile or the selection has failed. */
@@ -44,6 +54,15 @@ export interface SelectionState {
   warnings: Set<string>;
 }
 
+/** The objects of one selector of a lookup. */
+export interface LookupPart {
+  name: string;
+  selector: LookupSelector;
+  table: LookupTable;
+  /** It is absent if the kind is optional, and the cluster does not serve it. */
+  list?: ListRead;
+}
+
 export const ABANDONED: Readonly<Failure> = { reason: 'Cancelled', message: 'the run was abandoned' };
 
 /** One selector's pass over one list. A selector that picks namespaces by label has a scan for each namespace. */
@@ -61,7 +80,7 @@ export interface SelectorScan {
   unserved?: boolean;
 }
 
-const NO_SIZE: Readonly<RunSize> = { matches: 0, inputBytes: 0, answerBytes: 0, unreportedBytes: 0 };
+const NO_SIZE: Readonly<RunSize> = { matches: 0, inputBytes: 0, answerBytes: 0, unreportedBytes: 0, keptBytes: 0 };
 
 export function createSelectionState(
   spec: SelectionSpec,
@@ -74,6 +93,8 @@ export function createSelectionState(
     spec,
     scans: [],
     consultedLists: [],
+    lookups: [],
+    outerOwners: new Map(),
     namesListed: keepListed || mayOverlap,
     failurePosition: Number.POSITIVE_INFINITY,
     size: { ...NO_SIZE },
@@ -134,6 +155,7 @@ function countFindings({ selection, selectorIndex }: SelectorScan, findings: Sel
   const { spec, size, countedMatches } = selection;
   size.inputBytes += findings.inputBytes;
   size.unreportedBytes += findings.faultBytes;
+  for (const { json } of findings.kept) size.keptBytes += json.length;
   for (const { match, bytes } of findings.selected) {
     const counted = countedMatches?.get(manifestKey(match));
     if (!selectsMatches(spec) || (counted && counted.selectorIndex <= selectorIndex)) {
@@ -157,6 +179,7 @@ export function addFindings(scan: SelectorScan, more: SelectorFindings, limits: 
   for (const name of more.names) findings.names.push(name);
   for (const selected of more.selected) findings.selected.push(selected);
   for (const fault of more.faults) findings.faults.push(fault);
+  for (const kept of more.kept) findings.kept.push(kept);
   countFindings(scan, more);
   const failure = checkSizeLimits(selection.size, limits);
   if (failure) failSelection(selection, failure);

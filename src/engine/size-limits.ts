@@ -79,11 +79,13 @@ export interface RunSize {
    * messages of selectors that only feed an aggregate script. These count against `memoryMb`, and not `resultMb`.
    */
   unreportedBytes: number;
+  /** The JSON of the objects that a watch keeps, to judge them again when a looked-up object changes. */
+  keptBytes: number;
 }
 
 /** Returns the failure of a run of this size, or undefined if it is within the limits. */
 export function checkSizeLimits(size: Partial<RunSize>, limits: Limits): Failure | undefined {
-  const { matches = 0, inputBytes = 0, answerBytes = 0, unreportedBytes = 0 } = size;
+  const { matches = 0, inputBytes = 0, answerBytes = 0, unreportedBytes = 0, keptBytes = 0 } = size;
   const refuse = (message: string): Failure => ({ reason: 'LimitExceeded', message });
   const answerIs = 'the messages and collected objects are more than';
   if (matches > limits.matches) {
@@ -92,6 +94,11 @@ export function checkSizeLimits(size: Partial<RunSize>, limits: Limits): Failure
   if (inputBytes > limits.aggregateInputMb * MB) {
     return refuse(
       `the objects for the aggregate script are more than ${limits.aggregateInputMb} MB of JSON: narrow the selectors, or raise --aggregate-input-mb`,
+    );
+  }
+  if (keptBytes > limits.lookupMb * MB) {
+    return refuse(
+      `a watch would have to keep more than ${limits.lookupMb} MB of objects whose scripts use a lookup: narrow the selectors, take watch out, or raise --lookup-mb`,
     );
   }
   if (answerBytes > limits.resultMb * MB) {

@@ -1,8 +1,11 @@
 import type { Reason } from '../model/errors.ts';
+import type { AppliedException } from '../model/exception.ts';
+import type { Labels } from '../model/labels.ts';
 import type { Limits } from '../model/limits.ts';
-import type { KubeObject } from '../model/object.ts';
+import type { KubeObject, ObjectRef } from '../model/object.ts';
+import type { Script } from '../model/origin.ts';
 import type { FilePlace, ManifestRef, Match, SelectedObject } from '../model/result.ts';
-import type { SelectionSpec, Selector } from '../model/selection.ts';
+import type { LookupFilter, SelectionSpec, Selector } from '../model/selection.ts';
 import type { ListPage } from '../model/source.ts';
 import type { SandboxTrace, ScriptOutline, TraceRequest } from './traces.ts';
 
@@ -40,9 +43,38 @@ export const SLOW_PAGE_MS = 100;
 /** An aggregate script is slow if it takes this long. */
 export const SLOW_AGGREGATE_MS = 250;
 
+/** Returns the text of some scripts, and of the modules that they may load. */
+export function joinScripts(...scripts: (Script | undefined)[]): string {
+  const modules = scripts.find((script) => script?.scope)?.scope?.modules ?? [];
+  return [...scripts, ...modules.map(({ script }) => script)].flatMap((script) => script?.lua ?? []).join('\n');
+}
+
 /** Returns the text of all the scripts and rules of a selector, which is empty if it has none. */
 export function joinCode({ evaluate, evaluateCEL = [], health }: Selector): string {
-  return [evaluate?.lua, health?.script?.lua, ...evaluateCEL.map(({ rule }) => rule)].filter(Boolean).join('\n');
+  return [joinScripts(evaluate, health?.script), ...evaluateCEL.map(({ rule }) => rule)].filter(Boolean).join('\n');
+}
+
+/** What scripts see as `ms.cluster`. */
+export type ClusterFacts = { name?: string; labels: Labels; version?: string };
+
+/** One call of `ms.lookup`. */
+export interface LookupQuery {
+  name: string;
+  filter: LookupFilter;
+}
+
+/**
+ * What a running script asks the engine. `from` is the index of its selector in the task. A query is answered with
+ * FoundEntries, and `objects` with a line of JSON for each of the first of those ids.
+ */
+export type LookupQuestion = (LookupQuery & { from: number; withRefs?: true }) | { objects: number[] };
+
+export interface FoundEntries {
+  /** Each stands for one object until the task ends. */
+  ids: number[];
+  /** The engine tested this many objects to find them. */
+  tested: number;
+  refs?: ObjectRef[];
 }
 
 /** Compiles a script or rule, to find out whether it can be run at all. */
@@ -72,6 +104,13 @@ export interface PageSelector {
   selectsMatches: boolean;
   /** Listed objects are named as well as counted. */
   namesListed: boolean;
+  namespaces: SelectionSpec['namespaces'];
+  exceptions?: AppliedException[];
+  /** The names of the selection's lookups. */
+  lookups: string[];
+  cluster?: ClusterFacts;
+  /** A watch will judge objects again without listing them: those whose scripts made a lookup, or all of them. */
+  keeps?: 'dependents' | 'all';
   printRoom: number;
   /** The scripts have not run before, so they are interrupted if they take long over one object. */
   onTrial: boolean;
@@ -99,6 +138,15 @@ export interface SelectedItem extends SelectedObject {
   json?: string;
   /** The size of the match, by `measureMatch`. */
   bytes: number;
+  /** An aggregate script is given the object, but `namespaces` does not let it match. */
+  isOutside?: true;
+}
+
+/** An object that a watch may have to judge again, and the lookups that its verdict rests on. */
+export interface KeptObject extends Pick<ObjectRef, 'apiVersion' | 'kind'> {
+  key: string;
+  json: string;
+  queries: LookupQuery[];
 }
 
 /** What one selector found in some objects. */
@@ -109,6 +157,7 @@ export interface SelectorFindings {
   names: [string, boolean][];
   selected: SelectedItem[];
   faults: { object: ManifestRef; fault: ScriptFault }[];
+  kept: KeptObject[];
   /** The bytes of every `json` together. */
   inputBytes: number;
   /** The bytes of the messages of `faults` together. */
@@ -116,7 +165,7 @@ export interface SelectorFindings {
 }
 
 export function createEmptyFindings(): SelectorFindings {
-  return { listed: 0, terminating: 0, names: [], selected: [], faults: [], inputBytes: 0, faultBytes: 0 };
+  return { listed: 0, terminating: 0, names: [], selected: [], faults: [], kept: [], inputBytes: 0, faultBytes: 0 };
 }
 
 export interface PageReply {
@@ -137,7 +186,9 @@ export interface AggregateTask {
   type: 'aggregate';
   limits: Limits;
   now: number;
-  lua: string;
+  script: Script;
+  lookups: string[];
+  cluster?: ClusterFacts;
   contract: 'selection' | 'health' | 'classification';
   upstream: SelectionSpec['upstream'];
   collectsResources: boolean;
@@ -163,7 +214,8 @@ export interface TransformTask {
   type: 'transform';
   limits: Limits;
   now: number;
-  lua: string;
+  script: Script;
+  cluster?: ClusterFacts;
   printRoom: number;
   object: KubeObject;
 }

@@ -1,6 +1,6 @@
 import type { ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
-import type { ScriptFault } from './tasks.ts';
+import type { LookupQuery, ScriptFault } from './tasks.ts';
 
 // A trace tells what one run of a script did: the lines that it reached, the fields that it read, and what it returned.
 // Coverage, `check` and `select --explain` are built on traces.
@@ -22,6 +22,12 @@ export interface InputRead {
   value?: string | number | boolean | { type: 'list' | 'table'; size: number };
 }
 
+/** The first time that a script made one call of `ms.lookup`. */
+export interface TracedLookup extends LookupQuery {
+  line: number;
+  found: ObjectRef[];
+}
+
 /** One run of one script. It is not masked: it may hold a Secret's values. */
 export interface ScriptTrace {
   script: Script;
@@ -29,9 +35,11 @@ export interface ScriptTrace {
   input: ObjectRef | ObjectRef[];
   /** The index of that one object in its page. */
   item?: number;
-  /** How often the script came to each of its lines. */
+  /** How often the script came to each of its lines. `resolveScriptLine` tells which of a trace's lines are in a module. */
   lines: [line: number, hits: number][];
   reads: InputRead[];
+  /** These are recorded along with the fields. */
+  lookups?: TracedLookup[];
   /** What the script returned, as JSON. */
   returned?: string;
   /** What the script raised on its one object, or what was wrong with what it returned. */

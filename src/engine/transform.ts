@@ -1,13 +1,12 @@
 import { resolveEmptyTables } from '../model/empty-tables.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
-import type { Labels } from '../model/labels.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import { checkDepth } from './deep-objects.ts';
 import { toBreachFault, toRunFailure } from './faults.ts';
 import { type EngineCall, runInSandbox } from './sandbox-call.ts';
-import { PRINT_ROOM, type ScriptFault } from './tasks.ts';
+import { type ClusterFacts, PRINT_ROOM, type ScriptFault } from './tasks.ts';
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -15,7 +14,7 @@ export interface TransformOptions {
   /** The script sees this time. */
   now: Date;
   /** The script sees this as `ms.cluster`. */
-  cluster?: { name: string; labels: Labels; version?: string };
+  cluster?: ClusterFacts;
   signal?: AbortSignal;
   onPrint?: (text: string) => void;
 }
@@ -30,7 +29,7 @@ export async function runTransform(
   { pool, limits }: Pick<EngineCall, 'pool' | 'limits'>,
   script: Script,
   object: KubeObject,
-  { now, signal = new AbortController().signal, onPrint }: TransformOptions,
+  { now, cluster, signal = new AbortController().signal, onPrint }: TransformOptions,
 ): Promise<TransformedObject> {
   const toError = (fault: ScriptFault): MoonsieveError => {
     // The cause keeps the object, the file and the line apart, for a result's `errors`.
@@ -39,7 +38,7 @@ export async function runTransform(
   };
   const tooDeep = checkDepth(object, 'a transform');
   if (tooDeep) throw toError(tooDeep);
-  const task = { limits, now: now.getTime(), lua: script.lua, printRoom: onPrint ? PRINT_ROOM : -1, object };
+  const task = { limits, now: now.getTime(), script, cluster, printRoom: onPrint ? PRINT_ROOM : -1, object };
   const ending = await runInSandbox({ pool, signal }, { type: 'transform', ...task });
   for (const { text } of ending.notes) onPrint?.(text);
   if ('breach' in ending) throw toError(toBreachFault(ending.breach, limits, 'objectTimeMs'));

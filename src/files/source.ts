@@ -1,11 +1,10 @@
-import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { formatApiVersion, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import type { ListPage, Source } from '../model/source.ts';
-import type { TypeQuery } from '../model/type-match.ts';
+import { type ListPage, NoVersionError, type Source } from '../model/source.ts';
+import { readType, type TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
 import { dropDuplicates, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
@@ -74,15 +73,12 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
       // Without a version, one object may have been found under two.
       for (const page of toPages(version === undefined ? dropDuplicates(found, objectKey) : found)) {
         signal?.throwIfAborted();
-        yield page;
+        yield catalog.findScope(readType(page)) === 'Cluster' ? page : { ...page, namespaced: true };
       }
     },
     async serverVersion() {
       if (serverVersion !== undefined) return serverVersion;
-      throw new MoonsieveError(
-        'Invalid',
-        "files do not tell a cluster's Kubernetes version: give --kubernetes-version",
-      );
+      throw new NoVersionError();
     },
     audit: (spec) => auditFiles(catalog, manifests, spec),
     findAbsentTypes: (specs) =>

@@ -30,6 +30,12 @@ function locateItems({ fields, path }: LocatedMapping, field: string): LocatedMa
   return items.flatMap((item, index) => (isJsonObject(item) ? { fields: item, path: [...path, field, index] } : []));
 }
 
+function locateLookups(selectionFields: LocatedMapping): LocatedMapping[] {
+  const lookups = locate(selectionFields, 'lookups');
+  if (!lookups) return [];
+  return Object.keys(lookups.fields).flatMap((name) => locate(lookups, name) ?? locateItems(lookups, name));
+}
+
 /**
  * Whether a field is empty in one of the ways that an unset template variable leaves it: an empty string, a null, or a
  * collection of nothing but nulls.
@@ -127,13 +133,11 @@ function findWritesOutsideNamespace(definition: Definition, selectionFields: Loc
     const written = 'address' in operation ? operation.address : toObjectRef(operation.template);
     return written.namespace === namespace ? [] : [buildFault(['spec', 'kube'], `write outside ${namespace}`)];
   }
-  return spec.resourceSelectors.flatMap((selector, index) =>
-    selector.namespace === namespace && !selector.namespaceLabels
+  if (spec.namespaces?.every((it) => it === namespace)) return [];
+  return locateItems(selectionFields, 'resourceSelectors').flatMap(({ fields, path }) =>
+    fields.namespace === namespace && !fields.namespaceSelector
       ? []
-      : buildFault(
-          [...selectionFields.path, 'resourceSelectors', index],
-          `reach each ${selector.kind} outside ${namespace}`,
-        ),
+      : buildFault(path, `reach each ${fields.kind as string} outside ${namespace}`),
   );
 }
 
@@ -155,15 +159,23 @@ function findFaults(definition: Definition): FieldError[] {
   const selectionFields = locate(spec, 'resourcePolicySet') ?? locate(spec, 'when') ?? spec;
   const isOneSelector = 'kind' in selectionFields.fields;
   const selectors = isOneSelector ? [selectionFields] : locateItems(selectionFields, 'resourceSelectors');
+  const lookups = locateLookups(selectionFields);
+  const blankNamespaces = findBlankFields('namespaces' in spec.fields ? spec : selectionFields, ['namespaces']);
   // Sveltos' and k8s-cleaner's kinds keep their upstream meaning for as long as they only read.
-  if (!writes) return kind === 'Selection' ? selectors.flatMap(findIgnoredLabelValues) : [];
+  if (!writes) {
+    return kind === 'Selection'
+      ? [...blankNamespaces, ...[...selectors, ...lookups].flatMap(findIgnoredLabelValues)]
+      : [];
+  }
 
-  const writesToAllSelected = writes.type === 'Action' && !selection.aggregatedSelection;
+  const isNarrowed = selection.namespaces?.every((pattern) => /[^*]/.test(pattern));
+  const writesToAllSelected = writes.type === 'Action' && !selection.aggregatedSelection && !isNarrowed;
   const verb = writes.type === 'Action' && writes.operation.verb === 'DeleteMatches' ? 'delete' : 'change';
   return [
-    ...selectors.flatMap(findBlankFilters),
+    ...blankNamespaces,
+    ...[...selectors, ...lookups].flatMap(findBlankFilters),
     ...findBlankFields(selectionFields, ['aggregatedSelection']),
-    ...selectors.flatMap(findIgnoredLabelValues),
+    ...[...selectors, ...lookups].flatMap(findIgnoredLabelValues),
     ...(writesToAllSelected ? selectors.flatMap((selector) => findUnfilteredSelector(selector, verb)) : []),
     ...findWritesOutsideNamespace(definition, selectionFields),
     ...findBlankClusterSelector(definition, spec),

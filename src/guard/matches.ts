@@ -3,7 +3,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../model/result.ts';
-import type { SelectionSpec } from '../model/selection.ts';
+import { listLookupSelectors, type SelectionSpec } from '../model/selection.ts';
 import type { Writes } from '../model/writes.ts';
 
 // These checks make sure that a selection is complete and within its limits before anything is written because of it.
@@ -31,7 +31,7 @@ export function explainUnservedKind(failure: Failure): Failure {
 }
 
 /**
- * Throws NotFound if an aggregate script chose its matches without the objects of a namespace that does not exist. A
+ * Throws NotFound if an aggregate script or a lookup went without the objects of a namespace that does not exist. A
  * typo in that name would make used objects look unused. `isMissing` is asked only about a namespace that gave nothing.
  */
 export async function guardNamespaces(
@@ -39,9 +39,13 @@ export async function guardNamespaces(
   { answer, listed }: CompletedOutcome,
   isMissing: (namespace: string) => Promise<boolean>,
 ): Promise<void> {
-  if (!tightened.aggregatedSelection || answer.matches.length === 0) return;
+  if (answer.matches.length === 0) return;
+  const consulted = [
+    ...(tightened.aggregatedSelection ? tightened.resourceSelectors : []),
+    ...listLookupSelectors(tightened),
+  ];
   const known = new Set(Array.from(listed?.keys() ?? [], (key) => splitObjectKey(key).namespace));
-  for (const { namespace, kind, optional } of tightened.resourceSelectors) {
+  for (const { namespace, kind, optional } of consulted) {
     if (!namespace || optional || known.has(namespace) || !(await isMissing(namespace))) continue;
     const advice = 'correct it, or set optional: true on the selector if the namespace may be absent';
     const why = `the namespace ${namespace} of the ${kind} selector does not exist, and a typo there makes used objects look unused`;

@@ -1,12 +1,13 @@
 import { guardDefinition } from '../guard/definition.ts';
 import { explainMissingKey } from '../guard/secrets.ts';
-import type { Definition } from '../model/definition.ts';
+import type { Definition, DefinitionContent } from '../model/definition.ts';
 import { nameSchema } from '../model/field-schemas.ts';
 import { readFieldValidation } from '../model/field-validation.ts';
 import { hashException, hashSelection } from '../model/hash.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
+import { listScripts } from '../model/selection.ts';
 import { createInvalidError, validate } from '../model/validate.ts';
 import { envelopeSchema, readTenantUser } from './common-fields.ts';
 import type { DocumentType } from './kind.ts';
@@ -50,6 +51,17 @@ function findDocumentType({ apiVersion, kind }: JsonObject, origin: Origin): Doc
   throw createInvalidError([fault], origin);
 }
 
+/** Once `use` is resolved, this annotation has the names of the policies that were used, separated by slashes. */
+export const USES_ANNOTATION = 'moonsieve.dev/uses';
+
+/** Lets each script of a definition reach its modules and parameters. */
+function addScope({ spec, writes }: DefinitionContent): void {
+  if (!spec.modules && !spec.parameters) return;
+  const modules = Object.entries(spec.modules ?? {}).map(([name, script]) => ({ name, script }));
+  const scope = { modules, parameters: spec.parameters };
+  for (const script of [...listScripts(spec), ...listWriteScripts(writes)]) script.scope = scope;
+}
+
 /** Whether a document is a ResourceSelector by itself, without the usual fields of a Kubernetes object around it. */
 export function isBareSelector(document: JsonObject): boolean {
   return !['apiVersion', 'metadata', 'spec'].some((field) => field in document);
@@ -76,21 +88,25 @@ export function parseWithoutGuard(value: unknown, origin: Origin, bareName?: str
   }
   if (isBareSelector(value)) {
     const document = dropNulls(value) as JsonObject;
-    const selector = readBareSelector(document, origin);
-    const spec = { resourceSelectors: [selector] };
-    const name = validate(nameSchema, bareName ?? selector.kind.toLowerCase(), origin);
+    const spec = { resourceSelectors: readBareSelector(document, origin) };
+    const name = validate(nameSchema, bareName ?? spec.resourceSelectors[0].kind.toLowerCase(), origin);
     return { kind: 'Selection', name, spec, hash: hashSelection(spec, undefined), document };
   }
   const { kind, read, fillBlanks } = findDocumentType(value, origin);
   const document = dropNulls(fillBlanks?.(value) ?? value) as JsonObject;
+  // A parameter whose default is null must still be declared once the document has been stored as JSON.
+  const parameters = isJsonObject(value.spec) && value.spec.parameters;
+  if (isJsonObject(parameters)) (document.spec as JsonObject).parameters = structuredClone(parameters);
   const { metadata, spec, status } = validate(envelopeSchema, document, origin);
   const content = read(spec, origin, metadata, status);
+  addScope(content);
   const impersonate = readTenantUser(metadata.labels ?? {}, origin);
   return {
     kind,
     namespace: metadata.namespace || undefined,
     name: metadata.name,
     ...content,
+    uses: metadata.annotations?.[USES_ANNOTATION]?.split('/'),
     impersonate,
     fieldValidation: readFieldValidation(metadata.annotations ?? {}, origin),
     hash: content.exception

@@ -1,7 +1,7 @@
 import { type Definition } from '../model/definition.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatPath, type ScriptPlace } from '../model/origin.ts';
-import { listCelRules, listScripts } from '../model/selection.ts';
+import { listCelRules, listModules, listScripts } from '../model/selection.ts';
 import { parseOutline } from './encrypted-outline.ts';
 import { parseDefinition, type parseWithoutGuard } from './parse.ts';
 import { listWriteScripts } from './registry.ts';
@@ -17,9 +17,12 @@ export interface SerializedDefinition {
 }
 
 export function serializeDefinition({ name, document, spec, writes }: Definition): Required<SerializedDefinition> {
-  const places = [...listScripts(spec), ...listCelRules(spec), ...listWriteScripts(writes)].flatMap(
-    ({ field, place }) => (place ? [[field, place] as const] : []),
-  );
+  const places = [
+    ...listScripts(spec),
+    ...listModules(spec),
+    ...listCelRules(spec),
+    ...listWriteScripts(writes),
+  ].flatMap(({ field, place }) => (place ? [[field, place] as const] : []));
   return { name, document, places: Object.fromEntries(places) };
 }
 

@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject } from './json.ts';
 import { type MatchPage, splitIntoPages } from './match-pages.ts';
 import type { Script } from './origin.ts';
 import type { Answer, Match } from './result.ts';
-import { listCelRules, listScripts, type SelectionSpec } from './selection.ts';
+import { listCelRules, listModules, listScripts, type SelectionSpec } from './selection.ts';
 import type { Writes } from './writes.ts';
 
 // Users store these hashes and compare them across releases: the golden vectors in the tests must never change.
@@ -31,7 +31,7 @@ export function hashSelection(
   writes?: Writes,
   writeScripts: readonly Script[] = [],
 ): string {
-  const scripts = [...listScripts(spec), ...writeScripts];
+  const scripts = [...listScripts(spec), ...listModules(spec), ...writeScripts];
   const texts = new Map<unknown, unknown>(scripts.map((script) => [script, script.lua]));
   for (const cel of listCelRules(spec)) texts.set(cel, { name: cel.name, rule: cel.rule });
   return sha256(toCanonicalJson({ spec, impersonate, writes }, (part) => texts.get(part) ?? part));

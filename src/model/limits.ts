@@ -9,6 +9,8 @@ export interface Limits {
   aggregateTimeMs: number;
   /** The size of the JSON of the objects that such a script is given. */
   aggregateInputMb: number;
+  /** The size of the JSON of the objects that one policy's lookups hold. */
+  lookupMb: number;
   /** The memory that a script may take, beyond its input. */
   memoryMb: number;
   scriptBytes: number;
@@ -23,6 +25,7 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   objectTimeMs: 1000,
   aggregateTimeMs: 30_000,
   aggregateInputMb: 256,
+  lookupMb: 512,
   memoryMb: 256,
   scriptBytes: 1024 * 1024,
   matches: 100_000,

@@ -1,4 +1,5 @@
 import type { Place } from './errors.ts';
+import type { JsonObject } from './json.ts';
 
 // Traces a field of a parsed document, or a line of a Lua script inside it, back to a line of the user's file.
 
@@ -38,6 +39,35 @@ export interface Script {
   /** The field that contains the script in the user's document. */
   field: string;
   place?: ScriptPlace;
+  /** It is present if the script's definition has modules or parameters. */
+  scope?: ScriptScope;
+}
+
+/** What a script can reach of the definition that it is part of. */
+export interface ScriptScope {
+  modules: { name: string; script: Script }[];
+  parameters?: JsonObject;
+}
+
+/**
+ * A script and its modules are numbered as one text, so that one number says where a run is. The script's own lines come
+ * first, and then each module has a block of this many.
+ */
+const LINES_PER_MODULE = 2 ** 24;
+
+/** Returns what is added to the lines of the module at this index of a scope. */
+export const getModuleLineOffset = (index: number): number => (index + 1) * LINES_PER_MODULE;
+
+/** Returns the line within the text of the script or module that it lies in. */
+export const toOwnLine = (line: number): number => line % LINES_PER_MODULE;
+
+/** Returns the script itself, or the module of it, in which a line of a run lies, and the line within that text. */
+export function resolveScriptLine<T extends Omit<Script, 'lua'>>(
+  script: T,
+  line: number,
+): { script: T | Script; line: number } {
+  const module = script.scope?.modules[Math.floor(line / LINES_PER_MODULE) - 1];
+  return { script: module?.script ?? script, line: toOwnLine(line) };
 }
 
 /** Returns the script together with its place in the file, or undefined if it is blank. */
@@ -45,11 +75,13 @@ export function toScript(lua: string | undefined, path: FieldPath, origin: Origi
   return lua?.trim() ? { lua, field: formatPath(path), place: origin.script(path) } : undefined;
 }
 
-/** Turns a line of a script into a line of the user's file. A script that came from no file is named by its field. */
-export function locateScriptLine(
-  { field, place }: Omit<Script, 'lua'>,
-  line: number | undefined,
-): Place & { file: string } {
+/**
+ * Turns a line of a script, or of one of its modules, into a line of the user's file. A script that came from no file is
+ * named by its field.
+ */
+export function locateScriptLine(code: Omit<Script, 'lua'>, runLine: number | undefined): Place & { file: string } {
+  const { script, line } = runLine === undefined ? { script: code, line: runLine } : resolveScriptLine(code, runLine);
+  const { field, place } = script;
   if (!place) return { file: field, line };
   return { file: place.file, line: place.inline || line === undefined ? place.line : place.line + line - 1 };
 }

@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from './json.ts';
 import { type LabelRequirement, matchesLabels } from './labels.ts';
 import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { Script } from './origin.ts';
-import type { TypeQuery } from './type-match.ts';
+import { matchesWildcard, type TypeQuery } from './type-match.ts';
 
 // Defines the one form that every kind of policy is read into, and applies a selector's filters to an object. `hash`
 // covers this form, so renaming a field here changes every stored hash. A field at its default is absent, so that a new
@@ -57,6 +57,21 @@ export interface LookupSelector extends Pick<Selector, keyof TypeQuery | 'namesp
   metadataOnly?: true;
 }
 
+/** What a script passes to `ms.lookup`. An object must meet every field. */
+export interface LookupFilter {
+  namespace?: string;
+  name?: string;
+  labels?: LabelRequirement[];
+  /** These are tested on the labels of a Pod, or of a workload's Pod template. */
+  podLabels?: LabelRequirement[];
+}
+
+/** `require` gives these without any file. */
+export const BUILT_IN_MODULES = '_G coroutine json math moonsieve os package string strings table'.split(' ');
+
+/** Each dot stands for a folder, so no name can lead out of the folder in which it is looked for. */
+export const MODULE_NAME = /^(?=.{1,200}$)[\w-]+(?:\.[\w-]+)*$/;
+
 export interface SelectionSpec {
   resourceSelectors: Selector[];
   /** Only objects in these namespaces can match. An entry may contain `*`. */
@@ -86,6 +101,19 @@ export function listScripts(spec: SelectionSpec): Script[] {
     spec.evaluateHealth,
     spec.classifier?.aggregatedClassification,
   ].filter((script) => script !== undefined);
+}
+
+export function listModules(spec: SelectionSpec): Script[] {
+  return Object.values(spec.modules ?? {});
+}
+
+export function listLookupSelectors(spec: SelectionSpec): LookupSelector[] {
+  return Object.values(spec.lookups ?? {}).flat();
+}
+
+/** Whether `namespaces` lets an object in this namespace match. With them, no cluster-scoped object can. */
+export function isInNamespaces(namespaces: readonly string[] | undefined, namespace: string | undefined): boolean {
+  return !namespaces || (namespace !== undefined && namespaces.some((pattern) => matchesWildcard(pattern, namespace)));
 }
 
 export function listCelRules(spec: SelectionSpec): CelRule[] {
@@ -131,6 +159,6 @@ export function findRejectingFilter(
 
 /** Whether a script or module may read `ms.cluster`. Only then is a run told about its cluster. */
 export function readsCluster(spec: SelectionSpec, more: readonly Script[] = []): boolean {
-  const scripts = [...listScripts(spec), ...more, ...Object.values(spec.modules ?? {})];
+  const scripts = [...listScripts(spec), ...more, ...listModules(spec)];
   return scripts.some(({ lua }) => lua.includes('moonsieve')) && scripts.some(({ lua }) => /[.'"]cluster\b/.test(lua));
 }

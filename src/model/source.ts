@@ -1,3 +1,4 @@
+import { MoonsieveError } from './errors.ts';
 import type { LabelRequirement } from './labels.ts';
 import type { FilePlace, ScriptFailure } from './result.ts';
 import type { SelectionSpec } from './selection.ts';
@@ -33,6 +34,8 @@ export interface ListPage {
   sources?: (FilePlace | undefined)[];
   /** The query named a namespace, but the kind has none. The page is empty. */
   clusterScoped?: true;
+  /** For a page from files, this says that an item without a namespace would get one when it is applied. */
+  namespaced?: true;
   /** What a person should know, such as the API server's notice that the kind is deprecated. */
   warnings?: string[];
 }
@@ -46,6 +49,13 @@ export interface FileAudit {
 
 export function describeMissingNamespace(namespace: string): string {
   return `the namespace ${namespace} does not exist`;
+}
+
+/** `serverVersion` throws this for files that were given no version. */
+export class NoVersionError extends MoonsieveError {
+  constructor() {
+    super('Invalid', "files do not tell a cluster's Kubernetes version: give --kubernetes-version");
+  }
 }
 
 /** Where objects come from: files or a cluster. Failures are MoonsieveErrors, such as KindNotServed. */

@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import { type LimitBreach, type SandboxMessage, type TaskResult, WATCHDOG_FD } from './protocol.ts';
+import { type AnswerQuestion, answerQuestions, QUESTIONS_FD } from './questions.ts';
 
 // The parent's side of one sandbox process: a child with no environment and no right to write files, which can be
 // killed when a script hangs. The CLI imports this file before anything else, so it must not import zod or another
@@ -46,6 +47,7 @@ interface PendingTask {
   resolve(ending: TaskResult): void;
   reject(error: MoonsieveError): void;
   notes: unknown[];
+  answer?: AnswerQuestion;
 }
 
 /** One child process, which takes one task at a time. It keeps its parent alive only while it has a task. */
@@ -66,7 +68,7 @@ export class SandboxProcess {
       env: {},
       execArgv: buildNodeFlags(heapMb),
       serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'ipc'],
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe', 'ipc'],
     });
     this.#child = child;
     let report = '';
@@ -75,6 +77,8 @@ export class SandboxProcess {
       this.#silentSeconds = 0;
       report += text.trim();
     });
+    const questions = child.stdio?.[QUESTIONS_FD] as Socket | undefined;
+    if (questions) answerQuestions(questions, (question) => this.#answer(question));
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       stderr = (stderr + text).slice(0, MAX_STDERR_LENGTH);
     });
@@ -107,11 +111,11 @@ export class SandboxProcess {
    * Runs one task. Rejects with WorkerLost if the process dies or freezes, unless that is because the task exceeded a
    * limit.
    */
-  run(task: Serializable): Promise<TaskResult> {
+  run(task: Serializable, answer?: AnswerQuestion): Promise<TaskResult> {
     this.state = 'busy';
     this.#killIfSilent(SILENT_SECONDS);
     return new Promise((resolve, reject) => {
-      this.#pending = { resolve, reject, notes: [] };
+      this.#pending = { resolve, reject, notes: [], answer };
       // A failed write means that the process has died, and its 'close' event says how.
       this.#child.send(task, () => {});
     });
@@ -120,6 +124,11 @@ export class SandboxProcess {
   async close(): Promise<void> {
     this.#kill('was closed');
     await this.ended;
+  }
+
+  #answer(question: unknown): Buffer {
+    if (!this.#pending?.answer) throw new Error('the task takes no questions');
+    return this.#pending.answer(question);
   }
 
   #listHandles(): ({ ref(): unknown; unref(): unknown } | null | undefined)[] {

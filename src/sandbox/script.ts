@@ -5,7 +5,7 @@ import { coerceToString } from './lua/library/arguments.ts';
 import { tostring } from './lua/library/base.ts';
 import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
 import { CHUNK_NAME } from './lua/library/load.ts';
-import { getRunState, withRunState } from './lua/library/run-state.ts';
+import { getRunState, type PolicyAccess, withRunState } from './lua/library/run-state.ts';
 import { getTypeName, isFunction, LuaException, type LuaValue, Table, toBytes, toText } from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
 import { addCheckpoints } from './lua/vm/checkpoints.ts';
@@ -40,6 +40,7 @@ export interface ScriptCall {
   now: number;
   /** It is called with each `print` as one line, without the line break. */
   print: (text: string) => void;
+  policy?: PolicyAccess;
   trace?: ScriptTracer;
   /** It is called regularly while the script runs, unless lines are traced. It may throw to end the run. */
   checkpoint?: () => void;
@@ -52,6 +53,8 @@ export interface CompiledScript {
   outline(): ScriptOutline;
 }
 
+export type { PolicyAccess };
+
 /** The globals that every script starts with. */
 export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
@@ -59,7 +62,7 @@ const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
 function execute(chunk: Chunk, { entry, input, globals: extras, trace, checkpoint }: ScriptCall): LuaValue {
   const { globals } = getRunState();
-  if (trace?.line) traceLines(chunk, trace.line);
+  if (trace?.line) traceLines(trace.line);
   else if (checkpoint) addCheckpoints(checkpoint);
   const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
   if (extras) for (const [name, extra] of Object.entries(extras)) globals.set(toBytes(name), fromJson(extra));
@@ -99,11 +102,11 @@ function translateError(thrown: unknown): unknown {
 }
 
 /** Runs `work` with a new thread and new globals, and turns what Lua throws into a MoonsieveError. */
-function runIsolated<T>(now: number, print: (text: string) => void, work: () => T): T {
+function runIsolated<T>({ now, print, policy = {} }: Pick<ScriptCall, 'now' | 'print' | 'policy'>, work: () => T): T {
   const outer = running.thread;
   running.thread = createThread();
   try {
-    return withRunState(createRunState(now, print), () => {
+    return withRunState(createRunState(now, print, policy), () => {
       try {
         return work();
       } catch (thrown) {
@@ -115,15 +118,17 @@ function runIsolated<T>(now: number, print: (text: string) => void, work: () => 
   }
 }
 
+/** Compiles a script or a module, whose lines are numbered from after `lineOffset`. A syntax error is a LuaError. */
+export function compileSource(lua: string, lineOffset = 0): Chunk {
+  const source = toBytes(lua.replace(/^\ufeff/, ''));
+  return runIsolated({ now: 0, print: () => {} }, () => compileChunk(source, CHUNK_NAME, 'script', lineOffset));
+}
+
 /** Compiles a script without running any of it. A syntax error is a LuaError with its line. */
 export function compileScript(lua: string): CompiledScript {
-  const chunk = runIsolated(
-    0,
-    () => {},
-    () => compileChunk(toBytes(lua.replace(/^\ufeff/, '')), CHUNK_NAME, 'script'),
-  );
+  const chunk = compileSource(lua);
   return {
-    run: (request) => runIsolated(request.now, request.print, () => toJson(execute(chunk, request))),
+    run: (request) => runIsolated(request, () => toJson(execute(chunk, request))),
     outline: () => buildOutline(chunk),
   };
 }

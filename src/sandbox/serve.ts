@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { describeError } from '../model/errors.ts';
 import { MB, type SandboxMessage } from './protocol.ts';
+import { askParent } from './questions.ts';
 import { type BudgetMeter, createBudgetMeter } from './watchdog.ts';
 
 // The child's side of a sandbox process. It starts the watchdog thread, then takes tasks from the parent and sends back
@@ -11,7 +12,10 @@ import { type BudgetMeter, createBudgetMeter } from './watchdog.ts';
 /** The functions that a task can call inside a sandbox process. */
 export interface Sandbox<Note> {
   runWithBudget: BudgetMeter['run'];
+  adjustBudget: BudgetMeter['adjust'];
   sendNote(note: Note): void;
+  /** Blocks until the parent has answered. */
+  ask(question: object): Buffer;
 }
 
 export type PerformTask<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
@@ -42,7 +46,9 @@ export async function serveTasks<Task, Note>(
 
   const sandbox: Sandbox<Note> = {
     runWithBudget: (...run) => meter.run(...run),
+    adjustBudget: (change) => meter.adjust(change),
     sendNote: (note) => send({ type: 'note', note }),
+    ask: askParent,
   };
   const initialBytes = process.memoryUsage.rss();
   const answer = async (task: Task): Promise<void> => {

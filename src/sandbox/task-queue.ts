@@ -1,5 +1,6 @@
 import type { SandboxProcess } from './process.ts';
 import type { TaskResult } from './protocol.ts';
+import type { AnswerQuestion } from './questions.ts';
 
 // Decides which waiting task a free sandbox process takes. Quick tasks go first, and their callers take turns. Slow
 // tasks share the time that is left.
@@ -37,6 +38,8 @@ export interface TaskOptions {
   batch?: boolean;
   /** If this returns true while the task waits, the task is not run, and rejects with OutdatedTaskError. */
   isOutdated?: () => boolean;
+  /** Answers the questions that the task asks while it runs. */
+  answer?: AnswerQuestion;
   /** This is called before the process takes another task, so that what the caller learns counts in that choice. */
   onEnding?: (ending: TaskResult) => void;
 }

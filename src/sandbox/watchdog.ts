@@ -30,21 +30,30 @@ export interface BudgetMeter {
   setBusy(busy: boolean): void;
   /** Runs `work`. If it exceeds its budget, this never returns: the watchdog reports `mark` and ends the process. */
   run<T>(mark: ProgressMark, budget: Budget, work: () => T): T;
+  /** Adds to the budget of the run in progress. A negative time charges it for work that another process did. */
+  adjust(change: Partial<Budget>): void;
 }
 
 /** A run costs a few writes to shared memory and no system call, so every object can have its own. */
 export function createBudgetMeter(): BudgetMeter {
   const cells = new Int32Array(new SharedArrayBuffer(CELLS * Int32Array.BYTES_PER_ELEMENT));
   let run = NO_RUN;
+  let budget: Budget = { timeMs: 0, memoryMb: 0 };
+  const setBudget = (next: Budget): void => {
+    budget = next;
+    cells[CELL.timeMs] = Math.max(Math.min(Math.ceil(next.timeMs), INT32_MAX), -1);
+    cells[CELL.memoryMb] = Math.min(Math.ceil(next.memoryMb), INT32_MAX);
+  };
   return {
     cells,
+    adjust: ({ timeMs = 0, memoryMb = 0 }) =>
+      setBudget({ timeMs: budget.timeMs + timeMs, memoryMb: budget.memoryMb + memoryMb }),
     setBusy(busy) {
       Atomics.store(cells, CELL.busy, Number(busy));
       if (busy) Atomics.notify(cells, CELL.busy);
     },
-    run(mark, { timeMs, memoryMb }, work) {
-      cells[CELL.timeMs] = Math.min(Math.ceil(timeMs), INT32_MAX);
-      cells[CELL.memoryMb] = Math.min(Math.ceil(memoryMb), INT32_MAX);
+    run(mark, initial, work) {
+      setBudget(initial);
       cells[CELL.mark] = mark[0];
       cells[CELL.mark + 1] = mark[1];
       run = (run % INT32_MAX) + 1;

@@ -1,5 +1,6 @@
+import { MoonsieveError } from '../../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
-import { type KubeObject, objectKey } from '../../model/object.ts';
+import { describeObject, type KubeObject, objectKey } from '../../model/object.ts';
 import { type FilePlace, type ManifestRef, type Match, toManifestRef } from '../../model/result.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
@@ -9,11 +10,13 @@ import { getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts'
 import {
   type AggregateReply,
   type AggregateTask,
+  joinScripts,
   type PrintedLine,
   type SandboxReplies,
   type ScriptFault,
   SLOW_AGGREGATE_MS,
 } from '../tasks.ts';
+import { INPUT_TABLES, LookupCache, ScriptLookups } from './lookups.ts';
 import { createLuaRunner, toMatch } from './lua-runner.ts';
 import { readHealth, readMatching, readSelection, refuseMisspeltKey } from './return-values.ts';
 import { runMasked, type ScriptOutput } from './script-output.ts';
@@ -22,9 +25,6 @@ import type { TraceRecorder } from './trace-recorder.ts';
 
 // This runs in a sandbox process. It gives all the selected objects to one script, and reads the matches or the
 // classification that the script returns.
-
-/** The Lua tables that mirror the input are not the script's doing, so it is allowed this many times their JSON on top. */
-const INPUT_TABLES = 8;
 
 /** An ordinary object is far less deep than this, and so is not blamed when a script overflows its stack. */
 const SUSPECT_DEPTH = 100;
@@ -70,8 +70,8 @@ function createAnswerMeasure(input: readonly JsonObject[], maxBytes: number): (a
 }
 
 function readAnswer(task: AggregateTask, input: readonly JsonObject[], returned: Json | undefined): ScriptAnswer {
-  const { contract, lua, upstream, sources, collectsResources } = task;
-  refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', lua);
+  const { contract, script, upstream, sources, collectsResources } = task;
+  refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', joinScripts(script));
   if (contract === 'classification') return { verdict: readMatching(returned) };
   const objects = contract === 'health' ? readHealth(returned) : readSelection(returned, upstream);
   const findSource = sources && createSourceFinder(input, sources);
@@ -80,6 +80,26 @@ function readAnswer(task: AggregateTask, input: readonly JsonObject[], returned:
     return { ...toMatch(object.resource, object, collectsResources), ...(source && { source }) };
   });
   return { matches: [...mergeMatches(matches).values()] };
+}
+
+/** Throws LuaError if the script returned an object that it had only looked up. */
+function refuseLookedUpMatches(
+  { matches = [] }: ScriptAnswer,
+  input: readonly JsonObject[],
+  lookups: ScriptLookups,
+): void {
+  if (matches.length === 0 || lookups.objectsRead.size === 0) return;
+  const toKey = (object: JsonObject): string => objectKey(toMatch(object, {}, false));
+  const given = new Set(input.map(toKey));
+  const others = matches.filter((match) => !given.has(objectKey(match)));
+  const lookedUp = new Set(others.length > 0 ? Array.from(lookups.objectsRead, toKey) : []);
+  const stray = others.find((match) => lookedUp.has(objectKey(match)));
+  if (!stray) return;
+  const advice = 'select its kind in resourceSelectors if it is meant to match';
+  throw new MoonsieveError(
+    'LuaError',
+    `the script returned ${describeObject(stray)}, which is from a lookup: ${advice}`,
+  );
 }
 
 /** Returns the deepest object of the input, if the fault is one that a very deep object causes. */
@@ -105,6 +125,7 @@ export function performAggregate(
   const input = resources.map((json) => JSON.parse(json) as JsonObject);
   const inputMb = resources.reduce((sum, json) => sum + json.length, 0) / MB;
   const budget = { timeMs: limits.aggregateTimeMs, memoryMb: limits.memoryMb + INPUT_TABLES * inputMb };
+  const lookups = new ScriptLookups(new LookupCache(sandbox), 0, task.lookups, recorder);
   const maxBytes = getMaxAnswerBytes(limits);
   const measure = createAnswerMeasure(input, maxBytes);
   const addSize = (answer: ScriptAnswer): AggregateReply => {
@@ -114,10 +135,13 @@ export function performAggregate(
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
   const work = (print: ScriptOutput['print']): AggregateReply =>
     sandbox.runWithBudget([0, 0], budget, () => {
-      const run = createLuaRunner(task.lua, task.now, print, recorder?.createTracer(0), trial?.checkpoint);
-      return addSize(readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } })));
+      const context = { now: task.now, print, checkpoint: trial?.checkpoint, cluster: task.cluster, lookups };
+      const run = createLuaRunner(task.script, context, recorder?.createTracer(0));
+      const answer = readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } }));
+      refuseLookedUpMatches(answer, input, lookups);
+      return addSize(answer);
     });
-  const reply = runMasked(task, sandbox, input, work, ({ matches = [], verdict }) => [...matches, verdict]);
+  const reply = runMasked(task, sandbox, input, work, ({ matches = [], verdict }) => [...matches, verdict], lookups);
   const spentMs = stopwatch.readSpentMs();
   if (trial?.wasInterrupted) return { interrupted: true, spentMs };
   if ('fault' in reply) return { ...reply, object: findDeepObject(reply.fault, input, task), spentMs };

@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { HealthScript } from '../../model/selection.ts';
-import type { PageSelector, ScriptFault } from '../tasks.ts';
+import { joinScripts, type PageSelector, type ScriptFault } from '../tasks.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../upstream-globals.ts';
 import type { CompiledCelRule } from './cel.ts';
-import { createLuaRunner, type LuaRunner, toScriptFault } from './lua-runner.ts';
+import { createLuaRunner, type LuaRunner, type RunContext, toScriptFault } from './lua-runner.ts';
 import {
   type ObjectVerdict,
   readArgoHealth,
@@ -101,24 +101,22 @@ function addHealth(select: Judge, assess: Judge): Judge {
 export function createJudge(
   { selector: { evaluate, health, includeDeletingResources }, upstream }: PageSelector,
   rules: readonly CompiledCelRule[],
-  now: number,
-  print: (text: string) => void,
+  context: RunContext,
   createTracer?: (script?: 'health') => Tracer,
-  checkpoint?: () => void,
 ): Judge {
   const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
   const lua =
     evaluate &&
     createLuaJudge(
-      createLuaRunner(evaluate.lua, now, print, createTracer?.(), checkpoint),
-      createMatchReader(evaluate.lua),
+      createLuaRunner(evaluate, context, createTracer?.()),
+      createMatchReader(joinScripts(evaluate)),
       globals,
     );
   const select: Judge =
     rules.length > 0 ? addCelRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return addHealth(select, () => ({ verdict: { health: 'Healthy' } }));
-  const run = createLuaRunner(health.script.lua, now, print, createTracer?.('health'), checkpoint);
+  const run = createLuaRunner(health.script, context, createTracer?.('health'));
   const isArgo = health.contract === 'ArgoCD';
   return addHealth(
     select,

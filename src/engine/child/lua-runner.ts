@@ -2,14 +2,23 @@ import { asMoonsieveError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Limits } from '../../model/limits.ts';
 import { type KubeObject, toObjectRef } from '../../model/object.ts';
+import { getModuleLineOffset, type Script } from '../../model/origin.ts';
 import type { Match } from '../../model/result.ts';
-import { compileScript, PROVIDED_GLOBALS, type ScriptCall } from '../../sandbox/script.ts';
+import { findOwner } from '../../model/workloads.ts';
+import {
+  compileScript,
+  compileSource,
+  type PolicyAccess,
+  PROVIDED_GLOBALS,
+  type ScriptCall,
+} from '../../sandbox/script.ts';
 import type { Budget } from '../../sandbox/watchdog.ts';
 import { maskObject } from '../../secrets/masking.ts';
 import { checkDepth } from '../deep-objects.ts';
 import { createScriptCache } from '../script-cache.ts';
-import type { ScriptFault } from '../tasks.ts';
+import type { ClusterFacts, ScriptFault } from '../tasks.ts';
 import type { ScriptOutline } from '../traces.ts';
+import type { ScriptLookups } from './lookups.ts';
 import type { ObjectVerdict } from './return-values.ts';
 import type { Tracer } from './trace-recorder.ts';
 
@@ -18,6 +27,17 @@ import type { Tracer } from './trace-recorder.ts';
 const MAX_FAULT_LENGTH = 1000;
 
 const scripts = createScriptCache(compileScript);
+
+/** A module's line numbers depend on its place among its definition's modules, so each key is that index and the text. */
+const modules = createScriptCache((key) =>
+  compileSource(key.slice(key.indexOf(' ') + 1), getModuleLineOffset(Number.parseInt(key, 10))),
+);
+
+/** What the runs of a selection's scripts have in common within one task. */
+export interface RunContext extends Pick<ScriptCall, 'now' | 'print' | 'checkpoint'> {
+  cluster?: ClusterFacts;
+  lookups?: ScriptLookups;
+}
 
 export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals'>) => Json | undefined;
 
@@ -28,15 +48,20 @@ export function getCompileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget 
 
 /** Compiles a script and returns the function that runs it. The caller must meter the time and memory of both. */
 export function createLuaRunner(
-  lua: string,
-  now: number,
-  print: (text: string) => void,
+  { lua, scope }: Pick<Script, 'lua' | 'scope'>,
+  { now, print, checkpoint, cluster, lookups }: RunContext,
   tracer?: Tracer,
-  checkpoint?: () => void,
 ): LuaRunner {
   const script = scripts.memo(lua);
-  if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, trace }));
-  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print, checkpoint });
+  const policy: PolicyAccess = {
+    modules: new Map(scope?.modules.map((it, index) => [it.name, modules.memo(`${index} ${it.script.lua}`)])),
+    parameters: scope?.parameters,
+    cluster: cluster as JsonObject | undefined,
+    lookups: lookups?.names,
+    lookUp: lookups?.lookUp,
+  };
+  if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, policy, trace }));
+  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print, policy, checkpoint });
 }
 
 export function outlineScript(lua: string): ScriptOutline {
@@ -61,6 +86,8 @@ export function toMatch(object: JsonObject, { message, health }: ObjectVerdict, 
   if (typeof metadata?.uid === 'string') match.uid = metadata.uid;
   if (message) match.message = message;
   if (health) match.health = health;
+  const owner = findOwner(object as KubeObject);
+  if (owner) match.owner = owner;
   if (!collectsResource) return match;
   const tooDeep = checkDepth(object, 'collectResources');
   if (tooDeep) throw tooDeep;

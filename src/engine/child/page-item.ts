@@ -1,15 +1,18 @@
 import type { Limits } from '../../model/limits.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { DEFAULT_NAMESPACE, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
-import { findRejectingFilter } from '../../model/selection.ts';
+import { findRejectingFilter, isInNamespaces } from '../../model/selection.ts';
+import type { ListPage } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
+import { nameExceptions } from '../merge-matches.ts';
 import { readExactItem } from '../page-items.ts';
 import { checkSizeLimits, getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
 import { joinCode, type PageSelector, type PageTask, type PrintedLine, type SelectorFindings } from '../tasks.ts';
 import type { CompiledCelRule } from './cel.ts';
 import { createJudge, type Judgement } from './judge.ts';
+import { type LookupCache, ScriptLookups } from './lookups.ts';
 import { getCompileBudget, toMatch, toScriptFault } from './lua-runner.ts';
 import { createScriptOutput } from './script-output.ts';
 import { Trial } from './timing.ts';
@@ -31,11 +34,17 @@ function refuseHugeMessage(judgement: Judgement, { selectsMatches }: PageSelecto
   return fault ? { fault } : judgement;
 }
 
+/** A manifest without a namespace counts as being in `default`, where kubectl would put it. */
+function findNamespace(object: KubeObject, { namespaced }: ListPage): string | undefined {
+  return object.metadata?.namespace || (namespaced && DEFAULT_NAMESPACE);
+}
+
 /** Adds the judgement of one object to the findings, and returns the bytes of messages and collected JSON that it added. */
 function addJudgement(
   findings: SelectorFindings,
-  { collectsResources, feedsAggregate, namesListed }: PageSelector,
+  { collectsResources, feedsAggregate, namesListed, namespaces, exceptions }: PageSelector,
   object: KubeObject,
+  namespace: string | undefined,
   source: FilePlace | undefined,
   { verdict, fault }: Judgement,
 ): number {
@@ -45,6 +54,7 @@ function addJudgement(
   if (!verdict) return faultBytes;
   const match = toMatch(object, verdict, collectsResources);
   if (source) match.source = source;
+  if (exceptions) Object.assign(match, nameExceptions(exceptions, { ...match, namespace }, object.metadata?.labels));
   const json = feedsAggregate ? stringifyAnyDepth(object) : undefined;
   const { resourceVersion, creationTimestamp, deletionTimestamp } = object.metadata ?? {};
   const state = namesListed && {
@@ -53,7 +63,13 @@ function addJudgement(
     terminating: Boolean(deletionTimestamp),
   };
   const bytes = measureMatch(match);
-  findings.selected.push({ match, json, bytes, ...state });
+  findings.selected.push({
+    match,
+    json,
+    bytes,
+    ...state,
+    ...(!isInNamespaces(namespaces, namespace) && { isOutside: true }),
+  });
   if (json) findings.inputBytes += Buffer.byteLength(json);
   return faultBytes + bytes;
 }
@@ -86,6 +102,7 @@ interface PageSlice {
   sandbox: Sandbox<PrintedLine>;
   recorder?: TraceRecorder;
   compileRule?: (text: string) => CompiledCelRule;
+  lookupCache: LookupCache;
 }
 
 /**
@@ -93,15 +110,16 @@ interface PageSlice {
  * returns the bytes that it added. If the script is interrupted, it adds nothing.
  */
 export function createItemJudge(
-  { task, items, sandbox, recorder, compileRule }: PageSlice,
+  { task, items, sandbox, recorder, compileRule, lookupCache }: PageSlice,
   index: number,
   findings: SelectorFindings,
 ): (at: number) => number | 'interrupted' {
   const { limits, now, page } = task;
   const pageSelector = task.selectors[index] as PageSelector;
-  const { selector, printRoom, onTrial } = pageSelector;
+  const { selector, printRoom, onTrial, cluster, keeps } = pageSelector;
+  const lookups = new ScriptLookups(lookupCache, index, pageSelector.lookups, recorder);
   const budget = { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb };
-  const output = createScriptOutput(sandbox, joinCode(selector), index, printRoom);
+  const output = createScriptOutput(sandbox, joinCode(selector), index, printRoom, lookups);
   const trial = onTrial && !recorder ? new Trial(TRIAL_MS, TRIAL_SPENT_MS) : undefined;
   const print = (text: string): void => {
     // A run that is repeated would print twice.
@@ -110,14 +128,8 @@ export function createItemJudge(
   };
   const judge = sandbox.runWithBudget([index, -1], getCompileBudget(limits), () => {
     const rules = selector.evaluateCEL?.flatMap(({ rule }) => compileRule?.(rule) ?? []) ?? [];
-    return createJudge(
-      pageSelector,
-      rules,
-      now,
-      print,
-      recorder?.createTracer.bind(undefined, index),
-      trial?.checkpoint,
-    );
+    const context = { now, print, checkpoint: trial?.checkpoint, cluster, lookups };
+    return createJudge(pageSelector, rules, context, recorder?.createTracer.bind(undefined, index));
   });
 
   function judgeListed(object: KubeObject, at: number): number | 'interrupted' {
@@ -132,19 +144,34 @@ export function createItemJudge(
     judgement = refuseHugeMessage(judgement, pageSelector, limits);
     output.end([judgement.verdict, judgement.fault]);
     recorder?.finishObject(at, judgement.fault);
-    return addJudgement(findings, pageSelector, object, page.sources?.[at], judgement);
+    return addJudgement(findings, pageSelector, object, findNamespace(object, page), page.sources?.[at], judgement);
+  }
+
+  /** Keeps the object for a watch, if that may have to judge it again. Returns the bytes that this added. */
+  function keep(object: KubeObject): number {
+    const { queries } = lookups;
+    if (keeps !== 'all' && queries.length === 0) return 0;
+    const { apiVersion, kind } = object;
+    const json = stringifyAnyDepth(object);
+    findings.kept.push({ apiVersion, kind, key: objectKey(toObjectRef(object)), json, queries });
+    return json.length;
   }
 
   return (at) => {
     const [object, source] = [items[at] as KubeObject, page.sources?.[at]];
     if (findRejectingFilter(selector, object)) return 0;
+    const namespace = findNamespace(object, page);
+    // An aggregate script is given the other namespaces too, since an object there may be what uses one of these.
+    if (pageSelector.selectsMatches && !isInNamespaces(pageSelector.namespaces, namespace)) return 0;
     try {
+      lookups.beginRun();
       const bytes = isSkipped(pageSelector, object) ? 0 : judgeListed(object, at);
-      if (bytes !== 'interrupted') countListed(findings, pageSelector, object, source);
-      return bytes;
+      if (bytes === 'interrupted') return bytes;
+      countListed(findings, pageSelector, object, source);
+      return keeps ? bytes + keep(object) : bytes;
     } catch (error) {
       // Whatever goes wrong over one object is this selector's fault on that object, and no concern of the others.
-      return addJudgement(findings, pageSelector, object, source, { fault: toScriptFault(error) });
+      return addJudgement(findings, pageSelector, object, namespace, source, { fault: toScriptFault(error) });
     }
   };
 }

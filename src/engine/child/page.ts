@@ -3,6 +3,7 @@ import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { parsePageItems } from '../page-items.ts';
 import { createEmptyFindings, type PageReply, type PageTask, type PrintedLine, SLOW_PAGE_MS } from '../tasks.ts';
+import { LookupCache } from './lookups.ts';
 import { createItemJudge } from './page-item.ts';
 import { startStopwatch } from './timing.ts';
 import type { TraceRecorder } from './trace-recorder.ts';
@@ -30,6 +31,7 @@ export async function performPage(
   const hasRules = selectors.some(({ selector }) => selector.evaluateCEL);
   const compileRule = hasRules ? (await import('./cel.ts')).compileRule : undefined;
   const reply: PageReply = { items: items.length, findings: [], spentMs: [] };
+  const lookupCache = new LookupCache(sandbox);
   const stopwatch = startStopwatch();
   const elapsedMs: number[] = [];
   const sliceEnd = performance.now() + SLICE_MS;
@@ -37,7 +39,7 @@ export async function performPage(
 
   for (let index = 0; index < selectors.length && reply.nextItem === undefined; index++) {
     const findings = createEmptyFindings();
-    const judgeItem = createItemJudge({ task, items, sandbox, recorder, compileRule }, index, findings);
+    const judgeItem = createItemJudge({ task, items, sandbox, recorder, compileRule, lookupCache }, index, findings);
     const started = performance.now();
     // A selector that turns out slow ends the slice, so that the engine can let the others go on without it.
     const end = task.isSlow || selectors.length === 1 ? sliceEnd : Math.min(sliceEnd, started + SLOW_PAGE_MS);

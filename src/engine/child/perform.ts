@@ -13,7 +13,8 @@ type Reply = SandboxReplies[SandboxTask['type']];
 
 async function performCheck({ language, text, limits }: CheckTask, sandbox: Sandbox<PrintedLine>): Promise<Reply> {
   const compileRule = language === 'CEL' ? (await import('./cel.ts')).compileRule : undefined;
-  const compile = (): unknown => (compileRule ? compileRule(text) : createLuaRunner(text, 0, () => {}));
+  const compile = (): unknown =>
+    compileRule ? compileRule(text) : createLuaRunner({ lua: text }, { now: 0, print: () => {} });
   sandbox.runWithBudget([0, 0], getCompileBudget(limits), compile);
   return {};
 }
@@ -23,9 +24,11 @@ function performOutline({ lua, limits }: OutlineTask, sandbox: Sandbox<PrintedLi
 }
 
 function performTransform(task: TransformTask, sandbox: Sandbox<PrintedLine>): Reply {
-  const { limits, lua, now, object } = task;
+  const { limits, script, now, cluster, object } = task;
   const work = (print: ScriptOutput['print']): { json: string; message?: string } => {
-    const run = sandbox.runWithBudget([0, 0], getCompileBudget(limits), () => createLuaRunner(lua, now, print));
+    const run = sandbox.runWithBudget([0, 0], getCompileBudget(limits), () =>
+      createLuaRunner(script, { now, print, cluster }),
+    );
     return sandbox.runWithBudget([0, 0], { timeMs: limits.objectTimeMs, memoryMb: limits.memoryMb }, () => {
       const { resource, message } = readTransformed(run({ entry: 'transform', input: { name: 'obj', value: object } }));
       return { json: JSON.stringify(resource), message };

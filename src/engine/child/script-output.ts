@@ -1,16 +1,18 @@
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { type KubeObject, toObjectRef } from '../../model/object.ts';
+import type { Script } from '../../model/origin.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { findSecrets, isValuesField, listSecretValues } from '../../secrets/find-secrets.ts';
 import { maskTexts } from '../../secrets/masking.ts';
-import { measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
+import { joinScripts, measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
+import type { ScriptLookups } from './lookups.ts';
 import { toScriptFault } from './lua-runner.ts';
 
 // This runs in a sandbox process. It masks Secret values in whatever a script prints, raises or returns as a message.
 
 type MessageHolder = { message?: string } | undefined;
 
-/** Everything that a script or CEL rule says leaves the sandbox through this, so that it quotes no Secret it was given. */
+/** Everything that a script or CEL rule says leaves the sandbox through this, so that it quotes no Secret it was given or looked up. */
 export interface ScriptOutput {
   /** Names the objects that the next run is given. */
   begin(input: readonly JsonObject[]): void;
@@ -34,6 +36,15 @@ function listPublicWords(input: readonly JsonObject[]): string[] {
   ]);
 }
 
+/** Many runs may read one looked-up object, which is searched only once. */
+const lookedUpValues = new WeakMap<JsonObject, string[]>();
+
+function listLookedUpValues(object: JsonObject): string[] {
+  const values = lookedUpValues.get(object) ?? listSecretValues(object);
+  lookedUpValues.set(object, values);
+  return values;
+}
+
 /**
  * `code` is the text of the scripts and rules, and `from` is the index of their selector in the task. Lines are sent up
  * to the one that overflows `printRoom`, by which the engine knows that there was more.
@@ -43,6 +54,7 @@ export function createScriptOutput(
   code: string,
   from: number,
   printRoom: number,
+  lookups?: ScriptLookups,
 ): ScriptOutput {
   let room = printRoom;
   let input: readonly JsonObject[] = [];
@@ -52,7 +64,8 @@ export function createScriptOutput(
   // Most runs say nothing, so the input is searched only once there is something to mask.
   const getValues = (): string[] => {
     values ??= input.flatMap(listSecretValues);
-    return values;
+    if (!lookups?.objectsRead.size) return values;
+    return [...values, ...[...lookups.objectsRead].flatMap(listLookedUpValues)];
   };
 
   return {
@@ -64,7 +77,7 @@ export function createScriptOutput(
       const text = line.slice(0, room + 1);
       room -= measurePrintedLine(line);
       // Masking takes a pass over all the values, so it is done once for all the lines of a run.
-      if (getValues().length > 0) keptBack.push({ message: text });
+      if (keptBack.length > 0 || getValues().length > 0) keptBack.push({ message: text });
       else sandbox.sendNote({ from, text });
     },
     end(holders) {
@@ -72,7 +85,7 @@ export function createScriptOutput(
         (it) => it?.message && !code.includes(it.message),
       ) as typeof keptBack;
       if (computed.length > 0 && getValues().length > 0) {
-        const publicText = [code, ...new Set(listPublicWords(input))].join('\n');
+        const publicText = [code, ...new Set(listPublicWords([...input, ...(lookups?.objectsRead ?? [])]))].join('\n');
         const messages = computed.map(({ message }) => message);
         const masked = maskTexts(messages, getValues(), publicText);
         for (const [index, holder] of computed.entries()) holder.message = masked[index] ?? '';
@@ -84,13 +97,14 @@ export function createScriptOutput(
 
 /** Runs a script once on `input`, and masks what it prints, what it raises, and the messages in its reply. */
 export function runMasked<Reply>(
-  { lua, printRoom }: { lua: string; printRoom: number },
+  { script, printRoom }: { script: Script; printRoom: number },
   sandbox: Sandbox<PrintedLine>,
   input: readonly JsonObject[],
   work: (print: ScriptOutput['print']) => Reply,
   listMessages: (reply: Reply) => MessageHolder[],
+  lookups?: ScriptLookups,
 ): Reply | { fault: ScriptFault } {
-  const output = createScriptOutput(sandbox, lua, 0, printRoom);
+  const output = createScriptOutput(sandbox, joinScripts(script), 0, printRoom, lookups);
   output.begin(input);
   try {
     const reply = work(output.print);

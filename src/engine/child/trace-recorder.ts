@@ -2,7 +2,7 @@ import type { Json } from '../../model/json.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../../model/object.ts';
 import type { ScriptTracer as Hooks } from '../../sandbox/script.ts';
 import type { ScriptFault } from '../tasks.ts';
-import type { InputRead, SandboxTrace, TraceRequest } from '../traces.ts';
+import type { InputRead, SandboxTrace, TracedLookup, TraceRequest } from '../traces.ts';
 
 // This runs in a sandbox process. When a task asks for traces, it records the lines and fields that each script touches.
 
@@ -11,6 +11,8 @@ export type Tracer = (input: Json, run: (hooks?: Hooks) => Json | undefined) => 
 
 export interface TraceRecorder {
   traces: SandboxTrace[];
+  /** It is present while a script runs whose lookups are to be recorded. */
+  onLookup?: (lookup: Omit<TracedLookup, 'line'>) => void;
   /** `from` is the index of the script's selector in the task. */
   createTracer(from: number, script?: 'health'): Tracer;
   /** Completes the traces of the object that was just judged. */
@@ -50,6 +52,11 @@ export function createTraceRecorder({ fields, only }: TraceRequest): TraceRecord
         if (!seen.has(key)) trace.reads.push({ path, line, value: summarizeValue(found) });
         seen.add(key);
       };
+      recorder.onLookup = (lookup) => {
+        const key = JSON.stringify({ name: lookup.name, filter: lookup.filter });
+        if (!seen.has(key)) (trace.lookups ??= []).push({ ...lookup, line });
+        seen.add(key);
+      };
     }
     traces.push(trace);
     try {
@@ -58,10 +65,11 @@ export function createTraceRecorder({ fields, only }: TraceRequest): TraceRecord
       return returned;
     } finally {
       trace.lines = [...hits];
+      recorder.onLookup = undefined;
     }
   };
 
-  return {
+  const recorder: TraceRecorder = {
     traces,
     createTracer,
     finishObject(item, fault) {
@@ -72,4 +80,5 @@ export function createTraceRecorder({ fields, only }: TraceRequest): TraceRecord
       completed = traces.length;
     },
   };
+  return recorder;
 }

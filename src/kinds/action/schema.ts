@@ -4,7 +4,8 @@ import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
 import { type SpecReader, targetFields } from '../common-fields.ts';
-import { normalizeSelector, requiredScriptSchema, sveltosSelectorSchema } from '../selection/resource-selector.ts';
+import { policyFields, readPolicyFields, readPolicyInfo } from '../selection/policy-fields.ts';
+import { readSelectors, requiredScriptSchema, sveltosSelectorSchema } from '../selection/resource-selector.ts';
 import { policySetSchema, readPolicySet } from '../upstream/cleaner.ts';
 import { readIdentity } from './identity.ts';
 import { kubeSchema, patchingKubeSchema, readNamedOperation } from './named-object.ts';
@@ -14,12 +15,17 @@ import { kubeSchema, patchingKubeSchema, readNamedOperation } from './named-obje
 
 export const actionSpecSchema = z.strictObject({
   actionType: z.enum(ACTION_TYPES),
+  ...policyFields,
   kube: patchingKubeSchema.optional(),
   resourceSelectors: z
     .array(
       sveltosSelectorSchema
         .partial({ version: true })
-        .extend({ optional: z.boolean().optional(), all: z.boolean().optional() }),
+        .extend({
+          optional: z.boolean().optional(),
+          includeWorkloads: z.boolean().optional(),
+          all: z.boolean().optional(),
+        }),
     )
     .min(1, 'needs at least one selector')
     .optional(),
@@ -53,8 +59,9 @@ function checkCombination(fields: ActionFields, origin: Origin): void {
   const selects = Boolean(resourceSelectors ?? resourcePolicySet);
   const templateName = (kube?.template?.metadata as { name?: unknown } | undefined)?.name;
   const templated = actionType === 'Create' || actionType === 'Update';
-  const rules: [broken: unknown, path: FieldPath, message: string][] = [
-    [!kube && !selects, ['kube'], 'is required, or else resourceSelectors'],
+  type Rule = [broken: unknown, path: FieldPath, message: string];
+  const rules: Rule[] = [
+    [!kube && !selects, ['kube'], 'is required, or else resourceSelectors or use'],
     [kube && selects, ['kube'], 'cannot be combined with selectors: name one object, or select some'],
     [resourceSelectors && resourcePolicySet, ['resourcePolicySet'], 'cannot be combined with resourceSelectors'],
     [fields.aggregatedSelection && !resourceSelectors, ['aggregatedSelection'], 'needs resourceSelectors beside it'],
@@ -74,6 +81,9 @@ function checkCombination(fields: ActionFields, origin: Origin): void {
     [(kube?.patch ?? kube?.patchType) && actionType !== 'Patch', ['kube', 'patch'], 'applies only to a Patch'],
     [kube?.template && !templated, ['kube', 'template'], 'applies only to a Create or an Update'],
     [kube?.template && kube.name && kube.name !== templateName, ['kube', 'name'], "differs from the template's name"],
+    ...(['namespaces', 'lookups', 'parameters', 'modules'] as const).map(
+      (field): Rule => [fields[field] && kube, [field], 'applies only to selectors'],
+    ),
   ];
   const faults = rules.filter(([broken]) => broken).map(([, path, message]) => ({ path: ['spec', ...path], message }));
   if (faults.length > 0) throw createInvalidError(faults, origin);
@@ -85,8 +95,8 @@ function readActionSelection(
 ): SelectionSpec {
   if (resourcePolicySet) return readPolicySet(resourcePolicySet, origin);
   return {
-    resourceSelectors: resourceSelectors.map((it, index) =>
-      normalizeSelector(it, ['spec', 'resourceSelectors', index], origin),
+    resourceSelectors: resourceSelectors.flatMap((it, index) =>
+      readSelectors(it, ['spec', 'resourceSelectors', index], origin),
     ),
     aggregatedSelection: toScript(aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
   };
@@ -106,11 +116,13 @@ function readOperation(
 
 export const readAction: SpecReader = (value, origin, metadata) => {
   const fields = validate(actionSpecSchema, value, origin, ['spec']);
+  const policy = readPolicyFields(fields, origin);
   checkCombination(fields, origin);
   const { maxCount, maxPercentage } = fields.blastRadiusLimit ?? {};
   const optional = fields.resourcePolicySet?.resourceSelectors.flatMap((it, index) => (it.optional ? index : []));
   return {
-    spec: readActionSelection(fields, origin),
+    ...readPolicyInfo(fields),
+    spec: { ...readActionSelection(fields, origin), ...policy },
     writes: {
       type: 'Action',
       operation: readOperation(fields, origin),

@@ -5,7 +5,8 @@ import { labelFilterSchema, labelSelectorSchema } from '../../model/label-schema
 import { normaliseRequirements } from '../../model/labels.ts';
 import { type FieldPath, formatPath, type Origin, toScript } from '../../model/origin.ts';
 import type { Selector } from '../../model/selection.ts';
-import { validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
+import { WORKLOAD_TYPES } from '../../model/workloads.ts';
 
 // This file validates and normalises a ResourceSelector, which says which objects to list and how to filter them. All
 // kinds use it.
@@ -42,12 +43,13 @@ export const argoScriptSchema = requiredScriptSchema.refine((lua) => {
 }, 'defines evaluate, which nothing calls: as in Argo CD, the script itself returns {status = "Healthy"}');
 
 /**
- * moonsieve's ResourceSelector. It extends Sveltos' with `optional` and with `health`, an Argo CD script, and needs no
- * version.
+ * moonsieve's ResourceSelector. It extends Sveltos' with `optional`, `includeWorkloads` and `health`, an Argo CD script, and
+ * needs no version.
  */
 export const resourceSelectorSchema = sveltosSelectorSchema.extend({
   version: selectorFields.version.optional(),
   optional: z.boolean().optional(),
+  includeWorkloads: z.boolean().optional(),
   health: argoScriptSchema.optional(),
   fromArgoCD: z.boolean().optional(),
 });
@@ -69,11 +71,29 @@ export function isWildcardSelector({ fromArgoCD, group, kind }: JsonObject): boo
   return Boolean(fromArgoCD) && [group, kind].some((it) => JSON.stringify(it)?.includes('*'));
 }
 
-export function readBareSelector(document: JsonObject, origin: Origin, path: FieldPath = []): Selector {
+export function readBareSelector(
+  document: JsonObject,
+  origin: Origin,
+  path: FieldPath = [],
+): [Selector, ...Selector[]] {
   if (!isWildcardSelector(document))
-    return normalizeSelector(validate(resourceSelectorSchema, document, origin, path), path, origin);
+    return readSelectors(validate(resourceSelectorSchema, document, origin, path), path, origin);
   const { exceptKinds, ...fields } = validate(wildcardSelectorSchema, document, origin, path);
-  return { ...normalizeSelector(fields, path, origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined };
+  return [{ ...normalizeSelector(fields, path, origin), exceptKinds: exceptKinds?.length ? exceptKinds : undefined }];
+}
+
+/** Returns the selectors that the one at `path` stands for: itself, and with `includeWorkloads` one for each workload. */
+export function readSelectors(
+  fields: z.output<typeof resourceSelectorSchema>,
+  path: FieldPath,
+  origin: Origin,
+): [Selector, ...Selector[]] {
+  const selector = normalizeSelector(fields, path, origin);
+  if (!fields.includeWorkloads) return [selector];
+  if (selector.group !== '' || selector.kind !== 'Pod') {
+    throw createInvalidError([{ path: [...path, 'includeWorkloads'], message: 'applies only to kind: Pod' }], origin);
+  }
+  return [selector, ...WORKLOAD_TYPES.map((type) => ({ ...selector, ...type }))];
 }
 
 /** Normalises the ResourceSelector that stands at `path`. */

@@ -2,19 +2,16 @@ import { z } from 'zod';
 import { durationSchema } from '../../model/field-schemas.ts';
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { toScript } from '../../model/origin.ts';
-import { validate } from '../../model/validate.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import { type SpecReader, targetFields } from '../common-fields.ts';
-import {
-  isWildcardSelector,
-  normalizeSelector,
-  readBareSelector,
-  resourceSelectorSchema,
-} from './resource-selector.ts';
+import { policyFields, readPolicyFields, readPolicyInfo } from './policy-fields.ts';
+import { isWildcardSelector, readBareSelector, readSelectors, resourceSelectorSchema } from './resource-selector.ts';
 
 // This file validates moonsieve's Selection and reads it into its normalised form.
 
 export const selectionSpecSchema = z.strictObject({
-  resourceSelectors: z.array(resourceSelectorSchema).min(1, 'needs at least one selector'),
+  ...policyFields,
+  resourceSelectors: z.array(resourceSelectorSchema).min(1, 'needs at least one selector').optional(),
   aggregatedSelection: z.string().optional(),
   onError: z.enum(['Fail', 'Skip']).optional(),
   collectResources: z.boolean().optional(),
@@ -37,14 +34,20 @@ export const readSelection: SpecReader = (value, origin) => {
   const wildcard = wildcardSpecSchema.safeParse(value).data;
   if (wildcard) {
     const { resourceSelectors, interval, ...targets } = wildcard;
-    const selector = readBareSelector(resourceSelectors[0], origin, ['spec', 'resourceSelectors', 0]);
-    return { spec: { resourceSelectors: [selector] }, ...targets, intervalMs: interval };
+    const selectors = readBareSelector(resourceSelectors[0], origin, ['spec', 'resourceSelectors', 0]);
+    return { spec: { resourceSelectors: selectors }, ...targets, intervalMs: interval };
   }
   const fields = validate(selectionSpecSchema, value, origin, ['spec']);
+  const policy = readPolicyFields(fields, origin);
+  if (!fields.resourceSelectors) {
+    throw createInvalidError([{ path: ['spec', 'resourceSelectors'], message: 'is required, or else use' }], origin);
+  }
   return {
+    ...readPolicyInfo(fields),
     spec: {
-      resourceSelectors: fields.resourceSelectors.map((selector, index) =>
-        normalizeSelector(selector, ['spec', 'resourceSelectors', index], origin),
+      ...policy,
+      resourceSelectors: fields.resourceSelectors.flatMap((selector, index) =>
+        readSelectors(selector, ['spec', 'resourceSelectors', index], origin),
       ),
       aggregatedSelection: toScript(fields.aggregatedSelection, ['spec', 'aggregatedSelection'], origin),
       collectResources: fields.collectResources || undefined,

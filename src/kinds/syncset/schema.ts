@@ -15,9 +15,10 @@ import { findTemplateDialect, PROTECTED_KINDS, type SyncSetWrites } from '../../
 import { refuseIdentity } from '../action/identity.ts';
 import { type DocumentMetadata, type SpecReader, targetFields } from '../common-fields.ts';
 import { type Manifest, patchSchema, resourceSchema, validateManifests } from '../manifests.ts';
+import { readPolicyFields } from '../selection/policy-fields.ts';
 import {
   argoScriptSchema,
-  normalizeSelector,
+  readSelectors,
   resourceSelectorSchema,
   selectorFields,
 } from '../selection/resource-selector.ts';
@@ -31,7 +32,9 @@ const nameSchema = z.string().regex(/^[a-z0-9][-a-z0-9.]{0,252}$/, {
 
 const sourceSchema = z.strictObject({ name: nameSchema, namespace: namespaceSchema.optional() });
 
-const whenSchema = selectionSpecSchema.pick({ resourceSelectors: true, aggregatedSelection: true, onError: true });
+const whenSchema = selectionSpecSchema
+  .pick({ resourceSelectors: true, aggregatedSelection: true, onError: true, namespaces: true, lookups: true })
+  .required({ resourceSelectors: true });
 
 /**
  * The fields that the three documents share. Hive's two accept moonsieve's fields as well, or they could never set
@@ -95,13 +98,14 @@ function readWhen(when: unknown, origin: Origin): SelectionSpec {
   if (!isJsonObject(when)) return { resourceSelectors: [] };
   if (!('resourceSelectors' in when)) {
     return {
-      resourceSelectors: [normalizeSelector(validate(resourceSelectorSchema, when, origin, path), path, origin)],
+      resourceSelectors: readSelectors(validate(resourceSelectorSchema, when, origin, path), path, origin),
     };
   }
   const fields = validate(whenSchema, when, origin, path);
   return {
-    resourceSelectors: fields.resourceSelectors.map((selector, index) =>
-      normalizeSelector(selector, [...path, 'resourceSelectors', index], origin),
+    ...readPolicyFields(fields, origin, path),
+    resourceSelectors: fields.resourceSelectors.flatMap((selector, index) =>
+      readSelectors(selector, [...path, 'resourceSelectors', index], origin),
     ),
     aggregatedSelection: toScript(fields.aggregatedSelection, [...path, 'aggregatedSelection'], origin),
     onError: fields.onError === 'Skip' ? 'Skip' : undefined,

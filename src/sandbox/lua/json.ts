@@ -35,12 +35,17 @@ function getOwnField(object: JsonObject, key: string): Json | undefined {
 
 /** Supplies a table's fields from the JSON that it came from, which is never changed. */
 class JsonBacking implements TableBacking {
-  readonly source: JsonObject | Json[];
+  private content: JsonObject | Json[] | (() => JsonObject);
   private readonly tracer: ReadTracer | undefined;
 
-  constructor(source: JsonObject | Json[], tracer: ReadTracer | undefined) {
-    this.source = source;
+  constructor(content: JsonBacking['content'], tracer: ReadTracer | undefined) {
+    this.content = content;
     this.tracer = tracer;
+  }
+
+  get source(): JsonObject | Json[] {
+    if (typeof this.content === 'function') this.content = this.content();
+    return this.content;
   }
 
   field(key: Bytes): LuaValue {
@@ -107,6 +112,11 @@ export function fromJson(json: Json | undefined, tracer?: ReadTracer, depth = 0)
     };
   }
   return table;
+}
+
+/** Returns the table of an object that is fetched only if the script looks into it. */
+export function fromLazyJson(fetch: () => JsonObject): Table {
+  return new Table([], new JsonBacking(fetch, undefined));
 }
 
 /** The path to the value that is being converted to JSON, and the tables along it, which reveal a cycle. */

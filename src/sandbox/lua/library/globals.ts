@@ -13,14 +13,15 @@ import {
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { setMetatable } from '../vm/operators.ts';
-import { compileChunk, instantiate } from '../vm/parser.ts';
+import { type Chunk, compileChunk, instantiate } from '../vm/parser.ts';
 import { type Arguments, defineLibrary, type Library, type LibraryFunction, openLibrary } from './arguments.ts';
 import { BASE, COROUTINE } from './base.ts';
 import { JSON_MODULE } from './json-module.ts';
 import { LOAD_FUNCTIONS } from './load.ts';
 import { MATH } from './math.ts';
 import { OS } from './os.ts';
-import { getRunState, type ScriptRunState } from './run-state.ts';
+import { openPolicyModule } from './policy-module.ts';
+import { getRunState, type PolicyAccess, type ScriptRunState } from './run-state.ts';
 import { STRING } from './string.ts';
 import { STRINGS_MODULE } from './strings-module.ts';
 import { TABLE } from './table.ts';
@@ -90,10 +91,10 @@ function getMoonsieveModule(): Library {
 }
 
 /** `require` can load these modules, as well as the standard tables. */
-const MODULES = new Map<Bytes, () => Library>([
-  ['json', () => JSON_MODULE],
-  ['moonsieve', getMoonsieveModule],
-  ['strings', () => STRINGS_MODULE],
+const MODULES = new Map<Bytes, () => Table>([
+  ['json', () => openLibrary(JSON_MODULE)],
+  ['moonsieve', () => openPolicyModule(getMoonsieveModule())],
+  ['strings', () => openLibrary(STRINGS_MODULE)],
 ]);
 
 const PACKAGE = defineLibrary({
@@ -120,15 +121,31 @@ const STANDARD_TABLES = new Map<Bytes, () => Table>([
   ['table', () => openLibrary(TABLE)],
 ]);
 
+function runPolicyModule(name: Bytes, chunk: Chunk): LuaValue {
+  const state = getRunState();
+  const loading = (state.loading ??= new Set());
+  if (loading.has(name)) raise(`module '${name}' requires itself, directly or through another module`);
+  loading.add(name);
+  try {
+    return call(instantiate(chunk, state.globals), [name])[0] ?? state.loaded.get(name) ?? true;
+  } finally {
+    loading.delete(name);
+  }
+}
+
 function loadModule(name: Bytes): LuaValue {
-  const { loaded } = getRunState();
+  const { loaded, policy } = getRunState();
   const preload = getStandardTable('package')?.get('preload');
   const loader = preload instanceof Table ? preload.get(name) : undefined;
   if (isFunction(loader)) return call(loader, [name])[0] ?? loaded.get(name) ?? true;
-  const members = MODULES.get(name)?.();
-  return members
-    ? openLibrary(members)
-    : raise(`module '${name}' not found: there are only ${[...MODULES.keys()].join(', ')}`);
+  const chunk = policy.modules?.get(name);
+  if (chunk) return runPolicyModule(name, chunk);
+  return (
+    MODULES.get(name)?.() ??
+    raise(
+      `module '${name}' not found: there are only ${[...MODULES.keys(), ...(policy.modules?.keys() ?? [])].join(', ')}`,
+    )
+  );
 }
 
 function require(args: Arguments): LuaValue {
@@ -157,7 +174,7 @@ const GLOBALS: TableBacking = {
 const LOADED: TableBacking = { field: getStandardTable, keys: () => [...STANDARD_TABLES.keys()] };
 
 /** Makes fresh globals for the running thread, at a cost that does not grow with the library. */
-export function createRunState(now: number, print: (text: string) => void): ScriptRunState {
+export function createRunState(now: number, print: (text: string) => void, policy: PolicyAccess): ScriptRunState {
   // In gopher-lua the string table is itself the metatable of strings.
   const string = openLibrary(STRING);
   string.set('__index', string);
@@ -168,6 +185,8 @@ export function createRunState(now: number, print: (text: string) => void): Scri
     standardTables: new Map<Bytes, Table>().set('string', string),
     now,
     print,
+    policy,
+    loading: undefined,
     randomState: 0,
     clockStart: undefined,
     addresses: undefined,

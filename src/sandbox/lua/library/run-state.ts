@@ -1,7 +1,21 @@
+import type { JsonObject } from '../../../model/json.ts';
+import type { LookupFilter } from '../../../model/selection.ts';
 import type { LuaValue, Table } from '../value.ts';
+import type { Chunk } from '../vm/parser.ts';
 
 // Keeps the state of the Lua script that is running. The library's functions are shared by all runs and read their
 // state from here, so nothing carries over from one object or policy to the next.
+
+/** What a script can reach of its own definition, and of the cluster that it runs on. */
+export interface PolicyAccess {
+  modules?: ReadonlyMap<string, Chunk>;
+  parameters?: JsonObject;
+  cluster?: JsonObject;
+  /** The names that `lookUp` may be given. */
+  lookups?: readonly string[];
+  /** Returns a function for each object that passes the filter, which fetches that object. */
+  lookUp?: (name: string, filter: LookupFilter) => (() => JsonObject)[];
+}
 
 /** Everything that one run can change or depend on. The next run gets a new one. */
 export interface ScriptRunState {
@@ -12,6 +26,9 @@ export interface ScriptRunState {
   /** The time that the script sees, in milliseconds since 1970. */
   readonly now: number;
   print(text: string): void;
+  readonly policy: PolicyAccess;
+  /** The modules whose own code is running, which therefore cannot be required yet. */
+  loading: Set<string> | undefined;
   randomState: number;
   /** The time at which `os.clock` was first read. */
   clockStart: number | undefined;

@@ -1,3 +1,4 @@
+import { toOwnLine } from '../../../model/origin.ts';
 import { type Bytes, LuaException, type LuaValue } from '../value.ts';
 import { CONSTANT_BIT, type Frame, ldebug, ldo, OP, type Slot, TAG, type Thread } from './fengari.ts';
 import { unbox } from './slots.ts';
@@ -61,6 +62,6 @@ export function raiseValue(value: LuaValue): never {
 export function raise(message: Bytes, level = 1): never {
   const frames = listUserFrames().slice(level - 1);
   const [frame] = frames;
-  const position = frame ? `${getProto(frame)?.source.bytes}:${getCurrentLine(frame)}: ` : '';
+  const position = frame ? `${getProto(frame)?.source.bytes}:${toOwnLine(getCurrentLine(frame) ?? 0)}: ` : '';
   throw new LuaException(position + message, findScriptLine(frames) ?? findScriptLine());
 }

@@ -79,6 +79,8 @@ export interface Proto {
   source: VmString;
   /** moonsieve adds this field. */
   origin: CodeOrigin;
+  /** The lines of the function's chunk that hold more than the close of a block or a list. */
+  statementLines: ReadonlySet<number>;
 }
 
 export interface LuaClosure extends Closure {

@@ -46,7 +46,7 @@ function* listReachableInstructions(proto: Proto): Generator<[Proto, number]> {
  * Returns the line that an instruction counts towards, if any. fengari puts the creation of a function, and the return
  * that is implied at its end, on the function's last line, though that line does not run.
  */
-function findCountedLine({ statementLines }: Chunk, { code, lineinfo }: Proto, pc: number): number | undefined {
+function findCountedLine({ code, lineinfo, statementLines }: Proto, pc: number): number | undefined {
   const line = lineinfo[pc] ?? 0;
   return pc < code.length - 1 && code[pc]?.opcode !== OP.OP_CLOSURE && statementLines.has(line) ? line : undefined;
 }
@@ -75,7 +75,7 @@ export function buildOutline(chunk: Chunk): ScriptOutline {
   const reads = new Map<string, { name: string; line: number }>();
   const written = new Set<string>();
   for (const [proto, pc] of listReachableInstructions(chunk.main)) {
-    const counted = findCountedLine(chunk, proto, pc);
+    const counted = findCountedLine(proto, pc);
     if (counted !== undefined) lines.add(counted);
     const line = proto.lineinfo[pc] ?? 0;
     const name = findAccessedGlobal(proto, pc, 'read');
@@ -90,15 +90,15 @@ export function buildOutline(chunk: Chunk): ScriptOutline {
   };
 }
 
-/** Calls `report` each time that the current run moves to another line of the chunk. */
-export function traceLines(chunk: Chunk, report: (line: number) => void): void {
+/** Calls `report` each time that the current run moves to another line of the script or of its modules. */
+export function traceLines(report: (line: number) => void): void {
   let last: number | undefined;
   running.thread.hookmask = LINE_HOOK;
   // This replaces fengari's line hook for the whole process. Only a thread whose hookmask is set calls it.
   Object.assign(ldebug, {
     luaG_traceexec({ ci }: Thread): void {
       const proto = getProto(ci);
-      const line = proto?.origin === 'script' ? findCountedLine(chunk, proto, ci.l_savedpc - 1) : undefined;
+      const line = proto?.origin === 'script' ? findCountedLine(proto, ci.l_savedpc - 1) : undefined;
       if (line === undefined || line === last) return;
       last = line;
       report(line);

@@ -25,8 +25,6 @@ export const ENVIRONMENT = '(environment)';
 /** Compiled code. It holds no state, so any number of runs can share it. */
 export interface Chunk {
   readonly main: Proto;
-  /** The lines that hold more than the close of a block or a list. */
-  readonly statementLines: ReadonlySet<number>;
 }
 
 interface TokenStream {
@@ -112,20 +110,25 @@ function separateJumps(tokens: Token[]): Token[] {
   return separated;
 }
 
-function finishFunction(proto: Proto, origin: CodeOrigin): void {
+function finishFunction(proto: Proto, origin: CodeOrigin, statementLines: ReadonlySet<number>): void {
   proto.origin = origin;
+  proto.statementLines = statementLines;
   reroutePowers(proto);
   for (const constant of proto.k) if (unbox(constant) === PACK_ARGUMENTS) store(constant, PACK_ARGUMENTS_FUNCTION);
-  for (const inner of proto.p) finishFunction(inner, origin);
+  for (const inner of proto.p) finishFunction(inner, origin, statementLines);
 }
 
-/** Compiles source text, never bytecode. A syntax error throws a LuaException, whose `line` is not in its message. */
-export function compileChunk(source: Bytes, name: Bytes, origin: CodeOrigin): Chunk {
+/**
+ * Compiles source text, never bytecode, and adds `lineOffset` to the number of each line. A syntax error throws a
+ * LuaException, whose `line` is not in its message.
+ */
+export function compileChunk(source: Bytes, name: Bytes, origin: CodeOrigin, lineOffset = 0): Chunk {
   const tokens = tokenize(source);
+  for (const token of tokens) token.line += lineOffset;
   const input: TokenStream = { tokens: separateJumps(declareArg(tokens)), at: -1, strings: new Map() };
   const main = lparser.luaY_parser(createThread(), input, null, new lparser.Dyndata(), toByteArray(name)).p;
-  finishFunction(main, origin);
-  return { main, statementLines: new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line)) };
+  finishFunction(main, origin, new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line)));
+  return { main };
 }
 
 /** Returns the chunk as a function whose globals are `globals`. */
