@@ -16,7 +16,7 @@ const ARROWS = {
   kube: SHARED,
   report: SHARED,
   readiness: SHARED,
-  files: [...SHARED, 'kinds'],
+  files: [...SHARED, 'kinds', 'sandbox'],
   store: [...SHARED, 'kinds'],
   queue: [...SHARED, 'kinds'],
   engine: [...SHARED, 'sandbox'],

@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { prefixPlace, stripPlace } from '../model/errors.ts';
 import { DEFAULT_NAMESPACE, describeObject, toObjectRef } from '../model/object.ts';
 import type { ScriptFailure } from '../model/result.ts';
-import { findRejectingFilter, type SelectionSpec, type Selector } from '../model/selection.ts';
+import { findRejectingFilter, listLookupSelectors, type SelectionSpec, type Selector } from '../model/selection.ts';
 import type { FileAudit } from '../model/source.ts';
 import { shorten } from '../model/text.ts';
 import {
@@ -90,10 +90,15 @@ function reportUnjudged(entry: ManifestEntry, why: string): ScriptFailure {
 
 /**
  * Finds the objects that pass a selector's filters but miss its type narrowly, as through a typo or an old API version.
+ * An object that one of `others` reads is no such miss.
  */
-function findNearMisses(catalog: ManifestCatalog, selectors: readonly Selector[]): ScriptFailure[] {
+function findNearMisses(
+  catalog: ManifestCatalog,
+  selectors: readonly Selector[],
+  others: readonly Selector[],
+): ScriptFailure[] {
   return catalog.types.flatMap(({ type, entries }) => {
-    if (selectors.some((selector) => matchesType(selector, type))) return [];
+    if ([...selectors, ...others].some((selector) => matchesType(selector, type))) return [];
     const near = selectors.filter(
       (it) => !hasWildcard(it) && isNearMiss(it, type, (one) => Boolean(catalog.findScope(one))),
     );
@@ -126,14 +131,26 @@ function findObjectsWithoutNamespace(catalog: ManifestCatalog, selectors: readon
   return Array.from(new Set(entries), (entry) => reportUnjudged(entry, why));
 }
 
+const listRequiredLookups = (spec: SelectionSpec): Selector[] =>
+  listLookupSelectors(spec).filter(({ optional }) => !optional);
+
+/** Warns of a lookup that finds nothing at all in the files, since they may be only a part of what is applied. */
+function warnOfLookups(catalog: ManifestCatalog, spec: SelectionSpec): string[] {
+  if (!spec.lookups || catalog.findEntries(spec.resourceSelectors).length === 0) return [];
+  const required = Object.values(spec.lookups).filter((selectors) => selectors.some(({ optional }) => !optional));
+  const empty = required.filter((selectors) => catalog.findEntries(selectors).length === 0);
+  return empty.map((selectors) => `the files hold no ${describeTypes(selectors)} to look up`);
+}
+
 /**
  * kubectl prints an empty List when it is forbidden to list, and that List does not name its kind. It therefore casts
  * doubt on any answer that depends on a kind being absent.
  */
 function reportEmptyDumps(catalog: ManifestCatalog, { emptyDumps }: Manifests, spec: SelectionSpec): ScriptFailure[] {
   if (emptyDumps.length === 0) return [];
-  const absent = spec.resourceSelectors.filter((selector) => catalog.findEntries([selector]).length === 0);
-  const comparesKinds = spec.aggregatedSelection ?? spec.evaluateHealth ?? spec.classifier;
+  const selectors = [...spec.resourceSelectors, ...listRequiredLookups(spec)];
+  const absent = selectors.filter((selector) => catalog.findEntries([selector]).length === 0);
+  const comparesKinds = spec.lookups ?? spec.aggregatedSelection ?? spec.evaluateHealth ?? spec.classifier;
   if (absent.length === 0 || (!comparesKinds && absent.length < spec.resourceSelectors.length)) return [];
   const doubt = `this dump is empty, as after a forbidden kubectl get, and no file holds ${describeTypes(absent)}`;
   return emptyDumps.map((file) => ({ file, message: `not judged: ${doubt}. If that is right, add --allow-empty` }));
@@ -178,12 +195,13 @@ export function auditFiles(catalog: ManifestCatalog, manifests: Manifests, spec:
     unjudged: [
       ...broken.map((it) => ({ file: it.file ?? '', line: it.line, message: `not judged: ${stripPlace(it)}` })),
       ...reportEmptyDumps(catalog, manifests, spec),
-      ...findNearMisses(catalog, selectors),
+      ...findNearMisses(catalog, [...selectors, ...listRequiredLookups(spec)], listLookupSelectors(spec)),
       ...findObjectsWithoutNamespace(catalog, selectors),
     ],
     warnings: [
       ...(passedOver ? [passedOver] : []),
       ...warnOfSelectors(catalog, manifests, spec),
+      ...warnOfLookups(catalog, spec),
       ...warnOfPatches(manifests, selectors),
     ],
   };

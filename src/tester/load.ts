@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { LoadedDefinition } from '../files/definitions.ts';
 import { findDefinitions } from '../files/definitions.ts';
+import { wrapBareSelector } from '../files/resolve.ts';
 import { rememberOrigin } from '../kinds/document-origins.ts';
 import { isBareSelector } from '../kinds/parse.ts';
 import type { DefinitionDocument } from '../kinds/typed-documents.ts';
 import type { JsonObject } from '../model/json.ts';
-import type { FieldPath } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
 
 // The public `load` function of `moonsieve/policy`.
@@ -13,11 +13,13 @@ import { validate } from '../model/validate.ts';
 export interface LoadOptions {
   /** It says what a `.lua` file selects, such as `apps/v1/Deployment`, as the CLI's `--kind` does. */
   kind?: string;
+  /** `require` looks in these folders for a module that is not beside its policy, as with `--lua-path`. */
+  luaPath?: readonly string[];
 }
 
 const argumentsSchema = z.object({
   path: z.string().min(1, 'cannot be empty'),
-  options: z.strictObject({ kind: z.string().optional() }),
+  options: z.strictObject({ kind: z.string().optional(), luaPath: z.array(z.string()).optional() }),
 });
 
 /** Wraps a bare selector in a Selection, which is the only way for it to keep the name that its file gave it. */
@@ -26,19 +28,13 @@ export function toDocument({ definition: { name, document }, origin }: LoadedDef
     rememberOrigin(document, origin);
     return document;
   }
-  const spec = { resourceSelectors: [document] };
-  const selection = { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name }, spec };
-  // Errors must point into the file, where paths do not start with `spec.resourceSelectors[0]`.
-  const unwrap = (path: FieldPath): FieldPath => path.slice(3);
-  rememberOrigin(selection, {
-    field: (path) => origin.field(unwrap(path)),
-    script: (path) => origin.script(unwrap(path)),
-  });
-  return selection;
+  const selection = wrapBareSelector(document, origin, name);
+  rememberOrigin(selection.value, selection.origin);
+  return selection.value;
 }
 
 /**
- * Reads the definitions in a file, a folder or a bundled policy as the CLI does, for `evaluate` and the client.
+ * Reads the definitions in a file, a folder, a bundled policy or a pack as the CLI does, for `evaluate` and the client.
  * Rejects as Invalid, with the file and line, if any of them is invalid or there are none.
  */
 export async function load(

@@ -1,12 +1,13 @@
 import { meetsVersion } from '../engine/classifier.ts';
 import { findAggregateScript } from '../engine/selection-state.ts';
+import { findBuiltInScope } from '../files/built-in-kinds.ts';
 import { locateSameNamedObjects } from '../files/source.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
-import { type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
+import { DEFAULT_NAMESPACE, type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { type CompletedOutcome, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';
 import type { SelectionSpec, Selector } from '../model/selection.ts';
-import { findRejectingFilter } from '../model/selection.ts';
-import { describeTypes } from '../model/type-match.ts';
+import { findRejectingFilter, isInNamespaces } from '../model/selection.ts';
+import { describeTypes, readType } from '../model/type-match.ts';
 import { FILTER_NAMES, type FilterName, type TrialInput } from './suites/case.ts';
 import { isOfType } from './suites/fixtures.ts';
 
@@ -17,7 +18,7 @@ import { isOfType } from './suites/fixtures.ts';
  * What a policy did with one object. `rejected` means that it passed the filters, but no script or rule selected it.
  */
 export interface ObjectOutcome extends ObjectRef {
-  outcome: 'matched' | 'rejected' | 'filtered' | 'error';
+  outcome: 'matched' | 'excepted' | 'rejected' | 'filtered' | 'error';
   /** This is the filter that dropped a `filtered` object. */
   by?: FilterName;
   /** It gives the reason in words. Programs must not parse it. */
@@ -39,11 +40,23 @@ function describeRejectingFilter(selector: Selector, object: KubeObject): Filter
   return { by, detail: `the policy wants ${required[by]}` };
 }
 
+function isOutsideNamespaces({ namespaces }: SelectionSpec, object: KubeObject): boolean {
+  const isClusterScoped = findBuiltInScope(readType(object)) === 'Cluster';
+  return !isInNamespaces(namespaces, object.metadata?.namespace || (isClusterScoped ? undefined : DEFAULT_NAMESPACE));
+}
+
+function describeNamespaces({ namespaces = [] }: SelectionSpec): FilterReason {
+  return { by: 'namespace', detail: `the policy's namespaces are ${namespaces.join(', ')}` };
+}
+
 /**
  * Says which filter dropped an object. If several selectors have its type, the one that it came closest to passing is
  * used.
  */
-function explainFiltered({ resourceSelectors }: SelectionSpec, object: KubeObject): FilterReason {
+function explainFiltered(spec: SelectionSpec, object: KubeObject): FilterReason {
+  const { resourceSelectors } = spec;
+  if (resourceSelectors.some((it) => isOfType(it, object)) && isOutsideNamespaces(spec, object))
+    return describeNamespaces(spec);
   const reasons = resourceSelectors
     .filter((it) => isOfType(it, object))
     .map((it) => describeRejectingFilter(it, object));
@@ -77,6 +90,7 @@ export async function listObjectOutcomes(
   const wrongVersion =
     spec.classifier?.versionConstraints && !(await meetsVersion(spec.classifier, kubernetesVersion ?? ''));
   const matched = new Map(answer.matches.map((match) => [manifestKey(match), match.apiVersion]));
+  const excepted = new Map(answer.excepted?.map((match) => [manifestKey(match), match.exception]));
   const failed = new Set(undecided);
   const places = locateSameNamedObjects(objects);
   const findOutcome = (object: KubeObject, source: FilePlace | undefined): Omit<ObjectOutcome, keyof ObjectRef> => {
@@ -85,11 +99,14 @@ export async function listObjectOutcomes(
     // A key does not include the API version, and a case may have the same object under two versions.
     const hasSelectedType = spec.resourceSelectors.some((it) => isOfType(it, object));
     if (hasSelectedType ? matched.has(key) : matched.get(key) === object.apiVersion) return { outcome: 'matched' };
+    if (hasSelectedType && excepted.has(key))
+      return { outcome: 'excepted', detail: `the Exception ${excepted.get(key)} covers it` };
     if (hasSelectedType && failed.has(key)) return { outcome: 'error' };
     if (wrongVersion) return { outcome, by: 'kubernetesVersion', detail: `${kubernetesVersion} fails a constraint` };
     const terminating = hasSelectedType ? listed?.get(key) : undefined;
     if (terminating === undefined) return { outcome, ...explainFiltered(spec, object) };
     if (terminating) return { outcome, by: 'terminating', detail: 'it has a deletionTimestamp' };
+    if (isOutsideNamespaces(spec, object)) return { outcome, ...describeNamespaces(spec) };
     return { outcome: 'rejected', detail: explainRejected(spec, object) };
   };
   return objects.map((object, index) => ({ ...toObjectRef(object), ...findOutcome(object, places[index]) }));

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { HEALTH_FILE, inferTypeFromPath } from '../files/argocd.ts';
-import type { LoadedDefinition, Warn } from '../files/definitions.ts';
-import { FIXTURE_FOLDERS, isLua, readDefinitions, readLuaFile } from '../files/definitions.ts';
+import type { DefinitionOptions, LoadedDefinition } from '../files/definitions.ts';
+import { FIXTURE_FOLDERS, isLua, readDefinitions } from '../files/definitions.ts';
 import { isAncillaryFile, isManifestFile, listFilesUnder } from '../files/folders.ts';
 import { createReadError } from '../files/input.ts';
 import type { Script } from '../model/origin.ts';
@@ -46,10 +46,15 @@ export function findPolicyFiles(folder: string): string[] {
   return listFilesUnder(folder, FIXTURE_FOLDERS).filter(looksLikePolicy);
 }
 
-/** Reads the definitions in a file, which may have none. A .lua file can be read without a `kind`. Throws Invalid. */
-export async function readPolicyFile(file: string, kind?: string, onWarning?: Warn): Promise<LoadedDefinition[]> {
-  if (!isLua(file)) return readDefinitions(file, true, { onWarning });
+/**
+ * Reads the definitions in a file, which may have none. A .lua file can be read without a `kind`. `use` may name a policy
+ * in `otherFiles`. Throws Invalid.
+ */
+export function readPolicyFile(
+  file: string,
+  options: DefinitionOptions = {},
+  otherFiles: readonly string[] = [],
+): Promise<LoadedDefinition[]> {
   const isTyped = basename(file) === HEALTH_FILE && inferTypeFromPath(file);
-  const type = kind ?? (isTyped ? undefined : UNKNOWN_TYPE);
-  return [await readLuaFile(file, type)];
+  return readDefinitions(file, { ...options, kind: options.kind ?? (isTyped ? undefined : UNKNOWN_TYPE) }, otherFiles);
 }

@@ -9,7 +9,7 @@ import { formatTestReport, listQuotedFiles } from '../../report/tests.ts';
 import type { Coverage } from '../../tester/coverage/summary.ts';
 import type { TestReport } from '../../tester/suites/runner.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
-import { switchSchema, textSchema } from '../flags.ts';
+import { LUA_PATH_FLAG, switchSchema, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
 import { flushStdout } from '../stdout.ts';
 import {
@@ -34,6 +34,7 @@ const FLAGS = {
   '--lcov <file>': { help: 'also write the coverage to this file', type: textSchema },
   '--min-coverage <percent>': { help: 'fail if less of the Lua lines ran', type: percentageSchema },
   '-o, --output <format>': { help: 'what to print', type: z.enum(['table', 'json', 'junit']), default: 'table' },
+  ...LUA_PATH_FLAG,
   ...LIMIT_FLAGS,
 } satisfies FlagSet;
 
@@ -85,11 +86,12 @@ async function runTests(
   const { runSuites } = await import('../../tester/suites/runner.ts');
   const isMeasured = flags.coverage || flags.lcov !== undefined || flags.minCoverage !== undefined;
   const coverage = isMeasured
-    ? (await import('../../tester/coverage/collector.ts')).createCoverageCollector()
+    ? (await import('../../tester/coverage/collector.ts')).createCoverageCollector(flags.luaPath)
     : undefined;
   let done = 0;
   const report = await runSuites(engine, findSuites(paths), {
     filter: flags.filter,
+    luaPath: flags.luaPath,
     coverage,
     onInput,
     onWarning: createWarnOnce(),

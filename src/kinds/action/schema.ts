@@ -19,13 +19,11 @@ export const actionSpecSchema = z.strictObject({
   kube: patchingKubeSchema.optional(),
   resourceSelectors: z
     .array(
-      sveltosSelectorSchema
-        .partial({ version: true })
-        .extend({
-          optional: z.boolean().optional(),
-          includeWorkloads: z.boolean().optional(),
-          all: z.boolean().optional(),
-        }),
+      sveltosSelectorSchema.partial({ version: true }).extend({
+        optional: z.boolean().optional(),
+        includeWorkloads: z.boolean().optional(),
+        all: z.boolean().optional(),
+      }),
     )
     .min(1, 'needs at least one selector')
     .optional(),

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { findPolicy } from '../../files/bundled-policies.ts';
+import { findPolicies } from '../../files/bundled-policies.ts';
 import type { LoadedDefinition } from '../../files/definitions.ts';
 import { isFolder } from '../../files/folders.ts';
 import { STDIN } from '../../files/input.ts';
@@ -65,7 +65,7 @@ async function loadCases(suites: readonly TestSuite[]): Promise<LoadedCase[]> {
  */
 export async function findCheckInputs(given: readonly string[], options: CheckOptions): Promise<CheckInputs> {
   const { from, kind, now, onWarning } = options;
-  const paths = given.map(findPolicy);
+  const paths = findPolicies(given);
   const policyFiles = paths.filter((path) => !isFolder(path) && !isSuiteFile(path));
   const givenCases = await loadCases(findSuites(paths.filter((path) => !policyFiles.includes(path))));
   const nearbyCases = await loadCases(policyFiles.flatMap(findNearbySuites));
@@ -77,7 +77,7 @@ export async function findCheckInputs(given: readonly string[], options: CheckOp
   const findings: CheckFinding[] = [];
   for (const file of files.values()) {
     try {
-      const found = await readPolicyFile(file, kind, onWarning);
+      const found = await readPolicyFile(file, { kind, onWarning, allowsMissingModules: true }, [...files.values()]);
       if (found.length === 0 && policyFiles.includes(file))
         throw new MoonsieveError('Invalid', 'holds no definitions', { file });
       policies.push(...found);

@@ -2,13 +2,13 @@ import { relative, resolve } from 'node:path';
 import { canRunLocally } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { TraceOptions } from '../../engine/traces.ts';
-import { resolvePolicyPath } from '../../files/bundled-policies.ts';
+import { expandPacks, findBundledPath, resolvePolicyPath } from '../../files/bundled-policies.ts';
 import { isFolder } from '../../files/folders.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { compareText } from '../../model/json.ts';
-import { locateScriptLine, type Script } from '../../model/origin.ts';
-import { listScripts } from '../../model/selection.ts';
+import { locateScriptLine, resolveScriptLine, type Script } from '../../model/origin.ts';
+import { listModules, listScripts } from '../../model/selection.ts';
 import { isTestFile } from '../layouts/test-file.ts';
 import { findPolicyFiles, readPolicyFile, toScriptKey } from '../policy-files.ts';
 import { type Coverage, summarizeCoverage } from './summary.ts';
@@ -40,7 +40,15 @@ async function listExecutableLines(engine: Engine, script: Script, warn: (messag
   }
 }
 
-export function createCoverageCollector(): CoverageCollector {
+const isModule = ({ field }: Script): boolean => field.startsWith('spec.modules.');
+
+const isLibraryModule = ({ place }: Script): boolean => place?.file.startsWith(findBundledPath('lib')) ?? false;
+
+/** Many bundled policies share moonsieve's own modules, so those count only when all the bundled policies are tested. */
+const testsLibrary = (paths: readonly string[]): boolean =>
+  paths.some((path) => [findBundledPath(), findBundledPath('policies')].includes(resolve(path)));
+
+export function createCoverageCollector(luaPath?: readonly string[]): CoverageCollector {
   const scripts = new Map<string, { script: Script; hits: Map<number, number> }>();
   const getOrCreateHits = (script: Script): Map<number, number> => {
     const entry = scripts.get(toScriptKey(script)) ?? { script, hits: new Map<number, number>() };
@@ -48,17 +56,20 @@ export function createCoverageCollector(): CoverageCollector {
     return entry.hits;
   };
   const include = ({ spec }: Definition): void => {
-    for (const script of listScripts(spec)) getOrCreateHits(script);
+    for (const script of [...listScripts(spec), ...listModules(spec)]) getOrCreateHits(script);
   };
 
   const includeUntested = async (paths: readonly string[], warn: (message: string) => void): Promise<void> => {
-    const tested = [...scripts.values()].flatMap(({ script }) => script.place?.file ?? []);
-    const given = paths.flatMap((path) => (isFolder(path) ? findPolicyFiles(path) : resolvePolicyPath(path)));
+    const tested = [...scripts.values()].flatMap(({ script }) => (isModule(script) ? [] : (script.place?.file ?? [])));
+    const given = expandPacks(paths).flatMap((path) =>
+      isFolder(path) ? findPolicyFiles(path) : resolvePolicyPath(path),
+    );
     const files = new Map([...tested, ...given].map((file) => [resolve(file), file]));
     for (const file of files.values()) {
       try {
         if (isTestFile(file) || file.endsWith('_test.yaml')) continue;
-        for (const { definition } of await readPolicyFile(file)) if (canRunLocally(definition)) include(definition);
+        for (const { definition } of await readPolicyFile(file, { luaPath }, given))
+          if (canRunLocally(definition)) include(definition);
       } catch (error) {
         if (!(error instanceof MoonsieveError)) throw error;
         warn(`left out of coverage: ${error.message}`);
@@ -71,8 +82,11 @@ export function createCoverageCollector(): CoverageCollector {
       include(definition);
       return {
         onTrace({ script, lines }) {
-          const hits = getOrCreateHits(script);
-          for (const [line, count] of lines) hits.set(line, (hits.get(line) ?? 0) + count);
+          for (const [runLine, count] of lines) {
+            const { script: holder, line } = resolveScriptLine(script, runLine);
+            const hits = getOrCreateHits(holder);
+            hits.set(line, (hits.get(line) ?? 0) + count);
+          }
         },
       };
     },
@@ -80,6 +94,7 @@ export function createCoverageCollector(): CoverageCollector {
       await includeUntested(paths, warn);
       const files = new Map<string, Map<number, number>>();
       for (const { script, hits } of scripts.values()) {
+        if (isLibraryModule(script) && !testsLibrary(paths)) continue;
         for (const scriptLine of await listExecutableLines(engine, script, warn)) {
           const { file, line = scriptLine } = locateScriptLine(script, scriptLine);
           const name = relative('.', file).startsWith('..') ? resolve(file) : relative('.', file);

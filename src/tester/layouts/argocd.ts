@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { HEALTH_FILE, inferTypeFromPath } from '../../files/argocd.ts';
-import { readLuaFile } from '../../files/definitions.ts';
+import { type LoadedDefinition, readDefinitions } from '../../files/definitions.ts';
 import { readDocuments } from '../../files/documents.ts';
 import { isFolder } from '../../files/folders.ts';
 import type { Definition } from '../../model/definition.ts';
@@ -113,7 +113,8 @@ export async function loadHealthTests(file: string, callbacks: SuiteLoadCallback
     if (known) return known;
     const script = chooseHealthScript(file, key);
     callbacks.onInput?.(script);
-    const definition = includeTerminating((await readLuaFile(script, type)).definition);
+    const [loaded] = (await readDefinitions(script, { kind: type })) as [LoadedDefinition];
+    const definition = includeTerminating(loaded.definition);
     definitions.set(type, definition);
     return definition;
   };

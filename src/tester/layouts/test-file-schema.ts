@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { clusterIdSchema } from '../../model/cluster.ts';
+import { labelsSchema } from '../../model/label-schemas.ts';
 import { FILTER_NAMES } from '../suites/case.ts';
 import { objectSchema } from '../suites/fixtures.ts';
 
@@ -7,6 +9,8 @@ import { objectSchema } from '../suites/fixtures.ts';
 const pathSchema = z.string().min(1, 'cannot be empty');
 
 export const kubernetesVersionSchema = z.string().regex(/^v?\d+\.\d+/, 'must be a version such as v1.34.3');
+
+export const clusterSchema = z.strictObject({ name: clusterIdSchema.optional(), labels: labelsSchema.optional() });
 
 const settingFields = {
   now: z
@@ -18,7 +22,14 @@ const settingFields = {
     .transform((value) => new Date(value))
     .optional()
     .describe('The time that scripts see'),
-  kubernetesVersion: kubernetesVersionSchema.optional().describe("For a Classifier's version constraints"),
+  kubernetesVersion: kubernetesVersionSchema
+    .optional()
+    .describe("For ms.cluster.version and a Classifier's constraints"),
+  cluster: clusterSchema.optional().describe('The name and the labels in ms.cluster'),
+  parameters: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe("These replace the defaults of the policy's parameters"),
 };
 
 const objectRefFields = { apiVersion: z.string(), kind: z.string(), namespace: z.string(), name: z.string() };
@@ -49,6 +60,10 @@ export const caseSchema = z
     objects: objectsSchema.default([]).describe('Files, folders or objects: together they are the cluster'),
     ...settingFields,
     matches: z.array(matchSchema).optional().describe('The exact set of matches. Fields left out are not compared.'),
+    excepted: z
+      .array(matchSchema)
+      .optional()
+      .describe("The exact set of objects that the policy file's Exceptions cover"),
     filtered: z.array(filteredSchema).optional().describe('The exact set of objects that never reach a script'),
     classification: z
       .strictObject({
@@ -65,8 +80,8 @@ export const caseSchema = z
     error: z.string().regex(/\S/, 'cannot be empty').optional().describe('Part of the failure message'),
   })
   .refine(
-    ({ matches, filtered, classification, updated, error }) =>
-      matches ?? filtered ?? classification ?? updated ?? error,
+    ({ matches, excepted, filtered, classification, updated, error }) =>
+      matches ?? excepted ?? filtered ?? classification ?? updated ?? error,
     'expects nothing: add matches (`matches: []` for none), filtered, classification, updated or error',
   );
 

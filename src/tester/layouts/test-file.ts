@@ -3,14 +3,17 @@ import type { z } from 'zod';
 import { getActionTransform, requireLocalRun } from '../../engine/action-preview.ts';
 import { findAggregateScript } from '../../engine/selection-state.ts';
 import { resolvePolicyPath } from '../../files/bundled-policies.ts';
-import { loadDefinitions } from '../../files/definitions.ts';
+import { findDefinitions, type LoadedDefinition } from '../../files/definitions.ts';
 import { type Document, narrowOrigin, readDocuments } from '../../files/documents.ts';
 import { dropDuplicates, type ManifestEntry, parseEntry, unpackObjects } from '../../files/manifest-entry.ts';
+import { overrideParameters } from '../../files/parameters.ts';
+import { parseDefinition } from '../../kinds/parse.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { describeError, MoonsieveError } from '../../model/errors.ts';
-import { isJsonObject, type Json } from '../../model/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
+import { listModules, listScripts } from '../../model/selection.ts';
 import { describeTypes, readType } from '../../model/type-match.ts';
 import { createInvalidError, validate } from '../../model/validate.ts';
 import {
@@ -31,6 +34,9 @@ export interface TestFile extends Omit<z.output<typeof testFileSchema>, 'definit
   file: string;
   origin: Origin;
   definition: Definition;
+  /** The origin of the policy's own document. */
+  policyOrigin: Origin;
+  exceptions: Definition[];
 }
 
 export function isTestFile(path: string): boolean {
@@ -66,21 +72,44 @@ export async function openTestFile(
   const fields = validate(testFileSchema, value, origin);
   const policy = resolvePolicyPath(resolveBeside(file, fields.policy), fields.policy);
   callbacks.onInput?.(policy);
-  const definitions = await loadDefinitions([policy], { kind: fields.kind, onWarning: callbacks.onWarning }).catch(
-    (error: unknown) => {
-      // The error may suggest the flag --kind, which in a test file is the field `kind`.
-      throw createInvalidError(
-        [{ path: ['policy'], message: describeError(error).replace('--kind', '`kind`') }],
-        origin,
-      );
-    },
+  const { luaPath, onWarning } = callbacks;
+  const loaded = await findDefinitions([policy], { kind: fields.kind, luaPath, onWarning }).catch((error: unknown) => {
+    // The error may suggest the flag --kind, which in a test file is the field `kind`.
+    throw createInvalidError([{ path: ['policy'], message: describeError(error).replace('--kind', '`kind`') }], origin);
+  });
+  const definitions = loaded.map((it) => it.definition);
+  const definition = requireLocalRun(
+    pickDefinition(
+      definitions.filter(({ exception }) => !exception),
+      fields.definition,
+      origin,
+    ),
   );
-  return {
+  for (const { place } of [...listScripts(definition.spec), ...listModules(definition.spec)]) {
+    if (place && place.file !== policy) callbacks.onInput?.(place.file);
+  }
+  const policyOrigin = (loaded[definitions.indexOf(definition)] as LoadedDefinition).origin;
+  const test = {
     ...fields,
     file,
     origin,
-    definition: requireLocalRun(pickDefinition(definitions, fields.definition, origin)),
+    definition,
+    policyOrigin,
+    exceptions: definitions.filter((it) => it.exception),
   };
+  return { ...test, definition: setParameters(test, fields.parameters, ['parameters']) };
+}
+
+/** Returns the policy with the parameters that stand at `path` in the test file. Throws Invalid for one that it lacks. */
+function setParameters(
+  { definition, origin, policyOrigin }: TestFile,
+  given: object | undefined,
+  path: FieldPath,
+): Definition {
+  if (!given || Object.keys(given).length === 0) return definition;
+  const { name, document, spec } = definition;
+  const parameters = overrideParameters({ name, parameters: spec.parameters ?? {} }, given as JsonObject, origin, path);
+  return parseDefinition({ ...document, spec: { ...(document.spec as JsonObject), parameters } }, policyOrigin);
 }
 
 /** If a case would pass whatever the policy's scripts say, returns why. Such a case tests nothing, and is refused. */
@@ -102,13 +131,14 @@ async function loadCase(
   heading: CaseHeading,
   callbacks: SuiteLoadCallbacks,
 ): Promise<TestCase> {
-  const { definition, origin } = test;
+  const { origin, exceptions } = test;
   const toCasePath = (...path: FieldPath): FieldPath => ['cases', index, ...path];
   const createError = (path: FieldPath, message: string): MoonsieveError =>
     createInvalidError([{ path, message }], origin);
   const rawCase = test.cases[index];
   const fields = validate(caseSchema, rawCase, origin, toCasePath());
-  const { now = test.now, kubernetesVersion = test.kubernetesVersion } = fields;
+  const { now = test.now, kubernetesVersion = test.kubernetesVersion, cluster = test.cluster } = fields;
+  const definition = setParameters(test, fields.parameters, toCasePath('parameters'));
   if (definition.spec.classifier?.versionConstraints && kubernetesVersion === undefined) {
     throw createError(toCasePath('kubernetesVersion'), 'is required, since the Classifier has version constraints');
   }
@@ -133,12 +163,12 @@ async function loadCase(
     return dropDuplicates(entries.flat()).map(parseEntry);
   };
   const objects = await readObjects('objects');
-  const trial = { definition, objects, now, kubernetesVersion };
+  const trial = { definition, objects, now, kubernetesVersion, cluster, exceptions };
   const problem = explainPointlessCase(trial);
   if (problem) throw createError(toCasePath('objects'), problem);
-  const { matches, filtered, classification, error } = fields;
+  const { matches, excepted, filtered, classification, error } = fields;
   const updated = fields.updated && (await readObjects('updated'));
-  return { ...heading, ...trial, expected: { matches, filtered, classification, updated, error } };
+  return { ...heading, ...trial, expected: { matches, excepted, filtered, classification, updated, error } };
 }
 
 /** A file such as `deployment.test.yaml` may be no test at all, but the manifest for an environment called test. */

@@ -29,6 +29,8 @@ export type FilteredPattern = Partial<ObjectRef> & { by?: FilterName };
 export interface CaseExpectation {
   /** These must be all the matches, in any order. */
   matches?: MatchPattern[];
+  /** These must be all the objects that an Exception took out of the matches. */
+  excepted?: MatchPattern[];
   /** These must be all the objects that a filter dropped. */
   filtered?: FilteredPattern[];
   classification?: Partial<Classification>;
@@ -57,6 +59,8 @@ export interface TrialInput {
   objects: KubeObject[];
   now?: Date;
   kubernetesVersion?: string;
+  cluster?: { name?: string; labels?: Record<string, string> };
+  exceptions?: readonly Definition[];
 }
 
 export interface TestCase extends CaseHeading, TrialInput {
@@ -72,6 +76,7 @@ export interface UnrunnableCase extends CaseHeading {
 export type LoadedCase = TestCase | UnrunnableCase;
 
 export interface SuiteLoadCallbacks {
+  luaPath?: readonly string[];
   onWarning?: (message: string) => void;
   /** It is called before a file or folder is read or looked for, so that `test --watch` can watch that path. */
   onInput?: (path: string) => void;

@@ -65,6 +65,7 @@ function describeMatch({ health, message, uid }: MatchPattern): string {
 
 function describeOutcome({ outcome, by, detail }: ObjectOutcome): string {
   if (outcome === 'filtered') return `filtered out by ${by}: ${detail}`;
+  if (outcome === 'excepted') return `no match: ${detail}`;
   if (outcome === 'rejected') return `no match: it passed the filters, and ${detail}`;
   return outcome === 'error' ? 'a script failed on it' : 'a match';
 }
@@ -122,6 +123,22 @@ function compareMatches(
     actual: describeMatch({ ...match, uid: undefined }),
   }));
   return [...wrong, ...unexpected];
+}
+
+function compareExcepted(
+  patterns: MatchPattern[],
+  excepted: Match[],
+  objects: readonly ObjectOutcome[],
+): CaseDifference[] {
+  const { missing, extra } = findUnpaired(patterns, excepted);
+  return [
+    ...missing.map((pattern) => describeMissing(pattern, 'excepted', objects, 'excepted')),
+    ...extra.map((it) => ({
+      subject: describeObject(it),
+      expected: 'not excepted',
+      actual: `excepted by ${it.exception}`,
+    })),
+  ];
 }
 
 function compareFiltered(patterns: FilteredPattern[], objects: readonly ObjectOutcome[]): CaseDifference[] {
@@ -204,6 +221,7 @@ export function compareResult(
     ...errorDifferences,
     ...compareClassification(expected, result),
     ...(expected.matches ? compareMatches(expected.matches, matches, objects) : []),
+    ...(expected.excepted ? compareExcepted(expected.excepted, result.excepted ?? [], objects) : []),
     ...(expected.filtered ? compareFiltered(expected.filtered, objects) : []),
     ...compareHealth(expected, matches),
   ];

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { HEALTH_FILE, inferTypeFromPath } from '../../files/argocd.ts';
-import { resolvePolicyPath } from '../../files/bundled-policies.ts';
+import { expandPacks, resolvePolicyPath } from '../../files/bundled-policies.ts';
 import { isFolder, listFilesUnder } from '../../files/folders.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { HEALTH_TEST_FILE, loadHealthTests } from '../layouts/argocd.ts';
@@ -58,5 +58,11 @@ function findSuitesAtPath(path: string): TestSuite[] {
 
 /** Finds the suites in these files and folders, each once. A bad path gives a suite that fails to load. */
 export function findSuites(paths: readonly string[]): TestSuite[] {
-  return [...new Map(paths.flatMap(findSuitesAtPath).map((suite) => [resolve(suite.file), suite])).values()];
+  return [
+    ...new Map(
+      expandPacks(paths)
+        .flatMap(findSuitesAtPath)
+        .map((suite) => [resolve(suite.file), suite]),
+    ).values(),
+  ];
 }
