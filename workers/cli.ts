@@ -2,7 +2,7 @@
 import { withSpareProcess } from '../src/sandbox/process.ts';
 
 /** A sandbox process takes as long to start as the rest of the program does to load, so these commands start it first. */
-const LUA_COMMANDS = new Set(['select', 'test', 'check']);
+const LUA_COMMANDS = new Set(['select', 'query', 'test', 'check']);
 
 const run = async (): Promise<number> => (await import('../src/cli/main.ts')).main(process.argv);
 

@@ -33,9 +33,10 @@ export function toReportedResults(results: readonly (ClientResult | ResultSummar
   );
 }
 
-/** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result. */
+/** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result or of a match. */
 export async function readTimeIfOverdue(client: Client, results: readonly ReportedResult[]): Promise<Date | undefined> {
-  return results.some(({ overdue }) => overdue) ? client.now() : undefined;
+  const showsAge = results.some(({ overdue, matches }) => overdue || matches?.some(({ since }) => since));
+  return showsAge ? client.now() : undefined;
 }
 
 export function printResults(

@@ -8,13 +8,14 @@ import type { ListQuery, Source } from '../model/source.ts';
 import { type ApiCaller, createCollectionRequester } from './collection.ts';
 import { type ClusterConnection, createConnection, type LocateEndpoint } from './connection.ts';
 import { type CredentialStore, createCredentialStore } from './credentials.ts';
-import { createDiscovery, type DiscoverResource } from './discovery.ts';
+import { type ApiResource, createDiscovery, type DiscoverResource } from './discovery.ts';
 import { parseResponse, prefixError } from './failures.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import { createKubeconfigLoader, requireEndpoint } from './kubeconfig-loader.ts';
 import { createSecretLocator, type ManagementAccess } from './kubeconfig-secrets.ts';
 import { listPages } from './list.ts';
 import { createObjectApi, type ObjectApi, type RunCall } from './objects.ts';
+import { findResources } from './resource-names.ts';
 import { Transport } from './transport.ts';
 import { type WatchEvent, type WatchProgress, watchChanges } from './watch.ts';
 
@@ -68,6 +69,8 @@ export interface ClusterApi extends Source, ObjectApi {
    * date.
    */
   readClock(signal?: AbortSignal): Promise<number | undefined>;
+  /** Works as `resolveName` for each name. A name may also be a category such as `all`, which gives several kinds. */
+  resolveNames(names: readonly string[], signal?: AbortSignal): Promise<ApiResource[]>;
 }
 
 interface ActiveCall {
@@ -165,6 +168,7 @@ export class Clusters {
           });
           return Date.parse(response.headers.date ?? '') || undefined;
         }),
+      resolveNames: (names, signal) => run(signal, (callSignal) => findResources(caller.connection, names, callSignal)),
       ...createObjectApi(caller, run),
     };
   }

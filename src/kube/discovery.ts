@@ -20,6 +20,7 @@ const resourceSchema = z.object({
   name: z.string(),
   singularName: z.string().optional(),
   shortNames: z.array(z.string()).nullish(),
+  categories: z.array(z.string()).nullish(),
   kind: z.string(),
   namespaced: z.boolean(),
   verbs: z.array(z.string()).nullish(),
@@ -38,6 +39,8 @@ export interface ApiResource {
   /** The plurals and singulars of every resource that serves the kind. As in kubectl, each stands for the kind. */
   names: string[];
   shortNames: string[];
+  /** Each names a set of resources, as `all` does. */
+  categories: string[];
   namespaced: boolean;
   verbs?: string[] | null;
 }
@@ -114,7 +117,8 @@ export async function loadResources(
     const { name: plural, kind, namespaced, verbs } = chooseResource(resources);
     const names = resources.flatMap(({ name, singularName }) => (singularName ? [name, singularName] : [name]));
     const shortNames = resources.flatMap((resource) => resource.shortNames ?? []);
-    return { apiVersion, kind, root, plural, names, shortNames, namespaced, verbs };
+    const categories = resources.flatMap((resource) => resource.categories ?? []);
+    return { apiVersion, kind, root, plural, names, shortNames, categories, namespaced, verbs };
   });
 }
 

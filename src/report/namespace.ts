@@ -11,14 +11,20 @@ export function narrowToNamespace(result: ReportedResult, namespace: string): Re
   const { counts, inventory, localInventory, syncSetInstance } = result;
   const matches = result.matches && narrow(result.matches);
   const unconfirmedMatches = result.unconfirmedMatches && narrow(result.unconfirmedMatches);
+  const excepted = result.excepted && narrow(result.excepted);
   const items = getActionItems(result);
   // `counts` are those of the latest run, and stale matches are not.
   const counted = result.stale ? unconfirmedMatches : (matches ?? unconfirmedMatches ?? (items && narrow(items)));
   return {
     ...result,
     matches,
+    excepted: excepted?.length ? excepted : undefined,
     unconfirmedMatches,
-    counts: counts && { ...counts, matched: counted?.length ?? 0 },
+    counts: counts && {
+      ...counts,
+      matched: counted?.length ?? 0,
+      excepted: (counts.excepted && excepted?.length) || undefined,
+    },
     result: items ? ({ ...result.result, items: narrow(items) } as unknown as ReportedResult['result']) : result.result,
     inventory: inventory && narrow(inventory),
     localInventory: localInventory && narrow(localInventory),

@@ -1,7 +1,10 @@
+import { definitionId } from '../model/definition.ts';
 import { prefixPlace } from '../model/errors.ts';
 import { describeObject } from '../model/object.ts';
 import type { Counts, Result, ScriptFailure } from '../model/result.ts';
 import { formatActionResult, summarizeAction } from './actions.ts';
+import { formatMatchTable } from './match-table.ts';
+import { arrangeResults, describeQuietResults, hasMatches } from './result-order.ts';
 import {
   describeMissingTarget,
   type FleetContext,
@@ -11,13 +14,14 @@ import {
   formatResultTitle,
   formatStatus,
   type ReportedResult,
-  toMatchRow,
 } from './results.ts';
 import { formatInventory, formatPlan, summarizeInventory, summarizePlan } from './sync-sets.ts';
-import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
+import { formatCount, indent, joinParagraphs } from './text.ts';
+import { formatTotals } from './totals.ts';
 
 // This is the table that `select`, `status NAME` and `submit --wait` print. Each result has a paragraph: a headline,
-// its warnings and errors, and then its matches or the objects that it wrote.
+// its warnings and errors, and then its matches or the objects that it wrote. result-order.ts says which come first,
+// and which share one line.
 
 const SHOWN_ERRORS = 10;
 
@@ -64,6 +68,7 @@ function describeOutcome(result: ReportedResult): string {
     formatStatus(result),
     // A result does not say how many objects were listed in each namespace.
     narrowedTo ? `${counts.matched} matched${where}` : describeShare(result, counts),
+    ...(counts.excepted ? [`${counts.excepted} excepted`] : []),
     ...(counts.terminating && !narrowedTo ? [`${counts.terminating} skipped as terminating`] : []),
     ...(partial
       ? [`PARTIAL: ${counts.unjudged ? `${counts.errors} not judged` : formatCount(counts.errors, 'error')}`]
@@ -73,7 +78,8 @@ function describeOutcome(result: ReportedResult): string {
 
 function formatHeadline(result: ReportedResult, fleet: FleetContext): string {
   const { conditions, status, warnings, lastSuccessTime } = result;
-  const summary = `${formatResultTitle(result)}: ${describeOutcome(result)}`;
+  const severity = result.severity ? `, severity ${result.severity}` : '';
+  const summary = `${formatResultTitle(result)}: ${describeOutcome(result)}${severity}`;
   if (!lastSuccessTime || result.plan) return summary;
   return conditions && status !== 'Failed'
     ? `${summary}, ${warnings ? 'in an earlier run ' : ''}at ${lastSuccessTime}`
@@ -87,8 +93,9 @@ function explainOverdue({ overdue, status }: Result): string[] {
     : ['OVERDUE: no worker has confirmed this in time, so the cluster may have changed since'];
 }
 
-function formatMatches({ matches = [], classification, stale, lastSuccessTime }: Result): string[] {
-  const lines = formatTable(matches.map(toMatchRow));
+function formatMatches(result: Result, { now }: FleetContext): string[] {
+  const { matches = [], classification, stale, lastSuccessTime } = result;
+  const lines = formatMatchTable(result, matches, now);
   if (classification) {
     const { matching, labels, message } = classification;
     const classified = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
@@ -99,20 +106,35 @@ function formatMatches({ matches = [], classification, stale, lastSuccessTime }:
   return lines;
 }
 
-function formatBody(result: ReportedResult): string[] {
+function formatBody(result: ReportedResult, fleet: FleetContext): string[] {
   if (result.plan) return formatPlan(result.plan);
   if (result.conditions) return formatActionResult(result);
-  return result.inventory ? formatInventory(result) : formatMatches(result);
+  return result.inventory ? formatInventory(result) : formatMatches(result, fleet);
 }
 
 function formatResult(result: ReportedResult, fleet: FleetContext): string[] {
-  const unconfirmed = formatTable((result.unconfirmedMatches ?? []).map(toMatchRow));
+  const unconfirmed = formatMatchTable(result, result.unconfirmedMatches ?? [], fleet.now);
   if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
   const notes = [...explainOverdue(result), ...(result.warnings ?? []), ...formatFaults(result)];
-  return [formatHeadline(result, fleet), ...indent([...notes, ...unconfirmed, ...formatBody(result)])];
+  return [formatHeadline(result, fleet), ...indent([...notes, ...unconfirmed, ...formatBody(result, fleet)])];
+}
+
+function formatRemediation(remediation: string | undefined): string[] {
+  return remediation?.trim() ? indent(`Remediation: ${remediation.trim()}`.split(/\n+/)) : [];
 }
 
 export function formatResultDetails(results: readonly ReportedResult[], fleet: FleetContext = {}): string[] {
-  const withoutTarget = (fleet.withoutTarget ?? []).map(describeMissingTarget);
-  return joinParagraphs([withoutTarget, ...results.map((result) => formatResult(result, fleet))]);
+  const { shown, quiet } = arrangeResults(results);
+  const lastWithMatches = new Map(shown.filter(hasMatches).map((result) => [definitionId(result), result]));
+  const paragraphs = shown.map((result) => {
+    const id = definitionId(result);
+    const remediation = lastWithMatches.get(id) === result ? fleet.remediations?.get(id) : undefined;
+    return [...formatResult(result, fleet), ...formatRemediation(remediation)];
+  });
+  return joinParagraphs([
+    (fleet.withoutTarget ?? []).map(describeMissingTarget),
+    ...paragraphs,
+    describeQuietResults(quiet, results),
+    fleet.showTotals ? formatTotals(results) : [],
+  ]);
 }

@@ -15,14 +15,13 @@ import {
   type ReportedResult,
 } from './results.ts';
 import { summarizeInventory } from './sync-sets.ts';
-import { formatCount, formatTable, indent, joinParagraphs, type TableRow } from './text.ts';
+import { formatCount, formatFirstNames, formatTable, indent, joinParagraphs, type TableRow } from './text.ts';
 
 // This is the table that `status`, `submit` and `remove` print: a row for each result, and then the warnings, the overdue
 // results and the failures by their reason. It only counts matches, so summaries are all that it needs.
 
 /** Past this many results, the table has a row for each definition and not for each result. */
 const MAX_RESULT_ROWS = 50;
-const SHOWN_NAMES = 5;
 const SHOWN_MESSAGES = 3;
 
 /** An answer that is not known is shown as `-`, and never as 0. */
@@ -40,7 +39,9 @@ function toResultRow(result: ReportedResult, fleet: FleetContext): TableRow {
     CLUSTER: formatClusterId(result.cluster),
     STATUS: formatStatus(result),
     REASON: result.reason,
+    SEVERITY: result.severity,
     MATCHES: (result.inventory ?? result.conditions) ? undefined : formatMatchCount(result),
+    EXCEPTED: result.counts?.excepted,
     ACTION: result.conditions && summarizeAction(result),
     SYNCED: isSynced ? `${summarizeInventory(result)}${result.overdue ? ' (overdue)' : ''}` : undefined,
     'LAST SUCCESS': formatLastSuccess(result, fleet),
@@ -63,6 +64,7 @@ function toDefinitionRow(name: string, results: readonly ReportedResult[], fleet
   const oldest = findOldestSuccess(results);
   return {
     NAME: name,
+    SEVERITY: results[0]?.severity,
     CLUSTERS: results.length,
     PROVISIONED: provisioned.length,
     OVERDUE: results.filter(({ overdue }) => overdue).length || undefined,
@@ -74,6 +76,7 @@ function toDefinitionRow(name: string, results: readonly ReportedResult[], fleet
       : unknown > 0
         ? `${known}unknown on ${formatCount(unknown, 'cluster')}`
         : matches,
+    EXCEPTED: current.reduce((sum, { counts }) => sum + (counts?.excepted ?? 0), 0) || undefined,
     'OLDEST SUCCESS': oldest && formatLastSuccess(oldest, fleet),
   };
 }
@@ -86,20 +89,14 @@ function toUntargetedRow(definition: DefinitionWithoutTarget, isByDefinition: bo
     : { NAME, CLUSTER: '(none)', STATUS: '-', REASON: definition.reason, MATCHES: '-' };
 }
 
-function listFirstNames(names: readonly string[]): string {
-  const distinct = [...new Set(names)];
-  const more = distinct.length - SHOWN_NAMES;
-  return `${distinct.slice(0, SHOWN_NAMES).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
-}
-
 /** Returns a paragraph that counts some results, and names their first clusters and definitions. */
 function formatGroup(heading: string, results: readonly ReportedResult[], examples: string[] = []): string[] {
   if (results.length === 0) return [];
   return [
     `${heading}: ${formatCount(results.length, 'result')}`,
     ...indent([
-      `clusters: ${listFirstNames(results.map(({ cluster }) => formatClusterId(cluster)))}`,
-      `definitions: ${listFirstNames(results.map(formatDefinitionName))}`,
+      `clusters: ${formatFirstNames(results.map(({ cluster }) => formatClusterId(cluster)))}`,
+      `definitions: ${formatFirstNames(results.map(formatDefinitionName))}`,
       ...examples,
     ]),
   ];

@@ -19,11 +19,15 @@ export interface DefinitionWithoutTarget extends DefinitionIdentity {
   failureMessage?: string;
 }
 
-/** What a report of stored results knows beside them. */
+/** What a report knows beside the results. */
 export interface FleetContext {
   withoutTarget?: readonly DefinitionWithoutTarget[];
   /** The time on Redis' clock. The reader's own may be wrong, so without it no age is shown. */
   now?: Date;
+  /** What to do about the matches of each policy, by `definitionId`. A result does not carry it, so only `select` has it. */
+  remediations?: ReadonlyMap<string, string | undefined>;
+  /** A table of several results ends with a line of totals. */
+  showTotals?: boolean;
 }
 
 /** `details` shows what each result found. `overview` shows how a fleet is doing, and only counts the matches. */

@@ -6,19 +6,25 @@ import { escapeJson, escapeText, shorten } from '../model/text.ts';
 /** Its keys are the headings of the columns. */
 export type TableRow = Record<string, string | number | undefined>;
 
-/** Returns a line of headings and a line for each row, in aligned columns. A column that has no value is left out. */
-export function formatTable(rows: readonly TableRow[]): string[] {
-  const columns = Object.keys(rows[0] ?? {}).flatMap((key) => {
-    const cells = rows.map((row) => escapeText(shorten(String(row[key] ?? ''))));
-    if (!cells.some(Boolean)) return [];
-    return [{ cells: [key, ...cells], width: cells.reduce((width, cell) => Math.max(width, cell.length), key.length) }];
-  });
-  return (columns[0]?.cells ?? []).map((_, index) =>
-    columns
-      .map(({ cells, width }) => cells[index]?.padEnd(width))
+/** Returns a line for each list of cells, in aligned columns. */
+export function alignColumns(lines: readonly (readonly string[])[]): string[] {
+  const escaped = lines.map((cells) => cells.map((cell) => escapeText(shorten(cell))));
+  const widths = (escaped[0] ?? []).map((_, at) =>
+    escaped.reduce((width, cells) => Math.max(width, cells[at]?.length ?? 0), 0),
+  );
+  return escaped.map((cells) =>
+    cells
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
       .join('  ')
       .trimEnd(),
   );
+}
+
+/** Returns a line of headings and a line for each row, in aligned columns. A column that has no value is left out. */
+export function formatTable(rows: readonly TableRow[]): string[] {
+  const headings = Object.keys(rows[0] ?? {}).filter((key) => rows.some((row) => (row[key] ?? '') !== ''));
+  if (headings.length === 0) return [];
+  return alignColumns([headings, ...rows.map((row) => headings.map((key) => String(row[key] ?? '')))]);
 }
 
 export function indent(lines: readonly string[]): string[] {
@@ -33,6 +39,15 @@ export function joinParagraphs(blocks: readonly string[][]): string[] {
 /** Returns a number with its noun, such as `1 object` or `2 objects`. */
 export function formatCount(count: number, noun: string, plural = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : plural}`;
+}
+
+const SHOWN_NAMES = 5;
+
+/** Names each once, and only the first few, as in `a, b, c, d, e and 2 more`. */
+export function formatFirstNames(names: readonly string[]): string {
+  const distinct = [...new Set(names)];
+  const more = distinct.length - SHOWN_NAMES;
+  return `${distinct.slice(0, SHOWN_NAMES).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
 /** Returns an RFC 3339 time to the second. */

@@ -1,28 +1,34 @@
 import { z } from 'zod';
 import { mapConcurrently } from '../../async/concurrency.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { clusterIdSchema, parseClusterId } from '../../model/cluster.ts';
-import type { Definition } from '../../model/definition.ts';
-import { MoonsieveError } from '../../model/errors.ts';
+import { formatClusterId, parseClusterId } from '../../model/cluster.ts';
+import { type Definition, definitionId } from '../../model/definition.ts';
+import { applyExceptions } from '../../model/exception.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
-import { describeTypes } from '../../model/type-match.ts';
 import { formatExplanations } from '../../report/explanations.ts';
 import { formatDefinitionName, formatResultTitle } from '../../report/results.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { ExplainTarget } from '../../tester/object-lookup.ts';
-import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
+import { CLUSTER_ACCESS_FLAGS } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
-import { FILE_FLAGS, KIND_FLAG, LUA_PATH_FLAG, NOW_FLAG, PARAM_FLAG, textSchema } from '../flags.ts';
+import { splitExceptions, warnOfExpiredExceptions, warnOfUnusedExceptions } from '../exceptions.ts';
+import { KIND_FLAG, LUA_PATH_FLAG, NOW_FLAG, PARAM_FLAG } from '../flags.ts';
 import { LIMIT_FLAGS, readPolicies, refuseSharedStdin, withEngine } from '../policies.ts';
 import { getExitCode, printResults, RESULT_OUTPUT_FLAG } from '../results.ts';
-import { closeOnStopSignal } from '../signals.ts';
+import {
+  type ChosenClusters,
+  CLUSTERS_AT_ONCE,
+  checkSourceFlags,
+  createProgressCounter,
+  FILES_CLUSTER,
+  openSourceFiles,
+  SOURCE_FLAGS,
+  warnOfAbsentTypes,
+  withChosenClusters,
+} from '../sources.ts';
 import { printJson, printLines, printScriptOutput, showProgress, warn } from '../terminal.ts';
-
-/** A result from `--from` has this as the name of its cluster. */
-const FILES_CLUSTER = 'files';
-const CLUSTERS_AT_ONCE = 16;
 
 const objectNameSchema = z
   .string()
@@ -36,25 +42,12 @@ const objectNameSchema = z
   });
 
 const FLAGS = {
-  '--from <path>': {
-    help: 'manifests, a kubectl dump, a folder, or - for stdin',
-    type: z.array(textSchema),
-    conflicts: 'cluster',
-  },
-  '--cluster <name>': {
-    help: "a kubeconfig context; default: the policy's clusters, or the current context",
-    type: z.array(clusterIdSchema),
-  },
-  ...FILE_FLAGS,
+  ...SOURCE_FLAGS,
   '--explain <[namespace/]name>': { help: 'show why this object does or does not match', type: objectNameSchema },
   ...PARAM_FLAG,
   ...LUA_PATH_FLAG,
   ...KIND_FLAG,
   ...NOW_FLAG,
-  '--kubernetes-version <version>': {
-    help: 'of the cluster that --from stands for, for a Classifier',
-    type: textSchema,
-  },
   ...RESULT_OUTPUT_FLAG,
   ...CLUSTER_ACCESS_FLAGS,
   ...LIMIT_FLAGS,
@@ -64,31 +57,34 @@ type SelectFlags = FlagValues<typeof FLAGS>;
 
 export const selectCommand = defineCommand({
   usage: 'select <file...>',
-  summary: 'Run policies once, on files or on live clusters, without Redis',
+  summary: 'Run policies or packs once, on files or on live clusters, without Redis',
   flags: FLAGS,
   examples: [
     'moonsieve select policy.yaml --from manifests/',
     'kubectl get pods -A -o json | moonsieve select policy.yaml --from -',
     'moonsieve select policies/ --cluster prod-1 --cluster prod-2 -o json',
+    "moonsieve select recommended exceptions.yaml --cluster 'prod-*'",
     'moonsieve select crash-looping-pods --explain shop/web-1',
   ],
   async run([files], flags) {
-    if (!flags.from && (flags.exclude || flags.allowEmpty)) {
-      throw new MoonsieveError(
-        'Invalid',
-        `--${flags.exclude ? 'exclude' : 'allow-empty'} is about files, and needs --from`,
-      );
-    }
+    checkSourceFlags(flags);
     refuseSharedStdin(files, flags.from);
     return withEngine(flags, async (engine) => {
       engine.warm();
       const { requireLocalRun } = await import('../../engine/action-preview.ts');
-      const definitions = (await readPolicies(files, flags)).map(requireLocalRun);
+      const { policies, exceptions } = splitExceptions((await readPolicies(files, flags)).map(requireLocalRun));
       const { explain, now = new Date(), from } = flags;
-      const runOnSources = <T>(evaluate: Evaluate<T>): Promise<T[]> =>
-        from ? runOnFiles(definitions, from, flags, evaluate) : runOnClusters(definitions, flags, evaluate);
+      warnOfExpiredExceptions(exceptions, now);
+      const runOnSources = <T>(evaluate: Evaluate<T>): Promise<T[]> => {
+        const withExceptions = addExceptions(evaluate, exceptions, now);
+        return from
+          ? runOnFiles(policies, from, flags, withExceptions)
+          : runOnClusters(policies, flags, withExceptions);
+      };
       if (explain) return reportExplanations(await runOnSources(createExplainer(engine, explain, now)), flags);
-      return reportResults(await runOnSources(createEvaluator(engine, now)), flags);
+      const results = await runOnSources(createEvaluator(engine, now));
+      warnOfUnusedExceptions(exceptions, policies, results, now);
+      return reportResults(results, policies, flags);
     });
   },
 });
@@ -96,16 +92,20 @@ export const selectCommand = defineCommand({
 /** Runs definitions on the objects of one cluster, and returns one answer for each definition. */
 type Evaluate<T> = (cluster: string, definitions: Definition[], source: Source) => Promise<T[]>;
 
+function addExceptions<T>(evaluate: Evaluate<T>, exceptions: readonly Definition[], now: Date): Evaluate<T> {
+  return (cluster, definitions, source) => {
+    const applied = definitions.map((definition) => applyExceptions(definition, exceptions, cluster, now.getTime()));
+    return evaluate(cluster, applied, source);
+  };
+}
+
 function createEvaluator(engine: Engine, now: Date): Evaluate<Result> {
-  let objects = 0;
+  const onProgress = createProgressCounter();
   return async (cluster, definitions, source) => {
     const names = definitions.map(formatDefinitionName);
     const evaluations = await engine.evaluate(definitions, parseClusterId(cluster), source, {
       now,
-      onProgress(count) {
-        objects += count;
-        showProgress(`${objects} objects read`);
-      },
+      onProgress,
       onPrint: (index, text) => printScriptOutput(names[index] ?? '', text),
     });
     return evaluations.map((evaluation) => evaluation.toResult());
@@ -125,21 +125,19 @@ function createExplainer(engine: Engine, target: ExplainTarget, now: Date): Eval
 async function runOnFiles<T>(
   definitions: Definition[],
   paths: string[],
-  { exclude, allowEmpty, kubernetesVersion: serverVersion }: SelectFlags,
+  flags: SelectFlags,
   evaluate: Evaluate<T>,
 ): Promise<T[]> {
-  const { openFiles } = await import('../../files/source.ts');
-  const source = await openFiles(paths, { exclude, allowEmpty, serverVersion });
-  const absent = source.findAbsentTypes(definitions.map(({ spec }) => spec));
-  if (absent.length > 0) warn(`the files hold no ${describeTypes(absent)}`);
+  const source = await openSourceFiles(paths, flags);
+  warnOfAbsentTypes(source, definitions);
   return evaluate(FILES_CLUSTER, definitions, source);
 }
 
-/** Returns the clusters of `--cluster`, or else those that the definition names, or else the current context. */
-function chooseClusters(definition: Definition, flags: SelectFlags, currentContext: string | undefined): string[] {
-  const named = flags.cluster ?? definition.clusters ?? [];
+/** Returns the clusters that the flags name, or else those that the definition names, or else the current context. */
+function chooseClusters(definition: Definition, chosen: ChosenClusters): string[] {
+  const named = chosen.named ?? definition.clusters ?? [];
   if (named.length > 0) return [...new Set(named)];
-  if (!currentContext) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster or --from');
+  const currentContext = chosen.requireCurrent();
   if (definition.clusterSelector) {
     warn(`${formatDefinitionName(definition)}: select has no registry for clusterSelector, and uses ${currentContext}`);
   }
@@ -147,13 +145,10 @@ function chooseClusters(definition: Definition, flags: SelectFlags, currentConte
 }
 
 /** Returns the answers in the order of the definitions, and for each of those in the order of its clusters. */
-async function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluate: Evaluate<T>): Promise<T[]> {
-  const clusters = await openClusters(flags);
-  closeOnStopSignal(clusters);
-  try {
-    const { current } = await clusters.listContexts();
+function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluate: Evaluate<T>): Promise<T[]> {
+  return withChosenClusters(flags, async (chosen) => {
     const targets = definitions.flatMap((definition) =>
-      chooseClusters(definition, flags, current).map((cluster) => ({ definition, cluster })),
+      chooseClusters(definition, chosen).map((cluster) => ({ definition, cluster })),
     );
     const answers = new Map<(typeof targets)[number], T | undefined>();
     // Definitions that read one cluster as the same user are run together, so that they share their lists.
@@ -161,7 +156,7 @@ async function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, e
     await mapConcurrently([...batches.values()], CLUSTERS_AT_ONCE, async (batch) => {
       const [{ cluster, definition }] = batch;
       showProgress(`Reading ${cluster}`);
-      const source = clusters.connect(parseClusterId(cluster), definition.impersonate);
+      const source = chosen.clusters.connect(parseClusterId(cluster), definition.impersonate);
       const found = await evaluate(
         cluster,
         batch.map((target) => target.definition),
@@ -170,20 +165,25 @@ async function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, e
       for (const [index, target] of batch.entries()) answers.set(target, found[index]);
     });
     return targets.flatMap((target) => answers.get(target) ?? []);
-  } finally {
-    clusters.close();
+  });
+}
+
+/** Policies that read the same objects share most of their warnings, so each is said once for a cluster. */
+function printWarnings(results: readonly Result[], { from }: SelectFlags): void {
+  const warnings = results.flatMap((result) => (result.warnings ?? []).map((warning) => ({ result, warning })));
+  for (const group of groupBy(warnings, (it) => `${formatClusterId(it.result.cluster)}\0${it.warning}`).values()) {
+    const [{ result, warning }] = group;
+    const others = `${group.length} policies on ${formatClusterId(result.cluster)}`;
+    warn(from ? warning : `${group.length > 1 ? others : formatResultTitle(result)}: ${warning}`);
   }
 }
 
-/** Policies that read the same files share most of their warnings, so each goes to stderr once, and not into the table. */
-function reportResults(results: readonly Result[], { from, output }: SelectFlags): number {
-  const warnings = results.flatMap((result) => (result.warnings ?? []).map((warning) => ({ result, warning })));
-  for (const [warning, group] of groupBy(warnings, (it) => it.warning)) {
-    if (from) warn(warning);
-    else for (const { result } of group) warn(`${formatResultTitle(result)}: ${warning}`);
-  }
-  const shown = output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
-  printResults(shown, output, 'details');
+/** The warnings go to stderr, and not into the table. */
+function reportResults(results: readonly Result[], policies: readonly Definition[], flags: SelectFlags): number {
+  printWarnings(results, flags);
+  const shown = flags.output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
+  const remediations = new Map(policies.map((policy) => [definitionId(policy), policy.remediation]));
+  printResults(shown, flags.output, 'details', { remediations, showTotals: true });
   return getExitCode(results);
 }
 
