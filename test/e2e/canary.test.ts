@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { QUERY_FORMATS } from '../../src/report/query.ts';
 import { cli } from '../support/cli.ts';
 import { controllerTests, readyOf } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
@@ -112,7 +113,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
     }
     expect(JSON.stringify(output)).toContain('[masked]');
 
-    for (const [index, { selector, cel, lua }] of planted.entries()) {
+    for (const [index, { selector, resource: resourceName, cel, lua }] of planted.entries()) {
       const resourceSelectors = [{ ...selector, evaluateCEL: [{ name: 'cast', rule: `bool(resource.${cel})` }] }];
       const resource = await hub.apply(
         ours('Selection', { resourceSelectors }, { name: `resource-${round}-${index}` }),
@@ -129,11 +130,16 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
       ]);
       const local = (...args: string[]) => cli([...args, '--kubeconfig', kubeconfig]);
       const name = `${selector.namespace}/db`;
+      const columns = ['obj', `obj.${lua}`, `base64Decode(obj.${lua})`, `print(obj.${lua})`];
+      const query = ['query', resourceName, '-n', selector.namespace];
+      query.push(...columns.flatMap((column, at) => ['--column', `c${at}=${column}`]));
       const commands = await Promise.all([
+        ...Object.keys(QUERY_FORMATS).map((format) => local(...query, '-o', format)),
+        local(...query, '--where', `error(obj.${lua})`, '-o', 'json'),
         local('select', file, '--explain', name, '-o', 'json'),
         local('capture', file, name),
       ]);
-      expect(commands.map(({ code }) => code)).toEqual([0, 0]);
+      expect(commands.map(({ code }) => code)).toEqual([0, 0, 0, 0, 1, 0, 0]);
       const folder = join(dirname(file), 'testdata');
       output[`commands ${index}`] = commands;
       output[`fixtures ${index}`] = readdirSync(folder).map((it) => readFileSync(join(folder, it), 'utf8'));
