@@ -49,7 +49,7 @@ function chooseResource(text: string, matches: readonly ApiResource[]): ApiResou
 /** Reads the discovery documents of one cluster for one call, and each only once. */
 interface DiscoveryReader {
   groups: Map<string, string[]>;
-  load(groupVersion: GroupVersion): Promise<ApiResource[]>;
+  load: (groupVersion: GroupVersion) => Promise<ApiResource[]>;
 }
 
 async function openDiscovery(connection: ClusterConnection, signal: AbortSignal): Promise<DiscoveryReader> {
