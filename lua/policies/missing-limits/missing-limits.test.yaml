@@ -72,3 +72,13 @@ cases:
     matches:
       - {name: running}
       - {name: standalone}
+
+  - name: takes the resources to look for
+    parameters: {resources: [memory]}
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop}
+        spec: {containers: [{name: app, resources: {limits: {memory: 1Gi}}}, {name: proxy}]}
+    matches:
+      - {name: web, message: proxy has no memory limit}

@@ -1,0 +1,30 @@
+description: Configuration that will fail under load, in a rollout or in a drain, and references to objects that do not exist.
+policies:
+  - all-at-once-rollouts
+  - bare-pods
+  - blocking-disruption-budgets
+  - broken-ingress-backends
+  - cached-mutable-images
+  - duplicate-env-variables
+  - fixed-size-autoscalers
+  - mismatched-selectors
+  - missing-claims
+  - missing-configmaps
+  - missing-disruption-budgets
+  - missing-limits
+  - missing-liveness-probes
+  - missing-priority-classes
+  - missing-readiness-probes
+  - missing-requests
+  - missing-service-accounts
+  - mutable-image-tags
+  - orphan-autoscalers
+  - orphan-disruption-budgets
+  - orphan-network-policies
+  - orphan-services
+  - overlapping-disruption-budgets
+  - single-replica-autoscalers
+  - single-replica-workloads
+  - tight-disruption-budgets
+  - unresolved-target-ports
+  - unspread-workloads

@@ -1,0 +1,24 @@
+policy: missing-claims.yaml
+cases:
+  - name: needs each claim, unless a claim template replaces its volume
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads, namespace: shop}}
+      - &db
+        apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: db, namespace: shop}
+        spec:
+          volumeClaimTemplates: [{metadata: {name: data}}]
+          template:
+            spec:
+              volumes:
+                - {name: data, persistentVolumeClaim: {claimName: placeholder}}
+                - {name: uploads, persistentVolumeClaim: {claimName: uploads}}
+                - {name: backups, persistentVolumeClaim: {claimName: backups}}
+                - {name: scratch, emptyDir: {}}
+    matches:
+      - {name: db, message: PersistentVolumeClaim backups does not exist}
+
+  - name: leaves out files without any claim
+    objects: [*db]
+    matches: []

@@ -1,0 +1,44 @@
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: orphan-services
+spec:
+  description: |
+    The Service selects no Pod, and no workload's Pod template.
+
+    It cannot see the Pods that an operator has yet to create from a custom resource, or whether a selected Pod is
+    ready. It leaves out Services without a selector, and files that hold no Pod or workload at all.
+  remediation: >-
+    Correct the Service's selector, or delete the Service.
+  severity: medium
+  category: reliability
+  parameters:
+    # Services of these types are left out.
+    ignoredTypes: [ExternalName]
+  lookups:
+    pods: {version: v1, kind: Pod, metadataOnly: true}
+    workloads:
+      - {kind: ReplicationController}
+      - {group: apps, kind: Deployment}
+      - {group: apps, kind: ReplicaSet}
+      - {group: apps, kind: StatefulSet}
+      - {group: apps, kind: DaemonSet}
+      - {group: batch, kind: Job}
+      - {group: batch, kind: CronJob}
+  resourceSelectors:
+    - kind: Service
+      evaluate: |
+        local ms = require("moonsieve")
+        local selected = require("moonsieve.selected")
+
+        function evaluate(service)
+          local spec = service.spec or {}
+          if next(spec.selector or {}) == nil or ms.contains(ms.params.ignoredTypes, spec.type or "ClusterIP") then
+            return {matching = false}
+          end
+          local selector = {matchLabels = spec.selector}
+          if not selected.selectsNothing(service, selector) then
+            return {matching = false}
+          end
+          return {matching = true, message = "no Pod matches " .. require("moonsieve.selectors").format(selector)}
+        end

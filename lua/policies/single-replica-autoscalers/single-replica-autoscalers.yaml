@@ -1,0 +1,26 @@
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: single-replica-autoscalers
+spec:
+  description: |
+    The HorizontalPodAutoscaler may scale its workload down to too few replicas to stay up while one Pod is replaced.
+
+    It cannot see whether the load ever falls that far. An autoscaler without minReplicas goes down to 1.
+  remediation: >-
+    Raise spec.minReplicas.
+  severity: low
+  category: reliability
+  parameters:
+    # An autoscaler must keep at least this many replicas.
+    minReplicas: 2
+  resourceSelectors:
+    - group: autoscaling
+      kind: HorizontalPodAutoscaler
+      evaluate: |
+        local ms = require("moonsieve")
+
+        function evaluate(autoscaler)
+          local fewest = ms.get(autoscaler, "spec.minReplicas", 1)
+          return {matching = fewest < ms.params.minReplicas, message = "it may scale down to " .. fewest}
+        end
