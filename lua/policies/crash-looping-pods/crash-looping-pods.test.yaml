@@ -73,3 +73,15 @@ cases:
         kind: Pod
         metadata: {name: new, namespace: shop}
     matches: []
+
+  - name: takes other thresholds
+    parameters: {restarts: 1, crashedWithin: 4h}
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop}
+        status:
+          containerStatuses:
+            - {name: app, ready: false, restartCount: 1, lastState: {terminated: {exitCode: 1, finishedAt: "2026-01-01T09:00:00Z"}}}
+    matches:
+      - {name: web, message: "crashing: app"}

@@ -1,30 +1,37 @@
-# Pods with a container or an init container that keeps crashing. A container shows CrashLoopBackOff only between
-# attempts, so one that is not ready, has restarted 3 times and last failed within 10 minutes counts too.
-#
-# It cannot see a loop while the container is briefly ready. Ephemeral containers never restart, and are left out.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: crash-looping-pods
 spec:
+  description: |
+    The Pod has a container or an init container that keeps crashing.
+
+    It cannot see a loop while the container is briefly ready. Ephemeral containers never restart, and are left out.
+  remediation: >-
+    Read the last crash with `kubectl logs --previous`, and correct the program, its configuration or its liveness
+    probe.
+  severity: high
+  category: health
+  parameters:
+    # A container shows CrashLoopBackOff only between attempts, so an unready one with this many restarts counts too.
+    restarts: 3
+    # Such a container must have last failed this recently.
+    crashedWithin: 10m
   resourceSelectors:
     - version: v1
       kind: Pod
       evaluate: |
         local ms = require("moonsieve")
 
-        local RESTARTS = 3
-        local RECENT = ms.duration("10m")
-
         local function isLooping(container)
           if ms.get(container, "state.waiting.reason") == "CrashLoopBackOff" then
             return true
           end
-          if container.ready or (container.restartCount or 0) < RESTARTS then
+          if container.ready or (container.restartCount or 0) < ms.params.restarts then
             return false
           end
           local exit = ms.get(container, "state.terminated") or ms.get(container, "lastState.terminated")
-          return exit ~= nil and exit.exitCode ~= 0 and (ms.age(exit.finishedAt) or 0) < RECENT
+          return exit ~= nil and exit.exitCode ~= 0 and (ms.age(exit.finishedAt) or 0) < ms.duration(ms.params.crashedWithin)
         end
 
         function evaluate(pod)

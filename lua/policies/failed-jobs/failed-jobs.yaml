@@ -1,11 +1,17 @@
-# Jobs that have failed for good, with the reason. A Job that is still retrying is left out.
-#
-# It cannot see a Job that its TTL or its CronJob's history limit has removed, or whether a later run succeeded.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: failed-jobs
 spec:
+  description: |
+    The Job has failed for good.
+
+    It cannot see a Job that its TTL or its CronJob's history limit has removed, or whether a later run succeeded. A Job
+    that is still retrying is left out.
+  remediation: >-
+    Read the logs of its Pods and correct the cause. Then run the Job again, or delete it.
+  severity: medium
+  category: health
   resourceSelectors:
     - group: batch
       version: v1

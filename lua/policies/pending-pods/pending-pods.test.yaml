@@ -45,3 +45,11 @@ cases:
         metadata: {name: running, namespace: shop, creationTimestamp: "2026-01-01T11:00:00Z"}
         status: {phase: Running}
     matches: []
+
+  - name: takes another waiting time
+    now: 2026-01-01T12:00:00Z
+    parameters: {pendingFor: 1m}
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, creationTimestamp: "2026-01-01T11:58:00Z"}, status: {phase: Pending}}
+    matches:
+      - {name: web, message: not started}

@@ -1,21 +1,28 @@
-# Pods that are still Pending 15 minutes after they were created, with the reason.
-#
-# It cannot tell a slow start, such as a long init container, from a stuck one. Pods behind a scheduling gate wait on
-# purpose, and are left out.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: pending-pods
 spec:
+  description: |
+    The Pod is still Pending long after it was created.
+
+    It cannot see whether a start is only slow, as with a long init container. Pods behind a scheduling gate wait on
+    purpose, and are left out.
+  remediation: >-
+    Read the Pod's events with `kubectl describe`, and supply what it waits for, such as room on a Node, a volume or an
+    image.
+  severity: medium
+  category: health
+  parameters:
+    # A Pod may be Pending for this long.
+    pendingFor: 15m
   resourceSelectors:
     - version: v1
       kind: Pod
       evaluate: |
         local ms = require("moonsieve")
 
-        local PATIENCE = ms.duration("15m")
-
-        local function reasonOf(pod)
+        local function findReason(pod)
           if ms.hasCondition(pod, "PodScheduled", "False") then
             return ms.condition(pod, "PodScheduled").reason or "not scheduled"
           end
@@ -32,8 +39,8 @@ spec:
 
         function evaluate(pod)
           local isGated = #ms.get(pod, "spec.schedulingGates", {}) > 0
-          if ms.get(pod, "status.phase") ~= "Pending" or isGated or (ms.age(pod) or 0) < PATIENCE then
+          if ms.get(pod, "status.phase") ~= "Pending" or isGated or (ms.age(pod) or 0) < ms.duration(ms.params.pendingFor) then
             return {matching = false}
           end
-          return {matching = true, message = reasonOf(pod)}
+          return {matching = true, message = findReason(pod)}
         end

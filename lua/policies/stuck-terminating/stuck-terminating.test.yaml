@@ -30,3 +30,11 @@ cases:
         kind: Pod
         metadata: {name: draining, namespace: shop, deletionTimestamp: "2026-01-01T13:00:00Z"}
     matches: []
+
+  - name: takes another waiting time
+    now: 2026-01-01T12:00:00Z
+    parameters: {terminatingFor: 1m}
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, deletionTimestamp: "2026-01-01T11:58:00Z"}}
+    matches:
+      - {name: web, message: no finalizer holds it}

@@ -1,13 +1,20 @@
-# Objects that are still there 15 minutes after they should have gone, with the finalizers that hold them. A Pod's
-# deletionTimestamp already includes its grace period.
-#
-# It sees only the kinds listed here: add your own, since custom resources are what most often holds a Namespace. It cannot
-# tell whether a finalizer is still at work, and removing one skips the clean-up that it stands for.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: stuck-terminating
 spec:
+  description: |
+    The object is still there long after it should have gone.
+
+    It cannot see kinds other than ten common ones, though custom resources are what most often holds a Namespace, or
+    whether a finalizer is still at work.
+  remediation: >-
+    Repair the controller that owns the finalizer. Removing a finalizer by hand skips the clean-up that it stands for.
+  severity: medium
+  category: health
+  parameters:
+    # An object may outlast its deletionTimestamp by this long. A Pod's already includes its grace period.
+    terminatingFor: 15m
   resourceSelectors:
     - version: v1
       kind: Namespace
@@ -15,10 +22,9 @@ spec:
       evaluate: &evaluate |
         local ms = require("moonsieve")
 
-        local PATIENCE = ms.duration("15m")
-
         function evaluate(object)
-          if (ms.age(object.metadata.deletionTimestamp) or 0) < PATIENCE then
+          local overdue = ms.age(object.metadata.deletionTimestamp)
+          if not overdue or overdue < ms.duration(ms.params.terminatingFor) then
             return {matching = false}
           end
           local finalizers = {}

@@ -1,13 +1,17 @@
-# Deployments that want replicas and have none available, have fewer than their strategy allows, or whose rollout has
-# passed its deadline.
-#
-# It cannot see whether the Pods serve, only whether they are ready. A Deployment that is just starting is reported. One
-# that no controller has looked at yet, such as a manifest, is not.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: unavailable-deployments
 spec:
+  description: |
+    The Deployment has no available replica or fewer than its strategy allows, or its rollout has passed its deadline.
+
+    It cannot see whether the Pods serve, only whether they are ready. A Deployment that is just starting is reported.
+    One that is scaled to zero, or that no controller has looked at yet, is not.
+  remediation: >-
+    Find out why its Pods are not ready, or go back with `kubectl rollout undo`.
+  severity: high
+  category: health
   resourceSelectors:
     - group: apps
       version: v1

@@ -39,3 +39,10 @@ cases:
             - {type: Ready, status: "True"}
             - {type: DiskPressure, status: "False"}
     matches: []
+
+  - name: tells a Node that has never reported from a manifest
+    objects:
+      - {apiVersion: v1, kind: Node, metadata: {name: silent}, status: {nodeInfo: {kubeletVersion: ""}}}
+      - {apiVersion: v1, kind: Node, metadata: {name: manifest}}
+    matches:
+      - {name: silent, message: not reporting}

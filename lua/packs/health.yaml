@@ -1,0 +1,22 @@
+description: What is wrong right now, from the status of live objects.
+policies:
+  - crash-looping-pods
+  - evicted-pods
+  - exhausted-quotas
+  - failed-jobs
+  - failed-volumes
+  - failing-autoscalers
+  - failing-cronjobs
+  - image-pull-failures
+  - maxed-out-autoscalers
+  - oom-killed-pods
+  - pending-claims
+  - pending-load-balancers
+  - pending-pods
+  - stuck-terminating
+  - unavailable-api-services
+  - unavailable-daemonsets
+  - unavailable-deployments
+  - unavailable-statefulsets
+  - unhealthy-nodes
+  - unready-pods
