@@ -10,6 +10,7 @@ import { diffCommand } from './commands/diff.ts';
 import { eventsCommand } from './commands/events.ts';
 import { getCommand } from './commands/get.ts';
 import { initCommand } from './commands/init.ts';
+import { policiesCommand } from './commands/policies.ts';
 import { queryCommand } from './commands/query.ts';
 import { removeCommand } from './commands/remove.ts';
 import { restoreCommand } from './commands/restore.ts';
@@ -28,7 +29,15 @@ import { printError } from './terminal.ts';
 
 /** The help shows the commands in this order, under these headings. */
 const COMMANDS = {
-  'On this machine:': [selectCommand, queryCommand, testCommand, checkCommand, initCommand, captureCommand],
+  'On this machine:': [
+    selectCommand,
+    queryCommand,
+    policiesCommand,
+    testCommand,
+    checkCommand,
+    initCommand,
+    captureCommand,
+  ],
   'On a fleet, through Redis:': [
     workerCommand,
     workersCommand,
