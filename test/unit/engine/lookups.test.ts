@@ -42,7 +42,12 @@ const lookingUp = (body: string, lookups: object = { pods: POD }, rest: object =
   ...rest,
 });
 const toSpec = (...args: Parameters<typeof lookingUp>) => specOf('Selection', lookingUp(...args));
-const toDocument = (spec: object) => ({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'x' }, spec });
+const toDocument = (spec: object) => ({
+  apiVersion: 'moonsieve.dev/v1',
+  kind: 'Selection',
+  metadata: { name: 'x' },
+  spec,
+});
 
 describe('ms.lookup', () => {
   const objects = [
@@ -62,11 +67,16 @@ describe('ms.lookup', () => {
     ['{namespace = "a", selector = obj.spec.selector}', 'leaving,web'],
     ['{namespace = "a", selector = {}}', 'db,leaving,web'],
     ['{selector = {matchLabels = {app = "web", tier = "x"}}}', 'leaving'],
-    ['{selector = {matchExpressions = {{key = "app", operator = "In", values = {"web", "db", "db"}}}}}', 'db,leaving,web,web'],
+    [
+      '{selector = {matchExpressions = {{key = "app", operator = "In", values = {"web", "db", "db"}}}}}',
+      'db,leaving,web,web',
+    ],
     ['{selector = {matchExpressions = {{key = "tier", operator = "DoesNotExist"}}, matchLabels = {}}}', 'db,web,web'],
   ])('with the filter %s gives %s', async (filter, names) => {
     const outcome = await run(toSpec(`local found = ms.lookup("pods", ${filter})\n${NAMES}`), objects);
-    expect(completed(outcome).answer.matches.map(({ kind, message = '' }) => [kind, message])).toEqual([['Service', names]]);
+    expect(completed(outcome).answer.matches.map(({ kind, message = '' }) => [kind, message])).toEqual([
+      ['Service', names],
+    ]);
     expect(completed(outcome).counts.listed).toBe(1);
   });
 
@@ -86,7 +96,12 @@ describe('ms.lookup', () => {
 
   test("applies the lookup's own filters, and joins several selectors with each object once", async () => {
     const lookups = {
-      pods: [{ ...POD, namespace: 'b' }, { ...POD, selector: { matchLabels: { app: 'db' } } }, { ...POD, name: 'db' }, SERVICE],
+      pods: [
+        { ...POD, namespace: 'b' },
+        { ...POD, selector: { matchLabels: { app: 'db' } } },
+        { ...POD, name: 'db' },
+        SERVICE,
+      ],
     };
     const outcome = await run(toSpec(`local found = ms.lookup("pods")\n${NAMES}`, lookups), objects);
     expect(completed(outcome).answer.matches[0]?.message).toBe('db,web,s');
@@ -117,10 +132,17 @@ describe('ms.lookup', () => {
       local message = require("json").encode({whole, bare})
       whole.spec.n = 2
       return {matching = true, message = message}`;
-    const source = memorySource([service('a/1'), service('a/2'), pod('p', { metadata: { managedFields: [1] }, spec: { n: 1 } })]);
+    const source = memorySource([
+      service('a/1'),
+      service('a/2'),
+      pod('p', { metadata: { managedFields: [1] }, spec: { n: 1 } }),
+    ]);
     const outcome = await run(toSpec(body, { whole: POD, bare: { ...POD, metadataOnly: true } }), source);
     const expected = [pod('p', { spec: { n: 1 } }), pod('p')];
-    expect(completed(outcome).answer.matches.map(({ message = '' }) => JSON.parse(message))).toEqual([expected, expected]);
+    expect(completed(outcome).answer.matches.map(({ message = '' }) => JSON.parse(message))).toEqual([
+      expected,
+      expected,
+    ]);
   });
 
   test('reads every object of a long answer, in any order', async () => {
@@ -141,7 +163,9 @@ describe('ms.lookup', () => {
       [
         toSpec(`${read} return {matching = true, message = text}`, lookups),
         toSpec(`${read} error(text)`, lookups),
-        toSpec('return {matching = true}', lookups, { aggregatedSelection: script(`${read} return {resources = obj, message = text}`) }),
+        toSpec('return {matching = true}', lookups, {
+          aggregatedSelection: script(`${read} return {resources = obj, message = text}`),
+        }),
       ],
       memorySource([service('a/s'), secret]),
       { onPrint: (_, text) => printed.push(text) },
@@ -190,13 +214,16 @@ describe('reading lookups', () => {
   test('a kind that is not served is empty only if the lookup is optional', async () => {
     const widget = { ...POD, kind: 'Widget' };
     expect(await run(toSpec(ORPHANS, { pods: widget }), [service('a/s')])).toMatchObject({ reason: 'KindNotServed' });
-    expect(namesIn(await run(toSpec(ORPHANS, { pods: { ...widget, optional: true } }), [service('a/s')]))).toEqual(['s']);
+    expect(namesIn(await run(toSpec(ORPHANS, { pods: { ...widget, optional: true } }), [service('a/s')]))).toEqual([
+      's',
+    ]);
   });
 
   test('forgets the pages before a list began again', async () => {
     const source = sourceFrom(async function* (query) {
       yield* memorySource([service('a/s'), labelled('a/gone', { app: 'web' })]).list(query);
-      if (query.kind === 'Pod') yield { apiVersion: 'v1', kind: 'Pod', json: Buffer.from('{"items":[]}'), restarted: true };
+      if (query.kind === 'Pod')
+        yield { apiVersion: 'v1', kind: 'Pod', json: Buffer.from('{"items":[]}'), restarted: true };
     });
     const outcomes = await engine.select([toSpec(ORPHANS), specOf('Selection', { resourceSelectors: [POD] })], source);
     expect(outcomes.map(namesIn)).toEqual([['s'], []]);
@@ -213,7 +240,8 @@ describe('reading lookups', () => {
   });
 
   test("the engine's searching counts against the script's time", async () => {
-    const body = 'for n = 1, 1e9 do ms.lookup("pods", {selector = {matchExpressions = {{key = "a", operator = "NotIn", values = {"v", n}}}}}) end';
+    const body =
+      'for n = 1, 1e9 do ms.lookup("pods", {selector = {matchExpressions = {{key = "a", operator = "NotIn", values = {"v", n}}}}}) end';
     const many = pods(20_000).map((it) => labelled(`a/${it.metadata?.name}`, { a: 'v' }));
     expect(await run(toSpec(body), [service('a/s'), ...many])).toMatchObject({ reason: 'LimitExceeded' });
   });
@@ -223,7 +251,9 @@ describe('the index', () => {
   const toEntry = (it: KubeObject) => toLookupEntry(it, POD);
 
   test('tests only the objects that a namespace, a name or a label narrows it to', () => {
-    const all = Array.from({ length: 3000 }, (_, n) => labelled(`ns-${n % 3}/p-${n}`, { all: 'yes', app: `a-${n % 300}` }));
+    const all = Array.from({ length: 3000 }, (_, n) =>
+      labelled(`ns-${n % 3}/p-${n}`, { all: 'yes', app: `a-${n % 300}` }),
+    );
     const table = LookupTable.fromEntries(all.map(toEntry));
     const labels: LookupFilter['labels'] = [
       { key: 'all', operator: 'In', values: ['yes'] },
@@ -237,10 +267,17 @@ describe('the index', () => {
     const value = fc.constantFrom('x', 'y', 'z');
     const change = fc.record({ n: fc.nat(600), a: fc.option(value), gone: fc.boolean() });
     const requirement = fc.oneof(
-      fc.record({ key: fc.constant('a'), operator: fc.constantFrom('In', 'NotIn'), values: fc.array(value, { maxLength: 2 }) }),
+      fc.record({
+        key: fc.constant('a'),
+        operator: fc.constantFrom('In', 'NotIn'),
+        values: fc.array(value, { maxLength: 2 }),
+      }),
       fc.record({ key: fc.constant('a'), operator: fc.constantFrom('Exists', 'DoesNotExist') }),
     );
-    const filter = fc.record({ namespace: fc.constantFrom('ns-0', 'ns-1'), labels: fc.array(requirement, { maxLength: 2 }) }, { requiredKeys: [] });
+    const filter = fc.record(
+      { namespace: fc.constantFrom('ns-0', 'ns-1'), labels: fc.array(requirement, { maxLength: 2 }) },
+      { requiredKeys: [] },
+    );
     const batches = fc.array(fc.array(change, { maxLength: 300, size: 'max' }), { maxLength: 5, size: 'max' });
     const property = fc.property(batches, filter, (series, given) => {
       let [table, expected] = [LookupTable.fromEntries([]), new Map()];
@@ -254,7 +291,9 @@ describe('the index', () => {
       });
       for (const { table: it, entries } of history) {
         const toKeys = (found: { key: string }[]) => found.map(({ key }) => key).sort();
-        expect(toKeys(it.find(given as LookupFilter).entries)).toEqual(toKeys(entries.filter((entry) => passesFilter(entry, given as LookupFilter))));
+        expect(toKeys(it.find(given as LookupFilter).entries)).toEqual(
+          toKeys(entries.filter((entry) => passesFilter(entry, given as LookupFilter))),
+        );
         expect(it.bytes).toBe(entries.reduce((sum, { json }) => sum + json.length, 0));
       }
     });
@@ -319,11 +358,19 @@ describe('under a watch', () => {
 
   test('only the objects that looked up a changed one are judged again', async () => {
     const definition = parseDefinition(toDocument(lookingUp(`print(obj.metadata.name) ${ORPHANS}`)));
-    const first = await evaluateLive(definition, [service('a/old', 'x'), service('a/new', 'y'), service('a/other', 'z'), service('b/far', 'y'), labelled('a/p', { app: 'x' })]);
+    const first = await evaluateLive(definition, [
+      service('a/old', 'x'),
+      service('a/new', 'y'),
+      service('a/other', 'z'),
+      service('b/far', 'y'),
+      labelled('a/p', { app: 'x' }),
+    ]);
     const list = first.lists.find(({ query }) => query.kind === 'Pod')!;
     const printed: string[] = [];
     const changes = [{ type: 'MODIFIED', object: labelled('a/p', { app: 'y' }) } as const];
-    await engine.judgeChanges([first.track!(first.toResult())!], list, changes, { onPrint: (_, text) => printed.push(text) });
+    await engine.judgeChanges([first.track!(first.toResult())!], list, changes, {
+      onPrint: (_, text) => printed.push(text),
+    });
     expect(printed.sort()).toEqual(['new', 'old']);
   });
 });

@@ -4,42 +4,71 @@ import { MoonsieveError } from '../../../src/model/errors.ts';
 import type { KubeObject } from '../../../src/model/object.ts';
 import type { Source } from '../../../src/model/source.ts';
 import { evaluate } from '../../../src/tester/index.ts';
-import { completed, lua, memorySource, namesIn, object, POD, pod, sharedEngine, sourceFrom, specOf } from '../../support/engine.ts';
+import {
+  completed,
+  lua,
+  memorySource,
+  namesIn,
+  object,
+  POD,
+  pod,
+  sharedEngine,
+  sourceFrom,
+  specOf,
+} from '../../support/engine.ts';
 
 const { engine, run } = sharedEngine();
 const NODE = { ...POD, kind: 'Node' };
-const toDocument = (spec: object) => ({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'x' }, spec });
+const toDocument = (spec: object) => ({
+  apiVersion: 'moonsieve.dev/v1',
+  kind: 'Selection',
+  metadata: { name: 'x' },
+  spec,
+});
 
 describe('namespaces', () => {
   const objects = [pod('shop/a'), pod('team-1/b'), pod('other/c'), pod('d'), object('Node', 'n')];
 
   test.each([
-    [['shop', 'team-*'], ['a', 'b']],
+    [
+      ['shop', 'team-*'],
+      ['a', 'b'],
+    ],
     [['shop'], ['a']],
     [['default'], ['d']],
     [['*'], ['d', 'c', 'a', 'b']],
   ])('%j lets only %j match, and no cluster-scoped object', async (namespaces, names) => {
     for (const aggregatedSelection of [undefined, lua('return {resources = input}')]) {
-      const result = await evaluate(toDocument({ namespaces, resourceSelectors: [POD, NODE], aggregatedSelection }), objects);
+      const result = await evaluate(
+        toDocument({ namespaces, resourceSelectors: [POD, NODE], aggregatedSelection }),
+        objects,
+      );
       expect(result.matches?.map(({ name }) => name)).toEqual(names);
     }
   });
 
   test('without a wildcard they are listed one by one, so no right to the others is needed', async () => {
     const source = memorySource(objects);
-    expect(namesIn(await run(specOf('Selection', { namespaces: ['team-1', 'shop'], resourceSelectors: [POD] }), source))).toEqual(['a', 'b']);
+    expect(
+      namesIn(await run(specOf('Selection', { namespaces: ['team-1', 'shop'], resourceSelectors: [POD] }), source)),
+    ).toEqual(['a', 'b']);
     expect(source.queries).toMatchObject(['shop', 'team-1'].map((namespace) => ({ namespace, checkNamespace: true })));
   });
 
   test('an aggregate script still sees the other namespaces', async () => {
     const aggregatedSelection = lua('return {resources = input, message = #input .. " seen"}');
-    const result = await evaluate(toDocument({ namespaces: ['shop'], resourceSelectors: [POD], aggregatedSelection }), objects);
+    const result = await evaluate(
+      toDocument({ namespaces: ['shop'], resourceSelectors: [POD], aggregatedSelection }),
+      objects,
+    );
     expect(result.matches).toMatchObject([{ name: 'a', message: '4 seen' }]);
   });
 });
 
 test('an Exception goes by the object as it was listed, whatever an aggregate script returns for it', async () => {
-  const aggregatedSelection = lua('for _, it in ipairs(input) do it.metadata.labels = nil end return {resources = input}');
+  const aggregatedSelection = lua(
+    'for _, it in ipairs(input) do it.metadata.labels = nil end return {resources = input}',
+  );
   const exceptions = [
     { name: 'labelled', objects: [{ labels: [{ key: 'keep', operator: 'Exists' as const }] }] },
     { name: 'also', objects: [{ name: 'a' }] },
@@ -119,7 +148,10 @@ describe('ms.cluster', () => {
 
   test('has no version in files, and a cluster that does not tell its own fails only the scripts that read it', async () => {
     expect((await evaluate(document, [pod('p')])).matches?.[0]?.message).not.toContain('version');
-    const source = { ...memorySource([pod('p')]), serverVersion: () => Promise.reject(new MoonsieveError('Timeout', 'slow')) };
+    const source = {
+      ...memorySource([pod('p')]),
+      serverVersion: () => Promise.reject(new MoonsieveError('Timeout', 'slow')),
+    };
     const specs = [parseDefinition(document).spec, specOf('Selection', { resourceSelectors: [POD] })];
     expect(await engine.select(specs, source)).toMatchObject([{ reason: 'Timeout' }, { counts: { matched: 1 } }]);
   });

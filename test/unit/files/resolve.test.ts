@@ -37,7 +37,13 @@ describe('use', () => {
   test('takes what to select, merges parameters by key, and leaves where and when to run', async () => {
     const user = write('p', 'use: base\nparameters: {limit: 2}\ncategory: cost');
     const [definition] = await read({ 'p.yaml': `${user}---\n${BASE}` });
-    expect(definition).toMatchObject({ uses: ['base'], severity: 'low', category: 'cost', clusters: undefined, watch: undefined });
+    expect(definition).toMatchObject({
+      uses: ['base'],
+      severity: 'low',
+      category: 'cost',
+      clusters: undefined,
+      watch: undefined,
+    });
     expect(definition?.spec).toMatchObject({
       namespaces: ['shop', 'team-*'],
       parameters: { after: '5m', limit: 2, names: ['a'], free: null },
@@ -45,12 +51,19 @@ describe('use', () => {
   });
 
   test('gives a definition that stands alone, with the hash of the same policy written out', async () => {
-    const files = { 'p.yaml': write('p', 'use: ./lib/mid.yaml'), 'lib/mid.yaml': write('mid', 'use: ../base.yaml\nseverity: high'), 'base.yaml': BASE };
+    const files = {
+      'p.yaml': write('p', 'use: ./lib/mid.yaml'),
+      'lib/mid.yaml': write('mid', 'use: ../base.yaml\nseverity: high'),
+      'base.yaml': BASE,
+    };
     const [user, base] = await read(files, {}, ['p.yaml', 'base.yaml']);
     expect(user).toMatchObject({ uses: ['mid', 'base'], severity: 'high', hash: base?.hash });
     const stored = deserializeDefinition(JSON.parse(JSON.stringify(serializeDefinition(user!))));
     expect(stored).toMatchObject({ hash: base?.hash, uses: ['mid', 'base'] });
-    expect(stored.spec.resourceSelectors[0]?.evaluate?.place).toEqual({ file: expect.stringMatching(/base.yaml$/), line: 8 });
+    expect(stored.spec.resourceSelectors[0]?.evaluate?.place).toEqual({
+      file: expect.stringMatching(/base.yaml$/),
+      line: 8,
+    });
   });
 
   test('lets an Action act on the matches, under the same guard', async () => {
@@ -79,12 +92,21 @@ describe('use', () => {
     ['use: p', /^p.yaml:5: spec.use: forms a cycle: p uses p/],
     ['use: ./loop.yaml', /^p.yaml:5: spec.use: forms a cycle: loop uses p uses loop/],
     ['use: ./typo.yaml', /^typo.yaml:6: spec.namespace: unknown field/],
-    ['use: ./base.yaml\nparameters: {limt: 2}', /^p.yaml:6: spec.parameters.limt: base has no such parameter: it has only after, limit/],
+    [
+      'use: ./base.yaml\nparameters: {limt: 2}',
+      /^p.yaml:6: spec.parameters.limt: base has no such parameter: it has only after, limit/,
+    ],
     ['use: ./base.yaml\nparameters: {names: a}', /^p.yaml:6: spec.parameters.names: must be a list/],
     ['use: ./base.yaml\nparameters: {names: }', /^p.yaml:6: spec.parameters.names: is blank/],
     ['use: ./base.yaml\nparameters: {after: 1.30}', /^p.yaml:6: .* reads as the number 1.3: quote it/],
-    ['use: ./base.yaml\nresourceSelectors: [{kind: Node}]', /^p.yaml:6: spec.resourceSelectors: cannot be combined with use/],
-    ['use: ./base.yaml\nnamespaces: [team-a, other]', /^p.yaml:6: spec.namespaces\[1\]: is not among the namespaces of base/],
+    [
+      'use: ./base.yaml\nresourceSelectors: [{kind: Node}]',
+      /^p.yaml:6: spec.resourceSelectors: cannot be combined with use/,
+    ],
+    [
+      'use: ./base.yaml\nnamespaces: [team-a, other]',
+      /^p.yaml:6: spec.namespaces\[1\]: is not among the namespaces of base/,
+    ],
     ['use: ./base.yaml\nnamespaces:', /^p.yaml:6: spec.namespaces: is blank/],
     ['use: ./base.yaml\nnamespaces: []', /^p.yaml:6: spec.namespaces: is empty/],
   ])('%j is refused', async (spec, message) => {
@@ -123,7 +145,8 @@ describe('--param', () => {
 
 describe('modules', () => {
   const USER = 'local images = require("acme.images")\nfunction evaluate(obj) return images.judge(obj) end';
-  const IMAGES = 'local words = require "words"\nreturn {judge = function(obj)\n  return {matching = true, message = words .. obj.spec.note}\nend}\n';
+  const IMAGES =
+    'local words = require "words"\nreturn {judge = function(obj)\n  return {matching = true, message = words .. obj.spec.note}\nend}\n';
   const FILES = { 'p.yaml': scripted(USER), 'acme/images.lua': IMAGES, 'lib/words.lua': 'return "it is "' };
   const OPTIONS = { luaPath: ['lib'] };
 
@@ -131,8 +154,12 @@ describe('modules', () => {
     const dir = tempDir(FILES);
     const [policy] = await load(join(dir, 'p.yaml'), { luaPath: [join(dir, 'lib')] });
     const copy = JSON.parse(JSON.stringify(policy));
-    expect((await evaluate(copy, [pod('p', { spec: { note: 'fine' } })])).matches).toMatchObject([{ message: 'it is fine' }]);
-    expect((await evaluate(policy, [pod('p')])).errors).toMatchObject([{ file: join(dir, 'acme/images.lua'), line: 3 }]);
+    expect((await evaluate(copy, [pod('p', { spec: { note: 'fine' } })])).matches).toMatchObject([
+      { message: 'it is fine' },
+    ]);
+    expect((await evaluate(policy, [pod('p')])).errors).toMatchObject([
+      { file: join(dir, 'acme/images.lua'), line: 3 },
+    ]);
     expect((await evaluate(copy, [pod('p')])).errors).toMatchObject([{ file: 'spec.modules.acme.images', line: 3 }]);
   });
 
@@ -154,12 +181,18 @@ describe('modules', () => {
 
   test('keep no state from one object to the next, and cannot require each other in a circle', async () => {
     const run = (modules: object) => {
-      const evaluateScript = 'local m = require("m") function evaluate() m.n = m.n + 1 return {matching = true, message = "n=" .. m.n} end';
+      const evaluateScript =
+        'local m = require("m") function evaluate() m.n = m.n + 1 return {matching = true, message = "n=" .. m.n} end';
       const spec = { modules, resourceSelectors: [{ kind: 'Pod', evaluate: evaluateScript }] };
-      return evaluate({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'p' }, spec } as any, [pod('a'), pod('b')]);
+      return evaluate({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'p' }, spec } as any, [
+        pod('a'),
+        pod('b'),
+      ]);
     };
     expect((await run({ m: 'return {n = 0}' })).matches?.map(({ message }) => message)).toEqual(['n=1', 'n=1']);
-    expect((await run({ m: 'require("k")', k: 'require("m")' })).failureMessage).toContain("module 'm' requires itself");
+    expect((await run({ m: 'require("k")', k: 'require("m")' })).failureMessage).toContain(
+      "module 'm' requires itself",
+    );
     expect((await run({ m: '\nreturn {' })).errors).toMatchObject([{ file: 'spec.modules.m', line: 2 }]);
   });
 
@@ -170,15 +203,22 @@ describe('modules', () => {
     ['require("/etc/x")', /^p.yaml:9: "\/etc\/x" is not the name of a module/],
     ['require("acme..images")', /^p.yaml:9: .* is not the name of a module/],
     ['local ms = require("moonsieve") ms.lookup("pods")', /^p.yaml:9: spec.lookups has no "pods": it has none/],
-    ['local m = require("moonsieve") print(m.params.limt)', /^p.yaml:9: spec.parameters has no "limt": it has only limit/],
+    [
+      'local m = require("moonsieve") print(m.params.limt)',
+      /^p.yaml:9: spec.parameters has no "limt": it has only limit/,
+    ],
   ])('%s is refused', async (lua, message) => {
-    await expect(read({ ...FILES, 'p.yaml': scripted(`\n${lua}`.replace('\n', '--\n'), 'parameters: {limit: 1}') })).rejects.toThrow(message);
+    await expect(
+      read({ ...FILES, 'p.yaml': scripted(`\n${lua}`.replace('\n', '--\n'), 'parameters: {limit: 1}') }),
+    ).rejects.toThrow(message);
   });
 
   test('a link that leaves the folder is refused', async () => {
     const dir = tempDir({ 'in/p.yaml': scripted('require("m")'), 'outside.lua': 'return 1' });
     symlinkSync('../outside.lua', join(dir, 'in/m.lua'));
-    await expect(load(join(dir, 'in/p.yaml'))).rejects.toThrow('p.yaml:8: the module m is a link that leaves the folder');
+    await expect(load(join(dir, 'in/p.yaml'))).rejects.toThrow(
+      'p.yaml:8: the module m is a link that leaves the folder',
+    );
   });
 
   test.each([
@@ -195,7 +235,11 @@ describe('modules', () => {
 test('what a policy says about itself, and empty new fields, move no hash', async () => {
   const hash = async (more: string) => (await read({ 'p.yaml': scripted('function evaluate() end', more) }))[0]?.hash;
   const plain = await hash('');
-  expect(await hash('description: a\nremediation: b\nseverity: high\ncategory: c\nparameters: {}\nlookups: {}\nmodules: {}')).toBe(plain);
-  const others = await Promise.all(['parameters: {a: 1}', 'parameters: {a: 2}', 'namespaces: [a]', 'lookups: {a: {kind: Pod}}'].map(hash));
+  expect(
+    await hash('description: a\nremediation: b\nseverity: high\ncategory: c\nparameters: {}\nlookups: {}\nmodules: {}'),
+  ).toBe(plain);
+  const others = await Promise.all(
+    ['parameters: {a: 1}', 'parameters: {a: 2}', 'namespaces: [a]', 'lookups: {a: {kind: Pod}}'].map(hash),
+  );
   expect(new Set([plain, ...others]).size).toBe(5);
 });
