@@ -1,3 +1,4 @@
+import { listModules, listScripts, readsCluster, type SelectionSpec } from '../model/selection.ts';
 import { NoVersionError, type Source } from '../model/source.ts';
 import type { ClusterFacts } from './tasks.ts';
 
@@ -13,4 +14,10 @@ export async function readClusterFacts(
     if (error instanceof NoVersionError) return cluster;
     throw error;
   }
+}
+
+export const NO_LABELS_WARNING = "ms.cluster.labels is empty here, since only a worker reads the fleet's registry";
+
+export function readsClusterLabels(spec: SelectionSpec): boolean {
+  return readsCluster(spec) && [...listScripts(spec), ...listModules(spec)].some(({ lua }) => lua.includes('cluster.labels'));
 }

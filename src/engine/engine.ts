@@ -16,6 +16,7 @@ import { SandboxPool } from '../sandbox/pool.ts';
 import { toProcessOptions } from '../sandbox/process.ts';
 import { previewAction } from './action-preview.ts';
 import { type ChangeTracker, judgesEachObject, type ObjectChange } from './change-tracker.ts';
+import { NO_LABELS_WARNING, readsClusterLabels } from './cluster-facts.ts';
 import { type CompileCheck, createCompileCheck } from './compile-check.ts';
 import { createEvaluation, type Evaluation, toEvaluation } from './evaluation.ts';
 import { type ScriptOrRule, toBreachFault, toRunFailure, toScriptFailure } from './faults.ts';
@@ -121,6 +122,7 @@ export class Engine {
       const namesListed = keepListed || (trackChanges && judgesEachObject(spec));
       const selection = createSelectionState(spec, namesListed, onPrint?.bind(undefined, index));
       selection.isTracked = trackChanges;
+      if (!options.cluster && readsClusterLabels(spec)) selection.warnings.add(NO_LABELS_WARNING);
       selection.abandoned = options.abandonSignals?.[index];
       indexes.set(selection, index);
     }
