@@ -19,5 +19,7 @@ export async function readClusterFacts(
 export const NO_LABELS_WARNING = "ms.cluster.labels is empty here, since only a worker reads the fleet's registry";
 
 export function readsClusterLabels(spec: SelectionSpec): boolean {
-  return readsCluster(spec) && [...listScripts(spec), ...listModules(spec)].some(({ lua }) => lua.includes('cluster.labels'));
+  return (
+    readsCluster(spec) && [...listScripts(spec), ...listModules(spec)].some(({ lua }) => lua.includes('cluster.labels'))
+  );
 }

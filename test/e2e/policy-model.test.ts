@@ -58,9 +58,11 @@ test('files, a test, a live run and a watch agree, and the watch follows a looke
   expect(tested).toMatchObject({ code: 0, passed: 1 });
   expect(ran).toMatchObject(ran.map(() => ({ code: 0, results: [{ hash, resultHash }] })));
 
-  const countLists = () => proxy.requests(({ path, query }) => /\/(pods|services)$/.test(path) && !query.has('watch')).length;
+  const countLists = () =>
+    proxy.requests(({ path, query }) => /\/(pods|services)$/.test(path) && !query.has('watch')).length;
   const before = countLists();
-  const expectOrphans = (...names: string[]) => resultWhen('p', ({ matches }) => namesOf(matches)?.join() === names.join());
+  const expectOrphans = (...names: string[]) =>
+    resultWhen('p', ({ matches }) => namesOf(matches)?.join() === names.join());
   await cluster.apply(pod(namespace, 'web', 'db'));
   await expectOrphans('web');
   await cluster.apply(service(namespace, 'new'));
@@ -101,11 +103,18 @@ test('a submit with one mistake exits 2, names its place, and stores nothing', a
   };
   const files = Object.entries(mistakes).map(([name, document]) => [`${name}.yaml`, document]);
   const cwd = folderOf({ 'good.yaml': EXAMPLE, ...Object.fromEntries(files) });
-  const submit = (name: string) => cli(['submit', 'good.yaml', name, '--redis', redis.url, '--cluster', 'prod'], { cwd });
+  const submit = (name: string) =>
+    cli(['submit', 'good.yaml', name, '--redis', redis.url, '--cluster', 'prod'], { cwd });
   for (const name of Object.keys(mistakes)) {
-    expect(await submit(`${name}.yaml`)).toMatchObject({ code: 2, stderr: expect.stringMatching(`${name}.yaml:\\d+: `) });
+    expect(await submit(`${name}.yaml`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(`${name}.yaml:\\d+: `),
+    });
   }
-  expect(await submit('recomended')).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean recommended?') });
+  expect(await submit('recomended')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Did you mean recommended?'),
+  });
   expect(await client.definitions()).toEqual([]);
 });
 
@@ -141,6 +150,9 @@ test("a test sets parameters and the cluster, and coverage counts a module's lin
     { file: 'p.yaml', missed: [] },
     { file: 'shared/acme/rules.lua', missed: [4] },
   ]);
-  const selected = await cli(['select', 'p.yaml', '--lua-path', 'shared', '--from', '-'], { cwd, stdin: JSON.stringify(objects[0]) });
+  const selected = await cli(['select', 'p.yaml', '--lua-path', 'shared', '--from', '-'], {
+    cwd,
+    stdin: JSON.stringify(objects[0]),
+  });
   expect(selected.stderr).toContain('ms.cluster.labels is empty');
 });
