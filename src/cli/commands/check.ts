@@ -4,7 +4,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { formatCheckReport } from '../../report/findings.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
-import { FILE_FLAGS, KIND_FLAG, NOW_FLAG, OUTPUT_FLAG, textSchema } from '../flags.ts';
+import { FILE_FLAGS, KIND_FLAG, LUA_PATH_FLAG, NOW_FLAG, OUTPUT_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, refuseSharedStdin, withEngine } from '../policies.ts';
 import { closeOnStopSignal } from '../signals.ts';
 import { printJson, printLines, showProgress, warn } from '../terminal.ts';
@@ -19,6 +19,7 @@ export const checkCommand = defineCommand({
       type: clusterIdSchema,
     },
     ...FILE_FLAGS,
+    ...LUA_PATH_FLAG,
     ...KIND_FLAG,
     ...NOW_FLAG,
     ...OUTPUT_FLAG,
@@ -32,13 +33,13 @@ export const checkCommand = defineCommand({
   ],
   async run([given], flags) {
     const paths = given.length > 0 ? given : ['.'];
-    const { from, exclude, allowEmpty, kind, now } = flags;
+    const { from, exclude, allowEmpty, kind, luaPath, now } = flags;
     refuseSharedStdin(paths, from);
     return withEngine(flags, async (engine) => {
       engine.warm();
       const { findCheckInputs } = await import('../../tester/check/inputs.ts');
       const { checkPolicies } = await import('../../tester/check/check.ts');
-      const subjects = await findCheckInputs(paths, { from, exclude, allowEmpty, kind, now, onWarning: warn });
+      const subjects = await findCheckInputs(paths, { from, exclude, allowEmpty, kind, luaPath, now, onWarning: warn });
       if (subjects.policies.length + subjects.findings.length === 0) {
         throw new MoonsieveError('Invalid', `no policies in ${paths.join(', ')}`);
       }

@@ -4,33 +4,22 @@ import { getActionTransform } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { Place } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
-import { locateScriptLine, type Script } from '../../model/origin.ts';
-import { type CelRule, listCelRules, listScripts } from '../../model/selection.ts';
+import { locateScriptLine } from '../../model/origin.ts';
+import { listModules, listScripts } from '../../model/selection.ts';
 import { toScriptKey } from '../policy-files.ts';
 import type { TrialInput } from '../suites/case.ts';
 import { runTrial } from '../trial.ts';
 import { lintFields } from './fields/lint-fields.ts';
 import { openSchemaCatalog, type SchemaSource } from './fields/schema-catalog.ts';
-import {
-  type CheckFinding,
-  type CheckReport,
-  sortFindings,
-  toFixtureFinding,
-  toNilCrashFinding,
-  toSyntaxFinding,
-} from './findings.ts';
+import { type CheckReport, sortFindings, toFixtureFinding, toNilCrashFinding } from './findings.ts';
 import type { CheckInputs } from './inputs.ts';
-import { checkGlobals, listScriptUses } from './lint-globals.ts';
-import { checkLibraryUse } from './lint-library.ts';
+import { lintPolicies } from './lint.ts';
 import { findNilCrashes } from './nil-crashes.ts';
 
 // `moonsieve check` finds bugs in policies without needing expected results. It lints each script, checks the fields
 // that it reads against schemas, and then runs the scripts on fixtures, also with fields removed, to find those that crash.
 
 const TRIALS_AT_ONCE = 4;
-
-/** A script that has an error from one of these rules cannot be run on fixtures. */
-const FATAL_RULES: CheckFinding['rule'][] = ['syntax', 'missing-evaluate'];
 
 const toLineKey = ({ file = '', line }: Place): string => `${resolve(file)}:${line}`;
 
@@ -41,35 +30,16 @@ export interface CheckRunOptions {
   onTrial?: () => void;
 }
 
-interface Lint {
-  /** The findings of each script, by its key. */
-  byScript: Map<string, CheckFinding[]>;
-  /** The rules that do not compile. */
-  byRule: Map<CelRule, CheckFinding>;
-}
-
-/** Lints every script and compiles every CEL rule. */
-async function lintPolicies(engine: Engine, { policies }: CheckInputs): Promise<Lint> {
-  const byScript = new Map<string, CheckFinding[]>();
-  const byRule = new Map<CelRule, CheckFinding>();
-  for (const { definition, openLibs } of policies) {
-    // A shared script is linted again if this policy has it without Argo CD's open libraries, which is stricter.
-    for (const use of listScriptUses(definition).filter(
-      ({ script }) => openLibs === false || !byScript.has(toScriptKey(script)),
-    )) {
-      const findings = await engine.outline(use.script).then(
-        (outline) => [...checkGlobals(use, outline), ...checkLibraryUse(use.script, outline, openLibs)],
-        (error: unknown) => [toSyntaxFinding(error)],
-      );
-      byScript.set(toScriptKey(use.script), findings);
-    }
-    const compile = (rule: CelRule): Promise<unknown> =>
-      engine
-        .check({ resourceSelectors: [{ group: '', kind: '', evaluateCEL: [rule] }] })
-        .catch((error: unknown) => byRule.set(rule, toSyntaxFinding(error)));
-    await Promise.all(listCelRules(definition.spec).map(compile));
-  }
-  return { byScript, byRule };
+/** Asks the sandbox what `require("moonsieve")` has, so that no second list of its functions is needed. */
+async function listLibraryMembers(engine: Engine): Promise<string[]> {
+  const lua = `function transform()
+    local names = {}
+    for name in pairs(require("moonsieve")) do names[#names + 1] = name end
+    return {resource = obj, message = table.concat(names, " ")}
+  end`;
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
+  const { message = '' } = await engine.transform({ lua, field: 'check' }, object, { now: new Date() });
+  return message.split(' ');
 }
 
 export async function checkPolicies(
@@ -78,24 +48,23 @@ export async function checkPolicies(
   { cluster, onTrial }: CheckRunOptions = {},
 ): Promise<CheckReport> {
   const catalog = await openSchemaCatalog([...new Set(inputs.trials.flatMap(({ objects }) => objects))], cluster);
-  const { byScript, byRule } = await lintPolicies(engine, inputs);
-  const compiles = (source: Script | CelRule): boolean =>
-    'rule' in source ? !byRule.has(source) : !byScript.get(toScriptKey(source))?.some(({ rule }) => rule === 'syntax');
-  const definitions = inputs.policies.map(({ definition }) => definition);
-  const fields = await lintFields(definitions, catalog, compiles);
-  const findings = [...inputs.findings, ...[...byScript.values()].flat(), ...byRule.values(), ...fields.findings];
-  const isBroken = (script: Script): boolean =>
-    byScript
-      .get(toScriptKey(script))
-      ?.some(({ severity, rule }) => severity === 'error' && FATAL_RULES.includes(rule)) ?? false;
-  const canRun = ({ definition }: TrialInput): boolean => !listScripts(definition.spec).some(isBroken);
+  const lint = await lintPolicies(engine, inputs.policies);
+  const definitions = inputs.policies.map(({ definition }) => definition).filter(({ exception }) => !exception);
+  const fields = await lintFields(definitions, {
+    catalog,
+    compiles: lint.compiles,
+    libraryMembers: await listLibraryMembers(engine),
+  });
+  const findings = [...inputs.findings, ...lint.findings, ...fields.findings];
+  const canRun = ({ definition: { spec } }: Pick<TrialInput, 'definition'>): boolean =>
+    [...listScripts(spec), ...listModules(spec)].every(lint.canRun);
   const searches = await mapConcurrently(inputs.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
     findNilCrashes(engine, trial).finally(onTrial),
   );
 
   const transformTrials = inputs.trials.filter((trial) => {
     const transform = getActionTransform(trial.definition);
-    return transform && !isBroken(transform) && canRun(trial);
+    return transform && lint.canRun(transform) && canRun(trial);
   });
   const transformRuns = await mapConcurrently(transformTrials, TRIALS_AT_ONCE, (trial) => runTrial(engine, trial));
 
@@ -113,7 +82,7 @@ export async function checkPolicies(
 
   const scriptsRun = new Set(searches.flatMap((it) => it.scriptsRun.map(toScriptKey)));
   const scriptsOverLimit = new Set(searches.flatMap((it) => it.scriptsOverLimit.map(toScriptKey)));
-  const runnable = definitions.filter(({ spec }) => !listScripts(spec).some(isBroken));
+  const runnable = definitions.filter((definition) => canRun({ definition }));
   const scripts = new Map(runnable.flatMap(({ spec }) => listScripts(spec)).map((it) => [toScriptKey(it), it]));
   const untried = [...scripts].flatMap(([key, script]): CheckReport['untried'] =>
     scriptsRun.has(key) && !scriptsOverLimit.has(key)
@@ -126,8 +95,8 @@ export async function checkPolicies(
   return {
     errors,
     warnings: ordered.length - errors,
-    policies: inputs.policies.length,
-    scripts: byScript.size,
+    policies: definitions.length,
+    scripts: lint.scripts,
     reruns: searches.reduce((sum, { reruns }) => sum + reruns, 0),
     findings: ordered,
     untried,

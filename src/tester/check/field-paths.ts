@@ -44,6 +44,7 @@ const REQUIRED_BUILT_IN = joinPatterns(
   '[cC]ontainers[*]\\.image$',
   '[cC]ontainerStatuses[*]\\.(?:ready|restartCount|image|state)$',
   '\\.(?:claimName|exitCode)$',
+  '\\.matchExpressions[*]\\.(?:key|operator)$',
   '^subjects[*]\\.kind$',
   '^rules[*]\\.verbs$',
 );

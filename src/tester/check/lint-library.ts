@@ -1,5 +1,6 @@
 import type { ScriptOutline } from '../../engine/traces.ts';
 import { locateScriptLine, type Script } from '../../model/origin.ts';
+import { BUILT_IN_MODULES } from '../../model/selection.ts';
 import type { CheckFinding } from './findings.ts';
 import { type LuaCall, readCalls, type ScriptCalls } from './lua-calls.ts';
 
@@ -10,7 +11,6 @@ type LineFinding = Pick<CheckFinding, 'rule' | 'message'> & { line: number };
 
 /** These are the modules that `require` finds in the sandbox. */
 export const MODULES = ['json', 'moonsieve', 'strings'];
-const STANDARD_TABLES = ['_G', 'coroutine', 'math', 'os', 'package', 'string', 'table'];
 
 const PATTERN_FUNCTIONS = ['find', 'gfind', 'gmatch', 'gsub', 'match'];
 const STRING_FUNCTIONS = [...PATTERN_FUNCTIONS, ...'byte format len lower rep reverse sub upper'.split(' ')];
@@ -66,15 +66,19 @@ function getRequiredModule({ name, table, isMethod, args: [argument] }: LuaCall)
   return isKnown ? argument?.parts.join('') : undefined;
 }
 
-function checkRequires({ calls }: ScriptCalls, { globalsRead, globalsWritten }: ScriptOutline): LineFinding[] {
+function checkRequires(
+  { calls }: ScriptCalls,
+  { globalsRead, globalsWritten }: ScriptOutline,
+  modules: readonly string[],
+): LineFinding[] {
   const read = new Set(globalsRead.map(({ name }) => name));
   // Such a script has a `require` or modules of its own.
   if (!read.has('require') || globalsWritten.includes('require') || read.has('package') || read.has('module'))
     return [];
   return calls.flatMap((call) => {
     const name = getRequiredModule(call);
-    if (name === undefined || MODULES.includes(name) || STANDARD_TABLES.includes(name)) return [];
-    const message = `there is no module ${JSON.stringify(name)}: there are only ${MODULES.join(', ')}`;
+    if (name === undefined || BUILT_IN_MODULES.includes(name) || modules.includes(name)) return [];
+    const message = `there is no module ${JSON.stringify(name)}: there are only ${[...MODULES, ...modules].join(', ')}`;
     return { rule: 'unknown-module', line: call.line, message };
   });
 }
@@ -99,12 +103,20 @@ function checkClosedLibraries(found: ScriptCalls, { globalsRead, globalsWritten 
   }));
 }
 
-/** Lints a script's use of the standard library. `openLibs` is false if Argo CD would run it without useOpenLibs. */
-export function checkLibraryUse(script: Script, outline: ScriptOutline, openLibs = true): CheckFinding[] {
+/**
+ * Lints a script's use of the standard library. `modules` names those that its definition has. `openLibs` is false if
+ * Argo CD would run it without useOpenLibs.
+ */
+export function checkLibraryUse(
+  script: Script,
+  outline: ScriptOutline,
+  modules: readonly string[],
+  openLibs = true,
+): CheckFinding[] {
   const found = readCalls(script.lua, CHECKED_FUNCTIONS);
   const findings = [
     ...listStringCalls(found).flatMap(checkPattern),
-    ...checkRequires(found, outline),
+    ...checkRequires(found, outline, modules),
     ...(openLibs ? [] : checkClosedLibraries(found, outline)),
   ];
   return findings.map(({ line, ...finding }) => ({ severity: 'error', ...locateScriptLine(script, line), ...finding }));

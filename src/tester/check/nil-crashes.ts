@@ -3,29 +3,25 @@ import { toScriptFailure } from '../../engine/faults.ts';
 import type { ScriptTrace } from '../../engine/traces.ts';
 import { createObjectSource } from '../../files/source.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { groupBy } from '../../model/group-by.ts';
+import type { Json } from '../../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import type { Script } from '../../model/origin.ts';
 import type { Outcome, ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { readType } from '../../model/type-match.ts';
+import { isolateSelector } from '../isolate-selector.ts';
 import { createSecretMasker } from '../secret-masker.ts';
 import type { TrialInput } from '../suites/case.ts';
-import { type FieldPattern, formatFieldPath, removeField, toRemovableField } from './field-paths.ts';
+import { removeField } from './field-paths.ts';
+import { type FieldRemoval, type LookupRemoval, type RemovalPlan, RemovalPlanner } from './removal-plans.ts';
 
 // Finds the nil crashes of a policy for `check`. It runs the policy on its fixtures to see which fields each script
 // reads, and then runs the script again on copies that each lack one of those fields.
 
-/** Among objects that run the same lines of a script, each field is removed from only this many. */
-const MAX_SIMILAR_OBJECTS = 3;
-const MAX_RERUNS = { object: 2000, aggregate: 200 };
+const MAX_RERUNS = { object: 2000, aggregate: 200, lookup: 200 };
 const PAGE_SIZE = 100;
-
-/** A field to remove from an object before a script is run again. */
-interface FieldRemoval {
-  object: ObjectRef;
-  field: FieldPattern;
-}
 
 /** The failure of a script on an object that lacks one field. */
 export interface NilCrash extends FieldRemoval {
@@ -43,40 +39,21 @@ export interface NilCrashSearch {
   scriptsOverLimit: Script[];
 }
 
-/** The fields to remove for one script. */
-interface RemovalPlan {
-  isAggregate: boolean;
-  removals: FieldRemoval[];
-  /** It counts the removals that are planned for each combination of type, executed lines and field. */
-  counts: Map<string, number>;
+/** One policy and one set of fixtures. */
+interface Search {
+  spec: SelectionSpec;
+  objects: KubeObject[];
+  byKey: ReadonlyMap<string, KubeObject>;
+  createSource(objects: readonly KubeObject[]): Source;
+  run(spec: SelectionSpec, source: Source, trace?: SelectOptions['trace']): Promise<Outcome>;
 }
 
-type RunSelection = (spec: SelectionSpec, source: Source, trace?: SelectOptions['trace']) => Promise<Outcome>;
-
-/** Plans to remove each field that a script read in one run, unless the script already failed in that run. */
-function planRemovals(plans: Map<Script, RemovalPlan>, { script, input, lines, reads, fault }: ScriptTrace): void {
-  const isAggregate = Array.isArray(input);
-  const plan: RemovalPlan = plans.get(script) ?? { isAggregate, removals: [], counts: new Map() };
-  plans.set(script, plan);
-  const executedLines = isAggregate ? '' : lines.map(([line]) => line).join();
-  const seen = new Set<string>();
-  for (const { path, value } of fault ? [] : reads) {
-    const object = isAggregate ? input[path[0] as number] : input;
-    const field = object && value !== undefined && toRemovableField(object, isAggregate ? path.slice(1) : path);
-    if (!field) continue;
-    const key = `${object.apiVersion} ${object.kind} ${executedLines} ${formatFieldPath(field)}`;
-    const count = plan.counts.get(key) ?? 0;
-    if (seen.has(key) || count >= MAX_SIMILAR_OBJECTS) continue;
-    seen.add(key);
-    plan.counts.set(key, count + 1);
-    plan.removals.push({ object, field });
-  }
-}
+const isSameType = (a: Pick<ObjectRef, 'apiVersion' | 'kind'>, b: ObjectRef): boolean =>
+  a.apiVersion === b.apiVersion && a.kind === b.kind;
 
 /** Returns a source that lists the items as one page. They may share a name, so a file source would keep only one. */
-function createPageSource(items: readonly KubeObject[], { apiVersion, kind }: ObjectRef): Source {
+function createPageSource(items: readonly Json[], { apiVersion, kind }: ObjectRef): Pick<Source, 'list'> {
   return {
-    ...createObjectSource([]),
     async *list() {
       yield { apiVersion, kind, json: Buffer.from(JSON.stringify({ items })) };
     },
@@ -84,109 +61,125 @@ function createPageSource(items: readonly KubeObject[], { apiVersion, kind }: Ob
 }
 
 /**
- * Runs a script on copies of one type that each lack a field. No filter applies, since a filter may read that field.
+ * Runs a selector's script on `items`, which are of one type, with `lookedUp` in its lookups. No filter applies, since a
+ * filter may read a field that was removed.
  */
-async function rerunObjects(
-  run: RunSelection,
-  { resourceSelectors, upstream }: SelectionSpec,
+function runScript(
+  { spec, run, createSource }: Search,
   script: Script,
-  removals: readonly (FieldRemoval & { copy: KubeObject })[],
-): Promise<NilCrash[]> {
-  const [first] = removals;
-  const selector = resourceSelectors.find((it) => it.evaluate === script || it.health?.script === script);
-  if (!first || !selector) return [];
-  const scriptField = selector.evaluate === script ? { evaluate: script } : { health: selector.health };
+  { type, items, lookedUp }: { type: ObjectRef; items: Json[]; lookedUp: readonly KubeObject[] },
+  trace?: SelectOptions['trace'],
+): Promise<Outcome> {
+  const selector = spec.resourceSelectors.find((it) => it.evaluate === script || it.health?.script === script);
   const unfiltered = {
-    ...readType(first.copy),
-    includeDeletingResources: selector.includeDeletingResources,
-    ...scriptField,
+    ...readType(type),
+    includeDeletingResources: selector?.includeDeletingResources,
+    ...(selector?.evaluate === script ? { evaluate: script } : { health: selector?.health }),
   };
+  const rest = createSource(spec.lookups ? lookedUp : []);
+  const isolated = isolateSelector(spec, unfiltered, createPageSource(items, type), rest);
+  return run(isolated.spec, isolated.source, trace);
+}
+
+/** Runs a script on copies of one type that each lack a field. */
+async function rerunObjects(search: Search, script: Script, removals: readonly FieldRemoval[]): Promise<NilCrash[]> {
+  const [first] = removals;
+  if (!first) return [];
   const crashes: NilCrash[] = [];
   const onTrace = ({ item = 0, fault }: ScriptTrace): void => {
     const removal = removals[item];
     if (fault && removal) crashes.push({ ...removal, failure: toScriptFailure(fault, script) });
   };
-  const source = createPageSource(
-    removals.map(({ copy }) => copy),
-    first.object,
-  );
-  const outcome = await run({ resourceSelectors: [unfiltered], upstream, onError: 'Skip' }, source, { onTrace });
+  const items = removals.map(({ object, field }) => removeField(search.byKey.get(objectKey(object)) ?? {}, field));
+  const outcome = await runScript(search, script, { type: first.object, items, lookedUp: search.objects }, { onTrace });
   if ('answer' in outcome) return crashes;
   // A breached limit is reported by object name, which the copies share, so the batch is halved to find the cause.
   if (removals.length === 1) return (outcome.errors ?? []).map((failure) => ({ ...first, failure }));
   const half = Math.ceil(removals.length / 2);
-  const spec = { resourceSelectors, upstream };
   return [
-    ...(await rerunObjects(run, spec, script, removals.slice(0, half))),
-    ...(await rerunObjects(run, spec, script, removals.slice(half))),
+    ...(await rerunObjects(search, script, removals.slice(0, half))),
+    ...(await rerunObjects(search, script, removals.slice(half))),
   ];
 }
 
-/**
- * Runs an aggregate script with a field removed from every object of one kind at once, so that a large input needs no
- * more runs than a small one.
- */
+/** Removes a field from every object of one kind at once, so that a large input needs no more runs than a small one. */
+function removeFromKind(objects: readonly KubeObject[], { object, field }: FieldRemoval): KubeObject[] {
+  return objects.map((it) => (isSameType(it, object) ? (removeField(it, field) as KubeObject) : it));
+}
+
 async function rerunAggregate(
-  run: RunSelection,
-  spec: SelectionSpec,
-  objects: KubeObject[],
+  { spec, objects, run, createSource }: Search,
   removal: FieldRemoval,
 ): Promise<NilCrash[]> {
-  const { apiVersion, kind } = removal.object;
-  const copies = objects.map((it) =>
-    it.apiVersion === apiVersion && it.kind === kind ? (removeField(it, removal.field) as KubeObject) : it,
-  );
-  const outcome = await run(spec, createObjectSource(copies));
+  const outcome = await run(spec, createSource(removeFromKind(objects, removal)));
   const failure = 'reason' in outcome ? outcome.errors?.find((error) => error.kind === undefined) : undefined;
   return failure ? [{ ...removal, failure }] : [];
 }
 
+/** Runs a script on an unchanged object, with a field removed from what it looked up. */
+async function rerunLookup(search: Search, script: Script, removal: LookupRemoval): Promise<NilCrash[]> {
+  if (!removal.involved) return rerunAggregate(search, removal);
+  const [input, ...found] = removal.involved.flatMap((ref) => search.byKey.get(objectKey(ref)) ?? []);
+  if (!input) return [];
+  const lookedUp = removeFromKind(found, removal);
+  const { errors = [] } = await runScript(search, script, { type: toObjectRef(input), items: [input], lookedUp });
+  return errors.map((failure) => ({ ...removal, failure }));
+}
+
+/** Carries out one script's plan, and adds what it finds to `found`. */
+async function rerunScript(search: Search, script: Script, plan: RemovalPlan, found: NilCrashSearch): Promise<void> {
+  function takeShallowest<T extends FieldRemoval>(all: readonly T[], limit: number): T[] {
+    if (all.length > limit) found.scriptsOverLimit.push(script);
+    found.reruns += Math.min(all.length, limit);
+    return all.toSorted((a, b) => a.field.length - b.field.length).slice(0, limit);
+  }
+  const removals = takeShallowest(plan.removals, MAX_RERUNS[plan.isAggregate ? 'aggregate' : 'object']);
+  if (plan.isAggregate) {
+    for (const removal of removals) found.crashes.push(...(await rerunAggregate(search, removal)));
+  } else {
+    for (const ofType of groupBy(removals, ({ object }) => `${object.apiVersion} ${object.kind}`).values()) {
+      for (let start = 0; start < ofType.length; start += PAGE_SIZE) {
+        found.crashes.push(...(await rerunObjects(search, script, ofType.slice(start, start + PAGE_SIZE))));
+      }
+    }
+  }
+  for (const removal of takeShallowest(plan.lookupRemovals, MAX_RERUNS.lookup)) {
+    found.crashes.push(...(await rerunLookup(search, script, removal)));
+  }
+}
+
 /** Runs a policy on its fixtures, and then again without each field that a script read. Secret values are masked. */
-export async function findNilCrashes(
-  engine: Engine,
-  { definition, objects, now }: TrialInput,
-): Promise<NilCrashSearch> {
+export async function findNilCrashes(engine: Engine, trial: TrialInput): Promise<NilCrashSearch> {
+  const { definition, objects, now, kubernetesVersion } = trial;
+  const cluster = { name: 'files', labels: {}, ...trial.cluster };
   const { classifier } = definition.spec;
   const anyVersion = classifier && { ...classifier, versionConstraints: undefined };
-  const spec: SelectionSpec = { ...definition.spec, classifier: anyVersion, onError: 'Skip' };
-  const run: RunSelection = async (specToRun, source, trace) => {
-    const [outcome] = (await engine.select([specToRun], source, { now, trace })) as [Outcome];
-    if ('reason' in outcome && !outcome.errors?.length) throw new MoonsieveError(outcome.reason, outcome.message);
-    return outcome;
+  const search: Search = {
+    spec: { ...definition.spec, classifier: anyVersion, onError: 'Skip' },
+    objects,
+    byKey: new Map(objects.map((object) => [objectKey(toObjectRef(object)), object])),
+    createSource: (some) => createObjectSource(some, kubernetesVersion),
+    async run(spec, source, trace) {
+      const [outcome] = (await engine.select([spec], source, { now, cluster, trace })) as [Outcome];
+      if ('reason' in outcome && !outcome.errors?.length) throw new MoonsieveError(outcome.reason, outcome.message);
+      return outcome;
+    },
   };
-  const plans = new Map<Script, RemovalPlan>();
+  const planner = new RemovalPlanner(search.byKey);
   const secrets = createSecretMasker();
-  const baseline = await run(spec, secrets.wrapSource(createObjectSource(objects)), {
+  const baseline = await search.run(search.spec, secrets.wrapSource(search.createSource(objects)), {
     fields: true,
-    onTrace: (trace) => planRemovals(plans, trace),
+    onTrace: (trace) => planner.add(trace),
   });
   const found: NilCrashSearch = {
-    scriptsRun: [...plans.keys()],
+    scriptsRun: [...planner.plans.keys()],
     failures: baseline.errors ?? [],
     crashes: [],
     reruns: 0,
     scriptsOverLimit: [],
   };
-  const byKey = new Map(objects.map((object) => [objectKey(toObjectRef(object)), object]));
-
-  for (const [script, { isAggregate, removals: all }] of plans) {
-    if (isAggregate && 'reason' in baseline) continue;
-    const shallowestFirst = all.toSorted((a, b) => a.field.length - b.field.length);
-    const removals = shallowestFirst.slice(0, MAX_RERUNS[isAggregate ? 'aggregate' : 'object']);
-    if (removals.length < all.length) found.scriptsOverLimit.push(script);
-    found.reruns += removals.length;
-    if (isAggregate) {
-      for (const removal of removals) found.crashes.push(...(await rerunAggregate(run, spec, objects, removal)));
-      continue;
-    }
-    // A Script belongs to one selector, so these are all of one kind.
-    for (let start = 0; start < removals.length; start += PAGE_SIZE) {
-      const page = removals.slice(start, start + PAGE_SIZE).map((removal) => ({
-        ...removal,
-        copy: removeField(byKey.get(objectKey(removal.object)) ?? {}, removal.field) as KubeObject,
-      }));
-      found.crashes.push(...(await rerunObjects(run, spec, script, page)));
-    }
+  for (const [script, plan] of planner.plans) {
+    if (!plan.isAggregate || 'answer' in baseline) await rerunScript(search, script, plan, found);
   }
   const maskFailure = (failure: ScriptFailure): ScriptFailure => ({
     ...failure,

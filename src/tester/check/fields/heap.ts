@@ -83,12 +83,7 @@ export class Heap {
   readonly escaped = new Set<Value>();
   /** It holds what the script itself has put into a part of its input, or into something unknown that may be one. */
   readonly #assigned = new Map<SchemaNode | typeof UNKNOWN, Table>();
-  readonly #library: Map<string, Values>;
-
-  /** `constants` has the values of the library that are not functions, by name. */
-  constructor(constants: ReadonlyMap<string, Values> = new Map()) {
-    this.#library = new Map(constants);
-  }
+  readonly #library = new Map<string, Values>();
 
   /** Forgets the uses of the last pass, which did not know every value yet. */
   beginPass(): void {

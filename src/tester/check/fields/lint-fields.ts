@@ -24,6 +24,13 @@ export interface FieldLint {
   tooComplex: Script[];
 }
 
+export interface FieldLintContext {
+  catalog: SchemaCatalog;
+  compiles: (code: Script | CelRule) => boolean;
+  /** These are the names in `require("moonsieve")`. */
+  libraryMembers: readonly string[];
+}
+
 /** What every policy that shares a text has found of one name in it. */
 interface Sighting {
   source: FieldSource;
@@ -33,21 +40,27 @@ interface Sighting {
 
 const toList = (items: Iterable<SchemaNode>): Values => new Set([createTable(items)]);
 
-function describeTable(name: string, fields: string[]): Values {
-  const root: OpenApiSchema = { properties: Object.fromEntries(fields.map((field) => [field, {}])) };
+/** Describes a table of moonsieve's own by the names of its fields, each of which has the schema `field`. */
+function describeTable(name: string, fields: readonly string[], field: OpenApiSchema = {}): Values {
+  const root: OpenApiSchema = { properties: Object.fromEntries(fields.map((it) => [it, { ...field }])) };
   return new Set([new SchemaNode({ root, schemas: {}, name, origin: 'definition' })]);
 }
+
+/** Such a field adds no value, so a table of them only tells which names there are. */
+const NAME_ONLY: OpenApiSchema = { type: 'string' };
 
 class FieldLinter {
   readonly tooComplex: Script[] = [];
   readonly sightings = new Map<string, Sighting>();
   readonly #catalog: SchemaCatalog;
-  readonly #compiles: (source: Script | CelRule) => boolean;
+  readonly #compiles: FieldLintContext['compiles'];
+  readonly #libraryMembers: readonly string[];
   readonly #chunks = new Map<string, LuaChunk>();
 
-  constructor(catalog: SchemaCatalog, compiles: (source: Script | CelRule) => boolean) {
+  constructor({ catalog, compiles, libraryMembers }: FieldLintContext) {
     this.#catalog = catalog;
     this.#compiles = compiles;
+    this.#libraryMembers = libraryMembers;
   }
 
   async addDefinition(definition: Definition): Promise<void> {
@@ -87,12 +100,14 @@ class FieldLinter {
     const containers = ['containers', 'ephemeralContainers'].flatMap((it) => podSpec.getField(it)?.getItem() ?? []);
     return {
       lookups: lists,
+      lookupNames: describeTable('spec.lookups', [...lists.keys()], NAME_ONLY),
+      memberNames: describeTable('ms', this.#libraryMembers, NAME_ONLY),
       podSpec: new Set([podSpec]),
       containers: toList(containers),
       image: describeTable('the result of ms.image', ['registry', 'repository', 'tag', 'digest']),
       constants: new Map([
-        ['moonsieve.params', describeTable('ms.params', Object.keys(parameters))],
-        ['moonsieve.cluster', describeTable('ms.cluster', ['name', 'labels', 'version'])],
+        ['params', describeTable('ms.params', Object.keys(parameters))],
+        ['cluster', describeTable('ms.cluster', ['name', 'labels', 'version'])],
       ]),
     };
   }
@@ -144,15 +159,11 @@ class FieldLinter {
 }
 
 /** Finds the misspelt fields in the definitions' scripts, modules and CEL rules. Those that do not compile are left out. */
-export async function lintFields(
-  definitions: readonly Definition[],
-  catalog: SchemaCatalog,
-  compiles: (source: Script | CelRule) => boolean,
-): Promise<FieldLint> {
-  const linter = new FieldLinter(catalog, compiles);
+export async function lintFields(definitions: readonly Definition[], context: FieldLintContext): Promise<FieldLint> {
+  const linter = new FieldLinter(context);
   for (const definition of definitions) await linter.addDefinition(definition);
   const findings = [...linter.sightings.values()].flatMap(
-    ({ source, line, use }) => toFieldFinding(source, line, use, catalog) ?? [],
+    ({ source, line, use }) => toFieldFinding(source, line, use, context.catalog) ?? [],
   );
   return { findings, tooComplex: linter.tooComplex };
 }

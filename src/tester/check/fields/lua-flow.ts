@@ -49,12 +49,17 @@ class LuaFlow {
   readonly #heap: Heap;
   readonly #globals = new Map<string, Set<Value>>();
   readonly #chunks = new Map<LuaChunk, Closure>();
+  readonly #moonsieve: Values = new Set([createTable()]);
   #pass = 0;
   #steps = 0;
 
   constructor(program: LuaProgram) {
     this.#program = program;
-    this.#heap = new Heap(program.constants);
+    this.#heap = new Heap();
+    for (const name of filterValues(program.memberNames, 'schema').flatMap((node) => node.listFields())) {
+      const member = program.constants.get(name) ?? this.#heap.getLibraryValue(`moonsieve.${name}`);
+      this.#heap.write(this.#moonsieve, new Set([{ type: 'string', text: name, line: 0 }]), member);
+    }
     for (const { assignedGlobals } of [program.script, ...program.modules.values()]) {
       for (const name of assignedGlobals) this.#globals.set(name, new Set());
     }
@@ -84,6 +89,13 @@ class LuaFlow {
     return this.#callClosure(closure, [], OUTSIDE)[0] ?? NOTHING;
   }
 
+  #require(name: string): Values {
+    const { modules, memberNames } = this.#program;
+    if (name === 'moonsieve') return unite([this.#moonsieve, memberNames]);
+    const chunk = modules.get(name);
+    return chunk ? this.#runChunk(chunk) : this.#heap.getLibraryValue(name);
+  }
+
   #call(callees: Values, args: Values[], site: object): Values[] {
     const results = [...callees].map((callee): Values[] => {
       if (typeof callee === 'number') return [];
@@ -93,10 +105,7 @@ class LuaFlow {
           heap: this.#heap,
           inputs: this.#program,
           call: (inner, given) => this.#call(inner, given, site),
-          require: (name) => {
-            const chunk = this.#program.modules.get(name);
-            return chunk ? this.#runChunk(chunk) : this.#heap.getLibraryValue(name);
-          },
+          require: (name) => this.#require(name),
         });
       }
       if (callee.type !== 'unknown' && callee.type !== 'table') return [];

@@ -8,11 +8,14 @@ import type { Literal } from './lua-syntax.ts';
 export interface LibraryInputs {
   /** Each is a list of the objects of one lookup. */
   lookups: ReadonlyMap<string, Values>;
+  /** These two have only the names of the lookups, and of the module's members. */
+  lookupNames: Values;
+  memberNames: Values;
   podSpec: Values;
   /** This is a list of containers. */
   containers: Values;
   image: Values;
-  /** These are its members that are not functions, such as `moonsieve.params`. */
+  /** These are its members that are not functions, such as `params`. */
   constants: ReadonlyMap<string, Values>;
 }
 
@@ -106,7 +109,7 @@ const MODELS = new Map<string, Model>(
     },
     'moonsieve.get': get,
     'moonsieve.any'([list, test], context) {
-      context.call(test, [context.heap.readItems(list), ANY_SCALAR]);
+      context.call(test, [context.heap.readItems(list)]);
       return [];
     },
     'moonsieve.condition': ([object], { heap }) => [
@@ -115,7 +118,8 @@ const MODELS = new Map<string, Model>(
     'moonsieve.podSpec': (_, { inputs }) => [inputs.podSpec],
     'moonsieve.containers': (_, { inputs }) => [inputs.containers],
     'moonsieve.image': (_, { inputs }) => [inputs.image],
-    'moonsieve.lookup'([name], { inputs: { lookups } }) {
+    'moonsieve.lookup'([name], { heap, inputs: { lookups, lookupNames } }) {
+      heap.read(lookupNames, name);
       const names = filterValues(name, 'string');
       if (names.length < name.size) return [unite(lookups.values())];
       return [unite(names.map(({ text }) => lookups.get(text) ?? ANYTHING))];
