@@ -4,6 +4,8 @@ import type { Clusters } from '../kube/clusters.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { groupBy } from '../model/group-by.ts';
+import type { Result } from '../model/result.ts';
 import { describeType, matchesWildcard } from '../model/type-match.ts';
 import { formatFirstNames } from '../report/text.ts';
 import { type CLUSTER_ACCESS_FLAGS, openClusters } from './clusters.ts';
@@ -51,12 +53,35 @@ export async function openSourceFiles(paths: string[], flags: SourceFlags): Prom
   return openFiles(paths, { exclude, allowEmpty, serverVersion });
 }
 
-/** Warns in one short line, however many definitions find no object of their kinds in the files. */
-export function warnOfAbsentTypes(files: FileSource, definitions: readonly Definition[]): void {
+/** Returns the kinds of the definitions that find no object at all in the files, or nothing if there are none. */
+function describeAbsentTypes(files: FileSource, definitions: readonly Definition[]): string[] {
   const absent = definitions.map(({ spec }) => files.findAbsentTypes([spec])).filter((types) => types.length > 0);
-  if (absent.length === 0) return;
+  if (absent.length === 0) return [];
   const share = `, so ${absent.length} of ${definitions.length} policies had nothing to judge`;
-  warn(`the files hold no ${formatFirstNames(absent.flat().map(describeType))}${definitions.length > 1 ? share : ''}`);
+  return [formatFirstNames(absent.flat().map(describeType)) + (definitions.length > 1 ? share : '')];
+}
+
+/** Says each of the results' warnings once. Every policy of a pack may miss some kinds, so all of those share one line. */
+export function printFileWarnings(
+  files: FileSource,
+  definitions: readonly Definition[],
+  results: readonly Result[] = [],
+): void {
+  const missing: { types: string; purpose: string }[] = [];
+  for (const warning of new Set(results.flatMap(({ warnings = [] }) => warnings))) {
+    const [, types, purpose = ''] = /^the files hold no (.+?)( to look up)?$/.exec(warning) ?? [];
+    if (types) missing.push({ types, purpose });
+    else warn(warning);
+  }
+  const merged = Array.from(
+    groupBy(missing, (it) => it.purpose),
+    ([purpose, group]) => {
+      const types = new Set(group.flatMap((it) => it.types.split(', ')));
+      return [...types].join(', ') + purpose;
+    },
+  );
+  const parts = [...describeAbsentTypes(files, definitions), ...merged];
+  if (parts.length > 0) warn(`the files hold no ${parts.join('; and no ')}`);
 }
 
 /** The clusters that a command is to read. */

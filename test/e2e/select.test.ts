@@ -56,6 +56,28 @@ test('one failing definition does not stop the others', async () => {
   });
 });
 
+test('many policies that miss kinds in the files share one warning, and one line of the table', async () => {
+  const policies = ['ConfigMap', 'Service', 'Node', 'Namespace', 'Secret', 'Event', 'Pod'].map((kind) => ({
+    apiVersion: 'moonsieve.dev/v1',
+    kind: 'Selection',
+    metadata: { name: kind.toLowerCase() },
+    spec: {
+      resourceSelectors: [{ kind: 'Pod', name: 'other' }],
+      ...(kind !== 'Pod' && { lookups: { others: { kind } } }),
+    },
+  }));
+  const absent = { ...policies[6], metadata: { name: 'node-list' }, spec: { resourceSelectors: [{ kind: 'Node' }] } };
+  expect(await cli(SELECT, inFolder(JSON.stringify([...policies, absent])))).toEqual({
+    code: 0,
+    stdout:
+      'No matches: configmap, service, node, namespace, secret, event, pod, node-list\n\nTotal: 0 matches, 8 policies, 0 failed\n',
+    stderr: [
+      'warning: the files hold no Node, so 1 of 8 policies had nothing to judge; ',
+      'and no ConfigMap, Service, Node, Namespace, Secret, Event to look up\n',
+    ].join(''),
+  });
+});
+
 test('--now fixes the clock, and print goes to stderr', async () => {
   const folder = inFolder(
     scripted('function evaluate() print("hi") return {matching = true, message = os.date("!%Y %H")} end'),

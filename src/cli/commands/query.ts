@@ -22,8 +22,8 @@ import {
   createProgressCounter,
   FILES_CLUSTER,
   openSourceFiles,
+  printFileWarnings,
   SOURCE_FLAGS,
-  warnOfAbsentTypes,
   withChosenClusters,
 } from '../sources.ts';
 import { printError, printScriptOutput, printText, warn } from '../terminal.ts';
@@ -117,8 +117,9 @@ async function runOnFiles(
   const { resolveNamesInFiles } = await import('../../query/file-resources.ts');
   const files = await openSourceFiles(paths, flags);
   const types = await resolveNamesInFiles(files, names);
-  warnOfAbsentTypes(files, [query.toDefinition(types)]);
-  return [await query.run(types, { name: FILES_CLUSTER }, files, options)];
+  const results = [await query.run(types, { name: FILES_CLUSTER }, files, options)];
+  printFileWarnings(files, [query.toDefinition(types)], results);
+  return results;
 }
 
 /** A name that some clusters do not know fails only their results. One that no cluster knows is bad input, and is thrown. */
@@ -156,7 +157,7 @@ function runOnClusters(
 function reportResults(results: readonly QueryResult[], { from, output, column = [] }: QueryFlags): number {
   for (const result of results) {
     const prefix = from ? '' : `cluster ${formatClusterId(result.cluster)}: `;
-    for (const warning of result.warnings ?? []) warn(prefix + warning);
+    if (!from) for (const warning of result.warnings ?? []) warn(prefix + warning);
     for (const fault of formatFaults(result)) printError(escapeText(fault.startsWith(prefix) ? fault : prefix + fault));
   }
   const columns = column.map(({ name }) => name);

@@ -24,8 +24,8 @@ import {
   createProgressCounter,
   FILES_CLUSTER,
   openSourceFiles,
+  printFileWarnings,
   SOURCE_FLAGS,
-  warnOfAbsentTypes,
   withChosenClusters,
 } from '../sources.ts';
 import { printJson, printLines, printScriptOutput, showProgress, warn } from '../terminal.ts';
@@ -66,23 +66,27 @@ export const selectCommand = defineCommand({
     "moonsieve select recommended exceptions.yaml --cluster 'prod-*'",
     'moonsieve select crash-looping-pods --explain shop/web-1',
   ],
-  async run([files], flags) {
+  async run([paths], flags) {
     checkSourceFlags(flags);
-    refuseSharedStdin(files, flags.from);
+    refuseSharedStdin(paths, flags.from);
     return withEngine(flags, async (engine) => {
       engine.warm();
       const { requireLocalRun } = await import('../../engine/action-preview.ts');
-      const { policies, exceptions } = splitExceptions((await readPolicies(files, flags)).map(requireLocalRun));
+      const { policies, exceptions } = splitExceptions((await readPolicies(paths, flags)).map(requireLocalRun));
       const { explain, now = new Date(), from } = flags;
       warnOfExpiredExceptions(exceptions, now);
+      const files = from && (await openSourceFiles(from, flags));
       const runOnSources = <T>(evaluate: Evaluate<T>): Promise<T[]> => {
         const withExceptions = addExceptions(evaluate, exceptions, now);
-        return from
-          ? runOnFiles(policies, from, flags, withExceptions)
-          : runOnClusters(policies, flags, withExceptions);
+        return files ? withExceptions(FILES_CLUSTER, policies, files) : runOnClusters(policies, flags, withExceptions);
       };
-      if (explain) return reportExplanations(await runOnSources(createExplainer(engine, explain, now)), flags);
+      if (explain) {
+        if (files) printFileWarnings(files, policies);
+        return reportExplanations(await runOnSources(createExplainer(engine, explain, now)), flags);
+      }
       const results = await runOnSources(createEvaluator(engine, now));
+      if (files) printFileWarnings(files, policies, results);
+      else printClusterWarnings(results);
       warnOfUnusedExceptions(exceptions, policies, results, now);
       return reportResults(results, policies, flags);
     });
@@ -122,17 +126,6 @@ function createExplainer(engine: Engine, target: ExplainTarget, now: Date): Eval
   };
 }
 
-async function runOnFiles<T>(
-  definitions: Definition[],
-  paths: string[],
-  flags: SelectFlags,
-  evaluate: Evaluate<T>,
-): Promise<T[]> {
-  const source = await openSourceFiles(paths, flags);
-  warnOfAbsentTypes(source, definitions);
-  return evaluate(FILES_CLUSTER, definitions, source);
-}
-
 /** Returns the clusters that the flags name, or else those that the definition names, or else the current context. */
 function chooseClusters(definition: Definition, chosen: ChosenClusters): string[] {
   const named = chosen.named ?? definition.clusters ?? [];
@@ -169,18 +162,17 @@ function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluat
 }
 
 /** Policies that read the same objects share most of their warnings, so each is said once for a cluster. */
-function printWarnings(results: readonly Result[], { from }: SelectFlags): void {
+function printClusterWarnings(results: readonly Result[]): void {
   const warnings = results.flatMap((result) => (result.warnings ?? []).map((warning) => ({ result, warning })));
   for (const group of groupBy(warnings, (it) => `${formatClusterId(it.result.cluster)}\0${it.warning}`).values()) {
     const [{ result, warning }] = group;
     const others = `${group.length} policies on ${formatClusterId(result.cluster)}`;
-    warn(from ? warning : `${group.length > 1 ? others : formatResultTitle(result)}: ${warning}`);
+    warn(`${group.length > 1 ? others : formatResultTitle(result)}: ${warning}`);
   }
 }
 
-/** The warnings go to stderr, and not into the table. */
+/** The warnings have gone to stderr, so the table leaves them out. */
 function reportResults(results: readonly Result[], policies: readonly Definition[], flags: SelectFlags): number {
-  printWarnings(results, flags);
   const shown = flags.output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
   const remediations = new Map(policies.map((policy) => [definitionId(policy), policy.remediation]));
   printResults(shown, flags.output, 'details', { remediations, showTotals: true });
