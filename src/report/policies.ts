@@ -10,6 +10,7 @@ export interface PolicyEntry extends PolicyInfo {
   packs: string[];
   /** Maps the name of each parameter to its default. */
   parameters: Record<string, Json>;
+  parameterDescriptions: Record<string, string>;
   /** The kinds that it selects, each as `apps/Deployment`, or `Pod` in the core group. */
   kinds: string[];
   /** It also reads these kinds, through its lookups. */
@@ -74,7 +75,10 @@ export function formatPolicy(policy: PolicyEntry): string[] {
     File: policy.file,
   });
   // Each default is written as --param takes it.
-  const parameters = Object.entries(policy.parameters).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+  const parameters = Object.entries(policy.parameters).flatMap(([key, value]) => [
+    `${key}=${JSON.stringify(value)}`,
+    ...indent(wrapText(policy.parameterDescriptions[key])),
+  ]);
   return joinParagraphs([
     alignColumns(facts.flatMap(([heading, value]) => (value ? [[`${heading}:`, value]] : []))),
     formatSection('Description', wrapText(policy.description)),

@@ -37,6 +37,16 @@ test('a name describes the bundled policy, whatever the working directory holds'
   expect((await cli(['policies', 'failed-jobs'], { cwd })).stdout).toContain(policies[0].file);
 });
 
+test('every parameter has its default, and the comment that stands above it in its file', async () => {
+  const { policies } = await cliJson(['policies']);
+  expect(policies.find(({ name }: any) => name === 'crash-looping-pods')).toMatchObject({
+    parameters: { restarts: 3 },
+    parameterDescriptions: { restarts: expect.stringMatching(/^[^#]* this many restarts [^#]*$/) },
+  });
+  const unexplained = policies.filter((it: any) => Object.values(it.parameterDescriptions).includes(''));
+  expect(unexplained.map(({ name }: any) => name)).toEqual([]);
+});
+
 test('an unknown name exits 2 with the nearest names', async () => {
   expect(await cli(['policies', 'faild-jobs'])).toEqual({
     code: 2,

@@ -1,9 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { MoonsieveError } from '../../model/errors.ts';
+import type { Origin } from '../../model/origin.ts';
 import { formatGroupKind } from '../../model/type-match.ts';
 import { formatLibrary, formatPack, formatPolicy, type PackEntry, type PolicyEntry } from '../../report/policies.ts';
 import { defineCommand } from '../command.ts';
 import { OUTPUT_FLAG } from '../flags.ts';
-import { readPolicies } from '../policies.ts';
 import { printJson, printLines } from '../terminal.ts';
 
 export const policiesCommand = defineCommand({
@@ -30,10 +31,21 @@ export const policiesCommand = defineCommand({
   },
 });
 
+/** A bundled policy explains each parameter in the comment above it. */
+function readParameterComment(origin: Origin, key: string): string {
+  const { file, line } = origin.field(['spec', 'parameters', key]);
+  if (!file || !line) return '';
+  const above = readFileSync(file, 'utf8').split('\n', line - 1);
+  const comment = above.slice(above.findLastIndex((text) => !/^\s*#/.test(text)) + 1);
+  return comment.map((text) => text.replace(/^\s*#\s*/, '')).join(' ');
+}
+
 /** `files` maps the name of each policy to its file. */
 async function readEntries(files: ReadonlyMap<string, string>, packs: readonly PackEntry[]): Promise<PolicyEntry[]> {
-  const definitions = await readPolicies([...files.values()], {});
-  return definitions.map(({ name, severity, category, description, remediation, spec }) => {
+  const { findDefinitions } = await import('../../files/definitions.ts');
+  return (await findDefinitions([...files.values()])).map(({ definition, origin }) => {
+    const { name, severity, category, description, remediation, spec } = definition;
+    const { parameters = {} } = spec;
     const kinds = new Set(spec.resourceSelectors.map(formatGroupKind));
     const lookedUp = new Set(Object.values(spec.lookups ?? {}).flatMap((lookup) => lookup.map(formatGroupKind)));
     return {
@@ -43,7 +55,10 @@ async function readEntries(files: ReadonlyMap<string, string>, packs: readonly P
       packs: packs.filter(({ policies }) => policies.includes(name)).map((pack) => pack.name),
       description,
       remediation,
-      parameters: spec.parameters ?? {},
+      parameters,
+      parameterDescriptions: Object.fromEntries(
+        Object.keys(parameters).map((key) => [key, readParameterComment(origin, key)]),
+      ),
       kinds: [...kinds],
       lookupKinds: [...lookedUp].filter((kind) => !kinds.has(kind)),
       file: files.get(name) ?? '',

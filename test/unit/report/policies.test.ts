@@ -8,6 +8,7 @@ const policy: PolicyEntry = {
   description: 'A Pod of v1.2 is\ntoo old. It was forgotten.\n\nIt cannot see why.\n',
   remediation: `Delete it${' and wait'.repeat(14)}.`,
   parameters: { after: '30d', ignored: [] },
+  parameterDescriptions: { after: 'A Pod is old from this age on.', ignored: '' },
   kinds: ['Pod'],
   lookupKinds: ['apps/Deployment'],
   file: 'old-pods.yaml',
@@ -41,6 +42,7 @@ Remediation:
 
 Parameters, with their defaults:
   after="30d"
+    A Pod is old from this age on.
   ignored=[]
 
 Selects:
