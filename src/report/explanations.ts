@@ -1,7 +1,8 @@
+import { basename } from 'node:path';
 import { describeObject } from '../model/object.ts';
 import { describeFailure } from '../model/result.ts';
 import type { ExplainedObject, Explanation } from '../tester/explain/explanation.ts';
-import type { FieldRead, ScriptRun } from '../tester/explain/script-run.ts';
+import type { CodeRun, FieldRead, LookupCall, ScriptRun } from '../tester/explain/script-run.ts';
 import type { ExplainedAggregate, ExplainedOutcome, ExplainedSelector } from '../tester/explain/stages.ts';
 import { formatPlace, formatResultTitle } from './results.ts';
 import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
@@ -10,6 +11,8 @@ import { formatCount, formatTable, indent, joinParagraphs } from './text.ts';
 
 const SHOWN_COLUMNS = 200;
 const SHOWN_READS = 100;
+const SHOWN_LOOKUPS = 20;
+const SHOWN_FOUND = 3;
 
 const FILTER_NAMES = {
   kubernetesVersion: 'the version constraints',
@@ -32,6 +35,31 @@ function formatValue({ type, value, size = 0 }: FieldRead): string {
   return type === 'absent' ? 'nil (absent)' : truncate(JSON.stringify(value));
 }
 
+/** A module's whole path is given above its lines, so its file's name is enough here. */
+function formatLine({ file, line }: Pick<FieldRead, 'file' | 'line'>): string | number | undefined {
+  return file ? `${basename(file)}:${line}` : line;
+}
+
+function describeFound({ found, count }: LookupCall): string {
+  const names = found.slice(0, SHOWN_FOUND).map(describeObject).join(', ');
+  return count > SHOWN_FOUND ? `${names} and ${count - SHOWN_FOUND} more` : names || 'nothing';
+}
+
+function formatLookups(lookups: readonly LookupCall[]): string[] {
+  const rows = lookups.slice(0, SHOWN_LOOKUPS).map((call) => {
+    const terms = Object.entries(call.filter).filter(([, value]) => value !== undefined);
+    const filter = terms.map(([field, value]) => `${field} ${value || '""'}`).join(', ');
+    return {
+      LINE: formatLine(call),
+      LOOKUP: call.name,
+      FILTER: truncate(filter || 'none'),
+      FOUND: describeFound(call),
+    };
+  });
+  const more = lookups.length - rows.length;
+  return [...formatTable(rows), ...(more > 0 ? [`and ${formatCount(more, 'more call')}, which -o json lists`] : [])];
+}
+
 /** Lists the fields that a script read. It leaves out a parent, such as `spec`, if a field inside it is listed. */
 function formatFieldReads(reads: readonly FieldRead[]): string[] {
   const parents = new Set(
@@ -40,21 +68,27 @@ function formatFieldReads(reads: readonly FieldRead[]): string[] {
   const leaves = reads.filter(({ field }) => !parents.has(field));
   const rows = leaves
     .slice(0, SHOWN_READS)
-    .map((read) => ({ LINE: read.line, FIELD: read.field, VALUE: formatValue(read) }));
+    .map((read) => ({ LINE: formatLine(read), FIELD: read.field, VALUE: formatValue(read) }));
   const more = leaves.length - rows.length;
   return [...formatTable(rows), ...(more > 0 ? [`and ${formatCount(more, 'more field')}, which -o json lists`] : [])];
 }
 
-function formatScriptRun({ field, file, lines, reads, returned }: ScriptRun): string[] {
+function formatCodeRun(subject: string, { file, lines }: CodeRun): string[] {
   const width = String(lines.at(-1)?.line ?? '').length;
   const ran = lines.map(
     ({ line = '', text }) => `${String(line).padStart(width)} | ${truncate(text.replaceAll('\t', '  '))}`,
   );
+  return [`${subject} ran these lines of ${file}:`, ...indent(ran)];
+}
+
+function formatScriptRun(run: ScriptRun): string[] {
+  const { field, modules = [], lookups = [], reads, returned } = run;
   const result = returned === null ? 'nil' : returned !== undefined && truncate(JSON.stringify(returned));
   return [
-    `${field} ran these lines of ${file}:`,
-    ...indent(ran),
+    ...formatCodeRun(field, run),
+    ...modules.flatMap((module) => formatCodeRun(`The module ${module.name}`, module)),
     ...(reads.length > 0 ? ['It read:', ...indent(formatFieldReads(reads))] : ['It read no field of the object.']),
+    ...(lookups.length > 0 ? ['It looked up:', ...indent(formatLookups(lookups))] : []),
     ...(result ? [`It returned ${result}`] : []),
   ];
 }
@@ -62,8 +96,8 @@ function formatScriptRun({ field, file, lines, reads, returned }: ScriptRun): st
 function describeOutcome({ outcome, message, health, error }: ExplainedOutcome): string {
   if (error) return `error: ${describeFailure(error)}`;
   if (outcome === 'filtered') return ['no match, filtered out', message].filter(Boolean).join(': ');
-  if (outcome !== 'matched') return 'no match';
-  return ['match', health, message].filter(Boolean).join(': ');
+  if (outcome === 'rejected') return 'no match';
+  return [outcome === 'excepted' ? 'excepted' : 'match', health, message].filter(Boolean).join(': ');
 }
 
 function formatSelectorStep(step: ExplainedSelector): string[] {
@@ -107,6 +141,7 @@ function formatExplainedObject(object: ExplainedObject, all: readonly ExplainedO
   const steps = [
     ...object.selectors.flatMap(formatSelectorStep),
     ...(object.aggregate ? formatAggregateStep(object.aggregate) : []),
+    ...(object.exceptions ?? []).map((name) => `The Exception ${name} covers it.`),
     ...formatTransform(object),
   ];
   const isAmbiguous = all.some((other) => other !== object && other.kind === object.kind);

@@ -13,6 +13,8 @@ export interface ListedObject {
   object: KubeObject;
   /** It is set only for an object that was read from a file. */
   source?: FilePlace;
+  /** A manifest that needs a namespace and names none counts as being in `default`. */
+  namespace?: string;
 }
 
 /**
@@ -29,7 +31,11 @@ async function listWithSources(
   try {
     for await (const page of source.list(query)) {
       const items = parsePageItems(page, parseJson)
-        .map((object, index) => ({ object, source: page.sources?.[index] }))
+        .map((object, index) => ({
+          object,
+          source: page.sources?.[index],
+          namespace: object.metadata?.namespace || (page.namespaced && DEFAULT_NAMESPACE),
+        }))
         .filter(({ object }) => !query.name || object.metadata?.name === query.name);
       found = [...(page.restarted ? [] : found), ...items];
     }

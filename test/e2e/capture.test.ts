@@ -188,3 +188,60 @@ describe('a capture that cannot be made exits 2 and writes nothing', () => {
     expect(readdirSync(cwd)).toEqual(['p.yaml']);
   });
 });
+
+describe('with the policy model', () => {
+  const withMs = (body: string) => lua(`local ms = require("moonsieve") ${body}`);
+
+  test('the fixture has just the looked-up objects that the verdict needs, without what scripts cannot see', async () => {
+    const evaluate = withMs(`local namespace = obj.metadata.namespace
+      local secrets = ms.lookup("secrets", {namespace = namespace, name = obj.data.secret})
+      local settings = ms.lookup("maps", {namespace = namespace, name = "settings"})[1]
+      return {matching = #secrets == 1 and obj.metadata.name ~= "settings", message = settings and settings.data.mode}`);
+    const selector = { matchLabels: { role: 'settings' } };
+    const lookups = { secrets: { kind: 'Secret', metadataOnly: true }, maps: { ...CONFIG_MAPS, selector } };
+    const { namespace, put, capture, runTests, fixtures, read } = await project({
+      'p.yaml': definition('Selection', { lookups, resourceSelectors: [{ ...CONFIG_MAPS, evaluate }] }),
+    });
+    await put('ConfigMap', 'web', { data: { secret: 'db' } });
+    await put('ConfigMap', 'settings', { data: { mode: 'fast' } }, { labels: { role: 'settings' } });
+    for (const name of ['db', 'other']) await put('Secret', name, { stringData: { password: 'hunter2' } });
+    expect(await capture('p.yaml', `${namespace}/web`)).toMatchObject({ code: 0, stderr: '' });
+    const saved = await fixtures();
+    expect(saved.map(({ metadata }) => metadata?.name).sort()).toEqual(['db', 'settings', 'web']);
+    expect(Object.keys(saved.find(({ kind }) => kind === 'Secret') ?? {})).toEqual(['apiVersion', 'kind', 'metadata']);
+    expect(read('p.test.yaml')).not.toMatch(/filtered|cluster|parameters/);
+    expect(await runTests()).toMatchObject({
+      code: 0,
+      cases: [{ result: { matches: [{ name: 'web', message: 'fast' }] } }],
+    });
+  });
+
+  test("the case keeps --param, the cluster's name and version, and what an Exception covers", async () => {
+    const evaluate = withMs('return {matching = true, message = require("acme.facts")}');
+    const { namespace, cwd, put, capture } = await project({
+      'p.yaml': [
+        definition('Selection', { parameters: { target: '' }, resourceSelectors: [{ ...CONFIG_MAPS, evaluate }] }),
+        {
+          ...definition('Selection', {
+            policies: ['p'],
+            clusters: ['admin'],
+            objects: [{ name: 'b' }],
+            reason: 'Old.',
+          }),
+          kind: 'Exception',
+        },
+      ],
+      'lib/acme/facts.lua': `local ms = require("moonsieve")
+        return table.concat({ms.params.target, ms.cluster.name, ms.cluster.version}, " ")`,
+    });
+    for (const name of ['a', 'b']) await put('ConfigMap', name);
+    const args = ['p.yaml', `${namespace}/a`, `${namespace}/b`, '--lua-path', 'lib'];
+    expect(await capture(...args, '--param', 'other=1')).toMatchObject({ code: 2 });
+    expect(await capture(...args, '--param', 'target=1.30')).toMatchObject({ code: 0, stderr: '' });
+    const message = expect.stringMatching(/^1\.30 admin v1\./);
+    expect(await cliJson(['test', '--lua-path', 'lib'], { cwd })).toMatchObject({
+      code: 0,
+      cases: [{ result: { matches: [{ name: 'a', message }], excepted: [{ name: 'b' }] } }],
+    });
+  });
+});

@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { cli, cliJson } from '../support/cli.ts';
 import { cluster } from '../support/cluster.ts';
 import { tempDir } from '../support/temp.ts';
+import { folderOf } from '../support/tester.ts';
 
 const POLICY = `version: v1
 kind: ConfigMap
@@ -78,5 +79,71 @@ test('on a cluster it finds an object that the server would filter out, and tell
   expect(await explain('namespaces.yaml', '--explain', namespace)).toMatchObject({
     code: 0,
     explanations: [{ objects: [{ outcome: 'matched' }] }],
+  });
+});
+
+describe('with the policy model', () => {
+  const ORPHANS = `apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata: {name: p}
+spec:
+  namespaces: [shop]
+  parameters: {least: 1}
+  lookups: {pods: {kind: Pod}}
+  resourceSelectors:
+    - kind: Service
+      evaluate: |
+        local ms = require("moonsieve")
+        function evaluate()
+          return {matching = require("acme.pods").count(obj) < ms.params.least, message = ms.cluster.name}
+        end
+---
+apiVersion: moonsieve.dev/v1
+kind: Exception
+metadata: {name: legacy}
+spec: {policies: [p], objects: [{name: old}], reason: Goes in spring.}
+`;
+  const MODULE = `return {count = function(service)
+  return #require("moonsieve").lookup("pods", {selector = service.spec.selector})
+end}`;
+  const service = (namespace: string, name: string) => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { namespace, name },
+    spec: { selector: { app: name } },
+  });
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'shop', name: 'web-1', labels: { app: 'web' } } };
+  const objects = [service('shop', 'web'), service('shop', 'old'), service('blog', 'web'), pod];
+  const explain = (...args: string[]) =>
+    cli(['select', 'p.yaml', '--from', 'in.yaml', '--lua-path', 'lib', '--explain', ...args], {
+      cwd: folderOf({ 'p.yaml': ORPHANS, 'lib/acme/pods.lua': MODULE, 'in.yaml': objects }),
+    });
+
+  test("it prints a module's lines, and each lookup with what it gave", async () => {
+    expect((await explain('shop/web', '--param', 'least=2')).stdout).toBe(`p on files
+  Service shop/web: match: files
+    Selector 1: passed the filters, and was selected
+      spec.resourceSelectors[0].evaluate ran these lines of p.yaml:
+        11 | local ms = require("moonsieve")
+        12 | function evaluate()
+        13 |   return {matching = require("acme.pods").count(obj) < ms.params.least, message = ms.cluster.name}
+      The module acme.pods ran these lines of lib/acme/pods.lua:
+        1 | return {count = function(service)
+        2 |   return #require("moonsieve").lookup("pods", {selector = service.spec.selector})
+      It read:
+        LINE        FIELD          VALUE
+        pods.lua:2  spec.selector  a table of 1 field
+      It looked up:
+        LINE        LOOKUP  FILTER            FOUND
+        pods.lua:2  pods    selector app=web  Pod shop/web-1
+      It returned {"matching":true,"message":"files"}
+`);
+  });
+
+  test.each([
+    ['shop/old', /Service shop\/old: excepted.*selector app=old {2}nothing.*The Exception legacy covers it\./s],
+    ['blog/web', /no match, filtered out\n.*the policy's namespaces are shop\n$/],
+  ])('it says what kept %s out of the matches', async (target, stdout) => {
+    expect(await explain(target)).toMatchObject({ code: 0, stdout: expect.stringMatching(stdout) });
   });
 });

@@ -5,7 +5,7 @@ import { formatCount } from '../../report/text.ts';
 import type { CapturedCase } from '../../tester/capture/capture.ts';
 import { CLUSTER_ACCESS_FLAGS, openClusters } from '../clusters.ts';
 import { defineCommand } from '../command.ts';
-import { KIND_FLAG, textSchema } from '../flags.ts';
+import { KIND_FLAG, LUA_PATH_FLAG, PARAM_FLAG, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
 import { closeOnStopSignal } from '../signals.ts';
 import { printLines } from '../terminal.ts';
@@ -25,6 +25,8 @@ export const captureCommand = defineCommand({
   flags: {
     '--cluster <name>': { help: 'a kubeconfig context; default: the current one', type: clusterIdSchema },
     '--name <text>': { help: 'of the case', type: textSchema },
+    ...PARAM_FLAG,
+    ...LUA_PATH_FLAG,
     ...KIND_FLAG,
     ...CLUSTER_ACCESS_FLAGS,
     ...LIMIT_FLAGS,
@@ -41,12 +43,15 @@ export const captureCommand = defineCommand({
       const clusters = await openClusters(flags);
       closeOnStopSignal(clusters);
       try {
-        const target = await openCaptureTestFile(file, flags.kind);
+        const target = await openCaptureTestFile(file, flags);
         const cluster = flags.cluster ?? (await clusters.listContexts()).current;
         if (cluster === undefined) throw new MoonsieveError('NoTarget', 'no current kubeconfig context: add --cluster');
         const source = clusters.connect(parseClusterId(cluster), target.definition.impersonate);
         printLines(
-          formatCapture(await captureCase(engine, { testFile: target, source, paths, name: flags.name }), target.file),
+          formatCapture(
+            await captureCase(engine, { testFile: target, cluster, source, paths, name: flags.name }),
+            target.file,
+          ),
         );
         return 0;
       } finally {

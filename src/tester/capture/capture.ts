@@ -1,11 +1,12 @@
 import { existsSync, rmSync } from 'node:fs';
-import { getEffectiveSpec } from '../../engine/action-preview.ts';
+import { getActionTransform, getEffectiveSpec } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createWriteError } from '../../files/input.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
-import type { Result } from '../../model/result.ts';
+import type { Match, Result } from '../../model/result.ts';
+import { readsCluster } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import type { CaseExpectation } from '../suites/case.ts';
+import type { CaseExpectation, MatchPattern } from '../suites/case.ts';
 import { resolveBeside } from '../suites/fixtures.ts';
 import type { TrialResult } from '../trial.ts';
 import { createFile, replaceFile } from '../write-file.ts';
@@ -21,6 +22,8 @@ const MAX_STEM_LENGTH = 100;
 
 export interface CaptureRequest {
   testFile: CaptureTestFile;
+  /** The name of the cluster that `source` reads. */
+  cluster: string;
   source: Source;
   /** Each names an object to capture, as `[NAMESPACE/]NAME`. */
   paths: readonly string[];
@@ -42,18 +45,21 @@ export interface CapturedCase {
  */
 function toExpectation({ result, objectOutcomes: objects }: TrialResult): CaseExpectation {
   const filtered = objects.filter(({ outcome }) => outcome === 'filtered');
+  const toPattern = ({ kind, namespace, name, health, message }: Match): MatchPattern => ({
+    kind,
+    namespace,
+    name,
+    health,
+    message,
+  });
+  // An object of a kind that the policy does not select is there for a lookup, and is not worth an expectation.
+  const hasFiltered = filtered.some(({ by }) => by !== 'kind');
   return {
-    matches: (result.matches ?? []).map(({ kind, namespace, name, health, message }) => ({
-      kind,
-      namespace,
-      name,
-      health,
-      message,
-    })),
-    filtered:
-      filtered.length > 0
-        ? filtered.map(({ kind, namespace, name, by }) => ({ kind, namespace, name, by }))
-        : undefined,
+    matches: (result.matches ?? []).map(toPattern),
+    excepted: result.excepted?.length ? result.excepted.map(toPattern) : undefined,
+    filtered: hasFiltered
+      ? filtered.map(({ kind, namespace, name, by }) => ({ kind, namespace, name, by }))
+      : undefined,
     classification: result.classification,
   };
 }
@@ -89,19 +95,23 @@ function writeFiles(fixture: string, objects: readonly KubeObject[], testFile: s
 /** Saves live objects as a fixture, and adds a case for it. If this throws, it has changed no file. */
 export async function captureCase(engine: Engine, request: CaptureRequest): Promise<CapturedCase> {
   const { testFile, source, paths } = request;
-  const { definition, file } = testFile;
+  const { definition, parameters, exceptions, file } = testFile;
   const spec = getEffectiveSpec(definition);
   const objects = await fetchNamedObjects(spec, source, paths);
   const others = await fetchRelatedObjects(spec, source, objects);
-  const kubernetesVersion = spec.classifier?.versionConstraints && (await source.serverVersion());
+  const isClusterRead = readsCluster(spec, [getActionTransform(definition) ?? []].flat());
+  const kubernetesVersion =
+    isClusterRead || spec.classifier?.versionConstraints ? await source.serverVersion() : undefined;
+  const isNameNeeded = isClusterRead || exceptions.some(({ exception }) => exception?.clusters);
+  const cluster = isNameNeeded ? { name: request.cluster } : undefined;
   // The case keeps this time, so that a policy about age gives the same answer next year.
   const now = new Date().toISOString().replace(/\.\d+/, '');
-  const trial = { definition, objects, kubernetesVersion, now: new Date(now) };
+  const trial = { definition, objects, kubernetesVersion, cluster, exceptions, now: new Date(now) };
   const { fixtures, ...observation } = await reproduceResult(engine, trial, others);
 
   const { name = objects.map(toObjectRef).map(describeObject).join(', ') } = request;
   const path = chooseFixturePath(file, objects[0] as KubeObject);
-  const newCase = { name, now, kubernetesVersion, objects: [path], ...toExpectation(observation) };
+  const newCase = { name, now, kubernetesVersion, cluster, parameters, objects: [path], ...toExpectation(observation) };
   const fixture = resolveBeside(file, path);
   writeFiles(fixture, fixtures, file, addCase(testFile, newCase));
   return { fixture, name, added: fixtures.length - objects.length, result: observation.result };

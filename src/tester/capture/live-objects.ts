@@ -1,10 +1,11 @@
 import { findAggregateScript } from '../../engine/selection-state.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
+import { pickFields } from '../../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
-import type { SelectionSpec } from '../../model/selection.ts';
+import { findRejectingFilter, listLookupSelectors, type SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import { describeTypes } from '../../model/type-match.ts';
+import { describeTypes, matchesType } from '../../model/type-match.ts';
 import { listObjects } from '../object-lookup.ts';
 
 // Fetches from a live cluster the objects that `capture` was asked for, and the others that a policy may compare them
@@ -41,6 +42,7 @@ async function fetchByName({ resourceSelectors }: SelectionSpec, source: Source,
   return found;
 }
 
+/** Of several objects with one key, this keeps the last, in the place of the first. */
 function dropRepeats(objects: readonly KubeObject[]): KubeObject[] {
   return [...new Map(objects.map((object) => [objectKey(toObjectRef(object)), object])).values()];
 }
@@ -66,22 +68,46 @@ export async function fetchNamedObjects(
   return dropRepeats(objects);
 }
 
+/** Fetches what the selectors list, if a script or a count is given all of that at once. */
+function fetchSelectedObjects(spec: SelectionSpec, source: Source): Promise<KubeObject[]>[] {
+  if (!findAggregateScript(spec) && !spec.classifier) return [];
+  const lists = spec.resourceSelectors.map(({ group, version, kind, name, labels, optional, ...selector }) => {
+    const namespace = selector.namespaceLabels ? undefined : selector.namespace;
+    return listObjects(source, { group, version, kind, namespace, name, labels }, optional, parseExactJson);
+  });
+  return selectsNamespacesByLabel(spec) ? [...lists, listObjects(source, NAMESPACES)] : lists;
+}
+
+/** Fetches the objects of the lookups. Those of which scripts see only the metadata have no more, and come first. */
+function fetchLookedUpObjects(spec: SelectionSpec, source: Source): Promise<KubeObject[]>[] {
+  const selectors = listLookupSelectors(spec).toSorted((a, b) => Number(!a.metadataOnly) - Number(!b.metadataOnly));
+  return selectors.map(async (selector) => {
+    const { group, version, kind, namespace, name, labels, optional } = selector;
+    // A fixture of a kind that the policy selects is judged too, so it has to be whole.
+    const isSelected = spec.resourceSelectors.some((it) =>
+      matchesType({ ...it, version: undefined }, { group, kind, version: '' }),
+    );
+    const metadataOnly = selector.metadataOnly && !isSelected;
+    const query = { group, version, kind, namespace, name, labels, metadataOnly };
+    const objects = await listObjects(source, query, optional, parseExactJson);
+    return objects
+      .filter((object) => !findRejectingFilter(selector, object))
+      .map((object) =>
+        metadataOnly ? (pickFields(object, ['apiVersion', 'kind', 'metadata']) as KubeObject) : object,
+      );
+  });
+}
+
 /**
- * Fetches everything else that the policy lists, if its answer for the `captured` objects can depend on other objects.
- * Those in the same namespaces as the captured objects come last, because capture shrinks the fixture by dropping
- * objects from the front.
+ * Fetches the other objects on which the policy's answer for the `captured` ones can depend. Those in the same
+ * namespaces as the captured objects come last, because capture shrinks the fixture by dropping objects from the front.
  */
 export async function fetchRelatedObjects(
   spec: SelectionSpec,
   source: Source,
   captured: readonly KubeObject[],
 ): Promise<KubeObject[]> {
-  if (!findAggregateScript(spec) && !spec.classifier) return [];
-  const lists = spec.resourceSelectors.map(({ group, version, kind, name, labels, optional, ...selector }) => {
-    const namespace = selector.namespaceLabels ? undefined : selector.namespace;
-    return listObjects(source, { group, version, kind, namespace, name, labels }, optional, parseExactJson);
-  });
-  if (selectsNamespacesByLabel(spec)) lists.push(listObjects(source, NAMESPACES));
+  const lists = [...fetchLookedUpObjects(spec, source), ...fetchSelectedObjects(spec, source)];
   const others = dropRepeats([...captured, ...(await Promise.all(lists)).flat()]).slice(captured.length);
   const namespaces = new Set(captured.map(({ metadata }) => metadata?.namespace));
   const rankByNamespace = ({ metadata }: KubeObject): number => Number(namespaces.has(metadata?.namespace));

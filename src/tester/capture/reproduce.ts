@@ -10,8 +10,8 @@ import { maskObject } from '../../secrets/masking.ts';
 import type { TrialInput } from '../suites/case.ts';
 import { runTrial, type TrialResult } from '../trial.ts';
 
-// Turns live objects into fixtures, without credentials, for which a policy gives the same answer as on the cluster. An
-// aggregate script's answer for one object depends on others, such as the Pod that mounts a ConfigMap, so this file
+// Turns live objects into fixtures, without credentials, for which a policy gives the same answer as on the cluster. With
+// a lookup or an aggregate script, that depends on other objects, such as the Pod that mounts a ConfigMap, so this file
 // also finds the few other objects that the fixture needs.
 
 const MAX_OTHER_OBJECTS = 100;
@@ -68,12 +68,12 @@ function createReproductionError(why: string): MoonsieveError {
 
 /** Lists what a result says of some objects and of the cluster, in a form that can be compared. */
 function listAnswers(result: Result, objects: readonly KubeObject[], withMessages: boolean): unknown[] {
-  const { matches, classification, reason, errors } = result;
+  const { matches, excepted = [], classification, reason, errors } = result;
   if (!matches) return [reason, errors[0]?.line];
   const keys = new Set(objects.map(getKey));
-  const answers = matches
+  const answers = [...matches, ...excepted]
     .filter((match) => keys.has(objectKey(match)))
-    .map((match) => [objectKey(match), match.health, withMessages && match.message]);
+    .map((match) => [objectKey(match), match.health, match.exception, withMessages && match.message]);
   return [...answers, classification?.matching, withMessages && classification?.message];
 }
 

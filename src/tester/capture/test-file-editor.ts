@@ -1,16 +1,18 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { loadDefinitions } from '../../files/definitions.ts';
+import { type DefinitionOptions, loadDefinitions } from '../../files/definitions.ts';
 import { isFolder } from '../../files/folders.ts';
 import { decodeText, readInput, STDIN, type TextFile } from '../../files/input.ts';
+import { applyParamFlags } from '../../files/parameters.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { type JsonObject, pickFields } from '../../model/json.ts';
 import { composeYaml } from '../../yaml/compose.ts';
 import { findStart, type YamlNode } from '../../yaml/node.ts';
 import { parseYaml, splitAtSeparators } from '../../yaml/parse.ts';
 import { writeYaml } from '../../yaml/write.ts';
-import { getTestFilePath, isTestFile, openTestFile } from '../layouts/test-file.ts';
+import { getTestFilePath, isTestFile, openTestFile, setParameters } from '../layouts/test-file.ts';
 import { formatModeline, TEST_SCHEMA } from '../scaffold.ts';
 import { resolveBeside } from '../suites/fixtures.ts';
 
@@ -26,15 +28,22 @@ export function formatYaml(value: unknown, flowLevel = -1): string {
 
 /** The test file that a case is to be added to, which may not be on disk yet. */
 export interface CaptureTestFile extends TextFile {
+  /** It has the parameters of the test file, and of `--param`. */
   definition: Definition;
+  /** These are the parameters that `--param` sets, which the new case has to repeat. */
+  parameters?: JsonObject;
+  /** These Exceptions are in the policy's file. */
+  exceptions: Definition[];
 }
+
+type CaptureOptions = Pick<DefinitionOptions, 'kind' | 'luaPath' | 'param'>;
 
 /**
  * Builds the text of a test file that has no cases yet. Throws Ambiguous if the policy file has several definitions.
  */
-async function buildEmptyTestFile(file: string, policy: string, kind: string | undefined): Promise<string> {
-  const definitions = await loadDefinitions([policy], { kind });
-  if (definitions.length > 1) {
+async function buildEmptyTestFile(file: string, policy: string, { kind, luaPath }: CaptureOptions): Promise<string> {
+  const definitions = await loadDefinitions([policy], { kind, luaPath });
+  if (definitions.filter(({ exception }) => !exception).length > 1) {
     const message = `holds several definitions: write ${file} with \`policy\`, \`definition\` and \`cases: []\` first`;
     throw new MoonsieveError('Ambiguous', message, { file: policy });
   }
@@ -46,18 +55,24 @@ async function buildEmptyTestFile(file: string, policy: string, kind: string | u
  * Opens the test file to add a case to. `path` is that file, or a policy file, whose test file is named after it and
  * may be new. `kind` is written into a new test file, to say what a .lua policy selects.
  */
-export async function openCaptureTestFile(path: string, kind: string | undefined): Promise<CaptureTestFile> {
+export async function openCaptureTestFile(path: string, options: CaptureOptions): Promise<CaptureTestFile> {
+  const { kind, luaPath, param = [] } = options;
   if (path === STDIN || isFolder(path)) {
     throw new MoonsieveError('Invalid', 'give one test file, or one policy file', { file: path });
   }
   const file = isTestFile(path) ? path : getTestFilePath(path);
   const isNew = file !== path && !existsSync(file);
-  const input = isNew ? { file, text: await buildEmptyTestFile(file, path, kind) } : decodeText(await readInput(file));
-  const test = await openTestFile(file, parseYaml(input, { uniqueKeys: true }), {});
+  const input = isNew
+    ? { file, text: await buildEmptyTestFile(file, path, options) }
+    : decodeText(await readInput(file));
+  const test = await openTestFile(file, parseYaml(input, { uniqueKeys: true }), { luaPath });
   if (kind !== undefined && kind !== test.kind) {
     throw new MoonsieveError('Invalid', 'already says what its policy selects: leave out --kind', { file });
   }
-  return { ...input, definition: test.definition };
+  const [applied] = applyParamFlags([test.definition.spec.parameters ?? {}], param);
+  const keys = param.map((flag) => flag.slice(0, flag.indexOf('=')));
+  const parameters = keys.length > 0 ? pickFields(applied, keys) : undefined;
+  return { ...input, definition: setParameters(test, parameters, []), parameters, exceptions: test.exceptions };
 }
 
 /** At this flow level, each object and each match of a case is written on one line. */

@@ -5,14 +5,17 @@ import {
   previewTransform,
   type TransformPreview,
 } from '../../engine/action-preview.ts';
+import { readClusterFacts } from '../../engine/cluster-facts.ts';
 import { findAggregateScript } from '../../engine/selection-state.ts';
 import { listWriteScripts } from '../../kinds/registry.ts';
-import type { ClusterRef } from '../../model/cluster.ts';
+import { type ClusterRef, formatClusterId } from '../../model/cluster.ts';
 import type { DefinitionIdentity } from '../../model/definition.ts';
 import { asMoonsieveError, type Reason } from '../../model/errors.ts';
+import { findCoveringExceptions } from '../../model/exception.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
+import { isInNamespaces, readsCluster } from '../../model/selection.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import type { ListedObject } from '../object-lookup.ts';
 import { type ExplainTarget, findObjectsByName } from '../object-lookup.ts';
@@ -33,6 +36,8 @@ import {
 
 export interface ExplainedObject extends ObjectRef, ExplainedOutcome {
   source?: FilePlace;
+  /** These Exceptions cover the object. If it would match, its outcome is then `excepted`. */
+  exceptions?: string[];
   /** It has one item for each selector of the object's type. */
   selectors: ExplainedSelector[];
   aggregate?: ExplainedAggregate;
@@ -84,7 +89,7 @@ function combineOutcomes(
  * Explains what an Action does after selecting: it leaves a terminating object alone, and transforms any other match.
  */
 async function explainAction(
-  { engine, definition, now, secrets, onPrint }: ExplainContext,
+  { engine, definition, source, now, cluster, secrets, onPrint }: ExplainContext,
   object: KubeObject,
   wholeRun: TracedRun | undefined,
 ): Promise<Partial<ExplainedObject>> {
@@ -96,16 +101,56 @@ async function explainAction(
   if (!script) return {};
   const preview = await previewTransform(engine, script, object, {
     now,
+    cluster: readsCluster(definition.spec, [script]) ? await readClusterFacts(source, cluster) : undefined,
     onPrint: (text) => onPrint?.(secrets.mask(text)),
   });
   return 'reason' in preview ? { outcome: 'error', error: preview.errors?.[0] } : { transform: preview };
+}
+
+/** An object, as the selector at `index` lists it. */
+type Listing = ListedObject & { index: number };
+
+async function explainObject(
+  context: ExplainContext,
+  listings: [Listing, ...Listing[]],
+  wholeRun: TracedRun | undefined,
+): Promise<ExplainedObject> {
+  const { spec, writes } = context.definition;
+  const [{ object, source, namespace }] = listings;
+  const ref = toManifestRef(object, source);
+  const outside = isInNamespaces(spec.namespaces, namespace)
+    ? undefined
+    : `the policy's namespaces are ${spec.namespaces?.join(', ')}`;
+  const selectors: ExplainedSelector[] = [];
+  for (const listing of listings) {
+    const { index } = listing;
+    // An aggregate script is given the other namespaces too, and only what it returns is narrowed.
+    selectors.push(
+      outside && !wholeRun
+        ? { index, outcome: 'filtered', by: 'namespace', detail: outside, rules: [], scripts: [] }
+        : await explainSelector(wholeRun ? { ...context, onPrint: undefined } : context, index, listing.object),
+    );
+  }
+  const aggregate = wholeRun && explainAggregate(context, wholeRun, ref);
+  const exceptions = findCoveringExceptions(spec.exceptions ?? [], { ...ref, namespace }, object.metadata?.labels);
+  const explained: ExplainedObject = {
+    ...ref,
+    ...combineOutcomes(selectors, aggregate),
+    ...(exceptions.length > 0 && { exceptions }),
+    selectors,
+    aggregate,
+  };
+  if (explained.outcome !== 'matched') return explained;
+  if (outside) return { ...explained, outcome: 'filtered', message: outside };
+  if (exceptions.length > 0) return { ...explained, outcome: 'excepted' };
+  return writes ? { ...explained, ...(await explainAction(context, object, wholeRun)) } : explained;
 }
 
 async function explainObjects(context: ExplainContext): Promise<Pick<Explanation, 'objects' | 'notFound'>> {
   const { engine, definition, source, target } = context;
   const spec = getEffectiveSpec(definition);
   await engine.check(spec, listWriteScripts(definition.writes));
-  const found: (ListedObject & { index: number })[] = [];
+  const found: Listing[] = [];
   const namesakes = new Map<string, ObjectRef>();
   for (const [index, selector] of spec.resourceSelectors.entries()) {
     const lookup = await findObjectsByName(source, selector, target);
@@ -120,20 +165,12 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
   }
 
   // The whole policy runs first, so that every Secret that it lists is known before anything is masked.
-  const wholeRun = findAggregateScript(spec) && (await runTraced(context, spec));
+  // It runs without `namespaces` and Exceptions, which would hide what the script returned.
+  const unnarrowed = { ...spec, namespaces: undefined, exceptions: undefined };
+  const wholeRun = findAggregateScript(spec) && (await runTraced(context, unnarrowed));
   const objects: ExplainedObject[] = [];
   for (const listings of groupBy(found, ({ object, source }) => manifestKey(toManifestRef(object, source))).values()) {
-    const [first] = listings;
-    const ref = toManifestRef(first.object, first.source);
-    const selectors: ExplainedSelector[] = [];
-    for (const { index, object } of listings) {
-      selectors.push(await explainSelector(wholeRun ? { ...context, onPrint: undefined } : context, index, object));
-    }
-    const aggregate = wholeRun && explainAggregate(context, wholeRun, ref);
-    const combined = combineOutcomes(selectors, aggregate);
-    const isActedOn = definition.writes && combined.outcome === 'matched';
-    const action = isActedOn ? await explainAction(context, first.object, wholeRun) : {};
-    objects.push({ ...ref, ...combined, selectors, aggregate, ...action });
+    objects.push(await explainObject(context, listings, wholeRun));
   }
   return { objects };
 }
@@ -141,12 +178,17 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
 /**
  * Explains one policy on one cluster. It never rejects: if the cluster cannot be read, the explanation has a `reason`.
  */
-export async function explain(request: Omit<ExplainContext, 'secrets'>, cluster: ClusterRef): Promise<Explanation> {
+export async function explain(
+  request: Omit<ExplainContext, 'secrets' | 'cluster'>,
+  cluster: ClusterRef,
+): Promise<Explanation> {
   const { definition, target, source } = request;
   const heading = { kind: definition.kind, namespace: definition.namespace, name: definition.name, cluster, target };
   const secrets = createSecretMasker();
+  const facts = { name: formatClusterId(cluster), labels: {} };
+  const context = { ...request, cluster: facts, secrets, source: secrets.wrapSource(source) };
   try {
-    return { ...heading, ...(await explainObjects({ ...request, secrets, source: secrets.wrapSource(source) })) };
+    return { ...heading, ...(await explainObjects(context)) };
   } catch (error) {
     const { reason, message } = asMoonsieveError(error);
     return { ...heading, reason, failureMessage: message };

@@ -1,5 +1,5 @@
 import { getEffectiveSpec } from '../../engine/action-preview.ts';
-import type { Engine } from '../../engine/engine.ts';
+import type { Engine, SelectOptions } from '../../engine/engine.ts';
 import type { ScriptTrace } from '../../engine/traces.ts';
 import { createObjectSource } from '../../files/source.ts';
 import type { Definition } from '../../model/definition.ts';
@@ -9,6 +9,7 @@ import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../m
 import { type Health, type Match, manifestKey, type Outcome, type ScriptFailure } from '../../model/result.ts';
 import type { SelectionSpec, Selector } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
+import { isolateSelector } from '../isolate-selector.ts';
 import type { ExplainTarget } from '../object-lookup.ts';
 import { listObjectOutcomes } from '../object-outcomes.ts';
 import type { SecretMasker } from '../secret-masker.ts';
@@ -25,6 +26,8 @@ export interface ExplainContext {
   source: Source;
   secrets: SecretMasker;
   target: ExplainTarget;
+  /** Scripts see this in `ms.cluster`. */
+  cluster: SelectOptions['cluster'];
   now: Date;
   /** It receives each line that a script prints, with Secret values masked. */
   onPrint?: (text: string) => void;
@@ -32,7 +35,7 @@ export interface ExplainContext {
 
 /** What a selector, an aggregate script or a whole policy decided about an object. */
 export interface ExplainedOutcome {
-  outcome: 'matched' | 'rejected' | 'filtered' | 'error';
+  outcome: 'matched' | 'excepted' | 'rejected' | 'filtered' | 'error';
   message?: string;
   health?: Health;
   error?: ScriptFailure;
@@ -71,11 +74,12 @@ export async function runTraced(
   spec: SelectionSpec,
   source = context.source,
 ): Promise<TracedRun> {
-  const { engine, now, target, secrets, onPrint } = context;
+  const { engine, now, cluster, target, secrets, onPrint } = context;
   const traces: ScriptTrace[] = [];
   const printed: string[] = [];
   const [outcome] = (await engine.select([spec], source, {
     now,
+    cluster,
     keepListed: true,
     onPrint: (_index, text) => printed.push(text),
     trace: { fields: true, only: target, onTrace: (trace) => traces.push(trace) },
@@ -95,15 +99,6 @@ function toExplainedOutcome(
   return { outcome: 'matched', message: match.message && secrets.mask(match.message), health: match.health };
 }
 
-/** Returns a source with only this object. A selector that picks namespaces by label still sees the real Namespaces. */
-function createSingleObjectSource(object: KubeObject, { namespaceLabels }: Selector, real: Source): Source {
-  const own = createObjectSource([object]);
-  return {
-    list: (query, signal) => (namespaceLabels && query.kind === 'Namespace' ? real : own).list(query, signal),
-    serverVersion: (signal) => real.serverVersion(signal),
-  };
-}
-
 /** Describes the object's value for each label on which it failed the selector. */
 function describeFailedLabels({ metadata }: KubeObject, { labels: terms = [] }: Selector): string {
   const labels = new Map(Object.entries(metadata?.labels ?? {}));
@@ -119,11 +114,12 @@ export async function explainSelector(
   object: KubeObject,
 ): Promise<ExplainedSelector> {
   const { definition, secrets } = context;
-  const { resourceSelectors, upstream, classifier } = getEffectiveSpec(definition);
-  const selector = resourceSelectors[index] as Selector;
-  const source = createSingleObjectSource(object, selector, context.source);
-  const versionConstraints = classifier?.versionConstraints;
-  const spec: SelectionSpec = { resourceSelectors: [selector], upstream, onError: 'Skip' };
+  const whole = getEffectiveSpec(definition);
+  const selector = whole.resourceSelectors[index] as Selector;
+  const isolate = (it: Selector): ReturnType<typeof isolateSelector> =>
+    isolateSelector(whole, it, createObjectSource([object]), context.source);
+  const { spec, source } = isolate(selector);
+  const versionConstraints = whole.classifier?.versionConstraints;
   if (versionConstraints) spec.classifier = { labels: {}, versionConstraints };
   const { outcome, traces } = await runTraced(context, spec, source);
   const scripts = traces.map((trace) => toScriptRun(trace, toObjectRef(object), secrets));
@@ -144,8 +140,13 @@ export async function explainSelector(
   }
   const rules: ExplainedSelector['rules'] = [];
   for (const rule of selector.evaluateCEL ?? []) {
-    const singleRule = { ...selector, evaluateCEL: [rule], evaluate: undefined, health: undefined };
-    const ruleOutcome = (await runTraced(context, { resourceSelectors: [singleRule] }, source)).outcome;
+    const { resourceSelectors } = isolate({
+      ...selector,
+      evaluateCEL: [rule],
+      evaluate: undefined,
+      health: undefined,
+    }).spec;
+    const ruleOutcome = (await runTraced(context, { resourceSelectors }, source)).outcome;
     rules.push({ name: rule.name, result: 'answer' in ruleOutcome ? ruleOutcome.answer.matches.length > 0 : 'error' });
   }
   const explained = toExplainedOutcome(outcome.answer.matches[0], outcome.errors[0], context);

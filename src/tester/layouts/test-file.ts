@@ -101,7 +101,7 @@ export async function openTestFile(
 }
 
 /** Returns the policy with the parameters that stand at `path` in the test file. Throws Invalid for one that it lacks. */
-function setParameters(
+export function setParameters(
   { definition, origin, policyOrigin }: TestFile,
   given: object | undefined,
   path: FieldPath,

@@ -133,3 +133,37 @@ describe('no value of a Secret shows', () => {
     expect(found?.message).toBe('uses [masked]');
   });
 });
+
+describe('with the policy model', () => {
+  const withMs = (body: string) => lua(`local ms = require("moonsieve") ${body}`);
+
+  test('a lookup of the selected kind holds all of its objects, and only the one is judged', async () => {
+    const evaluate = withMs('print(obj.metadata.name) return {matching = #ms.lookup("pods") == 2}');
+    const { found, printed } = await explained(selecting({ evaluate }, { lookups: { pods: POD } }), [
+      pod('shop/a'),
+      pod('shop/b'),
+    ]);
+    expect([found?.outcome, printed]).toEqual(['matched', ['a']]);
+    expect(found?.selectors[0]?.scripts).toMatchObject([{ lookups: [{ name: 'pods', count: 2 }] }]);
+  });
+
+  test("a looked-up Secret's value is masked, also in the filter of another lookup", async () => {
+    const evaluate = withMs(
+      'local value = ms.lookup("secrets")[1].stringData.key ms.lookup("secrets", {name = value, selector = {a = value}}) return {message = value}',
+    );
+    const secret = { ...pod('shop/db'), kind: 'Secret', stringData: { key: 'hunter2' } };
+    const spec = selecting({ evaluate }, { lookups: { secrets: { kind: 'Secret' } } });
+    const { found } = await explained(spec, [pod('shop/a'), secret]);
+    expect(found?.selectors[0]?.scripts[0]?.lookups?.[1]?.filter).toEqual({ name: '[masked]', selector: 'a=[masked]' });
+    expect(JSON.stringify(found)).not.toContain('hunter2');
+  });
+
+  test.each([
+    ['filtered', { namespaces: ['blog'] }],
+    ['excepted', { exceptions: [{ name: 'known', objects: [{ name: 'a' }] }] }],
+  ])('an object that an aggregate script returned may still be %s', async (outcome, fields) => {
+    const spec = { ...selecting({}, { aggregatedSelection: lua('return {resources = input}') }), ...fields };
+    const { found } = await explained(spec, [pod('shop/a')]);
+    expect(found).toMatchObject({ outcome, aggregate: { outcome: 'matched', positions: [1] } });
+  });
+});
