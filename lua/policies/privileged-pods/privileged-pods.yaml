@@ -1,53 +1,40 @@
-# Pods and workloads that can reach into their node: a privileged container of any sort, a Windows host process, or the
-# node's network, process or IPC namespace. Network, storage and monitoring agents need these, so expect to find them.
-# What is being deleted counts, since it may run for a long time yet.
-#
-# It leaves out finished Pods, and the ReplicaSets that a Deployment has scaled to zero. It does not look at added
-# capabilities or hostPath volumes.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: privileged-pods
 spec:
+  description: |
+    A Pod can reach into its node, through a privileged container, a Windows host process, or the node's network, process or
+    IPC namespace.
+
+    It does not see added capabilities or hostPath volumes. Network, storage and monitoring agents need this access, so
+    expect to find them.
+  remediation: >-
+    Remove privileged, hostProcess, hostNetwork, hostPID and hostIPC, or write an Exception for an agent that needs them.
+  severity: high
+  category: security
   resourceSelectors:
     - kind: Pod
+      includeWorkloads: true
       includeDeletingResources: true
-      evaluate: &evaluate |
+      evaluate: |
         local ms = require("moonsieve")
+        local security = require("moonsieve.security")
 
-        local HOST_PROCESS = "securityContext.windowsOptions.hostProcess"
+        local HOST_PROCESS = "windowsOptions.hostProcess"
 
-        local function isRetired(object)
-          local phase = ms.get(object, "status.phase")
-          local isOldRevision = object.kind == "ReplicaSet"
-            and ms.get(object, "spec.replicas") == 0
-            and ms.get(object, "metadata.ownerReferences.1.kind") == "Deployment"
-          return isOldRevision or phase == "Succeeded" or phase == "Failed"
-        end
-
-        function evaluate(object)
-          if isRetired(object) then
-            return {matching = false}
-          end
-          local spec = ms.podSpec(object) or {}
-          local found = {}
-          for _, field in ipairs({"hostNetwork", "hostPID", "hostIPC"}) do
-            if spec[field] then
-              table.insert(found, field)
+        function evaluate(obj)
+          return security.judge(obj, function(pod, report)
+            for _, field in ipairs({"hostNetwork", "hostPID", "hostIPC"}) do
+              if pod.spec[field] then
+                report("%s", field)
+              end
             end
-          end
-          for _, container in ipairs(ms.containers(object)) do
-            local isHostProcess = ms.get(container, HOST_PROCESS, ms.get(spec, HOST_PROCESS))
-            if ms.get(container, "securityContext.privileged") or isHostProcess then
-              table.insert(found, container.name .. " is privileged")
+            for _, container in ipairs(pod.containers) do
+              local isHostProcess = ms.get(container.context, HOST_PROCESS, ms.get(pod.context, HOST_PROCESS))
+              if container.context.privileged or isHostProcess then
+                report("%s is privileged", container.name)
+              end
             end
-          end
-          return {matching = #found > 0, message = table.concat(found, "; ")}
+          end)
         end
-    - {kind: ReplicationController, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, kind: Deployment, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, kind: ReplicaSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, kind: StatefulSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, kind: DaemonSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: batch, kind: Job, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: batch, kind: CronJob, includeDeletingResources: true, evaluate: *evaluate}

@@ -1,17 +1,21 @@
-# Roles and ClusterRoles with a wildcard for verbs, API groups, resources or URLs. In resourceNames, "*" is only a name.
-# The roles that Kubernetes itself creates, cluster-admin among them, are left out by their label.
-#
-# It cannot see whether a role is bound to anyone, or a role that is as broad by listing everything. Anyone who can write
-# a role can also give it that label.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: wildcard-rbac
 spec:
+  description: |
+    A Role or ClusterRole has a wildcard for verbs, API groups, resources or URLs.
+
+    It cannot see whether the role is bound to anyone, or a role that is as broad by listing everything. The roles that
+    Kubernetes creates are left out by their label, which anyone who can write a role can also set.
+  remediation: >-
+    List the verbs, API groups and resources that are needed.
+  severity: high
+  category: security
   resourceSelectors:
     - group: rbac.authorization.k8s.io
-      version: v1
       kind: ClusterRole
+      includeDeletingResources: true
       labelFilters: &own
         - {key: kubernetes.io/bootstrapping, operation: Different, value: rbac-defaults}
       evaluate: &evaluate |
@@ -29,6 +33,7 @@ spec:
 
         function evaluate(role)
           local found = {}
+          -- In resourceNames, "*" is only a name.
           for _, field in ipairs({"verbs", "apiGroups", "resources", "nonResourceURLs"}) do
             if hasWildcard(role.rules or {}, field) then
               table.insert(found, field)
@@ -36,4 +41,4 @@ spec:
           end
           return {matching = #found > 0, message = "wildcard in " .. table.concat(found, ", ")}
         end
-    - {group: rbac.authorization.k8s.io, version: v1, kind: Role, labelFilters: *own, evaluate: *evaluate}
+    - {group: rbac.authorization.k8s.io, kind: Role, includeDeletingResources: true, labelFilters: *own, evaluate: *evaluate}

@@ -1,0 +1,35 @@
+description: Containers that are not confined, credentials in plain text, open networks and RBAC that grants too much.
+policies:
+  - automounted-tokens
+  - cluster-admin-bindings
+  - dangerous-capabilities
+  - default-capabilities
+  - default-service-account-bindings
+  - default-service-accounts
+  - disallowed-registries
+  - escalating-roles
+  - external-ip-services
+  - host-path-volumes
+  - host-ports
+  - ingresses-without-tls
+  - kubelet-api-roles
+  - missing-network-policies
+  - namespaces-without-pod-security
+  - node-port-services
+  - pod-exec-bindings
+  - pod-exec-roles
+  - privilege-escalations
+  - privileged-pods
+  - public-bindings
+  - root-containers
+  - runtime-socket-mounts
+  - secret-reader-bindings
+  - secrets-in-configmaps
+  - secrets-in-env
+  - unconfined-apparmor-profiles
+  - unconfined-seccomp-profiles
+  - unhardened-containers
+  - unmasked-proc-mounts
+  - unsafe-sysctls
+  - wildcard-rbac
+  - writable-root-filesystems

@@ -1,0 +1,38 @@
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: dangerous-capabilities
+spec:
+  description: |
+    A container adds a capability that reaches the kernel, other processes or the network set-up.
+
+    It does not see a privileged container, which has them all and which privileged-pods reports.
+  remediation: >-
+    Remove the capability from securityContext.capabilities.add.
+  severity: high
+  category: security
+  parameters:
+    # The capabilities to report, in capitals and without CAP_. ALL is always reported.
+    capabilities:
+      [BPF, DAC_READ_SEARCH, MAC_ADMIN, MAC_OVERRIDE, NET_ADMIN, PERFMON, SYS_ADMIN, SYS_BOOT, SYS_MODULE, SYS_PTRACE, SYS_RAWIO, SYS_TIME]
+  resourceSelectors:
+    - kind: Pod
+      includeWorkloads: true
+      includeDeletingResources: true
+      evaluate: |
+        local ms = require("moonsieve")
+        local security = require("moonsieve.security")
+
+        function evaluate(obj)
+          return security.judge(obj, function(pod, report)
+            for _, container in ipairs(pod.containers) do
+              for _, capability in ipairs(ms.get(container.context, "capabilities.add", {})) do
+                -- Runtimes take a name in any letter case, and some also take the prefix CAP_.
+                local name = capability:upper():gsub("^CAP_", "")
+                if name == "ALL" or ms.contains(ms.params.capabilities, name) then
+                  report("%s adds %s", container.name, name)
+                end
+              end
+            end
+          end)
+        end

@@ -1,0 +1,50 @@
+apiVersion: moonsieve.dev/v1
+kind: Selection
+metadata:
+  name: disallowed-registries
+spec:
+  description: |
+    An image comes from a registry that is denied, or that is not among the allowed ones if you list any.
+
+    It cannot see a mirror that the node pulls from in its place.
+  remediation: >-
+    Pull the image from an allowed registry. The images of k8s.gcr.io are now at registry.k8s.io.
+  severity: medium
+  category: security
+  parameters:
+    # Hosts, each with an optional path, such as ghcr.io/acme. Docker Hub is docker.io. Empty allows all but the denied ones.
+    allowedRegistries: []
+    # In the same form. These are frozen or closed, so their images get no more fixes.
+    deniedRegistries: [k8s.gcr.io, gcr.io/google_containers, gcr.io/google-containers, docker.pkg.github.com]
+  resourceSelectors:
+    - kind: Pod
+      includeWorkloads: true
+      includeDeletingResources: true
+      evaluate: |
+        local ms = require("moonsieve")
+        local security = require("moonsieve.security")
+
+        local function isListed(registries, name)
+          return ms.any(registries, function(registry)
+            local prefix = registry:gsub("/*$", "/", 1)
+            return (name .. "/"):sub(1, #prefix) == prefix
+          end)
+        end
+
+        function evaluate(obj)
+          return security.judge(obj, function(pod, report)
+            for _, container in ipairs(pod.containers) do
+              local isValid, image = pcall(ms.image, container.spec.image)
+              if isValid and image then
+                local name = image.registry .. "/" .. image.repository
+                if isListed(ms.params.deniedRegistries, name) then
+                  report("%s: %s is from a denied registry", container.name, name)
+                elseif #ms.params.allowedRegistries > 0 and not isListed(ms.params.allowedRegistries, name) then
+                  report("%s: %s is not from an allowed registry", container.name, name)
+                end
+              elseif #ms.params.allowedRegistries > 0 and container.spec.image then
+                report("%s: %s is not a valid image name", container.name, tostring(container.spec.image))
+              end
+            end
+          end)
+        end
