@@ -125,3 +125,53 @@ cases:
     objects:
       - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}}
     error: the input has no Pod or workload
+
+  - name: keeps the source of a snapshot until the snapshot is ready
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: saving, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: saved, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: snapshot.storage.k8s.io/v1
+        kind: VolumeSnapshot
+        metadata: {name: new, namespace: shop}
+        spec: {source: {persistentVolumeClaimName: saving}}
+      - apiVersion: snapshot.storage.k8s.io/v1
+        kind: VolumeSnapshot
+        metadata: {name: old, namespace: shop}
+        spec: {source: {persistentVolumeClaimName: saved}}
+        status: {readyToUse: true}
+    matches:
+      - {name: saved}
+
+  - name: counts custom resources, and the StatefulSet that the Prometheus Operator is yet to make
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: media, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: db-prometheus-main-0, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: db-prometheus-old-0, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: main, namespace: shop}}
+      - apiVersion: kubevirt.io/v1
+        kind: VirtualMachine
+        metadata: {name: desktop, namespace: shop}
+        spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: disk}}]}}}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: gallery, namespace: shop}
+        spec: {values: {persistence: {existingClaim: media}}}
+    matches:
+      - {name: db-prometheus-old-0}
+
+  - name: is not put off by Kubernetes' own marks on a claim
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata:
+          name: forgotten
+          namespace: shop
+          annotations: {pv.kubernetes.io/bind-completed: "yes"}
+          finalizers: [kubernetes.io/pvc-protection]
+          managedFields: [{manager: kube-controller-manager, operation: Update}]
+    matches:
+      - {name: forgotten}

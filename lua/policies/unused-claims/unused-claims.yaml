@@ -1,95 +1,115 @@
-# PersistentVolumeClaims that no Pod or workload in their namespace refers to. Terminating and finished Pods count, and so
-# do workloads that are scaled to zero or suspended. A StatefulSet keeps the claims of every ordinal, since scaling up
-# brings them back. It leaves out claims with an owner, and the source of a clone that is not bound yet. A manifest
-# without a namespace may be in any. Input without any workload is an error.
-#
-# It cannot see a custom resource that names a claim (a virtual machine, a database operator, a snapshot in progress), or
-# whether the data matters. Deleting a claim usually deletes its volume. With --from, it sees only what the files hold.
 apiVersion: moonsieve.dev/v1
 kind: Selection
 metadata:
   name: unused-claims
 spec:
+  description: |
+    No Pod, workload, StatefulSet ordinal or custom resource names the PersistentVolumeClaim.
+
+    It cannot see whether the data matters, a custom resource of a kind that it does not read, or a workload that is yet
+    to be applied. With --from, it sees only what the files hold.
+  remediation: Take a snapshot if the data may matter, and delete the claim. That usually deletes its volume too.
+  severity: low
+  category: unused
+  parameters:
+    # Names to leave alone, as NAME or NAMESPACE/NAME. `*` stands for any text.
+    keepNames: []
+    # Namespaces to leave alone. `*` stands for any text.
+    keepNamespaces: []
+    # Labels or annotations that keep an object, as KEY or KEY=VALUE.
+    keepLabels: []
+    # Leave alone what was created less than this long ago.
+    minAge: 0s
+    # Also judge what Helm, Argo CD, Flux, kapp or a SyncSet has deployed.
+    includeDeployed: false
+    # Domains, such as example.com, whose labels and custom resources are no sign of a use.
+    ignoredDomains: []
+  lookups:
+    workloads:
+      - {kind: Pod, includeWorkloads: true}
+      - {kind: PodTemplate}
+      - {group: apps, kind: ControllerRevision}
+    roles:
+      - {group: rbac.authorization.k8s.io, kind: Role}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole}
+    bindings:
+      - {group: rbac.authorization.k8s.io, kind: RoleBinding}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRoleBinding}
+    definitions: {group: apiextensions.k8s.io, kind: CustomResourceDefinition, metadataOnly: true}
+    copies:
+      - {kind: PersistentVolumeClaim}
+      - {group: snapshot.storage.k8s.io, kind: VolumeSnapshot, optional: true}
+    monitors:
+      - {group: monitoring.coreos.com, kind: Prometheus, optional: true, metadataOnly: true}
+      - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true, metadataOnly: true}
+      - {group: monitoring.coreos.com, kind: Alertmanager, optional: true, metadataOnly: true}
+      - {group: monitoring.coreos.com, kind: ThanosRuler, optional: true, metadataOnly: true}
+    referrers:
+      - {kind: ConfigMap}
+      - {group: monitoring.coreos.com, kind: Prometheus, optional: true}
+      - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true}
+      - {group: monitoring.coreos.com, kind: Alertmanager, optional: true}
+      - {group: monitoring.coreos.com, kind: ThanosRuler, optional: true}
+      - {group: argoproj.io, kind: Application, optional: true}
+      - {group: argoproj.io, kind: ApplicationSet, optional: true}
+      - {group: argoproj.io, kind: Rollout, optional: true}
+      - {group: argoproj.io, kind: AnalysisTemplate, optional: true}
+      - {group: argoproj.io, kind: ClusterAnalysisTemplate, optional: true}
+      - {group: argoproj.io, kind: WorkflowTemplate, optional: true}
+      - {group: argoproj.io, kind: ClusterWorkflowTemplate, optional: true}
+      - {group: argoproj.io, kind: CronWorkflow, optional: true}
+      - {group: kustomize.toolkit.fluxcd.io, kind: Kustomization, optional: true}
+      - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true}
+      - {group: keda.sh, kind: ScaledJob, optional: true}
+      - {group: serving.knative.dev, kind: Service, optional: true}
+      - {group: tekton.dev, kind: Task, optional: true}
+      - {group: tekton.dev, kind: Pipeline, optional: true}
+      - {group: kubevirt.io, kind: VirtualMachine, optional: true}
   resourceSelectors:
-    - {kind: PersistentVolumeClaim}
-    # What is being deleted may run for a long time yet.
-    - {kind: Pod, includeDeletingResources: true}
-    - {kind: ReplicationController, includeDeletingResources: true}
-    - {group: apps, kind: Deployment, includeDeletingResources: true}
-    - {group: apps, kind: ReplicaSet, includeDeletingResources: true}
-    - {group: apps, kind: StatefulSet, includeDeletingResources: true}
-    - {group: apps, kind: DaemonSet, includeDeletingResources: true}
-    - {group: batch, kind: Job, includeDeletingResources: true}
-    - {group: batch, kind: CronJob, includeDeletingResources: true}
+    - kind: PersistentVolumeClaim
   aggregatedSelection: |
     local ms = require("moonsieve")
+    local Names = require("moonsieve.unused.names")
+    local unused = require("moonsieve.unused")
 
-    local CLAIM = "PersistentVolumeClaim"
+    -- The Prometheus Operator names a StatefulSet with one of these, and then the name of the custom resource.
+    local STATEFUL_SET_PREFIXES = {
+      Prometheus = "prometheus-", PrometheusAgent = "prom-agent-", Alertmanager = "alertmanager-", ThanosRuler = "thanos-ruler-",
+    }
 
-    -- For each name that is used, the namespaces that use it. A name that ends in "-*" stands for every ordinal.
-    -- A manifest without a namespace may be applied to any, so "" stands for all of them.
-    local usedIn = {}
+    local rules = {kind = "PersistentVolumeClaim", resource = "persistentvolumeclaims"}
 
-    local function getNamespace(object)
-      return ms.get(object, "metadata.namespace", "")
-    end
-
-    local function note(namespace, name)
-      if name then
-        usedIn[name] = usedIn[name] or {}
-        usedIn[name][namespace] = true
+    -- A name that ends in "-*" stands for every ordinal, since scaling a StatefulSet up brings its claims back.
+    function rules.notePodSpec(use, podSpec, _, workload)
+      local name = workload.metadata and workload.metadata.name or ""
+      for _, volume in ipairs(podSpec.volumes or {}) do
+        use(volume.persistentVolumeClaim and volume.persistentVolumeClaim.claimName)
+        use(volume.ephemeral and workload.kind == "Pod" and name .. "-" .. volume.name)
+      end
+      for _, template in ipairs(workload.spec and workload.spec.volumeClaimTemplates or {}) do
+        use(ms.get(template, "metadata.name", "") .. "-" .. name .. "-*")
       end
     end
 
-    local function noteWorkload(object)
-      local namespace, name = getNamespace(object), ms.get(object, "metadata.name", "")
-      for _, volume in ipairs(ms.get(ms.podSpec(object), "volumes", {})) do
-        note(namespace, ms.get(volume, "persistentVolumeClaim.claimName"))
-        if volume.ephemeral and object.kind == "Pod" then
-          note(namespace, name .. "-" .. volume.name)
-        end
-      end
-      for _, template in ipairs(ms.get(object, "spec.volumeClaimTemplates", {})) do
-        note(namespace, ms.get(template, "metadata.name", "") .. "-" .. name .. "-*")
+    -- The source of a clone or of a snapshot is in use until the copy is complete.
+    function rules.noteOthers(search)
+      for _, copy in ipairs(ms.lookup("copies")) do
+        local spec, status = copy.spec or {}, copy.status or {}
+        local source = spec.dataSourceRef or spec.dataSource or spec.source or {}
+        local name = source.kind == rules.kind and source.name or source.persistentVolumeClaimName
+        search.used:add(source.namespace or Names.getNamespace(copy), status.phase ~= "Bound" and not status.readyToUse and name)
       end
     end
 
-    local function noteClone(claim)
-      local source = ms.get(claim, "spec.dataSourceRef") or ms.get(claim, "spec.dataSource")
-      if source and source.kind == CLAIM and ms.get(claim, "status.phase") ~= "Bound" then
-        note(source.namespace or getNamespace(claim), source.name)
+    function rules.isUsed(claim, search)
+      local namespace, name = Names.getNamespace(claim), claim.metadata.name
+      local function isItsClaim(monitor)
+        return name:find("-" .. STATEFUL_SET_PREFIXES[monitor.kind] .. ms.get(monitor, "metadata.name", "") .. "-", 1, true)
       end
-    end
-
-    local function isUsed(namespace, name)
-      local namespaces = usedIn[name]
-      return namespaces and (namespace == "" or namespaces[namespace] or namespaces[""])
-    end
-
-    local function isKept(claim)
-      local namespace, name = getNamespace(claim), ms.get(claim, "metadata.name", "")
-      local anyOrdinal = name:gsub("%-%d+$", "-*")
-      return isUsed(namespace, name) or isUsed(namespace, anyOrdinal) or #ms.get(claim, "metadata.ownerReferences", {}) > 0
+      return search.used:has(namespace, (name:gsub("%-%d+$", "-*")))
+        or ms.any(ms.lookup("monitors", {namespace = claim.metadata.namespace}), isItsClaim)
     end
 
     function evaluate(resources)
-      local hasWorkload = false
-      for _, object in ipairs(resources) do
-        if object.kind == CLAIM then
-          noteClone(object)
-        else
-          hasWorkload = true
-          noteWorkload(object)
-        end
-      end
-      local unused = {}
-      for _, object in ipairs(resources) do
-        if object.kind == CLAIM and not isKept(object) then
-          table.insert(unused, object)
-        end
-      end
-      if #unused > 0 and not hasWorkload then
-        error("the input has no Pod or workload, so every claim would look unused: include them")
-      end
-      return {resources = unused, message = "no Pod or workload refers to it"}
+      return {resources = unused.find(resources, rules), message = "no Pod or workload refers to it"}
     end

@@ -165,3 +165,283 @@ cases:
         metadata: {name: sh.helm.release.v1.web.v1, namespace: shop, labels: {owner: helm}}
       - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
     matches: []
+
+  - name: counts a name in an annotation, a hook, a CSI attribute or a PodTemplate
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: agent, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: hook, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: attribute, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: spare-part, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop, annotations: {vault.hashicorp.com/agent-configmap: agent}}
+        spec:
+          containers: [{name: app, lifecycle: {preStop: {exec: {command: [save, hook]}}}}]
+          volumes: [{name: a, csi: {driver: files, volumeAttributes: {source: attribute}}}]
+      - apiVersion: v1
+        kind: PodTemplate
+        metadata: {name: spare, namespace: shop}
+        template: {spec: {volumes: [{name: a, configMap: {name: spare-part}}]}}
+    matches:
+      - {name: forgotten}
+
+  - name: counts a name in another ConfigMap, but not in its own data or last-applied copy
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: rules, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: edge}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: rules, namespace: blog}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: main, namespace: shop}
+        data: {app.yaml: "include:\n- rules\n- edge/routes\n"}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: forgotten, namespace: shop, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"name": "main"}'}}
+        data: {title: forgotten}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+    matches:
+      - {name: main}
+      - {name: forgotten}
+      - {namespace: blog, name: rules}
+
+  - name: counts a name in a role, for ConfigMaps only
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: lock, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: everywhere, namespace: blog}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: Role
+        metadata: {name: locker, namespace: shop}
+        rules:
+          - {resources: [configmaps], resourceNames: [lock], verbs: [update]}
+          - {resources: [secrets], resourceNames: [forgotten], verbs: [get]}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRole
+        metadata: {name: reader}
+        rules: [{resources: ["*"], resourceNames: [everywhere], verbs: [get]}]
+    matches:
+      - {name: forgotten}
+
+  - name: counts custom resources
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: targets, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: scrape-ca, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: values, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: variables, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: backend-ca, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: canary, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: monitoring.coreos.com/v1
+        kind: Prometheus
+        metadata: {name: main, namespace: shop}
+        spec: {configMaps: [targets]}
+      - apiVersion: monitoring.coreos.com/v1
+        kind: PodMonitor
+        metadata: {name: web, namespace: shop}
+        spec: {podMetricsEndpoints: [{tlsConfig: {ca: {configMap: {name: scrape-ca}}}}]}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: web, namespace: shop}
+        spec: {valuesFrom: [{kind: ConfigMap, name: values}]}
+      - apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {name: web, namespace: shop}
+        spec: {postBuild: {substituteFrom: [{kind: ConfigMap, name: variables}]}}
+      - apiVersion: gateway.networking.k8s.io/v1
+        kind: BackendTLSPolicy
+        metadata: {name: web, namespace: shop}
+        spec: {validation: {caCertificateRefs: [{kind: ConfigMap, name: backend-ca}]}}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Rollout
+        metadata: {name: web, namespace: shop}
+        spec: {template: {spec: {volumes: [{name: a, configMap: {name: canary}}]}}}
+    matches:
+      - {name: forgotten}
+
+  - name: leaves alone what came with a program that may read ConfigMaps through the API
+    objects:
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: ferry-manager, namespace: shop, labels: {app.kubernetes.io/part-of: harbour}}
+        spec: {template: {spec: {serviceAccountName: ferry}}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: ferry, namespace: shop}
+        roleRef: {kind: Role, name: reader}
+        subjects: [{kind: ServiceAccount, name: ferry}]
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: Role
+        metadata: {name: reader, namespace: shop}
+        rules: [{resources: [configmaps], verbs: [get]}]
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: web, namespace: shop, labels: {app: web}}
+        spec: {template: {spec: {serviceAccountName: web}}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: web, namespace: shop}
+        roleRef: {kind: Role, name: pod-reader}
+        subjects: [{kind: ServiceAccount, name: web}]
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: Role
+        metadata: {name: pod-reader, namespace: shop}
+        rules: [{resources: [pods], verbs: [get]}]
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: ferry-defaults, namespace: shop}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: timetable, namespace: shop, labels: {app.kubernetes.io/part-of: harbour}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: ferry-defaults, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: web-old, namespace: shop, labels: {app: web}}}
+    matches:
+      - {namespace: blog, name: ferry-defaults}
+      - {name: web-old}
+
+  - name: counts the names and labels that such a program is given, wherever it may read
+    objects:
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: loader, namespace: tools}
+        spec: {template: {spec: {serviceAccountName: loader, containers: [{name: a, args: [--name=overrides, --label=panels]}]}}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: loader}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: ServiceAccount, name: loader, namespace: tools}]
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: overrides, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: sales, namespace: shop, labels: {panels: "1"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop, labels: {team: sales}}}
+    matches:
+      - {name: forgotten}
+
+  - name: leaves alone what bears an operator's mark
+    objects:
+      - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: queues.mq.example.com}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: labelled, namespace: shop, labels: {mq.example.com/definitions: "true"}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: copied, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-to: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: held, namespace: shop, finalizers: [example.org/in-use]}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: managed, namespace: shop, labels: {app.kubernetes.io/managed-by: queue-operator}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: written, namespace: shop, managedFields: [{manager: queue-operator, operation: Update}]}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: forgotten, namespace: shop, labels: {example.org/team: sales}, managedFields: [{manager: kubectl-create}]}
+    matches:
+      - {name: forgotten}
+
+  - name: leaves alone a namespace in which an unknown operator runs a workload
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: queries, namespace: db}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: main-1, namespace: db, ownerReferences: [{apiVersion: sql.example.com/v1, kind: Database, name: main, uid: "1"}]}
+      - apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: prometheus-main, namespace: shop, ownerReferences: [{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, name: main, uid: "1"}]}
+    matches:
+      - {name: forgotten}
+
+  - name: takes no notice of an ignored domain
+    parameters: {ignoredDomains: [example.com]}
+    objects:
+      - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: databases.sql.example.com}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: queries, namespace: db, labels: {example.com/team: sales}}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: main-1, namespace: db, ownerReferences: [{apiVersion: sql.example.com/v1, kind: Database, name: main, uid: "1"}]}
+    matches:
+      - {name: queries}
+
+  - name: leaves alone a namespace that Argo CD or Flux has yet to fill
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: wiki}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: chat}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: mail-settings, namespace: mail}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: mail}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: blog, namespace: argocd}
+        spec: {destination: {namespace: blog}}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: shop, namespace: argocd}
+        spec: {destination: {namespace: shop}}
+      - apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {name: wiki, namespace: flux-system}
+        spec: {targetNamespace: wiki}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: forum, namespace: chat}
+        spec: {valuesFrom: [{kind: Secret, name: values}]}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: mail, namespace: mail}
+        spec: {interval: 1h}
+    matches:
+      - {namespace: mail, name: forgotten}
+      - {namespace: shop, name: forgotten}
+
+  - name: leaves alone what a deployer would bring back
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: from-helm, namespace: shop, annotations: {meta.helm.sh/release-name: web}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: from-flux, namespace: shop, labels: {kustomize.toolkit.fluxcd.io/name: apps}}
+    matches: []
+
+  - name: judges what is deployed on request, but not a hook
+    parameters: {includeDeployed: true}
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: from-flux, namespace: shop, labels: {kustomize.toolkit.fluxcd.io/name: apps}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: hook, namespace: shop, annotations: {helm.sh/hook: pre-install}}}
+    matches:
+      - {name: from-flux}
+
+  - name: follows the user's conventions
+    parameters: {keepNames: [flags.*, shop/notes], keepNamespaces: [team-*], keepLabels: [pinned, tier=gold]}
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: flags.v1, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: flags-v1, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: team-a}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: pinned, namespace: shop, annotations: {pinned: "yes"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: gold, namespace: shop, labels: {tier: gold}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: tin, namespace: shop, labels: {tier: tin}}}
+    matches:
+      - {name: flags-v1}
+      - {namespace: blog, name: notes}
+      - {name: tin}
+
+  - name: leaves alone what is younger than minAge, or has no age
+    now: 2026-03-01T00:00:00Z
+    parameters: {minAge: 7d}
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: old, namespace: shop, creationTimestamp: "2026-02-01T00:00:00Z"}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: new, namespace: shop, creationTimestamp: "2026-02-28T00:00:00Z"}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: unapplied, namespace: shop}}
+    matches:
+      - {name: old}

@@ -1,0 +1,128 @@
+-- Finds the objects of one kind that nothing uses. The policy that calls it has these lookups:
+--   workloads        Pods, workloads and their revisions
+--   roles, bindings  RBAC, of namespaces and of the cluster
+--   definitions      the metadata of the CRDs
+--   referrers        any other objects, in which every text may be a name
+local ms = require("moonsieve")
+local pods = require("moonsieve.pods")
+local Clients = require("moonsieve.unused.clients")
+local conventions = require("moonsieve.unused.conventions")
+local Mentions = require("moonsieve.unused.mentions")
+local Names = require("moonsieve.unused.names")
+local Operators = require("moonsieve.unused.operators")
+
+local unused = {}
+
+local NONE = {}
+local collectTexts = Mentions.collectTexts
+
+-- The parts of a referrer that name nothing which it needs.
+local SKIPPED_FIELDS = conventions.toSet("apiVersion kind metadata status binaryData")
+
+-- What these name is looked for in a namespace that they do not state: that of a proxy's Pods, or one from a template.
+local FAR_REACHING_KINDS = conventions.toSet([[
+  networking.istio.io/Gateway networking.istio.io/DestinationRule networking.istio.io/EnvoyFilter argoproj.io/ApplicationSet
+]])
+
+local function collectPodTexts(workload, podSpec, containers)
+  local texts = collectTexts(pods.metadata(workload).annotations, {})
+  collectTexts(workload.kind ~= "Pod" and (workload.metadata or NONE).annotations, texts)
+  for _, container in ipairs(containers) do
+    collectTexts({ container.command, container.args, container.lifecycle }, texts)
+    for _, variable in ipairs(container.env or NONE) do
+      texts[variable.value or ""] = true
+    end
+  end
+  for _, volume in ipairs(podSpec.volumes or NONE) do
+    collectTexts((volume.csi or NONE).volumeAttributes or (volume.flexVolume or NONE).options, texts)
+  end
+  return texts
+end
+
+local function noteWorkload(search, workload)
+  local namespace, podSpec, containers = Names.getNamespace(workload), ms.podSpec(workload) or NONE, ms.containers(workload)
+  local owners = (workload.metadata or NONE).ownerReferences or NONE
+  local function use(reference)
+    if reference then
+      search.used:add(namespace, type(reference) == "table" and reference.name or reference)
+    end
+  end
+  search.rules.notePodSpec(use, podSpec, containers, workload)
+  search.operators:noteWorkload(namespace, owners)
+  local texts = collectPodTexts(workload, podSpec, containers)
+  local reach, isClient = search.clients:findReach(namespace, podSpec)
+  search.mentions:note(texts, reach)
+  -- A Deployment speaks for its ReplicaSets and their Pods.
+  if isClient and not (owners[1] and owners[1].apiVersion == "apps/v1") then
+    search.clients:add(workload, reach, texts)
+  end
+  search.hasWorkload = search.hasWorkload or workload.kind ~= "ControllerRevision" and workload.kind ~= "PodTemplate"
+end
+
+local function noteReferrer(search, referrer)
+  local metadata = referrer.metadata or NONE
+  local texts = collectTexts(metadata.annotations, {})
+  for field, value in pairs(referrer) do
+    collectTexts(not SKIPPED_FIELDS[field] and value, texts)
+  end
+  local isFarReaching = FAR_REACHING_KINDS[referrer.apiVersion:gsub("[^/]*$", "", 1) .. referrer.kind]
+  local namespace = isFarReaching and "" or Names.getNamespace(referrer)
+  search.mentions:note(texts, { [namespace] = true }, referrer.kind == search.rules.kind and metadata.name)
+  search.operators:noteResource(referrer)
+end
+
+local function reject(objects, test)
+  local rest = {}
+  for _, object in ipairs(objects) do
+    if not test(object) then
+      rest[#rest + 1] = object
+    end
+  end
+  return rest
+end
+
+local function searchLookups(candidates, rules)
+  local used = Names.new()
+  local search = { rules = rules, used = used, mentions = Mentions.new(candidates), operators = Operators.new() }
+  search.clients = Clients.new(rules, used)
+  for _, workload in ipairs(ms.lookup("workloads")) do
+    noteWorkload(search, workload)
+  end
+  for _, referrer in ipairs(ms.lookup("referrers")) do
+    noteReferrer(search, referrer)
+  end
+  rules.noteOthers(search)
+  return search
+end
+
+local function ignore() end
+
+-- Returns those of `resources` that nothing uses. `rules` has what is particular to their kind:
+--   kind, resource   its names in a manifest and in RBAC
+--   isRole           whether bindings, and not workloads, are what use it
+--   isKept(object)                                   whether a convention keeps the object, before any lookup is read
+--   notePodSpec(use, podSpec, containers, workload)  calls `use` with each name, or `{name}`, in a Pod's fields
+--   noteOthers(search)                               adds to `search.used` or `search.mentions`
+--   isUsed(object, search)                           has the last word on an object that nothing else keeps
+-- Each of the functions is optional.
+function unused.find(resources, rules)
+  for _, name in ipairs({ "isKept", "notePodSpec", "noteOthers", "isUsed" }) do
+    rules[name] = rules[name] or ignore
+  end
+  local candidates = reject(reject(resources, conventions.isKept), rules.isKept)
+  local search = #candidates > 0 and searchLookups(candidates, rules)
+  local found = reject(candidates, function(object)
+    return search.used:has(Names.getNamespace(object), object.metadata.name)
+      or search.mentions:has(object)
+      or search.clients:mayRead(object)
+      or search.operators:mayUse(object)
+      or rules.isUsed(object, search)
+  end)
+  if #found > 0 and not (search.hasWorkload or rules.isRole and #ms.lookup("bindings") > 0) then
+    local missing = rules.isRole and "binding, Pod or workload" or "Pod or workload"
+    error("the input has no " .. missing .. ", so every " .. rules.kind .. " would look unused: include them")
+  end
+  return found
+end
+
+return unused
