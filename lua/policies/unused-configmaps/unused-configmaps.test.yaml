@@ -396,9 +396,29 @@ cases:
       - {namespace: mail, name: forgotten}
       - {namespace: shop, name: forgotten}
 
-  - name: leaves alone what a deployer would bring back
+  - name: leaves alone what is named after a release, until that is installed
     objects:
       - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: mail-settings, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: chat-settings, namespace: shop}}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: mail, namespace: shop}
+        spec: {interval: 1h}
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: chat, namespace: shop}
+        spec: {interval: 1h}
+        status: {conditions: [{type: Ready, status: "True"}]}
+    matches:
+      - {name: chat-settings}
+
+  - name: leaves alone what a deployer would bring back, and kustomize's variables
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: variables, namespace: shop, annotations: {config.kubernetes.io/local-config: "true"}}
       - apiVersion: v1
         kind: ConfigMap
         metadata: {name: from-helm, namespace: shop, annotations: {meta.helm.sh/release-name: web}}

@@ -87,6 +87,9 @@ spec:
       - {group: tekton.dev, kind: Pipeline, optional: true}
       - {group: traefik.io, kind: ServersTransport, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: postgresql.cnpg.io, kind: Cluster, optional: true}
+      - {group: gateway.envoyproxy.io, kind: SecurityPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: ClientTrafficPolicy, optional: true}
       - {group: moonsieve.dev, kind: SyncSet, optional: true}
   resourceSelectors:
     - kind: ConfigMap

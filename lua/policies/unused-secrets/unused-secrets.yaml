@@ -117,6 +117,14 @@ spec:
       - {group: traefik.io, kind: ServersTransport, optional: true}
       - {group: snapshot.storage.k8s.io, kind: VolumeSnapshotClass, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: postgresql.cnpg.io, kind: Cluster, optional: true}
+      - {group: velero.io, kind: BackupStorageLocation, optional: true}
+      - {group: velero.io, kind: VolumeSnapshotLocation, optional: true}
+      - {group: longhorn.io, kind: BackupTarget, optional: true}
+      - {group: metallb.io, kind: BGPPeer, optional: true}
+      - {group: projectcontour.io, kind: HTTPProxy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: SecurityPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: ClientTrafficPolicy, optional: true}
       - {group: moonsieve.dev, kind: SyncSet, optional: true}
   resourceSelectors:
     - kind: Secret

@@ -29,7 +29,7 @@ conventions.DEPLOYER_KEYS = conventions.toSet([[
 -- These labels and annotations say that the object has a part in an installation, or that someone wants to keep it.
 local KEEP_KEYS = conventions.toSet([[
   helm.sh/hook helm.sh/resource-policy argocd.argoproj.io/hook addonmanager.kubernetes.io/mode
-  kubernetes.io/bootstrapping kubernetes.io/cluster-service
+  kubernetes.io/bootstrapping kubernetes.io/cluster-service config.kubernetes.io/local-config
 ]])
 
 -- In a glob, `*` stands for any text.

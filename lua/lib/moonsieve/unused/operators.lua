@@ -38,7 +38,7 @@ end
 -- Reads the lookup `definitions`.
 function Operators.new()
   local self = setmetatable({ domains = conventions.toSet(PROGRAM_DOMAINS), hasUnread = false }, Operators)
-  -- These are sets of namespaces, but for `releases`, which has the prefixes of Helm releases that are not installed yet.
+  -- These are sets of namespaces, but for `releases`, which has the first word of what is not deployed yet.
   self.withWorkloads, self.withResources, self.inDoubt, self.releases = {}, {}, {}, Names.new()
   for _, definition in ipairs(ms.lookup("definitions")) do
     local domain = getDomain(ms.get(definition, { "metadata", "name" }))
@@ -59,17 +59,21 @@ function Operators:noteWorkload(namespace, owners)
   end
 end
 
--- Notes the namespace that Argo CD or Flux deploys to, if no workload is there yet. Call it after all the workloads.
+-- Notes what Argo CD or Flux may have yet to deploy. Call it after all the workloads.
 function Operators:noteResource(resource)
   local namespace, spec, isRelease = Names.getNamespace(resource), resource.spec or {}, resource.kind == "HelmRelease"
   self.withResources[namespace] = self.withResources[namespace] or resource.spec ~= nil
   local destination = (resource.kind == "ApplicationSet" and ms.get(spec, { "template", "spec" }) or spec).destination
   local target = spec.targetNamespace or isRelease and namespace or ms.get(destination, { "namespace" })
-  if target and not self.withWorkloads[target] then
-    -- A chart learns names from its values, or derives them from the release's name.
-    self.inDoubt[target] = self.inDoubt[target] or not isRelease or spec.valuesFrom ~= nil
-    self.releases:add(target, Clients.getPrefix(spec.releaseName or ms.get(resource, { "metadata", "name" })))
+  if not target then
+    return
   end
+  -- A chart learns names from its values, or derives them from the release's name. Other manifests may name anything.
+  local mayNameAnything = not isRelease or spec.valuesFrom ~= nil
+  self.inDoubt[target] = self.inDoubt[target] or mayNameAnything and not self.withWorkloads[target]
+  local isDeployed = ms.hasCondition(resource, "Ready") or ms.get(resource, { "status", "sync", "status" }) == "Synced"
+  local name = spec.releaseName or ms.get(resource, { "metadata", "name" })
+  self.releases:add(target, not isDeployed and Clients.getPrefix(name))
 end
 
 -- Whether only a custom resource that the policy does not read could explain why the namespace has anything in it.
