@@ -117,7 +117,11 @@ function createPlants({ namespaces }: Stack, manifests: Manifest[]): Manifest[] 
   const createWorkloads = (namespace: string): Manifest[] => [
     create('policy/v1', 'PodDisruptionBudget', namespace, { spec: { selector: { matchLabels: { app: 'gone' } } } }),
     create('apps/v1', 'ReplicaSet', namespace, {
-      spec: { replicas: 0, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } },
+      spec: {
+        replicas: 0,
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers } },
+      },
     }),
     create('batch/v1', 'Job', namespace, {
       spec: { managedBy: 'example.com/nobody', template: { spec: { containers, restartPolicy: 'Never' } } },
@@ -159,7 +163,9 @@ async function applyStack(cluster: TestCluster, { namespaces }: Stack, manifests
     const scope = customKinds.get(`${group}/${kind}`);
     const isBuiltIn = !group.includes('.') || (group.endsWith('.k8s.io') && !group.startsWith('gateway.'));
     if (!(scope || isBuiltIn) || definitions.includes(manifest) || kind === 'APIService') continue;
-    const isClusterWide = scope ? scope === 'Cluster' : /^(Cluster|Namespace$|PersistentVolume$)|(Class|Configuration)$/.test(kind);
+    const isClusterWide = scope
+      ? scope === 'Cluster'
+      : /^(Cluster|Namespace$|PersistentVolume$)|(Class|Configuration)$/.test(kind);
     const namespace = isClusterWide ? undefined : (metadata.namespace ?? namespaces[0]);
     const applied = await cluster.apply({ ...manifest, metadata: { ...metadata, namespace } });
     if (metadata.name === PLANTED && status) await cluster.patch(applied, { status }, 'status');
@@ -187,13 +193,20 @@ describe.each(STACKS)('unused finds what is planted in $name, and nothing that i
   test('in files', async () => {
     const plants = createPlants(stack, readManifests(stack));
     const files = [...listFiles(stack), tempDir({ 'plants.json': JSON.stringify(plants) })];
-    await expectMatches(stack, plants, files.flatMap((file) => ['--from', file]));
+    await expectMatches(
+      stack,
+      plants,
+      files.flatMap((file) => ['--from', file]),
+    );
   });
 
   test('on a cluster', async () => {
     const manifests = readManifests(stack);
     const plants = createPlants(stack, manifests);
-    const args = ['--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook', '--allow-privileged'];
+    const args = [
+      '--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook',
+      '--allow-privileged',
+    ];
     const cluster = await startCluster({ args, controllers: true });
     onTestFinished(() => cluster.stop());
     await applyStack(cluster, stack, [...manifests, ...plants]);
