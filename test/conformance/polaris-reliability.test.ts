@@ -57,7 +57,7 @@ test('every check has a policy, and the corpus is the expected one', () => {
   const checks = listChecks('Reliability', 'Efficiency');
   expect(Object.keys(POLICIES)).toEqual(checks);
   const cases = checks.flatMap(listCases);
-  expect(cases).toHaveLength(69);
+  expect(cases).toHaveLength(68);
   expect(cases.filter((it) => correctApiVersion(it) !== it)).toHaveLength(9);
 });
 
