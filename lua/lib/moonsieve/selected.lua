@@ -1,7 +1,7 @@
 -- require("moonsieve.selected") tells whether a label selector selects any Pod, now or once a workload starts one.
 -- A policy that uses it has two lookups: `pods`, for which metadata is enough, and `workloads`.
 local ms = require("moonsieve")
-local dangling = require("moonsieve.dangling")
+local origin = require("moonsieve.origin")
 local pods = require("moonsieve.pods")
 
 local M = {}
@@ -24,13 +24,27 @@ local function selectsTemplate(namespace, selector)
   return ms.any(workloads, function(workload) return not pods.isRetired(workload) end)
 end
 
--- Whether a LabelSelector of the object provably selects neither a Pod nor a workload's Pod template.
+-- Well-known operators create Pods with these labels from custom resources, so files hold no template for them.
+local function selectsOperatedPods(selector)
+  local labels = selector.matchLabels or {}
+  local domains = {
+    "cnpg.io", "crunchydata.com", "elastic.co", "knative.dev", "kubevirt.io", "prometheus.io", "ray.io", "strimzi.io",
+  }
+  for key in pairs(labels) do
+    if ms.contains(domains, key:match("([^./]+%.[^./]+)/")) or key == "prometheus" or key == "alertmanager" then
+      return true
+    end
+  end
+  return ms.contains({"alertmanager", "prometheus", "prometheus-agent", "thanos-ruler"}, labels["app.kubernetes.io/name"])
+end
+
+-- Whether a LabelSelector of the object selects neither a Pod nor a workload's Pod template.
 function M.selectsNothing(object, selector)
   local namespace = object.metadata.namespace
   if #ms.lookup("pods", {namespace = namespace, selector = selector}) > 0 or selectsTemplate(namespace, selector) then
     return false
   end
-  return dangling.canProveAbsence(object, "workloads", "pods")
+  return origin.isLive(object) or not selectsOperatedPods(selector)
 end
 
 return M

@@ -22,3 +22,14 @@ cases:
   - name: leaves out files without any claim
     objects: [*db]
     matches: []
+
+  - name: believes a cluster that has no claim
+    cluster: {name: prod}
+    kubernetesVersion: v1.34.0
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop, uid: "1"}
+        spec: {volumes: [{name: uploads, persistentVolumeClaim: {claimName: uploads}}]}
+    matches:
+      - {name: web, message: PersistentVolumeClaim uploads does not exist}

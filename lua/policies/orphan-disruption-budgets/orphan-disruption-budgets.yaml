@@ -6,8 +6,8 @@ spec:
   description: |
     The PodDisruptionBudget covers no Pod, and no workload's Pod template.
 
-    It cannot see the Pods that an operator has yet to create. It leaves out a budget for a whole namespace, and files
-    that hold no Pod or workload at all.
+    It cannot see the Pods that an operator has yet to create. It leaves out a budget for a whole namespace, files that
+    hold no Pod or workload at all, and in files a selector for the Pods of a well-known operator, such as Prometheus'.
   remediation: >-
     Correct the selector, since the Pods that it was meant for are unprotected, or delete the PodDisruptionBudget.
   severity: low
@@ -22,11 +22,13 @@ spec:
       - {group: apps, kind: DaemonSet}
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
+      - {group: argoproj.io, kind: Rollout, optional: true}
   resourceSelectors:
     - group: policy
       kind: PodDisruptionBudget
       evaluate: |
         local ms = require("moonsieve")
+        local dangling = require("moonsieve.dangling")
         local selected = require("moonsieve.selected")
         local selectors = require("moonsieve.selectors")
 
@@ -36,5 +38,6 @@ spec:
             return {matching = true, message = "it has no selector"}
           end
           local text = selectors.format(selector)
-          return {matching = text ~= "" and selected.selectsNothing(budget, selector), message = "no Pod matches " .. text}
+          local isOrphan = text ~= "" and selected.selectsNothing(budget, selector)
+          return {matching = isOrphan and dangling.canProveAbsence(budget, "workloads", "pods"), message = "no Pod matches " .. text}
         end

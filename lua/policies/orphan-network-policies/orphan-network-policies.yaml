@@ -7,7 +7,8 @@ spec:
     The NetworkPolicy applies to no Pod, and to no workload's Pod template.
 
     It cannot see the Pods that an operator has yet to create, and does not judge the peers in a rule. It leaves out a
-    policy for a whole namespace, and files that hold no Pod or workload at all.
+    policy for a whole namespace, files that hold no Pod or workload at all, and in files a selector for the Pods of a
+    well-known operator, such as Prometheus'.
   remediation: >-
     Correct the podSelector, since the Pods that it was meant for do not get these rules, or delete the NetworkPolicy.
   severity: low
@@ -22,16 +23,19 @@ spec:
       - {group: apps, kind: DaemonSet}
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
+      - {group: argoproj.io, kind: Rollout, optional: true}
   resourceSelectors:
     - group: networking.k8s.io
       kind: NetworkPolicy
       evaluate: |
         local ms = require("moonsieve")
+        local dangling = require("moonsieve.dangling")
         local selected = require("moonsieve.selected")
         local selectors = require("moonsieve.selectors")
 
         function evaluate(policy)
           local selector = ms.get(policy, "spec.podSelector", {})
           local text = selectors.format(selector)
-          return {matching = text ~= "" and selected.selectsNothing(policy, selector), message = "no Pod matches " .. text}
+          local isOrphan = text ~= "" and selected.selectsNothing(policy, selector)
+          return {matching = isOrphan and dangling.canProveAbsence(policy, "workloads", "pods"), message = "no Pod matches " .. text}
         end

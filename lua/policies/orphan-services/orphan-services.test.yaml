@@ -59,14 +59,16 @@ cases:
     matches:
       - {name: alias}
 
-  - name: takes files without any Pod or workload for a part of an application
-    objects: &alone
-      - {apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop, uid: "1"}, spec: {selector: {app: web}}}
+  - name: counts the template of an Argo Rollout, and in files expects the Pods of well-known operators
+    objects: &operated
+      - {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {template: {metadata: {labels: {app: web}}}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web, uid: "1"}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: metrics, uid: "2"}, spec: {selector: {app.kubernetes.io/name: prometheus}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: search, uid: "3"}, spec: {selector: {kibana.k8s.elastic.co/name: logs}}}
     matches: []
 
-  - name: believes a cluster that has no Pod
+  - name: expects an operator's Pods to exist on a cluster
     cluster: {name: prod}
     kubernetesVersion: v1.34.0
-    objects: *alone
-    matches:
-      - {name: web}
+    objects: *operated
+    matches: [{name: metrics}, {name: search}]

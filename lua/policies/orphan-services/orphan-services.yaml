@@ -6,8 +6,9 @@ spec:
   description: |
     The Service selects no Pod, and no workload's Pod template.
 
-    It cannot see the Pods that an operator has yet to create from a custom resource, or whether a selected Pod is
-    ready. It leaves out Services without a selector, and files that hold no Pod or workload at all.
+    It cannot see whether a selected Pod is ready, the Pods that an operator has yet to create, or a workload that is
+    kept apart from the files. It leaves out Services without a selector, and in files a selector for the Pods of a
+    well-known operator, such as Prometheus'.
   remediation: >-
     Correct the Service's selector, or delete the Service.
   severity: medium
@@ -25,6 +26,7 @@ spec:
       - {group: apps, kind: DaemonSet}
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
+      - {group: argoproj.io, kind: Rollout, optional: true}
   resourceSelectors:
     - kind: Service
       evaluate: |
