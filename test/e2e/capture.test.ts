@@ -204,11 +204,14 @@ describe('with the policy model', () => {
     });
     await put('ConfigMap', 'web', { data: { secret: 'db' } });
     await put('ConfigMap', 'settings', { data: { mode: 'fast' } }, { labels: { role: 'settings' } });
-    for (const name of ['db', 'other']) await put('Secret', name, { stringData: { password: 'hunter2' } });
+    const password = 'hunter2-hunter2';
+    for (const name of ['db', 'other'])
+      await put('Secret', name, { stringData: { password } }, { annotations: { copy: password } });
     expect(await capture('p.yaml', `${namespace}/web`)).toMatchObject({ code: 0, stderr: '' });
     const saved = await fixtures();
     expect(saved.map(({ metadata }) => metadata?.name).sort()).toEqual(['db', 'settings', 'web']);
     expect(Object.keys(saved.find(({ kind }) => kind === 'Secret') ?? {})).toEqual(['apiVersion', 'kind', 'metadata']);
+    expect(JSON.stringify(saved)).not.toContain(password);
     expect(read('p.test.yaml')).not.toMatch(/filtered|cluster|parameters/);
     expect(await runTests()).toMatchObject({
       code: 0,

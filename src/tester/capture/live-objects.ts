@@ -6,6 +6,7 @@ import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { findRejectingFilter, listLookupSelectors, type SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { describeTypes, matchesType } from '../../model/type-match.ts';
+import { maskObject } from '../../secrets/masking.ts';
 import { listObjects } from '../object-lookup.ts';
 
 // Fetches from a live cluster the objects that `capture` was asked for, and the others that a policy may compare them
@@ -88,12 +89,13 @@ function fetchLookedUpObjects(spec: SelectionSpec, source: Source): Promise<Kube
       matchesType({ ...it, version: undefined }, { group, kind, version: '' }),
     );
     const metadataOnly = selector.metadataOnly && !isSelected;
-    const query = { group, version, kind, namespace, name, labels, metadataOnly };
+    // Only a Secret's values tell which of its annotations repeat one, so Secrets are read whole.
+    const query = { group, version, kind, namespace, name, labels, metadataOnly: metadataOnly && kind !== 'Secret' };
     const objects = await listObjects(source, query, optional, parseExactJson);
     return objects
       .filter((object) => !findRejectingFilter(selector, object))
       .map((object) =>
-        metadataOnly ? (pickFields(object, ['apiVersion', 'kind', 'metadata']) as KubeObject) : object,
+        metadataOnly ? (pickFields(maskObject(object), ['apiVersion', 'kind', 'metadata']) as KubeObject) : object,
       );
   });
 }
