@@ -122,7 +122,7 @@ const MODELS = new Map<string, Model>(
       heap.read(lookupNames, name);
       const names = filterValues(name, 'string');
       if (names.length < name.size) return [unite(lookups.values())];
-      return [unite(names.map(({ text }) => lookups.get(text) ?? ANYTHING))];
+      return [unite(names.map(({ text }) => lookups.get(text) ?? NOTHING))];
     },
   } satisfies Record<string, Model>),
 );
