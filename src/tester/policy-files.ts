@@ -23,7 +23,7 @@ const YAML_POLICY_PATTERNS = [
 const LUA_POLICY_PATTERN = /\bfunction\s+evaluate\b|\bevaluate\s*=/;
 
 /** A script that does not say what it selects is given this type, which no object has. */
-const UNKNOWN_TYPE = 'moonsieve.dev/v1/Unknown';
+export const UNKNOWN_TYPE = 'moonsieve.dev/v1/Unknown';
 
 /** Returns a key that identifies a script, however often and by whichever path its file was read. */
 export function toScriptKey({ place, field, lua }: Script): string {

@@ -209,7 +209,7 @@ describe('with the policy model', () => {
       await put('Secret', name, { stringData: { password } }, { annotations: { copy: password } });
     expect(await capture('p.yaml', `${namespace}/web`)).toMatchObject({ code: 0, stderr: '' });
     const saved = await fixtures();
-    expect(saved.map(({ metadata }) => metadata?.name).sort()).toEqual(['db', 'settings', 'web']);
+    expect(saved.map(({ metadata }) => metadata?.name ?? '').sort()).toEqual(['db', 'settings', 'web']);
     expect(Object.keys(saved.find(({ kind }) => kind === 'Secret') ?? {})).toEqual(['apiVersion', 'kind', 'metadata']);
     expect(JSON.stringify(saved)).not.toContain(password);
     expect(read('p.test.yaml')).not.toMatch(/filtered|cluster|parameters/);

@@ -16,6 +16,7 @@ test.each([
     0,
     /^p\.lua:2: warning: fails if the Pod has no status/,
   ],
+  ['a script of no kind', 'obj.metadata.nmae', [], 0, /^p\.lua:2: warning: the object has no field.*needs --kind/s],
   ['no fixtures', 'obj.status.phase', [], 0, /^No fixtures reached these scripts.*\n {2}p\.lua:1/],
 ])('%s is printed with its place', async (_, value, args, code, stdout) => {
   const ran = await cli(['check', ...args], { cwd: tempDir({ 'p.lua': returning(value) }), stdin: POD });

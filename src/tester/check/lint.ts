@@ -15,9 +15,9 @@ export interface Lint {
   findings: CheckFinding[];
   /** It counts the distinct scripts and modules. */
   scripts: number;
-  compiles(code: Script | CelRule): boolean;
+  compiles: (code: Script | CelRule) => boolean;
   /** It is false for a script or module that does not compile, or that lacks the function which the engine calls. */
-  canRun(script: Script): boolean;
+  canRun: (script: Script) => boolean;
 }
 
 export async function lintPolicies(engine: Engine, policies: readonly LoadedDefinition[]): Promise<Lint> {

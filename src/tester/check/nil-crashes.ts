@@ -44,8 +44,8 @@ interface Search {
   spec: SelectionSpec;
   objects: KubeObject[];
   byKey: ReadonlyMap<string, KubeObject>;
-  createSource(objects: readonly KubeObject[]): Source;
-  run(spec: SelectionSpec, source: Source, trace?: SelectOptions['trace']): Promise<Outcome>;
+  createSource: (objects: readonly KubeObject[]) => Source;
+  run: (spec: SelectionSpec, source: Source, trace?: SelectOptions['trace']) => Promise<Outcome>;
 }
 
 const isSameType = (a: Pick<ObjectRef, 'apiVersion' | 'kind'>, b: ObjectRef): boolean =>

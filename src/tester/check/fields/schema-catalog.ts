@@ -7,6 +7,7 @@ import { isJsonObject } from '../../../model/json.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../../../model/object.ts';
 import { findKindSchemas, type KindSchema, type OpenApiSchema, type SchemasByName } from '../../../model/openapi.ts';
 import { describeType, hasWildcard, matchesType, type TypeQuery } from '../../../model/type-match.ts';
+import { UNKNOWN_TYPE } from '../../policy-files.ts';
 import { SchemaNode, type SchemaRoot } from './schema-node.ts';
 
 // Finds the schemas of the kinds that policies read: on a cluster if there is one, or else among Kubernetes' built-in
@@ -94,8 +95,10 @@ export async function openSchemaCatalog(
   async function findRoots({ group, version, kind }: TypeQuery): Promise<SchemaRoot[]> {
     const type = { group, version, kind };
     const builtIn = findKindSchemas(schemas, type);
-    const common = { name: kind, objectFields: pod };
-    if (!hasWildcard(type)) {
+    const isUntyped = `${group}/${version}/${kind}` === UNKNOWN_TYPE;
+    const isOneKind = !isUntyped && !hasWildcard(type);
+    const common = { name: isOneKind ? kind : 'the object', objectFields: pod };
+    if (isOneKind) {
       const served = cluster && (await findOnCluster(cluster, type));
       if (served) return [{ ...served, ...common, origin, builtIn }];
       const offline = [
@@ -105,7 +108,7 @@ export async function openSchemaCatalog(
       if (cluster && offline.length > 0) notOnCluster.add(describeType(type));
       if (offline.length > 0) return offline;
     }
-    missing.add(describeType(type));
+    missing.add(isUntyped ? 'that of a .lua file, which needs --kind' : describeType(type));
     return [{ ...NO_FIELDS, ...common, origin, otherFields: 'any' }];
   }
 
