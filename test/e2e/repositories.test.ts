@@ -365,15 +365,23 @@ test('an error that was printed before the manifests is still refused', async ()
   expect(await cli(['select', 'p.yaml', '--from', '-'], folder)).toMatchObject({ code: 2, stdout: '' });
 });
 
-test('one Deployment against every bundled policy gets one warning, and references are not counted as judged', async () => {
-  const claim = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: shop}\n';
-  const folder = inRepository({ 'web.yaml': WEB, 'claim.yaml': claim });
+test('one Deployment against every bundled policy gets one warning', async () => {
   const policies = join(import.meta.dirname, '../../lua/policies');
-  const { code, stdout, stderr } = await cli(['select', policies, '--from', 'repo'], folder);
+  const { code, stderr } = await cli(['select', policies, '--from', 'repo'], inRepository({ 'web.yaml': WEB }));
   expect([code, stderr]).toEqual([0, expect.stringMatching(/^warning: the files hold no .*\n$/)]);
-  expect(stdout).toContain(
-    'unused-claims on files: Provisioned, 1 of 1 matched, after reading 1 object of other kinds',
-  );
+});
+
+test('the objects that an aggregate script only consults are not counted as judged', async () => {
+  const claim = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: shop}\n';
+  const spec = {
+    resourceSelectors: [{ kind: 'PersistentVolumeClaim' }, { group: 'apps', kind: 'Deployment' }],
+    aggregatedSelection:
+      'function evaluate() for _, it in ipairs(resources) do if not it.spec then return {resources = {it}} end end end',
+  };
+  const stdin = JSON.stringify({ apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name: 'x' }, spec });
+  const folder = inRepository({ 'web.yaml': WEB, 'claim.yaml': claim });
+  const { stdout } = await cli(['select', '-', '--from', 'repo'], { ...folder, stdin });
+  expect(stdout).toContain('x on files: Provisioned, 1 of 1 matched, after reading 1 object of other kinds');
 });
 
 test('--explain shows each manifest of a name, also by the namespace that kubectl would give it', async () => {
