@@ -24,17 +24,22 @@ local FAR_REACHING_KINDS = conventions.toSet([[
   networking.istio.io/Gateway networking.istio.io/DestinationRule networking.istio.io/EnvoyFilter argoproj.io/ApplicationSet
 ]])
 
+-- The controllers in these groups make all of a workload's Pods from its template or its revisions.
+local TEMPLATE_OWNERS = conventions.toSet("apps/v1 batch/v1")
+
 local function collectPodTexts(workload, podSpec, containers)
   local texts = collectTexts(pods.metadata(workload).annotations, {})
   collectTexts(workload.kind ~= "Pod" and (workload.metadata or NONE).annotations, texts)
   for _, container in ipairs(containers) do
-    collectTexts({ container.command, container.args, container.lifecycle }, texts)
+    collectTexts(container.command, texts)
+    collectTexts(container.args, texts)
+    collectTexts(container.lifecycle, texts)
     for _, variable in ipairs(container.env or NONE) do
       texts[variable.value or ""] = true
     end
   end
   for _, volume in ipairs(podSpec.volumes or NONE) do
-    collectTexts((volume.csi or NONE).volumeAttributes or (volume.flexVolume or NONE).options, texts)
+    collectTexts(volume.csi and volume.csi.volumeAttributes or volume.flexVolume and volume.flexVolume.options, texts)
   end
   return texts
 end
@@ -81,18 +86,60 @@ local function reject(objects, test)
   return rest
 end
 
+-- Whether a Pod was made from the same template as one in the set `seen`, to which it is added.
+local function isRepeat(workload, seen)
+  local owner = workload.kind == "Pod" and ((workload.metadata or NONE).ownerReferences or NONE)[1]
+  if not (owner and owner.uid and TEMPLATE_OWNERS[owner.apiVersion]) or (workload.spec or NONE).ephemeralContainers then
+    return false
+  end
+  local wasSeen = seen[owner.uid]
+  seen[owner.uid] = true
+  return wasSeen
+end
+
+local function isUsed(search, object)
+  return search.used:has(Names.getNamespace(object), object.metadata.name)
+    or search.mentions:has(object)
+    or search.clients:mayRead(object)
+    or search.operators:mayUse(object)
+    or search.rules.isUsed(object, search)
+end
+
+-- Returns the candidates that nothing in the lookups uses, and whether there was any workload.
 local function searchLookups(candidates, rules)
   local used = Names.new()
   local search = { rules = rules, used = used, mentions = Mentions.new(candidates), operators = Operators.new() }
   search.clients = Clients.new(rules, used)
+  local function rejectUsed(objects)
+    return reject(objects, function(object)
+      return isUsed(search, object)
+    end)
+  end
+
+  local seen, repeats = {}, {}
   for _, workload in ipairs(ms.lookup("workloads")) do
-    noteWorkload(search, workload)
+    if isRepeat(workload, seen) then
+      repeats[#repeats + 1] = workload
+    else
+      noteWorkload(search, workload)
+    end
   end
   for _, referrer in ipairs(ms.lookup("referrers")) do
     noteReferrer(search, referrer)
   end
   rules.noteOthers(search)
-  return search
+
+  -- A webhook may have given a Pod more than its siblings, so all are read wherever something still looks unused.
+  local left, namespaces = rejectUsed(candidates), Names.new()
+  for _, object in ipairs(left) do
+    namespaces:add(Names.getNamespace(object), rules.kind)
+  end
+  for _, pod in ipairs(rules.isRole and NONE or repeats) do
+    if namespaces:has(Names.getNamespace(pod), rules.kind) then
+      noteWorkload(search, pod)
+    end
+  end
+  return rejectUsed(left), search.hasWorkload
 end
 
 local function ignore() end
@@ -110,15 +157,11 @@ function unused.find(resources, rules)
     rules[name] = rules[name] or ignore
   end
   local candidates = reject(reject(resources, conventions.isKept), rules.isKept)
-  local search = #candidates > 0 and searchLookups(candidates, rules)
-  local found = reject(candidates, function(object)
-    return search.used:has(Names.getNamespace(object), object.metadata.name)
-      or search.mentions:has(object)
-      or search.clients:mayRead(object)
-      or search.operators:mayUse(object)
-      or rules.isUsed(object, search)
-  end)
-  if #found > 0 and not (search.hasWorkload or rules.isRole and #ms.lookup("bindings") > 0) then
+  if #candidates == 0 then
+    return candidates
+  end
+  local found, hasWorkload = searchLookups(candidates, rules)
+  if #found > 0 and not (hasWorkload or rules.isRole and #ms.lookup("bindings") > 0) then
     local missing = rules.isRole and "binding, Pod or workload" or "Pod or workload"
     error("the input has no " .. missing .. ", so every " .. rules.kind .. " would look unused: include them")
   end

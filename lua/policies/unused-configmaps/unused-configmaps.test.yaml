@@ -186,6 +186,25 @@ cases:
     matches:
       - {name: forgotten}
 
+  - name: counts what only one Pod of a workload was given
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: injected, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: tools, namespace: debug}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web-1, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: main, uid: "1"}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web-2, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: main, uid: "1"}]}
+        spec: {volumes: [{name: a, configMap: {name: injected}}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web-3, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: main, uid: "1"}]}
+        spec: {ephemeralContainers: [{name: a, args: [debug/tools]}]}
+    matches:
+      - {name: forgotten}
+
   - name: counts a name in another ConfigMap, but not in its own data or last-applied copy
     objects:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: rules, namespace: shop}}
