@@ -26,6 +26,8 @@ export interface ActionContext {
    * refused as out of date.
    */
   recheckMatch: (row: ActionRow, staleVersion?: string) => Promise<SelectedObject | undefined>;
+  /** Returns the name of an Exception that covers the object now. Throws if that cannot be known. */
+  findException: (row: ActionRow) => Promise<string | undefined>;
   transform: (script: Script, object: KubeObject) => Promise<{ object: KubeObject; message?: string }>;
 }
 
@@ -157,7 +159,16 @@ async function deleteMatch(
  */
 export async function writeRow(action: ActionContext, row: ActionRow): Promise<RowOutcome> {
   const { operation, resumed, recheckMatch } = action;
-  if (!actsOnMatches(operation)) return { outcome: 'Succeeded', object: await writeNamed(action, row) };
+  const exception = await action.findException(row);
+  if (!actsOnMatches(operation)) {
+    if (!exception) return { outcome: 'Succeeded', object: await writeNamed(action, row) };
+    const why = `the Exception ${exception} covers ${describeObject(row).trimEnd()}`;
+    throw new MoonsieveError(
+      'Protected',
+      `nothing was written, because ${why}: edit or remove it, and submit the Action again`,
+    );
+  }
+  if (exception) return { outcome: 'Skipped', message: `the Exception ${exception} covers it` };
   const matched = resumed ? await recheckMatch(row) : row;
   if (!matched) return NO_MATCH;
   if (operation.verb === 'TransformMatches') return transformMatch(action, operation.transform, row);

@@ -1,6 +1,7 @@
 import type { DefinitionDocument, DocumentOfKind, ResourceSelector } from '../kinds/typed-documents.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
 import type { ClusterRef } from '../model/cluster.ts';
+import type { ExceptionStatus } from '../model/exception.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { TrackedObject } from '../model/inventory.ts';
 import type { Result } from '../model/public-result.ts';
@@ -77,12 +78,15 @@ interface PageOptions {
 
 /** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
 export interface Client {
-  /** Runs a selection once, on a worker. Nothing is stored. */
+  /** Runs a selection once, on a worker, with the stored Exceptions. A list has one selection, and more Exceptions. Nothing is stored. */
   select<Kind extends string>(
-    selection: ResourceSelector | DocumentOfKind<Kind>,
+    selection: ResourceSelector | DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
     options: WaitOptions & { cluster: Cluster },
   ): Promise<Result>;
-  /** Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. */
+  /**
+   * Stores definitions, all or none, and has them run now and on their interval. `clusters` adds to their targets. For an
+   * Exception it returns, and waits for, the results of the selections that it covers.
+   */
   submit<Kind extends string, Summaries extends boolean = false>(
     definition: DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
     options?: SubmitOptions<Summaries>,
@@ -93,6 +97,8 @@ export interface Client {
   summaries(name?: string, options?: StatusOptions): Promise<ResultSummary[]>;
   /** Lists the stored definitions, or the one called `name`. It includes those that have no target, and so no result. */
   definitions(name?: string): Promise<DefinitionInfo[]>;
+  /** Says what each stored Exception covers now. `name` is that of one Exception, or of a policy whose Exceptions are wanted. */
+  exceptions(name?: string): Promise<ExceptionStatus[]>;
   /** Returns a stored document as `submit` takes it, or only the outline of an encrypted one. Rejects with NotFound. */
   get(name: string): Promise<DefinitionDocument>;
   /** Returns one page of a definition's matches on a cluster. Rejects with NotFound if it does not run there. */
@@ -103,7 +109,10 @@ export interface Client {
     options?: RemoveOptions<Summaries>,
   ): Promise<Reported<Summaries>>;
   /** Returns what `submit` would change on each cluster. It runs on the workers and stores nothing. */
-  diff<Kind extends string>(definition: DocumentOfKind<Kind>, options?: TargetOptions): Promise<Diff[]>;
+  diff<Kind extends string>(
+    definition: DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
+    options?: TargetOptions,
+  ): Promise<Diff[]>;
   /** Gives the change feed, oldest first. Throws CursorExpired if events after `since` may have been dropped. */
   events(options?: EventOptions): AsyncIterable<ChangeEvent>;
   /** Registers a cluster for `clusterSelector`. Without `replace`, it rejects with Protected rather than drop a label. */

@@ -5,6 +5,7 @@ import { convertCleanerToAction } from '../kinds/upstream/cleaner-action.ts';
 import { clusterIdSchema, formatClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { listExceptions, requireRunnable } from '../model/exception.ts';
 import { fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
 import { trackedObjectSchema } from '../model/inventory.ts';
 import { toPublicResult } from '../model/public-result.ts';
@@ -22,7 +23,7 @@ import { diff } from './diff.ts';
 import { events } from './events.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
 import { select } from './select.ts';
-import { listDefinitions, readDocument } from './stored-definitions.ts';
+import { listDefinitions, listExceptionStatuses, readDocument } from './stored-definitions.ts';
 import type { ProgressOptions } from './waiting.ts';
 
 // `connect` validates the arguments of each method of the client, and hands them to the file that does its work.
@@ -113,6 +114,15 @@ function parseNamedDefinition(document: unknown): Definition {
   throw new MoonsieveError('Invalid', 'a bare ResourceSelector has no name to be stored under: put it in a Selection');
 }
 
+function findOnlyPolicy(definitions: readonly Definition[]): Definition {
+  const [policy = definitions[0], ...others] = definitions.filter((it) => !it.exception);
+  if (policy && others.length === 0) return requireRunnable(policy);
+  throw new MoonsieveError(
+    'Invalid',
+    'select gives one result, so it takes one selection, and any Exceptions beside it',
+  );
+}
+
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
 export function connect(settings: ClientSettings): Client {
   const { secretKey, permit, ...redis } = validateOptions(settingsSchema, settings);
@@ -123,7 +133,9 @@ export function connect(settings: ClientSettings): Client {
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = validateOptions(selectSchema, options);
-      return toPublicResult(await select(fleet, parseDefinition(selection, recallOrigin(selection)), cluster, waiting));
+      const given = [selection].flat().map((document) => parseDefinition(document, recallOrigin(document)));
+      const exceptions = listExceptions(given);
+      return toPublicResult(await select(fleet, findOnlyPolicy(given), cluster, waiting, { exceptions }));
     },
     async submit(documents, options) {
       const { asAction, once, fieldValidation, ...change } = validateOptions(submitSchema, options);
@@ -137,6 +149,7 @@ export function connect(settings: ClientSettings): Client {
     status: async (name, options) => readPublicResults(db, await findRequestedTargets(name, options)),
     summaries: async (name, options) => readPublicSummaries(db, await findRequestedTargets(name, options)),
     definitions: async (name) => listDefinitions(db, validateOptionalName(name)),
+    exceptions: async (name) => listExceptionStatuses(db, validateOptionalName(name)),
     get: async (name) => readDocument(db, validateName(name)),
     async matches(name, options) {
       const { cluster, cursor = '', limit } = validateOptions(pageSchema, options);
@@ -144,8 +157,8 @@ export function connect(settings: ClientSettings): Client {
     },
     remove: async (name, options) =>
       (await remove(fleet, validateName(name), validateOptions(removeSchema, options))) as never,
-    diff: async (document, options) =>
-      diff(fleet, parseNamedDefinition(document), validateOptions(targetSchema, options)),
+    diff: async (documents, options) =>
+      diff(fleet, [documents].flat().map(parseNamedDefinition), validateOptions(targetSchema, options)),
     events: (options) => events(fleet, validateOptions(eventsSchema, options)),
     addCluster: async (cluster, options) =>
       addCluster(fleet, toClusterName(cluster), validateOptions(addSchema, options)),

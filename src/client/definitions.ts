@@ -9,6 +9,7 @@ import { type ResultSummary, summarizeResult } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import type { SecretKey } from '../secrets/encryption.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
+import { wakeCoveredTargets } from '../store/covered-targets.ts';
 import { findDefinition } from '../store/definitions.ts';
 import type { Inventories } from '../store/inventories.ts';
 import { resolveClusters } from '../store/registry.ts';
@@ -31,7 +32,16 @@ export function validateClusterNames(clusters: unknown): string[] | undefined {
   return validate(z.array(clusterIdSchema).optional(), clusters, undefined, ['clusters']);
 }
 
-/** Stores a change, enqueues a `reconcile` job for each cluster that it concerns, and reports on its targets. */
+export function refuseDuplicates(definitions: readonly Definition[]): void {
+  const ids = definitions.map(definitionId);
+  const twice = ids.find((id, index) => ids.indexOf(id) < index);
+  if (twice) throw new MoonsieveError('Invalid', `${twice} is given twice`);
+}
+
+/**
+ * Stores a change, enqueues a `reconcile` job for each cluster that it concerns, and reports on its targets. For an
+ * Exception those are the targets of the selections that it covers.
+ */
 async function applyChange(
   fleet: FleetConnection,
   names: string[],
@@ -44,8 +54,12 @@ async function applyChange(
   };
   const { targets, results } = await fleet.applyInOrder(names, async () => {
     const plans = await store();
-    const targets = plans.flatMap((plan) => plan.targets);
-    const clusters = plans.flatMap(({ written }) => written.map(({ cluster }) => cluster));
+    const own = plans.flatMap((plan) => plan.targets);
+    const exceptions = plans.flatMap((plan) => plan.exceptions ?? []);
+    const covered = await wakeCoveredTargets(fleet.db, exceptions).catch(failAfterStoring);
+    const changed = new Set(own.map(({ definition }) => definition));
+    const targets = [...own, ...covered.filter(({ definition }) => !changed.has(definition))];
+    const clusters = [...plans.flatMap(({ written }) => written), ...covered].map(({ cluster }) => cluster);
     const results = options.wait ? undefined : await read(fleet.db, targets).catch(failAfterStoring);
     await fleet.wakeClusters(clusters).catch(failAfterStoring);
     return { targets, results };
@@ -61,9 +75,7 @@ export async function submit(
 ): Promise<(Result | ResultSummary)[]> {
   const definitions = given.map((definition) => encryptDefinition(definition, options.secretKey));
   const clusters = validateClusterNames(options.clusters) ?? [];
-  const ids = definitions.map(definitionId);
-  const twice = ids.find((id, index) => ids.indexOf(id) < index);
-  if (twice) throw new MoonsieveError('Invalid', `${twice} is given twice`);
+  refuseDuplicates(definitions);
   const { inventories } = options;
   const takesInventories = definitions.length === 1 && definitions.every((it) => getKind(it).inventory);
   if (inventories && (!takesInventories || options.dryRun)) {

@@ -3,14 +3,15 @@ import { buildRemovedResult, toResultIdentity } from '../model/build-result.ts';
 import { diffMatches, type MatchChanges } from '../model/change-events.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
+import { listExceptions } from '../model/exception.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
 import type { Match, Result } from '../model/result.ts';
 import { throwFailure } from '../store/records.ts';
-import { planSubmit } from '../store/submissions.ts';
 import { readTargetStates } from '../store/target-state.ts';
 import type { FleetConnection } from './connection.ts';
-import { type ChangeRequest, validateClusterNames } from './definitions.ts';
+import { type ChangeRequest, refuseDuplicates, validateClusterNames } from './definitions.ts';
 import { select } from './select.ts';
+import { planTrialRuns } from './trial-runs.ts';
 
 /**
  * What a submit would do to one cluster's stored matches. `status` is Removed where the edit drops the cluster.
@@ -38,23 +39,25 @@ function buildDiff(before: readonly Match[], { matches = [], ...result }: Result
   return { ...result, added, removed: removed.filter((match) => !isUndecided(match)), changed };
 }
 
-/** Runs the definition once on each cluster that a submit would target, and compares the answers with the stored matches. */
-export async function diff(fleet: FleetConnection, definition: Definition, options: ChangeRequest): Promise<Diff[]> {
-  const { value: plan } = await planSubmit(
-    fleet.db,
-    requireReadOnly(definition),
-    validateClusterNames(options.clusters) ?? [],
-  );
-  const targets = [...plan.targets, ...plan.written.filter(({ desired }) => desired.removing)];
+/** Runs each definition once on each cluster that a submit would target, and compares the answers with the stored matches. */
+export async function diff(
+  fleet: FleetConnection,
+  definitions: readonly Definition[],
+  options: ChangeRequest,
+): Promise<Diff[]> {
+  refuseDuplicates(definitions);
+  const clusters = validateClusterNames(options.clusters) ?? [];
+  const runs = await planTrialRuns(fleet.db, definitions.map(requireReadOnly), clusters);
+  const exceptions = listExceptions(definitions);
   let done = 0;
-  return mapConcurrently(targets, CLUSTERS_AT_ONCE, async (target) => {
+  return mapConcurrently(runs, CLUSTERS_AT_ONCE, async ({ definition, target }) => {
     const result = target.desired.removing
       ? buildRemovedResult(toResultIdentity(definition, parseClusterId(target.cluster)))
-      : await select(fleet, definition, target.cluster, options);
+      : await select(fleet, definition, target.cluster, options, { exceptions });
     const [stored] = await readTargetStates(fleet.db, [target]);
     if (stored?.unreadable) throwFailure(stored.unreadable);
     done++;
-    options.onProgress?.(done, targets.length);
+    options.onProgress?.(done, runs.length);
     return buildDiff(stored?.matches ?? [], result);
   });
 }

@@ -4,12 +4,13 @@ import { getKind } from '../kinds/registry.ts';
 import { buildRemovedResult, toResultIdentity } from '../model/build-result.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
+import { listExceptions } from '../model/exception.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Result } from '../model/result.ts';
-import { planSubmit, type SubmitPlan } from '../store/submissions.ts';
-import type { DesiredTarget } from '../store/targets.ts';
+import type { SubmitPlan } from '../store/submissions.ts';
 import type { FleetConnection } from './connection.ts';
 import { select } from './select.ts';
+import { planTrialRuns } from './trial-runs.ts';
 import type { ProgressOptions } from './waiting.ts';
 
 const TARGETS_AT_ONCE = 32;
@@ -37,28 +38,25 @@ export async function planDryRun(
   clusters: readonly string[],
   options: ProgressOptions,
 ): Promise<Result[]> {
-  const runs: { definition: Definition; target: DesiredTarget }[] = [];
-  const replacements = new Map<Definition, SubmitPlan['replacement']>();
-  for (const definition of definitions) {
-    const { value: plan } = await planSubmit(fleet.db, definition, clusters);
-    replacements.set(definition, plan.replacement);
-    const dropped = plan.written.filter(({ desired }) => desired.removing);
-    for (const target of [...plan.targets, ...dropped]) runs.push({ definition, target });
-  }
+  const runs = await planTrialRuns(fleet.db, definitions, clusters);
+  const exceptions = listExceptions(definitions);
   let done = 0;
   const results = await mapConcurrently(runs, TARGETS_AT_ONCE, async ({ definition, target: { cluster, desired } }) => {
     const result =
       desired.removing && getKind(definition).queue === 'reconcile'
         ? buildRemovedResult(toResultIdentity(definition, parseClusterId(cluster)))
-        : await select(fleet, definition, cluster, options, desired.removing ? 'remove' : 'apply');
+        : await select(fleet, definition, cluster, options, {
+            dryRun: desired.removing ? 'remove' : 'apply',
+            exceptions,
+          });
     done++;
     options.onProgress?.(done, runs.length);
     return result;
   });
   const resultsByDefinition = groupBy(results, definitionId);
-  return runs.map(({ definition, target }, index) => {
+  return runs.map(({ definition, target, replacement }, index) => {
     const result = results[index] as Result;
     const siblings = resultsByDefinition.get(definitionId(definition)) ?? [];
-    return target.desired.byEdit ? showBlockedPrune(result, replacements.get(definition), siblings) : result;
+    return target.desired.byEdit ? showBlockedPrune(result, replacement, siblings) : result;
   });
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
+import { isException } from '../model/exception.ts';
 import { objectKey, sortByObject } from '../model/object.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
 import { type Match, type ResultSummary, summarizeResult } from '../model/result.ts';
 import type { Database } from '../store/database.ts';
-import { findDefinition, listDefinitionIds } from '../store/definitions.ts';
+import { findDefinition, listDefinitionIds, parseDefinitionId } from '../store/definitions.ts';
 import { listTargetsOn } from '../store/inspection.ts';
 import type { TargetId } from '../store/layout.ts';
 import { resolveClusters } from '../store/registry.ts';
@@ -39,9 +40,16 @@ export async function readPublicSummaries(db: Database, ids: readonly TargetId[]
   return (await readSummaries(db, ids)).map(toPublicSummary);
 }
 
+/** An Exception is often named after its policy. It has no results, so it gives way to a definition that may. */
+async function findPolicyFirst(db: Database, name: string): Promise<string | undefined> {
+  const ids = await listDefinitionIds(db);
+  const policies = ids.filter((id) => !isException(parseDefinitionId(id)));
+  return (await findDefinition(db, name, policies)) ?? findDefinition(db, name, ids);
+}
+
 /** Returns the id of the definition called `name`, if there is one, or without a name those of every definition. */
 export async function findDefinitionIds(db: Database, name: string | undefined): Promise<string[]> {
-  return name === undefined ? listDefinitionIds(db) : [(await findDefinition(db, name)) ?? []].flat();
+  return name === undefined ? listDefinitionIds(db) : [(await findPolicyFirst(db, name)) ?? []].flat();
 }
 
 /** Returns the targets of those definitions, or only the ones on `clusters`. */
@@ -65,7 +73,7 @@ export async function readMatchesPage(
   limit: number,
 ): Promise<MatchesPage> {
   const [definition, [cluster = clusterName]] = await Promise.all([
-    findDefinition(db, name),
+    findPolicyFirst(db, name),
     resolveClusters(db, [clusterName]),
   ]);
   const id = definition ? { definition, cluster } : undefined;

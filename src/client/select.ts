@@ -9,20 +9,20 @@ import { resolvePool } from '../store/registry.ts';
 import type { FleetConnection } from './connection.ts';
 import { poll, type WaitOptions } from './waiting.ts';
 
-/** Runs a definition once, on a worker, and leaves nothing in Redis. */
+/** Runs a definition once, on a worker, and leaves nothing in Redis. `exceptions` apply as if they had been submitted. */
 export async function select(
   fleet: FleetConnection,
   definition: Definition,
   name: string,
   options: WaitOptions,
-  dryRun?: DryRunMode,
+  { dryRun, exceptions }: { dryRun?: DryRunMode; exceptions?: readonly Definition[] } = {},
 ): Promise<Result> {
   const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
   if (!dryRun) requireReadOnly(definition);
   const { db } = fleet;
   const [pool] = await Promise.all([resolvePool(db, cluster), requireRoom(db)]);
   const job = await fleet.produce((producer) =>
-    producer.addSelect(pool, buildSelectPayload(cluster, definition, dryRun)),
+    producer.addSelect(pool, buildSelectPayload(cluster, definition, dryRun, exceptions)),
   );
   // Workers clear away a job that this fails to remove.
   const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(job)).catch(() => {});

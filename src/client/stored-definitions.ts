@@ -4,19 +4,21 @@ import { getKind } from '../kinds/registry.ts';
 import type { DefinitionDocument } from '../kinds/typed-documents.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError, type Reason } from '../model/errors.ts';
+import { type ExceptionStatus, isException } from '../model/exception.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
 import type { Database } from '../store/database.ts';
-import { findDefinition, readDefinitions } from '../store/definitions.ts';
+import { findDefinition, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
+import { readExceptionStatuses } from '../store/exception-usage.ts';
 import { findTargetedDefinitions } from '../store/inspection.ts';
 import { type DefinitionRecord, throwFailure } from '../store/records.ts';
 import { findDefinitionIds } from './results.ts';
 
-// These functions read the definitions themselves, and not their results, for the client's `definitions` and `get`.
+// These functions read the definitions themselves, and not their results, for the client's `definitions`, `exceptions` and `get`.
 
 /** A stored definition, without its document. */
 export interface DefinitionInfo extends DefinitionIdentity {
-  /** Whether it is meant to run on any cluster. A cluster that it is being removed from does not count. */
+  /** Whether it is meant to run on any cluster. A cluster that it is being removed from does not count, and an Exception runs on none. */
   hasTarget: boolean;
   /** It was removed, and is kept only for as long as its Removed results are. */
   removed?: true;
@@ -38,7 +40,7 @@ function describeDefinition(record: DefinitionRecord, hasTarget: boolean): Defin
   const info = { kind, ...(namespace && { namespace }), name, hasTarget };
   if (record.removed) return { ...info, removed: true };
   if (unreadable) return { ...info, reason: unreadable.reason, failureMessage: unreadable.message };
-  if (hasTarget) return info;
+  if (hasTarget || isException(record)) return info;
   // Without a selector, a definition that has been taken off its last cluster is deleted with that cluster's result.
   if (!record.clusterSelector) return { ...info, removed: true };
   return { ...info, reason: 'NoTarget', failureMessage: explainMissingTarget(record) };
@@ -50,6 +52,15 @@ export async function listDefinitions(db: Database, name: string | undefined): P
   // In this order, a definition that is deleted between the two reads is not taken for one without a target.
   const targeted = await findTargetedDefinitions(db, ids);
   return Array.from(await readDefinitions(db, ids), ([id, record]) => describeDefinition(record, targeted.has(id)));
+}
+
+/** Describes the Exception called `name`, or those that name the policy called `name`, or without a name all of them. */
+export async function listExceptionStatuses(db: Database, name: string | undefined): Promise<ExceptionStatus[]> {
+  if (name === undefined) return readExceptionStatuses(db);
+  const [id] = await findDefinitionIds(db, name);
+  if (id === undefined) return [];
+  if (isException(parseDefinitionId(id))) return readExceptionStatuses(db, id);
+  return (await readExceptionStatuses(db)).filter((it) => it.definitions.includes(id) || it.state === 'Unreadable');
 }
 
 /** An earlier release stored a bare selector as it was, with its name beside it. */

@@ -54,7 +54,7 @@ export interface Kind<W extends Writes = Writes> {
     /** Returns the result that a restore gives it if it had not finished when the snapshot was taken. */
     buildInterruptedResult(identity: ResultIdentity): Result;
   };
-  /** It may read the labels of its cluster, so it runs again when they change. */
+  /** Every definition of it may read the labels of its cluster, and so runs again when they change. */
   readsClusterLabels: boolean;
   /** Whether it deletes its objects from a cluster that stops being a target. */
   prunesOnRemoval(document: JsonObject): boolean;

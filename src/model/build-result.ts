@@ -2,7 +2,7 @@ import type { ClusterRef } from './cluster.ts';
 import { asMoonsieveError } from './errors.ts';
 import { hashAnswer } from './hash.ts';
 import { objectKey, sortByObject } from './object.ts';
-import type { CompletedOutcome, Failure, Outcome, Result } from './result.ts';
+import type { CompletedOutcome, Failure, Match, Outcome, Result } from './result.ts';
 
 // Turns the outcome of a run into a Result. A failed run keeps the last good answer, marked as stale, so that a failure
 // never reads as "no matches".
@@ -39,12 +39,13 @@ export function toFailure(error: unknown): Failure {
  */
 export function keepLastAnswer(previous: Result | undefined): Partial<Result> {
   if (!previous?.resultHash) return {};
-  const { observedHash, resultHash, matches, classification, partial, lastSuccessTime } = previous;
+  const { observedHash, resultHash, matches, excepted, classification, partial, lastSuccessTime } = previous;
   if (!matches) return { observedHash, resultHash, lastSuccessTime };
   return {
     observedHash,
     resultHash,
     matches,
+    ...(excepted && { excepted }),
     ...(classification && { classification }),
     ...(partial && { partial }),
     ...(lastSuccessTime && { lastSuccessTime }),
@@ -58,9 +59,13 @@ function buildProvisionedResult(
   previous: Result | undefined,
 ): Result {
   const undecided = new Set(outcome.undecided);
-  const kept = undecided.size > 0 ? (previous?.matches?.filter((match) => undecided.has(objectKey(match))) ?? []) : [];
-  const matches = kept.length > 0 ? sortByObject([...outcome.answer.matches, ...kept]) : outcome.answer.matches;
-  const answer = { ...outcome.answer, matches };
+  const addUndecided = (decided: Match[] = [], before: readonly Match[] = []): Match[] => {
+    const kept = undecided.size > 0 ? before.filter((match) => undecided.has(objectKey(match))) : [];
+    return kept.length > 0 ? sortByObject([...decided, ...kept]) : decided;
+  };
+  const matches = addUndecided(outcome.answer.matches, previous?.matches);
+  const excepted = addUndecided(outcome.answer.excepted, previous?.excepted);
+  const answer = { ...outcome.answer, matches, ...(excepted.length > 0 && { excepted }) };
   return {
     ...identity,
     status: 'Provisioned',
@@ -69,7 +74,7 @@ function buildProvisionedResult(
     ...answer,
     ...(outcome.counts.errors > 0 && { partial: true }),
     errors: outcome.errors,
-    counts: { ...outcome.counts, matched: matches.length },
+    counts: { ...outcome.counts, matched: matches.length, ...(excepted.length > 0 && { excepted: excepted.length }) },
     ...(outcome.listedByKind && { listedByKind: outcome.listedByKind }),
     ...(outcome.warnings && { warnings: outcome.warnings }),
   };

@@ -1,9 +1,11 @@
 import type { ActionItem } from './action.ts';
+import { toResultIdentity } from './build-result.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import { canonicalizeMatch } from './hash.ts';
 import { compareText } from './json.ts';
 import { objectKey } from './object.ts';
+import type { Severity } from './policy-info.ts';
 import type { Classification, Match, Result } from './result.ts';
 
 // Defines the events of the change feed, which `moonsieve events` prints, and works them out by comparing two results.
@@ -33,6 +35,9 @@ export interface ChangeEvent extends MatchChanges {
   namespace?: string;
   kind: string;
   cluster: ClusterRef;
+  /** These two are the policy's, if it states them. */
+  severity?: Severity;
+  category?: string;
   hash: string;
   resultHash?: string;
   classification?: Classification;
@@ -77,8 +82,8 @@ export function createEvents(
   writes = false,
   action?: ActionWriteReport,
 ): NewEvent[] {
-  const { name, namespace, kind, cluster, hash, status, resultHash, classification, partial, warnings } = result;
-  const subject = { name, namespace, kind, cluster, hash, added: [], removed: [], changed: [] };
+  const { status, resultHash, classification, partial, warnings } = result;
+  const subject = { ...toResultIdentity(result, result.cluster), added: [], removed: [], changed: [] };
   const { added, removed, changed } = changes;
   if (status === 'Removed') return [{ type: 'Removed', ...subject, removed }];
   if (status === 'Failed') {

@@ -59,9 +59,9 @@ const canonicalMatches = new WeakMap<Match, string>();
 export function canonicalizeMatch(match: Match): string {
   let canonical = canonicalMatches.get(match);
   if (canonical === undefined) {
-    const { apiVersion, kind, namespace, name, message, health } = match;
+    const { apiVersion, kind, namespace, name, message, health, exception } = match;
     const resource = match.resource && dropVolatileFields(match.resource);
-    canonical = toCanonicalJson({ apiVersion, kind, namespace, name, message, health, resource });
+    canonical = toCanonicalJson({ apiVersion, kind, namespace, name, message, health, resource, exception });
     canonicalMatches.set(match, canonical);
   }
   return canonical;
@@ -79,11 +79,17 @@ const checkpoints = new WeakMap<MatchPage, HashCheckpoint>();
 
 const UNCLASSIFIED_START = createHash('sha256').update('{"matches":[');
 
+/** An answer without excepted objects has the hash that it had before there were Exceptions. */
+export function hashAnswer({ matches, excepted, classification }: Answer): string {
+  const hash = hashMatches(matches, classification);
+  return excepted?.length ? hashParts([hash, hashMatches(excepted)]) : hash;
+}
+
 /**
  * Hashes the canonical form of `{classification, matches}`. After a change to one match, only its page is made canonical
  * again, and only the bytes from that page on are hashed again.
  */
-export function hashAnswer({ matches, classification }: Answer): string {
+function hashMatches(matches: readonly Match[], classification?: Answer['classification']): string {
   let hash = classification
     ? createHash('sha256').update(`{"classification":${toCanonicalJson(classification)},"matches":[`)
     : UNCLASSIFIED_START;

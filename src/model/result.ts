@@ -134,7 +134,7 @@ export interface Result extends Partial<Answer> {
   status: Status;
   /** The `hash` that gave `matches`. */
   observedHash?: string;
-  /** The hash of the answer. It changes only when `matches` or `classification` really change. */
+  /** The hash of the answer. It changes only when `matches`, `excepted` or `classification` really change. */
   resultHash?: string;
   /** `matches` are those of an earlier run. Do not act on them. */
   stale?: true;
@@ -189,7 +189,7 @@ export interface SummaryCounts {
 }
 
 /** A result without the lists that grow with the number of matches. */
-export interface ResultSummary extends Omit<Result, 'matches' | 'unconfirmedMatches'>, SummaryCounts {}
+export interface ResultSummary extends Omit<Result, 'matches' | 'excepted' | 'unconfirmedMatches'>, SummaryCounts {}
 
 /** Returns what became of each match of an Action. An object that an Action wrote may have `items` too, but has a `kind`. */
 export function getActionItems({ result }: Pick<Result, 'result'>): ActionItem[] | undefined {
@@ -207,7 +207,7 @@ export function countOutcomes(items: readonly ActionItem[]): SummaryCounts['outc
 
 /** `known` gives the counts for a result whose lists have not been read, and are empty. */
 export function summarizeResult(whole: Result, known: SummaryCounts = {}): ResultSummary {
-  const { matches, unconfirmedMatches: _unconfirmed, result, ...summary } = whole;
+  const { matches, excepted: _excepted, unconfirmedMatches: _unconfirmed, result, ...summary } = whole;
   const items = getActionItems(whole);
   return {
     ...summary,

@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { parseDefinition } from '../kinds/parse.ts';
 import { deserializeDefinition, serializeDefinition } from '../kinds/serialize.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { listExceptions, type NamedException, requireRunnable } from '../model/exception.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { validate } from '../model/validate.ts';
 
@@ -30,6 +32,8 @@ const selectPayloadSchema = clusterPayloadSchema.extend({
   places: z
     .record(z.string(), z.object({ file: z.string(), line: z.number(), inline: z.boolean().optional() }))
     .optional(),
+  /** These documents apply beside the stored Exceptions, and in place of those of the same name. */
+  exceptions: z.array(z.custom<JsonObject>(isJsonObject, 'must be an Exception')).optional(),
   /** For a definition that writes, it says whether to plan an apply or a removal. */
   dryRun: z.enum(['apply', 'remove']).optional(),
 });
@@ -53,19 +57,31 @@ export function parseClusterPayload(data: unknown): string {
   return parsePayload(clusterPayloadSchema, data).cluster;
 }
 
+/** What a `select` job is asked to run. */
+export interface SelectRequest {
+  cluster: string;
+  definition: Definition;
+  exceptions: NamedException[];
+  dryRun?: DryRunMode;
+}
+
 export function buildSelectPayload(
   cluster: string,
   definition: Definition,
   dryRun?: DryRunMode,
+  exceptions: readonly Definition[] = [],
 ): z.infer<typeof selectPayloadSchema> {
   const { document, places } = serializeDefinition(definition);
-  return { ...buildClusterPayload(cluster), selection: document, places, dryRun };
+  const given = exceptions.length > 0 ? { exceptions: exceptions.map((it) => it.document) } : {};
+  return { ...buildClusterPayload(cluster), selection: document, places, dryRun, ...given };
 }
 
-export function parseSelectPayload(data: unknown): { cluster: string; definition: Definition; dryRun?: DryRunMode } {
-  const { cluster, selection, places, dryRun } = parsePayload(selectPayloadSchema, data);
-  const definition = deserializeDefinition({ document: selection, places });
+export function parseSelectPayload(data: unknown): SelectRequest {
+  const { cluster, selection, places, dryRun, exceptions: given = [] } = parsePayload(selectPayloadSchema, data);
+  const definition = requireRunnable(deserializeDefinition({ document: selection, places }));
+  const exceptions = listExceptions(given.map((document) => parseDefinition(document)));
+  if (exceptions.length < given.length) throw new MoonsieveError('Invalid', 'exceptions: may hold only Exceptions');
   return dryRun && definition.writes
-    ? { cluster, definition, dryRun }
-    : { cluster, definition: requireReadOnly(definition) };
+    ? { cluster, definition, exceptions, dryRun }
+    : { cluster, definition: requireReadOnly(definition), exceptions };
 }

@@ -1,15 +1,43 @@
+import type { Definition, DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { readsCluster } from '../model/selection.ts';
 import { type Command, mapQuery, type Query } from './commands.ts';
 import type { Database, Transaction } from './database.ts';
 import type { Layout } from './layout.ts';
 import { type DefinitionRecord, toUnreadableFailure } from './records.ts';
 
+export function parseDefinitionId(id: string): DefinitionIdentity {
+  const [kind = '', ...path] = id.split('/');
+  return { kind, namespace: path.at(-2), name: path.at(-1) ?? '' };
+}
+
+/** Returns the fields that a record repeats from its document, so that most of its readers need not parse that. */
+export function describeForStore(
+  definition: Definition,
+): Omit<DefinitionRecord, 'name' | 'document' | 'places' | 'clusters' | 'dropped'> {
+  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = definition;
+  const { severity, category, uses, exception } = definition;
+  return {
+    kind,
+    namespace,
+    hash,
+    impersonate,
+    intervalMs,
+    watch,
+    writes: writes?.type,
+    clusterSelector,
+    severity,
+    category,
+    uses,
+    exception,
+    readsCluster: readsCluster(definition.spec) || undefined,
+  };
+}
+
 /** Returns what stands in for a record that cannot be read. It selects no cluster and writes nothing. */
 function buildUnreadableRecord(id: string, why: string): DefinitionRecord {
-  const [kind = '', ...path] = id.split('/');
-  const identity = { kind, namespace: path.at(-2), name: path.at(-1) ?? '' };
   const unreadable = toUnreadableFailure(id, why, 'To replace it, submit it again. It can also be removed');
-  return { ...identity, hash: '', document: {}, places: {}, clusters: [], dropped: [], unreadable };
+  return { ...parseDefinitionId(id), hash: '', document: {}, places: {}, clusters: [], dropped: [], unreadable };
 }
 
 /** Gives undefined if there is no such definition. A record that cannot be read has `unreadable`, and is not thrown. */
@@ -52,7 +80,9 @@ export async function findDefinition(db: Database, name: string, among?: string[
 
 /** `token` becomes the definition's revision, so a change that was planned before this write is planned again. */
 export function writeDefinition(layout: Layout, id: string, record: DefinitionRecord, token: number): Command[] {
+  const { namespace, name, exception } = record;
   return [
+    ...(exception ? [layout.exceptions.field(id).set({ namespace, name, exception })] : []),
     layout.definitions.field(id).set(record),
     layout.revisions.field(id).set(token),
     layout.selecting.setMembership(id, record.clusterSelector !== undefined && !record.removed),
@@ -63,6 +93,10 @@ export function writeDefinition(layout: Layout, id: string, record: DefinitionRe
 export function deleteDefinitionIfUnused(layout: Layout, id: string): Transaction {
   return {
     guards: [layout.clustersOf(id).hasSize(0), layout.selecting.lacks(id)],
-    writes: [layout.definitions.field(id).delete(), layout.revisions.field(id).delete()],
+    writes: deleteDefinition(layout, id),
   };
+}
+
+export function deleteDefinition({ definitions, revisions, exceptions }: Layout, id: string): Command[] {
+  return [definitions, revisions, exceptions].map((hash) => hash.field(id).delete());
 }

@@ -33,6 +33,7 @@ function toSavedTarget(target: TargetState): SavedTarget {
     failing: state.failing,
     removed: state.removed,
     impersonate: state.impersonate,
+    exceptions: state.exceptions,
   };
   const { named, removing, orphan, byEdit } = desired;
   const announced = result?.matches || matches.length === 0 ? undefined : matches;
@@ -45,8 +46,9 @@ async function exportDefinition(db: Database, id: string, sink: RecordSink): Pro
   const [before, record] = await db.read(revision.get(), queryDefinition(db.layout, id));
   if (!record) return true;
   if (record.unreadable) throwFailure(record.unreadable);
-  const { name, document, places, clusters, dropped, removed, awaited, stranded } = record;
-  sink.add({ type: 'definition', data: { name, document, places, clusters, dropped, removed, awaited, stranded } }, id);
+  const { name, document, places, clusters, dropped, removed, awaited, stranded, severity, category, uses } = record;
+  const data = { name, document, places, clusters, dropped, removed, awaited, stranded, severity, category, uses };
+  sink.add({ type: 'definition', data }, id);
   for (const batch of splitIntoBatches(await listTargetIds(db, [id]), TARGETS_AT_ONCE)) {
     for (const target of await readTargetStates(db, batch)) {
       const { cluster, progress, unreadable } = target;

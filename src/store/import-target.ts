@@ -5,7 +5,7 @@ import { parseClusterId } from '../model/cluster.ts';
 import type { Command } from './commands.ts';
 import { commitImport, type ImportContext, type ImportOutcome, takeImportToken } from './import.ts';
 import type { Layout } from './layout.ts';
-import { NO_STORED_MATCHES, replaceMatches } from './matches.ts';
+import { NO_STORED_MATCHES, replaceExcepted, replaceMatches } from './matches.ts';
 import { markRestored, toTime } from './overdue.ts';
 import { type DefinitionRecord, NEVER, type RunState } from './records.ts';
 import type { SavedTarget } from './saved.ts';
@@ -20,7 +20,7 @@ export interface TargetImport {
   progress?: object;
 }
 
-type ImportedTarget = Omit<TargetState, 'unchanged' | 'pages'>;
+type ImportedTarget = Omit<TargetState, 'unchanged' | 'pages' | 'excepted'>;
 
 /** Whether it runs only once, and a worker would still go on with it. */
 export function isUnfinishedAction({ record, target: { removing, lastRun, result } }: TargetImport): boolean {
@@ -63,6 +63,7 @@ function replaceTarget(layout: Layout, record: DefinitionRecord, target: Importe
     ...(result ? writeResult(layout, target, result) : []),
     ...(progress ? [fields.progress.set(progress)] : []),
     ...replaceMatches(layout, target, NO_STORED_MATCHES, matches).writes,
+    ...replaceExcepted(layout, target, NO_STORED_MATCHES, result?.excepted).writes,
     markRestored(layout, record, target),
     layout.due.set([target.cluster], toTime(target.desired.request)),
   ];

@@ -4,8 +4,9 @@ import { getKind } from '../kinds/registry.ts';
 import { deserializeDefinition } from '../kinds/serialize.ts';
 import { definitionId } from '../model/definition.ts';
 import { writeAction } from './actions.ts';
+import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, planNoChange } from './database.ts';
-import { writeDefinition } from './definitions.ts';
+import { describeForStore, writeDefinition } from './definitions.ts';
 import { relabelCluster } from './membership.ts';
 import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
@@ -62,11 +63,7 @@ export async function matchAllSelectors(db: Database): Promise<void> {
 
 /** Throws Invalid if this release cannot read the document. */
 export function toDefinitionRecord(saved: SavedDefinition): DefinitionRecord {
-  const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = deserializeDefinition(
-    saved,
-    parseWithoutGuard,
-  );
-  return { kind, namespace, ...saved, hash, impersonate, intervalMs, watch, writes: writes?.type, clusterSelector };
+  return { ...describeForStore(deserializeDefinition(saved, parseWithoutGuard)), ...saved };
 }
 
 function serializeTargeting(record: DefinitionRecord | undefined): string {
@@ -93,6 +90,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
       const generation = (before?.hash === record.hash && desired.generation) || token;
       return { ...target, desired: { generation, request: token, named: retargets || desired.named } };
     });
+    const attention = await planAttention(db, context.dryRun ? [] : listExceptionSpecs(before, record));
     return {
       guards: [
         revision.unchanged,
@@ -104,6 +102,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
         layout.selectorsRevision.set(token),
         ...writeDesiredState(layout, written),
         ...markRequested(layout, record, written),
+        ...attention.writes,
       ],
       value: before ? 'Updated' : 'Created',
     };

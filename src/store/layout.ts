@@ -1,4 +1,5 @@
 import type { NewEvent } from '../model/change-events.ts';
+import type { NamedException } from '../model/exception.ts';
 import type { Match } from '../model/result.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
 import {
@@ -9,6 +10,7 @@ import {
   type DefinitionRecord,
   type DesiredState,
   eventCodec,
+  exceptionCodec,
   type ResultDetails,
   type ResultRecord,
   type RunState,
@@ -43,6 +45,8 @@ export interface Layout {
   clockKey: string;
   /** By definition id. */
   definitions: RedisHash<DefinitionRecord>;
+  /** What each Exception among `definitions` covers, by its id. One command reads them all as of one moment. */
+  exceptions: RedisHash<NamedException>;
   /** The ids of the definitions that have a cluster selector. */
   selecting: RedisSet;
   /** The token of the last change, by definition id. A change that was planned before it has to be planned again. */
@@ -78,6 +82,8 @@ export interface Layout {
   target: (id: TargetId) => TargetFields;
   /** The matches of the last good run, in pages. A page is named after its last object. A failure never changes them. */
   matchPages: (id: TargetId) => RedisOrderedMap<readonly Match[]>;
+  /** The same for the objects that Exceptions took out of those matches. */
+  exceptedPages: (id: TargetId) => RedisOrderedMap<readonly Match[]>;
   /** Where a result of format 1 has its matches, by object. They move to `matchPages` when the result is next written. */
   format1Matches: (id: TargetId) => RedisHash<Match>;
 }
@@ -97,6 +103,7 @@ export function createLayout(prefix: string): Layout {
       key('definitions'),
       createRecordCodec('kind', 'name', 'hash', 'document', 'clusters', 'dropped'),
     ),
+    exceptions: new RedisHash(key('exceptions'), exceptionCodec),
     selecting: new RedisSet(key('selecting')),
     revisions,
     registryRevision: revisions.field('registry'),
@@ -128,6 +135,8 @@ export function createLayout(prefix: string): Layout {
     },
     matchPages: ({ definition, cluster }) =>
       new RedisOrderedMap(key('match-pages', definition, cluster), createCompressedCodec()),
+    exceptedPages: ({ definition, cluster }) =>
+      new RedisOrderedMap(key('excepted-pages', definition, cluster), createCompressedCodec()),
     format1Matches: ({ definition, cluster }) => new RedisHash(key('matches', definition, cluster), createJsonCodec()),
   };
 }

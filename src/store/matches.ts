@@ -3,7 +3,7 @@ import { describeError } from '../model/errors.ts';
 import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
 import { objectKey, sortByObject } from '../model/object.ts';
 import type { Match } from '../model/result.ts';
-import { type Command, combineQueries, mapQuery, type Query } from './commands.ts';
+import { type Command, combineQueries, mapQuery, type Query, type RedisOrderedMap } from './commands.ts';
 import type { Layout, TargetId } from './layout.ts';
 
 // A target's matches are stored as compressed pages, in the order of their objects. A reader can start at any object,
@@ -41,6 +41,15 @@ export function queryMatches(layout: Layout, id: TargetId, after = '', maxPages?
     const matches = unpaged.size > 0 ? sortByObject(unpaged.values()) : pages.flat();
     return { matches: after ? matches.filter((match) => objectKey(match) > after) : matches, pages };
   });
+  return catchDamage(stored);
+}
+
+/** Reads all the objects that Exceptions took out of a target's matches. */
+export function queryExcepted(layout: Layout, id: TargetId): Query<StoredMatches> {
+  return catchDamage(mapQuery(layout.exceptedPages(id).listAfter(''), (pages) => ({ matches: pages.flat(), pages })));
+}
+
+function catchDamage(stored: Query<StoredMatches>): Query<StoredMatches> {
   return {
     commands: stored.commands,
     parse(replies) {
@@ -60,10 +69,8 @@ export interface MatchReplacement {
   changes: MatchChanges;
 }
 
-/** Plans the writes that replace a target's matches. `matches` must be sorted by object. */
-export function replaceMatches(
-  layout: Layout,
-  id: TargetId,
+function replacePages(
+  storedPages: RedisOrderedMap<MatchPage>,
   before: StoredMatches,
   matches: Match[],
 ): MatchReplacement {
@@ -77,15 +84,37 @@ export function replaceMatches(
     if (stored && JSON.stringify(stored) === JSON.stringify(page)) outdated.delete(namePage(page));
     else added.push(page);
   }
-  const isFormat1 = before.pages.length === 0 && before.matches.length > 0;
-  const storedPages = layout.matchPages(id);
   return {
     writes: [
-      ...(isFormat1 || before.damage ? [layout.format1Matches(id).clear(), storedPages.clear()] : []),
+      ...(before.damage ? [storedPages.clear()] : []),
       ...Array.from(outdated.keys(), (name) => storedPages.remove(name)),
       ...added.map((page) => storedPages.add(namePage(page), page)),
     ],
     after: { matches, pages },
-    changes: diffMatches(isFormat1 ? before.matches : [...outdated.values()].flat(), added.flat()),
+    changes: diffMatches([...outdated.values()].flat(), added.flat()),
   };
+}
+
+/** Plans the writes that replace a target's matches. `matches` must be sorted by object. */
+export function replaceMatches(
+  layout: Layout,
+  id: TargetId,
+  before: StoredMatches,
+  matches: Match[],
+): MatchReplacement {
+  const replaced = replacePages(layout.matchPages(id), before, matches);
+  const isFormat1 = before.pages.length === 0 && before.matches.length > 0;
+  if (!isFormat1 && !before.damage) return replaced;
+  const writes = [layout.format1Matches(id).clear(), layout.matchPages(id).clear(), ...replaced.writes];
+  return { ...replaced, writes, changes: diffMatches(before.matches, matches) };
+}
+
+/** Plans the writes that replace a target's excepted objects, which must be sorted too. */
+export function replaceExcepted(
+  layout: Layout,
+  id: TargetId,
+  before: StoredMatches,
+  excepted: Match[] = [],
+): MatchReplacement {
+  return replacePages(layout.exceptedPages(id), before, excepted);
 }

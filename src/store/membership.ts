@@ -45,14 +45,20 @@ export interface LabelChange {
   dryRun?: boolean;
 }
 
-async function findLabelReaders(db: Database, targets: readonly Target[]): Promise<Target[]> {
+/** Returns the targets that must run again because their cluster's labels have changed, as they are then desired. */
+async function renewLabelReaders(db: Database, targets: readonly Target[], token: number): Promise<Target[]> {
   const records = await readDefinitions(
     db,
     targets.map(({ definition }) => definition),
   );
-  return targets.filter(({ definition, desired }) => {
-    const record = records.get(definition);
-    return record && desired !== UNKNOWN_DESIRED_STATE && getKind(record).readsClusterLabels;
+  return targets.flatMap((target) => {
+    const record = records.get(target.definition);
+    if (!record || target.desired === UNKNOWN_DESIRED_STATE) return [];
+    const { readsClusterLabels, runOnce } = getKind(record);
+    if (readsClusterLabels) return { ...target, desired: { ...target.desired, request: token } };
+    // A new generation keeps the answer that rests on the old labels from reading as current.
+    const desired = { ...target.desired, generation: token, request: token };
+    return record.readsCluster && !runOnce ? { ...target, desired } : [];
   });
 }
 
@@ -98,8 +104,7 @@ export function relabelCluster(
     if (change.dryRun) return planNoChange({ ...relabelling, due: false });
 
     const token = await db.token();
-    const rerun = isDeepStrictEqual(before, labels) ? [] : await findLabelReaders(db, [...current.values()]);
-    const renewed = rerun.map((target) => ({ ...target, desired: { ...target.desired, request: token } }));
+    const renewed = isDeepStrictEqual(before, labels) ? [] : await renewLabelReaders(db, [...current.values()], token);
     const changed = new Map(
       [...retargeted.filter(([id]) => !current.has(id)), ...losing].map(([definition, record]) => {
         const desired = current.has(definition) ? requestRemoval(token) : { generation: token, request: token };
@@ -109,7 +114,7 @@ export function relabelCluster(
     const changesPool =
       targets.length > 0 && (registration.unreadable !== undefined || findPool(before) !== findPool(labels));
     return {
-      guards: [selectors.unchanged, registration.unchanged, ...rerun.map(({ unchanged: [desired] }) => desired)],
+      guards: [selectors.unchanged, registration.unchanged, ...renewed.map(({ unchanged: [desired] }) => desired)],
       writes: [
         ...writeRegistration(layout, cluster, labels, token),
         ...writeDesiredState(layout, [...renewed, ...changed.values()]),

@@ -1,8 +1,9 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { SerializedDefinition } from '../kinds/serialize.ts';
 import type { NewEvent } from '../model/change-events.ts';
-import type { DefinitionIdentity } from '../model/definition.ts';
+import type { Definition, DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import type { NamedException } from '../model/exception.ts';
 import type { LabelRequirement, Labels } from '../model/labels.ts';
 import type { Failure, Result, SummaryCounts } from '../model/result.ts';
 import type { WorkerInfo } from '../model/workers.ts';
@@ -12,8 +13,13 @@ import type { Codec } from './commands.ts';
 // These are the values in Redis. A record is JSON with a `version`. A change to its meaning takes a new version, so that
 // an older release refuses it, and its codec keeps reading the versions before.
 
-export interface DefinitionRecord extends DefinitionIdentity, Required<SerializedDefinition> {
+export interface DefinitionRecord
+  extends DefinitionIdentity,
+    Required<SerializedDefinition>,
+    Pick<Definition, 'severity' | 'category' | 'uses' | 'exception'> {
   hash: string;
+  /** Its scripts may read `ms.cluster`. */
+  readsCluster?: true;
   impersonate?: string;
   intervalMs?: number;
   watch?: boolean;
@@ -77,12 +83,16 @@ export interface RunState {
   /** The result is Removed. */
   removed?: true;
   impersonate?: string;
+  /** The hash of the Exceptions that the run applied. It is absent if there were none. */
+  exceptions?: string;
 }
 
 /** A result in which every list that grows with the number of matches is left empty, or is a count. */
-export interface ResultRecord extends Omit<Result, 'matches'>, Pick<SummaryCounts, 'outcomeCounts'> {
+export interface ResultRecord extends Omit<Result, 'matches' | 'excepted'>, Pick<SummaryCounts, 'outcomeCounts'> {
   /** How many matches are in the target's pages. It is absent if the result has no `matches`. */
   matches?: number;
+  /** How many objects each Exception covers. It is present if the result has `excepted`, which has pages of its own. */
+  byException?: [name: string, count: number][];
 }
 
 /** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items. */
@@ -153,6 +163,18 @@ export const resultCodec: Codec<ResultRecord> = {
   decode(text) {
     const { version, record } = parseRecord(text, 2, ['status', 'cluster', 'errors']);
     return (version === 1 && 'matches' in record ? { ...record, matches: 0 } : record) as ResultRecord;
+  },
+};
+
+const namedExceptionCodec = createRecordCodec<NamedException>('name', 'exception');
+
+export const exceptionCodec: Codec<NamedException> = {
+  encode: (record) => namedExceptionCodec.encode(record),
+  decode(text) {
+    const record = namedExceptionCodec.decode(text);
+    const { policies, objects, clusters = [] } = record.exception;
+    if (![policies, objects, clusters].every(Array.isArray)) throw createDamageError();
+    return record;
   },
 };
 

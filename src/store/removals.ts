@@ -1,7 +1,9 @@
 import { getKind, KINDS } from '../kinds/registry.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { isException } from '../model/exception.ts';
+import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, planNoChange } from './database.ts';
-import { deleteDefinitionIfUnused } from './definitions.ts';
+import { deleteDefinition, deleteDefinitionIfUnused, parseDefinitionId } from './definitions.ts';
 import type { DefinitionRecord } from './records.ts';
 import { resolveClusters } from './registry.ts';
 import { planWrites, readStoredDefinition, type SubmitPlan } from './submissions.ts';
@@ -25,6 +27,20 @@ function checkBlindRemoval(id: string, kind: string, { only, orphan }: { only?: 
   );
 }
 
+/** No worker has anything to undo for an Exception, so it goes at once. */
+function removeException(db: Database, id: string): Promise<SubmitPlan> {
+  return commitWithRetry<SubmitPlan>(db, async () => {
+    const stored = await readStoredDefinition(db, id);
+    const exceptions = listExceptionSpecs(stored.record);
+    const attention = await planAttention(db, exceptions);
+    return {
+      guards: [stored.definitionUnchanged],
+      writes: [...deleteDefinition(db.layout, id), ...attention.writes],
+      value: { targets: [], written: [], exceptions },
+    };
+  });
+}
+
 /**
  * Starts the removal of a definition from the given clusters, or from all if none are given. The removal of a definition
  * that writes can fail, so asking again tries again.
@@ -35,6 +51,13 @@ export async function removeDefinition(
   clusters?: readonly string[],
   orphan = false,
 ): Promise<SubmitPlan> {
+  if (isException(parseDefinitionId(id))) {
+    if (!clusters) return removeException(db, id);
+    throw new MoonsieveError(
+      'Invalid',
+      `${id} has no targets to take it off: edit its spec.clusters, and submit it again`,
+    );
+  }
   const only = clusters && (await resolveClusters(db, clusters));
   const plan = await commitWithRetry<SubmitPlan>(db, async () => {
     const stored = await readStoredDefinition(db, id);

@@ -15,10 +15,18 @@ import { describeMissingWorker } from '../model/workers.ts';
 import { combineQueries, HashField, mapQuery, type Query, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import { readDefinitions } from './definitions.ts';
+import {
+  type Coverage,
+  createCoverageFinder,
+  followsExceptions,
+  hasAppliedCoverage,
+  readExceptions,
+  warnOfUnreadableExceptions,
+} from './exceptions.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { queryMatches } from './matches.ts';
 import { deriveOverdueTime } from './overdue.ts';
-import { type DefinitionRecord, NEVER } from './records.ts';
+import { type DefinitionRecord, NEVER, type ResultRecord } from './records.ts';
 import { describeUnreadableCluster, readClusterPools } from './registry.ts';
 import { assembleResult, getResultAs, queryTargetState } from './target-state.ts';
 import { findUnreadableResult, isAnswered, isCurrent, type Target, toTarget } from './targets.ts';
@@ -35,14 +43,26 @@ interface TargetWithResult extends Target {
 }
 
 /** Its result's lists have not been read. They are empty, and `counts` says what they hold. */
-interface CountedTarget extends TargetWithResult {
+interface CountedTarget extends TargetWithResult, Pick<ResultRecord, 'byException'> {
   counts: SummaryCounts;
 }
 
-/** Provisioning and Removing are never stored. They are a target whose generation no run has completed yet. */
-function presentResult(record: DefinitionRecord, target: TargetWithResult): Result {
+/** Shows the severity and the category that the definition has now. They are in no hash, so the answer holds. */
+function relabelResult(
+  { severity: _severity, category: _category, ...result }: Result,
+  record: DefinitionRecord,
+): Result {
+  return { ...toResultIdentity(record, result.cluster), ...result };
+}
+
+/**
+ * Provisioning and Removing are never stored. They are a target that no run has completed yet in its present generation,
+ * and with the Exceptions that cover it now.
+ */
+function presentResult(record: DefinitionRecord, target: TargetWithResult, coverage: Coverage | undefined): Result {
   const { desired, cluster, progress } = target;
-  const current = isCurrent(target) ? target.result : undefined;
+  const isUpToDate = isCurrent(target) && hasAppliedCoverage(target, coverage);
+  const current = isUpToDate && target.result ? relabelResult(target.result, record) : undefined;
   const result = current ?? {
     ...toResultIdentity(record, parseClusterId(cluster)),
     status: desired.removing ? 'Removing' : 'Provisioning',
@@ -75,7 +95,8 @@ async function presentEach<T extends TargetWithResult>(
 ): Promise<{ target: T; result: Result }[]> {
   const now = db.now();
   const targets = read.filter((target) => target !== undefined);
-  const [records, pools] = await Promise.all([
+  const [exceptions, records, pools] = await Promise.all([
+    readExceptions(db),
     readDefinitions(
       db,
       targets.map(({ definition }) => definition),
@@ -86,6 +107,8 @@ async function presentEach<T extends TargetWithResult>(
     ),
   ]);
   const unserved = await findUnservedPools(db, pools.values());
+  const findCoverage = createCoverageFinder(exceptions, db.now());
+  const doubts = warnOfUnreadableExceptions(exceptions);
   return targets.flatMap((target) => {
     const record = records.get(target.definition);
     if (!record) return [];
@@ -95,7 +118,8 @@ async function presentEach<T extends TargetWithResult>(
       const failure = unreadable ?? describeUnreadableCluster(target.cluster);
       return [{ target, result: presentUnreadable(record, target, failure) }];
     }
-    const result = { ...presentResult(record, target) };
+    const result = { ...presentResult(record, target, findCoverage(record, target)) };
+    if (doubts.length > 0 && followsExceptions(record)) result.warnings = [...(result.warnings ?? []), ...doubts];
     const overdueAt = target.overdueAt ?? deriveOverdueTime(record, target);
     if (overdueAt < now) result.overdue = true;
     if (unserved.has(pool) && overdueAt !== NEVER) {
@@ -127,6 +151,7 @@ function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget |
         result: record && assembleResult(record, []),
         progress: progress.value,
         counts,
+        byException: record?.byException,
         unreadable,
       }
     );
@@ -144,6 +169,20 @@ async function presentSummaries(
 /** It reads no match, so its cost does not grow with their number. */
 export async function readSummaries(db: Database, ids: readonly TargetId[]): Promise<ResultSummary[]> {
   return presentSummaries(db, await db.readEach(ids.map((id) => queryCountedTarget(db.layout, id))));
+}
+
+/** A summary, and how many objects each Exception took out of the answer that it describes. */
+export interface ExceptionTally {
+  summary: ResultSummary;
+  byException: Map<string, number>;
+}
+
+export async function readExceptionTallies(db: Database, ids: readonly TargetId[]): Promise<ExceptionTally[]> {
+  const targets = await db.readEach(ids.map((id) => queryCountedTarget(db.layout, id)));
+  return (await presentEach(db, targets)).map(({ target, result }) => ({
+    summary: summarizeResult(result, target.counts),
+    byException: new Map(target.byException),
+  }));
 }
 
 /** Some of the matches of one result, which are all of the answer that `summary` describes. */

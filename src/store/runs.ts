@@ -3,7 +3,7 @@ import type { Result } from '../model/result.ts';
 import { createConflictError, type Database, MAX_CONFLICTS, type PlannedChange } from './database.ts';
 import { deleteDefinitionIfUnused } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
-import { replaceMatches } from './matches.ts';
+import { replaceExcepted, replaceMatches } from './matches.ts';
 import { type Cadence, markRun } from './overdue.ts';
 import type { RunState } from './records.ts';
 import { getResultAs, readTargetStates, type TargetState, writeResult } from './target-state.ts';
@@ -17,6 +17,8 @@ export interface FinishedRun {
   token: number;
   cadence: Cadence;
   impersonate?: string;
+  /** The hash of the Exceptions that the run applied. */
+  exceptions?: string;
   /** The run had the target's write lock. */
   writes?: true;
   action?: ActionWriteReport;
@@ -37,6 +39,7 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: nu
     token: run.token,
     revision: (before.state?.revision ?? 0) + 1,
     due,
+    exceptions: run.exceptions,
     ...(result ? { impersonate: run.impersonate } : { impersonate: before.state?.impersonate, waiting: true, failing }),
     ...(result?.status === 'Removed' && { removed: true }),
   };
@@ -48,6 +51,7 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: nu
 
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
   const replaced = replaceMatches(layout, before, before, matches);
+  const excepted = replaceExcepted(layout, before, before.excepted, result.excepted);
   const events = createEvents(before.result, result, replaced.changes, run.writes, run.action);
   return {
     guards,
@@ -55,11 +59,12 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: nu
       ...stateWrites,
       ...writeResult(layout, before, result),
       ...replaced.writes,
+      ...excepted.writes,
       ...(state.removed ? [fields.progress.delete()] : []),
       ...events.map((event) => layout.feed.append(event)),
     ],
     needsRoom: run.needsRoom,
-    value: { definition, cluster, desired, state, unchanged, result, ...replaced.after },
+    value: { definition, cluster, desired, state, unchanged, result, ...replaced.after, excepted: excepted.after },
   };
 }
 

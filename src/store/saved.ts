@@ -4,6 +4,7 @@ import { clusterIdSchema } from '../model/cluster.ts';
 import { inventorySchema } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { ScriptPlace } from '../model/origin.ts';
+import { SEVERITIES } from '../model/policy-info.ts';
 import type { Match, Result } from '../model/result.ts';
 
 // These are the store's records as a snapshot holds them. They know nothing of Redis: no key, index or token. Later releases
@@ -32,6 +33,10 @@ const definitionSchema = z.object({
   removed: flag,
   awaited: z.array(clusterIdSchema).optional(),
   stranded: flag,
+  /** The outline of an encrypted document lacks these three. */
+  severity: z.enum(SEVERITIES).optional(),
+  category: text.optional(),
+  uses: z.array(text).optional(),
 });
 
 const progressSchema = z.object({
@@ -57,6 +62,8 @@ const runSchema = z.object({
   failing: flag,
   removed: flag,
   impersonate: text.optional(),
+  /** The hash of the Exceptions that it applied. */
+  exceptions: text.optional(),
 });
 
 const resultSchema = z.object({
@@ -64,6 +71,7 @@ const resultSchema = z.object({
   hash: text,
   errors: z.array(z.unknown()),
   matches: z.array(refSchema).optional(),
+  excepted: z.array(refSchema).optional(),
 });
 
 const targetSchema = z.object({

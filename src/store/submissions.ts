@@ -1,13 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import { mapConcurrently } from '../async/concurrency.ts';
 import { getKind } from '../kinds/registry.ts';
 import { serializeDefinition } from '../kinds/serialize.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { type ExceptionSpec, isException } from '../model/exception.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Guard } from './commands.ts';
+import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
-import { queryDefinition, writeDefinition } from './definitions.ts';
+import { describeForStore, queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
 import { findOverdueClusters, markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
@@ -27,6 +30,9 @@ import {
 /** A submit is one Redis script. A much longer one would make Redis refuse other clients, and workers lose their locks. */
 const MAX_TARGETS = 200_000;
 const PLANS_AT_ONCE = 8;
+
+/** These are in no hash, but workers must learn of a change to one. */
+const RERUN_FIELDS = ['intervalMs', 'watch', 'severity', 'category', 'uses'] as const;
 
 /** What is stored for a definition before a submit or a remove. */
 interface StoredDefinition {
@@ -49,6 +55,8 @@ export interface SubmitPlan {
   written: DesiredTarget[];
   /** What the prunes on dropped clusters wait for. */
   replacement?: Pick<DefinitionRecord, 'awaited' | 'stranded'>;
+  /** For an Exception, which has no targets, this is what it covered before the change and covers after it. */
+  exceptions?: ExceptionSpec[];
 }
 
 export async function readStoredDefinition(db: Database, id: string): Promise<StoredDefinition> {
@@ -90,18 +98,10 @@ export function planWrites(
 }
 
 async function buildRecord(db: Database, definition: Definition): Promise<DefinitionRecord> {
-  const { kind, namespace, hash, impersonate, intervalMs, watch, clusterSelector } = definition;
   return {
-    kind,
-    namespace,
+    ...describeForStore(definition),
     ...serializeDefinition(definition),
-    hash,
-    impersonate,
-    intervalMs,
-    watch,
-    writes: definition.writes?.type,
     clusters: await resolveClusters(db, definition.clusters ?? []),
-    clusterSelector,
     dropped: [],
   };
 }
@@ -116,7 +116,7 @@ function planTargets(
   const sameHash = before?.hash === record.hash;
   // Naming clusters for an unchanged definition runs it on those alone, so that adding one does not rerun the fleet.
   const rerunAll =
-    named.size === 0 || !sameHash || before.intervalMs !== record.intervalMs || before.watch !== record.watch;
+    named.size === 0 || !sameHash || RERUN_FIELDS.some((field) => !isDeepStrictEqual(before[field], record[field]));
   const current = new Map(targets.filter(({ desired }) => !desired.removing).map((it) => [it.cluster, it]));
   const plan: SubmitPlan = { targets: [], written: [] };
   for (const cluster of [...new Set([...current.keys(), ...named, ...record.clusters, ...registry.keys()])].sort()) {
@@ -175,6 +175,10 @@ export async function planSubmit(
     buildRecord(db, definition),
     resolveClusters(db, clusters),
   ]);
+  if (isException(record)) {
+    const exceptions = listExceptionSpecs(stored.record, record);
+    return { ...planWrites(db, stored, record, []), value: { targets: [], written: [], exceptions } };
+  }
   const plan = planTargets(stored, record, new Set(named), record.clusterSelector ? await readRegistry(db) : new Map());
 
   const targets = [...stored.targets, ...plan.targets, ...plan.written];
@@ -211,9 +215,13 @@ export function submitDefinitions(
       const why = `it is more than ${MAX_TARGETS} pairs of a definition and a cluster: submit fewer definitions at once`;
       throw new MoonsieveError('LimitExceeded', `nothing was stored, because ${why}`);
     });
+    const attention = await planAttention(
+      db,
+      plans.flatMap(({ value }) => value.exceptions ?? []),
+    );
     return {
       guards: plans.flatMap(({ guards }) => guards),
-      writes: plans.flatMap(({ writes }) => writes),
+      writes: [...plans.flatMap(({ writes }) => writes), ...attention.writes],
       needsRoom: true,
       value: plans.map(({ value }) => value),
     };

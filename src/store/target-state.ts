@@ -1,8 +1,10 @@
+import { countByException } from '../model/exception.ts';
+import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
 import { countOutcomes, getActionItems, type Match, type Result } from '../model/result.ts';
 import { type Command, combineQueries, HashField, mapQuery, type Query } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
-import { queryMatches, type StoredMatches } from './matches.ts';
+import { queryExcepted, queryMatches, type StoredMatches } from './matches.ts';
 import type { ResultDetails, ResultRecord } from './records.ts';
 import { findUnreadableResult, type Target, toTarget } from './targets.ts';
 import { findUnreadableProgress } from './write-lock.ts';
@@ -13,6 +15,8 @@ import { findUnreadableProgress } from './write-lock.ts';
  */
 export interface TargetState extends Target, StoredMatches {
   result?: Result;
+  /** These are the `excepted` of the result, and how Redis holds them. */
+  excepted: StoredMatches;
   progress?: object;
   /** The token of the last run that took the write lock. */
   lockHolder?: number;
@@ -20,31 +24,46 @@ export interface TargetState extends Target, StoredMatches {
 
 /** Puts a stored result together with its matches and its details. */
 export function assembleResult(
-  { outcomeCounts: _counts, ...record }: ResultRecord,
+  { outcomeCounts: _counts, byException, ...record }: ResultRecord,
   matches: Match[],
   details?: ResultDetails,
+  excepted: Match[] = [],
 ): Result {
-  return { ...record, ...(record.matches !== undefined && { matches }), ...details } as Result;
+  return {
+    ...record,
+    ...(record.matches !== undefined && { matches }),
+    ...(byException && { excepted }),
+    ...details,
+  } as Result;
 }
 
 /** Gives undefined if there is no such target. */
 export function queryTargetState(layout: Layout, id: TargetId): Query<TargetState | undefined> {
   const { desired, state, result, details, progress, lockHolder } = layout.target(id);
   const fields = HashField.tryGetTogether(desired, state, result, details, progress, lockHolder);
-  return mapQuery(combineQueries(fields, queryMatches(layout, id)), ([values, stored]) => {
-    const [desired, state, record, details, progress, lockHolder] = values;
-    const target = toTarget(id, desired, state);
-    if (!target) return undefined;
-    const unreadable = target.unreadable ?? findUnreadableResult(id, record, details, { unreadable: stored.damage });
-    return {
-      ...target,
-      ...stored,
-      result: record.value && !unreadable ? assembleResult(record.value, stored.matches, details.value) : undefined,
-      progress: progress.value,
-      lockHolder: lockHolder.value,
-      unreadable: findUnreadableProgress(id, progress) ?? unreadable,
-    };
-  });
+  return mapQuery(
+    combineQueries(fields, queryMatches(layout, id), queryExcepted(layout, id)),
+    ([values, stored, excepted]) => {
+      const [desired, state, record, details, progress, lockHolder] = values;
+      const target = toTarget(id, desired, state);
+      if (!target) return undefined;
+      const unreadable =
+        target.unreadable ??
+        findUnreadableResult(id, record, details, { unreadable: stored.damage ?? excepted.damage });
+      return {
+        ...target,
+        ...stored,
+        excepted,
+        result:
+          record.value && !unreadable
+            ? assembleResult(record.value, stored.matches, details.value, excepted.matches)
+            : undefined,
+        progress: progress.value,
+        lockHolder: lockHolder.value,
+        unreadable: findUnreadableProgress(id, progress) ?? unreadable,
+      };
+    },
+  );
 }
 
 /** Returns those of `ids` that exist. It reads all of their matches: to count them, use `readSummaries`. */
@@ -53,13 +72,27 @@ export async function readTargetStates(db: Database, ids: readonly TargetId[]): 
   return targets.filter((target) => target !== undefined);
 }
 
-/** Writes all of a result but its matches, which `replaceMatches` must write in the same transaction. */
-export function writeResult(layout: Layout, id: TargetId, result: Result): Command[] {
+const countsByPage = new WeakMap<MatchPage, Map<string, number>>();
+
+/** It counts page by page, so that a watch counts again only the page that has changed. */
+function countExcepted(excepted: readonly Match[]): ResultRecord['byException'] {
+  const totals = new Map<string, number>();
+  for (const page of splitIntoPages(excepted)) {
+    const counts = countsByPage.get(page) ?? countByException(page);
+    countsByPage.set(page, counts);
+    for (const [name, count] of counts) totals.set(name, (totals.get(name) ?? 0) + count);
+  }
+  return [...totals];
+}
+
+/** Writes all of a result but its pages, which `replaceMatches` and `replaceExcepted` must write in the same transaction. */
+export function writeResult(layout: Layout, id: TargetId, { excepted, ...result }: Result): Command[] {
   const { matches, unconfirmedMatches, stale = false } = result;
   const items = getActionItems(result);
   const record: ResultRecord = {
     ...result,
     matches: matches?.length,
+    byException: excepted && countExcepted(excepted),
     unconfirmedMatches: unconfirmedMatches && [],
     ...(items && { result: { items: [] }, outcomeCounts: countOutcomes(items) }),
   };

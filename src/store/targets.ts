@@ -142,6 +142,7 @@ export function deleteTarget(layout: Layout, id: TargetId): Command[] {
   return [
     hash.clear(),
     layout.matchPages(id).clear(),
+    layout.exceptedPages(id).clear(),
     layout.format1Matches(id).clear(),
     layout.clustersOf(id.definition).remove(id.cluster),
     layout.definitionsOn(id.cluster).remove(id.definition),

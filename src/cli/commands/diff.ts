@@ -1,5 +1,6 @@
-import type { Client, Diff } from '../../client/index.ts';
-import type { DefinitionIdentity } from '../../model/definition.ts';
+import type { Client } from '../../client/index.ts';
+import { type DefinitionIdentity, definitionId } from '../../model/definition.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { formatDiffs } from '../../report/changes.ts';
 import { formatDefinitionName } from '../../report/results.ts';
 import { formatCount } from '../../report/text.ts';
@@ -28,17 +29,20 @@ export const diffCommand = defineCommand({
   async run([files], flags) {
     const policies = await readFleetPolicies(files, flags);
     const options = { clusters: flags.cluster, ...toWaitOptions(flags) };
-    const results: Diff[] = [];
-    await withClient(flags, async (client) => {
-      for (const { definition, document } of policies) {
-        const diffs = await client.diff(document, options);
-        results.push(...diffs);
-        if (diffs.every(({ status }) => status === 'Removed')) {
-          const why = 'no registered cluster matches the clusterSelector';
-          warn(`${formatDefinitionName(definition)} would have no target: ${why}`);
-        }
-        await warnOfOverdueResults(client, definition);
+    const results = await withClient(flags, async (client) => {
+      const diffs = await client.diff(
+        policies.map(({ document }) => document),
+        options,
+      );
+      const byDefinition = groupBy(diffs, definitionId);
+      for (const { definition } of policies) {
+        const own = byDefinition.get(definitionId(definition)) ?? [];
+        if (definition.exception || own.some(({ status }) => status !== 'Removed')) continue;
+        const why = 'no registered cluster matches the clusterSelector';
+        warn(`${formatDefinitionName(definition)} would have no target: ${why}`);
       }
+      for (const [first] of byDefinition.values()) await warnOfOverdueResults(client, first);
+      return diffs;
     });
     if (flags.output === 'json') printJson({ results });
     else printLines(formatDiffs(results));

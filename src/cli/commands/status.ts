@@ -1,9 +1,11 @@
 import { z } from 'zod';
-import type { Client } from '../../client/index.ts';
+import type { Client, ExceptionStatus } from '../../client/index.ts';
 import { clusterIdSchema } from '../../model/cluster.ts';
 import { namespaceSchema } from '../../model/field-schemas.ts';
+import { describeExceptionState, formatExceptionTable, needsAttention } from '../../report/exception-status.ts';
+import type { ResultFormatName } from '../../report/formats.ts';
 import { narrowToNamespace } from '../../report/namespace.ts';
-import type { ReportedResult } from '../../report/results.ts';
+import type { FleetContext, ReportedResult, ResultView } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
 import { textSchema } from '../flags.ts';
@@ -16,7 +18,7 @@ import {
   readTimeIfOverdue,
   toReportedResults,
 } from '../results.ts';
-import { printError, printNote } from '../terminal.ts';
+import { printError, printJson, printLines, printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
   '--cluster <name>': { help: 'show only this cluster; * matches any text', type: z.array(clusterIdSchema) },
@@ -41,6 +43,26 @@ async function readResults(
   return namespace === undefined ? results : results.map((result) => narrowToNamespace(result, namespace));
 }
 
+/** The table and JSON have a place for Exceptions. With any other format, those that need attention go to stderr. */
+function printStatus(
+  results: readonly ReportedResult[],
+  exceptions: readonly ExceptionStatus[],
+  output: ResultFormatName,
+  view: ResultView,
+  fleet: FleetContext,
+): void {
+  const { withoutTarget = [] } = fleet;
+  if (exceptions.length === 0) return printResults(results, output, view, fleet);
+  if (output === 'table') {
+    const hasResults = results.length + withoutTarget.length > 0;
+    if (hasResults) printResults(results, output, view, fleet);
+    return printLines([...(hasResults ? [''] : []), ...formatExceptionTable(exceptions)]);
+  }
+  if (output === 'json') printJson({ results, ...(withoutTarget.length > 0 && { withoutTarget }), exceptions });
+  else printResults(results, output, view, fleet);
+  for (const exception of exceptions.filter(needsAttention)) warn(describeExceptionState(exception));
+}
+
 export const statusCommand = defineCommand({
   usage: 'status [name]',
   summary: 'Show the fleet, or the matches of one definition',
@@ -61,10 +83,13 @@ export const statusCommand = defineCommand({
         return 1;
       }
       const results = await readResults(client, name, flags);
+      const exceptions = await client.exceptions(name);
       const withoutTarget = definitions.filter(({ hasTarget, reason }) => reason && !hasTarget);
-      if (results.length + withoutTarget.length === 0) printNote('No results: nothing is stored.');
-      printResults(results, flags.output, view, { withoutTarget, now: await readTimeIfOverdue(client, results) });
+      if (results.length + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
+      const fleet = { withoutTarget, now: await readTimeIfOverdue(client, results) };
+      printStatus(results, exceptions, flags.output, view, fleet);
       await explainWaiting(client, results.filter(awaitsWorker));
-      return withoutTarget.length > 0 ? 1 : getExitCode(results);
+      const isBroken = withoutTarget.length > 0 || exceptions.some(({ state }) => state === 'Unreadable');
+      return isBroken ? 1 : getExitCode(results);
     }),
 });

@@ -1,6 +1,8 @@
 import type { Client } from '../../client/index.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import { formatExceptionName, listExceptions } from '../../model/exception.ts';
+import { describeExceptionState } from '../../report/exception-status.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { explainWaiting } from '../diagnosis.ts';
@@ -16,7 +18,7 @@ import {
   readTimeIfOverdue,
   toReportedResults,
 } from '../results.ts';
-import { warn } from '../terminal.ts';
+import { printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
   ...EXTRA_TARGETS_FLAG,
@@ -53,9 +55,11 @@ export const submitCommand = defineCommand({
     return withClient({ ...flags, secretKey }, async (client) => {
       const results = await submitPolicies(client, policies, flags);
       await warnOfMissingTargets(policies, results, flags);
+      warnOfUnconfinedExceptions(policies, flags);
       const hasRun = flags.wait || flags.dryRun;
       const now = await readTimeIfOverdue(client, results);
       printResults(results, flags.output, hasRun ? 'details' : 'overview', { now });
+      if (!flags.dryRun) await reportExceptions(client, policies);
       if (hasRun) return getExitCode(results);
       await explainWaiting(client, results);
       // The command has not waited, so a result that failed or is overdue is that of an earlier run.
@@ -96,11 +100,31 @@ async function warnOfMissingTargets(
   const { getKind } = await import('../../kinds/registry.ts');
   const targeted = new Set(results.map(definitionId));
   for (const { definition } of policies) {
-    if (targeted.has(definitionId(definition))) continue;
+    if (definition.exception || targeted.has(definitionId(definition))) continue;
     const stored = `${formatDefinitionName(definition)} ${dryRun ? 'would be' : 'is'} stored`;
     const outlook = getKind(definition).pinsTargets(definition.document)
       ? ', so it will not run: submit it again when one does'
       : ' yet';
     warn(`${stored}, but has no target: its clusterSelector matches no registered cluster${outlook}`);
+  }
+}
+
+/** With only Exceptions to submit, `--cluster` can only have been meant to confine them, which it does not. */
+function warnOfUnconfinedExceptions(policies: FleetPolicy[], { cluster = [] }: SubmitFlags): void {
+  const exceptions = listExceptions(policies.map(({ definition }) => definition));
+  if (cluster.length === 0 || exceptions.length < policies.length) return;
+  for (const it of exceptions.filter(({ exception }) => !exception.clusters)) {
+    warn(`${formatDefinitionName(it)} applies on every cluster, whatever --cluster says: set its spec.clusters`);
+  }
+}
+
+/** An Exception has no result of its own, so this says that it is stored, and whether it is known to cover nothing. */
+async function reportExceptions(client: Client, policies: FleetPolicy[]): Promise<void> {
+  const names = new Set(listExceptions(policies.map(({ definition }) => definition)).map(formatExceptionName));
+  if (names.size === 0) return;
+  for (const exception of await client.exceptions()) {
+    if (!names.has(formatExceptionName(exception))) continue;
+    printNote(`Exception ${formatExceptionName(exception)} is stored.`);
+    if (exception.state === 'Unused' || exception.state === 'Expired') warn(describeExceptionState(exception));
   }
 }

@@ -5,6 +5,7 @@ import { toFailure } from '../../model/build-result.ts';
 import type { Definition } from '../../model/definition.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { readDefinitions } from '../../store/definitions.ts';
+import { type Coverage, createCoverageFinder, hasAppliedCoverage, readExceptions } from '../../store/exceptions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
 import { readClusterPools } from '../../store/registry.ts';
 import type { FinishedRun } from '../../store/runs.ts';
@@ -18,6 +19,8 @@ import { toFailedRun } from './finished-runs.ts';
 export interface Assignment {
   target: Target;
   record: DefinitionRecord;
+  /** The Exceptions that cover a selection. An Action's writer reads them itself, before each write. */
+  coverage?: Coverage;
 }
 
 /** It ends a job whose cluster is no longer in this worker's pool. */
@@ -34,13 +37,12 @@ export async function readAssignments(
 ): Promise<Assignment[]> {
   const [targets, pools] = await Promise.all([readClusterTargets(db, cluster), readClusterPools(db, [cluster])]);
   if (pools.get(cluster) !== pool) throw new WrongPoolError();
-  const records = await readDefinitions(
-    db,
-    targets.map(({ definition }) => definition),
-  );
+  const ids = targets.map(({ definition }) => definition);
+  const [records, exceptions] = await Promise.all([readDefinitions(db, ids), readExceptions(db)]);
+  const findCoverage = createCoverageFinder(exceptions, db.now());
   return targets.flatMap((target) => {
     const record = records.get(target.definition);
-    return record && isReadable({ target, record }) ? [{ target, record }] : [];
+    return record && isReadable({ target, record }) ? [{ target, record, coverage: findCoverage(record, target) }] : [];
   });
 }
 
@@ -59,9 +61,17 @@ export function needsWriteJob({ record }: Assignment): boolean {
   return getKind(record).queue === 'write';
 }
 
-/** Returns when the target is to run next, in epoch milliseconds. It is 0 if it has not run since it was last submitted. */
-export function getDueTime(target: Target): number {
-  return target.state && isAnswered(target) ? target.state.due : 0;
+/**
+ * Returns when the target is to run next, in epoch milliseconds. It is 0 if it has not run since it was last submitted,
+ * or since its Exceptions changed.
+ */
+export function getDueTime({ target, coverage }: Pick<Assignment, 'target' | 'coverage'>): number {
+  return target.state && isAnswered(target) && hasAppliedCoverage(target, coverage) ? target.state.due : 0;
+}
+
+/** Returns when the first of the assignments' Exceptions expires, in epoch milliseconds, or else Infinity. */
+export function findNextExpiry(assignments: readonly Assignment[]): number {
+  return assignments.reduce((first, it) => Math.min(first, it.coverage?.until ?? first), Number.POSITIVE_INFINITY);
 }
 
 export interface ParsedAssignment {
@@ -100,7 +110,11 @@ export function groupByIdentity(runnables: readonly ParsedAssignment[]): ParsedA
   return [...groupBy(runnables, ({ definition }) => definition.impersonate).values()];
 }
 
-/** Returns the definitions, each with the hash that the client stored, which is the hash that its result must carry. */
+/** Returns the definitions with their Exceptions, and with the hash that the client stored, which their results must carry. */
 export function toStoredDefinitions(assignments: readonly ParsedAssignment[]): Definition[] {
-  return assignments.map(({ definition, assignment }) => ({ ...definition, hash: assignment.record.hash }));
+  return assignments.map(({ definition, assignment: { record, coverage } }) => ({
+    ...definition,
+    hash: record.hash,
+    spec: coverage ? { ...definition.spec, exceptions: coverage.applied } : definition.spec,
+  }));
 }

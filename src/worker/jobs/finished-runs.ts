@@ -4,7 +4,9 @@ import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { DEFAULT_INTERVAL_MS } from '../../model/definition.ts';
 import { isRetryable } from '../../model/errors.ts';
+import { reapplyExceptions } from '../../model/exception.ts';
 import type { Failure, Result } from '../../model/result.ts';
+import { dateMatches } from '../../model/since.ts';
 import type { FinishedRun } from '../../store/runs.ts';
 import type { TargetState } from '../../store/target-state.ts';
 import type { Assignment } from './assignments.ts';
@@ -47,16 +49,24 @@ export function toFinishedRun(
   evaluation: Pick<Evaluation, 'toResult'> & Partial<Pick<Evaluation, 'outcome'>>,
   failedAttempts = 1,
 ): RunToSave {
-  const { target, record } = assignment;
+  const { target, record, coverage } = assignment;
+  const { outcome } = evaluation;
   return {
     failInstead: (failure) => toFailedRun(assignment, token, failure),
     target,
     token,
     cadence: record,
     impersonate: record.impersonate,
-    needsRoom: evaluation.outcome !== REDIS_FULL,
+    exceptions: coverage?.hash,
+    needsRoom: outcome !== REDIS_FULL,
     conclude(previous, now) {
-      const result = evaluation.toResult(previous);
+      // An object that a script failed on keeps its last verdict, but not an Exception that has changed since.
+      const keepsVerdicts = outcome && 'undecided' in outcome && outcome.undecided.length > 0;
+      const before =
+        previous && keepsVerdicts && (coverage || previous.excepted)
+          ? { ...previous, ...reapplyExceptions(previous, coverage?.applied ?? []) }
+          : previous;
+      const result = dateMatches(evaluation.toResult(before), previous, now);
       const earlierAttempts = previous?.hash === record.hash ? (previous.attempts ?? 0) : 0;
       if (result.reason) result.attempts = earlierAttempts + failedAttempts;
       else result.lastSuccessTime = new Date(now).toISOString();

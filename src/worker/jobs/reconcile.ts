@@ -6,6 +6,7 @@ import { beginReschedule, createRequestPoll, type RequestPoll } from '../../stor
 import { isAnswered } from '../../store/targets.ts';
 import {
   type Assignment,
+  findNextExpiry,
   getDueTime,
   groupByIdentity,
   isWatched,
@@ -15,7 +16,7 @@ import {
 } from './assignments.ts';
 import type { JobContext } from './context.ts';
 import { saveResults } from './finished-runs.ts';
-import { RunningSelections } from './running-selections.ts';
+import { formatVersion, RunningSelections } from './running-selections.ts';
 
 // The `reconcile` job runs the selections that are due on one cluster. It leaves watched selections to the `watch` job and
 // definitions that write to the `write` job, and makes sure that those jobs exist. A cluster has one such job at a time, so
@@ -55,7 +56,10 @@ interface ClusterSchedule {
   reschedule(due: number): Promise<void>;
 }
 
-/** Reads the cluster's assignments, starts those that are due, and abandons the runs of those that were edited or removed. */
+/**
+ * Reads the cluster's assignments and starts those that are due. It abandons the runs of those that were edited or removed,
+ * or whose Exceptions have changed.
+ */
 async function startDueRuns(
   context: JobContext,
   cluster: string,
@@ -65,7 +69,7 @@ async function startDueRuns(
   const { db } = context;
   const started = performance.now();
   // A run that is saved during the read may still look due in it, so what counts is what was running before.
-  const generations = running.listGenerations();
+  const versions = running.listVersions();
   running.nextDue = Number.POSITIVE_INFINITY;
   const [reschedule, all] = await Promise.all([beginReschedule(db, cluster), readAssignments(context, cluster)]);
   const token = await db.token();
@@ -73,24 +77,24 @@ async function startDueRuns(
   const unwatched = all.filter((assignment) => !isWatched(assignment));
   const assignments: Assignment[] = [];
   for (const assignment of unwatched) {
-    const { definition, desired } = assignment.target;
-    if (generations.get(definition) === desired.generation) generations.delete(definition);
+    const { definition } = assignment.target;
+    if (versions.get(definition) === formatVersion(assignment)) versions.delete(definition);
     else assignments.push(assignment);
   }
-  for (const definition of generations.keys()) running.abandon(definition);
+  for (const definition of versions.keys()) running.abandon(definition);
 
-  const dueTimes = assignments.map(({ target }) => getDueTime(target)).filter((time) => time > now);
+  const dueTimes = assignments.map(getDueTime).filter((time) => time > now);
   if (unwatched.length < all.length) {
     await options.enqueue('watch');
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  if (assignments.some((it) => needsWriteJob(it) && getDueTime(it.target) <= now)) {
+  if (assignments.some((it) => needsWriteJob(it) && getDueTime(it) <= now)) {
     await options.enqueue('write');
     dueTimes.push(now + JOB_CHECK_MS);
   }
 
-  const due = assignments.filter((it) => !needsWriteJob(it) && getDueTime(it.target) <= now);
+  const due = assignments.filter((it) => !needsWriteJob(it) && getDueTime(it) <= now);
   const removing = due.filter(({ target }) => target.desired.removing);
   const removals = removing
     .filter(({ target }) => !isAnswered(target))
@@ -107,7 +111,7 @@ async function startDueRuns(
   const [saved] = await Promise.all([saveResults(context, runs, started), expireTargets(db, expired)]);
   // A run is refused when a concurrent job saved first. That job may yet fail to schedule the cluster, so this one does.
   for (const run of runs) dueTimes.push(saved.get(run)?.state?.due ?? now);
-  const first = dueTimes.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+  const first = dueTimes.reduce((a, b) => Math.min(a, b), findNextExpiry(unwatched));
   const checkMs = assignments.some(needsWriteJob) ? WRITE_CHECK_MS : JOB_CHECK_MS;
   const request = all.reduce((latest, { target }) => Math.max(latest, target.desired.request), 0);
   return { due: first, readAgainAt: Math.min(first, now + checkMs), request, reschedule };

@@ -1,4 +1,3 @@
-import type { Target } from '../../store/targets.ts';
 import { type Assignment, getDueTime, type ParsedAssignment, toStoredDefinitions } from './assignments.ts';
 import type { JobContext } from './context.ts';
 import { evaluateOnCluster } from './evaluation.ts';
@@ -10,9 +9,13 @@ import type { RunToSave } from './full-redis.ts';
 /** A result waits this long for those that began with it, so that in the usual case they are saved in one commit. */
 const SAVE_DELAY_MS = 100;
 
-interface RunningSelection {
-  target: Target;
+interface RunningSelection extends Assignment {
   controller: AbortController;
+}
+
+/** Returns a string that changes whenever a run that has begun can no longer give the target's answer. */
+export function formatVersion({ target, coverage }: Assignment): string {
+  return `${target.desired.generation} ${coverage?.hash}`;
 }
 
 export class RunningSelections {
@@ -34,14 +37,14 @@ export class RunningSelections {
     return this.#running.size === 0;
   }
 
-  /** Returns the generation of each selection that is running, by the definition's id. */
-  listGenerations(): Map<string, number> {
-    return new Map(Array.from(this.#running, ([id, { target }]) => [id, target.desired.generation]));
+  /** Returns the `formatVersion` of each selection that is running, by the definition's id. */
+  listVersions(): Map<string, string> {
+    return new Map(Array.from(this.#running, ([id, selection]) => [id, formatVersion(selection)]));
   }
 
   /** Starts selections that impersonate the same user. `started` is when their runs began, by `performance.now`. */
   start(group: readonly ParsedAssignment[], token: number, started: number): void {
-    const selections = group.map(({ assignment: { target } }) => ({ target, controller: new AbortController() }));
+    const selections = group.map(({ assignment }) => ({ ...assignment, controller: new AbortController() }));
     for (const selection of selections) this.#running.set(selection.target.definition, selection);
     let unsaved = new Map<RunningSelection, RunToSave>();
     let unfinished = group.length;
@@ -96,10 +99,11 @@ export class RunningSelections {
       wanted.map(([, run]) => run),
       started,
     );
-    for (const [{ target, controller }, run] of wanted) {
+    for (const [{ target, coverage, controller }, run] of wanted) {
       const state = saved.get(run);
       // A run is refused when a concurrent job saved first. That job may yet fail to schedule the cluster, so this one does.
-      this.nextDue = Math.min(this.nextDue, Math.max(state ? getDueTime(state) : 0, this.#context.db.now()));
+      const due = state ? getDueTime({ target: state, coverage }) : 0;
+      this.nextDue = Math.min(this.nextDue, Math.max(due, this.#context.db.now()));
       if (!controller.signal.aborted) this.#running.delete(target.definition);
     }
     if (this.isIdle) this.#wake?.();

@@ -1,9 +1,11 @@
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
 import { toFailure, toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import type { Definition } from '../../model/definition.ts';
 import { isRetryable } from '../../model/errors.ts';
+import { applyExceptions } from '../../model/exception.ts';
 import type { Failure, Result } from '../../model/result.ts';
+import type { SelectRequest } from '../../queue/payloads.ts';
+import { overrideExceptions, readExceptions, warnOfUnreadableExceptions } from '../../store/exceptions.ts';
 import { resolveClusters } from '../../store/registry.ts';
 import { checkLostWorkers, type JobContext } from './context.ts';
 import { evaluateOnCluster } from './evaluation.ts';
@@ -19,7 +21,7 @@ const MAX_RETRIED_MS = 10_000;
 /** Returns the result, or how long to wait before the next attempt. `attempt` counts from 1. */
 export async function selectOnce(
   context: JobContext,
-  { cluster: name, definition }: { cluster: string; definition: Definition },
+  { cluster: name, definition, exceptions }: SelectRequest,
   attempt: number,
 ): Promise<{ result: Result } | { retryAfterMs: number }> {
   const started = performance.now();
@@ -28,14 +30,19 @@ export async function selectOnce(
   const fail = (failure: Failure): Evaluation =>
     createEvaluation(toResultIdentity(definition, parseClusterId(cluster)), failure);
   let evaluation: Evaluation;
+  let doubts: string[] = [];
   try {
     [cluster = name] = await resolveClusters(context.db, [name]);
-    evaluation = lost ? fail(lost) : ((await evaluateOnCluster(context, cluster, [definition]))[0] as Evaluation);
+    const known = overrideExceptions(await readExceptions(context.db), exceptions);
+    doubts = warnOfUnreadableExceptions(known);
+    const covered = applyExceptions(definition, known.readable, cluster, context.db.now());
+    evaluation = lost ? fail(lost) : ((await evaluateOnCluster(context, cluster, [covered]))[0] as Evaluation);
   } catch (error) {
     context.signal.throwIfAborted();
     evaluation = fail(toFailure(error));
   }
   const result = evaluation.toResult();
+  if (doubts.length > 0) result.warnings = [...(result.warnings ?? []), ...doubts];
   if (result.reason) result.attempts = lost ? attempt - 1 : attempt;
   const durationMs = performance.now() - started;
   context.onResult(result, durationMs);

@@ -48,8 +48,9 @@ export class ClusterWatch {
     for (const [id, { assignment }] of this.#members) {
       if (wanted.get(id)?.generation !== assignment.target.desired.generation) this.#remove(id);
     }
-    const submitted = assignments.filter(({ target }) => {
-      return this.#members.get(target.definition)?.assignment.target.desired.request !== target.desired.request;
+    const submitted = assignments.filter(({ target, coverage }) => {
+      const known = this.#members.get(target.definition)?.assignment;
+      return known?.target.desired.request !== target.desired.request || known.coverage?.hash !== coverage?.hash;
     });
     if (submitted.length === 0) return;
 

@@ -11,6 +11,7 @@ export class StoredResult {
   readonly #context: JobContext;
   readonly #assigned: Target;
   #target?: TargetState;
+  #undated?: Result;
   #isSaving = false;
   #isOwn = false;
 
@@ -34,6 +35,11 @@ export class StoredResult {
     return this.#target?.state?.generation === this.#assigned.desired.generation ? this.#target.result : undefined;
   }
 
+  /** The answer that was saved last, as the engine gave it. A tracker would take a match's `since` for a difference. */
+  get undatedAnswer(): Result | undefined {
+    return this.result?.status === 'Provisioned' ? this.#undated : undefined;
+  }
+
   /** Whether this watch saved the result. One that it only read may be out of date. */
   get isOwn(): boolean {
     return this.#isOwn;
@@ -51,7 +57,7 @@ export class StoredResult {
    * compared with what Redis really holds, and so replaces any part of that which has been damaged.
    */
   async save(
-    { record }: Assignment,
+    assignment: Assignment,
     evaluation: Pick<Evaluation, 'outcome' | 'toResult'>,
     token: number,
     started: number,
@@ -59,7 +65,11 @@ export class StoredResult {
   ): Promise<void> {
     const target = this.#target;
     if (!target) return;
-    const run = toFinishedRun({ record, target }, token, evaluation);
+    const toResult = (previous?: Result): Result => {
+      this.#undated = evaluation.toResult(previous);
+      return this.#undated;
+    };
+    const run = toFinishedRun({ ...assignment, target }, token, { outcome: evaluation.outcome, toResult });
     this.#isSaving = true;
     try {
       this.#target = (await saveResults(this.#context, [run], started, reread ? [] : [target])).get(run);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { forwardAbort, untilAborted } from '../../async/cancellation.ts';
 import { HandOver } from '../../queue/offers.ts';
 import type { RequestPoll } from '../../store/schedule.ts';
-import { type Assignment, isWatched, readAssignments } from '../jobs/assignments.ts';
+import { type Assignment, findNextExpiry, isWatched, readAssignments } from '../jobs/assignments.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
 import { computeBackoffMs } from '../jobs/finished-runs.ts';
 import { ClusterWatch } from './cluster-watch.ts';
@@ -37,10 +37,10 @@ async function followAssignments(
     const assignments = await readWatchedAssignments(context, cluster);
     if (assignments.length === 0) return;
     await watch.update(assignments, 0);
-    const before = seen;
+    const [before, expiry] = [seen, findNextExpiry(assignments)];
     do {
       seen = await untilAborted(poll(cluster), signal);
-    } while (seen === before && !watch.isOutdated && performance.now() < rereadAt);
+    } while (seen === before && !watch.isOutdated && performance.now() < rereadAt && context.db.now() < expiry);
   }
 }
 

@@ -108,7 +108,7 @@ export class WatchedSelection implements Confirmable {
     }
   }
 
-  /** Asks for a new run of the same version of the definition, whose interval or labels may differ. */
+  /** Asks for a new run of the same version of the definition, whose interval, labels or Exceptions may differ. */
   resubmit(parsed: ParsedAssignment): void {
     this.#parsed = parsed;
     this.#isSubmitted = true;
@@ -179,14 +179,14 @@ export class WatchedSelection implements Confirmable {
     const reread = this.#stored.isOwn && reason !== 'ObjectsChanged';
     await this.#stored.save(parsed.assignment, evaluation, token, started, { reread });
 
-    const { result } = this.#stored;
+    const { result, undatedAnswer } = this.#stored;
     this.hasRun = true;
     this.#session = { token, started, evaluationMs };
     if (reason === 'ObjectsChanged') {
       this.#changesWaitUntil = started + Math.max(MIN_SESSION_MS, evaluationMs * EVALUATION_SPACING);
     }
     this.#needsProbe &&= !result || waitsForRetry(result);
-    this.#tracker = result && evaluation.track?.(result);
+    this.#tracker = undatedAnswer && evaluation.track?.(undatedAnswer);
     this.#subscribe(waitsForRetry(result) ? [] : evaluation.lists);
     this.#noteCaughtUp(started);
     if (hadFailed && this.#tracker) onWatchSessionEnd(cluster, 'SelectionRecovered');

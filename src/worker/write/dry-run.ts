@@ -1,7 +1,8 @@
 import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import { type Definition, definitionId } from '../../model/definition.ts';
+import { definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
+import type { SelectRequest } from '../../queue/payloads.ts';
 import { readProgress } from '../../store/write-lock.ts';
 import { checkLostWorkers, type JobContext } from '../jobs/context.ts';
 import { buildWriteResult, runWriter } from './writers.ts';
@@ -12,11 +13,19 @@ import { buildWriteResult, runWriter } from './writers.ts';
  */
 export async function executeDryRun(
   context: JobContext,
-  { cluster, definition, dryRun }: { cluster: string; definition: Definition; dryRun?: 'apply' | 'remove' },
+  { cluster, definition, exceptions, dryRun }: SelectRequest,
 ): Promise<Result> {
   const removing = dryRun === 'remove' || undefined;
   const progress = await readProgress(context.db, { definition: definitionId(definition), cluster });
-  const run = { context, cluster, definition, progress, save: async () => {}, dryRun: true };
+  const run = {
+    context,
+    cluster,
+    definition,
+    givenExceptions: exceptions,
+    progress,
+    save: async () => {},
+    dryRun: true,
+  };
   const failure = checkLostWorkers(context.workersLost);
   const outcome = failure ? { failure } : await runWriter(run, { removing });
   return {

@@ -1,6 +1,7 @@
 import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import type { Result } from '../../model/result.ts';
+import { dateMatches } from '../../model/since.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import { type TargetId } from '../../store/layout.ts';
 import { NEVER } from '../../store/records.ts';
@@ -28,7 +29,7 @@ import { buildWriteResult, findWriter, runWriter } from './writers.ts';
 /** After this long on one target, the job makes room for another cluster's. */
 const SLOW_MS = 5000;
 
-const isDue = (it: Assignment, now: number): boolean => needsWriteJob(it) && getDueTime(it.target) <= now;
+const isDue = (it: Assignment, now: number): boolean => needsWriteJob(it) && getDueTime(it) <= now;
 
 /**
  * Returns true if the previous failure should stay on show while the run waits. Otherwise a set that never becomes
@@ -67,7 +68,11 @@ function describeFinishedRun(
       if (result.reason)
         result.attempts = 1 + (state?.generation === desired.generation ? (previous?.attempts ?? 0) : 0);
       else result.lastSuccessTime ??= new Date(now).toISOString();
-      return { result, due: outcome.final ? NEVER : computeNextRunTime(result, cluster, now, record.intervalMs) };
+      const dated = dateMatches(result, previous, now);
+      return {
+        result: dated,
+        due: outcome.final ? NEVER : computeNextRunTime(result, cluster, now, record.intervalMs),
+      };
     },
   };
 }

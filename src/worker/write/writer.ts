@@ -1,6 +1,7 @@
 import type { ActionWriteReport } from '../../model/change-events.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
+import type { NamedException } from '../../model/exception.ts';
 import type { Failure, Result } from '../../model/result.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { LockHolder } from '../../store/write-lock.ts';
@@ -13,6 +14,8 @@ export interface WriteRun<W extends Writes = Writes, Progress extends object = o
   context: JobContext;
   cluster: string;
   definition: Definition & { writes: W };
+  /** A dry run applies these beside the stored Exceptions, and in place of those of the same name. */
+  givenExceptions?: readonly NamedException[];
   /** This is what earlier runs passed to `save`. */
   progress?: Progress;
   /** Stores the progress. Call it before a write that must not be forgotten, and write nothing more if it throws. */
@@ -36,6 +39,8 @@ export interface WriteOutcome {
    * or Removing.
    */
   waitMs?: number;
+  /** The objects were chosen by an earlier run, so the `excepted` of that run's result still holds. */
+  keepsExcepted?: boolean;
   /** The definition is not run again until it is submitted again. */
   final?: boolean;
 }

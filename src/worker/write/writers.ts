@@ -52,10 +52,11 @@ export async function runWriter(
 /** Builds the result of a run that has ended. After a failure, it keeps what it can of the `previous` result. */
 export function buildWriteResult(
   subject: ResultIdentity,
-  { failure, fields }: WriteOutcome,
+  { failure, fields: given, keepsExcepted }: WriteOutcome,
   removing: boolean,
   previous?: Result,
 ): Result {
+  const fields = keepsExcepted && previous?.excepted ? { excepted: previous.excepted, ...given } : given;
   if (failure) return { ...buildResult(subject, failure, previous), ...fields };
   return { ...subject, status: removing ? 'Removed' : 'Provisioned', errors: [], ...fields };
 }

@@ -31,6 +31,7 @@ export function reportRecord(run: ActionRun, record: ActionRecord, obstacle?: Fa
   return {
     failure,
     action: { actionType: getActionType(operation), items: listItems(rows) },
+    keepsExcepted: true,
     final: !resumable || breached || hasExpired(record, run.context.db.now()),
     fields: {
       conditions: [buildCondition(operation, failure, changed)],

@@ -16,13 +16,14 @@ import {
 import { toFailure } from '../../../model/build-result.ts';
 import { parseClusterId } from '../../../model/cluster.ts';
 import { definitionId } from '../../../model/definition.ts';
-import { MoonsieveError } from '../../../model/errors.ts';
-import type { Failure } from '../../../model/result.ts';
+import { hasReason, MoonsieveError } from '../../../model/errors.ts';
+import type { Failure, Match } from '../../../model/result.ts';
 import { maskContent } from '../../../secrets/masking.ts';
 import { createActionSaver, readAction } from '../../../store/actions.ts';
 import type { LockHolder } from '../../../store/write-lock.ts';
 import { checkLostWorkers } from '../../jobs/context.ts';
 import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
+import { addExceptions, createExceptionCheck } from './exceptions.ts';
 import { type ActionRun, reportCompleted, reportDoneUpstream, reportRecord, reportWithoutRecord } from './outcome.ts';
 import { createMatchRecheck, selectMatches } from './selection.ts';
 
@@ -69,17 +70,23 @@ async function findSubmitTime({ lockHolder, context }: ActionRun, api: ClusterAp
   return now - measureAge(lockHolder) + (clocksAgree ? 0 : skew + CLOCK_RESOLUTION_MS);
 }
 
-/** Returns a row for each object that the Action will write to. */
-async function chooseObjects(run: ActionRun, api: ClusterApi): Promise<ActionRow[] | Failure> {
+/** Returns a row for each object that the Action will write to, and the matches that Exceptions spare. */
+async function chooseObjects(
+  run: ActionRun,
+  api: ClusterApi,
+): Promise<{ rows: ActionRow[]; excepted?: Match[] } | Failure> {
   const { context, definition } = run;
   const { operation } = run.definition.writes;
   const submitted = operation.verb === 'Create' ? undefined : await findSubmitTime(run, api);
   if ('template' in operation || 'address' in operation) {
-    return [await chooseNamed(api, operation, submitted, context.signal)];
+    return { rows: [await chooseNamed(api, operation, submitted, context.signal)] };
   }
   await context.engine.check(definition.spec, listWriteScripts(definition.writes));
   const outcome = await selectMatches(run, api);
-  return 'reason' in outcome ? outcome : chooseMatches(definition.spec, run.definition.writes, outcome, submitted);
+  if ('reason' in outcome) return outcome;
+  // An Action reports nothing that its scripts said, since that may quote an encrypted definition.
+  const excepted = outcome.answer.excepted?.map(({ message: _message, resource: _resource, ...match }) => match);
+  return { rows: chooseMatches(definition.spec, run.definition.writes, outcome, submitted), excepted };
 }
 
 function createActionContext(
@@ -102,6 +109,7 @@ function createActionContext(
     },
     resumed,
     recheckMatch: createMatchRecheck(run, api),
+    findException: createExceptionCheck(run, api),
     now: () => run.context.db.now(),
     transform: (script, object) => engine.transform(script, object, { now: new Date(frozen), signal, onPrint: print }),
   };
@@ -135,7 +143,7 @@ async function continueAction(
     run.definition.confidential ? withholdContent(save) : save,
   );
   run.context.signal.throwIfAborted();
-  if (!run.dryRun) return reportRecord(run, record);
+  if (!run.dryRun) return { ...reportRecord(run, record), keepsExcepted: resumed };
   const plan = record.rows.filter((_, index) => !settled[index]).map((row) => toPlanStep(operation, row));
   const [refused] = plan.filter(({ outcome }) => outcome === 'Failed');
   const failure = refused && { reason: refused.reason ?? 'Internal', message: refused.message ?? '' };
@@ -148,12 +156,14 @@ async function startAction(run: ActionRun, api: ClusterApi, save: SaveActionReco
   const retriesConflicts = operation.verb === 'Update' && !operation.template.metadata?.resourceVersion;
   for (let tries = 1; ; tries++) {
     const frozen = new Date(run.context.db.now()).toISOString();
-    const rows = await chooseObjects(run, api).catch(toFailure);
+    const chosen = await chooseObjects(run, api).catch(toFailure);
     run.context.signal.throwIfAborted();
-    if (!Array.isArray(rows)) return reportWithoutRecord(run, rows);
+    if ('reason' in chosen) return reportWithoutRecord(run, chosen);
+    const { rows, excepted } = chosen;
     const record = { id: randomBytes(8).toString('hex'), hash: run.definition.hash, frozen, changed: frozen, rows };
     const outcome = await continueAction(run, api, record, save);
-    if (!retriesConflicts || outcome.failure?.reason !== 'Conflict' || tries === MAX_UPDATE_ATTEMPTS) return outcome;
+    if (retriesConflicts && outcome.failure?.reason === 'Conflict' && tries < MAX_UPDATE_ATTEMPTS) continue;
+    return excepted ? { ...outcome, fields: { ...outcome.fields, excepted } } : outcome;
   }
 }
 
@@ -186,12 +196,15 @@ export const actionWriter: Writer<ActionWrites> = {
     if (expiry) return { ...reportWithoutRecord(run, expiry), final: true };
 
     let api: ClusterApi;
+    let covered: ActionRun;
     try {
       requireWrites(context);
       const lost = checkLostWorkers(context.workersLost);
       if (lost) throw new MoonsieveError(lost.reason, lost.message);
       api = connectAs(run);
+      covered = await addExceptions(run);
     } catch (error) {
+      if (hasReason(error, 'RedisUnavailable')) throw error;
       return record && !run.dryRun
         ? reportRecord(run, record, toFailure(error))
         : reportWithoutRecord(run, toFailure(error));
@@ -199,7 +212,7 @@ export const actionWriter: Writer<ActionWrites> = {
     const save: SaveActionRecord = lockHolder
       ? createActionSaver(context.db, lockHolder, record)
       : async (): Promise<void> => {};
-    return record ? continueAction(run, api, record, save, true) : startAction(run, api, save);
+    return record ? continueAction(covered, api, record, save, true) : startAction(covered, api, save);
   },
 
   /** An Action is never undone, and its record stays. */
