@@ -10,10 +10,10 @@ metadata:
 rules:
   # patch is for the finalizer.
   - apiGroups: [moonsieve.dev]
-    resources: [selections, syncsets, actions]
+    resources: [selections, syncsets, actions, exceptions]
     verbs: [get, list, watch, patch]
   - apiGroups: [moonsieve.dev]
-    resources: [selections/status, syncsets/status, actions/status]
+    resources: [selections/status, syncsets/status, actions/status, exceptions/status]
     verbs: [patch]
   # The Events of cluster-scoped resources go into the namespace default.
   - apiGroups: [""]

@@ -1106,3 +1106,135 @@ spec:
                   description: Set before the Action is submitted. While it is set, it is not
                     submitted again.
                   type: integer
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: exceptions.moonsieve.dev
+spec:
+  group: moonsieve.dev
+  scope: Cluster
+  names:
+    kind: Exception
+    plural: exceptions
+    categories:
+      - moonsieve
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Status
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Use
+          type: string
+          jsonPath: .status.conditions[?(@.type=="InUse")].reason
+        - name: Excepted
+          type: integer
+          jsonPath: .status.excepted
+        - name: Until
+          type: string
+          jsonPath: .spec.until
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              required:
+                - policies
+                - objects
+                - reason
+              properties:
+                policies:
+                  type: array
+                  items:
+                    type: string
+                  nullable: true
+                clusters:
+                  type: array
+                  items:
+                    type: string
+                  nullable: true
+                objects:
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      group:
+                        type: string
+                        nullable: true
+                      kind:
+                        type: string
+                        nullable: true
+                      namespace:
+                        type: string
+                        nullable: true
+                      name:
+                        type: string
+                        nullable: true
+                      selector:
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
+                  nullable: true
+                reason:
+                  type: string
+                  nullable: true
+                until:
+                  type: string
+                  nullable: true
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                warnings:
+                  description: The first few different warnings of all clusters.
+                  type: array
+                  items:
+                    type: string
+                excepted:
+                  description: How many matches it covers. Absent unless that is known.
+                  type: integer

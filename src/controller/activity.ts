@@ -16,6 +16,8 @@ export interface ControllerLog {
 export interface Activity {
   /** `isNews` is false if Redis was already running this generation, as it is after a change of leader. */
   reportSubmit(resource: CustomResource, clusters: number, isNews: boolean): void;
+  /** `results` is the number of results that the Exception covers. */
+  reportException(resource: CustomResource, results: number): void;
   reportRemoval(resource: CustomResource, orphaned: boolean): void;
   reportStatus(before: CustomResource, after: CustomResource): void;
 }
@@ -35,10 +37,12 @@ export function createActivity(log: ControllerLog, events: EventRecorder): Activ
     // The Event of the submit has already said that it is Provisioning.
     if (!ready || ready.reason === 'Provisioning') return;
     if (ready.reason === was?.reason && ready.observedGeneration === was.observedGeneration) return;
+    const { clusters } = after.status;
+    const where = clusters === undefined ? '' : ` on ${formatClusterCount(clusters)}`;
     events.record(after, {
       type: NORMAL_REASONS.includes(ready.reason) ? 'Normal' : 'Warning',
       reason: ready.reason,
-      message: ready.message || `${ready.reason} on ${formatClusterCount(after.status.clusters)}`,
+      message: ready.message || `${ready.reason}${where}`,
     });
   }
 
@@ -47,6 +51,11 @@ export function createActivity(log: ControllerLog, events: EventRecorder): Activ
       log.info({ ...toLogFields(resource), clusters }, 'submitted');
       const message = `Submitted generation ${resource.metadata.generation} for ${formatClusterCount(clusters)}`;
       if (isNews) events.record(resource, { type: 'Normal', reason: 'Submitted', message });
+    },
+    reportException(resource, results) {
+      log.info({ ...toLogFields(resource), results }, 'submitted');
+      const message = `Submitted generation ${resource.metadata.generation}`;
+      events.record(resource, { type: 'Normal', reason: 'Submitted', message });
     },
     reportRemoval: (resource, orphaned) => log.info({ ...toLogFields(resource), orphaned }, 'removed'),
     reportStatus(before, after) {

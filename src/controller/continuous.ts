@@ -94,7 +94,10 @@ function isUpToDate({ summaries, undelivered, registry }: FleetView, { hash }: D
 }
 
 /** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
-async function isSpecStored({ client, resource }: ReconcileContext, { document }: Definition): Promise<boolean> {
+export async function isSpecStored(
+  { client, resource }: Pick<ReconcileContext, 'client' | 'resource'>,
+  { document }: Definition,
+): Promise<boolean> {
   try {
     const stored = await client.get(formatDefinitionName(resource));
     return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });

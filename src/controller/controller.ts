@@ -8,7 +8,7 @@ import { CLUSTER_KINDS } from './cluster-registry.ts';
 import { createNotLeadingError, type Election, leadAlone, startElection } from './election.ts';
 import { createEventRecorder } from './events.ts';
 import { type InformerOptions, startInformer } from './informer.ts';
-import { RESOURCE_KINDS } from './kinds.ts';
+import { getKindTraits, RESOURCE_KINDS } from './kinds.ts';
 import { type Leader, startLeader } from './leader.ts';
 import { GROUP, VERSION } from './resource.ts';
 
@@ -75,13 +75,16 @@ export function startController(options: ControllerOptions): Controller {
     onChange: () => leader?.noticeResources(),
     onError: (error) => log.error(error),
   };
-  const clusterOptions: InformerOptions = {
+  const optionalKindOptions: InformerOptions = {
     ...informerOptions,
-    onChange: () => leader?.noticeClusters(),
     onError: (error) => (hasReason(error, 'KindNotServed') ? undefined : log.error(error)),
   };
+  const clusterOptions: InformerOptions = { ...optionalKindOptions, onChange: () => leader?.noticeClusters() };
   const resourceInformers = new Map(
-    RESOURCE_KINDS.map((kind) => [kind, startInformer({ group: GROUP, version: VERSION, kind }, informerOptions)]),
+    RESOURCE_KINDS.map((kind) => {
+      const options = getKindTraits(kind).hasTargets ? informerOptions : optionalKindOptions;
+      return [kind, startInformer({ group: GROUP, version: VERSION, kind }, options)];
+    }),
   );
   const clusterInformers = new Map(CLUSTER_KINDS.map((it) => [it.kind, startInformer(it, clusterOptions)]));
 
@@ -134,7 +137,9 @@ export function startController(options: ControllerOptions): Controller {
     },
     async findReadinessFault() {
       if (closed) return 'stopping';
-      const unlisted = RESOURCE_KINDS.find((kind) => !resourceInformers.get(kind)?.objects);
+      const unlisted = RESOURCE_KINDS.find(
+        (kind) => getKindTraits(kind).hasTargets && !resourceInformers.get(kind)?.objects,
+      );
       if (unlisted) return `the ${unlisted} objects cannot be listed`;
       return election.findFault() ?? findRedisFault();
     },

@@ -39,8 +39,11 @@ function toStructuralSchema(schema: JsonSchema, verbatim: boolean): object {
 
 /** Returns the fields of `statusSchema` that a resource of this kind can have. */
 function buildStatusSchema(kind: ResourceKind): z.ZodType {
-  const { writes, tracksInventory, runsOnce } = getKindTraits(kind);
+  const { hasTargets, writes, tracksInventory, runsOnce } = getKindTraits(kind);
+  if (!hasTargets)
+    return statusSchema.pick({ observedGeneration: true, conditions: true, warnings: true, excepted: true });
   return statusSchema.omit({
+    excepted: true,
     ...(writes && { matched: true }),
     ...(!tracksInventory && { inventory: true }),
     ...(!runsOnce && { startedGeneration: true }),
@@ -49,14 +52,17 @@ function buildStatusSchema(kind: ResourceKind): z.ZodType {
 
 function buildPrinterColumns(kind: ResourceKind): object[] {
   const ready = '.status.conditions[?(@.type=="Ready")]';
-  const counts = ['Clusters', 'Provisioned', 'Failed', ...(getKindTraits(kind).writes ? [] : ['Matched'])];
-  return [
-    { name: 'Status', type: 'string', jsonPath: `${ready}.reason` },
-    ...counts.map((name) => ({ name, type: 'integer', jsonPath: `.status.${name.toLowerCase()}` })),
-    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-    { name: 'Overdue', type: 'integer', jsonPath: '.status.overdue', priority: 1 },
-    { name: 'Message', type: 'string', jsonPath: `${ready}.message`, priority: 1 },
-  ];
+  const status = { name: 'Status', type: 'string', jsonPath: `${ready}.reason` };
+  const age = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
+  const message = { name: 'Message', type: 'string', jsonPath: `${ready}.message`, priority: 1 };
+  const toCount = (name: string): object => ({ name, type: 'integer', jsonPath: `.status.${name.toLowerCase()}` });
+  const { hasTargets, writes } = getKindTraits(kind);
+  if (!hasTargets) {
+    const use = { name: 'Use', type: 'string', jsonPath: '.status.conditions[?(@.type=="InUse")].reason' };
+    return [status, use, toCount('Excepted'), { name: 'Until', type: 'string', jsonPath: '.spec.until' }, age, message];
+  }
+  const counts = ['Clusters', 'Provisioned', 'Failed', ...(writes ? [] : ['Matched'])];
+  return [status, ...counts.map(toCount), age, { ...toCount('Overdue'), priority: 1 }, message];
 }
 
 /** Returns the content of deploy/base/crds.yaml. */

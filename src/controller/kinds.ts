@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { actionSpecSchema } from '../kinds/action/schema.ts';
+import { exceptionSpecSchema } from '../kinds/exception/schema.ts';
 import { KINDS } from '../kinds/registry.ts';
 import { selectionSpecSchema } from '../kinds/selection/schema.ts';
 import { syncSetSpecSchema } from '../kinds/syncset/schema.ts';
@@ -12,6 +13,7 @@ const SPEC_SCHEMAS = {
   Selection: selectionSpecSchema,
   SyncSet: syncSetSpecSchema,
   Action: actionSpecSchema,
+  Exception: exceptionSpecSchema,
 };
 
 export type ResourceKind = keyof typeof SPEC_SCHEMAS;
@@ -22,6 +24,8 @@ export const RESOURCE_KINDS = Object.keys(SPEC_SCHEMAS) as ResourceKind[];
 export interface KindTraits {
   /** The CRD's `spec` is generated from this schema. */
   specSchema: z.ZodType;
+  /** It runs on clusters. An Exception does not, and the controller works without its CRD. */
+  hasTargets: boolean;
   /** A kind that writes to clusters can be deleted as an orphan. One that only reads has `matched` in its status. */
   writes: boolean;
   /** The resource is submitted at most once, and has `startedGeneration` in its status. */
@@ -36,6 +40,7 @@ export function getKindTraits(name: ResourceKind): KindTraits {
   const kind = KINDS[name];
   return {
     specSchema: SPEC_SCHEMAS[name],
+    hasTargets: name !== 'Exception',
     writes: kind.queue === 'write',
     runsOnce: kind.runOnce !== undefined,
     tracksInventory: kind.inventory !== undefined,

@@ -61,11 +61,16 @@ function fingerprintMetadata({ generation, deletionTimestamp, labels, annotation
   return JSON.stringify([generation, deletionTimestamp, labels, annotations]);
 }
 
+function createState(): ReconcileState {
+  return { noticedAt: performance.now(), inventoryDelivered: new Set(), statusTrustedUntil: 0 };
+}
+
 /** Returns the API for one reconcile, whose requests end with `signal` and whose writes need the leader's permit. */
 function scopeApi({ api, permit }: LeaderOptions, signal: AbortSignal): ReconcileApi {
   const fence = { permit: async () => permit() };
   return {
     get: (ref) => api.get(ref, signal),
+    list: (query) => api.list(query, signal),
     readClock: () => api.readClock(signal),
     create: (object) => api.create(object, { ...fence, signal }),
     patch: (ref, type, patch, options) => api.patch(ref, type, patch, { ...fence, ...options, signal }),
@@ -135,7 +140,7 @@ export function startLeader(options: LeaderOptions): Leader {
         if (known?.metadata === metadata) continue;
         const hasChanged = !known || fingerprintMetadata(known.metadata) !== fingerprintMetadata(metadata);
         if (known) known.metadata = metadata;
-        else items.set(uid, { kind, metadata, state: { inventoryDelivered: new Set(), statusTrustedUntil: 0 } });
+        else items.set(uid, { kind, metadata, state: createState() });
         if (hasChanged) queue.add(uid);
       }
     }

@@ -8,19 +8,21 @@ import type { FleetMonitor } from './fleet-monitor.ts';
 import type { CustomResource } from './resource.ts';
 import type { Observation } from './status.ts';
 
-// This is the contract between reconcile.ts and the two reconcilers, continuous.ts and run-once.ts.
+// This is the contract between reconcile.ts and the reconcilers: continuous.ts, run-once.ts and exceptions.ts.
 
 export const REMOVED = 'removed';
 export const ORPHANED = 'orphaned';
 
 /** The requests that a reconcile makes to the management cluster. */
-export type ReconcileApi = Pick<ClusterApi, 'get' | 'create' | 'patch' | 'delete' | 'readClock'>;
+export type ReconcileApi = Pick<ClusterApi, 'get' | 'list' | 'create' | 'patch' | 'delete' | 'readClock'>;
 
 /**
  * What this process remembers about one resource from one reconcile to the next. It is never stored, and losing it in
  * a change of leader only costs one more submit.
  */
 export interface ReconcileState {
+  /** This leader first saw the resource at this time, by `performance.now()`. */
+  noticedAt: number;
   /** The last change that was sent to Redis: the fingerprint of a submit, or REMOVED, or ORPHANED. */
   lastSent?: string;
   /** The resource is being deleted, and must leave what it wrote on the clusters. */

@@ -4,6 +4,7 @@ import { hasReason } from '../model/errors.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { validate } from '../model/validate.ts';
 import { continuousReconciler } from './continuous.ts';
+import { exceptionReconciler } from './exceptions.ts';
 import { getKindTraits } from './kinds.ts';
 import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
@@ -13,6 +14,9 @@ import { buildStatus, buildUnconfirmedStatus } from './status.ts';
 
 /** This is the least time that an answer may go unconfirmed before it is overdue. */
 const STATUS_TRUSTED_MS = 15_000;
+
+/** `kubectl apply` creates its resources one by one, so a new Action waits this long for the Exceptions that come after it. */
+const SETTLE_MS = 1000;
 
 export interface ReconcileOptions extends Omit<ReconcileContext, 'resource' | 'updateStatus'> {
   /** The namespace of the controller's Leases. */
@@ -78,6 +82,8 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     await setFinalizers([...finalizers, FINALIZER]);
   }
   const traits = getKindTraits(resource.kind);
+  const isUnstarted = traits.runsOnce && !deletionTimestamp && resource.status.startedGeneration === undefined;
+  if (isUnstarted && performance.now() < state.noticedAt + SETTLE_MS) return true;
   const leases = { api, namespace };
   if (deletionTimestamp) {
     state.isOrphaning ||= traits.writes && (await isOrphaning(leases, resource));
@@ -86,7 +92,11 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     if (refusal) onError(refusal);
     state.leaseAttempted = true;
   }
-  const reconciler = traits.runsOnce ? runOnceReconciler : continuousReconciler;
+  const reconciler = traits.runsOnce
+    ? runOnceReconciler
+    : traits.hasTargets
+      ? continuousReconciler
+      : exceptionReconciler;
   const context = { ...options, resource, updateStatus };
   const observation = await (deletionTimestamp ? reconciler.finalize(context) : reconciler.apply(context)).catch(
     withdrawStatus,
@@ -99,6 +109,7 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
   }
   state.statusTrustedUntil = performance.now() + STATUS_TRUSTED_MS;
   await updateStatus(observation);
+  if (observation.awaitedException || observation.exception?.provisioning) return true;
   return observation.clusters.some(
     ({ status, overdue }) => !overdue && (status === 'Provisioning' || status === 'Removing'),
   );

@@ -52,6 +52,7 @@ export const statusSchema = z
     warnings: z.array(z.string()).describe('The first few different warnings of all clusters.'),
     clusterInfo: z.array(clusterInfoSchema).describe('Failures come first, and then overdue results.'),
     matched: z.int().describe('On all clusters. Absent unless every cluster has its own.'),
+    excepted: z.int().describe('How many matches it covers. Absent unless that is known.'),
     inventory: z
       .array(z.object({ clusters: z.array(z.string()), objects: z.array(trackedObjectSchema.omit({ uid: true })) }))
       .describe('What the set tracks, kept in case Redis loses it.'),
@@ -82,7 +83,7 @@ export const metadataSchema = z.object({
 
 export type ObjectMeta = z.output<typeof metadataSchema>;
 
-/** A Selection, SyncSet or Action in the management cluster. Its spec has not been checked yet. */
+/** A Selection, SyncSet, Action or Exception in the management cluster. Its spec has not been checked yet. */
 export const resourceSchema = z.object({
   apiVersion: z.string(),
   kind: z.enum(RESOURCE_KINDS),
@@ -128,7 +129,7 @@ export function toDocument(resource: CustomResource): DefinitionDocument {
 export function parseResourceDefinition(resource: CustomResource): Definition {
   const definition = parseDefinition(toDocument(resource));
   if (definition.writes) guardCustomResource(definition.document);
-  if (definition.clusters?.length || definition.clusterSelector) return definition;
+  if (definition.exception || definition.clusters?.length || definition.clusterSelector) return definition;
   throw new MoonsieveError('NoTarget', 'it has no target: set spec.clusters or spec.clusterSelector');
 }
 

@@ -3,6 +3,7 @@ import { formatClusterId } from '../model/cluster.ts';
 import { hasReason, MoonsieveError, type Reason } from '../model/errors.ts';
 import { hashParts } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
+import { findUnstoredException } from './exceptions.ts';
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
 import { type ClusterInfo, formatDefinitionName, parseResourceDefinition, toDocument } from './resource.ts';
 import { findReadyCondition, type Observation, toClusterInfo } from './status.ts';
@@ -105,6 +106,12 @@ async function start(context: ReconcileContext): Promise<Observation> {
   if (unwritable) return { clusters: [], refusal: explainRetry(unwritable) };
   const fingerprint = hashParts([`${resource.metadata.generation}`, ...[...fleet.getRegistry().registered].sort()]);
   if (state.refusedTargets?.fingerprint === fingerprint) return { clusters: [], refusal: state.refusedTargets.refusal };
+  let awaitedException: string | undefined;
+  const unprotected = await catchRefusal(async () => {
+    awaitedException = await findUnstoredException(context, parseResourceDefinition(resource));
+  });
+  if (unprotected) return { clusters: [], refusal: explainRetry(unprotected) };
+  if (awaitedException) return { clusters: [], awaitedException };
   await markAsStarted(context);
   const refusal = await catchRefusal(async () => {
     const summaries = await client.submit(toDocument(resource), { summaries: true });

@@ -1,4 +1,4 @@
-import type { ResultSummary } from '../client/index.ts';
+import type { ExceptionStatus, ResultSummary } from '../client/index.ts';
 import type { Failure } from '../model/result.ts';
 import { groupInventories, type Inventories } from './inventory.ts';
 import { getKindTraits, type ResourceKind } from './kinds.ts';
@@ -23,6 +23,10 @@ export interface Observation {
   startedGeneration?: number;
   /** An Action is about to be submitted. */
   starting?: true;
+  /** An Action is not submitted until the Exception of this name has been. */
+  awaitedException?: string;
+  /** For an Exception, this is what Redis has of it. */
+  exception?: ExceptionStatus;
 }
 
 function truncate(text: string, length: number): string {
@@ -79,11 +83,15 @@ export function findReadyCondition({ conditions }: ResourceStatus): Condition | 
 
 type ConditionFields = Pick<Condition, 'status' | 'reason' | 'message'>;
 
+const buildNotReady = (reason: string, message: string): ConditionFields => ({ status: 'False', reason, message });
+
 /** Works out the Ready condition. `clusters` must be sorted with the most urgent first. */
-function assessReadiness({ metadata }: CustomResource, { clusters, refusal, starting }: Observation): ConditionFields {
-  const buildNotReady = (reason: string, message: string): ConditionFields => ({ status: 'False', reason, message });
+function assessReadiness({ metadata }: CustomResource, observation: Observation): ConditionFields {
+  const { clusters, refusal, starting, awaitedException } = observation;
   const [worst] = clusters;
   if (refusal) return buildNotReady(refusal.reason, refusal.message);
+  if (awaitedException)
+    return buildNotReady('Provisioning', `it waits for the Exception ${awaitedException} to be stored`);
   if (starting) return buildNotReady('Provisioning', 'it is being submitted');
   if (!worst) return buildNotReady('NoTarget', 'no registered cluster matches spec.clusterSelector');
   if (worst.overdue) return buildNotReady('Overdue', describeOverdue(clusters, worst));
@@ -112,8 +120,33 @@ function buildCondition({ metadata, status }: CustomResource, type: string, fiel
   };
 }
 
+/** An Exception is Ready once it is stored and in force, even if it covers nothing yet, as before its Action exists. */
+function assessException({ exception, refusal }: Observation): ConditionFields {
+  if (refusal) return buildNotReady(refusal.reason, refusal.message);
+  if (!exception) return buildNotReady('Provisioning', 'it is being submitted');
+  const { state, message = '', provisioning } = exception;
+  if (state === 'Expired' || state === 'Unreadable') return buildNotReady(state, message);
+  if (provisioning > 0)
+    return buildNotReady('Provisioning', `${provisioning} of the results that it covers wait for a worker`);
+  return { status: 'True', reason: 'Provisioned', message: '' };
+}
+
+function buildExceptionStatus(resource: CustomResource, observation: Observation): ResourceStatus {
+  const conditions = [buildCondition(resource, 'Ready', assessException(observation))];
+  const status = { observedGeneration: resource.metadata.generation, conditions };
+  // After a refused edit, what Redis has is not this spec.
+  if (!observation.exception || observation.refusal) return status;
+  const { state, message = '', excepted } = observation.exception;
+  const isKnown = state !== 'Unknown' && state !== 'Unreadable';
+  const inUse = state === 'InUse' ? 'True' : isKnown ? 'False' : 'Unknown';
+  conditions.push(buildCondition(resource, 'InUse', { status: inUse, reason: state, message }));
+  const warnings = [truncate(message, CLUSTER_MESSAGE_LENGTH)];
+  return { ...status, ...(isKnown && { excepted }), ...(state === 'Unused' && { warnings }) };
+}
+
 /** Builds a status without any field that changes with each run, so that an unchanged fleet causes no write. */
 export function buildStatus(resource: CustomResource, observation: Observation): ResourceStatus {
+  if (!getKindTraits(resource.kind).hasTargets) return buildExceptionStatus(resource, observation);
   const { refusal, inventories, startedGeneration } = observation;
   const clusters = sortByUrgency(observation.clusters);
   const warnings = [...new Set(clusters.flatMap((it) => it.warnings ?? []))].sort().slice(0, MAX_WARNINGS);
@@ -145,13 +178,13 @@ export function buildStatus(resource: CustomResource, observation: Observation):
 
 /** Returns the resource's last status without whatever reads as a current answer. Its inventory and its mark stay. */
 export function buildUnconfirmedStatus(resource: CustomResource, { reason, message }: Failure): ResourceStatus {
-  const { matched: _total, clusterInfo, conditions = [], ...status } = resource.status;
+  const { matched: _total, excepted: _excepted, clusterInfo, conditions = [], ...status } = resource.status;
   const explained = `the status cannot be refreshed, so its other fields may be out of date: ${message}`;
   const ready = buildCondition(resource, 'Ready', { status: 'False', reason, message: explained });
   return {
     ...status,
     observedGeneration: resource.metadata.generation,
-    conditions: [ready, ...conditions.filter(({ type }) => type !== 'Ready')],
+    conditions: [ready, ...conditions.filter(({ type }) => type !== 'Ready' && type !== 'InUse')],
     ...(clusterInfo && { clusterInfo: clusterInfo.map(({ matched: _matched, ...row }) => row) }),
   };
 }
