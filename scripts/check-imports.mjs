@@ -34,6 +34,9 @@ ARROWS.cli = Object.keys(ARROWS).filter((folder) => folder !== 'store' && folder
 /** A folder may also import these, but only with `import type`. */
 const TYPE_ARROWS = { report: ['tester'] };
 
+/** A folder may also import these single files. This one reads only what moonsieve bundles, unless it is told otherwise. */
+const FILE_ARROWS = { client: ['../files/resolve.ts'], controller: ['../files/resolve.ts'] };
+
 const PACKAGE_OWNERS = {
   fengari: ['sandbox'],
   '@kubernetes/client-node': ['kube'],
@@ -50,6 +53,7 @@ function findFault(file, specifier, form) {
   if (specifier.startsWith('.')) {
     const target = relative('src', join('src', dirname(file), specifier)).split(sep)[0];
     if (form.startsWith('import type') && TYPE_ARROWS[folder]?.includes(target)) return undefined;
+    if (FILE_ARROWS[folder]?.includes(specifier)) return undefined;
     if (folder === 'cli' && form === 'from ' && !CLI_STARTS_WITH.includes(target)) {
       return `cli must load ${target} with import(), to keep its start fast`;
     }

@@ -53,9 +53,46 @@ spec:
             spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
-              required:
-                - resourceSelectors
               properties:
+                description:
+                  type: string
+                  nullable: true
+                remediation:
+                  type: string
+                  nullable: true
+                severity:
+                  type: string
+                  enum:
+                    - info
+                    - low
+                    - medium
+                    - high
+                    - critical
+                category:
+                  type: string
+                  nullable: true
+                use:
+                  type: string
+                  nullable: true
+                parameters:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+                namespaces:
+                  type: array
+                  items:
+                    type: string
+                  nullable: true
+                lookups:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+                modules:
+                  type: object
+                  additionalProperties:
+                    type: string
+                    nullable: true
+                  nullable: true
                 resourceSelectors:
                   type: array
                   items:
@@ -161,6 +198,9 @@ spec:
                         type: boolean
                         nullable: true
                       optional:
+                        type: boolean
+                        nullable: true
+                      includeWorkloads:
                         type: boolean
                         nullable: true
                       health:
@@ -739,6 +779,45 @@ spec:
                     - Update
                     - Delete
                     - Patch
+                description:
+                  type: string
+                  nullable: true
+                remediation:
+                  type: string
+                  nullable: true
+                severity:
+                  type: string
+                  enum:
+                    - info
+                    - low
+                    - medium
+                    - high
+                    - critical
+                category:
+                  type: string
+                  nullable: true
+                use:
+                  type: string
+                  nullable: true
+                parameters:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+                namespaces:
+                  type: array
+                  items:
+                    type: string
+                  nullable: true
+                lookups:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+                modules:
+                  type: object
+                  additionalProperties:
+                    type: string
+                    nullable: true
+                  nullable: true
                 kube:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -871,6 +950,9 @@ spec:
                         type: boolean
                         nullable: true
                       optional:
+                        type: boolean
+                        nullable: true
+                      includeWorkloads:
                         type: boolean
                         nullable: true
                       all:

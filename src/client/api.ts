@@ -78,7 +78,10 @@ interface PageOptions {
 
 /** Every method rejects with a MoonsieveError. A run that fails is no rejection: it is a Result with status Failed. */
 export interface Client {
-  /** Runs a selection once, on a worker, with the stored Exceptions. A list has one selection, and more Exceptions. Nothing is stored. */
+  /**
+   * Runs a selection once, on a worker, with the stored Exceptions. Nothing is stored. A list may also hold more
+   * Exceptions, and the policies that the selection uses.
+   */
   select<Kind extends string>(
     selection: ResourceSelector | DocumentOfKind<Kind> | readonly DocumentOfKind<Kind>[],
     options: WaitOptions & { cluster: Cluster },

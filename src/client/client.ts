@@ -1,11 +1,7 @@
 import { z } from 'zod';
-import { recallOrigin } from '../kinds/document-origins.ts';
-import { isBareSelector, parseDefinition } from '../kinds/parse.ts';
 import { convertCleanerToAction } from '../kinds/upstream/cleaner-action.ts';
 import { clusterIdSchema, formatClusterId } from '../model/cluster.ts';
-import type { Definition } from '../model/definition.ts';
-import { MoonsieveError } from '../model/errors.ts';
-import { listExceptions, requireRunnable } from '../model/exception.ts';
+import { listExceptions } from '../model/exception.ts';
 import { fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
 import { trackedObjectSchema } from '../model/inventory.ts';
 import { toPublicResult } from '../model/public-result.ts';
@@ -20,6 +16,7 @@ import { addCluster, labelCluster, listClusters, removeCluster } from './cluster
 import { FleetConnection } from './connection.ts';
 import { remove, submit } from './definitions.ts';
 import { diff } from './diff.ts';
+import { copyDocument, copyNamedDocument, findSelectedPolicy, resolveDefinitions } from './documents.ts';
 import { events } from './events.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
 import { select } from './select.ts';
@@ -108,21 +105,6 @@ const validateName = (name: string): string => validate(z.string(), name, undefi
 const validateOptionalName = (name: string | undefined): string | undefined =>
   name === undefined ? name : validateName(name);
 
-function parseNamedDefinition(document: unknown): Definition {
-  const definition = parseDefinition(document, recallOrigin(document));
-  if (!isBareSelector(definition.document)) return definition;
-  throw new MoonsieveError('Invalid', 'a bare ResourceSelector has no name to be stored under: put it in a Selection');
-}
-
-function findOnlyPolicy(definitions: readonly Definition[]): Definition {
-  const [policy = definitions[0], ...others] = definitions.filter((it) => !it.exception);
-  if (policy && others.length === 0) return requireRunnable(policy);
-  throw new MoonsieveError(
-    'Invalid',
-    'select gives one result, so it takes one selection, and any Exceptions beside it',
-  );
-}
-
 /** Connects in the background. While Redis is down, a call fails with RedisUnavailable within 10 seconds. */
 export function connect(settings: ClientSettings): Client {
   const { secretKey, permit, ...redis } = validateOptions(settingsSchema, settings);
@@ -133,9 +115,9 @@ export function connect(settings: ClientSettings): Client {
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = validateOptions(selectSchema, options);
-      const given = [selection].flat().map((document) => parseDefinition(document, recallOrigin(document)));
+      const given = await resolveDefinitions([selection].flat().map(copyDocument));
       const exceptions = listExceptions(given);
-      return toPublicResult(await select(fleet, findOnlyPolicy(given), cluster, waiting, { exceptions }));
+      return toPublicResult(await select(fleet, findSelectedPolicy(given), cluster, waiting, { exceptions }));
     },
     async submit(documents, options) {
       const { asAction, once, fieldValidation, ...change } = validateOptions(submitSchema, options);
@@ -144,7 +126,7 @@ export function connect(settings: ClientSettings): Client {
         .map((document) =>
           setFieldValidation(asAction ? convertCleanerToAction(document, once) : document, fieldValidation),
         );
-      return (await submit(fleet, given.map(parseNamedDefinition), { ...change, secretKey })) as never;
+      return (await submit(fleet, given.map(copyNamedDocument), { ...change, secretKey })) as never;
     },
     status: async (name, options) => readPublicResults(db, await findRequestedTargets(name, options)),
     summaries: async (name, options) => readPublicSummaries(db, await findRequestedTargets(name, options)),
@@ -158,7 +140,11 @@ export function connect(settings: ClientSettings): Client {
     remove: async (name, options) =>
       (await remove(fleet, validateName(name), validateOptions(removeSchema, options))) as never,
     diff: async (documents, options) =>
-      diff(fleet, [documents].flat().map(parseNamedDefinition), validateOptions(targetSchema, options)),
+      diff(
+        fleet,
+        await resolveDefinitions([documents].flat().map(copyNamedDocument)),
+        validateOptions(targetSchema, options),
+      ),
     events: (options) => events(fleet, validateOptions(eventsSchema, options)),
     addCluster: async (cluster, options) =>
       addCluster(fleet, toClusterName(cluster), validateOptions(addSchema, options)),

@@ -16,6 +16,7 @@ import { resolveClusters } from '../store/registry.ts';
 import { removeDefinition } from '../store/removals.ts';
 import { type SubmitPlan, submitDefinitions } from '../store/submissions.ts';
 import type { FleetConnection } from './connection.ts';
+import { type GivenDocument, resolveDefinitions } from './documents.ts';
 import { planDryRun } from './dry-run.ts';
 import { readPublicResults, readPublicSummaries } from './results.ts';
 import { awaitResults, type ProgressOptions, type ReadResults } from './waiting.ts';
@@ -67,28 +68,40 @@ async function applyChange(
   return results ?? awaitResults(fleet.db, targets, read, options).catch(failAfterStoring);
 }
 
+interface SubmitRequest extends ChangeRequest {
+  dryRun?: boolean;
+  inventories?: Inventories;
+  secretKey?: SecretKey;
+}
+
 /** This is the only way into Redis for a definition that writes, so it is here that a Secret's values are encrypted. */
-export async function submit(
-  fleet: FleetConnection,
-  given: readonly Definition[],
-  options: ChangeRequest & { dryRun?: boolean; inventories?: Inventories; secretKey?: SecretKey },
-): Promise<(Result | ResultSummary)[]> {
-  const definitions = given.map((definition) => encryptDefinition(definition, options.secretKey));
-  const clusters = validateClusterNames(options.clusters) ?? [];
+async function prepareDefinitions(given: readonly GivenDocument[], options: SubmitRequest): Promise<Definition[]> {
+  const definitions = (await resolveDefinitions(given)).map((it) => encryptDefinition(it, options.secretKey));
   refuseDuplicates(definitions);
-  const { inventories } = options;
   const takesInventories = definitions.length === 1 && definitions.every((it) => getKind(it).inventory);
-  if (inventories && (!takesInventories || options.dryRun)) {
+  if (options.inventories && (!takesInventories || options.dryRun)) {
     throw new MoonsieveError('Invalid', 'options.inventories: is only for one SyncSet, and not for a dry run');
   }
+  return definitions;
+}
+
+export async function submit(
+  fleet: FleetConnection,
+  given: readonly GivenDocument[],
+  options: SubmitRequest,
+): Promise<(Result | ResultSummary)[]> {
+  const clusters = validateClusterNames(options.clusters) ?? [];
   if (options.dryRun) {
-    const results = await planDryRun(fleet, definitions, clusters, options);
+    const results = await planDryRun(fleet, await prepareDefinitions(given, options), clusters, options);
     return results.map((result) =>
       options.summaries ? toPublicSummary(summarizeResult(result)) : toPublicResult(result),
     );
   }
-  const names = definitions.map(({ name }) => name);
-  return applyChange(fleet, names, options, () => submitDefinitions(fleet.db, definitions, clusters, inventories));
+  // Nothing is awaited before this call, which gives the submit its place among the client's other changes.
+  const names = given.map(({ name }) => name);
+  return applyChange(fleet, names, options, async () =>
+    submitDefinitions(fleet.db, await prepareDefinitions(given, options), clusters, options.inventories),
+  );
 }
 
 export function remove(

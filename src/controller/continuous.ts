@@ -1,14 +1,15 @@
 import type { DefinitionDocument, ResultSummary } from '../client/index.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
-import { asMoonsieveError, isRetryable } from '../model/errors.ts';
+import { asMoonsieveError, hasReason, isRetryable } from '../model/errors.ts';
 import { toCanonicalJson } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import type { RegistrySnapshot } from './cluster-registry.ts';
 import { type Inventories, mergeInventories, readInventories } from './inventory.ts';
 import { getKindTraits } from './kinds.ts';
 import { catchRefusal, ORPHANED, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
-import { type CustomResource, formatDefinitionName, parseResourceDefinition, toDocument } from './resource.ts';
+import { resolveResource } from './resolve.ts';
+import { type CustomResource, formatDefinitionName, toDocument } from './resource.ts';
 import { type Observation, toClusterInfo } from './status.ts';
 
 // This file reconciles the kinds that keep running, such as Selection and SyncSet. They are safe to submit any number
@@ -59,9 +60,9 @@ async function submit(
  * annotations that matter. The registry is included because it decides what a bare name in `spec.clusters` stands for.
  */
 function computeFingerprint(resource: CustomResource, definition: Definition, registry: RegistrySnapshot): string {
-  const { hash, fieldValidation, clusters = [] } = definition;
+  const { hash, fieldValidation, uses, clusters = [] } = definition;
   const namedClusters = [...registry.registered].filter((id) => clusters.includes(parseClusterId(id).name)).sort();
-  return JSON.stringify([resource.metadata.generation, hash, fieldValidation, namedClusters]);
+  return JSON.stringify([resource.metadata.generation, hash, fieldValidation, uses, namedClusters]);
 }
 
 /** A deletion cannot go on with an invalid spec, because the fault may be in the field that decides what is pruned. */
@@ -102,7 +103,7 @@ export async function isSpecStored(
     const stored = await client.get(formatDefinitionName(resource));
     return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
   } catch (error) {
-    if (isRetryable(asMoonsieveError(error).reason)) throw error;
+    if (!hasReason(error, 'NotFound') && isRetryable(asMoonsieveError(error).reason)) throw error;
     return false;
   }
 }
@@ -113,11 +114,11 @@ export const continuousReconciler: Reconciler = {
     let view = await readFleetView(context);
     let hasSubmitted = false;
     const refusal = await catchRefusal(async () => {
-      const definition = parseResourceDefinition(resource);
+      const definition = await resolveResource(context);
       const wasSent = state.lastSent === computeFingerprint(resource, definition, view.registry);
       if (wasSent && isUpToDate(view, definition) && (await isSpecStored(context, definition))) return;
       const fingerprint = computeFingerprint(resource, definition, await fleet.refreshRegistry());
-      const clusters = await submit(context, toDocument(resource), view);
+      const clusters = await submit(context, definition.document as unknown as DefinitionDocument, view);
       [state.lastSent, hasSubmitted] = [fingerprint, true];
       // A definition without a target cannot be told from a lost one, so it is submitted at each resync, in silence.
       if (wasSent && clusters === 0) return;

@@ -1,20 +1,13 @@
 import { z } from 'zod';
 import type { ExceptionStatus } from '../client/index.ts';
+import { parseDefinition } from '../kinds/parse.ts';
 import type { Definition } from '../model/definition.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
 import { coversPolicy } from '../model/exception.ts';
 import { validate } from '../model/validate.ts';
 import { isSpecStored } from './continuous.ts';
 import { catchRefusal, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
-import {
-  type CustomResource,
-  formatDefinitionName,
-  GROUP,
-  parseResourceDefinition,
-  resourceSchema,
-  toDocument,
-  VERSION,
-} from './resource.ts';
+import { type CustomResource, formatDefinitionName, GROUP, resourceSchema, toDocument, VERSION } from './resource.ts';
 
 // This file reconciles Exception resources, and keeps an Action from being submitted before those that cover it are.
 
@@ -29,7 +22,7 @@ export const exceptionReconciler: Reconciler = {
     let exception = await readStatus(context);
     let hasSubmitted = false;
     const refusal = await catchRefusal(async () => {
-      const definition = parseResourceDefinition(resource);
+      const definition = parseDefinition(toDocument(resource));
       if (exception?.state !== 'Unreadable' && (await isSpecStored(context, definition))) return;
       const covered = await client.submit(toDocument(resource), { summaries: true });
       activity.reportException(resource, covered.length);
@@ -87,7 +80,7 @@ export async function findUnstoredException(
     const { name } = resource.metadata;
     let definition: Definition;
     try {
-      definition = parseResourceDefinition(resource);
+      definition = parseDefinition(toDocument(resource));
     } catch (error) {
       throw new MoonsieveError(
         'Invalid',

@@ -128,11 +128,13 @@ export function startLeader(options: LeaderOptions): Leader {
 
   function noticeResources(): void {
     if (!hasPolled) return;
-    for (const [uid, { kind }] of items) {
+    const changedNames = new Set<string>();
+    for (const [uid, { kind, metadata }] of items) {
       // While a kind cannot be listed, its known resources go on being reconciled.
       if (resourceInformers.get(kind)?.objects?.has(uid) !== false) continue;
       items.delete(uid);
       queue.forget(uid);
+      changedNames.add(metadata.name);
     }
     for (const [kind, { objects = [] }] of resourceInformers) {
       for (const [uid, metadata] of objects) {
@@ -141,9 +143,12 @@ export function startLeader(options: LeaderOptions): Leader {
         const hasChanged = !known || fingerprintMetadata(known.metadata) !== fingerprintMetadata(metadata);
         if (known) known.metadata = metadata;
         else items.set(uid, { kind, metadata, state: createState() });
-        if (hasChanged) queue.add(uid);
+        if (!hasChanged) continue;
+        queue.add(uid);
+        changedNames.add(metadata.name);
       }
     }
+    for (const [uid, { state }] of items) if (state.usedNames?.some((name) => changedNames.has(name))) queue.add(uid);
   }
 
   return {

@@ -25,6 +25,8 @@ export interface ReconcileState {
   noticedAt: number;
   /** The last change that was sent to Redis: the fingerprint of a submit, or REMOVED, or ORPHANED. */
   lastSent?: string;
+  /** The names that its `use` leads to. It is reconciled again when a Selection with one of them changes. */
+  usedNames?: readonly string[];
   /** The resource is being deleted, and must leave what it wrote on the clusters. */
   isOrphaning?: boolean;
   /** The controller has tried to create the resource's Lease. */

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { guardCustomResource } from '../guard/secrets.ts';
-import { parseDefinition } from '../kinds/parse.ts';
 import type { DefinitionDocument } from '../kinds/typed-documents.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -125,11 +124,10 @@ export function toDocument(resource: CustomResource): DefinitionDocument {
   return { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
 }
 
-/** Parses and checks the resource's definition. Throws Invalid or NoTarget if it cannot run. */
-export function parseResourceDefinition(resource: CustomResource): Definition {
-  const definition = parseDefinition(toDocument(resource));
+/** Returns a resource's definition, or throws Invalid or NoTarget if it cannot run as a resource. */
+export function checkResourceDefinition(definition: Definition): Definition {
   if (definition.writes) guardCustomResource(definition.document);
-  if (definition.exception || definition.clusters?.length || definition.clusterSelector) return definition;
+  if (definition.clusters?.length || definition.clusterSelector) return definition;
   throw new MoonsieveError('NoTarget', 'it has no target: set spec.clusters or spec.clusterSelector');
 }
 

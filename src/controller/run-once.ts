@@ -1,11 +1,14 @@
+import type { DefinitionDocument } from '../client/index.ts';
 import { checkActionAge, isDestructiveAction } from '../guard/targets.ts';
+import { toFailure } from '../model/build-result.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { hasReason, MoonsieveError, type Reason } from '../model/errors.ts';
 import { hashParts } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import { findUnstoredException } from './exceptions.ts';
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
-import { type ClusterInfo, formatDefinitionName, parseResourceDefinition, toDocument } from './resource.ts';
+import { resolveResource } from './resolve.ts';
+import { type ClusterInfo, formatDefinitionName } from './resource.ts';
 import { findReadyCondition, type Observation, toClusterInfo } from './status.ts';
 
 // This file reconciles the kinds that run once, such as Action. It writes `status.startedGeneration` before it submits
@@ -100,21 +103,23 @@ async function removeMark({ state, updateStatus }: ReconcileContext, observation
 async function start(context: ReconcileContext): Promise<Observation> {
   const { client, fleet, activity, resource, state } = context;
   // A leader that dies after writing `startedGeneration` leaves it for good, so whatever could stop the submit comes first.
-  const invalid = (await catchRefusal(() => parseResourceDefinition(resource))) ?? (await checkAge(context));
-  if (invalid) return { clusters: [], refusal: invalid };
+  const definition = await resolveResource(context).catch(toFailure);
+  if ('reason' in definition) return { clusters: [], refusal: definition };
+  const lapsed = await checkAge(context);
+  if (lapsed) return { clusters: [], refusal: lapsed };
   const unwritable = await catchRefusal(() => requireWritableFleet(context));
   if (unwritable) return { clusters: [], refusal: explainRetry(unwritable) };
   const fingerprint = hashParts([`${resource.metadata.generation}`, ...[...fleet.getRegistry().registered].sort()]);
   if (state.refusedTargets?.fingerprint === fingerprint) return { clusters: [], refusal: state.refusedTargets.refusal };
   let awaitedException: string | undefined;
   const unprotected = await catchRefusal(async () => {
-    awaitedException = await findUnstoredException(context, parseResourceDefinition(resource));
+    awaitedException = await findUnstoredException(context, definition);
   });
   if (unprotected) return { clusters: [], refusal: explainRetry(unprotected) };
   if (awaitedException) return { clusters: [], awaitedException };
   await markAsStarted(context);
   const refusal = await catchRefusal(async () => {
-    const summaries = await client.submit(toDocument(resource), { summaries: true });
+    const summaries = await client.submit(definition.document as unknown as DefinitionDocument, { summaries: true });
     activity.reportSubmit(resource, summaries.length, true);
   });
   if (!refusal) return observe(context, resource.metadata.generation);

@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../async/concurrency.ts';
-import type { Engine } from '../engine/engine.ts';
+import type { Engine, SelectOptions } from '../engine/engine.ts';
 import { fitLabelsInUrl } from '../engine/lists.ts';
 import { parsePageItems } from '../engine/page-items.ts';
 import { findAggregateScript } from '../engine/selection-state.ts';
@@ -22,15 +22,18 @@ export interface SnapshotSelection {
   api: ClusterApi;
   definition: Definition;
   now: Date;
+  cluster: SelectOptions['cluster'];
   onPrint: (text: string) => void;
   onWarning: (message: string) => void;
 }
 
 /** Throws unless every object was judged, since a snapshot must not silently lack some. */
 async function findMatches(selection: SnapshotSelection, spec: SelectionSpec, source: Source): Promise<Match[]> {
-  const { engine, definition, now, onPrint } = selection;
+  const { engine, definition, now, cluster, onPrint } = selection;
   const specs = [{ ...spec, collectResources: undefined }];
-  const outcome = (await engine.select(specs, source, { now, onPrint: (_, text) => onPrint(text) }))[0] as Outcome;
+  const outcome = (
+    await engine.select(specs, source, { now, cluster, onPrint: (_, text) => onPrint(text) })
+  )[0] as Outcome;
   const id = definitionId(definition);
   if ('reason' in outcome) throw new MoonsieveError(outcome.reason, `${id}: ${outcome.message}`);
   const [first] = outcome.errors;
@@ -83,7 +86,8 @@ async function* selectThenFetch(selection: SnapshotSelection): AsyncGenerator<Ku
 export async function* listSelectedObjects(selection: SnapshotSelection): AsyncGenerator<KubeObject[]> {
   const { spec } = selection.definition;
   const { resourceSelectors: selectors } = spec;
-  if (findAggregateScript(spec) || spec.classifier || selectors.some(({ namespaceLabels }) => namespaceLabels)) {
+  const needsOtherLists = spec.lookups || spec.namespaces || selectors.some(({ namespaceLabels }) => namespaceLabels);
+  if (findAggregateScript(spec) || spec.classifier || needsOtherLists) {
     yield* selectThenFetch(selection);
     return;
   }

@@ -3,11 +3,13 @@ import type { ClusterApi, Clusters } from '../kube/clusters.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { applyExceptions } from '../model/exception.ts';
 import { describeObject, type KubeObject, objectKey, splitApiVersion, toObjectRef } from '../model/object.ts';
+import { readsCluster } from '../model/selection.ts';
 import { Connection, type RedisSettings } from '../store/connection.ts';
 import { type Database, openDatabase } from '../store/database.ts';
 import { exportRecords } from '../store/export.ts';
-import { resolveClusters } from '../store/registry.ts';
+import { readLabels, resolveClusters } from '../store/registry.ts';
 import type { Saved } from '../store/saved.ts';
 import { createFileKey, encryptExtension, encryptResource } from './encryption.ts';
 import { toExtensionEntry } from './extension-state.ts';
@@ -49,6 +51,7 @@ function isExcludedFromBackup({ metadata }: KubeObject): boolean {
 
 /** Saves each matched object once, with its extension state and the objects that this state refers to. */
 async function saveObjects(
+  db: Database,
   { writer, definitions, clusters, engine, onProgress, onPrint, onWarning }: SnapshotOptions,
   cluster: string | undefined,
   key: Buffer | undefined,
@@ -84,9 +87,14 @@ async function saveObjects(
   }
 
   const now = new Date();
-  for (const definition of definitions) {
-    const api = clusters.connect(parseClusterId(cluster ?? ''), definition.impersonate);
-    const selection = { engine, api, definition, now, onPrint: (text: string) => onPrint(definition, text), onWarning };
+  const name = cluster ?? '';
+  for (const policy of definitions.filter(({ exception }) => !exception)) {
+    // Stored Exceptions do not apply, since one that names every policy would silently leave objects out of a backup.
+    const definition = applyExceptions(policy, definitions, name, now.getTime());
+    const api = clusters.connect(parseClusterId(name), definition.impersonate);
+    const described = readsCluster(definition.spec) ? { name, labels: (await readLabels(db, name)) ?? {} } : undefined;
+    const print = (text: string): void => onPrint(definition, text);
+    const selection = { engine, api, definition, now, cluster: described, onPrint: print, onWarning };
     for await (const objects of listSelectedObjects(selection)) {
       for (const object of objects) if (!isExcludedFromBackup(object)) await save(api, object);
       onProgress(writer.counts);
@@ -109,7 +117,7 @@ async function writeSnapshot(db: Database, options: SnapshotOptions): Promise<Sn
   const { key, encryption } = userKey && options.definitions.length > 0 ? createFileKey(userKey) : {};
   writer.begin({ metadata: { creationTimestamp: new Date().toISOString() }, cluster, encryption });
   // Objects are read first. A worker saves an inventory before it writes, so one that is read later tracks them all.
-  const { saved, excluded } = await saveObjects(options, cluster, key);
+  const { saved, excluded } = await saveObjects(db, options, cluster, key);
   const contents = { ...createContents(), objects: saved };
   writer.beginRecords();
   await exportRecords(db, {

@@ -4,8 +4,9 @@ import { groupBy } from '../../model/group-by.ts';
 import { formatDiffs } from '../../report/changes.ts';
 import { formatDefinitionName } from '../../report/results.ts';
 import { formatCount } from '../../report/text.ts';
+import { addClusterSelector, CLUSTER_SELECTOR_FLAG } from '../cluster-selector.ts';
 import { defineCommand } from '../command.ts';
-import { KIND_FLAG, OUTPUT_FLAG } from '../flags.ts';
+import { KIND_FLAG, LUA_PATH_FLAG, OUTPUT_FLAG, PARAM_FLAG } from '../flags.ts';
 import { EXTRA_TARGETS_FLAG, REDIS_FLAGS, TIMEOUT_FLAG, toWaitOptions, withClient } from '../fleet.ts';
 import { readFleetPolicies, SCRIPT_BYTES_FLAG } from '../policies.ts';
 import { getExitCode } from '../results.ts';
@@ -22,12 +23,22 @@ async function warnOfOverdueResults(client: Client, definition: DefinitionIdenti
 }
 
 export const diffCommand = defineCommand({
-  usage: 'diff <file...>',
+  usage: 'diff <file|policy|pack...>',
   summary: 'Show which objects would enter or leave the match if this were submitted',
-  flags: { ...EXTRA_TARGETS_FLAG, ...TIMEOUT_FLAG, ...KIND_FLAG, ...SCRIPT_BYTES_FLAG, ...OUTPUT_FLAG, ...REDIS_FLAGS },
+  flags: {
+    ...EXTRA_TARGETS_FLAG,
+    ...CLUSTER_SELECTOR_FLAG,
+    ...TIMEOUT_FLAG,
+    ...PARAM_FLAG,
+    ...LUA_PATH_FLAG,
+    ...KIND_FLAG,
+    ...SCRIPT_BYTES_FLAG,
+    ...OUTPUT_FLAG,
+    ...REDIS_FLAGS,
+  },
   examples: ['moonsieve diff policy.yaml'],
   async run([files], flags) {
-    const policies = await readFleetPolicies(files, flags);
+    const policies = addClusterSelector(await readFleetPolicies(files, flags), flags);
     const options = { clusters: flags.cluster, ...toWaitOptions(flags) };
     const results = await withClient(flags, async (client) => {
       const diffs = await client.diff(

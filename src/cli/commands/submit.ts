@@ -4,6 +4,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import { formatExceptionName, listExceptions } from '../../model/exception.ts';
 import { describeExceptionState } from '../../report/exception-status.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
+import { addClusterSelector, CLUSTER_SELECTOR_FLAG } from '../cluster-selector.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { explainWaiting } from '../diagnosis.ts';
 import { FIELD_VALIDATION_FLAG, KIND_FLAG, LUA_PATH_FLAG, PARAM_FLAG, switchSchema } from '../flags.ts';
@@ -22,6 +23,7 @@ import { printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
   ...EXTRA_TARGETS_FLAG,
+  ...CLUSTER_SELECTOR_FLAG,
   '--wait': { help: 'return when each has succeeded or first failed on every target', type: switchSchema },
   '--as-action': { help: 'carry out each Cleaner: delete or transform what it matches', type: switchSchema },
   '--once': { help: "with --as-action: run it now and only once, whatever the Cleaner's schedule", type: switchSchema },
@@ -44,14 +46,17 @@ const FLAGS = {
 type SubmitFlags = FlagValues<typeof FLAGS>;
 
 export const submitCommand = defineCommand({
-  usage: 'submit <file...>',
+  usage: 'submit <file|policy|pack...>',
   summary: 'Store definitions, for workers to run now and on their interval',
   flags: FLAGS,
-  examples: ['moonsieve submit policy.yaml --redis redis://127.0.0.1:6379 --cluster prod-1 --wait'],
+  examples: [
+    'moonsieve submit policy.yaml --redis redis://127.0.0.1:6379 --cluster prod-1 --wait',
+    'moonsieve submit recommended --cluster-selector env=prod',
+  ],
   async run([files], flags) {
     checkActionFlags(flags);
     const secretKey = await readSecretKey(flags);
-    const policies = await readFleetPolicies(files, flags);
+    const policies = addClusterSelector(await readFleetPolicies(files, flags), flags);
     return withClient({ ...flags, secretKey }, async (client) => {
       const results = await submitPolicies(client, policies, flags);
       await warnOfMissingTargets(policies, results, flags);
@@ -109,12 +114,12 @@ async function warnOfMissingTargets(
   }
 }
 
-/** With only Exceptions to submit, `--cluster` can only have been meant to confine them, which it does not. */
-function warnOfUnconfinedExceptions(policies: FleetPolicy[], { cluster = [] }: SubmitFlags): void {
+/** With only Exceptions to submit, a flag for targets can only have been meant to confine them, which it does not. */
+function warnOfUnconfinedExceptions(policies: FleetPolicy[], { cluster = [], clusterSelector }: SubmitFlags): void {
   const exceptions = listExceptions(policies.map(({ definition }) => definition));
-  if (cluster.length === 0 || exceptions.length < policies.length) return;
+  if ((cluster.length === 0 && clusterSelector === undefined) || exceptions.length < policies.length) return;
   for (const it of exceptions.filter(({ exception }) => !exception.clusters)) {
-    warn(`${formatDefinitionName(it)} applies on every cluster, whatever --cluster says: set its spec.clusters`);
+    warn(`${formatDefinitionName(it)} applies on every cluster, whatever the flags say: set its spec.clusters`);
   }
 }
 

@@ -4,7 +4,9 @@ import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, type DefinitionIdentity, definitionId } from '../../model/definition.ts';
 import type { Outcome } from '../../model/result.ts';
+import { readsCluster } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
+import { readLabels } from '../../store/registry.ts';
 import type { JobContext } from './context.ts';
 import { checkRoom } from './full-redis.ts';
 
@@ -48,6 +50,20 @@ export function toEngineOptions(
   };
 }
 
+/** Returns the cluster as scripts see it. One that is not registered has no labels. */
+export async function describeCluster({ db }: JobContext, cluster: string): Promise<SelectOptions['cluster']> {
+  return { name: cluster, labels: (await readLabels(db, cluster)) ?? {} };
+}
+
+/** It reads Redis only if a script asks for the cluster. */
+async function describeClusterIfRead(
+  context: JobContext,
+  cluster: string,
+  definitions: readonly Definition[],
+): Promise<SelectOptions['cluster']> {
+  return definitions.some(({ spec }) => readsCluster(spec)) ? describeCluster(context, cluster) : undefined;
+}
+
 export interface ClusterEvaluationOptions
   extends Pick<EvaluationOptions, 'trackChanges' | 'onEvaluation' | 'abandonSignals'> {
   source?: Source;
@@ -71,8 +87,9 @@ export async function evaluateOnCluster(
     for (const [index, evaluation] of failed.entries()) given.onEvaluation?.(index, evaluation);
     return failed;
   }
+  const described = await describeClusterIfRead(context, cluster, definitions);
   const { onSlow, onDone } = await context.acquireSlot();
-  const options = { ...toEngineOptions(context, cluster, definitions), ...given, onSlow };
+  const options = { ...toEngineOptions(context, cluster, definitions), ...given, cluster: described, onSlow };
   try {
     return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
   } finally {
@@ -90,7 +107,8 @@ export async function runWriteSelections(
 ): Promise<Outcome[]> {
   const definitions = runs.map(({ definition }) => definition);
   const specs = definitions.map(({ spec }) => spec);
+  const described = await describeClusterIfRead(context, cluster, definitions);
   const { onSlow, onDone } = await context.acquireSlot();
-  const options = { ...toEngineOptions(context, cluster, definitions), keepListed, onSlow };
+  const options = { ...toEngineOptions(context, cluster, definitions), cluster: described, keepListed, onSlow };
   return context.engine.select(specs, source, options).finally(onDone);
 }

@@ -35,7 +35,7 @@ export class StoredResult {
     return this.#target?.state?.generation === this.#assigned.desired.generation ? this.#target.result : undefined;
   }
 
-  /** The answer that was saved last, as the engine gave it. A tracker would take a match's `since` for a difference. */
+  /** The answer that was saved last, as the engine gave it. Its pages have been hashed and dated, so a tracker starts from it. */
   get undatedAnswer(): Result | undefined {
     return this.result?.status === 'Provisioned' ? this.#undated : undefined;
   }

@@ -3,6 +3,8 @@ import { chooseMatches, chooseNamed } from '../../../actions/choose-objects.ts';
 import { executeAction } from '../../../actions/execute.ts';
 import { toPlanStep } from '../../../actions/report.ts';
 import type { ActionContext } from '../../../actions/requests.ts';
+import { readClusterFacts } from '../../../engine/cluster-facts.ts';
+import type { TransformOptions } from '../../../engine/transform.ts';
 import { checkActionAge } from '../../../guard/targets.ts';
 import { listWriteScripts } from '../../../kinds/registry.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
@@ -18,10 +20,12 @@ import { parseClusterId } from '../../../model/cluster.ts';
 import { definitionId } from '../../../model/definition.ts';
 import { hasReason, MoonsieveError } from '../../../model/errors.ts';
 import type { Failure, Match } from '../../../model/result.ts';
+import { readsCluster } from '../../../model/selection.ts';
 import { maskContent } from '../../../secrets/masking.ts';
 import { createActionSaver, readAction } from '../../../store/actions.ts';
 import type { LockHolder } from '../../../store/write-lock.ts';
 import { checkLostWorkers } from '../../jobs/context.ts';
+import { describeCluster } from '../../jobs/evaluation.ts';
 import { requireWrites, type WriteOutcome, type Writer } from '../writer.ts';
 import { addExceptions, createExceptionCheck } from './exceptions.ts';
 import { type ActionRun, reportCompleted, reportDoneUpstream, reportRecord, reportWithoutRecord } from './outcome.ts';
@@ -97,6 +101,9 @@ function createActionContext(
 ): ActionContext {
   const { engine, signal, onPrint } = run.context;
   const print = (text: string): void => onPrint(definitionId(run.definition), run.cluster, text);
+  let facts: Promise<TransformOptions['cluster']> | undefined;
+  const readFacts = async (): NonNullable<typeof facts> =>
+    readClusterFacts(api, await describeCluster(run.context, run.cluster), signal);
   return {
     api,
     operation: run.definition.writes.operation,
@@ -111,7 +118,10 @@ function createActionContext(
     recheckMatch: createMatchRecheck(run, api),
     findException: createExceptionCheck(run, api),
     now: () => run.context.db.now(),
-    transform: (script, object) => engine.transform(script, object, { now: new Date(frozen), signal, onPrint: print }),
+    async transform(script, object) {
+      if (readsCluster(run.definition.spec, [script])) facts ??= readFacts();
+      return engine.transform(script, object, { now: new Date(frozen), cluster: await facts, signal, onPrint: print });
+    },
   };
 }
 

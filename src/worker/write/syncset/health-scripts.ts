@@ -3,10 +3,11 @@ import { MoonsieveError, prefixPlace } from '../../../model/errors.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import { type KubeObject, type ObjectRef, objectKey, splitApiVersion, toObjectRef } from '../../../model/object.ts';
 import type { Match } from '../../../model/result.ts';
-import type { SelectionSpec } from '../../../model/selection.ts';
+import { readsCluster, type SelectionSpec } from '../../../model/selection.ts';
 import type { Source } from '../../../model/source.ts';
 import type { Readiness } from '../../../readiness/conditions.ts';
 import type { SyncHooks } from '../../../sync/api.ts';
+import { describeCluster } from '../../jobs/evaluation.ts';
 import type { SyncSetRun } from './content.ts';
 
 // This file runs a set's `health` scripts, which replace the kstatus rules in deciding whether its objects are ready.
@@ -51,6 +52,7 @@ export function createHealthHook(run: SyncSetRun, cluster: Source): SyncHooks['h
   };
   return async (objects) => {
     const [outcome] = await engine.select([spec], createObjectSource(objects, cluster), {
+      cluster: readsCluster(spec) ? await describeCluster(run.context, run.cluster) : undefined,
       signal,
       onPrint: (_, text) => onPrint(definitionId(run.definition), run.cluster, text),
     });
