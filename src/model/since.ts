@@ -40,13 +40,13 @@ function datePage(page: MatchPage, previous: Result | undefined, now: string): M
 }
 
 function dateList(matches: readonly Match[], previous: Result | undefined, now: string): Match[] {
-  const pages = splitIntoPages(matches).map((page) => {
+  const all: Match[] = [];
+  for (const page of splitIntoPages(matches)) {
     const dated = datedPages.get(page) ?? datePage(page, previous, now);
     datedPages.set(page, dated);
-    return dated;
-  });
-  // This is many times faster than `flat`.
-  return ([] as Match[]).concat(...pages);
+    all.push(...dated);
+  }
+  return all;
 }
 
 /**

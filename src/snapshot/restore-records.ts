@@ -4,6 +4,7 @@ import type { ClusterApi } from '../kube/clusters.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { coversCluster } from '../model/exception.ts';
 import { type InventoryRow, rowToObjectRef } from '../model/inventory.ts';
 import type { SyncProgress } from '../model/sync-status.ts';
 import {
@@ -109,6 +110,12 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
     });
     if (!saved.removed && saved.clusters.some((cluster) => rename(cluster) !== cluster)) {
       onWarning(`${definitionId(definition)} names ${origin}: edit its file before you submit it again`);
+    }
+    const { exception } = definition;
+    if (exception && origin && coversCluster(exception, origin) && !coversCluster(exception, rename(origin))) {
+      onWarning(
+        `${definitionId(definition)} applies on ${origin}, and not on ${rename(origin)}: edit its spec.clusters`,
+      );
     }
     return importDefinition(context, definition);
   }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { Result } from '../../../src/client/index.ts';
+import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { exception } from '../../support/exceptions.ts';
 import { brief, startFleet, stateIs } from '../../support/fleet.ts';
@@ -72,4 +73,21 @@ test('a watch saves nothing when a matching object changes in a way that the ans
   await put('b', on);
   expect(readSince(await resultWhen('x', ({ matches }) => matches?.length === 2))).toBe(readSince(before));
   expect(logs.filter(({ msg }) => msg === 'run completed')).toHaveLength(2);
+});
+
+test("a match's owner is stored and refreshed, and moves no hash", async () => {
+  const { client, worker, selection, namespace, feed } = await startFleet();
+  await worker();
+  const runOwnedBy = async (name: string) => {
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'StatefulSet', name, uid: name, controller: true }];
+    await cluster.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'a', ownerReferences } });
+    await client.submit(selection('x'), onProd);
+    return (await client.status('x'))[0];
+  };
+  const [before, after] = [await runOwnedBy('old'), await runOwnedBy('new')];
+  expect(after).toMatchObject({
+    resultHash: before?.resultHash,
+    matches: [{ owner: { kind: 'StatefulSet', name: 'new' }, since: readSince(before) }],
+  });
+  expect((await feed()).map(brief)).toEqual(['Changed +a']);
 });
