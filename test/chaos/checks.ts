@@ -73,7 +73,12 @@ export async function checkAgainstSelect({ client }: Rig, { selections }: Defini
   await mapConcurrently(stored, 8, async (result) => {
     const definition = selections[result.name as keyof typeof selections];
     const fresh = await client.select(definition as never, { cluster: result.cluster, timeoutMs: PATIENCE_MS });
-    const answer = ({ status, matches, resultHash, counts }: Result) => ({ status, matches, resultHash, counts });
+    const answer = ({ status, matches, resultHash, counts }: Result) => ({
+      status,
+      matches: matches?.map(({ since: _since, ...match }) => match),
+      resultHash,
+      counts,
+    });
     complaints.push(...differs(describeTarget(result), answer(result), answer(fresh)));
   });
   return complaints;

@@ -39,6 +39,10 @@ test('files, a live run and two workers give the same hashes and matches', async
     expect(match.source).toEqual({ file: 'stdin', line: 1 });
     delete match.source;
   }
+  for (const match of runs[2].results.flatMap(({ matches }: { matches: [] }) => matches)) {
+    expect(match.since).toEqual(expect.any(String));
+    delete match.since;
+  }
   const [files, ...others] = runs.map(({ results }) =>
     results.map((result: object) => ({ ...result, cluster: undefined, lastSuccessTime: undefined })),
   );
@@ -74,7 +78,7 @@ test('a fleet is run from the command line', async () => {
   const following = startCli(['events', '--follow', '-o', 'json'], options);
   const submitted = await run('submit', policy('on'), '--wait');
   expect(submitted).toMatchObject({ code: 0, stdout: expect.stringContaining('x on eu: Provisioned, 1 of 2 matched') });
-  expect(submitted.stdout).toMatch(/ConfigMap +\S+ +a +first/);
+  expect(submitted.stdout).toMatch(/ConfigMap +\S+ +a +\w+s +first/);
   await eventually(() => following.output.stdout.split('\n').length === 4);
   const events = following.output.stdout
     .trim()

@@ -122,7 +122,7 @@ test('status narrows to clusters and to a namespace, and neither hides a failure
     stdout: expect.stringMatching(/^x +gone +Failed +UnknownCluster +-\nx +prod-1 +Provisioned +1 /m),
   });
   expect(details.stdout).toMatch(
-    /^x on prod-2: Provisioned, 1 matched in namespace .*\n.*KIND.*\n +ConfigMap +\S+ +a\n$/,
+    /^x on prod-2: Provisioned, 1 matched in namespace .*\n.*KIND.*\n +ConfigMap +\S+ +a +\w+s\n$/,
   );
   expect(misspelt).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('called prdo or dev-*') });
 
