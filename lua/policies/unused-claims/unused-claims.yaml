@@ -104,10 +104,10 @@ spec:
     function rules.isUsed(claim, search)
       local namespace, name = Names.getNamespace(claim), claim.metadata.name
       local function isItsClaim(monitor)
-        return name:find("-" .. STATEFUL_SET_PREFIXES[monitor.kind] .. ms.get(monitor, "metadata.name", "") .. "-", 1, true)
+        local statefulSet = STATEFUL_SET_PREFIXES[monitor.kind] .. ms.get(monitor, "metadata.name", "")
+        return Names.mayShareNamespace(monitor, claim) and name:find("-" .. statefulSet .. "-", 1, true)
       end
-      return search.used:has(namespace, (name:gsub("%-%d+$", "-*")))
-        or ms.any(ms.lookup("monitors", {namespace = claim.metadata.namespace}), isItsClaim)
+      return search.used:has(namespace, (name:gsub("%-%d+$", "-*"))) or ms.any(ms.lookup("monitors"), isItsClaim)
     end
 
     function evaluate(resources)

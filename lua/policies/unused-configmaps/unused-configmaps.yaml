@@ -64,6 +64,7 @@ spec:
       - {group: gateway.networking.k8s.io, kind: GRPCRoute, optional: true}
       - {group: gateway.networking.k8s.io, kind: BackendTLSPolicy, optional: true}
       - {group: gateway.networking.k8s.io, kind: ReferenceGrant, optional: true}
+      - {group: gateway.networking.x-k8s.io, kind: XMesh, optional: true}
       - {group: argoproj.io, kind: Application, optional: true}
       - {group: argoproj.io, kind: ApplicationSet, optional: true}
       - {group: argoproj.io, kind: Rollout, optional: true}

@@ -50,7 +50,8 @@ cases:
         metadata: {name: web, namespace: shop}
         spec: {replicas: 0, template: {metadata: {labels: {app: web}}}}
       - {apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: main, namespace: shop}}
-      - {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: cart, namespace: shop}}
+      - {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: cart}}
+      - {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: gone, namespace: wiki}}
       - apiVersion: policy/v1
         kind: PodDisruptionBudget
         metadata: {name: metrics, namespace: shop}

@@ -40,6 +40,7 @@ spec:
       evaluate: |
         local ms = require("moonsieve")
         local conventions = require("moonsieve.unused.conventions")
+        local Names = require("moonsieve.unused.names")
 
         -- Controllers add labels to Pods that no template has. Those are in a domain of their own, or name a role or a revision.
         local function isAddedLater(key)
@@ -47,14 +48,15 @@ spec:
             or conventions.matchesAny({"*managed-by", "*role", "*hash", "job-name", "controller-uid"}, key)
         end
 
-        local function mayBeCarried(namespace, key, value)
+        local function mayBeCarried(budget, key, value)
           local function mayCreate(creator)
+            -- Six letters are enough for both `prometheus-agent` and `thanos-ruler`.
             local globs = {creator.kind:lower():sub(1, 6) .. "*", "*" .. ms.get(creator, "metadata.name", "") .. "*"}
-            return conventions.matchesAny(globs, value)
+            return Names.mayShareNamespace(creator, budget) and conventions.matchesAny(globs, value)
           end
           return isAddedLater(key)
-            or #ms.lookup("workloads", {namespace = namespace, podSelector = {[key] = value}}) > 0
-            or ms.any(ms.lookup("creators", {namespace = namespace}), mayCreate)
+            or #ms.lookup("workloads", {namespace = budget.metadata.namespace, podSelector = {[key] = value}}) > 0
+            or ms.any(ms.lookup("creators"), mayCreate)
         end
 
         function evaluate(obj)
@@ -65,7 +67,7 @@ spec:
           -- The workloads of a namespace that has none may be in other files, or may be yet to come.
           local isUnused = #ms.lookup("workloads", {namespace = obj.metadata.namespace}) > 0
           for key, value in pairs(labels) do
-            isUnused = isUnused and not mayBeCarried(obj.metadata.namespace, key, tostring(value))
+            isUnused = isUnused and not mayBeCarried(obj, key, tostring(value))
           end
           return {matching = isUnused, message = "no Pod or workload has any label that it selects"}
         end

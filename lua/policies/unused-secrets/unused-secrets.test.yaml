@@ -218,8 +218,13 @@ cases:
       - {apiVersion: v1, kind: Secret, metadata: {name: slack, namespace: flux-system}}
       - {apiVersion: v1, kind: Secret, metadata: {name: hook, namespace: flux-system}}
       - {apiVersion: v1, kind: Secret, metadata: {name: registry, namespace: flux-system}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: signing, namespace: flux-system}}
       - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: flux-system}}
       - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - apiVersion: image.toolkit.fluxcd.io/v1
+        kind: ImageUpdateAutomation
+        metadata: {name: web, namespace: flux-system}
+        spec: {git: {commit: {signingKey: {secretRef: {name: signing}}}}}
       - apiVersion: source.toolkit.fluxcd.io/v1
         kind: GitRepository
         metadata: {name: apps, namespace: flux-system}

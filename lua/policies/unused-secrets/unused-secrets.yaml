@@ -69,6 +69,7 @@ spec:
       - {group: networking.istio.io, kind: Gateway, optional: true}
       - {group: networking.istio.io, kind: DestinationRule, optional: true}
       - {group: networking.istio.io, kind: EnvoyFilter, optional: true}
+      - {group: networking.istio.io, kind: Sidecar, optional: true}
       - {group: extensions.istio.io, kind: WasmPlugin, optional: true}
       - {group: install.istio.io, kind: IstioOperator, optional: true}
       - {group: gateway.networking.k8s.io, kind: GatewayClass, optional: true}
@@ -97,6 +98,7 @@ spec:
       - {group: notification.toolkit.fluxcd.io, kind: Provider, optional: true}
       - {group: notification.toolkit.fluxcd.io, kind: Receiver, optional: true}
       - {group: image.toolkit.fluxcd.io, kind: ImageRepository, optional: true}
+      - {group: image.toolkit.fluxcd.io, kind: ImageUpdateAutomation, optional: true}
       - {group: external-secrets.io, kind: SecretStore, optional: true}
       - {group: external-secrets.io, kind: ClusterSecretStore, optional: true}
       - {group: external-secrets.io, kind: ExternalSecret, optional: true}

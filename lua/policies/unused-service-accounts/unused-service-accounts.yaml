@@ -49,8 +49,10 @@ spec:
       - {group: monitoring.coreos.com, kind: ThanosRuler, optional: true}
       - {group: cert-manager.io, kind: Issuer, optional: true}
       - {group: cert-manager.io, kind: ClusterIssuer, optional: true}
+      - {group: networking.istio.io, kind: ServiceEntry, optional: true}
       - {group: networking.istio.io, kind: WorkloadEntry, optional: true}
       - {group: networking.istio.io, kind: WorkloadGroup, optional: true}
+      - {group: security.istio.io, kind: AuthorizationPolicy, optional: true}
       - {group: install.istio.io, kind: IstioOperator, optional: true}
       - {group: argoproj.io, kind: Application, optional: true}
       - {group: argoproj.io, kind: ApplicationSet, optional: true}

@@ -11,6 +11,11 @@ function Names.getNamespace(object)
   return object.metadata and object.metadata.namespace or ""
 end
 
+function Names.mayShareNamespace(object, other)
+  local first, second = Names.getNamespace(object), Names.getNamespace(other)
+  return first == second or first == "" or second == ""
+end
+
 -- A nil name is ignored, so that a caller can pass a field that may be missing.
 function Names:add(namespace, name)
   if name then
