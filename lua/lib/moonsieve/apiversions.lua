@@ -67,7 +67,8 @@ function M.findLifecycle(apiVersion, kind)
   local row = "\n" .. apiVersion:gsub("%p", "%%%0") .. " +1%.(%d+) +1%.(%d+) +(%S+)([^\n]+)"
   for deprecated, removed, successor, kinds in VERSIONS:gmatch(row) do
     if (kinds .. " "):find(" " .. kind .. " ", 1, true) then
-      return {deprecated = tonumber(deprecated), removed = tonumber(removed), successor = successor ~= "none" and successor or nil}
+      successor = successor ~= "none" and successor or nil
+      return {deprecated = tonumber(deprecated), removed = tonumber(removed), successor = successor}
     end
   end
   return nil

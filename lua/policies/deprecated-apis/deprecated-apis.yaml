@@ -26,7 +26,8 @@ spec:
         function evaluate(object)
           return apiusage.report(object, function(lifecycle, minor)
             local isDeprecated = lifecycle.deprecated <= minor and minor < lifecycle.removed
-            return isDeprecated and "is deprecated in 1." .. lifecycle.deprecated .. " and due for removal in 1." .. lifecycle.removed
+            return isDeprecated and "is deprecated in 1." .. lifecycle.deprecated
+              .. " and due for removal in 1." .. lifecycle.removed
           end)
         end
     - {group: admissionregistration.k8s.io, kind: MutatingWebhookConfiguration, evaluate: *evaluate}

@@ -19,15 +19,16 @@ spec:
       evaluate: |
         local ms = require("moonsieve")
 
-        local function isRecentKill(exit)
-          return exit ~= nil and exit.reason == "OOMKilled" and (ms.age(exit.finishedAt) or 0) < ms.duration(ms.params.killedWithin)
+        local function isRecentKill(container, state)
+          local exit = ms.get(container, {state, "terminated"}, {})
+          return exit.reason == "OOMKilled" and (ms.age(exit.finishedAt) or 0) < ms.duration(ms.params.killedWithin)
         end
 
         function evaluate(pod)
           local names = {}
           for _, field in ipairs({"initContainerStatuses", "containerStatuses"}) do
             for _, container in ipairs(ms.get(pod, {"status", field}, {})) do
-              if isRecentKill(ms.get(container, "state.terminated")) or isRecentKill(ms.get(container, "lastState.terminated")) then
+              if isRecentKill(container, "state") or isRecentKill(container, "lastState") then
                 table.insert(names, container.name)
               end
             end

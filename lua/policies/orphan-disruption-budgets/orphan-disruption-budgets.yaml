@@ -39,5 +39,6 @@ spec:
           end
           local text = selectors.format(selector)
           local isOrphan = text ~= "" and selected.selectsNothing(budget, selector)
-          return {matching = isOrphan and dangling.canProveAbsence(budget, "workloads", "pods"), message = "no Pod matches " .. text}
+            and dangling.canProveAbsence(budget, "workloads", "pods")
+          return {matching = isOrphan, message = "no Pod matches " .. text}
         end

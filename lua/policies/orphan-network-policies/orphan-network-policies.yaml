@@ -37,5 +37,6 @@ spec:
           local selector = ms.get(policy, "spec.podSelector", {})
           local text = selectors.format(selector)
           local isOrphan = text ~= "" and selected.selectsNothing(policy, selector)
-          return {matching = isOrphan and dangling.canProveAbsence(policy, "workloads", "pods"), message = "no Pod matches " .. text}
+            and dangling.canProveAbsence(policy, "workloads", "pods")
+          return {matching = isOrphan, message = "no Pod matches " .. text}
         end

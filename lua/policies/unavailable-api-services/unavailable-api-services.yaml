@@ -19,5 +19,6 @@ spec:
 
         function evaluate(service)
           local available = ms.condition(service, "Available")
-          return {matching = available ~= nil and available.status ~= "True", message = ms.get(available, "reason", "not available")}
+          local isDown = available ~= nil and available.status ~= "True"
+          return {matching = isDown, message = ms.get(available, "reason", "not available")}
         end
