@@ -55,7 +55,7 @@ export const LUA_PATH_FLAG = {
 export const PARAM_FLAG = {
   '--param <key=yaml>': {
     help: 'set a parameter in each policy that has it',
-    type: z.array(z.string().regex(/^[^=]+=/, 'is KEY=VALUE, such as after=30m')),
+    type: z.array(z.string().regex(/^[^=]+=/, 'is KEY=VALUE, such as pendingFor=30m')),
   },
 } satisfies FlagSet;
 

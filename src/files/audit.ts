@@ -88,6 +88,14 @@ function reportUnjudged(entry: ManifestEntry, why: string): ScriptFailure {
   return { ...toObjectRef(parseEntry(entry)), file, line, message: `not judged: ${why}` };
 }
 
+/** Kubernetes has dropped these APIs, or never served them, and other APIs have kinds of the same names. */
+const UNSERVED_API = /^(?:(?:extensions|audit\.k8s\.io)\/|(?:events|authentication|authorization)\.k8s\.io\/v1beta1$)/;
+
+/** An optional selector of such an API looks for leftovers, as `upgrade` does, so no other type was meant for it. */
+function selectsLeftovers({ group, version = '', optional }: Selector): boolean {
+  return Boolean(optional) && UNSERVED_API.test(`${group}/${version}`);
+}
+
 /**
  * Finds the objects that pass a selector's filters but miss its type narrowly, as through a typo or an old API version.
  * An object that one of `others` reads is no such miss.
@@ -191,11 +199,14 @@ function warnOfPatches({ unappliedPatches }: Manifests, selectors: readonly Sele
 export function auditFiles(catalog: ManifestCatalog, manifests: Manifests, spec: SelectionSpec): FileAudit {
   const { broken, passedOver } = manifests;
   const selectors = spec.resourceSelectors;
+  // Every selector of an upstream document is optional, without its author having said so.
+  const leftovers = spec.upstream ? [] : selectors.filter(selectsLeftovers);
+  const meant = [...selectors.filter((it) => !leftovers.includes(it)), ...listRequiredLookups(spec)];
   return {
     unjudged: [
       ...broken.map((it) => ({ file: it.file ?? '', line: it.line, message: `not judged: ${stripPlace(it)}` })),
       ...reportEmptyDumps(catalog, manifests, spec),
-      ...findNearMisses(catalog, [...selectors, ...listRequiredLookups(spec)], listLookupSelectors(spec)),
+      ...findNearMisses(catalog, meant, [...leftovers, ...listLookupSelectors(spec)]),
       ...findObjectsWithoutNamespace(catalog, selectors),
     ],
     warnings: [

@@ -56,3 +56,17 @@ test('a cluster without any claim proves that one is missing, and a dump without
   const args = ['select', 'missing-claims', '--from', '-', '--kubernetes-version', '1.34.0'];
   expect(await cliJson(args, { stdin: JSON.stringify(pod) })).toMatchObject({ code: 0, results: [{ matches: [] }] });
 });
+
+test('upgrade passes over kinds that only share a name with a dropped API', async () => {
+  const items = [
+    ['v1', 'Event'],
+    ['events.k8s.io/v1', 'Event'],
+    ['authentication.k8s.io/v1', 'TokenReview'],
+    ['projectcalico.org/v3', 'NetworkPolicy'],
+    ['apps.kruise.io/v1alpha1', 'DaemonSet'],
+    ['extensions/v1beta1', 'Deployment'],
+  ].map(([apiVersion, kind]) => ({ apiVersion, kind, metadata: { name: 'web' } }));
+  const { code, results } = await cliJson(['select', 'upgrade', '--from', '-'], { stdin: JSON.stringify(items) });
+  expect(code).toBe(0);
+  expect(results.flatMap(({ matches }: any) => matches)).toMatchObject([{ kind: 'Deployment' }]);
+});
