@@ -14,7 +14,8 @@ spec:
   parameters:
     # The capabilities to report, in capitals and without CAP_. ALL is always reported.
     capabilities:
-      [BPF, DAC_READ_SEARCH, MAC_ADMIN, MAC_OVERRIDE, NET_ADMIN, PERFMON, SYS_ADMIN, SYS_BOOT, SYS_MODULE, SYS_PTRACE, SYS_RAWIO, SYS_TIME]
+      [BPF, DAC_READ_SEARCH, MAC_ADMIN, MAC_OVERRIDE, NET_ADMIN, PERFMON,
+       SYS_ADMIN, SYS_BOOT, SYS_MODULE, SYS_PTRACE, SYS_RAWIO, SYS_TIME]
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true

@@ -6,7 +6,10 @@ cases:
         kind: ClusterRoleBinding
         metadata: {name: wide}
         roleRef: {kind: ClusterRole, name: view}
-        subjects: [{kind: ServiceAccount, namespace: shop, name: default}, {kind: User, name: alice}, {kind: User, name: "system:serviceaccount:blog:default"}]
+        subjects:
+          - {kind: ServiceAccount, namespace: shop, name: default}
+          - {kind: User, name: alice}
+          - {kind: User, name: "system:serviceaccount:blog:default"}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: RoleBinding
         metadata: {name: local, namespace: shop}
@@ -16,7 +19,9 @@ cases:
         kind: ClusterRoleBinding
         metadata: {name: own}
         roleRef: {kind: ClusterRole, name: view}
-        subjects: [{kind: ServiceAccount, namespace: default, name: web}, {kind: User, name: default}]
+        subjects:
+          - {kind: ServiceAccount, namespace: default, name: web}
+          - {kind: User, name: default}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: nobody}

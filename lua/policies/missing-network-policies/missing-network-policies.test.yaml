@@ -57,6 +57,27 @@ cases:
     matches:
       - {name: blog, message: "no NetworkPolicy for ingress; no NetworkPolicy for egress"}
 
+  - name: takes a policy without a namespace for a Pod with one only if it picks that Pod
+    objects:
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: deny}
+        spec: {podSelector: {}, policyTypes: [Ingress, Egress]}
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: web}
+        spec: {podSelector: {matchLabels: {app: web}}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop, labels: {app: web}}
+        spec: {containers: [{name: app}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: anywhere}
+        spec: {containers: [{name: app}]}
+    matches:
+      - {name: web, message: "no NetworkPolicy for egress"}
+
   - name: can ask for ingress alone
     parameters: {policyTypes: [Ingress]}
     objects:

@@ -7,7 +7,8 @@ spec:
     No NetworkPolicy applies to the traffic into a Pod, or to the traffic out of it.
 
     It cannot see how much a policy allows, whether the network plugin enforces it, or that plugin's own kinds of policy.
-    Pods on the node's network are left out, because NetworkPolicies do not apply to them.
+    Pods on the node's network are left out, because NetworkPolicies do not apply to them. In files, all the manifests
+    without a namespace count as being in the same one.
   remediation: >-
     Add a NetworkPolicy that denies all traffic in the namespace, and others that allow what each workload needs.
   severity: medium
@@ -34,6 +35,14 @@ spec:
           return direction == "Ingress" or #(spec.egress or {}) > 0
         end
 
+        -- In files, one of the two may lack a namespace. The policy then counts only if it picks the Pod by a label, or else one
+        -- policy for all Pods would cover a whole repository.
+        local function isBeside(policy, workload)
+          return ms.get(policy, "metadata.namespace") == ms.get(workload, "metadata.namespace")
+            or next(ms.get(policy, "spec.podSelector.matchLabels", {})) ~= nil
+            or ms.any(ms.get(policy, "spec.podSelector.matchExpressions"), function(term) return term.operator == "In" end)
+        end
+
         function evaluate(obj)
           return security.judge(obj, function(pod, report)
             if pod.spec.hostNetwork then
@@ -45,7 +54,7 @@ spec:
               assert(direction == "Ingress" or direction == "Egress", "the parameter policyTypes takes only Ingress and Egress")
               local function applies(policy)
                 local spec = policy.spec or {}
-                return hasType(spec, direction) and ms.matchesSelector(spec.podSelector or {}, labels)
+                return hasType(spec, direction) and isBeside(policy, obj) and ms.matchesSelector(spec.podSelector or {}, labels)
               end
               if not ms.any(policies, applies) then
                 report("no NetworkPolicy for %s", direction:lower())

@@ -68,12 +68,16 @@ cases:
         kind: ClusterRoleBinding
         metadata: {name: cluster-admin, labels: {kubernetes.io/bootstrapping: rbac-defaults}}
         roleRef: {kind: ClusterRole, name: cluster-admin}
-        subjects: [{kind: Group, name: "system:masters"}, {kind: ServiceAccount, namespace: kube-system, name: helm}]
+        subjects:
+          - {kind: Group, name: "system:masters"}
+          - {kind: ServiceAccount, namespace: kube-system, name: helm}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: "system:controller:collector", labels: {kubernetes.io/bootstrapping: rbac-defaults}}
         roleRef: {kind: ClusterRole, name: cluster-admin}
-        subjects: [{kind: ServiceAccount, namespace: kube-system, name: collector}, {kind: User, name: mallory}]
+        subjects:
+          - {kind: ServiceAccount, namespace: kube-system, name: collector}
+          - {kind: User, name: mallory}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: "kubeadm:cluster-admins"}

@@ -6,12 +6,17 @@ cases:
         kind: ClusterRoleBinding
         metadata: {name: open}
         roleRef: {kind: ClusterRole, name: view}
-        subjects: [{kind: User, name: "system:anonymous"}, {kind: Group, name: "system:unauthenticated"}, {kind: User, name: alice}]
+        subjects:
+          - {kind: User, name: "system:anonymous"}
+          - {kind: Group, name: "system:unauthenticated"}
+          - {kind: User, name: alice}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: RoleBinding
         metadata: {name: staff, namespace: shop}
         roleRef: {kind: Role, name: reader}
-        subjects: [{kind: Group, name: "system:authenticated"}, {kind: Group, name: "system:serviceaccounts"}]
+        subjects:
+          - {kind: Group, name: "system:authenticated"}
+          - {kind: Group, name: "system:serviceaccounts"}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: one-namespace}
@@ -31,11 +36,15 @@ cases:
         kind: ClusterRoleBinding
         metadata: {name: "system:public-info-viewer"}
         roleRef: {kind: ClusterRole, name: "system:public-info-viewer"}
-        subjects: [{kind: Group, name: "system:authenticated"}, {kind: Group, name: "system:unauthenticated"}]
+        subjects:
+          - {kind: Group, name: "system:authenticated"}
+          - {kind: Group, name: "system:unauthenticated"}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: "system:discovery", labels: {kubernetes.io/bootstrapping: rbac-defaults}}
         roleRef: {kind: ClusterRole, name: "system:discovery"}
-        subjects: [{kind: Group, name: "system:authenticated"}, {kind: Group, name: "system:unauthenticated"}]
+        subjects:
+          - {kind: Group, name: "system:authenticated"}
+          - {kind: Group, name: "system:unauthenticated"}
     matches:
       - {name: "system:discovery", message: "ClusterRole system:discovery is granted to Group system:unauthenticated"}
