@@ -11,7 +11,7 @@ const NO_LABEL =
   "The role has a built-in name but not Kubernetes' label, so it is a manifest that would replace the built-in role.";
 const ADDED_SUBJECT =
   'The binding has a built-in name, but it gives the access to the user testuser, whom Kubernetes does not put in it.';
-const MISSING_ROLE = 'The binding names a role that does not exist, so it lets nobody exec.';
+const MISSING_ROLE = 'The binding names a role that is not there, so nothing shows that it lets anyone exec.';
 const DENIES_ALL =
   'A direction that is in policyTypes and has no rules denies all of that traffic, which is the strictest policy there is.';
 const OTHER_CHECK =
