@@ -41,7 +41,10 @@ function parseSteps(page: string): TutorialStep[] {
 }
 
 const maskTimesAndCursors = (output: string) =>
-  output.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, '<time>').replace(/\b\d{13}-\d+\b/g, '<cursor>');
+  output
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, '<time>')
+    .replace(/\b\d{13}-\d+\b/g, '<cursor>')
+    .replace(/ (?:\dm)?\d+s +/g, ' <age> ');
 
 /** Returns a folder to put on PATH, with the built CLI and the test servers' kubectl. */
 function installPrograms(): string {
