@@ -1,5 +1,47 @@
-description: The checks that nearly everyone wants.
+description: The checks that nearly everyone wants, and that seldom raise a false alarm.
 policies:
-  - crash-looping-pods
-  - mutable-image-tags
+  # Security
+  - cluster-admin-bindings
+  - dangerous-capabilities
+  - default-service-account-bindings
+  - escalating-roles
+  - external-ip-services
+  - host-path-volumes
   - privileged-pods
+  - public-bindings
+  - runtime-socket-mounts
+  - secrets-in-configmaps
+  - secrets-in-env
+  - wildcard-rbac
+  # Reliability
+  - blocking-disruption-budgets
+  - broken-ingress-backends
+  - duplicate-env-variables
+  - mismatched-selectors
+  - missing-claims
+  - missing-readiness-probes
+  - missing-requests
+  - missing-service-accounts
+  - mutable-image-tags
+  - orphan-autoscalers
+  - orphan-services
+  - overlapping-disruption-budgets
+  - unresolved-target-ports
+  # Health
+  - crash-looping-pods
+  - failed-jobs
+  - failed-volumes
+  - failing-autoscalers
+  - failing-cronjobs
+  - image-pull-failures
+  - oom-killed-pods
+  - pending-claims
+  - pending-load-balancers
+  - pending-pods
+  - stuck-terminating
+  - unavailable-api-services
+  - unavailable-daemonsets
+  - unavailable-deployments
+  - unavailable-statefulsets
+  - unhealthy-nodes
+  - unready-pods

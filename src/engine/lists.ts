@@ -80,8 +80,9 @@ export function fitLabelsInUrl(labels: readonly LabelRequirement[] = []): LabelR
   return fitting.size > 0 ? labels.filter((requirement) => fitting.has(requirement)) : undefined;
 }
 
+/** The core group has only ever had v1, so its selectors share a list whether or not they name that version. */
 export function toListKey({ group, version, kind, namespace, exceptKinds }: Selector): string {
-  return [group, version, kind, namespace, exceptKinds].join('/');
+  return [group, group === '' && version === 'v1' ? undefined : version, kind, namespace, exceptKinds].join('/');
 }
 
 /** Returns the narrowest query that meets all these needs, which have the same `toListKey`. */
@@ -89,7 +90,7 @@ export function buildQuery(needs: readonly ListNeed[]): ListQuery {
   const { group, version, kind, exceptKinds, namespace, name } = (needs[0] as ListNeed).selector;
   return {
     group,
-    version,
+    version: needs.every(({ selector }) => selector.version === version) ? version : undefined,
     kind,
     exceptKinds,
     namespace,

@@ -162,3 +162,8 @@ export function readsCluster(spec: SelectionSpec, more: readonly Script[] = []):
   const scripts = [...listScripts(spec), ...more, ...listModules(spec)];
   return scripts.some(({ lua }) => lua.includes('moonsieve')) && scripts.some(({ lua }) => /[.'"]cluster\b/.test(lua));
 }
+
+/** A selector of the core group's v1 may share a list that has every version, and in files a manifest may misspell its own. */
+export function isOtherCoreVersion({ group, version }: Selector, apiVersion: string): boolean {
+  return group === '' && version === 'v1' && apiVersion !== 'v1';
+}

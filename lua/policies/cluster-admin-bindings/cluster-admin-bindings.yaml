@@ -16,8 +16,8 @@ spec:
     # The groups that are meant to have full control.
     ignoredGroups: ["system:masters", "kubeadm:cluster-admins"]
   lookups:
-    clusterRoles: {group: rbac.authorization.k8s.io, version: v1, kind: ClusterRole}
-    roles: {group: rbac.authorization.k8s.io, version: v1, kind: Role}
+    clusterRoles: {group: rbac.authorization.k8s.io, kind: ClusterRole}
+    roles: {group: rbac.authorization.k8s.io, kind: Role}
   resourceSelectors:
     - group: rbac.authorization.k8s.io
       kind: ClusterRoleBinding

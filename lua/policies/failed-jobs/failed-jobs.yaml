@@ -14,7 +14,6 @@ spec:
   category: health
   resourceSelectors:
     - group: batch
-      version: v1
       kind: Job
       evaluate: |
         local ms = require("moonsieve")

@@ -17,7 +17,7 @@ spec:
     # The directions that need a policy.
     policyTypes: [Ingress, Egress]
   lookups:
-    networkPolicies: {group: networking.k8s.io, version: v1, kind: NetworkPolicy}
+    networkPolicies: {group: networking.k8s.io, kind: NetworkPolicy}
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true

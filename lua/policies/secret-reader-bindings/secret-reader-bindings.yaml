@@ -17,7 +17,7 @@ spec:
     # The groups that are meant to have full control.
     ignoredGroups: ["system:masters", "kubeadm:cluster-admins"]
   lookups:
-    clusterRoles: {group: rbac.authorization.k8s.io, version: v1, kind: ClusterRole}
+    clusterRoles: {group: rbac.authorization.k8s.io, kind: ClusterRole}
   resourceSelectors:
     - group: rbac.authorization.k8s.io
       kind: ClusterRoleBinding

@@ -43,8 +43,8 @@ spec:
     - {version: v1, kind: PersistentVolumeClaim, includeDeletingResources: true, evaluate: *evaluate}
     - {version: v1, kind: PersistentVolume, includeDeletingResources: true, evaluate: *evaluate}
     - {version: v1, kind: Service, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: Deployment, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: StatefulSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: apps, version: v1, kind: DaemonSet, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: batch, version: v1, kind: Job, includeDeletingResources: true, evaluate: *evaluate}
-    - {group: networking.k8s.io, version: v1, kind: Ingress, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: Deployment, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: StatefulSet, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: apps, kind: DaemonSet, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: batch, kind: Job, includeDeletingResources: true, evaluate: *evaluate}
+    - {group: networking.k8s.io, kind: Ingress, includeDeletingResources: true, evaluate: *evaluate}

@@ -14,7 +14,6 @@ spec:
   category: health
   resourceSelectors:
     - group: apps
-      version: v1
       kind: Deployment
       evaluate: |
         local ms = require("moonsieve")

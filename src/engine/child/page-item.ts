@@ -1,7 +1,7 @@
 import type { Limits } from '../../model/limits.ts';
 import { DEFAULT_NAMESPACE, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
-import { findRejectingFilter, isInNamespaces } from '../../model/selection.ts';
+import { findRejectingFilter, isInNamespaces, isOtherCoreVersion } from '../../model/selection.ts';
 import type { ListPage } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
@@ -159,7 +159,7 @@ export function createItemJudge(
 
   return (at) => {
     const [object, source] = [items[at] as KubeObject, page.sources?.[at]];
-    if (findRejectingFilter(selector, object)) return 0;
+    if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) return 0;
     const namespace = findNamespace(object, page);
     // An aggregate script is given the other namespaces too, since an object there may be what uses one of these.
     if (pageSelector.selectsMatches && !isInNamespaces(pageSelector.namespaces, namespace)) return 0;

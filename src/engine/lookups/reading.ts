@@ -5,7 +5,7 @@ import { hasReason } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Limits } from '../../model/limits.ts';
 import type { Failure } from '../../model/result.ts';
-import { findRejectingFilter, type LookupSelector } from '../../model/selection.ts';
+import { findRejectingFilter, isOtherCoreVersion, type LookupSelector } from '../../model/selection.ts';
 import type { ListPage, Source } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import { buildQuery, type ListRead, toListKey, toListNeed } from '../lists.ts';
@@ -61,7 +61,7 @@ function addPage(contents: readonly LookupContent[], page: ListPage, limits: Lim
     if (page.restarted) Object.assign(content, { entries: [], bytes: 0 });
     for (const warning of page.warnings ?? []) content.warnings.add(warning);
     for (const [index, object] of objects.entries()) {
-      if (findRejectingFilter(selector, object)) continue;
+      if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) continue;
       const entry = toLookupEntry(object, selector, { source: page.sources?.[index], namespaced: page.namespaced });
       content.entries.push(entry);
       content.bytes += entry.json.length;

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import type { ChangeTracker, ObjectChange } from '../../../src/engine/change-tracker.ts';
 import type { Evaluation } from '../../../src/engine/evaluation.ts';
 import { LookupTable, passesFilter, toLookupEntry } from '../../../src/engine/lookups/table.ts';
+import { createObjectSource } from '../../../src/files/source.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
 import type { Definition } from '../../../src/model/definition.ts';
 import { MoonsieveError } from '../../../src/model/errors.ts';
@@ -198,6 +199,19 @@ describe('reading lookups', () => {
     );
     expect(outcomes.map(namesIn)).toEqual([['t'], ['q'], ['p', 'q']]);
     expect(source.queries).toMatchObject([{ kind: 'Pod', metadataOnly: false }, { kind: 'Service' }]);
+  });
+
+  test('shares a list between a selector of the core v1 and one of any version, and each keeps to its own', async () => {
+    const files = createObjectSource([service('a/s'), { ...labelled('a/odd', { app: 'web' }), apiVersion: 'v2' }]);
+    const kinds: string[] = [];
+    const source = sourceFrom((query) => {
+      kinds.push(query.kind);
+      return files.list(query);
+    });
+    const selections = [POD, { kind: 'Pod' }].map((selector) => specOf('Selection', { resourceSelectors: [selector] }));
+    const outcomes = await engine.select([toSpec(ORPHANS), ...selections], source);
+    expect(outcomes.map(namesIn)).toEqual([['s'], [], ['odd']]);
+    expect(kinds).toEqual(['Pod', 'Service']);
   });
 
   test('a lookup that fails part way fails its own selections, even if no script calls it', async () => {
