@@ -56,7 +56,7 @@ const MAX_SUGGESTIONS = 5;
 export function suggestBundledNames(name: string): string {
   const packs = listPackNames();
   const isNear = (known: string): boolean =>
-    (name.length > MAX_TYPOS && known.includes(name)) ||
+    (name.length > MAX_TYPOS && known.includes(name.replace(/s$/, ''))) ||
     (Math.abs(known.length - name.length) <= MAX_TYPOS && distance(known, name) <= MAX_TYPOS);
   const near = [...packs, ...listBundledPolicies().keys()].filter(isNear).slice(0, MAX_SUGGESTIONS);
   const guess = near.length > 0 ? `Did you mean ${near.join(' or ')}? ` : '';

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { listPacks } from '../../src/files/bundled-policies.ts';
+import { load } from '../../src/tester/index.ts';
 import { cli, cliJson, ROOT } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { tempDir } from '../support/temp.ts';
@@ -12,12 +15,48 @@ const POD = JSON.stringify({
   spec: { containers: [{ name: 'app', image: 'nginx' }] },
 });
 
-test('every bundled policy passes its tests with every line covered', async () => {
+test('every bundled policy passes its tests with every line covered, in its modules too', async () => {
   const { code, failed, coverage } = await cliJson(['test', 'lua/policies', '--min-coverage', '100']);
   expect({ code, failed }).toEqual({ code: 0, failed: 0 });
-  expect(coverage.files).toMatchObject(
-    NAMES.map((name) => ({ file: `lua/policies/${name}/${name}.yaml`, missed: [] })),
+  const modules = readdirSync(`${ROOT}lua/lib/moonsieve`, { recursive: true, encoding: 'utf8' }).filter((it) => it.endsWith('.lua'));
+  const files = [...modules.map((file) => `lua/lib/moonsieve/${file}`), ...NAMES.map((name) => `lua/policies/${name}/${name}.yaml`)];
+  expect(coverage.files).toMatchObject(files.sort().map((file) => ({ file, missed: [] })));
+});
+
+test('each says what it matches and what it cannot see, and has a severity, a category and a remedy', async () => {
+  const { policies, packs } = await cliJson(['policies']);
+  const documents = await load(`${ROOT}lua/policies`);
+  expect(documents).toMatchObject(
+    NAMES.map((name) => ({
+      metadata: { name },
+      spec: {
+        description: expect.stringMatching(/^[A-Z].*\.\n\n.*(?:cannot|does not)\s+see/s),
+        remediation: expect.stringMatching(/\.\s*$/),
+        severity: expect.any(String),
+        category: expect.stringMatching(/^(?:security|reliability|health|unused|upgrade)$/),
+      },
+    })),
   );
+  expect(policies.length).toBeGreaterThanOrEqual(70);
+  expect(packs.find(({ name }: any) => name === 'recommended').policies.length).toBeGreaterThanOrEqual(30);
+  const readingSecrets = policies.filter((it: any) => [...it.kinds, ...it.lookupKinds].includes('Secret'));
+  expect(readingSecrets.map(({ name }: any) => name)).toEqual(['unused-secrets', 'unused-service-accounts']);
+});
+
+test("deploy/ grants every kind that they can list, also those that a test server does not serve, and no Secrets", async () => {
+  const { policies } = await cliJson(['policies']);
+  const role = parseAllDocuments(readFileSync(`${ROOT}deploy/base/worker-rbac.yaml`, 'utf8'))
+    .map((it) => it.toJS())
+    .find(({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === 'moonsieve-reader');
+  const granted = role.rules.flatMap(({ apiGroups: [group], resources }: any) =>
+    resources.map((resource: string) => (group ? `${group}/${resource}` : resource)),
+  );
+  // Files may hold these kinds, but no API server lists them.
+  const isUnlisted = (kind: string) => /^(?:audit|authentication|authorization)\.k8s\.io\/|\/FlowControl$/.test(kind);
+  const toResource = (kind: string) => `${kind.toLowerCase().replace(/(?<=[^aeiou])y$/, 'ie').replace(/(?<=sh?)$/, 'e')}s`;
+  const kinds = new Set<string>(policies.flatMap((it: any) => [...it.kinds, ...it.lookupKinds]));
+  const needed = [...kinds].filter((kind) => kind !== 'Secret' && !isUnlisted(kind)).map(toResource);
+  expect(new Set(granted)).toEqual(new Set(needed));
 });
 
 test('check finds nothing in any of them, and tries them all', async () => {
@@ -29,9 +68,19 @@ test('check finds nothing in any of them, and tries them all', async () => {
   });
 });
 
-test('the manual lists exactly these', () => {
-  const rows = readFileSync(`${ROOT}docs/policies.md`, 'utf8').matchAll(/^\| \[`([a-z-]+)`\]/gm);
-  expect(Array.from(rows, ([, name]) => name)).toEqual(NAMES);
+test('the manual lists exactly the policies of each pack', () => {
+  const manual = readFileSync(`${ROOT}docs/policies.md`, 'utf8');
+  const packs = listPacks();
+  const listed = manual.split(/^##+ /m).flatMap((section) => {
+    const [heading = '', ...paragraphs] = section.trim().split('\n\n');
+    const names = Array.from(paragraphs.at(-1)?.matchAll(/`([a-z-]+)`/g) ?? [], ([, name]) => name as string);
+    const pack = heading.replaceAll('`', '');
+    const included = pack === 'pod-security-restricted' ? (packs.get('pod-security-baseline')?.policies ?? []) : [];
+    if (packs.has(pack)) expect(new Set([...names, ...included])).toEqual(new Set(packs.get(pack)?.policies));
+    return packs.has(pack) || heading === 'In no pack' ? names : [];
+  });
+  expect(new Set(listed)).toEqual(new Set(NAMES));
+  expect(manual).toContain(`comes with ${NAMES.length} policies`);
 });
 
 test('a name stands for a policy in select, in test and in a test file, from any folder', async () => {
@@ -42,14 +91,14 @@ test('a name stands for a policy in select, in test and in a test file, from any
   expect(await cliJson(['test', 'own.test.yaml', 'failed-jobs'], { cwd })).toMatchObject({ code: 0, passed: 3 });
 });
 
-test('a file of that name wins, and the error for a missing file lists the names', async () => {
+test('a file of that name wins, and the error for a missing file suggests a name', async () => {
   const cwd = tempDir({ 'pod.json': POD, 'failed-jobs': 'version: v1\nkind: Pod' });
   const { results } = await cliJson(['select', 'failed-jobs', '--from', 'pod.json'], { cwd });
   expect(results).toMatchObject([{ matches: [{ kind: 'Pod' }] }]);
   const { code, stderr } = await cli(['select', 'failed-job', '--from', 'pod.json'], { cwd });
   expect(code).toBe(2);
   expect(stderr).toContain('failed-job: cannot be read');
-  expect(stderr).toContain(NAMES.join(', '));
+  expect(stderr).toContain('Did you mean failed-jobs');
 });
 
 test('the unused- policies need no workload when they would call nothing unused', async () => {
