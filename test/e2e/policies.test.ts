@@ -18,8 +18,13 @@ const POD = JSON.stringify({
 test('every bundled policy passes its tests with every line covered, in its modules too', async () => {
   const { code, failed, coverage } = await cliJson(['test', 'lua/policies', '--min-coverage', '100']);
   expect({ code, failed }).toEqual({ code: 0, failed: 0 });
-  const modules = readdirSync(`${ROOT}lua/lib/moonsieve`, { recursive: true, encoding: 'utf8' }).filter((it) => it.endsWith('.lua'));
-  const files = [...modules.map((file) => `lua/lib/moonsieve/${file}`), ...NAMES.map((name) => `lua/policies/${name}/${name}.yaml`)];
+  const modules = readdirSync(`${ROOT}lua/lib/moonsieve`, { recursive: true, encoding: 'utf8' }).filter((it) =>
+    it.endsWith('.lua'),
+  );
+  const files = [
+    ...modules.map((file) => `lua/lib/moonsieve/${file}`),
+    ...NAMES.map((name) => `lua/policies/${name}/${name}.yaml`),
+  ];
   expect(coverage.files).toMatchObject(files.sort().map((file) => ({ file, missed: [] })));
 });
 
@@ -43,7 +48,7 @@ test('each says what it matches and what it cannot see, and has a severity, a ca
   expect(readingSecrets.map(({ name }: any) => name)).toEqual(['unused-secrets', 'unused-service-accounts']);
 });
 
-test("deploy/ grants every kind that they can list, also those that a test server does not serve, and no Secrets", async () => {
+test('deploy/ grants every kind that they can list, also those that a test server does not serve, and no Secrets', async () => {
   const { policies } = await cliJson(['policies']);
   const role = parseAllDocuments(readFileSync(`${ROOT}deploy/base/worker-rbac.yaml`, 'utf8'))
     .map((it) => it.toJS())
@@ -53,7 +58,11 @@ test("deploy/ grants every kind that they can list, also those that a test serve
   );
   // Files may hold these kinds, but no API server lists them.
   const isUnlisted = (kind: string) => /^(?:audit|authentication|authorization)\.k8s\.io\/|\/FlowControl$/.test(kind);
-  const toResource = (kind: string) => `${kind.toLowerCase().replace(/(?<=[^aeiou])y$/, 'ie').replace(/(?<=sh?)$/, 'e')}s`;
+  const toResource = (kind: string) =>
+    `${kind
+      .toLowerCase()
+      .replace(/(?<=[^aeiou])y$/, 'ie')
+      .replace(/(?<=sh?)$/, 'e')}s`;
   const kinds = new Set<string>(policies.flatMap((it: any) => [...it.kinds, ...it.lookupKinds]));
   const needed = [...kinds].filter((kind) => kind !== 'Secret' && !isUnlisted(kind)).map(toResource);
   expect(new Set(granted)).toEqual(new Set(needed));
@@ -161,9 +170,25 @@ test('they all complete on a real API server, where a workload without Pods keep
     matches.filter((it: any) => it.namespace === namespace).map((it: any) => `${name} ${it.name}`),
   );
   expect(found).toEqual([
+    'automounted-tokens idle',
+    'default-capabilities idle',
+    'default-service-accounts idle',
+    'mismatched-instance-labels idle',
     'missing-limits idle',
+    'missing-liveness-probes idle',
+    'missing-network-policies idle',
+    'missing-priority-classes idle',
+    'missing-readiness-probes idle',
+    'missing-requests idle',
+    'missing-run-as-non-root idle',
+    'missing-seccomp-profiles idle',
     'mutable-image-tags idle',
+    'privilege-escalations idle',
+    'root-containers idle',
+    'unhardened-containers idle',
+    'unrestricted-capabilities idle',
     'unused-claims forgotten',
     'unused-configmaps forgotten',
+    'writable-root-filesystems idle',
   ]);
 });
