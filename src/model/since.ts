@@ -40,11 +40,13 @@ function datePage(page: MatchPage, previous: Result | undefined, now: string): M
 }
 
 function dateList(matches: readonly Match[], previous: Result | undefined, now: string): Match[] {
-  const all: Match[] = [];
+  // A watch comes here at every change, and overwriting a copy is several times faster than building a list.
+  const all = matches.slice();
+  let index = 0;
   for (const page of splitIntoPages(matches)) {
     const dated = datedPages.get(page) ?? datePage(page, previous, now);
     datedPages.set(page, dated);
-    all.push(...dated);
+    for (const match of dated) all[index++] = match;
   }
   return all;
 }
