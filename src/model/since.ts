@@ -40,7 +40,7 @@ function datePage(page: MatchPage, previous: Result | undefined, now: string): M
 }
 
 function dateList(matches: readonly Match[], previous: Result | undefined, now: string): Match[] {
-  // A watch comes here at every change, and overwriting a copy is several times faster than building a list.
+  // A watch comes here at every change, and overwriting a copy is faster than building a list.
   const all = matches.slice();
   let index = 0;
   for (const page of splitIntoPages(matches)) {

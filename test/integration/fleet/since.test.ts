@@ -50,8 +50,8 @@ describe.each([
     const second = readSince(await rerun());
     await drop('a');
     await put('a', on);
-    const times = [since, second, readSince(await rerun())];
-    expect([...new Set(times)].sort()).toEqual(times);
+    const times = [since, second, readSince(await rerun())].map((time) => Date.parse(time ?? ''));
+    expect([...new Set(times)].sort((a, b) => a - b)).toEqual(times);
   });
 
   test('moves no hash, and makes no event on a quiet rerun', async () => {

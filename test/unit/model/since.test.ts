@@ -6,7 +6,12 @@ import { dateMatches } from '../../../src/model/since.ts';
 
 const pod = (name: string, fields: object = {}): Match => ({ apiVersion: 'v1', kind: 'Pod', name, ...fields });
 const toResult = (matches: Match[], fields: object = {}): Result => ({
-  ...{ name: 'x', kind: 'Selection', cluster: { name: 'prod' }, hash: 'h', status: 'Provisioned', errors: [] },
+  name: 'x',
+  kind: 'Selection',
+  cluster: { name: 'prod' },
+  hash: 'h',
+  status: 'Provisioned',
+  errors: [],
   matches,
   ...fields,
 });
