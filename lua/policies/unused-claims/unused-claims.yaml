@@ -65,6 +65,7 @@ spec:
       - {group: tekton.dev, kind: Task, optional: true}
       - {group: tekton.dev, kind: Pipeline, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: PersistentVolumeClaim
   aggregatedSelection: |

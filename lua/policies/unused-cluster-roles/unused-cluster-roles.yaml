@@ -42,6 +42,7 @@ spec:
       - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true}
       - {group: kyverno.io, kind: ClusterPolicy, optional: true}
       - {group: kyverno.io, kind: Policy, optional: true}
+      - {customResourcesInFiles: true}
   resourceSelectors:
     - {group: rbac.authorization.k8s.io, kind: ClusterRole}
   aggregatedSelection: |

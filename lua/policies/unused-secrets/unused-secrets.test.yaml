@@ -289,3 +289,12 @@ cases:
     objects:
       - {apiVersion: v1, kind: Secret, metadata: {name: password, namespace: shop}}
     error: the input has no Pod or workload
+
+  - name: counts any custom resource that the files hold
+    objects:
+      - {apiVersion: v1, kind: Secret, metadata: {name: owner-password, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: sql.example.com/v1, kind: Database, metadata: {name: main, namespace: shop}, spec: {password: owner-password}}
+    matches:
+      - {name: forgotten}

@@ -128,6 +128,7 @@ spec:
       - {group: gateway.envoyproxy.io, kind: SecurityPolicy, optional: true}
       - {group: gateway.envoyproxy.io, kind: ClientTrafficPolicy, optional: true}
       - {group: moonsieve.dev, kind: SyncSet, optional: true}
+      - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: Secret
       # Helm's records of its releases are large, and are never unused.

@@ -78,6 +78,7 @@ spec:
       - {group: keda.sh, kind: ScaledJob, optional: true}
       - {group: serving.knative.dev, kind: Service, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: ServiceAccount
   aggregatedSelection: |

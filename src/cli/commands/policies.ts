@@ -60,7 +60,7 @@ async function readEntries(files: ReadonlyMap<string, string>, packs: readonly P
         Object.keys(parameters).map((key) => [key, readParameterComment(origin, key)]),
       ),
       kinds: [...kinds],
-      lookupKinds: [...lookedUp].filter((kind) => !kinds.has(kind)),
+      lookupKinds: [...lookedUp].filter((kind) => !kinds.has(kind) && !kind.includes('*')),
       file: files.get(name) ?? '',
     };
   });

@@ -7,6 +7,7 @@ import type { Limits } from '../../model/limits.ts';
 import type { Failure } from '../../model/result.ts';
 import { findRejectingFilter, isOtherCoreVersion, type LookupSelector } from '../../model/selection.ts';
 import type { ListPage, Source } from '../../model/source.ts';
+import { hasWildcard } from '../../model/type-match.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import { buildQuery, type ListRead, toListKey, toListNeed } from '../lists.ts';
 import { parsePageItems } from '../page-items.ts';
@@ -141,6 +142,11 @@ export class LookupReader {
       checkNamespace: selector.namespace !== undefined,
     }));
     const list: ListRead = { key, query: buildQuery([...needs, ...scans.map(toListNeed)]) };
+    // Only files have `audit`. On a cluster, `customResourcesInFiles` is empty.
+    if (hasWildcard(list.query) && !this.#source.audit) {
+      for (const content of contents) content.table = LookupTable.fromEntries([]);
+      return undefined;
+    }
     let pages: ListPage[] | undefined = scans.length > 0 ? [] : undefined;
     try {
       if (!contents.some(isWanted)) return undefined;

@@ -30,6 +30,16 @@ const lookupSelectorSchema = resourceSelectorSchema
   })
   .extend({ metadataOnly: z.boolean().optional() });
 
+/** Files can offer every custom resource that they hold. A cluster cannot, because that would take the right to list them all. */
+const customResourcesSchema = z.strictObject({ customResourcesInFiles: z.literal(true) });
+
+const ANY_CUSTOM_RESOURCE: LookupSelector = {
+  group: '*.*',
+  kind: '*',
+  exceptKinds: ['*.k8s.io/*', 'moonsieve.dev/*'],
+  optional: true,
+};
+
 export const policyFields = {
   description: z.string().max(MAX_TEXT_LENGTH).optional(),
   remediation: z.string().max(MAX_TEXT_LENGTH).optional(),
@@ -49,7 +59,10 @@ export const policyFields = {
   lookups: z
     .record(
       identifierSchema,
-      z.union([lookupSelectorSchema, z.array(lookupSelectorSchema).min(1)], 'must be a selector or a list of them'),
+      z.union(
+        [lookupSelectorSchema, z.array(z.union([customResourcesSchema, lookupSelectorSchema])).min(1)],
+        'must be a selector or a list of them',
+      ),
     )
     .optional(),
   modules: z
@@ -89,7 +102,9 @@ export function readPolicyFields(
     throw createInvalidError([{ path: [...path, 'use'], message }], origin);
   }
   const readLookup = (written: NonNullable<PolicyFields['lookups']>[string], name: string): LookupSelector[] =>
-    [written].flat().flatMap(({ metadataOnly, ...selector }, index) => {
+    [written].flat().flatMap((entry, index) => {
+      if ('customResourcesInFiles' in entry) return [ANY_CUSTOM_RESOURCE];
+      const { metadataOnly, ...selector } = entry;
       const at = [...path, 'lookups', name, ...(Array.isArray(written) ? [index] : [])];
       return readSelectors(selector, at, origin).map((it) => ({ ...it, metadataOnly: metadataOnly || undefined }));
     });

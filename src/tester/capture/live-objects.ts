@@ -5,7 +5,7 @@ import { pickFields } from '../../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { findRejectingFilter, listLookupSelectors, type SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import { describeTypes, matchesType } from '../../model/type-match.ts';
+import { describeTypes, hasWildcard, matchesType } from '../../model/type-match.ts';
 import { maskObject } from '../../secrets/masking.ts';
 import { listObjects } from '../object-lookup.ts';
 
@@ -81,7 +81,9 @@ function fetchSelectedObjects(spec: SelectionSpec, source: Source): Promise<Kube
 
 /** Fetches the objects of the lookups. Those of which scripts see only the metadata have no more, and come first. */
 function fetchLookedUpObjects(spec: SelectionSpec, source: Source): Promise<KubeObject[]>[] {
-  const selectors = listLookupSelectors(spec).toSorted((a, b) => Number(!a.metadataOnly) - Number(!b.metadataOnly));
+  const selectors = listLookupSelectors(spec)
+    .filter((it) => 'audit' in source || !hasWildcard(it))
+    .toSorted((a, b) => Number(!a.metadataOnly) - Number(!b.metadataOnly));
   return selectors.map(async (selector) => {
     const { group, version, kind, namespace, name, labels, optional } = selector;
     // A fixture of a kind that the policy selects is judged too, so it has to be whole.
