@@ -24,9 +24,6 @@ local FAR_REACHING_KINDS = conventions.toSet([[
   networking.istio.io/Gateway networking.istio.io/DestinationRule networking.istio.io/EnvoyFilter argoproj.io/ApplicationSet
 ]])
 
--- The controllers in these groups make all of a workload's Pods from its template or its revisions.
-local TEMPLATE_OWNERS = conventions.toSet("apps/v1 batch/v1")
-
 local function collectPodTexts(workload, podSpec, containers)
   local texts = collectTexts(pods.metadata(workload).annotations, {})
   collectTexts(workload.kind ~= "Pod" and (workload.metadata or NONE).annotations, texts)
@@ -86,17 +83,6 @@ local function reject(objects, test)
   return rest
 end
 
--- Whether a Pod was made from the same template as one in the set `seen`, to which it is added.
-local function isRepeat(workload, seen)
-  local owner = workload.kind == "Pod" and ((workload.metadata or NONE).ownerReferences or NONE)[1]
-  if not (owner and owner.uid and TEMPLATE_OWNERS[owner.apiVersion]) or (workload.spec or NONE).ephemeralContainers then
-    return false
-  end
-  local wasSeen = seen[owner.uid]
-  seen[owner.uid] = true
-  return wasSeen
-end
-
 local function isUsed(search, object)
   return search.used:has(Names.getNamespace(object), object.metadata.name)
     or search.mentions:has(object)
@@ -110,36 +96,18 @@ local function searchLookups(candidates, rules)
   local used = Names.new()
   local search = { rules = rules, used = used, mentions = Mentions.new(candidates), operators = Operators.new() }
   search.clients = Clients.new(rules, used)
-  local function rejectUsed(objects)
-    return reject(objects, function(object)
-      return isUsed(search, object)
-    end)
-  end
-
-  local seen, repeats = {}, {}
+  -- Every Pod is read, since a webhook may have given one more than its siblings.
   for _, workload in ipairs(ms.lookup("workloads")) do
-    if isRepeat(workload, seen) then
-      repeats[#repeats + 1] = workload
-    else
-      noteWorkload(search, workload)
-    end
+    noteWorkload(search, workload)
   end
   for _, referrer in ipairs(ms.lookup("referrers")) do
     noteReferrer(search, referrer)
   end
   rules.noteOthers(search)
-
-  -- A webhook may have given a Pod more than its siblings, so all are read wherever something still looks unused.
-  local left, namespaces = rejectUsed(candidates), Names.new()
-  for _, object in ipairs(left) do
-    namespaces:add(Names.getNamespace(object), rules.kind)
-  end
-  for _, pod in ipairs(rules.isRole and NONE or repeats) do
-    if namespaces:has(Names.getNamespace(pod), rules.kind) then
-      noteWorkload(search, pod)
-    end
-  end
-  return rejectUsed(left), search.hasWorkload
+  local left = reject(candidates, function(object)
+    return isUsed(search, object)
+  end)
+  return left, search.hasWorkload
 end
 
 local function ignore() end

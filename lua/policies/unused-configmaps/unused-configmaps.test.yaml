@@ -484,3 +484,18 @@ cases:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: unapplied, namespace: shop}}
     matches:
       - {name: old}
+
+  - name: counts a name in another namespace that only a later Pod of a workload has
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: edge}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: leftover, namespace: edge}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web-0, namespace: shop, ownerReferences: &webSet [{apiVersion: apps/v1, kind: StatefulSet, name: web, uid: "1"}]}
+        spec: {containers: [{name: app}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web-1, namespace: shop, ownerReferences: *webSet}
+        spec: {containers: [{name: app}, {name: proxy, args: [--config=edge/routes]}]}
+    matches:
+      - {name: leftover}

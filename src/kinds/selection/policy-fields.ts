@@ -60,7 +60,7 @@ export const policyFields = {
     .record(
       identifierSchema,
       z.union(
-        [lookupSelectorSchema, z.array(z.union([customResourcesSchema, lookupSelectorSchema])).min(1)],
+        [lookupSelectorSchema, z.array(z.union([lookupSelectorSchema, customResourcesSchema])).min(1)],
         'must be a selector or a list of them',
       ),
     )
