@@ -1,7 +1,7 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { coversTarget, hasExpired, listUsedExceptions } from '../model/exception.ts';
+import { coversTarget, formatExceptionName, hasExpired, listUsedExceptions } from '../model/exception.ts';
 import type { Result } from '../model/result.ts';
 import { formatTime } from '../report/text.ts';
 import { warn } from './terminal.ts';
@@ -38,8 +38,8 @@ export function warnOfUnusedExceptions(
   const used = listUsedExceptions(results);
   const policiesById = new Map(policies.map((policy) => [definitionId(policy), policy]));
   for (const definition of exceptions) {
-    const { name, exception } = definition;
-    if (!exception || used.has(name) || hasExpired(exception, now.getTime())) continue;
+    const { exception } = definition;
+    if (!exception || used.has(formatExceptionName(definition)) || hasExpired(exception, now.getTime())) continue;
     const targets = results.filter((result) =>
       coversTarget(exception, policiesById.get(definitionId(result)) ?? result, formatClusterId(result.cluster)),
     );

@@ -34,7 +34,7 @@ export function toReportedResults(results: readonly (ClientResult | ResultSummar
 }
 
 /** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result or of a match. */
-export async function readTimeIfOverdue(client: Client, results: readonly ReportedResult[]): Promise<Date | undefined> {
+export async function readTimeForAges(client: Client, results: readonly ReportedResult[]): Promise<Date | undefined> {
   const showsAge = results.some(({ overdue, matches }) => overdue || matches?.some(({ since }) => since));
   return showsAge ? client.now() : undefined;
 }

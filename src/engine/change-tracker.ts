@@ -74,9 +74,7 @@ function replaceInSorted<T extends ObjectRef>(sorted: T[], key: string, next?: T
   }
   const found = sorted[low];
   const previous = found && objectKey(found) === key ? found : undefined;
-  // A worker adds `since` to a match when it saves it.
-  const [before, after] = [previous, next].map((it) => JSON.stringify(it && { ...it, since: undefined }));
-  if (before === after) return undefined;
+  if (JSON.stringify(previous) === JSON.stringify(next)) return undefined;
   sorted.splice(low, previous ? 1 : 0, ...(next ? [next] : []));
   return { previous };
 }
@@ -125,6 +123,11 @@ export class ChangeTracker {
     this.#terminating = result.counts?.terminating ?? 0;
     this.#matchBytes = measureMatches([...this.#matches, ...this.#excepted]);
     this.#errorBytes = measureErrors(this.#errors);
+  }
+
+  /** Whether each change makes the whole selection run again from memory, as it does with an aggregate script. */
+  get runsWhole(): boolean {
+    return !judgesEachObject(this.#spec);
   }
 
   /** Returns a selection that has found nothing yet, with the lookups as they now are. Throws if it did not read `list`. */

@@ -1,7 +1,7 @@
 import { type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
 import type { CompletedOutcome } from '../model/result.ts';
 import type { ListPage } from '../model/source.ts';
-import { type ChangeTracker, judgesEachObject, type ObjectChange } from './change-tracker.ts';
+import type { ChangeTracker, ObjectChange } from './change-tracker.ts';
 import { stringifyAnyDepth } from './deep-objects.ts';
 import { createEvaluation, type Evaluation } from './evaluation.ts';
 import { judgePage } from './judge-page.ts';
@@ -77,8 +77,7 @@ async function updateWithLookups(
   judged: SelectionState,
   call: EngineCall,
 ): Promise<Update> {
-  const isAggregate = !judgesEachObject(judged.spec);
-  const others = dependents.findDependents(isAggregate ? [] : changedEntries);
+  const others = dependents.findDependents(tracker.runsWhole ? [] : changedEntries);
   for (const key of keys) others.delete(key);
   await judgeKeptObjects(dependents, others, judged, call);
   const hadAny = keys.some((key) => dependents.has(key));
@@ -87,7 +86,7 @@ async function updateWithLookups(
   if (judged.failure || checkLookupSize(lookups, call.limits) || checkSizeLimits({ keptBytes }, call.limits)) {
     return 'NeedsEvaluation';
   }
-  if (!isAggregate) return tracker.update([...keys, ...others], judged);
+  if (!tracker.runsWhole) return tracker.update([...keys, ...others], judged);
   const hasChanged = changedEntries.length > 0 || hadAny || keys.some((key) => dependents.has(key));
   return hasChanged ? rerunAggregate(tracker, dependents, judged, call) : 'Unchanged';
 }

@@ -9,7 +9,7 @@ import {
   getExitCode,
   printResults,
   RESULT_OUTPUT_FLAG,
-  readTimeIfOverdue,
+  readTimeForAges,
   toReportedResults,
 } from '../results.ts';
 
@@ -35,7 +35,7 @@ export const removeCommand = defineCommand({
     const options = { clusters, forget, orphan, wait, summaries, mustExist: true, ...toWaitOptions(flags) };
     return withClient(flags, async (client) => {
       const results = toReportedResults(await client.remove(name, options));
-      printResults(results, output, 'overview', { now: await readTimeIfOverdue(client, results) });
+      printResults(results, output, 'overview', { now: await readTimeForAges(client, results) });
       await explainWaiting(client, results.filter(awaitsWorker));
       // An overdue answer does not fail the command that removes it.
       return getExitCode(results.map(({ status, counts }) => ({ status, counts })));

@@ -15,7 +15,7 @@ import {
   getExitCode,
   printResults,
   RESULT_OUTPUT_FLAG,
-  readTimeIfOverdue,
+  readTimeForAges,
   toReportedResults,
 } from '../results.ts';
 import { printError, printJson, printLines, printNote, warn } from '../terminal.ts';
@@ -86,7 +86,7 @@ export const statusCommand = defineCommand({
       const exceptions = await client.exceptions(name);
       const withoutTarget = definitions.filter(({ hasTarget, reason }) => reason && !hasTarget);
       if (results.length + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
-      const fleet = { withoutTarget, now: await readTimeIfOverdue(client, results) };
+      const fleet = { withoutTarget, now: await readTimeForAges(client, results) };
       printStatus(results, exceptions, flags.output, view, fleet);
       await explainWaiting(client, results.filter(awaitsWorker));
       const isBroken = withoutTarget.length > 0 || exceptions.some(({ state }) => state === 'Unreadable');

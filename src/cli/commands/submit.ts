@@ -16,7 +16,7 @@ import {
   getExitCode,
   printResults,
   RESULT_OUTPUT_FLAG,
-  readTimeIfOverdue,
+  readTimeForAges,
   toReportedResults,
 } from '../results.ts';
 import { printNote, warn } from '../terminal.ts';
@@ -62,7 +62,7 @@ export const submitCommand = defineCommand({
       await warnOfMissingTargets(policies, results, flags);
       warnOfUnconfinedExceptions(policies, flags);
       const hasRun = flags.wait || flags.dryRun;
-      const now = await readTimeIfOverdue(client, results);
+      const now = await readTimeForAges(client, results);
       printResults(results, flags.output, hasRun ? 'details' : 'overview', { now });
       if (!flags.dryRun) await reportExceptions(client, policies);
       if (hasRun) return getExitCode(results);

@@ -74,6 +74,7 @@ export class WatchedSelection implements Confirmable {
   /** When the first change arrived that the saved result does not reflect. */
   #behindSince?: number;
   #changesWaitUntil = 0;
+  #judgingWaitsUntil = 0;
   #wake = (): void => {};
 
   /** The selection stops when the context's signal aborts. `target` is what Redis holds for it now. */
@@ -215,10 +216,12 @@ export class WatchedSelection implements Confirmable {
   /** Judges the changes that have arrived, or else waits up to `waitMs` for something to happen. */
   async #followChanges(waitMs: number): Promise<void> {
     const canJudge = this.#tracker && this.#stored.target && this.#subscriptions.some((it) => it.hasChanges);
+    const pauseMs = this.#judgingWaitsUntil - performance.now();
     // A save would make the result look current, though the changes to one of its lists are missing.
-    if (canJudge && !isBroken(this.#measureLag())) return this.#judgeChanges();
+    if (canJudge && pauseMs <= 0 && !isBroken(this.#measureLag())) return this.#judgeChanges();
+    const checkMs = pauseMs > 0 ? pauseMs : BROKEN_WATCH_CHECK_MS;
     await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, Math.ceil(Math.min(waitMs, canJudge ? BROKEN_WATCH_CHECK_MS : MAX_TIMER_MS)));
+      const timer = setTimeout(resolve, Math.ceil(Math.min(waitMs, canJudge ? checkMs : MAX_TIMER_MS)));
       this.#wake = () => {
         clearTimeout(timer);
         resolve();
@@ -235,6 +238,11 @@ export class WatchedSelection implements Confirmable {
       const effect = await this.#access.changeJudge.judge(this.#tracker, subscription.list, changes, signal);
       if (typeof effect === 'object') await this.#stored.save(assignment, effect, this.#session.token, started);
       if (effect === 'NeedsEvaluation' || this.#stored.result?.status !== 'Provisioned') this.#tracker = undefined;
+    }
+    const spentMs = Math.min(performance.now() - started, this.#session.evaluationMs);
+    // One change to a looked-up object can cost as much as a full run, and is then spaced like one.
+    if (this.#tracker?.dependents && (this.#tracker.runsWhole || spentMs > MIN_SESSION_MS)) {
+      this.#judgingWaitsUntil = started + spentMs * EVALUATION_SPACING;
     }
     if (waitsForRetry(this.#stored.result)) this.#subscribe([]);
     if (this.#tracker || this.#stored.result?.reason) this.#noteCaughtUp(started);
