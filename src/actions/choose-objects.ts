@@ -80,8 +80,8 @@ export function chooseMatches(
   submitted: number | undefined,
 ): ActionRow[] {
   const rows = listWritableMatches(spec, selection).map(({ match, resourceVersion, created }): ActionRow => {
-    const { apiVersion, kind, namespace, name, uid } = match;
-    const row = { apiVersion, kind, namespace, name, uid, resourceVersion };
+    const { apiVersion, kind, namespace, name, uid, owner } = match;
+    const row = { apiVersion, kind, namespace, name, uid, resourceVersion, ...(owner && { owner }) };
     return isNewerThanSubmit(created, submitted)
       ? { ...row, outcome: 'Skipped', message: `it ${NEWER}` }
       : { ...row, outcome: 'Pending' };

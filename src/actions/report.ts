@@ -52,7 +52,7 @@ export function findFailure(
 }
 
 export function listItems(rows: readonly ActionRow[]): ActionItem[] {
-  return rows.map(({ resourceVersion: _version, ...item }) => item);
+  return rows.map(({ resourceVersion: _version, owner: _owner, ...item }) => item);
 }
 
 /** Returns the `result` field: the server's object for an Action that names one, or else what became of each match. */

@@ -1,8 +1,9 @@
 import { buildResult, type ResultIdentity } from '../model/build-result.ts';
 import type { Limits } from '../model/limits.ts';
 import type { Outcome, Result } from '../model/result.ts';
+import type { TypeQuery } from '../model/type-match.ts';
 import { ChangeTracker } from './change-tracker.ts';
-import { getListsRead, type ListRead } from './lists.ts';
+import { getListsRead, type ListRead, listUnservedTypes } from './lists.ts';
 import type { FinishedSelection } from './select.ts';
 import { checkSizeLimits, measureErrors, measureMatches } from './size-limits.ts';
 
@@ -14,6 +15,8 @@ export interface Evaluation {
   outcome: Outcome;
   /** The run read these lists, so a change to any of them may change its result. An Action's preview reports none. */
   lists: readonly ListRead[];
+  /** The cluster does not serve these optional kinds. The result may change once it does. */
+  unservedTypes?: readonly TypeQuery[];
   /**
    * Returns the Result. A caller that stores results passes the one before: a failure then keeps the last answer, marked
    * stale, and an object that a script failed on keeps its last verdict.
@@ -58,6 +61,7 @@ export function toEvaluation(
   return {
     outcome,
     lists: getListsRead(selection),
+    unservedTypes: listUnservedTypes(selection),
     toResult: (previous) => buildResultWithinLimits(identity, outcome, limits, previous),
     ...(tracked && { track: (result) => ChangeTracker.start(tracked, result, limits) }),
   };

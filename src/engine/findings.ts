@@ -1,3 +1,4 @@
+import { findCoveringExceptions, toExceptionFields } from '../model/exception.ts';
 import { groupBy } from '../model/group-by.ts';
 import { canonicalizeMatch } from '../model/hash.ts';
 import { compareText } from '../model/json.ts';
@@ -5,7 +6,7 @@ import { objectKey } from '../model/object.ts';
 import { type Answer, type Match, manifestKey, type ScriptFailure } from '../model/result.ts';
 import { isInNamespaces, type Selector } from '../model/selection.ts';
 import { findFaultyCode, toScriptFailure } from './faults.ts';
-import { mergeMatches, nameExceptions } from './merge-matches.ts';
+import { mergeMatches } from './merge-matches.ts';
 import { addOuterOwner } from './owners.ts';
 import type { SelectionState } from './selection-state.ts';
 import type { SelectorFindings } from './tasks.ts';
@@ -39,9 +40,10 @@ function dropInheritedMatches(matches: Map<string, Match>): Map<string, Match> {
 }
 
 /** Returns the match of each object that any selector selected. */
-export function collectSelected({ scans, outerOwners }: SelectionState): Map<string, Match> {
+export function collectSelected(selection: SelectionState): Map<string, Match> {
+  const { scans } = selection;
   const matches = scans.flatMap(({ findings }) =>
-    findings.selected.map(({ match }) => addOuterOwner(match, outerOwners)),
+    findings.selected.map(({ match }) => addOuterOwner(match, selection)),
   );
   return dropInheritedMatches(mergeMatches(matches));
 }
@@ -50,10 +52,8 @@ export function collectSelected({ scans, outerOwners }: SelectionState): Map<str
  * Returns an aggregate script's matches without those that `namespaces` rules out, and with their Exceptions and owners.
  * These are decided by the objects as they were listed, since the script may return an altered copy.
  */
-export function collectAggregated(
-  { spec, scans, outerOwners }: SelectionState,
-  returned: readonly Match[],
-): Map<string, Match> {
+export function collectAggregated(selection: SelectionState, returned: readonly Match[]): Map<string, Match> {
+  const { spec, scans } = selection;
   const items = scans.flatMap(({ findings }) => findings.selected);
   const byKey = new Map(
     [objectKey, manifestKey].flatMap((toKey) => items.map((item) => [toKey(item.match), item] as const)),
@@ -61,8 +61,9 @@ export function collectAggregated(
   const matches = returned.flatMap((match) => {
     const listed = byKey.get(manifestKey(match)) ?? byKey.get(objectKey(match));
     if (listed ? listed.isOutside : !isInNamespaces(spec.namespaces, match.namespace)) return [];
-    if (!listed) return { ...match, ...nameExceptions(spec.exceptions ?? [], match) };
-    const { exception, otherExceptions, owner } = addOuterOwner(listed.match, outerOwners);
+    if (!listed)
+      return { ...match, ...toExceptionFields(findCoveringExceptions(spec.exceptions ?? [], match, undefined)) };
+    const { exception, otherExceptions, owner } = addOuterOwner(listed.match, selection);
     return {
       ...match,
       ...(owner && { owner }),

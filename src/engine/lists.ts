@@ -2,6 +2,7 @@ import { groupBy } from '../model/group-by.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Selector } from '../model/selection.ts';
 import type { ListQuery } from '../model/source.ts';
+import { hasWildcard, type TypeQuery } from '../model/type-match.ts';
 import { findAggregateScript, type SelectionState, type SelectorScan } from './selection-state.ts';
 
 // This file decides which LIST requests to make for the `resourceSelectors` of some definitions, so that all selectors of one
@@ -116,4 +117,12 @@ export function shareLists(scans: readonly SelectorScan[]): SharedList[] {
 /** Returns every list that a selection read, each once. There is none for an optional kind that the cluster lacks. */
 export function getListsRead({ scans, lookups, consultedLists }: SelectionState): ListRead[] {
   return [...new Set([...consultedLists, ...[...lookups, ...scans].flatMap(({ list }) => list ?? [])])];
+}
+
+/** Returns the optional kinds of a selection's selectors and lookups that the cluster turned out not to serve. */
+export function listUnservedTypes({ scans, lookups }: SelectionState): TypeQuery[] {
+  const unserved = [...scans.filter((scan) => scan.unserved), ...lookups.filter(({ list }) => !list)];
+  return unserved.flatMap(({ selector: { group, version, kind } }) =>
+    hasWildcard({ group, kind }) ? [] : { group, version, kind },
+  );
 }

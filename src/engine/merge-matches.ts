@@ -1,6 +1,3 @@
-import { type AppliedException, findCoveringExceptions } from '../model/exception.ts';
-import type { Labels } from '../model/labels.ts';
-import type { ObjectRef } from '../model/object.ts';
 import { type Health, type Match, manifestKey } from '../model/result.ts';
 
 // This is apart from findings.ts because a sandbox process uses it too, and must not load the hashing code.
@@ -24,14 +21,4 @@ export function mergeMatches(matches: readonly Match[]): Map<string, Match> {
     if (!known || BEST_TO_WORST.indexOf(match.health) > BEST_TO_WORST.indexOf(known.health)) merged.set(key, match);
   }
   return merged;
-}
-
-/** Returns the fields by which a match names the Exceptions that cover its object. It has none if no Exception does. */
-export function nameExceptions(
-  exceptions: readonly AppliedException[],
-  ref: ObjectRef,
-  labels?: Labels | null,
-): Pick<Match, 'exception' | 'otherExceptions'> {
-  const [exception, ...otherExceptions] = findCoveringExceptions(exceptions, ref, labels);
-  return { ...(exception !== undefined && { exception }), ...(otherExceptions.length > 0 && { otherExceptions }) };
 }

@@ -1,3 +1,4 @@
+import { findCoveringExceptions, listExceptionNames, toExceptionFields } from '../model/exception.ts';
 import { toObjectRef } from '../model/object.ts';
 import type { Match, Owner } from '../model/result.ts';
 import type { Source } from '../model/source.ts';
@@ -20,10 +21,17 @@ const toOwnerKey = (namespace: string | undefined, { kind, name }: Owner): strin
 
 const mayHaveOuterOwner = ({ kind, owner }: Match): boolean => kind === 'Pod' && GROUPS.has(owner?.kind ?? '');
 
-/** Returns the match with the workload above its owner, if there is one. */
-export function addOuterOwner(match: Match, outerOwners: OuterOwners): Match {
+/** Returns the match with the workload above its owner, if there is one, and with the Exceptions for that workload. */
+export function addOuterOwner(match: Match, { spec, outerOwners }: SelectionState): Match {
   const owner = mayHaveOuterOwner(match) && outerOwners.get(toOwnerKey(match.namespace, match.owner as Owner));
-  return owner ? { ...match, owner } : match;
+  if (!owner) return match;
+  // The entries with a selector have been tested on the object's labels already.
+  const unlabelled = (spec.exceptions ?? []).map((it) => ({
+    ...it,
+    objects: it.objects.filter(({ labels }) => !labels),
+  }));
+  const covering = findCoveringExceptions(unlabelled, { ...match, owner }, undefined);
+  return { ...match, owner, ...toExceptionFields([...listExceptionNames(match), ...covering]) };
 }
 
 /** Returns a function that fills in a selection's `outerOwners`. The selections of one call share its lists. */

@@ -8,6 +8,7 @@ import { meetsVersion } from './classifier.ts';
 import { readClusterFacts } from './cluster-facts.ts';
 import { getListsRead, type SharedList, shareLists } from './lists.ts';
 import { type KeptList, LookupReader } from './lookups/reading.ts';
+import { chooseNamespaces, createNamespaceCheck } from './namespaces.ts';
 import { buildOutcome } from './outcome.ts';
 import { createOwnerFinder } from './owners.ts';
 import type { EngineCall } from './sandbox-call.ts';
@@ -19,7 +20,6 @@ import {
   failSelection,
   type SelectionState,
   type SelectorScan,
-  selectsMatches,
 } from './selection-state.ts';
 
 // The steps of running selections, in order: check the cluster's version, find the namespaces that are picked by label,
@@ -27,9 +27,6 @@ import {
 
 /** Each list keeps a few pages in memory. One that only slow scripts still need does not count, while there is room. */
 const LISTS_AT_ONCE = 4;
-
-/** Up to this many `namespaces` are listed one by one, which needs no right to list the whole cluster. */
-const MAX_NAMESPACE_LISTS = 20;
 
 /** A selection that has run to its end. */
 export interface FinishedSelection {
@@ -70,13 +67,6 @@ async function findNamespaces(
   const limits = { ...call.limits, matches: Number.POSITIVE_INFINITY };
   const finished = await runSelections(searches, source, { ...call, limits, onProgress: undefined }, false);
   return new Map(Array.from(labelsBySelector.keys(), (selector, index) => [selector, finished[index]]));
-}
-
-/** Returns the namespaces to list for a selector that names none. `undefined` stands for all of them at once. */
-function chooseNamespaces({ spec }: SelectionState): (string | undefined)[] {
-  const { namespaces } = spec;
-  const isShortList = namespaces && namespaces.length <= MAX_NAMESPACE_LISTS && !namespaces.join().includes('*');
-  return isShortList && selectsMatches(spec) ? namespaces : [undefined];
 }
 
 /** Gives a selection one scan for each of its selectors, or for each namespace that a selector is to be listed in. */
@@ -148,12 +138,15 @@ export async function runSelections(
   const scans = scanning.flatMap((selection) => selection.scans);
   startLists(scans, source, call, { completion, lookups, limit });
   const findOuterOwners = createOwnerFinder(source, call.signal);
+  const checkNamespaces = createNamespaceCheck(source, call.signal);
   return Promise.all(
     selections.map(async (selection) => {
       await scanned.get(selection);
       await lookups.waitFor(selection);
       await selection.compiled;
-      if (onFinished && !selection.failure) await findOuterOwners(selection);
+      if (!selection.failure) await checkNamespaces(selection);
+      // A Result shows owners, and an Exception for a workload covers the objects that it owns.
+      if (!selection.failure && (onFinished || selection.spec.exceptions)) await findOuterOwners(selection);
       // After an abort, the lists have been only partly judged.
       call.signal.throwIfAborted();
       const outcome = await buildOutcome(selection, source, call, keepListed).catch(toFailure);

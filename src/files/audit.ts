@@ -119,7 +119,10 @@ function findNearMisses(
       if (!selector || entry.base || (object.metadata?.uid && covered.has(object.metadata.uid))) return [];
       const actual = JSON.stringify(shorten(`${entry.apiVersion} ${entry.kind}`, MAX_TYPE_LENGTH));
       const expected = describeType({ ...selector, version: selector.version ?? '*' });
-      return reportUnjudged(entry, `it is ${actual}, and the policy selects "${expected}"`);
+      const lacksGroup =
+        selector.group === '' && selector.kind === type.kind && type.group !== '' && isBuiltInGroup(type.group);
+      const advice = lacksGroup && !catalog.findScope(selector) ? `: add group: ${type.group} to the policy` : '';
+      return reportUnjudged(entry, `it is ${actual}, and the policy selects "${expected}"${advice}`);
     });
   });
 }
@@ -177,7 +180,8 @@ function warnOfSelectors(catalog: ManifestCatalog, { entries }: Manifests, spec:
     entries.some(
       ({ kind, namespace = DEFAULT_NAMESPACE, name }) => (kind === 'Namespace' ? name : namespace) === selected,
     );
-  const namespaces = selectors.flatMap(({ namespace }) => (namespace && !isInUse(namespace) ? namespace : []));
+  const named = [...selectors.flatMap(({ namespace }) => namespace ?? []), ...(spec.namespaces ?? [])];
+  const namespaces = named.filter((namespace) => !namespace.includes('*') && !isInUse(namespace));
   return [
     ...(unknown.length > 0 ? [`the files hold no ${describeTypes(unknown)}`] : []),
     ...namespaces.map((namespace) => `the files hold nothing in the namespace ${namespace}`),

@@ -8,7 +8,13 @@ import type { ListQuery, Source } from '../model/source.ts';
 import { type ApiCaller, createCollectionRequester } from './collection.ts';
 import { type ClusterConnection, createConnection, type LocateEndpoint } from './connection.ts';
 import { type CredentialStore, createCredentialStore } from './credentials.ts';
-import { type ApiResource, createDiscovery, type DiscoverResource } from './discovery.ts';
+import {
+  type ApiResource,
+  createDiscovery,
+  type DiscoverResource,
+  findListable,
+  type ResourceType,
+} from './discovery.ts';
 import { parseResponse, prefixError } from './failures.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import { createKubeconfigLoader, requireEndpoint } from './kubeconfig-loader.ts';
@@ -71,6 +77,8 @@ export interface ClusterApi extends Source, ObjectApi {
   readClock(signal?: AbortSignal): Promise<number | undefined>;
   /** Works as `resolveName` for each name. A name may also be a category such as `all`, which gives several kinds. */
   resolveNames(names: readonly string[], signal?: AbortSignal): Promise<ApiResource[]>;
+  /** Returns those of the types that can be listed now. It uses no cached discovery. */
+  findListable(types: readonly ResourceType[], signal?: AbortSignal): Promise<ResourceType[]>;
 }
 
 interface ActiveCall {
@@ -169,6 +177,7 @@ export class Clusters {
           return Date.parse(response.headers.date ?? '') || undefined;
         }),
       resolveNames: (names, signal) => run(signal, (callSignal) => findResources(caller.connection, names, callSignal)),
+      findListable: (types, signal) => run(signal, (callSignal) => findListable(caller.connection, types, callSignal)),
       ...createObjectApi(caller, run),
     };
   }

@@ -122,6 +122,27 @@ export async function loadResources(
   });
 }
 
+/** Returns those of the types that can be listed now. A group that cannot be read is passed over. */
+export async function findListable<T extends ResourceType>(
+  connection: ClusterConnection,
+  types: readonly T[],
+  signal: AbortSignal,
+): Promise<T[]> {
+  const groups = await loadGroups(connection, signal);
+  const listable: T[] = [];
+  for (const [group, ofGroup] of groupBy(types, (type) => type.group)) {
+    for (const version of groups.get(group) ?? []) {
+      const wanted = ofGroup.filter((type) => (type.version ?? version) === version);
+      const resources =
+        wanted.length > 0 ? await loadResources(connection, group, version, signal).catch(() => []) : [];
+      listable.push(
+        ...wanted.filter(({ kind }) => resources.some((it) => it.kind === kind && it.verbs?.includes('list'))),
+      );
+    }
+  }
+  return listable;
+}
+
 /** Discovery asks about one group version at a time, so that a broken aggregated API does not affect the others. */
 export function createDiscovery(closed: AbortSignal): DiscoverResource {
   const versionCache = createCache<string[]>(() => CACHE_TTL_MS);

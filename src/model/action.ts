@@ -2,6 +2,7 @@ import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
+import type { Owner } from './result.ts';
 
 // These types describe what an Action does, and the record that it keeps of having run on a cluster.
 
@@ -56,6 +57,8 @@ export interface ActionItem extends ObjectRef {
 export interface ActionRow extends ActionItem {
   /** The object's resourceVersion when it was chosen. */
   resourceVersion?: string;
+  /** An Exception for this workload, even one that arrives after the object was chosen, covers the object too. */
+  owner?: Owner;
 }
 
 /** The record that an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. */

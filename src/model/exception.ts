@@ -5,6 +5,7 @@ import { type LabelRequirement, type Labels, matchesLabels } from './labels.ts';
 import { type ObjectRef, sortByObject, splitApiVersion } from './object.ts';
 import type { Answer, Match, Result } from './result.ts';
 import { matchesWildcard } from './type-match.ts';
+import { WORKLOAD_TYPES } from './workloads.ts';
 import type { Writes } from './writes.ts';
 
 // An Exception takes some objects out of the matches of some policies, for a stated reason and perhaps only for a time.
@@ -126,24 +127,41 @@ export function applyExceptions<D extends Definition>(
   return { ...definition, spec: { ...definition.spec, exceptions: toAppliedExceptions(covering) } };
 }
 
-/** Returns the sorted names of the Exceptions that cover an object. */
+/**
+ * Returns the sorted names of the Exceptions that cover an object. An entry without a selector that names the kind of the
+ * object's owner also covers the object if it covers that owner, because tables show the two as one.
+ */
 export function findCoveringExceptions(
   exceptions: readonly AppliedException[],
-  { apiVersion, kind, namespace, name }: ObjectRef,
+  { apiVersion, kind, namespace, name, owner }: ObjectRef & Pick<Match, 'owner'>,
   labels: Labels | null | undefined,
 ): string[] {
   const fits = (pattern: string | undefined, text: string | undefined): boolean =>
     pattern === undefined || (text !== undefined && matchesWildcard(pattern, text));
-  const covers = (pattern: ObjectPattern): boolean =>
+  const coversItself = (pattern: ObjectPattern): boolean =>
     fits(pattern.group, splitApiVersion(apiVersion).group) &&
     fits(pattern.kind, kind) &&
-    fits(pattern.namespace, namespace) &&
     fits(pattern.name, name) &&
     matchesLabels(pattern.labels ?? [], labels);
+  const ownerGroup = WORKLOAD_TYPES.find((type) => type.kind === owner?.kind)?.group;
+  const coversOwner = (pattern: ObjectPattern): boolean =>
+    owner !== undefined &&
+    pattern.kind === owner.kind &&
+    !pattern.labels &&
+    (ownerGroup === undefined || fits(pattern.group, ownerGroup)) &&
+    fits(pattern.name, owner.name);
+  const covers = (pattern: ObjectPattern): boolean =>
+    fits(pattern.namespace, namespace) && (coversItself(pattern) || coversOwner(pattern));
   return exceptions.flatMap((it) => (it.objects.some(covers) ? it.name : [])).sort();
 }
 
-const listExceptionNames = ({ exception, otherExceptions = [] }: Match): string[] =>
+/** Returns the fields by which a match names these Exceptions. There are none if the list is empty. */
+export function toExceptionFields(names: readonly string[]): Pick<Match, 'exception' | 'otherExceptions'> {
+  const [exception, ...otherExceptions] = [...new Set(names)].sort();
+  return { ...(exception !== undefined && { exception }), ...(otherExceptions.length > 0 && { otherExceptions }) };
+}
+
+export const listExceptionNames = ({ exception, otherExceptions = [] }: Match): string[] =>
   exception === undefined ? [] : [exception, ...otherExceptions];
 
 /** Counts the objects that each Exception covers, by its name. */
@@ -174,9 +192,9 @@ export function reapplyExceptions(
       name,
       objects: objects.flatMap(({ labels, ...pattern }) => (labels && !known.includes(name) ? [] : pattern)),
     }));
-    const [exception, ...otherExceptions] = findCoveringExceptions(decidable, match, undefined);
-    if (exception === undefined) answer.matches.push(match);
-    else answer.excepted.push({ ...match, exception, ...(otherExceptions.length > 0 && { otherExceptions }) });
+    const covering = findCoveringExceptions(decidable, match, undefined);
+    if (covering.length === 0) answer.matches.push(match);
+    else answer.excepted.push({ ...match, ...toExceptionFields(covering) });
   }
   return answer;
 }

@@ -157,10 +157,12 @@ export function findRejectingFilter(
   return undefined;
 }
 
-/** Whether a script or module may read `ms.cluster`. Only then is a run told about its cluster. */
+/** Whether a script or module may read `ms.cluster`. Only then is a run told about its cluster, and any other fails if it reads that. */
 export function readsCluster(spec: SelectionSpec, more: readonly Script[] = []): boolean {
   const scripts = [...listScripts(spec), ...more, ...listModules(spec)];
-  return scripts.some(({ lua }) => lua.includes('moonsieve')) && scripts.some(({ lua }) => /[.'"]cluster\b/.test(lua));
+  return (
+    scripts.some(({ lua }) => lua.includes('moonsieve')) && scripts.some(({ lua }) => /[.'"[]\s*cluster\b/.test(lua))
+  );
 }
 
 /** A selector of the core group's v1 may share a list that has every version, and in files a manifest may misspell its own. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { requireLocalRun } from '../engine/action-preview.ts';
 import { Engine, type SelectOptions } from '../engine/engine.ts';
-import { listBundledPolicies, suggestBundledNames } from '../files/bundled-policies.ts';
+import { listBundledPolicies, listPackNames, suggestBundledNames } from '../files/bundled-policies.ts';
 import { loadDefinitions } from '../files/definitions.ts';
 import { dropDuplicates, parseEntry, unpackObjects } from '../files/manifest-entry.ts';
 import { resolveDocuments, type WrittenDocument } from '../files/resolve.ts';
@@ -81,12 +81,21 @@ const NAME_OR_PATH = /^(?:(?!.*\bfunction\b).*\.(?:ya?ml|json|lua)|[^\n(){}=]+)$
 async function readBundledPolicy(name: string): Promise<Definition> {
   const file = listBundledPolicies().get(name);
   if (file) return (await loadDefinitions([file]))[0] as Definition;
+  if (listPackNames().includes(name)) {
+    throw new MoonsieveError('Invalid', `${name} is a pack, and evaluate runs one policy: pass each that load() gives`);
+  }
   const fault = `${JSON.stringify(shorten(name))} is neither Lua nor a bundled policy`;
-  const advice = 'to run a file, a folder or a pack, pass what load() gives for it';
+  const advice = 'to run a file or a folder, pass what load() gives for it';
   throw new MoonsieveError('Invalid', `${fault}: ${advice}\n${suggestBundledNames(name)}`);
 }
 
 async function readPolicy(policy: unknown, objects: readonly KubeObject[]): Promise<Definition> {
+  if (Array.isArray(policy)) {
+    throw new MoonsieveError(
+      'Invalid',
+      'evaluate runs one policy, and was given an array: pass one of those that load() gives',
+    );
+  }
   if (typeof policy !== 'string') return requireLocalRun(await parseDocument(policy));
   return NAME_OR_PATH.test(policy.trim()) ? readBundledPolicy(policy.trim()) : wrapScriptInSelection(policy, objects);
 }

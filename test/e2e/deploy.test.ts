@@ -159,10 +159,17 @@ test('kube-prometheus may find the workers and the controller, and the autoscale
   expect(recorded).toHaveLength(2);
 });
 
-test("the worker's account can run every bundled policy", async () => {
+test("the worker's account can run every bundled policy but those that read Secrets", async () => {
   const names = readdirSync(`${ROOT}lua/policies`);
   const { results } = await cliJson(['select', ...names, '--kubeconfig', await kubeconfigOf('worker')]);
-  expect(results.map(({ status }: any) => status)).toEqual(names.map(() => 'Provisioned'));
+  expect(results).toHaveLength(names.length);
+  expect(results.filter(({ status }: any) => status !== 'Provisioned')).toMatchObject(
+    ['unused-secrets', 'unused-service-accounts'].map((name) => ({
+      name,
+      reason: 'Forbidden',
+      failureMessage: expect.stringContaining('secrets'),
+    })),
+  );
 });
 
 test('a Selection is applied, shown and deleted with kubectl, and the rules read metrics that exist', async () => {

@@ -74,6 +74,48 @@ test('files, a test, a live run and a watch agree, and the watch follows a looke
   expect(countLists()).toBe(before);
 });
 
+test('a watched aggregate script follows its lookups without a list too', async () => {
+  const { namespace, worker, client, put, selection, proxy, resultWhen } = await startFleet();
+  const aggregatedSelection = `function evaluate(resources)
+    local pods, unused = require("moonsieve").lookup, {}
+    for _, it in ipairs(resources) do
+      if #pods("pods", {name = it.metadata.name}) == 0 then table.insert(unused, it) end
+    end
+    return {resources = unused}
+  end`;
+  await Promise.all([put('a'), put('b'), worker()]);
+  const spec = { aggregatedSelection, lookups: { pods: { kind: 'Pod', namespace } }, watch: true, interval: '1h' };
+  await client.submit(selection('p', {}, spec), { clusters: ['prod'], wait: true });
+  const countLists = () =>
+    proxy.requests(({ path, query }) => /\/(pods|configmaps)$/.test(path) && !query.has('watch')).length;
+  const before = countLists();
+  await cluster.apply(pod(namespace, 'a'));
+  await resultWhen('p', ({ matches }) => namesOf(matches)?.join() === 'b');
+  await Promise.all([put('c'), cluster.apply(pod(namespace, 'b'))]);
+  await resultWhen('p', ({ matches }) => namesOf(matches)?.join() === 'c');
+  expect(countLists()).toBe(before);
+});
+
+test('a watch notices the CRD of an optional lookup being installed', async () => {
+  const { namespace, worker, client, put, selection, resultWhen } = await startFleet();
+  const group = `${namespace}.example.com`;
+  const evaluate = 'function evaluate() return {matching = #require("moonsieve").lookup("users") == 0} end';
+  await Promise.all([put('a'), worker()]);
+  const spec = { lookups: { users: { group, kind: 'Consumer', optional: true } }, watch: true, interval: '1h' };
+  expect(await client.submit(selection('p', { evaluate }, spec), { clusters: ['prod'], wait: true })).toMatchObject([
+    { matches: [{ name: 'a' }] },
+  ]);
+  const version = { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } };
+  await cluster.apply({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `consumers.${group}` },
+    spec: { group, scope: 'Namespaced', names: { kind: 'Consumer', plural: 'consumers' }, versions: [version] },
+  });
+  await cluster.apply({ apiVersion: `${group}/v1`, kind: 'Consumer', metadata: { namespace, name: 'one' } });
+  expect((await resultWhen('p', ({ matches }) => matches?.length === 0)).status).toBe('Provisioned');
+});
+
 test('a lookup that may not be listed fails the run', async () => {
   const [namespace, account] = await Promise.all([cluster.namespace(), cluster.serviceAccount()]);
   await Promise.all([cluster.apply(service(namespace, 'web')), account.grant({ namespace, resources: ['services'] })]);

@@ -57,6 +57,15 @@ test('each Exception that covers nothing is reported, and one that overlaps anot
   ]);
 });
 
+test('an Exception with a namespace of its own is not called unused while it covers a match', async () => {
+  const confined = exception('keep', { objects: [{ namespace: 'shop', name: 'a' }] });
+  const folder = inFolder(policy(), { ...confined, metadata: { name: 'keep', namespace: 'shop' } });
+  expect(await cliJson(SELECT, folder)).toMatchObject({
+    stderr: '',
+    results: [{ excepted: [{ exception: 'shop/keep' }] }],
+  });
+});
+
 test('an Exception of a policy that failed is not called unused', async () => {
   const broken = policy({ evaluate: 'function evaluate() error("no") end' });
   expect(await cli(SELECT, inFolder(broken, exception('keep')))).toMatchObject({ code: 1, stderr: '' });

@@ -69,15 +69,23 @@ function createAnswerMeasure(input: readonly JsonObject[], maxBytes: number): (a
   };
 }
 
-function readAnswer(task: AggregateTask, input: readonly JsonObject[], returned: Json | undefined): ScriptAnswer {
+function readAnswer(
+  task: AggregateTask,
+  input: readonly JsonObject[],
+  returned: Json | undefined,
+  output: ScriptOutput,
+): ScriptAnswer {
   const { contract, script, upstream, sources, collectsResources } = task;
   refuseMisspeltKey(returned, contract === 'classification' ? 'matching' : 'resources', joinScripts(script));
   if (contract === 'classification') return { verdict: readMatching(returned) };
   const objects = contract === 'health' ? readHealth(returned) : readSelection(returned, upstream);
   const findSource = sources && createSourceFinder(input, sources);
+  const given = new Set(input);
   const matches = objects.map((object) => {
     const source = findSource?.(object.resource);
-    return { ...toMatch(object.resource, object, collectsResources), ...(source && { source }) };
+    const match = { ...toMatch(object.resource, object, collectsResources), ...(source && { source }) };
+    if (match.resource && !given.has(object.resource)) output.addAltered(match as { resource: JsonObject });
+    return match;
   });
   return { matches: [...mergeMatches(matches).values()] };
 }
@@ -133,11 +141,22 @@ export function performAggregate(
     return answerBytes > maxBytes ? { answerBytes } : { ...answer, answerBytes };
   };
   // What is returned is read under the meter too, since a small table can stand for an enormous value.
-  const work = (print: ScriptOutput['print']): AggregateReply =>
+  const work = (output: ScriptOutput): AggregateReply =>
     sandbox.runWithBudget([0, 0], budget, () => {
-      const context = { now: task.now, print, checkpoint: trial?.checkpoint, cluster: task.cluster, lookups };
+      const context = {
+        now: task.now,
+        print: output.print,
+        checkpoint: trial?.checkpoint,
+        cluster: task.cluster,
+        lookups,
+      };
       const run = createLuaRunner(task.script, context, recorder?.createTracer(0));
-      const answer = readAnswer(task, input, run({ entry: 'evaluate', input: { name: 'resources', value: input } }));
+      const answer = readAnswer(
+        task,
+        input,
+        run({ entry: 'evaluate', input: { name: 'resources', value: input } }),
+        output,
+      );
       refuseLookedUpMatches(answer, input, lookups);
       return addSize(answer);
     });

@@ -1,3 +1,4 @@
+import { findCoveringExceptions, toExceptionFields } from '../../model/exception.ts';
 import type { Limits } from '../../model/limits.ts';
 import { DEFAULT_NAMESPACE, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
@@ -6,7 +7,6 @@ import type { ListPage } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
-import { nameExceptions } from '../merge-matches.ts';
 import { readExactItem } from '../page-items.ts';
 import { checkSizeLimits, getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
 import { joinCode, type PageSelector, type PageTask, type PrintedLine, type SelectorFindings } from '../tasks.ts';
@@ -54,7 +54,11 @@ function addJudgement(
   if (!verdict) return faultBytes;
   const match = toMatch(object, verdict, collectsResources);
   if (source) match.source = source;
-  if (exceptions) Object.assign(match, nameExceptions(exceptions, { ...match, namespace }, object.metadata?.labels));
+  if (exceptions)
+    Object.assign(
+      match,
+      toExceptionFields(findCoveringExceptions(exceptions, { ...match, namespace }, object.metadata?.labels)),
+    );
   const json = feedsAggregate ? stringifyAnyDepth(object) : undefined;
   const { resourceVersion, creationTimestamp, deletionTimestamp } = object.metadata ?? {};
   const state = namesListed && {

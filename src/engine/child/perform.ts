@@ -25,7 +25,7 @@ function performOutline({ lua, limits }: OutlineTask, sandbox: Sandbox<PrintedLi
 
 function performTransform(task: TransformTask, sandbox: Sandbox<PrintedLine>): Reply {
   const { limits, script, now, cluster, object } = task;
-  const work = (print: ScriptOutput['print']): { json: string; message?: string } => {
+  const work = ({ print }: ScriptOutput): { json: string; message?: string } => {
     const run = sandbox.runWithBudget([0, 0], getCompileBudget(limits), () =>
       createLuaRunner(script, { now, print, cluster }),
     );

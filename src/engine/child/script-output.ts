@@ -4,6 +4,7 @@ import type { Script } from '../../model/origin.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { findSecrets, isValuesField, listSecretValues } from '../../secrets/find-secrets.ts';
 import { maskTexts } from '../../secrets/masking.ts';
+import { maskJson } from '../../secrets/script-values.ts';
 import { joinScripts, measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
 import type { ScriptLookups } from './lookups.ts';
 import { toScriptFault } from './lua-runner.ts';
@@ -17,6 +18,8 @@ export interface ScriptOutput {
   /** Names the objects that the next run is given. */
   begin(input: readonly JsonObject[]): void;
   print: (text: string) => void;
+  /** Notes a collected object that the script built or altered, into which it may have copied a value. `end` masks it. */
+  addAltered(holder: { resource: JsonObject }): void;
   /** Masks the `message` of each holder in place. It also masks and sends the printed lines that were kept back. */
   end(holders: readonly MessageHolder[]): void;
 }
@@ -60,6 +63,7 @@ export function createScriptOutput(
   let input: readonly JsonObject[] = [];
   let values: string[] | undefined;
   let keptBack: { message: string }[] = [];
+  const altered: { resource: JsonObject }[] = [];
 
   // Most runs say nothing, so the input is searched only once there is something to mask.
   const getValues = (): string[] => {
@@ -80,15 +84,22 @@ export function createScriptOutput(
       if (keptBack.length > 0 || getValues().length > 0) keptBack.push({ message: text });
       else sandbox.sendNote({ from, text });
     },
+    addAltered: (holder) => void altered.push(holder),
     end(holders) {
       const computed = [...keptBack, ...holders].filter(
         (it) => it?.message && !code.includes(it.message),
       ) as typeof keptBack;
-      if (computed.length > 0 && getValues().length > 0) {
+      if (computed.length + altered.length > 0 && getValues().length > 0) {
         const publicText = [code, ...new Set(listPublicWords([...input, ...(lookups?.objectsRead ?? [])]))].join('\n');
-        const messages = computed.map(({ message }) => message);
-        const masked = maskTexts(messages, getValues(), publicText);
-        for (const [index, holder] of computed.entries()) holder.message = masked[index] ?? '';
+        const texts = new Set(computed.map(({ message }) => message));
+        // The first pass only gathers the objects' texts, so that all of them are masked at once.
+        const gather = (text: string): string => texts.add(text) && text;
+        for (const { resource } of altered) maskJson(resource, code, { mask: gather });
+        const masked = maskTexts([...texts], getValues(), publicText);
+        const byText = new Map(Array.from(texts, (text, index) => [text, masked[index] ?? '']));
+        const mask = (text: string): string => byText.get(text) ?? '';
+        for (const holder of computed) holder.message = mask(holder.message);
+        for (const holder of altered) holder.resource = maskJson(holder.resource, code, { mask }) as JsonObject;
       }
       for (const { message } of keptBack) sandbox.sendNote({ from, text: message });
     },
@@ -100,14 +111,14 @@ export function runMasked<Reply>(
   { script, printRoom }: { script: Script; printRoom: number },
   sandbox: Sandbox<PrintedLine>,
   input: readonly JsonObject[],
-  work: (print: ScriptOutput['print']) => Reply,
+  work: (output: ScriptOutput) => Reply,
   listMessages: (reply: Reply) => MessageHolder[],
   lookups?: ScriptLookups,
 ): Reply | { fault: ScriptFault } {
   const output = createScriptOutput(sandbox, joinScripts(script), 0, printRoom, lookups);
   output.begin(input);
   try {
-    const reply = work(output.print);
+    const reply = work(output);
     output.end(listMessages(reply));
     return reply;
   } catch (error) {

@@ -14,7 +14,7 @@ const MAX_TEXT_LENGTH = 10_000;
 const identifierSchema = createPatternSchema(
   /^[A-Za-z][-\w]{0,62}$/,
   "a name: use a letter, and then letters, digits, '-' or '_'",
-);
+).refine((name) => name !== 'true' && name !== 'false', 'reads as a boolean, as y, n, on and off do: quote the key');
 
 const lookupSelectorSchema = resourceSelectorSchema
   .pick({

@@ -17,6 +17,7 @@ import { type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../../m
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { isInNamespaces, readsCluster } from '../../model/selection.ts';
 import { describeTypes } from '../../model/type-match.ts';
+import { findOwner } from '../../model/workloads.ts';
 import type { ListedObject } from '../object-lookup.ts';
 import { type ExplainTarget, findObjectsByName } from '../object-lookup.ts';
 import { createSecretMasker } from '../secret-masker.ts';
@@ -132,7 +133,8 @@ async function explainObject(
     );
   }
   const aggregate = wholeRun && explainAggregate(context, wholeRun, ref);
-  const exceptions = findCoveringExceptions(spec.exceptions ?? [], { ...ref, namespace }, object.metadata?.labels);
+  const owned = { ...ref, namespace, owner: findOwner(object) };
+  const exceptions = findCoveringExceptions(spec.exceptions ?? [], owned, object.metadata?.labels);
   const explained: ExplainedObject = {
     ...ref,
     ...combineOutcomes(selectors, aggregate),

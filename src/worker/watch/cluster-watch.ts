@@ -10,6 +10,7 @@ import { saveResults } from '../jobs/finished-runs.ts';
 import { ChangeJudge } from './change-judge.ts';
 import type { Confirmer } from './confirmer.ts';
 import { Evaluator, requireWatchableLists } from './evaluator.ts';
+import { NewKindDetector } from './new-kinds.ts';
 import { SharedWatches } from './shared-watch.ts';
 import { type WatchAccess, WatchedSelection } from './watched-selection.ts';
 
@@ -152,6 +153,7 @@ export class ClusterWatch {
     const api = context.clusters.connect(parseClusterId(cluster), user);
     const access = {
       watches: new SharedWatches(api, (error) => context.onWarning(cluster, `a watch ended: ${describeError(error)}`)),
+      newKinds: new NewKindDetector(api, context.signal),
       stalls: this.#confirmer.stalls,
       changeJudge: new ChangeJudge(context, cluster),
       evaluator: new Evaluator(context, cluster, api),

@@ -12,6 +12,7 @@ import type { ChangeJudge } from './change-judge.ts';
 import type { Confirmable, Confirmation } from './confirmer.ts';
 import type { Evaluator } from './evaluator.ts';
 import { computeGraceMs, computeHandOverGraceMs, isBroken, type Lag } from './lag.ts';
+import type { NewKindDetector } from './new-kinds.ts';
 import type { SharedWatches } from './shared-watch.ts';
 import type { StallDetector } from './stalls.ts';
 import { StoredResult } from './stored-result.ts';
@@ -23,6 +24,7 @@ import type { Subscription } from './subscription.ts';
 /** What the selections that impersonate one user on one cluster share. */
 export interface WatchAccess {
   watches: SharedWatches;
+  newKinds: NewKindDetector;
   stalls: StallDetector;
   changeJudge: ChangeJudge;
   evaluator: Evaluator;
@@ -41,6 +43,8 @@ type SessionEndReason =
   | 'WatchExpired'
   /** The API server refused a watch, or could not be reached for too long. */
   | 'WatchFailed'
+  /** The cluster has begun to serve an optional kind. */
+  | 'KindInstalled'
   /** An object has changed, and cannot be judged by itself. */
   | 'ObjectsChanged';
 
@@ -75,6 +79,8 @@ export class WatchedSelection implements Confirmable {
   #behindSince?: number;
   #changesWaitUntil = 0;
   #judgingWaitsUntil = 0;
+  #hasNewKind = false;
+  #stopWaitingForKinds = (): void => {};
   #wake = (): void => {};
 
   /** The selection stops when the context's signal aborts. `target` is what Redis holds for it now. */
@@ -105,6 +111,7 @@ export class WatchedSelection implements Confirmable {
       }
     } finally {
       stopForwarding();
+      this.#stopWaitingForKinds();
       this.#subscribe([]);
     }
   }
@@ -157,6 +164,7 @@ export class WatchedSelection implements Confirmable {
     if (!target) return { reason: 'ResultOverwritten', waitMs: restartMs };
     const end = this.#subscriptions.find((it) => it.end)?.end;
     if (end) return { reason: end, waitMs: restartMs };
+    if (this.#hasNewKind) return { reason: 'KindInstalled', waitMs: restartMs };
     const dueMs = (target.state?.due ?? 0) - this.#context.db.now();
     if (!this.#tracker && this.#behindSince !== undefined) {
       const waitMs = Math.max(this.#behindSince + DEBOUNCE_MS, this.#changesWaitUntil) - now;
@@ -171,6 +179,8 @@ export class WatchedSelection implements Confirmable {
     if (this.hasRun) onWatchSessionEnd(cluster, reason);
     const hadFailed = this.hasRun && this.#stored.result?.reason !== undefined;
     this.#isSubmitted = false;
+    this.#hasNewKind = false;
+    this.#stopWaitingForKinds();
     this.#needsProbe ||= this.#subscriptions.some(({ end }) => end === 'WatchFailed');
     const [parsed, evaluator] = [this.#parsed, this.#access[this.#needsProbe ? 'probingEvaluator' : 'evaluator']];
     const [definition] = toStoredDefinitions([parsed]) as [Definition];
@@ -189,6 +199,10 @@ export class WatchedSelection implements Confirmable {
     this.#needsProbe &&= !result || waitsForRetry(result);
     this.#tracker = undatedAnswer && evaluation.track?.(undatedAnswer);
     this.#subscribe(waitsForRetry(result) ? [] : evaluation.lists);
+    this.#stopWaitingForKinds = this.#access.newKinds.waitFor(evaluation.unservedTypes ?? [], () => {
+      this.#hasNewKind = true;
+      this.#wake();
+    });
     this.#noteCaughtUp(started);
     if (hadFailed && this.#tracker) onWatchSessionEnd(cluster, 'SelectionRecovered');
   }

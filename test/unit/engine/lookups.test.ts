@@ -176,6 +176,18 @@ describe('ms.lookup', () => {
     expect(JSON.stringify(outcomes)).not.toContain('correct-horse');
   });
 
+  test("masks a Secret's value that an aggregate script copies into a collected object", async () => {
+    const password = Buffer.from('correct-horse').toString('base64');
+    const aggregatedSelection = script(`obj[1].metadata.annotations = {copy = ms.lookup("secrets")[1].data.password}
+      return {resources = obj}`);
+    const rest = { aggregatedSelection, collectResources: true };
+    const spec = toSpec('return {matching = true}', { secrets: { ...POD, kind: 'Secret' } }, rest);
+    const outcome = await run(spec, [service('a/s'), object('Secret', 'a/db', { data: { password } })]);
+    expect(completed(outcome).answer.matches.map(({ resource }) => resource)).toEqual([
+      object('Service', 'a/s', { metadata: { annotations: { copy: '[masked]' } }, spec: { selector: { app: 'web' } } }),
+    ]);
+  });
+
   test('an aggregate script cannot return a looked-up object as a match', async () => {
     const aggregatedSelection = script('return {resources = ms.lookup("pods", {namespace = "b"})}');
     expect(await run(toSpec('return {matching = true}', undefined, { aggregatedSelection }), objects)).toMatchObject({

@@ -55,6 +55,18 @@ describe('namespaces', () => {
     expect(source.queries).toMatchObject(['shop', 'team-1'].map((namespace) => ({ namespace, checkNamespace: true })));
   });
 
+  test.each([
+    ['beside a wildcard', { namespaces: ['shop', 'shpo', 'team-*'] }],
+    ['with an aggregate script', { namespaces: ['shop', 'shpo'], aggregatedSelection: lua('return {}') }],
+  ])('a name that does not exist gets a warning %s, on a cluster and in files', async (_, fields) => {
+    const spec = { resourceSelectors: [POD], ...fields };
+    const live = await run(specOf('Selection', spec), [object('Namespace', 'shop'), ...objects]);
+    expect(completed(live).warnings).toEqual(['the namespace shpo does not exist']);
+    expect((await evaluate(toDocument(spec), objects)).warnings).toEqual([
+      'the files hold nothing in the namespace shpo',
+    ]);
+  });
+
   test('an aggregate script still sees the other namespaces', async () => {
     const aggregatedSelection = lua('return {resources = input, message = #input .. " seen"}');
     const result = await evaluate(
@@ -122,6 +134,25 @@ describe("a match's owner", () => {
     expect(await findOwner(pod('n/p'), memorySource(objects))).toBe(owner);
   });
 
+  test.each([
+    [{ kind: 'Deployment', group: 'apps', namespace: 'n', name: 'w*' }, ['by-hand', 'usual']],
+    [{ kind: 'Deployment', namespace: 'elsewhere' }, undefined],
+    [{ kind: 'Deployment', group: 'other.example.com' }, undefined],
+    [{ name: 'web' }, undefined],
+  ])('brings it under the Exception %j for that workload, also in the selection of a write', async (entry, names) => {
+    const objects = [
+      pod('n/usual', ownedBy('apps/v1', 'ReplicaSet', 'web-5d9c', { labels: { 'pod-template-hash': '5d9c' } })),
+      pod('n/by-hand', ownedBy('apps/v1', 'ReplicaSet', 'own')),
+      pod('n/other', ownedBy('apps/v1', 'StatefulSet', 'web')),
+      object('ReplicaSet', 'n/own', ownedBy('apps/v1', 'Deployment', 'web')),
+    ];
+    const spec = {
+      ...specOf('Selection', { resourceSelectors: [POD] }),
+      exceptions: [{ name: 'e', objects: [entry] }],
+    };
+    expect(completed(await run(spec, objects)).answer.excepted?.map(({ name }) => name)).toEqual(names);
+  });
+
   test('is the ReplicaSet itself if those may not be listed', async () => {
     const source = sourceFrom(async function* (query) {
       if (query.kind !== 'Pod') throw new MoonsieveError('Forbidden', 'no');
@@ -146,6 +177,23 @@ describe('ms.cluster', () => {
     expect(JSON.parse(matches?.[0]?.message ?? '')).toEqual({ ...options.cluster, version: 'v1.34.3' });
   });
 
+  test('is never silently empty, however a script reaches it', async () => {
+    const read = async (expression: string) => {
+      const script = lua(
+        `local ms = require("moonsieve") return {matching = true, message = ${expression}.labels.env}`,
+      );
+      const options = { cluster: { labels: { env: 'prod' } } };
+      const result = await evaluate(
+        toDocument({ resourceSelectors: [{ ...POD, evaluate: script }] }),
+        [pod('p')],
+        options,
+      );
+      return result.reason ?? result.matches?.[0]?.message;
+    };
+    const spellings = ['ms . cluster', 'ms.\n  cluster', 'ms["cluster"]', 'ms["clu" .. "ster"]'];
+    expect(await Promise.all(spellings.map(read))).toEqual(['prod', 'prod', 'prod', 'LuaError']);
+  });
+
   test('has no version in files, and a cluster that does not tell its own fails only the scripts that read it', async () => {
     expect((await evaluate(document, [pod('p')])).matches?.[0]?.message).not.toContain('version');
     const source = {
@@ -155,4 +203,24 @@ describe('ms.cluster', () => {
     const specs = [parseDefinition(document).spec, specOf('Selection', { resourceSelectors: [POD] })];
     expect(await engine.select(specs, source)).toMatchObject([{ reason: 'Timeout' }, { counts: { matched: 1 } }]);
   });
+});
+
+test('a script that reaches an undeclared parameter indirectly fails, and a module gets nil', async () => {
+  const runBody = (body: string) => {
+    const modules = { m: 'return require("moonsieve").params.other' };
+    const evaluateScript = lua(`local params = require("moonsieve").params ${body}`);
+    const spec = {
+      parameters: { kind: 'Pod', unset: null },
+      modules,
+      resourceSelectors: [{ ...POD, evaluate: evaluateScript }],
+    };
+    return evaluate(toDocument(spec), [pod('p')]);
+  };
+  expect(await runBody('return {matching = params.knd == "Pod"}')).toMatchObject({
+    reason: 'LuaError',
+    errors: [{ line: 2, message: 'spec.parameters has no "knd"' }],
+  });
+  const allowed =
+    'params["own"] = 1 return {matching = params["own"] == 1 and params.unset == nil and require("m") == true}';
+  expect((await runBody(allowed)).matches).toHaveLength(1);
 });

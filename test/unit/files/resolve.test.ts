@@ -108,6 +108,7 @@ describe('use', () => {
       /^p.yaml:6: spec.namespaces\[1\]: is not among the namespaces of base/,
     ],
     ['use: ./base.yaml\nnamespaces:', /^p.yaml:6: spec.namespaces: is blank/],
+    ['resourceSelectors: [{kind: Pod}]\nparameters: {n: 1}', /^p.yaml:6: .* reads as a boolean, as y, n/],
     ['use: ./base.yaml\nnamespaces: []', /^p.yaml:6: spec.namespaces: is empty/],
   ])('%j is refused', async (spec, message) => {
     const others = {

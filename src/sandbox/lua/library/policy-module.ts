@@ -1,9 +1,11 @@
 import { isJsonObject, type Json, type JsonObject } from '../../../model/json.ts';
 import { type LabelRequirement, type Labels, matchesLabels, takesValues } from '../../../model/labels.ts';
+import { toOwnLine } from '../../../model/origin.ts';
 import type { LookupFilter } from '../../../model/selection.ts';
 import { fromJson, fromLazyJson, toJson } from '../json.ts';
 import { type Bytes, type LuaValue, Table, toBytes, toText } from '../value.ts';
 import { raise } from '../vm/errors.ts';
+import { findScriptLine, isAssigningField } from '../vm/threads.ts';
 import { type Arguments, defineLibrary, type Library } from './arguments.ts';
 import { getRunState } from './run-state.ts';
 
@@ -98,12 +100,33 @@ function matchesSelector(args: Arguments): boolean {
 
 const NATIVE_FUNCTIONS = defineLibrary({ lookup, matchesSelector });
 
+/**
+ * No one can set a parameter that the policy does not declare, so a script that reads one has misspelt it. A module may
+ * serve several policies, and gets nil.
+ */
+function openParameters(parameters: JsonObject): Table {
+  const table = fromJson(parameters) as Table;
+  table.onRead = (key) => {
+    if (typeof key !== 'string' || Object.hasOwn(parameters, toText(key)) || table.fields?.has(key)) return;
+    const line = findScriptLine() ?? 0;
+    if (toOwnLine(line) === line && !isAssigningField())
+      refuse(`spec.parameters has no ${JSON.stringify(toText(key))}`);
+  };
+  return table;
+}
+
+function refuseCluster(): never {
+  return refuse("ms.cluster is known only to a policy's script that spells it out, and not through a computed key");
+}
+
 /** Makes one run's `require("moonsieve")`, from the functions that are written in Lua and those of this file. */
 export function openPolicyModule(written: Library): Table {
-  const { parameters = {}, cluster = { labels: {} } } = getRunState().policy;
+  const { parameters = {}, cluster } = getRunState().policy;
   const field = (key: Bytes): LuaValue => {
-    if (key === 'params') return fromJson(parameters);
-    return key === 'cluster' ? fromJson(cluster) : (written.get(key) ?? NATIVE_FUNCTIONS.get(key));
+    if (key === 'params') return openParameters(parameters);
+    if (key === 'cluster')
+      return cluster ? fromJson(cluster) : new Table([], { field: refuseCluster, keys: refuseCluster });
+    return written.get(key) ?? NATIVE_FUNCTIONS.get(key);
   };
   return new Table([], { field, keys: () => [...written.keys(), ...NATIVE_FUNCTIONS.keys(), 'params', 'cluster'] });
 }

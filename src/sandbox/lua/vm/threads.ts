@@ -4,6 +4,7 @@ import {
   LUA_FRAME,
   type LuaClosure,
   ltm,
+  OP,
   type Proto,
   type SharedState,
   type Thread,
@@ -72,6 +73,12 @@ export function listUserFrames(): Frame[] {
 
 export function getCurrentInstruction({ l_code, l_savedpc }: Frame): Instruction | undefined {
   return l_code[l_savedpc - 1];
+}
+
+/** fengari reads a field before it assigns to it, so a table that watches its reads needs to tell the two apart. */
+export function isAssigningField(): boolean {
+  const opcode = getCurrentInstruction(running.thread.ci)?.opcode;
+  return opcode === OP.OP_SETTABLE || opcode === OP.OP_SETTABUP;
 }
 
 export function getCurrentLine(frame: Frame): number | undefined {
