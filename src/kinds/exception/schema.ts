@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { listBuiltInResources } from '../../model/built-in-resources.ts';
 import type { ObjectPattern } from '../../model/exception.ts';
 import { createPatternSchema } from '../../model/field-schemas.ts';
 import { isJsonObject } from '../../model/json.ts';
 import { labelSelectorSchema, selectorStringSchema } from '../../model/label-schemas.ts';
 import type { FieldPath } from '../../model/origin.ts';
+import { matchesWildcard } from '../../model/type-match.ts';
 import { createInvalidError, type FieldError, validate } from '../../model/validate.ts';
 import { type DocumentMetadata, type SpecReader, TENANT_LABELS } from '../common-fields.ts';
 
@@ -49,11 +51,27 @@ function findNulls(value: unknown, path: FieldPath): FieldError[] {
   return isJsonObject(value) ? Object.entries(value).flatMap(([key, field]) => findNulls(field, [...path, key])) : [];
 }
 
+/** Kinds are compared exactly, so a name that only kubectl takes, such as `svc` or `Services`, would protect nothing. */
+function explainMisspeltKind({ group, kind }: ObjectFields): string | undefined {
+  if (kind === undefined) return undefined;
+  const meant = listBuiltInResources().find(
+    (it) => matchesWildcard(group ?? '*', it.group) && [...it.names, ...it.shortNames].includes(kind.toLowerCase()),
+  );
+  const fault = `${JSON.stringify(kind)} would cover nothing`;
+  if (/^[a-z]/.test(kind)) {
+    return `${fault}: write ${meant?.kind ?? "the kind as in the object's manifest, which starts with a capital"}`;
+  }
+  if (!meant || meant.kind === kind) return undefined;
+  return `${fault}: write ${meant.kind}, or give the group if you mean a custom resource`;
+}
+
 function findEntryFaults(entry: ObjectFields, path: FieldPath, confinedTo: string | undefined): FieldError[] {
   const { kind, namespace, name, selector } = entry;
   if (selector?.length === 0 || selector?.some((it) => it.operator === 'NotIn' && it.values?.includes(''))) {
     return [{ path: [...path, 'selector'], message: BLANK }];
   }
+  const misspelling = explainMisspeltKind(entry);
+  if (misspelling) return [{ path: [...path, 'kind'], message: misspelling }];
   if (!(kind ?? namespace ?? name ?? selector)) {
     const advice = 'give a kind, a namespace, a name or a selector, or write name: "*" if you mean every object';
     return [{ path, message: `names no object: ${advice}` }];

@@ -61,12 +61,24 @@ describe('an Exception', () => {
     ['spec.objects[0].selector: is blank', { objects: [{ kind: 'Pod', selector: {} }] }],
     ['spec.objects[0].selector: is blank', { objects: [{ selector: 'env!=' }] }],
     ['spec.objects[0].names: unknown field', { objects: [{ kind: 'Pod', names: ['a'] }] }],
+    ['kind: "service" would cover nothing: write Service', { objects: [{ kind: 'service' }] }],
+    ['kind: "services" would cover nothing: write Service', { objects: [{ kind: 'services' }] }],
+    ['kind: "svc" would cover nothing: write Service', { objects: [{ kind: 'svc', group: '' }] }],
+    ['kind: "Ingresses" would cover nothing: write Ingress,', { objects: [{ kind: 'Ingresses' }] }],
+    ['kind: "Configmap" would cover nothing: write ConfigMap,', { objects: [{ kind: 'Configmap' }] }],
+    ['kind: "PVC" would cover nothing: write PersistentVolumeClaim,', { objects: [{ kind: 'PVC', group: '*' }] }],
+    ['kind: "widget*" would cover nothing: write the kind as in', { objects: [{ kind: 'widget*' }] }],
     ['spec.until: is blank', { until: null }],
     ['spec.until: "2027-03-01" is not a time', { until: '2027-03-01' }],
     ['spec.until: "2027-02-30T00:00:00Z" is not a time', { until: '2027-02-30T00:00:00Z' }],
     ['spec.clusterSelector: unknown field', { clusterSelector: 'env=prod' }],
   ])('is refused with %s', (message, spec) => {
     expect(() => read(spec)).toThrow(message);
+  });
+
+  test("takes any kind that an object can have, even a built-in kind's short name in another group", () => {
+    const objects = [{ kind: 'Endpoints' }, { kind: '*Set' }, { kind: 'Widgets' }, { group: 'a.example', kind: 'IP' }];
+    expect(read({ objects }).exception?.objects).toEqual(objects);
   });
 
   test('with a namespace covers only objects that it says are in it', () => {
