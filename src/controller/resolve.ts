@@ -1,6 +1,7 @@
 import { resolveDocuments, type WrittenDocument } from '../files/resolve.ts';
 import { parseDefinition } from '../kinds/parse.ts';
 import type { Definition } from '../model/definition.ts';
+import { hasReason, MoonsieveError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { NO_ORIGIN } from '../model/origin.ts';
 import { validate } from '../model/validate.ts';
@@ -34,9 +35,30 @@ function toWritten(resource: CustomResource): WrittenDocument {
   return { value: toDocument(resource) as unknown as Json, origin: NO_ORIGIN };
 }
 
+async function parseResource(resource: CustomResource, chain: readonly CustomResource[]): Promise<Definition> {
+  const others = chain.filter((it) => it !== resource).map(toWritten);
+  const [resolved] = await resolveDocuments([toWritten(resource)], { others });
+  return parseDefinition(resolved?.value);
+}
+
+/** Throws Invalid, with its name, for the last of the used Selections that is invalid. Those before it inherit its fault. */
+async function checkUsedResources(used: readonly CustomResource[], chain: readonly CustomResource[]): Promise<void> {
+  for (const resource of used.toReversed()) {
+    await parseResource(resource, chain).catch((cause: unknown) => {
+      if (!hasReason(cause, 'Invalid')) throw cause;
+      const message = `it uses the Selection ${resource.metadata.name}, which is invalid: ${cause.message}`;
+      throw new MoonsieveError('Invalid', message, { cause });
+    });
+  }
+}
+
 /** Returns the resource's definition, whose document stands alone. Throws Invalid or NoTarget if it cannot run. */
 export async function resolveResource(context: ResolveContext): Promise<Definition> {
-  const others = (await readUsedResources(context)).map(toWritten);
-  const [resolved] = await resolveDocuments([toWritten(context.resource)], { others });
-  return checkResourceDefinition(parseDefinition(resolved?.value));
+  const used = await readUsedResources(context);
+  const chain = [context.resource, ...used];
+  const definition = await parseResource(context.resource, chain).catch(async (error: unknown) => {
+    await checkUsedResources(used, chain);
+    throw error;
+  });
+  return checkResourceDefinition(definition);
 }

@@ -71,3 +71,17 @@ test('a resource uses a bundled policy, even of its own name, and never a path o
     );
   }
 });
+
+test('a fault in a used resource is reported with its name, and a fault of the user is not', async () => {
+  const { controller, resource, selector, statusWhen, name } = await setUp();
+  const writeBase = (fields: object) =>
+    resource('Selection', { resourceSelectors: [selector(fields)] }, { name: `${name}-base` });
+  await writeBase({ nmae: 'a' });
+  await resource('Selection', { use: `${name}-base` }, { name: `${name}-middle` });
+  const user = await resource('Selection', { clusters, use: `${name}-middle`, interval: 'often' });
+  controller();
+  const message = `it uses the Selection ${name}-base, which is invalid: spec.resourceSelectors[0].nmae: unknown field`;
+  await statusWhen(user, 'Invalid', { ready: { message } });
+  await writeBase({});
+  await statusWhen(user, 'Invalid', { ready: { message: expect.stringMatching(/^spec\.interval/) } });
+});
