@@ -1230,54 +1230,26 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          required:
-            - spec
+          x-kubernetes-preserve-unknown-fields: true
           properties:
             spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
-              required:
-                - policies
-                - objects
-                - reason
               properties:
                 policies:
-                  type: array
-                  items:
-                    type: string
+                  x-kubernetes-preserve-unknown-fields: true
                   nullable: true
                 clusters:
-                  type: array
-                  items:
-                    type: string
+                  x-kubernetes-preserve-unknown-fields: true
                   nullable: true
                 objects:
-                  type: array
-                  items:
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                    properties:
-                      group:
-                        type: string
-                        nullable: true
-                      kind:
-                        type: string
-                        nullable: true
-                      namespace:
-                        type: string
-                        nullable: true
-                      name:
-                        type: string
-                        nullable: true
-                      selector:
-                        x-kubernetes-preserve-unknown-fields: true
-                        nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
                   nullable: true
                 reason:
-                  type: string
+                  x-kubernetes-preserve-unknown-fields: true
                   nullable: true
                 until:
-                  type: string
+                  x-kubernetes-preserve-unknown-fields: true
                   nullable: true
             status:
               type: object

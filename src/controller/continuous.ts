@@ -1,13 +1,20 @@
 import type { DefinitionDocument, ResultSummary } from '../client/index.ts';
 import { formatClusterId, parseClusterId } from '../model/cluster.ts';
 import type { Definition } from '../model/definition.ts';
-import { asMoonsieveError, hasReason, isRetryable } from '../model/errors.ts';
-import { toCanonicalJson } from '../model/hash.ts';
+import { asMoonsieveError, isRetryable } from '../model/errors.ts';
 import type { Failure } from '../model/result.ts';
 import type { RegistrySnapshot } from './cluster-registry.ts';
+import { findUnstoredException } from './exceptions.ts';
 import { type Inventories, mergeInventories, readInventories } from './inventory.ts';
 import { getKindTraits } from './kinds.ts';
-import { catchRefusal, ORPHANED, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
+import {
+  catchRefusal,
+  isSpecStored,
+  ORPHANED,
+  REMOVED,
+  type ReconcileContext,
+  type Reconciler,
+} from './reconcile-context.ts';
 import { resolveResource } from './resolve.ts';
 import { type CustomResource, formatDefinitionName, toDocument } from './resource.ts';
 import { type Observation, toClusterInfo } from './status.ts';
@@ -94,30 +101,22 @@ function isUpToDate({ summaries, undelivered, registry }: FleetView, { hash }: D
   return !hasOtherVersion && summaries.some(({ status }) => status !== 'Removed');
 }
 
-/** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
-export async function isSpecStored(
-  { client, resource }: Pick<ReconcileContext, 'client' | 'resource'>,
-  { document }: Definition,
-): Promise<boolean> {
-  try {
-    const stored = await client.get(formatDefinitionName(resource));
-    return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
-  } catch (error) {
-    if (!hasReason(error, 'NotFound') && isRetryable(asMoonsieveError(error).reason)) throw error;
-    return false;
-  }
-}
-
 export const continuousReconciler: Reconciler = {
   async apply(context) {
     const { resource, fleet, activity, state } = context;
     let view = await readFleetView(context);
     let hasSubmitted = false;
+    let awaitedException: string | undefined;
     const refusal = await catchRefusal(async () => {
       const definition = await resolveResource(context);
       const wasSent = state.lastSent === computeFingerprint(resource, definition, view.registry);
       if (wasSent && isUpToDate(view, definition) && (await isSpecStored(context, definition))) return;
       const fingerprint = computeFingerprint(resource, definition, await fleet.refreshRegistry());
+      // A Selection that ran before its Exceptions were stored would report the objects that they cover as matches.
+      if (!definition.writes && !(await isSpecStored(context, definition))) {
+        awaitedException = await findUnstoredException(context, definition);
+        if (awaitedException) return;
+      }
       const clusters = await submit(context, definition.document as unknown as DefinitionDocument, view);
       [state.lastSent, hasSubmitted] = [fingerprint, true];
       // A definition without a target cannot be told from a lost one, so it is submitted at each resync, in silence.
@@ -126,6 +125,7 @@ export const continuousReconciler: Reconciler = {
       const wasRunning = view.summaries.some(({ status, hash }) => status !== 'Removed' && hash === definition.hash);
       activity.reportSubmit(resource, clusters, isEdited || (clusters > 0 && !wasRunning));
     });
+    if (awaitedException) return { clusters: [], awaitedException };
     if (hasSubmitted) view = await readFleetView(context, view);
     return { clusters: toClusterInfo(resource.kind, view.summaries), inventories: view.inventories, refusal };
   },

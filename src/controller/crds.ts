@@ -37,6 +37,15 @@ function toStructuralSchema(schema: JsonSchema, verbatim: boolean): object {
   };
 }
 
+/**
+ * Names the fields of a spec, and accepts any content. `kubectl apply` goes on after a resource that the API server
+ * rejects, so an Action would run without a mistyped Exception. One that is stored and invalid holds the Action back.
+ */
+function toLenientSchema({ properties = {} }: JsonSchema): object {
+  const fields = Object.keys(properties).map((name) => [name, { ...PRESERVE_UNKNOWN_FIELDS, nullable: true }]);
+  return { type: 'object', ...PRESERVE_UNKNOWN_FIELDS, properties: Object.fromEntries(fields) };
+}
+
 /** Returns the fields of `statusSchema` that a resource of this kind can have. */
 function buildStatusSchema(kind: ResourceKind): z.ZodType {
   const { hasTargets, writes, tracksInventory, runsOnce } = getKindTraits(kind);
@@ -69,12 +78,16 @@ function buildPrinterColumns(kind: ResourceKind): object[] {
 export function buildCrds(): object[] {
   return RESOURCE_KINDS.map((kind) => {
     const plural = `${kind.toLowerCase()}s`;
-    const spec = z.toJSONSchema(getKindTraits(kind).specSchema, { io: 'input' });
+    const { specSchema, hasTargets } = getKindTraits(kind);
+    const spec = z.toJSONSchema(specSchema, { io: 'input' });
     const status = z.toJSONSchema(buildStatusSchema(kind), { io: 'input' });
     const openAPIV3Schema = {
       type: 'object',
-      required: ['spec'],
-      properties: { spec: toStructuralSchema(spec, true), status: toStructuralSchema(status, false) },
+      ...(hasTargets ? { required: ['spec'] } : PRESERVE_UNKNOWN_FIELDS),
+      properties: {
+        spec: hasTargets ? toStructuralSchema(spec, true) : toLenientSchema(spec),
+        status: toStructuralSchema(status, false),
+      },
     };
     return {
       apiVersion: 'apiextensions.k8s.io/v1',

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { ExceptionStatus } from '../client/index.ts';
+import { exceptionSpecSchema } from '../kinds/exception/schema.ts';
 import { parseDefinition } from '../kinds/parse.ts';
 import type { Definition } from '../model/definition.ts';
 import { describeError, hasReason, MoonsieveError } from '../model/errors.ts';
 import { coversPolicy } from '../model/exception.ts';
 import { validate } from '../model/validate.ts';
-import { isSpecStored } from './continuous.ts';
-import { catchRefusal, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
+import { catchRefusal, isSpecStored, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
 import { type CustomResource, formatDefinitionName, GROUP, resourceSchema, toDocument, VERSION } from './resource.ts';
 
-// This file reconciles Exception resources, and keeps an Action from being submitted before those that cover it are.
+// This file reconciles Exception resources, and keeps an Action or a Selection from being submitted before those that cover it.
 
 async function readStatus({ client, resource }: ReconcileContext): Promise<ExceptionStatus | undefined> {
   return (await client.exceptions(formatDefinitionName(resource)))[0];
@@ -59,29 +59,35 @@ async function listExceptionResources({ api }: ReconcileContext): Promise<Custom
   return resources.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 
-const policiesSchema = z.object({ policies: z.array(z.string().regex(/^[^/]+$/)).min(1) });
+const policiesSchema = z.object({ policies: exceptionSpecSchema.shape.policies });
 
-/** An Exception whose `policies` are at fault may have been meant for any Action. */
-function mayCover({ spec }: CustomResource, action: Definition): boolean {
+/** An Exception whose `policies` are at fault may have been meant for any policy. */
+function mayCover({ spec }: CustomResource, policy: Definition): boolean {
   const parsed = policiesSchema.safeParse(spec);
-  return !parsed.success || coversPolicy(parsed.data, action);
+  return !parsed.success || coversPolicy(parsed.data, policy);
 }
 
 /**
- * Returns the name of an Exception resource that covers the Action and has not reached Redis yet. Throws if the
- * Exceptions cannot be listed, or if one that may cover the Action is invalid, since its author meant to protect something.
+ * Returns the name of an Exception resource that covers the policy and has not reached Redis yet. For an Action, this throws
+ * if the Exceptions cannot be listed, or if one that may cover it is invalid, since its author meant to protect something.
+ * A Selection writes nothing, so it goes on without those.
  */
 export async function findUnstoredException(
   context: ReconcileContext,
-  action: Definition,
+  policy: Definition,
 ): Promise<string | undefined> {
-  for (const resource of await listExceptionResources(context)) {
-    if (!mayCover(resource, action)) continue;
+  const resources = await listExceptionResources(context).catch((error: unknown) => {
+    if (policy.writes || hasReason(error, 'Cancelled')) throw error;
+    return [];
+  });
+  for (const resource of resources) {
+    if (!mayCover(resource, policy)) continue;
     const { name } = resource.metadata;
     let definition: Definition;
     try {
       definition = parseDefinition(toDocument(resource));
     } catch (error) {
+      if (!policy.writes) continue;
       throw new MoonsieveError(
         'Invalid',
         `the Exception ${name} may cover it, and is invalid: ${describeError(error)}`,

@@ -1,11 +1,13 @@
 import type { Client } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { toFailure } from '../model/build-result.ts';
-import { MoonsieveError } from '../model/errors.ts';
+import type { Definition } from '../model/definition.ts';
+import { asMoonsieveError, hasReason, isRetryable, MoonsieveError } from '../model/errors.ts';
+import { toCanonicalJson } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import type { Activity } from './activity.ts';
 import type { FleetMonitor } from './fleet-monitor.ts';
-import type { CustomResource } from './resource.ts';
+import { type CustomResource, formatDefinitionName } from './resource.ts';
 import type { Observation } from './status.ts';
 
 // This is the contract between reconcile.ts and the reconcilers: continuous.ts, run-once.ts and exceptions.ts.
@@ -74,5 +76,19 @@ export async function catchRefusal(submit: () => unknown): Promise<Failure | und
   } catch (error) {
     if (!(error instanceof MoonsieveError) || error.mayHaveApplied) throw error;
     return toFailure(error);
+  }
+}
+
+/** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
+export async function isSpecStored(
+  { client, resource }: Pick<ReconcileContext, 'client' | 'resource'>,
+  { document }: Definition,
+): Promise<boolean> {
+  try {
+    const stored = await client.get(formatDefinitionName(resource));
+    return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
+  } catch (error) {
+    if (!hasReason(error, 'NotFound') && isRetryable(asMoonsieveError(error).reason)) throw error;
+    return false;
   }
 }

@@ -83,7 +83,7 @@ export const metadataSchema = z.object({
 export type ObjectMeta = z.output<typeof metadataSchema>;
 
 /** A Selection, SyncSet, Action or Exception in the management cluster. Its spec has not been checked yet. */
-export const resourceSchema = z.object({
+export const resourceSchema = z.looseObject({
   apiVersion: z.string(),
   kind: z.enum(RESOURCE_KINDS),
   metadata: metadataSchema,
@@ -118,10 +118,11 @@ function readWrittenSpec({ metadata, spec }: CustomResource): CustomResource['sp
 
 /** Returns the resource as the document that the client's `submit` takes. */
 export function toDocument(resource: CustomResource): DefinitionDocument {
-  const { apiVersion, kind, metadata } = resource;
+  // Only an Exception can have other fields here, such as an `until` that is indented too little. They are refused later.
+  const { apiVersion, kind, metadata, spec: _spec, status: _status, ...others } = resource;
   const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
   const spec = readWrittenSpec(resource);
-  return { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
+  return { ...others, apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels, annotations }, spec };
 }
 
 /** Returns a resource's definition, or throws Invalid or NoTarget if it cannot run as a resource. */

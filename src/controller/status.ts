@@ -23,7 +23,7 @@ export interface Observation {
   startedGeneration?: number;
   /** An Action is about to be submitted. */
   starting?: true;
-  /** An Action is not submitted until the Exception of this name has been. */
+  /** An Action or a Selection is not submitted until the Exception of this name has been. */
   awaitedException?: string;
   /** For an Exception, this is what Redis has of it. */
   exception?: ExceptionStatus;

@@ -73,6 +73,48 @@ test('an invalid Exception holds back the Actions that it names, and no other', 
   expect(await live()).toEqual(['a']);
 });
 
+test('the API server takes a mistyped Exception, so that it holds back the Action beside it', async () => {
+  const { controller, worker, put, resource, selector, statusWhen, name, live, hub } = await setUp();
+  await Promise.all([worker({ allowWrites: true }), put('a'), put('b')]);
+  const spec = exceptionSpec({ policies: [name] });
+  const known = await resource('Exception', { ...spec, reason: undefined });
+  const action = await resource('Action', { clusters, actionType: 'Delete', resourceSelectors: [selector()] });
+  controller();
+  for (const [fault, fields] of [
+    ['spec.reason: is required', {}],
+    ['spec.policies: expected array', { spec: { ...spec, policies: name } }],
+    ['spec.objects[0].name: must be a string', { spec: { ...spec, objects: [{ name: 1 }] } }],
+    ['until: unknown field', { spec, until: '2020-01-01T00:00:00Z' }],
+    ['spec.policies: is required', { spec: undefined }],
+  ] as const) {
+    await hub.apply({ ...known, ...fields });
+    const ready = { message: expect.stringContaining(fault) };
+    await Promise.all([statusWhen(known, 'Invalid', { ready }), statusWhen(action, 'Invalid', { ready })]);
+  }
+  expect(await live()).toEqual(['a', 'b']);
+  await resource('Exception', spec);
+  await statusWhen(action, 'Provisioned');
+  expect(await live()).toEqual(['a']);
+});
+
+test('after Redis has lost its data, a Selection waits for its Exceptions, but not for an invalid one', async () => {
+  const { controller, worker, put, resource, selector, statusWhen, name, proxy, wipe, client } = await setUp();
+  await Promise.all([worker(), put('a'), put('b')]);
+  await resource('Exception', exceptionSpec({ policies: [name], reason: ' ' }), { name: `invalid-${name}` });
+  await resource('Exception', exceptionSpec({ policies: [name] }));
+  const selection = await resource('Selection', { clusters, resourceSelectors: [selector()] });
+  controller();
+  await statusWhen(selection, 'Provisioned', { matched: 1 });
+  const held = proxy.on(`/exceptions/${name}`, { hold: true });
+  await eventually(() => held.hits > 0);
+  await wipe();
+  const ready = { message: `it waits for the Exception ${name} to be stored` };
+  await statusWhen(selection, 'Provisioning', { ready });
+  expect(await client.definitions()).toEqual([]);
+  held.release();
+  await statusWhen(selection, 'Provisioned', { matched: 1 });
+});
+
 test('a controller that may not list Exceptions runs Selections, and holds back Actions', async () => {
   const { controller, worker, put, resource, selector, statusWhen, proxy, live } = await setUp();
   await Promise.all([worker({ allowWrites: true }), put('a')]);
