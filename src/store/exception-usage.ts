@@ -8,6 +8,7 @@ import {
   hasExpired,
   type NamedException,
 } from '../model/exception.ts';
+import { isRefusedByException } from '../model/exception-refusal.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Failure } from '../model/result.ts';
 import { readNamedPolicies } from './covered-targets.ts';
@@ -27,6 +28,11 @@ interface NamedPolicy {
 }
 
 const isCurrent = ({ summary }: ExceptionTally): boolean => summary.status === 'Provisioned' && !summary.overdue;
+
+function countExcepted(tally: ExceptionTally, exception: string): number {
+  if (isRefusedByException(tally.summary, exception)) return 1;
+  return isCurrent(tally) ? (tally.byException.get(exception) ?? 0) : 0;
+}
 
 function assessUse(
   { exception }: NamedException,
@@ -66,9 +72,7 @@ function describeException(named: NamedException, stored: readonly NamedPolicy[]
   const following = listCovered(policies.filter(({ record }) => followsExceptions(record)));
   const until = exception.until === undefined ? undefined : new Date(exception.until).toISOString();
   const isOver = hasExpired(exception, now);
-  const counts = isOver
-    ? []
-    : covered.filter(isCurrent).map((it) => it.byException.get(formatExceptionName(named)) ?? 0);
+  const counts = isOver ? [] : covered.map((it) => countExcepted(it, formatExceptionName(named)));
   const excepted = counts.reduce((sum, count) => sum + count, 0);
   return {
     ...(namespace && { namespace }),

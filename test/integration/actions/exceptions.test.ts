@@ -70,6 +70,15 @@ describe('an Action on matches', () => {
     expect(await names()).toEqual(['a', 'b']);
   });
 
+  test('warns of a namespace that does not exist, also in a dry run', async () => {
+    const { client, run } = await startActions();
+    const resourceSelectors = [{ version: 'v1', kind: 'ConfigMap', name: 'a' }];
+    const document = action({ actionType: 'Delete', resourceSelectors, namespaces: ['nope'] });
+    const warnings = [expect.stringContaining('nope')];
+    expect(await client.submit(document, { dryRun: true })).toMatchObject([{ plan: [], warnings }]);
+    expect(await run(document)).toMatchObject({ status: 'Provisioned', warnings });
+  });
+
   test('does not delete a Namespace in which an Exception covers objects', async () => {
     const { client, namespace, run } = await startActions();
     await client.submit(exception({ objects: [{ kind: 'ConfigMap', namespace }] }));
@@ -98,6 +107,7 @@ describe('an Action on a named object', () => {
       expect(await run(document)).toMatchObject({ reason: 'Protected', failureMessage });
     }
     expect(writes()).toEqual([]);
+    expect(await client.exceptions()).toMatchObject([{ state: 'InUse', excepted: 1 }]);
     await client.remove('known');
     await run(named('Delete', {}, { deleteOptions: { propagationPolicy: 'Background' } }));
     expect(await names()).toEqual([]);

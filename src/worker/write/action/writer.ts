@@ -74,11 +74,11 @@ async function findSubmitTime({ lockHolder, context }: ActionRun, api: ClusterAp
   return now - measureAge(lockHolder) + (clocksAgree ? 0 : skew + CLOCK_RESOLUTION_MS);
 }
 
-/** Returns a row for each object that the Action will write to, and the matches that Exceptions spare. */
+/** Returns a row for each object that the Action will write to, the matches that Exceptions spare, and the selection's warnings. */
 async function chooseObjects(
   run: ActionRun,
   api: ClusterApi,
-): Promise<{ rows: ActionRow[]; excepted?: Match[] } | Failure> {
+): Promise<{ rows: ActionRow[]; excepted?: Match[]; warnings?: string[] } | Failure> {
   const { context, definition } = run;
   const { operation } = run.definition.writes;
   const submitted = operation.verb === 'Create' ? undefined : await findSubmitTime(run, api);
@@ -90,7 +90,11 @@ async function chooseObjects(
   if ('reason' in outcome) return outcome;
   // An Action reports nothing that its scripts said, since that may quote an encrypted definition.
   const excepted = outcome.answer.excepted?.map(({ message: _message, resource: _resource, ...match }) => match);
-  return { rows: chooseMatches(definition.spec, run.definition.writes, outcome, submitted), excepted };
+  return {
+    rows: chooseMatches(definition.spec, run.definition.writes, outcome, submitted),
+    excepted,
+    warnings: outcome.warnings,
+  };
 }
 
 function createActionContext(
@@ -169,11 +173,11 @@ async function startAction(run: ActionRun, api: ClusterApi, save: SaveActionReco
     const chosen = await chooseObjects(run, api).catch(toFailure);
     run.context.signal.throwIfAborted();
     if ('reason' in chosen) return reportWithoutRecord(run, chosen);
-    const { rows, excepted } = chosen;
+    const { rows, excepted, warnings } = chosen;
     const record = { id: randomBytes(8).toString('hex'), hash: run.definition.hash, frozen, changed: frozen, rows };
     const outcome = await continueAction(run, api, record, save);
     if (retriesConflicts && outcome.failure?.reason === 'Conflict' && tries < MAX_UPDATE_ATTEMPTS) continue;
-    return excepted ? { ...outcome, fields: { ...outcome.fields, excepted } } : outcome;
+    return { ...outcome, fields: { ...outcome.fields, ...(excepted && { excepted }), ...(warnings && { warnings }) } };
   }
 }
 
