@@ -10,6 +10,7 @@ import type { FleetHealth, WorkerInfo } from '../model/workers.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import type { Relabelling } from '../store/membership.ts';
 import type { AddOptions, LabelOptions, RegisteredCluster } from './clusters.ts';
+import type { DroppedTargets } from './definitions.ts';
 import type { Diff } from './diff.ts';
 import type { EventOptions } from './events.ts';
 import type { MatchesPage } from './results.ts';
@@ -50,6 +51,8 @@ interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
   once?: boolean;
   /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
   fieldValidation?: FieldValidation;
+  /** It is called once the change is stored, and before any wait, if that takes definitions off clusters. */
+  onDropped?: (dropped: DroppedTargets[]) => void;
   /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */
   inventories?: readonly { cluster: Cluster; inventory?: readonly TrackedObject[] }[];
 }

@@ -14,7 +14,7 @@ import { readFleetHealth, readWorkers } from '../store/workers.ts';
 import type { Client, ClientSettings, Cluster } from './api.ts';
 import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
 import { FleetConnection } from './connection.ts';
-import { remove, submit } from './definitions.ts';
+import { type DroppedTargets, remove, submit } from './definitions.ts';
 import { diff } from './diff.ts';
 import { copyDocument, copyNamedDocument, findSelectedPolicy, resolveDefinitions } from './documents.ts';
 import { events } from './events.ts';
@@ -28,12 +28,15 @@ import type { ProgressOptions } from './waiting.ts';
 const toClusterName = (cluster: Cluster): string =>
   cluster && typeof cluster === 'object' ? formatClusterId(cluster) : cluster;
 
+const createFunctionSchema = <T>(): z.ZodType<T> =>
+  z.custom<T>((value) => typeof value === 'function', 'must be a function');
+
 /** A misspelt `prefix` would otherwise reach another fleet. */
 const settingsSchema = z.strictObject({
   redis: z.custom<RedisSettings['redis']>(),
   prefix: z.string().min(1, 'cannot be empty').optional(),
   secretKey: secretKeySchema.optional(),
-  permit: z.custom<() => void>((value) => typeof value === 'function', 'must be a function').optional(),
+  permit: createFunctionSchema<() => void>().optional(),
 });
 
 const clusterSchema = z.custom<Cluster>().transform(toClusterName);
@@ -63,9 +66,7 @@ const addSchema = labelSchema.extend({ replace: z.boolean().optional() });
 /** A misspelt `clusters` would otherwise make `remove` take the definition off every cluster. */
 const targetSchema = waitSchema.extend({
   clusters: z.array(clusterSchema).optional(),
-  onProgress: z
-    .custom<ProgressOptions['onProgress']>((value) => typeof value === 'function', 'must be a function')
-    .optional(),
+  onProgress: createFunctionSchema<ProgressOptions['onProgress']>().optional(),
 });
 
 const changeSchema = targetSchema.extend({ wait: z.boolean().optional(), summaries: z.boolean().optional() });
@@ -75,6 +76,7 @@ const submitSchema = changeSchema.extend({
   asAction: z.boolean().optional(),
   once: z.boolean().default(false),
   fieldValidation: fieldValidationSchema.optional(),
+  onDropped: createFunctionSchema<(dropped: DroppedTargets[]) => void>().optional(),
   inventories: z
     .array(
       z.object({ cluster: clusterSchema.pipe(clusterIdSchema), inventory: z.array(trackedObjectSchema).default([]) }),

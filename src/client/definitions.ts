@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { encryptDefinition } from '../kinds/encrypted-definition.ts';
 import { getKind } from '../kinds/registry.ts';
-import { clusterIdSchema } from '../model/cluster.ts';
-import { type Definition, definitionId } from '../model/definition.ts';
+import { type ClusterRef, clusterIdSchema, parseClusterId } from '../model/cluster.ts';
+import { type Definition, type DefinitionIdentity, definitionId } from '../model/definition.ts';
 import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
 import { type ResultSummary, summarizeResult } from '../model/result.ts';
@@ -10,7 +10,7 @@ import { validate } from '../model/validate.ts';
 import type { SecretKey } from '../secrets/encryption.ts';
 import { findAction, forgetAction } from '../store/actions.ts';
 import { wakeCoveredTargets } from '../store/covered-targets.ts';
-import { findDefinition } from '../store/definitions.ts';
+import { findDefinition, parseDefinitionId } from '../store/definitions.ts';
 import type { Inventories } from '../store/inventories.ts';
 import { resolveClusters } from '../store/registry.ts';
 import { removeDefinition } from '../store/removals.ts';
@@ -68,7 +68,13 @@ async function applyChange(
   return results ?? awaitResults(fleet.db, targets, read, options).catch(failAfterStoring);
 }
 
+/** A definition, and the clusters that a submit has taken it off. */
+export interface DroppedTargets extends DefinitionIdentity {
+  clusters: ClusterRef[];
+}
+
 interface SubmitRequest extends ChangeRequest {
+  onDropped?: (dropped: DroppedTargets[]) => void;
   dryRun?: boolean;
   inventories?: Inventories;
   secretKey?: SecretKey;
@@ -85,6 +91,14 @@ async function prepareDefinitions(given: readonly GivenDocument[], options: Subm
   return definitions;
 }
 
+function listDroppedTargets(plans: readonly SubmitPlan[]): DroppedTargets[] {
+  return plans.flatMap(({ dropped = [] }) =>
+    dropped[0]
+      ? { ...parseDefinitionId(dropped[0].definition), clusters: dropped.map(({ cluster }) => parseClusterId(cluster)) }
+      : [],
+  );
+}
+
 export async function submit(
   fleet: FleetConnection,
   given: readonly GivenDocument[],
@@ -99,9 +113,17 @@ export async function submit(
   }
   // Nothing is awaited before this call, which gives the submit its place among the client's other changes.
   const names = given.map(({ name }) => name);
-  return applyChange(fleet, names, options, async () =>
-    submitDefinitions(fleet.db, await prepareDefinitions(given, options), clusters, options.inventories),
-  );
+  return applyChange(fleet, names, options, async () => {
+    const definitions = await prepareDefinitions(given, options);
+    const plans = await submitDefinitions(fleet.db, definitions, clusters, options.inventories);
+    const dropped = listDroppedTargets(plans);
+    try {
+      if (dropped.length > 0) options.onDropped?.(dropped);
+    } catch (error) {
+      throw markMayHaveApplied(error);
+    }
+    return plans;
+  });
 }
 
 export function remove(

@@ -17,6 +17,7 @@ export type { Relabelling } from '../store/membership.ts';
 export type { Client } from './api.ts';
 export { connect } from './client.ts';
 export type { RegisteredCluster } from './clusters.ts';
+export type { DroppedTargets } from './definitions.ts';
 export type { Diff } from './diff.ts';
 export type { MatchesPage } from './results.ts';
 export type { DefinitionInfo } from './stored-definitions.ts';

@@ -12,6 +12,7 @@ import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
 import { describeForStore, queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
+import type { TargetId } from './layout.ts';
 import { findOverdueClusters, markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
@@ -53,6 +54,8 @@ export interface SubmitPlan {
   targets: DesiredTarget[];
   /** The targets that are written, whose clusters need a job. */
   written: DesiredTarget[];
+  /** The targets that ran until this submit, and that the definition no longer selects. */
+  dropped?: TargetId[];
   /** What the prunes on dropped clusters wait for. */
   replacement?: Pick<DefinitionRecord, 'awaited' | 'stranded'>;
   /** For an Exception, which has no targets, this is what it covered before the change and covers after it. */
@@ -139,7 +142,7 @@ function planTargets(
       plan.written.push(target);
     }
   }
-  return plan;
+  return { ...plan, dropped: plan.written.filter(({ desired }) => desired.removing) };
 }
 
 /** Makes the removals in a Sync set's plan wait for the clusters that take their place, since the edit may be a typo. */

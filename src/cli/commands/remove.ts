@@ -12,10 +12,11 @@ import {
   readTimeForAges,
   toReportedResults,
 } from '../results.ts';
+import { callForEachPolicy, findStoredPack } from '../stored-packs.ts';
 
 export const removeCommand = defineCommand({
-  usage: 'remove <name>',
-  summary: 'Remove a definition, or take it off some clusters',
+  usage: 'remove <name|pack>',
+  summary: 'Remove a definition or a pack, or take it off some clusters',
   flags: {
     '--cluster <name>': { help: 'take it off this cluster only', type: z.array(clusterIdSchema) },
     '--forget': {
@@ -34,7 +35,12 @@ export const removeCommand = defineCommand({
     const summaries = acceptsSummaries(output);
     const options = { clusters, forget, orphan, wait, summaries, mustExist: true, ...toWaitOptions(flags) };
     return withClient(flags, async (client) => {
-      const results = toReportedResults(await client.remove(name, options));
+      const pack = forget ? undefined : await findStoredPack(client, name);
+      const results = pack
+        ? await callForEachPolicy(pack, async (id) =>
+            toReportedResults(await client.remove(id, { ...options, onProgress: undefined })),
+          )
+        : toReportedResults(await client.remove(name, options));
       printResults(results, output, 'overview', { now: await readTimeForAges(client, results) });
       await explainWaiting(client, results.filter(awaitsWorker));
       // An overdue answer does not fail the command that removes it.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Client, ExceptionStatus } from '../../client/index.ts';
+import type { Client, DefinitionInfo, ExceptionStatus } from '../../client/index.ts';
 import { clusterIdSchema } from '../../model/cluster.ts';
 import { namespaceSchema } from '../../model/field-schemas.ts';
 import { describeExceptionState, formatExceptionTable, needsAttention } from '../../report/exception-status.ts';
@@ -18,6 +18,7 @@ import {
   readTimeForAges,
   toReportedResults,
 } from '../results.ts';
+import { callForEachPolicy, findStoredPack, type StoredPack } from '../stored-packs.ts';
 import { printError, printJson, printLines, printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
@@ -43,6 +44,19 @@ async function readResults(
   return namespace === undefined ? results : results.map((result) => narrowToNamespace(result, namespace));
 }
 
+async function readDefinitions(
+  client: Client,
+  name: string | undefined,
+  pack: StoredPack | undefined,
+): Promise<DefinitionInfo[]> {
+  return pack ? callForEachPolicy(pack, (id) => client.definitions(id)) : client.definitions(name);
+}
+
+async function readPackExceptions(client: Client, { ids }: StoredPack): Promise<ExceptionStatus[]> {
+  const all = await client.exceptions();
+  return all.filter((it) => it.state === 'Unreadable' || it.definitions.some((id) => ids.includes(id)));
+}
+
 /** The table and JSON have a place for Exceptions. With any other format, those that need attention go to stderr. */
 function printStatus(
   results: readonly ReportedResult[],
@@ -64,8 +78,8 @@ function printStatus(
 }
 
 export const statusCommand = defineCommand({
-  usage: 'status [name]',
-  summary: 'Show the fleet, or the matches of one definition',
+  usage: 'status [name|pack]',
+  summary: 'Show the fleet, or the matches of one definition or pack',
   flags: FLAGS,
   examples: [
     'moonsieve status',
@@ -75,15 +89,19 @@ export const statusCommand = defineCommand({
   run: ([name], flags) =>
     withClient(flags, async (client) => {
       const view = name === undefined ? 'overview' : 'details';
+      const pack = name === undefined ? undefined : await findStoredPack(client, name);
       // A definition without a target is on no cluster, so the overview of some clusters leaves it out.
-      const definitions = flags.cluster && name === undefined ? [] : await client.definitions(name);
+      const definitions = flags.cluster && name === undefined ? [] : await readDefinitions(client, name, pack);
       if (name !== undefined && definitions.length === 0) {
         printResults([], flags.output, view);
         printError(`no definition is called ${name}: moonsieve status lists them`);
         return 1;
       }
-      const results = await readResults(client, name, flags);
-      const exceptions = await client.exceptions(name);
+      const results = await (pack
+        ? callForEachPolicy(pack, (id) => readResults(client, id, flags))
+        : readResults(client, name, flags));
+      const exceptions = await (pack ? readPackExceptions(client, pack) : client.exceptions(name));
+      if (pack?.missing.length) warn(`these policies of ${name} are not stored: ${pack.missing.join(', ')}`);
       const withoutTarget = definitions.filter(({ hasTarget, reason }) => reason && !hasTarget);
       if (results.length + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
       const fleet = { withoutTarget, now: await readTimeForAges(client, results) };

@@ -1,7 +1,9 @@
-import type { Client } from '../../client/index.ts';
+import type { Client, DroppedTargets } from '../../client/index.ts';
+import { formatClusterId } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { formatExceptionName, listExceptions } from '../../model/exception.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { describeExceptionState } from '../../report/exception-status.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { addClusterSelector, CLUSTER_SELECTOR_FLAG } from '../cluster-selector.ts';
@@ -93,8 +95,16 @@ async function submitPolicies(client: Client, policies: FleetPolicy[], flags: Su
   const { cluster: clusters, wait, dryRun, output } = flags;
   const summaries = !wait && !dryRun && acceptsSummaries(output);
   const documents = policies.map(({ document }) => document);
-  const options = { clusters, wait, dryRun, summaries, ...toWaitOptions(flags) };
+  const options = { clusters, wait, dryRun, summaries, onDropped: warnOfDroppedTargets, ...toWaitOptions(flags) };
   return toReportedResults(await client.submit(documents, options));
+}
+
+/** Packs share policies, so to submit one with another selector can take a policy off clusters that nobody had in mind. */
+function warnOfDroppedTargets(dropped: DroppedTargets[]): void {
+  for (const [clusters, group] of groupBy(dropped, (it) => it.clusters.map(formatClusterId).join(', '))) {
+    const names = group.map(formatDefinitionName).join(', ');
+    warn(`this submit replaces the earlier targets, and so takes these off ${clusters}: ${names}`);
+  }
 }
 
 async function warnOfMissingTargets(
