@@ -90,35 +90,78 @@ rules:
     resources: [storageversionmigrations]
     verbs: [list, watch]
   # The pack unused reads these custom resources, where they are installed, to find what they refer to.
+  - apiGroups: [acme.cert-manager.io]
+    resources: [challenges, orders]
+    verbs: [list, watch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [list, watch]
+  - apiGroups: [argocd-image-updater.argoproj.io]
+    resources: [imageupdaters]
+    verbs: [list, watch]
   - apiGroups: [argoproj.io]
     resources:
+      - analysisruns
       - analysistemplates
       - applications
       - applicationsets
       - appprojects
+      - argocdexports
+      - argocds
       - clusteranalysistemplates
       - clusterworkflowtemplates
       - cronworkflows
+      - eventbus
+      - eventsources
+      - experiments
+      - notificationsconfigurations
+      - rolloutmanagers
       - rollouts
+      - sensors
+      - workfloweventbindings
+      - workflows
       - workflowtemplates
     verbs: [list, watch]
+  - apiGroups: [build.openshift.io]
+    resources: [buildconfigs, builds]
+    verbs: [list, watch]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datasources, datavolumes]
+    verbs: [list, watch]
   - apiGroups: [cert-manager.io]
-    resources: [certificates, clusterissuers, issuers]
+    resources: [certificaterequests, certificates, clusterissuers, issuers]
     verbs: [list, watch]
   - apiGroups: [extensions.istio.io]
-    resources: [wasmplugins]
+    resources: [trafficextensions, wasmplugins]
     verbs: [list, watch]
   - apiGroups: [external-secrets.io]
-    resources: [clustersecretstores, externalsecrets, pushsecrets, secretstores]
+    resources:
+      - clusterexternalsecrets
+      - clusterpushsecrets
+      - clustersecretstores
+      - externalsecrets
+      - pushsecrets
+      - secretstores
+    verbs: [list, watch]
+  - apiGroups: [fluxcd.controlplane.io]
+    resources: [fluxinstances, resourcesetinputproviders, resourcesets]
     verbs: [list, watch]
   - apiGroups: [gateway.envoyproxy.io]
-    resources: [clienttrafficpolicies, securitypolicies]
+    resources:
+      - backends
+      - backendtrafficpolicies
+      - clienttrafficpolicies
+      - envoyextensionpolicies
+      - envoypatchpolicies
+      - envoyproxies
+      - httproutefilters
+      - securitypolicies
     verbs: [list, watch]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [backendtlspolicies, gatewayclasses, gateways, grpcroutes, httproutes, listenersets, referencegrants]
     verbs: [list, watch]
   - apiGroups: [gateway.networking.x-k8s.io]
-    resources: [xlistenersets, xmeshes]
+    resources: [xbackends, xlistenersets, xmeshes]
     verbs: [list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -133,7 +176,7 @@ rules:
     resources: [clustertriggerauthentications, scaledjobs, triggerauthentications]
     verbs: [list, watch]
   - apiGroups: [kubevirt.io]
-    resources: [virtualmachines]
+    resources: [virtualmachineinstances, virtualmachines]
     verbs: [list, watch]
   - apiGroups: [kustomize.toolkit.fluxcd.io]
     resources: [kustomizations]
@@ -174,6 +217,15 @@ rules:
   - apiGroups: [projectcontour.io]
     resources: [httpproxies]
     verbs: [list, watch]
+  - apiGroups: [promoter.argoproj.io]
+    resources: [clusterscmproviders, scmproviders, webrequestcommitstatuses]
+    verbs: [list, watch]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    verbs: [list, watch]
+  - apiGroups: [sailoperator.io]
+    resources: [istiocnis, istiorevisions, istios, ztunnels]
+    verbs: [list, watch]
   - apiGroups: [security.istio.io]
     resources: [authorizationpolicies]
     verbs: [list, watch]
@@ -187,10 +239,16 @@ rules:
     resources: [buckets, gitrepositories, helmcharts, helmrepositories, ocirepositories]
     verbs: [list, watch]
   - apiGroups: [tekton.dev]
-    resources: [pipelines, tasks]
+    resources: [customruns, pipelineruns, pipelines, stepactions, taskruns, tasks, verificationpolicies]
     verbs: [list, watch]
   - apiGroups: [traefik.io]
     resources: [ingressroutes, ingressroutetcps, middlewares, serverstransports, tlsoptions, tlsstores]
+    verbs: [list, watch]
+  - apiGroups: [triggers.tekton.dev]
+    resources: [clustertriggerbindings, eventlisteners, triggerbindings, triggers, triggertemplates]
+    verbs: [list, watch]
+  - apiGroups: [trust-manager.io]
+    resources: [clusterbundles]
     verbs: [list, watch]
   - apiGroups: [trust.cert-manager.io]
     resources: [bundles]

@@ -2,14 +2,17 @@
 --   workloads        Pods, workloads and their revisions
 --   roles, bindings  RBAC, of namespaces and of the cluster
 --   definitions      the metadata of the CRDs
---   referrers        any other objects, in which every text may be a name
+--   referrers        any other objects, in which every text may be a name, and every selector may select
+--   admissionPolicies, admissionBindings  the validating and the mutating ones
 local ms = require("moonsieve")
 local pods = require("moonsieve.pods")
+local admission = require("moonsieve.unused.admission")
 local Clients = require("moonsieve.unused.clients")
 local conventions = require("moonsieve.unused.conventions")
 local Mentions = require("moonsieve.unused.mentions")
 local Names = require("moonsieve.unused.names")
 local Operators = require("moonsieve.unused.operators")
+local Selectors = require("moonsieve.unused.selectors")
 
 local unused = {}
 
@@ -22,6 +25,7 @@ local SKIPPED_FIELDS = conventions.toSet("apiVersion kind metadata status binary
 -- What these name is looked for in a namespace that they do not state: that of a proxy's Pods, or one from a template.
 local FAR_REACHING_KINDS = conventions.toSet([[
   networking.istio.io/Gateway networking.istio.io/DestinationRule networking.istio.io/EnvoyFilter argoproj.io/ApplicationSet
+  fluxcd.controlplane.io/ResourceSet
 ]])
 
 local function collectPodTexts(workload, podSpec, containers)
@@ -63,13 +67,23 @@ end
 
 local function noteReferrer(search, referrer)
   local metadata = referrer.metadata or NONE
-  local texts = collectTexts(metadata.annotations, {})
+  local fields = {}
   for field, value in pairs(referrer) do
-    collectTexts(not SKIPPED_FIELDS[field] and value, texts)
+    fields[field] = not SKIPPED_FIELDS[field] and value or nil
   end
+  local texts = collectTexts(fields, collectTexts(metadata.annotations, {}))
   local isFarReaching = FAR_REACHING_KINDS[referrer.apiVersion:gsub("[^/]*$", "", 1) .. referrer.kind]
   local namespace = isFarReaching and "" or Names.getNamespace(referrer)
-  search.mentions:note(texts, { [namespace] = true }, referrer.kind == search.rules.kind and metadata.name)
+  local ownName = referrer.kind == search.rules.kind and metadata.name
+  local reach = search.mentions:note(texts, { [namespace] = true }, ownName)
+  -- A replica often has the name of its source, which it gives as NAMESPACE/NAME.
+  for _, value in pairs(ownName and metadata.annotations or NONE) do
+    search.used:add(tostring(value):match("^([%w-]+)/([^/]+)$"))
+  end
+  if referrer.apiVersion ~= "v1" then
+    reach[namespace] = true
+    search.selectors:note(fields, reach)
+  end
   search.operators:noteResource(referrer)
 end
 
@@ -86,6 +100,7 @@ end
 local function isUsed(search, object)
   return search.used:has(Names.getNamespace(object), object.metadata.name)
     or search.mentions:has(object)
+    or search.selectors:has(object)
     or search.clients:mayRead(object)
     or search.operators:mayUse(object)
     or search.rules.isUsed(object, search)
@@ -95,7 +110,7 @@ end
 local function searchLookups(candidates, rules)
   local used = Names.new()
   local search = { rules = rules, used = used, mentions = Mentions.new(candidates), operators = Operators.new() }
-  search.clients = Clients.new(rules, used)
+  search.clients, search.selectors = Clients.new(rules, used), Selectors.new(candidates, rules)
   -- Every Pod is read, since a webhook may have given one more than its siblings.
   for _, workload in ipairs(ms.lookup("workloads")) do
     noteWorkload(search, workload)
@@ -103,6 +118,7 @@ local function searchLookups(candidates, rules)
   for _, referrer in ipairs(ms.lookup("referrers")) do
     noteReferrer(search, referrer)
   end
+  admission.noteParameters(search)
   rules.noteOthers(search)
   local left = reject(candidates, function(object)
     return isUsed(search, object)
@@ -114,6 +130,7 @@ local function ignore() end
 
 -- Returns those of `resources` that nothing uses. `rules` has what is particular to their kind:
 --   kind, resource   its names in a manifest and in RBAC
+--   shortName        another name that a field may call it by, if it has one
 --   isRole           whether bindings, and not workloads, are what use it
 --   isKept(object)                                   whether a convention keeps the object, before any lookup is read
 --   notePodSpec(use, podSpec, containers, workload)  calls `use` with each name, or `{name}`, in a Pod's fields

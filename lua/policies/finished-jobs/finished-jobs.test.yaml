@@ -45,3 +45,12 @@ cases:
         status: {conditions: [{type: Complete, status: "True", lastTransitionTime: "2026-02-28T00:00:00Z"}]}
     matches:
       - {name: new}
+
+  - name: names the parameter that is no duration
+    parameters: {finishedFor: "7"}
+    objects:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: import, namespace: shop}
+        status: {completionTime: "2020-01-01T00:00:00Z", conditions: [{type: Complete, status: "True"}]}
+    error: the parameter finishedFor must be a duration

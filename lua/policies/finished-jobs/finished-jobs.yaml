@@ -33,5 +33,5 @@ spec:
           if not time or ms.get(obj, "spec.ttlSecondsAfterFinished") or conventions.isKept(obj) then
             return {matching = false}
           end
-          return {matching = ms.age(time) >= ms.duration(ms.params.finishedFor), message = "completed at " .. time}
+          return {matching = ms.age(time) >= conventions.readDuration("finishedFor"), message = "completed at " .. time}
         end

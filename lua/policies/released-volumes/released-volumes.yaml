@@ -42,7 +42,7 @@ spec:
           local policy = ms.get(volume, "spec.persistentVolumeReclaimPolicy", "Retain")
           local message = ("its claim %s/%s is gone, and its reclaim policy is %s"):format(claim.namespace or "", claim.name or "", policy)
           -- The age that matters is that of the release, and not that of the volume.
-          local isRecent = (ms.age(volume.status.lastPhaseTransitionTime) or math.huge) < ms.duration(ms.params.minAge)
+          local isRecent = (ms.age(volume.status.lastPhaseTransitionTime) or math.huge) < conventions.readDuration("minAge")
           if not isRecent then
             table.insert(found, {resource = volume, message = message})
           end

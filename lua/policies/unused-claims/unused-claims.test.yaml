@@ -175,3 +175,21 @@ cases:
           managedFields: [{manager: kube-controller-manager, operation: Update}]
     matches:
       - {name: forgotten}
+
+  - name: keeps what a custom resource selects, and what another claim's annotation names
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mirrored, namespace: shop, labels: {mirror: east}}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: anything, namespace: blog}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: golden, namespace: images}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: forgotten, namespace: shop, annotations: {clone-of: images/golden}}}
+      - apiVersion: example.com/v1
+        kind: Mirror
+        metadata: {name: some, namespace: shop}
+        spec: {pvcSelector: {matchLabels: {mirror: east}}}
+      - apiVersion: example.com/v1
+        kind: Mirror
+        metadata: {name: all, namespace: blog}
+        spec: {pvcSelector: {}}
+    matches:
+      - {name: forgotten}

@@ -44,8 +44,15 @@ spec:
       - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true, metadataOnly: true}
       - {group: monitoring.coreos.com, kind: Alertmanager, optional: true, metadataOnly: true}
       - {group: monitoring.coreos.com, kind: ThanosRuler, optional: true, metadataOnly: true}
+    admissionPolicies:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, optional: true}
+    admissionBindings:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
     referrers:
       - {kind: ConfigMap}
+      - {kind: PersistentVolumeClaim, metadataOnly: true}
       - {group: monitoring.coreos.com, kind: Prometheus, optional: true}
       - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true}
       - {group: monitoring.coreos.com, kind: Alertmanager, optional: true}
@@ -58,13 +65,41 @@ spec:
       - {group: argoproj.io, kind: WorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: ClusterWorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: CronWorkflow, optional: true}
+      - {group: argoproj.io, kind: AnalysisRun, optional: true}
+      - {group: argoproj.io, kind: Experiment, optional: true}
+      - {group: argoproj.io, kind: Workflow, optional: true}
+      - {group: argoproj.io, kind: WorkflowEventBinding, optional: true}
+      - {group: argoproj.io, kind: EventSource, optional: true}
+      - {group: argoproj.io, kind: Sensor, optional: true}
+      - {group: argoproj.io, kind: EventBus, optional: true}
+      - {group: argoproj.io, kind: ArgoCD, optional: true}
+      - {group: argoproj.io, kind: ArgoCDExport, optional: true}
       - {group: kustomize.toolkit.fluxcd.io, kind: Kustomization, optional: true}
       - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true}
       - {group: keda.sh, kind: ScaledJob, optional: true}
       - {group: serving.knative.dev, kind: Service, optional: true}
       - {group: tekton.dev, kind: Task, optional: true}
       - {group: tekton.dev, kind: Pipeline, optional: true}
+      - {group: tekton.dev, kind: PipelineRun, optional: true}
+      - {group: tekton.dev, kind: TaskRun, optional: true}
+      - {group: tekton.dev, kind: CustomRun, optional: true}
+      - {group: triggers.tekton.dev, kind: EventListener, optional: true}
+      - {group: triggers.tekton.dev, kind: Trigger, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerTemplate, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerBinding, optional: true}
+      - {group: triggers.tekton.dev, kind: ClusterTriggerBinding, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: kubevirt.io, kind: VirtualMachineInstance, optional: true}
+      - {group: cdi.kubevirt.io, kind: DataVolume, optional: true}
+      - {group: cdi.kubevirt.io, kind: DataSource, optional: true}
+      - {group: fluxcd.controlplane.io, kind: FluxInstance, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSet, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSetInputProvider, optional: true}
+      - {group: kyverno.io, kind: ClusterPolicy, optional: true}
+      - {group: kyverno.io, kind: Policy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyProxy, optional: true}
+      - {group: apps.openshift.io, kind: DeploymentConfig, optional: true}
+      - {group: moonsieve.dev, kind: SyncSet, optional: true}
       - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: PersistentVolumeClaim
@@ -78,7 +113,7 @@ spec:
       Prometheus = "prometheus-", PrometheusAgent = "prom-agent-", Alertmanager = "alertmanager-", ThanosRuler = "thanos-ruler-",
     }
 
-    local rules = {kind = "PersistentVolumeClaim", resource = "persistentvolumeclaims"}
+    local rules = {kind = "PersistentVolumeClaim", resource = "persistentvolumeclaims", shortName = "pvc"}
 
     -- A name that ends in "-*" stands for every ordinal, since scaling a StatefulSet up brings its claims back.
     function rules.notePodSpec(use, podSpec, _, workload)

@@ -34,14 +34,24 @@ spec:
       - {group: rbac.authorization.k8s.io, kind: RoleBinding}
       - {group: rbac.authorization.k8s.io, kind: ClusterRoleBinding}
     definitions: {group: apiextensions.k8s.io, kind: CustomResourceDefinition, metadataOnly: true}
+    admissionPolicies:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, optional: true}
+    admissionBindings:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
     referrers:
       - {kind: ConfigMap}
       - {group: argoproj.io, kind: Application, optional: true}
       - {group: argoproj.io, kind: ApplicationSet, optional: true}
+      - {group: argoproj.io, kind: ArgoCD, optional: true}
       - {group: kustomize.toolkit.fluxcd.io, kind: Kustomization, optional: true}
       - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true}
       - {group: kyverno.io, kind: ClusterPolicy, optional: true}
       - {group: kyverno.io, kind: Policy, optional: true}
+      - {group: fluxcd.controlplane.io, kind: FluxInstance, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSet, optional: true}
+      - {group: moonsieve.dev, kind: SyncSet, optional: true}
       - {customResourcesInFiles: true}
   resourceSelectors:
     - {group: rbac.authorization.k8s.io, kind: ClusterRole}

@@ -499,3 +499,191 @@ cases:
         spec: {containers: [{name: app}, {name: proxy, args: [--config=edge/routes]}]}
     matches:
       - {name: leftover}
+
+  - name: keeps an admission policy's parameters, by name and by selector
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-name, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-name, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-label, namespace: shop, labels: {param: cap}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-label, namespace: blog, labels: {param: cap}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: other-value, namespace: shop, labels: {param: floor}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: anything, namespace: rules}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicy
+        metadata: {name: named}
+        spec: {paramKind: {apiVersion: v1, kind: ConfigMap}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicyBinding
+        metadata: {name: named}
+        spec: {policyName: named, paramRef: {name: by-name, namespace: shop}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: MutatingAdmissionPolicy
+        metadata: {name: labelled}
+        spec: {paramKind: {apiVersion: v1, kind: ConfigMap}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: MutatingAdmissionPolicyBinding
+        metadata: {name: labelled}
+        spec: {policyName: labelled, paramRef: {selector: {matchLabels: {param: cap}}}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicy
+        metadata: {name: all}
+        spec: {paramKind: {apiVersion: v1, kind: ConfigMap}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicyBinding
+        metadata: {name: all}
+        spec: {policyName: all, paramRef: {namespace: rules, selector: {}}}
+    matches:
+      - {namespace: blog, name: by-name}
+      - {name: other-value}
+
+  - name: minds paramKind, and takes a missing policy to have any
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: in-doubt, namespace: blog}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicy
+        metadata: {name: first}
+        spec: {paramKind: {apiVersion: v1, kind: Secret}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicyBinding
+        metadata: {name: first}
+        spec: {policyName: first, paramRef: {selector: {}}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicy
+        metadata: {name: second}
+        spec: {paramKind: {apiVersion: v1, kind: Secret}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicyBinding
+        metadata: {name: second}
+        spec: {policyName: second, paramRef: {name: forgotten}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: MutatingAdmissionPolicyBinding
+        metadata: {name: first}
+        spec: {policyName: first, paramRef: {namespace: blog, selector: {}}}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps what a Bundle selects
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: root, namespace: trust, labels: {trust: "yes"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: retired, namespace: trust, labels: {trust: "no"}}}
+      - apiVersion: trust.cert-manager.io/v1alpha1
+        kind: Bundle
+        metadata: {name: corp}
+        spec:
+          sources: [{configMap: {selector: {matchLabels: {trust: "yes"}}}}, {secret: {selector: {}}}]
+          target: {configMap: {key: ca}, namespaceSelector: {}}
+    matches:
+      - {name: retired}
+
+  - name: keeps what any form of selector in a custom resource selects
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c1, namespace: shop, labels: {map: a}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c2, namespace: shop, labels: {among: b}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c3, namespace: shop, labels: {exists: c}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c4, namespace: shop, labels: {text: d, zone: e, bare: f}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c5, namespace: shop, labels: {listed: g}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c6, namespace: shop, labels: {inline: h}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c7, namespace: shop, labels: {filled: i}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: c8, namespace: blog, labels: {map: a}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: partly, namespace: shop, labels: {text: d}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: not-among, namespace: shop, labels: {among: z}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere, namespace: mail, labels: {map: a}}}
+      - apiVersion: example.com/v1
+        kind: Loader
+        metadata: {name: main, namespace: shop}
+        spec:
+          alsoIn: blog
+          first: {selector: {map: a}}
+          second: {selector: {matchExpressions: [{key: among, operator: In, values: [a, b]}]}}
+          third: {ruleSelector: {matchExpressions: [{key: exists, operator: Exists}, {key: old, operator: DoesNotExist}]}}
+          fourth: {labelSelector: "text=d, zone in (e,f),bare,!old"}
+          fifth: {selectors: [{matchLabels: {listed: g}}]}
+          sixth: [{name: "*", matchLabels: {inline: h}}]
+          seventh: {selector: {matchLabels: {filled: "{{ tenant }}"}}}
+    matches:
+      - {name: partly}
+      - {name: not-among}
+      - {name: elsewhere}
+
+  - name: lets a selector reach every namespace if its resource selects namespaces
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: board, namespace: blog, labels: {board: main}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: blog}}
+      - apiVersion: example.com/v1
+        kind: Loader
+        metadata: {name: main, namespace: shop}
+        spec: {namespaceSelector: {}, selector: {board: main}}
+    matches:
+      - {name: forgotten}
+
+  - name: is not put off by selectors that are empty, only exclude, are for Pods or nodes, or are malformed
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: forgotten, namespace: shop, labels: {app: web}}}
+      - apiVersion: monitoring.coreos.com/v1
+        kind: Prometheus
+        metadata: {name: main, namespace: shop}
+        spec:
+          serviceMonitorSelector: {}
+          ruleSelector: {matchLabels: {}}
+          probeSelector: {matchExpressions: [{key: app, operator: NotIn, values: [db]}]}
+          nodeSelector: {app: web}
+      - apiVersion: example.com/v1
+        kind: Loader
+        metadata: {name: main, namespace: shop}
+        spec:
+          selector: {}
+          podSelector: {matchLabels: {app: web}}
+          first: {selector: {matchLabels: text, matchExpressions: [7, {operator: In}]}}
+          second: {selector: true, kinds: 3}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps the source of a replica
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: source, namespace: team}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: source, namespace: blog}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: copy, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-from: team/source}}}
+    matches:
+      - {namespace: blog, name: source}
+
+  - name: counts a workload's text where a binding for its group or its user lets it read
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: edge}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: mail}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: routes, namespace: blog}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: proxy, namespace: shop}
+        spec: {containers: [{name: app, args: [--config=routes]}]}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: readers, namespace: edge}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: Group, name: "system:serviceaccounts:shop"}]
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: readers, namespace: mail}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: User, name: "system:serviceaccount:shop:default"}]
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: readers, namespace: blog}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: User, name: "default"}]
+    matches:
+      - {namespace: blog, name: routes}
+
+  - name: names the parameter that is no duration
+    parameters: {minAge: "30"}
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
+    error: the parameter minAge must be a duration such as 90s, 1h30m or 7d, and not "30"

@@ -36,6 +36,12 @@ spec:
       - {group: rbac.authorization.k8s.io, kind: RoleBinding}
       - {group: rbac.authorization.k8s.io, kind: ClusterRoleBinding}
     definitions: {group: apiextensions.k8s.io, kind: CustomResourceDefinition, metadataOnly: true}
+    admissionPolicies:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, optional: true}
+    admissionBindings:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
     referrers:
       - {kind: ConfigMap}
       - {kind: Service, metadataOnly: true}
@@ -43,8 +49,6 @@ spec:
       - {group: networking.k8s.io, kind: Ingress}
       - {group: networking.k8s.io, kind: IngressClass}
       - {group: storage.k8s.io, kind: StorageClass}
-      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
-      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
       - {group: monitoring.coreos.com, kind: Prometheus, optional: true}
       - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true}
       - {group: monitoring.coreos.com, kind: Alertmanager, optional: true}
@@ -57,6 +61,7 @@ spec:
       - {group: trust.cert-manager.io, kind: Bundle, optional: true}
       - {group: networking.istio.io, kind: Gateway, optional: true}
       - {group: networking.istio.io, kind: DestinationRule, optional: true}
+      - {group: networking.istio.io, kind: Sidecar, optional: true}
       - {group: install.istio.io, kind: IstioOperator, optional: true}
       - {group: gateway.networking.k8s.io, kind: GatewayClass, optional: true}
       - {group: gateway.networking.k8s.io, kind: Gateway, optional: true}
@@ -65,6 +70,7 @@ spec:
       - {group: gateway.networking.k8s.io, kind: BackendTLSPolicy, optional: true}
       - {group: gateway.networking.k8s.io, kind: ReferenceGrant, optional: true}
       - {group: gateway.networking.x-k8s.io, kind: XMesh, optional: true}
+      - {group: gateway.networking.x-k8s.io, kind: XBackend, optional: true}
       - {group: argoproj.io, kind: Application, optional: true}
       - {group: argoproj.io, kind: ApplicationSet, optional: true}
       - {group: argoproj.io, kind: Rollout, optional: true}
@@ -73,11 +79,23 @@ spec:
       - {group: argoproj.io, kind: WorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: ClusterWorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: CronWorkflow, optional: true}
+      - {group: argoproj.io, kind: AnalysisRun, optional: true}
+      - {group: argoproj.io, kind: Experiment, optional: true}
+      - {group: argoproj.io, kind: RolloutManager, optional: true}
+      - {group: argoproj.io, kind: Workflow, optional: true}
+      - {group: argoproj.io, kind: WorkflowEventBinding, optional: true}
+      - {group: argoproj.io, kind: EventSource, optional: true}
+      - {group: argoproj.io, kind: Sensor, optional: true}
+      - {group: argoproj.io, kind: EventBus, optional: true}
+      - {group: argoproj.io, kind: ArgoCD, optional: true}
       - {group: kustomize.toolkit.fluxcd.io, kind: Kustomization, optional: true}
       - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true}
       - {group: external-secrets.io, kind: SecretStore, optional: true}
       - {group: external-secrets.io, kind: ClusterSecretStore, optional: true}
       - {group: external-secrets.io, kind: ExternalSecret, optional: true}
+      - {group: external-secrets.io, kind: ClusterExternalSecret, optional: true}
+      - {group: external-secrets.io, kind: PushSecret, optional: true}
+      - {group: external-secrets.io, kind: ClusterPushSecret, optional: true}
       - {group: keda.sh, kind: TriggerAuthentication, optional: true}
       - {group: keda.sh, kind: ClusterTriggerAuthentication, optional: true}
       - {group: keda.sh, kind: ScaledJob, optional: true}
@@ -86,12 +104,37 @@ spec:
       - {group: serving.knative.dev, kind: Service, optional: true}
       - {group: tekton.dev, kind: Task, optional: true}
       - {group: tekton.dev, kind: Pipeline, optional: true}
+      - {group: tekton.dev, kind: PipelineRun, optional: true}
+      - {group: tekton.dev, kind: TaskRun, optional: true}
+      - {group: tekton.dev, kind: CustomRun, optional: true}
+      - {group: tekton.dev, kind: StepAction, optional: true}
+      - {group: triggers.tekton.dev, kind: EventListener, optional: true}
+      - {group: triggers.tekton.dev, kind: Trigger, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerTemplate, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerBinding, optional: true}
+      - {group: triggers.tekton.dev, kind: ClusterTriggerBinding, optional: true}
       - {group: traefik.io, kind: ServersTransport, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: kubevirt.io, kind: VirtualMachineInstance, optional: true}
+      - {group: cdi.kubevirt.io, kind: DataVolume, optional: true}
       - {group: postgresql.cnpg.io, kind: Cluster, optional: true}
       - {group: gateway.envoyproxy.io, kind: SecurityPolicy, optional: true}
       - {group: gateway.envoyproxy.io, kind: ClientTrafficPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: Backend, optional: true}
+      - {group: gateway.envoyproxy.io, kind: BackendTrafficPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyExtensionPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyProxy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: HTTPRouteFilter, optional: true}
       - {group: moonsieve.dev, kind: SyncSet, optional: true}
+      - {group: trust-manager.io, kind: ClusterBundle, optional: true}
+      - {group: sailoperator.io, kind: Istio, optional: true}
+      - {group: sailoperator.io, kind: IstioRevision, optional: true}
+      - {group: fluxcd.controlplane.io, kind: FluxInstance, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSet, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSetInputProvider, optional: true}
+      - {group: apps.openshift.io, kind: DeploymentConfig, optional: true}
+      - {group: build.openshift.io, kind: BuildConfig, optional: true}
+      - {group: build.openshift.io, kind: Build, optional: true}
       - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: ConfigMap

@@ -34,6 +34,7 @@ spec:
       - {group: argoproj.io, kind: Rollout, optional: true, metadataOnly: true}
       - {group: helm.toolkit.fluxcd.io, kind: HelmRelease, optional: true, metadataOnly: true}
       - {group: serving.knative.dev, kind: Service, optional: true, metadataOnly: true}
+      - {group: apps.openshift.io, kind: DeploymentConfig, optional: true, metadataOnly: true}
   resourceSelectors:
     - group: policy
       kind: PodDisruptionBudget

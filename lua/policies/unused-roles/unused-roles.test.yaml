@@ -46,3 +46,12 @@ cases:
     objects:
       - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader, namespace: shop}}
     error: the input has no binding, Pod or workload
+
+  - name: keeps the source of a replica
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: source, namespace: team}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: copy, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-from: team/source}}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: forgotten, namespace: shop}}
+    matches:
+      - {name: forgotten}

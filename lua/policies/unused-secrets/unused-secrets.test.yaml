@@ -298,3 +298,80 @@ cases:
       - {apiVersion: sql.example.com/v1, kind: Database, metadata: {name: main, namespace: shop}, spec: {password: owner-password}}
     matches:
       - {name: forgotten}
+
+  - name: keeps what Kyverno clones, which is everything if it has no selector
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: pull, namespace: shop, labels: {shared: "true"}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: anything, namespace: templates}}
+      - apiVersion: kyverno.io/v1
+        kind: ClusterPolicy
+        metadata: {name: clone}
+        spec:
+          rules:
+            - generate: {cloneList: {namespace: shop, kinds: [v1/Secret], selector: {matchLabels: {shared: "true"}}}}
+            - generate: {cloneList: {namespace: templates, kinds: [v1/Secret]}}
+            - generate: {cloneList: {namespace: shop, kinds: [v1/ConfigMap]}}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps what a PushSecret selects
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: pushed, namespace: shop, labels: {push: vault}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: anything, namespace: blog}}
+      - apiVersion: external-secrets.io/v1alpha1
+        kind: PushSecret
+        metadata: {name: some, namespace: shop}
+        spec:
+          secretStoreRefs: [{labelSelector: {}}]
+          selector: {secret: {selector: {matchLabels: {push: vault}}}}
+      - apiVersion: external-secrets.io/v1alpha1
+        kind: PushSecret
+        metadata: {name: all, namespace: blog}
+        spec: {selector: {secret: {selector: {}}}}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps what Flux selects
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: patched, namespace: shop, labels: {tier: edge}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {name: apps, namespace: shop}
+        spec: {patches: [{target: {kind: Secret, labelSelector: tier=edge}}]}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps an admission policy's parameters
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: limits, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicy
+        metadata: {name: cap}
+        spec: {paramKind: {apiVersion: v1, kind: Secret}}
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingAdmissionPolicyBinding
+        metadata: {name: cap}
+        spec: {policyName: cap, paramRef: {name: limits}}
+    matches:
+      - {name: forgotten}
+
+  - name: keeps what another Secret's annotation names, but not what its own annotation or another's data does
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: source, namespace: team}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: twin}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: copy, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-from: team/source}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: twin, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-from: vault/twin}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: forgotten, namespace: shop, annotations: {note: forgotten}}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: notes, namespace: shop}, stringData: {text: forgotten}}
+    matches:
+      - {name: forgotten}
+      - {name: notes}

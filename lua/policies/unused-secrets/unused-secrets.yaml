@@ -7,8 +7,8 @@ spec:
     No workload, ServiceAccount, Ingress, volume or custom resource names the Secret, and no convention keeps it.
 
     It cannot see a custom resource of a kind that it does not read, a client outside the cluster, or a workload that is
-    yet to be applied. It reads only a Secret's type and metadata, so it does not see a name inside another Secret. With
-    --from, it sees only what the files hold.
+    yet to be applied. It reads only a Secret's type and metadata, so it does not see a name in another Secret's data.
+    With --from, it sees only what the files hold.
   remediation: Make sure that its values are kept elsewhere or are no longer needed. Then delete the Secret, and revoke them.
   severity: low
   category: unused
@@ -40,8 +40,15 @@ spec:
     classes: {group: storage.k8s.io, kind: StorageClass}
     claims: {kind: PersistentVolumeClaim}
     alertmanagers: {group: monitoring.coreos.com, kind: Alertmanager, optional: true, metadataOnly: true}
+    admissionPolicies:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, optional: true}
+    admissionBindings:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
     referrers:
       - {kind: ConfigMap}
+      - {kind: Secret, metadataOnly: true, labelFilters: [{key: owner, operation: Different, value: helm}]}
       - {kind: ServiceAccount}
       - {kind: Service, metadataOnly: true}
       - {kind: Namespace, metadataOnly: true}
@@ -65,12 +72,16 @@ spec:
       - {group: cert-manager.io, kind: Certificate, optional: true}
       - {group: cert-manager.io, kind: Issuer, optional: true}
       - {group: cert-manager.io, kind: ClusterIssuer, optional: true}
+      - {group: cert-manager.io, kind: CertificateRequest, optional: true, metadataOnly: true}
       - {group: trust.cert-manager.io, kind: Bundle, optional: true}
+      - {group: acme.cert-manager.io, kind: Order, optional: true, metadataOnly: true}
+      - {group: acme.cert-manager.io, kind: Challenge, optional: true}
       - {group: networking.istio.io, kind: Gateway, optional: true}
       - {group: networking.istio.io, kind: DestinationRule, optional: true}
       - {group: networking.istio.io, kind: EnvoyFilter, optional: true}
       - {group: networking.istio.io, kind: Sidecar, optional: true}
       - {group: extensions.istio.io, kind: WasmPlugin, optional: true}
+      - {group: extensions.istio.io, kind: TrafficExtension, optional: true}
       - {group: install.istio.io, kind: IstioOperator, optional: true}
       - {group: gateway.networking.k8s.io, kind: GatewayClass, optional: true}
       - {group: gateway.networking.k8s.io, kind: Gateway, optional: true}
@@ -80,6 +91,7 @@ spec:
       - {group: gateway.networking.k8s.io, kind: BackendTLSPolicy, optional: true}
       - {group: gateway.networking.k8s.io, kind: ReferenceGrant, optional: true}
       - {group: gateway.networking.x-k8s.io, kind: XListenerSet, optional: true}
+      - {group: gateway.networking.x-k8s.io, kind: XBackend, optional: true}
       - {group: argoproj.io, kind: Application, optional: true}
       - {group: argoproj.io, kind: ApplicationSet, optional: true}
       - {group: argoproj.io, kind: Rollout, optional: true}
@@ -88,6 +100,21 @@ spec:
       - {group: argoproj.io, kind: WorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: ClusterWorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: CronWorkflow, optional: true}
+      - {group: argoproj.io, kind: AnalysisRun, optional: true}
+      - {group: argoproj.io, kind: Experiment, optional: true}
+      - {group: argoproj.io, kind: RolloutManager, optional: true}
+      - {group: argoproj.io, kind: Workflow, optional: true}
+      - {group: argoproj.io, kind: WorkflowEventBinding, optional: true}
+      - {group: argoproj.io, kind: EventSource, optional: true}
+      - {group: argoproj.io, kind: Sensor, optional: true}
+      - {group: argoproj.io, kind: EventBus, optional: true}
+      - {group: argoproj.io, kind: ArgoCD, optional: true}
+      - {group: argoproj.io, kind: ArgoCDExport, optional: true}
+      - {group: argoproj.io, kind: NotificationsConfiguration, optional: true}
+      - {group: argocd-image-updater.argoproj.io, kind: ImageUpdater, optional: true}
+      - {group: promoter.argoproj.io, kind: ScmProvider, optional: true}
+      - {group: promoter.argoproj.io, kind: ClusterScmProvider, optional: true}
+      - {group: promoter.argoproj.io, kind: WebRequestCommitStatus, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: GitRepository, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: OCIRepository, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: HelmRepository, optional: true}
@@ -103,6 +130,8 @@ spec:
       - {group: external-secrets.io, kind: ClusterSecretStore, optional: true}
       - {group: external-secrets.io, kind: ExternalSecret, optional: true}
       - {group: external-secrets.io, kind: PushSecret, optional: true}
+      - {group: external-secrets.io, kind: ClusterExternalSecret, optional: true}
+      - {group: external-secrets.io, kind: ClusterPushSecret, optional: true}
       - {group: keda.sh, kind: TriggerAuthentication, optional: true}
       - {group: keda.sh, kind: ClusterTriggerAuthentication, optional: true}
       - {group: keda.sh, kind: ScaledJob, optional: true}
@@ -111,6 +140,16 @@ spec:
       - {group: serving.knative.dev, kind: Service, optional: true}
       - {group: tekton.dev, kind: Task, optional: true}
       - {group: tekton.dev, kind: Pipeline, optional: true}
+      - {group: tekton.dev, kind: PipelineRun, optional: true}
+      - {group: tekton.dev, kind: TaskRun, optional: true}
+      - {group: tekton.dev, kind: CustomRun, optional: true}
+      - {group: tekton.dev, kind: StepAction, optional: true}
+      - {group: tekton.dev, kind: VerificationPolicy, optional: true}
+      - {group: triggers.tekton.dev, kind: EventListener, optional: true}
+      - {group: triggers.tekton.dev, kind: Trigger, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerTemplate, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerBinding, optional: true}
+      - {group: triggers.tekton.dev, kind: ClusterTriggerBinding, optional: true}
       - {group: traefik.io, kind: IngressRoute, optional: true}
       - {group: traefik.io, kind: IngressRouteTCP, optional: true}
       - {group: traefik.io, kind: Middleware, optional: true}
@@ -119,6 +158,8 @@ spec:
       - {group: traefik.io, kind: ServersTransport, optional: true}
       - {group: snapshot.storage.k8s.io, kind: VolumeSnapshotClass, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: kubevirt.io, kind: VirtualMachineInstance, optional: true}
+      - {group: cdi.kubevirt.io, kind: DataVolume, optional: true}
       - {group: postgresql.cnpg.io, kind: Cluster, optional: true}
       - {group: velero.io, kind: BackupStorageLocation, optional: true}
       - {group: velero.io, kind: VolumeSnapshotLocation, optional: true}
@@ -127,7 +168,25 @@ spec:
       - {group: projectcontour.io, kind: HTTPProxy, optional: true}
       - {group: gateway.envoyproxy.io, kind: SecurityPolicy, optional: true}
       - {group: gateway.envoyproxy.io, kind: ClientTrafficPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: Backend, optional: true}
+      - {group: gateway.envoyproxy.io, kind: BackendTrafficPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyExtensionPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyPatchPolicy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyProxy, optional: true}
+      - {group: gateway.envoyproxy.io, kind: HTTPRouteFilter, optional: true}
       - {group: moonsieve.dev, kind: SyncSet, optional: true}
+      - {group: trust-manager.io, kind: ClusterBundle, optional: true}
+      - {group: sailoperator.io, kind: Istio, optional: true}
+      - {group: sailoperator.io, kind: IstioRevision, optional: true}
+      - {group: sailoperator.io, kind: IstioCNI, optional: true}
+      - {group: sailoperator.io, kind: ZTunnel, optional: true}
+      - {group: fluxcd.controlplane.io, kind: FluxInstance, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSet, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSetInputProvider, optional: true}
+      - {group: apps.openshift.io, kind: DeploymentConfig, optional: true}
+      - {group: build.openshift.io, kind: BuildConfig, optional: true}
+      - {group: build.openshift.io, kind: Build, optional: true}
+      - {group: route.openshift.io, kind: Route, optional: true}
       - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: Secret

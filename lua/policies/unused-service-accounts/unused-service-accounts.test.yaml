@@ -81,3 +81,30 @@ cases:
     objects:
       - {apiVersion: v1, kind: ServiceAccount, metadata: {name: runner, namespace: shop}}
     error: the input has no Pod or workload
+
+  - name: keeps the accounts of a namespace whose group is bound, but not for a group of all accounts
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: runner, namespace: ci}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: viewers}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: Group, name: "system:serviceaccounts:ci"}, {kind: Group, name: "system:serviceaccounts"}]
+    matches:
+      - {name: forgotten}
+
+  - name: keeps a Gateway's account and the source of a replica
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: edge-istio, namespace: shop}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: source, namespace: team}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: copy, namespace: shop, annotations: {replicator.v1.mittwald.de/replicate-from: team/source}}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: forgotten, namespace: shop}}
+      - apiVersion: gateway.networking.k8s.io/v1
+        kind: Gateway
+        metadata: {name: edge, namespace: shop}
+        spec: {gatewayClassName: istio}
+    matches:
+      - {name: forgotten}

@@ -4,10 +4,11 @@ metadata:
   name: unused-service-accounts
 spec:
   description: |
-    No workload runs as the ServiceAccount, and no binding, token Secret or custom resource names it.
+    No workload runs as the ServiceAccount, no token Secret or custom resource names it, and no binding names it or its namespace's group.
 
     It cannot see a token that `kubectl create token` gave to a client outside the cluster, or a custom resource of a
-    kind that it does not read. With --from, it sees only what the files hold.
+    kind that it does not read. A binding for all accounts, which every cluster has, does not count.
+    With --from, it sees only what the files hold.
   remediation: Delete the ServiceAccount.
   severity: low
   category: unused
@@ -40,8 +41,16 @@ spec:
       kind: Secret
       metadataOnly: true
       labelFilters: [{key: owner, operation: Different, value: helm}]
+    gateways: {group: gateway.networking.k8s.io, kind: Gateway, optional: true}
+    admissionPolicies:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, optional: true}
+    admissionBindings:
+      - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicyBinding, optional: true}
+      - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicyBinding, optional: true}
     referrers:
       - {kind: ConfigMap}
+      - {kind: ServiceAccount, metadataOnly: true}
       - {kind: Namespace, metadataOnly: true}
       - {group: monitoring.coreos.com, kind: Prometheus, optional: true}
       - {group: monitoring.coreos.com, kind: PrometheusAgent, optional: true}
@@ -49,6 +58,7 @@ spec:
       - {group: monitoring.coreos.com, kind: ThanosRuler, optional: true}
       - {group: cert-manager.io, kind: Issuer, optional: true}
       - {group: cert-manager.io, kind: ClusterIssuer, optional: true}
+      - {group: acme.cert-manager.io, kind: Challenge, optional: true}
       - {group: networking.istio.io, kind: ServiceEntry, optional: true}
       - {group: networking.istio.io, kind: WorkloadEntry, optional: true}
       - {group: networking.istio.io, kind: WorkloadGroup, optional: true}
@@ -63,6 +73,14 @@ spec:
       - {group: argoproj.io, kind: WorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: ClusterWorkflowTemplate, optional: true}
       - {group: argoproj.io, kind: CronWorkflow, optional: true}
+      - {group: argoproj.io, kind: AnalysisRun, optional: true}
+      - {group: argoproj.io, kind: Experiment, optional: true}
+      - {group: argoproj.io, kind: Workflow, optional: true}
+      - {group: argoproj.io, kind: WorkflowEventBinding, optional: true}
+      - {group: argoproj.io, kind: EventSource, optional: true}
+      - {group: argoproj.io, kind: Sensor, optional: true}
+      - {group: argoproj.io, kind: EventBus, optional: true}
+      - {group: argoproj.io, kind: ArgoCD, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: GitRepository, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: OCIRepository, optional: true}
       - {group: source.toolkit.fluxcd.io, kind: HelmRepository, optional: true}
@@ -78,11 +96,35 @@ spec:
       - {group: keda.sh, kind: ScaledJob, optional: true}
       - {group: serving.knative.dev, kind: Service, optional: true}
       - {group: kubevirt.io, kind: VirtualMachine, optional: true}
+      - {group: kubevirt.io, kind: VirtualMachineInstance, optional: true}
+      - {group: sailoperator.io, kind: Istio, optional: true}
+      - {group: sailoperator.io, kind: IstioRevision, optional: true}
+      - {group: gateway.networking.k8s.io, kind: Gateway, optional: true}
+      - {group: fluxcd.controlplane.io, kind: FluxInstance, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSet, optional: true}
+      - {group: fluxcd.controlplane.io, kind: ResourceSetInputProvider, optional: true}
+      - {group: kyverno.io, kind: ClusterPolicy, optional: true}
+      - {group: kyverno.io, kind: Policy, optional: true}
+      - {group: tekton.dev, kind: PipelineRun, optional: true}
+      - {group: tekton.dev, kind: TaskRun, optional: true}
+      - {group: tekton.dev, kind: CustomRun, optional: true}
+      - {group: tekton.dev, kind: Pipeline, optional: true}
+      - {group: triggers.tekton.dev, kind: EventListener, optional: true}
+      - {group: triggers.tekton.dev, kind: Trigger, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerTemplate, optional: true}
+      - {group: triggers.tekton.dev, kind: TriggerBinding, optional: true}
+      - {group: triggers.tekton.dev, kind: ClusterTriggerBinding, optional: true}
+      - {group: gateway.envoyproxy.io, kind: EnvoyProxy, optional: true}
+      - {group: apps.openshift.io, kind: DeploymentConfig, optional: true}
+      - {group: build.openshift.io, kind: BuildConfig, optional: true}
+      - {group: build.openshift.io, kind: Build, optional: true}
+      - {group: moonsieve.dev, kind: SyncSet, optional: true}
       - {customResourcesInFiles: true}
   resourceSelectors:
     - kind: ServiceAccount
   aggregatedSelection: |
     local ms = require("moonsieve")
+    local Clients = require("moonsieve.unused.clients")
     local conventions = require("moonsieve.unused.conventions")
     local Names = require("moonsieve.unused.names")
     local unused = require("moonsieve.unused")
@@ -105,13 +147,21 @@ spec:
     function rules.noteOthers(search)
       for _, binding in ipairs(ms.lookup("bindings")) do
         for _, subject in ipairs(binding.subjects or {}) do
-          search.used:add(subject.namespace or Names.getNamespace(binding), subject.kind == rules.kind and subject.name)
-          search.used:add((subject.name or ""):match("^system:serviceaccount:(.*):(.*)$"))
+          search.used:add(Clients.findAccount(subject, binding))
         end
       end
       for _, secret in ipairs(ms.lookup("secrets")) do
         search.used:add(Names.getNamespace(secret), getAnnotation(secret, "kubernetes.io/service-account.name"))
       end
+      -- Istio runs a Gateway's Pods as NAME-CLASS.
+      for _, gateway in ipairs(ms.lookup("gateways")) do
+        local name = ms.get(gateway, "metadata.name", "") .. "-" .. ms.get(gateway, "spec.gatewayClassName", "")
+        search.used:add(Names.getNamespace(gateway), name)
+      end
+    end
+
+    function rules.isUsed(account, search)
+      return search.used:has(Names.getNamespace(account), "*")
     end
 
     function evaluate(resources)

@@ -21,6 +21,20 @@ function Clients.getPrefix(name)
   return (name or ""):match("^%w*")
 end
 
+-- Returns the namespace and the name of the ServiceAccount that a binding's subject stands for, or nil if it is no account.
+-- The name is "*" for the group of a namespace's accounts.
+function Clients.findAccount(subject, binding)
+  local name = subject.name or ""
+  if subject.kind == "ServiceAccount" then
+    return subject.namespace or Names.getNamespace(binding), name
+  end
+  local namespace = name:match("^system:serviceaccounts:(.+)$")
+  if namespace then
+    return namespace, "*"
+  end
+  return name:match("^system:serviceaccount:(.*):(.*)$")
+end
+
 local function allowsAny(rule, resources)
   return ms.any(rule.resources, function(resource)
     return resource == "*" or ms.contains(resources, resource)
@@ -55,7 +69,10 @@ function Clients.new(rules, used)
     -- A role that is not in the input may allow anything.
     local isOpen = rules.isRole or open:has(namespace, role) or not known:has(namespace, role)
     for _, subject in ipairs(isOpen and binding.subjects or {}) do
-      self:grant(subject.namespace or namespace, subject.name or "", namespace)
+      local home, account = Clients.findAccount(subject, binding)
+      if account then
+        self:grant(home, account, namespace)
+      end
     end
   end
   return self
@@ -73,7 +90,8 @@ end
 function Clients:findReach(namespace, podSpec)
   local account = podSpec.serviceAccountName or podSpec.serviceAccount or "default"
   local reach, isClient = { [namespace] = true }, false
-  for _, key in ipairs({ (namespace == "" and "*" or namespace) .. "/" .. account, "/" .. account }) do
+  local home = namespace == "" and "*" or namespace
+  for _, key in ipairs({ home .. "/" .. account, home .. "/*", "/" .. account }) do
     for scope in pairs(self.grants[key] or {}) do
       reach[scope], isClient = true, true
     end

@@ -62,6 +62,7 @@ function Mentions:listWords(text)
 end
 
 -- Notes the mentions in the set `texts`, for the set `namespaces`. `ownName` does not count in those namespaces.
+-- Returns the set of the candidates' namespaces that the texts mention.
 function Mentions:note(texts, namespaces, ownName)
   local names, mentioned, wordsByText = {}, {}, self.wordsByText
   for text in pairs(texts) do
@@ -77,6 +78,7 @@ function Mentions:note(texts, namespaces, ownName)
       self.found:add(namespace, not namespaces[namespace] and name)
     end
   end
+  return mentioned
 end
 
 function Mentions:has(candidate)
