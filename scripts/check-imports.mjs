@@ -20,7 +20,7 @@ const ARROWS = {
   store: [...SHARED, 'kinds'],
   queue: [...SHARED, 'kinds'],
   engine: [...SHARED, 'sandbox'],
-  query: [...SHARED, 'files', 'engine'],
+  query: [...SHARED, 'files', 'engine', 'tester'],
   sync: [...SHARED, 'files', 'kube', 'readiness'],
   actions: [...SHARED, 'kube', 'sync'],
   worker: [...SHARED, 'kinds', 'files', 'engine', 'sync', 'actions', 'readiness', 'kube', 'store', 'queue', 'sandbox'],

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { parsePageItems } from '../engine/page-items.ts';
 import { findBuiltInScope } from '../files/built-in-kinds.ts';
+import { guessPlural, listBuiltInResources, type ResourceNames } from '../files/built-in-resources.ts';
 import { CRD } from '../model/crds.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Source } from '../model/source.ts';
 import { formatGroupKind, readType } from '../model/type-match.ts';
-import { guessPlural, listBuiltInResources, type ResourceNames } from './built-in-resources.ts';
 import type { QueriedType } from './query.ts';
 
 // This file resolves resource names as kubectl takes them, such as `deploy` or `certificates.cert-manager.io`, when the

@@ -12,7 +12,7 @@ import type { Source } from '../model/source.ts';
 import { formatGroupKind, type TypeQuery } from '../model/type-match.ts';
 import { MASK } from '../secrets/masking.ts';
 import { addMaskedCopies } from './masked-copies.ts';
-import { buildQueryScript, checkExpression, type QueryScript, readColumnValues } from './script.ts';
+import { buildQueryScript, checkExpression, type Expression, type QueryScript, readColumnValues } from './script.ts';
 
 // `moonsieve query` asks a question without a policy file. This file makes a Selection of that question, runs it on the
 // engine as any other, and gives each match the values of the columns.
@@ -33,12 +33,19 @@ export interface QueryOptions {
 export class Query {
   readonly #engine: Engine;
   readonly #options: QueryOptions;
+  readonly #expressions: readonly Expression[];
   /** Without an expression there is no script, and a cluster sends only the objects' metadata. */
   readonly #script: QueryScript | undefined;
 
-  private constructor(engine: Engine, options: QueryOptions, script: QueryScript | undefined) {
+  private constructor(
+    engine: Engine,
+    options: QueryOptions,
+    expressions: Expression[],
+    script: QueryScript | undefined,
+  ) {
     this.#engine = engine;
     this.#options = options;
+    this.#expressions = expressions;
     this.#script = script;
   }
 
@@ -48,7 +55,15 @@ export class Query {
     const columns = options.columns.map(({ name, lua }) => ({ flag: `--column ${name}`, lua }));
     const expressions = [where ?? [], columns].flat();
     for (const expression of expressions) await checkExpression(engine, expression);
-    return new Query(engine, options, expressions.length > 0 ? buildQueryScript(where, columns) : undefined);
+    const script = expressions.length > 0 ? buildQueryScript(where, columns) : undefined;
+    return new Query(engine, options, expressions, script);
+  }
+
+  /** Returns a warning for each field that an expression reads, and that the built-in schema of no type has. */
+  async listUnknownFields(types: readonly QueriedType[]): Promise<string[]> {
+    if (!this.#script || types.length === 0) return [];
+    const { listUnknownFields } = await import('./lint.ts');
+    return listUnknownFields(this.#engine, this.toDefinition(types), this.#expressions);
   }
 
   /** Returns the Selection that the query is for these types. */

@@ -3,6 +3,7 @@ import { hasReason, MoonsieveError, stripPlace } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import type { Script } from '../model/origin.ts';
 import { MASK } from '../secrets/masking.ts';
+import { checkPatterns } from '../tester/check/lint-library.ts';
 import { MASKED_COPY_FIELD } from './masked-copies.ts';
 
 // This file makes one `evaluate` script of a query's expressions. That script gives the values of the columns as the
@@ -75,12 +76,26 @@ function evaluate(object)
 end
 `;
 
-/** Throws Invalid, naming the flag, unless the text is exactly one expression and reads no unknown name. */
+/** Lua's spelling of the operators that other languages have. */
+const LUA_OPERATORS: Record<string, string> = { '!=': '~=', '&&': 'and', '||': 'or' };
+
+function suggestOperator(lua: string): string {
+  const code = lua.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g, '');
+  const foreign = Object.keys(LUA_OPERATORS).find((operator) => code.includes(operator));
+  return foreign ? `: write "${LUA_OPERATORS[foreign]}" for "${foreign}"` : '';
+}
+
+/**
+ * Throws Invalid, naming the flag, unless the text is exactly one expression, reads no unknown name, and has no pattern
+ * in which a hyphen repeats a character.
+ */
 export async function checkExpression(engine: Engine, { flag, lua }: Expression): Promise<void> {
   try {
     // Only one whole expression compiles both by itself and in parentheses, so no text can reach into the script around it.
     const outline = await engine.outline({ field: flag, lua: `return ${lua}` });
     await engine.outline({ field: flag, lua: `return (${lua}\n)` });
+    const [hyphen] = checkPatterns(lua);
+    if (hyphen) throw new MoonsieveError('Invalid', `${flag}: ${hyphen.message}`);
     const known = ['obj', 'ms', ...outline.globalsProvided, ...outline.globalsWritten];
     const unknown = outline.globalsRead.find(({ name }) => !known.includes(name))?.name;
     if (unknown === undefined) return;
@@ -89,8 +104,9 @@ export async function checkExpression(engine: Engine, { flag, lua }: Expression)
     throw new MoonsieveError('Invalid', `${flag}: ${unknown} is not defined: ${advice}`);
   } catch (error) {
     if (!hasReason(error, 'LuaError', 'LimitExceeded')) throw error;
-    const fault = error.reason === 'LuaError' ? 'is not one Lua expression: ' : '';
-    throw new MoonsieveError('Invalid', `${flag}: ${fault}${stripPlace(error)}`, { cause: error });
+    const cause = stripPlace(error);
+    const fault = error.reason === 'LuaError' ? `is not one Lua expression: ${cause}${suggestOperator(lua)}` : cause;
+    throw new MoonsieveError('Invalid', `${flag}: ${fault}`, { cause: error });
   }
 }
 

@@ -1,4 +1,6 @@
 import { basename } from 'node:path';
+import { formatClusterId } from '../model/cluster.ts';
+import { groupBy } from '../model/group-by.ts';
 import { describeObject } from '../model/object.ts';
 import { describeFailure } from '../model/result.ts';
 import type { ExplainedObject, Explanation } from '../tester/explain/explanation.ts';
@@ -13,6 +15,7 @@ const SHOWN_COLUMNS = 200;
 const SHOWN_READS = 100;
 const SHOWN_LOOKUPS = 20;
 const SHOWN_FOUND = 3;
+const SHOWN_NAMESAKES = 5;
 
 const FILTER_NAMES = {
   kubernetesVersion: 'the version constraints',
@@ -149,16 +152,40 @@ function formatExplainedObject(object: ExplainedObject, all: readonly ExplainedO
   return [`${describeObject(object)}${place}: ${object.error ? 'error' : describeOutcome(object)}`, ...indent(steps)];
 }
 
+function describeTarget({ target: { namespace, name } }: Explanation): string {
+  return namespace ? `${namespace}/${name}` : `${name} without a namespace`;
+}
+
+function formatNamesakes(explanations: readonly Explanation[]): string[] {
+  const namesakes = new Set(explanations.flatMap(({ notFound }) => notFound?.namesakes ?? []).map(describeObject));
+  return [...namesakes].slice(0, SHOWN_NAMESAKES).map((namesake) => `There is a ${namesake}.`);
+}
+
 function formatExplanation(explanation: Explanation): string[] {
-  const { objects = [], notFound, target, reason, failureMessage = '' } = explanation;
+  const { objects = [], notFound, reason, failureMessage = '' } = explanation;
   const title = formatResultTitle(explanation);
   if (reason) return [`${title}: Failed (${reason})`, ...indent(failureMessage.split('\n'))];
   if (!notFound) return [title, ...indent(objects.flatMap((object) => formatExplainedObject(object, objects)))];
-  const name = target.namespace ? `${target.namespace}/${target.name}` : `${target.name} without a namespace`;
-  const hints = notFound.namesakes.slice(0, 5).map((ref) => `There is a ${describeObject(ref)}.`);
-  return [title, ...indent([`${name} does not exist among the kinds that it selects: ${notFound.types}`, ...hints])];
+  const absence = `${describeTarget(explanation)} does not exist among the kinds that it selects: ${notFound.types}`;
+  return [title, ...indent([absence, ...formatNamesakes([explanation])])];
+}
+
+/** The policies that found no object of the name on one cluster share a line. */
+function formatAbsences(absences: [Explanation, ...Explanation[]]): string[] {
+  const [first] = absences;
+  if (absences.length === 1) return formatExplanation(first);
+  const title = `${absences.length} policies on ${formatClusterId(first.cluster)}`;
+  const absence = `${describeTarget(first)} does not exist among the kinds that they select, which -o json lists`;
+  return [`${title}: ${absence}`, ...indent(formatNamesakes(absences))];
 }
 
 export function formatExplanations(explanations: readonly Explanation[]): string[] {
-  return joinParagraphs(explanations.map(formatExplanation));
+  const absences = groupBy(
+    explanations.filter(({ notFound }) => notFound),
+    ({ cluster }) => formatClusterId(cluster),
+  );
+  return joinParagraphs([
+    ...explanations.filter(({ notFound }) => !notFound).map(formatExplanation),
+    ...Array.from(absences.values(), formatAbsences),
+  ]);
 }

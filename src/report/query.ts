@@ -17,7 +17,7 @@ interface QueryRow {
   match: QueryMatch;
 }
 
-const IDENTITY_HEADINGS = ['cluster', 'kind', 'namespace', 'name'];
+export const IDENTITY_HEADINGS = ['cluster', 'kind', 'namespace', 'name'];
 
 function listRows(results: readonly QueryResult[]): QueryRow[] {
   return results.flatMap(({ cluster, matches = [] }) =>

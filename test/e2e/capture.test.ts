@@ -248,3 +248,21 @@ describe('with the policy model', () => {
     });
   });
 });
+
+test('unused-configmaps is captured and explained on a cluster, without a word about files', async () => {
+  const { namespace, cwd, put, capture, runTests } = await project({
+    'p.yaml': definition('Selection', { use: 'unused-configmaps' }),
+  });
+  await Promise.all(['mounted', 'forgotten'].map((name) => put('ConfigMap', name)));
+  const volumes = [{ name: 'files', configMap: { name: 'mounted' } }];
+  await put('Pod', 'web', { spec: { containers: [{ name: 'app', image: 'nginx' }], volumes } });
+  for (const [name, outcome] of Object.entries({ mounted: 'no match', forgotten: 'match' })) {
+    const { code, stdout, stderr } = await capture('p.yaml', `${namespace}/${name}`);
+    expect([code, stderr, stdout]).toEqual([0, '', expect.stringContaining('p on admin')]);
+    expect(stdout).not.toMatch(/on files|the files/);
+    const env = { KUBECONFIG: cluster.kubeconfig() };
+    const explained = await cli(['select', 'p.yaml', '--explain', `${namespace}/${name}`], { cwd, env });
+    expect(explained.stdout).toContain(`ConfigMap ${namespace}/${name}: ${outcome}`);
+  }
+  expect(await runTests()).toMatchObject({ code: 0, passed: 2 });
+});

@@ -47,6 +47,17 @@ describe('with --cluster', () => {
     });
   });
 
+  test('a kind that the cluster does not serve is an error, unless it is optional', async () => {
+    const selector = { group: 'monitoring.coreos.com', kind: 'ServiceMonitr' };
+    expect(await checkOn('live', selector, 'true')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(
+        'p.yaml:1: error: the cluster does not serve monitoring.coreos.com ServiceMonitr',
+      ),
+    });
+    expect(await checkOn('live', { ...selector, optional: true }, 'true')).toMatchObject({ code: 0 });
+  });
+
   test('a field that only the built-in schemas have is a warning', async () => {
     // The cluster prefers autoscaling/v2, and the field is in autoscaling/v1.
     const selector = { group: 'autoscaling', kind: 'HorizontalPodAutoscaler' };

@@ -147,3 +147,52 @@ end}`;
     expect(await explain(target)).toMatchObject({ code: 0, stdout: expect.stringMatching(stdout) });
   });
 });
+
+const explainIn = (objects: object[], ...args: string[]) =>
+  cli(['select', ...args, '--from', '-', '--explain', 'shop/a'], { stdin: JSON.stringify(objects) });
+
+test.each(['table', 'json'])('credentials in env and in a ConfigMap are masked with -o %s', async (format) => {
+  const values = {
+    DB_PASSWORD: 'hunter2-a',
+    BEARER: 'hunter2-b',
+    DATABASE: 'postgres://app:hunter2-c@db/shop',
+    PEM: '-----BEGIN PRIVATE KEY-----\nhunter2-d',
+    SETTINGS: 'db:\n  password: hunter2-e',
+    MODE: 'leisurely',
+  };
+  const env = Object.entries(values).map(([name, value]) => ({ name, value }));
+  const map = { ...configMap('shop', 'a', 'prod'), data: values };
+  const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(map) };
+  const objects = [
+    { ...map, metadata: { ...map.metadata, annotations } },
+    { apiVersion: 'v1', kind: 'Pod', metadata: map.metadata, spec: { containers: [{ name: 'app', env }] } },
+  ];
+  const policies = ['secrets-in-env', 'secrets-in-configmaps', 'unused-configmaps'];
+  const { code, stdout, stderr } = await explainIn(objects, ...policies, '-o', format);
+  expect(code).toBe(0);
+  expect(stdout + stderr).not.toContain('hunter2');
+  for (const field of [/env\[1\]\.value/, /data\.DB_PASSWORD/]) {
+    expect(stdout).toMatch(new RegExp(`${field.source}[^}]{0,200}?"\\[masked\\]"`));
+  }
+  expect(stdout.match(/"leisurely"/g)?.length).toBeGreaterThanOrEqual(2);
+});
+
+test('the policies that have no object of the name share one line, and each keeps its entry in JSON', async () => {
+  const objects = [configMap('shop', 'a', 'prod')];
+  const policies = ['secrets-in-env', 'secrets-in-configmaps', 'crash-looping-pods'];
+  const { code, stdout } = await explainIn(objects, ...policies);
+  expect([code, ...stdout.split('\n').filter((line) => /^\S/.test(line))]).toEqual([
+    0,
+    'secrets-in-configmaps on files',
+    '2 policies on files: shop/a does not exist among the kinds that they select, which -o json lists',
+  ]);
+  expect(JSON.parse((await explainIn(objects, ...policies, '-o', 'json')).stdout).explanations).toHaveLength(3);
+});
+
+test('in files, a custom resource of any kind keeps a ConfigMap in use, as in a real run', async () => {
+  const map = configMap('shop', 'a', 'prod');
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'shop', name: 'web' } };
+  const widget = { ...pod, apiVersion: 'example.com/v1', kind: 'Widget', spec: { configMapRef: { name: 'a' } } };
+  expect((await explainIn([map, pod], 'unused-configmaps')).stdout).toContain('ConfigMap shop/a: match');
+  expect((await explainIn([map, pod, widget], 'unused-configmaps')).stdout).toContain('ConfigMap shop/a: no match');
+});

@@ -39,7 +39,7 @@ describe('in files', () => {
     expect(await findNames('no,po,pods', '-n', 'bank')).toEqual(['n1', 'far']);
   });
 
-  const VALUES = { none: 'obj.nothing', n: '-1.5', no: 'false', list: '{"a", 2}', map: '{k = "größe"}', 7: '"a, b"' };
+  const VALUES = { none: 'obj.status', n: '-1.5', no: 'false', list: '{"a", 2}', map: '{k = "größe"}', 7: '"a, b"' };
 
   test('columns keep their types in JSON', async () => {
     const [match] = await findMatches(['pods', ...toColumnFlags(VALUES)]);
@@ -80,6 +80,25 @@ describe('in files', () => {
     expect(await query(['cm'])).toMatchObject({ code: 0, stderr: 'warning: the files hold no ConfigMap\n' });
   });
 
+  test.each(['find("redis-cart", 1, true)', 'find("redis%-cart")'])('%s finds a hyphen', async (call) => {
+    const matches = await findMatches(['pods', '--where', `obj.metadata.name:${call}`], [pod('redis-cart', 'redis')]);
+    expect(matches).toMatchObject([{ name: 'redis-cart' }]);
+  });
+
+  test('a field that none of the kinds has gets a warning that names its flag', async () => {
+    const objects = [...PODS, object('apps/v1', 'Deployment', 'a', { spec: { replicas: 1 } })];
+    const args = ['--where', 'obj.spec.replica == 1', '--column', 'team=ms.get(obj, "metadata.label.team")'];
+    expect(await query(['deploy', ...args], objects)).toEqual({
+      code: 0,
+      stdout: 'No match among 1 object\n',
+      stderr: `warning: --where: Deployment has no field spec.replica: did you mean "replicas"?
+warning: --column team: Deployment has no field metadata.label: did you mean "labels"?
+`,
+    });
+    const shared = await query(['deploy,po', '--where', 'obj.spec.replicas or obj.spec.nodeName'], objects);
+    expect(shared).toMatchObject({ code: 0, stderr: '' });
+  });
+
   const MIXED = [
     object('apps/v1', 'Deployment', 'a'),
     object('v1', 'Service', 'a'),
@@ -115,6 +134,16 @@ describe('in files', () => {
     [['pods', '--column', 'a=1', '--column', 'b=1, 2'], /--column b: is not one Lua expression/],
     [['pods', '--column', 'obj.kind == "Pod"'], /--column: is NAME=LUA/],
     [['pods', '--column', 'a=1', '--column', 'a=2'], /--column: two have the same name/],
+    [['pods', '--column', 'a=1', '--column', 'A=2'], /--column: two have the same name/],
+    [['pods', '--column', 'name=1'], /--column.*every row already has cluster, kind, namespace, name/],
+    [['pods', '--column', 'Cluster=1'], /--column.*every row already has/],
+    [['pods', '--where', 'obj.kind != "Pod"'], /--where: is not one Lua expression.*write "~=" for "!="/],
+    [['pods', '--where', 'obj.kind == "!=" && true'], /write "and" for "&&"/],
+    [
+      ['pods', '--where', 'obj.metadata.name:find("redis-cart")'],
+      /--where: in the pattern "redis-cart".*"%-".*1, true/,
+    ],
+    [['pods', '--column', 'a=obj.kind:match("a-b")'], /--column a: in the pattern "a-b"/],
     [['pods', '-l', 'a b'], /--selector: "a b" is not a label key/],
     [['pods', '--all-clusters'], /--from cannot be used with --all-clusters/],
   ])('%j exits 2, and prints no table', async (args, message) => {
@@ -249,5 +278,13 @@ describe('on clusters', () => {
       'error: --cluster dev-* matches no context of the kubeconfig: its contexts are locked, prod-1, prod-2\n';
     expect(await select('--cluster', 'prod-1', '--cluster', 'dev-*')).toEqual({ code: 2, stdout: '', stderr });
     expect(await ask('pods', '--cluster', 'dev-*')).toEqual({ code: 2, stdout: '', stderr });
+  });
+});
+
+test('a misspelt field is one warning for all the clusters', async () => {
+  const env = { KUBECONFIG: cluster.kubeconfig({ one: {}, two: {} }) };
+  expect(await cli(['query', 'ns', '--all-clusters', '--where', 'obj.status.phaze'], { env })).toMatchObject({
+    code: 0,
+    stderr: 'warning: --where: Namespace has no field status.phaze: did you mean "phase"?\n',
   });
 });

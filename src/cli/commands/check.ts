@@ -11,11 +11,11 @@ import { printJson, printLines, showProgress, warn } from '../terminal.ts';
 
 export const checkCommand = defineCommand({
   usage: 'check [path...]',
-  summary: 'Find syntax errors, unknown globals, misspelt fields and nil crashes in policies',
+  summary: 'Find syntax errors, unknown globals, misspelt kinds or fields and nil crashes in policies',
   flags: {
     '--from <path>': { help: "objects to try them on; default: their tests' fixtures", type: z.array(textSchema) },
     '--cluster <name>': {
-      help: 'a kubeconfig context whose schemas, CRDs included, the fields must be in',
+      help: 'a kubeconfig context that must have the kinds and fields, CRDs included',
       type: clusterIdSchema,
     },
     ...FILE_FLAGS,

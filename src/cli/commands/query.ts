@@ -8,8 +8,8 @@ import { selectorStringSchema } from '../../model/label-schemas.ts';
 import type { QueryResult } from '../../model/query-result.ts';
 import { escapeText } from '../../model/text.ts';
 import { readType } from '../../model/type-match.ts';
-import type { Query } from '../../query/query.ts';
-import { QUERY_FORMATS, type QueryFormatName } from '../../report/query.ts';
+import type { QueriedType, Query } from '../../query/query.ts';
+import { IDENTITY_HEADINGS, QUERY_FORMATS, type QueryFormatName } from '../../report/query.ts';
 import { formatFaults } from '../../report/result-details.ts';
 import { CLUSTER_ACCESS_FLAGS } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
@@ -31,7 +31,11 @@ import { printError, printScriptOutput, printText, warn } from '../terminal.ts';
 const columnSchema = z
   .string()
   .regex(/^[^=]*[^=\s]\s*=(?!=)\s*\S/, 'is NAME=LUA, such as node=obj.spec.nodeName')
-  .transform((text) => ({ name: text.slice(0, text.indexOf('=')).trim(), lua: text.slice(text.indexOf('=') + 1) }));
+  .transform((text) => ({ name: text.slice(0, text.indexOf('=')).trim(), lua: text.slice(text.indexOf('=') + 1) }))
+  .refine(
+    ({ name }) => !IDENTITY_HEADINGS.includes(name.toLowerCase()),
+    `every row already has ${IDENTITY_HEADINGS.join(', ')}: choose another name`,
+  );
 
 const FLAGS = {
   '--where <lua>': {
@@ -43,7 +47,10 @@ const FLAGS = {
     help: 'add a column with the value of this expression',
     type: z
       .array(columnSchema)
-      .refine((columns) => new Set(columns.map(({ name }) => name)).size === columns.length, 'two have the same name'),
+      .refine(
+        (columns) => new Set(columns.map(({ name }) => name.toLowerCase())).size === columns.length,
+        'two have the same name',
+      ),
   },
   '-n, --namespace <name>': {
     help: 'only this namespace; default: all of them',
@@ -117,6 +124,7 @@ async function runOnFiles(
   const { resolveNamesInFiles } = await import('../../query/file-resources.ts');
   const files = await openSourceFiles(paths, flags);
   const types = await resolveNamesInFiles(files, names);
+  for (const warning of await query.listUnknownFields(types)) warn(warning);
   const results = [await query.run(types, { name: FILES_CLUSTER }, files, options)];
   printFileWarnings(files, [query.toDefinition(types)], results);
   return results;
@@ -131,6 +139,7 @@ function runOnClusters(
 ): Promise<QueryResult[]> {
   return withChosenClusters(flags, async ({ clusters, named, requireCurrent }) => {
     const refusals: MoonsieveError[] = [];
+    const queried: QueriedType[] = [];
     const results = await mapConcurrently(
       (named ?? [requireCurrent()]).map(parseClusterId),
       CLUSTERS_AT_ONCE,
@@ -139,6 +148,7 @@ function runOnClusters(
         return api.resolveNames(names).then(
           (resources) => {
             const types = resources.map((resource) => ({ ...readType(resource), namespaced: resource.namespaced }));
+            queried.push(...types);
             return query.run(types, ref, api, options);
           },
           (error: unknown) => {
@@ -149,6 +159,7 @@ function runOnClusters(
       },
     );
     if (refusals.length === results.length) throw refusals[0];
+    for (const warning of await query.listUnknownFields(queried)) warn(warning);
     return results;
   });
 }

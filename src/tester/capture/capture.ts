@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { getActionTransform, getEffectiveSpec } from '../../engine/action-preview.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createWriteError } from '../../files/input.ts';
+import { parseClusterId } from '../../model/cluster.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Match, Result } from '../../model/result.ts';
 import { readsCluster } from '../../model/selection.ts';
@@ -35,7 +36,7 @@ export interface CapturedCase {
   name: string;
   /** It counts the extra objects that the fixture needs because the answer for the captured ones depends on them. */
   added: number;
-  /** This is the policy's result on the fixture. */
+  /** This is the policy's result on the fixture, under the name of the cluster that it came from. */
   result: Result;
 }
 
@@ -114,5 +115,7 @@ export async function captureCase(engine: Engine, request: CaptureRequest): Prom
   const newCase = { name, now, kubernetesVersion, cluster, parameters, objects: [path], ...toExpectation(observation) };
   const fixture = resolveBeside(file, path);
   writeFiles(fixture, fixtures, file, addCase(testFile, newCase));
-  return { fixture, name, added: fixtures.length - objects.length, result: observation.result };
+  // The run was on the fixture, so its warnings are about what that lacks, and say nothing of the cluster.
+  const result = { ...observation.result, cluster: parseClusterId(request.cluster), warnings: undefined };
+  return { fixture, name, added: fixtures.length - objects.length, result };
 }

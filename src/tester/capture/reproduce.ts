@@ -7,6 +7,7 @@ import { describeObject, type KubeObject, objectKey, toObjectRef } from '../../m
 import type { Result } from '../../model/result.ts';
 import { LAST_APPLIED } from '../../secrets/find-secrets.ts';
 import { maskObject } from '../../secrets/masking.ts';
+import { isCredential } from '../credentials.ts';
 import type { TrialInput } from '../suites/case.ts';
 import { runTrial, type TrialResult } from '../trial.ts';
 
@@ -22,19 +23,13 @@ export interface ReproducedResult extends TrialResult {
   fixtures: KubeObject[];
 }
 
-/** Matches the names of environment variables that hold credentials, such as DB_PASSWORD or apiKey. */
-const CREDENTIAL_NAME = /pass(?:w|phrase|code|(?![a-z]))|pwd|secret|token|credential|(?:key|auth|dsn)s?(?![a-z])/i;
-
-/** Matches a password in a URL, or in a connection string such as `Server=db;Password=x`. */
-const VALUE_WITH_PASSWORD = /:\/\/[^/@\s:]*:[^/@\s]+@|(?:password|passwd|pwd|secret|token|key)=[^;&\s]/i;
-
 /** Blanks the credentials in every `env` list, at any depth and in place. */
 function blankCredentials(value: Json | undefined): void {
   if (typeof value !== 'object' || value === null) return;
   const variables = isJsonObject(value) && Array.isArray(value.env) ? value.env.filter(isJsonObject) : [];
   for (const variable of variables) {
     if (typeof variable.name !== 'string' || typeof variable.value !== 'string') continue;
-    if (CREDENTIAL_NAME.test(variable.name) || VALUE_WITH_PASSWORD.test(variable.value)) variable.value = '';
+    if (isCredential(variable.name, variable.value)) variable.value = '';
   }
   for (const part of Object.values(value)) blankCredentials(part);
 }

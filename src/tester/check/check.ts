@@ -9,11 +9,12 @@ import { listModules, listScripts } from '../../model/selection.ts';
 import { toScriptKey } from '../policy-files.ts';
 import type { TrialInput } from '../suites/case.ts';
 import { runTrial } from '../trial.ts';
-import { lintFields } from './fields/lint-fields.ts';
+import { lintFields, listLibraryMembers } from './fields/lint-fields.ts';
 import { openSchemaCatalog, type SchemaSource } from './fields/schema-catalog.ts';
 import { type CheckReport, sortFindings, toFixtureFinding, toNilCrashFinding } from './findings.ts';
 import type { CheckInputs } from './inputs.ts';
 import { lintPolicies } from './lint.ts';
+import { lintKinds } from './lint-kinds.ts';
 import { findNilCrashes } from './nil-crashes.ts';
 
 // `moonsieve check` finds bugs in policies without needing expected results. It lints each script, checks the fields
@@ -24,22 +25,10 @@ const TRIALS_AT_ONCE = 4;
 const toLineKey = ({ file = '', line }: Place): string => `${resolve(file)}:${line}`;
 
 export interface CheckRunOptions {
-  /** Fields are checked against this cluster's schemas. If it cannot be read, the check throws. */
+  /** Kinds and fields are checked against this cluster's. If it cannot be read, the check throws. */
   cluster?: SchemaSource;
   /** It is called each time that a set of fixtures has been searched for nil crashes. */
   onTrial?: () => void;
-}
-
-/** Asks the sandbox what `require("moonsieve")` has, so that no second list of its functions is needed. */
-async function listLibraryMembers(engine: Engine): Promise<string[]> {
-  const lua = `function transform()
-    local names = {}
-    for name in pairs(require("moonsieve")) do names[#names + 1] = name end
-    return {resource = obj, message = table.concat(names, " ")}
-  end`;
-  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
-  const { message = '' } = await engine.transform({ lua, field: 'check' }, object, { now: new Date() });
-  return message.split(' ');
 }
 
 export async function checkPolicies(
@@ -55,6 +44,7 @@ export async function checkPolicies(
     compiles: lint.compiles,
     libraryMembers: await listLibraryMembers(engine),
   });
+  const kindFindings = await lintKinds(inputs.policies, cluster);
   const findings = [...inputs.findings, ...lint.findings, ...fields.findings];
   const canRun = ({ definition: { spec } }: Pick<TrialInput, 'definition'>): boolean =>
     [...listScripts(spec), ...listModules(spec)].every(lint.canRun);
@@ -90,7 +80,7 @@ export async function checkPolicies(
       : [{ ...locateScriptLine(script, 1), why: scriptsOverLimit.has(key) ? 'too many fields' : 'no fixtures' }],
   );
   for (const script of fields.tooComplex) untried.push({ ...locateScriptLine(script, 1), why: 'too complex' });
-  const ordered = sortFindings(findings);
+  const ordered = sortFindings([...kindFindings, ...findings]);
   const errors = ordered.filter(({ severity }) => severity === 'error').length;
   return {
     errors,

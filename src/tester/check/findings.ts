@@ -20,6 +20,7 @@ export interface CheckFinding extends Place {
     | 'unknown-module'
     | 'pattern-hyphen'
     | 'open-libs'
+    | 'unknown-kind'
     | 'unknown-field'
     | 'unknown-key'
     | 'fixture-error'

@@ -61,6 +61,11 @@ function checkPattern({ name, isMethod, args, line }: LuaCall): LineFinding[] {
   return [{ rule: 'pattern-hyphen', line, message }];
 }
 
+/** Applies only the rule `pattern-hyphen`, to Lua that compiles. */
+export function checkPatterns(lua: string): LineFinding[] {
+  return listStringCalls(readCalls(lua, CHECKED_FUNCTIONS)).flatMap(checkPattern);
+}
+
 function getRequiredModule({ name, table, isMethod, args: [argument] }: LuaCall): string | undefined {
   const isKnown = name === 'require' && table === undefined && !isMethod && !argument?.parts.includes(null);
   return isKnown ? argument?.parts.join('') : undefined;

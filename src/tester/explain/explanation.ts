@@ -18,9 +18,12 @@ import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.t
 import { isInNamespaces, readsCluster } from '../../model/selection.ts';
 import { describeTypes } from '../../model/type-match.ts';
 import { findOwner } from '../../model/workloads.ts';
+import { formatFieldPath } from '../check/field-paths.ts';
+import { findCredentialFields } from '../credentials.ts';
 import type { ListedObject } from '../object-lookup.ts';
 import { type ExplainTarget, findObjectsByName } from '../object-lookup.ts';
 import { createSecretMasker } from '../secret-masker.ts';
+import type { Masking } from './script-run.ts';
 import {
   type ExplainContext,
   type ExplainedAggregate,
@@ -166,6 +169,9 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
     };
   }
 
+  for (const path of found.flatMap(({ object }) => findCredentialFields(object))) {
+    context.credentialFields.add(formatFieldPath(path));
+  }
   // The whole policy runs first, so that every Secret that it lists is known before anything is masked.
   // It runs without `namespaces` and Exceptions, which would hide what the script returned.
   const unnarrowed = { ...spec, namespaces: undefined, exceptions: undefined };
@@ -181,14 +187,21 @@ async function explainObjects(context: ExplainContext): Promise<Pick<Explanation
  * Explains one policy on one cluster. It never rejects: if the cluster cannot be read, the explanation has a `reason`.
  */
 export async function explain(
-  request: Omit<ExplainContext, 'secrets' | 'cluster'>,
+  request: Omit<ExplainContext, keyof Masking | 'cluster' | 'isFromFiles'>,
   cluster: ClusterRef,
 ): Promise<Explanation> {
   const { definition, target, source } = request;
   const heading = { kind: definition.kind, namespace: definition.namespace, name: definition.name, cluster, target };
   const secrets = createSecretMasker();
   const facts = { name: formatClusterId(cluster), labels: {} };
-  const context = { ...request, cluster: facts, secrets, source: secrets.wrapSource(source) };
+  const context: ExplainContext = {
+    ...request,
+    cluster: facts,
+    secrets,
+    credentialFields: new Set(),
+    source: secrets.wrapSource(source),
+    isFromFiles: source.audit !== undefined,
+  };
   try {
     return { ...heading, ...(await explainObjects(context)) };
   } catch (error) {

@@ -10,7 +10,7 @@ import { formatFieldPath } from '../check/field-paths.ts';
 import { isSecretField, type SecretMasker } from '../secret-masker.ts';
 
 // Turns the engine's trace of a script into what `--explain` shows: the lines that ran, the fields that were read and
-// the returned value, with Secret values masked.
+// the returned value, with Secret values and other credentials masked.
 
 /** One field of the object that a script read, and what it found there. */
 export interface FieldRead {
@@ -52,6 +52,13 @@ export interface ScriptRun extends CodeRun {
   reads: FieldRead[];
   /** It is absent if the script raised an error, and for an aggregate script. */
   returned?: Json;
+}
+
+/** What an explanation must not show. */
+export interface Masking {
+  secrets: SecretMasker;
+  /** These fields of the explained objects hold a credential in plain text. */
+  credentialFields: Set<string>;
 }
 
 /** These fields are never masked. They are printed anyway, so a mask would only reveal that a Secret has that value. */
@@ -99,7 +106,7 @@ function toFieldRead(
   { path, line, value }: InputRead,
   { script }: ScriptTrace,
   object: ObjectRef,
-  secrets: SecretMasker,
+  { secrets, credentialFields }: Masking,
 ): FieldRead {
   const place = locateLine(script, line);
   if (value === undefined) {
@@ -110,9 +117,8 @@ function toFieldRead(
   const read = { field: formatFieldPath(path), ...place };
   if (typeof value === 'object') return { ...read, ...value };
   const type = typeof value as FieldRead['type'];
-  if (isSecret({ apiVersion: object.apiVersion, kind: object.kind }) && isSecretField(path)) {
-    return { ...read, type, value: MASK };
-  }
+  const isSecretValue = isSecret({ apiVersion: object.apiVersion, kind: object.kind }) && isSecretField(path);
+  if (isSecretValue || credentialFields.has(read.field)) return { ...read, type, value: MASK };
   return {
     ...read,
     type,
@@ -123,12 +129,8 @@ function toFieldRead(
 /**
  * For an aggregate script, `positions` are the object's indexes in the input, and reads of other objects are left out.
  */
-export function toScriptRun(
-  trace: ScriptTrace,
-  object: ObjectRef,
-  secrets: SecretMasker,
-  positions?: number[],
-): ScriptRun {
+export function toScriptRun(trace: ScriptTrace, object: ObjectRef, masking: Masking, positions?: number[]): ScriptRun {
+  const { secrets } = masking;
   const { script, returned } = trace;
   const modules = (script.scope?.modules ?? [])
     .map(({ name, script: module }) => ({ name, ...toCodeRun(trace, module) }))
@@ -143,7 +145,7 @@ export function toScriptRun(
     ...toCodeRun(trace, script),
     modules: modules.length > 0 ? modules : undefined,
     lookups: trace.lookups?.map((lookup) => toLookupCall(lookup, script, secrets)),
-    reads: objectReads.map((read) => toFieldRead(read, trace, object, secrets)),
+    reads: objectReads.map((read) => toFieldRead(read, trace, object, masking)),
     returned: returned === undefined ? undefined : maskJson(JSON.parse(returned) as Json, script.lua, secrets),
   };
 }

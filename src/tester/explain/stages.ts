@@ -12,19 +12,18 @@ import type { Source } from '../../model/source.ts';
 import { isolateSelector } from '../isolate-selector.ts';
 import type { ExplainTarget } from '../object-lookup.ts';
 import { listObjectOutcomes } from '../object-outcomes.ts';
-import type { SecretMasker } from '../secret-masker.ts';
 import type { FilterName } from '../suites/case.ts';
-import { type ScriptRun, toScriptRun } from './script-run.ts';
+import { type Masking, type ScriptRun, toScriptRun } from './script-run.ts';
 
 // Explains the two stages that an object goes through in a policy: each resource selector, with its filters, CEL rules
 // and scripts, and then the aggregate script.
 
-export interface ExplainContext {
+export interface ExplainContext extends Masking {
   engine: Engine;
   definition: Definition;
   /** Every Secret that this source lists is remembered in `secrets`. */
   source: Source;
-  secrets: SecretMasker;
+  isFromFiles: boolean;
   target: ExplainTarget;
   /** Scripts see this in `ms.cluster`. */
   cluster: SelectOptions['cluster'];
@@ -77,13 +76,19 @@ export async function runTraced(
   const { engine, now, cluster, target, secrets, onPrint } = context;
   const traces: ScriptTrace[] = [];
   const printed: string[] = [];
-  const [outcome] = (await engine.select([spec], source, {
-    now,
-    cluster,
-    keepListed: true,
-    onPrint: (_index, text) => printed.push(text),
-    trace: { fields: true, only: target, onTrace: (trace) => traces.push(trace) },
-  })) as [Outcome];
+  // A lookup has `customResourcesInFiles` only from a source with `audit`. The faults of other manifests are left out.
+  const audit = context.isFromFiles ? () => ({ unjudged: [], warnings: [] }) : undefined;
+  const [outcome] = (await engine.select(
+    [spec],
+    { ...source, audit },
+    {
+      now,
+      cluster,
+      keepListed: true,
+      onPrint: (_index, text) => printed.push(text),
+      trace: { fields: true, only: target, onTrace: (trace) => traces.push(trace) },
+    },
+  )) as [Outcome];
   for (const text of printed) onPrint?.(secrets.mask(text));
   if ('reason' in outcome && !outcome.errors?.length) throw new MoonsieveError(outcome.reason, outcome.message);
   return { outcome, traces };
@@ -113,7 +118,7 @@ export async function explainSelector(
   index: number,
   object: KubeObject,
 ): Promise<ExplainedSelector> {
-  const { definition, secrets } = context;
+  const { definition } = context;
   const whole = getEffectiveSpec(definition);
   const selector = whole.resourceSelectors[index] as Selector;
   const isolate = (it: Selector): ReturnType<typeof isolateSelector> =>
@@ -122,7 +127,7 @@ export async function explainSelector(
   const versionConstraints = whole.classifier?.versionConstraints;
   if (versionConstraints) spec.classifier = { labels: {}, versionConstraints };
   const { outcome, traces } = await runTraced(context, spec, source);
-  const scripts = traces.map((trace) => toScriptRun(trace, toObjectRef(object), secrets));
+  const scripts = traces.map((trace) => toScriptRun(trace, toObjectRef(object), context));
   if ('reason' in outcome)
     return { index, ...toExplainedOutcome(undefined, outcome.errors?.[0], context), rules: [], scripts };
 
@@ -172,6 +177,6 @@ export function explainAggregate(
   if (!trace) return explained;
   const input = [trace.input].flat();
   const indexes = input.flatMap((ref, index) => (isSameObject(ref) ? index : []));
-  const script = toScriptRun(trace, object, context.secrets, indexes);
+  const script = toScriptRun(trace, object, context, indexes);
   return { ...explained, script, given: input.length, positions: indexes.map((index) => index + 1) };
 }

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { findBuiltInScope } from '../../../src/files/built-in-kinds.ts';
+import { listBuiltInResources } from '../../../src/files/built-in-resources.ts';
 import { formatGroupKind, readType } from '../../../src/model/type-match.ts';
-import { listBuiltInResources } from '../../../src/query/built-in-resources.ts';
 import { startCluster } from '../../support/cluster.ts';
 import { openClusters } from '../../support/kube.ts';
 import { startProxy } from '../../support/proxy.ts';

@@ -1,3 +1,4 @@
+import type { Engine } from '../../../engine/engine.ts';
 import type { Definition } from '../../../model/definition.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import type { OpenApiSchema } from '../../../model/openapi.ts';
@@ -156,6 +157,18 @@ class FieldLinter {
       this.sightings.set(key, { source, line, use: { ...use, isFound, missingFrom } });
     });
   }
+}
+
+/** Asks the sandbox what `require("moonsieve")` has, so that no second list of its functions is needed. */
+export async function listLibraryMembers(engine: Engine): Promise<string[]> {
+  const lua = `function transform()
+    local names = {}
+    for name in pairs(require("moonsieve")) do names[#names + 1] = name end
+    return {resource = obj, message = table.concat(names, " ")}
+  end`;
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
+  const { message = '' } = await engine.transform({ lua, field: 'check' }, object, { now: new Date() });
+  return message.split(' ');
 }
 
 /** Finds the misspelt fields in the definitions' scripts, modules and CEL rules. Those that do not compile are left out. */
