@@ -83,8 +83,10 @@ describe('with --cluster', () => {
     ]);
   });
 
-  test('a kind that is not served is named', async () => {
-    expect(await checkOn('live', { group: 'absent.test', kind: 'Widget' }, 'obj.spec.size')).toMatchObject({
+  test('a kind that is not served, and is optional, is named', async () => {
+    expect(
+      await checkOn('live', { group: 'absent.test', kind: 'Widget', optional: true }, 'obj.spec.size'),
+    ).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/These kinds have no schema.*\n {2}absent\.test Widget/),
     });

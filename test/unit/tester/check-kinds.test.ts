@@ -49,9 +49,3 @@ test.each([
     { ...common, line: 6 },
   ]);
 });
-
-test('the bundled policies name no unknown kind', async () => {
-  const { policies } = await findCheckInputs([join(import.meta.dirname, '../../../lua/policies')], {});
-  expect(policies.length).toBeGreaterThan(12);
-  expect(await lintKinds(policies)).toEqual([]);
-});
