@@ -21,9 +21,8 @@ export function isCredential(name: string, value: string): boolean {
 
 /** A manifest in a file may have a number where a cluster has a string. */
 function holdsCredential(name: Json | undefined, value: Json | undefined): boolean {
-  return (
-    ['string', 'number'].includes(typeof value) && isCredential(typeof name === 'string' ? name : '', String(value))
-  );
+  if (typeof value !== 'string' && typeof value !== 'number') return false;
+  return isCredential(typeof name === 'string' ? name : '', String(value));
 }
 
 function findInEnv(value: Json | undefined, path: Path): Path[] {

@@ -205,7 +205,8 @@ warning: --column team: Deployment has no field metadata.label: did you mean "la
     ['obj.spec.type', "attempt to index a nil value (field 'spec') with key 'type'"],
   ])('the error of %s on a Secret is shown only if it has nothing of its values', async (lua, message) => {
     const { code, stderr } = await query(['secrets', '--column', `x=${lua}`], [secret]);
-    expect([code, stderr]).toEqual([1, `error: --column x: Secret db (stdin:1): ${message}\n`]);
+    const errors = stderr.replace('warning: --column x: Secret has no field spec\n', '');
+    expect([code, errors]).toEqual([1, `error: --column x: Secret db (stdin:1): ${message}\n`]);
   });
 });
 

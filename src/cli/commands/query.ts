@@ -30,7 +30,7 @@ import { printError, printScriptOutput, printText, warn } from '../terminal.ts';
 
 const columnSchema = z
   .string()
-  .regex(/^[^=]*[^=\s]\s*=(?!=)\s*\S/, 'is NAME=LUA, such as node=obj.spec.nodeName')
+  .regex(/^[^=]*[^=\s]\s*=(?!=)\s*\S/, { error: 'is NAME=LUA, such as node=obj.spec.nodeName', abort: true })
   .transform((text) => ({ name: text.slice(0, text.indexOf('=')).trim(), lua: text.slice(text.indexOf('=') + 1) }))
   .refine(
     ({ name }) => !IDENTITY_HEADINGS.includes(name.toLowerCase()),
