@@ -78,7 +78,8 @@ test('the table has 86 rows, each with both releases', () => {
   expect(ROWS.filter(({ deprecated, removed }) => deprecated <= removed)).toHaveLength(86);
 });
 
-test.for([...TARGETS].sort((a, b) => a - b))(
+// The table begins at 1.8, and an earlier target is refused.
+test.for([...TARGETS].filter((minor) => minor >= 8).sort((a, b) => a - b))(
   'every row has its verdict and release for the target 1.%i',
   async (minor) => {
     const file = tempFile('rows.yaml', ROWS.map((row) => JSON.stringify(buildManifest(row, row.name))).join('\n---\n'));

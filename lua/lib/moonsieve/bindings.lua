@@ -1,6 +1,9 @@
 -- require("moonsieve.bindings") says what a RoleBinding or a ClusterRoleBinding grants, and to whom.
 -- A policy that uses it has the lookups `roles` and `clusterRoles`, and the parameter `ignoredGroups`.
 local ms = require("moonsieve")
+local parameters = require("moonsieve.parameters")
+
+local ignoredGroups = parameters.readNames("ignoredGroups")
 
 local M = {}
 
@@ -47,7 +50,7 @@ local function isExpected(binding, subject)
   local isBuiltIn = ms.get(binding, { "metadata", "labels", "kubernetes.io/bootstrapping" }) == "rbac-defaults"
     and ms.get(binding, "metadata.name", ""):find("^system:") ~= nil
   local isComponent = subject.namespace == "kube-system" or (subject.name or ""):find("^system:") ~= nil
-  return (isBuiltIn and isComponent) or (subject.kind == "Group" and ms.contains(ms.params.ignoredGroups, subject.name))
+  return (isBuiltIn and isComponent) or (subject.kind == "Group" and ms.contains(ignoredGroups, subject.name))
 end
 
 ---Returns the verdict on a binding whose role grants `access`, such as "full control". It matches if the binding has

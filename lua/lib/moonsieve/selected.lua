@@ -1,6 +1,7 @@
 -- require("moonsieve.selected") tells whether a label selector selects any Pod, now or once a workload starts one.
--- A policy that uses it has two lookups: `pods`, for which metadata is enough, and `workloads`.
+-- A policy that uses it has the lookups `pods`, for which metadata is enough, `workloads`, and that of moonsieve.deployers.
 local ms = require("moonsieve")
+local deployers = require("moonsieve.deployers")
 local origin = require("moonsieve.origin")
 local pods = require("moonsieve.pods")
 
@@ -44,7 +45,7 @@ function M.selectsNothing(object, selector)
   if #ms.lookup("pods", {namespace = namespace, selector = selector}) > 0 or selectsTemplate(namespace, selector) then
     return false
   end
-  return origin.isLive(object) or not selectsOperatedPods(selector)
+  return origin.isLive(object) or not (selectsOperatedPods(selector) or deployers.mayDeployBeside(object))
 end
 
 return M

@@ -41,3 +41,29 @@ cases:
   - name: leaves out files without any Service
     objects: [*broken]
     matches: []
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: Service, metadata: {name: any}}
+      - apiVersion: networking.k8s.io/v1
+        kind: Ingress
+        metadata: {name: web, namespace: shop}
+        spec: {defaultBackend: {service: {name: web}}}
+      - apiVersion: networking.k8s.io/v1
+        kind: Ingress
+        metadata: {name: web, namespace: blog}
+        spec: {defaultBackend: {service: {name: web}}}
+    matches:
+      - {name: web, namespace: blog}
+
+  - name: still judges the port of a Service that is in the files beside a HelmRelease
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {ports: [{port: 80}]}}
+      - apiVersion: networking.k8s.io/v1
+        kind: Ingress
+        metadata: {name: web, namespace: shop}
+        spec: {defaultBackend: {service: {name: web, port: {number: 81}}}}
+    matches:
+      - {name: web, message: Service web has no port 81}

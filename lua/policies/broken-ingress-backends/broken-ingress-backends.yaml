@@ -7,13 +7,15 @@ spec:
     The Ingress sends requests to a Service, or to a port of a Service, that does not exist.
 
     It cannot see a backend that is a custom resource or is defined in an annotation. It leaves out files that hold no
-    Service at all.
+    Service at all. In files, it takes nothing to be missing from a namespace to which a HelmRelease, an Argo CD
+    Application or another custom resource deploys.
   remediation: >-
     Correct the backend's Service name or port, create the Service, or remove the rule.
   severity: high
   category: reliability
   lookups:
     services: {kind: Service}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - group: networking.k8s.io
       version: v1

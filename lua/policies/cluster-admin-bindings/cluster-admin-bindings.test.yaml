@@ -124,3 +124,8 @@ cases:
         roleRef: {kind: ClusterRole, name: gone}
         subjects: [{kind: User, name: alice}]
     matches: []
+
+  - name: refuses a wildcard
+    parameters: {ignoredGroups: ["oidc:*"]}
+    objects: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: any}}]
+    error: 'the parameter ignoredGroups must list exact names, not oidc:*'

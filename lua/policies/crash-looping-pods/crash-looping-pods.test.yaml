@@ -85,3 +85,13 @@ cases:
             - {name: app, ready: false, restartCount: 1, lastState: {terminated: {exitCode: 1, finishedAt: "2026-01-01T09:00:00Z"}}}
     matches:
       - {name: web, message: "crashing: app"}
+
+  - name: refuses a negative duration
+    parameters: {crashedWithin: -1h}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter crashedWithin must be a duration such as 90s, 1h30m or 7d, not -1h'
+
+  - name: refuses a count of -1
+    parameters: {restarts: -1}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter restarts must be a whole number from 0 up, not -1'

@@ -22,16 +22,20 @@ spec:
       kind: Pod
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local restarts = parameters.readCount("restarts", 0)
+        local crashedWithin = parameters.readDuration("crashedWithin")
 
         local function isLooping(container)
           if ms.get(container, "state.waiting.reason") == "CrashLoopBackOff" then
             return true
           end
-          if container.ready or (container.restartCount or 0) < ms.params.restarts then
+          if container.ready or (container.restartCount or 0) < restarts then
             return false
           end
           local exit = ms.get(container, "state.terminated") or ms.get(container, "lastState.terminated")
-          return exit ~= nil and exit.exitCode ~= 0 and (ms.age(exit.finishedAt) or 0) < ms.duration(ms.params.crashedWithin)
+          return exit ~= nil and exit.exitCode ~= 0 and (ms.age(exit.finishedAt) or 0) < crashedWithin
         end
 
         function evaluate(pod)

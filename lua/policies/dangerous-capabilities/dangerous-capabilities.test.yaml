@@ -38,3 +38,8 @@ cases:
         spec: {containers: [{name: app, securityContext: {capabilities: {add: [SYS_ADMIN]}}}]}
         status: {phase: Succeeded}
     matches: []
+
+  - name: refuses a capability that could never match
+    parameters: {capabilities: [CAP_NET_RAW]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter capabilities must list Linux capabilities in capitals and without CAP_, not CAP_NET_RAW'

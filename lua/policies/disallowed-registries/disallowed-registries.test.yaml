@@ -55,3 +55,18 @@ cases:
         spec: {containers: [{name: app, image: "k8s.gcr.io/pause:3.2"}]}
         status: {phase: Succeeded}
     matches: []
+
+  - name: refuses a URL
+    parameters: {deniedRegistries: ["https://ghcr.io"]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter deniedRegistries must list registries such as docker.io or ghcr.io/acme, not https://ghcr.io'
+
+  - name: refuses a wildcard
+    parameters: {deniedRegistries: ["*.example.com"]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter deniedRegistries must list registries such as docker.io or ghcr.io/acme, not *.example.com'
+
+  - name: refuses a path without a host
+    parameters: {deniedRegistries: ["bitnami"]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter deniedRegistries must list registries such as docker.io or ghcr.io/acme, not bitnami'

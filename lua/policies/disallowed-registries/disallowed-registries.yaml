@@ -22,6 +22,7 @@ spec:
       includeDeletingResources: true
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
         local security = require("moonsieve.security")
 
         local function isListed(registries, name)
@@ -31,18 +32,27 @@ spec:
           end)
         end
 
+        -- An entry must be how the full name of some image begins.
+        local function isRegistry(registry)
+          local name = registry:gsub("/*$", "/any/image", 1)
+          local isValid, image = pcall(ms.image, name)
+          return isValid and image.registry .. "/" .. image.repository == name
+        end
+
         function evaluate(obj)
+          local allowedRegistries = parameters.readList("allowedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
+          local deniedRegistries = parameters.readList("deniedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
           return security.judge(obj, function(pod, report)
             for _, container in ipairs(pod.containers) do
               local isValid, image = pcall(ms.image, container.spec.image)
               if isValid and image then
                 local name = image.registry .. "/" .. image.repository
-                if isListed(ms.params.deniedRegistries, name) then
+                if isListed(deniedRegistries, name) then
                   report("%s: %s is from a denied registry", container.name, name)
-                elseif #ms.params.allowedRegistries > 0 and not isListed(ms.params.allowedRegistries, name) then
+                elseif #allowedRegistries > 0 and not isListed(allowedRegistries, name) then
                   report("%s: %s is not from an allowed registry", container.name, name)
                 end
-              elseif #ms.params.allowedRegistries > 0 and container.spec.image then
+              elseif #allowedRegistries > 0 and container.spec.image then
                 report("%s: %s is not a valid image name", container.name, tostring(container.spec.image))
               end
             end

@@ -18,3 +18,8 @@ cases:
     objects: [*team]
     matches:
       - {name: team, message: "pods: 10 of 10 used"}
+
+  - name: refuses a fraction
+    parameters: {usedPercent: 0.9}
+    objects: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: any}}]
+    error: 'the parameter usedPercent must be a percentage from 1 to 100, not 0.9'

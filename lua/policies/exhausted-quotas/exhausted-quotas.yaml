@@ -19,12 +19,17 @@ spec:
     - kind: ResourceQuota
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
 
         function evaluate(quota)
+          local usedPercent = ms.params.usedPercent
+          if usedPercent < 1 or usedPercent > 100 then
+            parameters.refuse("usedPercent", "be a percentage from 1 to 100", usedPercent)
+          end
           local problems = {}
           for resource, hard in pairs(ms.get(quota, "status.hard", {})) do
             local used = ms.get(quota, {"status", "used", resource}, 0)
-            if ms.quantity(hard) > 0 and ms.quantity(used) * 100 >= ms.quantity(hard) * ms.params.usedPercent then
+            if ms.quantity(hard) > 0 and ms.quantity(used) * 100 >= ms.quantity(hard) * usedPercent then
               table.insert(problems, resource .. ": " .. used .. " of " .. hard .. " used")
             end
           end

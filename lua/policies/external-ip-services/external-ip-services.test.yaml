@@ -21,3 +21,8 @@ cases:
         metadata: {name: edge}
         spec: {externalIPs: [192.0.2.1]}
     matches: []
+
+  - name: refuses a range
+    parameters: {allowedIPs: ["2001:db8::1", 192.0.2.0/24]}
+    objects: [{apiVersion: v1, kind: Service, metadata: {name: any}}]
+    error: 'the parameter allowedIPs must list single IP addresses, not 192.0.2.0/24'

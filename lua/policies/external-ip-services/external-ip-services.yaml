@@ -19,11 +19,18 @@ spec:
       includeDeletingResources: true
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local function isAddress(text)
+          local bytes = {text:match("^(%d+)%.(%d+)%.(%d+)%.(%d+)$")}
+          return #bytes == 4 and not ms.any(bytes, function(byte) return tonumber(byte) > 255 end) or text:find("^%x*:%x*:[%x:.]*$")
+        end
 
         function evaluate(service)
+          local allowedIPs = parameters.readList("allowedIPs", "single IP addresses", isAddress)
           local addresses = {}
           for _, address in ipairs(ms.get(service, "spec.externalIPs", {})) do
-            if not ms.contains(ms.params.allowedIPs, address) then
+            if not ms.contains(allowedIPs, address) then
               table.insert(addresses, address)
             end
           end

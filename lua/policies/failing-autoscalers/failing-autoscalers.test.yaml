@@ -25,3 +25,8 @@ cases:
     objects: [*new]
     matches:
       - {name: new, message: FailedGetResourceMetric}
+
+  - name: refuses what is not a duration
+    parameters: {failingFor: 15 minutes}
+    objects: [{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: any}}]
+    error: 'the parameter failingFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

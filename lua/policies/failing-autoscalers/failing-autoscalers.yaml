@@ -21,12 +21,15 @@ spec:
       kind: HorizontalPodAutoscaler
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local failingFor = parameters.readDuration("failingFor")
 
         function evaluate(autoscaler)
           for _, name in ipairs({"AbleToScale", "ScalingActive"}) do
             local condition = ms.condition(autoscaler, name) or {}
             local isFailing = condition.status == "False" and condition.reason ~= "ScalingDisabled"
-            if isFailing and (ms.age(condition.lastTransitionTime) or math.huge) >= ms.duration(ms.params.failingFor) then
+            if isFailing and (ms.age(condition.lastTransitionTime) or math.huge) >= failingFor then
               return {matching = true, message = condition.reason or name .. " is False"}
             end
           end

@@ -41,3 +41,8 @@ cases:
     objects: [*report, *failed, {<<: *failed, metadata: {name: report-10, ownerReferences: *owner}}]
     matches:
       - {name: report}
+
+  - name: refuses a count of 1.5
+    parameters: {failures: 1.5}
+    objects: [{apiVersion: batch/v1, kind: CronJob, metadata: {name: any}}]
+    error: 'the parameter failures must be a whole number from 1 up, not 1.5'

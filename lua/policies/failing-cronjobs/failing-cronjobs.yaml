@@ -29,6 +29,7 @@ spec:
         end
   aggregatedSelection: |
     local ms = require("moonsieve")
+    local parameters = require("moonsieve.parameters")
 
     local function indexFailuresByOwner()
       local index = {}
@@ -42,6 +43,7 @@ spec:
     end
 
     function evaluate()
+      local failures = parameters.readCount("failures", 1)
       local failuresByOwner, found = indexFailuresByOwner(), {}
       for _, cronJob in ipairs(resources) do
         local lastSuccess, count = ms.get(cronJob, "status.lastSuccessfulTime"), 0
@@ -50,7 +52,7 @@ spec:
             count = count + 1
           end
         end
-        if count > 0 and count >= ms.params.failures then
+        if count > 0 and count >= failures then
           local message = lastSuccess and "failing, and last succeeded at " .. lastSuccess or "failing, and has never succeeded"
           table.insert(found, {resource = cronJob, message = message})
         end

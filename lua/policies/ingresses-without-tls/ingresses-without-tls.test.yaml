@@ -36,3 +36,8 @@ cases:
         spec: {rules: [{host: shop.example}]}
     matches:
       - {name: turned-off, message: "no TLS"}
+
+  - name: refuses an annotation with a value
+    parameters: {tlsAnnotations: [example.com/tls=true]}
+    objects: [{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: any}}]
+    error: 'the parameter tlsAnnotations must list keys of annotations, not example.com/tls=true'

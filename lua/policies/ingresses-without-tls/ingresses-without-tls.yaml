@@ -29,6 +29,9 @@ spec:
       labelFilters: [{key: acme.cert-manager.io/http01-solver, operation: DoesNotHave}]
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local tlsAnnotations = parameters.readList("tlsAnnotations", "keys of annotations", "^[%w./_-]+$")
 
         -- An entry without hosts is for all of them, and a wildcard stands for one label.
         local function covers(entry, host)
@@ -37,7 +40,7 @@ spec:
         end
 
         local function hasTlsElsewhere(ingress)
-          return ms.any(ms.params.tlsAnnotations, function(key)
+          return ms.any(tlsAnnotations, function(key)
             return ms.get(ingress, {"metadata", "annotations", key}, "false") ~= "false"
           end)
         end

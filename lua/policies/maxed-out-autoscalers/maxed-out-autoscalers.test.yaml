@@ -20,3 +20,8 @@ cases:
     objects: [*spike]
     matches:
       - {name: spike}
+
+  - name: refuses what is not a duration
+    parameters: {limitedFor: 15 minutes}
+    objects: [{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: any}}]
+    error: 'the parameter limitedFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

@@ -19,6 +19,9 @@ spec:
       kind: HorizontalPodAutoscaler
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local limitedFor = parameters.readDuration("limitedFor")
 
         function evaluate(autoscaler)
           local limited = ms.condition(autoscaler, "ScalingLimited") or {}
@@ -26,7 +29,7 @@ spec:
             return {matching = false}
           end
           return {
-            matching = (ms.age(limited.lastTransitionTime) or math.huge) >= ms.duration(ms.params.limitedFor),
+            matching = (ms.age(limited.lastTransitionTime) or math.huge) >= limitedFor,
             message = "it wants more than its maximum of " .. tostring(ms.get(autoscaler, "spec.maxReplicas")),
           }
         end

@@ -33,3 +33,18 @@ cases:
         spec: {volumes: [{name: uploads, persistentVolumeClaim: {claimName: uploads}}]}
     matches:
       - {name: web, message: PersistentVolumeClaim uploads does not exist}
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: any}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop}
+        spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: web}}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: blog}
+        spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: web}}]}
+    matches:
+      - {name: web, namespace: blog}

@@ -7,13 +7,15 @@ spec:
     The Pod or workload mounts a PersistentVolumeClaim that does not exist, so its Pods cannot be scheduled.
 
     It cannot see a claim that is created apart from the files, such as one that another StatefulSet will make. It
-    leaves out what has finished, and files that hold no PersistentVolumeClaim at all.
+    leaves out what has finished, and files that hold no PersistentVolumeClaim at all. In files, it takes nothing to be
+    missing from a namespace to which a HelmRelease, an Argo CD Application or another custom resource deploys.
   remediation: >-
     Create the PersistentVolumeClaim, or correct claimName.
   severity: high
   category: reliability
   lookups:
     claims: {kind: PersistentVolumeClaim, metadataOnly: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true

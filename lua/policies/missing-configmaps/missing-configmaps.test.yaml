@@ -42,3 +42,23 @@ cases:
   - name: leaves out files without any ConfigMap
     objects: [*web]
     matches: []
+
+  - name: refuses a wildcard
+    parameters: {providedConfigMaps: [istio-*]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter providedConfigMaps must list exact names of ConfigMaps, not istio-*'
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: any}}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: shop}
+        spec: {volumes: [{name: data, configMap: {name: web}}]}
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web, namespace: blog}
+        spec: {volumes: [{name: data, configMap: {name: web}}]}
+    matches:
+      - {name: web, namespace: blog}

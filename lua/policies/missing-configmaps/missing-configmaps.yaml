@@ -7,7 +7,9 @@ spec:
     The Pod or workload requires a ConfigMap that does not exist, so its containers cannot start.
 
     It cannot see a missing key, or a ConfigMap that is created apart from the files, as by a kustomize generator. It
-    leaves out optional references, what has finished, and files that hold no ConfigMap at all.
+    leaves out optional references, what has finished, and files that hold no ConfigMap at all. In files, it takes
+    nothing to be missing from a namespace to which a HelmRelease, an Argo CD Application or another custom resource
+    deploys.
   remediation: >-
     Create the ConfigMap, correct the reference, or mark the reference `optional`.
   severity: high
@@ -17,6 +19,7 @@ spec:
     providedConfigMaps: [kube-root-ca.crt, openshift-service-ca.crt, istio-ca-root-cert]
   lookups:
     configMaps: {kind: ConfigMap, metadataOnly: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true
@@ -24,6 +27,7 @@ spec:
         local ms = require("moonsieve")
         local dangling = require("moonsieve.dangling")
         local lifetime = require("moonsieve.lifetime")
+        local parameters = require("moonsieve.parameters")
         local pods = require("moonsieve.pods")
 
         local function listRequiredNames(object)
@@ -51,9 +55,10 @@ spec:
         end
 
         function evaluate(object)
+          local providedConfigMaps = parameters.readList("providedConfigMaps", "exact names of ConfigMaps", "^[%l%d.-]+$")
           local problems = {}
           for _, name in ipairs(lifetime.hasEnded(object) and {} or listRequiredNames(object)) do
-            if not ms.contains(ms.params.providedConfigMaps, name) and dangling.isMissing(object, "configMaps", name) then
+            if not ms.contains(providedConfigMaps, name) and dangling.isMissing(object, "configMaps", name) then
               table.insert(problems, "ConfigMap " .. name .. " does not exist")
             end
           end

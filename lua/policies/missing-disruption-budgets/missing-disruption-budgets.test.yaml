@@ -36,3 +36,8 @@ cases:
     objects: [*single]
     matches:
       - {name: single}
+
+  - name: refuses a count of -2
+    parameters: {fromReplicas: -2}
+    objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}}]
+    error: 'the parameter fromReplicas must be a whole number from 1 up, not -2'

@@ -26,15 +26,16 @@ spec:
     - {group: apps, kind: Deployment}
     - {group: apps, kind: StatefulSet}
   aggregatedSelection: |
-    local ms = require("moonsieve")
     local budgets = require("moonsieve.budgets")
+    local parameters = require("moonsieve.parameters")
     local replicas = require("moonsieve.replicas")
 
     function evaluate()
+      local fromReplicas = parameters.readCount("fromReplicas", 1)
       local namesByWorkload, found = budgets.indexByWorkload(), {}
       for _, workload in ipairs(resources) do
         local _, most = replicas.findRange(workload)
-        if most >= ms.params.fromReplicas and not namesByWorkload[budgets.identify(workload)] then
+        if most >= fromReplicas and not namesByWorkload[budgets.identify(workload)] then
           table.insert(found, {resource = workload, message = "no PodDisruptionBudget covers its Pods"})
         end
       end

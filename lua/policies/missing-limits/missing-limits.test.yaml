@@ -82,3 +82,8 @@ cases:
         spec: {containers: [{name: app, resources: {limits: {memory: 1Gi}}}, {name: proxy}]}
     matches:
       - {name: web, message: proxy has no memory limit}
+
+  - name: refuses an unknown resource
+    parameters: {resources: [ephemeral-storage, hugepages-1Gi, example.com/fpga, cpus]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter resources must list resources such as cpu, memory, ephemeral-storage, hugepages-2Mi or nvidia.com/gpu, not cpus'

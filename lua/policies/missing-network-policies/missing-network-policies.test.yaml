@@ -98,7 +98,7 @@ cases:
         kind: Pod
         metadata: {name: web, namespace: shop, labels: {app: web}}
         spec: {containers: [{name: app}]}
-    error: "takes only Ingress and Egress"
+    error: the parameter policyTypes must list Ingress, Egress or both
 
   - name: leaves out a Pod on the node's network
     objects:

@@ -24,6 +24,7 @@ spec:
       includeDeletingResources: true
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
         local pods = require("moonsieve.pods")
         local security = require("moonsieve.security")
 
@@ -44,14 +45,14 @@ spec:
         end
 
         function evaluate(obj)
+          local policyTypes = parameters.readFilledList("policyTypes", "Ingress, Egress or both", {"Ingress", "Egress"})
           return security.judge(obj, function(pod, report)
             if pod.spec.hostNetwork then
               return
             end
             local labels = pods.metadata(obj).labels or {}
             local policies = ms.lookup("networkPolicies", {namespace = ms.get(obj, "metadata.namespace")})
-            for _, direction in ipairs(ms.params.policyTypes) do
-              assert(direction == "Ingress" or direction == "Egress", "the parameter policyTypes takes only Ingress and Egress")
+            for _, direction in ipairs(policyTypes) do
               local function applies(policy)
                 local spec = policy.spec or {}
                 return hasType(spec, direction) and isBeside(policy, obj) and ms.matchesSelector(spec.podSelector or {}, labels)

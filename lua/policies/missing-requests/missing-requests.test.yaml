@@ -31,3 +31,8 @@ cases:
         spec: {resources: {requests: {cpu: 1, memory: 1Gi}}, containers: [{name: app}]}
       - {apiVersion: v1, kind: Pod, metadata: {name: done}, spec: {containers: [{name: app}]}, status: {phase: Failed}}
     matches: []
+
+  - name: refuses an empty list
+    parameters: {resources: []}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter resources must list resources such as cpu, memory, ephemeral-storage, hugepages-2Mi or nvidia.com/gpu, not be empty'

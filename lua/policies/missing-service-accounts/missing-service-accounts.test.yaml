@@ -23,3 +23,12 @@ cases:
   - name: leaves out files without any ServiceAccount
     objects: [*blog]
     matches: []
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: any}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {serviceAccountName: web}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: blog}, spec: {serviceAccountName: web}}
+    matches:
+      - {name: web, namespace: blog}

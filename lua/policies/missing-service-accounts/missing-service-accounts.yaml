@@ -7,13 +7,15 @@ spec:
     The Pod or workload runs as a ServiceAccount that does not exist, so its Pods cannot be created or get no token.
 
     It cannot see a ServiceAccount that is created apart from the files. It leaves out `default`, what has finished, and
-    files that hold no ServiceAccount at all.
+    files that hold no ServiceAccount at all. In files, it takes nothing to be missing from a namespace to which a
+    HelmRelease, an Argo CD Application or another custom resource deploys.
   remediation: >-
     Create the ServiceAccount, or correct serviceAccountName.
   severity: high
   category: reliability
   lookups:
     accounts: {kind: ServiceAccount, metadataOnly: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true

@@ -8,3 +8,8 @@ cases:
       - {apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}
     matches:
       - {name: blog, message: "no Pod Security level is enforced"}
+
+  - name: refuses a wildcard
+    parameters: {unlabelledNamespaces: [kube-*]}
+    objects: [{apiVersion: v1, kind: Namespace, metadata: {name: any}}]
+    error: 'the parameter unlabelledNamespaces must list exact names of namespaces, not kube-*'

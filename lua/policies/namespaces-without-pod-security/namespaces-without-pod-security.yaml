@@ -21,8 +21,10 @@ spec:
       labelFilters: [{key: pod-security.kubernetes.io/enforce, operation: DoesNotHave}]
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
 
         function evaluate(namespace)
-          local isIgnored = ms.contains(ms.params.unlabelledNamespaces, ms.get(namespace, "metadata.name"))
+          local unlabelledNamespaces = parameters.readList("unlabelledNamespaces", "exact names of namespaces", "^[%l%d-]+$")
+          local isIgnored = ms.contains(unlabelledNamespaces, ms.get(namespace, "metadata.name"))
           return {matching = not isIgnored, message = "no Pod Security level is enforced"}
         end

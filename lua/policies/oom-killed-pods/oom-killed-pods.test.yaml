@@ -22,3 +22,8 @@ cases:
     objects: [*web]
     matches:
       - {name: web, message: "out of memory: app, batch, earlier"}
+
+  - name: refuses a negative duration
+    parameters: {killedWithin: -1h}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter killedWithin must be a duration such as 90s, 1h30m or 7d, not -1h'

@@ -18,10 +18,13 @@ spec:
     - kind: Pod
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local killedWithin = parameters.readDuration("killedWithin")
 
         local function isRecentKill(container, state)
           local exit = ms.get(container, {state, "terminated"}, {})
-          return exit.reason == "OOMKilled" and (ms.age(exit.finishedAt) or 0) < ms.duration(ms.params.killedWithin)
+          return exit.reason == "OOMKilled" and (ms.age(exit.finishedAt) or 0) < killedWithin
         end
 
         function evaluate(pod)

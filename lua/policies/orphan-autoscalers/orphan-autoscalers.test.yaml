@@ -22,3 +22,18 @@ cases:
   - name: leaves out files without any workload
     objects: [*autoscaler]
     matches: []
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: any}}
+      - apiVersion: autoscaling/v2
+        kind: HorizontalPodAutoscaler
+        metadata: {name: web, namespace: shop}
+        spec: {scaleTargetRef: {kind: Deployment, name: web}}
+      - apiVersion: autoscaling/v2
+        kind: HorizontalPodAutoscaler
+        metadata: {name: web, namespace: blog}
+        spec: {scaleTargetRef: {kind: Deployment, name: web}}
+    matches:
+      - {name: web, namespace: blog}

@@ -7,7 +7,8 @@ spec:
     The HorizontalPodAutoscaler scales a workload that does not exist.
 
     It cannot see a target that is a custom resource, which failing-autoscalers reports on a cluster. It leaves out
-    files that hold no workload at all.
+    files that hold no workload at all. In files, it takes nothing to be missing from a namespace to which a
+    HelmRelease, an Argo CD Application or another custom resource deploys.
   remediation: >-
     Correct the scaleTargetRef, or delete the HorizontalPodAutoscaler.
   severity: medium
@@ -18,6 +19,7 @@ spec:
       - {group: apps, kind: Deployment, metadataOnly: true}
       - {group: apps, kind: ReplicaSet, metadataOnly: true}
       - {group: apps, kind: StatefulSet, metadataOnly: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - group: autoscaling
       kind: HorizontalPodAutoscaler

@@ -20,3 +20,18 @@ cases:
   - name: leaves out files without any Pod or workload
     objects: [*budget]
     matches: []
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: any}}
+      - apiVersion: policy/v1
+        kind: PodDisruptionBudget
+        metadata: {name: web, namespace: shop}
+        spec: {selector: {matchLabels: {app: web}}}
+      - apiVersion: policy/v1
+        kind: PodDisruptionBudget
+        metadata: {name: web, namespace: blog}
+        spec: {selector: {matchLabels: {app: web}}}
+    matches:
+      - {name: web, namespace: blog}

@@ -8,6 +8,8 @@ spec:
 
     It cannot see the Pods that an operator has yet to create. It leaves out a budget for a whole namespace, files that
     hold no Pod or workload at all, and in files a selector for the Pods of a well-known operator, such as Prometheus'.
+    In files, it takes nothing to be missing from a namespace to which a HelmRelease, an Argo CD Application or another
+    custom resource deploys.
   remediation: >-
     Correct the selector, since the Pods that it was meant for are unprotected, or delete the PodDisruptionBudget.
   severity: low
@@ -23,6 +25,7 @@ spec:
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
       - {group: argoproj.io, kind: Rollout, optional: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - group: policy
       kind: PodDisruptionBudget
@@ -39,6 +42,6 @@ spec:
           end
           local text = selectors.format(selector)
           local isOrphan = text ~= "" and selected.selectsNothing(budget, selector)
-            and dangling.canProveAbsence(budget, "workloads", "pods")
+            and dangling.coversKind(budget, "workloads", "pods")
           return {matching = isOrphan, message = "no Pod matches " .. text}
         end

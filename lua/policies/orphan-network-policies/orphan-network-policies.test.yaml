@@ -23,3 +23,18 @@ cases:
   - name: leaves out files without any Pod or workload
     objects: [*policy]
     matches: []
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: any}}
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: web, namespace: shop}
+        spec: {podSelector: {matchLabels: {app: web}}}
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: web, namespace: blog}
+        spec: {podSelector: {matchLabels: {app: web}}}
+    matches:
+      - {name: web, namespace: blog}

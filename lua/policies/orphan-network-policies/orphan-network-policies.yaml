@@ -8,7 +8,8 @@ spec:
 
     It cannot see the Pods that an operator has yet to create, and does not judge the peers in a rule. It leaves out a
     policy for a whole namespace, files that hold no Pod or workload at all, and in files a selector for the Pods of a
-    well-known operator, such as Prometheus'.
+    well-known operator, such as Prometheus'. In files, it takes nothing to be missing from a namespace to which a
+    HelmRelease, an Argo CD Application or another custom resource deploys.
   remediation: >-
     Correct the podSelector, since the Pods that it was meant for do not get these rules, or delete the NetworkPolicy.
   severity: low
@@ -24,6 +25,7 @@ spec:
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
       - {group: argoproj.io, kind: Rollout, optional: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - group: networking.k8s.io
       kind: NetworkPolicy
@@ -37,6 +39,6 @@ spec:
           local selector = ms.get(policy, "spec.podSelector", {})
           local text = selectors.format(selector)
           local isOrphan = text ~= "" and selected.selectsNothing(policy, selector)
-            and dangling.canProveAbsence(policy, "workloads", "pods")
+            and dangling.coversKind(policy, "workloads", "pods")
           return {matching = isOrphan, message = "no Pod matches " .. text}
         end

@@ -72,3 +72,62 @@ cases:
     kubernetesVersion: v1.34.0
     objects: *operated
     matches: [{name: metrics}, {name: search}]
+
+  - name: refuses an unknown type
+    parameters: {ignoredTypes: [Headless]}
+    objects: [{apiVersion: v1, kind: Service, metadata: {name: any}}]
+    error: 'the parameter ignoredTypes must list types of Service, not Headless'
+
+  - name: leaves out a namespace to which a HelmRelease in the files deploys
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart, namespace: shop}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: any}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web, namespace: blog}, spec: {selector: {app: web}}}
+    matches:
+      - {name: web, namespace: blog}
+
+  - name: follows a deployer to its destination, which may have a variable
+    objects:
+      - apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: shop, namespace: gitops}
+        spec: {targetNamespace: shop}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: blog, namespace: gitops}
+        spec: {destination: {namespace: blog}}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: wiki, namespace: gitops}
+        spec: {destination: {namespace: wiki}}
+      - apiVersion: argoproj.io/v1alpha1
+        kind: ApplicationSet
+        metadata: {name: teams, namespace: gitops}
+        spec: {template: {spec: {destination: {namespace: "team-{{name}}"}}}}
+      - {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: all, namespace: gitops}}
+      - {apiVersion: v1, kind: Service, metadata: {name: shop, namespace: shop}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: blog, namespace: blog}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: wiki, namespace: wiki}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: team-a, namespace: team-a}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: gitops, namespace: gitops}, spec: {selector: {app: web}}}
+    matches:
+      - {name: gitops}
+
+  - name: expects Pods from an unknown custom resource, but not from a passive or cluster-scoped one
+    objects:
+      - {apiVersion: example.com/v1, kind: Database, metadata: {name: db, namespace: shop}}
+      - {apiVersion: example.com/v1, kind: NodePool, metadata: {name: spot}}
+      - {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: web, namespace: blog}}
+      - {apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: web, namespace: blog}}
+      - {apiVersion: v1, kind: Service, metadata: {name: anywhere}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: shop, namespace: shop}, spec: {selector: {app: web}}}
+      - {apiVersion: v1, kind: Service, metadata: {name: blog, namespace: blog}, spec: {selector: {app: web}}}
+    matches:
+      - {name: blog}
+
+  - name: expects a HelmRelease without a namespace in any
+    objects:
+      - {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: chart}}
+      - {apiVersion: v1, kind: Service, metadata: {name: shop, namespace: shop}, spec: {selector: {app: web}}}
+    matches: []

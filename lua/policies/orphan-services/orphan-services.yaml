@@ -8,7 +8,8 @@ spec:
 
     It cannot see whether a selected Pod is ready, the Pods that an operator has yet to create, or a workload that is
     kept apart from the files. It leaves out Services without a selector, and in files a selector for the Pods of a
-    well-known operator, such as Prometheus'.
+    well-known operator, such as Prometheus'. In files, it takes nothing to be missing from a namespace to which a
+    HelmRelease, an Argo CD Application or another custom resource deploys.
   remediation: >-
     Correct the Service's selector, or delete the Service.
   severity: medium
@@ -27,15 +28,18 @@ spec:
       - {group: batch, kind: Job}
       - {group: batch, kind: CronJob}
       - {group: argoproj.io, kind: Rollout, optional: true}
+    customResources: [{customResourcesInFiles: true}]
   resourceSelectors:
     - kind: Service
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
         local selected = require("moonsieve.selected")
 
         function evaluate(service)
+          local ignoredTypes = parameters.readList("ignoredTypes", "types of Service", {"ClusterIP", "ExternalName", "LoadBalancer", "NodePort"})
           local spec = service.spec or {}
-          if next(spec.selector or {}) == nil or ms.contains(ms.params.ignoredTypes, spec.type or "ClusterIP") then
+          if next(spec.selector or {}) == nil or ms.contains(ignoredTypes, spec.type or "ClusterIP") then
             return {matching = false}
           end
           local selector = {matchLabels = spec.selector}

@@ -22,12 +22,15 @@ spec:
       evaluate: |
         local ms = require("moonsieve")
         local dangling = require("moonsieve.dangling")
+        local parameters = require("moonsieve.parameters")
+
+        local pendingFor = parameters.readDuration("pendingFor")
 
         function evaluate(claim)
           local phase = ms.get(claim, "status.phase")
           if phase == "Lost" then
             return {matching = true, message = "its volume is lost"}
-          elseif phase ~= "Pending" or (ms.age(claim) or 0) < ms.duration(ms.params.pendingFor) then
+          elseif phase ~= "Pending" or (ms.age(claim) or 0) < pendingFor then
             return {matching = false}
           end
           local name = ms.get(claim, "spec.storageClassName", "")
@@ -35,7 +38,7 @@ spec:
             return {matching = true, message = "no volume is bound, and it has no StorageClass"}
           end
           local class = ms.lookup("classes", {name = name})[1]
-          if not class and dangling.canProveAbsence(claim, "classes") then
+          if not class and dangling.coversKind(claim, "classes") then
             return {matching = true, message = "no volume is bound, and StorageClass " .. name .. " does not exist"}
           end
           local isWaiting = ms.get(class, "volumeBindingMode") == "WaitForFirstConsumer"

@@ -22,3 +22,8 @@ cases:
     objects: [*new]
     matches:
       - {name: new}
+
+  - name: refuses what is not a duration
+    parameters: {pendingFor: 15 minutes}
+    objects: [{apiVersion: v1, kind: Service, metadata: {name: any}}]
+    error: 'the parameter pendingFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

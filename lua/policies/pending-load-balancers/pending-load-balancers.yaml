@@ -20,12 +20,15 @@ spec:
     - kind: Service
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local pendingFor = parameters.readDuration("pendingFor")
 
         function evaluate(service)
           if ms.get(service, "spec.type") ~= "LoadBalancer" or not service.status then
             return {matching = false}
           end
           local addresses = #ms.get(service, "status.loadBalancer.ingress", {}) + #ms.get(service, "spec.externalIPs", {})
-          local isLate = (ms.age(service) or 0) >= ms.duration(ms.params.pendingFor)
+          local isLate = (ms.age(service) or 0) >= pendingFor
           return {matching = addresses == 0 and isLate, message = "no external address"}
         end

@@ -53,3 +53,8 @@ cases:
       - {apiVersion: v1, kind: Pod, metadata: {name: web, creationTimestamp: "2026-01-01T11:58:00Z"}, status: {phase: Pending}}
     matches:
       - {name: web, message: not started}
+
+  - name: refuses what is not a duration
+    parameters: {pendingFor: 15 minutes}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter pendingFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

@@ -21,6 +21,9 @@ spec:
       kind: Pod
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local pendingFor = parameters.readDuration("pendingFor")
 
         local function findReason(pod)
           if ms.hasCondition(pod, "PodScheduled", "False") then
@@ -39,7 +42,7 @@ spec:
 
         function evaluate(pod)
           local isGated = #ms.get(pod, "spec.schedulingGates", {}) > 0
-          if ms.get(pod, "status.phase") ~= "Pending" or isGated or (ms.age(pod) or 0) < ms.duration(ms.params.pendingFor) then
+          if ms.get(pod, "status.phase") ~= "Pending" or isGated or (ms.age(pod) or 0) < pendingFor then
             return {matching = false}
           end
           return {matching = true, message = findReason(pod)}

@@ -48,3 +48,8 @@ cases:
           - {kind: Group, name: "system:unauthenticated"}
     matches:
       - {name: "system:discovery", message: "ClusterRole system:discovery is granted to Group system:unauthenticated"}
+
+  - name: refuses a wildcard
+    parameters: {anonymousRoles: ["system:*"]}
+    objects: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: any}}]
+    error: 'the parameter anonymousRoles must list exact names, not system:*'

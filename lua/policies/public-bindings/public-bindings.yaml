@@ -26,17 +26,20 @@ spec:
       includeDeletingResources: true
       evaluate: &evaluate |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
 
         local ANONYMOUS = {["User system:anonymous"] = true, ["Group system:unauthenticated"] = true}
         local EVERYONE = {["Group system:authenticated"] = true, ["Group system:serviceaccounts"] = true}
 
         function evaluate(binding)
+          local anonymousRoles = parameters.readNames("anonymousRoles")
+          local authenticatedRoles = parameters.readNames("authenticatedRoles")
           local role = ms.get(binding, "roleRef.name", "?")
           local subjects = {}
           for _, subject in ipairs(binding.subjects or {}) do
             local name = (subject.kind or "?") .. " " .. (subject.name or "?")
-            local isTooWide = ANONYMOUS[name] or (EVERYONE[name] and not ms.contains(ms.params.authenticatedRoles, role))
-            if isTooWide and not ms.contains(ms.params.anonymousRoles, role) then
+            local isTooWide = ANONYMOUS[name] or (EVERYONE[name] and not ms.contains(authenticatedRoles, role))
+            if isTooWide and not ms.contains(anonymousRoles, role) then
               table.insert(subjects, name)
             end
           end

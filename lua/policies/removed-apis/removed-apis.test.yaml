@@ -75,3 +75,13 @@ cases:
       - {apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: exported, uid: "1"}}
     matches:
       - {name: exported, message: "extensions/v1beta1 is removed in 1.16: use apps/v1"}
+
+  - name: refuses a 1.30 that has lost its zero
+    parameters: {target: "1.3"}
+    objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}}]
+    error: 'the parameter target must be 1.8 or later (in YAML, "1.30" needs its quotes), not 1.3'
+
+  - name: refuses a release with a digit too many
+    parameters: {target: "1.335"}
+    objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}}]
+    error: 'the parameter target must be a release such as "1.35", not 1.335'

@@ -58,3 +58,8 @@ cases:
         spec: {containers: [{name: app}], volumes: [{name: host, hostPath: {path: /run}}]}
         status: {phase: Succeeded}
     matches: []
+
+  - name: refuses a socket without its folder
+    parameters: {sockets: [docker.sock]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter sockets must list absolute paths of files, not docker.sock'

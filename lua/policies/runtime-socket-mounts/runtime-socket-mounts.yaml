@@ -28,7 +28,10 @@ spec:
       includeDeletingResources: true
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
         local security = require("moonsieve.security")
+
+        local sockets = parameters.readFilledList("sockets", "absolute paths of files", "^/[^*]*[^*/]$")
 
         -- /var/run is a link to /run. A mount of /var holds only the link, which leads nowhere on the node.
         local function normalise(path)
@@ -37,7 +40,7 @@ spec:
 
         local function holdsSocket(path)
           local prefix = normalise(path)
-          return ms.any(ms.params.sockets, function(socket)
+          return ms.any(sockets, function(socket)
             return normalise(socket):sub(1, #prefix) == prefix or path:match("[^/]*$") == socket:match("[^/]*$")
           end)
         end

@@ -25,3 +25,31 @@ cases:
           token-url: https://login.example:8443/token
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: empty}}
     matches: []
+
+  - name: finds a credential in a configuration file
+    objects:
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: files}
+        data:
+          app.ini: "[db]\npassword = example\n"
+          app.properties: "db.user=shop\ndb.password=example\n"
+          app.py: "TOKEN = 'example'\n"
+          app.yaml: "db:\n  password: example # for now\n"
+    matches:
+      - name: files
+        message: >-
+          app.ini holds a setting with a credential; app.properties holds a setting with a credential; app.py holds a setting
+          with a credential; app.yaml holds a setting with a credential
+
+  - name: leaves out code, comments, prose and the names of Secrets
+    objects:
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: files}
+        data:
+          app.py: "token = reply.token\nconnect(password=password)\n"
+          app.yaml: "# password: example\nsecret: web-tls\npassword: !env PASSWORD\ntoken:\n  file: token.txt\n"
+          help.txt: "Password: ask your team\nThen enter the token: twice\n"
+          run.sh: "PASSWORD=$1\nTOKEN=\"$(cat token.txt)\"\necho \"password=$PASSWORD\"\n"
+    matches: []

@@ -6,8 +6,8 @@ spec:
   description: |
     A ConfigMap has a password, a token or a private key, which far more people can read than a Secret.
 
-    It does not see binaryData, or a password inside a configuration file unless it is in a URL. A message never has the
-    value.
+    It does not see binaryData, or a credential inside a file unless it is a private key, in a URL, or in a setting such as
+    `password=...` or `password: ...` whose value has no space or bracket. A message never has the value.
   remediation: >-
     Move the value to a Secret, and replace the credential.
   severity: high
@@ -16,9 +16,12 @@ spec:
     # Lua patterns for the names of credentials. A name is put in lower case and loses all but letters and digits first.
     credentialNames:
       [password$, passwd$, passphrase$, secret$, token$, bearer$, apikey$, accesskey$, accountkey$, secretkey$, privatekey$,
-       masterkey$, encryptionkey$, signingkey$, keycontent$, ^azure.+key$]
-    # Patterns for the names that look like those, but usually hold the name of a Secret.
-    ignoredNames: [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret$]
+       masterkey$, encryptionkey$, signingkey$, keycontent$, ^azure.+key$, pass$, pwd$, .pw$, secretkeybase$, appkey$,
+       authkey$, hmackey$, jwtkey$, licensekey$, sharedkey$]
+    # Patterns for the names that look like those, but usually hold the name of a Secret, or mean something else.
+    ignoredNames:
+      [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret$, bypass$, compass$, askpass$, proxypass$, cgipass$,
+       multipass$, singlepass$, ^oldpwd$]
   resourceSelectors:
     - kind: ConfigMap
       includeDeletingResources: true
@@ -26,6 +29,7 @@ spec:
         local credentials = require("moonsieve.credentials")
 
         function evaluate(configMap)
+          credentials.checkParameters()
           local problems = {}
           for key, value in pairs(configMap.data or {}) do
             local found = credentials.classify(key, value)

@@ -59,3 +59,68 @@ cases:
         spec: {containers: [{name: app, env: [{name: PASSWORD, value: example}]}]}
         status: {phase: Succeeded}
     matches: []
+
+  - name: knows short names, numbered ones, and passwords that are numbers
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          containers:
+            - name: app
+              env:
+                - {name: DB_PASS, value: example}
+                - {name: MYSQL_PWD, value: example}
+                - {name: SECRET_KEY_BASE, value: example}
+                - {name: API_KEY_2, value: example}
+                - {name: ADMIN_PASSWORD, value: "123456"}
+    matches:
+      - name: web
+        message: >-
+          DB_PASS of app holds a credential; MYSQL_PWD of app holds a credential; SECRET_KEY_BASE of app holds a credential;
+          API_KEY_2 of app holds a credential; ADMIN_PASSWORD of app holds a credential
+
+  - name: finds a credential among options and in connection strings
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          containers:
+            - name: app
+              env:
+                - {name: JAVA_OPTS, value: -Xmx1g -Dspring.datasource.password=example -Dmode=fast}
+                - {name: FLAGS, value: "--api-key='example'"}
+                - {name: SQL, value: "Server=db;Uid=shop;Pwd=example;"}
+                - {name: JDBC, value: "jdbc:mysql://db/shop?user=shop&password=example"}
+                - {name: JSON, value: '{"user":"shop","password":"example"}'}
+    matches:
+      - name: web
+        message: >-
+          JAVA_OPTS of app holds a setting with a credential; FLAGS of app holds a setting with a credential; SQL of app holds
+          a setting with a credential; JDBC of app holds a setting with a credential; JSON of app holds a setting with a
+          credential
+
+  - name: leaves out amounts, words that only end alike, and options that refer to a credential
+    objects:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          containers:
+            - name: app
+              env:
+                - {name: MAX_TOKEN, value: "4096"}
+                - {name: OUTPUT_TOKEN, value: 8k}
+                - {name: requestsPerApiKey, value: "100"}
+                - {name: CACHE_BYPASS, value: admin}
+                - {name: PROXY_PASS, value: backend}
+                - {name: PWD, value: /app}
+                - {name: JAVA_OPTS, value: -Ddb.password=$(DB_PASSWORD) -Dpassword.file=pw.txt -Dmax.token=4096 -Duse.token=true}
+                - {name: SERVER, value: "token:8080"}
+    matches: []
+
+  - name: refuses a pattern that no name can match
+    parameters: {credentialNames: ["pin%d*$", DB_PIN]}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter credentialNames must list Lua patterns for names in lower case and without separators, not DB_PIN'

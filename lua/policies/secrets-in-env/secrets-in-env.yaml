@@ -8,7 +8,7 @@ spec:
     it.
 
     It does not see a credential in a command's arguments, or under a name that does not suggest one, unless it is a private
-    key or in a URL. A message never has the value.
+    key, in a URL, or in a setting such as `-Ddb.password=...`. A message never has the value.
   remediation: >-
     Move the value to a Secret, refer to it with valueFrom.secretKeyRef, and replace the credential.
   severity: high
@@ -17,9 +17,12 @@ spec:
     # Lua patterns for the names of credentials. A name is put in lower case and loses all but letters and digits first.
     credentialNames:
       [password$, passwd$, passphrase$, secret$, token$, bearer$, apikey$, accesskey$, accountkey$, secretkey$, privatekey$,
-       masterkey$, encryptionkey$, signingkey$, keycontent$, ^azure.+key$]
-    # Patterns for the names that look like those, but usually hold the name of a Secret.
-    ignoredNames: [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret$]
+       masterkey$, encryptionkey$, signingkey$, keycontent$, ^azure.+key$, pass$, pwd$, .pw$, secretkeybase$, appkey$,
+       authkey$, hmackey$, jwtkey$, licensekey$, sharedkey$]
+    # Patterns for the names that look like those, but usually hold the name of a Secret, or mean something else.
+    ignoredNames:
+      [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret$, bypass$, compass$, askpass$, proxypass$, cgipass$,
+       multipass$, singlepass$, ^oldpwd$]
   resourceSelectors:
     - kind: Pod
       includeWorkloads: true
@@ -29,6 +32,7 @@ spec:
         local security = require("moonsieve.security")
 
         function evaluate(obj)
+          credentials.checkParameters()
           return security.judge(obj, function(pod, report)
             for _, container in ipairs(pod.containers) do
               for _, variable in ipairs(container.spec.env or {}) do

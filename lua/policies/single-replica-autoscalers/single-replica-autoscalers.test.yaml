@@ -14,3 +14,8 @@ cases:
     objects: [*two]
     matches:
       - {name: two, message: it may scale down to 2}
+
+  - name: refuses a count of 0
+    parameters: {minReplicas: 0}
+    objects: [{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: any}}]
+    error: 'the parameter minReplicas must be a whole number from 1 up, not 0'

@@ -19,8 +19,10 @@ spec:
       kind: HorizontalPodAutoscaler
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
 
         function evaluate(autoscaler)
+          local minReplicas = parameters.readCount("minReplicas", 1)
           local fewest = ms.get(autoscaler, "spec.minReplicas", 1)
-          return {matching = fewest < ms.params.minReplicas, message = "it may scale down to " .. fewest}
+          return {matching = fewest < minReplicas, message = "it may scale down to " .. fewest}
         end

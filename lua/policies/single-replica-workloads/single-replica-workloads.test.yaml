@@ -30,3 +30,8 @@ cases:
     matches:
       - {kind: Deployment, namespace: blog, name: web}
       - {kind: StatefulSet, namespace: shop, name: web}
+
+  - name: refuses a count of 0
+    parameters: {minReplicas: 0}
+    objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}}]
+    error: 'the parameter minReplicas must be a whole number from 1 up, not 0'

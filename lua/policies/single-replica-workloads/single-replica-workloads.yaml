@@ -22,10 +22,12 @@ spec:
       kind: Deployment
       evaluate: &evaluate |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
 
         function evaluate(workload)
+          local minReplicas = parameters.readCount("minReplicas", 1)
           local replicas = ms.get(workload, "spec.replicas", 1)
-          return {matching = replicas > 0 and replicas < ms.params.minReplicas}
+          return {matching = replicas > 0 and replicas < minReplicas}
         end
     - {group: apps, kind: StatefulSet, evaluate: *evaluate}
   aggregatedSelection: |

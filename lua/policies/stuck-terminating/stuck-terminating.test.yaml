@@ -38,3 +38,8 @@ cases:
       - {apiVersion: v1, kind: Pod, metadata: {name: web, deletionTimestamp: "2026-01-01T11:58:00Z"}}
     matches:
       - {name: web, message: no finalizer holds it}
+
+  - name: refuses what is not a duration
+    parameters: {terminatingFor: 15 minutes}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter terminatingFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

@@ -21,10 +21,13 @@ spec:
       includeDeletingResources: true
       evaluate: &evaluate |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local terminatingFor = parameters.readDuration("terminatingFor")
 
         function evaluate(object)
           local overdue = ms.age(object.metadata.deletionTimestamp)
-          if not overdue or overdue < ms.duration(ms.params.terminatingFor) then
+          if not overdue or overdue < terminatingFor then
             return {matching = false}
           end
           local finalizers = {}

@@ -44,3 +44,8 @@ cases:
     objects: [*starting]
     matches:
       - {name: starting, message: not ready}
+
+  - name: refuses what is not a duration
+    parameters: {unreadyFor: 15 minutes}
+    objects: [{apiVersion: v1, kind: Pod, metadata: {name: any}}]
+    error: 'the parameter unreadyFor must be a duration such as 90s, 1h30m or 7d, not 15 minutes'

@@ -19,6 +19,9 @@ spec:
     - kind: Pod
       evaluate: |
         local ms = require("moonsieve")
+        local parameters = require("moonsieve.parameters")
+
+        local unreadyFor = parameters.readDuration("unreadyFor")
 
         function evaluate(pod)
           if ms.get(pod, "status.phase") ~= "Running" or not ms.hasCondition(pod, "Ready", "False") then
@@ -34,7 +37,7 @@ spec:
             end
           end
           return {
-            matching = not hasCompleted and (ms.age(ready.lastTransitionTime) or 0) >= ms.duration(ms.params.unreadyFor),
+            matching = not hasCompleted and (ms.age(ready.lastTransitionTime) or 0) >= unreadyFor,
             message = #names > 0 and "not ready: " .. table.concat(names, ", ") or ready.reason or "not ready",
           }
         end

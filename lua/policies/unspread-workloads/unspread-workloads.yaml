@@ -37,13 +37,15 @@ spec:
     - {group: apps, kind: StatefulSet, evaluate: *evaluate}
   aggregatedSelection: |
     local ms = require("moonsieve")
+    local parameters = require("moonsieve.parameters")
     local replicas = require("moonsieve.replicas")
 
     function evaluate()
+      local fromReplicas = parameters.readCount("fromReplicas", 1)
       local found = {}
       for _, workload in ipairs(resources) do
         local _, most = replicas.findRange(workload)
-        if most >= ms.params.fromReplicas then
+        if most >= fromReplicas then
           table.insert(found, {resource = workload, message = "no topology spread constraint or Pod anti-affinity"})
         end
       end
