@@ -7,11 +7,11 @@ local M = {}
 -- These kinds deploy to the namespace in a field. Without it, a chart goes to the resource's own namespace, and plain
 -- manifests go where they say.
 local DESTINATIONS = {
-  ["argoproj.io/Application"] = {field = "spec.destination.namespace"},
-  ["argoproj.io/ApplicationSet"] = {field = "spec.template.spec.destination.namespace"},
-  ["helm.cattle.io/HelmChart"] = {field = "spec.targetNamespace", isChart = true},
-  ["helm.toolkit.fluxcd.io/HelmRelease"] = {field = "spec.targetNamespace", isChart = true},
-  ["kustomize.toolkit.fluxcd.io/Kustomization"] = {field = "spec.targetNamespace"},
+  ["argoproj.io/Application"] = {field = {"spec", "destination", "namespace"}},
+  ["argoproj.io/ApplicationSet"] = {field = {"spec", "template", "spec", "destination", "namespace"}},
+  ["helm.cattle.io/HelmChart"] = {field = {"spec", "targetNamespace"}, isChart = true},
+  ["helm.toolkit.fluxcd.io/HelmRelease"] = {field = {"spec", "targetNamespace"}, isChart = true},
+  ["kustomize.toolkit.fluxcd.io/Kustomization"] = {field = {"spec", "targetNamespace"}},
 }
 
 -- These groups and kinds create no workload, Service, ServiceAccount, ConfigMap or claim that a manifest would name.
@@ -57,7 +57,7 @@ end
 local function deploysTo(resource, destination, namespace)
   local target = ms.get(resource, destination.field, "")
   if target == "" and destination.isChart then
-    target = ms.get(resource, "metadata.namespace", "{{")
+    target = ms.get(resource, {"metadata", "namespace"}, "{{")
   end
   local prefix = tostring(target):match("^(.-)[{$]")
   return target ~= "" and (not namespace or target == namespace or prefix ~= nil and namespace:sub(1, #prefix) == prefix)

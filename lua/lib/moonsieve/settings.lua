@@ -22,8 +22,14 @@ local function readValue(rest, isSpaced, isProgram)
     value, after = match(rest, "^([^%s;&,\"']*)(.*)")
   end
   local endsLine = not isSpaced or not after or find(after .. "\n", "^[ \t\r]*[\n#]")
-  local isPlain = value and find(value, "^[%w/+_]") and not find(value, "[%s(){}<>\\]") and not find(value, "%.%.%.")
+  local isPlain = value and not find(value, "[%s(){}<>\\]") and not find(value, "%.%.%.")
   return endsLine and isPlain and value or nil
+end
+
+-- In YAML, `secret: web` and `adminSecret: web-admin` name a Secret, and `secretKey: password` a key of one.
+local function namesSecret(name, value)
+  return name == "secret" or find(name, "[sS]ecret") and find(value, "^%l+[.-][%l.-]+$")
+    or find(name, "[sS]ecretKey$") and find(value, "^[%a_]+$")
 end
 
 -- `before` is what precedes the name on its line. A colon, or an equals sign between spaces, is common in prose and in
@@ -32,12 +38,11 @@ local function readSetting(before, name, rest, isProgram)
   local quote, separator, tail = match(rest, "^([\"']?)( *[=:] *)(.*)")
   local isSpaced = separator ~= "="
   local isComment = find(before, "^%s*[#;]") or find(before, "^%s*//")
-  -- In YAML, a key that is only `secret` or `secretKey` nearly always names a Secret or a key of one.
-  local namesSecret = find(separator, ":", 1, true) and (name == "secret" or name == "secretKey")
-  if isComment or namesSecret or separator == ":" and quote == "" or isSpaced and quote == "" and not find(before, "^[%s-]*$") then
+  if isComment or quote == "" and (separator == ":" or isSpaced and not find(before, "^[%s-]*$")) then
     return nil
   end
-  return readValue(tail, isSpaced, isProgram)
+  local value = readValue(tail, isSpaced, isProgram)
+  return value and not (find(separator, ":", 1, true) and namesSecret(name, value)) and value
 end
 
 ---Whether the text has a setting whose name passes `testName`, and whose name and value pass `testValue`.
@@ -52,7 +57,8 @@ function M.any(fileName, text, testName, testValue)
     local at = find(lower, marker, 1, true)
     while at do
       local _, last = find(lower, "^[%w_.-]*", at)
-      if find(lower, "^[\"']? *[=:]", last + 1) then
+      -- A value that begins with any other sign is a variable, a tag or a nested structure.
+      if find(lower, "^[\"']? *[=:] *[\"']?[%w/+_]", last + 1) then
         local head = sub(text, math.max(1, at - 80), last):reverse()
         local reversedName, reversedBefore = match(head, "^([%w_.-]*)([^\n]*)")
         local name = reversedName:reverse()

@@ -50,6 +50,7 @@ cases:
         data:
           app.py: "token = reply.token\nconnect(password=password)\n"
           app.yaml: "# password: example\nsecret: web-tls\npassword: !env PASSWORD\ntoken:\n  file: token.txt\n"
+          values.yaml: "existingSecretAdminPassword: admin\nadminSecret: web-admin\nsecretKey: password\n"
           help.txt: "Password: ask your team\nThen enter the token: twice\n"
           run.sh: "PASSWORD=$1\nTOKEN=\"$(cat token.txt)\"\necho \"password=$PASSWORD\"\n"
     matches: []

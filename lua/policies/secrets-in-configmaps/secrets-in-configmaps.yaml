@@ -20,8 +20,8 @@ spec:
        authkey$, hmackey$, jwtkey$, licensekey$, sharedkey$]
     # Patterns for the names that look like those, but usually hold the name of a Secret, or mean something else.
     ignoredNames:
-      [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret$, bypass$, compass$, askpass$, proxypass$, cgipass$,
-       multipass$, singlepass$, ^oldpwd$]
+      [tlssecret$, certsecret$, casecret$, pullsecret$, existingsecret, credentialssecret$, bypass$, compass$, askpass$,
+       proxypass$, cgipass$, multipass$, singlepass$, ^oldpwd$]
   resourceSelectors:
     - kind: ConfigMap
       includeDeletingResources: true
