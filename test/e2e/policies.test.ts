@@ -64,7 +64,10 @@ test('deploy/ grants every kind that they can list, also those that a test serve
       .replace(/(?<=[^aeiou])y$/, 'ie')
       .replace(/(?<=sh?)$/, 'e')}s`;
   const kinds = new Set<string>(policies.flatMap((it: any) => [...it.kinds, ...it.lookupKinds]));
-  const needed = [...kinds].filter((kind) => kind !== 'Secret' && !isUnlisted(kind)).map(toResource);
+  const needed = [...kinds]
+    .filter((kind) => kind !== 'Secret' && !isUnlisted(kind))
+    .map(toResource)
+    .map((it) => it.replace(/eventbuses$/, 'eventbus'));
   expect(new Set(granted)).toEqual(new Set(needed));
 });
 
