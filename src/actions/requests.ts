@@ -2,6 +2,7 @@ import type { ClusterApi } from '../kube/clusters.ts';
 import { type ActionOperation, type ActionRow, actsOnMatches, type DeleteOptions } from '../model/action.ts';
 import { resolveEmptyTables } from '../model/empty-tables.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
+import { createExceptionRefusal } from '../model/exception-refusal.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import { hasRoundedNumber, isJsonObject, ROUNDED_NUMBER_MESSAGE } from '../model/json.ts';
 import { createMergePatch } from '../model/merge-patch.ts';
@@ -162,11 +163,7 @@ export async function writeRow(action: ActionContext, row: ActionRow): Promise<R
   const exception = await action.findException(row);
   if (!actsOnMatches(operation)) {
     if (!exception) return { outcome: 'Succeeded', object: await writeNamed(action, row) };
-    const why = `the Exception ${exception} covers ${describeObject(row).trimEnd()}`;
-    throw new MoonsieveError(
-      'Protected',
-      `nothing was written, because ${why}: edit or remove it, and submit the Action again`,
-    );
+    throw createExceptionRefusal(exception, row);
   }
   if (exception) return { outcome: 'Skipped', message: `the Exception ${exception} covers it` };
   const matched = resumed ? await recheckMatch(row) : row;
