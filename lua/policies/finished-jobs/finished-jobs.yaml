@@ -25,6 +25,7 @@ spec:
       evaluate: |
         local ms = require("moonsieve")
         local conventions = require("moonsieve.unused.conventions")
+        local parameters = require("moonsieve.parameters")
 
         -- A failed Job is evidence that someone may still need, and `failed-jobs` reports it.
         function evaluate(obj)
@@ -33,5 +34,5 @@ spec:
           if not time or ms.get(obj, "spec.ttlSecondsAfterFinished") or conventions.isKept(obj) then
             return {matching = false}
           end
-          return {matching = ms.age(time) >= conventions.readDuration("finishedFor"), message = "completed at " .. time}
+          return {matching = ms.age(time) >= parameters.readDuration("finishedFor"), message = "completed at " .. time}
         end

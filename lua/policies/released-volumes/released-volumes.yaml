@@ -27,6 +27,7 @@ spec:
   aggregatedSelection: |
     local ms = require("moonsieve")
     local conventions = require("moonsieve.unused.conventions")
+    local parameters = require("moonsieve.parameters")
 
     function evaluate(resources)
       -- Someone who makes a claim for a released volume is about to bind it again.
@@ -42,7 +43,7 @@ spec:
           local policy = ms.get(volume, "spec.persistentVolumeReclaimPolicy", "Retain")
           local message = ("its claim %s/%s is gone, and its reclaim policy is %s"):format(claim.namespace or "", claim.name or "", policy)
           -- The age that matters is that of the release, and not that of the volume.
-          local isRecent = (ms.age(volume.status.lastPhaseTransitionTime) or math.huge) < conventions.readDuration("minAge")
+          local isRecent = (ms.age(volume.status.lastPhaseTransitionTime) or math.huge) < parameters.readDuration("minAge")
           if not isRecent then
             table.insert(found, {resource = volume, message = message})
           end

@@ -686,4 +686,4 @@ cases:
     parameters: {minAge: "30"}
     objects:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
-    error: the parameter minAge must be a duration such as 90s, 1h30m or 7d, and not "30"
+    error: the parameter minAge must be a duration such as 90s, 1h30m or 7d, not 30

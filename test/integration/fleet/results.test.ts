@@ -45,13 +45,19 @@ describe('a stored definition', () => {
   });
 
   test('the newest of several submissions wins, at the cost of one more run', async () => {
-    const { client, put, selection, worker, proxy, isList, lists, resultWhen, feed } = await startFleet();
-    await Promise.all([...['v1', 'v2', 'v3'].map((state) => put(state, { state })), worker()]);
+    const { client, put, selection, workerProcess, proxy, isList, lists, resultWhen, feed } = await startFleet();
+    const [{ child }] = await Promise.all([
+      workerProcess(),
+      ...['v1', 'v2', 'v3'].map((state) => put(state, { state })),
+    ]);
     const version = (state: string) => selection('x', { evaluate: stateIs(state) }, { clusters: ['prod'] });
     const held = proxy.on(isList, { hold: true });
     await client.submit(version('v1'));
     await eventually(() => held.hits === 1);
+    // A worker that looked between these two would rightly begin a run of the first.
+    child.kill('SIGSTOP');
     await Promise.all([client.submit(version('v2')), client.submit(version('v3'))]);
+    child.kill('SIGCONT');
     held.release();
 
     expect(namesOf((await resultWhen('x', ({ status }) => status === 'Provisioned')).matches)).toEqual(['v3']);

@@ -1,5 +1,6 @@
 -- Says which objects every policy of the pack `unused` leaves alone, whatever refers to them.
 local ms = require("moonsieve")
+local parameters = require("moonsieve.parameters")
 
 local conventions = {}
 
@@ -53,16 +54,6 @@ function conventions.hasMark(object, test)
   return isFound
 end
 
--- Returns the parameter of this name in seconds.
-function conventions.readDuration(name)
-  local value = ms.params[name] or "0s"
-  local isValid, seconds = pcall(ms.duration, value)
-  if not isValid then
-    error(('the parameter %s must be a duration such as 90s, 1h30m or 7d, and not "%s"'):format(name, tostring(value)))
-  end
-  return seconds
-end
-
 local function isKeepMark(key, value)
   return KEEP_KEYS[key]
     or conventions.DEPLOYER_KEYS[key] and not ms.params.includeDeployed
@@ -74,7 +65,7 @@ end
 function conventions.isKept(object)
   local metadata = object.metadata or {}
   local namespace = metadata.namespace or ""
-  local minAge = conventions.readDuration("minAge")
+  local minAge = ms.params.minAge and parameters.readDuration("minAge") or 0
   return not metadata.name
     or #(metadata.ownerReferences or {}) > 0
     or conventions.matchesAny(PLATFORM_NAMESPACES, namespace)

@@ -108,7 +108,8 @@ export async function openSchemaCatalog(
       if (cluster && offline.length > 0) notOnCluster.add(describeType(type));
       if (offline.length > 0) return offline;
     }
-    missing.add(isUntyped ? 'that of a .lua file, which needs --kind' : describeType(type));
+    // No schema could be given for a wildcard, so there is nothing to tell the user.
+    if (!hasWildcard(type)) missing.add(isUntyped ? 'that of a .lua file, which needs --kind' : describeType(type));
     return [{ ...NO_FIELDS, ...common, origin, otherFields: 'any' }];
   }
 
