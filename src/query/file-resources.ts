@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parsePageItems } from '../engine/page-items.ts';
 import { findBuiltInScope } from '../files/built-in-kinds.ts';
-import { guessPlural, listBuiltInResources, type ResourceNames } from '../files/built-in-resources.ts';
+import { guessPlural, listBuiltInResources, type ResourceNames } from '../model/built-in-resources.ts';
 import { CRD } from '../model/crds.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';

@@ -1,6 +1,6 @@
 import { findBuiltInScope, isBuiltInGroup } from '../../files/built-in-kinds.ts';
-import { listBuiltInResources } from '../../files/built-in-resources.ts';
 import type { LoadedDefinition } from '../../files/definitions.ts';
+import { listBuiltInResources } from '../../model/built-in-resources.ts';
 import { hasReason } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';
 import type { FieldPath } from '../../model/origin.ts';

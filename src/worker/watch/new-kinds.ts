@@ -15,7 +15,7 @@ export class NewKindDetector {
   readonly #api: ClusterApi;
   readonly #signal: AbortSignal;
   readonly #waiters = new Set<Waiter>();
-  #timer?: NodeJS.Timeout;
+  #isPolling = false;
 
   constructor(api: ClusterApi, signal: AbortSignal) {
     this.#api = api;
@@ -31,7 +31,9 @@ export class NewKindDetector {
   }
 
   #schedule(): void {
-    if (this.#waiters.size > 0) this.#timer ??= setTimeout(() => void this.#poll(), POLL_MS).unref();
+    if (this.#isPolling || this.#waiters.size === 0) return;
+    this.#isPolling = true;
+    setTimeout(() => void this.#poll(), POLL_MS).unref();
   }
 
   async #poll(): Promise<void> {
@@ -43,7 +45,7 @@ export class NewKindDetector {
     for (const waiter of waiters) {
       if (waiter.types.some((type) => names.has(describeType(type))) && this.#waiters.delete(waiter)) waiter.onServed();
     }
-    this.#timer = undefined;
+    this.#isPolling = false;
     this.#schedule();
   }
 }
