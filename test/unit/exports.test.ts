@@ -7,7 +7,7 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
   '.': {
     values: 'MoonsieveError connect',
     types:
-      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff FleetHealth Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
+      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
       'Result ResultSummary Selection Status SyncSet WorkerInfo',
   },
   './policy': {
