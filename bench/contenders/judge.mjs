@@ -16,7 +16,7 @@ watchdog.unref();
 meter.setBusy(true);
 
 const budget = { timeMs: DEFAULT_LIMITS.objectTimeMs, memoryMb: DEFAULT_LIMITS.memoryMb };
-const judge = createJudge({ selector: { evaluate: { lua } } }, [], Date.now(), console.error);
+const judge = createJudge({ selector: { evaluate: { lua } } }, [], { now: Date.now(), print: console.error });
 
 function pass() {
   const started = process.cpuUsage();
