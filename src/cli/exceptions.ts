@@ -1,7 +1,13 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { coversTarget, formatExceptionName, hasExpired, listUsedExceptions } from '../model/exception.ts';
+import {
+  coversTarget,
+  formatExceptionName,
+  hasExpired,
+  listExceptions,
+  listUsedExceptions,
+} from '../model/exception.ts';
 import type { Result } from '../model/result.ts';
 import { formatTime } from '../report/text.ts';
 import { warn } from './terminal.ts';
@@ -15,7 +21,7 @@ export function splitExceptions(definitions: readonly Definition[]): {
   exceptions: Definition[];
 } {
   const policies = definitions.filter(({ exception }) => !exception);
-  if (policies.length > 0) return { policies, exceptions: definitions.filter(({ exception }) => exception) };
+  if (policies.length > 0) return { policies, exceptions: listExceptions(definitions) };
   throw new MoonsieveError('Invalid', 'the input holds only Exceptions: also give the policies that they apply to');
 }
 

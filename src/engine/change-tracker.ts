@@ -1,7 +1,7 @@
 import { type ResultIdentity, toResultIdentity } from '../model/build-result.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Limits } from '../model/limits.ts';
-import { type KubeObject, type ObjectRef, objectKey, splitObjectKey } from '../model/object.ts';
+import { findSortedIndex, type KubeObject, type ObjectRef, objectKey, splitObjectKey } from '../model/object.ts';
 import {
   type CompletedOutcome,
   MAX_REPORTED_ERRORS,
@@ -66,16 +66,11 @@ function canJudgeChangesAlone(selection: SelectionState): boolean {
  * undefined if the array already says the same, and then keeps its old element, which the hash and the store recognise.
  */
 function replaceInSorted<T extends ObjectRef>(sorted: T[], key: string, next?: T): { previous?: T } | undefined {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (objectKey(sorted[middle] as T) < key) low = middle + 1;
-    else high = middle;
-  }
-  const found = sorted[low];
+  const at = findSortedIndex(sorted, key);
+  const found = sorted[at];
   const previous = found && objectKey(found) === key ? found : undefined;
   if (JSON.stringify(previous) === JSON.stringify(next)) return undefined;
-  sorted.splice(low, previous ? 1 : 0, ...(next ? [next] : []));
+  sorted.splice(at, previous ? 1 : 0, ...(next ? [next] : []));
   return { previous };
 }
 

@@ -66,6 +66,17 @@ export function sortByObject<T extends ObjectRef>(refs: Iterable<T>): T[] {
     .map(({ ref }) => ref);
 }
 
+/** Returns the index at which the object `key` stands, or would stand, in a list that `sortByObject` has sorted. */
+export function findSortedIndex(sorted: readonly ObjectRef[], key: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (objectKey(sorted[middle] as ObjectRef) < key) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** This leaves room for the longest kind, namespace and name that an API server accepts. */
 const MAX_DESCRIPTION_LENGTH = 400;
 

@@ -1,5 +1,5 @@
 import { type MatchPage, splitIntoPages } from './match-pages.ts';
-import { objectKey } from './object.ts';
+import { findSortedIndex, objectKey } from './object.ts';
 import type { Match, Result } from './result.ts';
 
 // A worker gives each match its `since` just before it saves a result. The time comes from the result before, so it
@@ -10,16 +10,11 @@ const datedPages = new WeakMap<MatchPage, Match[]>();
 
 /** Returns a function that finds objects in a sorted list. It must be asked for them in order, from `firstKey` on. */
 function createFinder(sorted: readonly Match[], firstKey: string): (key: string) => Match | undefined {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (objectKey(sorted[middle] as Match) < firstKey) low = middle + 1;
-    else high = middle;
-  }
+  let at = findSortedIndex(sorted, firstKey);
   return (key) => {
-    for (; low < sorted.length; low++) {
-      const found = objectKey(sorted[low] as Match);
-      if (found >= key) return found === key ? sorted[low] : undefined;
+    for (; at < sorted.length; at++) {
+      const found = objectKey(sorted[at] as Match);
+      if (found >= key) return found === key ? sorted[at] : undefined;
     }
     return undefined;
   };

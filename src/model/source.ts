@@ -1,5 +1,6 @@
 import { MoonsieveError } from './errors.ts';
 import type { LabelRequirement } from './labels.ts';
+import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { FilePlace, ScriptFailure } from './result.ts';
 import type { SelectionSpec } from './selection.ts';
 import type { TypeQuery } from './type-match.ts';
@@ -38,6 +39,11 @@ export interface ListPage {
   namespaced?: true;
   /** What a person should know, such as the API server's notice that the kind is deprecated. */
   warnings?: string[];
+}
+
+/** Returns the namespace of an item of a page. A manifest without one is in `default`, where kubectl would put it. */
+export function findItemNamespace(item: KubeObject, { namespaced }: ListPage): string | undefined {
+  return item.metadata?.namespace || (namespaced && DEFAULT_NAMESPACE);
 }
 
 /** The problems in some files that listing a policy's objects would not reveal. */

@@ -5,7 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import { DEFAULT_NAMESPACE, type ObjectRef, toObjectRef } from '../model/object.ts';
 import type { FilePlace } from '../model/result.ts';
 import type { Selector } from '../model/selection.ts';
-import type { ListQuery, Source } from '../model/source.ts';
+import { findItemNamespace, type ListQuery, type Source } from '../model/source.ts';
 
 // Reads whole objects from a cluster or from files without running a policy, for `capture` and `--explain`.
 
@@ -34,7 +34,7 @@ async function listWithSources(
         .map((object, index) => ({
           object,
           source: page.sources?.[index],
-          namespace: object.metadata?.namespace || (page.namespaced && DEFAULT_NAMESPACE),
+          namespace: findItemNamespace(object, page),
         }))
         .filter(({ object }) => !query.name || object.metadata?.name === query.name);
       found = [...(page.restarted ? [] : found), ...items];

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Origin } from '../../model/origin.ts';
+import { listLookupSelectors } from '../../model/selection.ts';
 import { formatGroupKind } from '../../model/type-match.ts';
 import { formatLibrary, formatPack, formatPolicy, type PackEntry, type PolicyEntry } from '../../report/policies.ts';
 import { defineCommand } from '../command.ts';
@@ -47,7 +48,7 @@ async function readEntries(files: ReadonlyMap<string, string>, packs: readonly P
     const { name, severity, category, description, remediation, spec } = definition;
     const { parameters = {} } = spec;
     const kinds = new Set(spec.resourceSelectors.map(formatGroupKind));
-    const lookedUp = new Set(Object.values(spec.lookups ?? {}).flatMap((lookup) => lookup.map(formatGroupKind)));
+    const lookedUp = new Set(listLookupSelectors(spec).map(formatGroupKind));
     return {
       name,
       severity,

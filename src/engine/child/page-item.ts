@@ -1,9 +1,9 @@
 import { findCoveringExceptions, toExceptionFields } from '../../model/exception.ts';
 import type { Limits } from '../../model/limits.ts';
-import { DEFAULT_NAMESPACE, type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
+import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey, toManifestRef } from '../../model/result.ts';
 import { findRejectingFilter, isInNamespaces, isOtherCoreVersion } from '../../model/selection.ts';
-import type { ListPage } from '../../model/source.ts';
+import { findItemNamespace } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
@@ -32,11 +32,6 @@ function refuseHugeMessage(judgement: Judgement, { selectsMatches }: PageSelecto
   const bytes = measureJson(message, selectsMatches ? getMaxAnswerBytes(limits) : limits.memoryMb * MB);
   const fault = checkSizeLimits(selectsMatches ? { answerBytes: bytes } : { unreportedBytes: bytes }, limits);
   return fault ? { fault } : judgement;
-}
-
-/** A manifest without a namespace counts as being in `default`, where kubectl would put it. */
-function findNamespace(object: KubeObject, { namespaced }: ListPage): string | undefined {
-  return object.metadata?.namespace || (namespaced && DEFAULT_NAMESPACE);
 }
 
 /** Adds the judgement of one object to the findings, and returns the bytes of messages and collected JSON that it added. */
@@ -148,7 +143,7 @@ export function createItemJudge(
     judgement = refuseHugeMessage(judgement, pageSelector, limits);
     output.end([judgement.verdict, judgement.fault]);
     recorder?.finishObject(at, judgement.fault);
-    return addJudgement(findings, pageSelector, object, findNamespace(object, page), page.sources?.[at], judgement);
+    return addJudgement(findings, pageSelector, object, findItemNamespace(object, page), page.sources?.[at], judgement);
   }
 
   /** Keeps the object for a watch, if that may have to judge it again. Returns the bytes that this added. */
@@ -164,7 +159,7 @@ export function createItemJudge(
   return (at) => {
     const [object, source] = [items[at] as KubeObject, page.sources?.[at]];
     if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) return 0;
-    const namespace = findNamespace(object, page);
+    const namespace = findItemNamespace(object, page);
     // An aggregate script is given the other namespaces too, since an object there may be what uses one of these.
     if (pageSelector.selectsMatches && !isInNamespaces(pageSelector.namespaces, namespace)) return 0;
     try {

@@ -5,7 +5,12 @@ import { hasReason } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Limits } from '../../model/limits.ts';
 import type { Failure } from '../../model/result.ts';
-import { findRejectingFilter, isOtherCoreVersion, type LookupSelector } from '../../model/selection.ts';
+import {
+  findRejectingFilter,
+  isOtherCoreVersion,
+  type LookupSelector,
+  listLookupSelectors,
+} from '../../model/selection.ts';
 import type { ListPage, Source } from '../../model/source.ts';
 import { hasWildcard } from '../../model/type-match.ts';
 import { MB } from '../../sandbox/protocol.ts';
@@ -94,7 +99,7 @@ export class LookupReader {
     const users = selections.filter(({ spec }) => spec.lookups);
     if (users.length === 0) return;
     for (const selection of users) {
-      for (const selector of Object.values(selection.spec.lookups ?? {}).flat()) {
+      for (const selector of listLookupSelectors(selection.spec)) {
         const blank = {
           selector,
           users: new Set<SelectionState>(),

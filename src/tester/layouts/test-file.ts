@@ -10,6 +10,7 @@ import { overrideParameters } from '../../files/parameters.ts';
 import { parseDefinition } from '../../kinds/parse.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { describeError, MoonsieveError } from '../../model/errors.ts';
+import { listExceptions } from '../../model/exception.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { FieldPath, Origin } from '../../model/origin.ts';
@@ -95,7 +96,7 @@ export async function openTestFile(
     origin,
     definition,
     policyOrigin,
-    exceptions: definitions.filter((it) => it.exception),
+    exceptions: listExceptions(definitions),
   };
   return { ...test, definition: setParameters(test, fields.parameters, ['parameters']) };
 }
