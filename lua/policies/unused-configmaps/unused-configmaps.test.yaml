@@ -687,3 +687,18 @@ cases:
     objects:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
     error: the parameter minAge must be a duration such as 90s, 1h30m or 7d, not 30
+
+  - name: a selector that only excludes keeps what it reaches, though it states no kind
+    objects:
+      - {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {containers: [{name: app}]}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-expression, namespace: one}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: by-text, namespace: two}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: leftover, namespace: three}}
+      - apiVersion: example.com/v1
+        kind: Loader
+        metadata: {name: loader, namespace: one}
+        spec: {selector: {matchExpressions: [{key: draft, operator: DoesNotExist}]}}
+      - {apiVersion: example.com/v1, kind: Loader, metadata: {name: loader, namespace: two}, spec: {selector: "stage!=draft"}}
+      - {apiVersion: example.com/v1, kind: Loader, metadata: {name: loader, namespace: three}, spec: {selector: {}}}
+    matches:
+      - {name: leftover}

@@ -1,5 +1,5 @@
 -- Finds the candidates that a label selector may select: one in any field of a custom resource, or in a `paramRef`.
--- Only what a selector asks for counts. What it excludes, as NotIn does, is ignored, which can only keep more.
+-- Only what a selector asks for counts. What it excludes, as NotIn does, is not subtracted, which can only keep more.
 local ms = require("moonsieve")
 local conventions = require("moonsieve.unused.conventions")
 local Names = require("moonsieve.unused.names")
@@ -28,6 +28,7 @@ local function parseRequirements(text)
     local key, value = part:match("^%s*([%w_./-]+)%s*==?%s*(.-)%s*$")
     key = key or part:match("^%s*([%w_./-]+)%s*$") or part:match("^%s*([%w_./-]+)%s+in%s*$")
     requirements[#requirements + 1] = key and { formatTerm(key, value) }
+    requirements.excludes = requirements.excludes or part:find("!") or part:find("%snotin%s*$")
   end
   return requirements
 end
@@ -46,6 +47,7 @@ local function readExpression(expression)
 end
 
 -- Lists the requirements of a LabelSelector, a map of labels or a text. Each is a list of terms, of which one must hold.
+-- The list has `excludes` if the selector also forbids something.
 -- Returns nil for a table that is no selector. A custom resource may have anything in a field of that name.
 local function readRequirements(selector)
   if type(selector) ~= "table" then
@@ -59,7 +61,9 @@ local function readRequirements(selector)
     table.insert(requirements, { formatTerm(key, value) })
   end
   for _, expression in ipairs(toTable(selector.matchExpressions)) do
+    local operator = toTable(expression).operator
     requirements[#requirements + 1] = readExpression(toTable(expression))
+    requirements.excludes = requirements.excludes or operator == "NotIn" or operator == "DoesNotExist"
   end
   return requirements
 end
@@ -99,10 +103,11 @@ local function meetsAll(candidate, requirements)
 end
 
 -- Notes what a selector selects in the set `namespaces`. One that asks for nothing selects all, but only if `isForKind`
--- says that it is known to be for the candidates' kind. So `serviceMonitorSelector: {}` keeps nothing.
-function Selectors:select(selector, namespaces, isForKind)
+-- says that it is known to be for the candidates' kind. So `serviceMonitorSelector: {}` keeps nothing. One that only
+-- excludes also selects all if `statesNoKind`, since it may be meant for any.
+function Selectors:select(selector, namespaces, isForKind, statesNoKind)
   local requirements = readRequirements(selector)
-  if not requirements or #requirements == 0 and not isForKind then
+  if not requirements or #requirements == 0 and not (isForKind or statesNoKind and requirements.excludes) then
     return
   end
   local pool = self.candidates
@@ -142,7 +147,7 @@ end
 function Selectors:collect(holder, holderField, found)
   local function add(selector, subject)
     local isForKind = self:isForKind(subject, holder, holderField)
-    table.insert(found, { selector = selector, isForKind = isForKind, namespace = holder.namespace })
+    table.insert(found, { selector = selector, isForKind = isForKind, subject = subject, namespace = holder.namespace })
   end
   -- Kyverno clones every object of the listed kinds if it has no selector.
   if holderField == "cloneList" and not holder.selector then
@@ -177,7 +182,7 @@ function Selectors:note(fields, namespaces)
     -- A namespace beside a selector for the kind is where it looks, unless that is a template.
     local stated = entry.isForKind and type(entry.namespace) == "string" and (entry.namespace:match("^[%w-]+$") or "")
     local scope = stated or found.selectsNamespaces and ""
-    self:select(entry.selector, scope and { [scope] = true } or namespaces, entry.isForKind)
+    self:select(entry.selector, scope and { [scope] = true } or namespaces, entry.isForKind, entry.subject == "")
   end
 end
 
