@@ -23,6 +23,8 @@ export interface WorkQueueOptions {
 interface Task {
   controller: AbortController;
   startedAt: number;
+  /** The key's last task failed. */
+  isRetry: boolean;
   ended: Promise<void>;
 }
 
@@ -38,7 +40,7 @@ export class WorkQueue {
   readonly #options: WorkQueueOptions;
   readonly #keys = new Map<string, KeyState>();
   readonly #waiting = new Set<string>();
-  /** The keys whose last task failed. They start only when no other key is waiting. */
+  /** The keys whose last task failed. While other keys are waiting, they take one place between them. */
   readonly #retrying = new Set<string>();
   /** Oldest first. */
   readonly #tasks = new Set<Task>();
@@ -82,24 +84,36 @@ export class WorkQueue {
 
   #dispatch(): void {
     clearTimeout(this.#dispatchTimer);
-    for (const keys of [this.#waiting, this.#retrying]) {
-      for (const key of keys) {
-        if (!this.#makeRoom()) {
-          this.#dispatchTimer = setTimeout(() => this.#dispatch(), this.#options.slowMs / 4);
-          return;
-        }
-        keys.delete(key);
-        this.#start(key, this.#keys.get(key) as KeyState);
+    for (let key = this.#chooseNextKey(); key !== undefined; key = this.#chooseNextKey()) {
+      if (!this.#makeRoom()) {
+        this.#dispatchTimer = setTimeout(() => this.#dispatch(), this.#options.slowMs / 4);
+        return;
       }
+      for (const keys of [this.#waiting, this.#retrying]) keys.delete(key);
+      this.#start(key, this.#keys.get(key) as KeyState);
     }
+  }
+
+  /**
+   * One retry at a time goes ahead of the waiting keys, because in a busy queue there are always some. A retry that has
+   * become slow no longer counts as that one, so a key that hangs cannot hold up the other retries.
+   */
+  #chooseNextKey(): string | undefined {
+    const [[waiting], [retrying]] = [this.#waiting, this.#retrying];
+    const isRetryUnderWay = [...this.#tasks].some((task) => task.isRetry && !this.#isSlow(task));
+    return isRetryUnderWay ? (waiting ?? retrying) : (retrying ?? waiting);
+  }
+
+  #isSlow({ startedAt }: Task): boolean {
+    return performance.now() - startedAt > this.#options.slowMs;
   }
 
   /** Returns true if a task may start, for which it may have to cancel a slow one. */
   #makeRoom(): boolean {
-    const { concurrency, slowMs } = this.#options;
+    const { concurrency } = this.#options;
     const running = [...this.#tasks].filter(({ controller }) => !controller.signal.aborted);
     if (running.length < concurrency) return true;
-    const slow = running.slice(Math.ceil(concurrency / 3)).findLast((it) => performance.now() - it.startedAt > slowMs);
+    const slow = running.slice(Math.ceil(concurrency / 3)).findLast((task) => this.#isSlow(task));
     slow?.controller.abort(new MoonsieveError('Timeout', 'it was slow while others waited, and is tried again later'));
     return slow !== undefined;
   }
@@ -114,7 +128,7 @@ export class WorkQueue {
       if (this.#keys.has(key)) state.timer = setTimeout(() => this.add(key), delayMs);
       this.#dispatch();
     });
-    const task: Task = { controller, startedAt: performance.now(), ended };
+    const task: Task = { controller, startedAt: performance.now(), isRetry: state.failures > 0, ended };
     state.task = task;
     this.#tasks.add(task);
   }

@@ -168,6 +168,18 @@ test("an Action's age goes by the API server's clock", async () => {
   expect(expired).not.toHaveProperty('startedGeneration');
 });
 
+test('a resource whose reconcile failed is tried again while the others keep the controller busy', async () => {
+  const { controller, resource, statusWhen, selector, proxy, name } = await setUp();
+  const spec = { interval: 'often', resourceSelectors: [selector()] };
+  for (let index = 0; index < 40; index++) await resource('Selection', spec, { name: `${name}-busy-${index}` });
+  const object = await resource('Selection', spec);
+  proxy.on('-busy-', { delayMs: 100 });
+  const conflict = proxy.on((it) => it.method === 'PATCH' && it.path.endsWith(name), { status: 409, times: 1 });
+  controller();
+  await statusWhen(object, 'Invalid');
+  expect(conflict.hits).toBe(1);
+});
+
 test('resources whose requests hang delay no other', async () => {
   const { controller, resource, statusWhen, selector, proxy, name, errors, logs } = await setUp();
   const spec = { clusters: ['prod'], resourceSelectors: [selector()] };

@@ -57,6 +57,41 @@ test('hanging keys give up their places, but the oldest keeps its own', async ()
   expect([started.includes('quick'), started.filter((it) => it === 'a')]).toEqual([true, ['a']]);
 });
 
+const finishAfter = (ms: number, outcome: TaskOutcome) =>
+  new Promise<TaskOutcome>((resolve) => setTimeout(resolve, ms, outcome));
+
+/** These are more keys than the queue can keep up with, so some are always waiting. */
+const BUSY_KEYS = Array.from({ length: 30 }, (_, index) => `busy-${index}`);
+const resync = () => finishAfter(10, { requeueAfterMs: 10 });
+
+test('keys that failed are handled again although others are always waiting', async () => {
+  const failing = ['a', 'b', 'c', 'd', 'e'];
+  const unfailed = new Set(failing);
+  const { queue, started } = createQueue((key) =>
+    failing.includes(key) ? finishAfter(10, { ...DONE, failed: unfailed.delete(key) }) : resync(),
+  );
+  for (const key of [...failing, ...BUSY_KEYS]) queue.add(key);
+  await vi.advanceTimersByTimeAsync(400);
+  expect(started.filter((key) => failing.includes(key))).toEqual([...failing, ...failing]);
+});
+
+test('among hanging keys and others that are always waiting, every key has its turn', async () => {
+  const hanging = Array.from({ length: 10 }, (_, index) => `hanging-${index}`);
+  const { queue, started } = createQueue(async (key, signal) => {
+    if (BUSY_KEYS.includes(key)) return resync();
+    if (hanging.includes(key)) await once(signal, 'abort');
+    return { ...DONE, failed: true, requeueAfterMs: 1000 };
+  });
+  for (const key of [...hanging, 'failing', ...BUSY_KEYS]) queue.add(key);
+  await vi.advanceTimersByTimeAsync(10_000);
+  started.length = 0;
+  await vi.advanceTimersByTimeAsync(20_000);
+  // The oldest hanging key keeps its place, and so does not start again.
+  expect(new Set(started)).toEqual(new Set([...hanging.slice(1), 'failing', ...BUSY_KEYS]));
+  // One of the three places stays with the healthy keys, and is enough for 2,000 tasks in that time.
+  expect(started.filter((key) => BUSY_KEYS.includes(key)).length).toBeGreaterThan(1500);
+});
+
 test('a forgotten key is not handled again, and closing waits for the running task', async () => {
   const { queue, started } = createQueue(
     () => new Promise((resolve) => setTimeout(resolve, 100, { requeueAfterMs: 10 })),
