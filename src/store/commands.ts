@@ -242,6 +242,10 @@ export class RedisTimetable extends RedisKey {
     return ['ZADD', this.key, ...members.flatMap((member) => [String(time), member])];
   }
 
+  setIfAbsent(members: readonly string[], time: number): Command {
+    return ['ZADD', this.key, 'NX', ...members.flatMap((member) => [String(time), member])];
+  }
+
   /** Lowers the time of those members that exist and have a later one. */
   bringForward(members: readonly string[], time: number): Command {
     return ['ZADD', this.key, 'XX', 'LT', ...members.flatMap((member) => [String(time), member])];

@@ -101,7 +101,7 @@ export function importDefinition(context: ImportContext, record: DefinitionRecor
         ...writeDefinition(layout, id, record, token),
         layout.selectorsRevision.set(token),
         ...writeDesiredState(layout, written),
-        ...markRequested(layout, record, written),
+        ...(await markRequested(db, { before, after: record }, written)),
         ...attention.writes,
       ],
       value: before ? 'Updated' : 'Created',

@@ -46,7 +46,11 @@ export interface LabelChange {
 }
 
 /** Returns the targets that must run again because their cluster's labels have changed, as they are then desired. */
-async function renewLabelReaders(db: Database, targets: readonly Target[], token: number): Promise<Target[]> {
+async function renewLabelReaders(
+  db: Database,
+  targets: readonly Target[],
+  token: number,
+): Promise<{ record: DefinitionRecord; target: Target }[]> {
   const records = await readDefinitions(
     db,
     targets.map(({ definition }) => definition),
@@ -55,10 +59,10 @@ async function renewLabelReaders(db: Database, targets: readonly Target[], token
     const record = records.get(target.definition);
     if (!record || target.desired === UNKNOWN_DESIRED_STATE) return [];
     const { readsClusterLabels, runOnce } = getKind(record);
-    if (readsClusterLabels) return { ...target, desired: { ...target.desired, request: token } };
+    if (readsClusterLabels) return { record, target: { ...target, desired: { ...target.desired, request: token } } };
     // A new generation keeps the answer that rests on the old labels from reading as current.
     const desired = { ...target.desired, generation: token, request: token };
-    return record.readsCluster && !runOnce ? { ...target, desired } : [];
+    return record.readsCluster && !runOnce ? { record, target: { ...target, desired } } : [];
   });
 }
 
@@ -105,24 +109,29 @@ export function relabelCluster(
 
     const token = await db.token();
     const renewed = isDeepStrictEqual(before, labels) ? [] : await renewLabelReaders(db, [...current.values()], token);
-    const changed = new Map(
-      [...retargeted.filter(([id]) => !current.has(id)), ...losing].map(([definition, record]) => {
-        const desired = current.has(definition) ? requestRemoval(token) : { generation: token, request: token };
-        return [record, { definition, cluster, desired }];
-      }),
+    const changed = [...retargeted.filter(([id]) => !current.has(id)), ...losing].map(([definition, record]) => {
+      const desired = current.has(definition) ? requestRemoval(token) : { generation: token, request: token };
+      return { record, target: { definition, cluster, desired } };
+    });
+    const requested = [...renewed, ...changed];
+    const marks = await Promise.all(
+      requested.map(({ record, target }) => markRequested(db, { before: record, after: record }, [target])),
     );
     const changesPool =
       targets.length > 0 && (registration.unreadable !== undefined || findPool(before) !== findPool(labels));
     return {
-      guards: [selectors.unchanged, registration.unchanged, ...renewed.map(({ unchanged: [desired] }) => desired)],
+      guards: [selectors.unchanged, registration.unchanged, ...renewed.map(({ target }) => target.unchanged[0])],
       writes: [
         ...writeRegistration(layout, cluster, labels, token),
-        ...writeDesiredState(layout, [...renewed, ...changed.values()]),
-        ...[...changed].flatMap(([record, target]) => markRequested(layout, record, [target])),
+        ...writeDesiredState(
+          layout,
+          requested.map(({ target }) => target),
+        ),
+        ...marks.flat(),
         ...(changesPool ? requestAttention(layout, cluster, token) : []),
       ],
       needsRoom: gained.length > 0,
-      value: { ...relabelling, due: renewed.length + changed.size > 0 || changesPool },
+      value: { ...relabelling, due: requested.length > 0 || changesPool },
     };
   });
 }

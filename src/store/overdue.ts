@@ -1,6 +1,6 @@
 import { DEFAULT_INTERVAL_MS } from '../model/definition.ts';
 import type { Result } from '../model/result.ts';
-import { type Command, splitIntoBatches } from './commands.ts';
+import { type Command, HashField, mapQuery, splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { type DefinitionRecord, NEVER, type RunState } from './records.ts';
@@ -12,6 +12,8 @@ import type { DesiredTarget, Target } from './targets.ts';
 /** A result is never overdue sooner than this after a worker saved or confirmed it. */
 export const MIN_OVERDUE_MS = 15_000;
 const INTERVALS_UNTIL_OVERDUE = 3;
+/** This time is stored for an overdue target that had none, since a derived one would start again with the request. */
+const LONG_AGO = 1;
 
 export type Cadence = Pick<DefinitionRecord, 'intervalMs' | 'watch'>;
 
@@ -50,30 +52,49 @@ export function markRun(layout: Layout, id: TargetId, cadence: Cadence, state: R
   );
 }
 
-/** Returns the clusters of those targets whose stored time has passed. */
-export async function findOverdueClusters(db: Database, ids: readonly TargetId[]): Promise<Set<string>> {
-  const times = await db.readEach(ids.map((id) => db.layout.overdueAt.getTime(toMember(db.layout, id))));
-  return new Set(ids.filter((_, index) => (times[index] ?? NEVER) < db.now()).map(({ cluster }) => cluster));
+/** Returns those of the targets that readers show as overdue now. `cadence` is that of the stored definition. */
+async function findOverdue(db: Database, cadence: Cadence, targets: readonly TargetId[]): Promise<Set<TargetId>> {
+  const { layout } = db;
+  const stored = await db.readEach(targets.map((id) => layout.overdueAt.getTime(toMember(layout, id))));
+  const unmarked = targets.filter((_, index) => stored[index] === undefined);
+  const derived = await db.readEach(
+    unmarked.map((id) => {
+      const fields = layout.target(id);
+      return mapQuery(
+        HashField.tryGetTogether(fields.desired, fields.state, fields.result),
+        ([{ value: desired }, { value: state }, { value: result }]) =>
+          desired && deriveOverdueTime(cadence, { ...id, desired, state, result }),
+      );
+    }),
+  );
+  const hasPassed = (time = NEVER): boolean => time < db.now();
+  return new Set([
+    ...targets.filter((_, index) => hasPassed(stored[index])),
+    ...unmarked.filter((_, index) => hasPassed(derived[index])),
+  ]);
 }
 
 /**
- * Sets when the targets of one submit become overdue if no worker answers it. Asking again never makes an old answer
- * younger, and no edit helps the clusters that are `overdue` already.
+ * Returns the commands that set when one definition's targets become overdue if no worker answers a new request. Asking
+ * again never makes an old answer younger, and no edit helps a target that is overdue already. `before` is the definition
+ * as it is stored, if it is.
  */
-export function markRequested(
-  layout: Layout,
-  cadence: Cadence,
+export async function markRequested(
+  db: Database,
+  { before, after }: { before: Cadence | undefined; after: Cadence },
   targets: readonly DesiredTarget[],
-  overdue: ReadonlySet<string> = new Set(),
-): Command[] {
-  const isNew = ({ cluster, desired }: DesiredTarget): boolean =>
-    desired.generation === desired.request && !overdue.has(cluster);
-  const listBatches = (some: DesiredTarget[]): string[][] => splitIntoBatches(some.map((it) => toMember(layout, it)));
+): Promise<Command[]> {
+  const { layout } = db;
+  const overdue = await findOverdue(db, before ?? {}, before ? targets : []);
+  const isNew = (target: DesiredTarget): boolean =>
+    target.desired.generation === target.desired.request && !overdue.has(target);
+  const listBatches = (some: TargetId[]): string[][] => splitIntoBatches(some.map((it) => toMember(layout, it)));
   const request = targets[0]?.desired.request ?? 0;
-  const time = computeRequestOverdueTime(cadence, request);
+  const time = computeRequestOverdueTime(after, request);
   // An answer that stays Provisioned, and is now said to be watched, needs a worker's confirmation as soon as any watched one.
-  const latest = cadence.watch ? toTime(request) + MIN_OVERDUE_MS : time;
+  const latest = after.watch ? toTime(request) + MIN_OVERDUE_MS : time;
   return [
+    ...listBatches([...overdue]).map((members) => layout.overdueAt.setIfAbsent(members, LONG_AGO)),
     ...listBatches(targets.filter(isNew)).map((members) => layout.overdueAt.set(members, time)),
     ...listBatches(targets.filter((it) => !isNew(it))).map((members) => layout.overdueAt.bringForward(members, latest)),
   ];

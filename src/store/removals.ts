@@ -77,7 +77,7 @@ export async function removeDefinition(
       ? { ...readable, dropped: [...readable.dropped, ...written.map(({ cluster }) => cluster)] }
       : { ...readable, removed: true };
     return {
-      ...planWrites(db, stored, record, written),
+      ...(await planWrites(db, stored, record, written)),
       value: { targets: targets.map((it) => renewed.get(it.cluster) ?? it), written },
     };
   });

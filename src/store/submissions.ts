@@ -13,7 +13,7 @@ import { commitWithRetry, type Database, type PlannedChange, type Transaction } 
 import { describeForStore, queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
 import type { TargetId } from './layout.ts';
-import { findOverdueClusters, markRequested } from './overdue.ts';
+import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
 import {
@@ -42,8 +42,6 @@ interface StoredDefinition {
   definitionUnchanged: Guard;
   registryUnchanged: Guard;
   targets: Target[];
-  /** The clusters on which its result is overdue. */
-  overdue: Set<string>;
   /** The token of the change that is being planned. */
   token: number;
 }
@@ -75,23 +73,23 @@ export async function readStoredDefinition(db: Database, id: string): Promise<St
     definitionUnchanged: revision.unchanged,
     registryUnchanged: registry.unchanged,
     targets,
-    overdue: await findOverdueClusters(db, targets),
     token,
   };
 }
 
 /** Plans storing a definition's record together with the desired state of the `written` targets. */
-export function planWrites(
-  { layout }: Database,
+export async function planWrites(
+  db: Database,
   stored: StoredDefinition,
   record: DefinitionRecord,
   written: DesiredTarget[],
-): Transaction {
+): Promise<Transaction> {
+  const { layout } = db;
   const guards = [stored.definitionUnchanged];
   const writes = [
     ...writeDefinition(layout, stored.id, record, stored.token),
     ...writeDesiredState(layout, written),
-    ...markRequested(layout, record, written, stored.overdue),
+    ...(await markRequested(db, { before: stored.record, after: record }, written)),
   ];
   if (record.clusterSelector ?? stored.record?.clusterSelector ?? stored.record?.unreadable) {
     guards.push(stored.registryUnchanged);
@@ -180,7 +178,7 @@ export async function planSubmit(
   ]);
   if (isException(record)) {
     const exceptions = listExceptionSpecs(stored.record, record);
-    return { ...planWrites(db, stored, record, []), value: { targets: [], written: [], exceptions } };
+    return { ...(await planWrites(db, stored, record, [])), value: { targets: [], written: [], exceptions } };
   }
   const plan = planTargets(stored, record, new Set(named), record.clusterSelector ? await readRegistry(db) : new Map());
 
@@ -198,7 +196,7 @@ export async function planSubmit(
     throw new MoonsieveError('NoTarget', `${id} has no target: name a cluster with --cluster, or in the definition`);
   }
   if (getKind(record).prunesOnRemoval(record.document)) deferPrunes(plan, stored);
-  const { guards, writes } = planWrites(db, stored, { ...record, ...plan.replacement }, plan.written);
+  const { guards, writes } = await planWrites(db, stored, { ...record, ...plan.replacement }, plan.written);
   return { guards: [...guards, ...adoption.guards], writes: [...writes, ...adoption.writes], value: plan };
 }
 

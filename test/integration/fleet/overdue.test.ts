@@ -4,6 +4,7 @@ import { cliJson } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf, startFleet } from '../../support/fleet.ts';
 import { HOUR_MS, skewClock } from '../../support/skewed-clock.ts';
+import { restore, snapshot } from '../../support/snapshot.ts';
 import { NOW, startSyncFleet } from '../../support/sync.ts';
 
 test('once the workers have gone, each result that needs a run goes overdue, until a worker is back', async () => {
@@ -39,6 +40,25 @@ test('once the workers have gone, each result that needs a run goes overdue, unt
   await eventually(async () => expect(listOverdue(await client.status())).toEqual([]));
   expect(namesOf((await client.status('often'))[0]?.matches)).toContain('b');
   expect((await client.health()).overdueResults).toBe(0);
+});
+
+test('neither a restore of another version nor a change of labels clears overdue', async () => {
+  const fleet = await startFleet();
+  const { client, selection } = fleet;
+  const spec = { interval: '1s', clusterSelector: 'env=prod' };
+  await client.addCluster('prod', { labels: { env: 'prod' } });
+  await client.submit(selection('x', {}, spec));
+  const file = await snapshot(fleet);
+  await client.submit(selection('x', { name: 'a' }, spec));
+  await eventually(async () => (await client.status('x'))[0]?.overdue === true);
+
+  await restore(fleet, file, '--update');
+  expect(JSON.stringify(await client.get('x'))).not.toContain('"name":"a"');
+  expect(await client.status('x')).toMatchObject([{ status: 'Provisioning', overdue: true }]);
+  await client.addCluster('prod', { labels: { env: 'dev' } });
+  expect(await client.status('x')).toMatchObject([{ status: 'Removing', overdue: true }]);
+  await client.addCluster('prod', { labels: { env: 'prod' } });
+  expect(await client.status('x')).toMatchObject([{ status: 'Provisioning', overdue: true }]);
 });
 
 test('a set does not prune a dropped cluster on the strength of an overdue result from the one that replaces it', async () => {

@@ -58,6 +58,17 @@ test('a Redis of format 1 gives the results, summaries, pages and events that it
   expect(await raw.info('commandstats')).not.toMatch(/cmdstat_(hset|hdel|del|zadd)/);
 });
 
+test('an overdue result of format 1 stays so when its definition is edited, given a longer interval, or removed', async () => {
+  const { client } = await startFromDump();
+  const many = documents.find(({ metadata }: any) => metadata.name === 'many');
+  const changes = [
+    () => client.submit({ ...many, spec: { ...many.spec, interval: '576h' } }),
+    () => client.submit({ ...many, spec: { ...many.spec, resourceSelectors: [{ version: 'v1', kind: 'Pod' }] } }),
+    () => client.remove('many'),
+  ];
+  for (const change of changes) expect(await change()).toMatchObject([{ overdue: true }]);
+});
+
 test('a snapshot of a Redis of format 1 has the records that the earlier release saved', async () => {
   const file = await snapshot(await startFromDump());
   expect(contentOf(file).spec.gardener).toEqual(contentOf(SNAPSHOT).spec.gardener);
