@@ -53,7 +53,7 @@ function appendEvents(layout: Layout, record: DefinitionRecord, before: TargetSt
   return events.map((event) => layout.feed.append(event));
 }
 
-function replaceTarget(layout: Layout, record: DefinitionRecord, target: ImportedTarget): Command[] {
+function replaceTarget(layout: Layout, target: ImportedTarget): Command[] {
   const { state, result, matches, progress } = target;
   const fields = layout.target(target);
   return [
@@ -64,7 +64,6 @@ function replaceTarget(layout: Layout, record: DefinitionRecord, target: Importe
     ...(progress ? [fields.progress.set(progress)] : []),
     ...replaceMatches(layout, target, NO_STORED_MATCHES, matches).writes,
     ...replaceExcepted(layout, target, NO_STORED_MATCHES, result?.excepted).writes,
-    markRestored(layout, record, target),
     layout.due.set([target.cluster], toTime(target.desired.request)),
   ];
 }
@@ -112,7 +111,8 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
         ...(before?.unchanged ?? [layout.target(target).hash.isAbsent()]),
       ],
       writes: [
-        ...replaceTarget(layout, record, after),
+        ...replaceTarget(layout, after),
+        await markRestored(db, record, after),
         // A submit or a registration that was planned before this write has to plan again.
         layout.revisions.field(definition).set(token),
         layout.selectorsRevision.set(token),

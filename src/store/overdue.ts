@@ -12,7 +12,7 @@ import type { DesiredTarget, Target } from './targets.ts';
 /** A result is never overdue sooner than this after a worker saved or confirmed it. */
 export const MIN_OVERDUE_MS = 15_000;
 const INTERVALS_UNTIL_OVERDUE = 3;
-/** This time is stored for an overdue target that had none, since a derived one would start again with the request. */
+/** This time keeps a target overdue where a derived one would start again with a new request. */
 const LONG_AGO = 1;
 
 export type Cadence = Pick<DefinitionRecord, 'intervalMs' | 'watch'>;
@@ -114,9 +114,11 @@ export function deriveOverdueTime(cadence: Cadence, { desired, state, result }: 
   return computeOverdueTime(cadence, Math.min(read, saved), Math.min(read, saved));
 }
 
-/** Gives a restored result no more time than it had left. */
-export function markRestored(layout: Layout, cadence: Cadence, target: TargetWithResult): Command {
-  return writeOverdueTime(layout, target, deriveOverdueTime(cadence, target));
+/** Gives a restored result no more time than it had left. Without a current answer, an overdue target stays overdue. */
+export async function markRestored(db: Database, cadence: Cadence, target: TargetWithResult): Promise<Command> {
+  const isUnanswered = target.state?.generation !== target.desired.generation;
+  const staysOverdue = isUnanswered && (await findOverdue(db, cadence, [target])).size > 0;
+  return writeOverdueTime(db.layout, target, staysOverdue ? LONG_AGO : deriveOverdueTime(cadence, target));
 }
 
 /**
