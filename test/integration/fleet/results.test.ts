@@ -115,7 +115,8 @@ describe('a failure', () => {
     ['Unavailable', { status: 500 }],
   ])('with reason %s keeps them too', async (reason, fault) => {
     const { client, put, selection, worker, proxy, feed } = await startFleet();
-    await Promise.all([put('a'), worker({ requestTimeoutMs: 2000 })]);
+    // On a busy machine any request can miss a short deadline, so only the case that needs one has it.
+    await Promise.all([put('a'), worker(reason === 'Timeout' ? { requestTimeoutMs: 2000 } : {})]);
     await client.submit(selection('x'), onProd);
     const rule = proxy.on('/api/v1', fault);
     expect(await client.submit(selection('x'), onProd)).toMatchObject([
