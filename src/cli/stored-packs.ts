@@ -27,7 +27,10 @@ export async function findStoredPack(client: Client, name: string): Promise<Stor
  * Makes one call for each of the pack's Selections, and joins their results. They may run on different clusters, so
  * UnknownCluster is thrown only if every call fails with it.
  */
-export async function callForEachPolicy<T>({ ids }: StoredPack, call: (id: string) => Promise<T[]>): Promise<T[]> {
+export async function callForEachPolicy<T>(
+  { ids }: Pick<StoredPack, 'ids'>,
+  call: (id: string) => Promise<T[]>,
+): Promise<T[]> {
   const outcomes = await Promise.allSettled(ids.map(call));
   const errors = outcomes.flatMap((it): unknown[] => (it.status === 'rejected' ? [it.reason] : []));
   const fault = errors.length === ids.length ? errors[0] : undefined;

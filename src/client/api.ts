@@ -51,6 +51,8 @@ interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
   once?: boolean;
   /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
   fieldValidation?: FieldValidation;
+  /** It is called before anything is stored, if the submit would take definitions off clusters. It throws to refuse that. */
+  checkDropped?: (dropped: DroppedTargets[]) => void;
   /** It is called once the change is stored, and before any wait, if that takes definitions off clusters. */
   onDropped?: (dropped: DroppedTargets[]) => void;
   /** Earlier results of this SyncSet. It tracks their objects again, and so can prune them after Redis lost its data. */

@@ -76,6 +76,7 @@ const submitSchema = changeSchema.extend({
   asAction: z.boolean().optional(),
   once: z.boolean().default(false),
   fieldValidation: fieldValidationSchema.optional(),
+  checkDropped: createFunctionSchema<(dropped: DroppedTargets[]) => void>().optional(),
   onDropped: createFunctionSchema<(dropped: DroppedTargets[]) => void>().optional(),
   inventories: z
     .array(

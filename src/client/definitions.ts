@@ -74,6 +74,7 @@ export interface DroppedTargets extends DefinitionIdentity {
 }
 
 interface SubmitRequest extends ChangeRequest {
+  checkDropped?: (dropped: DroppedTargets[]) => void;
   onDropped?: (dropped: DroppedTargets[]) => void;
   dryRun?: boolean;
   inventories?: Inventories;
@@ -105,8 +106,12 @@ export async function submit(
   options: SubmitRequest,
 ): Promise<(Result | ResultSummary)[]> {
   const clusters = validateClusterNames(options.clusters) ?? [];
+  const check = (plans: readonly SubmitPlan[]): void => {
+    const dropped = listDroppedTargets(plans);
+    if (dropped.length > 0) options.checkDropped?.(dropped);
+  };
   if (options.dryRun) {
-    const results = await planDryRun(fleet, await prepareDefinitions(given, options), clusters, options);
+    const results = await planDryRun(fleet, await prepareDefinitions(given, options), clusters, options, check);
     return results.map((result) =>
       options.summaries ? toPublicSummary(summarizeResult(result)) : toPublicResult(result),
     );
@@ -115,7 +120,7 @@ export async function submit(
   const names = given.map(({ name }) => name);
   return applyChange(fleet, names, options, async () => {
     const definitions = await prepareDefinitions(given, options);
-    const plans = await submitDefinitions(fleet.db, definitions, clusters, options.inventories);
+    const plans = await submitDefinitions(fleet.db, definitions, clusters, { inventories: options.inventories, check });
     const dropped = listDroppedTargets(plans);
     try {
       if (dropped.length > 0) options.onDropped?.(dropped);

@@ -7,7 +7,7 @@ import { type Definition, definitionId } from '../model/definition.ts';
 import { listExceptions } from '../model/exception.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Result } from '../model/result.ts';
-import type { SubmitPlan } from '../store/submissions.ts';
+import type { CheckPlans, SubmitPlan } from '../store/submissions.ts';
 import type { FleetConnection } from './connection.ts';
 import { select } from './select.ts';
 import { planTrialRuns } from './trial-runs.ts';
@@ -37,8 +37,9 @@ export async function planDryRun(
   definitions: readonly Definition[],
   clusters: readonly string[],
   options: ProgressOptions,
+  check: CheckPlans,
 ): Promise<Result[]> {
-  const runs = await planTrialRuns(fleet.db, definitions, clusters);
+  const runs = await planTrialRuns(fleet.db, definitions, clusters, check);
   const exceptions = listExceptions(definitions);
   let done = 0;
   const results = await mapConcurrently(runs, TARGETS_AT_ONCE, async ({ definition, target: { cluster, desired } }) => {

@@ -1,9 +1,8 @@
 import { deserializeDefinition } from '../kinds/serialize.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import type { ExceptionSpec } from '../model/exception.ts';
 import { findCoveredTargets } from '../store/covered-targets.ts';
 import type { Database } from '../store/database.ts';
-import { planSubmit, type SubmitPlan } from '../store/submissions.ts';
+import { type CheckPlans, planSubmit, type SubmitPlan } from '../store/submissions.ts';
 import type { DesiredTarget } from '../store/targets.ts';
 
 // `diff` and a dry run store nothing, but run once whatever a submit would make the workers run.
@@ -23,16 +22,19 @@ export async function planTrialRuns(
   db: Database,
   definitions: readonly Definition[],
   clusters: readonly string[],
+  check?: CheckPlans,
 ): Promise<TrialRun[]> {
   const runs: TrialRun[] = [];
-  const exceptions: ExceptionSpec[] = [];
+  const plans: SubmitPlan[] = [];
   for (const definition of definitions) {
     const { value: plan } = await planSubmit(db, definition, clusters);
     const dropped = plan.written.filter(({ desired }) => desired.removing);
     for (const target of [...plan.targets, ...dropped])
       runs.push({ definition, target, replacement: plan.replacement });
-    exceptions.push(...(plan.exceptions ?? []));
+    plans.push(plan);
   }
+  check?.(plans);
+  const exceptions = plans.flatMap((plan) => plan.exceptions ?? []);
   const given = new Set(definitions.map(definitionId));
   const stored = new Map<string, Definition>();
   for (const { target, record } of await findCoveredTargets(db, exceptions)) {

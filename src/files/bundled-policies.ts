@@ -70,10 +70,15 @@ export function resolvePolicyPath(path: string, name = path): string {
   return path === STDIN || existsSync(path) ? path : (listBundledPolicies().get(name) ?? path);
 }
 
-/** Replaces the name of each pack, unless a file or folder has that name, with the files of its policies. */
+/** A file or folder of that name comes first. */
+export function isPackName(path: string): boolean {
+  return !existsSync(path) && listPackNames().includes(path);
+}
+
+/** Replaces the name of each pack with the files of its policies. */
 export function expandPacks(paths: readonly string[]): string[] {
   return paths.flatMap((path) => {
-    if (path === STDIN || existsSync(path) || !listPackNames().includes(path)) return path;
+    if (!isPackName(path)) return path;
     return readPack(path).policies.map((name) => findBundledPath('policies', name, `${name}.yaml`));
   });
 }

@@ -200,12 +200,15 @@ export async function planSubmit(
   return { guards: [...guards, ...adoption.guards], writes: [...writes, ...adoption.writes], value: plan };
 }
 
+/** Throws to refuse a submit. It is called again if another change makes the submit plan anew. */
+export type CheckPlans = (plans: readonly SubmitPlan[]) => void;
+
 /** Stores all the definitions, or none of them. The plans are in the order of the definitions. */
 export function submitDefinitions(
   db: Database,
   definitions: readonly Definition[],
   clusters: readonly string[],
-  inventories?: Inventories,
+  { inventories, check }: { inventories?: Inventories; check?: CheckPlans } = {},
 ): Promise<SubmitPlan[]> {
   return commitWithRetry(db, async () => {
     let targets = 0;
@@ -216,6 +219,7 @@ export function submitDefinitions(
       const why = `it is more than ${MAX_TARGETS} pairs of a definition and a cluster: submit fewer definitions at once`;
       throw new MoonsieveError('LimitExceeded', `nothing was stored, because ${why}`);
     });
+    check?.(plans.map(({ value }) => value));
     const attention = await planAttention(
       db,
       plans.flatMap(({ value }) => value.exceptions ?? []),

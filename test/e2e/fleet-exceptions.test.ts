@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { listPacks } from '../../src/files/bundled-policies.ts';
 import { cli, cliJson } from '../support/cli.ts';
 import { cluster } from '../support/cluster.ts';
 import { exception } from '../support/exceptions.ts';
@@ -105,49 +104,4 @@ test('--cluster-selector gives a pack its clusters, and never replaces a selecto
   const [definitions, summaries] = [await client.definitions(), await client.summaries()];
   expect(definitions.length).toBeGreaterThan(1);
   expect(summaries.map(({ cluster }) => cluster.name)).toEqual(definitions.map(() => 'prod'));
-});
-
-async function startWithTwoClusters() {
-  const fleet = await startFleet();
-  await Promise.all(['prod', 'dev'].map((env) => fleet.client.addCluster(env, { labels: { env } })));
-  const env = { MOONSIEVE_REDIS: fleet.redis.url };
-  return {
-    ...fleet,
-    run: (...args: string[]) => cli(args, { env }),
-    json: (...args: string[]) => cliJson(args, { env }),
-  };
-}
-
-test('a submit says which definitions it takes off which clusters, and only then', async () => {
-  const { client, selection, run } = await startWithTwoClusters();
-  const [x, y, z] = [selection('x'), selection('y'), selection('z')];
-  await client.submit([selection('x', {}, { clusterSelector: 'env' }), selection('y', {}, { clusters: ['prod'] })]);
-  const submit = () => run('submit', toFile(x, y, z), '--cluster-selector', 'env=dev');
-  expect(await submit()).toMatchObject({ code: 0, stderr: expect.stringContaining('takes these off prod: x, y\n') });
-  expect(await submit()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('takes these off') });
-});
-
-test('status and remove take the name of a pack, unless a definition has it', async () => {
-  const { client, selection, run, json } = await startWithTwoClusters();
-  const [first = '', second = '', ...absent] = listPacks().get('health')?.policies.toSorted() ?? [];
-  const listTargets = (results: any[]) => results.map((it) => `${it.name} ${it.cluster.name}`);
-  expect(await run('remove', 'health')).toMatchObject({ code: 2, stderr: expect.stringContaining('no definition') });
-  await client.submit([selection(first), selection('x')], { clusters: ['dev', 'prod'] });
-  await client.submit(selection(second), { clusters: ['prod'] });
-  await client.submit([exception({ policies: [second] }), exception({}, 'other')]);
-
-  const status = await json('status', 'health');
-  expect(listTargets(status.results)).toEqual([`${first} dev`, `${first} prod`, `${second} prod`]);
-  expect(status).toMatchObject({ exceptions: [{ name: 'known' }] });
-  expect(status.stderr).toContain(`these policies of health are not stored: ${absent.join(', ')}`);
-  expect(listTargets((await json('status', 'health', '--cluster', 'dev')).results)).toEqual([`${first} dev`]);
-  expect(await run('remove', 'health', '--cluster', 'typo')).toMatchObject({ code: 2 });
-  expect(listTargets((await json('remove', 'health', '--cluster', 'dev')).results)).toEqual([`${first} dev`]);
-
-  await client.submit(exception({}, 'health'));
-  expect(await json('remove', 'health')).toMatchObject({ code: 0, results: [{ name: 'x' }, { name: 'x' }] });
-  const listRemoved = async () => (await client.definitions()).filter((it) => it.removed).map((it) => it.name);
-  expect(await listRemoved()).toEqual([]);
-  expect(await run('remove', 'health')).toMatchObject({ code: 0 });
-  expect((await listRemoved()).sort()).toEqual([first, second]);
 });

@@ -21,6 +21,7 @@ import {
   readTimeForAges,
   toReportedResults,
 } from '../results.ts';
+import { guardSharedPolicies } from '../shared-policies.ts';
 import { printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
@@ -60,7 +61,7 @@ export const submitCommand = defineCommand({
     const secretKey = await readSecretKey(flags);
     const policies = addClusterSelector(await readFleetPolicies(files, flags), flags);
     return withClient({ ...flags, secretKey }, async (client) => {
-      const results = await submitPolicies(client, policies, flags);
+      const results = await submitPolicies(client, files, policies, flags);
       await warnOfMissingTargets(policies, results, flags);
       warnOfUnconfinedExceptions(policies, flags);
       const hasRun = flags.wait || flags.dryRun;
@@ -91,15 +92,21 @@ function checkActionFlags({ asAction, once, scheduled }: SubmitFlags): void {
 }
 
 /** Submits the policies, and reads their matches only if the output will list some. */
-async function submitPolicies(client: Client, policies: FleetPolicy[], flags: SubmitFlags): Promise<ReportedResult[]> {
+async function submitPolicies(
+  client: Client,
+  paths: string[],
+  policies: FleetPolicy[],
+  flags: SubmitFlags,
+): Promise<ReportedResult[]> {
   const { cluster: clusters, wait, dryRun, output } = flags;
   const summaries = !wait && !dryRun && acceptsSummaries(output);
   const documents = policies.map(({ document }) => document);
-  const options = { clusters, wait, dryRun, summaries, onDropped: warnOfDroppedTargets, ...toWaitOptions(flags) };
+  const ids = policies.map(({ definition }) => definitionId(definition));
+  const dropping = { checkDropped: await guardSharedPolicies(client, paths, ids), onDropped: warnOfDroppedTargets };
+  const options = { clusters, wait, dryRun, summaries, ...dropping, ...toWaitOptions(flags) };
   return toReportedResults(await client.submit(documents, options));
 }
 
-/** Packs share policies, so to submit one with another selector can take a policy off clusters that nobody had in mind. */
 function warnOfDroppedTargets(dropped: DroppedTargets[]): void {
   for (const [clusters, group] of groupBy(dropped, (it) => it.clusters.map(formatClusterId).join(', '))) {
     const names = group.map(formatDefinitionName).join(', ');
