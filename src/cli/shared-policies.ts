@@ -3,14 +3,13 @@ import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
+import { toPolicyId } from './stored-packs.ts';
 
 // A policy that is in several packs is one stored Selection. This file keeps a submit or a removal of one pack from taking
 // such a policy off a cluster on which another pack runs, since that pack would then miss its findings there.
 
 /** By the id of a definition and then of a cluster, this names another pack that runs the definition there. */
 export type SharedTargets = Map<string, Map<string, string>>;
-
-const toSelectionId = (policy: string): string => `Selection/${policy}`;
 
 /** Returns the ids of the clusters that a definition runs on, without those that it is being removed from. */
 export async function listRunningClusters(client: Client, id: string): Promise<string[]> {
@@ -28,11 +27,14 @@ export async function findSharedTargets(client: Client, changedIds: readonly str
   const { listPacks } = await import('../files/bundled-policies.ts');
   const running = new Set((await client.definitions()).filter(({ hasTarget }) => hasTarget).map(definitionId));
   const shared: SharedTargets = new Map();
+  const clustersById = new Map<string, string[]>();
   for (const [pack, { policies }] of listPacks()) {
-    const ids = policies.map(toSelectionId);
+    const ids = policies.map(toPolicyId);
     const common = ids.filter((id) => changedIds.includes(id));
     if (common.length === 0 || common.length === ids.length || !ids.every((id) => running.has(id))) continue;
-    const clusters = (await Promise.all(ids.map((id) => listRunningClusters(client, id)))).flat();
+    const unread = ids.filter((id) => !clustersById.has(id));
+    await Promise.all(unread.map(async (id) => clustersById.set(id, await listRunningClusters(client, id))));
+    const clusters = ids.flatMap((id) => clustersById.get(id) ?? []);
     for (const [cluster, { length }] of groupBy(clusters, (it) => it)) {
       if (length < ids.length) continue;
       for (const id of common) shared.set(id, (shared.get(id) ?? new Map<string, string>()).set(cluster, pack));
@@ -56,9 +58,7 @@ export async function guardSharedPolicies(
   submittedIds: readonly string[],
 ): Promise<((dropped: DroppedTargets[]) => void) | undefined> {
   const { isPackName, listPacks } = await import('../files/bundled-policies.ts');
-  const packed = new Set(
-    paths.filter(isPackName).flatMap((pack) => listPacks().get(pack)?.policies.map(toSelectionId)),
-  );
+  const packed = new Set(paths.filter(isPackName).flatMap((pack) => listPacks().get(pack)?.policies.map(toPolicyId)));
   if (packed.size === 0) return undefined;
   const shared = await findSharedTargets(client, submittedIds);
   return (dropped) => {

@@ -1,4 +1,5 @@
 import type { Client } from '../client/index.ts';
+import { definitionId } from '../model/definition.ts';
 import { hasReason } from '../model/errors.ts';
 
 // `submit PACK` stores the pack's policies one by one, and nothing of the pack itself. This file lets `status` and
@@ -11,6 +12,9 @@ export interface StoredPack {
   missing: string[];
 }
 
+/** Returns the id under which a bundled policy is stored. */
+export const toPolicyId = (name: string): string => definitionId({ kind: 'Selection', name });
+
 /** Returns undefined if `name` is no pack's, if a stored definition has that name, or if none of its policies is stored. */
 export async function findStoredPack(client: Client, name: string): Promise<StoredPack | undefined> {
   const { listPackNames, listPacks } = await import('../files/bundled-policies.ts');
@@ -19,7 +23,7 @@ export async function findStoredPack(client: Client, name: string): Promise<Stor
   if (stored.some((it) => it.name === name)) return undefined;
   const names = new Set(stored.filter((it) => it.kind === 'Selection' && !it.namespace).map((it) => it.name));
   const policies = listPacks().get(name)?.policies.toSorted() ?? [];
-  const ids = policies.filter((it) => names.has(it)).map((it) => `Selection/${it}`);
+  const ids = policies.filter((it) => names.has(it)).map(toPolicyId);
   return ids.length > 0 ? { ids, missing: policies.filter((it) => !names.has(it)) } : undefined;
 }
 
