@@ -16,3 +16,7 @@ export interface PolicyInfo {
   severity?: Severity;
   category?: string;
 }
+
+export function isAtLeast(severity: Severity | undefined, threshold: Severity): boolean {
+  return SEVERITIES.indexOf(severity ?? DEFAULT_SEVERITY) >= SEVERITIES.indexOf(threshold);
+}

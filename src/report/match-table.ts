@@ -1,19 +1,12 @@
+import { DEPENDENT_KINDS, getWorkload } from '../model/findings.ts';
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
-import { splitApiVersion } from '../model/object.ts';
 import type { Match, Owner, Result } from '../model/result.ts';
 import { toMatchRow } from './results.ts';
 import { formatAge, formatCount, formatTable, type TableRow } from './text.ts';
 
 // This is the table of one result's matches. The Pods, ReplicaSets and Jobs of one workload share a row for each thing
 // that is said of them, and the column MATCHED says which objects that row stands for.
-
-/** The kinds that a workload makes, each with its API group, in the order in which a row counts them. */
-const GROUPED_KINDS = new Map([
-  ['ReplicaSet', 'apps'],
-  ['Job', 'batch'],
-  ['Pod', ''],
-]);
 
 /** One row. `own` is the match of the object that the row names, which is absent if only its dependents match. */
 interface MatchGroup {
@@ -22,25 +15,21 @@ interface MatchGroup {
   dependents: Match[];
 }
 
-function getOwner({ apiVersion, kind, owner }: Match): Owner | undefined {
-  return GROUPED_KINDS.get(kind) === splitApiVersion(apiVersion).group ? owner : undefined;
-}
-
 function toKey(namespace: string | undefined, { kind, name }: Owner): string {
   return `${kind}\0${namespace ?? ''}\0${name}`;
 }
 
 function groupUnderOwners(matches: readonly Match[]): MatchGroup[] {
-  const dependents = matches.filter(getOwner);
+  const dependents = matches.filter(getWorkload);
   if (dependents.length === 0) return matches.map((own) => ({ subject: own, own, dependents: [] }));
   // A Pod may name a Job as its owner, which in turn is shown under its CronJob.
   const owners = new Map(dependents.map((match) => [toKey(match.namespace, match), match.owner]));
   const findSubject = (match: Match): Owner => {
-    const owner = getOwner(match);
+    const owner = getWorkload(match);
     return owner ? (owners.get(toKey(match.namespace, owner)) ?? owner) : match;
   };
   // An object's own match comes before those of its dependents.
-  const ordered = [...matches.filter((match) => !getOwner(match)), ...dependents];
+  const ordered = [...matches.filter((match) => !getWorkload(match)), ...dependents];
   const bySubject = [...groupBy(ordered, (match) => toKey(match.namespace, findSubject(match)))];
   return bySubject
     .sort(([a], [b]) => compareText(a, b))
@@ -48,9 +37,9 @@ function groupUnderOwners(matches: readonly Match[]): MatchGroup[] {
     .flatMap((alike) => {
       const subject = findSubject(alike[0]);
       // Files may hold several manifests of one name, and each keeps its row.
-      const [own, ...namesakes] = alike.filter((match) => !getOwner(match));
+      const [own, ...namesakes] = alike.filter((match) => !getWorkload(match));
       return [
-        { subject, own, dependents: alike.filter(getOwner) },
+        { subject, own, dependents: alike.filter(getWorkload) },
         ...namesakes.map((match) => ({ subject, own: match, dependents: [] })),
       ];
     });
@@ -60,7 +49,7 @@ function groupUnderOwners(matches: readonly Match[]): MatchGroup[] {
 function describeMembers({ own, dependents }: MatchGroup): string {
   const [first] = dependents;
   if (!own && first && dependents.length === 1) return `${first.kind} ${first.name}`;
-  const counts = [...GROUPED_KINDS.keys()].flatMap((kind) => {
+  const counts = [...DEPENDENT_KINDS.keys()].flatMap((kind) => {
     const { length } = dependents.filter((match) => match.kind === kind);
     return length > 0 ? formatCount(length, kind) : [];
   });

@@ -128,7 +128,7 @@ export function formatResultDetails(results: readonly ReportedResult[], fleet: F
   const lastWithMatches = new Map(shown.filter(hasMatches).map((result) => [definitionId(result), result]));
   const paragraphs = shown.map((result) => {
     const id = definitionId(result);
-    const remediation = lastWithMatches.get(id) === result ? fleet.remediations?.get(id) : undefined;
+    const remediation = lastWithMatches.get(id) === result ? fleet.policies?.get(id)?.remediation : undefined;
     return [...formatResult(result, fleet), ...formatRemediation(remediation)];
   });
   return joinParagraphs([

@@ -2,6 +2,7 @@ import { formatClusterId } from '../model/cluster.ts';
 import { type DefinitionIdentity, definitionId } from '../model/definition.ts';
 import type { Reason } from '../model/errors.ts';
 import type { Labels } from '../model/labels.ts';
+import type { PolicyInfo } from '../model/policy-info.ts';
 import type { FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
 import { formatAge, formatTime, type TableRow } from './text.ts';
 
@@ -24,8 +25,8 @@ export interface FleetContext {
   withoutTarget?: readonly DefinitionWithoutTarget[];
   /** The time on Redis' clock. The reader's own may be wrong, so without it no age is shown. */
   now?: Date;
-  /** What to do about the matches of each policy, by `definitionId`. A result does not carry it, so only `select` has it. */
-  remediations?: ReadonlyMap<string, string | undefined>;
+  /** What each policy says about itself, by `definitionId`. A result carries neither its description nor its remedy. */
+  policies?: ReadonlyMap<string, PolicyInfo>;
   /** A table of several results ends with a line of totals. */
   showTotals?: boolean;
 }

@@ -1,5 +1,7 @@
 import type { Definition, DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { isJsonObject } from '../model/json.ts';
+import type { PolicyInfo } from '../model/policy-info.ts';
 import { readsCluster } from '../model/selection.ts';
 import { type Command, mapQuery, type Query } from './commands.ts';
 import type { Database, Transaction } from './database.ts';
@@ -32,6 +34,15 @@ export function describeForStore(
     exception,
     readsCluster: readsCluster(definition.spec) || undefined,
   };
+}
+
+/** Returns what a stored policy says about itself. Its `use` was resolved before it was stored. */
+export function getPolicyInfo({ document, severity, category }: DefinitionRecord): PolicyInfo {
+  const spec = isJsonObject(document.spec) ? document.spec : {};
+  const [description, remediation] = [spec.description, spec.remediation].map((text) =>
+    typeof text === 'string' ? text : undefined,
+  );
+  return { description, remediation, severity, category };
 }
 
 /** Returns what stands in for a record that cannot be read. It selects no cluster and writes nothing. */

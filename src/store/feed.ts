@@ -1,5 +1,6 @@
 import type { ChangeEvent, NewEvent } from '../model/change-events.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
+import type { FeedPosition } from '../model/receivers.ts';
 import type { Query } from './commands.ts';
 import type { Connection } from './connection.ts';
 import type { Database } from './database.ts';
@@ -38,14 +39,6 @@ export function createFeedTrimmer(
     }
     await db.commit([{ guards: [], writes: [feed.trimToCount(keep.count), feed.trimToBytes(bytes, FEWEST_EVENTS)] }]);
   };
-}
-
-/** The place in the feed after which a reader goes on. */
-export interface FeedPosition {
-  /** Without a cursor, it is before the oldest event. */
-  cursor?: string;
-  /** If the reader asked for all events from some time on, this is that time, in milliseconds since 1970. */
-  time?: number;
 }
 
 type StreamEntry = [id: string, fields: string[]];

@@ -1,5 +1,6 @@
 import type { NewEvent } from '../model/change-events.ts';
 import type { NamedException } from '../model/exception.ts';
+import type { ReceiverProgress, TrackedTarget } from '../model/receivers.ts';
 import type { Match } from '../model/result.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
 import {
@@ -67,6 +68,10 @@ export interface Layout {
   /** The workers, by id. Each rewrites its own record for as long as it lives. */
   workers: RedisHash<WorkerRecord>;
   feed: RedisStream<NewEvent>;
+  /** How far each receiver of notifications has got, by its name. */
+  receivers: RedisHash<ReceiverProgress>;
+  /** What a receiver has been told of each target, by definition id and cluster id. */
+  told: (receiver: string) => RedisHash<TrackedTarget>;
   /** The ids of the Actions that have a record on some cluster. */
   actions: RedisSet;
   /** The ids of the clusters on which an Action has a record. */
@@ -115,6 +120,8 @@ export function createLayout(prefix: string): Layout {
     overdueAt: new RedisTimetable(key('overdue-at')),
     workers: new RedisHash(key('workers'), createRecordCodec('worker', 'aliveUntil')),
     feed: new RedisStream(key('feed'), eventCodec),
+    receivers: new RedisHash(key('receivers'), createRecordCodec('position')),
+    told: (receiver) => new RedisHash(key('told', receiver), createCompressedCodec()),
     actions: new RedisSet(key('actions')),
     actedOn: (definition) => new RedisSet(key('acted-on', definition)),
     action: ({ definition, cluster }) => new RedisHash(key('action', definition, cluster), textCodec),

@@ -13,6 +13,8 @@ export interface FleetStats extends FleetHealth {
 }
 
 export interface Metrics {
+  /** A part of the worker that has metrics of its own registers them here. */
+  registry: Registry;
   countObjects: (count: number) => void;
   countTakeOver: () => void;
   countRun: (queue: QueueName, result: Result, durationMs: number) => void;
@@ -111,6 +113,7 @@ export function createMetrics(pool: string): Metrics {
   }
 
   return {
+    registry,
     contentType: registry.contentType,
     countObjects: (count) => objects.inc(count),
     countTakeOver: () => takenOver.inc(),

@@ -174,8 +174,8 @@ function printClusterWarnings(results: readonly Result[]): void {
 /** The warnings have gone to stderr, so the table leaves them out. */
 function reportResults(results: readonly Result[], policies: readonly Definition[], flags: SelectFlags): number {
   const shown = flags.output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
-  const remediations = new Map(policies.map((policy) => [definitionId(policy), policy.remediation]));
-  printResults(shown, flags.output, 'details', { remediations, showTotals: true });
+  const byId = new Map(policies.map((policy) => [definitionId(policy), policy]));
+  printResults(shown, flags.output, 'details', { policies: byId, showTotals: true });
   return getExitCode(results);
 }
 

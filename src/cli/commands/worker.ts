@@ -38,6 +38,11 @@ export const workerCommand = defineCommand({
     },
     '--impersonate-groups <a,b>': { help: 'the same for their groups', type: commaListSchema, env: true },
     ...SECRET_KEY_FLAG,
+    '--policy-reports': {
+      help: "keep each selection's matches in its cluster as PolicyReports",
+      type: switchSchema,
+      env: true,
+    },
     '--write-concurrency <n>': { help: 'clusters to write to at once (default: 4)', type: countSchema, env: true },
     '--processes <n>': { help: 'sandbox processes', type: countSchema, env: true },
     '--listen <[host:]port>': {
@@ -94,6 +99,7 @@ export const workerCommand = defineCommand({
       impersonateUsers: flags.impersonateUsers,
       impersonateGroups: flags.impersonateGroups,
       secretKey: await readSecretKey(flags),
+      policyReports: flags.policyReports,
       writeConcurrency: flags.writeConcurrency,
       processes: flags.processes,
       lockDurationMs: flags.lockDuration,

@@ -92,8 +92,8 @@ test('a pack shows its findings by severity, each remedy once, then what failed,
     result('major', [match('Pod', 'a')], { severity: 'high' }),
     result('major', [match('Pod', 'b')], { severity: 'high', ...dev }),
   ];
-  const remediations = new Map(results.map(({ name }) => [`Selection/${name}`, `Mend ${name}.\n`]));
-  const lines = formatResultDetails(results, { remediations, showTotals: true });
+  const policies = new Map(results.map(({ name }) => [`Selection/${name}`, { remediation: `Mend ${name}.\n` }]));
+  const lines = formatResultDetails(results, { policies, showTotals: true });
   expect(lines.filter((line) => !/^$|^ {2}(KIND|Pod)/.test(line))).toEqual([
     'major on prod: Provisioned, 1 of 9 matched, severity high',
     'major on dev: Provisioned, 1 of 9 matched, severity high',
