@@ -1,0 +1,121 @@
+import { formatClusterId } from '../model/cluster.ts';
+import { definitionId } from '../model/definition.ts';
+import { type Finding, groupIntoFindings } from '../model/findings.ts';
+import { findGap } from '../model/gaps.ts';
+import { compareText } from '../model/json.ts';
+import { DEFAULT_SEVERITY, SEVERITIES, type Severity } from '../model/policy-info.ts';
+import type { FleetContext, ReportedResult } from './results.ts';
+
+// Counts the findings of a report by severity, cluster, namespace and policy. It needs whole results, and not summaries.
+
+export interface Total {
+  findings: number;
+  /** The objects that make up the findings. */
+  matches: number;
+  findingsBySeverity: Record<Severity, number>;
+  /** How many of the findings come from an old answer. */
+  old: number;
+  /** The objects that would match but for an Exception. */
+  excepted: number;
+  /**
+   * How many results with a gap, and definitions without a target, could change this total. Unless it is 0, the other
+   * numbers are not the whole and current answer, and must not be shown as if they were.
+   */
+  gaps: number;
+}
+
+/** In each map but `bySeverity`, the totals with the most severe findings come first. */
+export interface Breakdown {
+  total: Total;
+  /** It has every severity, from critical to info. */
+  bySeverity: Map<Severity, Total>;
+  /** It has every cluster by its `formatClusterId`, also those without findings. */
+  byCluster: Map<string, Total>;
+  /**
+   * It has the namespaces with a match or an excepted object, and `''` for objects without a namespace. A run that did
+   * not complete could have matched in any namespace, so each of these has all of the report's gaps.
+   */
+  byNamespace: Map<string, Total>;
+  /** It has every definition by its `definitionId`. */
+  byPolicy: Map<string, Total>;
+}
+
+/** Whether its matches, if it has any, are those of an earlier run, so that the cluster may have changed since. */
+export function isOldAnswer({ status, stale, overdue }: ReportedResult): boolean {
+  return Boolean(stale || overdue) || status !== 'Provisioned';
+}
+
+/** Whether it tells of what a SyncSet or an Action wrote, and so has no findings. An Action's preview does have them. */
+export function tellsOfWrites({ plan, inventory, conditions }: ReportedResult): boolean {
+  return Boolean(plan ?? inventory ?? conditions);
+}
+
+/** An Action writes to the matches themselves, so in its preview each of them is a finding, and their owner is none. */
+export function listFindings(result: ReportedResult): Finding[] {
+  const { kind, matches = [] } = result;
+  if (tellsOfWrites(result)) return [];
+  return groupIntoFindings(kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches);
+}
+
+function createTotal(): Total {
+  const findingsBySeverity = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
+  return { findings: 0, matches: 0, findingsBySeverity, old: 0, excepted: 0, gaps: 0 };
+}
+
+function ensureTotal<K>(totals: Map<K, Total>, key: K): Total {
+  const total = totals.get(key) ?? createTotal();
+  totals.set(key, total);
+  return total;
+}
+
+function sortWorstFirst(totals: ReadonlyMap<string, Total>): Map<string, Total> {
+  const compare = ({ findingsBySeverity: a }: Total, { findingsBySeverity: b }: Total): number => {
+    const severity = SEVERITIES.findLast((it) => a[it] !== b[it]);
+    return severity ? b[severity] - a[severity] : 0;
+  };
+  return new Map([...totals].sort(([x, a], [y, b]) => compare(a, b) || b.gaps - a.gaps || compareText(x, y)));
+}
+
+export function computeBreakdown(
+  results: readonly ReportedResult[],
+  { withoutTarget = [], policies }: FleetContext = {},
+): Breakdown {
+  const total = createTotal();
+  const bySeverity = new Map(SEVERITIES.toReversed().map((severity) => [severity, createTotal()]));
+  const byCluster = new Map<string, Total>();
+  const byNamespace = new Map<string, Total>();
+  const byPolicy = new Map<string, Total>();
+  for (const result of results) {
+    const { severity = DEFAULT_SEVERITY, cluster, excepted = [] } = result;
+    const totals = [
+      total,
+      ensureTotal(bySeverity, severity),
+      ensureTotal(byCluster, formatClusterId(cluster)),
+      ensureTotal(byPolicy, definitionId(result)),
+    ];
+    if (findGap(result)) for (const it of totals) it.gaps++;
+    for (const { namespace = '', matches } of listFindings(result)) {
+      for (const it of [...totals, ensureTotal(byNamespace, namespace)]) {
+        it.findings++;
+        it.findingsBySeverity[severity]++;
+        it.matches += matches.length;
+        if (isOldAnswer(result)) it.old++;
+      }
+    }
+    for (const { namespace = '' } of excepted) {
+      for (const it of [...totals, ensureTotal(byNamespace, namespace)]) it.excepted++;
+    }
+  }
+  for (const id of withoutTarget.map(definitionId)) {
+    const severity = policies?.get(id)?.severity ?? DEFAULT_SEVERITY;
+    for (const it of [total, ensureTotal(bySeverity, severity), ensureTotal(byPolicy, id)]) it.gaps++;
+  }
+  for (const it of byNamespace.values()) it.gaps = total.gaps;
+  return {
+    total,
+    bySeverity,
+    byCluster: sortWorstFirst(byCluster),
+    byNamespace: sortWorstFirst(byNamespace),
+    byPolicy: sortWorstFirst(byPolicy),
+  };
+}
