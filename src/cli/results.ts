@@ -1,19 +1,22 @@
 import { z } from 'zod';
 import type { Client, Result as ClientResult, ResultSummary } from '../client/index.ts';
 import { RESULT_FORMATS, type ResultFormatName } from '../report/formats.ts';
-import type { FleetContext, ReportedResult, ResultView } from '../report/results.ts';
-import type { FlagSet } from './command.ts';
+import type { FleetContext, ReportedResult, ResultFormat, ResultView } from '../report/results.ts';
 import { printText } from './terminal.ts';
 
 // `select`, `submit`, `status` and `remove` print results in one of the formats of report/formats.ts.
 
-export const RESULT_OUTPUT_FLAG = {
-  '-o, --output <format>': {
-    help: 'what to print',
-    type: z.enum(Object.keys(RESULT_FORMATS) as ResultFormatName[]),
-    default: 'table',
-  },
-} satisfies FlagSet;
+type OutputFlag<Name extends string> = {
+  '-o, --output <format>': { help: string; type: z.ZodType<Name>; default: 'table' };
+};
+
+/** Declares `-o` with the keys of `formats` as its choices. */
+export function declareOutputFlag<Name extends string>(formats: Record<Name, ResultFormat>): OutputFlag<Name> {
+  const type = z.enum(Object.keys(formats) as Name[]) as z.ZodType<Name>;
+  return { '-o, --output <format>': { help: 'what to print', type, default: 'table' } };
+}
+
+export const RESULT_OUTPUT_FLAG = declareOutputFlag(RESULT_FORMATS);
 
 /** Whether a command that shows no match may ask the client for summaries, which cost the same for any number. */
 export function acceptsSummaries(output: ResultFormatName): boolean {
@@ -39,13 +42,15 @@ export async function readTimeForAges(client: Client, results: readonly Reported
   return showsAge ? client.now() : undefined;
 }
 
+/** `output` is a format, or the name of one of RESULT_FORMATS. */
 export function printResults(
   results: readonly ReportedResult[],
-  output: ResultFormatName,
+  output: ResultFormat | ResultFormatName,
   view: ResultView,
   fleet: FleetContext = {},
 ): void {
-  printText(RESULT_FORMATS[output].format(results, view, fleet));
+  const format = typeof output === 'string' ? RESULT_FORMATS[output] : output;
+  printText(format.format(results, view, fleet));
 }
 
 /** Script errors under `onError: Skip` do not fail the command, since the policy has asked for that. */

@@ -1,4 +1,6 @@
+import { csvFormat } from './result-csv.ts';
 import { formatResultDetails } from './result-details.ts';
+import { markdownFormat } from './result-markdown.ts';
 import { formatResultOverview } from './result-overview.ts';
 import type { ResultFormat } from './results.ts';
 import { formatJson, joinLines } from './text.ts';
@@ -14,13 +16,22 @@ const jsonFormat: ResultFormat = {
     formatJson({ results, ...(withoutTarget.length > 0 && { withoutTarget }) }),
 };
 
-/**
- * Its keys are the choices of `-o` for `select`, `submit`, `status` and `remove`. To add a format, export a
- * ResultFormat from a new file in this folder, and give it a line here.
- */
+/** Its keys are the choices of `-o` for `submit` and `remove`. */
 export const RESULT_FORMATS = {
   table: tableFormat,
   json: jsonFormat,
 } satisfies Record<string, ResultFormat>;
 
 export type ResultFormatName = keyof typeof RESULT_FORMATS;
+
+/**
+ * Its keys are the choices of `-o` for `status`, and `select` has them too. To add a format, export a ResultFormat from a
+ * new file in this folder, and give it a line here.
+ */
+export const STATUS_FORMATS = {
+  ...RESULT_FORMATS,
+  csv: csvFormat,
+  markdown: markdownFormat,
+} satisfies Record<string, ResultFormat>;
+
+export type StatusFormatName = keyof typeof STATUS_FORMATS;

@@ -1,6 +1,7 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type DefinitionIdentity, definitionId } from '../model/definition.ts';
 import type { Reason } from '../model/errors.ts';
+import type { ExceptionStatus } from '../model/exception.ts';
 import type { Labels } from '../model/labels.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
 import type { FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
@@ -8,8 +9,19 @@ import { formatAge, formatTime, type TableRow } from './text.ts';
 
 // This file says what an output format for results is, and how every report spells a definition, a cluster and a match.
 
+export interface ReportedMatch extends Match {
+  /** The report that `--baseline` names has it too, so it does not count for `--fail-on`. */
+  baselined?: true;
+}
+
 /** A whole result, which has `matches`, or its summary, which has `matchCount` in their place. */
 export interface ReportedResult extends Result, ResultSummary {
+  matches?: ReportedMatch[];
+  /**
+   * `status` sets it if a fleet has too many matches to hold. It counts those that `matches` leaves out, by namespace, where
+   * '' stands for none. `matchCount` then counts them all.
+   */
+  omittedMatches?: ReadonlyMap<string, number>;
   /** It is set if only one namespace's objects are listed. `matchesElsewhere` counts the matches that were left out. */
   narrowedTo?: { namespace: string; matchesElsewhere?: number };
 }
@@ -27,6 +39,8 @@ export interface FleetContext {
   now?: Date;
   /** What each policy says about itself, by `definitionId`. A result carries neither its description nor its remedy. */
   policies?: ReadonlyMap<string, PolicyInfo>;
+  /** The stored Exceptions that concern these results. */
+  exceptions?: readonly ExceptionStatus[];
   /** A table of several results ends with a line of totals. */
   showTotals?: boolean;
 }
@@ -45,6 +59,16 @@ export interface ResultFormat {
 /** Returns undefined, and never 0, for a result that has no answer. */
 export function countMatches({ matches, matchCount }: ReportedResult): number | undefined {
   return matchCount ?? matches?.length;
+}
+
+/** Returns those of `stale`, `overdue` and `partial` that apply. Each is a reason not to act on the result's matches. */
+export function listCaveats(result: Pick<Result, 'stale' | 'overdue' | 'partial'>): string[] {
+  return (['stale', 'overdue', 'partial'] as const).filter((caveat) => result[caveat]);
+}
+
+/** Whether it tells what a stored SyncSet or Action wrote. Any matches that it has are a condition, and no findings. */
+export function reportsWrites({ kind, inventory, conditions }: ReportedResult): boolean {
+  return kind.endsWith('SyncSet') || Boolean(inventory ?? conditions);
 }
 
 /** Returns the definition's name as `status` and `remove` take it: `big-claims`, or `SyncSet/base`. */

@@ -24,8 +24,8 @@ test.each([
   ['a|b\\|c', 'a\\|b\\\\\\|c'],
   ['<img src=x> &lt;', '&lt;img src=x&gt; &amp;lt;'],
   ['![a](b) *c* _d_ `e` ~f~', '!\\[a\\](b) \\*c\\* \\_d\\_ \\`e\\` \\~f\\~'],
-  ['https://a.test www.a.test', 'https\\://a.test www\\.a.test'],
-  ['a\n# b', 'a\\\\n# b'],
+  ['https://a.test www.a.test', '`https://a.test` `www.a.test`'],
+  ['a\n# b', 'a\\\\n\\# b'],
 ])('%j stays text in Markdown', (text, written) => {
   expect(escapeMarkdown(text)).toBe(written);
 });

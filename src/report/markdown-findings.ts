@@ -1,0 +1,101 @@
+import { formatClusterId } from '../model/cluster.ts';
+import { groupIntoFindings } from '../model/findings.ts';
+import { groupBy } from '../model/group-by.ts';
+import type { Owner } from '../model/result.ts';
+import { shorten } from '../model/text.ts';
+import { formatMarkdownRow, formatMarkdownTable } from './markdown.ts';
+import { MAX_MESSAGE_LENGTH } from './markdown-summary.ts';
+import { countMatches, formatPlace, listCaveats, type ReportedMatch, type ReportedResult } from './results.ts';
+import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './text.ts';
+
+// These are the tables of findings in a Markdown report, one for each policy. A workload and its Pods share a row.
+
+/** GitHub takes a comment of up to 65,536 characters, and this leaves room for the rest of a usual report. */
+const MAX_CHARACTERS_OF_ROWS = 40_000;
+
+/** The matches of one result that share a row. */
+interface ListedFinding {
+  result: ReportedResult;
+  subject: Owner;
+  matches: [ReportedMatch, ...ReportedMatch[]];
+}
+
+const joinDistinct = (texts: readonly (string | undefined)[]): string[] =>
+  [...new Set(texts)].flatMap((it) => it || []);
+
+/** Returns a phrase such as `itself, 50 Pods`, or nothing if only the subject itself matches. */
+function describeMembers({ subject, matches }: ListedFinding): string {
+  const dependents = matches.filter(({ kind, name }) => kind !== subject.kind || name !== subject.name);
+  if (dependents.length === 0) return '';
+  const kinds = Array.from(
+    groupBy(dependents, ({ kind }) => kind),
+    ([kind, group]) => (group.length === 1 ? `${kind} ${group[0].name}` : formatCount(group.length, kind)),
+  );
+  return [...(dependents.length < matches.length ? ['itself'] : []), ...kinds].join(', ');
+}
+
+const COLUMNS: Record<string, (finding: ListedFinding) => string> = {
+  Cluster: ({ result }) => formatClusterId(result.cluster),
+  Kind: ({ subject }) => subject.kind,
+  Namespace: ({ matches }) => matches[0].namespace ?? '',
+  Name: ({ subject }) => subject.name,
+  Note: ({ result, matches }) => [...listCaveats(result), ...(matches[0].baselined ? ['baselined'] : [])].join(', '),
+  Matched: describeMembers,
+  Health: ({ matches }) => joinDistinct(matches.map(({ health }) => health)).join(', '),
+  File: ({ matches }) => formatFirstNames(joinDistinct(matches.map(({ source }) => source && formatPlace(source)))),
+  Since: ({ matches }) => formatTime(joinDistinct(matches.map(({ since }) => since)).sort()[0] ?? ''),
+  Message: ({ matches }) => shorten(joinDistinct(matches.map(({ message }) => message)).join('; '), MAX_MESSAGE_LENGTH),
+};
+
+/** New findings come before those of the baseline, so that they are the last to be left out. */
+function* listFindings(results: readonly ReportedResult[]): Generator<ListedFinding> {
+  for (const baselined of [undefined, true]) {
+    for (const result of results) {
+      const matches = (result.matches ?? []).filter((match) => match.baselined === baselined);
+      // An Action writes to the matches themselves, so its preview names each of them, and never their owner.
+      const listed = result.kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches;
+      for (const subject of groupIntoFindings(listed)) yield { result, subject, matches: subject.matches };
+    }
+  }
+}
+
+interface FindingTable {
+  findings: Iterator<ListedFinding>;
+  rows: string[][];
+  /** The number of matches that no row stands for. */
+  unlisted: number;
+}
+
+function formatFindingTable({ rows, unlisted }: FindingTable): string[] {
+  const isUsed = Object.keys(COLUMNS).map((_, column) => rows.some((cells) => cells[column]));
+  const keepUsed = (cells: readonly string[]): string[] => cells.filter((_, column) => isUsed[column]);
+  return joinParagraphs([
+    rows.length > 0 ? formatMarkdownTable(keepUsed(Object.keys(COLUMNS)), rows.map(keepUsed)) : [],
+    unlisted > 0
+      ? [`Not listed: ${formatCount(unlisted, 'more match', 'more matches')}. \`-o csv\` has them all.`]
+      : [],
+  ]);
+}
+
+/** Returns a table for each policy's results. The policies take a row in turn, so that one with many hides no other. */
+export function formatFindingTables(policies: readonly (readonly ReportedResult[])[]): string[][] {
+  const tables = policies.map(
+    (results): FindingTable => ({
+      findings: listFindings(results),
+      rows: [],
+      unlisted: results.reduce((sum, result) => sum + (countMatches(result) ?? 0), 0),
+    }),
+  );
+  const turns = [...tables];
+  let room = MAX_CHARACTERS_OF_ROWS;
+  for (let table = turns.shift(); table && room > 0; table = turns.shift()) {
+    const { value: finding, done } = table.findings.next();
+    if (done) continue;
+    const cells = Object.values(COLUMNS).map((readCell) => readCell(finding));
+    table.rows.push(cells);
+    table.unlisted -= finding.matches.length;
+    room -= formatMarkdownRow(cells.filter(Boolean)).length;
+    turns.push(table);
+  }
+  return tables.map(formatFindingTable);
+}

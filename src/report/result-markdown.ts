@@ -1,0 +1,139 @@
+import { formatClusterId } from '../model/cluster.ts';
+import { definitionId } from '../model/definition.ts';
+import { formatExceptionName } from '../model/exception.ts';
+import { findGap } from '../model/gaps.ts';
+import { groupBy } from '../model/group-by.ts';
+import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
+import { shorten } from '../model/text.ts';
+import { summarizeAction } from './actions.ts';
+import { needsAttention } from './exception-status.ts';
+import { listGapRows } from './gap-rows.ts';
+import { escapeMarkdown, escapeMarkdownLine } from './markdown.ts';
+import { formatFindingTables } from './markdown-findings.ts';
+import {
+  formatFirstRows,
+  formatGaps,
+  formatMarkdownTotals,
+  formatMatchTotal,
+  formatSection,
+  MAX_MESSAGE_LENGTH,
+} from './markdown-summary.ts';
+import {
+  countMatches,
+  type FleetContext,
+  formatDefinitionName,
+  formatLabels,
+  formatResultTitle,
+  formatStatus,
+  listCaveats,
+  type ReportedResult,
+  type ResultFormat,
+  reportsWrites,
+} from './results.ts';
+import { summarizeInventory } from './sync-sets.ts';
+import { formatFirstNames, formatTime, joinLines, joinParagraphs } from './text.ts';
+
+// This is `-o markdown` of `select` and `status`, to paste in a pull request or a ticket. It has the gaps, the totals, and
+// then each policy with its findings. Every table is cut at some length, and then says how much it leaves out.
+
+const MAX_ROWS = 50;
+
+type PolicyResults = [ReportedResult, ...ReportedResult[]];
+
+/** A description may be wrapped, and only an empty line in it starts a paragraph. */
+function formatProse(text = '', label = ''): string[] {
+  const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => paragraph.trim());
+  const lines = paragraphs.map((paragraph) => escapeMarkdownLine(paragraph.replace(/\s+/g, ' ')));
+  return joinParagraphs(lines.map((line, index) => [index === 0 ? label + line : line]));
+}
+
+function formatPolicy(results: PolicyResults, findings: string[], { policies }: FleetContext): string[] {
+  const [first] = results;
+  const { description, remediation } = policies?.get(definitionId(first)) ?? {};
+  const category = first.category ? ` Category: ${first.category}.` : '';
+  const facts = `Severity: ${first.severity ?? DEFAULT_SEVERITY}.${category} Matches: ${formatMatchTotal(results)}.`;
+  return formatSection(
+    escapeMarkdown(formatDefinitionName(first)),
+    [escapeMarkdown(facts)],
+    formatProse(description),
+    formatProse(remediation, '**Remediation:** '),
+    findings,
+  );
+}
+
+/** The most severe come first. A policy without matches is only named, and only if none of its results has a gap. */
+function formatPolicies(results: readonly ReportedResult[], fleet: FleetContext): string[][] {
+  const policies = [...groupBy(results, definitionId).values()];
+  const rank = ([{ severity }]: PolicyResults): number => SEVERITIES.indexOf(severity ?? DEFAULT_SEVERITY);
+  const matching = policies.filter((group) => group.some(countMatches)).sort((a, b) => rank(b) - rank(a));
+  const isQuiet = (result: ReportedResult): boolean => countMatches(result) === 0 && !findGap(result) && !result.stale;
+  const quiet = policies.filter((group) => group.every(isQuiet)).map(([first]) => formatDefinitionName(first));
+  const tables = formatFindingTables(matching);
+  return [
+    ...matching.map((group, index) => formatPolicy(group, tables[index] ?? [], fleet)),
+    formatSection('Policies without matches', formatProse(quiet.join(', '))),
+  ];
+}
+
+function formatClassifications(results: readonly ReportedResult[]): string[] {
+  const rows = results.flatMap((result) => {
+    if (!result.classification) return [];
+    const { matching, labels, message = '' } = result.classification;
+    const verdict = [matching ? 'yes' : 'no', ...listCaveats(result)].join(', ');
+    return [[formatResultTitle(result), verdict, formatLabels(labels), shorten(message, MAX_MESSAGE_LENGTH)]];
+  });
+  const headings = ['Classifier', 'Cluster matches', 'Labels', 'Message'];
+  return formatSection('Classifiers', formatFirstRows(headings, rows, MAX_ROWS, 'json'));
+}
+
+function formatWrites(results: readonly ReportedResult[]): string[] {
+  const rows = results.map((result) => [
+    formatDefinitionName(result),
+    formatClusterId(result.cluster),
+    formatStatus(result, result.reason),
+    result.conditions ? summarizeAction(result) : result.inventory ? summarizeInventory(result) : '',
+  ]);
+  const headings = ['Name', 'Cluster', 'Status', 'Written'];
+  return formatSection('SyncSets and Actions', formatFirstRows(headings, rows, MAX_ROWS, 'json'));
+}
+
+function formatWarnings(results: readonly ReportedResult[]): string[] {
+  const warnings = results.flatMap((result) => (result.warnings ?? []).map((warning) => ({ result, warning })));
+  const rows = Array.from(
+    groupBy(warnings, ({ warning }) => warning),
+    ([warning, group]) => [
+      formatFirstNames(group.map(({ result }) => formatClusterId(result.cluster))),
+      formatFirstNames(group.map(({ result }) => formatDefinitionName(result))),
+      shorten(warning, MAX_MESSAGE_LENGTH),
+    ],
+  );
+  return formatSection('Warnings', formatFirstRows(['Cluster', 'Policy', 'Warning'], rows, MAX_ROWS, 'json'));
+}
+
+function formatExceptions({ exceptions = [] }: FleetContext): string[] {
+  const rows = exceptions.filter(needsAttention).map((it) => [formatExceptionName(it), it.state, it.message ?? '']);
+  const table = formatFirstRows(['Exception', 'State', 'Message'], rows, MAX_ROWS, 'json');
+  return formatSection('Exceptions that need attention', table);
+}
+
+function formatReport(results: readonly ReportedResult[], fleet: FleetContext): string[] {
+  const gaps = listGapRows(results, fleet);
+  const selections = results.filter((result) => !reportsWrites(result) && result.status !== 'Removed');
+  const isEmpty = gaps.length === 0 && !results.some((result) => reportsWrites(result) || result.status !== 'Removed');
+  return joinParagraphs([
+    ['# moonsieve report'],
+    formatGaps(gaps),
+    isEmpty ? ['There are no results, so nothing was checked.'] : [],
+    formatMarkdownTotals(selections, gaps.length > 0),
+    formatWarnings(results),
+    ...formatPolicies(selections, fleet),
+    formatClassifications(selections),
+    formatWrites(results.filter(reportsWrites)),
+    formatExceptions(fleet),
+    fleet.now ? [`As of ${formatTime(fleet.now.toISOString())}.`] : [],
+  ]);
+}
+
+export const markdownFormat: ResultFormat = {
+  format: (results, _view, fleet) => joinLines(formatReport(results, fleet)),
+};
