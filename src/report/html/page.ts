@@ -1,0 +1,115 @@
+import { createHash } from 'node:crypto';
+import { formatClusterId } from '../../model/cluster.ts';
+import { definitionId } from '../../model/definition.ts';
+import { findGap } from '../../model/gaps.ts';
+import { summarizeAction } from '../actions.ts';
+import { computeBreakdown, isOldAnswer, type Total, tellsOfWrites } from '../breakdown.ts';
+import {
+  type FleetContext,
+  formatLabels,
+  formatResultTitle,
+  formatStatus,
+  type ReportedResult,
+  type ResultFormat,
+} from '../results.ts';
+import { summarizeInventory, summarizePlan } from '../sync-sets.ts';
+import { formatFirstNames } from '../text.ts';
+import { FILTER_SCRIPT } from './filter-script.ts';
+import { renderGaps, renderWarnings } from './gaps.ts';
+import { type Content, formatQuantity, html, Markup, renderFoldedList, renderTime } from './markup.ts';
+import { renderPolicies } from './policies.ts';
+import { STYLES } from './styles.ts';
+import { renderTotals } from './totals.ts';
+
+// This is `-o html`: one page that loads nothing, and that can be read without JavaScript. From the top, it has what was
+// checked, the gaps, the totals, the findings of each policy, and the results that have no findings to show.
+
+/** The page may use its own style sheet and script, and nothing else. */
+function buildContentSecurityPolicy(): string {
+  const allow = (source: string): string => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
+  return `default-src 'none'; style-src ${allow(STYLES)}; script-src ${allow(FILTER_SCRIPT)}; base-uri 'none'; form-action 'none'`;
+}
+
+/** Whether it is a policy's answer, or stands for one that is missing. A result that is being removed is neither. */
+function isCheck(result: ReportedResult): boolean {
+  return !tellsOfWrites(result) && Boolean(result.matches ?? findGap(result));
+}
+
+function describeOtherResult(result: ReportedResult): string {
+  const { plan, conditions, inventory, classification } = result;
+  if (plan) return summarizePlan(result);
+  if (conditions) return summarizeAction(result);
+  if (inventory) return summarizeInventory(result);
+  if (!classification) return '';
+  const { matching, labels, message } = classification;
+  const verdict = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
+  return `${verdict}${message ? ` (${message})` : ''}${isOldAnswer(result) ? ', in an old answer' : ''}`;
+}
+
+/** Lists what SyncSets and Actions wrote, what Classifiers decided, and what is being removed. */
+function renderOtherResults(results: readonly ReportedResult[]): Content {
+  const others = results.filter((result) => !isCheck(result) || result.classification);
+  if (others.length === 0) return undefined;
+  const renderItem = (result: ReportedResult): Markup =>
+    html`<li><div><b>${formatResultTitle(result)}</b><small>${formatStatus(result, result.reason)}</small></div>
+      <div>${describeOtherResult(result)}</div></li>`;
+  const renderItems = (items: readonly ReportedResult[]): Markup => html`<ul>${items.map(renderItem)}</ul>`;
+  return html`<section id="others" class="card">
+      <h2>Other results</h2>
+      ${renderFoldedList(others, { shown: 10, noun: 'results', renderItems })}
+    </section>`;
+}
+
+/** Returns a phrase such as `12 policies on 2 clusters (prod-1, prod-2)`. */
+function describeScope(checks: readonly ReportedResult[]): string {
+  const [first] = checks;
+  if (!first) return 'No policy was checked';
+  const policies = formatQuantity(new Set(checks.map(definitionId)).size, 'policy', 'policies');
+  const clusters = [...new Set(checks.map(({ cluster }) => formatClusterId(cluster)))];
+  const names = formatFirstNames(clusters);
+  const where = clusters.length > 1 ? `${formatQuantity(clusters.length, 'cluster')} (${names})` : names;
+  return `${policies} on ${where}${first.narrowedTo ? `, in namespace ${first.narrowedTo.namespace} only` : ''}`;
+}
+
+function describeTotal({ findings, gaps }: Total): string {
+  if (gaps === 0) return formatQuantity(findings, 'finding');
+  return findings > 0 ? `incomplete, ${formatQuantity(findings, 'finding')}` : 'incomplete';
+}
+
+function renderPage(results: readonly ReportedResult[], fleet: FleetContext): Markup {
+  const { withoutTarget = [], now = new Date() } = fleet;
+  const checks = results.filter(isCheck);
+  const counted = results.filter((result) => isCheck(result) || findGap(result));
+  const breakdown = computeBreakdown(counted, fleet);
+  return html`<!doctype html>
+    <html lang="en">
+    <head>
+      <meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${new Markup(buildContentSecurityPolicy())}">
+      <meta name="viewport" content="width=device-width, initial-scale=1">
+      <title>moonsieve report${checks.length > 0 && `: ${describeTotal(breakdown.total)}`}</title>
+      <style>${new Markup(STYLES)}</style>
+    </head>
+    <body>
+      <header>
+        <h1>moonsieve report</h1>
+        <p id="scope">${describeScope(checks)}, as of ${renderTime(now.toISOString())}</p>
+      </header>
+      <main>
+        ${renderGaps(results, withoutTarget)}
+        ${renderWarnings(results)}
+        ${checks.length > 0 && [renderTotals(breakdown), renderPolicies(checks, breakdown, fleet)]}
+        ${renderOtherResults(results)}
+      </main>
+      <footer>
+        A finding is one thing to mend for one policy. A workload counts once, together with its ReplicaSets, Jobs and Pods.
+        A policy that states no severity counts as medium.
+      </footer>
+      <script>${new Markup(FILTER_SCRIPT)}</script>
+    </body>
+    </html>\n`;
+}
+
+export const htmlFormat: ResultFormat = {
+  format: (results, _view, fleet) => renderPage(results, fleet).text,
+};

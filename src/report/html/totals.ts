@@ -1,0 +1,103 @@
+import { SEVERITIES, type Severity } from '../../model/policy-info.ts';
+import type { Breakdown, Total } from '../breakdown.ts';
+import { type Content, formatQuantity, html, type Markup, renderFoldedList } from './markup.ts';
+
+// Shows the totals and their charts. Each bar stands in a table beside the numbers that it draws, and a total that a gap
+// touches says so in words.
+
+const MOST_SEVERE_FIRST = SEVERITIES.toReversed();
+
+/** In percent, the longest bar leaves this much room for the open end that marks an incomplete total. */
+const OPEN_END = 12;
+
+export function renderSeverity(severity: Severity): Markup {
+  return html`<span class="severity ${severity}">${severity}</span>`;
+}
+
+/** Returns the number of findings, which is never a plain number while there is a gap. */
+export function renderCount({ findings, gaps }: Total): Markup {
+  if (gaps === 0) return html`${findings}`;
+  return findings > 0
+    ? html`${findings} <span class="tag gap">incomplete</span>`
+    : html`<span class="tag gap">unknown</span>`;
+}
+
+export function findLargest(totals: Iterable<Total>): number {
+  return [...totals].reduce((largest, { findings }) => Math.max(largest, findings), 1);
+}
+
+/** The Content-Security-Policy forbids `style` attributes, so the lengths are those of SVG shapes. */
+export function renderBar({ findingsBySeverity, gaps }: Total, largest: number): Markup {
+  let end = 0;
+  const renderPart = (name: string, width: number): Markup => {
+    end += width;
+    return html`<rect class="${name}" x="${(end - width).toFixed(1)}%" width="${width.toFixed(1)}%" height="100%"/>`;
+  };
+  const parts = MOST_SEVERE_FIRST.filter((severity) => findingsBySeverity[severity] > 0).map((severity) =>
+    renderPart(severity, Math.max((findingsBySeverity[severity] / largest) * (100 - OPEN_END), 0.6)),
+  );
+  return html`<svg class="bar" aria-hidden="true">${parts}${gaps > 0 && renderPart('open', OPEN_END - 3)}</svg>`;
+}
+
+function renderHeadline({ total, byPolicy }: Breakdown): Markup {
+  const { findings, matches, old, excepted, gaps } = total;
+  const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
+  const facts = [
+    findings > 0 && `${formatQuantity(matches, 'object')} matched by ${formatQuantity(policies, 'policy', 'policies')}`,
+    findings + gaps === 0 && 'Every policy gave a whole and current answer',
+    findings === 0 && gaps > 0 && 'Nothing was found, but not everything was checked',
+    old > 0 && `${formatQuantity(old, 'finding')} from old answers`,
+    excepted > 0 && `${formatQuantity(excepted, 'object')} excepted, and not counted`,
+  ];
+  const count =
+    findings > 0 ? html`<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}` : html`<b>No findings</b>`;
+  return html`<div id="headline">
+      <p class="figure">${findings === 0 && gaps > 0 ? html`<b>Unknown</b>` : count} ${gaps > 0 && html`<span class="tag gap">incomplete</span>`}</p>
+      <ul>${facts.map((fact) => fact && html`<li>${fact}</li>`)}</ul>
+    </div>`;
+}
+
+function renderSeverityChart({ bySeverity }: Breakdown): Markup {
+  const largest = findLargest(bySeverity.values());
+  const rows = Array.from(
+    bySeverity,
+    ([severity, total]) => html`<tr><th scope="row">${renderSeverity(severity)}</th>
+      <td class="count">${renderCount(total)}</td><td>${renderBar(total, largest)}</td></tr>`,
+  );
+  return html`<table id="severities"><caption>Findings by severity</caption><tbody>${rows}</tbody></table>`;
+}
+
+function renderTotalsTable(noun: 'cluster' | 'namespace', totals: Map<string, Total>, breakdown: Breakdown): Content {
+  if (totals.size === 0) return undefined;
+  const largest = findLargest(totals.values());
+  const renderCell = ({ findingsBySeverity, gaps }: Total, severity: Severity): Markup => {
+    const count = findingsBySeverity[severity];
+    const isOpen = gaps > 0 && Boolean(breakdown.bySeverity.get(severity)?.gaps);
+    if (count > 0) return html`<td>${count}${isOpen && '?'}</td>`;
+    return isOpen ? html`<td>?</td>` : html`<td class="zero">0</td>`;
+  };
+  const renderRow = ([name, total]: [string, Total]): Markup =>
+    html`<tr><th scope="row">${name || html`<i>no namespace</i>`}</th>${MOST_SEVERE_FIRST.map((it) => renderCell(total, it))}
+      <td class="count">${renderCount(total)}</td><td class="chart">${renderBar(total, largest)}</td></tr>`;
+  const renderItems = (rows: readonly [string, Total][]): Markup => html`<table class="totals">
+      <thead><tr><th>${noun}</th>${MOST_SEVERE_FIRST.map((it) => html`<th>${renderSeverity(it)}</th>`)}
+      <th class="count">Findings</th><td class="chart"></td></tr></thead>
+      <tbody>${rows.map(renderRow)}</tbody>
+    </table>`;
+  return html`<section id="${noun}s" class="card">
+      <h2>By ${noun}</h2>
+      ${renderFoldedList([...totals], { shown: 10, noun: `${noun}s`, renderItems })}
+      ${breakdown.total.gaps > 0 && html`<p class="note">A question mark, or a bar with a dashed end, means that a result which counts here is <a href="#gaps">missing, partial or old</a>.</p>`}
+    </section>`;
+}
+
+export function renderTotals(breakdown: Breakdown): Markup {
+  // A cluster without an answer must stay in view, however many others have findings.
+  const clusters = [...breakdown.byCluster].sort(([, a], [, b]) => Math.sign(b.gaps) - Math.sign(a.gaps));
+  return html`<section id="summary" class="card" aria-label="Summary">
+      ${renderHeadline(breakdown)}
+      ${renderSeverityChart(breakdown)}
+    </section>
+    ${renderTotalsTable('cluster', new Map(clusters), breakdown)}
+    ${renderTotalsTable('namespace', breakdown.byNamespace, breakdown)}`;
+}
