@@ -4,7 +4,7 @@ import { type Finding, groupIntoFindings } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { compareText } from '../model/json.ts';
 import { DEFAULT_SEVERITY, SEVERITIES, type Severity } from '../model/policy-info.ts';
-import type { FleetContext, ReportedResult } from './results.ts';
+import { type FleetContext, type ReportedMatch, type ReportedResult, reportsWrites } from './results.ts';
 
 // Counts the findings of a report by severity, cluster, namespace and policy. It needs whole results, and not summaries.
 
@@ -15,6 +15,10 @@ export interface Total {
   findingsBySeverity: Record<Severity, number>;
   /** How many of the findings come from an old answer. */
   old: number;
+  /** How many of the findings are in the report that `--baseline` names. */
+  baselined: number;
+  /** How many of the findings are `omittedMatches`. Their owners are not known, so each of those counts as one. */
+  ungrouped: number;
   /** The objects that would match but for an Exception. */
   excepted: number;
   /**
@@ -45,21 +49,21 @@ export function isOldAnswer({ status, stale, overdue }: ReportedResult): boolean
   return Boolean(stale || overdue) || status !== 'Provisioned';
 }
 
-/** Whether it tells of what a SyncSet or an Action wrote, and so has no findings. An Action's preview does have them. */
-export function tellsOfWrites({ plan, inventory, conditions }: ReportedResult): boolean {
-  return Boolean(plan ?? inventory ?? conditions);
+/** A finding is new if any of its matches is. */
+export function isBaselined({ matches }: Finding): boolean {
+  return matches.every((match: ReportedMatch) => match.baselined);
 }
 
 /** An Action writes to the matches themselves, so in its preview each of them is a finding, and their owner is none. */
 export function listFindings(result: ReportedResult): Finding[] {
   const { kind, matches = [] } = result;
-  if (tellsOfWrites(result)) return [];
+  if (reportsWrites(result)) return [];
   return groupIntoFindings(kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches);
 }
 
 function createTotal(): Total {
   const findingsBySeverity = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
-  return { findings: 0, matches: 0, findingsBySeverity, old: 0, excepted: 0, gaps: 0 };
+  return { findings: 0, matches: 0, findingsBySeverity, old: 0, baselined: 0, ungrouped: 0, excepted: 0, gaps: 0 };
 }
 
 function ensureTotal<K>(totals: Map<K, Total>, key: K): Total {
@@ -94,14 +98,19 @@ export function computeBreakdown(
       ensureTotal(byPolicy, definitionId(result)),
     ];
     if (findGap(result)) for (const it of totals) it.gaps++;
-    for (const { namespace = '', matches } of listFindings(result)) {
+    const addFindings = (namespace: string, findings: number, matches: number, also?: 'baselined' | 'ungrouped'): void => {
       for (const it of [...totals, ensureTotal(byNamespace, namespace)]) {
-        it.findings++;
-        it.findingsBySeverity[severity]++;
-        it.matches += matches.length;
-        if (isOldAnswer(result)) it.old++;
+        it.findings += findings;
+        it.findingsBySeverity[severity] += findings;
+        it.matches += matches;
+        if (isOldAnswer(result)) it.old += findings;
+        if (also) it[also] += findings;
       }
+    };
+    for (const finding of listFindings(result)) {
+      addFindings(finding.namespace ?? '', 1, finding.matches.length, isBaselined(finding) ? 'baselined' : undefined);
     }
+    for (const [namespace, count] of result.omittedMatches ?? []) addFindings(namespace, count, count, 'ungrouped');
     for (const { namespace = '' } of excepted) {
       for (const it of [...totals, ensureTotal(byNamespace, namespace)]) it.excepted++;
     }

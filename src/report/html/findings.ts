@@ -4,7 +4,7 @@ import { groupBy } from '../../model/group-by.ts';
 import { compareText } from '../../model/json.ts';
 import type { Match } from '../../model/result.ts';
 import { shorten } from '../../model/text.ts';
-import { isOldAnswer } from '../breakdown.ts';
+import { isBaselined, isOldAnswer } from '../breakdown.ts';
 import { formatPlace, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
 import { type Content, formatQuantity, html, type Markup, renderTime } from './markup.ts';
@@ -68,6 +68,7 @@ function renderRow({ finding, result }: FindingRow, showsCluster: boolean): Mark
     showsCluster && html`<span class="cluster">${formatClusterId(result.cluster)}</span> `,
   ];
   const notes = [
+    isBaselined(finding) && html` <span class="tag">in the baseline</span>`,
     since && html` <small>since ${renderTime(since)}</small>`,
     isOldAnswer(result) &&
       html` <span class="tag gap">old answer${lastSuccessTime && html` of ${renderTime(lastSuccessTime)}`}</span>`,

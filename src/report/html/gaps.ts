@@ -3,10 +3,12 @@ import { findGap, type Gap } from '../../model/gaps.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { compareText } from '../../model/json.ts';
 import { shorten } from '../../model/text.ts';
+import { describeExceptionState, needsAttention } from '../exception-status.ts';
 import { formatFaults } from '../result-details.ts';
 import {
   type DefinitionWithoutTarget,
   describeMissingTarget,
+  type FleetContext,
   formatDefinitionName,
   type ReportedResult,
 } from '../results.ts';
@@ -93,14 +95,15 @@ export function renderPolicyGaps(results: readonly ReportedResult[]): Markup[] {
   });
 }
 
-export function renderWarnings(results: readonly ReportedResult[]): Content {
+export function renderWarnings(results: readonly ReportedResult[], { exceptions = [] }: FleetContext): Content {
   const warnings = results.flatMap((result) => (result.warnings ?? []).map((text) => ({ result, text })));
-  if (warnings.length === 0) return undefined;
   const entries = Array.from(
     groupBy(warnings, ({ text }) => text),
     ([text, group]) =>
       html`<li>${shorten(text)} <small>${describeResults(group.map((it) => it.result))}</small></li>\n`,
   );
+  entries.push(...exceptions.filter(needsAttention).map((it) => html`<li>${describeExceptionState(it)}</li>\n`));
+  if (entries.length === 0) return undefined;
   const renderItems = (items: readonly Markup[]): Markup => html`<ul>${items}</ul>`;
   return html`<section id="warnings" class="card">
       <h2>Warnings</h2>

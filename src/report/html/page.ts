@@ -3,7 +3,7 @@ import { formatClusterId } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { findGap } from '../../model/gaps.ts';
 import { summarizeAction } from '../actions.ts';
-import { computeBreakdown, isOldAnswer, type Total, tellsOfWrites } from '../breakdown.ts';
+import { computeBreakdown, isOldAnswer, type Total } from '../breakdown.ts';
 import {
   type FleetContext,
   formatLabels,
@@ -11,8 +11,9 @@ import {
   formatStatus,
   type ReportedResult,
   type ResultFormat,
+  reportsWrites,
 } from '../results.ts';
-import { summarizeInventory, summarizePlan } from '../sync-sets.ts';
+import { summarizeInventory } from '../sync-sets.ts';
 import { formatFirstNames } from '../text.ts';
 import { FILTER_SCRIPT } from './filter-script.ts';
 import { renderGaps, renderWarnings } from './gaps.ts';
@@ -32,12 +33,11 @@ function buildContentSecurityPolicy(): string {
 
 /** Whether it is a policy's answer, or stands for one that is missing. A result that is being removed is neither. */
 function isCheck(result: ReportedResult): boolean {
-  return !tellsOfWrites(result) && Boolean(result.matches ?? findGap(result));
+  return !reportsWrites(result) && Boolean(result.matches ?? findGap(result));
 }
 
 function describeOtherResult(result: ReportedResult): string {
-  const { plan, conditions, inventory, classification } = result;
-  if (plan) return summarizePlan(result);
+  const { conditions, inventory, classification } = result;
   if (conditions) return summarizeAction(result);
   if (inventory) return summarizeInventory(result);
   if (!classification) return '';
@@ -97,7 +97,7 @@ function renderPage(results: readonly ReportedResult[], fleet: FleetContext): Ma
       </header>
       <main>
         ${renderGaps(results, withoutTarget)}
-        ${renderWarnings(results)}
+        ${renderWarnings(results, fleet)}
         ${checks.length > 0 && [renderTotals(breakdown), renderPolicies(checks, breakdown, fleet)]}
         ${renderOtherResults(results)}
       </main>

@@ -2,7 +2,7 @@ import { definitionId } from '../../model/definition.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { describeObject } from '../../model/object.ts';
 import { DEFAULT_SEVERITY, type PolicyInfo, type Severity } from '../../model/policy-info.ts';
-import { type Breakdown, listFindings, type Total } from '../breakdown.ts';
+import { type Breakdown, isBaselined, listFindings, type Total } from '../breakdown.ts';
 import { type FleetContext, formatDefinitionName, formatResultTitle, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
 import { type FindingRow, renderFindings } from './findings.ts';
@@ -41,11 +41,12 @@ function listPolicies(results: readonly ReportedResult[], breakdown: Breakdown, 
  * Policies of one severity share what is left evenly, so that a large one does not crowd out a small one.
  */
 function shareRows(policies: readonly ReportedPolicy[]): Map<ReportedPolicy, number> {
+  const countListable = ({ total }: ReportedPolicy): number => total.findings - total.ungrouped;
   const shares = new Map<ReportedPolicy, number>();
   let left = MAX_LISTED_FINDINGS;
   for (const peers of groupBy(policies, ({ severity }) => severity).values()) {
-    for (const [at, policy] of peers.toSorted((a, b) => a.total.findings - b.total.findings).entries()) {
-      const share = Math.min(policy.total.findings, Math.floor(left / (peers.length - at)));
+    for (const [at, policy] of peers.toSorted((a, b) => countListable(a) - countListable(b)).entries()) {
+      const share = Math.min(countListable(policy), Math.floor(left / (peers.length - at)));
       shares.set(policy, share);
       left -= share;
     }
@@ -53,13 +54,18 @@ function shareRows(policies: readonly ReportedPolicy[]): Map<ReportedPolicy, num
   return shares;
 }
 
+/** New findings come before those in the baseline. */
 function listRows({ results }: ReportedPolicy, limit: number): FindingRow[] {
-  const rows: FindingRow[] = [];
+  const fresh: FindingRow[] = [];
+  const baselined: FindingRow[] = [];
   for (const result of results) {
-    if (rows.length === limit) break;
-    for (const finding of listFindings(result).slice(0, limit - rows.length)) rows.push({ finding, result });
+    if (fresh.length === limit) break;
+    for (const finding of listFindings(result)) {
+      const rows = isBaselined(finding) ? baselined : fresh;
+      if (rows.length < limit) rows.push({ finding, result });
+    }
   }
-  return rows;
+  return [...fresh, ...baselined].slice(0, limit);
 }
 
 function describeExcepted({ results, total }: ReportedPolicy): string | undefined {
@@ -81,9 +87,10 @@ function renderUnconfirmed({ results }: ReportedPolicy): Content {
 
 function renderPolicy(policy: ReportedPolicy, limit: number, showsCluster: boolean): Markup {
   const { name, anchor, severity, category, description, remediation, total, results } = policy;
-  const { findings, matches, gaps } = total;
+  const { findings, matches, baselined, gaps } = total;
   const facts = [
     matches > findings && formatQuantity(matches, 'object'),
+    baselined > 0 && html`${baselined} in the baseline`,
     describeExcepted(policy),
     category,
     results[0].kind === 'Action' && findings > 0 && 'a preview: the Action would write to these objects',
@@ -92,7 +99,7 @@ function renderPolicy(policy: ReportedPolicy, limit: number, showsCluster: boole
   return html`<article id="${anchor}" class="card policy${(gaps > 0 || omitted > 0) && ' incomplete'}">
       <header>
         <h3>${name}</h3> ${renderSeverity(severity)}
-        <p class="facts"><b>Findings: ${renderCount(total)}</b>${facts.map((fact) => fact && ` · ${fact}`)}</p>
+        <p class="facts"><b>Findings: ${renderCount(total)}</b>${facts.map((fact) => fact && html` · ${fact}`)}</p>
       </header>
       ${renderPolicyGaps(results)}
       ${description && html`<div class="description">${renderProse(description)}</div>`}
@@ -121,7 +128,8 @@ function renderIndex(policies: readonly ReportedPolicy[]): Markup {
 
 function renderFindingsSection(policies: readonly ReportedPolicy[], { total, byCluster }: Breakdown): Markup {
   const shares = shareRows(policies);
-  const omitted = total.findings - MAX_LISTED_FINDINGS;
+  const listed = [...shares.values()].reduce((sum, share) => sum + share, 0);
+  const omitted = total.findings - listed;
   return html`<section id="findings">
       <div class="toolbar">
         <h2>Findings</h2>
@@ -134,7 +142,7 @@ function renderFindingsSection(policies: readonly ReportedPolicy[], { total, byC
         ${total.gaps > 0 && html`<a class="tag gap" href="#gaps">incomplete</a>`}
         <a href="#policies">All policies</a>
       </div>
-      ${omitted > 0 && html`<p class="omitted">This page lists ${MAX_LISTED_FINDINGS} findings, the most severe first. The totals also count the other ${omitted}, and <code>-o csv</code> has them all.</p>`}
+      ${omitted > 0 && html`<p class="omitted">This page lists ${listed} findings, the most severe first. The totals also count the other ${omitted}, and <code>-o csv</code> has them all.</p>`}
       ${policies.map((policy) => renderPolicy(policy, shares.get(policy) ?? 0, byCluster.size > 1))}
     </section>`;
 }

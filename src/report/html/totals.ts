@@ -40,13 +40,15 @@ export function renderBar({ findingsBySeverity, gaps }: Total, largest: number):
 }
 
 function renderHeadline({ total, byPolicy }: Breakdown): Markup {
-  const { findings, matches, old, excepted, gaps } = total;
+  const { findings, matches, old, baselined, ungrouped, excepted, gaps } = total;
   const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
   const facts = [
     findings > 0 && `${formatQuantity(matches, 'object')} matched by ${formatQuantity(policies, 'policy', 'policies')}`,
     findings + gaps === 0 && 'Every policy gave a whole and current answer',
     findings === 0 && gaps > 0 && 'Nothing was found, but not everything was checked',
     old > 0 && `${formatQuantity(old, 'finding')} from old answers`,
+    baselined > 0 && html`${findings - baselined} new, ${baselined} in the baseline`,
+    ungrouped > 0 && html`${ungrouped} of the objects are not grouped by owner, and count as one finding each`,
     excepted > 0 && `${formatQuantity(excepted, 'object')} excepted, and not counted`,
   ];
   const count =
