@@ -9,6 +9,8 @@ import { type FleetContext, type ReportedMatch, type ReportedResult, reportsWrit
 // Counts the findings of a report by severity, cluster, namespace and policy. It needs whole results, and not summaries.
 
 export interface Total {
+  /** How many results it rests on. It is 0 for a severity that no policy has, and for every namespace. */
+  results: number;
   findings: number;
   /** The objects that make up the findings. */
   matches: number;
@@ -26,6 +28,7 @@ export interface Total {
    * numbers are not the whole and current answer, and must not be shown as if they were.
    */
   gaps: number;
+  gapsBySeverity: Record<Severity, number>;
 }
 
 /** In each map but `bySeverity`, the totals with the most severe findings come first. */
@@ -62,8 +65,16 @@ export function listFindings(result: ReportedResult): Finding[] {
 }
 
 function createTotal(): Total {
-  const findingsBySeverity = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
-  return { findings: 0, matches: 0, findingsBySeverity, old: 0, baselined: 0, ungrouped: 0, excepted: 0, gaps: 0 };
+  const zeros = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
+  const counts = { results: 0, findings: 0, matches: 0, old: 0, baselined: 0, ungrouped: 0, excepted: 0, gaps: 0 };
+  return { ...counts, findingsBySeverity: { ...zeros }, gapsBySeverity: { ...zeros } };
+}
+
+function addGap(totals: readonly Total[], severity: Severity): void {
+  for (const total of totals) {
+    total.gaps++;
+    total.gapsBySeverity[severity]++;
+  }
 }
 
 function ensureTotal<K>(totals: Map<K, Total>, key: K): Total {
@@ -97,8 +108,14 @@ export function computeBreakdown(
       ensureTotal(byCluster, formatClusterId(cluster)),
       ensureTotal(byPolicy, definitionId(result)),
     ];
-    if (findGap(result)) for (const it of totals) it.gaps++;
-    const addFindings = (namespace: string, findings: number, matches: number, also?: 'baselined' | 'ungrouped'): void => {
+    for (const it of totals) it.results++;
+    if (findGap(result)) addGap(totals, severity);
+    const addFindings = (
+      namespace: string,
+      findings: number,
+      matches: number,
+      also?: 'baselined' | 'ungrouped',
+    ): void => {
       for (const it of [...totals, ensureTotal(byNamespace, namespace)]) {
         it.findings += findings;
         it.findingsBySeverity[severity] += findings;
@@ -117,9 +134,9 @@ export function computeBreakdown(
   }
   for (const id of withoutTarget.map(definitionId)) {
     const severity = policies?.get(id)?.severity ?? DEFAULT_SEVERITY;
-    for (const it of [total, ensureTotal(bySeverity, severity), ensureTotal(byPolicy, id)]) it.gaps++;
+    addGap([total, ensureTotal(bySeverity, severity), ensureTotal(byPolicy, id)], severity);
   }
-  for (const it of byNamespace.values()) it.gaps = total.gaps;
+  for (const it of byNamespace.values()) Object.assign(it, { gaps: total.gaps, gapsBySeverity: total.gapsBySeverity });
   return {
     total,
     bySeverity,

@@ -41,8 +41,8 @@ function applyFilter() {
 
 if (rows.length > 0) {
   for (const select of selects) {
-    const values = new Set(findAll('.findings .' + select.name).map((it) => it.textContent));
-    for (const value of [...values].sort()) select.add(new Option(value, value));
+    const values = new Set(rows.map((row) => row.querySelector('.' + select.name)?.textContent));
+    for (const value of [...values].filter(Boolean).sort()) select.add(new Option(value, value));
     select.hidden = values.size < 2;
   }
   form.addEventListener('input', applyFilter);

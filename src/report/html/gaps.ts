@@ -3,6 +3,7 @@ import { findGap, type Gap } from '../../model/gaps.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { compareText } from '../../model/json.ts';
 import { shorten } from '../../model/text.ts';
+import { isOldAnswer } from '../breakdown.ts';
 import { describeExceptionState, needsAttention } from '../exception-status.ts';
 import { formatFaults } from '../result-details.ts';
 import {
@@ -33,10 +34,11 @@ function listGaps(results: readonly ReportedResult[]): ResultGap[] {
   return gaps.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state));
 }
 
-/** Returns a phrase such as `big-claims on prod-1, prod-2`. */
+/** Returns a phrase such as `big-claims on prod-1, prod-2`, or `42 policies on prod-1`. */
 function describeResults(results: readonly ReportedResult[]): string {
+  const policies = [...new Set(results.map(formatDefinitionName))];
   const clusters = formatFirstNames(results.map(({ cluster }) => formatClusterId(cluster)));
-  return `${formatFirstNames(results.map(formatDefinitionName))} on ${clusters}`;
+  return `${policies.length > 3 ? `${policies.length} policies` : policies.join(', ')} on ${clusters}`;
 }
 
 function renderEntry(state: string, body: Content): Markup {
@@ -46,7 +48,10 @@ function renderEntry(state: string, body: Content): Markup {
 function renderCause(gaps: readonly [ResultGap, ...ResultGap[]]): Markup {
   const [{ state, message, result }] = gaps;
   const results = gaps.map((gap) => gap.result);
-  const times = results.flatMap(({ lastSuccessTime }) => lastSuccessTime ?? []).sort(compareText);
+  const times = results
+    .filter(isOldAnswer)
+    .flatMap(({ lastSuccessTime }) => lastSuccessTime ?? [])
+    .sort(compareText);
   const age =
     times[0] && html` ${times.length > 1 ? 'The oldest' : 'The last'} success was at ${renderTime(times[0])}.`;
   const errors = formatFaults({ ...result, failureMessage: undefined }).map((line) => html`<li>${shorten(line)}</li>`);
@@ -80,7 +85,7 @@ export function renderGaps(
       <p>
         ${gaps.length > 0 && html`Of ${formatQuantity(results.length, 'result')} (one for each policy and cluster): <b>${states}</b>.`}
         ${withoutTarget.length > 0 && html`<b>${formatQuantity(withoutTarget.length, 'definition')} ran on no cluster.</b>`}
-        A total that is marked incomplete or unknown may be too low, or out of date.
+        A total that is marked incomplete, old or unknown may be too low, or out of date.
       </p>
       ${renderEntries(gaps, withoutTarget)}
     </section>`;

@@ -45,11 +45,14 @@ export function renderTime(time: string): Markup {
   return html`<time datetime="${time}">${time.replace(/T(\d\d:\d\d).*Z$/, ' $1 UTC')}</time>`;
 }
 
-/** Shows a policy's own prose, in which a line break starts a paragraph and backticks mark code. */
+/** Descriptions are wrapped by hand, so a line break ends a paragraph only after a sentence, or before a list's item. */
+const PARAGRAPH_BREAK = /(?<=[.:\n])\n|\n(?= *(?:[-*]|\d+\.) )/;
+
+/** Returns the paragraphs of a description or a remedy, in which backticks mark code. */
 export function renderProse(text: string): Markup[] {
   const markCode = (part: string, at: number): Content => (at % 2 ? html`<code>${part}</code>` : part);
-  const lines = text.trim().split(/\s*\n\s*/);
-  return lines.map((line) => html`<p>${line.split(/`([^`]+)`/).map(markCode)}</p>`);
+  const paragraphs = text.split(PARAGRAPH_BREAK).map((paragraph) => paragraph.replace(/\s+/g, ' ').trim());
+  return paragraphs.filter(Boolean).map((paragraph) => html`<p>${paragraph.split(/`([^`]+)`/).map(markCode)}</p>`);
 }
 
 /** No list but that of the findings is longer than this, so that the page of any fleet still opens. */

@@ -20,7 +20,7 @@ import { renderGaps, renderWarnings } from './gaps.ts';
 import { type Content, formatQuantity, html, Markup, renderFoldedList, renderTime } from './markup.ts';
 import { renderPolicies } from './policies.ts';
 import { STYLES } from './styles.ts';
-import { renderTotals } from './totals.ts';
+import { renderSummary, renderTotals } from './totals.ts';
 
 // This is `-o html`: one page that loads nothing, and that can be read without JavaScript. From the top, it has what was
 // checked, the gaps, the totals, the findings of each policy, and the results that have no findings to show.
@@ -33,7 +33,8 @@ function buildContentSecurityPolicy(): string {
 
 /** Whether it is a policy's answer, or stands for one that is missing. A result that is being removed is neither. */
 function isCheck(result: ReportedResult): boolean {
-  return !reportsWrites(result) && Boolean(result.matches ?? findGap(result));
+  const hasAnswer = result.status === 'Provisioned' && result.matches !== undefined;
+  return !reportsWrites(result) && (hasAnswer || findGap(result) !== undefined);
 }
 
 function describeOtherResult(result: ReportedResult): string {
@@ -97,12 +98,14 @@ function renderPage(results: readonly ReportedResult[], fleet: FleetContext): Ma
       </header>
       <main>
         ${renderGaps(results, withoutTarget)}
+        ${checks.length > 0 && renderSummary(breakdown)}
         ${renderWarnings(results, fleet)}
         ${checks.length > 0 && [renderTotals(breakdown), renderPolicies(checks, breakdown, fleet)]}
         ${renderOtherResults(results)}
       </main>
       <footer>
-        A finding is one thing to mend for one policy. A workload counts once, together with its ReplicaSets, Jobs and Pods.
+        A match is an object that a policy selected. A finding is one thing to fix: the matches of a workload and of its
+        ReplicaSets, Jobs and Pods count as one.
         A policy that states no severity counts as medium.
       </footer>
       <script>${new Markup(FILTER_SCRIPT)}</script>

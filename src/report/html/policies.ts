@@ -1,14 +1,14 @@
 import { definitionId } from '../../model/definition.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { describeObject } from '../../model/object.ts';
-import { DEFAULT_SEVERITY, type PolicyInfo, type Severity } from '../../model/policy-info.ts';
+import { DEFAULT_SEVERITY, type PolicyInfo, SEVERITIES, type Severity } from '../../model/policy-info.ts';
 import { type Breakdown, isBaselined, listFindings, type Total } from '../breakdown.ts';
 import { type FleetContext, formatDefinitionName, formatResultTitle, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
 import { type FindingRow, renderFindings } from './findings.ts';
 import { renderPolicyGaps } from './gaps.ts';
 import { type Content, formatQuantity, html, type Markup, renderFoldedList, renderProse } from './markup.ts';
-import { findLargest, renderBar, renderCount, renderSeverity } from './totals.ts';
+import { findLargest, renderBar, renderCount, renderGapTag, renderSeverity } from './totals.ts';
 
 // Shows the policies: an index, then a section with the remedy and the findings of each, and last those that found
 // nothing. A policy with a gap is never among those.
@@ -71,7 +71,7 @@ function listRows({ results }: ReportedPolicy, limit: number): FindingRow[] {
 function describeExcepted({ results, total }: ReportedPolicy): string | undefined {
   const names = results.flatMap(({ excepted = [] }) => excepted.flatMap(({ exception }) => exception ?? []));
   return total.excepted > 0
-    ? `${formatQuantity(total.excepted, 'object')} excepted by ${formatFirstNames(names)}`
+    ? `${formatQuantity(total.excepted, 'match', 'matches')} excepted by ${formatFirstNames(names)}`
     : undefined;
 }
 
@@ -89,7 +89,7 @@ function renderPolicy(policy: ReportedPolicy, limit: number, showsCluster: boole
   const { name, anchor, severity, category, description, remediation, total, results } = policy;
   const { findings, matches, baselined, gaps } = total;
   const facts = [
-    matches > findings && formatQuantity(matches, 'object'),
+    matches > findings && formatQuantity(matches, 'match', 'matches'),
     baselined > 0 && html`${baselined} in the baseline`,
     describeExcepted(policy),
     category,
@@ -99,11 +99,11 @@ function renderPolicy(policy: ReportedPolicy, limit: number, showsCluster: boole
   return html`<article id="${anchor}" class="card policy${(gaps > 0 || omitted > 0) && ' incomplete'}">
       <header>
         <h3>${name}</h3> ${renderSeverity(severity)}
-        <p class="facts"><b>Findings: ${renderCount(total)}</b>${facts.map((fact) => fact && html` · ${fact}`)}</p>
+        <p class="facts"><b>${findings > 0 && `${formatQuantity(findings, 'finding')} `}${renderGapTag(total)}</b>${facts.map((fact) => fact && html` · ${fact}`)}</p>
       </header>
       ${renderPolicyGaps(results)}
       ${description && html`<div class="description">${renderProse(description)}</div>`}
-      ${remediation && html`<div class="remedy"><h4>Remedy</h4>${renderProse(remediation)}</div>`}
+      ${findings > 0 && remediation && html`<div class="remedy"><h4>Remedy</h4>${renderProse(remediation)}</div>`}
       ${renderFindings(listRows(policy, limit), showsCluster)}
       ${omitted > 0 && html`<p class="omitted">Not listed: ${formatQuantity(omitted, 'more finding')}. <code>-o csv</code> has them all.</p>`}
       ${renderUnconfirmed(policy)}
@@ -150,15 +150,18 @@ function renderFindingsSection(policies: readonly ReportedPolicy[], { total, byC
 function renderQuietPolicy(policy: ReportedPolicy): Markup {
   const { name, severity, description, results } = policy;
   const listed = results.reduce((sum, { counts }) => sum + (counts?.listed ?? 0), 0);
+  const read = listed > 0 ? `${formatQuantity(listed, 'object')} read` : 'no object to judge';
   // A result does not say how many objects were listed in each namespace.
-  const facts = [!results[0].narrowedTo && `${formatQuantity(listed, 'object')} read`, describeExcepted(policy)];
+  const facts = [!results[0].narrowedTo && read, describeExcepted(policy)];
   return html`<li><div><b>${name}</b><small>${[severity, ...facts].filter(Boolean).join(' · ')}</small></div>
-    <div>${description && renderProse(description)}</div></li>`;
+    <div>${description && renderProse(description)[0]}</div></li>`;
 }
 
 export function renderPolicies(results: readonly ReportedResult[], breakdown: Breakdown, fleet: FleetContext): Content {
   const policies = listPolicies(results, breakdown, fleet);
-  const open = policies.filter(({ total }) => total.findings + total.gaps > 0);
+  const unknown = policies.filter(({ total }) => total.findings === 0 && total.gaps > 0);
+  unknown.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+  const open = [...policies.filter(({ total }) => total.findings > 0), ...unknown];
   const quiet = policies.filter(
     ({ total, results }) => total.findings + total.gaps === 0 && !results[0].classification,
   );

@@ -66,7 +66,8 @@ time { white-space: nowrap; }
 .errors { font: 0.8125rem/1.6 ui-monospace, monospace; }
 .policy-gap { margin-top: 0.5rem; }
 .omitted { margin: 0.6rem 0; padding: 0.5rem 0.8rem; border: 1px dashed var(--muted); border-radius: 0.4rem; }
-#warnings small { display: block; margin-bottom: 0.3rem; }
+#warnings li { font-size: 0.875rem; }
+#warnings small { margin-left: 0.5rem; }
 
 /* Totals and charts */
 #summary { display: grid; grid-template-columns: 2fr 3fr; gap: 1rem 2rem; align-items: center; }
@@ -78,15 +79,16 @@ caption { padding-bottom: 0.3rem; font-weight: 600; text-align: left; }
 th, td { padding: 0.3rem 0.5rem; font-weight: 400; text-align: right; }
 th:first-child { padding-left: 0; text-align: left; }
 thead th { color: var(--muted); font-size: 0.8125rem; text-transform: capitalize; }
-.totals thead th + th { width: 5.25rem; }
+.totals thead th + th { width: 5.6rem; }
+.totals thead { position: sticky; top: 0; background: var(--card); }
 .totals tbody tr { border-top: 1px solid var(--line); }
 .totals .level { width: 7rem; text-align: left; }
 .totals thead .count, #severities th { width: 6.5rem; }
-#severities .count { width: 5rem; }
-main:has(#gaps) :is(.totals thead, #severities) .count { width: 10rem; }
+#severities .count { width: 5.5rem; }
+main:has(#gaps) :is(.totals thead, #severities) .count { width: 11.25rem; }
 td.count { font-weight: 600; }
 .zero { color: var(--muted); }
-.chart { width: 24%; }
+.chart { width: 22%; }
 .bar { display: block; width: 100%; height: 0.75rem; overflow: visible; }
 #severities .bar { height: 1.1rem; }
 .bar rect { fill: var(--severity); stroke: var(--card); }
@@ -109,6 +111,7 @@ select { max-width: 11rem; }
 .facts { margin-left: auto; color: var(--muted); }
 .facts b { color: var(--text); }
 .description, .remedy { margin: 0.6rem 0; }
+.description p + p { color: var(--muted); font-size: 0.875rem; }
 .remedy { padding: 0.5rem 0.8rem; border-radius: 0.4rem; background: var(--page); }
 .remedy h4 { font-size: 0.8125rem; }
 .findings > li, #quiet li, #others li {
@@ -141,8 +144,8 @@ select { max-width: 11rem; }
   :is(#clusters, #namespaces) tr { display: grid; grid-template-columns: repeat(5, 1fr) 5.4rem; }
   :is(#clusters, #namespaces) tr > * { width: auto !important; padding: 0.15rem 0; }
   :is(#clusters, #namespaces) th:first-child { grid-column: 1 / -1; font-weight: 600; }
-  :is(#clusters, #namespaces) thead th { font-size: 0.7rem; }
-  :is(#clusters, #namespaces) thead :is(th:first-child, .severity)::before { display: none; }
+  :is(#clusters, #namespaces) thead th { font-size: 0.65rem; }
+  :is(#clusters, #namespaces) thead th:first-child, thead .severity::before { display: none; }
   #policies thead th + th { width: 5.8rem !important; }
 }
 @media print {
@@ -154,6 +157,7 @@ select { max-width: 11rem; }
   tr, li, #summary { break-inside: avoid; }
   h2, .toolbar, .policy header, .description { break-after: avoid; }
   .totals thead th + th { width: 4.2rem; }
-  .chart { width: 14%; }
+  .totals thead { position: static; }
+  .totals .chart { display: none; }
 }
 `;

@@ -14,12 +14,14 @@ export function renderSeverity(severity: Severity): Markup {
   return html`<span class="severity ${severity}">${severity}</span>`;
 }
 
+export function renderGapTag({ findings, old, gaps }: Total): Content {
+  const word = findings === 0 ? 'unknown' : old === findings ? 'old' : 'incomplete';
+  return gaps > 0 && html`<span class="tag gap">${word}</span>`;
+}
+
 /** Returns the number of findings, which is never a plain number while there is a gap. */
-export function renderCount({ findings, gaps }: Total): Markup {
-  if (gaps === 0) return html`${findings}`;
-  return findings > 0
-    ? html`${findings} <span class="tag gap">incomplete</span>`
-    : html`<span class="tag gap">unknown</span>`;
+export function renderCount(total: Total): Content {
+  return total.gaps === 0 ? total.findings : [total.findings > 0 && [total.findings, ' '], renderGapTag(total)];
 }
 
 export function findLargest(totals: Iterable<Total>): number {
@@ -34,7 +36,7 @@ export function renderBar({ findingsBySeverity, gaps }: Total, largest: number):
     return html`<rect class="${name}" x="${(end - width).toFixed(1)}%" width="${width.toFixed(1)}%" height="100%"/>`;
   };
   const parts = MOST_SEVERE_FIRST.filter((severity) => findingsBySeverity[severity] > 0).map((severity) =>
-    renderPart(severity, Math.max((findingsBySeverity[severity] / largest) * (100 - OPEN_END), 0.6)),
+    renderPart(severity, Math.max((findingsBySeverity[severity] / largest) * (100 - OPEN_END), 1.2)),
   );
   return html`<svg class="bar" aria-hidden="true">${parts}${gaps > 0 && renderPart('open', OPEN_END - 3)}</svg>`;
 }
@@ -43,13 +45,14 @@ function renderHeadline({ total, byPolicy }: Breakdown): Markup {
   const { findings, matches, old, baselined, ungrouped, excepted, gaps } = total;
   const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
   const facts = [
-    findings > 0 && `${formatQuantity(matches, 'object')} matched by ${formatQuantity(policies, 'policy', 'policies')}`,
+    findings > 0 &&
+      `${formatQuantity(matches, 'match', 'matches')} of ${formatQuantity(policies, 'policy', 'policies')}`,
     findings + gaps === 0 && 'Every policy gave a whole and current answer',
     findings === 0 && gaps > 0 && 'Nothing was found, but not everything was checked',
     old > 0 && `${formatQuantity(old, 'finding')} from old answers`,
     baselined > 0 && html`${findings - baselined} new, ${baselined} in the baseline`,
-    ungrouped > 0 && html`${ungrouped} of the objects are not grouped by owner, and count as one finding each`,
-    excepted > 0 && `${formatQuantity(excepted, 'object')} excepted, and not counted`,
+    ungrouped > 0 && html`${ungrouped} of the matches are not grouped by owner, and count as one finding each`,
+    excepted > 0 && `${formatQuantity(excepted, 'match', 'matches')} excepted, and not counted`,
   ];
   const count =
     findings > 0 ? html`<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}` : html`<b>No findings</b>`;
@@ -64,7 +67,8 @@ function renderSeverityChart({ bySeverity }: Breakdown): Markup {
   const rows = Array.from(
     bySeverity,
     ([severity, total]) => html`<tr><th scope="row">${renderSeverity(severity)}</th>
-      <td class="count">${renderCount(total)}</td><td>${renderBar(total, largest)}</td></tr>`,
+      <td class="count">${total.results + total.gaps > 0 ? renderCount(total) : html`<small>no policy</small>`}</td>
+      <td>${renderBar(total, largest)}</td></tr>`,
   );
   return html`<table id="severities"><caption>Findings by severity</caption><tbody>${rows}</tbody></table>`;
 }
@@ -72,11 +76,11 @@ function renderSeverityChart({ bySeverity }: Breakdown): Markup {
 function renderTotalsTable(noun: 'cluster' | 'namespace', totals: Map<string, Total>, breakdown: Breakdown): Content {
   if (totals.size === 0) return undefined;
   const largest = findLargest(totals.values());
-  const renderCell = ({ findingsBySeverity, gaps }: Total, severity: Severity): Markup => {
+  const renderCell = ({ findingsBySeverity, gapsBySeverity }: Total, severity: Severity): Markup => {
     const count = findingsBySeverity[severity];
-    const isOpen = gaps > 0 && Boolean(breakdown.bySeverity.get(severity)?.gaps);
-    if (count > 0) return html`<td>${count}${isOpen && '?'}</td>`;
-    return isOpen ? html`<td>?</td>` : html`<td class="zero">0</td>`;
+    if (gapsBySeverity[severity] > 0) return html`<td>${count > 0 && count}?</td>`;
+    if (count > 0) return html`<td>${count}</td>`;
+    return html`<td class="zero">${breakdown.bySeverity.get(severity)?.results ? 0 : '–'}</td>`;
   };
   const renderRow = ([name, total]: [string, Total]): Markup =>
     html`<tr><th scope="row">${name || html`<i>no namespace</i>`}</th>${MOST_SEVERE_FIRST.map((it) => renderCell(total, it))}
@@ -93,13 +97,18 @@ function renderTotalsTable(noun: 'cluster' | 'namespace', totals: Map<string, To
     </section>`;
 }
 
-export function renderTotals(breakdown: Breakdown): Markup {
-  // A cluster without an answer must stay in view, however many others have findings.
-  const clusters = [...breakdown.byCluster].sort(([, a], [, b]) => Math.sign(b.gaps) - Math.sign(a.gaps));
+export function renderSummary(breakdown: Breakdown): Markup {
   return html`<section id="summary" class="card" aria-label="Summary">
       ${renderHeadline(breakdown)}
       ${renderSeverityChart(breakdown)}
-    </section>
-    ${renderTotalsTable('cluster', new Map(clusters), breakdown)}
-    ${renderTotalsTable('namespace', breakdown.byNamespace, breakdown)}`;
+    </section>`;
+}
+
+export function renderTotals(breakdown: Breakdown): Content {
+  // A cluster with a gap comes first, so that it stays in view however many others have findings.
+  const clusters = [...breakdown.byCluster].sort(([, a], [, b]) => Math.sign(b.gaps) - Math.sign(a.gaps));
+  return [
+    renderTotalsTable('cluster', new Map(clusters), breakdown),
+    renderTotalsTable('namespace', breakdown.byNamespace, breakdown),
+  ];
 }
