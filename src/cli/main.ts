@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { MoonsieveError } from '../model/errors.ts';
 import { escapeText, shorten } from '../model/text.ts';
@@ -21,6 +20,7 @@ import { submitCommand } from './commands/submit.ts';
 import { testCommand } from './commands/test.ts';
 import { workerCommand } from './commands/worker.ts';
 import { workersCommand } from './commands/workers.ts';
+import { readPackageInfo } from './package-info.ts';
 import { flushStdout, writeStdout } from './stdout.ts';
 import { printError } from './terminal.ts';
 
@@ -55,10 +55,10 @@ const COMMANDS = {
 };
 
 function createProgram(onExitCode: (code: number) => void): Command {
-  const { version, description } = createRequire(import.meta.url)('#package') as Record<string, string>;
+  const { version, description } = readPackageInfo();
   const program = new Command('moonsieve')
-    .description(description ?? '')
-    .version(version ?? '')
+    .description(description)
+    .version(version)
     .exitOverride()
     // Commander quotes the argument that it refuses, so its message is escaped and cut as any other is.
     .configureOutput({
@@ -68,7 +68,7 @@ function createProgram(onExitCode: (code: number) => void): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText(
       'after',
-      '\nExit code: 0 if all went well, 1 if a result failed or is overdue or a test failed, 2 if the command could not be carried out.',
+      '\nExit code: 0 if all went well, 1 if a result failed or is overdue or a test failed, 2 if the command could not be carried out, 3 if a match counts for select --fail-on.',
     );
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);
@@ -90,7 +90,10 @@ async function runCommand(argv: string[]): Promise<number> {
   }
 }
 
-/** Returns the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out. */
+/**
+ * Returns the exit code: 0 if all went well, 1 if something ran and failed, 2 if the command could not be carried out, and
+ * 3 if everything ran and a match failed the gate.
+ */
 export async function main(argv: string[]): Promise<number> {
   // A failed write to stderr would otherwise end the process before it has printed its answer.
   process.stderr.on('error', () => {});

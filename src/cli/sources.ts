@@ -1,3 +1,4 @@
+import { existsSync, fstatSync, statSync } from 'node:fs';
 import { z } from 'zod';
 import type { FileSource } from '../files/source.ts';
 import type { Clusters } from '../kube/clusters.ts';
@@ -12,7 +13,7 @@ import { type CLUSTER_ACCESS_FLAGS, openClusters } from './clusters.ts';
 import type { FlagSet, FlagValues } from './command.ts';
 import { FILE_FLAGS, switchSchema, textSchema } from './flags.ts';
 import { closeOnStopSignal } from './signals.ts';
-import { showProgress, warn } from './terminal.ts';
+import { warn } from './terminal.ts';
 
 // `select` and `query` read objects from files or from live clusters. They share these flags, and this way to find them.
 
@@ -47,10 +48,23 @@ export function checkSourceFlags({ from, allClusters, exclude, allowEmpty }: Sou
   throw new MoonsieveError('Invalid', `--${exclude ? 'exclude' : 'allow-empty'} is about files, and needs --from`);
 }
 
+/**
+ * The shell makes the file of `> baseline.json` before the command starts. In a folder of `--from`, that empty file would
+ * look like the dump of a failed command, so it is left out.
+ */
+function createOutputFileTest(): ((path: string) => boolean) | undefined {
+  const output = fstatSync(process.stdout.fd, { bigint: true });
+  if (!output.isFile()) return undefined;
+  return (path) => {
+    const stats = existsSync(path) ? statSync(path, { bigint: true }) : undefined;
+    return stats?.ino === output.ino && stats.dev === output.dev;
+  };
+}
+
 export async function openSourceFiles(paths: string[], flags: SourceFlags): Promise<FileSource> {
   const { openFiles } = await import('../files/source.ts');
   const { exclude, allowEmpty, kubernetesVersion: serverVersion } = flags;
-  return openFiles(paths, { exclude, allowEmpty, serverVersion });
+  return openFiles(paths, { exclude, allowEmpty, serverVersion, isOutputFile: createOutputFileTest() });
 }
 
 /** Returns the kinds of the definitions that find no object at all in the files, or nothing if there are none. */
@@ -122,13 +136,4 @@ export async function withChosenClusters<T>(
   } finally {
     clusters.close();
   }
-}
-
-/** Returns an `onProgress` for the engine, which shows how many objects all the clusters have sent. */
-export function createProgressCounter(): (count: number) => void {
-  let objects = 0;
-  return (count) => {
-    objects += count;
-    showProgress(`${objects} objects read`);
-  };
 }

@@ -15,9 +15,12 @@ function clearProgress(): void {
   progressLine.shown = false;
 }
 
-/** Shows one line on stderr, which the next output replaces. It does nothing unless stderr is a terminal. */
-export function showProgress(text: string): void {
-  if (!process.stderr.isTTY || performance.now() - progressLine.time < PROGRESS_MS) return;
+/**
+ * Shows one line on stderr, which the next output replaces. It does nothing unless stderr is a terminal. A line that closely
+ * follows another is dropped, unless it is to be shown `atOnce`.
+ */
+export function showProgress(text: string, { atOnce = false } = {}): void {
+  if (!process.stderr.isTTY || (!atOnce && performance.now() - progressLine.time < PROGRESS_MS)) return;
   process.stderr.write(CLEAR_LINE + escapeText(text).slice(0, (process.stderr.columns || 80) - 1));
   Object.assign(progressLine, { shown: true, time: performance.now() });
 }

@@ -16,6 +16,8 @@ export interface ManifestOptions {
   exclude?: readonly string[];
   /** Accepts input without objects. It is otherwise refused, since it may be all that a failed command printed. */
   allowEmpty?: boolean;
+  /** Recognises the file that the command's own output goes to, which is left out of a folder. */
+  isOutputFile?: (path: string) => boolean;
 }
 
 /** Everything that was found in some files, folders and pipes. */
@@ -83,7 +85,7 @@ const EMPTY_ADVICE = 'the command that wrote it may have failed. If it is meant 
 /** Lists each file to read once, and says whether the user named it or it was found in a folder. */
 async function listFiles(
   paths: readonly string[],
-  { exclude = [], allowEmpty }: ManifestOptions,
+  { exclude = [], allowEmpty, isOutputFile }: ManifestOptions,
   passedOver: SkippedFile[],
   broken: MoonsieveError[],
 ): Promise<{ path: string; named: boolean }[]> {
@@ -91,7 +93,7 @@ async function listFiles(
   const files = paths.flatMap((root) => {
     if (!isFolder(root)) return root !== STDIN && isExcluded('.', root) ? [] : { path: root, named: true };
     const options: WalkOptions = {
-      isExcluded: (path) => isExcluded(root, path),
+      isExcluded: (path) => isExcluded(root, path) || (isManifestFile(path) && Boolean(isOutputFile?.(path))),
       onUnreadable: (error) => broken.push(error),
       onPassedOver(path, sort) {
         if (mayHoldManifests(path)) passedOver.push({ path, sort });

@@ -1,5 +1,5 @@
 import { groupBy } from '../model/group-by.ts';
-import { formatApiVersion, type KubeObject, objectKey, toObjectRef } from '../model/object.ts';
+import { formatApiVersion, type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
@@ -29,6 +29,8 @@ export interface FileSource extends Required<Source> {
    * exist.
    */
   findAbsentTypes(specs: readonly SelectionSpec[]): TypeQuery[];
+  /** Returns the place of each manifest that has the object's name. */
+  locateManifests: (object: ObjectRef) => FilePlace[];
 }
 
 /**
@@ -61,6 +63,7 @@ function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
 
 function createSource(manifests: Manifests, serverVersion: string | undefined): FileSource {
   const catalog = createCatalog(manifests.entries);
+  let byObject: Map<string, ManifestEntry[]> | undefined;
   return {
     async *list(query, signal) {
       const { group, version, kind, namespace } = query;
@@ -86,6 +89,10 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
         .filter(({ resourceSelectors }) => catalog.findEntries(resourceSelectors).length === 0)
         .flatMap(({ resourceSelectors }) => resourceSelectors)
         .filter((type) => catalog.findScope(type)),
+    locateManifests(object) {
+      byObject ??= groupBy(manifests.entries, objectKey);
+      return byObject.get(objectKey(object))?.flatMap((entry) => locateEntry(entry) ?? []) ?? [];
+    },
   };
 }
 

@@ -1,31 +1,9 @@
 import { groupBy } from '../model/group-by.ts';
-import { escapeText } from '../model/text.ts';
 import type { CaseReport, TestReport } from '../tester/suites/runner.ts';
 import { explainFailure, type SourceTexts } from './tests.ts';
-import { indent } from './text.ts';
+import { formatElement, formatTextElement, XML_DECLARATION } from './xml.ts';
 
 // This is what `moonsieve test -o junit` prints: JUnit XML, which CI systems show as a list of tests.
-
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
-
-/** XML 1.0 cannot hold a control character, half a surrogate pair or U+FFFF, even as a reference. */
-function escapeXml(text: string): string {
-  return escapeText(text.toWellFormed()).replace(/[&<>"\ufffe\uffff]/g, (character) => ENTITIES[character] ?? '\ufffd');
-}
-
-function formatOpeningTag(name: string, attributes: Record<string, string | number | undefined>): string {
-  const given = Object.entries(attributes).filter(([, value]) => value !== undefined);
-  return `<${name}${given.map(([key, value]) => ` ${key}="${escapeXml(String(value))}"`).join('')}>`;
-}
-
-function formatElement(
-  name: string,
-  attributes: Parameters<typeof formatOpeningTag>[1],
-  children: string[] = [],
-): string[] {
-  const open = formatOpeningTag(name, attributes);
-  return children.length > 0 ? [open, ...indent(children), `</${name}>`] : [`${open.slice(0, -1)}/>`];
-}
 
 function sumSeconds(cases: readonly CaseReport[]): string {
   return (cases.reduce((sum, { durationMs = 0 }) => sum + durationMs, 0) / 1000).toFixed(3);
@@ -47,9 +25,7 @@ function formatOutcome(report: CaseReport, sources: SourceTexts): string[] {
   const { status, invalid, message, differences: [first] = [] } = report;
   if (status !== 'failed') return status === 'skipped' ? formatElement('skipped', { message }) : [];
   const summary = first ? `${first.subject}: expected: ${first.expected}; actual: ${first.actual}` : message;
-  const details = explainFailure(report, sources);
-  const name = invalid ? 'error' : 'failure';
-  return [`${formatOpeningTag(name, { message: summary })}${details.map(escapeXml).join('&#10;')}</${name}>`];
+  return formatTextElement(invalid ? 'error' : 'failure', { message: summary }, explainFailure(report, sources));
 }
 
 /** Returns the lines of an XML document that has a `testsuite` for each test file. */
@@ -62,8 +38,5 @@ export function formatJunit({ cases }: TestReport, sources: SourceTexts): string
   const suites = [...groupBy(cases, ({ file }) => file)].flatMap(([name, own]) =>
     formatElement('testsuite', { name, ...countTotals(own) }, own.flatMap(formatTestCase)),
   );
-  return [
-    '<?xml version="1.0" encoding="UTF-8"?>',
-    ...formatElement('testsuites', { name: 'moonsieve', ...countTotals(cases) }, suites),
-  ];
+  return [XML_DECLARATION, ...formatElement('testsuites', { name: 'moonsieve', ...countTotals(cases) }, suites)];
 }

@@ -3,6 +3,7 @@ import { prefixPlace } from '../model/errors.ts';
 import { describeObject } from '../model/object.ts';
 import type { Counts, Result, ScriptFailure } from '../model/result.ts';
 import { formatActionResult, summarizeAction } from './actions.ts';
+import { countBaselined } from './gate.ts';
 import { formatMatchTable } from './match-table.ts';
 import { arrangeResults, describeQuietResults, hasMatches } from './result-order.ts';
 import {
@@ -64,10 +65,12 @@ function describeOutcome(result: ReportedResult): string {
   if (result.conditions) return `${formatStatus(result, reason)}, ${summarizeAction(result)}${where}`;
   if (result.inventory && status !== 'Removed') return `${formatStatus(result)}, ${summarizeInventory(result)}${where}`;
   if (status !== 'Provisioned' || !counts) return formatStatus(result);
+  const baselined = countBaselined(result);
   return [
     formatStatus(result),
     // A result does not say how many objects were listed in each namespace.
     narrowedTo ? `${counts.matched} matched${where}` : describeShare(result, counts),
+    ...(baselined > 0 ? [`${baselined} in the baseline`] : []),
     ...(counts.excepted ? [`${counts.excepted} excepted`] : []),
     ...(counts.terminating && !narrowedTo ? [`${counts.terminating} skipped as terminating`] : []),
     ...(partial
@@ -93,9 +96,22 @@ function explainOverdue({ overdue, status }: Result): string[] {
     : ['OVERDUE: no worker has confirmed this in time, so the cluster may have changed since'];
 }
 
-function formatMatches(result: Result, { now }: FleetContext): string[] {
+/** The matches that a baseline excuses have a table of their own, below the new ones. */
+function formatMatchTables(result: ReportedResult, now: Date | undefined): string[] {
+  const { matches = [] } = result;
+  if (countBaselined(result) === 0) return formatMatchTable(result, matches, now);
+  const groups = {
+    'New:': matches.filter(({ baselined }) => !baselined),
+    'In the baseline:': matches.filter(({ baselined }) => baselined),
+  };
+  return Object.entries(groups).flatMap(([heading, group]) =>
+    group.length > 0 ? [heading, ...indent(formatMatchTable(result, group, now))] : [],
+  );
+}
+
+function formatMatches(result: ReportedResult, { now }: FleetContext): string[] {
   const { matches = [], classification, stale, lastSuccessTime } = result;
-  const lines = formatMatchTable(result, matches, now);
+  const lines = formatMatchTables(result, now);
   if (classification) {
     const { matching, labels, message } = classification;
     const classified = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';

@@ -1,10 +1,11 @@
 import { definitionId } from '../model/definition.ts';
+import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
 import { formatDefinitionName, type ReportedResult } from './results.ts';
 
-// A pack has dozens of policies, and most find nothing. This file puts those with matches first, the most severe on top,
-// and folds those with nothing to say into one line. A result that failed, is old or is incomplete is never folded.
+// A pack has dozens of policies, and most find nothing. This file puts the results that failed, are old or are
+// incomplete first, then those with matches, the most severe on top, and folds those with nothing to say into one line.
 
 export interface ArrangedResults {
   /** Each of these gets a paragraph, in this order. */
@@ -28,10 +29,12 @@ function isQuiet(result: ReportedResult): boolean {
   return !(stale || overdue || partial || classification || counts.excepted || warnings.length > 0);
 }
 
-/** The higher the rank of one definition's results, the earlier they are shown. */
+/** The higher the rank of one definition's results, the earlier they are shown. New matches outrank a baseline's. */
 function rank(results: readonly ReportedResult[]): number {
   const found = results.find(hasMatches);
-  return found ? SEVERITIES.indexOf(found.severity ?? DEFAULT_SEVERITY) : -1;
+  if (!found) return -1;
+  const hasNew = results.some(({ matches }) => matches?.some(({ baselined }) => !baselined));
+  return SEVERITIES.indexOf(found.severity ?? DEFAULT_SEVERITY) + (hasNew ? SEVERITIES.length : 0);
 }
 
 export function arrangeResults(results: readonly ReportedResult[]): ArrangedResults {
@@ -40,7 +43,8 @@ export function arrangeResults(results: readonly ReportedResult[]): ArrangedResu
   const quiet = folds ? results.filter(isQuiet) : [];
   const shown = folds ? results.filter((result) => !isQuiet(result)) : [...results];
   if (shown.some(isAboutWrites)) return { shown, quiet };
-  return { shown: [...groupBy(shown, definitionId).values()].sort((a, b) => rank(b) - rank(a)).flat(), quiet };
+  const ranked = [...groupBy(shown, definitionId).values()].sort((a, b) => rank(b) - rank(a)).flat();
+  return { shown: [...ranked.filter(findGap), ...ranked.filter((result) => !findGap(result))], quiet };
 }
 
 /** Returns the line that stands for the quiet results. It tells apart a policy that is quiet on only some of its clusters. */

@@ -1,8 +1,10 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
+import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
 import type { Result } from '../model/result.ts';
+import { countBaselined } from './gate.ts';
 import { formatCount } from './text.ts';
 
 // In `select` and `query`, a table of several results ends with one line of totals. That line always says how many failed, because the number of
@@ -30,8 +32,12 @@ export function formatTotals(results: readonly Result[]): string[] {
   const clusters = new Set(results.map(({ cluster }) => formatClusterId(cluster))).size;
   const excepted = results.reduce((sum, { counts }) => sum + (counts?.excepted ?? 0), 0);
   const partial = results.filter((result) => result.partial && result.status !== 'Failed').length;
+  const baselined = results.reduce((sum, result) => sum + countBaselined(result), 0);
+  const matches = sumMatches(results);
+  const isUnknown = matches === 0 && results.some(findGap);
   const parts = [
-    formatCount(sumMatches(results), 'match', 'matches') + describeSeverities(results),
+    isUnknown ? 'matches unknown' : formatCount(matches, 'match', 'matches') + describeSeverities(results),
+    baselined > 0 && `${baselined} in the baseline`,
     excepted > 0 && `${excepted} excepted`,
     policies > 1 && `${policies} policies`,
     clusters > 1 && `${clusters} clusters`,

@@ -15,11 +15,11 @@ import { CLUSTER_ACCESS_FLAGS } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { NOW_FLAG, switchSchema, textSchema } from '../flags.ts';
 import { LIMIT_FLAGS, withEngine } from '../policies.ts';
+import { ReadProgress } from '../progress.ts';
 import { getExitCode } from '../results.ts';
 import {
   CLUSTERS_AT_ONCE,
   checkSourceFlags,
-  createProgressCounter,
   FILES_CLUSTER,
   openSourceFiles,
   printFileWarnings,
@@ -96,12 +96,15 @@ export const queryCommand = defineCommand({
       const { Query } = await import('../../query/query.ts');
       const labels = selector?.length ? selector : undefined;
       const query = await Query.compile(engine, { where, columns, namespace, labels });
+      const progress = new ReadProgress();
       const options: SelectOptions = {
         now,
-        onProgress: createProgressCounter(),
+        onProgress: progress.addObjects,
         onPrint: (_, text) => printScriptOutput('query', text),
       };
-      return from ? runOnFiles(query, names, from, flags, options) : runOnClusters(query, names, flags, options);
+      return from
+        ? runOnFiles(query, names, from, flags, options)
+        : runOnClusters(query, names, flags, options, progress);
     });
     return reportResults(results, flags);
   },
@@ -136,28 +139,29 @@ function runOnClusters(
   names: string[],
   flags: QueryFlags,
   options: SelectOptions,
+  progress: ReadProgress,
 ): Promise<QueryResult[]> {
   return withChosenClusters(flags, async ({ clusters, named, requireCurrent }) => {
     const refusals: MoonsieveError[] = [];
     const queried: QueriedType[] = [];
-    const results = await mapConcurrently(
-      (named ?? [requireCurrent()]).map(parseClusterId),
-      CLUSTERS_AT_ONCE,
-      (ref) => {
-        const api = clusters.connect(ref);
-        return api.resolveNames(names).then(
-          (resources) => {
-            const types = resources.map((resource) => ({ ...readType(resource), namespaced: resource.namespaced }));
-            queried.push(...types);
-            return query.run(types, ref, api, options);
-          },
-          (error: unknown) => {
-            if (hasReason(error, 'KindNotServed', 'Ambiguous')) refusals.push(error);
-            return query.toFailedResult(ref, error);
-          },
-        );
-      },
-    );
+    const refs = (named ?? [requireCurrent()]).map(parseClusterId);
+    progress.startClusters(refs.length);
+    const results = await mapConcurrently(refs, CLUSTERS_AT_ONCE, async (ref) => {
+      const api = clusters.connect(ref);
+      const result = await api.resolveNames(names).then(
+        (resources) => {
+          const types = resources.map((resource) => ({ ...readType(resource), namespaced: resource.namespaced }));
+          queried.push(...types);
+          return query.run(types, ref, api, options);
+        },
+        (error: unknown) => {
+          if (hasReason(error, 'KindNotServed', 'Ambiguous')) refusals.push(error);
+          return query.toFailedResult(ref, error);
+        },
+      );
+      progress.finishCluster();
+      return result;
+    });
     if (refusals.length === results.length) throw refusals[0];
     for (const warning of await query.listUnknownFields(queried)) warn(warning);
     return results;

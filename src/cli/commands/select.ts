@@ -3,32 +3,39 @@ import { mapConcurrently } from '../../async/concurrency.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { formatClusterId, parseClusterId } from '../../model/cluster.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
+import { MoonsieveError } from '../../model/errors.ts';
 import { applyExceptions } from '../../model/exception.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Result } from '../../model/result.ts';
 import type { Source } from '../../model/source.ts';
+import { type BaselineResult, compareWithBaseline, type LocateManifests } from '../../report/baseline.ts';
 import { formatExplanations } from '../../report/explanations.ts';
+import { formatVerdict, getGateExitCode } from '../../report/gate.ts';
 import { formatDefinitionName, formatResultTitle } from '../../report/results.ts';
+import { SELECT_FORMATS, type SelectContext } from '../../report/select-formats.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { ExplainTarget } from '../../tester/object-lookup.ts';
 import { CLUSTER_ACCESS_FLAGS } from '../clusters.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { splitExceptions, warnOfExpiredExceptions, warnOfUnusedExceptions } from '../exceptions.ts';
 import { KIND_FLAG, LUA_PATH_FLAG, NOW_FLAG, PARAM_FLAG } from '../flags.ts';
+import { GATE_FLAGS, loadBaseline } from '../gate.ts';
+import { readPackageInfo } from '../package-info.ts';
 import { LIMIT_FLAGS, readPolicies, refuseSharedStdin, withEngine } from '../policies.ts';
-import { getExitCode, printResults, RESULT_OUTPUT_FLAG } from '../results.ts';
+import { ReadProgress } from '../progress.ts';
+import { declareOutputFlag, getExitCode } from '../results.ts';
 import {
   type ChosenClusters,
   CLUSTERS_AT_ONCE,
   checkSourceFlags,
-  createProgressCounter,
   FILES_CLUSTER,
   openSourceFiles,
   printFileWarnings,
   SOURCE_FLAGS,
   withChosenClusters,
 } from '../sources.ts';
-import { printJson, printLines, printScriptOutput, showProgress, warn } from '../terminal.ts';
+import { flushStdout } from '../stdout.ts';
+import { printJson, printLines, printNote, printScriptOutput, printText, warn } from '../terminal.ts';
 
 const objectNameSchema = z
   .string()
@@ -48,7 +55,8 @@ const FLAGS = {
   ...LUA_PATH_FLAG,
   ...KIND_FLAG,
   ...NOW_FLAG,
-  ...RESULT_OUTPUT_FLAG,
+  ...declareOutputFlag(SELECT_FORMATS),
+  ...GATE_FLAGS,
   ...CLUSTER_ACCESS_FLAGS,
   ...LIMIT_FLAGS,
 } satisfies FlagSet;
@@ -64,11 +72,20 @@ export const selectCommand = defineCommand({
     'kubectl get pods -A -o json | moonsieve select policy.yaml --from -',
     'moonsieve select policies/ --cluster prod-1 --cluster prod-2 -o json',
     "moonsieve select recommended exceptions.yaml --cluster 'prod-*'",
+    'moonsieve select recommended --from deploy/ --fail-on high --baseline baseline.json -o sarif',
     'moonsieve select crash-looping-pods --explain shop/web-1',
   ],
   async run([paths], flags) {
     checkSourceFlags(flags);
     refuseSharedStdin(paths, flags.from);
+    if (flags.explain && flags.output !== 'table' && flags.output !== 'json') {
+      throw new MoonsieveError(
+        'Invalid',
+        `--explain prints a table or JSON, and cannot be used with -o ${flags.output}`,
+      );
+    }
+    const inputs = [...paths, ...(flags.from ?? [])];
+    const baseline = flags.baseline ? await loadBaseline(flags.baseline, inputs) : undefined;
     return withEngine(flags, async (engine) => {
       engine.warm();
       const { requireLocalRun } = await import('../../engine/action-preview.ts');
@@ -76,19 +93,22 @@ export const selectCommand = defineCommand({
       const { explain, now = new Date(), from } = flags;
       warnOfExpiredExceptions(exceptions, now);
       const files = from && (await openSourceFiles(from, flags));
+      const progress = new ReadProgress();
       const runOnSources = <T>(evaluate: Evaluate<T>): Promise<T[]> => {
         const withExceptions = addExceptions(evaluate, exceptions, now);
-        return files ? withExceptions(FILES_CLUSTER, policies, files) : runOnClusters(policies, flags, withExceptions);
+        return files
+          ? withExceptions(FILES_CLUSTER, policies, files)
+          : runOnClusters(policies, flags, progress, withExceptions);
       };
       if (explain) {
         if (files) printFileWarnings(files, policies);
         return reportExplanations(await runOnSources(createExplainer(engine, explain, now)), flags);
       }
-      const results = await runOnSources(createEvaluator(engine, now));
+      const results = await runOnSources(createEvaluator(engine, now, progress));
       if (files) printFileWarnings(files, policies, results);
       else printClusterWarnings(results);
       warnOfUnusedExceptions(exceptions, policies, results, now);
-      return reportResults(results, policies, flags);
+      return reportResults(results, policies, baseline, files?.locateManifests ?? (() => []), flags);
     });
   },
 });
@@ -103,13 +123,12 @@ function addExceptions<T>(evaluate: Evaluate<T>, exceptions: readonly Definition
   };
 }
 
-function createEvaluator(engine: Engine, now: Date): Evaluate<Result> {
-  const onProgress = createProgressCounter();
+function createEvaluator(engine: Engine, now: Date, progress: ReadProgress): Evaluate<Result> {
   return async (cluster, definitions, source) => {
     const names = definitions.map(formatDefinitionName);
     const evaluations = await engine.evaluate(definitions, parseClusterId(cluster), source, {
       now,
-      onProgress,
+      onProgress: progress.addObjects,
       onPrint: (index, text) => printScriptOutput(names[index] ?? '', text),
     });
     return evaluations.map((evaluation) => evaluation.toResult());
@@ -138,7 +157,12 @@ function chooseClusters(definition: Definition, chosen: ChosenClusters): string[
 }
 
 /** Returns the answers in the order of the definitions, and for each of those in the order of its clusters. */
-function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluate: Evaluate<T>): Promise<T[]> {
+function runOnClusters<T>(
+  definitions: Definition[],
+  flags: SelectFlags,
+  progress: ReadProgress,
+  evaluate: Evaluate<T>,
+): Promise<T[]> {
   return withChosenClusters(flags, async (chosen) => {
     const targets = definitions.flatMap((definition) =>
       chooseClusters(definition, chosen).map((cluster) => ({ definition, cluster })),
@@ -146,9 +170,10 @@ function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluat
     const answers = new Map<(typeof targets)[number], T | undefined>();
     // Definitions that read one cluster as the same user are run together, so that they share their lists.
     const batches = groupBy(targets, ({ definition, cluster }) => `${cluster}\0${definition.impersonate ?? ''}`);
+    const byCluster = groupBy(targets, ({ cluster }) => cluster);
+    progress.startClusters(byCluster.size);
     await mapConcurrently([...batches.values()], CLUSTERS_AT_ONCE, async (batch) => {
       const [{ cluster, definition }] = batch;
-      showProgress(`Reading ${cluster}`);
       const source = chosen.clusters.connect(parseClusterId(cluster), definition.impersonate);
       const found = await evaluate(
         cluster,
@@ -156,6 +181,7 @@ function runOnClusters<T>(definitions: Definition[], flags: SelectFlags, evaluat
         source,
       );
       for (const [index, target] of batch.entries()) answers.set(target, found[index]);
+      if (byCluster.get(cluster)?.every((target) => answers.has(target))) progress.finishCluster();
     });
     return targets.flatMap((target) => answers.get(target) ?? []);
   });
@@ -171,12 +197,34 @@ function printClusterWarnings(results: readonly Result[]): void {
   }
 }
 
-/** The warnings have gone to stderr, so the table leaves them out. */
-function reportResults(results: readonly Result[], policies: readonly Definition[], flags: SelectFlags): number {
-  const shown = flags.output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
-  const byId = new Map(policies.map((policy) => [definitionId(policy), policy]));
-  printResults(shown, flags.output, 'details', { policies: byId, showTotals: true });
-  return getExitCode(results);
+/** Prints the report and then the gate's verdict, and returns the exit code. */
+async function reportResults(
+  found: readonly Result[],
+  policies: readonly Definition[],
+  baseline: readonly BaselineResult[] | undefined,
+  locateManifests: LocateManifests,
+  { output, failOn }: SelectFlags,
+): Promise<number> {
+  const { createPlaceResolver } = await import('../../files/repository.ts');
+  const comparison = baseline && compareWithBaseline(found, baseline, locateManifests);
+  const results = comparison?.results ?? found;
+  const gate = { failOn, baseline: comparison };
+  // The warnings have gone to stderr, so the table leaves them out.
+  const shown = output === 'table' ? results.map((result) => ({ ...result, warnings: undefined })) : results;
+  const context: SelectContext = {
+    policies: new Map(policies.map((policy) => [definitionId(policy), policy])),
+    showTotals: true,
+    gate,
+    version: readPackageInfo().version,
+    locateManifests,
+    resolvePlace: createPlaceResolver(),
+    onWarning: warn,
+  };
+  printText(SELECT_FORMATS[output].format(shown, 'details', context));
+  // In a log that merges stdout and stderr, the verdict must not land in the middle of a long report.
+  await flushStdout();
+  for (const line of formatVerdict(results, gate)) printNote(line);
+  return getExitCode(results) || getGateExitCode(results, gate);
 }
 
 /** Returns the exit code, which is 1 if something failed or if the object was found nowhere. */

@@ -82,7 +82,7 @@ test('a row has the age of its oldest match', () => {
   ]);
 });
 
-test('a pack shows its findings by severity, each remedy once, then what failed, and folds the rest', () => {
+test('a pack shows what failed, then its findings by severity, each remedy once, and folds the rest', () => {
   const dev = { cluster: { name: 'dev' } };
   const results = [
     result('quiet', []),
@@ -95,13 +95,13 @@ test('a pack shows its findings by severity, each remedy once, then what failed,
   const policies = new Map(results.map(({ name }) => [`Selection/${name}`, { remediation: `Mend ${name}.\n` }]));
   const lines = formatResultDetails(results, { policies, showTotals: true });
   expect(lines.filter((line) => !/^$|^ {2}(KIND|Pod)/.test(line))).toEqual([
+    'broken on prod: Failed (Forbidden)',
+    '  no',
     'major on prod: Provisioned, 1 of 9 matched, severity high',
     'major on dev: Provisioned, 1 of 9 matched, severity high',
     '  Remediation: Mend major.',
     'minor on prod: Provisioned, 1 of 9 matched, severity low',
     '  Remediation: Mend minor.',
-    'broken on prod: Failed (Forbidden)',
-    '  no',
     'No matches: quiet, minor (on 1 of 2 clusters)',
     'Total: 3 matches (2 high, 1 low), 4 policies, 2 clusters, 1 failed',
   ]);

@@ -1,0 +1,140 @@
+import { formatClusterId } from '../model/cluster.ts';
+import { definitionId } from '../model/definition.ts';
+import { findingKey, getWorkload } from '../model/findings.ts';
+import { findGap } from '../model/gaps.ts';
+import { groupBy } from '../model/group-by.ts';
+import { type ObjectRef, objectKey } from '../model/object.ts';
+import type { FilePlace, Match, Result } from '../model/result.ts';
+import type { ReportedResult } from './results.ts';
+
+// A baseline is an earlier report, whose matches do not count for the gate. This file works out which of today's matches
+// are those, although their lines and files may have changed and their Pods may have been replaced.
+
+export type BaselineResult = Pick<Result, 'kind' | 'namespace' | 'name' | 'cluster' | 'status' | 'matches'>;
+
+/** Returns the place of every manifest of an object in today's files, whether it matches or not. */
+export type LocateManifests = (object: ObjectRef) => FilePlace[];
+
+export interface BaselineComparison {
+  /** Today's results, in which each match that the baseline excuses is marked `baselined`. */
+  results: ReportedResult[];
+  /** The number of the baseline's matches that a complete result shows to be gone. */
+  fixed: number;
+  /** The number of the baseline's matches that are of a policy or a cluster which did not run today. */
+  notRun: number;
+}
+
+/** A health policy matches every object, and one that it finds Healthy is no problem. */
+export function isProblem({ health }: Match): boolean {
+  return health !== 'Healthy';
+}
+
+function toTargetKey(result: BaselineResult): string {
+  return `${definitionId(result)}\0${formatClusterId(result.cluster)}`;
+}
+
+type Manifest = Pick<Match, 'source' | 'message'>;
+
+function splitPath({ source }: Manifest): string[] {
+  return source?.file.split(/[\\/]/) ?? [];
+}
+
+/** Within one file, these tell manifests of one name apart. The most telling comes first. */
+const DETAILS: ((manifest: Manifest) => string)[] = [
+  ({ message, source }) => `${message}\0${source?.line}`,
+  ({ message }) => `${message}`,
+  () => '',
+];
+
+/**
+ * Pairs the baseline's matches of one object with today's manifests of it, one to one. Paths are compared by their ends,
+ * the longest first, because the checkout may be elsewhere. A file whose path has nothing in common was renamed.
+ */
+function pairManifests(
+  known: readonly Match[],
+  matches: readonly Match[],
+  mended: readonly Manifest[],
+): Map<Manifest, Match> {
+  const pairs = new Map<Manifest, Match>();
+  const unpaired = new Set(known);
+  const pairBy = (candidates: readonly Manifest[], toKey: (manifest: Manifest) => string): void => {
+    const waiting = groupBy(unpaired, toKey);
+    for (const candidate of candidates) {
+      const entry = pairs.has(candidate) ? undefined : waiting.get(toKey(candidate))?.shift();
+      if (entry && unpaired.delete(entry)) pairs.set(candidate, entry);
+    }
+  };
+  const longest = known.reduce((most, entry) => Math.max(most, splitPath(entry).length), 2);
+  // An object with `generateName` has no name, so only the name of its file tells it from a new one.
+  const shortest = matches[0]?.name ? 0 : 1;
+  for (let length = longest; length >= shortest && unpaired.size > 0; length--) {
+    const toPathEnd = (manifest: Manifest): string => (length > 0 ? splitPath(manifest).slice(-length).join('/') : '');
+    for (const toDetail of DETAILS) pairBy(matches, (it) => `${toPathEnd(it)}\0${toDetail(it)}`);
+    // A manifest that is still in its folder and file has been mended, so its entry must not excuse a namesake.
+    if (length >= 2) pairBy(mended, toPathEnd);
+  }
+  return pairs;
+}
+
+/** Returns the manifests of the matches' object that do not match. */
+function findMended(matches: readonly [Match, ...Match[]], locate: LocateManifests): Manifest[] {
+  const toKey = (place: FilePlace | undefined): string => `${place?.file}\0${place?.line}`;
+  const matching = new Set(matches.map(({ source }) => toKey(source)));
+  return locate(matches[0]).flatMap((source) => (matching.has(toKey(source)) ? [] : { source }));
+}
+
+function compareResult(
+  result: Result,
+  known: readonly Match[],
+  locate: LocateManifests,
+): { result: ReportedResult; fixed: number } {
+  const problems = result.matches?.filter(isProblem) ?? [];
+  const knownObjects = groupBy(known, objectKey);
+  const knownFindings = new Set(known.map(findingKey));
+  const excused = new Set<Match>();
+  const remaining = new Set<Match>();
+  for (const [key, namesakes] of groupBy(problems, objectKey)) {
+    const entries = knownObjects.get(key);
+    if (!entries) {
+      // A rollout gives a workload's Pods and ReplicaSets new names.
+      const [match] = namesakes;
+      if (getWorkload(match) && knownFindings.has(findingKey(match))) excused.add(match);
+      continue;
+    }
+    const pairs = pairManifests(entries, namesakes, findMended(namesakes, locate));
+    for (const match of namesakes) {
+      const entry = pairs.get(match);
+      if (!entry) continue;
+      remaining.add(entry);
+      excused.add(match);
+    }
+  }
+
+  const excepted = new Set(result.excepted?.map(objectKey));
+  const findings = new Set([...problems, ...(result.excepted ?? [])].map(findingKey));
+  const isFixed = (entry: Match): boolean =>
+    !(
+      remaining.has(entry) ||
+      excepted.has(objectKey(entry)) ||
+      (getWorkload(entry) && findings.has(findingKey(entry)))
+    );
+  const matches = result.matches?.map((match) => (excused.has(match) ? { ...match, baselined: true as const } : match));
+  return { result: { ...result, matches }, fixed: findGap(result) ? 0 : known.filter(isFixed).length };
+}
+
+/** Only a completed result of the baseline excuses anything. The matches that a failed one has kept are stale. */
+export function compareWithBaseline(
+  results: readonly Result[],
+  baseline: readonly BaselineResult[],
+  locate: LocateManifests,
+): BaselineComparison {
+  const completed = baseline.filter(({ status }) => status === 'Provisioned');
+  const known = new Map(completed.map((it) => [toTargetKey(it), it.matches?.filter(isProblem) ?? []]));
+  const compared = results.map((result) => compareResult(result, known.get(toTargetKey(result)) ?? [], locate));
+  const ran = new Set(results.map(toTargetKey));
+  return {
+    results: compared.map(({ result }) => result),
+    fixed: compared.reduce((sum, { fixed }) => sum + fixed, 0),
+    notRun: [...known].reduce((sum, [key, { length }]) => sum + (ran.has(key) ? 0 : length), 0),
+  };
+}
