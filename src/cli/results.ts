@@ -24,16 +24,19 @@ export function acceptsSummaries(output: ResultFormatName): boolean {
 }
 
 /**
- * Returns the client's results as the CLI shows them. The client gives `matches` to every Provisioned result, so it
+ * Returns a client's result as the CLI shows it. The client gives `matches` to every Provisioned result, so it
  * fills them in for an Action and for a SyncSet without `when`. Those two have no `counts`, and are shown without
  * matches, because an empty list would read as "nothing matched".
  */
+export function toReportedResult(given: ClientResult | ResultSummary): ReportedResult {
+  const result = given as ReportedResult;
+  return result.status === 'Provisioned' && !result.counts
+    ? { ...result, matches: undefined, matchCount: undefined }
+    : result;
+}
+
 export function toReportedResults(results: readonly (ClientResult | ResultSummary)[]): ReportedResult[] {
-  return (results as readonly ReportedResult[]).map((result) =>
-    result.status === 'Provisioned' && !result.counts
-      ? { ...result, matches: undefined, matchCount: undefined }
-      : result,
-  );
+  return results.map(toReportedResult);
 }
 
 /** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result or of a match. */

@@ -14,6 +14,7 @@ import type { DroppedTargets } from './definitions.ts';
 import type { Diff } from './diff.ts';
 import type { EventOptions } from './events.ts';
 import type { MatchesPage } from './results.ts';
+import type { FleetScan } from './scan.ts';
 import type { DefinitionInfo } from './stored-definitions.ts';
 import type { ProgressOptions, WaitOptions } from './waiting.ts';
 
@@ -103,6 +104,11 @@ export interface Client {
   status(name?: string, options?: StatusOptions): Promise<Result[]>;
   /** Works as `status`, but gives `matchCount` in place of `matches`, and costs the same however many there are. */
   summaries(name?: string, options?: StatusOptions): Promise<ResultSummary[]>;
+  /**
+   * Finds the results that `status` would give, for one name or several, to be read a few at a time. Use it for a fleet whose
+   * matches may not fit in memory.
+   */
+  scan(name?: string | readonly string[], options?: StatusOptions): Promise<FleetScan>;
   /** Lists the stored definitions, or the one called `name`. It includes those that have no target, and so no result. */
   definitions(name?: string): Promise<DefinitionInfo[]>;
   /** Says what each stored Exception covers now. `name` is that of one Exception, or of a policy whose Exceptions are wanted. */

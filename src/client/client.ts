@@ -19,6 +19,7 @@ import { diff } from './diff.ts';
 import { copyDocument, copyNamedDocument, findSelectedPolicy, resolveDefinitions } from './documents.ts';
 import { events } from './events.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
+import { openScan } from './scan.ts';
 import { select } from './select.ts';
 import { listDefinitions, listExceptionStatuses, readDocument } from './stored-definitions.ts';
 import type { ProgressOptions } from './waiting.ts';
@@ -114,7 +115,7 @@ export function connect(settings: ClientSettings): Client {
   const fleet = new FleetConnection(redis, permit);
   const { db } = fleet;
   const findRequestedTargets = (name: string | undefined, options: object | undefined): Promise<TargetId[]> =>
-    findTargets(db, validateOptionalName(name), validateOptions(statusSchema, options).clusters);
+    findTargets(db, name === undefined ? name : [validateName(name)], validateOptions(statusSchema, options).clusters);
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = validateOptions(selectSchema, options);
@@ -133,6 +134,10 @@ export function connect(settings: ClientSettings): Client {
     },
     status: async (name, options) => readPublicResults(db, await findRequestedTargets(name, options)),
     summaries: async (name, options) => readPublicSummaries(db, await findRequestedTargets(name, options)),
+    async scan(name, options) {
+      const names = name === undefined ? name : [name].flat().map(validateName);
+      return openScan(db, await findTargets(db, names, validateOptions(statusSchema, options).clusters));
+    },
     definitions: async (name) => listDefinitions(db, validateOptionalName(name)),
     exceptions: async (name) => listExceptionStatuses(db, validateOptionalName(name)),
     get: async (name) => readDocument(db, validateName(name)),

@@ -52,15 +52,17 @@ export async function findDefinitionIds(db: Database, name: string | undefined):
   return name === undefined ? listDefinitionIds(db) : [(await findPolicyFirst(db, name)) ?? []].flat();
 }
 
-/** Returns the targets of those definitions, or only the ones on `clusters`. */
+/** Returns the targets of the definitions called `names`, or without names of every definition. `clusters` narrows them. */
 export async function findTargets(
   db: Database,
-  name: string | undefined,
+  names: readonly string[] | undefined,
   clusters?: readonly string[],
 ): Promise<TargetId[]> {
-  if (!clusters) return listTargetIds(db, await findDefinitionIds(db, name));
-  const ids = name === undefined ? undefined : await findDefinitionIds(db, name);
-  if (ids?.length === 0) throw new MoonsieveError('NotFound', `no definition is called ${name}`);
+  if (!names) return clusters ? listTargetsOn(db, clusters) : listTargetIds(db, await listDefinitionIds(db));
+  const found = await Promise.all(names.map((name) => findPolicyFirst(db, name)));
+  const ids = [...new Set(found)].filter((id) => id !== undefined);
+  if (!clusters) return listTargetIds(db, ids);
+  if (ids.length === 0) throw new MoonsieveError('NotFound', `no definition is called ${names.join(' or ')}`);
   return listTargetsOn(db, clusters, ids);
 }
 

@@ -7,8 +7,9 @@ import { MoonsieveError, type Reason } from '../model/errors.ts';
 import { type ExceptionStatus, isException } from '../model/exception.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
+import type { PolicyInfo } from '../model/policy-info.ts';
 import type { Database } from '../store/database.ts';
-import { findDefinition, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
+import { findDefinition, getPolicyInfo, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
 import { readExceptionStatuses } from '../store/exception-usage.ts';
 import { findTargetedDefinitions } from '../store/inspection.ts';
 import { type DefinitionRecord, throwFailure } from '../store/records.ts';
@@ -17,7 +18,7 @@ import { findDefinitionIds } from './results.ts';
 // These functions read the definitions themselves, and not their results, for the client's `definitions`, `exceptions` and `get`.
 
 /** A stored definition, without its document. */
-export interface DefinitionInfo extends DefinitionIdentity {
+export interface DefinitionInfo extends DefinitionIdentity, PolicyInfo {
   /** Whether it is meant to run on any cluster. A cluster that it is being removed from does not count, and an Exception runs on none. */
   hasTarget: boolean;
   /** It was removed, and is kept only for as long as its Removed results are. */
@@ -37,7 +38,8 @@ function explainMissingTarget(record: DefinitionRecord): string {
 
 function describeDefinition(record: DefinitionRecord, hasTarget: boolean): DefinitionInfo {
   const { kind, namespace, name, unreadable } = record;
-  const info = { kind, ...(namespace && { namespace }), name, hasTarget };
+  const stated: PolicyInfo = Object.fromEntries(Object.entries(getPolicyInfo(record)).filter(([, text]) => text));
+  const info = { kind, ...(namespace && { namespace }), name, ...stated, hasTarget };
   if (record.removed) return { ...info, removed: true };
   if (unreadable) return { ...info, reason: unreadable.reason, failureMessage: unreadable.message };
   if (hasTarget || isException(record)) return info;

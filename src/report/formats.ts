@@ -12,8 +12,12 @@ const tableFormat: ResultFormat = {
 };
 
 const jsonFormat: ResultFormat = {
-  format: (results, _view, { withoutTarget = [] }) =>
-    formatJson({ results, ...(withoutTarget.length > 0 && { withoutTarget }) }),
+  format: (results, _view, { withoutTarget = [], exceptions = [] }) =>
+    formatJson({
+      results,
+      ...(withoutTarget.length > 0 && { withoutTarget }),
+      ...(exceptions.length > 0 && { exceptions }),
+    }),
 };
 
 /** Its keys are the choices of `-o` for `submit` and `remove`. */

@@ -2,6 +2,7 @@ import { formatClusterId } from '../model/cluster.ts';
 import type { Json } from '../model/json.ts';
 import type { QueryMatch, QueryResult } from '../model/query-result.ts';
 import { formatCsv } from './csv.ts';
+import { listGapRows } from './gap-rows.ts';
 import { escapeMarkdown, formatMarkdownTable } from './markdown.ts';
 import { formatPlace } from './results.ts';
 import { alignColumns, formatCount, formatJson, joinLines, joinParagraphs } from './text.ts';
@@ -39,17 +40,21 @@ function listCells({ cluster, match }: QueryRow, columns: readonly string[]): (s
   return [cluster, match.kind, match.namespace ?? '', match.name, ...cells];
 }
 
-/** Returns what is said below the rows. Neither an answer without rows nor a failure is ever left unsaid. */
-function summarize(results: readonly QueryResult[]): string[] {
-  const gaps = results.flatMap(({ cluster, status, reason, partial, counts }) => {
+/** Returns a line for each cluster whose answer is missing or incomplete. They stand above the rows. */
+function describeGaps(results: readonly QueryResult[]): string[] {
+  return results.flatMap(({ cluster, status, reason, partial, counts }) => {
     const name = formatClusterId(cluster);
     if (status === 'Failed') return `No answer from ${name}: Failed (${reason})`;
     return partial ? `Only a part of the answer from ${name}: ${counts?.errors} not judged` : [];
   });
+}
+
+/** Returns what is said below the rows. An answer without rows is never left unsaid. */
+function summarize(results: readonly QueryResult[]): string[] {
   const [only, other] = results;
   const isEmpty = !other && only?.matches?.length === 0 && !only.partial;
   const empty = isEmpty ? [`No match among ${formatCount(only.counts?.listed ?? 0, 'object')}`] : [];
-  return [...gaps, ...empty, ...formatTotals(results)];
+  return [...empty, ...formatTotals(results)];
 }
 
 const formatQueryTable: QueryFormat = (results, names) => {
@@ -67,17 +72,28 @@ const formatQueryTable: QueryFormat = (results, names) => {
     ...identity.map(([, read]) => read(row) || ''),
     ...names.map((name) => formatValue(row.match.columns?.[name]) || '<none>'),
   ]);
-  return joinLines(joinParagraphs([rows.length > 0 ? alignColumns([headings, ...lines]) : [], summarize(results)]));
+  const table = rows.length > 0 ? alignColumns([headings, ...lines]) : [];
+  return joinLines(joinParagraphs([describeGaps(results), table, summarize(results)]));
 };
 
 const formatQueryMarkdown: QueryFormat = (results, columns) => {
   const rows = listRows(results).map((row) => listCells(row, columns).map(String));
   const table = formatMarkdownTable([...IDENTITY_HEADINGS, ...columns], rows);
-  return joinLines(joinParagraphs([table, ...summarize(results).map((line) => [escapeMarkdown(line)])]));
+  const gaps = describeGaps(results).map((line) => [`**${escapeMarkdown(line)}**`]);
+  return joinLines(joinParagraphs([...gaps, table, ...summarize(results).map((line) => [escapeMarkdown(line)])]));
 };
 
-const formatQueryCsv: QueryFormat = (results, columns) =>
-  formatCsv([[...IDENTITY_HEADINGS, ...columns], ...listRows(results).map((row) => listCells(row, columns))]);
+/** The columns are fixed, so a gap is told in `kind`. Its row has no name, and so cannot pass for an object. */
+const formatQueryCsv: QueryFormat = (results, columns) => {
+  const blanks = ['', '', ...columns.map(() => '')];
+  const gaps = listGapRows(results).map(({ cluster = '', state, message }) => [
+    cluster,
+    `${state}: ${message}`,
+    ...blanks,
+  ]);
+  const rows = listRows(results).map((row) => listCells(row, columns));
+  return formatCsv([[...IDENTITY_HEADINGS, ...columns], ...gaps, ...rows]);
+};
 
 /** Its keys are the choices of `-o` for `query`. */
 export const QUERY_FORMATS = {

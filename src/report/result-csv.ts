@@ -39,12 +39,9 @@ export function formatCsvGaps(gaps: readonly GapRow[]): string {
   return formatRows(gaps.map((gap) => ({ ...gap, answer: gap.state })));
 }
 
-/** `answer` is what the rows say of the result that they are from. */
-export function formatCsvMatches(
-  result: ReportedResult,
-  matches: readonly ReportedMatch[],
-  answer: string = listCaveats(result).join(' ') || 'current',
-): string {
+/** `changed` says that the result was replaced after its first rows had been written. */
+export function formatCsvMatches(result: ReportedResult, matches: readonly ReportedMatch[], changed = false): string {
+  const answer = [...listCaveats(result), ...(changed ? ['changed'] : [])].join(' ') || 'current';
   const {
     cluster,
     policy,

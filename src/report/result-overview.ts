@@ -1,4 +1,5 @@
 import { formatClusterId } from '../model/cluster.ts';
+import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
 import type { Status } from '../model/result.ts';
@@ -18,7 +19,7 @@ import { summarizeInventory } from './sync-sets.ts';
 import { formatCount, formatFirstNames, formatTable, indent, joinParagraphs, type TableRow } from './text.ts';
 
 // This is the table that `status`, `submit` and `remove` print: a row for each result, and then the warnings, the overdue
-// results and the failures by their reason. It only counts matches, so summaries are all that it needs.
+// results and the failures by their reason. The rows with a gap come first. It only counts matches, so summaries are all that it needs.
 
 /** Past this many results, the table has a row for each definition and not for each result. */
 const MAX_RESULT_ROWS = 50;
@@ -127,12 +128,16 @@ function formatWarnings(results: readonly ReportedResult[]): string[] {
 export function formatResultOverview(results: readonly ReportedResult[], fleet: FleetContext): string[] {
   const { withoutTarget = [] } = fleet;
   const isByDefinition = results.length > MAX_RESULT_ROWS;
+  const ordered = [...results.filter(findGap), ...results.filter((result) => !findGap(result))];
   const rows = isByDefinition
-    ? Array.from(groupBy(results, formatDefinitionName), ([name, group]) => toDefinitionRow(name, group, fleet))
-    : results.map((result) => toResultRow(result, fleet));
+    ? Array.from(groupBy(ordered, formatDefinitionName), ([name, group]) => toDefinitionRow(name, group, fleet))
+    : ordered.map((result) => toResultRow(result, fleet));
+  // The first row gives a table its columns.
+  const blanks = Object.fromEntries(Object.keys(rows[0] ?? {}).map((heading) => [heading, undefined]));
+  const untargeted = withoutTarget.map((definition) => ({ ...blanks, ...toUntargetedRow(definition, isByDefinition) }));
   const overdue = results.filter((result) => result.overdue);
   return joinParagraphs([
-    formatTable([...rows, ...withoutTarget.map((definition) => toUntargetedRow(definition, isByDefinition))]),
+    formatTable([...untargeted, ...rows]),
     withoutTarget.map(describeMissingTarget),
     formatWarnings(results),
     formatGroup('Not confirmed by a worker in time, and so overdue', overdue),

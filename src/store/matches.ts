@@ -44,6 +44,30 @@ export function queryMatches(layout: Layout, id: TargetId, after = '', maxPages?
   return catchDamage(stored);
 }
 
+/**
+ * Works like `queryMatches`, but leaves the pages compressed, which makes them many times smaller. Each function returns the
+ * matches of one page, or throws if it is damaged.
+ */
+export function queryCompressedMatches(
+  layout: Layout,
+  id: TargetId,
+  after: string,
+  maxPages: number,
+): Query<(() => readonly Match[])[]> {
+  const paged = layout.matchPages(id).listAfter(toSortableName(after), maxPages);
+  const unpaged = layout.format1Matches(id).getAll();
+  const keepLater = (matches: readonly Match[]): readonly Match[] =>
+    after ? matches.filter((match) => objectKey(match) > after) : matches;
+  return {
+    commands: [...paged.commands, ...unpaged.commands],
+    parse(replies) {
+      const [pages, fields] = replies as [string[], string[]];
+      if (fields.length > 0) return [() => keepLater(sortByObject(unpaged.parse([fields]).values()))];
+      return pages.map((page) => () => keepLater(paged.parse([[page]])[0] ?? []));
+    },
+  };
+}
+
 /** Reads all the objects that Exceptions took out of a target's matches. */
 export function queryExcepted(layout: Layout, id: TargetId): Query<StoredMatches> {
   return catchDamage(mapQuery(layout.exceptedPages(id).listAfter(''), (pages) => ({ matches: pages.flat(), pages })));

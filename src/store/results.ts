@@ -35,7 +35,7 @@ import { findUnreadableProgress } from './write-lock.ts';
 
 // These functions read results as users see them: whole, as summaries, or a page of matches at a time.
 
-interface TargetWithResult extends Target {
+export interface TargetWithResult extends Target {
   result?: Result;
   progress?: object;
   /** The stored time at which its result becomes overdue. */
@@ -43,7 +43,7 @@ interface TargetWithResult extends Target {
 }
 
 /** Its result's lists have not been read. They are empty, and `counts` says what they hold. */
-interface CountedTarget extends TargetWithResult, Pick<ResultRecord, 'byException'> {
+export interface CountedTarget extends TargetWithResult, Pick<ResultRecord, 'byException'> {
   counts: SummaryCounts;
 }
 
@@ -89,7 +89,7 @@ function withOverdueTime<T extends TargetWithResult>(
 }
 
 /** Returns the result of each target whose definition still exists, with what a reader must know of its age and its pool. */
-async function presentEach<T extends TargetWithResult>(
+export async function presentEach<T extends TargetWithResult>(
   db: Database,
   read: readonly (T | undefined)[],
 ): Promise<{ target: T; result: Result }[]> {
@@ -129,12 +129,16 @@ async function presentEach<T extends TargetWithResult>(
   });
 }
 
+export function queryWholeTarget(layout: Layout, id: TargetId): Query<TargetWithResult | undefined> {
+  return withOverdueTime(layout, id, queryTargetState(layout, id));
+}
+
 export async function readResults(db: Database, ids: readonly TargetId[]): Promise<Result[]> {
-  const targets = await db.readEach(ids.map((id) => withOverdueTime(db.layout, id, queryTargetState(db.layout, id))));
+  const targets = await db.readEach(ids.map((id) => queryWholeTarget(db.layout, id)));
   return (await presentEach(db, targets)).map(({ result }) => result);
 }
 
-function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget | undefined> {
+export function queryCountedTarget(layout: Layout, id: TargetId): Query<CountedTarget | undefined> {
   const { desired, state, result, progress } = layout.target(id);
   const query = combineQueries(
     HashField.tryGetTogether(desired, state, result, progress),

@@ -1,25 +1,21 @@
 import { z } from 'zod';
 import type { Client, DefinitionInfo, ExceptionStatus } from '../../client/index.ts';
 import { clusterIdSchema } from '../../model/cluster.ts';
+import { definitionId } from '../../model/definition.ts';
 import { namespaceSchema } from '../../model/field-schemas.ts';
+import { compareText } from '../../model/json.ts';
 import { describeExceptionState, formatExceptionTable, needsAttention } from '../../report/exception-status.ts';
-import type { ResultFormatName } from '../../report/formats.ts';
-import { narrowToNamespace } from '../../report/namespace.ts';
+import { RESULT_FORMATS, STATUS_FORMATS, type StatusFormatName } from '../../report/formats.ts';
 import type { FleetContext, ReportedResult, ResultView } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
+import { type PrintedResults, streamCsv } from '../csv-stream.ts';
 import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
 import { textSchema } from '../flags.ts';
 import { REDIS_FLAGS, withClient } from '../fleet.ts';
-import {
-  acceptsSummaries,
-  getExitCode,
-  printResults,
-  RESULT_OUTPUT_FLAG,
-  readTimeForAges,
-  toReportedResults,
-} from '../results.ts';
+import { collectResults } from '../fleet-scan.ts';
+import { declareOutputFlag, getExitCode, printResults, readTimeForAges, toReportedResults } from '../results.ts';
 import { callForEachPolicy, findStoredPack, type StoredPack } from '../stored-packs.ts';
-import { printError, printJson, printLines, printNote, warn } from '../terminal.ts';
+import { printError, printLines, printNote, warn } from '../terminal.ts';
 
 const FLAGS = {
   '--cluster <name>': { help: 'show only this cluster; * matches any text', type: z.array(clusterIdSchema) },
@@ -27,22 +23,11 @@ const FLAGS = {
     help: 'show and count only the objects in this namespace',
     type: textSchema.pipe(namespaceSchema),
   },
-  ...RESULT_OUTPUT_FLAG,
+  ...declareOutputFlag(STATUS_FORMATS),
   ...REDIS_FLAGS,
 } satisfies FlagSet;
 
-/** Only whole results say which namespace each match is in, so `-n` reads them even for the overview. */
-async function readResults(
-  client: Client,
-  name: string | undefined,
-  { cluster: clusters, namespace, output }: FlagValues<typeof FLAGS>,
-): Promise<ReportedResult[]> {
-  const useSummaries = name === undefined && namespace === undefined && acceptsSummaries(output);
-  const results = toReportedResults(
-    await (useSummaries ? client.summaries(name, { clusters }) : client.status(name, { clusters })),
-  );
-  return namespace === undefined ? results : results.map((result) => narrowToNamespace(result, namespace));
-}
+type StatusFlags = FlagValues<typeof FLAGS>;
 
 async function readDefinitions(
   client: Client,
@@ -57,24 +42,47 @@ async function readPackExceptions(client: Client, { ids }: StoredPack): Promise<
   return all.filter((it) => it.state === 'Unreadable' || it.definitions.some((id) => ids.includes(id)));
 }
 
-/** The table and JSON have a place for Exceptions. With any other format, those that need attention go to stderr. */
+/** Only whole results say which namespace each match is in, so `-n` reads them even for the overview. */
+async function readResults(
+  client: Client,
+  names: string[] | undefined,
+  { cluster: clusters, namespace, output }: StatusFlags,
+): Promise<ReportedResult[]> {
+  if (!names && namespace === undefined && STATUS_FORMATS[output].acceptsSummaries) {
+    return toReportedResults(await client.summaries(undefined, { clusters }));
+  }
+  const scan = await client.scan(names, { clusters });
+  // The table and JSON list every match.
+  const results = await collectResults(scan, { namespace, isBounded: !(output in RESULT_FORMATS) });
+  return results.sort((a, b) => compareText(definitionId(a), definitionId(b)));
+}
+
 function printStatus(
   results: readonly ReportedResult[],
-  exceptions: readonly ExceptionStatus[],
-  output: ResultFormatName,
+  output: StatusFormatName,
   view: ResultView,
   fleet: FleetContext,
 ): void {
-  const { withoutTarget = [] } = fleet;
-  if (exceptions.length === 0) return printResults(results, output, view, fleet);
-  if (output === 'table') {
-    const hasResults = results.length + withoutTarget.length > 0;
-    if (hasResults) printResults(results, output, view, fleet);
-    return printLines([...(hasResults ? [''] : []), ...formatExceptionTable(exceptions)]);
-  }
-  if (output === 'json') printJson({ results, ...(withoutTarget.length > 0 && { withoutTarget }), exceptions });
-  else printResults(results, output, view, fleet);
-  for (const exception of exceptions.filter(needsAttention)) warn(describeExceptionState(exception));
+  const { withoutTarget = [], exceptions = [] } = fleet;
+  if (output !== 'table' || exceptions.length === 0) return printResults(results, STATUS_FORMATS[output], view, fleet);
+  const hasResults = results.length + withoutTarget.length > 0;
+  if (hasResults) printResults(results, output, view, fleet);
+  printLines([...(hasResults ? [''] : []), ...formatExceptionTable(exceptions)]);
+}
+
+/** Prints the results in the format that `-o` names, and returns what the command must still know of them. */
+async function reportResults(
+  client: Client,
+  names: string[] | undefined,
+  flags: StatusFlags,
+  fleet: FleetContext,
+): Promise<PrintedResults> {
+  const { output, cluster: clusters, namespace } = flags;
+  if (output === 'csv') return streamCsv(await client.scan(names, { clusters }), namespace, fleet);
+  const results = await readResults(client, names, flags);
+  const now = await (output in RESULT_FORMATS ? readTimeForAges(client, results) : client.now());
+  printStatus(results, output, names ? 'details' : 'overview', { ...fleet, now });
+  return { count: results.length, waiting: results.filter(awaitsWorker), exitCode: getExitCode(results) };
 }
 
 export const statusCommand = defineCommand({
@@ -85,29 +93,31 @@ export const statusCommand = defineCommand({
     'moonsieve status',
     'moonsieve status EventSource/big-claims -o json',
     "moonsieve status big-claims --cluster 'prod-*' -n shop",
+    'moonsieve status recommended -o csv > findings.csv',
   ],
   run: ([name], flags) =>
     withClient(flags, async (client) => {
-      const view = name === undefined ? 'overview' : 'details';
       const pack = name === undefined ? undefined : await findStoredPack(client, name);
-      // A definition without a target is on no cluster, so the overview of some clusters leaves it out.
-      const definitions = flags.cluster && name === undefined ? [] : await readDefinitions(client, name, pack);
+      const definitions = await readDefinitions(client, name, pack);
       if (name !== undefined && definitions.length === 0) {
-        printResults([], flags.output, view);
+        printResults([], STATUS_FORMATS[flags.output], 'details');
         printError(`no definition is called ${name}: moonsieve status lists them`);
         return 1;
       }
-      const results = await (pack
-        ? callForEachPolicy(pack, (id) => readResults(client, id, flags))
-        : readResults(client, name, flags));
       const exceptions = await (pack ? readPackExceptions(client, pack) : client.exceptions(name));
+      // A definition without a target is on no cluster, so the overview of some clusters leaves it out.
+      const withoutTarget = (flags.cluster && name === undefined ? [] : definitions)
+        .filter(({ hasTarget, reason }) => reason && !hasTarget)
+        .map(({ description: _description, remediation: _remediation, ...definition }) => definition);
+      const policies = new Map(definitions.map((definition) => [definitionId(definition), definition]));
+      const names = name === undefined ? undefined : (pack?.ids ?? [name]);
+      const printed = await reportResults(client, names, flags, { withoutTarget, exceptions, policies });
       if (pack?.missing.length) warn(`these policies of ${name} are not stored: ${pack.missing.join(', ')}`);
-      const withoutTarget = definitions.filter(({ hasTarget, reason }) => reason && !hasTarget);
-      if (results.length + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
-      const fleet = { withoutTarget, now: await readTimeForAges(client, results) };
-      printStatus(results, exceptions, flags.output, view, fleet);
-      await explainWaiting(client, results.filter(awaitsWorker));
+      if (printed.count + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
+      if (flags.output !== 'table')
+        for (const it of exceptions.filter(needsAttention)) warn(describeExceptionState(it));
+      await explainWaiting(client, printed.waiting);
       const isBroken = withoutTarget.length > 0 || exceptions.some(({ state }) => state === 'Unreadable');
-      return isBroken ? 1 : getExitCode(results);
+      return isBroken ? 1 : printed.exitCode;
     }),
 });

@@ -1,0 +1,131 @@
+import { buildResult, toResultIdentity } from '../model/build-result.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import { describeError } from '../model/errors.ts';
+import { objectKey } from '../model/object.ts';
+import { type Failure, type Match, type Result, type ResultSummary, summarizeResult } from '../model/result.ts';
+import { combineQueries } from './commands.ts';
+import type { Database } from './database.ts';
+import { parseDefinitionId } from './definitions.ts';
+import type { TargetId } from './layout.ts';
+import { queryCompressedMatches } from './matches.ts';
+import { presentEach, queryCountedTarget, queryWholeTarget, type TargetWithResult } from './results.ts';
+import { findUnreadableResult } from './targets.ts';
+
+// These functions read the matches of many targets in bounded memory. Small results are read many at a time, and a large one
+// in steps. Each step has the result's summary as of the same moment, so a change between two steps is always seen.
+
+/** How many pages of each target are read while several are read together. A page holds about 100 plain matches. */
+const PAGES_IN_BATCH = 16;
+const PAGES_IN_STEP = 512;
+
+/** Some of one result's matches. Every result gives at least one page, which may be empty. */
+export interface ScannedPage {
+  /** The result as it was when these matches were read. */
+  summary: ResultSummary;
+  matches: readonly Match[];
+  /** The answer was replaced after the result's first page, so its pages together are not one answer. */
+  changed?: true;
+}
+
+/** Returns the Failed result that stands for a target which was listed, and was gone when its turn came. */
+function buildVanishedResult({ definition, cluster }: TargetId): Result {
+  const identity = toResultIdentity({ ...parseDefinitionId(definition), hash: '' }, parseClusterId(cluster));
+  return buildResult(identity, { reason: 'NotFound', message: 'it was removed while the results were being read' });
+}
+
+/** Returns exactly one result for each of `ids`. `targets` are what was read of them, in the same order. */
+async function presentListed(
+  db: Database,
+  ids: readonly TargetId[],
+  targets: readonly (TargetWithResult | undefined)[],
+): Promise<Result[]> {
+  const presented = await presentEach(db, targets);
+  const results = new Map<TargetWithResult | undefined, Result>(presented.map((it) => [it.target, it.result]));
+  return ids.map((id, index) => results.get(targets[index]) ?? buildVanishedResult(id));
+}
+
+/** Works like `readResults`, but a target that is gone gives a Failed result. */
+export async function scanResults(db: Database, ids: readonly TargetId[]): Promise<Result[]> {
+  return presentListed(db, ids, await db.readEach(ids.map((id) => queryWholeTarget(db.layout, id))));
+}
+
+/** Works like `readSummaries`, but a target that is gone gives a Failed result. */
+export async function scanSummaries(db: Database, ids: readonly TargetId[]): Promise<ResultSummary[]> {
+  const targets = await db.readEach(ids.map((id) => queryCountedTarget(db.layout, id)));
+  const results = await presentListed(db, ids, targets);
+  return results.map((result, index) => summarizeResult(result, targets[index]?.counts));
+}
+
+interface Step {
+  summary: ResultSummary;
+  pages: (() => readonly Match[])[];
+}
+
+async function readSteps(db: Database, ids: readonly TargetId[], after: string, maxPages: number): Promise<Step[]> {
+  const read = await db.readEach(
+    ids.map((id) =>
+      combineQueries(queryCountedTarget(db.layout, id), queryCompressedMatches(db.layout, id, after, maxPages)),
+    ),
+  );
+  const targets = read.map(([target]) => target);
+  return (await presentListed(db, ids, targets)).map((result, index) => {
+    const summary = summarizeResult(result, targets[index]?.counts);
+    // Pages may be stored that the result does not own, such as those of an earlier tenant.
+    return { summary, pages: summary.matchCount === undefined ? [] : (read[index]?.[1] ?? []) };
+  });
+}
+
+function toDamagedPage(id: TargetId, summary: ResultSummary, why: string): ScannedPage {
+  const failure = findUnreadableResult(id, { unreadable: `Its matches are damaged (${why})` }) as Failure;
+  return { summary: summarizeResult(buildResult(toResultIdentity(summary, summary.cluster), failure)), matches: [] };
+}
+
+/** How far one result has been read. */
+interface Position {
+  /** The `objectKey` of the last match. */
+  after: string;
+  count: number;
+  changed?: true;
+  damaged?: true;
+}
+
+function* decodeStep(id: TargetId, { summary, pages }: Step, position: Position): Generator<ScannedPage> {
+  const change = position.changed && { changed: position.changed };
+  if (pages.length === 0) yield { summary, matches: [], ...change };
+  for (const decode of pages) {
+    let matches: readonly Match[];
+    try {
+      matches = decode();
+    } catch (error) {
+      position.damaged = true;
+      return yield toDamagedPage(id, summary, describeError(error));
+    }
+    const last = matches.at(-1);
+    if (last) position.after = objectKey(last);
+    position.count += matches.length;
+    yield { summary, matches, ...change };
+  }
+}
+
+/** `batched` is what was read of the target together with others. If that may not be all, it is read again by itself. */
+async function* scanTarget(db: Database, id: TargetId, batched: Step): AsyncGenerator<ScannedPage> {
+  const position: Position = { after: '', count: 0 };
+  const readStep = async (): Promise<Step> => (await readSteps(db, [id], position.after, PAGES_IN_STEP))[0] as Step;
+  let step = batched.pages.length < PAGES_IN_BATCH ? batched : await readStep();
+  const { resultHash, matchCount = 0 } = step.summary;
+  yield* decodeStep(id, step, position);
+  while (step.pages.length === PAGES_IN_STEP && !position.damaged) {
+    if (!position.changed && position.count === matchCount) return;
+    step = await readStep();
+    if (step.summary.resultHash !== resultHash) position.changed = true;
+    yield* decodeStep(id, step, position);
+  }
+  if (position.changed || position.damaged || position.count === matchCount) return;
+  yield toDamagedPage(id, step.summary, `Redis holds ${position.count} of ${matchCount}`);
+}
+
+/** Gives the pages of each target in turn. They are all requested together, so pass about a hundred at a time. */
+export async function* scanMatches(db: Database, ids: readonly TargetId[]): AsyncGenerator<ScannedPage> {
+  const steps = await readSteps(db, ids, '', PAGES_IN_BATCH);
+  for (const id of ids) yield* scanTarget(db, id, steps.shift() as Step);
+}
