@@ -1,4 +1,5 @@
 import type { FleetScan, ResultSummary } from '../client/index.ts';
+import { formatClusterId } from '../model/cluster.ts';
 import { describeError } from '../model/errors.ts';
 import { findGap } from '../model/gaps.ts';
 import { type GapRow, identifyResult, listGapRows } from '../report/gap-rows.ts';
@@ -50,7 +51,7 @@ class CsvExport {
         if (!this.#warnings.has(text)) this.#warnings.set(text, formatResultTitle(result));
       }
       if (reportsWrites(result)) this.#writers++;
-      if (awaitsWorker(result)) this.printed.waiting.push(result);
+      if (awaitsWorker(result)) this.#addWaiting(result);
       this.printed.count++;
       this.printed.exitCode ||= getExitCode([result]);
       yield formatCsvGaps(listGapRows([result]));
@@ -79,6 +80,14 @@ class CsvExport {
       const listed = namespace === undefined ? matches : matches.filter((match) => match.namespace === namespace);
       yield formatCsvMatches(summary, listed, changed);
     }
+  }
+
+  /** With no worker alive, every result waits. Those of a cluster wait for the same cause, so the first stands for the others. */
+  #addWaiting(result: ReportedResult): void {
+    const last = this.printed.waiting.at(-1);
+    const isAlike =
+      last && last.overdue === result.overdue && formatClusterId(last.cluster) === formatClusterId(result.cluster);
+    this.printed.waiting.push(isAlike ? last : result);
   }
 
   #formatLateGap(summary: ResultSummary, gap: Pick<GapRow, 'state' | 'message'>): string {
@@ -126,6 +135,8 @@ export async function streamCsv(
   namespace: string | undefined,
   fleet: FleetContext,
 ): Promise<PrintedResults> {
+  // By default, garbage may grow to several times the live data, so a long export would take more memory than a short one.
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20');
   const csv = new CsvExport();
   async function* formatParts(): AsyncGenerator<string> {
     yield formatCsvHeader() + formatCsvGaps(listGapRows([], fleet));

@@ -1,3 +1,4 @@
+import { htmlFormat } from './html/page.ts';
 import { csvFormat } from './result-csv.ts';
 import { formatResultDetails } from './result-details.ts';
 import { markdownFormat } from './result-markdown.ts';
@@ -36,6 +37,7 @@ export const STATUS_FORMATS = {
   ...RESULT_FORMATS,
   csv: csvFormat,
   markdown: markdownFormat,
+  html: htmlFormat,
 } satisfies Record<string, ResultFormat>;
 
 export type StatusFormatName = keyof typeof STATUS_FORMATS;

@@ -1,11 +1,11 @@
 import { formatClusterId } from '../model/cluster.ts';
-import { groupIntoFindings } from '../model/findings.ts';
+import { type Finding, getWorkload } from '../model/findings.ts';
 import { groupBy } from '../model/group-by.ts';
-import type { Owner } from '../model/result.ts';
 import { shorten } from '../model/text.ts';
+import { isBaselined, listFindings } from './breakdown.ts';
 import { formatMarkdownRow, formatMarkdownTable } from './markdown.ts';
 import { MAX_MESSAGE_LENGTH } from './markdown-summary.ts';
-import { countMatches, formatPlace, listCaveats, type ReportedMatch, type ReportedResult } from './results.ts';
+import { countMatches, formatPlace, listCaveats, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './text.ts';
 
 // These are the tables of findings in a Markdown report, one for each policy. A workload and its Pods share a row.
@@ -13,19 +13,16 @@ import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './tex
 /** GitHub takes a comment of up to 65,536 characters, and this leaves room for the rest of a usual report. */
 const MAX_CHARACTERS_OF_ROWS = 40_000;
 
-/** The matches of one result that share a row. */
-interface ListedFinding {
+interface ListedFinding extends Finding {
   result: ReportedResult;
-  subject: Owner;
-  matches: [ReportedMatch, ...ReportedMatch[]];
 }
 
 const joinDistinct = (texts: readonly (string | undefined)[]): string[] =>
   [...new Set(texts)].flatMap((it) => it || []);
 
 /** Returns a phrase such as `itself, 50 Pods`, or nothing if only the subject itself matches. */
-function describeMembers({ subject, matches }: ListedFinding): string {
-  const dependents = matches.filter(({ kind, name }) => kind !== subject.kind || name !== subject.name);
+function describeMembers({ matches }: Finding): string {
+  const dependents = matches.filter(getWorkload);
   if (dependents.length === 0) return '';
   const kinds = Array.from(
     groupBy(dependents, ({ kind }) => kind),
@@ -36,10 +33,10 @@ function describeMembers({ subject, matches }: ListedFinding): string {
 
 const COLUMNS: Record<string, (finding: ListedFinding) => string> = {
   Cluster: ({ result }) => formatClusterId(result.cluster),
-  Kind: ({ subject }) => subject.kind,
-  Namespace: ({ matches }) => matches[0].namespace ?? '',
-  Name: ({ subject }) => subject.name,
-  Note: ({ result, matches }) => [...listCaveats(result), ...(matches[0].baselined ? ['baselined'] : [])].join(', '),
+  Kind: ({ kind }) => kind,
+  Namespace: ({ namespace = '' }) => namespace,
+  Name: ({ name }) => name,
+  Note: (finding) => [...listCaveats(finding.result), ...(isBaselined(finding) ? ['baselined'] : [])].join(', '),
   Matched: describeMembers,
   Health: ({ matches }) => joinDistinct(matches.map(({ health }) => health)).join(', '),
   File: ({ matches }) => formatFirstNames(joinDistinct(matches.map(({ source }) => source && formatPlace(source)))),
@@ -48,13 +45,10 @@ const COLUMNS: Record<string, (finding: ListedFinding) => string> = {
 };
 
 /** New findings come before those of the baseline, so that they are the last to be left out. */
-function* listFindings(results: readonly ReportedResult[]): Generator<ListedFinding> {
-  for (const baselined of [undefined, true]) {
+function* listInOrder(results: readonly ReportedResult[]): Generator<ListedFinding> {
+  for (const baselined of [false, true]) {
     for (const result of results) {
-      const matches = (result.matches ?? []).filter((match) => match.baselined === baselined);
-      // An Action writes to the matches themselves, so its preview names each of them, and never their owner.
-      const listed = result.kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches;
-      for (const subject of groupIntoFindings(listed)) yield { result, subject, matches: subject.matches };
+      for (const finding of listFindings(result)) if (isBaselined(finding) === baselined) yield { ...finding, result };
     }
   }
 }
@@ -81,7 +75,7 @@ function formatFindingTable({ rows, unlisted }: FindingTable): string[] {
 export function formatFindingTables(policies: readonly (readonly ReportedResult[])[]): string[][] {
   const tables = policies.map(
     (results): FindingTable => ({
-      findings: listFindings(results),
+      findings: listInOrder(results),
       rows: [],
       unlisted: results.reduce((sum, result) => sum + (countMatches(result) ?? 0), 0),
     }),

@@ -1,12 +1,8 @@
-import { formatClusterId } from '../model/cluster.ts';
-import { definitionId } from '../model/definition.ts';
-import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
-import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
+import type { Breakdown, Total } from './breakdown.ts';
 import type { GapRow } from './gap-rows.ts';
 import { escapeMarkdown, formatMarkdownTable } from './markdown.ts';
-import { countMatches, listCaveats, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, joinParagraphs } from './text.ts';
 
 // A Markdown report begins with these sections: the gaps, and then the totals. A total that lacks an answer says so.
@@ -51,78 +47,50 @@ export function formatGaps(gaps: readonly GapRow[]): string[] {
   );
 }
 
-/** Some of one result's matches. */
-interface Share {
-  result: ReportedResult;
-  count: number;
+/** Returns `7`, or with gaps `7 (incomplete)` or `unknown`. */
+function qualifyCount(count: number, { gaps }: Total, old = 0): string {
+  if (count === 0 && gaps > 0) return 'unknown';
+  const notes = [old > 0 && `${old} old`, gaps > 0 && 'incomplete'].filter(Boolean);
+  return notes.length > 0 ? `${count} (${notes.join(', ')})` : String(count);
 }
 
-const toShare = (result: ReportedResult): Share => ({ result, count: countMatches(result) ?? 0 });
-
-const sumShares = (shares: readonly Share[]): number => shares.reduce((sum, { count }) => sum + count, 0);
-
-/** Returns `7`, or with gaps `7 (2 old, incomplete)` or `unknown`. */
-function formatTotal(shares: readonly Share[], isIncomplete: boolean): string {
-  const total = sumShares(shares);
-  if (total === 0 && isIncomplete) return 'unknown';
-  const old = sumShares(shares.filter(({ result }) => result.stale || result.overdue));
-  const notes = [old > 0 && `${old} old`, isIncomplete && 'incomplete'].filter(Boolean);
-  return notes.length > 0 ? `${total} (${notes.join(', ')})` : String(total);
+/** Matches that were only counted may share an owner, and so be fewer findings. */
+export function formatFindingCount(total: Total): string {
+  return `${total.ungrouped > 0 ? 'up to ' : ''}${qualifyCount(total.findings, total, total.old)}`;
 }
 
-const hasGap = ({ result }: Share): boolean => findGap(result) !== undefined || listCaveats(result).length > 0;
-
-export function formatMatchTotal(results: readonly ReportedResult[]): string {
-  const shares = results.map(toShare);
-  return formatTotal(shares, shares.some(hasGap));
+function formatTotalTable(heading: string, totals: Iterable<[string, Total]>): string[] {
+  const rows = Array.from(totals, ([name, total]) => [
+    name || '(none)',
+    formatFindingCount(total),
+    qualifyCount(total.matches, total),
+  ]);
+  return formatFirstRows([heading, 'Findings', 'Objects'], rows, MAX_TOTAL_ROWS, 'csv');
 }
 
-function splitByNamespace(result: ReportedResult): (Share & { namespace: string })[] {
-  const counts = new Map(result.omittedMatches);
-  for (const { namespace = '' } of result.matches ?? []) counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
-  return Array.from(counts, ([namespace, count]) => ({ result, namespace, count }));
-}
-
-function formatLargestTotals(heading: string, groups: Map<string, Share[]>, isIncomplete: boolean): string[] {
-  const rows = [...groups]
-    .sort(([, a], [, b]) => sumShares(b) - sumShares(a))
-    .map(([name, shares]) => [name, formatTotal(shares, isIncomplete || shares.some(hasGap))]);
-  return formatFirstRows([heading, 'Matches'], rows, MAX_TOTAL_ROWS, 'csv');
-}
-
-function describeTotal(results: readonly ReportedResult[], hasGaps: boolean): string {
-  const total = sumShares(results.map(toShare));
-  const found = total === 0 && hasGaps ? 'The number of matches is unknown' : formatCount(total, 'match', 'matches');
-  const namespace = results[0]?.narrowedTo?.namespace;
-  const baselined = results.flatMap(({ matches = [] }) => matches.filter((match) => match.baselined)).length;
-  const excepted = results.reduce((sum, { counts }) => sum + (counts?.excepted ?? 0), 0);
-  const policies = formatCount(new Set(results.map(definitionId)).size, 'policy', 'policies');
-  const clusters = formatCount(new Set(results.map(({ cluster }) => formatClusterId(cluster))).size, 'cluster');
+function describeTotal({ total, byPolicy, byCluster }: Breakdown, namespace: string | undefined): string {
+  const scope = `${formatCount(byPolicy.size, 'policy', 'policies')} on ${formatCount(byCluster.size, 'cluster')}`;
   return [
-    `**${found}${total > 0 && hasGaps ? ' known' : ''}**${namespace ? ` in namespace ${escapeMarkdown(namespace)}` : ''},`,
-    `for ${policies} on ${clusters}.`,
-    ...(baselined > 0 ? [`${baselined} in the baseline, ${total - baselined} new.`] : []),
-    ...(excepted > 0 ? [`Exceptions cover ${formatCount(excepted, 'more object')}.`] : []),
+    `**Findings: ${formatFindingCount(total)}**, for ${scope}${namespace ? `, in namespace ${escapeMarkdown(namespace)} only` : ''}.`,
+    ...(total.baselined > 0
+      ? [`In the baseline: ${total.baselined}. New: ${qualifyCount(total.findings - total.baselined, total)}.`]
+      : []),
+    ...(total.excepted > 0 ? [`Exceptions cover ${formatCount(total.excepted, 'more object')}.`] : []),
   ].join(' ');
 }
 
-/** `hasGaps` also counts a definition without a target, which has no result. */
-export function formatMarkdownTotals(results: readonly ReportedResult[], hasGaps: boolean): string[] {
-  if (results.length === 0) return [];
-  const shares = results.map(toShare);
-  const bySeverity = groupBy(results, ({ severity }) => severity ?? DEFAULT_SEVERITY);
-  const severities = SEVERITIES.toReversed().flatMap((severity) => {
-    const group = bySeverity.get(severity);
-    return group ? [[severity, formatMatchTotal(group)]] : [];
-  });
-  const byCluster = groupBy(shares, ({ result }) => formatClusterId(result.cluster));
-  const byNamespace = groupBy(results.flatMap(splitByNamespace), ({ namespace }) => namespace || '(none)');
+/** `namespace` is the one that the results were narrowed to. */
+export function formatMarkdownTotals(breakdown: Breakdown, namespace: string | undefined): string[] {
+  const { total, bySeverity, byCluster, byNamespace } = breakdown;
+  if (total.results === 0) return [];
   return formatSection(
     'Totals',
-    [describeTotal(results, hasGaps)],
-    formatMarkdownTable(['Severity', 'Matches'], severities),
-    formatLargestTotals('Cluster', byCluster, false),
-    // Nobody knows which namespaces a missing answer would have had matches in.
-    formatLargestTotals('Namespace', byNamespace, hasGaps),
+    [describeTotal(breakdown, namespace)],
+    formatTotalTable(
+      'Severity',
+      [...bySeverity].filter(([, { results, gaps }]) => results + gaps > 0),
+    ),
+    formatTotalTable('Cluster', byCluster),
+    formatTotalTable('Namespace', byNamespace),
   );
 }

@@ -3,23 +3,23 @@ import { definitionId } from '../model/definition.ts';
 import { formatExceptionName } from '../model/exception.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
-import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
+import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
 import { summarizeAction } from './actions.ts';
+import { type Breakdown, computeBreakdown, type Total } from './breakdown.ts';
 import { needsAttention } from './exception-status.ts';
 import { listGapRows } from './gap-rows.ts';
 import { escapeMarkdown, escapeMarkdownLine } from './markdown.ts';
 import { formatFindingTables } from './markdown-findings.ts';
 import {
+  formatFindingCount,
   formatFirstRows,
   formatGaps,
   formatMarkdownTotals,
-  formatMatchTotal,
   formatSection,
   MAX_MESSAGE_LENGTH,
 } from './markdown-summary.ts';
 import {
-  countMatches,
   type FleetContext,
   formatDefinitionName,
   formatLabels,
@@ -38,7 +38,10 @@ import { formatFirstNames, formatTime, joinLines, joinParagraphs } from './text.
 
 const MAX_ROWS = 50;
 
-type PolicyResults = [ReportedResult, ...ReportedResult[]];
+interface PolicyReport {
+  results: [ReportedResult, ...ReportedResult[]];
+  total: Total;
+}
 
 /** A description may be wrapped, and only an empty line in it starts a paragraph. */
 function formatProse(text = '', label = ''): string[] {
@@ -47,14 +50,15 @@ function formatProse(text = '', label = ''): string[] {
   return joinParagraphs(lines.map((line, index) => [index === 0 ? label + line : line]));
 }
 
-function formatPolicy(results: PolicyResults, findings: string[], { policies }: FleetContext): string[] {
+function formatPolicy({ results, total }: PolicyReport, findings: string[], { policies }: FleetContext): string[] {
   const [first] = results;
   const { description, remediation } = policies?.get(definitionId(first)) ?? {};
   const category = first.category ? ` Category: ${first.category}.` : '';
-  const facts = `Severity: ${first.severity ?? DEFAULT_SEVERITY}.${category} Matches: ${formatMatchTotal(results)}.`;
+  const facts = `Severity: ${first.severity ?? DEFAULT_SEVERITY}.${category} Findings: ${formatFindingCount(total)}.`;
   return formatSection(
     escapeMarkdown(formatDefinitionName(first)),
     [escapeMarkdown(facts)],
+    first.kind === 'Action' ? ['This is a preview: the Action would write to these objects.'] : [],
     formatProse(description),
     formatProse(remediation, '**Remediation:** '),
     findings,
@@ -62,16 +66,21 @@ function formatPolicy(results: PolicyResults, findings: string[], { policies }: 
 }
 
 /** The most severe come first. A policy without matches is only named, and only if none of its results has a gap. */
-function formatPolicies(results: readonly ReportedResult[], fleet: FleetContext): string[][] {
-  const policies = [...groupBy(results, definitionId).values()];
-  const rank = ([{ severity }]: PolicyResults): number => SEVERITIES.indexOf(severity ?? DEFAULT_SEVERITY);
-  const matching = policies.filter((group) => group.some(countMatches)).sort((a, b) => rank(b) - rank(a));
-  const isQuiet = (result: ReportedResult): boolean => countMatches(result) === 0 && !findGap(result) && !result.stale;
-  const quiet = policies.filter((group) => group.every(isQuiet)).map(([first]) => formatDefinitionName(first));
-  const tables = formatFindingTables(matching);
+function formatPolicies(results: readonly ReportedResult[], { byPolicy }: Breakdown, fleet: FleetContext): string[][] {
+  const byId = groupBy(results, definitionId);
+  const policies = [...byPolicy].flatMap(([id, total]): PolicyReport[] => {
+    const group = byId.get(id);
+    return group ? [{ results: group, total }] : [];
+  });
+  const matching = policies.filter(({ total }) => total.findings > 0);
+  const quiet = policies.filter(
+    ({ total, results }) => total.findings + total.gaps === 0 && !results[0].classification,
+  );
+  const tables = formatFindingTables(matching.map((policy) => policy.results));
+  const names = quiet.map((policy) => formatDefinitionName(policy.results[0]));
   return [
-    ...matching.map((group, index) => formatPolicy(group, tables[index] ?? [], fleet)),
-    formatSection('Policies without matches', formatProse(quiet.join(', '))),
+    ...matching.map((policy, index) => formatPolicy(policy, tables[index] ?? [], fleet)),
+    formatSection('Policies without matches', formatProse(names.join(', '))),
   ];
 }
 
@@ -118,17 +127,20 @@ function formatExceptions({ exceptions = [] }: FleetContext): string[] {
 
 function formatReport(results: readonly ReportedResult[], fleet: FleetContext): string[] {
   const gaps = listGapRows(results, fleet);
-  const selections = results.filter((result) => !reportsWrites(result) && result.status !== 'Removed');
-  const isEmpty = gaps.length === 0 && !results.some((result) => reportsWrites(result) || result.status !== 'Removed');
+  // A result that has been removed has neither matches nor a gap, and must not count as one that found nothing.
+  const selections = results.filter((result) => !reportsWrites(result) && (result.matches ?? findGap(result)));
+  const writes = results.filter(reportsWrites);
+  const breakdown = computeBreakdown(selections, fleet);
+  const isEmpty = gaps.length + selections.length + writes.length === 0;
   return joinParagraphs([
     ['# moonsieve report'],
     formatGaps(gaps),
     isEmpty ? ['There are no results, so nothing was checked.'] : [],
-    formatMarkdownTotals(selections, gaps.length > 0),
+    formatMarkdownTotals(breakdown, results[0]?.narrowedTo?.namespace),
     formatWarnings(results),
-    ...formatPolicies(selections, fleet),
+    ...formatPolicies(selections, breakdown, fleet),
     formatClassifications(selections),
-    formatWrites(results.filter(reportsWrites)),
+    formatWrites(writes),
     formatExceptions(fleet),
     fleet.now ? [`As of ${formatTime(fleet.now.toISOString())}.`] : [],
   ]);

@@ -154,7 +154,7 @@ warning: --column team: Deployment has no field metadata.label: did you mean "la
     const columns = toColumnFlags({ fine: '1 +\r\n1', tier: 'obj.metadata.labels.tier' });
     const { code, stdout, stderr } = await query(['pods', '--where', '\ntrue\n', ...columns, '-o', format]);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^error: --column tier: Pod shop\/web .*'labels'.*\n$/)]);
-    expect(stdout).toMatch(format === 'csv' ? /^cluster,[^\n]*\n$/ : /Failed/);
+    expect(stdout).toMatch(format === 'csv' ? /^cluster,.*\nfiles,.Failed: LuaError: .*,,,,\n$/ : /Failed/);
   });
 
   test('a manifest that could not be judged makes the answer partial', async () => {
@@ -240,10 +240,13 @@ describe('on clusters', () => {
   });
 
   test.each([
-    ['table', /No answer from locked: Failed \(Forbidden\)\nTotal: 2 matches, 3 clusters, 1 failed\n$/],
-    ['markdown', /No answer from locked: Failed \(Forbidden\)\n\nTotal: 2 matches, 3 clusters, 1 failed\n$/],
+    ['table', /^No answer from locked: Failed \(Forbidden\)\n\n(.+\n){3}\nTotal: 2 matches, 3 clusters, 1 failed\n$/],
+    [
+      'markdown',
+      /^\*\*No answer from locked: Failed \(Forbidden\)\*\*\n\n(\|.+\n){4}\nTotal: 2 matches, 3 clusters, 1 failed\n$/,
+    ],
     ['json', /"status": "Failed",\s+"reason": "Forbidden"/],
-    ['csv', /^cluster,kind,namespace,name\nprod-1,.*\nprod-2,.*\n$/],
+    ['csv', /^cluster,kind,namespace,name\nlocked,.?Failed: Forbidden: .*,,\nprod-1,.*\nprod-2,.*\n$/],
   ])('a cluster that fails is told with -o %s, beside the rows of the others', async (format, stdout) => {
     const { ask } = await createFleet();
     expect(await ask('configmaps', '--all-clusters', '-o', format)).toEqual({

@@ -50,10 +50,16 @@ test('a large fleet counts an overdue result neither as Provisioned nor among th
   const withoutTarget = [{ kind: 'Selection', name: 'y', reason: 'NoTarget' as const, failureMessage: 'why' }];
   const table = RESULT_FORMATS.table.format(results, 'overview', { now, withoutTarget });
   expect(table).toMatch(
-    /^NAME +CLUSTERS +PROVISIONED +OVERDUE .*\nx +60 +10 +50 +0 +0 +30, and unknown on 50 clusters +2026/,
+    /^NAME +CLUSTERS +PROVISIONED +OVERDUE .*\ny +none +-\nx +60 +10 +50 +0 +0 +30, and unknown on 50 clusters +2026/,
   );
-  expect(table).toMatch(/^y +none +-\n\ny has no target: why$/m);
+  expect(table).toMatch(/^y has no target: why$/m);
   expect(table).toContain('overdue: 50 results\n  clusters: c10, ');
+});
+
+test.for([3, 60])('in an overview of %i results, the rows with a gap come first', (count) => {
+  const results = Array.from({ length: count }, (_, index) => result({ name: `p${index}` }));
+  results.push(result({ name: 'partial', partial: true }), result({ name: 'failed', status: 'Failed' }));
+  expect(print(results, 'overview')).toMatch(/^NAME.*\npartial .*\nfailed .*\np0 /);
 });
 
 test('a namespace narrows the objects of every kind, and invents no answer', () => {
