@@ -14,7 +14,7 @@ const WORD = /([\w@#:+./-]*[\w@#:/])/;
  * GitHub finds mentions, references, emoji and addresses in the text after it has been unescaped, so only a code span
  * keeps them as they are. No emoji is named by two digits, as the minutes of a time are.
  */
-const LINKED = /@\w|#\d|\bGH-\d|:(?!\d\d:)[\w+-]+:|\/\/|www\./i;
+const LINKED = /@\w|#\d|GH-\d|:(?!\d\d:)[\w+-]+:|\/\/|www\./i;
 
 function escapeSigns(text: string): string {
   return text.replace(MARKUP, '\\$&').replace(/[&<>]/g, (sign) => ENTITIES[sign] ?? '');

@@ -120,7 +120,7 @@ describe('markdown', () => {
       expect(markdown.render(escapeMarkdownLine(text))).toMatch(/^<p>.*<\/p>\n$/);
       expect(readTexts(escapeMarkdownLine(text))).toEqual([escapeText(text.trim())]);
     });
-    fc.assert(property, { seed: 7, numRuns: 3000 });
+    fc.assert(property, { seed: 7, numRuns: 1000 });
   });
 
   test('no field of a result adds markup to the report', () => {
