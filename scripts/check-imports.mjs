@@ -23,7 +23,7 @@ const ARROWS = {
   query: [...SHARED, 'files', 'engine', 'tester'],
   sync: [...SHARED, 'files', 'kube', 'readiness'],
   actions: [...SHARED, 'kube', 'sync'],
-  notify: [...SHARED, 'files', 'report', 'store'],
+  notify: [...SHARED, 'files', 'kube', 'report', 'store'],
   worker: [
     ...SHARED,
     'kinds',

@@ -29,6 +29,8 @@ export interface ChangeEvent extends MatchChanges {
   cursor: string;
   /** Only Changed and Removed list matches. Removed means that the definition no longer runs on the cluster. */
   type: 'Changed' | 'Failed' | 'Recovered' | 'Removed';
+  /** This Changed event is the definition's first answer on the cluster, so its matches may have been there for long. */
+  initial?: true;
   /** The time is in RFC 3339. */
   time: string;
   name: string;
@@ -96,6 +98,7 @@ export function createEvents(
   if (added.length + removed.length + changed.length > 0 || hashChanged) {
     events.push({
       type: 'Changed',
+      ...(!previous?.resultHash && { initial: true }),
       ...subject,
       added,
       removed,

@@ -37,6 +37,12 @@ export function findingKey(match: Match): string {
   return [workload || WORKLOAD_GROUPS.includes(group) ? '' : group, kind, match.namespace ?? '', name].join('\0');
 }
 
+/** Returns the subject that a `findingKey` names. */
+export function splitFindingKey(key: string): Pick<Finding, 'kind' | 'namespace' | 'name'> {
+  const [, kind = '', namespace, name = ''] = key.split('\0');
+  return { kind, namespace: namespace || undefined, name };
+}
+
 /** The findings are in the order of their first matches. */
 export function groupIntoFindings(matches: readonly Match[]): Finding[] {
   return Array.from(groupBy(matches, findingKey), ([key, members]) => {

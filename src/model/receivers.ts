@@ -1,17 +1,54 @@
 // This is what Redis remembers about a receiver of notifications. It has the receiver's name, and never its URL or key.
+// All times are on Redis' clock, in milliseconds since 1970.
 
 /** The place in the change feed after which a reader goes on. */
 export interface FeedPosition {
   /** Without a cursor, it is before the oldest event. */
   cursor?: string;
-  /** If the reader asked for all events from some time on, this is that time, in milliseconds since 1970. */
+  /** The position is just before the cursor's event, and not just after it. */
+  isUnread?: true;
+  /** If the reader asked for all events from some time on, this is that time. */
   time?: number;
 }
 
+/** How far a receiver has got. The feed is its outbox: what lies after `position` has yet to be delivered. */
 export interface ReceiverProgress {
+  type: string;
   position: FeedPosition;
+  /** The next event is too large for one request, and this many of its objects have been delivered. */
+  sentObjects?: number;
+  /** The cursor that ends the group which is being delivered. It is fixed, so that a retry sends the same requests. */
+  groupEnd?: string;
+  /** Events left the feed before they were delivered, and the receiver has not been told so yet. */
+  eventsLost?: true;
+  /** When a job last wrote this record, and when the next job is due. */
+  savedAt: number;
+  due: number;
+  /** When the last complete comparison of every result with what the receiver was told began, and when the next is due. */
+  resyncedAt?: number;
+  nextResync?: number;
+  /** The time of the oldest change that waits. */
+  waitingSince?: number;
+  /** The number of tries in a row that have failed. */
+  failures?: number;
 }
 
+/** A finding that Slack has been told of, or an alert that Alertmanager has been sent. */
+export interface TrackedSubject {
+  key: string;
+  /** Its matches are a workload's Pods, ReplicaSets or Jobs, which a rollout takes away for a while. */
+  isWorkload?: true;
+  /** When it was first seen to be missing from the answer. */
+  missingSince?: number;
+}
+
+/** What a receiver has been told of one definition on one cluster. */
 export interface TrackedTarget {
-  subjects: [key: string][];
+  subjects: TrackedSubject[];
+  /** For Slack, these are the `resultHash`, the receiver's `match.namespaces` and the state of the gap that were told. */
+  resultHash?: string;
+  namespaces?: string;
+  gap?: string;
+  /** For Alertmanager, these are the alerts that have been resolved lately, each with its `endsAt`. */
+  resolved?: [key: string, endsAt: number][];
 }

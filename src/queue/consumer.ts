@@ -32,6 +32,7 @@ export interface ConsumerOptions {
   /** The caller must close this connection. */
   redis: Redis | Cluster;
   prefix: string;
+  /** Of a `notify` queue, this is the receiver's name. */
   pool: string;
   concurrency: number;
   /** A job whose worker has not renewed its lock for this long is delivered to another worker. */
@@ -72,23 +73,31 @@ export class Consumer {
   readonly #taken = new WeakSet<Job>();
   #lastBusy = performance.now();
 
-  constructor(name: QueueName, handle: (delivery: JobDelivery) => Promise<unknown>, options: ConsumerOptions) {
+  constructor(
+    name: QueueName | 'notify',
+    handle: (delivery: JobDelivery) => Promise<unknown>,
+    options: ConsumerOptions,
+  ) {
     this.#options = options;
-    this.#worker = new BullWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
-      connection: options.redis,
-      prefix: options.prefix,
-      concurrency: options.concurrency,
-      lockDuration: options.lockMs,
-      lockRenewTime: Math.round(options.lockMs / 3),
-      stalledInterval: Math.round(options.lockMs / 3),
-      // At its limit BullMQ would fail the job without calling the handler, and no result would say so. Handlers check
-      // `workersLost` instead.
-      maxStalledCount: Number.MAX_SAFE_INTEGER,
-      runRetryDelay: 1000,
-      removeOnComplete: KEEP_FINISHED,
-      removeOnFail: KEEP_FINISHED,
-      skipVersionCheck: true,
-    });
+    this.#worker = new BullWorker(
+      formatQueueName(name as QueueName, options.pool),
+      (job) => this.#deliver(job, handle),
+      {
+        connection: options.redis,
+        prefix: options.prefix,
+        concurrency: options.concurrency,
+        lockDuration: options.lockMs,
+        lockRenewTime: Math.round(options.lockMs / 3),
+        stalledInterval: Math.round(options.lockMs / 3),
+        // At its limit BullMQ would fail the job without calling the handler, and no result would say so. Handlers check
+        // `workersLost` instead.
+        maxStalledCount: Number.MAX_SAFE_INTEGER,
+        runRetryDelay: 1000,
+        removeOnComplete: KEEP_FINISHED,
+        removeOnFail: KEEP_FINISHED,
+        skipVersionCheck: true,
+      },
+    );
     if (name === 'watch') this.#offers = new Offers(options.redis, (id) => this.#worker.toKey(`offer:${id}`));
     this.#worker.on('error', (error) => options.onError(error));
     this.#worker.on('stalled', () => options.onStalled?.());

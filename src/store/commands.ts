@@ -288,7 +288,7 @@ export class RedisOrderedMap<T> extends RedisKey {
   }
 }
 
-/** A stream that can be bounded in bytes. `appendWithOffset` and `trimToBytes` are functions of the commit script. */
+/** A stream that can be bounded in bytes. The commands in camel case are functions of the commit script. */
 export class RedisStream<T> extends RedisKey {
   readonly #codec: Codec<T>;
 
@@ -309,7 +309,9 @@ export class RedisStream<T> extends RedisKey {
     return ['appendWithOffset', this.key, 'event', this.#codec.encode(value)];
   }
 
-  trimToCount(count: number): Command {
+  /** Keeps the entry `firstNeeded` and all after it, however many they are. */
+  trimToCount(count: number, firstNeeded?: string): Command {
+    if (firstNeeded) return ['trimToCountBefore', this.key, String(count), firstNeeded];
     return ['XTRIM', this.key, 'MAXLEN', String(count)];
   }
 

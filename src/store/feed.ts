@@ -6,6 +6,7 @@ import type { Connection } from './connection.ts';
 import type { Database } from './database.ts';
 import type { Layout } from './layout.ts';
 import { readMaxMemory } from './memory.ts';
+import { listReceiverCursors } from './receivers.ts';
 
 // The change feed is a Redis stream, and an event's cursor is the id of its entry. Events are appended by whatever
 // writes a result, in the same transaction.
@@ -20,9 +21,16 @@ const FEWEST_EVENTS = 2;
 const MAX_SHARE_OF_MEMORY = 1 / 5;
 const MEMORY_CHECK_MS = 10_000;
 
+/** Sorts cursors in the order of their events. */
+export function compareCursors(a: string, b: string): number {
+  const [[timeA = 0, indexA = 0], [timeB = 0, indexB = 0]] = [a.split('-').map(Number), b.split('-').map(Number)];
+  return timeA - timeB || indexA - indexB;
+}
+
 /**
  * Returns a function that drops the oldest events until at most `count` are left, and they take at most `bytes` as they
- * are stored. On a Redis with a small `maxmemory`, they take less.
+ * are stored. On a Redis with a small `maxmemory`, they take less. Only `bytes` drops an event that a receiver of
+ * notifications has yet to get.
  */
 export function createFeedTrimmer(
   connection: Connection,
@@ -37,7 +45,9 @@ export function createFeedTrimmer(
       bytes = Math.min(keep.bytes, Math.floor((await readMaxMemory(connection)) * MAX_SHARE_OF_MEMORY));
       nextMemoryCheck = performance.now() + MEMORY_CHECK_MS;
     }
-    await db.commit([{ guards: [], writes: [feed.trimToCount(keep.count), feed.trimToBytes(bytes, FEWEST_EVENTS)] }]);
+    const [firstNeeded] = (await listReceiverCursors(db)).sort(compareCursors);
+    const writes = [feed.trimToCount(keep.count, firstNeeded), feed.trimToBytes(bytes, FEWEST_EVENTS)];
+    await db.commit([{ guards: [], writes }]);
   };
 }
 
@@ -53,6 +63,12 @@ export async function findPosition(db: Database, time?: number): Promise<FeedPos
     parse: ([entries]) => (entries as StreamEntry[])[0]?.[0],
   });
   return { cursor, time: time ?? db.now() };
+}
+
+/** Returns the cursor of the oldest event that is kept, or of the oldest after the cursor `after`. */
+export async function findOldestCursor(db: Database, after: string | undefined): Promise<string | undefined> {
+  const [[oldest]] = await db.read(db.layout.feed.listFrom(after && `(${after}`, 1));
+  return oldest?.id;
 }
 
 /**
@@ -115,7 +131,8 @@ function decodeEvent({ id, decode }: { id: string; decode: () => NewEvent }): Ch
 export async function readEvents(db: Database, position: FeedPosition): Promise<Iterable<ChangeEvent>> {
   const { cursor, time } = position;
   const [entries] = await db.read(db.layout.feed.listFrom(cursor, EVENTS_PER_READ));
-  if (cursor !== undefined && entries.shift()?.id !== cursor) throw createGapError(position);
+  if (cursor !== undefined && entries[0]?.id !== cursor) throw createGapError(position);
+  if (cursor !== undefined && !position.isUnread) entries.shift();
   if (cursor === undefined && time !== undefined) {
     // A feed that is still whole now was whole when the entries were read.
     const [isWhole] = await db.read(queryIsWhole(db.layout));

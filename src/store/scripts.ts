@@ -10,6 +10,9 @@ export const STEP_BYTES = 4 * 2 ** 20;
 /** Measuring more of a stream than this would hold up Redis for too long. */
 const MAX_MEASURED_BYTES = 256 * 2 ** 20;
 
+/** So would dropping more entries than this one by one. */
+const MAX_TRIMMED_AT_ONCE = 5000;
+
 // Redis checks `maxmemory` only until a script's first write. Both of these are writes that change nothing. A full Redis
 // refuses the first, and allows the second and so everything after it.
 const REQUIRE_ROOM = `'INCRBY', KEYS[1], 0`;
@@ -38,7 +41,7 @@ end
 return {answers, redis.call('TIME')}`;
 
 // Redis does not tell the size of a stream. So each entry carries its offset, which is the number of bytes that were
-// appended before it, and the two functions here can work the size out from the oldest entry and the newest.
+// appended before it, and the functions here can work the size out from the oldest entry and the newest.
 // Entries from before there were offsets are measured once, by the first append after them, and are trimmed together.
 // A commit that arrives after the time in ARGV[3] does nothing, because its sender has given up on it.
 export const COMMIT = `
@@ -58,6 +61,14 @@ function functions.appendWithOffset(key, field, text)
   local newest = findNewest(key)
   local appended = newest and not newest[2][4] and measureAll(key) or findEnd(newest)
   redis.call('XADD', key, '*', field, text, 'offset', string.format('%.0f', appended))
+end
+function functions.trimToCountBefore(key, count, id)
+  local length = redis.call('XLEN', key)
+  for _ = 1, math.min(length - count, ${MAX_TRIMMED_AT_ONCE}) do
+    local oldest = redis.call('XRANGE', key, '-', id, 'COUNT', 1)[1]
+    if not oldest or oldest[1] == id then break end
+    length = length - redis.call('XTRIM', key, 'MAXLEN', length - 1)
+  end
 end
 function functions.trimToBytes(key, bytes, fewest)
   local firstKept, length = findEnd(findNewest(key)) - bytes, redis.call('XLEN', key)

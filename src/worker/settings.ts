@@ -22,6 +22,8 @@ export interface WorkerOptions extends RedisSettings {
   impersonateGroups?: string[];
   /** The content of `--secret-key-file`. */
   secretKey?: string | Uint8Array;
+  /** The path of the file that lists the receivers of notifications. */
+  notify?: string;
   /** Keeps a PolicyReport of each selection's matches in its cluster. */
   policyReports?: boolean;
   concurrency?: number;
@@ -59,6 +61,7 @@ const settingsSchema = z.strictObject({
   impersonateUsers: z.array(z.string().min(1)).default([]),
   impersonateGroups: z.array(z.string().min(1)).default([]),
   secretKey: secretKeySchema.optional(),
+  notify: z.string().min(1).optional(),
   policyReports: z.boolean().optional(),
   writeConcurrency: positive.default(4),
   processes: positive.optional(),

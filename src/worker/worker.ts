@@ -32,13 +32,14 @@ export interface Worker {
 const CLOSE_DEADLINE_MS = 1000;
 
 /**
- * Starts a worker. Rejects if an option or the kubeconfig is invalid, or if Redis is set to evict keys. If Redis is
- * down, the worker starts and keeps trying to connect.
+ * Starts a worker. Rejects if an option, the kubeconfig or the receivers' file is invalid, or if Redis is set to evict keys.
+ * If Redis is down, the worker starts and keeps trying to connect.
  */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const settings = parseSettings(options);
-  const { listen, concurrency, pool } = settings;
+  const { listen, concurrency, pool, notify } = settings;
   const logger = truncateLongFields(settings.logger ?? createLogger());
+  const notifier = notify === undefined ? undefined : await (await import('./notifier.ts')).createNotifier(notify);
   const clusters = new Clusters(settings);
   const { names: contexts } = await clusters.listContexts();
 
@@ -84,7 +85,10 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     stopping.abort();
     connection.redis.off('ready', onReady);
     // A watch never finishes by itself, so it is handed to another worker at once.
-    await Promise.all([...consumers].map(([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)));
+    await Promise.all([
+      ...Array.from(consumers, ([name, it]) => it.close(name === 'watch' ? 0 : settings.gracePeriodMs)),
+      notifier?.close(settings.gracePeriodMs),
+    ]);
     clusters.close();
     await Promise.all([
       engine.close(),
@@ -132,6 +136,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   for (const [name, { handle, concurrency }] of createHandlers(services)) {
     consumers.set(name, new Consumer(name, handle, { ...shared, concurrency, onStalled: metrics?.countTakeOver }));
   }
+  notifier?.start(services, shared);
   routines = runRoutines(services, consumers, { signal: stopping.signal, onError });
 
   const port = (server?.address() as AddressInfo | undefined)?.port;

@@ -13,8 +13,6 @@ const PACKAGES = {
 };
 const CACHE = fileURLToPath(new URL('../../.cache/servers', import.meta.url));
 
-export type Server = keyof typeof PACKAGES;
-
 /** Where a program is: in KUBEBUILDER_ASSETS, on PATH or in the cache. */
 export function findProgram(name: string): string | undefined {
   return [process.env.KUBEBUILDER_ASSETS, ...(process.env.PATH ?? '').split(delimiter), join(CACHE, 'bin')]

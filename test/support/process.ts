@@ -4,7 +4,7 @@ import { createSocket } from 'node:dgram';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { findProgram, type Server } from './binaries.ts';
+import { findProgram } from './binaries.ts';
 import { eventually } from './eventually.ts';
 
 /** Ends a server, and resolves when it is gone. */
@@ -47,7 +47,7 @@ export function killOnExit(pid: number): () => void {
 
 /** Starts a server in `dir` and waits until `ready`, which is given the server's log, holds. */
 export async function startServer(
-  name: Server,
+  name: string,
   dir: string,
   args: string[],
   ready: (log: string) => unknown,

@@ -38,6 +38,11 @@ export const workerCommand = defineCommand({
     },
     '--impersonate-groups <a,b>': { help: 'the same for their groups', type: commaListSchema, env: true },
     ...SECRET_KEY_FLAG,
+    '--notify <file>': {
+      help: 'lists the webhooks, Slack channels and Alertmanagers to tell of changes',
+      type: textSchema,
+      env: true,
+    },
     '--policy-reports': {
       help: "keep each selection's matches in its cluster as PolicyReports",
       type: switchSchema,
@@ -99,6 +104,7 @@ export const workerCommand = defineCommand({
       impersonateUsers: flags.impersonateUsers,
       impersonateGroups: flags.impersonateGroups,
       secretKey: await readSecretKey(flags),
+      notify: flags.notify,
       policyReports: flags.policyReports,
       writeConcurrency: flags.writeConcurrency,
       processes: flags.processes,
