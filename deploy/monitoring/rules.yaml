@@ -65,6 +65,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $value }} results have failed, and show the matches of an earlier run."
+        - alert: MoonsieveReceiverDown
+          expr: min by (namespace, receiver) (moonsieve_notification_receiver_up) == 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: The receiver {{ $labels.receiver }} accepts no notification. The workers' log has the cause.
         # One event is enough, so there is no `for`. The three cases are a run that failed with WorkerLost, one that did
         # so before its worker was first scraped, and a worker that restarted within its Pod.
         - alert: MoonsieveWorkersLost

@@ -34,7 +34,7 @@ export interface ReceiverContext {
   receiver: Receiver;
   endpoint: Endpoint;
   /** Returns when this worker started, on Redis' clock. */
-  findStartTime(): number;
+  findStartTime: () => number;
   onDelivered(): void;
   onFailed(message: string, failures: number): void;
   onEventsLost(): void;

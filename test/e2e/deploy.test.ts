@@ -10,6 +10,7 @@ import { cliJson, ROOT, startCli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { reservePort } from '../support/process.ts';
+import { startReceiver, writeReceivers } from '../support/receivers.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
 import { tempDir, tempFile } from '../support/temp.ts';
 
@@ -54,7 +55,7 @@ const kubeconfigOf = async (account: string) =>
   hub.kubeconfig({ 'in-cluster': { token: await kubectl(`create token ${account}`) } });
 
 /** Runs a Deployment's container on loopback, as its service account, and waits for its probes. */
-async function runDeployment(name: string) {
+async function runDeployment(name: string, moreEnv: Record<string, string> = {}) {
   const { serviceAccountName, containers } = await podOf(`deployment/${name}`);
   const { args, env } = resolve(containers[0]);
   expect(env.MOONSIEVE_LISTEN).toBe(`0.0.0.0:${containers[0].ports[0].containerPort}`);
@@ -64,7 +65,7 @@ async function runDeployment(name: string) {
     MOONSIEVE_LISTEN: address,
     MOONSIEVE_REDIS: `${env.MOONSIEVE_REDIS?.replace('@redis:6379', '')}@127.0.0.1:${redis.port}`,
   };
-  const started = startCli(args, { env: { ...env, ...local } });
+  const started = startCli(args, { env: { ...env, ...local, ...moreEnv } });
   for (const probe of ['startupProbe', 'livenessProbe', 'readinessProbe']) {
     await eventually(async () => (await fetch(`http://${address}${containers[0][probe].httpGet.path}`)).ok);
   }
@@ -173,7 +174,11 @@ test("the worker's account can run every bundled policy but those that read Secr
 });
 
 test('a Selection is applied, shown and deleted with kubectl, and the rules read metrics that exist', async () => {
-  const [worker, controller] = await Promise.all([runDeployment('worker'), runDeployment('controller')]);
+  const MOONSIEVE_NOTIFY = writeReceivers({ name: 'hook', type: 'webhook', url: (await startReceiver()).url });
+  const [worker, controller] = await Promise.all([
+    runDeployment('worker', { MOONSIEVE_NOTIFY }),
+    runDeployment('controller'),
+  ]);
   await kubectl('apply -f examples/selection-resource.yaml');
   await waitFor('--for=condition=Ready selection/open-namespaces');
   expect(await kubectl('get selections')).toMatch(

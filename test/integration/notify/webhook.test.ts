@@ -1,9 +1,13 @@
 import { randomBytes } from 'node:crypto';
+import { createServer } from 'node:https';
+import { json } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
+import { issueCertificate } from '../../support/certificates.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { brief, namesOf, SHORT_LOCK, startFleet } from '../../support/fleet.ts';
+import { listen, startForwardProxy } from '../../support/network.ts';
 import { startReceiver, writeReceivers } from '../../support/receivers.ts';
 import { tempFile } from '../../support/temp.ts';
 
@@ -296,3 +300,25 @@ test('notifications go on after Redis has lost its data', async () => {
   await submit('after');
   await eventually(() => expect(receiver.events().map(({ name }) => name)).toEqual(['before', 'after']));
 });
+
+test.each(['http', 'socks5'] as const)(
+  'an https receiver is reached through the %s proxy in HTTPS_PROXY',
+  async (type) => {
+    const { startWorkerProcess, submit, put } = await setUp();
+    const ca = issueCertificate('ca');
+    const bodies: unknown[] = [];
+    const server = createServer(
+      issueCertificate('server', ca, 'DNS:hooks.moonsieve.test'),
+      async (request, response) => {
+        bodies.push(await json(request));
+        response.end();
+      },
+    );
+    const [port, proxy] = await Promise.all([listen(server), startForwardProxy(type), put('a')]);
+    const notify = writeReceivers({ name: 'far', type: 'webhook', url: `https://hooks.moonsieve.test:${port}/` });
+    await startWorkerProcess(['--notify', notify], { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: ca.certFile });
+    await submit();
+    await eventually(() => expect(bodies).toMatchObject([{ events: [{ name: 'x' }] }]));
+    expect(proxy.targets).toEqual([`hooks.moonsieve.test:${port}`]);
+  },
+);
