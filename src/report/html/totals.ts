@@ -51,11 +51,13 @@ function renderHeadline({ total, byPolicy }: Breakdown): Markup {
     findings === 0 && gaps > 0 && 'Nothing was found, but not everything was checked',
     old > 0 && `${formatQuantity(old, 'finding')} from old answers`,
     baselined > 0 && html`${findings - baselined} new, ${baselined} in the baseline`,
-    ungrouped > 0 && html`${ungrouped} of the matches are not grouped by owner, and count as one finding each`,
+    ungrouped > 0 && html`${ungrouped} matches were not grouped by owner, and count as one finding each`,
     excepted > 0 && `${formatQuantity(excepted, 'match', 'matches')} excepted, and not counted`,
   ];
   const count =
-    findings > 0 ? html`<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}` : html`<b>No findings</b>`;
+    findings > 0
+      ? html`${ungrouped > 0 && 'Up to '}<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}`
+      : html`<b>No findings</b>`;
   return html`<div id="headline">
       <p class="figure">${findings === 0 && gaps > 0 ? html`<b>Unknown</b>` : count} ${gaps > 0 && html`<span class="tag gap">incomplete</span>`}</p>
       <ul>${facts.map((fact) => fact && html`<li>${fact}</li>`)}</ul>
