@@ -11,6 +11,8 @@ import { type FleetContext, type ReportedMatch, type ReportedResult, reportsWrit
 export interface Total {
   /** How many results it rests on. It is 0 for a severity that no policy has, and for every namespace. */
   results: number;
+  /** How many objects those results read. */
+  listed: number;
   findings: number;
   /** The objects that make up the findings. */
   matches: number;
@@ -66,8 +68,8 @@ export function listFindings(result: ReportedResult): Finding[] {
 
 function createTotal(): Total {
   const zeros = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
-  const counts = { results: 0, findings: 0, matches: 0, old: 0, baselined: 0, ungrouped: 0, excepted: 0, gaps: 0 };
-  return { ...counts, findingsBySeverity: { ...zeros }, gapsBySeverity: { ...zeros } };
+  const counts = { results: 0, listed: 0, findings: 0, matches: 0, old: 0, baselined: 0, ungrouped: 0, excepted: 0 };
+  return { ...counts, gaps: 0, findingsBySeverity: { ...zeros }, gapsBySeverity: { ...zeros } };
 }
 
 function addGap(totals: readonly Total[], severity: Severity): void {
@@ -108,7 +110,10 @@ export function computeBreakdown(
       ensureTotal(byCluster, formatClusterId(cluster)),
       ensureTotal(byPolicy, definitionId(result)),
     ];
-    for (const it of totals) it.results++;
+    for (const it of totals) {
+      it.results++;
+      it.listed += result.counts?.listed ?? 0;
+    }
     if (findGap(result)) addGap(totals, severity);
     const addFindings = (
       namespace: string,

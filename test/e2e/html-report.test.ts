@@ -140,10 +140,15 @@ describe.skipIf(lacksBrowser)('-o html, in Chromium', () => {
   });
 
   test.each([
-    ['No findings Every policy gave a whole and current answer', MATCH_NONE],
-    ['Unknown incomplete Nothing was found, but not everything was checked', 'function evaluate() error("no") end'],
-  ])('without a match, says: %s', async (headline, evaluate) => {
-    const page = await openPage(browser, (await select([policy('only', 'Pod', evaluate)], OBJECTS)).stdout);
+    ['No findings Every policy gave a whole and current answer', 'Pod', MATCH_NONE],
+    ['No findings Every policy gave a whole and current answer 1 policy had no object to judge', 'Service', MATCH_ALL],
+    [
+      'Unknown incomplete Nothing was found, but not everything was checked',
+      'Pod',
+      'function evaluate() error("no") end',
+    ],
+  ])('without a match, says: %s', async (headline, kind, evaluate) => {
+    const page = await openPage(browser, (await select([policy('only', kind, evaluate)], OBJECTS)).stdout);
     expect(await readTexts(page, '#headline')).toEqual([headline]);
   });
 
@@ -207,12 +212,11 @@ describe.skipIf(lacksBrowser)('-o html, in Chromium', () => {
   });
 
   test("status marks a stored fleet's old answers, and says since when an object has matched", async () => {
-    const { client, namespace, put, redis, resultWhen, selection, worker } = await startFleet();
+    const { client, namespace, put, redis, selection, worker } = await startFleet();
     await put('a', { state: 'bad' });
     const running = await worker();
     const spec = { clusters: ['prod', 'gone'], remediation: 'Mend it.' };
     await client.submit(selection('bad-maps', { evaluate: stateIs('bad') }, spec), { wait: true });
-    await resultWhen('bad-maps', ({ status }) => status !== 'Provisioning');
     await running.close();
     await client.submit(selection('bad-maps', { evaluate: stateIs('worse') }, spec));
     const page = await openPage(browser, (await cli(['status', '-o', 'html', '--redis', redis.url])).stdout);

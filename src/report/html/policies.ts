@@ -148,9 +148,8 @@ function renderFindingsSection(policies: readonly ReportedPolicy[], { total, byC
 }
 
 function renderQuietPolicy(policy: ReportedPolicy): Markup {
-  const { name, severity, description, results } = policy;
-  const listed = results.reduce((sum, { counts }) => sum + (counts?.listed ?? 0), 0);
-  const read = listed > 0 ? `${formatQuantity(listed, 'object')} read` : 'no object to judge';
+  const { name, severity, description, total, results } = policy;
+  const read = total.listed > 0 ? `${formatQuantity(total.listed, 'object')} read` : 'no object to judge';
   // A result does not say how many objects were listed in each namespace.
   const facts = [!results[0].narrowedTo && read, describeExcepted(policy)];
   return html`<li><div><b>${name}</b><small>${[severity, ...facts].filter(Boolean).join(' · ')}</small></div>

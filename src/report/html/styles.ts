@@ -85,8 +85,9 @@ thead th { color: var(--muted); font-size: 0.8125rem; text-transform: capitalize
 .totals .level { width: 7rem; text-align: left; }
 .totals thead .count, #severities th { width: 6.5rem; }
 #severities .count { width: 5.5rem; }
-main:has(#gaps) :is(.totals thead, #severities) .count { width: 11.25rem; }
+#gaps ~ * :is(.totals thead, #severities) .count { width: 11.25rem; }
 td.count { font-weight: 600; }
+.count small { font-weight: 400; }
 .zero { color: var(--muted); }
 .chart { width: 22%; }
 .bar { display: block; width: 100%; height: 0.75rem; overflow: visible; }
@@ -119,6 +120,7 @@ select { max-width: 11rem; }
 }
 .findings > li { grid-template-columns: 3fr 2fr 5fr; }
 .more .findings { content-visibility: auto; contain-intrinsic-height: auto 350rem; }
+.filtered .more .findings { contain-intrinsic-height: auto 30rem; }
 .filtered .more > summary { display: none; }
 .namespace, .cluster, .place, #quiet small, #others small { display: block; }
 .place, .namespace::before, .cluster::before { color: var(--muted); }
@@ -139,7 +141,7 @@ select { max-width: 11rem; }
   .facts, input { width: 100%; }
   .namespace, .cluster { display: inline; margin-right: 0.5rem; }
   #severities th { width: 5.5rem; }
-  main:has(#gaps) #severities .count { width: 6.5rem; }
+  #gaps ~ * #severities .count { width: 6.5rem; }
   /* A name gets a line to itself, above its numbers. */
   :is(#clusters, #namespaces) tr { display: grid; grid-template-columns: repeat(5, 1fr) 5.4rem; }
   :is(#clusters, #namespaces) tr > * { width: auto !important; padding: 0.15rem 0; }

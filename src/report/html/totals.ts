@@ -44,6 +44,7 @@ export function renderBar({ findingsBySeverity, gaps }: Total, largest: number):
 function renderHeadline({ total, byPolicy }: Breakdown): Markup {
   const { findings, matches, old, baselined, ungrouped, excepted, gaps } = total;
   const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
+  const idle = [...byPolicy.values()].filter((it) => it.listed + it.findings + it.gaps === 0).length;
   const facts = [
     findings > 0 &&
       `${formatQuantity(matches, 'match', 'matches')} of ${formatQuantity(policies, 'policy', 'policies')}`,
@@ -53,6 +54,7 @@ function renderHeadline({ total, byPolicy }: Breakdown): Markup {
     baselined > 0 && html`${findings - baselined} new, ${baselined} in the baseline`,
     ungrouped > 0 && html`${ungrouped} matches were not grouped by owner, and count as one finding each`,
     excepted > 0 && `${formatQuantity(excepted, 'match', 'matches')} excepted, and not counted`,
+    idle > 0 && `${formatQuantity(idle, 'policy', 'policies')} had no object to judge`,
   ];
   const count =
     findings > 0
