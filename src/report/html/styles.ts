@@ -128,12 +128,12 @@ select { max-width: 11rem; }
 .cluster::before { content: "cluster "; }
 #quiet li, #others li { grid-template-columns: 3fr 7fr; }
 
-@media screen and (max-width: 56rem) {
+@media screen and (max-width: 68rem) {
   .chart { display: none; }
   .toolbar { position: static; }
   .toolbar form { flex-basis: 100%; order: 1; }
 }
-@media screen and (max-width: 44rem) {
+@media screen and (max-width: 52rem) {
   body { padding: 1rem 0.6rem; }
   .card, #gaps { padding: 0.8rem; }
   #summary, .findings > li, #quiet li, #others li, .causes > li { grid-template-columns: 1fr; }
@@ -142,13 +142,13 @@ select { max-width: 11rem; }
   .namespace, .cluster { display: inline; margin-right: 0.5rem; }
   #severities th { width: 5.5rem; }
   #gaps ~ * #severities .count { width: 6.5rem; }
-  /* A name gets a line to itself, above its numbers. */
-  :is(#clusters, #namespaces) tr { display: grid; grid-template-columns: repeat(5, 1fr) 5.4rem; }
+  /* A name and its total share a line, above the numbers by severity. */
+  :is(#clusters, #namespaces) tr { display: grid; grid-template-columns: repeat(5, 1fr); }
   :is(#clusters, #namespaces) tr > * { width: auto !important; padding: 0.15rem 0; }
-  :is(#clusters, #namespaces) th:first-child { grid-column: 1 / -1; font-weight: 600; }
-  :is(#clusters, #namespaces) thead th { font-size: 0.65rem; }
-  :is(#clusters, #namespaces) thead th:first-child, thead .severity::before { display: none; }
-  #policies thead th + th { width: 5.8rem !important; }
+  :is(#clusters, #namespaces) th:first-child { grid-area: 1 / 1 / 2 / 4; font-weight: 600; }
+  :is(#clusters, #namespaces) .count { grid-area: 1 / 4 / 2 / 6; }
+  thead .severity::before { display: none; }
+  #policies thead th + th { width: 6.2rem !important; }
 }
 @media print {
   body { max-width: none; padding: 0; background: none; font-size: 10pt; }
@@ -158,8 +158,9 @@ select { max-width: 11rem; }
   ::details-content, .lazy, .more .findings { content-visibility: visible; }
   tr, li, #summary { break-inside: avoid; }
   h2, .toolbar, .policy header, .description { break-after: avoid; }
-  .totals thead th + th { width: 4.2rem; }
+  .totals thead th + th { width: 4.9rem; }
   .totals thead { position: static; }
+  #gaps ~ * :is(.totals thead, #severities) .count { width: 9.5rem; }
   .totals .chart { display: none; }
 }
 `;
