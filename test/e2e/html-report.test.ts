@@ -2,8 +2,9 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { lacksBrowser, launchBrowser, openPage, readTexts } from '../support/browser.ts';
 import { cli } from '../support/cli.ts';
+import { eventually } from '../support/eventually.ts';
 import { startFleet, stateIs } from '../support/fleet.ts';
-import { tempDir } from '../support/temp.ts';
+import { tempDir, tempFile } from '../support/temp.ts';
 
 const MATCH_ALL = 'function evaluate(obj) return {matching = true, message = obj.metadata.annotations.note} end';
 const MATCH_NONE = 'function evaluate() return {matching = false} end';
@@ -190,8 +191,11 @@ describe.skipIf(lacksBrowser)('-o html, in Chromium', () => {
     const last = page.locator('.findings:last-child li:last-child').last();
     expect(await last.isVisible()).toBe(false);
     await page.locator('.more summary').press('Enter');
-    await last.scrollIntoViewIfNeeded();
-    await expect.poll(() => last.isVisible(), { timeout: 120_000 }).toBe(true);
+    // The blocks get their true heights as they come into view, which can move the last row out of it again.
+    await eventually(async () => {
+      await last.evaluate((row) => row.scrollIntoView());
+      return last.isVisible();
+    });
 
     const readKept = () => page.locator('.findings:not([hidden]) li:not([hidden]) b').allTextContents();
     await page.getByLabel('Namespace').selectOption('team-1');
@@ -199,6 +203,22 @@ describe.skipIf(lacksBrowser)('-o html, in Chromium', () => {
     await page.getByRole('searchbox').fill('MEDIUM r18001x');
     await page.getByRole('searchbox').press('Enter');
     expect(await readKept()).toEqual(['r18001x']);
+  });
+
+  test('marks the findings that are in the baseline, and lists the new ones first', async () => {
+    const cwd = tempDir({
+      'policy.yaml': toYaml([policy('maps', 'ConfigMap', MATCH_ALL)]),
+      'a.yaml': toYaml([object('ConfigMap', 'shop', 'a')]),
+      'b.yaml': toYaml([object('ConfigMap', 'shop', 'b')]),
+    });
+    const run = (...args: string[]) => cli(['select', 'policy.yaml', '--from', 'a.yaml', ...args], { cwd });
+    const baseline = tempFile('baseline.json', (await run('-o', 'json')).stdout);
+    const page = await openPage(browser, (await run('--from', 'b.yaml', '--baseline', baseline, '-o', 'html')).stdout);
+    expect(await readTexts(page, '#headline li')).toContain('1 new, 1 in the baseline');
+    expect(await readTexts(page, '.findings li')).toEqual([
+      'ConfigMap b shop noted b.yaml:1',
+      'ConfigMap a shop noted a.yaml:1 in the baseline',
+    ]);
   });
 
   test('prints the findings that are folded on the screen', async () => {
