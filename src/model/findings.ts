@@ -23,6 +23,11 @@ export interface Finding extends Owner {
   matches: [Match, ...Match[]];
 }
 
+/** A health policy matches every object, and one that it finds Healthy is no problem. */
+export function isProblem({ health }: Match): boolean {
+  return health !== 'Healthy';
+}
+
 /** Returns the workload that made a Pod, a ReplicaSet or a Job. An object of any other kind stands for itself. */
 export function getWorkload({ apiVersion, kind, owner }: Match): Owner | undefined {
   return DEPENDENT_KINDS.get(kind) === splitApiVersion(apiVersion).group ? owner : undefined;

@@ -12,7 +12,7 @@ import { splitIntoBatches } from '../store/commands.ts';
 import type { ToldUpdate } from '../store/receivers.ts';
 import type { Delivery, Sender } from './delivery.ts';
 import { beginComparison, type ComparedTarget, trackSubjects } from './reconcile.ts';
-import { routeGap, routeObjects } from './routing.ts';
+import { routeGap, routeProblems } from './routing.ts';
 
 // Alertmanager gets an alert for each finding, and one for each result that is failed, overdue or partial. An alert's labels
 // are its identity, so whatever can change while it fires is in its annotations. Each resync sends every alert again.
@@ -99,7 +99,7 @@ function listFiringAlerts({ receiver }: Delivery, { summary, answer, told, polic
   if (!answer) return [...gapAlerts, ...subjects.filter((subject) => !isGapAlert(subject))];
 
   const notes = { description: policy.description, remediation: policy.remediation, answer: gap?.message };
-  const findings = groupIntoFindings(routeObjects(route, answer.matches)).map((it) =>
+  const findings = groupIntoFindings(routeProblems(route, answer.matches)).map((it) =>
     toFindingAlert(summary, it, notes),
   );
   if (findings.length <= maxAlerts) return [...gapAlerts, ...findings];

@@ -2,9 +2,10 @@ import type { ResultIdentity } from '../model/build-result.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { matchesDefinitionName } from '../model/definition.ts';
+import { isProblem } from '../model/findings.ts';
 import { findGap, type Gap } from '../model/gaps.ts';
 import { isAtLeast } from '../model/policy-info.ts';
-import type { ResultSummary } from '../model/result.ts';
+import type { Match, ResultSummary } from '../model/result.ts';
 import { matchesWildcard } from '../model/type-match.ts';
 import type { Route } from './receivers-file.ts';
 
@@ -25,8 +26,13 @@ export function isRouted(route: Route, subject: ResultIdentity): boolean {
   );
 }
 
-export function routeObjects<T extends { namespace?: string }>({ namespaces }: Route, objects: T[]): T[] {
+function routeObjects<T extends { namespace?: string }>({ namespaces }: Route, objects: T[]): T[] {
   return namespaces ? objects.filter(({ namespace }) => matchesAny(namespaces, namespace)) : objects;
+}
+
+/** Returns the matches that people are told of. */
+export function routeProblems(route: Route, matches: Match[]): Match[] {
+  return routeObjects(route, matches).filter(isProblem);
 }
 
 /** Returns the part of an event that the receiver gets, if there is one. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ChangeEvent } from '../model/change-events.ts';
-import { type Finding, findingKey, getWorkload, groupIntoFindings } from '../model/findings.ts';
+import { type Finding, findingKey, getWorkload, groupIntoFindings, isProblem } from '../model/findings.ts';
 import { objectKey } from '../model/object.ts';
 import type { TrackedSubject, TrackedTarget } from '../model/receivers.ts';
 import type { Match, ResultSummary } from '../model/result.ts';
@@ -8,7 +8,7 @@ import { parseDefinitionId } from '../store/definitions.ts';
 import { formatTargetKey, type ToldUpdate } from '../store/receivers.ts';
 import type { Delivery, Sender } from './delivery.ts';
 import { beginComparison, type ComparedTarget, toTargetKey, trackSubjects } from './reconcile.ts';
-import { routeGap, routeObjects } from './routing.ts';
+import { routeGap, routeProblems } from './routing.ts';
 import { createNews, formatSlackMessage, type News } from './slack-message.ts';
 
 // Slack is read by people, so it gets one message for each group of changes, and only what is news to them. A first answer
@@ -29,9 +29,9 @@ function recordEvent(histories: Map<string, MatchHistory>, event: ChangeEvent): 
   const key = toTargetKey(event);
   const history = histories.get(key) ?? createHistory();
   histories.set(key, history);
-  for (const match of event.removed)
+  for (const match of event.removed.filter(isProblem))
     if (!history.added.has(objectKey(match))) history.removed.set(objectKey(match), match);
-  for (const match of event.added) history.added.set(objectKey(match), match);
+  for (const match of event.added.filter(isProblem)) history.added.set(objectKey(match), match);
 }
 
 function toSubject({ key, matches }: Finding): TrackedSubject {
@@ -59,7 +59,7 @@ function compareFindings(
   { added, removed }: MatchHistory,
   news: News,
 ): { subjects: TrackedSubject[]; waitEnd: number } {
-  const matches = routeObjects(receiver.route, answer.matches);
+  const matches = routeProblems(receiver.route, answer.matches);
   // Of a first answer only the count is told, but what was added to it afterwards is news like any other.
   const known =
     told ??

@@ -1,6 +1,6 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
-import { findingKey, getWorkload } from '../model/findings.ts';
+import { findingKey, getWorkload, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
@@ -22,11 +22,6 @@ export interface BaselineComparison {
   fixed: number;
   /** The number of the baseline's matches that are of a policy or a cluster which did not run today. */
   notRun: number;
-}
-
-/** A health policy matches every object, and one that it finds Healthy is no problem. */
-export function isProblem({ health }: Match): boolean {
-  return health !== 'Healthy';
 }
 
 function toTargetKey(result: BaselineResult): string {

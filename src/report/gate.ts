@@ -1,9 +1,9 @@
-import { groupIntoFindings } from '../model/findings.ts';
+import { groupIntoFindings, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { describeObject } from '../model/object.ts';
 import { DEFAULT_SEVERITY, isAtLeast, SEVERITIES, type Severity } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
-import { type BaselineComparison, isProblem } from './baseline.ts';
+import type { BaselineComparison } from './baseline.ts';
 import { formatPlace, formatResultTitle, type ReportedMatch, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, indent } from './text.ts';
 

@@ -1,9 +1,9 @@
 import { definitionId } from '../model/definition.ts';
+import { isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { describeObject } from '../model/object.ts';
 import { DEFAULT_SEVERITY, type PolicyInfo } from '../model/policy-info.ts';
 import type { FilePlace, Match } from '../model/result.ts';
-import { isProblem } from './baseline.ts';
 import { describeMatch, type Gate, reachesThreshold, sortBySeverity } from './gate.ts';
 import { formatFaults } from './result-details.ts';
 import { formatPlace, formatResultTitle, type ReportedMatch, type ReportedResult } from './results.ts';

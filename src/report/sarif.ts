@@ -1,11 +1,11 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
-import { findingKey } from '../model/findings.ts';
+import { findingKey, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { hashParts } from '../model/hash.ts';
 import type { FilePlace } from '../model/result.ts';
 import { listScripts } from '../model/selection.ts';
-import { isProblem, type LocateManifests } from './baseline.ts';
+import type { LocateManifests } from './baseline.ts';
 import { describeMatch, type Gate, sortBySeverity } from './gate.ts';
 import { formatDefinitionName, formatResultTitle, type ReportedMatch, type ReportedResult } from './results.ts';
 import { INCOMPLETE_RULE, summarizePolicy, toSarifLevel, toSarifMessage, toSarifRule } from './sarif-rules.ts';

@@ -131,6 +131,16 @@ describe('Slack', () => {
     expect(details).toMatch(/lasting.*brief.*No longer matching.*brief/s);
   });
 
+  test('of a health policy, only an object that is not Healthy is news', async () => {
+    const { worker, notify, client, selection, put, nextMessage } = await setUpSlack();
+    await Promise.all([worker({ notify }), put('sick', { status: 'Degraded' }), put('well', { status: 'Healthy' })]);
+    const health = 'return {status = obj.data.status}';
+    await client.submit(selection('x', { health }, { watch: true }), { clusters: ['prod'] });
+    expect((await nextMessage()).text).toBe('moonsieve: 1 finding in first answers');
+    await put('well', { status: 'Degraded' });
+    expect((await nextMessage()).details).toMatch(/1 new finding.*\/well/s);
+  });
+
   test('a new receiver gets one summary of a running fleet, and hears of an overdue result and of an Action', async () => {
     const { worker, notify, createPods, submit, nextMessage, client, selector, resultWhen } = await setUpSlack();
     const [runner] = await Promise.all([worker(), createPods('a', 'b')]);
