@@ -35,6 +35,8 @@ export interface WorkerInfo {
   impersonateUsers: string[];
   impersonateGroups: string[];
   hasSecretKey: boolean;
+  /** It is set if the worker has `--policy-reports`. */
+  policyReports?: true;
   concurrency: number;
   /** The jobs that it is running, by queue. For `watch`, that is the number of clusters that it watches. */
   jobs: Record<string, number>;

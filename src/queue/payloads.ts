@@ -13,9 +13,11 @@ import { validate } from '../model/validate.ts';
 
 const PAYLOAD_VERSION = 1;
 
+/** Every worker reads these queues, whose jobs run definitions. */
 export const QUEUE_NAMES = ['select', 'reconcile', 'watch', 'write'] as const;
 
-export type QueueName = (typeof QUEUE_NAMES)[number];
+/** Only workers with `--policy-reports` use the queue `report`. */
+export type QueueName = (typeof QUEUE_NAMES)[number] | 'report';
 
 /** Each pool has its own set of queues. Returns the name that BullMQ knows, such as `select` or `select.edge`. */
 export function formatQueueName(name: QueueName, pool: string): string {
@@ -23,7 +25,7 @@ export function formatQueueName(name: QueueName, pool: string): string {
 }
 
 /** The queues whose jobs name only a cluster. */
-export type ClusterQueue = 'reconcile' | 'watch' | 'write';
+export type ClusterQueue = 'reconcile' | 'watch' | 'write' | 'report';
 
 const clusterPayloadSchema = z.strictObject({ version: z.literal(PAYLOAD_VERSION), cluster: clusterIdSchema });
 

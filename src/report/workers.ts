@@ -20,6 +20,7 @@ function formatRights(worker: WorkerInfo): string {
   return [
     worker.allowWrites ? 'read, write' : 'read',
     ...(worker.hasSecretKey ? ['secret key'] : []),
+    ...(worker.policyReports ? ['policy reports'] : []),
     ...lists.map(([right, names]) => `${right}=${names.join(',')}`),
   ].join(', ');
 }

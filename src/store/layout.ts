@@ -12,6 +12,7 @@ import {
   type DesiredState,
   eventCodec,
   exceptionCodec,
+  type ReportProgress,
   type ResultDetails,
   type ResultRecord,
   type RunState,
@@ -72,6 +73,10 @@ export interface Layout {
   receivers: RedisHash<ReceiverProgress>;
   /** What a receiver has been told of each target, by definition id and cluster id. */
   told: (receiver: string) => RedisHash<TrackedTarget>;
+  /** What has been written to each cluster as PolicyReports, by cluster id. */
+  reportProgress: RedisHash<ReportProgress>;
+  /** When each cluster of a pool next needs a `report` job. */
+  reportsDue: (pool: string) => RedisTimetable;
   /** The ids of the Actions that have a record on some cluster. */
   actions: RedisSet;
   /** The ids of the clusters on which an Action has a record. */
@@ -122,6 +127,11 @@ export function createLayout(prefix: string): Layout {
     feed: new RedisStream(key('feed'), eventCodec),
     receivers: new RedisHash(key('receivers'), createRecordCodec('position')),
     told: (receiver) => new RedisHash(key('told', receiver), createCompressedCodec()),
+    reportProgress: new RedisHash(
+      key('report-progress'),
+      createRecordCodec('policies', 'kinds', 'auditAt', 'failures'),
+    ),
+    reportsDue: (pool) => new RedisTimetable(key('reports-due', pool)),
     actions: new RedisSet(key('actions')),
     actedOn: (definition) => new RedisSet(key('acted-on', definition)),
     action: ({ definition, cluster }) => new RedisHash(key('action', definition, cluster), textCodec),

@@ -163,6 +163,8 @@ export async function forgetCluster(db: Database, cluster: string): Promise<bool
       writes: [
         ...writeRegistration(layout, cluster, undefined, await db.token()),
         ...unschedule(layout, cluster),
+        // Without this record, no worker takes the definitions for removed and deletes their PolicyReports.
+        layout.reportProgress.field(cluster).delete(),
         ...targets.flatMap((target) => [...appendRemovedEvent(layout, target), ...deleteTarget(layout, target)]),
       ],
       value: { wasKnown: Boolean(registration.value ?? registration.unreadable) || targets.length > 0, targets },

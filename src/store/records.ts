@@ -49,6 +49,40 @@ export interface WorkerRecord {
   aliveUntil: number;
 }
 
+/** Why a PolicyReport could not be written or deleted. `namespace` is that of the first such report. */
+export interface ReportFault extends Pick<Failure, 'reason' | 'message'> {
+  namespace?: string;
+}
+
+/** What the last `report` job did for one definition. */
+export interface PolicyProgress {
+  /** The hash of what its reports were built from. */
+  inputs?: string;
+  /** The hash of their resourceVersions, if all of them were then as they should be. */
+  versions?: string;
+  /** When its result was first seen to be pending, in milliseconds since 1970. */
+  pendingSince?: number;
+  faults?: ReportFault[];
+  /** It says why some of its matches are in no report. */
+  withheld?: ReportFault;
+}
+
+/** What `report` jobs have done on one cluster. */
+export interface ReportProgress {
+  /** Every definition that may have reports there, by id. One that has no target any more is thus known to have been removed. */
+  policies: Record<string, PolicyProgress>;
+  /** The kinds in which the reports are written. */
+  kinds: string[];
+  /** When all the reports are next compared with the results, in milliseconds since 1970. */
+  auditAt: number;
+  /** The number of audits in a row that met a fault. */
+  failures: number;
+  /** A fault that belongs to none of the `policies`. */
+  fault?: ReportFault;
+  /** The reports could not be listed, so nothing is tried before the next audit. */
+  isBlocked?: true;
+}
+
 /** What clients want of one definition on one cluster. The numbers are tokens. */
 export interface DesiredState {
   /** It is new whenever the hash changes or the target is added or dropped. A run for another generation is refused. */

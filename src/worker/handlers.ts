@@ -18,6 +18,7 @@ import { relayToPool } from './jobs/relay.ts';
 import { selectOnce } from './jobs/select.ts';
 import type { Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
+import { createReportHandler } from './policy-reports/job.ts';
 import type { Settings } from './settings.ts';
 import type { Confirmer } from './watch/confirmer.ts';
 import { watchCluster } from './watch/watch-job.ts';
@@ -147,10 +148,14 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
   );
   const write = handleCluster('write', (context, cluster) => writeCluster(context, cluster, keepRemovedMs));
 
-  return new Map<QueueName, QueueHandler>([
+  const handlers = new Map<QueueName, QueueHandler>([
     ['select', { concurrency, handle: select }],
     ['reconcile', { concurrency, handle: reconcileCluster }],
     ['watch', { concurrency: MAX_WATCHED_CLUSTERS, handle: watch }],
     ['write', { concurrency: settings.writeConcurrency, handle: write }],
   ]);
+  if (settings.policyReports) {
+    handlers.set('report', { concurrency: settings.writeConcurrency, handle: createReportHandler(services) });
+  }
+  return handlers;
 }

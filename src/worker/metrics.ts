@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { REASONS } from '../model/errors.ts';
+import { REASONS, type Reason } from '../model/errors.ts';
 import type { Result } from '../model/result.ts';
 import type { FleetHealth } from '../model/workers.ts';
 import { QUEUE_NAMES, type QueueName } from '../queue/payloads.ts';
@@ -18,6 +18,8 @@ export interface Metrics {
   countObjects: (count: number) => void;
   countTakeOver: () => void;
   countRun: (queue: QueueName, result: Result, durationMs: number) => void;
+  countReportWrite: (verb: string) => void;
+  countReportError: (reason: Reason) => void;
   /** Returns the text of a scrape. Without `fleet`, the fleet's gauges are left out rather than reported as zero. */
   render: (activeJobs: Map<QueueName, number>, fleet: FleetStats | undefined) => Promise<string>;
   contentType: string;
@@ -95,6 +97,10 @@ export function createMetrics(pool: string): Metrics {
   );
   const errors = new Counter(buildConfig('errors_total', 'Failed runs.', 'reason'));
   const takenOver = new Counter(buildConfig('jobs_taken_over_total', 'Jobs whose last worker died or lost Redis.'));
+  const reportWrites = new Counter(buildConfig('policy_report_writes_total', 'Writes of PolicyReports.', 'verb'));
+  const reportErrors = new Counter(
+    buildConfig('policy_report_errors_total', 'Attempts that left PolicyReports out of date.', 'reason'),
+  );
   const durations = new Histogram({
     ...buildConfig('run_duration_seconds', 'From the start of a run to its result.', 'queue'),
     buckets: [0.01, 0.05, 0.25, 1, 5, 15, 60, 300],
@@ -106,7 +112,8 @@ export function createMetrics(pool: string): Metrics {
   const reportHealth = createHealthGauges(buildConfig);
 
   // Prometheus sees no increase in a series' first value, so every series starts at zero.
-  for (const reason of REASONS) errors.inc({ reason }, 0);
+  for (const reason of REASONS) for (const counter of [errors, reportErrors]) counter.inc({ reason }, 0);
+  for (const verb of ['create', 'update', 'delete']) reportWrites.inc({ verb }, 0);
   for (const queue of QUEUE_NAMES) {
     durations.zero({ queue });
     for (const status of ['Provisioned', 'Failed', 'Removed']) runs.inc({ queue, status }, 0);
@@ -117,6 +124,8 @@ export function createMetrics(pool: string): Metrics {
     contentType: registry.contentType,
     countObjects: (count) => objects.inc(count),
     countTakeOver: () => takenOver.inc(),
+    countReportWrite: (verb) => reportWrites.inc({ verb }),
+    countReportError: (reason) => reportErrors.inc({ reason }),
     countRun(queue, { status, reason }, durationMs) {
       runs.inc({ queue, status });
       if (reason) errors.inc({ reason });

@@ -10,16 +10,18 @@ import { readClusterPools } from '../store/registry.ts';
 import { claimDueClusters } from '../store/schedule.ts';
 import { registerWorker, unregisterWorker } from '../store/workers.ts';
 import type { WorkerServices } from './handlers.ts';
+import { createReportTrigger } from './policy-reports/triggers.ts';
 import { balanceWatches } from './watch/balance.ts';
 
 // Every worker does these things on timers of its own, and not as jobs: it enqueues the clusters that are due, trims the
 // feed, says that it is alive, confirms its watched results, evens out the watches, and clears away old one-shot jobs. So
-// no worker can stop them for the others.
+// no worker can stop them for the others. With `--policy-reports` it also enqueues the clusters whose reports need a look.
 
 const TICK_MS = 500;
 const MAX_HEARTBEAT_MS = 2000;
 const CONFIRM_MS = 3000;
 const BALANCE_MS = 1000;
+const REPORTS_MS = 1000;
 const CLEAN_UP_MS = 10_000;
 
 /** Calls `work` again and again, with a pause between, until the signal aborts. */
@@ -61,6 +63,7 @@ function createWorkerDescriber(
       impersonateUsers,
       impersonateGroups,
       hasSecretKey: settings.secretKey !== undefined,
+      ...(settings.policyReports && { policyReports: true }),
       concurrency,
       jobs: Object.fromEntries(Array.from(consumers, ([name, consumer]) => [name, consumer.activeJobs])),
     };
@@ -83,6 +86,10 @@ export async function runRoutines(
     await connection.call(() => producer.addForClusters('reconcile', pools));
   }
 
+  const enqueueReports = createReportTrigger(db, pool, (pools) =>
+    connection.call(() => producer.addForClusters('report', pools)),
+  );
+
   async function stayRegistered(): Promise<void> {
     const pauseMs = Math.min(lockDurationMs / 3, MAX_HEARTBEAT_MS);
     await repeat(pauseMs, () => registerWorker(db, describeWorker, lockDurationMs), options);
@@ -97,5 +104,6 @@ export async function runRoutines(
     repeat(CONFIRM_MS, () => confirmer.confirmAll(), options),
     repeat(BALANCE_MS, () => balanceWatches(services, consumers.get('watch') as Consumer), options),
     repeat(CLEAN_UP_MS, () => connection.call(() => producer.removeOldSelects(pool)), options),
+    ...(settings.policyReports ? [repeat(REPORTS_MS, enqueueReports, options)] : []),
   ]);
 }

@@ -9,6 +9,7 @@ import { findProgram } from '../support/binaries.ts';
 import { cliJson, ROOT, startCli } from '../support/cli.ts';
 import { startCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
+import { defineReportKinds, listReports, REPORT_APIS } from '../support/policy-reports.ts';
 import { reservePort } from '../support/process.ts';
 import { startReceiver, writeReceivers } from '../support/receivers.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
@@ -225,4 +226,37 @@ test('with the writes overlay, a SyncSet and an Action write, and deleting the s
   expect(await isAllowed('moonsieve:worker', 'get', 'apiextensions.k8s.io', 'customresourcedefinitions', '')).toBe(
     true,
   );
+});
+
+test('with the policy-reports overlay, a worker waits for the CRDs, and then creates, updates and deletes reports', async () => {
+  await kubectl('apply -k deploy/policy-reports');
+  const [worker] = await Promise.all([runDeployment('worker'), runDeployment('controller')]);
+  const resourceSelectors = [
+    { kind: 'Namespace', name: 'default' },
+    { kind: 'ServiceAccount', namespace: 'moonsieve' },
+  ];
+  const apply = (severity: string) =>
+    kubectl(`apply -f ${manifest('Selection', 'reported', { resourceSelectors, severity })}`);
+  await apply('low');
+  await waitFor('--for=condition=Ready selection/reported');
+  await eventually(() => worker.output.stderr.includes('install the CRDs'));
+
+  await defineReportKinds(hub, REPORT_APIS.wgpolicy);
+  const waitForSeverities = (...expected: string[]) =>
+    eventually(async () => {
+      expect((await listReports(hub, REPORT_APIS.wgpolicy)).map(({ results }) => results[0].severity)).toEqual(
+        expected,
+      );
+    });
+  await waitForSeverities('low', 'low');
+  await apply('high');
+  await waitForSeverities('high', 'high');
+  await kubectl('delete selection/reported');
+  await waitForSeverities();
+  expect(worker.output.stderr.split('install the CRDs')).toHaveLength(2);
+  for (const verb of ['get', 'list', 'create', 'update', 'delete']) {
+    for (const resource of ['reports', 'clusterreports']) {
+      expect(await isAllowed('moonsieve:worker', verb, 'openreports.io', resource, '')).toBe(true);
+    }
+  }
 });
