@@ -31,7 +31,7 @@ export async function readReportState(db: Database, cluster: string): Promise<Re
   };
 }
 
-/** Saves the progress, or without one erases it. Returns false if another writer came first. Otherwise it updates `state`. */
+/** Saves the progress, or without one erases it. Returns false if another writer came first. Otherwise it renews the guards of `state`. */
 export async function saveReportProgress(
   db: Database,
   cluster: string,
@@ -41,7 +41,7 @@ export async function saveReportProgress(
   const field = db.layout.reportProgress.field(cluster);
   const writes = [progress ? field.set(progress) : field.delete()];
   const [isSaved = false] = await db.commit([{ guards: state.unchanged, writes }]);
-  if (isSaved) Object.assign(state, { progress, unchanged: [field.holds(progress)] });
+  if (isSaved) state.unchanged = [field.holds(progress)];
   return isSaved;
 }
 

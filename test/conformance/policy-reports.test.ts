@@ -74,8 +74,10 @@ test.each([
   const startWorker = () => startCli(['worker', '--policy-reports', '--redis', redis.url, '--kubeconfig', kubeconfig]);
   const run = async (...args: string[]) => (await cli([...args, '--redis', redis.url])).code;
   const list = (policy: string) => listReports(hub, api, `moonsieve.dev/policy=${policy}`);
-  const listWrites = () => proxy.requests(({ method }) => method !== 'GET');
+  // A long first run has a cluster-wide report for as long as it lasts, so writes are counted only in namespaces.
+  const listWrites = () => proxy.requests(({ method, path }) => method !== 'GET' && path.includes('/namespaces/'));
   const figures: Record<string, number> = {};
+  onTestFinished(() => console.log(group, figures));
   /** Notes how long it takes from now until that many writes in all have been answered. */
   async function timeWrites(title: string, count: number) {
     const started = performance.now();
@@ -84,16 +86,18 @@ test.each([
   }
   const first = startWorker();
 
-  expect(await run('submit', selection('crowded', selectMaps('crowded', '"It has no owner."'), { watch: true }))).toBe(
-    0,
-  );
+  expect(
+    await run('submit', '--wait', selection('crowded', selectMaps('crowded', '"It has no owner."'), { watch: true })),
+  ).toBe(0);
   await timeWrites('one namespace', 1);
   const [crowded] = await list('crowded');
   expect(crowded.summary.fail).toBe(MATCHES);
   expect(crowded.metadata.annotations['moonsieve.dev/truncated']).toContain(`${crowded.results.length} of ${MATCHES}`);
   Object.assign(figures, { 'one namespace, kB': measureKb(crowded), 'one namespace, listed': crowded.results.length });
 
-  expect(await run('submit', selection('spread', selectMaps('spread', '"It has no owner."'), { watch: true }))).toBe(0);
+  expect(
+    await run('submit', '--wait', selection('spread', selectMaps('spread', '"It has no owner."'), { watch: true })),
+  ).toBe(0);
   await timeWrites('many namespaces', 1 + TEAMS);
   const spread = await list('spread');
   const ids = spread.flatMap(({ results }) => results.map(({ properties }: any) => properties.resultID));
@@ -101,9 +105,9 @@ test.each([
   figures['many namespaces, kB in all'] = measureKb(spread);
 
   const escaped = selectMaps('crowded', 'string.rep("<語>", 100)');
-  expect(await run('submit', selection('Wide text!', escaped))).toBe(0);
-  expect(await run('submit', selection('namespaces', { kind: 'Namespace' }))).toBe(0);
-  expect(await run('submit', selection('failing', { group: 'absent.test', kind: 'Thing' }))).toBe(1);
+  expect(await run('submit', '--wait', selection('Wide text!', escaped))).toBe(0);
+  expect(await run('submit', '--wait', selection('namespaces', { kind: 'Namespace' }))).toBe(0);
+  expect(await run('submit', '--wait', selection('failing', { group: 'absent.test', kind: 'Thing' }))).toBe(1);
   await eventually(async () => {
     expect(await list('wide-text')).toMatchObject([{ summary: { fail: MATCHES } }]);
     expect(await list('namespaces')).toMatchObject([{ kind: api.kinds[1], summary: { fail: TEAMS + 5 } }]);
@@ -125,26 +129,28 @@ test.each([
   expect(listWrites().length - written).toBeLessThan(50);
 
   // A label of someone else's makes the worker compare what the server has stored, field by field, with what it would write.
-  await first.kill();
   for (const policy of ['crowded', 'spread', 'namespaces', 'failing']) {
     await hub.patch((await list(policy))[0], { metadata: { labels: { team: 'blue' } } });
   }
   written = listWrites().length;
+  const clusterWide = listVersions(await list('namespaces'));
   const second = startWorker();
-  expect(await run('submit', selection('namespaces', { kind: 'Namespace' }))).toBe(0);
+  await eventually(() => second.output.stderr.includes('worker started'));
+  await first.kill('SIGTERM');
+  expect(await run('submit', '--wait', selection('namespaces', { kind: 'Namespace' }))).toBe(0);
   await hub.delete((await list('wide-text'))[0]);
   await timeWrites('a deleted report', written + 1);
   await sleep(AUDIT_WAIT_MS);
   expect(listWrites().slice(written)).toMatchObject([{ method: 'POST' }]);
+  expect(listVersions(await list('namespaces'))).toEqual(clusterWide);
 
   for (const name of ['crowded', 'Wide text!', 'namespaces', 'failing', 'spread'])
-    expect(await run('remove', name)).toBe(0);
-  await timeWrites('removal', written + 1 + TEAMS + 4);
-  expect(await listReports(hub, api)).toEqual([]);
-  for (const { method, query, serverStatus } of listWrites()) {
+    expect(await run('remove', '--wait', name)).toBe(0);
+  await timeWrites('removal', written + 1 + TEAMS + 2);
+  await eventually(async () => expect(await listReports(hub, api)).toEqual([]));
+  for (const { method, query, serverStatus } of proxy.requests((it) => it.method !== 'GET')) {
     expect(serverStatus).toBeLessThan(300);
     if (method !== 'DELETE') expect(query.get('fieldValidation')).toBe('Strict');
   }
   expect(first.output.stderr + second.output.stderr).not.toContain('cannot keep policy reports');
-  console.log(group, figures);
 });

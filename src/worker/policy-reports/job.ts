@@ -35,8 +35,8 @@ function createFaultLog({ logger, metrics }: ReportServices): (cluster: string, 
   const logged = new Map<string, Set<string>>();
   return (cluster, { fault, policies }) => {
     const entries = Object.entries(policies);
-    // A cluster that has no selection needs no CRDs.
-    const isHarmless = entries.length === 0 && fault?.reason === 'KindNotServed';
+    // A cluster that has no selection needs neither the CRDs nor any right to them.
+    const isHarmless = entries.length === 0 && (fault?.reason === 'KindNotServed' || fault?.reason === 'Forbidden');
     const faults = [
       ...(fault && !isHarmless ? [{ ...fault, definition: undefined }] : []),
       ...entries.flatMap(([definition, { faults = [] }]) => faults.map((it) => ({ ...it, definition }))),

@@ -163,22 +163,24 @@ export async function reconcileCluster(
   const isBlocked = progress.isBlocked && !isAudit;
   const due = isBlocked ? [] : settled.filter((id) => isAudit || hasChanged(job, id));
   // A definition is noted before it has any report, so that its removal is known for one whenever this worker dies.
-  if (!(await saveReportProgress(db, cluster, state, structuredClone(progress)))) return { nextTime: now };
+  if (!(await saveReportProgress(db, cluster, state, progress))) return { nextTime: now };
 
   const mustContact = isAudit || due.length > 0;
   if (mustContact) {
-    if (isAudit) Object.assign(progress, { fault: undefined, isBlocked: undefined });
+    if (isAudit) [progress.fault, progress.isBlocked] = [undefined, undefined];
     await reconcileReports(job, due, isAudit).catch((error: unknown) => {
       if (access.signal.aborted || hasReason(error, 'RedisUnavailable')) throw error;
       // A cluster without the CRDs has no reports, so nothing is left of a removed definition.
       if (isAudit && hasReason(error, 'KindNotServed')) {
         for (const [id] of entries) if (!targets.get(id)) delete progress.policies[id];
       }
-      Object.assign(progress, { fault: toFailure(error), isBlocked: true });
+      [progress.fault, progress.isBlocked] = [toFailure(error), true];
     });
     const hasFault = progress.fault ?? Object.values(progress.policies).some(({ faults }) => faults?.length);
-    if (isAudit)
-      Object.assign(progress, { auditAt: db.now() + AUDIT_MS, failures: hasFault ? progress.failures + 1 : 0 });
+    if (isAudit) {
+      progress.auditAt = db.now() + AUDIT_MS;
+      progress.failures = hasFault ? progress.failures + 1 : 0;
+    }
     if (hasFault) progress.auditAt = Math.min(progress.auditAt, db.now() + computeBackoffMs(progress.failures + 1));
   }
   const isDone = state.definitions.length === 0 && Object.keys(progress.policies).length === 0;

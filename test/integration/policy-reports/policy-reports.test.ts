@@ -67,6 +67,9 @@ async function startReportingFleet() {
     policy,
     reporter: (options: Partial<WorkerOptions> = {}) => fleet.worker({ policyReports: true, processes: 1, ...options }),
     submit: (spec?: object, metadata?: object) => fleet.client.submit(policy(spec, metadata)),
+    /** A test that counts writes waits for this before it starts a reporter, since a long first run is reported too. */
+    answered: () =>
+      eventually(async () => (await fleet.client.status()).every(({ status }) => status === 'Provisioned')),
     set: (where: 'a' | 'b', mapName: string, state: string, note?: string) =>
       hub.apply({
         apiVersion: 'v1',
@@ -80,7 +83,8 @@ async function startReportingFleet() {
     reportsAre: (expected: Record<string, string>, api?: typeof REPORT_APIS.wgpolicy) =>
       eventually(async () => {
         const found = await reports(api);
-        expect(found.map((it) => [toKey(it), describeReport(it)]).sort()).toEqual(Object.entries(expected).sort());
+        expect(Object.fromEntries(found.map((it) => [toKey(it), describeReport(it)]))).toEqual(expected);
+        expect(found).toHaveLength(Object.keys(expected).length);
         return Object.fromEntries(found.map((it) => [toKey(it), it]));
       }),
 
@@ -156,9 +160,10 @@ test('changes that come while a report is being written are written together, ev
   const fleet = await startReportingFleet();
   await fleet.set('a', 'm0', 'bad');
   await fleet.worker({ processes: 1 });
-  const doomed = await fleet.workerProcess('--policy-reports', '--processes', '1', ...SHORT_LOCK);
-  const held = fleet.proxy.on(({ method }) => method === 'POST', { holdAnswer: true, times: 1 });
   await fleet.submit({ watch: true });
+  await fleet.answered();
+  const held = fleet.proxy.on(({ method }) => method === 'POST', { holdAnswer: true, times: 1 });
+  const doomed = await fleet.workerProcess('--policy-reports', '--processes', '1', ...SHORT_LOCK);
   await fleet.reportsAre({ a: 'm0' });
   for (const name of ['m1', 'm2', 'm3']) await fleet.set('a', name, 'bad');
   await doomed.kill();
@@ -178,7 +183,7 @@ test("a deleted or edited report comes back, and other people's and other fleets
   await Promise.all([fleet.submit(), other.submit(fleet.policy())]);
   const before = await fleet.reportsAre({ a: 'one', b: 'two' });
   const others = () => fleet.reports(undefined, '{other}');
-  await eventually(async () => (await others()).length === 2);
+  await eventually(async () => expect((await others()).map(describeReport).sort()).toEqual(['one', 'two']));
   const othersBefore = await others();
 
   await hub.delete(before.a);
@@ -292,7 +297,7 @@ test('after Redis has lost its data, and after `cluster remove`, reports stay an
 
   await fleet.client.removeCluster(fleet.name);
   await fleet.reportsAre({ a: 'error stale one' });
-  expect(fleet.writes().filter(({ method }) => method === 'DELETE')).toEqual([]);
+  expect(fleet.writes().filter(({ method, path }) => method === 'DELETE' && path.includes(fleet.a))).toEqual([]);
 });
 
 test("only the cluster's pool writes its reports", async () => {
@@ -350,7 +355,7 @@ test('no report has a Secret value, a definition that writes, or a report of moo
     metadata: { name: 'foreign', namespace: fleet.a },
   });
   await fleet.set('b', 'two', 'bad');
-  const { logs } = await fleet.reporter({ allowWrites: true });
+  await fleet.worker({ allowWrites: true, processes: 1 });
   const quote = (field: string) => `function evaluate(obj) return {matching = true, message = obj.${field}} end`;
   const reports = { group: 'openreports.io', kind: 'Report', namespace: fleet.a };
   await fleet.submit({
@@ -364,7 +369,8 @@ test('no report has a Secret value, a definition that writes, or a report of moo
   await fleet.submit({ lookups: { reports } }, { name: 'looks-up-reports' });
   const action = fleet.policy({ actionType: 'Delete' }, { name: 'deletes' });
   await fleet.client.submit({ ...action, kind: 'Action' });
-  await fleet.resultWhen('deletes', ({ status }) => status === 'Provisioned');
+  await fleet.answered();
+  const { logs } = await fleet.reporter();
   await fleet.resultWhen('bad-maps', ({ matches }) => matches?.length === 3);
   await fleet.audit();
   await eventually(() => expect(listProblems(logs)).toMatchObject([{ definition: 'Selection/looks-up-reports' }]));
@@ -379,8 +385,9 @@ test('a namespace that takes no report is logged once and counted, and holds up 
   await Promise.all([fleet.set('a', 'one', 'bad'), fleet.set('b', 'two', 'bad')]);
   // Without controllers, the namespace stays Terminating and keeps its objects.
   await hub.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: fleet.a } });
+  await Promise.all([fleet.worker({ processes: 1 }), fleet.submit()]);
+  await fleet.answered();
   const { logs, port } = await fleet.reporter({ listen: { port: 0 } });
-  await fleet.submit();
   await fleet.reportsAre({ b: 'two' });
   await eventually(async () => {
     const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
@@ -401,7 +408,7 @@ test('a cluster that does not answer about reports holds up neither its runs nor
   await eventually(() => silence.hits > 0);
   await fleet.submit({ clusters: ['stuck', fleet.name] });
   await fleet.reportsAre({ a: 'one' });
-  await eventually(async () => (await fleet.client.status('bad-maps')).every(({ status }) => status === 'Provisioned'));
+  await fleet.answered();
 });
 
 test('reports move to wgpolicyk8s.io while that is served, and wait for the right to write them', async () => {
