@@ -2,15 +2,20 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { RESULT_FORMATS, STATUS_FORMATS } from '../../src/report/formats.ts';
 import { QUERY_FORMATS } from '../../src/report/query.ts';
+import { SELECT_FORMATS } from '../../src/report/select-formats.ts';
 import { cli } from '../support/cli.ts';
 import { controllerTests, readyOf } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { dumpRedis, MARKER, storeMarker } from '../support/scan.ts';
 import { newPath, restore, selecting, snapshot, trySnapshot } from '../support/snapshot.ts';
+import { tempFile } from '../support/temp.ts';
 import { ours } from '../support/writes.ts';
 
 const start = controllerTests();
+
+const ROUNDS = 4;
 
 const canaries = fc.stringMatching(/^[A-Z][a-z0-9]{7}[-_ "\\/%é]?[A-Za-z0-9]{8,24}$/);
 
@@ -166,6 +171,20 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
     const read = await Promise.all(reading.map((args) => cli([...args, '--redis', redis.url])));
     expect(read.map(({ code, stdout }) => stdout && code)).toEqual([1, 1, 0, 0, 0, 0, 0]);
     output['fleet commands'] = read;
+    const selections = definitions.filter(({ kind }) => kind === 'Selection').map((it) => JSON.stringify(it));
+    const select = ['select', tempFile('slips.yaml', selections.join('\n---\n')), '--kubeconfig', kubeconfig];
+    const listReports = (command: string[], formats: object) =>
+      Object.keys(formats).flatMap((format) => (format in RESULT_FORMATS ? [] : [[...command, '-o', format]]));
+    const reports = [
+      ...listReports(select, SELECT_FORMATS),
+      ...listReports(['status', '--redis', redis.url], STATUS_FORMATS),
+    ];
+    // The rounds share the reports between them.
+    for (const args of reports.filter((_, at) => at % ROUNDS === round - 1)) {
+      const report = await cli(args);
+      expect(report).toMatchObject({ code: 1, stdout: expect.stringContaining('masked') });
+      output[`${args[0]} -o ${args.at(-1)}`] = report;
+    }
     const sealed = await snapshot(fleet, selecting(planted.map(({ selector }) => selector)), '--cluster', 'prod');
     return {
       ...output,
@@ -191,7 +210,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
         ).toEqual([]);
       }
     }),
-    { seed: 20_261_229, numRuns: 4, endOnFailure: true },
+    { seed: 20_261_229, numRuns: ROUNDS, endOnFailure: true },
   );
 });
 
