@@ -1,5 +1,6 @@
 import type { FleetScan } from '../client/index.ts';
 import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
+import { isProblem } from '../model/findings.ts';
 import type { Match } from '../model/result.ts';
 import { narrowToNamespace } from '../report/namespace.ts';
 import { countMatches, type ReportedResult } from '../report/results.ts';
@@ -26,10 +27,10 @@ function dropResources(result: ReportedResult): ReportedResult {
   return { ...result, matches: drop(matches), excepted: drop(excepted), unconfirmedMatches: drop(unconfirmedMatches) };
 }
 
-/** Keeps a result's first matches, and only counts the others. */
+/** Keeps a result's first matches, and only counts the others. Healthy objects are no findings, and are dropped first. */
 function limitMatches(result: ReportedResult, limit: number): ReportedResult {
-  const { matches = [] } = result;
-  if (matches.length <= limit) return result;
+  if (!result.matches || result.matches.length <= limit) return result;
+  const matches = result.matches.filter(isProblem);
   const omittedMatches = new Map(result.omittedMatches);
   for (const { namespace = '' } of matches.slice(limit)) {
     omittedMatches.set(namespace, (omittedMatches.get(namespace) ?? 0) + 1);

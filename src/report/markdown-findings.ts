@@ -2,16 +2,22 @@ import { formatClusterId } from '../model/cluster.ts';
 import { type Finding, getWorkload } from '../model/findings.ts';
 import { groupBy } from '../model/group-by.ts';
 import { shorten } from '../model/text.ts';
-import { isBaselined, listFindings } from './breakdown.ts';
+import { isBaselined, listFindings, type Total } from './breakdown.ts';
 import { formatMarkdownRow, formatMarkdownTable } from './markdown.ts';
 import { MAX_MESSAGE_LENGTH } from './markdown-summary.ts';
-import { countMatches, formatPlace, listCaveats, type ReportedResult } from './results.ts';
+import { formatPlace, listCaveats, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './text.ts';
 
 // These are the tables of findings in a Markdown report, one for each policy. A workload and its Pods share a row.
 
 /** GitHub takes a comment of up to 65,536 characters, and this leaves room for the rest of a usual report. */
 const MAX_CHARACTERS_OF_ROWS = 40_000;
+
+/** The results of one policy, on all of its clusters. */
+export interface PolicyResults {
+  results: [ReportedResult, ...ReportedResult[]];
+  total: Total;
+}
 
 interface ListedFinding extends Finding {
   result: ReportedResult;
@@ -72,12 +78,12 @@ function formatFindingTable({ rows, unlisted }: FindingTable): string[] {
 }
 
 /** Returns a table for each policy's results. The policies take a row in turn, so that one with many hides no other. */
-export function formatFindingTables(policies: readonly (readonly ReportedResult[])[]): string[][] {
+export function formatFindingTables(policies: readonly PolicyResults[]): string[][] {
   const tables = policies.map(
-    (results): FindingTable => ({
+    ({ results, total }): FindingTable => ({
       findings: listInOrder(results),
       rows: [],
-      unlisted: results.reduce((sum, result) => sum + (countMatches(result) ?? 0), 0),
+      unlisted: total.matches,
     }),
   );
   const turns = [...tables];

@@ -1,16 +1,17 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { formatExceptionName } from '../model/exception.ts';
+import { isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
 import { summarizeAction } from './actions.ts';
-import { type Breakdown, computeBreakdown, type Total } from './breakdown.ts';
+import { type Breakdown, computeBreakdown } from './breakdown.ts';
 import { needsAttention } from './exception-status.ts';
 import { listGapRows } from './gap-rows.ts';
 import { escapeMarkdown, escapeMarkdownLine } from './markdown.ts';
-import { formatFindingTables } from './markdown-findings.ts';
+import { formatFindingTables, type PolicyResults } from './markdown-findings.ts';
 import {
   formatFindingCount,
   formatFirstRows,
@@ -38,11 +39,6 @@ import { formatFirstNames, formatTime, joinLines, joinParagraphs } from './text.
 
 const MAX_ROWS = 50;
 
-interface PolicyReport {
-  results: [ReportedResult, ...ReportedResult[]];
-  total: Total;
-}
-
 /** A description may be wrapped, and only an empty line in it starts a paragraph. */
 function formatProse(text = '', label = ''): string[] {
   const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => paragraph.trim());
@@ -50,7 +46,7 @@ function formatProse(text = '', label = ''): string[] {
   return joinParagraphs(lines.map((line, index) => [index === 0 ? label + line : line]));
 }
 
-function formatPolicy({ results, total }: PolicyReport, findings: string[], { policies }: FleetContext): string[] {
+function formatPolicy({ results, total }: PolicyResults, findings: string[], { policies }: FleetContext): string[] {
   const [first] = results;
   const { description, remediation } = policies?.get(definitionId(first)) ?? {};
   const category = first.category ? ` Category: ${first.category}.` : '';
@@ -65,10 +61,10 @@ function formatPolicy({ results, total }: PolicyReport, findings: string[], { po
   );
 }
 
-/** The most severe come first. A policy without matches is only named, and only if none of its results has a gap. */
+/** The most severe come first. A policy without findings is only named, and only if none of its results has a gap. */
 function formatPolicies(results: readonly ReportedResult[], { byPolicy }: Breakdown, fleet: FleetContext): string[][] {
   const byId = groupBy(results, definitionId);
-  const policies = [...byPolicy].flatMap(([id, total]): PolicyReport[] => {
+  const policies = [...byPolicy].flatMap(([id, total]): PolicyResults[] => {
     const group = byId.get(id);
     return group ? [{ results: group, total }] : [];
   });
@@ -76,11 +72,11 @@ function formatPolicies(results: readonly ReportedResult[], { byPolicy }: Breakd
   const quiet = policies.filter(
     ({ total, results }) => total.findings + total.gaps === 0 && !results[0].classification,
   );
-  const tables = formatFindingTables(matching.map((policy) => policy.results));
+  const tables = formatFindingTables(matching);
   const names = quiet.map((policy) => formatDefinitionName(policy.results[0]));
   return [
     ...matching.map((policy, index) => formatPolicy(policy, tables[index] ?? [], fleet)),
-    formatSection('Policies without matches', formatProse(names.join(', '))),
+    formatSection('Policies without findings', formatProse(names.join(', '))),
   ];
 }
 
@@ -128,7 +124,9 @@ function formatExceptions({ exceptions = [] }: FleetContext): string[] {
 function formatReport(results: readonly ReportedResult[], fleet: FleetContext): string[] {
   const gaps = listGapRows(results, fleet);
   // A result that has been removed has neither matches nor a gap, and must not count as one that found nothing.
-  const selections = results.filter((result) => !reportsWrites(result) && (result.matches ?? findGap(result)));
+  const selections = results
+    .filter((result) => !reportsWrites(result) && (result.matches ?? findGap(result)))
+    .map((result) => ({ ...result, matches: result.matches?.filter(isProblem) }));
   const writes = results.filter(reportsWrites);
   const breakdown = computeBreakdown(selections, fleet);
   const isEmpty = gaps.length + selections.length + writes.length === 0;

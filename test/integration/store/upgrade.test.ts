@@ -54,6 +54,9 @@ test('a Redis of format 1 gives the results, summaries, pages and events that it
   for (const { matches, unconfirmedMatches: _unconfirmed, ...rest } of STATUS.filter((it: any) => it.matches)) {
     expect(await client.summaries(rest.name)).toEqual([{ ...rest, matchCount: matches.length }]);
     expect(await readAllPages(client, rest.name)).toEqual(matches);
+    const scanned = [];
+    for await (const page of (await client.scan(rest.name)).pages()) scanned.push(...page.matches);
+    expect(scanned).toEqual(matches);
   }
   expect(await raw.info('commandstats')).not.toMatch(/cmdstat_(hset|hdel|del|zadd)/);
 });

@@ -77,7 +77,7 @@ describe('csv', () => {
     expect(rows[1]?.message).toBe('Forbidden: not allowed. There is no answer.');
   });
 
-  test.each([...'=+-@＝＋－＠\t\r\n', ' =', '\n='])('no cell starts with %j', (start) => {
+  test.each([...'=+-@＝＋－＠\t\r\n'.split(''), ' =', '\n='])('no cell starts with %j', (start) => {
     const text = `${start}1,"\n`;
     const match = pod(text, { kind: text, namespace: text, message: text, source: { file: text, line: 1 } });
     const rows = read([result(text, [match], { name: text, category: text, ...FAILED, failureMessage: text })]);
@@ -94,8 +94,8 @@ describe('markdown', () => {
     STATUS_FORMATS.markdown.format(results, 'details', fleet);
 
   const PIECES = [
-    ...'\\`*_[]()<>&|~$#!%@:.-+=/" \n\ta1',
-    ...['@team', '#12', 'GH-3', ':tada:', 'http://a.test', '//a.test', 'www.a.test', 'mailto:a@b.test', '<b>', '&lt;'],
+    ...'\\`*_[]()<>&|~$#!%@:.-+=/" \n\ta1'.split(''),
+    ...'@team #12 GH-3 :tada: http://a.test //a.test www.a.test mailto:a@b.test <b> &lt;'.split(' '),
   ];
   const texts = fc.array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 8 }).map((pieces) => pieces.join(''));
 
@@ -141,7 +141,7 @@ describe('markdown', () => {
     const results = [
       result('prod', [pod('db', { baselined: true })], { name: 'minor', severity: 'low' }),
       result('prod', [pod('web-1', owned), pod('web-2', owned)]),
-      result('prod', [], { name: 'quiet' }),
+      result('prod', [pod('fine', { health: 'Healthy' })], { name: 'quiet' }),
     ];
     expect(print(results, { policies })).toMatchInlineSnapshot(`
       "# moonsieve report
@@ -183,7 +183,7 @@ describe('markdown', () => {
       | --- | --- | --- | --- | --- |
       | prod | Pod | shop | db | baselined |
 
-      ## Policies without matches
+      ## Policies without findings
 
       quiet
       "
@@ -198,7 +198,7 @@ describe('markdown', () => {
     expect(text).toContain('| high | 4 (2 old, incomplete) | 4 (incomplete) |\n| low | unknown | unknown |');
     expect(text).toContain('| down | unknown | unknown |');
     expect(text).toContain('| old | Pod | shop | b | stale, overdue |');
-    expect(text).not.toMatch(/without matches|maybe|excused/);
+    expect(text).not.toMatch(/without findings|maybe|excused/);
     expect(print([result('prod', [])], { withoutTarget: [NO_TARGET] })).toContain('**Findings: unknown**');
     expect(print([result('prod', undefined, { status: 'Removed' })])).toContain('nothing was checked');
   });
