@@ -74,6 +74,12 @@ test('a CSV has every match once, of a pack, of many small results and of a larg
   expect(await run('health', '--cluster', 'c11*', '-n', 'team-0')).toEqual([0, 22, 22]);
 });
 
+test('the CSV of a misspelt name does not pass for one without matches', async () => {
+  const { redis } = await startStoredFleet();
+  const { code, stdout } = await cli(['status', 'typo', '-o', 'csv', '--redis', redis.url]);
+  expect([code, ...briefRows(stdout)]).toEqual([1, 'typo Failed']);
+});
+
 /** Starts a CSV of a large result on `a` and a small one on `z`, and holds it up within the first rows. */
 async function startHeldCsv() {
   const fleet = await startStoredFleet();

@@ -100,8 +100,13 @@ export const statusCommand = defineCommand({
       const pack = name === undefined ? undefined : await findStoredPack(client, name);
       const definitions = await readDefinitions(client, name, pack);
       if (name !== undefined && definitions.length === 0) {
-        printResults([], STATUS_FORMATS[flags.output], 'details');
-        printError(`no definition is called ${name}: moonsieve status lists them`);
+        const failureMessage = `no definition is called ${name}`;
+        // A saved report must not read as one that found nothing.
+        const gap = { kind: 'Selection', name, reason: 'NotFound', failureMessage } as const;
+        printResults([], STATUS_FORMATS[flags.output], 'details', {
+          withoutTarget: flags.output in RESULT_FORMATS ? [] : [gap],
+        });
+        printError(`${failureMessage}: moonsieve status lists them`);
         return 1;
       }
       const exceptions = await (pack ? readPackExceptions(client, pack) : client.exceptions(name));
