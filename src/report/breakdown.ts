@@ -1,6 +1,6 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
-import { type Finding, groupIntoFindings } from '../model/findings.ts';
+import { type Finding, groupIntoFindings, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { compareText } from '../model/json.ts';
 import { DEFAULT_SEVERITY, SEVERITIES, type Severity } from '../model/policy-info.ts';
@@ -21,8 +21,8 @@ export interface Total {
   old: number;
   /** How many of the findings are in the report that `--baseline` names. */
   baselined: number;
-  /** How many of the findings are `omittedMatches`. Their owners are not known, so each of those counts as one. */
-  ungrouped: number;
+  /** How many of the findings were only counted, and so cannot be listed. */
+  omitted: number;
   /** The objects that would match but for an Exception. */
   excepted: number;
   /**
@@ -61,14 +61,16 @@ export function isBaselined({ matches }: Finding): boolean {
 
 /** An Action writes to the matches themselves, so in its preview each of them is a finding, and their owner is none. */
 export function listFindings(result: ReportedResult): Finding[] {
-  const { kind, matches = [] } = result;
   if (reportsWrites(result)) return [];
-  return groupIntoFindings(kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches);
+  const matches = result.matches?.filter(isProblem) ?? [];
+  return groupIntoFindings(
+    result.kind === 'Action' ? matches.map((match) => ({ ...match, owner: undefined })) : matches,
+  );
 }
 
 function createTotal(): Total {
   const zeros = { critical: 0, high: 0, medium: 0, low: 0, info: 0 };
-  const counts = { results: 0, listed: 0, findings: 0, matches: 0, old: 0, baselined: 0, ungrouped: 0, excepted: 0 };
+  const counts = { results: 0, listed: 0, findings: 0, matches: 0, old: 0, baselined: 0, omitted: 0, excepted: 0 };
   return { ...counts, gaps: 0, findingsBySeverity: { ...zeros }, gapsBySeverity: { ...zeros } };
 }
 
@@ -119,7 +121,7 @@ export function computeBreakdown(
       namespace: string,
       findings: number,
       matches: number,
-      also?: 'baselined' | 'ungrouped',
+      also?: 'baselined' | 'omitted',
     ): void => {
       for (const it of [...totals, ensureTotal(byNamespace, namespace)]) {
         it.findings += findings;
@@ -132,7 +134,9 @@ export function computeBreakdown(
     for (const finding of listFindings(result)) {
       addFindings(finding.namespace ?? '', 1, finding.matches.length, isBaselined(finding) ? 'baselined' : undefined);
     }
-    for (const [namespace, count] of result.omittedMatches ?? []) addFindings(namespace, count, count, 'ungrouped');
+    for (const [namespace, { findings, matches }] of result.omitted ?? []) {
+      addFindings(namespace, findings, matches, 'omitted');
+    }
     for (const { namespace = '' } of excepted) {
       for (const it of [...totals, ensureTotal(byNamespace, namespace)]) it.excepted++;
     }

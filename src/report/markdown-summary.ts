@@ -54,9 +54,8 @@ function qualifyCount(count: number, { gaps }: Total, old = 0): string {
   return notes.length > 0 ? `${count} (${notes.join(', ')})` : String(count);
 }
 
-/** Matches that were only counted may share an owner, and so be fewer findings. */
 export function formatFindingCount(total: Total): string {
-  return `${total.ungrouped > 0 ? 'up to ' : ''}${qualifyCount(total.findings, total, total.old)}`;
+  return qualifyCount(total.findings, total, total.old);
 }
 
 function formatTotalTable(heading: string, totals: Iterable<[string, Total]>): string[] {

@@ -1,7 +1,6 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { formatExceptionName } from '../model/exception.ts';
-import { isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
@@ -124,9 +123,7 @@ function formatExceptions({ exceptions = [] }: FleetContext): string[] {
 function formatReport(results: readonly ReportedResult[], fleet: FleetContext): string[] {
   const gaps = listGapRows(results, fleet);
   // A result that has been removed has neither matches nor a gap, and must not count as one that found nothing.
-  const selections = results
-    .filter((result) => !reportsWrites(result) && (result.matches ?? findGap(result)))
-    .map((result) => ({ ...result, matches: result.matches?.filter(isProblem) }));
+  const selections = results.filter((result) => !reportsWrites(result) && (result.matches ?? findGap(result)));
   const writes = results.filter(reportsWrites);
   const breakdown = computeBreakdown(selections, fleet);
   const isEmpty = gaps.length + selections.length + writes.length === 0;

@@ -18,10 +18,10 @@ export interface ReportedMatch extends Match {
 export interface ReportedResult extends Result, ResultSummary {
   matches?: ReportedMatch[];
   /**
-   * `status` sets it if a fleet has too many matches to hold. It counts those that `matches` leaves out, by namespace, where
-   * '' stands for none. `matchCount` then counts them all.
+   * `status` sets it if a fleet has too many matches to hold. It counts the findings that `matches` leaves out, by namespace,
+   * where '' stands for none. `matchCount` then counts all the matches.
    */
-  omittedMatches?: ReadonlyMap<string, number>;
+  omitted?: ReadonlyMap<string, { findings: number; matches: number }>;
   /** It is set if only one namespace's objects are listed. `matchesElsewhere` counts the matches that were left out. */
   narrowedTo?: { namespace: string; matchesElsewhere?: number };
 }

@@ -161,8 +161,8 @@ test('the totals of Markdown count the matches that status does not hold', async
   const { redis, submit } = await startStoredFleet();
   await (await submit('x', ['a', 'b', 'c']))(found(pods(70_000)));
   const { code, stdout } = await cli(['status', '-o', 'markdown', '--redis', redis.url]);
-  expect([code, stdout.match(/^\| (medium|a|team-1) \| up to .*/gm)]).toEqual([
+  expect([code, stdout.match(/^\| (medium|a|team-1) \| \d+ .*/gm)]).toEqual([
     0,
-    ['| medium | up to 210000 | 210000 |', '| a | up to 70000 | 70000 |', '| team-1 | up to 105000 | 105000 |'],
+    ['| medium | 210000 | 210000 |', '| a | 70000 | 70000 |', '| team-1 | 105000 | 105000 |'],
   ]);
 });

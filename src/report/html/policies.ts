@@ -41,7 +41,7 @@ function listPolicies(results: readonly ReportedResult[], breakdown: Breakdown, 
  * Policies of one severity share what is left evenly, so that a large one does not crowd out a small one.
  */
 function shareRows(policies: readonly ReportedPolicy[]): Map<ReportedPolicy, number> {
-  const countListable = ({ total }: ReportedPolicy): number => total.findings - total.ungrouped;
+  const countListable = ({ total }: ReportedPolicy): number => total.findings - total.omitted;
   const shares = new Map<ReportedPolicy, number>();
   let left = MAX_LISTED_FINDINGS;
   for (const peers of groupBy(policies, ({ severity }) => severity).values()) {

@@ -42,7 +42,7 @@ export function renderBar({ findingsBySeverity, gaps }: Total, largest: number):
 }
 
 function renderHeadline({ total, byPolicy }: Breakdown): Markup {
-  const { findings, matches, old, baselined, ungrouped, excepted, gaps } = total;
+  const { findings, matches, old, baselined, excepted, gaps } = total;
   const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
   const idle = [...byPolicy.values()].filter((it) => it.listed + it.findings + it.gaps === 0).length;
   const facts = [
@@ -52,14 +52,11 @@ function renderHeadline({ total, byPolicy }: Breakdown): Markup {
     findings === 0 && gaps > 0 && 'Nothing was found, but not everything was checked',
     old > 0 && `${formatQuantity(old, 'finding')} from old answers`,
     baselined > 0 && html`${findings - baselined} new, ${baselined} in the baseline`,
-    ungrouped > 0 && html`${ungrouped} matches were not grouped by owner, and count as one finding each`,
     excepted > 0 && `${formatQuantity(excepted, 'match', 'matches')} excepted, and not counted`,
     idle > 0 && `${formatQuantity(idle, 'policy', 'policies')} had no object to judge`,
   ];
   const count =
-    findings > 0
-      ? html`${ungrouped > 0 && 'Up to '}<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}`
-      : html`<b>No findings</b>`;
+    findings > 0 ? html`<b>${findings}</b> ${findings === 1 ? 'finding' : 'findings'}` : html`<b>No findings</b>`;
   return html`<div id="headline">
       <p class="figure">${findings === 0 && gaps > 0 ? html`<b>Unknown</b>` : count} ${gaps > 0 && html`<span class="tag gap">incomplete</span>`}</p>
       <ul>${facts.map((fact) => fact && html`<li>${fact}</li>`)}</ul>

@@ -87,8 +87,8 @@ test.each<[string, ReportedResult[], string[], FleetContext?]>([
   ],
   [
     'matches that were only counted are in the totals',
-    [result('a', { matches: [pod('p')], matchCount: 6, omittedMatches: new Map([['billing', 5]]) })],
-    ['Up to 6 findings 6 matches', 'billing – – 5 – – 5', 'Not listed: 5 more findings'],
+    [result('a', { matches: [pod('p')], matchCount: 6, omitted: new Map([['billing', { findings: 2, matches: 5 }]]) })],
+    ['3 findings 6 matches', 'billing – – 2 – – 2', 'Not listed: 2 more findings'],
   ],
   [
     'policies that fail alike share an entry',
