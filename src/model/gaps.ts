@@ -1,4 +1,4 @@
-import type { ResultSummary } from './result.ts';
+import { describeFailure, type ResultSummary } from './result.ts';
 
 // A result has a gap if its matches are not the whole and current answer. Every report and notification shows the gaps
 // before the matches, so that a failure never reads as "no matches", and an old answer never reads as current.
@@ -32,7 +32,7 @@ export function findGap(result: GapFields): Gap | undefined {
   if (status === 'Provisioning') return { state: 'Pending', message: `A run is due. ${describeAnswer(result)}` };
   if (status !== 'Provisioned' || !partial) return undefined;
   const count = counts?.errors ?? errors.length;
-  const example = errors[0] ? ` The first error is: ${errors[0].message}` : '';
+  const example = errors[0] ? ` The first error is: ${describeFailure(errors[0])}` : '';
   return {
     state: 'Partial',
     message: `${count === 1 ? '1 object was' : `${count} objects were`} not judged, so there may be more matches.${example}`,

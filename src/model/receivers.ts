@@ -24,8 +24,9 @@ export interface ReceiverProgress {
   /** When a job last wrote this record, and when the next job is due. */
   savedAt: number;
   due: number;
-  /** When the last complete comparison of every result with what the receiver was told began, and when the next is due. */
+  /** A resync compares every result with what the receiver was told. These say when the last began, and when the next may and must. */
   resyncedAt?: number;
+  earliestResync?: number;
   nextResync?: number;
   /** The time of the oldest change that waits. */
   waitingSince?: number;
@@ -42,13 +43,22 @@ export interface TrackedSubject {
   missingSince?: number;
 }
 
+/** An alert's `key` is the JSON of its labels. The rest is kept, because the alert outlives the match that it came from. */
+export interface TrackedAlert extends TrackedSubject {
+  startsAt?: string;
+  message?: string;
+}
+
 /** What a receiver has been told of one definition on one cluster. */
 export interface TrackedTarget {
+  /** For Alertmanager, these are TrackedAlerts. */
   subjects: TrackedSubject[];
-  /** For Slack, these are the `resultHash`, the receiver's `match.namespaces` and the state of the gap that were told. */
-  resultHash?: string;
-  namespaces?: string;
+  /** For Slack, this identifies the answer that was told, and the receiver's `match.namespaces` at that time. */
+  answer?: { hash?: string; resultHash?: string; namespaces: string };
+  /** For Slack, this is the state of the gap that was told. */
   gap?: string;
-  /** For Alertmanager, these are the alerts that have been resolved lately, each with its `endsAt`. */
-  resolved?: [key: string, endsAt: number][];
+  /** When the result was first seen to be overdue, which Slack has not been told yet. */
+  overdueSince?: number;
+  /** For Alertmanager, these are the alerts that have been resolved lately. */
+  resolved?: (TrackedAlert & { endsAt: number })[];
 }

@@ -1,18 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formatClusterId } from '../model/cluster.ts';
 import { type Finding, getWorkload, groupIntoFindings } from '../model/findings.ts';
+import type { Gap } from '../model/gaps.ts';
 import type { Labels } from '../model/labels.ts';
 import { describeObject, splitApiVersion } from '../model/object.ts';
-import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
-import type { TrackedSubject, TrackedTarget } from '../model/receivers.ts';
+import { DEFAULT_SEVERITY, type PolicyInfo } from '../model/policy-info.ts';
+import type { TrackedAlert, TrackedTarget } from '../model/receivers.ts';
 import type { ResultSummary } from '../model/result.ts';
 import { shorten } from '../model/text.ts';
 import { formatDefinitionName } from '../report/results.ts';
 import { splitIntoBatches } from '../store/commands.ts';
 import type { ToldUpdate } from '../store/receivers.ts';
 import type { Delivery, Sender } from './delivery.ts';
-import { beginComparison, type ComparedTarget, trackSubjects } from './reconcile.ts';
+import { beginComparison, type ComparedTarget } from './reconcile.ts';
 import { routeGap, routeProblems } from './routing.ts';
+import { scheduleGapLook, trackSubjects } from './subjects.ts';
 
 // Alertmanager gets an alert for each finding, and one for each result that is failed, overdue or partial. An alert's labels
 // are its identity, so whatever can change while it fires is in its annotations. Each resync sends every alert again.
@@ -35,10 +37,11 @@ const RESULT_ALERTS = {
   MoonsieveTooManyFindings: 'has more findings than alerts',
 };
 
-/** Its `key` is the JSON of its labels. */
-interface FiringAlert extends TrackedSubject {
-  annotations?: Record<string, string | undefined>;
-  startsAt?: string;
+const MAX_MESSAGE_LENGTH = 1000;
+
+interface FiringAlert extends TrackedAlert {
+  /** The annotations that are not kept for after the alert's match has gone. */
+  details?: Record<string, string | undefined>;
 }
 
 function formatKey(
@@ -56,9 +59,10 @@ function summarizeAlert({ alertname = '', policy, cluster, kind, namespace, name
   return `${policy} on ${cluster} ${RESULT_ALERTS[alertname as keyof typeof RESULT_ALERTS]}`;
 }
 
-function toPostableAlert({ key, annotations = {}, startsAt }: FiringAlert, endsAt: number): object {
+function toPostableAlert({ key, startsAt, message, details }: FiringAlert, policy: PolicyInfo, endsAt: number): object {
   const labels = JSON.parse(key) as Labels;
-  const texts = Object.entries({ summary: summarizeAlert(labels), ...annotations });
+  const advice = labels.kind ? { description: policy.description, remediation: policy.remediation } : {};
+  const texts = Object.entries({ summary: summarizeAlert(labels), message, ...advice, ...details });
   return {
     labels,
     annotations: Object.fromEntries(texts.flatMap(([name, text]) => (text ? [[name, shorten(text.trim())]] : []))),
@@ -67,40 +71,38 @@ function toPostableAlert({ key, annotations = {}, startsAt }: FiringAlert, endsA
   };
 }
 
-function toFindingAlert(summary: ResultSummary, finding: Finding, notes: FiringAlert['annotations']): FiringAlert {
-  const { kind, namespace, name, matches } = finding;
-  const isWorkload = matches.some(getWorkload);
+function toFindingAlert(summary: ResultSummary, { kind, namespace, name, matches }: Finding, gap?: Gap): FiringAlert {
   // Only the findings of custom resources and the like can share a kind and a name, and differ in their API group.
   const { group } = splitApiVersion(matches[0].apiVersion);
   return {
     key: formatKey(summary, { kind, namespace, name, group: group.includes('.') ? group : undefined }),
-    ...(isWorkload && { isWorkload }),
-    annotations: { message: matches[0].message, matches: String(matches.length), ...notes },
+    ...(matches.some(getWorkload) && { isWorkload: true }),
     startsAt: matches.flatMap(({ since }) => since ?? []).sort()[0],
+    message: matches[0].message,
+    details: { matches: String(matches.length), answer: gap?.message },
   };
 }
 
-function isGapAlert({ key }: TrackedSubject): boolean {
+function isGapAlert({ key }: TrackedAlert): boolean {
   const { alertname, kind } = JSON.parse(key) as Labels;
   return !kind && alertname !== 'MoonsieveTooManyFindings';
 }
 
 /** A result without an answer says nothing of its findings, so those that were firing go on. So does a gap while a run is due. */
-function listFiringAlerts({ receiver }: Delivery, { summary, answer, told, policy }: ComparedTarget): FiringAlert[] {
+function listFiringAlerts({ receiver }: Delivery, { summary, answer, told }: ComparedTarget): FiringAlert[] {
   if (!summary) return [];
   const { route, maxAlerts = DEFAULT_MAX_ALERTS } = receiver;
   const gap = routeGap(route, summary);
-  const subjects = told?.subjects ?? [];
+  const subjects: TrackedAlert[] = told?.subjects ?? [];
   const gapAlerts: FiringAlert[] = gap?.state === 'Pending' ? subjects.filter(isGapAlert) : [];
   if (gap && gap.state !== 'Pending') {
     const key = formatKey(summary, { alertname: `MoonsievePolicy${gap.state}` });
-    gapAlerts.push({ key, annotations: { message: gap.message, reason: summary.reason } });
+    gapAlerts.push({ key, message: gap.message, details: { reason: summary.reason } });
   }
   if (!answer) return [...gapAlerts, ...subjects.filter((subject) => !isGapAlert(subject))];
 
-  const notes = { description: policy.description, remediation: policy.remediation, answer: gap?.message };
   const findings = groupIntoFindings(routeProblems(route, answer.matches)).map((it) =>
-    toFindingAlert(summary, it, notes),
+    toFindingAlert(summary, it, gap),
   );
   if (findings.length <= maxAlerts) return [...gapAlerts, ...findings];
   // An alert that fires keeps its place, since it would otherwise read as resolved.
@@ -108,36 +110,51 @@ function listFiringAlerts({ receiver }: Delivery, { summary, answer, told, polic
   const kept = findings.filter(({ key }) => firing.has(key));
   const added = findings.filter(({ key }) => !firing.has(key)).slice(0, Math.max(maxAlerts - kept.length, 0));
   const message = `Of its ${findings.length} findings, ${kept.length + added.length} are alerts. moonsieve status lists them all.`;
-  const overflow = { key: formatKey(summary, { alertname: 'MoonsieveTooManyFindings' }), annotations: { message } };
-  return [...gapAlerts, overflow, ...kept, ...added];
+  return [
+    ...gapAlerts,
+    { key: formatKey(summary, { alertname: 'MoonsieveTooManyFindings' }), message },
+    ...kept,
+    ...added,
+  ];
+}
+
+function toTrackedAlert({ details: _details, message, ...alert }: FiringAlert): TrackedAlert {
+  return { ...alert, ...(message && { message: shorten(message, MAX_MESSAGE_LENGTH) }) };
 }
 
 function compareTarget(
   delivery: Delivery,
   target: ComparedTarget,
-): { alerts: object[]; told?: TrackedTarget; waitEnd: number } {
+): { alerts: object[]; told?: TrackedTarget; nextLook: number } {
   const { db, receiver, progress } = delivery;
+  const { summary, answer, policy } = target;
   const now = db.now();
-  const waitMs = target.summary ? receiver.resolveWaitMs : 0;
-  const tracked = trackSubjects(target.told?.subjects ?? [], listFiringAlerts(delivery, target), { now, waitMs });
-  const firing = new Set(tracked.subjects.map(({ key }) => key));
-  // A resolved alert is forgotten only after a whole resync has been accepted, so no outage can swallow it.
-  const resolved: NonNullable<TrackedTarget['resolved']> = [
-    ...(target.told?.resolved ?? []).filter(
-      ([key, endsAt]) => !firing.has(key) && endsAt + REPEAT_RESOLVED_MS > (progress.resyncedAt ?? 0),
-    ),
-    ...tracked.ended.map((key): [string, number] => [key, now]),
-  ];
-  const subjects = tracked.subjects.map(
-    ({ annotations: _notes, startsAt: _start, ...subject }: FiringAlert) => subject,
+  const told: TrackedAlert[] = target.told?.subjects ?? [];
+  const starts = new Map(told.map(({ key, startsAt }) => [key, startsAt]));
+  const present: FiringAlert[] = listFiringAlerts(delivery, target).map((alert) => ({
+    ...alert,
+    startsAt: starts.get(alert.key) ?? alert.startsAt ?? new Date(now).toISOString(),
+  }));
+  const excepted = new Set(
+    summary && groupIntoFindings(answer?.excepted ?? []).map((it) => toFindingAlert(summary, it).key),
   );
+  const options = { now, waitMs: receiver.resolveWaitMs, isOverAtOnce: (key: string) => excepted.has(key) };
+  const { subjects, ended, nextLook } = trackSubjects(target, { told, present }, options);
+  const firing = new Set(subjects.map(({ key }) => key));
+  // A resolved alert is forgotten only after a whole resync has been accepted, so no outage can swallow it.
+  const resolved = [
+    ...(target.told?.resolved ?? []).filter(
+      ({ key, endsAt }) => !firing.has(key) && endsAt + REPEAT_RESOLVED_MS > (progress.resyncedAt ?? 0),
+    ),
+    ...ended.map((alert) => ({ ...alert, endsAt: now })),
+  ];
   return {
     alerts: [
-      ...tracked.subjects.map((alert) => toPostableAlert(alert, now + receiver.groupWaitMs + LIFETIME_MS)),
-      ...resolved.map(([key, endsAt]) => toPostableAlert({ key }, endsAt)),
+      ...subjects.map((alert) => toPostableAlert(alert, policy, now + receiver.groupWaitMs + LIFETIME_MS)),
+      ...resolved.map((alert) => toPostableAlert(alert, policy, alert.endsAt)),
     ],
-    told: subjects.length + resolved.length > 0 ? { subjects, resolved } : undefined,
-    waitEnd: tracked.waitEnd,
+    told: subjects.length + resolved.length > 0 ? { subjects: subjects.map(toTrackedAlert), resolved } : undefined,
+    nextLook: Math.min(nextLook, scheduleGapLook(target, now)),
   };
 }
 
@@ -145,7 +162,7 @@ async function deliver(delivery: Delivery): Promise<void> {
   const comparison = await beginComparison(delivery);
   const alerts: object[] = [];
   const updates: ToldUpdate[] = [];
-  let waitEnd = Number.POSITIVE_INFINITY;
+  let nextLook = Number.POSITIVE_INFINITY;
 
   // An alert is saved before it is sent. If it were the other way round, one could fire that no job knows to resolve.
   async function send(): Promise<void> {
@@ -158,11 +175,11 @@ async function deliver(delivery: Delivery): Promise<void> {
     const compared = compareTarget(delivery, target);
     for (const alert of compared.alerts) alerts.push(alert);
     if (!isDeepStrictEqual(compared.told, target.told)) updates.push([target.id, compared.told]);
-    waitEnd = Math.min(waitEnd, compared.waitEnd);
+    nextLook = Math.min(nextLook, compared.nextLook);
     if (alerts.length >= ALERTS_PER_REQUEST) await send();
   }
   await send();
-  await delivery.save(comparison.conclude(waitEnd));
+  await delivery.save(comparison.conclude(nextLook));
 }
 
 /** Takes Alertmanager's own address, which may have a path, or the whole URL of its alerts. */

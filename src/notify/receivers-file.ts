@@ -18,9 +18,9 @@ const DEFAULT_GROUP_WAIT_MS = 30_000;
 const RESOLVE_WAIT_MS = { min: 15_000, max: 300_000 };
 
 /** Unlike other durations, a wait may be `0s`. */
-const waitSchema = z
-  .string('must be a duration such as 30s')
-  .transform((text) => (text === '0s' ? undefined : text))
+const waitSchema = z.coerce
+  .string()
+  .transform((text) => (/^0(?:ms|s|m|h)?$/.test(text) ? undefined : text))
   .pipe(durationSchema.default(0));
 const textSchema = z.string().regex(/\S/, 'is blank');
 const createListSchema = (item: z.ZodString): z.ZodOptional<z.ZodArray<z.ZodString>> =>
@@ -155,6 +155,7 @@ export async function readReceiversFile(file: string): Promise<Receiver[]> {
   } catch (error) {
     // An error may quote an unknown field or a wrong value, which can be a URL or a key in the wrong place.
     const { reason, message } = asMoonsieveError(error);
-    throw new MoonsieveError(reason, message.replace(/(?:\w+:\/\/|whsec_)\S*/g, '[hidden]'));
+    const parts = message.split(file).map((part) => part.replace(/[^\s"]*(?:\/|whsec_)[^\s"]*/g, '[hidden]'));
+    throw new MoonsieveError(reason, parts.join(file.includes('://') ? '[hidden]' : file));
   }
 }

@@ -2,7 +2,7 @@ import type { ChangeEvent } from '../model/change-events.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
-import type { ReceiverProgress, TrackedSubject, TrackedTarget } from '../model/receivers.ts';
+import type { ReceiverProgress, TrackedTarget } from '../model/receivers.ts';
 import { type Result, type ResultSummary, summarizeResult } from '../model/result.ts';
 import { splitIntoBatches } from '../store/commands.ts';
 import { getPolicyInfo, listDefinitionIds, readDefinitions } from '../store/definitions.ts';
@@ -30,17 +30,17 @@ export interface ComparedTarget {
   told?: TrackedTarget;
   /** It is absent if the target is gone or removed, or if the receiver's `match` no longer lets it through. */
   summary?: ResultSummary;
-  isRemoved: boolean;
   /** It is absent if there is no answer, if the definition writes, or if the sender did not ask for it. */
   answer?: Pick<Result, 'excepted'> & Required<Pick<Result, 'matches'>>;
   policy: PolicyInfo;
+  isWatched: boolean;
 }
 
 export interface Comparison {
   /** `needsAnswer` says which targets' matches to read. */
   readTargets(needsAnswer: (target: ComparedTarget) => boolean): AsyncIterable<ComparedTarget>;
-  /** Returns the progress to save once the receiver has accepted all of it. `waitEnd` is when a `resolveWait` next ends. */
-  conclude(waitEnd: number): Partial<ReceiverProgress>;
+  /** Returns the progress to save once the receiver has accepted all of it. `nextLook` asks for an early resync. */
+  conclude(nextLook: number): Partial<ReceiverProgress>;
 }
 
 export function toTargetKey(subject: ResultSummary | ChangeEvent): string {
@@ -49,13 +49,13 @@ export function toTargetKey(subject: ResultSummary | ChangeEvent): string {
 
 function presentTarget(
   { receiver }: Delivery,
-  target: Pick<ComparedTarget, 'id' | 'told' | 'policy'>,
+  target: Pick<ComparedTarget, 'id' | 'told' | 'policy' | 'isWatched'>,
   summary: ResultSummary | undefined,
 ): ComparedTarget {
-  if (!summary || summary.status === 'Removed') return { ...target, isRemoved: true };
+  if (!summary || summary.status === 'Removed') return target;
   // A record that cannot be read has lost its severity and category, which is no reason to resolve its findings.
   const isKept = isRouted(receiver.route, summary) || (target.told && summary.reason === 'UnsupportedFormat');
-  return { ...target, summary: isKept ? summary : undefined, isRemoved: false };
+  return isKept ? { ...target, summary } : target;
 }
 
 /** Reads the whole results of the targets, in steps of a bounded number of matches. */
@@ -69,9 +69,9 @@ async function* addAnswers(delivery: Delivery, targets: ComparedTarget[]): Async
     const step = targets.splice(0, last < 0 ? targets.length : last + 1);
     const ids = step.map(({ id }) => id);
     const results = new Map((await readResults(delivery.db, ids)).map((result) => [toTargetKey(result), result]));
-    for (const { id, told, policy } of step) {
+    for (const { id, told, policy, isWatched } of step) {
       const result = results.get(formatTargetKey(id));
-      const target = presentTarget(delivery, { id, told, policy }, result && summarizeResult(result));
+      const target = presentTarget(delivery, { id, told, policy, isWatched }, result && summarizeResult(result));
       const { matches, excepted } = (target.summary && result) || {};
       yield { ...target, answer: matches && { matches, excepted } };
     }
@@ -96,7 +96,12 @@ async function* readBatch(
   const unread: ComparedTarget[] = [];
   for (const [index, id] of ids.entries()) {
     const record = records.get(id.definition);
-    const known = { id, told: told[index], policy: record ? getPolicyInfo(record) : {} };
+    const known = {
+      id,
+      told: told[index],
+      policy: record ? getPolicyInfo(record) : {},
+      isWatched: record?.watch === true,
+    };
     const target = presentTarget(delivery, known, byKey.get(formatTargetKey(id)));
     const { summary } = target;
     if (summary?.matchCount === undefined || record?.writes || !needsAnswer(target)) yield target;
@@ -109,7 +114,7 @@ async function* readBatch(
 /** Reads the feed to its end, and passes each event that the receiver gets to `onEvent`. */
 export async function beginComparison(delivery: Delivery, onEvent?: (event: ChangeEvent) => void): Promise<Comparison> {
   const { db, receiver } = delivery;
-  const { nextResync = 0, eventsLost } = delivery.progress;
+  const { nextResync = 0, earliestResync = 0, eventsLost } = delivery.progress;
   const keys = new Set<string>();
   let { position } = delivery.progress;
   for await (const { event, after } of delivery.readFeed((await findPosition(db)).cursor)) {
@@ -130,39 +135,12 @@ export async function beginComparison(delivery: Delivery, onEvent?: (event: Chan
         yield* readBatch(delivery, ids, needsAnswer);
       }
     },
-    conclude(waitEnd) {
+    conclude(nextLook) {
       const done = { position, eventsLost: undefined };
-      if (!resyncs) return { ...done, nextResync: Math.min(nextResync, waitEnd) };
+      if (!resyncs) return { ...done, nextResync: Math.max(Math.min(nextResync, nextLook), earliestResync) };
       const earliest = start + PAUSE_PER_RESYNC_TIME * (db.now() - start);
-      return { ...done, resyncedAt: start, nextResync: Math.max(Math.min(start + RESYNC_MS, waitEnd), earliest) };
+      const next = Math.max(Math.min(start + RESYNC_MS, nextLook), earliest);
+      return { ...done, resyncedAt: start, earliestResync: earliest, nextResync: next };
     },
   };
-}
-
-export interface TrackedChanges {
-  subjects: TrackedSubject[];
-  /** The keys of the subjects that are over. */
-  ended: string[];
-  /** The time at which the first of the missing subjects will be over. It is infinite if none is missing. */
-  waitEnd: number;
-}
-
-/**
- * Compares what was told with the subjects that are `present` now. A workload that has gone missing is kept for `waitMs`,
- * because a rollout may take all of its Pods away before it makes new ones.
- */
-export function trackSubjects(
-  told: readonly TrackedSubject[],
-  present: readonly TrackedSubject[],
-  { now, waitMs }: { now: number; waitMs: number },
-): TrackedChanges {
-  const keys = new Set(present.map(({ key }) => key));
-  const changes: TrackedChanges = { subjects: [...present], ended: [], waitEnd: Number.POSITIVE_INFINITY };
-  for (const { key, isWorkload, missingSince = now } of told.filter((subject) => !keys.has(subject.key))) {
-    if (isWorkload && now < missingSince + waitMs) {
-      changes.subjects.push({ key, isWorkload, missingSince });
-      changes.waitEnd = Math.min(changes.waitEnd, missingSince + waitMs);
-    } else changes.ended.push(key);
-  }
-  return changes;
 }

@@ -1,5 +1,5 @@
 import type { ActionWriteReport, ChangeEvent } from '../model/change-events.ts';
-import { formatClusterId } from '../model/cluster.ts';
+import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { type Finding, splitFindingKey } from '../model/findings.ts';
 import type { Gap } from '../model/gaps.ts';
@@ -7,7 +7,7 @@ import { groupBy } from '../model/group-by.ts';
 import { describeObject } from '../model/object.ts';
 import { DEFAULT_SEVERITY, type PolicyInfo, SEVERITIES } from '../model/policy-info.ts';
 import type { ResultSummary } from '../model/result.ts';
-import { escapeCharacter, escapeText, shorten } from '../model/text.ts';
+import { escapeText, shorten } from '../model/text.ts';
 import { summarizeActionWrites } from '../report/actions.ts';
 import { formatDefinitionName, formatResultTitle } from '../report/results.ts';
 import { formatCount, formatFirstNames } from '../report/text.ts';
@@ -22,25 +22,30 @@ const MAX_TOTAL_LENGTH = 10_000;
 const MAX_LINE_LENGTH = 300;
 const MAX_NAME_LENGTH = 100;
 
+type Target = DefinitionIdentity & { cluster: ClusterRef };
+
 /** What has changed since the last message. Each entry is about one definition on one cluster. */
 export interface News {
+  eventsLost: boolean;
   gaps: { summary: ResultSummary; gap: Gap }[];
   appeared: { summary: ResultSummary; policy: PolicyInfo; findings: Finding[] }[];
   actions: (ChangeEvent & { action: ActionWriteReport })[];
   firstAnswers: { summary: ResultSummary; count: number }[];
-  ended: { summary: ResultSummary; findings: { key: string; exception?: string }[] }[];
-  recovered: ResultSummary[];
-  removed: { definition: DefinitionIdentity; cluster: string }[];
+  ended: { summary: ResultSummary; wasEdited: boolean; findings: { key: string; exception?: string }[] }[];
+  recovered: Target[];
+  /** These were removed, or no longer pass the receiver's `match`. */
+  dropped: Target[];
 }
 
-export const createNews = (): News => ({
+export const createNews = (eventsLost = false): News => ({
+  eventsLost,
   gaps: [],
   appeared: [],
   actions: [],
   firstAnswers: [],
   ended: [],
   recovered: [],
-  removed: [],
+  dropped: [],
 });
 
 interface Section {
@@ -50,11 +55,11 @@ interface Section {
   lines: string[];
 }
 
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '`': "'" };
 
-/** The entities also disarm `<!channel>`. Slack has no way to escape a backtick, so that is spelled out. */
+/** The entities also disarm `<!channel>`. Slack has no way to escape a backtick, so that becomes a quote. */
 function escapeSlack(text: string, maxLength: number): string {
-  const escaped = escapeText(shorten(text, maxLength)).replace(/[&<>`]/g, (it) => ENTITIES[it] ?? escapeCharacter(it));
+  const escaped = escapeText(shorten(text, maxLength)).replace(/[&<>`]/g, (it) => ENTITIES[it] ?? it);
   // Escaping can make a text six times as long.
   return escaped.length > 1.2 * maxLength && text.length > 8
     ? escapeSlack(shorten(text, text.length / 2), maxLength)
@@ -82,12 +87,25 @@ function groupByPolicy<T extends { summary: ResultSummary }>(entries: readonly T
 const listClusters = (entries: readonly { summary: ResultSummary }[]): string =>
   formatFirstNames(entries.map(({ summary }) => formatClusterId(summary.cluster)));
 
-/** A cluster that is down fails all of its policies, so gaps with one cause share a section. */
+/** Gives a line for each policy or for each cluster, whichever are fewer, since a cluster that is down fails all of its policies. */
+function listTargets(targets: readonly Target[]): string[] {
+  const getCluster = ({ cluster }: Target): string => formatClusterId(cluster);
+  const [byPolicy, byCluster] = [groupBy(targets, formatDefinitionName), groupBy(targets, getCluster)];
+  return Array.from((byPolicy.size <= byCluster.size ? byPolicy : byCluster).values(), (alike) =>
+    [alike.map(formatDefinitionName), alike.map(getCluster)].map(formatFirstNames).join(' on '),
+  );
+}
+
+/** Gaps with one reason share a section, which quotes the first of them. */
 function describeGaps(gaps: News['gaps']): Section[] {
-  return Array.from(groupBy(gaps, ({ summary, gap }) => `${gap.state} ${summary.reason}`).values(), (alike) => ({
-    title: `:warning: *${alike[0].gap.state}: ${formatCount(alike.length, 'result')}, so findings may be missing*`,
-    lines: [alike[0].gap.message, ...groupByPolicy(alike).map(([name, own]) => `${name} on ${listClusters(own)}`)],
-  }));
+  return Array.from(groupBy(gaps, ({ summary, gap }) => `${gap.state} ${summary.reason}`).values(), (alike) => {
+    const [{ summary, gap }] = alike;
+    const cause = alike.length > 1 ? `For example, ${formatResultTitle(summary)}: ${gap.message}` : gap.message;
+    return {
+      title: `:warning: *${gap.state}: ${formatCount(alike.length, 'check')}, so findings may be missing*`,
+      lines: [cause, ...listTargets(alike.map((it) => it.summary))],
+    };
+  });
 }
 
 function describeAppeared(appeared: News['appeared']): Section[] {
@@ -121,21 +139,23 @@ function listSections(news: News): Section[] {
     const count = formatCount(sum(entries.map((it) => it.count)), 'finding');
     return `${name} (${getSeverity(entries[0])}): ${count} on ${listClusters(entries)}`;
   });
-  const ended = news.ended.flatMap(({ summary, findings }) =>
+  const ended = news.ended.flatMap(({ summary, wasEdited, findings }) =>
     findings.map(({ key, exception }) => {
-      const why = exception ? `, which the Exception ${exception} now covers` : '';
+      const edit = wasEdited ? ', since the policy was edited' : '';
+      const why = exception ? `, which the Exception ${exception} now covers` : edit;
       return `${formatResultTitle(summary)}: ${describeObject(splitFindingKey(key))}${why}`;
     }),
   );
-  const removed = news.removed.map(({ definition, cluster }) => `${formatDefinitionName(definition)} on ${cluster}`);
+  const loss = 'Runs of Actions, and findings that came and went, may not be listed. What matches now is.';
   return [
     ...describeGaps(news.gaps),
+    { title: ':warning: *Some changes were lost while Slack could not be told*', lines: news.eventsLost ? [loss] : [] },
     ...describeActions(news.actions),
     ...describeAppeared(news.appeared),
-    { title: '*First answers*', lines: firstAnswers },
+    { title: '*Existing findings*, seen for the first time', lines: firstAnswers },
     { title: '*No longer matching*', lines: ended },
-    { title: '*Whole and current again*', lines: news.recovered.map(formatResultTitle) },
-    { title: '*No longer checked*, which does not mean mended', lines: removed },
+    { title: '*Working again*', lines: listTargets(news.recovered) },
+    { title: '*No longer reported here*, which does not mean mended', lines: listTargets(news.dropped) },
   ].filter(({ lines }) => lines.length > 0);
 }
 
@@ -156,19 +176,19 @@ function formatSection({ title, lines }: Section, maxLength: number): string {
 function formatHeadline(news: News): string {
   const gaps = Array.from(
     groupBy(news.gaps, ({ gap }) => gap.state),
-    ([state, { length }]): [number, string] => [length, `${state.toLowerCase()} result`],
+    ([state, { length }]): [number, string] => [length, `${state.toLowerCase()} check`],
   );
   const counts: [count: number, noun: string, rest?: string][] = [
     ...gaps,
     [countFindings(news.appeared), 'new finding'],
     [news.actions.length, 'Action run'],
-    [sum(news.firstAnswers.map(({ count }) => count)), 'finding', ' in first answers'],
+    [sum(news.firstAnswers.map(({ count }) => count)), 'existing finding'],
     [countFindings(news.ended), 'finding', ' no longer matching'],
-    [news.recovered.length, 'result', ' recovered'],
-    [news.removed.length, 'result', ' no longer checked'],
+    [news.recovered.length, 'check', ' working again'],
+    [news.dropped.length, 'check', ' no longer reported'],
   ];
   const parts = counts.flatMap(([count, noun, rest = '']) => (count > 0 ? formatCount(count, noun) + rest : []));
-  return `moonsieve: ${parts.join(', ')}`;
+  return `moonsieve: ${[...parts, ...(news.eventsLost ? ['some changes were lost'] : [])].join(', ')}`;
 }
 
 /** Returns the body for an incoming webhook, or undefined if there is no news. */

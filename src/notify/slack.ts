@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ChangeEvent } from '../model/change-events.ts';
+import { parseClusterId } from '../model/cluster.ts';
 import { type Finding, findingKey, getWorkload, groupIntoFindings, isProblem } from '../model/findings.ts';
 import { objectKey } from '../model/object.ts';
 import type { TrackedSubject, TrackedTarget } from '../model/receivers.ts';
@@ -7,12 +8,18 @@ import type { Match, ResultSummary } from '../model/result.ts';
 import { parseDefinitionId } from '../store/definitions.ts';
 import { formatTargetKey, type ToldUpdate } from '../store/receivers.ts';
 import type { Delivery, Sender } from './delivery.ts';
-import { beginComparison, type ComparedTarget, toTargetKey, trackSubjects } from './reconcile.ts';
+import { beginComparison, type ComparedTarget, toTargetKey } from './reconcile.ts';
 import { routeGap, routeProblems } from './routing.ts';
 import { createNews, formatSlackMessage, type News } from './slack-message.ts';
+import { scheduleGapLook, trackSubjects } from './subjects.ts';
 
 // Slack is read by people, so it gets one message for each group of changes, and only what is news to them. A first answer
 // is a count, and a finding is told once, however often its Pods are replaced.
+
+/** After a restart of the workers or of Redis, results are overdue for a moment. That is told only if it lasts. */
+const MIN_OVERDUE_GRACE_MS = 10_000;
+
+type RoutedTarget = ComparedTarget & { summary: ResultSummary };
 
 /** What the feed says has happened to one target's matches in this group, apart from its first answer. */
 interface MatchHistory {
@@ -31,98 +38,119 @@ function recordEvent(histories: Map<string, MatchHistory>, event: ChangeEvent): 
   histories.set(key, history);
   for (const match of event.removed.filter(isProblem))
     if (!history.added.has(objectKey(match))) history.removed.set(objectKey(match), match);
-  for (const match of event.added.filter(isProblem)) history.added.set(objectKey(match), match);
+  // Under a health policy every object is a match, so one that falls ill is a changed match.
+  const fallenIll = event.changed.filter(({ health }) => health);
+  for (const match of [...event.added, ...fallenIll].filter(isProblem)) history.added.set(objectKey(match), match);
 }
 
 function toSubject({ key, matches }: Finding): TrackedSubject {
   return matches.some(getWorkload) ? { key, isWorkload: true } : { key };
 }
 
+/** What one target's comparison leaves to remember, and when to look at it again. */
+type Compared<Fields extends keyof TrackedTarget> = { told: Pick<TrackedTarget, Fields>; nextLook: number };
+
 /** Tells of a gap when it opens, changes its state or closes. A run that is due changes nothing until it ends. */
-function compareGap(
-  { receiver }: Delivery,
-  summary: ResultSummary,
-  told: string | undefined,
-  news: News,
-): string | undefined {
+function compareGap({ db, receiver }: Delivery, target: RoutedTarget, news: News): Compared<'gap' | 'overdueSince'> {
+  const { summary, told } = target;
+  const now = db.now();
   const gap = routeGap(receiver.route, summary);
-  if (gap?.state === 'Pending' || summary.status === 'Removing') return told;
-  if (gap && gap.state !== told) news.gaps.push({ summary, gap });
-  if (!gap && told) news.recovered.push(summary);
-  return gap?.state;
+  const unchanged = told?.gap ? { gap: told.gap } : {};
+  const nextLook = scheduleGapLook(target, now);
+  if (gap?.state === 'Pending' || summary.status === 'Removing' || gap?.state === told?.gap) {
+    return { told: unchanged, nextLook };
+  }
+  const overdueSince = told?.overdueSince ?? now;
+  const graceEnd = overdueSince + Math.max(receiver.groupWaitMs, MIN_OVERDUE_GRACE_MS);
+  if (gap?.state === 'Overdue' && now < graceEnd) return { told: { ...unchanged, overdueSince }, nextLook: graceEnd };
+  if (gap) news.gaps.push({ summary, gap });
+  else news.recovered.push(summary);
+  return { told: gap ? { gap: gap.state } : {}, nextLook };
+}
+
+const joinNamespaces = ({ receiver }: Delivery): string => receiver.route.namespaces?.join() ?? '';
+
+/** What was told under another `match.namespaces` would make findings seem to have come or gone, so it counts as nothing. */
+function findToldSubjects(delivery: Delivery, { told }: ComparedTarget): TrackedSubject[] | undefined {
+  return told?.answer?.namespaces === joinNamespaces(delivery) ? told.subjects : undefined;
 }
 
 function compareFindings(
-  { db, receiver }: Delivery,
-  { summary, answer, policy }: Required<Pick<ComparedTarget, 'summary' | 'answer' | 'policy'>>,
-  told: readonly TrackedSubject[] | undefined,
+  delivery: Delivery,
+  target: RoutedTarget,
   { added, removed }: MatchHistory,
   news: News,
-): { subjects: TrackedSubject[]; waitEnd: number } {
+): Compared<'subjects' | 'answer'> {
+  const { db, receiver } = delivery;
+  const { summary, answer, policy, told: { subjects = [], answer: toldAnswer } = {} } = target;
+  if (!answer)
+    return { told: { subjects, ...(toldAnswer && { answer: toldAnswer }) }, nextLook: Number.POSITIVE_INFINITY };
   const matches = routeProblems(receiver.route, answer.matches);
-  // Of a first answer only the count is told, but what was added to it afterwards is news like any other.
-  const known =
-    told ??
-    groupIntoFindings([...matches.filter((it) => !added.has(objectKey(it))), ...removed.values()]).map(toSubject);
-  if (!told && known.length > 0) news.firstAnswers.push({ summary, count: known.length });
+  let known = findToldSubjects(delivery, target);
+  if (!known) {
+    // Of a first answer only the count is told, but what was added to it afterwards is news like any other.
+    known = groupIntoFindings([...matches.filter((it) => !added.has(objectKey(it))), ...removed.values()]).map(
+      toSubject,
+    );
+    if (known.length > 0) news.firstAnswers.push({ summary, count: known.length });
+  }
 
   const findings = groupIntoFindings(matches);
-  const [knownKeys, presentKeys] = [known, findings].map((list) => new Set(list.map(({ key }) => key)));
+  const knownKeys = new Set(known.map(({ key }) => key));
+  const presentKeys = new Set(findings.map(({ key }) => key));
   const fleeting = groupIntoFindings([...added.values()]).filter(
-    ({ key }) => !presentKeys?.has(key) && !knownKeys?.has(key),
+    ({ key }) => !presentKeys.has(key) && !knownKeys.has(key),
   );
-  const appeared = [...findings.filter(({ key }) => !knownKeys?.has(key)), ...fleeting];
+  const appeared = [...findings.filter(({ key }) => !knownKeys.has(key)), ...fleeting];
   if (appeared.length > 0) news.appeared.push({ summary, policy, findings: appeared });
 
-  const waits = { now: db.now(), waitMs: receiver.resolveWaitMs };
-  const tracked = trackSubjects([...known, ...fleeting.map(toSubject)], findings.map(toSubject), waits);
+  const { observedHash: hash, resultHash } = summary;
+  const wasEdited = toldAnswer !== undefined && toldAnswer.hash !== hash;
   const exceptions = new Map(answer.excepted?.map((match) => [findingKey(match), match.exception]));
-  const ended = tracked.ended.map((key) => ({ key, exception: exceptions.get(key) }));
-  if (ended.length > 0) news.ended.push({ summary, findings: ended });
-  return tracked;
+  const tracked = trackSubjects(
+    target,
+    { told: [...known, ...fleeting.map(toSubject)], present: findings.map(toSubject) },
+    { now: db.now(), waitMs: receiver.resolveWaitMs, isOverAtOnce: (key) => wasEdited || exceptions.has(key) },
+  );
+  const ended = tracked.ended.map(({ key }) => ({ key, exception: exceptions.get(key) }));
+  if (ended.length > 0) news.ended.push({ summary, wasEdited, findings: ended });
+  const namespaces = joinNamespaces(delivery);
+  return { told: { subjects: tracked.subjects, answer: { hash, resultHash, namespaces } }, nextLook: tracked.nextLook };
 }
 
 async function deliver(delivery: Delivery): Promise<void> {
-  const news = createNews();
+  const news = createNews(delivery.progress.eventsLost);
   const histories = new Map<string, MatchHistory>();
   const comparison = await beginComparison(delivery, (event) => {
     if (event.action?.items.length) news.actions.push({ ...event, action: event.action });
     recordEvent(histories, event);
   });
-  // What was told under other namespaces would make findings seem to have come or gone, so it counts as nothing.
-  const namespaces = delivery.receiver.route.namespaces?.join() ?? '';
-  const findTold = ({ told }: ComparedTarget): TrackedSubject[] | undefined =>
-    told?.resultHash && told.namespaces === namespaces ? told.subjects : undefined;
-  const hasChanged = (target: ComparedTarget): boolean =>
-    target.told?.resultHash !== target.summary?.resultHash ||
+  const needsAnswer = (target: ComparedTarget): boolean =>
+    target.told?.answer?.resultHash !== target.summary?.resultHash ||
+    target.told?.answer?.hash !== target.summary?.observedHash ||
     histories.has(formatTargetKey(target.id)) ||
-    (findTold(target)?.some(({ missingSince }) => missingSince) ?? true);
+    (findToldSubjects(delivery, target)?.some(({ missingSince }) => missingSince) ?? true);
 
   const updates: ToldUpdate[] = [];
-  let waitEnd = Number.POSITIVE_INFINITY;
-  for await (const target of comparison.readTargets(hasChanged)) {
-    const { id, summary, answer, policy, told } = target;
+  let nextLook = Number.POSITIVE_INFINITY;
+  for await (const target of comparison.readTargets(needsAnswer)) {
+    const { id, summary, told } = target;
     if (!summary) {
-      if (target.isRemoved && (told?.subjects.length || told?.gap)) {
-        news.removed.push({ definition: parseDefinitionId(id.definition), cluster: id.cluster });
-      }
+      const subject = { ...parseDefinitionId(id.definition), cluster: parseClusterId(id.cluster) };
+      if (told?.subjects.length || told?.gap) news.dropped.push(subject);
       if (told) updates.push([id, undefined]);
       continue;
     }
-    const { gap: toldGap, ...toldAnswer } = told ?? { subjects: [] };
-    const gap = compareGap(delivery, summary, toldGap, news);
-    const next: TrackedTarget = { ...toldAnswer, ...(gap && { gap }) };
-    if (answer) {
-      const history = histories.get(formatTargetKey(id)) ?? createHistory();
-      const tracked = compareFindings(delivery, { summary, answer, policy }, findTold(target), history, news);
-      Object.assign(next, { subjects: tracked.subjects, resultHash: summary.resultHash, namespaces });
-      waitEnd = Math.min(waitEnd, tracked.waitEnd);
-    }
+    const history = histories.get(formatTargetKey(id)) ?? createHistory();
+    const gap = compareGap(delivery, { ...target, summary }, news);
+    const findings = compareFindings(delivery, { ...target, summary }, history, news);
+    const next = { ...gap.told, ...findings.told };
     if (!isDeepStrictEqual(next, told)) updates.push([id, next]);
+    nextLook = Math.min(nextLook, gap.nextLook, findings.nextLook);
   }
   const message = formatSlackMessage(news);
   if (message) await delivery.post(JSON.stringify(message));
-  await delivery.save(comparison.conclude(waitEnd), updates);
+  await delivery.save(comparison.conclude(nextLook), updates);
 }
 
 export const slackSender: Sender = { resyncs: true, resolveUrl: (url) => url, deliver };

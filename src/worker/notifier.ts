@@ -125,6 +125,7 @@ export async function createNotifier(file: string): Promise<Notifier> {
   let stops: Notifier['close'][] = [];
   return {
     start(services, options) {
+      services.logger.info({ receivers: receivers.map(({ receiver }) => receiver.name) }, 'notifying');
       const findStartTime = (): number => Math.floor(services.db.now() - (performance.now() - created));
       const createReceiverMetrics = createMetrics(services.metrics?.registry ?? new Registry());
       stops = receivers.map((it) =>

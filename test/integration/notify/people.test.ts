@@ -66,8 +66,8 @@ describe('Slack', () => {
     await Promise.all([worker({ notify }), worker({ notify }), createPods('web-v1-a', 'web-v1-b', 'db-v1-a', 'solo')]);
     await submit();
     expect(await nextMessage()).toEqual({
-      text: 'moonsieve: 3 findings in first answers',
-      details: '*First answers*\n```x (high): 3 findings on prod```',
+      text: 'moonsieve: 3 existing findings',
+      details: '*Existing findings*, seen for the first time\n```x (high): 3 findings on prod```',
     });
 
     // `web` is replaced Pod by Pod. `db` has no Pod at all while one message is sent.
@@ -108,13 +108,13 @@ describe('Slack', () => {
     await nextMessage();
     await breakPolicy();
     expect(await nextMessage()).toEqual({
-      text: 'moonsieve: 1 failed result',
-      details: expect.stringMatching(/Failed: 1 result.*LuaError.*boom.*x on prod/s),
+      text: 'moonsieve: 1 failed check',
+      details: expect.stringMatching(/Failed: 1 check.*LuaError.*boom.*x on prod/s),
     });
     await submit();
-    expect((await nextMessage()).text).toBe('moonsieve: 1 result recovered');
+    expect((await nextMessage()).text).toBe('moonsieve: 1 check working again');
     await client.remove('x');
-    expect((await nextMessage()).text).toBe('moonsieve: 1 result no longer checked');
+    expect((await nextMessage()).text).toBe('moonsieve: 1 check no longer reported');
   });
 
   test('what came and went while Slack was down is told when it is back', async () => {
@@ -127,18 +127,38 @@ describe('Slack', () => {
     await removePod('brief');
     await receiver.start();
     const { text, details } = await nextMessage();
-    expect(text).toBe('moonsieve: 2 new findings, 1 finding in first answers, 1 finding no longer matching');
+    expect(text).toBe('moonsieve: 2 new findings, 1 existing finding, 1 finding no longer matching');
     expect(details).toMatch(/lasting.*brief.*No longer matching.*brief/s);
   });
 
   test('of a health policy, only an object that is not Healthy is news', async () => {
-    const { worker, notify, client, selection, put, nextMessage } = await setUpSlack();
+    const { worker, notify, client, selection, put, nextMessage, receiver, resultWhen } = await setUpSlack();
     await Promise.all([worker({ notify }), put('sick', { status: 'Degraded' }), put('well', { status: 'Healthy' })]);
     const health = 'return {status = obj.data.status}';
     await client.submit(selection('x', { health }, { watch: true }), { clusters: ['prod'] });
-    expect((await nextMessage()).text).toBe('moonsieve: 1 finding in first answers');
+    expect((await nextMessage()).text).toBe('moonsieve: 1 existing finding');
     await put('well', { status: 'Degraded' });
     expect((await nextMessage()).details).toMatch(/1 new finding.*\/well/s);
+
+    await put('brief', { status: 'Healthy' });
+    receiver.stop();
+    for (const status of ['Degraded', 'Healthy']) {
+      await put('brief', { status });
+      await resultWhen('x', ({ matches }) => matches?.[0].health === status && matches[0].name === 'brief');
+    }
+    await receiver.start();
+    expect((await nextMessage()).details).toMatch(/1 new finding.*\/brief.*No longer matching.*\/brief/s);
+  });
+
+  test('an edit of the policy is named as the cause, and lost events are told', async () => {
+    const { worker, notify, createPods, submit, nextMessage, openRedis } = await setUpSlack({ resolveWait: '1h' });
+    await Promise.all([worker({ notify }), createPods('web-v1-a')]);
+    await submit();
+    await nextMessage();
+    await submit('function evaluate() return {matching = false} end');
+    expect((await nextMessage()).details).toContain('/web, since the policy was edited');
+    await openRedis().xadd('{moonsieve}:store:feed', '*', 'event', 'damaged');
+    expect((await nextMessage()).text).toBe('moonsieve: some changes were lost');
   });
 
   test('a new receiver gets one summary of a running fleet, and hears of an overdue result and of an Action', async () => {
@@ -148,7 +168,8 @@ describe('Slack', () => {
     await runner.close();
     await resultWhen('x', ({ overdue }) => overdue === true);
     await worker({ notify, pool: 'elsewhere' });
-    expect((await nextMessage()).text).toBe('moonsieve: 1 overdue result, 2 findings in first answers');
+    expect((await nextMessage()).text).toBe('moonsieve: 2 existing findings');
+    expect((await nextMessage()).text).toBe('moonsieve: 1 overdue check');
 
     await worker({ allowWrites: true });
     const spec = { actionType: 'Delete', resourceSelectors: [selector({ kind: 'Pod', name: 'a' })] };
@@ -202,6 +223,7 @@ describe.skipIf(lacksAlertmanager)('Alertmanager', () => {
       startsAt: web.startsAt,
       annotations: { answer: expect.stringContaining('earlier run') },
     });
+    for (const { startsAt } of stale) expect(Date.parse(startsAt)).toBeLessThanOrEqual(Date.now());
     await eventually(() => fleet.receiver.requests.some(({ text }) => text.includes('MoonsievePolicyFailed')));
     expect(listResolved()).toEqual([]);
 
@@ -212,6 +234,9 @@ describe.skipIf(lacksAlertmanager)('Alertmanager', () => {
     await removePod('web-v2-a');
     await expectFiring();
     await eventually(() => expect(new Set(listResolved())).toEqual(new Set(['MoonsievePolicyFailed', 'solo', 'web'])));
+    expect(fleet.receiver.requests.at(-1)?.body.alerts).toMatchObject([
+      { status: 'resolved', annotations: { message: 'runs as root', remediation: 'Set runAsNonRoot.' } },
+    ]);
   });
 
   test('alerts are repeated without any change, so a restarted Alertmanager gets them again', async () => {

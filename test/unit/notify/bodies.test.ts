@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { groupIntoFindings } from '../../../src/model/findings.ts';
-import { trackSubjects } from '../../../src/notify/reconcile.ts';
 import { createNews, formatSlackMessage } from '../../../src/notify/slack-message.ts';
 import { cutEvent } from '../../../src/notify/webhook.ts';
 
@@ -38,18 +37,6 @@ test('a collected object that fits in no request is left out, and its match says
   const added = [toMatch('big', { resource: { data: 'x'.repeat(5000) } }), toMatch('small', { resource: {} })];
   const [{ json }] = cutEvent(toEvent({ added }), 4000);
   expect(JSON.parse(json).added).toEqual([toMatch('big', { resourceOmitted: true }), added[1]]);
-});
-
-test('a missing workload is over only after the wait, and any other subject at once', () => {
-  const told = [{ key: 'web', isWorkload: true as const }, { key: 'solo' }];
-  const first = trackSubjects(told, [], { now: 100, waitMs: 50 });
-  expect(first).toEqual({ subjects: [{ ...told[0], missingSince: 100 }], ended: ['solo'], waitEnd: 150 });
-  expect(trackSubjects(first.subjects, [], { now: 149, waitMs: 50 }).ended).toEqual([]);
-  expect(trackSubjects(first.subjects, [], { now: 150, waitMs: 50 }).ended).toEqual(['web']);
-  expect(trackSubjects(first.subjects, [told[0]], { now: 200, waitMs: 50 })).toMatchObject({
-    subjects: [told[0]],
-    ended: [],
-  });
 });
 
 const HOSTILE = '<!channel> <https://example.com|click> & ``` *bold* @here\n# next';

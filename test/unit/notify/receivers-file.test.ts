@@ -52,7 +52,8 @@ test.each([
   [['type: slack', `urlFile: ${URL}`], ':4: receivers[0].urlFile: the file that it names cannot be read: no such file'],
   [['type: slack', `urlEnv: ${URL}`], ':4: receivers[0].urlEnv: the environment variable that it names is not set'],
   [[`type: ${URL}`], ':3: receivers[0].type: "[hidden]'],
-  [['type: slack', `${URL}: yes`], ':4: receivers[0].[hidden]'],
+  [['type: slack', `${URL}: yes`], ':4: [hidden] unknown field'],
+  [['type: slack', 'example.com/s3cr3t: yes'], ':4: [hidden] unknown field'],
   [['type: slack', `url: "${URL}`], ':4: invalid YAML'],
   [['type: slack', `url: ${URL}`, `url: ${URL}`], ':5: this key is given twice'],
   [
@@ -63,7 +64,7 @@ test.each([
   [['type: webhook', `url: ${URL}`, 'secretFile: empty'], ':5: receivers[0].secretFile: the file must hold keys'],
   [['type: webhook', `url: ${URL}`, 'secretFile:'], ':5: receivers[0].secretFile'],
   [['type: slack', `url: ${URL}`, 'secretFile: key'], ':5: receivers[0].secretFile: is only for webhook'],
-  [['type: slack', `url: ${URL}`, 'groupWait: 30'], ':5: receivers[0].groupWait: must be a'],
+  [['type: slack', `url: ${URL}`, 'groupWait: 30'], ':5: receivers[0].groupWait: "30" is not a duration such as'],
   [['type: slack', `url: ${URL}`, 'groupWait: soon'], ':5: receivers[0].groupWait: "soon" is not a duration'],
   [['type: slack', `url: ${URL}`, 'match:', '  severity: urgent'], ':6: receivers[0].match.severity: "urgent" is not'],
   [['type: slack', `url: ${URL}`, 'match:', '  namespace: shop'], ':6: receivers[0].match.namespace: unknown field'],
