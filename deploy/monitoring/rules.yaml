@@ -71,6 +71,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The receiver {{ $labels.receiver }} accepts no notification. The workers' log has the cause.
+        - alert: MoonsievePolicyReportsFailing
+          expr: sum by (namespace, pool) (rate(moonsieve_policy_report_errors_total[5m])) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Some PolicyReports cannot be written, and may be out of date. The workers' log names the cluster.
         # One event is enough, so there is no `for`. The three cases are a run that failed with WorkerLost, one that did
         # so before its worker was first scraped, and a worker that restarted within its Pod.
         - alert: MoonsieveWorkersLost
