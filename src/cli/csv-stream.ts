@@ -24,6 +24,8 @@ export interface PrintedResults {
   /** These are overdue or have no answer yet. */
   waiting: ReportedResult[];
   exitCode: number;
+  /** If `-n` has left no match, which may be for a misspelt namespace, this counts those that it left out. */
+  matchesElsewhere: number;
 }
 
 /** Says in a word or two why a result's rows are not a whole and current answer. It is undefined if they are. */
@@ -34,7 +36,7 @@ function summarizeFault(summary: ResultSummary): string | undefined {
 }
 
 class CsvExport {
-  readonly printed: PrintedResults = { count: 0, waiting: [], exitCode: 0 };
+  readonly printed: PrintedResults = { count: 0, waiting: [], exitCode: 0, matchesElsewhere: 0 };
   /** What the file has said so far about each result that is not whole and current, by its title. */
   readonly #toldFaults = new Map<string, string>();
   /** Each warning, and the title of the first result that has it. */
@@ -61,6 +63,7 @@ class CsvExport {
   async *formatMatches(scan: FleetScan, namespace: string | undefined): AsyncGenerator<string> {
     const showCluster = createClusterProgress(scan);
     let lastChanged: string | undefined;
+    const counts = { stored: 0, listed: 0 };
     for await (const { summary, matches, changed } of scan.pages()) {
       showCluster(summary.cluster);
       const title = formatResultTitle(summary);
@@ -78,8 +81,11 @@ class CsvExport {
         yield this.#formatLateGap(summary, { state: 'Incomplete', message });
       }
       const listed = namespace === undefined ? matches : matches.filter((match) => match.namespace === namespace);
+      counts.stored += matches.length;
+      counts.listed += listed.length;
       yield formatCsvMatches(summary, listed, changed);
     }
+    if (counts.listed === 0) this.printed.matchesElsewhere = counts.stored;
   }
 
   /** With no worker alive, every result waits. Those of a cluster wait for the same cause, so the first stands for the others. */

@@ -7,6 +7,8 @@ import { parseDocuments, readFileContent } from './documents.ts';
 // Reads the file of `select --baseline`, which is what `select` or `status` printed with `-o json`. Only the fields that
 // identify a match are read, so a report of any release will do.
 
+const placeSchema = z.object({ file: z.string(), line: z.number() });
+
 const matchSchema = z.object({
   apiVersion: z.string(),
   kind: z.string(),
@@ -14,7 +16,8 @@ const matchSchema = z.object({
   name: z.string(),
   message: z.string().optional(),
   health: z.enum(['Healthy', 'Suspended', 'Progressing', 'Missing', 'Degraded', 'Unknown']).optional(),
-  source: z.object({ file: z.string(), line: z.number() }).optional(),
+  source: placeSchema.optional(),
+  copies: z.array(placeSchema).optional(),
   owner: z.object({ kind: z.string(), name: z.string() }).optional(),
 });
 

@@ -21,6 +21,8 @@ export interface ManifestEntry extends ObjectRef {
   content: Buffer | JsonObject;
   /** If a kustomize patch made this object, this is the manifest that was patched, and `origin` is the patch's. */
   base?: ManifestEntry;
+  /** These manifests are equal to this one, and were dropped in its favour. */
+  copies?: ManifestEntry[];
 }
 
 /** Throws Invalid unless the item is a whole Kubernetes object whose type, name and labels an API server would read. */
@@ -98,13 +100,20 @@ function toKeyWithVersion(entry: ManifestEntry): string {
   return `${entry.apiVersion}\0${objectKey(entry)}`;
 }
 
+/** Dumps of one live object are no places at which to mend it, so only manifests are remembered as copies. */
+function keepLast([identity, equals]: [string, ManifestEntry[]]): ManifestEntry {
+  const last = equals.at(-1) as ManifestEntry;
+  if (equals.length === 1 || identity.startsWith('uid ')) return last;
+  return { ...last, copies: equals.flatMap((entry) => [...(entry.copies ?? []), ...(entry === last ? [] : [entry])]) };
+}
+
 /**
  * Drops the entries that repeat another, keeping the last. Manifests of one name that differ, such as those of two
  * environments, all stay, since either may be applied. So do objects without a name.
  */
 export function dropDuplicates(entries: readonly ManifestEntry[], toKey = toKeyWithVersion): ManifestEntry[] {
   const byName = groupBy(entries, (entry) => (entry.name === '' ? entry : toKey(entry)));
-  return [...byName.values()].flatMap((copies) =>
-    copies.length === 1 ? copies : [...new Map(copies.map((copy) => [toIdentityKey(copy), copy])).values()],
+  return [...byName.values()].flatMap((namesakes) =>
+    namesakes.length === 1 ? namesakes : Array.from(groupBy(namesakes, toIdentityKey), keepLast),
   );
 }

@@ -1,7 +1,7 @@
 import { groupBy } from '../model/group-by.ts';
 import { formatApiVersion, type KubeObject, type ObjectRef, objectKey, toObjectRef } from '../model/object.ts';
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
-import { type FilePlace, manifestKey } from '../model/result.ts';
+import { type FilePlace, type ManifestRef, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 import { type ListPage, NoVersionError, type Source } from '../model/source.ts';
 import { readType, type TypeQuery } from '../model/type-match.ts';
@@ -31,6 +31,8 @@ export interface FileSource extends Required<Source> {
   findAbsentTypes(specs: readonly SelectionSpec[]): TypeQuery[];
   /** Returns the place of each manifest that has the object's name. */
   locateManifests: (object: ObjectRef) => FilePlace[];
+  /** Returns the places of the manifests that are equal to this one, and so were not judged by themselves. */
+  locateCopies: (manifest: ManifestRef) => FilePlace[] | undefined;
 }
 
 /**
@@ -48,6 +50,8 @@ function locateEntries(entries: readonly ManifestEntry[]): (FilePlace | undefine
   });
 }
 
+const locateAll = (entries: readonly ManifestEntry[]): FilePlace[] => entries.flatMap((it) => locateEntry(it) ?? []);
+
 function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
@@ -63,6 +67,11 @@ function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
 
 function createSource(manifests: Manifests, serverVersion: string | undefined): FileSource {
   const catalog = createCatalog(manifests.entries);
+  const copies = new Map(
+    manifests.entries
+      .filter((entry) => entry.copies)
+      .map((entry) => [manifestKey({ ...entry, source: locateEntry(entry) }), locateAll(entry.copies ?? [])]),
+  );
   let byObject: Map<string, ManifestEntry[]> | undefined;
   return {
     async *list(query, signal) {
@@ -91,8 +100,9 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
         .filter((type) => catalog.findScope(type)),
     locateManifests(object) {
       byObject ??= groupBy(manifests.entries, objectKey);
-      return byObject.get(objectKey(object))?.flatMap((entry) => locateEntry(entry) ?? []) ?? [];
+      return locateAll(byObject.get(objectKey(object))?.flatMap((entry) => [entry, ...(entry.copies ?? [])]) ?? []);
     },
+    locateCopies: (manifest) => (copies.size > 0 ? copies.get(manifestKey(manifest)) : undefined),
   };
 }
 

@@ -48,10 +48,21 @@ export function splitFindingKey(key: string): Pick<Finding, 'kind' | 'namespace'
   return { kind, namespace: namespace || undefined, name };
 }
 
-/** The findings are in the order of their first matches. */
+/** Files may hold several manifests of one name. Each is mended by itself, so only the first stays with the dependents. */
+function splitNamesakes(members: Finding['matches']): Finding['matches'][] {
+  const namesakes = members.length > 1 ? members.filter((match) => !getWorkload(match)).slice(1) : [];
+  if (namesakes.length === 0) return [members];
+  const split = new Set(namesakes);
+  return [
+    members.filter((match) => !split.has(match)) as Finding['matches'],
+    ...namesakes.map((match): [Match] => [match]),
+  ];
+}
+
+/** The findings are in the order of their first matches. Those of one name, which only files have, share a `key`. */
 export function groupIntoFindings(matches: readonly Match[]): Finding[] {
-  return Array.from(groupBy(matches, findingKey), ([key, members]) => {
+  return [...groupBy(matches, findingKey)].flatMap(([key, members]) => {
     const { kind, name } = getWorkload(members[0]) ?? members[0];
-    return { key, kind, namespace: members[0].namespace, name, matches: members };
+    return splitNamesakes(members).map((own) => ({ key, kind, namespace: own[0].namespace, name, matches: own }));
   });
 }

@@ -4,13 +4,13 @@ import { findingKey, getWorkload, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { type ObjectRef, objectKey } from '../model/object.ts';
-import type { FilePlace, Match, Result } from '../model/result.ts';
-import type { ReportedResult } from './results.ts';
+import type { FilePlace, Match } from '../model/result.ts';
+import { listPlaces, type ReportedMatch, type ReportedResult } from './results.ts';
 
 // A baseline is an earlier report, whose matches do not count for the gate. This file works out which of today's matches
 // are those, although their lines and files may have changed and their Pods may have been replaced.
 
-export type BaselineResult = Pick<Result, 'kind' | 'namespace' | 'name' | 'cluster' | 'status' | 'matches'>;
+export type BaselineResult = Pick<ReportedResult, 'kind' | 'namespace' | 'name' | 'cluster' | 'status' | 'matches'>;
 
 /** Returns the place of every manifest of an object in today's files, whether it matches or not. */
 export type LocateManifests = (object: ObjectRef) => FilePlace[];
@@ -20,6 +20,8 @@ export interface BaselineComparison {
   results: ReportedResult[];
   /** The number of the baseline's matches that a complete result shows to be gone. */
   fixed: number;
+  /** The number of excused matches whose message or health is not the baseline's. They may have got worse. */
+  changed: number;
   /** The number of the baseline's matches that are of a policy or a cluster which did not run today. */
   notRun: number;
 }
@@ -60,11 +62,11 @@ function pairManifests(
     }
   };
   const longest = known.reduce((most, entry) => Math.max(most, splitPath(entry).length), 2);
-  // An object with `generateName` has no name, so only the name of its file tells it from a new one.
-  const shortest = matches[0]?.name ? 0 : 1;
+  // An object with `generateName` has no name, so only the name of its file and its message tell it from a new one.
+  const [shortest, details] = matches[0]?.name ? [0, DETAILS] : [1, DETAILS.slice(0, -1)];
   for (let length = longest; length >= shortest && unpaired.size > 0; length--) {
     const toPathEnd = (manifest: Manifest): string => (length > 0 ? splitPath(manifest).slice(-length).join('/') : '');
-    for (const toDetail of DETAILS) pairBy(matches, (it) => `${toPathEnd(it)}\0${toDetail(it)}`);
+    for (const toDetail of details) pairBy(matches, (it) => `${toPathEnd(it)}\0${toDetail(it)}`);
     // A manifest that is still in its folder and file has been mended, so its entry must not excuse a namesake.
     if (length >= 2) pairBy(mended, toPathEnd);
   }
@@ -78,16 +80,31 @@ function findMended(matches: readonly [Match, ...Match[]], locate: LocateManifes
   return locate(matches[0]).flatMap((source) => (matching.has(toKey(source)) ? [] : { source }));
 }
 
+/** Returns a match for each manifest that this one stands for, since a fault that was copied to another file is new there. */
+function splitCopies(match: ReportedMatch): Match[] {
+  return match.copies ? listPlaces(match).map((source) => ({ ...match, source })) : [match];
+}
+
+/** A match is excused if all of its manifests are. Otherwise its `source` becomes the first of them that is new. */
+function markMatch(match: ReportedMatch, manifests: readonly Match[], excused: ReadonlySet<Match>): ReportedMatch {
+  const added = manifests.find((manifest) => !excused.has(manifest));
+  if (!added) return { ...match, baselined: true };
+  if (!match.copies) return match;
+  return { ...match, source: added.source, copies: listPlaces(match).filter((place) => place !== added.source) };
+}
+
 function compareResult(
-  result: Result,
+  result: ReportedResult,
   known: readonly Match[],
   locate: LocateManifests,
-): { result: ReportedResult; fixed: number } {
-  const problems = result.matches?.filter(isProblem) ?? [];
+): { result: ReportedResult; fixed: number; changed: number } {
+  const manifests = result.matches?.map(splitCopies) ?? [];
+  const problems = manifests.flat().filter(isProblem);
   const knownObjects = groupBy(known, objectKey);
   const knownFindings = new Set(known.map(findingKey));
   const excused = new Set<Match>();
   const remaining = new Set<Match>();
+  let changed = 0;
   for (const [key, namesakes] of groupBy(problems, objectKey)) {
     const entries = knownObjects.get(key);
     if (!entries) {
@@ -100,6 +117,7 @@ function compareResult(
     for (const match of namesakes) {
       const entry = pairs.get(match);
       if (!entry) continue;
+      if (entry.message !== match.message || entry.health !== match.health) changed++;
       remaining.add(entry);
       excused.add(match);
     }
@@ -113,23 +131,26 @@ function compareResult(
       excepted.has(objectKey(entry)) ||
       (getWorkload(entry) && findings.has(findingKey(entry)))
     );
-  const matches = result.matches?.map((match) => (excused.has(match) ? { ...match, baselined: true as const } : match));
-  return { result: { ...result, matches }, fixed: findGap(result) ? 0 : known.filter(isFixed).length };
+  const matches = result.matches?.map((match, index) => markMatch(match, manifests[index] ?? [match], excused));
+  return { result: { ...result, matches }, fixed: findGap(result) ? 0 : known.filter(isFixed).length, changed };
 }
 
 /** Only a completed result of the baseline excuses anything. The matches that a failed one has kept are stale. */
 export function compareWithBaseline(
-  results: readonly Result[],
+  results: readonly ReportedResult[],
   baseline: readonly BaselineResult[],
   locate: LocateManifests,
 ): BaselineComparison {
   const completed = baseline.filter(({ status }) => status === 'Provisioned');
-  const known = new Map(completed.map((it) => [toTargetKey(it), it.matches?.filter(isProblem) ?? []]));
+  const known = new Map(
+    completed.map((it) => [toTargetKey(it), it.matches?.filter(isProblem).flatMap(splitCopies) ?? []]),
+  );
   const compared = results.map((result) => compareResult(result, known.get(toTargetKey(result)) ?? [], locate));
   const ran = new Set(results.map(toTargetKey));
   return {
     results: compared.map(({ result }) => result),
     fixed: compared.reduce((sum, { fixed }) => sum + fixed, 0),
+    changed: compared.reduce((sum, { changed }) => sum + changed, 0),
     notRun: [...known].reduce((sum, [key, { length }]) => sum + (ran.has(key) ? 0 : length), 0),
   };
 }

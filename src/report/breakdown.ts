@@ -154,3 +154,8 @@ export function computeBreakdown(
     byPolicy: sortWorstFirst(byPolicy),
   };
 }
+
+/** A policy that had no object to judge found nothing, but that says nothing for what was checked. */
+export function countIdlePolicies({ byPolicy }: Pick<Breakdown, 'byPolicy'>): number {
+  return [...byPolicy.values()].filter(({ listed, findings, gaps }) => listed + findings + gaps === 0).length;
+}

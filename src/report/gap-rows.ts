@@ -23,9 +23,12 @@ export function identifyResult(result: ReportedResult): Omit<GapRow, 'state' | '
 export function listGapRows(results: readonly ReportedResult[], { withoutTarget = [] }: FleetContext = {}): GapRow[] {
   const untargeted = withoutTarget.map(
     (definition): GapRow => ({
-      state: definition.reason === 'NoTarget' ? 'NoTarget' : 'Failed',
+      state: definition.reason === 'NoTarget' || definition.reason === 'NotFound' ? 'NoTarget' : 'Failed',
       policy: formatDefinitionName(definition),
-      message: `It has no target: ${definition.failureMessage}`,
+      message:
+        definition.reason === 'NotFound'
+          ? 'It is not stored, so it was not checked.'
+          : `It has no target: ${definition.failureMessage}`,
     }),
   );
   const incomplete = results.flatMap((result) => {

@@ -15,6 +15,7 @@ export interface Gate {
 }
 
 const SHOWN_FINDINGS = 20;
+const SHOWN_CAUSES = 3;
 const MAX_MESSAGE_LENGTH = 300;
 
 /** Returns the matches that no baseline excuses, whatever their severity. */
@@ -64,10 +65,13 @@ function describeNewFindings(result: ReportedResult): string[] {
   });
 }
 
-function describeBaseline(excused: number, { fixed, notRun }: NonNullable<Gate['baseline']>): string[] {
+function describeBaseline(excused: number, { fixed, changed, notRun }: NonNullable<Gate['baseline']>): string[] {
   const entries = `${fixed} of its entries ${fixed === 1 ? 'is' : 'are'} now fixed`;
   return [
     `The baseline excused ${formatCount(excused, 'match', 'matches')}, and ${entries}.`,
+    ...(changed > 0
+      ? [`It has another message for ${changed} of those matches, so check that they are no worse.`]
+      : []),
     ...(notRun > 0
       ? [`It has ${formatCount(notRun, 'entry', 'entries')} for policies or clusters that did not run.`]
       : []),
@@ -85,6 +89,7 @@ export function formatVerdict(results: readonly ReportedResult[], gate: Gate): s
   const below = sum(results, (result) => listNewMatches(result).length) - count;
   const findings = counted.flatMap(describeNewFindings);
   const gaps = results.filter(findGap).map(formatResultTitle);
+  const causes = new Set(results.flatMap((result) => findGap(result)?.message ?? []));
 
   const found = describeCount(count) + (failOn ? ` at or above ${failOn}` : '');
   const outcome = !failOn
@@ -94,6 +99,7 @@ export function formatVerdict(results: readonly ReportedResult[], gate: Gate): s
   const summary = gaps.length === 0 ? found : incomplete + (count > 0 ? `, and the run found ${found}` : '');
   return [
     `${outcome}: ${summary}.`,
+    ...indent([...causes].slice(0, SHOWN_CAUSES).map((cause) => shorten(cause, 2 * MAX_MESSAGE_LENGTH))),
     ...indent(findings.slice(0, SHOWN_FINDINGS)),
     ...indent(findings.length > SHOWN_FINDINGS ? [`and ${findings.length - SHOWN_FINDINGS} more`] : []),
     ...(below > 0 ? [`Below ${failOn}, and not counted: ${describeCount(below)}.`] : []),

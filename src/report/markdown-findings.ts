@@ -5,7 +5,7 @@ import { shorten } from '../model/text.ts';
 import { isBaselined, listFindings, type Total } from './breakdown.ts';
 import { formatMarkdownRow, formatMarkdownTable } from './markdown.ts';
 import { MAX_MESSAGE_LENGTH } from './markdown-summary.ts';
-import { formatPlace, listCaveats, type ReportedResult } from './results.ts';
+import { formatPlace, listCaveats, listPlaces, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './text.ts';
 
 // These are the tables of findings in a Markdown report, one for each policy. A workload and its Pods share a row.
@@ -45,7 +45,7 @@ const COLUMNS: Record<string, (finding: ListedFinding) => string> = {
   Note: (finding) => [...listCaveats(finding.result), ...(isBaselined(finding) ? ['baselined'] : [])].join(', '),
   Matched: describeMembers,
   Health: ({ matches }) => joinDistinct(matches.map(({ health }) => health)).join(', '),
-  File: ({ matches }) => formatFirstNames(joinDistinct(matches.map(({ source }) => source && formatPlace(source)))),
+  File: ({ matches }) => formatFirstNames(matches.flatMap(listPlaces).map(formatPlace)),
   Since: ({ matches }) => formatTime(joinDistinct(matches.map(({ since }) => since)).sort()[0] ?? ''),
   Message: ({ matches }) => shorten(joinDistinct(matches.map(({ message }) => message)).join('; '), MAX_MESSAGE_LENGTH),
 };

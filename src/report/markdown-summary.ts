@@ -1,6 +1,6 @@
 import { groupBy } from '../model/group-by.ts';
 import { shorten } from '../model/text.ts';
-import type { Breakdown, Total } from './breakdown.ts';
+import { type Breakdown, countIdlePolicies, type Total } from './breakdown.ts';
 import type { GapRow } from './gap-rows.ts';
 import { escapeMarkdown, formatMarkdownTable } from './markdown.ts';
 import { formatCount, formatFirstNames, joinParagraphs } from './text.ts';
@@ -67,13 +67,16 @@ function formatTotalTable(heading: string, totals: Iterable<[string, Total]>): s
   return formatFirstRows([heading, 'Findings', 'Objects'], rows, MAX_TOTAL_ROWS, 'csv');
 }
 
-function describeTotal({ total, byPolicy, byCluster }: Breakdown, namespace: string | undefined): string {
+function describeTotal(breakdown: Breakdown, namespace: string | undefined): string {
+  const { total, byPolicy, byCluster } = breakdown;
+  const idle = countIdlePolicies(breakdown);
   const scope = `${formatCount(byPolicy.size, 'policy', 'policies')} on ${formatCount(byCluster.size, 'cluster')}`;
   return [
     `**Findings: ${formatFindingCount(total)}**, for ${scope}${namespace ? `, in namespace ${escapeMarkdown(namespace)} only` : ''}.`,
     ...(total.baselined > 0
       ? [`In the baseline: ${total.baselined}. New: ${qualifyCount(total.findings - total.baselined, total)}.`]
       : []),
+    ...(idle > 0 ? [`${formatCount(idle, 'policy', 'policies')} had no object to judge.`] : []),
     ...(total.excepted > 0 ? [`Exceptions cover ${formatCount(total.excepted, 'more object')}.`] : []),
   ].join(' ');
 }

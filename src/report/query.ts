@@ -37,7 +37,7 @@ function formatValue(value: Json | undefined): string {
 function listCells({ cluster, match }: QueryRow, columns: readonly string[]): (string | number)[] {
   const values = columns.map((name) => match.columns?.[name]);
   const cells = values.map((value) => (typeof value === 'number' ? value : formatValue(value)));
-  return [cluster, match.kind, match.namespace ?? '', match.name, ...cells];
+  return [cluster, match.kind, match.namespace ?? '', match.name || '(unnamed)', ...cells];
 }
 
 /** Returns a line for each cluster whose answer is missing or incomplete. They stand above the rows. */

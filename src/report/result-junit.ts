@@ -58,7 +58,10 @@ function toMatchCases(result: ReportedResult, gate: Gate, policy: PolicyInfo = {
       : { element: 'failure', message, type: result.severity ?? DEFAULT_SEVERITY, details: [message, ...adviceLines] };
     return { classname, name: nameCase(match), source, outcome };
   });
-  return problems.length > 0 || findGap(result) ? cases : [{ classname, name: 'has no matches' }, ...cases];
+  if (problems.length > 0 || findGap(result)) return cases;
+  const outcome =
+    result.counts?.listed === 0 ? ({ element: 'skipped', message: 'It had no object to judge' } as const) : undefined;
+  return [{ classname, name: 'has no matches', outcome }, ...cases];
 }
 
 function countTotals(cases: readonly TestCase[]): XmlAttributes {

@@ -12,6 +12,8 @@ import { formatAge, formatTime, type TableRow } from './text.ts';
 export interface ReportedMatch extends Match {
   /** The report that `--baseline` names has it too, so it does not count for `--fail-on`. */
   baselined?: true;
+  /** These manifests are equal to the one at `source`, so the match stands for them too. */
+  copies?: FilePlace[];
 }
 
 /** A whole result, which has `matches`, or its summary, which has `matchCount` in their place. */
@@ -26,7 +28,7 @@ export interface ReportedResult extends Result, ResultSummary {
   narrowedTo?: { namespace: string; matchesElsewhere?: number };
 }
 
-/** A stored definition that runs on no cluster, and why. */
+/** A definition that runs on no cluster, and why. With the reason NotFound, it was asked for and is not stored. */
 export interface DefinitionWithoutTarget extends DefinitionIdentity {
   reason?: Reason;
   failureMessage?: string;
@@ -95,7 +97,9 @@ export function formatLastSuccess({ lastSuccessTime, overdue }: Result, { now }:
 }
 
 export function describeMissingTarget(definition: DefinitionWithoutTarget): string {
-  return `${formatDefinitionName(definition)} has no target: ${definition.failureMessage}`;
+  const name = formatDefinitionName(definition);
+  if (definition.reason === 'NotFound') return `${name} is not stored, so it was not checked`;
+  return `${name} has no target: ${definition.failureMessage}`;
 }
 
 export function formatLabels(labels: Labels): string {
@@ -106,6 +110,11 @@ export function formatLabels(labels: Labels): string {
 
 export function formatPlace({ file, line }: FilePlace): string {
   return `${file}:${line}`;
+}
+
+/** Returns the place of a match's manifest, and those of its equal copies. */
+export function listPlaces({ source, copies = [] }: ReportedMatch): FilePlace[] {
+  return source ? [source, ...copies] : [];
 }
 
 export function toMatchRow({ kind, namespace, name, health, message, source }: Match): TableRow {

@@ -156,5 +156,51 @@ test("the manual's commands adopt the gate, and its workflows report a new findi
   const { results } = readSarifRun(read(steps.at(-1).with.sarif_file));
   expect(results.map((it: any) => it.baselineState)).toEqual(['new', 'unchanged']);
   expect(read('summary.md')).toContain('deploy/api.yaml:1');
-  expect(read(gitlab.moonsieve.artifacts.reports.junit)).toMatch(/<testsuites .*failures="1" errors="0" skipped="1"/);
+  expect(read(gitlab.moonsieve.artifacts.reports.junit)).toMatch(
+    /<testsuites .*failures="1" errors="0".*<skipped message="In the baseline: deploy\/web.yaml:1/s,
+  );
+});
+
+const toDeployment = (image: string) => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name: 'web' },
+  spec: { selector: {}, template: { spec: { containers: [{ name: 'app', image }] } } },
+});
+
+/** A kustomize repository, from the image of its base and of each overlay's patch. */
+function writeOverlays(images: Record<string, string>, more: Record<string, string> = {}) {
+  const files = Object.entries(images).flatMap(([name, tag]) => [
+    [`deploy/${name}/web.json`, JSON.stringify(toDeployment(`nginx:${tag}`))],
+    [`deploy/${name}/kustomization.yaml`, name === 'base' ? 'resources: [web.json]' : 'patches: [{path: web.json}]'],
+  ]);
+  return { cwd: tempDir({ ...Object.fromEntries(files), ...more }) };
+}
+
+test.each<[string, object, object, string | undefined]>([
+  ['prod copies dev', {}, { prod: 'latest' }, 'prod'],
+  ['dev copies prod', { dev: '2', prod: 'latest' }, { dev: 'latest' }, 'dev'],
+  ['dev is mended like staging, and prod is broken', {}, { dev: '2', prod: 'latest' }, 'prod'],
+  ['the base copies dev', {}, { base: 'latest' }, 'base'],
+  ['equal overlays come to differ', { prod: 'latest' }, { prod: 'stable' }, undefined],
+])('equal manifests each count for the gate when %s', async (_title, before, change, newFolder) => {
+  const select = ['select', 'mutable-image-tags', '--from', 'deploy'];
+  const images = { base: '1', dev: 'latest', prod: '2', staging: '2', ...before };
+  const { stdout } = await cliJson(select, writeOverlays(images));
+  const later = writeOverlays({ ...images, ...change }, { 'baseline.json': stdout });
+  const { code, stderr } = await cli([...select, '--fail-on', 'low', '--baseline', 'baseline.json'], later);
+  const named = Array.from(stderr.matchAll(/^ {2}deploy\/(\w+)\//gm), ([, folder]) => folder);
+  expect([code, named]).toEqual(newFolder ? [3, [newFolder]] : [0, []]);
+});
+
+test('the verdict names the file that cannot be read, and counts excused matches with a new message', async () => {
+  const policy = {
+    version: 'v1',
+    kind: 'ConfigMap',
+    evaluate: 'function evaluate(obj) return {matching = true, message = obj.data.m} end',
+  };
+  const { stdout } = await cliJson(SELECT, checkout([policy], [configMap('a', { m: 'bad' })]));
+  const more = { 'baseline.json': stdout, 'deploy/typo.yaml': 'apiVersion: v1\nkind: ConfigMap\ndata: [' };
+  const { code, stderr } = await cli(GATE, checkout([policy], [configMap('a', { m: 'worse' })], more));
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/deploy\/typo\.yaml:3.*another message for 1 of/s)]);
 });

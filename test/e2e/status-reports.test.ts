@@ -1,6 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
+import { listPacks } from '../../src/files/bundled-policies.ts';
 import type { Match } from '../../src/model/result.ts';
 import { cli, startCli } from '../support/cli.ts';
 import { startFleet } from '../support/fleet.ts';
@@ -71,13 +72,19 @@ test('a CSV has every match once, of a pack, of many small results and of a larg
     return [code, rows.length, new Set(rows).size];
   };
   expect(await run()).toEqual([0, 960, 960]);
-  expect(await run('health', '--cluster', 'c11*', '-n', 'team-0')).toEqual([0, 22, 22]);
+  // Each policy of the pack that is not stored is a gap.
+  const rows = 22 + (listPacks().get('health')?.policies.length ?? 0) - 1;
+  expect(await run('health', '--cluster', 'c11*', '-n', 'team-0')).toEqual([1, rows, rows]);
+  for (const format of ['csv', 'html']) {
+    const { stderr } = await cli(['status', 'large', '-n', 'taem-0', '-o', format, '--redis', redis.url]);
+    expect(stderr).toBe('warning: no match is in namespace taem-0, and 600 are elsewhere\n');
+  }
 });
 
 test('the CSV of a misspelt name does not pass for one without matches', async () => {
   const { redis } = await startStoredFleet();
   const { code, stdout } = await cli(['status', 'typo', '-o', 'csv', '--redis', redis.url]);
-  expect([code, ...briefRows(stdout)]).toEqual([1, 'typo Failed']);
+  expect([code, ...briefRows(stdout)]).toEqual([1, 'typo NoTarget']);
 });
 
 /** Starts a CSV of a large result on `a` and a small one on `z`, and holds it up within the first rows. */

@@ -7,8 +7,8 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
   '.': {
     values: 'MoonsieveError connect',
     types:
-      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
-      'Result ResultSummary Selection Status SyncSet WorkerInfo',
+      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth FleetScan Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
+      'Result ResultSummary ScannedPage Selection Status SyncSet WorkerInfo',
   },
   './policy': {
     values: 'MoonsieveError evaluate load',

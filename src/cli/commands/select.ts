@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { mapConcurrently } from '../../async/concurrency.ts';
 import type { Engine } from '../../engine/engine.ts';
+import type { FileSource } from '../../files/source.ts';
 import { formatClusterId, parseClusterId } from '../../model/cluster.ts';
 import { type Definition, definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
@@ -11,7 +12,7 @@ import type { Source } from '../../model/source.ts';
 import { type BaselineResult, compareWithBaseline, type LocateManifests } from '../../report/baseline.ts';
 import { formatExplanations } from '../../report/explanations.ts';
 import { formatVerdict, getGateExitCode } from '../../report/gate.ts';
-import { formatDefinitionName, formatResultTitle } from '../../report/results.ts';
+import { formatDefinitionName, formatResultTitle, type ReportedResult } from '../../report/results.ts';
 import { SELECT_FORMATS, type SelectContext } from '../../report/select-formats.ts';
 import type { Explanation } from '../../tester/explain/explanation.ts';
 import type { ExplainTarget } from '../../tester/object-lookup.ts';
@@ -108,7 +109,8 @@ export const selectCommand = defineCommand({
       if (files) printFileWarnings(files, policies, results);
       else printClusterWarnings(results);
       warnOfUnusedExceptions(exceptions, policies, results, now);
-      return reportResults(results, policies, baseline, files?.locateManifests ?? (() => []), flags);
+      const placed = files ? results.map((result) => addCopies(result, files)) : results;
+      return reportResults(placed, policies, baseline, files?.locateManifests ?? (() => []), flags);
     });
   },
 });
@@ -197,9 +199,17 @@ function printClusterWarnings(results: readonly Result[]): void {
   }
 }
 
+function addCopies(result: Result, { locateCopies }: FileSource): ReportedResult {
+  const matches = result.matches?.map((match) => {
+    const copies = locateCopies(match);
+    return copies ? { ...match, copies } : match;
+  });
+  return { ...result, matches };
+}
+
 /** Prints the report and then the gate's verdict, and returns the exit code. */
 async function reportResults(
-  found: readonly Result[],
+  found: readonly ReportedResult[],
   policies: readonly Definition[],
   baseline: readonly BaselineResult[] | undefined,
   locateManifests: LocateManifests,

@@ -6,7 +6,7 @@ import { namespaceSchema } from '../../model/field-schemas.ts';
 import { compareText } from '../../model/json.ts';
 import { describeExceptionState, formatExceptionTable, needsAttention } from '../../report/exception-status.ts';
 import { RESULT_FORMATS, STATUS_FORMATS, type StatusFormatName } from '../../report/formats.ts';
-import type { FleetContext, ReportedResult, ResultView } from '../../report/results.ts';
+import type { DefinitionWithoutTarget, FleetContext, ReportedResult, ResultView } from '../../report/results.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { type PrintedResults, streamCsv } from '../csv-stream.ts';
 import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
@@ -28,6 +28,11 @@ const FLAGS = {
 } satisfies FlagSet;
 
 type StatusFlags = FlagValues<typeof FLAGS>;
+
+/** It stands in a report for a definition that is not stored, so that the report does not read as one that found nothing. */
+function toMissingDefinition(name: string): DefinitionWithoutTarget {
+  return { kind: 'Selection', name, reason: 'NotFound', failureMessage: `no definition is called ${name}` };
+}
 
 async function readDefinitions(
   client: Client,
@@ -82,7 +87,16 @@ async function reportResults(
   const results = await readResults(client, names, flags);
   const now = await (output in RESULT_FORMATS ? readTimeForAges(client, results) : client.now());
   printStatus(results, output, names ? 'details' : 'overview', { ...fleet, now });
-  return { count: results.length, waiting: results.filter(awaitsWorker), exitCode: getExitCode(results) };
+  const isNarrowedAway = results.every(({ matches = [] }) => matches.length === 0);
+  const matchesElsewhere = isNarrowedAway
+    ? results.reduce((sum, it) => sum + (it.narrowedTo?.matchesElsewhere ?? 0), 0)
+    : 0;
+  return {
+    matchesElsewhere,
+    count: results.length,
+    waiting: results.filter(awaitsWorker),
+    exitCode: getExitCode(results),
+  };
 }
 
 export const statusCommand = defineCommand({
@@ -100,24 +114,25 @@ export const statusCommand = defineCommand({
       const pack = name === undefined ? undefined : await findStoredPack(client, name);
       const definitions = await readDefinitions(client, name, pack);
       if (name !== undefined && definitions.length === 0) {
-        const failureMessage = `no definition is called ${name}`;
-        // A saved report must not read as one that found nothing.
-        const gap = { kind: 'Selection', name, reason: 'NotFound', failureMessage } as const;
+        const gap = toMissingDefinition(name);
         printResults([], STATUS_FORMATS[flags.output], 'details', {
           withoutTarget: flags.output in RESULT_FORMATS ? [] : [gap],
         });
-        printError(`${failureMessage}: moonsieve status lists them`);
+        printError(`${gap.failureMessage}: moonsieve status lists them`);
         return 1;
       }
       const exceptions = await (pack ? readPackExceptions(client, pack) : client.exceptions(name));
       // A definition without a target is on no cluster, so the overview of some clusters leaves it out.
-      const withoutTarget = (flags.cluster && name === undefined ? [] : definitions)
+      const untargeted = (flags.cluster && name === undefined ? [] : definitions)
         .filter(({ hasTarget, reason }) => reason && !hasTarget)
         .map(({ description: _description, remediation: _remediation, ...definition }) => definition);
+      const withoutTarget = [...untargeted, ...(pack?.missing.map(toMissingDefinition) ?? [])];
       const policies = new Map(definitions.map((definition) => [definitionId(definition), definition]));
       const names = name === undefined ? undefined : (pack?.ids ?? [name]);
       const printed = await reportResults(client, names, flags, { withoutTarget, exceptions, policies });
       if (pack?.missing.length) warn(`these policies of ${name} are not stored: ${pack.missing.join(', ')}`);
+      if (printed.matchesElsewhere && !(flags.output in RESULT_FORMATS))
+        warn(`no match is in namespace ${flags.namespace}, and ${printed.matchesElsewhere} are elsewhere`);
       if (printed.count + withoutTarget.length + exceptions.length === 0) printNote('No results: nothing is stored.');
       if (flags.output !== 'table')
         for (const it of exceptions.filter(needsAttention)) warn(describeExceptionState(it));

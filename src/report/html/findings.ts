@@ -5,7 +5,7 @@ import { compareText } from '../../model/json.ts';
 import type { Match } from '../../model/result.ts';
 import { shorten } from '../../model/text.ts';
 import { isBaselined, isOldAnswer } from '../breakdown.ts';
-import { formatPlace, type ReportedResult } from '../results.ts';
+import { formatPlace, listPlaces, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
 import { type Content, formatQuantity, html, type Markup, renderTime } from './markup.ts';
 
@@ -38,7 +38,7 @@ function describeMembers({ matches }: Finding): string | undefined {
 function describePlaces(matches: readonly Match[]): string {
   const own = matches.filter((match) => !getWorkload(match));
   const placed = own.length > 0 ? own : matches.slice(0, 1);
-  return formatFirstNames(placed.flatMap(({ source }) => (source ? formatPlace(source) : [])));
+  return formatFirstNames(placed.flatMap(listPlaces).map(formatPlace));
 }
 
 function renderMessage(alike: readonly [Match, ...Match[]]): Content {

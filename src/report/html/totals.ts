@@ -1,5 +1,6 @@
 import { SEVERITIES, type Severity } from '../../model/policy-info.ts';
 import type { Breakdown, Total } from '../breakdown.ts';
+import { countIdlePolicies } from '../breakdown.ts';
 import { type Content, formatQuantity, html, type Markup, renderFoldedList } from './markup.ts';
 
 // Shows the totals and their charts. Each bar stands in a table beside the numbers that it draws, and a total that a gap
@@ -44,7 +45,7 @@ export function renderBar({ findingsBySeverity, gaps }: Total, largest: number):
 function renderHeadline({ total, byPolicy }: Breakdown): Markup {
   const { findings, matches, old, baselined, excepted, gaps } = total;
   const policies = [...byPolicy.values()].filter((it) => it.findings > 0).length;
-  const idle = [...byPolicy.values()].filter((it) => it.listed + it.findings + it.gaps === 0).length;
+  const idle = countIdlePolicies({ byPolicy });
   const facts = [
     findings > 0 &&
       `${formatQuantity(matches, 'match', 'matches')} of ${formatQuantity(policies, 'policy', 'policies')}`,
