@@ -5,6 +5,7 @@ import { hasReason } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { isJsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Failure } from '../../model/result.ts';
 import {
   buildReport,
   formatReportName,
@@ -22,7 +23,7 @@ import type { ReportPlan } from './plan.ts';
 const WRITES_AT_ONCE = 4;
 
 export interface AppliedPlan {
-  /** The `hashVersions` of the reports afterwards. It is absent if any of them could not be written or deleted. */
+  /** The `hashVersions` of the reports afterwards. It is absent if one that exists could not be replaced or deleted. */
   versions?: string;
   /** It has the first fault of each reason. */
   faults: ReportFault[];
@@ -31,6 +32,11 @@ export interface AppliedPlan {
 /** Returns a hash that changes when any of the reports is created, edited or deleted. */
 export function hashVersions(reports: readonly KubeObject[]): string {
   return hashToHex(reports.map(({ metadata }) => `${metadata?.uid} ${metadata?.resourceVersion}`).sort());
+}
+
+/** A namespace that is being deleted takes no new report, and needs none. The next run finds no match in it. */
+function isNamespaceGone({ message }: Failure): boolean {
+  return /is being terminated|its namespace does not exist/.test(message);
 }
 
 function readFailures(report: KubeObject | undefined): ReportFailures {
@@ -77,7 +83,7 @@ export async function applyPlan(
     const written: KubeObject[] = [];
     if (wanted.has(namespace)) {
       const type = kinds.find(({ namespaced }) => namespaced === Boolean(namespace));
-      if (!type) throw missing;
+      if (!type) throw missing[namespace ? 'namespaced' : 'cluster'];
       const current = existing.find(({ kind }) => kind === type.kind);
       const own = matches?.get(namespace) ?? [];
       const failures = matches
@@ -97,6 +103,7 @@ export async function applyPlan(
 
   const faults = new Map<string, ReportFault>();
   let isClusterLost = false;
+  let areVersionsKnown = true;
   const after = await mapConcurrently(
     [...new Set([...wanted, ...live.keys()])].sort(),
     WRITES_AT_ONCE,
@@ -106,6 +113,8 @@ export async function applyPlan(
       if (isClusterLost || access.signal.aborted) return [];
       return applyIn(namespace).catch((cause: unknown) => {
         const failure = toFailure(cause);
+        if (isNamespaceGone(failure)) return [];
+        areVersionsKnown &&= !live.has(namespace);
         isClusterLost ||= hasReason(cause, 'Unreachable', 'Unauthorized');
         const first = faults.get(failure.reason);
         if (!first || namespace < (first.namespace ?? '')) faults.set(failure.reason, { ...failure, namespace });
@@ -114,5 +123,8 @@ export async function applyPlan(
     },
   );
   access.signal.throwIfAborted();
-  return { versions: faults.size === 0 ? hashVersions(after.flat()) : undefined, faults: [...faults.values()] };
+  return {
+    versions: areVersionsKnown && !isClusterLost ? hashVersions(after.flat()) : undefined,
+    faults: [...faults.values()],
+  };
 }

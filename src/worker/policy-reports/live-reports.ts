@@ -43,8 +43,8 @@ export interface ReportAccess {
 export interface Survey {
   kinds: ReportKind[];
   reports: KubeObject[];
-  /** It says why no kind could be used for a scope. */
-  missing: MoonsieveError;
+  /** It says why no kind could be used for a scope, if none could. */
+  missing: Record<'namespaced' | 'cluster', MoonsieveError>;
 }
 
 function isManagedByOthers({ metadata }: KubeObject): boolean {
@@ -78,7 +78,7 @@ export async function surveyReports(
 ): Promise<Survey> {
   const advice = 'install the CRDs of wgpolicyk8s.io/v1alpha2 or openreports.io/v1alpha1';
   const missing = new MoonsieveError('KindNotServed', `the cluster serves no kind for these reports: ${advice}`);
-  const survey: Survey = { kinds: [], reports: [], missing };
+  const survey: Survey = { kinds: [], reports: [], missing: { namespaced: missing, cluster: missing } };
   for (const candidate of candidates) {
     try {
       for (const name of names) {
@@ -86,11 +86,12 @@ export async function surveyReports(
       }
       if (!survey.kinds.some(({ namespaced }) => namespaced === candidate.namespaced)) survey.kinds.push(candidate);
     } catch (error) {
-      if (hasReason(error, 'Forbidden') && !inUse.includes(candidate.kind)) survey.missing = error;
+      const scope = candidate.namespaced ? 'namespaced' : 'cluster';
+      if (hasReason(error, 'Forbidden') && !inUse.includes(candidate.kind)) survey.missing[scope] = error;
       else if (!hasReason(error, 'KindNotServed')) throw error;
     }
   }
-  if (survey.kinds.length === 0) throw survey.missing;
+  if (survey.kinds.length === 0) throw survey.missing[survey.missing.namespaced === missing ? 'cluster' : 'namespaced'];
   return survey;
 }
 

@@ -3,12 +3,13 @@ import { TENANT_LABELS } from '../../kinds/common-fields.ts';
 import { parseWithoutGuard } from '../../kinds/parse.ts';
 import { KINDS } from '../../kinds/registry.ts';
 import { deserializeDefinition } from '../../kinds/serialize.ts';
+import { isProblem } from '../../model/findings.ts';
 import { findGap, type Gap } from '../../model/gaps.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Failure, Match, Result, ResultSummary } from '../../model/result.ts';
 import { listLookupSelectors } from '../../model/selection.ts';
-import { matchesType, readType, type TypeQuery } from '../../model/type-match.ts';
+import { hasWildcard, matchesType, readType, type TypeQuery } from '../../model/type-match.ts';
 import { hashToHex, REPORT_NAME, type ReportError, type ReportedPolicy } from '../../report/policy-report.ts';
 import { getPolicyInfo, parseDefinitionId } from '../../store/definitions.ts';
 import type { DefinitionRecord } from '../../store/records.ts';
@@ -61,7 +62,8 @@ function coversReports(query: TypeQuery): boolean {
 function findReportUse(record: DefinitionRecord): 'Alone' | 'WithOthers' | undefined {
   try {
     const { spec } = deserializeDefinition(record, parseWithoutGuard);
-    if (listLookupSelectors(spec).some(coversReports)) return 'WithOthers';
+    // On a cluster, the wildcard lookup that `customResourcesInFiles` stands for is empty.
+    if (listLookupSelectors(spec).some((it) => !hasWildcard(it) && coversReports(it))) return 'WithOthers';
     if (!spec.resourceSelectors.some(coversReports)) return undefined;
     return findAggregateScript(spec) ? 'WithOthers' : 'Alone';
   } catch {
@@ -71,7 +73,7 @@ function findReportUse(record: DefinitionRecord): 'Alone' | 'WithOthers' | undef
 }
 
 function isFailure(match: Match): boolean {
-  return match.health !== 'Healthy' && !(REPORT_NAME.test(match.name) && coversReports(readType(match)));
+  return isProblem(match) && !(REPORT_NAME.test(match.name) && coversReports(readType(match)));
 }
 
 /** Describes a gap without quoting a script or a cluster, and so without naming any object. */
@@ -90,11 +92,17 @@ export function planReports(fleet: string, record: DefinitionRecord, result: Res
   const { kind, namespace, name } = record;
   const policy = { fleet, kind, namespace, name, ...getPolicyInfo(record) };
   const reportUse = findReportUse(record);
+  const onlyIn = findTenantNamespace(record);
   if (reportUse === 'WithOthers') {
     const message = 'it reads reports in a lookup or an aggregate script, so its own could change its answer for ever';
-    return { policy, matches: new Map(), withheld: { reason: 'Protected', message } };
+    // This text never changes, so the one report that says it is written once.
+    const describe = (): ReportError => ({
+      message: `Its failures are not listed, because ${message}.`,
+      isStale: false,
+    });
+    const error = { namespaces: [onlyIn ?? ''], describe };
+    return { policy, matches: new Map(), onlyIn, error, withheld: { reason: 'Protected', message } };
   }
-  const onlyIn = findTenantNamespace(record);
   const matches = result.matches && groupBy(result.matches.filter(isFailure), (match) => match.namespace ?? '');
   const plan: ReportPlan = { policy, matches, onlyIn };
   if (onlyIn && [...(matches?.keys() ?? [])].some((it) => it !== onlyIn)) {

@@ -120,7 +120,8 @@ async function reconcileReports(job: ReportJob, ids: readonly string[], isAudit:
   const byName = groupBy(survey.reports, ({ metadata }) => metadata?.name ?? '');
   for (const id of ids) {
     const listed = byName.get(toName(id)) ?? [];
-    const isIntact = !hasMoved && progress.policies[id]?.versions === hashVersions(listed);
+    const { versions, faults = [] } = progress.policies[id] ?? {};
+    const isIntact = !hasMoved && faults.length === 0 && versions === hashVersions(listed);
     if (!isIntact || hasChanged(job, id)) await reconcilePolicy(job, survey, id, listed);
   }
   progress.kinds = kinds;

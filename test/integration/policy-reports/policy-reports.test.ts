@@ -374,17 +374,17 @@ test('no report has a Secret value, a definition that writes, or a report of moo
   await fleet.resultWhen('bad-maps', ({ matches }) => matches?.length === 3);
   await fleet.audit();
   await eventually(() => expect(listProblems(logs)).toMatchObject([{ definition: 'Selection/looks-up-reports' }]));
-  const { a } = await fleet.reportsAre({ a: 'key foreign' });
+  const { a, cluster } = await fleet.reportsAre({ a: 'key foreign', cluster: 'error' });
+  expect(cluster.results[0].message).toContain('Its failures are not listed');
   expect(a.results[0].message).toBe('[masked]');
   expect(JSON.stringify(a)).not.toMatch(new RegExp(`hunter2|${btoa('hunter2-canary')}|password`));
-  expect(fleet.writes().filter(({ path }) => path.includes('openreports.io'))).toHaveLength(1);
+  expect(fleet.writes().filter(({ path }) => path.includes('openreports.io'))).toHaveLength(2);
 });
 
 test('a namespace that takes no report is logged once and counted, and holds up no other', async () => {
   const fleet = await startReportingFleet();
   await Promise.all([fleet.set('a', 'one', 'bad'), fleet.set('b', 'two', 'bad')]);
-  // Without controllers, the namespace stays Terminating and keeps its objects.
-  await hub.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: fleet.a } });
+  const refusal = fleet.proxy.on(({ method, path }) => method === 'POST' && path.includes(fleet.a), { status: 403 });
   await Promise.all([fleet.worker({ processes: 1 }), fleet.submit()]);
   await fleet.answered();
   const { logs, port } = await fleet.reporter({ listen: { port: 0 } });
@@ -394,8 +394,30 @@ test('a namespace that takes no report is logged once and counted, and holds up 
     expect(metrics).toMatch(/^moonsieve_policy_report_errors_total\{reason="Forbidden"\} ([2-9]|\d\d+)$/m);
     expect(metrics).toContain('moonsieve_policy_report_writes_total{verb="create"} 1\n');
   });
-  expect(listProblems(logs)).toMatchObject([{ reason: 'Forbidden', msg: expect.stringContaining('being terminated') }]);
+  expect(listProblems(logs)).toMatchObject([{ reason: 'Forbidden' }]);
   expect(await fleet.client.status('bad-maps')).toMatchObject([{ status: 'Provisioned' }]);
+  refusal.release();
+  await fleet.audit();
+  await fleet.reportsAre({ a: 'one', b: 'two' });
+});
+
+test('a namespace that is being deleted, or is gone, is no fault and is not tried again', async () => {
+  const fleet = await startReportingFleet();
+  await Promise.all([fleet.set('a', 'one', 'bad'), fleet.set('b', 'two', 'bad')]);
+  // Without controllers, the namespace stays Terminating and keeps its objects.
+  await hub.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: fleet.a } });
+  const aggregatedSelection = `function evaluate(resources)
+    local found = {{resource = {apiVersion = "v1", kind = "Pod", metadata = {name = "x", namespace = "gone"}}}}
+    for _, it in ipairs(resources) do found[#found + 1] = {resource = it} end
+    return {resources = found}
+  end`;
+  await Promise.all([fleet.worker({ processes: 1 }), fleet.submit({ aggregatedSelection })]);
+  await fleet.answered();
+  const { logs } = await fleet.reporter();
+  await fleet.reportsAre({ b: 'two' });
+  await fleet.audit();
+  await fleet.audit();
+  expect([fleet.writes().length, listProblems(logs)]).toEqual([3, []]);
 });
 
 test('a cluster that does not answer about reports holds up neither its runs nor another cluster', async () => {

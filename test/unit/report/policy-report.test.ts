@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { findBundledPath, listBundledPolicies } from '../../../src/files/bundled-policies.ts';
 import type { Match } from '../../../src/model/result.ts';
 import {
   buildReport,
@@ -8,6 +9,8 @@ import {
   REPORT_NAME,
   toFailResults,
 } from '../../../src/report/policy-report.ts';
+import { load } from '../../../src/tester/index.ts';
+import { planReports } from '../../../src/worker/policy-reports/plan.ts';
 
 const fleet = computeFleetId('{moonsieve}', 'prod');
 const policy = { fleet, kind: 'Selection', name: 'open-ports' };
@@ -80,4 +83,16 @@ test('one huge message does not crowd out the others, and half a surrogate pair 
   const { annotations, body } = build([pod('a', 'x'.repeat(2 ** 20)), pod('b', 'cut \ud83d')]);
   expect(body.results.map(({ message }: any) => message.slice(0, 5))).toEqual(['xxxxx', 'cut \ufffd']);
   expect(annotations).not.toHaveProperty(['moonsieve.dev/truncated']);
+});
+
+test('every bundled policy has its matches in reports', async () => {
+  const match = { apiVersion: 'v1', kind: 'Service', namespace: 'shop', name: 'web' };
+  const result: any = { status: 'Provisioned', matches: [match], errors: [] };
+  const definitions = await load(findBundledPath('policies'));
+  const plans = definitions.map((document: any) => {
+    const record: any = { kind: 'Selection', name: document.metadata.name, document, places: {} };
+    return planReports('fleet', record, result);
+  });
+  expect(plans).toHaveLength(listBundledPolicies().size);
+  expect(plans.filter(({ matches }) => !matches?.has('shop')).map(({ policy }) => policy.name)).toEqual([]);
 });
