@@ -9,9 +9,15 @@ const checkout = (definitions: object[], objects: object[], baseline = '') => ({
   cwd: tempDir({ 'policy.json': jsonLines(...definitions), 'maps.json': jsonLines(...objects), baseline }),
 });
 
-test('a match fails only if it counts for the gate, and a clean policy passes', async () => {
+const NO_MATCH = 'function evaluate() return {matching = false} end';
+
+test('a match fails only if it counts for the gate, a clean policy passes, and one without objects is skipped', async () => {
   const definitions = [
-    badMaps('clean', { resourceSelectors: [{ version: 'v1', kind: 'Secret' }], severity: 'info' }),
+    badMaps('clean', {
+      resourceSelectors: [{ version: 'v1', kind: 'ConfigMap', evaluate: NO_MATCH }],
+      severity: 'info',
+    }),
+    badMaps('idle', { resourceSelectors: [{ version: 'v1', kind: 'Secret' }], severity: 'info' }),
     badMaps('minor', { severity: 'low' }),
     badMaps('major', { severity: 'high', remediation: 'Mend it.' }),
     exception('legacy'),
@@ -23,7 +29,7 @@ test('a match fails only if it counts for the gate, and a clean policy passes', 
   expect(code).toBe(3);
   expect(stdout).toMatchInlineSnapshot(`
     "<?xml version="1.0" encoding="UTF-8"?>
-    <testsuites name="moonsieve" tests="7" failures="1" errors="0" skipped="5">
+    <testsuites name="moonsieve" tests="8" failures="1" errors="0" skipped="6">
       <testsuite name="major on files" tests="3" failures="1" errors="0" skipped="2">
         <testcase name="ConfigMap shop/a" classname="major on files" file="maps.json" line="2">
           <failure message="maps.json:2: ConfigMap shop/a: too" type="high">maps.json:2: ConfigMap shop/a: too&#10;&#10;Remediation: Mend it.</failure>
@@ -48,6 +54,11 @@ test('a match fails only if it counts for the gate, and a clean policy passes', 
       </testsuite>
       <testsuite name="clean on files" tests="1" failures="0" errors="0" skipped="0">
         <testcase name="has no matches" classname="clean on files"/>
+      </testsuite>
+      <testsuite name="idle on files" tests="1" failures="0" errors="0" skipped="1">
+        <testcase name="has no matches" classname="idle on files">
+          <skipped message="It had no object to judge"/>
+        </testcase>
       </testsuite>
     </testsuites>
     "

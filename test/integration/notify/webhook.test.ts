@@ -230,10 +230,13 @@ test('match lets through only its severity, policies, clusters, categories and n
 });
 
 test('a new receiver gets no old events, and a known one gets what happened while no worker had it', async () => {
-  const { worker, notify, submit, add, put, receiver } = await setUp();
-  await Promise.all([worker(), put('a')]);
+  const { worker, notify, submit, add, receiver, openRedis, feed } = await setUp();
+  const old = { version: 1, type: 'Failed', kind: 'Selection', name: 'old', cluster: { name: 'prod' } };
+  const event = JSON.stringify({ ...old, added: [], removed: [], changed: [] });
+  await openRedis().xadd('{moonsieve}:store:feed', `${Date.now() - 3_600_000}-0`, 'event', event);
+  expect((await feed()).map(brief)).toEqual(['Failed']);
+  const [notifier] = await Promise.all([worker({ notify, gracePeriodMs: 20_000 }), worker()]);
   await submit();
-  const notifier = await worker({ notify, gracePeriodMs: 20_000 });
   await add('b');
   await eventually(() => receiver.events().length > 0);
   await notifier.close();
