@@ -1,10 +1,10 @@
 import { formatClusterId } from '../model/cluster.ts';
 import { type Finding, getWorkload } from '../model/findings.ts';
-import { groupBy } from '../model/group-by.ts';
 import { shorten } from '../model/text.ts';
 import { isBaselined, listFindings, type Total } from './breakdown.ts';
 import { formatMarkdownRow, formatMarkdownTable } from './markdown.ts';
 import { MAX_MESSAGE_LENGTH } from './markdown-summary.ts';
+import { describeMembers } from './match-table.ts';
 import { formatPlace, listCaveats, listPlaces, type ReportedResult } from './results.ts';
 import { formatCount, formatFirstNames, formatTime, joinParagraphs } from './text.ts';
 
@@ -26,24 +26,13 @@ interface ListedFinding extends Finding {
 const joinDistinct = (texts: readonly (string | undefined)[]): string[] =>
   [...new Set(texts)].flatMap((it) => it || []);
 
-/** Returns a phrase such as `itself, 50 Pods`, or nothing if only the subject itself matches. */
-function describeMembers({ matches }: Finding): string {
-  const dependents = matches.filter(getWorkload);
-  if (dependents.length === 0) return '';
-  const kinds = Array.from(
-    groupBy(dependents, ({ kind }) => kind),
-    ([kind, group]) => (group.length === 1 ? `${kind} ${group[0].name}` : formatCount(group.length, kind)),
-  );
-  return [...(dependents.length < matches.length ? ['itself'] : []), ...kinds].join(', ');
-}
-
 const COLUMNS: Record<string, (finding: ListedFinding) => string> = {
   Cluster: ({ result }) => formatClusterId(result.cluster),
   Kind: ({ kind }) => kind,
   Namespace: ({ namespace = '' }) => namespace,
   Name: ({ name }) => name,
   Note: (finding) => [...listCaveats(finding.result), ...(isBaselined(finding) ? ['baselined'] : [])].join(', '),
-  Matched: describeMembers,
+  Matched: ({ matches }) => (matches.some(getWorkload) ? describeMembers(matches) : ''),
   Health: ({ matches }) => joinDistinct(matches.map(({ health }) => health)).join(', '),
   File: ({ matches }) => formatFirstNames(matches.flatMap(listPlaces).map(formatPlace)),
   Since: ({ matches }) => formatTime(joinDistinct(matches.map(({ since }) => since)).sort()[0] ?? ''),

@@ -45,15 +45,16 @@ function groupUnderOwners(matches: readonly Match[]): MatchGroup[] {
     });
 }
 
-/** Returns a phrase such as `itself, 50 Pods`. A dependent that has a row to itself keeps its name. */
-function describeMembers({ own, dependents }: MatchGroup): string {
+/** Returns a phrase such as `itself, 50 Pods` for the matches of one row. A dependent that has a row to itself keeps its name. */
+export function describeMembers(matches: readonly Match[]): string {
+  const dependents = matches.filter(getWorkload);
   const [first] = dependents;
-  if (!own && first && dependents.length === 1) return `${first.kind} ${first.name}`;
+  if (first && matches.length === 1) return `${first.kind} ${first.name}`;
   const counts = [...DEPENDENT_KINDS.keys()].flatMap((kind) => {
     const { length } = dependents.filter((match) => match.kind === kind);
     return length > 0 ? formatCount(length, kind) : [];
   });
-  return [...(own ? ['itself'] : []), ...counts].join(', ');
+  return [...(dependents.length < matches.length ? ['itself'] : []), ...counts].join(', ');
 }
 
 function toGroupRow(group: MatchGroup, showsMembers: boolean, now: Date | undefined): TableRow {
@@ -61,7 +62,7 @@ function toGroupRow(group: MatchGroup, showsMembers: boolean, now: Date | undefi
   const { kind, name } = group.subject;
   const { KIND, NAMESPACE, NAME, HEALTH, FILE, MESSAGE } = toMatchRow({ ...(members[0] as Match), kind, name });
   const [since] = members.flatMap((match) => (match.since ? Date.parse(match.since) : [])).sort((a, b) => a - b);
-  const MATCHED = showsMembers ? describeMembers(group) : undefined;
+  const MATCHED = showsMembers ? describeMembers(members) : undefined;
   const SINCE = now && since !== undefined ? formatAge(now.getTime() - since) : undefined;
   return { KIND, NAMESPACE, NAME, MATCHED, HEALTH, FILE, SINCE, MESSAGE };
 }

@@ -1,10 +1,11 @@
 import { formatClusterId } from '../../model/cluster.ts';
-import { DEPENDENT_KINDS, type Finding, getWorkload } from '../../model/findings.ts';
+import { type Finding, getWorkload } from '../../model/findings.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { compareText } from '../../model/json.ts';
 import type { Match } from '../../model/result.ts';
 import { shorten } from '../../model/text.ts';
 import { isBaselined, isOldAnswer } from '../breakdown.ts';
+import { describeMembers } from '../match-table.ts';
 import { formatPlace, listPlaces, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
 import { type Content, formatQuantity, html, type Markup, renderTime } from './markup.ts';
@@ -20,18 +21,6 @@ const MAX_MESSAGE_LENGTH = 1000;
 export interface FindingRow {
   finding: Finding;
   result: ReportedResult;
-}
-
-/** Returns a phrase such as `itself, 50 Pods`, or nothing if only the object itself matched. */
-function describeMembers({ matches }: Finding): string | undefined {
-  const dependents = matches.filter(getWorkload);
-  if (dependents.length === 0) return undefined;
-  if (matches.length === 1) return `${matches[0].kind} ${matches[0].name}`;
-  const counts = [...DEPENDENT_KINDS.keys()].flatMap((kind) => {
-    const { length } = dependents.filter((match) => match.kind === kind);
-    return length > 0 ? formatQuantity(length, kind) : [];
-  });
-  return [...(dependents.length < matches.length ? ['itself'] : []), ...counts].join(', ');
 }
 
 /** The workload's own manifests are the ones to edit, so a dependent's place is given only in their absence. */
@@ -59,7 +48,7 @@ function renderMessages({ matches }: Finding): Content {
 
 function renderRow({ finding, result }: FindingRow, showsCluster: boolean): Markup {
   const { kind, name, namespace, matches } = finding;
-  const members = describeMembers(finding);
+  const members = matches.some(getWorkload) && describeMembers(matches);
   const [since] = matches.flatMap((match) => match.since ?? []).sort(compareText);
   const { lastSuccessTime } = result;
   const subject = html`${kind} <b>${name}</b>${members && `: ${members}`}`;
