@@ -53,9 +53,17 @@ describe('Slack', () => {
           .join('\n'),
       };
     };
+    /** Waits first for a try to fail, since one that is under way may have read the results before their last change. */
+    const restartSlack = async (logs: Record<string, any>[]) => {
+      const countFailures = () => logs.filter(({ failures }) => failures).length;
+      const before = countFailures();
+      await eventually(() => countFailures() > before);
+      await receiver.start();
+    };
     return {
       ...fleet,
       nextMessage,
+      restartSlack,
       notify: writeReceivers({ name: 'team', type: 'slack', url: receiver.url, ...fields }),
     };
   }
@@ -118,22 +126,28 @@ describe('Slack', () => {
   });
 
   test('what came and went while Slack was down is told when it is back', async () => {
-    const { worker, notify, createPods, submit, addPod, removePod, nextMessage, receiver } = await setUpSlack();
+    const { worker, notify, createPods, submit, addPod, removePod, nextMessage, receiver, restartSlack } =
+      await setUpSlack();
     receiver.stop();
-    await Promise.all([worker({ notify }), createPods('old')]);
+    const [{ logs }] = await Promise.all([worker({ notify }), createPods('old')]);
     await submit();
     await addPod('brief');
     await addPod('lasting');
     await removePod('brief');
-    await receiver.start();
+    await restartSlack(logs);
     const { text, details } = await nextMessage();
     expect(text).toBe('moonsieve: 2 new findings, 1 existing finding, 1 finding no longer matching');
     expect(details).toMatch(/lasting.*brief.*No longer matching.*brief/s);
   });
 
   test('of a health policy, only an object that is not Healthy is news', async () => {
-    const { worker, notify, client, selection, put, nextMessage, receiver, resultWhen } = await setUpSlack();
-    await Promise.all([worker({ notify }), put('sick', { status: 'Degraded' }), put('well', { status: 'Healthy' })]);
+    const { worker, notify, client, selection, put, nextMessage, receiver, resultWhen, restartSlack } =
+      await setUpSlack();
+    const [{ logs }] = await Promise.all([
+      worker({ notify }),
+      put('sick', { status: 'Degraded' }),
+      put('well', { status: 'Healthy' }),
+    ]);
     const health = 'return {status = obj.data.status}';
     await client.submit(selection('x', { health }, { watch: true }), { clusters: ['prod'] });
     expect((await nextMessage()).text).toBe('moonsieve: 1 existing finding');
@@ -146,7 +160,7 @@ describe('Slack', () => {
       await put('brief', { status });
       await resultWhen('x', ({ matches }) => matches?.[0].health === status && matches[0].name === 'brief');
     }
-    await receiver.start();
+    await restartSlack(logs);
     expect((await nextMessage()).details).toMatch(/1 new finding.*\/brief.*No longer matching.*\/brief/s);
   });
 
