@@ -17,6 +17,11 @@ export interface PolicyInfo {
   category?: string;
 }
 
+/** The more severe, the higher the rank. It starts at 0. */
+export function rankSeverity(severity: Severity = DEFAULT_SEVERITY): number {
+  return SEVERITIES.indexOf(severity);
+}
+
 export function isAtLeast(severity: Severity | undefined, threshold: Severity): boolean {
-  return SEVERITIES.indexOf(severity ?? DEFAULT_SEVERITY) >= SEVERITIES.indexOf(threshold);
+  return rankSeverity(severity) >= rankSeverity(threshold);
 }

@@ -5,7 +5,7 @@ import { type Finding, splitFindingKey } from '../model/findings.ts';
 import type { Gap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { describeObject } from '../model/object.ts';
-import { DEFAULT_SEVERITY, type PolicyInfo, SEVERITIES } from '../model/policy-info.ts';
+import { DEFAULT_SEVERITY, type PolicyInfo, rankSeverity, type Severity } from '../model/policy-info.ts';
 import type { ResultSummary } from '../model/result.ts';
 import { escapeText, shorten } from '../model/text.ts';
 import { summarizeActionWrites } from '../report/actions.ts';
@@ -73,12 +73,11 @@ const sum = (counts: readonly number[]): number => counts.reduce((total, count) 
 const countFindings = (entries: readonly { findings: unknown[] }[]): number =>
   sum(entries.map((it) => it.findings.length));
 
-const getSeverity = ({ summary }: { summary: ResultSummary }): (typeof SEVERITIES)[number] =>
-  summary.severity ?? DEFAULT_SEVERITY;
+const getSeverity = ({ summary }: { summary: ResultSummary }): Severity => summary.severity ?? DEFAULT_SEVERITY;
 
 /** Groups the entries by their policy, with the most severe first. */
 function groupByPolicy<T extends { summary: ResultSummary }>(entries: readonly T[]): [name: string, [T, ...T[]]][] {
-  const rank = (entry: T): number => SEVERITIES.indexOf(getSeverity(entry));
+  const rank = (entry: T): number => rankSeverity(entry.summary.severity);
   return [...groupBy(entries, ({ summary }) => formatDefinitionName(summary))].sort(
     ([, [a]], [, [b]]) => rank(b) - rank(a),
   );

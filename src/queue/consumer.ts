@@ -79,25 +79,21 @@ export class Consumer {
     options: ConsumerOptions,
   ) {
     this.#options = options;
-    this.#worker = new BullWorker(
-      formatQueueName(name as QueueName, options.pool),
-      (job) => this.#deliver(job, handle),
-      {
-        connection: options.redis,
-        prefix: options.prefix,
-        concurrency: options.concurrency,
-        lockDuration: options.lockMs,
-        lockRenewTime: Math.round(options.lockMs / 3),
-        stalledInterval: Math.round(options.lockMs / 3),
-        // At its limit BullMQ would fail the job without calling the handler, and no result would say so. Handlers check
-        // `workersLost` instead.
-        maxStalledCount: Number.MAX_SAFE_INTEGER,
-        runRetryDelay: 1000,
-        removeOnComplete: KEEP_FINISHED,
-        removeOnFail: KEEP_FINISHED,
-        skipVersionCheck: true,
-      },
-    );
+    this.#worker = new BullWorker(formatQueueName(name, options.pool), (job) => this.#deliver(job, handle), {
+      connection: options.redis,
+      prefix: options.prefix,
+      concurrency: options.concurrency,
+      lockDuration: options.lockMs,
+      lockRenewTime: Math.round(options.lockMs / 3),
+      stalledInterval: Math.round(options.lockMs / 3),
+      // At its limit BullMQ would fail the job without calling the handler, and no result would say so. Handlers check
+      // `workersLost` instead.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: 1000,
+      removeOnComplete: KEEP_FINISHED,
+      removeOnFail: KEEP_FINISHED,
+      skipVersionCheck: true,
+    });
     if (name === 'watch') this.#offers = new Offers(options.redis, (id) => this.#worker.toKey(`offer:${id}`));
     this.#worker.on('error', (error) => options.onError(error));
     this.#worker.on('stalled', () => options.onStalled?.());

@@ -19,8 +19,11 @@ export const QUEUE_NAMES = ['select', 'reconcile', 'watch', 'write'] as const;
 /** Only workers with `--policy-reports` use the queue `report`. */
 export type QueueName = (typeof QUEUE_NAMES)[number] | 'report';
 
-/** Each pool has its own set of queues. Returns the name that BullMQ knows, such as `select` or `select.edge`. */
-export function formatQueueName(name: QueueName, pool: string): string {
+/**
+ * Each pool has its own set of queues. Returns the name that BullMQ knows, such as `select` or `select.edge`. A `notify`
+ * queue takes its receiver's name in place of a pool's.
+ */
+export function formatQueueName(name: QueueName | 'notify', pool: string): string {
   return pool ? `${name}.${pool}` : name;
 }
 

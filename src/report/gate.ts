@@ -1,7 +1,7 @@
 import { groupIntoFindings, isProblem } from '../model/findings.ts';
 import { findGap } from '../model/gaps.ts';
 import { describeObject } from '../model/object.ts';
-import { DEFAULT_SEVERITY, isAtLeast, SEVERITIES, type Severity } from '../model/policy-info.ts';
+import { DEFAULT_SEVERITY, isAtLeast, rankSeverity, type Severity } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
 import type { BaselineComparison } from './baseline.ts';
 import { formatPlace, formatResultTitle, type ReportedMatch, type ReportedResult } from './results.ts';
@@ -33,8 +33,7 @@ export function reachesThreshold({ severity }: ReportedResult, { failOn = 'info'
 }
 
 export function sortBySeverity(results: readonly ReportedResult[]): ReportedResult[] {
-  const rank = ({ severity = DEFAULT_SEVERITY }: ReportedResult): number => SEVERITIES.indexOf(severity);
-  return results.toSorted((a, b) => rank(b) - rank(a));
+  return results.toSorted((a, b) => rankSeverity(b.severity) - rankSeverity(a.severity));
 }
 
 /** Returns a text such as `Pod shop/web-1: Degraded: it has restarted 9 times`. */

@@ -7,9 +7,9 @@ import { countBaselined } from './gate.ts';
 import { formatMatchTable } from './match-table.ts';
 import { arrangeResults, describeQuietResults, hasMatches } from './result-order.ts';
 import {
+  describeClassification,
   describeMissingTarget,
   type FleetContext,
-  formatLabels,
   formatLastSuccess,
   formatPlace,
   formatResultTitle,
@@ -112,11 +112,7 @@ function formatMatchTables(result: ReportedResult, now: Date | undefined): strin
 function formatMatches(result: ReportedResult, { now }: FleetContext): string[] {
   const { matches = [], classification, stale, lastSuccessTime } = result;
   const lines = formatMatchTables(result, now);
-  if (classification) {
-    const { matching, labels, message } = classification;
-    const classified = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
-    lines.unshift(message ? `${classified} (${message})` : classified);
-  }
+  if (classification) lines.unshift(describeClassification(classification));
   const when = lastSuccessTime ? ` at ${lastSuccessTime}` : '';
   if (stale) lines.unshift(`STALE: the last good run${when} had ${formatCount(matches.length, 'match', 'matches')}`);
   return lines;

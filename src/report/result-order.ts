@@ -1,7 +1,7 @@
 import { definitionId } from '../model/definition.ts';
 import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
-import { DEFAULT_SEVERITY, SEVERITIES } from '../model/policy-info.ts';
+import { rankSeverity, SEVERITIES } from '../model/policy-info.ts';
 import { formatDefinitionName, type ReportedResult } from './results.ts';
 
 // A pack has dozens of policies, and most find nothing. This file puts the results that failed, are old or are
@@ -34,7 +34,7 @@ function rank(results: readonly ReportedResult[]): number {
   const found = results.find(hasMatches);
   if (!found) return -1;
   const hasNew = results.some(({ matches }) => matches?.some(({ baselined }) => !baselined));
-  return SEVERITIES.indexOf(found.severity ?? DEFAULT_SEVERITY) + (hasNew ? SEVERITIES.length : 0);
+  return rankSeverity(found.severity) + (hasNew ? SEVERITIES.length : 0);
 }
 
 export function arrangeResults(results: readonly ReportedResult[]): ArrangedResults {

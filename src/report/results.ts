@@ -4,7 +4,7 @@ import type { Reason } from '../model/errors.ts';
 import type { ExceptionStatus } from '../model/exception.ts';
 import type { Labels } from '../model/labels.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
-import type { FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
+import type { Classification, FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
 import { formatAge, formatTime, type TableRow } from './text.ts';
 
 // This file says what an output format for results is, and how every report spells a definition, a cluster and a match.
@@ -106,6 +106,11 @@ export function formatLabels(labels: Labels): string {
   return Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
+}
+
+export function describeClassification({ matching, labels, message }: Classification): string {
+  const verdict = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
+  return message ? `${verdict} (${message})` : verdict;
 }
 
 export function formatPlace({ file, line }: FilePlace): string {

@@ -5,8 +5,8 @@ import { findGap } from '../../model/gaps.ts';
 import { summarizeAction } from '../actions.ts';
 import { computeBreakdown, isOldAnswer, type Total } from '../breakdown.ts';
 import {
+  describeClassification,
   type FleetContext,
-  formatLabels,
   formatResultTitle,
   formatStatus,
   type ReportedResult,
@@ -42,9 +42,7 @@ function describeOtherResult(result: ReportedResult): string {
   if (conditions) return summarizeAction(result);
   if (inventory) return summarizeInventory(result);
   if (!classification) return '';
-  const { matching, labels, message } = classification;
-  const verdict = matching ? `The cluster matches: ${formatLabels(labels)}` : 'The cluster does not match';
-  return `${verdict}${message ? ` (${message})` : ''}${isOldAnswer(result) ? ', in an old answer' : ''}`;
+  return describeClassification(classification) + (isOldAnswer(result) ? ', in an old answer' : '');
 }
 
 /** Lists what SyncSets and Actions wrote, what Classifiers decided, and what is being removed. */

@@ -1,7 +1,7 @@
 import { definitionId } from '../../model/definition.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { describeObject } from '../../model/object.ts';
-import { DEFAULT_SEVERITY, type PolicyInfo, SEVERITIES, type Severity } from '../../model/policy-info.ts';
+import { DEFAULT_SEVERITY, type PolicyInfo, rankSeverity, type Severity } from '../../model/policy-info.ts';
 import { type Breakdown, isBaselined, listFindings, type Total } from '../breakdown.ts';
 import { type FleetContext, formatDefinitionName, formatResultTitle, type ReportedResult } from '../results.ts';
 import { formatFirstNames } from '../text.ts';
@@ -159,7 +159,7 @@ function renderQuietPolicy(policy: ReportedPolicy): Markup {
 export function renderPolicies(results: readonly ReportedResult[], breakdown: Breakdown, fleet: FleetContext): Content {
   const policies = listPolicies(results, breakdown, fleet);
   const unknown = policies.filter(({ total }) => total.findings === 0 && total.gaps > 0);
-  unknown.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+  unknown.sort((a, b) => rankSeverity(b.severity) - rankSeverity(a.severity));
   const open = [...policies.filter(({ total }) => total.findings > 0), ...unknown];
   const quiet = policies.filter(
     ({ total, results }) => total.findings + total.gaps === 0 && !results[0].classification,

@@ -1,6 +1,5 @@
 import { SEVERITIES, type Severity } from '../../model/policy-info.ts';
-import type { Breakdown, Total } from '../breakdown.ts';
-import { countIdlePolicies } from '../breakdown.ts';
+import { type Breakdown, countIdlePolicies, type Total } from '../breakdown.ts';
 import { type Content, formatQuantity, html, type Markup, renderFoldedList } from './markup.ts';
 
 // Shows the totals and their charts. Each bar stands in a table beside the numbers that it draws, and a total that a gap
