@@ -19,6 +19,15 @@ export interface HealthScript extends Script {
   fromArgoCD?: true;
 }
 
+/** Says which logs of a Pod a Cleaner's script is given. */
+export interface LogSource {
+  /** Without these, it is every container in the Pod's `spec.containers`. */
+  containers?: string[];
+  tailLines: number;
+  /** The script is also given the log of each container's previous instance. */
+  previous?: true;
+}
+
 export interface Selector extends TypeQuery {
   namespace?: string;
   name?: string;
@@ -38,6 +47,10 @@ export interface Selector extends TypeQuery {
   optional?: true;
   evaluateCEL?: CelRule[];
   evaluate?: Script;
+  /** For a Cleaner, `evaluate` is given each object's Events. */
+  includeEvents?: true;
+  /** For a Cleaner's selector of Pods, `evaluate` is given the end of each Pod's logs. */
+  logSource?: LogSource;
   /** Each object is reported with its health: by Argo CD's health.lua, or by a flat HealthCheck's optional script. */
   health?: { contract: 'ArgoCD' | 'Sveltos'; script?: HealthScript };
 }
@@ -109,6 +122,11 @@ export function listModules(spec: SelectionSpec): Script[] {
 
 export function listLookupSelectors(spec: SelectionSpec): LookupSelector[] {
   return Object.values(spec.lookups ?? {}).flat();
+}
+
+/** Whether a verdict rests on Events or logs, and so can change while its object stays the same. */
+export function readsEventsOrLogs(spec: SelectionSpec): boolean {
+  return spec.resourceSelectors.some(({ includeEvents, logSource }) => includeEvents || logSource);
 }
 
 /** Whether `namespaces` lets an object in this namespace match. With them, no cluster-scoped object can. */
