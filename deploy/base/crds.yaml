@@ -1075,6 +1075,27 @@ spec:
                 allNamespaces:
                   type: boolean
                   nullable: true
+                schedule:
+                  type: string
+                  nullable: true
+                timeZone:
+                  type: string
+                  nullable: true
+                suspend:
+                  type: boolean
+                  nullable: true
+                startingDeadlineSeconds:
+                  type: integer
+                  nullable: true
+                matchedFor:
+                  type: string
+                  nullable: true
+                occurrenceThreshold:
+                  type: integer
+                  nullable: true
+                interval:
+                  type: string
+                  nullable: true
                 clusters:
                   type: array
                   items:

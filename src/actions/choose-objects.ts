@@ -1,9 +1,9 @@
-import { guardBlastRadius, listWritableMatches } from '../guard/matches.ts';
+import { checkBlastRadius, listWritableMatches } from '../guard/matches.ts';
 import type { ObjectApi } from '../kube/objects.ts';
 import { type ActionOperation, type ActionRow, type ActionWrites, type ObjectAddress } from '../model/action.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
-import type { CompletedOutcome } from '../model/result.ts';
+import type { CompletedOutcome, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 
 // This file fixes which objects an Action will write to, before its first write. Each becomes a row of the Action's
@@ -30,9 +30,9 @@ async function resolveTemplate(api: ObjectApi, template: KubeObject, signal: Abo
   return namespaced ? { ...ref, namespace } : ref;
 }
 
-/** `submitted` is the time of the submit by the cluster's clock. It is absent if no time has passed since. */
-function isNewerThanSubmit(created: string | null | undefined, submitted: number | undefined): boolean {
-  return submitted !== undefined && typeof created === 'string' && Date.parse(created) > submitted;
+/** `time` is by the cluster's clock. It is absent if no time has passed since. */
+export function isCreatedAfter(created: string | null | undefined, time: number | undefined): boolean {
+  return time !== undefined && typeof created === 'string' && Date.parse(created) > time;
 }
 
 /** Reads the object's UID and resourceVersion into a row. Throws if it is missing, or was created after the submit. */
@@ -45,7 +45,7 @@ async function pinObject(
   const live = await api.get(ref, signal);
   if (!live) throw new MoonsieveError('NotFound', `${describeObject(ref)} does not exist`);
   const { uid, resourceVersion, creationTimestamp } = live.metadata ?? {};
-  if (!isNewerThanSubmit(creationTimestamp, submitted)) return { ...ref, uid, resourceVersion, outcome: 'Pending' };
+  if (!isCreatedAfter(creationTimestamp, submitted)) return { ...ref, uid, resourceVersion, outcome: 'Pending' };
   const advice = 'submit the Action again if you mean this one';
   throw new MoonsieveError('Conflict', `nothing was written, because ${describeObject(ref)} ${NEWER}: ${advice}`);
 }
@@ -72,6 +72,11 @@ export async function chooseNamed(
   return operation.verb === 'Patch' ? unpinned : pinned;
 }
 
+export function toPendingRow({ match, resourceVersion }: SelectedObject): ActionRow {
+  const { apiVersion, kind, namespace, name, uid, owner } = match;
+  return { apiVersion, kind, namespace, name, uid, resourceVersion, ...(owner && { owner }), outcome: 'Pending' };
+}
+
 /** Returns a row for each of a selection's matches. Throws unless the guard lets all of them be written to. */
 export function chooseMatches(
   spec: SelectionSpec,
@@ -79,17 +84,17 @@ export function chooseMatches(
   selection: CompletedOutcome,
   submitted: number | undefined,
 ): ActionRow[] {
-  const rows = listWritableMatches(spec, selection).map(({ match, resourceVersion, created }): ActionRow => {
-    const { apiVersion, kind, namespace, name, uid, owner } = match;
-    const row = { apiVersion, kind, namespace, name, uid, resourceVersion, ...(owner && { owner }) };
-    return isNewerThanSubmit(created, submitted)
-      ? { ...row, outcome: 'Skipped', message: `it ${NEWER}` }
-      : { ...row, outcome: 'Pending' };
-  });
-  guardBlastRadius(
+  const rows = listWritableMatches(spec, selection).map(
+    (object): ActionRow =>
+      isCreatedAfter(object.created, submitted)
+        ? { ...toPendingRow(object), outcome: 'Skipped', message: `it ${NEWER}` }
+        : toPendingRow(object),
+  );
+  const breach = checkBlastRadius(
     writes,
     rows.filter(({ outcome }) => outcome === 'Pending'),
     selection,
   );
+  if (breach) throw new MoonsieveError(breach.reason, breach.message);
   return rows;
 }

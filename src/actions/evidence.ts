@@ -1,7 +1,6 @@
 import type { ActionRow } from '../model/action.ts';
-import { isJsonObject } from '../model/json.ts';
 import { type KubeObject, splitApiVersion } from '../model/object.ts';
-import { type ActionContext, type RowOutcome, toRowRef } from './requests.ts';
+import { type ActionContext, isWrittenBy, type RowOutcome, toRowRef } from './requests.ts';
 
 // When the answer to an Action's write is lost, this file reads the cluster to find out whether the write took effect.
 
@@ -11,11 +10,6 @@ import { type ActionContext, type RowOutcome, toRowRef } from './requests.ts';
  * nothing can be told.
  */
 export type WriteEvidence = RowOutcome | 'Untouched' | 'None';
-
-function isWrittenBy(fieldManager: string, { metadata }: KubeObject): boolean {
-  const entries = metadata?.managedFields;
-  return Array.isArray(entries) && entries.some((entry) => isJsonObject(entry) && entry.manager === fieldManager);
-}
 
 /** Finds the name that the server gave to an object that this Action created with `generateName`. */
 async function findGeneratedName({ api, options }: ActionContext, row: ActionRow): Promise<string | undefined> {

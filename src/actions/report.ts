@@ -1,6 +1,5 @@
 import {
   type ActionCondition,
-  type ActionItem,
   type ActionOperation,
   type ActionRecord,
   type ActionRow,
@@ -8,6 +7,7 @@ import {
   getActionType,
   isSettled,
 } from '../model/action.ts';
+import { listItems } from '../model/history.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Failure, PlanStep } from '../model/result.ts';
 import { toRowRef } from './requests.ts';
@@ -39,7 +39,7 @@ export function buildCondition(
  */
 export function findFailure(
   operation: ActionOperation,
-  { rows }: ActionRecord,
+  { rows }: Pick<ActionRecord, 'rows'>,
   obstacle?: Failure,
 ): Failure | undefined {
   if (rows.every(isSettled)) return undefined;
@@ -51,18 +51,30 @@ export function findFailure(
   return { reason, message: `${listRows('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }
 
-export function listItems(rows: readonly ActionRow[]): ActionItem[] {
-  return rows.map(({ resourceVersion: _version, owner: _owner, ...item }) => item);
-}
-
 /** Returns the `result` field: the server's object for an Action that names one, or else what became of each match. */
-export function buildResultField(operation: ActionOperation, { object, rows }: ActionRecord): JsonObject | undefined {
+export function buildResultField(
+  operation: ActionOperation,
+  { object, rows }: Pick<ActionRecord, 'object' | 'rows'>,
+): JsonObject | undefined {
   if (!actsOnMatches(operation)) return object;
   return JSON.parse(JSON.stringify({ items: listItems(rows) })) as JsonObject;
 }
 
 export function toPlanStep(operation: ActionOperation, row: ActionRow): PlanStep {
-  const { outcome, reason, message } = row;
+  const { uid, outcome, reason, message } = row;
   const action = outcome === 'Skipped' ? 'Unchanged' : getActionType(operation);
-  return { ...toRowRef(row), action, outcome: outcome === 'Unknown' ? 'Failed' : outcome, reason, message };
+  return {
+    ...toRowRef(row),
+    ...(uid && operation.verb !== 'Create' && { uid }),
+    action,
+    outcome: outcome === 'Unknown' ? 'Failed' : outcome,
+    reason,
+    message,
+  };
+}
+
+/** Returns the failure of the first step that the server refused in a dry run. */
+export function findPlanFailure(plan: readonly PlanStep[]): Failure | undefined {
+  const refused = plan.find(({ outcome }) => outcome === 'Failed');
+  return refused && { reason: refused.reason ?? 'Internal', message: refused.message ?? '' };
 }

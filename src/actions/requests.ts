@@ -51,6 +51,11 @@ export function toRowRef({ apiVersion, kind, namespace, name }: ActionRow): Obje
   return { apiVersion, kind, namespace, name };
 }
 
+export function isWrittenBy(fieldManager: string, { metadata }: KubeObject): boolean {
+  const entries = metadata?.managedFields;
+  return Array.isArray(entries) && entries.some((entry) => isJsonObject(entry) && entry.manager === fieldManager);
+}
+
 /** Makes a list or a mapping of each empty table. The cluster's schema is read only if `live` does not tell which. */
 async function typeNewTables(
   { api, options }: ActionContext,
@@ -75,6 +80,9 @@ async function transformMatch(action: ActionContext, script: Script, row: Action
   const { uid, resourceVersion } = row;
   const live = await api.get(toRowRef(row), options.signal);
   if (!live || live.metadata?.uid !== uid) return GONE;
+  // A scheduled run has the same field manager if it is begun again, as it is when Redis has lost the record of it.
+  if (isWrittenBy(options.fieldManager, live))
+    return { outcome: 'Succeeded', message: 'it already shows the write of this run' };
   if (live.metadata?.resourceVersion !== resourceVersion) {
     throw new MoonsieveError(
       'Conflict',

@@ -3,6 +3,7 @@ import type { ChangeEvent } from '../model/change-events.ts';
 import type { ClusterRef } from '../model/cluster.ts';
 import type { ExceptionStatus } from '../model/exception.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
+import type { HistoryEntry } from '../model/history.ts';
 import type { TrackedObject } from '../model/inventory.ts';
 import type { Result } from '../model/public-result.ts';
 import type { ResultSummary } from '../model/result.ts';
@@ -63,7 +64,7 @@ interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
 interface RemoveOptions<Summaries> extends ChangeOptions<Summaries> {
   /** Forget what the definition wrote to the clusters, and delete nothing. */
   orphan?: boolean;
-  /** Only for an Action: also erase the record that it ran, so that a submit runs it again. */
+  /** Only for an Action: also erase its history and the record that it ran, so that a submit runs it again. */
   forget?: boolean;
   /** Reject if there is no such definition, or if it runs on none of `clusters`. */
   mustExist?: boolean;
@@ -117,6 +118,8 @@ export interface Client {
   get(name: string): Promise<DefinitionDocument>;
   /** Returns one page of a definition's matches on a cluster. Rejects with NotFound if it does not run there. */
   matches(name: string, options: PageOptions): Promise<MatchesPage>;
+  /** Returns what the runs of an Action did, newest first, even after it was removed. Rejects with NotFound. */
+  history(name: string, options?: { clusters?: readonly Cluster[]; limit?: number }): Promise<HistoryEntry[]>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
   remove<Summaries extends boolean = false>(
     name: string,

@@ -18,6 +18,7 @@ import { type DroppedTargets, remove, submit } from './definitions.ts';
 import { diff } from './diff.ts';
 import { copyDocument, copyNamedDocument, findSelectedPolicy, resolveDefinitions } from './documents.ts';
 import { events } from './events.ts';
+import { readActionHistory } from './history.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
 import { openScan } from './scan.ts';
 import { select } from './select.ts';
@@ -95,6 +96,8 @@ const statusSchema = z.strictObject({
   clusters: z.array(clusterSchema.pipe(clusterIdSchema)).min(1, 'cannot be empty').optional(),
 });
 
+const historySchema = statusSchema.extend({ limit: z.int().positive().optional() });
+
 const pageSchema = z.strictObject({
   cluster: clusterSchema.pipe(clusterIdSchema),
   limit: z.int().positive().default(500),
@@ -145,6 +148,8 @@ export function connect(settings: ClientSettings): Client {
       const { cluster, cursor = '', limit } = validateOptions(pageSchema, options);
       return readMatchesPage(db, validateName(name), cluster, cursor, limit);
     },
+    history: async (name, options) =>
+      readActionHistory(db, validateName(name), validateOptions(historySchema, options)),
     remove: async (name, options) =>
       (await remove(fleet, validateName(name), validateOptions(removeSchema, options))) as never,
     diff: async (documents, options) =>

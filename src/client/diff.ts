@@ -47,7 +47,9 @@ export async function diff(
 ): Promise<Diff[]> {
   refuseDuplicates(definitions);
   const clusters = validateClusterNames(options.clusters) ?? [];
-  const runs = await planTrialRuns(fleet.db, definitions.map(requireReadOnly), clusters);
+  const planned = await planTrialRuns(fleet.db, definitions.map(requireReadOnly), clusters);
+  // An Exception may also cover a scheduled Action, which has no stored matches to compare.
+  const runs = planned.filter(({ definition }) => !definition.writes);
   const exceptions = listExceptions(definitions);
   let done = 0;
   return mapConcurrently(runs, CLUSTERS_AT_ONCE, async ({ definition, target }) => {

@@ -10,6 +10,7 @@ export type { ChangeEvent } from '../model/change-events.ts';
 export type { ClusterRef } from '../model/cluster.ts';
 export { MoonsieveError, type Reason } from '../model/errors.ts';
 export type { ExceptionStatus } from '../model/exception.ts';
+export type { HistoryEntry } from '../model/history.ts';
 export type { Result } from '../model/public-result.ts';
 export type { Match, ResultSummary, Status } from '../model/result.ts';
 export type { FleetHealth, WorkerInfo } from '../model/workers.ts';

@@ -15,7 +15,7 @@ export interface TrialRun {
 }
 
 /**
- * Lists each target that a submit would keep, add or drop. After those come the targets of the other stored selections
+ * Lists each target that a submit would keep, add or drop. After those come the targets of the other stored definitions
  * that an Exception among the definitions covers, or used to.
  */
 export async function planTrialRuns(

@@ -75,21 +75,18 @@ export function listWritableMatches(spec: SelectionSpec, selection: CompletedOut
 }
 
 /**
- * Throws LimitExceeded if there are too many `matches`. The percentage is of each kind by itself, so that objects which
- * were listed only for reference do not dilute it.
+ * Says how `matches` are too many, if they are. The percentage is of each kind by itself, so that objects which were listed
+ * only for reference do not dilute it.
  */
-export function guardBlastRadius(
+export function findBlastRadiusBreach(
   writes: ActionWrites,
   matches: readonly ObjectRef[],
   { listed }: CompletedOutcome,
-): void {
+): string | undefined {
   const { maxCount = MATCH_LIMIT.default, maxPercentage = 100 } = writes;
-  const refuse = (share: string, field: string, limit: number): MoonsieveError =>
-    new MoonsieveError(
-      'LimitExceeded',
-      `nothing was written, because ${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`,
-    );
-  if (matches.length > maxCount) throw refuse(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
+  const describe = (share: string, field: string, limit: number): string =>
+    `${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`;
+  if (matches.length > maxCount) return describe(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
   const readKind = (key: string): string => {
     const { group, kind } = splitObjectKey(key);
     return `${kind}.${group}`;
@@ -98,6 +95,17 @@ export function guardBlastRadius(
   for (const [kind, ofKind] of groupBy(matches, (match) => readKind(objectKey(match)))) {
     const total = listedByKind.get(kind)?.length ?? ofKind.length;
     if (Math.floor((ofKind.length * 100) / total) <= maxPercentage) continue;
-    throw refuse(`${ofKind.length} of ${total} objects of kind ${ofKind[0].kind}`, 'maxPercentage', maxPercentage);
+    return describe(`${ofKind.length} of ${total} objects of kind ${ofKind[0].kind}`, 'maxPercentage', maxPercentage);
   }
+  return undefined;
+}
+
+/** Returns the failure of a run that would write to too many `matches`. */
+export function checkBlastRadius(
+  writes: ActionWrites,
+  matches: readonly ObjectRef[],
+  selection: CompletedOutcome,
+): Failure | undefined {
+  const breach = findBlastRadiusBreach(writes, matches, selection);
+  return breach ? { reason: 'LimitExceeded', message: `nothing was written, because ${breach}` } : undefined;
 }

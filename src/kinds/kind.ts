@@ -47,7 +47,7 @@ export interface Kind<W extends Writes = Writes> {
   /** The queue whose job runs it. A `write` job takes the target's write lock first. */
   queue: 'reconcile' | 'write';
   /**
-   * It is present if the kind happens once on each cluster and keeps a record of that. A restore never replaces such a
+   * It is present if the kind happens once on each cluster, or once for each due time, and keeps a record of that. A restore never replaces such a
    * definition, and `remove --forget` erases the record.
    */
   runOnce?: {

@@ -43,6 +43,9 @@ export interface ActionWrites {
   maxPercentage?: number;
   /** The indexes of the selectors in a `resourcePolicySet` that say `optional: true`. */
   optionalSelectors?: number[];
+  /** A scheduled Action writes to an object only once it has matched for this long, and in this many runs in a row. */
+  matchedForMs?: number;
+  occurrenceThreshold?: number;
 }
 
 /** What became of the write to one object. */
@@ -61,9 +64,12 @@ export interface ActionRow extends ActionItem {
   owner?: Owner;
 }
 
-/** The record that an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. */
+/**
+ * The record that an Action ran on a cluster, or may have. It is stored apart from the result, and outlives it. Each run of
+ * a scheduled Action replaces the record of the run before.
+ */
 export interface ActionRecord {
-  /** A random id. The writes carry it in their field manager, so an object can show that one of them arrived. */
+  /** The id of the run. The writes carry it in their field manager, so an object can show that one of them arrived. */
   id: string;
   hash: string;
   /** `frozen` is when the objects were chosen, and `changed` is when a row last changed. Both are in RFC 3339. */
@@ -71,6 +77,15 @@ export interface ActionRecord {
   changed: string;
   /** The token of the submit that last sent a request. It is absent in a record that was restored. */
   request?: number;
+  /** Only a scheduled run has this. `time` is when it was due, in RFC 3339. */
+  scheduled?: {
+    time: string;
+    actionType: string;
+    /** The run may be continued for as long as its target has this generation. It is absent in a record that was restored. */
+    generation?: number;
+    /** The run is in the history, and is never continued. */
+    ended?: true;
+  };
   /** The server's answer with Secret values masked, if the Action names one object. */
   object?: JsonObject;
   rows: ActionRow[];
@@ -86,6 +101,30 @@ export type SaveActionRecord = (
   indexes: number[],
   when: 'before' | 'after' | 'end',
 ) => Promise<void>;
+
+/** An object that matches a scheduled Action, and that a later run will write to if it goes on matching. */
+export interface WaitingObject extends ObjectRef {
+  uid?: string;
+  /** It has matched since this time, in RFC 3339. */
+  since: string;
+  /** Under an `occurrenceThreshold`, this is the number of runs in a row in which it has matched. */
+  occurrences?: number;
+  /** The due time of the run that will write to it. It is absent while the Action is suspended. */
+  until?: string;
+}
+
+/** Where a scheduled Action stands on one cluster. The times are in RFC 3339. */
+export interface ScheduleStatus {
+  cron: string;
+  timeZone: string;
+  suspended?: true;
+  /** When the last run began. It is absent before the first. */
+  lastRunTime?: string;
+  /** It is absent while the Action is suspended, and is in the past while a run is due and cannot be completed. */
+  nextRunTime?: string;
+  /** The number of objects that wait for a run. It is absent, and never 0, if the selection has failed. */
+  waitingCount?: number;
+}
 
 /** A Kubernetes condition. An Action has one. */
 export interface ActionCondition {
@@ -111,7 +150,8 @@ export function isSettled({ outcome }: ActionItem): boolean {
  * Whether the Action has completed, or may have written something. Until then the cluster is untouched, and the Action
  * may be edited or tried afresh.
  */
-export function hasRun({ rows }: ActionRecord): boolean {
+export function hasRun({ rows, scheduled }: ActionRecord): boolean {
+  if (scheduled) return true;
   return rows.every(isSettled) || rows.some(({ outcome }) => outcome === 'Succeeded' || outcome === 'Unknown');
 }
 

@@ -48,6 +48,8 @@ export interface ChangeEvent extends MatchChanges {
   failureMessage?: string;
   /** It is set on the Changed or Failed event of an Action that got as far as its objects. */
   action?: ActionWriteReport;
+  /** If the event is the end of an Action's run, this is the id of that run in the Action's history. */
+  run?: string;
   warnings?: string[];
 }
 
@@ -75,27 +77,33 @@ export function diffMatches(before: readonly Match[], after: readonly Match[]): 
 
 /**
  * Returns the events that take a reader of the feed from `previous` to `result`, whose matches differ by `changes`. For
- * a Classifier or a definition that `writes`, a new `resultHash` is a change even if the matches are the same.
+ * a Classifier or a definition that `writes`, a new `resultHash` is a change even if the matches are the same. A `run` is
+ * always an event, even if it ends as the one before it did, and a scheduled Action has no other changes.
  */
 export function createEvents(
   previous: Result | undefined,
   result: Result,
   changes: MatchChanges,
   writes = false,
-  action?: ActionWriteReport,
+  { action, run }: Pick<ChangeEvent, 'action' | 'run'> = {},
 ): NewEvent[] {
   const { status, resultHash, classification, partial, warnings } = result;
   const subject = { ...toResultIdentity(result, result.cluster), added: [], removed: [], changed: [] };
   const { added, removed, changed } = changes;
-  if (status === 'Removed') return [{ type: 'Removed', ...subject, removed }];
+  if (status === 'Removed') {
+    const interrupted: NewEvent[] = run ? [{ type: 'Changed', ...subject, action, run }] : [];
+    return [...interrupted, { type: 'Removed', ...subject, removed }];
+  }
   if (status === 'Failed') {
     const { reason, failureMessage } = result;
-    return previous?.reason === reason ? [] : [{ type: 'Failed', ...subject, reason, failureMessage, action }];
+    if (previous?.reason === reason && !run) return [];
+    return [{ type: 'Failed', ...subject, reason, failureMessage, action, run }];
   }
   const events: NewEvent[] = previous?.status === 'Failed' ? [{ type: 'Recovered', ...subject, resultHash }] : [];
   const hashChanged =
-    (writes || Boolean(classification ?? previous?.classification)) && resultHash !== previous?.resultHash;
-  if (added.length + removed.length + changed.length > 0 || hashChanged) {
+    ((writes && !result.schedule) || Boolean(classification ?? previous?.classification)) &&
+    resultHash !== previous?.resultHash;
+  if (added.length + removed.length + changed.length > 0 || hashChanged || run) {
     events.push({
       type: 'Changed',
       ...(!previous?.resultHash && { initial: true }),
@@ -107,6 +115,7 @@ export function createEvents(
       classification,
       partial,
       action,
+      run,
       // A selection's warnings last as long as their cause does, so they are not reported as part of a change.
       warnings: writes ? warnings : undefined,
     });

@@ -5,6 +5,7 @@ import type { JsonObject } from './json.ts';
 import type { LabelRequirement } from './labels.ts';
 import type { Script } from './origin.ts';
 import type { PolicyInfo } from './policy-info.ts';
+import type { Schedule } from './schedule.ts';
 import type { SelectionSpec } from './selection.ts';
 import { matchesWildcard } from './type-match.ts';
 import type { Writes } from './writes.ts';
@@ -30,6 +31,8 @@ export interface DefinitionContent extends PolicyInfo {
   clusterSelector?: LabelRequirement[];
   intervalMs?: number;
   watch?: boolean;
+  /** When an Action runs. Like `intervalMs` it is in no hash, so a new time or a pause is no edit of the policy. */
+  schedule?: Schedule;
 }
 
 /** A definition is identified by the kind of its original document, its namespace and its name. */

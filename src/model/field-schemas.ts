@@ -52,20 +52,24 @@ export const metadataSchema = z.strictObject({
   uid: setByServer,
 });
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
-/** Node's timers fire at once beyond 2^31 ms. */
-const MAX_DURATION_MS = 24 * 24 * 3_600_000;
+const DAY_MS = 86_400_000;
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS };
 
-/** Reads a Go duration such as `90s` or `1h30m` as milliseconds. */
-export const durationSchema = z
-  .string()
-  .regex(new RegExp(`^(?:${DURATION_PART.source})+$`), {
-    error: ({ input }) => `${JSON.stringify(input)} is not a duration such as 500ms, 30s, 5m or 1h30m`,
-  })
-  .transform((text) =>
-    Math.round(
-      [...text.matchAll(DURATION_PART)].reduce((sum, [, n, unit = '']) => sum + Number(n) * (UNIT_MS[unit] ?? 0), 0),
-    ),
-  )
-  .refine((ms) => ms > 0 && ms <= MAX_DURATION_MS, 'a duration is from 1ms to 576h');
+function createDurationSchema(units: string, examples: string): z.ZodType<number, string> {
+  const part = new RegExp(`(\\d+(?:\\.\\d+)?)(${units})`, 'g');
+  return createPatternSchema(new RegExp(`^(?:${part.source})+$`), `a duration such as ${examples}`).transform((text) =>
+    Math.round([...text.matchAll(part)].reduce((sum, [, n, unit = '']) => sum + Number(n) * (UNIT_MS[unit] ?? 0), 0)),
+  );
+}
+
+/** Reads a Go duration such as `90s` or `1h30m` as milliseconds. The limit is that of Node's timers, which is 2^31 ms. */
+export const durationSchema = createDurationSchema('ms|s|m|h', '500ms, 30s, 5m or 1h30m').refine(
+  (ms) => ms > 0 && ms <= 24 * DAY_MS,
+  'a duration is from 1ms to 576h',
+);
+
+/** Reads a duration that no timer waits for, and that may also be given in days of 24 hours. */
+export const longDurationSchema = createDurationSchema('ms|s|m|h|d', '30m, 12h or 7d').refine(
+  (ms) => ms > 0 && ms <= 3650 * DAY_MS,
+  'a duration is from 1ms to 3650d',
+);

@@ -1,4 +1,4 @@
-import type { ActionCondition, ActionItem } from './action.ts';
+import type { ActionCondition, ActionItem, ScheduleStatus, WaitingObject } from './action.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import { prefixPlace } from './errors.ts';
@@ -112,8 +112,12 @@ export interface Answer {
 
 /** What a dry run would do about one object. */
 export interface PlanStep extends ObjectRef {
+  /** An Action gives the UID of each object that exists already. */
+  uid?: string;
   /** The action is Create, Update, Unchanged, Patch, Delete, Release or the like. Later releases may add more. */
   action: string;
+  /** For a scheduled Action, this is the due time of the run that would make the write, in RFC 3339. */
+  time?: string;
   /** The outcome is Succeeded if the API server accepts the dry run. */
   outcome: 'Pending' | 'Succeeded' | 'Skipped' | 'Failed';
   reason?: Reason;
@@ -174,6 +178,10 @@ export interface Result extends Partial<Answer> {
    * match.
    */
   result?: JsonObject;
+  /** Only a scheduled Action has this. Its `conditions` and `result` are then those of its last run. */
+  schedule?: ScheduleStatus;
+  /** These are the first 1,000 of the objects in `schedule.waitingCount`. Those that are written to soonest come first. */
+  waiting?: WaitingObject[];
   /** What a person should know, such as that a namespace does not exist, or that an Action had run before. */
   warnings?: string[];
   /** Only a dry run sets it. */
@@ -189,7 +197,9 @@ export interface SummaryCounts {
 }
 
 /** A result without the lists that grow with the number of matches. */
-export interface ResultSummary extends Omit<Result, 'matches' | 'excepted' | 'unconfirmedMatches'>, SummaryCounts {}
+export interface ResultSummary
+  extends Omit<Result, 'matches' | 'excepted' | 'unconfirmedMatches' | 'waiting'>,
+    SummaryCounts {}
 
 /** Returns what became of each match of an Action. An object that an Action wrote may have `items` too, but has a `kind`. */
 export function getActionItems({ result }: Pick<Result, 'result'>): ActionItem[] | undefined {
@@ -207,7 +217,14 @@ export function countOutcomes(items: readonly ActionItem[]): SummaryCounts['outc
 
 /** `known` gives the counts for a result whose lists have not been read, and are empty. */
 export function summarizeResult(whole: Result, known: SummaryCounts = {}): ResultSummary {
-  const { matches, excepted: _excepted, unconfirmedMatches: _unconfirmed, result, ...summary } = whole;
+  const {
+    matches,
+    excepted: _excepted,
+    unconfirmedMatches: _unconfirmed,
+    waiting: _waiting,
+    result,
+    ...summary
+  } = whole;
   const items = getActionItems(whole);
   return {
     ...summary,

@@ -36,7 +36,7 @@ export function readReplacedContents(path: string): SnapshotContents {
         gardener({ type, data }) {
           if (type === 'cluster') contents.clusters.add(data.cluster);
           if (type === 'definition' && !data.removed) contents.definitions.add(definitionId(toDefinitionRecord(data)));
-          if (type === 'action') contents.definitions.add(data.definition);
+          if (type === 'action' || type === 'history') contents.definitions.add(data.definition);
           return undefined;
         },
       },

@@ -12,6 +12,7 @@ import {
   importAction,
   importCluster,
   importDefinition,
+  importHistory,
   matchAllSelectors,
   toDefinitionRecord,
 } from '../store/import.ts';
@@ -81,7 +82,7 @@ async function restoreProgress(
  */
 function moveTarget(target: SavedTarget, cluster: string, record: DefinitionRecord): SavedTarget {
   const { lastRun, result, removing } = target;
-  const staysCurrent = getKind(record).runOnce !== undefined || lastRun?.removed;
+  const staysCurrent = (getKind(record).runOnce !== undefined && !record.schedule) || lastRun?.removed;
   return {
     ...target,
     cluster,
@@ -131,6 +132,9 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
     if (outcome === 'Created' && isUnfinishedAction(target)) {
       onWarning(`${saved.definition} had not finished on ${saved.cluster}, and runs only if it is submitted again`);
     }
+    if (outcome === 'Created' && record.schedule && !record.schedule.suspend && !saved.removing) {
+      onWarning(`${saved.definition} runs on ${cluster} again from its next due time, and its objects wait anew`);
+    }
     return outcome;
   }
 
@@ -146,7 +150,13 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
         const name = record.type === 'cluster' ? cluster : `${record.data.definition} on ${cluster}`;
         const moved = cluster !== record.data.cluster;
         // The record is kept for the old cluster too, since the Action has run there and it may become a target again.
+        // Its history stays there, and says nothing of the new cluster.
         if (moved && record.type === 'action') await importAction(context, record.data);
+        if (record.type === 'history') {
+          const outcome = await importHistory(context, record.data);
+          onRestored({ what: record.type, name: `${record.data.definition} on ${record.data.cluster}`, outcome });
+          continue;
+        }
         if (moved && index.clusters.get(cluster)?.has(toRecordKey(record))) {
           onRestored({ what: record.type, name, outcome: 'Skipped', message: `${cluster} has its own` });
           continue;

@@ -40,7 +40,7 @@ export interface SnapshotIndex {
 
 /** Returns a key that is unique among one cluster's records, except that a result and its inventory share one. */
 export function toRecordKey({ type, data }: Exclude<Saved, { type: 'definition' }>): string {
-  return 'definition' in data ? `${type === 'action' ? type : 'result'} ${data.definition}` : type;
+  return 'definition' in data ? `${type === 'inventory' ? 'result' : type} ${data.definition}` : type;
 }
 
 function getOrAdd<K, V>(map: Map<K, V>, key: K, empty: V): V {
@@ -116,7 +116,7 @@ export function verifySnapshot(
           return others;
         }
         getOrAdd(found.clusters, record.data.cluster, new Set()).add(toRecordKey(record));
-        if (record.type === 'action') return actions;
+        if (record.type === 'action' || record.type === 'history') return actions;
         if (record.type === 'cluster' || record.data.definition === definition) return others;
         throw new MoonsieveError('Invalid', `this ${record.type} does not follow its definition`);
       },

@@ -60,8 +60,11 @@ function deleteAction(layout: Layout, id: TargetId): Command[] {
 }
 
 async function unlistIfUnused(db: Database, definition: string): Promise<void> {
-  const { actedOn, actions } = db.layout;
-  await db.commit([{ guards: [actedOn(definition).hasSize(0)], writes: [actions.remove(definition)] }]);
+  const { actedOn, actions, historyClusters, histories } = db.layout;
+  await db.commit([
+    { guards: [actedOn(definition).hasSize(0)], writes: [actions.remove(definition)] },
+    { guards: [historyClusters(definition).hasSize(0)], writes: [histories.remove(definition)] },
+  ]);
 }
 
 /**
@@ -113,24 +116,35 @@ export function createActionSaver(
 
 /** Works as `findDefinition`, but only among definitions that run once, and also finds one of which only its records are left. */
 export async function findAction(db: Database, name: string): Promise<string | undefined> {
-  const [recorded] = await db.read(db.layout.actions.listMembers());
+  const recorded = (await db.read(db.layout.actions.listMembers(), db.layout.histories.listMembers())).flat();
   const documents = Object.values(KINDS).flatMap((kind) => (kind.runOnce ? kind.documents : []));
   const stored = (await listDefinitionIds(db)).filter((id) => documents.some(({ kind }) => id.startsWith(`${kind}/`)));
   return findDefinition(db, name, [...new Set([...stored, ...recorded])].sort());
 }
 
+/** Returns the clusters on which an Action has a record or a history. */
+export async function listRecordedClusters(db: Database, definition: string): Promise<string[]> {
+  const { actedOn, historyClusters } = db.layout;
+  const both = await db.read(actedOn(definition).listMembers(), historyClusters(definition).listMembers());
+  return [...new Set(both.flat())].sort();
+}
+
 /**
- * Erases the records of an Action on the given clusters, or on all. Where the Action is still desired it keeps its
- * record, or it would run again unasked.
+ * Erases the records and the history of an Action on the given clusters, or on all. Where the Action is still desired it
+ * keeps them, or it would run again unasked.
  */
 export async function forgetAction(db: Database, definition: string, only?: readonly string[]): Promise<void> {
   const { layout } = db;
-  const [clusters] = await db.read(layout.actedOn(definition).listMembers());
+  const clusters = await listRecordedClusters(db, definition);
   const ids = clusters.filter((cluster) => only?.includes(cluster) ?? true).map((cluster) => ({ definition, cluster }));
   await commitWithRetry(db, async () => {
     const desired = await db.readEach(ids.map((id) => layout.target(id).desired.get()));
     const undesired = ids.filter((_, index) => !desired[index]?.value || desired[index].value.removing);
-    const writes = undesired.flatMap((id) => deleteAction(layout, id));
+    const writes = undesired.flatMap((id) => [
+      ...deleteAction(layout, id),
+      layout.history(id).clear(),
+      layout.historyClusters(definition).remove(id.cluster),
+    ]);
     return { guards: desired.map(({ unchanged }) => unchanged), writes, value: undefined };
   });
   await unlistIfUnused(db, definition);

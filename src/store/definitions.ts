@@ -18,7 +18,7 @@ export function describeForStore(
   definition: Definition,
 ): Omit<DefinitionRecord, 'name' | 'document' | 'places' | 'clusters' | 'dropped'> {
   const { kind, namespace, hash, impersonate, intervalMs, watch, writes, clusterSelector } = definition;
-  const { severity, category, uses, exception } = definition;
+  const { severity, category, uses, exception, schedule } = definition;
   return {
     kind,
     namespace,
@@ -26,6 +26,7 @@ export function describeForStore(
     impersonate,
     intervalMs,
     watch,
+    schedule,
     writes: writes?.type,
     clusterSelector,
     severity,

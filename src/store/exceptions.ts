@@ -60,9 +60,9 @@ export interface Coverage {
   until: number;
 }
 
-/** Whether the definition's results follow the Exceptions. An Action's tell of one run, which later ones do not change. */
+/** Whether the definition's results follow the Exceptions. Those of an Action that runs once tell of that run, which later ones do not change. */
 export function followsExceptions(record: DefinitionRecord): boolean {
-  return getKind(record).queue === 'reconcile';
+  return getKind(record).queue === 'reconcile' || record.schedule !== undefined;
 }
 
 export type CoverageFinder = (record: DefinitionRecord, target: DesiredTarget) => Coverage | undefined;

@@ -3,6 +3,7 @@ import { listActionTargets, readAction } from './actions.ts';
 import { splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
 import { listDefinitionIds, queryDefinition } from './definitions.ts';
+import { listHistoryTargets, readPastRuns } from './history.ts';
 import { NEVER, throwFailure } from './records.ts';
 import { describeUnreadableCluster, readRegistry } from './registry.ts';
 import type { Saved, SavedInventory, SavedTarget } from './saved.ts';
@@ -85,6 +86,12 @@ export async function exportRecords(db: Database, sink: RecordSink): Promise<voi
     const record = await readAction(db, id);
     if (!record) continue;
     const { request: _token, ...saved } = record;
+    delete saved.scheduled?.generation;
     sink.add({ type: 'action', data: { ...id, ...saved } }, id.definition);
+  }
+  // A record is marked as ended when its run enters the history, so the history is read after it.
+  for (const id of await listHistoryTargets(db)) {
+    const runs = await readPastRuns(db, id);
+    if (runs.length > 0) sink.add({ type: 'history', data: { ...id, runs } }, id.definition);
   }
 }

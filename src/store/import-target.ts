@@ -26,7 +26,7 @@ type ImportedTarget = Omit<TargetState, 'unchanged' | 'pages' | 'excepted'>;
 export function isUnfinishedAction({ record, target: { removing, lastRun, result } }: TargetImport): boolean {
   const ended = lastRun?.current && lastRun.nextRunTime === undefined;
   const finished = ended && (lastRun.answered || result?.status === 'Provisioned');
-  return getKind(record).runOnce !== undefined && !removing && !finished;
+  return getKind(record).runOnce !== undefined && !record.schedule && !removing && !finished;
 }
 
 /** The workers that the snapshot left behind may have gone on with it, so it runs only if someone asks again. */

@@ -7,14 +7,15 @@ import { writeAction } from './actions.ts';
 import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, planNoChange } from './database.ts';
 import { describeForStore, writeDefinition } from './definitions.ts';
+import { planHistory } from './history.ts';
 import { relabelCluster } from './membership.ts';
 import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, writeRegistration } from './registry.ts';
-import type { SavedAction, SavedCluster, SavedDefinition } from './saved.ts';
+import type { SavedAction, SavedCluster, SavedDefinition, SavedHistory } from './saved.ts';
 import { listTargetIds, readTargets, writeDesiredState } from './targets.ts';
 
-// These functions put the clusters, definitions and Action records of a snapshot back into the store.
+// These functions put the clusters, definitions, and Actions' records and histories of a snapshot back into the store.
 
 export interface ImportContext {
   db: Database;
@@ -120,5 +121,16 @@ export function importAction(
     const [storedId] = await db.read(db.layout.action(id).field('id').get());
     if (storedId.value !== undefined) return 'Kept';
     return { guards: [storedId.unchanged], writes: writeAction(db.layout, id, record), value: 'Created' };
+  });
+}
+
+/** Adds the saved runs that the history lacks. */
+export function importHistory(context: ImportContext, { runs, ...id }: SavedHistory): Promise<ImportOutcome> {
+  const { db } = context;
+  return commitImport(context, async () => {
+    const [known] = await db.read(db.layout.history(id).listNames());
+    const missing = runs.filter((run) => !known.includes(run.id));
+    if (missing.length === 0) return 'Kept';
+    return { guards: [], writes: await planHistory(db, id, missing), value: known.length > 0 ? 'Updated' : 'Created' };
   });
 }

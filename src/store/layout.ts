@@ -1,11 +1,14 @@
 import type { NewEvent } from '../model/change-events.ts';
 import type { NamedException } from '../model/exception.ts';
+import type { PastRun } from '../model/history.ts';
+import type { MatchClocks } from '../model/match-clocks.ts';
 import type { ReceiverProgress, TrackedTarget } from '../model/receivers.ts';
 import type { Match } from '../model/result.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
 import {
   type ClusterRecord,
   createCompressedCodec,
+  createCompressedRecordCodec,
   createJsonCodec,
   createRecordCodec,
   type DefinitionRecord,
@@ -17,6 +20,7 @@ import {
   type ResultRecord,
   type RunState,
   resultCodec,
+  type ScheduleRecord,
   textCodec,
   tokenCodec,
   type WorkerRecord,
@@ -39,6 +43,9 @@ export interface TargetFields {
   progress: HashField<object>;
   /** The token of the run that has the write lock. */
   lockHolder: HashField<number>;
+  /** A scheduled Action's next due time, and how long each object has matched it. No snapshot has these two. */
+  schedule: HashField<ScheduleRecord>;
+  clocks: HashField<MatchClocks>;
 }
 
 /** Every key of the store. Later releases must keep reading them. */
@@ -83,6 +90,11 @@ export interface Layout {
   actedOn: (definition: string) => RedisSet;
   /** An ActionRecord: its `id`, each row under its index, and the rest as `record`. */
   action: (id: TargetId) => RedisHash<string>;
+  /** The ids of the Actions that have a history on some cluster, and the ids of those clusters. */
+  histories: RedisSet;
+  historyClusters: (definition: string) => RedisSet;
+  /** An Action's past runs on one cluster, by id. */
+  history: (id: TargetId) => RedisHash<PastRun>;
   /** The ids of the registered management clusters that have this name. */
   namesakes: (name: string) => RedisSet;
   /** The ids of the clusters on which a definition has a target. */
@@ -102,6 +114,9 @@ const desiredCodec = createRecordCodec<DesiredState>('generation', 'request');
 const stateCodec = createRecordCodec<RunState>('generation', 'token', 'revision', 'due');
 const detailsCodec = createCompressedCodec<ResultDetails>();
 const progressCodec = createRecordCodec<object>();
+const scheduleCodec = createRecordCodec<ScheduleRecord>('generation', 'cron', 'timeZone');
+const clocksCodec = createCompressedRecordCodec<MatchClocks>('hash', 'judgedAt', 'byUid');
+const pastRunCodec = createCompressedRecordCodec<PastRun>('id', 'time', 'hash', 'outcome', 'items');
 
 export function createLayout(prefix: string): Layout {
   const key = (name: string, ...ids: string[]): string =>
@@ -135,6 +150,9 @@ export function createLayout(prefix: string): Layout {
     actions: new RedisSet(key('actions')),
     actedOn: (definition) => new RedisSet(key('acted-on', definition)),
     action: ({ definition, cluster }) => new RedisHash(key('action', definition, cluster), textCodec),
+    histories: new RedisSet(key('histories')),
+    historyClusters: (definition) => new RedisSet(key('history-clusters', definition)),
+    history: ({ definition, cluster }) => new RedisHash(key('history', definition, cluster), pastRunCodec),
     namesakes: (name) => new RedisSet(key('namesakes', name)),
     clustersOf: (definition) => new RedisSet(key('clusters-of', definition)),
     definitionsOn: (cluster) => new RedisSet(key('definitions-on', cluster)),
@@ -148,6 +166,8 @@ export function createLayout(prefix: string): Layout {
         details: new HashField(hashKey, 'details', detailsCodec),
         progress: new HashField(hashKey, 'progress', progressCodec),
         lockHolder: new HashField(hashKey, 'holder', tokenCodec),
+        schedule: new HashField(hashKey, 'schedule', scheduleCodec),
+        clocks: new HashField(hashKey, 'clocks', clocksCodec),
       };
     },
     matchPages: ({ definition, cluster }) =>

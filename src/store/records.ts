@@ -4,6 +4,7 @@ import type { NewEvent } from '../model/change-events.ts';
 import type { Definition, DefinitionIdentity } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { NamedException } from '../model/exception.ts';
+import type { PastRun } from '../model/history.ts';
 import type { LabelRequirement, Labels } from '../model/labels.ts';
 import type { Failure, Result, SummaryCounts } from '../model/result.ts';
 import type { WorkerInfo } from '../model/workers.ts';
@@ -16,7 +17,7 @@ import type { Codec } from './commands.ts';
 export interface DefinitionRecord
   extends DefinitionIdentity,
     Required<SerializedDefinition>,
-    Pick<Definition, 'severity' | 'category' | 'uses' | 'exception'> {
+    Pick<Definition, 'severity' | 'category' | 'uses' | 'exception' | 'schedule'> {
   hash: string;
   /** Its scripts may read `ms.cluster`. */
   readsCluster?: true;
@@ -129,8 +130,19 @@ export interface ResultRecord extends Omit<Result, 'matches' | 'excepted'>, Pick
   byException?: [name: string, count: number][];
 }
 
-/** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items. */
-export type ResultDetails = Pick<Result, 'unconfirmedMatches' | 'result'>;
+/** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items and waiting objects. */
+export type ResultDetails = Pick<Result, 'unconfirmedMatches' | 'result' | 'waiting'>;
+
+/** Where a scheduled Action stands on one cluster. */
+export interface ScheduleRecord {
+  /** The target's generation, and the schedule, for which `due` was worked out. */
+  generation: number;
+  cron: string;
+  timeZone: string;
+  /** The first due time that no run has ended for, in milliseconds since 1970. It is absent while the Action is suspended. */
+  due?: number;
+  lastRun?: Omit<PastRun, 'items'>;
+}
 
 const createDamageError = (cause?: unknown): MoonsieveError =>
   new MoonsieveError('UnsupportedFormat', 'Redis holds a damaged record', { cause });
@@ -199,6 +211,12 @@ export const resultCodec: Codec<ResultRecord> = {
     return (version === 1 && 'matches' in record ? { ...record, matches: 0 } : record) as ResultRecord;
   },
 };
+
+/** Returns the codec of a record of format 1 that is large enough to be worth compressing. */
+export function createCompressedRecordCodec<T extends object>(...required: (keyof T & string)[]): Codec<T> {
+  const plain = createRecordCodec<T>(...required);
+  return { encode: (record) => compress(plain.encode(record)), decode: (text) => plain.decode(decompress(text)) };
+}
 
 const namedExceptionCodec = createRecordCodec<NamedException>('name', 'exception');
 

@@ -1,5 +1,6 @@
-import { type ActionWriteReport, createEvents } from '../model/change-events.ts';
+import { type ChangeEvent, createEvents } from '../model/change-events.ts';
 import type { Result } from '../model/result.ts';
+import type { Command } from './commands.ts';
 import { createConflictError, type Database, MAX_CONFLICTS, type PlannedChange } from './database.ts';
 import { deleteDefinitionIfUnused } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
@@ -21,7 +22,10 @@ export interface FinishedRun {
   exceptions?: string;
   /** The run had the target's write lock. */
   writes?: true;
-  action?: ActionWriteReport;
+  /** What its event says of an Action's run. */
+  report?: Pick<ChangeEvent, 'action' | 'run'>;
+  /** These are applied if and only if its result is saved. */
+  commands?: Command[];
   /** Its result may be large, so a full Redis refuses it. */
   needsRoom?: boolean;
   /**
@@ -52,7 +56,7 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: nu
   const matches = result.status === 'Failed' ? before.matches : (result.matches ?? []);
   const replaced = replaceMatches(layout, before, before, matches);
   const excepted = replaceExcepted(layout, before, before.excepted, result.excepted);
-  const events = createEvents(before.result, result, replaced.changes, run.writes, run.action);
+  const events = createEvents(before.result, result, replaced.changes, run.writes, run.report);
   return {
     guards,
     writes: [
@@ -60,7 +64,8 @@ function planSave(layout: Layout, run: FinishedRun, before: TargetState, now: nu
       ...writeResult(layout, before, result),
       ...replaced.writes,
       ...excepted.writes,
-      ...(state.removed ? [fields.progress.delete()] : []),
+      ...(run.commands ?? []),
+      ...(state.removed ? [fields.progress.delete(), fields.schedule.delete(), fields.clocks.delete()] : []),
       ...events.map((event) => layout.feed.append(event)),
     ],
     needsRoom: run.needsRoom,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ActionRow } from '../model/action.ts';
 import { clusterIdSchema } from '../model/cluster.ts';
+import type { PastRun } from '../model/history.ts';
 import { inventorySchema } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { ScriptPlace } from '../model/origin.ts';
@@ -86,6 +87,8 @@ const targetSchema = z.object({
   announced: z.array(checkShapeOnly<Match>(refSchema)).optional(),
 });
 
+const itemSchema = refSchema.extend({ outcome: text });
+
 const actionSchema = z.object({
   ...targetId,
   id: text,
@@ -93,8 +96,13 @@ const actionSchema = z.object({
   frozen: text,
   changed: text,
   object: mappingSchema.optional(),
-  rows: z.array(checkShapeOnly<ActionRow>(refSchema.extend({ outcome: text }))),
+  scheduled: z.object({ time: z.iso.datetime(), actionType: text, ended: flag }).optional(),
+  rows: z.array(checkShapeOnly<ActionRow>(itemSchema)),
 });
+
+const pastRunSchema = z.object({ id: text, time: text, hash: text, outcome: text, items: z.array(itemSchema) });
+
+const historySchema = z.object({ ...targetId, runs: z.array(checkShapeOnly<PastRun>(pastRunSchema)).min(1) });
 
 /** A definition is followed by its results, and a result comes straight after its inventory. */
 export const savedSchema = z.discriminatedUnion('type', [
@@ -103,6 +111,7 @@ export const savedSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('inventory'), data: progressSchema }),
   z.object({ type: z.literal('result'), data: targetSchema }),
   z.object({ type: z.literal('action'), data: actionSchema }),
+  z.object({ type: z.literal('history'), data: historySchema }),
 ]);
 
 export type Saved = z.output<typeof savedSchema>;
@@ -111,3 +120,4 @@ export type SavedDefinition = z.output<typeof definitionSchema>;
 export type SavedInventory = z.output<typeof progressSchema>;
 export type SavedTarget = z.output<typeof targetSchema>;
 export type SavedAction = z.output<typeof actionSchema>;
+export type SavedHistory = z.output<typeof historySchema>;

@@ -114,10 +114,11 @@ function planTargets(
   named: ReadonlySet<string>,
   registry: ReadonlyMap<string, Labels | undefined>,
 ): SubmitPlan {
-  const sameHash = before?.hash === record.hash;
+  // A new schedule is a new generation too, so that suspending an Action stops the run that is under way.
+  const isUnchanged = before?.hash === record.hash && isDeepStrictEqual(before.schedule, record.schedule);
   // Naming clusters for an unchanged definition runs it on those alone, so that adding one does not rerun the fleet.
   const rerunAll =
-    named.size === 0 || !sameHash || RERUN_FIELDS.some((field) => !isDeepStrictEqual(before[field], record[field]));
+    named.size === 0 || !isUnchanged || RERUN_FIELDS.some((field) => !isDeepStrictEqual(before[field], record[field]));
   const current = new Map(targets.filter(({ desired }) => !desired.removing).map((it) => [it.cluster, it]));
   const plan: SubmitPlan = { targets: [], written: [] };
   for (const cluster of [...new Set([...current.keys(), ...named, ...record.clusters, ...registry.keys()])].sort()) {
@@ -133,7 +134,7 @@ function planTargets(
     } else if (old && known && !rerunAll && !namedNow) {
       plan.targets.push(old);
     } else {
-      const generation = known && sameHash ? known.generation : token;
+      const generation = known && isUnchanged ? known.generation : token;
       const isNamed = namedNow || (known ? known.named : !isSelected || undefined);
       const target = { definition: id, cluster, desired: { generation, request: token, named: isNamed } };
       plan.targets.push(target);

@@ -86,7 +86,7 @@ function countExcepted(excepted: readonly Match[]): ResultRecord['byException'] 
 }
 
 /** Writes all of a result but its pages, which `replaceMatches` and `replaceExcepted` must write in the same transaction. */
-export function writeResult(layout: Layout, id: TargetId, { excepted, ...result }: Result): Command[] {
+export function writeResult(layout: Layout, id: TargetId, { excepted, waiting, ...result }: Result): Command[] {
   const { matches, unconfirmedMatches, stale = false } = result;
   const items = getActionItems(result);
   const record: ResultRecord = {
@@ -99,8 +99,8 @@ export function writeResult(layout: Layout, id: TargetId, { excepted, ...result 
   const fields = layout.target(id);
   return [
     fields.result.set(record),
-    unconfirmedMatches || items
-      ? fields.details.set({ unconfirmedMatches, result: items && result.result })
+    unconfirmedMatches || items || waiting
+      ? fields.details.set({ unconfirmedMatches, result: items && result.result, waiting })
       : fields.details.delete(),
     layout.stale.setMembership(fields.hash.key, stale),
   ];

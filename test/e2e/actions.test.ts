@@ -25,7 +25,9 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
     ['while a Create is on its way', isWrite, { hold: true }, 0, 0, 'Unknown OutcomeUnknown'],
     ['while the answer to a Create is on its way', isWrite, { holdAnswer: true }, 1, 1, 'True ActionDone'],
   ])('%s', async (_, match, fault, before, after, condition) => {
-    const { client, run, create, proxy, workerProcess, worker, names, writes } = await startActions(false, cluster);
+    const { client, run, create, proxy, workerProcess, worker, names, writes } = await startActions(false, {
+      on: cluster,
+    });
     const doomed = await workerProcess(...FLAGS);
     const held = proxy.on(match, { ...fault, times: 1 });
     await client.submit(create(GENERATED));
@@ -39,7 +41,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
   });
 
   test('after a Create', async () => {
-    const { run, create, workerProcess, worker, writes } = await startActions(false, cluster);
+    const { run, create, workerProcess, worker, writes } = await startActions(false, { on: cluster });
     const doomed = await workerProcess(...FLAGS);
     const result = await run(create(GENERATED));
     await doomed.kill();
@@ -49,7 +51,7 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
 
   test('around a Delete, which the garbage collector finishes with its dependents meanwhile', async () => {
     const { client, run, named, put, template, namespace, proxy, workerProcess, worker, names, writes } =
-      await startActions(false, cluster);
+      await startActions(false, { on: cluster });
     const [doomed, { metadata }] = await Promise.all([workerProcess(...FLAGS), put('a')]);
     const ownerReferences = [
       { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', uid: metadata.uid, blockOwnerDeletion: true },
@@ -108,7 +110,7 @@ test('the Create of a stalled worker is not repeated by its twin, which learns o
 });
 
 test('the CLI previews a Cleaner, carries it out, and forgets that it did', async () => {
-  const { selector, put, redis, namespace, names } = await startActions({}, cluster);
+  const { selector, put, redis, namespace, names } = await startActions({}, { on: cluster });
   await put('a');
   const file = join(tempDir(), 'cleaner.json');
   const spec = { schedule: '0 * * * *', resourcePolicySet: { resourceSelectors: [selector()] } };

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import type { DefinitionDocument, Result } from '../../src/client/index.ts';
 import type { WorkerOptions } from '../../src/worker/index.ts';
 import { cluster } from './cluster.ts';
-import { startFleet } from './fleet.ts';
+import { type FleetOptions, startFleet } from './fleet.ts';
 import type { Seen } from './proxy.ts';
 
 export const isWrite = ({ method, query }: Seen) => method !== 'GET' && !query.has('dryRun');
@@ -26,8 +26,9 @@ export const action = (spec: object, annotations?: Record<string, string>): Defi
 export const transforming = (body: string) => `function transform() ${body}; return {resource = obj} end`;
 
 /** A fleet for Actions on ConfigMaps. Unless `options` is false, it has a worker that may write. */
-export async function startActions(options: Partial<WorkerOptions> | false = {}, on = cluster) {
-  const fleet = await startFleet({ on });
+export async function startActions(options: Partial<WorkerOptions> | false = {}, fleetOptions: FleetOptions = {}) {
+  const { on = cluster } = fleetOptions;
+  const fleet = await startFleet(fleetOptions);
   const { client, namespace, proxy, selector } = fleet;
   const first = options ? await fleet.worker({ allowWrites: true, ...options }) : undefined;
   const path = `/api/v1/namespaces/${namespace}/configmaps`;

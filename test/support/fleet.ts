@@ -24,7 +24,7 @@ export function brief({ type, added, removed, changed }: ChangeEvent): string {
 export const stateIs = (state: string) =>
   `function evaluate() return {matching = obj.data.state == "${state}", message = obj.data.note} end`;
 
-interface FleetOptions {
+export interface FleetOptions {
   redisArgs?: Parameters<typeof startRedis>[0];
   /** By default there is one context, `prod`, which goes through the proxy. */
   contexts?: (proxyUrl: string) => Record<string, Context>;

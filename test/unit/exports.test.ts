@@ -7,7 +7,7 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
   '.': {
     values: 'MoonsieveError connect',
     types:
-      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth FleetScan Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
+      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth FleetScan HistoryEntry Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
       'Result ResultSummary ScannedPage Selection Status SyncSet WorkerInfo',
   },
   './policy': {

@@ -4,11 +4,12 @@ import { buildResult, type ResultIdentity } from '../../model/build-result.ts';
 import { definitionId } from '../../model/definition.ts';
 import type { Result } from '../../model/result.ts';
 import type { Kind, StoredContext } from '../kind.ts';
+import { scheduleFields } from './schedule-fields.ts';
 import { readAction, readActionOutline, readManagedClusterAction } from './schema.ts';
 
 /** Tells whoever submits a completed Action again that nothing will be sent, without waiting for a worker to say so. */
 function warnOfEarlierRun(result: Result, { resubmitted }: StoredContext): Result {
-  if (!resubmitted || !result.lastSuccessTime || result.reason) return result;
+  if (!resubmitted || !result.lastSuccessTime || result.reason || result.schedule) return result;
   return { ...result, warnings: [describeEarlierRun(definitionId(result), result.lastSuccessTime)] };
 }
 
@@ -23,7 +24,7 @@ function buildInterruptedResult(identity: ResultIdentity): Result {
   };
 }
 
-/** An Action creates, updates, patches or deletes objects once: one that it names, or all that it selects. */
+/** An Action writes once to an object that it names. To the objects that it selects, it writes once or on a schedule. */
 export const actionKind: Kind<ActionWrites> = {
   documents: [
     { group: 'moonsieve.dev', version: 'v1', kind: 'Action', read: readAction },
@@ -36,6 +37,6 @@ export const actionKind: Kind<ActionWrites> = {
   pinsTargets: isDestructiveAction,
   presentResult: warnOfEarlierRun,
   listWriteScripts: ({ operation }) => ('transform' in operation ? [operation.transform] : []),
-  outlineFields: ['actionType', 'clusters', 'clusterSelector'],
+  outlineFields: ['actionType', 'clusters', 'clusterSelector', ...Object.keys(scheduleFields)],
   readOutline: readActionOutline,
 };

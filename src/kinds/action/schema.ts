@@ -9,6 +9,7 @@ import { readSelectors, requiredScriptSchema, sveltosSelectorSchema } from '../s
 import { policySetSchema, readPolicySet } from '../upstream/cleaner.ts';
 import { readIdentity } from './identity.ts';
 import { kubeSchema, patchingKubeSchema, readNamedOperation } from './named-object.ts';
+import { readSchedule, scheduleFields } from './schedule-fields.ts';
 
 // This file validates an Action, or Open Cluster Management's ManagedClusterAction, and reads it into a selection and
 // an operation.
@@ -43,6 +44,7 @@ export const actionSpecSchema = z.strictObject({
     })
     .optional(),
   allNamespaces: z.boolean().optional(),
+  ...scheduleFields,
   ...targetFields,
 });
 
@@ -79,7 +81,7 @@ function checkCombination(fields: ActionFields, origin: Origin): void {
     [(kube?.patch ?? kube?.patchType) && actionType !== 'Patch', ['kube', 'patch'], 'applies only to a Patch'],
     [kube?.template && !templated, ['kube', 'template'], 'applies only to a Create or an Update'],
     [kube?.template && kube.name && kube.name !== templateName, ['kube', 'name'], "differs from the template's name"],
-    ...(['namespaces', 'lookups', 'parameters', 'modules'] as const).map(
+    ...(['namespaces', 'lookups', 'parameters', 'modules', 'schedule'] as const).map(
       (field): Rule => [fields[field] && kube, [field], 'applies only to selectors'],
     ),
   ];
@@ -120,6 +122,7 @@ export const readAction: SpecReader = (value, origin, metadata) => {
   const optional = fields.resourcePolicySet?.resourceSelectors.flatMap((it, index) => (it.optional ? index : []));
   return {
     ...readPolicyInfo(fields),
+    ...readSchedule(fields, origin),
     spec: { ...readActionSelection(fields, origin), ...policy },
     writes: {
       type: 'Action',
@@ -128,18 +131,21 @@ export const readAction: SpecReader = (value, origin, metadata) => {
       maxCount: maxCount === MATCH_LIMIT.default ? undefined : maxCount,
       maxPercentage: maxPercentage === 100 ? undefined : maxPercentage,
       optionalSelectors: optional?.length ? optional : undefined,
+      matchedForMs: fields.matchedFor,
+      occurrenceThreshold: fields.occurrenceThreshold === 1 ? undefined : fields.occurrenceThreshold,
     },
     clusters: fields.clusters,
     clusterSelector: fields.clusterSelector,
   };
 };
 
-const outlineSchema = z.object({ actionType: z.string().default(''), ...targetFields });
+const outlineSchema = z.object({ actionType: z.string().default(''), ...scheduleFields, ...targetFields });
 
 /** The outline of an encrypted Action lacks the fields that say what it does, so it is read as one that cannot run. */
 export const readActionOutline: SpecReader = (value, origin) => {
-  const { actionType, clusterSelector } = validate(outlineSchema, value, origin, ['spec']);
+  const { actionType, clusterSelector, ...fields } = validate(outlineSchema, value, origin, ['spec']);
   return {
+    ...readSchedule(fields, origin),
     spec: { resourceSelectors: [] },
     writes: { type: 'Action', operation: { verb: 'Invalid', actionType } },
     clusterSelector,

@@ -19,7 +19,7 @@ import { toFailedRun } from './finished-runs.ts';
 export interface Assignment {
   target: Target;
   record: DefinitionRecord;
-  /** The Exceptions that cover a selection. An Action's writer reads them itself, before each write. */
+  /** The Exceptions that cover a selection or a scheduled Action. An Action's writer reads them again before each write. */
   coverage?: Coverage;
 }
 

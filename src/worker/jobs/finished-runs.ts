@@ -29,7 +29,7 @@ export function computeBackoffMs(failures: number): number {
  * so clusters spread evenly over the interval, while the selections of one cluster fall due together and share their lists.
  */
 export function computeNextRunTime(
-  result: Result,
+  result: Pick<Result, 'reason' | 'attempts'>,
   cluster: string,
   now: number,
   intervalMs = DEFAULT_INTERVAL_MS,

@@ -3,6 +3,7 @@ import { parseClusterId } from '../../model/cluster.ts';
 import type { Result } from '../../model/result.ts';
 import { dateMatches } from '../../model/since.ts';
 import { readDefinitions } from '../../store/definitions.ts';
+import { createCoverageFinder, followsExceptions, readExceptions } from '../../store/exceptions.ts';
 import { type TargetId } from '../../store/layout.ts';
 import { NEVER } from '../../store/records.ts';
 import { expireTargets, type FinishedRun } from '../../store/runs.ts';
@@ -42,7 +43,7 @@ function keepsShowingFailure(target: Target, previous: Result | undefined): true
 
 /** Describes to the store what result a writer's outcome gives, and when the target is due again. */
 function describeFinishedRun(
-  { target, record }: Assignment,
+  { target, record, coverage }: Assignment,
   token: number,
   outcome: WriteOutcome,
   keepRemovedMs: number,
@@ -54,7 +55,9 @@ function describeFinishedRun(
     cadence: record,
     impersonate: record.impersonate,
     writes: true,
-    action: outcome.action,
+    exceptions: coverage?.hash,
+    report: { action: outcome.action, run: outcome.endedRun },
+    commands: outcome.commands,
     conclude(previous, now) {
       if (outcome.waitMs !== undefined)
         return { due: now + outcome.waitMs, failing: keepsShowingFailure(target, previous) };
@@ -65,13 +68,13 @@ function describeFinishedRun(
         previous,
       );
       if (result.status === 'Removed') return { result, due: now + keepRemovedMs };
-      if (result.reason)
+      if (!result.reason) result.lastSuccessTime ??= new Date(now).toISOString();
+      else if (!outcome.isVerdict)
         result.attempts = 1 + (state?.generation === desired.generation ? (previous?.attempts ?? 0) : 0);
-      else result.lastSuccessTime ??= new Date(now).toISOString();
-      const dated = dateMatches(result, previous, now);
+      const next = computeNextRunTime(outcome.isVerdict ? {} : result, cluster, now, record.intervalMs);
       return {
-        result: dated,
-        due: outcome.final ? NEVER : computeNextRunTime(result, cluster, now, record.intervalMs),
+        result: dateMatches(result, previous, now),
+        due: outcome.final ? NEVER : Math.min(next, outcome.dueBy ?? next),
       };
     },
   };
@@ -84,14 +87,17 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const token = await db.token();
   const [target] = await readTargets(db, [id]);
   const record = (await readDefinitions(db, [id.definition])).get(id.definition);
-  if (!target || !record || !isReadable({ target, record }) || !isDue({ target, record }, db.now())) return;
+  if (!target || !record || !isReadable({ target, record })) return;
+  const exceptions = followsExceptions(record) ? await readExceptions(db) : undefined;
+  const coverage = exceptions && createCoverageFinder(exceptions, db.now())(record, target);
+  if (!isDue({ target, record, coverage }, db.now())) return;
   if (isRemoved(target)) return expireTargets(db, [target]);
   const lock = await acquireWriteLock(db, target, token);
   if (!lock) return;
 
   const { progress, save, confirm } = lock;
   const workersLost = findWriter(record)?.checksLostWorkers ? 0 : context.workersLost;
-  const { runnables, failed: runs } = parseAssignments([{ target, record }], token, workersLost);
+  const { runnables, failed: runs } = parseAssignments([{ target, record, coverage }], token, workersLost);
   for (const { assignment, definition } of runnables) {
     const run = {
       context,

@@ -4,6 +4,7 @@ import { MoonsieveError } from '../../model/errors.ts';
 import type { NamedException } from '../../model/exception.ts';
 import type { Failure, Result } from '../../model/result.ts';
 import type { Writes } from '../../model/writes.ts';
+import type { Command } from '../../store/commands.ts';
 import type { LockHolder } from '../../store/write-lock.ts';
 import type { JobContext } from '../jobs/context.ts';
 
@@ -34,6 +35,14 @@ export interface WriteOutcome {
   failure?: Failure;
   /** What the run wrote, to be reported as an event in the change feed. */
   action?: ActionWriteReport;
+  /** The id of the Action's run that this outcome ends. It makes the outcome an event, whatever the one before it was. */
+  endedRun?: string;
+  /** These are applied in the transaction that saves the result, and so only if that is saved. */
+  commands?: Command[];
+  /** The target is due again by this time, even if its interval has not passed. It is in milliseconds since 1970. */
+  dueBy?: number;
+  /** The `failure` is the verdict on a run that is over, so this was no failed attempt, and needs no retry. */
+  isVerdict?: boolean;
   /**
    * The work is under way, and the job should run it again after this long. Until then the target shows as Provisioning
    * or Removing.

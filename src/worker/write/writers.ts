@@ -33,8 +33,8 @@ export async function runWriter(
   run: Omit<WriteRun, 'definition'> & { definition: Definition },
   desired: Pick<DesiredState, 'removing' | 'orphan'>,
 ): Promise<WriteOutcome> {
-  const { context, progress } = run;
-  if (desired.removing && (desired.orphan || !progress)) return {};
+  const { context } = run;
+  if (desired.removing && desired.orphan) return {};
   try {
     // A removal works from the outline and the inventory, so it needs no key.
     const definition = requireWriting(

@@ -41,6 +41,7 @@ test('an empty Redis carries on: the same results, no event, no action again, an
   await redis.restart();
   expect((await restore(fleet, file)).rows).toEqual([
     'action Created 1',
+    'history Created 1',
     'cluster Created 1',
     'definition Created 6',
     'result Created 6',

@@ -41,7 +41,7 @@ describe('an Action', () => {
     ['spec.aggregatedSelection: is blank', { actionType: 'Delete', ...PODS, aggregatedSelection: null }],
     ['would lose digits', { actionType: 'Create', kube: { template: object('Widget', { id: 2 ** 53 }) } }],
     ['spec.onError: unknown field', { actionType: 'Delete', ...PODS, onError: 'Skip' }],
-    ['spec.interval: unknown field', { actionType: 'Delete', ...PODS, interval: '1m' }],
+    ['spec.interval: needs a schedule', { actionType: 'Delete', ...PODS, interval: '1m' }],
     [
       'maxCount: is not supported above 10000',
       { actionType: 'Delete', ...PODS, blastRadiusLimit: { maxCount: 10_001 } },

@@ -1,5 +1,6 @@
 import type { ActionContext } from '../../../actions/requests.ts';
 import { guardNamespaces, listWritableMatches } from '../../../guard/matches.ts';
+import { listWriteScripts } from '../../../kinds/registry.ts';
 import type { ClusterApi } from '../../../kube/clusters.ts';
 import type { ActionRow } from '../../../model/action.ts';
 import { toFailure } from '../../../model/build-result.ts';
@@ -32,13 +33,23 @@ function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, nam
   return { ...spec, resourceSelectors };
 }
 
-/** Lists the objects afresh and runs the Action's selection on them. With a `row`, it lists only that object. */
-export async function selectMatches(run: WriteRun, api: ClusterApi, row?: ActionRow): Promise<Outcome> {
+/** Lists the objects and runs the Action's selection on them. With a `row`, it lists only that object. */
+async function selectMatches(run: WriteRun, api: ClusterApi, row?: ActionRow): Promise<Outcome> {
   const narrow = row && ((tightened: SelectionSpec): SelectionSpec => narrowSelection(tightened, row));
   const { spec, outcome } = await selectForWrite(run, api, { narrow, keepListed: true });
   if ('reason' in outcome) return outcome;
   const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, run.context.signal);
   return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
+}
+
+/** Makes the selection that a run begins with. A transform that does not compile fails it, even if nothing matches. */
+export async function selectAfresh(run: WriteRun, api: ClusterApi): Promise<Outcome> {
+  await run.context.engine.check(run.definition.spec, listWriteScripts(run.definition.writes));
+  const outcome = await selectMatches(run, api);
+  if ('reason' in outcome) return outcome;
+  // An Action reports nothing that its scripts said, since that may quote an encrypted definition.
+  const excepted = outcome.answer.excepted?.map(({ message: _message, resource: _resource, ...match }) => match);
+  return { ...outcome, answer: { ...outcome.answer, excepted } };
 }
 
 /** Returns the function by which a run asks whether an object still matches. Its calls share lists where they can. */

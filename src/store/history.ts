@@ -1,0 +1,109 @@
+import { mapConcurrently } from '../async/concurrency.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import { describeRecordedRun, type HistoryEntry, hasWritten, type PastRun, sortNewestFirst } from '../model/history.ts';
+import { shorten } from '../model/text.ts';
+import { readAction } from './actions.ts';
+import type { Command, Tried } from './commands.ts';
+import type { Database } from './database.ts';
+import type { TargetId } from './layout.ts';
+import { throwFailure, toUnreadableFailure } from './records.ts';
+
+// The history of an Action on a cluster holds its runs that have ended. Like the Action's record it outlives the Action,
+// until `forgetAction` erases it.
+
+/** Runs that wrote nothing are counted apart, so that a frequent schedule does not push out the runs that matter. */
+export const HISTORY_LIMITS = { writingRuns: 100, otherRuns: 50, bytes: 2 ** 20, messageLength: 500 };
+
+const CLUSTERS_AT_ONCE = 16;
+
+/** Returns the ids of the runs that are over the limits. The newest run always stays. */
+function findEvicted(runs: readonly PastRun[], measure: (run: PastRun) => number): string[] {
+  const [newest, ...older] = sortNewestFirst(runs) as [PastRun, ...PastRun[]];
+  let bytes = measure(newest);
+  const evicted: string[] = [];
+  for (const [wrote, limit] of [
+    [true, HISTORY_LIMITS.writingRuns],
+    [false, HISTORY_LIMITS.otherRuns],
+  ] as const) {
+    let room = limit - Number(hasWritten(newest) === wrote);
+    for (const run of older.filter((it) => hasWritten(it) === wrote)) {
+      if (bytes + measure(run) > HISTORY_LIMITS.bytes) room = 0;
+      if (room-- > 0) bytes += measure(run);
+      else evicted.push(run.id);
+    }
+  }
+  return evicted;
+}
+
+const measureStored = ({ unchanged: [, text] }: Tried<PastRun>): number => text?.length ?? 0;
+
+/**
+ * Returns the commands that add runs to a history, and that drop the oldest ones beyond the limits. A run replaces the one
+ * with its id. A stored run that cannot be read is left as it is.
+ */
+export async function planHistory(db: Database, id: TargetId, runs: readonly PastRun[]): Promise<Command[]> {
+  const { layout } = db;
+  const history = layout.history(id);
+  const [stored] = await db.read(history.tryGetAll());
+  const commands = [layout.histories.add(id.definition), layout.historyClusters(id.definition).add(id.cluster)];
+  for (const run of runs) {
+    const field = history.field(run.id);
+    const value = {
+      ...run,
+      items: run.items.map((item) => ({
+        ...item,
+        message: item.message && shorten(item.message, HISTORY_LIMITS.messageLength),
+      })),
+    };
+    stored.set(run.id, { value, unchanged: field.holds(value) });
+    commands.push(field.set(value));
+  }
+  const readable = [...stored.values()].flatMap(({ value }) => value ?? []);
+  const evicted = findEvicted(readable, (run) => measureStored(stored.get(run.id) as Tried<PastRun>));
+  return [...commands, ...evicted.map((run) => history.field(run).delete())];
+}
+
+/** Returns the runs that have ended, newest first. Throws UnsupportedFormat rather than leave one out. */
+export async function readPastRuns(db: Database, id: TargetId): Promise<PastRun[]> {
+  const [stored] = await db.read(db.layout.history(id).tryGetAll());
+  const runs = Array.from(stored, ([run, { value, unreadable = '' }]) => {
+    const remedy = `To drop it, run \`HDEL ${db.layout.history(id).key} ${run}\` in Redis`;
+    return (
+      value ??
+      throwFailure(toUnreadableFailure(`the run ${run} of ${id.definition} on ${id.cluster}`, unreadable, remedy))
+    );
+  });
+  return sortNewestFirst(runs);
+}
+
+export async function listHistoryTargets(db: Database): Promise<TargetId[]> {
+  const [actions] = await db.read(db.layout.histories.listMembers());
+  const clusters = await db.readEach(actions.map((definition) => db.layout.historyClusters(definition).listMembers()));
+  return actions.flatMap((definition, index) => clusters[index]?.map((cluster) => ({ definition, cluster })) ?? []);
+}
+
+/** The Action's record adds the run that has not ended, or the one that ended before there was a history. */
+async function readRuns(db: Database, id: TargetId): Promise<PastRun[]> {
+  // A run that ends between these two reads is then in the second.
+  const record = await readAction(db, id);
+  const runs = await readPastRuns(db, id);
+  if (!record || record.scheduled?.ended || runs.some((run) => run.id === record.id && run.time === record.frozen))
+    return runs;
+  return sortNewestFirst([describeRecordedRun(record), ...runs.filter((run) => run.id !== record.id)]);
+}
+
+/** Returns at most `limit` runs of an Action on the given clusters, newest first. */
+export async function readHistory(
+  db: Database,
+  definition: string,
+  clusters: readonly string[],
+  limit = Number.POSITIVE_INFINITY,
+): Promise<HistoryEntry[]> {
+  let newest: HistoryEntry[] = [];
+  await mapConcurrently(clusters, CLUSTERS_AT_ONCE, async (cluster) => {
+    const runs = await readRuns(db, { definition, cluster });
+    newest.push(...runs.map(({ id, ...run }) => ({ id, cluster: parseClusterId(cluster), ...run })));
+    if (newest.length > 2 * limit) newest = sortNewestFirst(newest).slice(0, limit);
+  });
+  return sortNewestFirst(newest).slice(0, limit);
+}
