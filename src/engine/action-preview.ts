@@ -81,6 +81,7 @@ function recordPages(source: Source): { source: Source; pages: ListPage[] } {
   const recording: Source = {
     audit: source.audit?.bind(source),
     serverVersion: (signal) => source.serverVersion(signal),
+    readLogs: source.readLogs,
     async *list(query, signal) {
       for await (const page of source.list(query, signal)) {
         if (!query.metadataOnly) pages.push(page);

@@ -9,7 +9,7 @@ import {
   type Result,
   type ScriptFailure,
 } from '../model/result.ts';
-import type { SelectionSpec } from '../model/selection.ts';
+import { readsEventsOrLogs, type SelectionSpec } from '../model/selection.ts';
 import { describeMissingNamespace } from '../model/source.ts';
 import { hasWildcard } from '../model/type-match.ts';
 import { collectFaults, collectListed, collectSelected, sortByKey, toObjectError } from './findings.ts';
@@ -36,9 +36,9 @@ export interface ObjectChange {
 
 type ObjectError = ScriptFailure & ObjectRef;
 
-/** Whether the spec's verdict on an object depends on no other object. */
+/** Whether the spec's verdict on an object depends on nothing but that object. */
 export function judgesEachObject(spec: SelectionSpec): boolean {
-  return !findAggregateScript(spec) && !spec.classifier;
+  return !findAggregateScript(spec) && !spec.classifier && !readsEventsOrLogs(spec);
 }
 
 /**

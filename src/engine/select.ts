@@ -1,11 +1,14 @@
 import pLimit, { type LimitFunction } from 'p-limit';
+import { mapConcurrently } from '../async/concurrency.ts';
 import { toFailure } from '../model/build-result.ts';
+import { groupBy } from '../model/group-by.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
-import { readsCluster } from '../model/selection.ts';
+import { readsCluster, selectorReadsEventsOrLogs } from '../model/selection.ts';
 import type { ListPage, Source } from '../model/source.ts';
 import { meetsVersion } from './classifier.ts';
 import { readClusterFacts } from './cluster-facts.ts';
+import { EventsAndLogsReader } from './events-and-logs/reading.ts';
 import { getListsRead, type SharedList, shareLists } from './lists.ts';
 import { type KeptList, LookupReader } from './lookups/reading.ts';
 import { chooseNamespaces, createNamespaceCheck } from './namespaces.ts';
@@ -115,6 +118,22 @@ function startLists(
   }
 }
 
+/** Each of these scans reads a list of its own, and takes no turn from the other lists, since kubelets may be slow to answer. */
+function startListsWithEventsAndLogs(
+  scans: SelectorScan[],
+  source: Source,
+  call: EngineCall,
+  { completion, lookups }: { completion: ScanCompletion; lookups: LookupReader },
+): void {
+  const reader = new EventsAndLogsReader(source, call);
+  // A scan is left behind only by another one of its list.
+  const listener = { onScanned: (scan: SelectorScan) => completion.finish(scan), onSlow() {}, onLeftBehind() {} };
+  void mapConcurrently(scans, LISTS_AT_ONCE, async (scan) => {
+    await lookups.waitFor(scan.selection);
+    await scanList(shareLists([scan])[0] as SharedList, { list: (query) => reader.list(scan, query) }, call, listener);
+  });
+}
+
 /**
  * Runs selections over a source, sharing their lists, and returns them in order. Each is also passed to `onFinished` as soon
  * as it has ended. A failure is an outcome, and is not thrown.
@@ -135,8 +154,12 @@ export async function runSelections(
   const scanned = new Map(scanning.map((selection) => [selection, completion.waitFor(selection)]));
   const limit = pLimit(LISTS_AT_ONCE);
   const lookups = new LookupReader(scanning, source, call, limit);
-  const scans = scanning.flatMap((selection) => selection.scans);
-  startLists(scans, source, call, { completion, lookups, limit });
+  const scans = groupBy(
+    scanning.flatMap((selection) => selection.scans),
+    ({ selector }) => selectorReadsEventsOrLogs(selector),
+  );
+  startLists(scans.get(false) ?? [], source, call, { completion, lookups, limit });
+  startListsWithEventsAndLogs(scans.get(true) ?? [], source, call, { completion, lookups });
   const findOuterOwners = createOwnerFinder(source, call.signal);
   const checkNamespaces = createNamespaceCheck(source, call.signal);
   return Promise.all(

@@ -6,7 +6,8 @@ import type { KubeObject, ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
 import type { FilePlace, ManifestRef, Match, SelectedObject } from '../model/result.ts';
 import type { LookupFilter, SelectionSpec, Selector } from '../model/selection.ts';
-import type { ListPage } from '../model/source.ts';
+import type { ListPage, PodLogs } from '../model/source.ts';
+import type { ScriptEvent } from './events-and-logs/events.ts';
 import type { SandboxTrace, ScriptOutline, TraceRequest } from './traces.ts';
 
 // The tasks that the engine sends to a sandbox process, and their replies. The code in child/ performs them. A task needs
@@ -116,6 +117,17 @@ export interface PageSelector {
   onTrial: boolean;
 }
 
+/** What a selector's `includeEvents` and `logSource` give its script for one object. */
+export interface EventsAndLogs {
+  events?: ScriptEvent[];
+  logs?: PodLogs;
+}
+
+/** A page as the sandbox gets it. If its selector reads Events or logs, it has those of each item that the script runs on. */
+export interface JudgedPage extends ListPage {
+  eventsAndLogs?: (EventsAndLogs | undefined)[];
+}
+
 /** Runs selectors over one page of a list. If it breaches a limit, the mark is the index of a selector and of an item. */
 export interface PageTask {
   type: 'page';
@@ -123,7 +135,7 @@ export interface PageTask {
   now: number;
   /** A process that is asked to go on with the same page need not parse it again. */
   pageId: number;
-  page: ListPage;
+  page: JudgedPage;
   selectors: PageSelector[];
   /** The first selector resumes at this item. */
   firstItem: number;

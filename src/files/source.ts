@@ -23,7 +23,7 @@ export interface FileOptions extends ManifestOptions {
 /**
  * Stands in for a cluster that contains some manifests. Unlike a cluster, it converts nothing and serves every kind.
  */
-export interface FileSource extends Required<Source> {
+export interface FileSource extends Required<Omit<Source, 'readLogs'>> {
   /**
    * Takes the policies for which the files have no objects at all, and returns those of their types that are known to
    * exist.

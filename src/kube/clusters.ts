@@ -21,6 +21,7 @@ import { createKubeconfigLoader, requireEndpoint } from './kubeconfig-loader.ts'
 import { createSecretLocator, type ManagementAccess } from './kubeconfig-secrets.ts';
 import { listPages } from './list.ts';
 import { createObjectApi, type ObjectApi, type RunCall } from './objects.ts';
+import { readPodLogs } from './pod-logs.ts';
 import { findResources } from './resource-names.ts';
 import { Transport } from './transport.ts';
 import { type WatchEvent, type WatchProgress, watchChanges } from './watch.ts';
@@ -167,6 +168,7 @@ export class Clusters {
           const { body } = await caller.connection.request({ action, path: '/version', signal: callSignal });
           return parseResponse(versionSchema, body.toString(), action).gitVersion;
         }),
+      readLogs: (query, signal) => run(signal, (callSignal) => readPodLogs(caller, query, callSignal)),
       readClock: (signal) =>
         run(signal, async (callSignal) => {
           const { response } = await caller.connection.request({

@@ -9,7 +9,7 @@ export interface Limits {
   aggregateTimeMs: number;
   /** The size of the JSON of the objects that such a script is given. */
   aggregateInputMb: number;
-  /** The size of the JSON of the objects that one policy's lookups hold. */
+  /** The size of the JSON of the objects that one policy's lookups hold, and of one list of Events for a Cleaner. */
   lookupMb: number;
   /** The memory that a script may take, beyond its input. */
   memoryMb: number;

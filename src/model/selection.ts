@@ -124,9 +124,13 @@ export function listLookupSelectors(spec: SelectionSpec): LookupSelector[] {
   return Object.values(spec.lookups ?? {}).flat();
 }
 
+export function selectorReadsEventsOrLogs({ includeEvents, logSource }: Selector): boolean {
+  return Boolean(includeEvents ?? logSource);
+}
+
 /** Whether a verdict rests on Events or logs, and so can change while its object stays the same. */
 export function readsEventsOrLogs(spec: SelectionSpec): boolean {
-  return spec.resourceSelectors.some(({ includeEvents, logSource }) => includeEvents || logSource);
+  return spec.resourceSelectors.some(selectorReadsEventsOrLogs);
 }
 
 /** Whether `namespaces` lets an object in this namespace match. With them, no cluster-scoped object can. */

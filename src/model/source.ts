@@ -2,7 +2,7 @@ import { MoonsieveError } from './errors.ts';
 import type { LabelRequirement } from './labels.ts';
 import { DEFAULT_NAMESPACE, type KubeObject } from './object.ts';
 import type { FilePlace, ScriptFailure } from './result.ts';
-import type { SelectionSpec } from './selection.ts';
+import type { LogSource, SelectionSpec } from './selection.ts';
 import type { TypeQuery } from './type-match.ts';
 
 // Defines how the engine lists objects without knowing whether they come from a cluster or from files.
@@ -46,6 +46,18 @@ export function findItemNamespace(item: KubeObject, { namespaced }: ListPage): s
   return item.metadata?.namespace || (namespaced && DEFAULT_NAMESPACE);
 }
 
+/** Which logs of one Pod to read. The Pod is as it was listed, and has each of `containers`. */
+export interface LogQuery extends LogSource {
+  pod: KubeObject;
+  containers: string[];
+}
+
+/** The end of each container's log, which may hold any bytes. An instance that never ran has no entry. */
+export interface PodLogs {
+  current: Map<string, Uint8Array>;
+  previous: Map<string, Uint8Array>;
+}
+
 /** The problems in some files that listing a policy's objects would not reveal. */
 export interface FileAudit {
   /** Broken manifests, and objects whose type narrowly misses a selector's. */
@@ -69,6 +81,11 @@ export interface Source {
   list(query: ListQuery, signal?: AbortSignal): AsyncIterable<ListPage>;
   /** The Kubernetes version, such as `v1.34.3`. */
   serverVersion(signal?: AbortSignal): Promise<string>;
+  /**
+   * Files do not have this. It resolves to undefined if the Pod has been deleted or replaced since it was listed, and
+   * rejects unless it has read every log that exists.
+   */
+  readLogs?: (query: LogQuery, signal?: AbortSignal) => Promise<PodLogs | undefined>;
   /** Only files have this. A cluster converts between versions and refuses a manifest that is broken or misspelt. */
   audit?(spec: SelectionSpec): FileAudit;
 }

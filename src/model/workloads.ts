@@ -2,6 +2,7 @@ import { isJsonObject, type Json } from './json.ts';
 import type { Labels } from './labels.ts';
 import { type KubeObject, splitApiVersion } from './object.ts';
 import type { Owner } from './result.ts';
+import type { LogSource } from './selection.ts';
 import type { GroupKind } from './type-match.ts';
 
 // What moonsieve knows about Kubernetes' built-in workloads: their kinds, the labels of their Pods, and which one
@@ -31,6 +32,14 @@ export function readPodLabels(object: KubeObject): Labels | undefined {
   if (!isJsonObject(template)) return undefined;
   const labels = readPath(template, ['metadata', 'labels']);
   return isJsonObject(labels) ? (labels as Labels) : {};
+}
+
+/** Returns the names of the containers of a Pod that `logSource` asks for. An init container has to be named. */
+export function chooseLogContainers(pod: KubeObject, { containers }: Pick<LogSource, 'containers'>): string[] {
+  return (containers ? ['containers', 'initContainers'] : ['containers'])
+    .flatMap((field) => readPath(pod, ['spec', field]) ?? [])
+    .map((container) => readPath(container, ['name']))
+    .filter((name): name is string => typeof name === 'string' && (containers?.includes(name) ?? true));
 }
 
 /** A CronJob names each Job after the minute since 1970 for which it was scheduled. This is 2017, when CronJobs began. */

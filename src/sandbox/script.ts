@@ -6,7 +6,17 @@ import { tostring } from './lua/library/base.ts';
 import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
 import { CHUNK_NAME } from './lua/library/load.ts';
 import { getRunState, type PolicyAccess, withRunState } from './lua/library/run-state.ts';
-import { getTypeName, isFunction, LuaException, type LuaValue, Table, toBytes, toText } from './lua/value.ts';
+import {
+  type Bytes,
+  createTable,
+  getTypeName,
+  isFunction,
+  LuaException,
+  type LuaValue,
+  Table,
+  toBytes,
+  toText,
+} from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
 import { addCheckpoints } from './lua/vm/checkpoints.ts';
 import { getMetatable } from './lua/vm/operators.ts';
@@ -36,6 +46,8 @@ export interface ScriptCall {
   input: { name: string; value: Json };
   /** These globals are set before the chunk runs. */
   globals?: JsonObject;
+  /** These are set after `globals`. Each character of their strings is one byte, so they need not be UTF-8. */
+  byteGlobals?: Record<string, Bytes | Record<string, Bytes>>;
   /** The time that the script sees throughout the run, in milliseconds since 1970. */
   now: number;
   /** It is called with each `print` as one line, without the line break. */
@@ -60,12 +72,20 @@ export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
 const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
-function execute(chunk: Chunk, { entry, input, globals: extras, trace, checkpoint }: ScriptCall): LuaValue {
+function execute(
+  chunk: Chunk,
+  { entry, input, globals: extras, byteGlobals, trace, checkpoint }: ScriptCall,
+): LuaValue {
   const { globals } = getRunState();
   if (trace?.line) traceLines(trace.line);
   else if (checkpoint) addCheckpoints(checkpoint);
   const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
   if (extras) for (const [name, extra] of Object.entries(extras)) globals.set(toBytes(name), fromJson(extra));
+  if (byteGlobals) {
+    for (const [name, bytes] of Object.entries(byteGlobals)) {
+      globals.set(name, typeof bytes === 'string' ? bytes : createTable(bytes));
+    }
+  }
   if (entry === undefined) globals.set(input.name, value);
   const results = call(instantiate(chunk, globals), []);
   if (entry === undefined) return results.at(-1);

@@ -17,7 +17,8 @@ import { type Result, toPublicResult } from '../model/public-result.ts';
 import { shorten } from '../model/text.ts';
 import { readType } from '../model/type-match.ts';
 import { validate } from '../model/validate.ts';
-import { clusterSchema, kubernetesVersionSchema } from './layouts/test-file-schema.ts';
+import { clusterSchema, kubernetesVersionSchema, logsSchema } from './layouts/test-file-schema.ts';
+import type { TrialLog } from './suites/case.ts';
 import { objectSchema } from './suites/fixtures.ts';
 import { runTrial } from './trial.ts';
 
@@ -30,6 +31,8 @@ export interface EvaluateOptions {
   kubernetesVersion?: string;
   /** Scripts see this name and these labels in `ms.cluster`. */
   cluster?: { name?: string; labels?: Record<string, string> };
+  /** A Cleaner's `logSource` reads these. */
+  logs?: readonly TrialLog[];
   /** These Exceptions apply if they name the policy. */
   exceptions?: readonly DefinitionDocument[];
 }
@@ -40,6 +43,7 @@ const argumentsSchema = z.object({
     now: z.date('must be a valid Date').optional(),
     kubernetesVersion: kubernetesVersionSchema.optional(),
     cluster: clusterSchema.optional(),
+    logs: logsSchema.optional(),
     exceptions: z.array(z.unknown()).optional(),
   }),
 });

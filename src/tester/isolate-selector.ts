@@ -22,6 +22,7 @@ export function isolateSelector(
     source: {
       list: (query, signal) => (query.exceptKinds?.includes(MARKER) ? chosen : rest).list(query, signal),
       serverVersion: (signal) => rest.serverVersion(signal),
+      readLogs: rest.readLogs,
     },
   };
 }

@@ -27,6 +27,7 @@ export function createSecretMasker(): SecretMasker {
     remember,
     wrapSource: (source) => ({
       serverVersion: (signal) => source.serverVersion(signal),
+      readLogs: source.readLogs,
       async *list(query, signal) {
         for await (const page of source.list(query, signal)) {
           const { buffer, byteOffset, byteLength } = page.json;

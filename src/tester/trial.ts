@@ -1,11 +1,11 @@
 import type { Engine, SelectOptions } from '../engine/engine.ts';
 import type { Evaluation } from '../engine/evaluation.ts';
-import { createObjectSource } from '../files/source.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { applyExceptions } from '../model/exception.ts';
 import type { Result } from '../model/result.ts';
 import { listObjectOutcomes, type ObjectOutcome } from './object-outcomes.ts';
 import type { TrialInput } from './suites/case.ts';
+import { createTrialSource } from './trial-logs.ts';
 
 // Runs one policy on objects that are already in memory. `test`, `check`, `capture` and the library's `evaluate` use this.
 
@@ -21,10 +21,10 @@ export interface TrialResult {
 
 /** Runs a policy on some objects, as a worker would on a cluster that had just those. */
 export async function runTrial(engine: Engine, trial: TrialInput, options: SelectOptions = {}): Promise<TrialResult> {
-  const { objects, kubernetesVersion, exceptions = [], now = options.now ?? new Date() } = trial;
+  const { exceptions = [], now = options.now ?? new Date() } = trial;
   const cluster = { name: trial.cluster?.name ?? CLUSTER_NAME, labels: trial.cluster?.labels ?? {} };
   const definition = applyExceptions(trial.definition, exceptions, cluster.name, now.getTime());
-  const source = createObjectSource(objects, kubernetesVersion);
+  const source = createTrialSource(trial);
   const evaluations = await engine.evaluate([definition], parseClusterId(cluster.name), source, {
     ...options,
     now,

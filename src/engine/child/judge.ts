@@ -1,9 +1,10 @@
-import type { Json, JsonObject } from '../../model/json.ts';
+import type { Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { HealthScript } from '../../model/selection.ts';
-import { joinScripts, type PageSelector, type ScriptFault } from '../tasks.ts';
+import { type HealthScript, selectorReadsEventsOrLogs } from '../../model/selection.ts';
+import { type EventsAndLogs, joinScripts, type PageSelector, type ScriptFault } from '../tasks.ts';
 import { ARGO_GLOBALS, CLEANER_GLOBALS } from '../upstream-globals.ts';
 import type { CompiledCelRule } from './cel.ts';
+import { judgeWithEventsAndLogs, type ScriptGlobals } from './cleaner-globals.ts';
 import { createLuaRunner, type LuaRunner, type RunContext, toScriptFault } from './lua-runner.ts';
 import {
   type ObjectVerdict,
@@ -26,7 +27,7 @@ export interface Judgement {
 }
 
 /** `exact` is the same object with its long integers as bigints, which only CEL rules can take. */
-export type Judge = (object: KubeObject, exact?: KubeObject) => Judgement;
+export type Judge = (object: KubeObject, exact?: KubeObject, attached?: EventsAndLogs) => Judgement;
 
 type VerdictReader = (value: Json | undefined) => ObjectVerdict | undefined;
 
@@ -48,10 +49,10 @@ function createArgoJudge(run: LuaRunner, script: HealthScript, judgesTerminating
   };
 }
 
-function createLuaJudge(run: LuaRunner, read: VerdictReader, globals?: JsonObject): Judge {
+function createLuaJudge(run: LuaRunner, read: VerdictReader, globals?: ScriptGlobals): Judge {
   return (value) => {
     try {
-      return { verdict: read(run({ entry: 'evaluate', input: { name: 'obj', value }, globals })) };
+      return { verdict: read(run({ entry: 'evaluate', input: { name: 'obj', value }, ...globals })) };
     } catch (error) {
       return { fault: toScriptFault(error) };
     }
@@ -64,6 +65,15 @@ function createMatchReader(lua: string): VerdictReader {
     refuseMisspeltKey(value, 'matching', lua);
     return matching ? { message } : undefined;
   };
+}
+
+function createMatchJudge(run: LuaRunner, { selector, upstream }: PageSelector): Judge {
+  const read = createMatchReader(joinScripts(selector.evaluate));
+  if (!selectorReadsEventsOrLogs(selector)) {
+    return createLuaJudge(run, read, upstream === 'Cleaner' ? { globals: CLEANER_GLOBALS } : undefined);
+  }
+  return (object, _exact, attached) =>
+    judgeWithEventsAndLogs(selector, object, attached, (globals) => createLuaJudge(run, read, globals)(object));
 }
 
 /**
@@ -99,21 +109,17 @@ function addHealth(select: Judge, assess: Judge): Judge {
 
 /** Returns the function by which a selector judges the objects that pass its filters. This compiles its scripts. */
 export function createJudge(
-  { selector: { evaluate, health, includeDeletingResources }, upstream }: PageSelector,
+  pageSelector: PageSelector,
   rules: readonly CompiledCelRule[],
   context: RunContext,
   createTracer?: (script?: 'health') => Tracer,
 ): Judge {
-  const globals = upstream === 'Cleaner' ? CLEANER_GLOBALS : undefined;
-  const lua =
-    evaluate &&
-    createLuaJudge(
-      createLuaRunner(evaluate, context, createTracer?.()),
-      createMatchReader(joinScripts(evaluate)),
-      globals,
-    );
+  const { evaluate, health, includeDeletingResources } = pageSelector.selector;
+  const lua = evaluate && createMatchJudge(createLuaRunner(evaluate, context, createTracer?.()), pageSelector);
   const select: Judge =
-    rules.length > 0 ? addCelRules(rules, lua, upstream === 'Sveltos') : (lua ?? (() => ({ verdict: {} })));
+    rules.length > 0
+      ? addCelRules(rules, lua, pageSelector.upstream === 'Sveltos')
+      : (lua ?? (() => ({ verdict: {} })));
   if (!health) return select;
   if (!health.script) return addHealth(select, () => ({ verdict: { health: 'Healthy' } }));
   const run = createLuaRunner(health.script, context, createTracer?.('health'));

@@ -39,7 +39,7 @@ export interface RunContext extends Pick<ScriptCall, 'now' | 'print' | 'checkpoi
   lookups?: ScriptLookups;
 }
 
-export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals'>) => Json | undefined;
+export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals' | 'byteGlobals'>) => Json | undefined;
 
 /** Compiling may take as long as an aggregate script, since the largest script needs more time than one object is given. */
 export function getCompileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget {
@@ -61,7 +61,8 @@ export function createLuaRunner(
     lookUp: lookups?.lookUp,
   };
   if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, policy, trace }));
-  return ({ entry, input, globals }) => script.run({ entry, input, globals, now, print, policy, checkpoint });
+  return ({ entry, input, globals, byteGlobals }) =>
+    script.run({ entry, input, globals, byteGlobals, now, print, policy, checkpoint });
 }
 
 export function outlineScript(lua: string): ScriptOutline {

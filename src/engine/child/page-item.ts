@@ -134,7 +134,9 @@ export function createItemJudge(
   function judgeListed(object: KubeObject, at: number): number | 'interrupted' {
     output.begin([object]);
     trial?.beginRun();
-    let judgement = sandbox.runWithBudget([index, at], budget, () => judge(object));
+    let judgement = sandbox.runWithBudget([index, at], budget, () =>
+      judge(object, undefined, page.eventsAndLogs?.[at]),
+    );
     if (judgement.needsExact) {
       const exact = readExactItem(page, items, at);
       judgement = sandbox.runWithBudget([index, at], budget, () => judge(object, exact));

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { selectorStringSchema } from '../../model/label-schemas.ts';
 import { type FieldPath, type Origin, toScript } from '../../model/origin.ts';
-import type { SelectionSpec, Selector } from '../../model/selection.ts';
-import { validate } from '../../model/validate.ts';
+import type { LogSource, SelectionSpec, Selector } from '../../model/selection.ts';
+import { createInvalidError, validate } from '../../model/validate.ts';
 import type { SpecReader } from '../common-fields.ts';
 import { ignoredField, refuseField } from '../common-fields.ts';
 import { normalizeSelector, selectorFields } from '../selection/resource-selector.ts';
@@ -10,6 +10,14 @@ import { normalizeSelector, selectorFields } from '../selection/resource-selecto
 // This file reads k8s-cleaner's Cleaner as a Selection, which reports what the Cleaner would act on.
 
 const NO_METRICS = 'moonsieve does not query Prometheus, so the script would have no `metrics`';
+
+const DEFAULT_TAIL_LINES = 50;
+
+const logSourceSchema = z.strictObject({
+  containers: z.array(z.string().min(1, 'cannot be empty')).nullish(),
+  tailLines: z.int().min(1, 'must be at least 1, or every log would be empty').nullish(),
+  previous: z.boolean().nullish(),
+});
 
 const selectorSchema = z.strictObject({
   ...selectorFields,
@@ -19,8 +27,8 @@ const selectorSchema = z.strictObject({
   all: z.boolean().optional(),
   optional: z.boolean().optional(),
   excludeDeleted: z.boolean().default(true),
-  includeEvents: refuseField("moonsieve does not fetch an object's Events, so the script would have no `events`"),
-  logSource: refuseField('moonsieve does not fetch logs, so the script would have no `logs`'),
+  includeEvents: z.boolean().nullish(),
+  logSource: logSourceSchema.nullish(),
   metricSource: refuseField(NO_METRICS),
   metricQueries: refuseField(NO_METRICS),
 });
@@ -34,7 +42,7 @@ export const cleanerSpecSchema = z.strictObject({
   resourcePolicySet: policySetSchema,
   occurrenceThreshold: z
     .int()
-    .max(1, 'is not supported above 1: moonsieve would report an object on the first run that it matches')
+    .max(1, 'is not supported above 1 in a Cleaner that only selects: submit --as-action --scheduled honours it')
     .optional(),
   action: ignoredField,
   allNamespaces: ignoredField,
@@ -48,13 +56,26 @@ export const cleanerSpecSchema = z.strictObject({
   transform: z.string().optional(),
 });
 
-function normalizeCleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
+function normalizeLogSource({ containers, tailLines, previous }: z.output<typeof logSourceSchema>): LogSource {
   return {
-    ...normalizeSelector(
-      { ...fields, optional: fields.optional ?? true, includeDeletingResources: !fields.excludeDeleted },
-      path,
-      origin,
-    ),
+    containers: containers?.length ? [...new Set(containers)].sort() : undefined,
+    tailLines: tailLines ?? DEFAULT_TAIL_LINES,
+    previous: previous || undefined,
+  };
+}
+
+function normalizeCleanerSelector(fields: z.output<typeof selectorSchema>, path: FieldPath, origin: Origin): Selector {
+  const { includeEvents, logSource, optional = true, excludeDeleted } = fields;
+  const selector = normalizeSelector({ ...fields, optional, includeDeletingResources: !excludeDeleted }, path, origin);
+  if (logSource && (selector.group !== '' || selector.kind !== 'Pod')) {
+    const message = 'applies only to kind: Pod, so the script would judge empty logs';
+    throw createInvalidError([{ path: [...path, 'logSource'], message }], origin);
+  }
+  return {
+    ...selector,
+    // Only `evaluate` is given Events and logs, so without it there is nothing to read them for.
+    ...(selector.evaluate && includeEvents && { includeEvents }),
+    ...(selector.evaluate && logSource && { logSource: normalizeLogSource(logSource) }),
     namespaceLabels: fields.namespaceSelector?.length ? fields.namespaceSelector : undefined,
   };
 }

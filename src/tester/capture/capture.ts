@@ -3,6 +3,7 @@ import { getActionTransform, getEffectiveSpec } from '../../engine/action-previe
 import type { Engine } from '../../engine/engine.ts';
 import { createWriteError } from '../../files/input.ts';
 import { parseClusterId } from '../../model/cluster.ts';
+import { MoonsieveError } from '../../model/errors.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Match, Result } from '../../model/result.ts';
 import { readsCluster } from '../../model/selection.ts';
@@ -98,6 +99,10 @@ export async function captureCase(engine: Engine, request: CaptureRequest): Prom
   const { testFile, source, paths } = request;
   const { definition, parameters, exceptions, file } = testFile;
   const spec = getEffectiveSpec(definition);
+  if (spec.resourceSelectors.some(({ logSource }) => logSource)) {
+    const advice = 'write a case with `logs` by hand';
+    throw new MoonsieveError('Invalid', `the policy reads logs, which may hold secrets and are not saved: ${advice}`);
+  }
   const objects = await fetchNamedObjects(spec, source, paths);
   const others = await fetchRelatedObjects(spec, source, objects);
   const isClusterRead = readsCluster(spec, [getActionTransform(definition) ?? []].flat());

@@ -5,7 +5,7 @@ import { pickFields } from '../../model/json.ts';
 import { type KubeObject, objectKey, toObjectRef } from '../../model/object.ts';
 import { findRejectingFilter, listLookupSelectors, type SelectionSpec } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
-import { describeTypes, hasWildcard, matchesType } from '../../model/type-match.ts';
+import { describeTypes, hasWildcard, matchesType, readType } from '../../model/type-match.ts';
 import { maskObject } from '../../secrets/masking.ts';
 import { listObjects } from '../object-lookup.ts';
 
@@ -13,6 +13,7 @@ import { listObjects } from '../object-lookup.ts';
 // with.
 
 const NAMESPACES = { group: '', version: 'v1', kind: 'Namespace' };
+const EVENTS = { group: '', version: 'v1', kind: 'Event' };
 
 /**
  * Fetches the objects called `[NAMESPACE/]NAME`. A bare name means the cluster-scoped object, if there is one. Throws if there
@@ -102,6 +103,14 @@ function fetchLookedUpObjects(spec: SelectionSpec, source: Source): Promise<Kube
   });
 }
 
+/** Fetches the Events that may be about the captured objects. Those of a cluster-scoped object can be in any namespace. */
+function fetchEvents(spec: SelectionSpec, source: Source, captured: readonly KubeObject[]): Promise<KubeObject[]>[] {
+  if (!spec.resourceSelectors.some(({ includeEvents }) => includeEvents)) return [];
+  const judged = captured.filter((object) => spec.resourceSelectors.some((it) => matchesType(it, readType(object))));
+  const namespaces = findAggregateScript(spec) ? [undefined] : judged.map(({ metadata }) => metadata?.namespace);
+  return Array.from(new Set(namespaces), (namespace) => listObjects(source, { ...EVENTS, namespace }));
+}
+
 /**
  * Fetches the other objects on which the policy's answer for the `captured` ones can depend. Those in the same
  * namespaces as the captured objects come last, because capture shrinks the fixture by dropping objects from the front.
@@ -111,7 +120,11 @@ export async function fetchRelatedObjects(
   source: Source,
   captured: readonly KubeObject[],
 ): Promise<KubeObject[]> {
-  const lists = [...fetchLookedUpObjects(spec, source), ...fetchSelectedObjects(spec, source)];
+  const lists = [
+    ...fetchLookedUpObjects(spec, source),
+    ...fetchSelectedObjects(spec, source),
+    ...fetchEvents(spec, source, captured),
+  ];
   const others = dropRepeats([...captured, ...(await Promise.all(lists)).flat()]).slice(captured.length);
   const namespaces = new Set(captured.map(({ metadata }) => metadata?.namespace));
   const rankByNamespace = ({ metadata }: KubeObject): number => Number(namespaces.has(metadata?.namespace));

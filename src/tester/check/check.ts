@@ -48,11 +48,13 @@ export async function checkPolicies(
   const findings = [...inputs.findings, ...lint.findings, ...fields.findings];
   const canRun = ({ definition: { spec } }: Pick<TrialInput, 'definition'>): boolean =>
     [...listScripts(spec), ...listModules(spec)].every(lint.canRun);
-  const searches = await mapConcurrently(inputs.trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
+  // Fixtures without logs stand for Pods whose containers have not started, on which a script must not crash either.
+  const trials = inputs.trials.map((trial) => ({ ...trial, logs: trial.logs ?? [] }));
+  const searches = await mapConcurrently(trials.filter(canRun), TRIALS_AT_ONCE, (trial) =>
     findNilCrashes(engine, trial).finally(onTrial),
   );
 
-  const transformTrials = inputs.trials.filter((trial) => {
+  const transformTrials = trials.filter((trial) => {
     const transform = getActionTransform(trial.definition);
     return transform && lint.canRun(transform) && canRun(trial);
   });

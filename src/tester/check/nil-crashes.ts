@@ -1,7 +1,6 @@
 import type { Engine, SelectOptions } from '../../engine/engine.ts';
 import { toScriptFailure } from '../../engine/faults.ts';
 import type { ScriptTrace } from '../../engine/traces.ts';
-import { createObjectSource } from '../../files/source.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Json } from '../../model/json.ts';
@@ -14,6 +13,7 @@ import { readType } from '../../model/type-match.ts';
 import { isolateSelector } from '../isolate-selector.ts';
 import { createSecretMasker } from '../secret-masker.ts';
 import type { TrialInput } from '../suites/case.ts';
+import { createTrialSource } from '../trial-logs.ts';
 import { removeField } from './field-paths.ts';
 import { type FieldRemoval, type LookupRemoval, type RemovalPlan, RemovalPlanner } from './removal-plans.ts';
 
@@ -74,9 +74,11 @@ function runScript(
   const unfiltered = {
     ...readType(type),
     includeDeletingResources: selector?.includeDeletingResources,
-    ...(selector?.evaluate === script ? { evaluate: script } : { health: selector?.health }),
+    ...(selector?.evaluate === script
+      ? { evaluate: script, includeEvents: selector.includeEvents, logSource: selector.logSource }
+      : { health: selector?.health }),
   };
-  const rest = createSource(spec.lookups ? lookedUp : []);
+  const rest = createSource(spec.lookups || selector?.includeEvents ? lookedUp : []);
   const isolated = isolateSelector(spec, unfiltered, createPageSource(items, type), rest);
   return run(isolated.spec, isolated.source, trace);
 }
@@ -150,7 +152,7 @@ async function rerunScript(search: Search, script: Script, plan: RemovalPlan, fo
 
 /** Runs a policy on its fixtures, and then again without each field that a script read. Secret values are masked. */
 export async function findNilCrashes(engine: Engine, trial: TrialInput): Promise<NilCrashSearch> {
-  const { definition, objects, now, kubernetesVersion } = trial;
+  const { definition, objects, now } = trial;
   const cluster = { name: 'files', labels: {}, ...trial.cluster };
   const { classifier } = definition.spec;
   const anyVersion = classifier && { ...classifier, versionConstraints: undefined };
@@ -158,7 +160,7 @@ export async function findNilCrashes(engine: Engine, trial: TrialInput): Promise
     spec: { ...definition.spec, classifier: anyVersion, onError: 'Skip' },
     objects,
     byKey: new Map(objects.map((object) => [objectKey(toObjectRef(object)), object])),
-    createSource: (some) => createObjectSource(some, kubernetesVersion),
+    createSource: (some) => createTrialSource({ ...trial, objects: [...some] }),
     async run(spec, source, trace) {
       const [outcome] = (await engine.select([spec], source, { now, cluster, trace })) as [Outcome];
       if ('reason' in outcome && !outcome.errors?.length) throw new MoonsieveError(outcome.reason, outcome.message);

@@ -54,10 +54,20 @@ const filteredSchema = z
 
 const objectsSchema = z.array(z.union([pathSchema, objectSchema], 'must be a path or an object'));
 
+export const logsSchema = z.array(
+  z.strictObject({
+    pod: z.string().describe('NAME or NAMESPACE/NAME'),
+    container: z.string(),
+    previous: z.boolean().optional().describe("It is the log of the container's previous instance"),
+    text: z.string(),
+  }),
+);
+
 export const caseSchema = z
   .strictObject({
     name: z.string().regex(/\S/, 'cannot be empty'),
     objects: objectsSchema.default([]).describe('Files, folders or objects: together they are the cluster'),
+    logs: logsSchema.optional().describe("What a Cleaner's logSource reads. A container without one has not run."),
     ...settingFields,
     matches: z.array(matchSchema).optional().describe('The exact set of matches. Fields left out are not compared.'),
     excepted: z

@@ -26,6 +26,7 @@ import {
   type TrialInput,
 } from '../suites/case.ts';
 import { isOfType, readFixtureEntries, resolveBeside } from '../suites/fixtures.ts';
+import { isLogOf } from '../trial-logs.ts';
 import { caseSchema, testFileSchema } from './test-file-schema.ts';
 
 // Loads moonsieve's own *.test.yaml files as test cases, with the policy and the fixtures that they name.
@@ -164,7 +165,13 @@ async function loadCase(
     return dropDuplicates(entries.flat()).map(parseEntry);
   };
   const objects = await readObjects('objects');
-  const trial = { definition, objects, now, kubernetesVersion, cluster, exceptions };
+  const { logs } = fields;
+  if (!logs && definition.spec.resourceSelectors.some(({ logSource }) => logSource)) {
+    throw createError(toCasePath('logs'), 'is required, since the policy has a logSource: write `logs: []` for none');
+  }
+  const stray = logs?.findIndex((log) => !objects.some((object) => isLogOf(log, object))) ?? -1;
+  if (stray >= 0) throw createError(toCasePath('logs', stray), 'the case has no Pod of that name with that container');
+  const trial = { definition, objects, logs, now, kubernetesVersion, cluster, exceptions };
   const problem = explainPointlessCase(trial);
   if (problem) throw createError(toCasePath('objects'), problem);
   const { matches, excepted, filtered, classification, error } = fields;

@@ -53,10 +53,19 @@ export interface CaseHeading {
   name: string;
 }
 
+/** The log of one container in a test. `pod` is `[NAMESPACE/]NAME`. */
+export interface TrialLog {
+  pod: string;
+  container: string;
+  previous?: boolean;
+  text: string;
+}
+
 /** The input of one local run of a policy: the policy itself, and the objects that stand in for a cluster. */
 export interface TrialInput {
   definition: Definition;
   objects: KubeObject[];
+  logs?: readonly TrialLog[];
   now?: Date;
   kubernetesVersion?: string;
   cluster?: { name?: string; labels?: Record<string, string> };

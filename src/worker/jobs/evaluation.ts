@@ -24,7 +24,9 @@ function reportSlowRequests(source: Source, onSlow: () => void): Source {
       clearTimeout(timer);
     }
   }
+  const { readLogs } = source;
   return {
+    readLogs: readLogs && ((query, signal) => timeRequest(readLogs(query, signal))),
     serverVersion: (signal) => timeRequest(source.serverVersion(signal)),
     list: (query, signal) => ({
       [Symbol.asyncIterator]: () => {
