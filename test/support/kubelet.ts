@@ -3,7 +3,7 @@ import { type TestCluster, uniqueName } from './cluster.ts';
 import { listen } from './network.ts';
 
 /** A log, or how the kubelet fails to give it. */
-export type LogAnswer = string | Buffer | { status: number } | { cutOnce: string } | 'silence';
+export type LogAnswer = string | Buffer | { status: number } | { cutOnce: string } | { silent: true };
 
 /** Registers a Node whose kubelet is at this port of the loopback address, and returns its name. */
 export async function registerNode(on: TestCluster, port: number): Promise<string> {
@@ -25,7 +25,7 @@ export async function startKubelet(on: TestCluster) {
     const key = [...pathname.split('/').slice(3), ...(query.has('previous') ? ['previous'] : [])].join('/');
     asked.add(key);
     const answer = logs.get(key) ?? { status: 400 };
-    if (answer === 'silence') return;
+    if (typeof answer === 'object' && 'silent' in answer) return;
     if (typeof answer === 'object' && 'status' in answer) return void response.writeHead(answer.status).end('no');
     if (typeof answer === 'object' && 'cutOnce' in answer) {
       logs.set(key, answer.cutOnce);

@@ -45,7 +45,7 @@ async function setUp(worker: Parameters<typeof startActions>[0] = false) {
     select: (selector: object, source = openClusters(kubeconfig).connect({ name: 'prod' })) =>
       run(specOf('Cleaner', policySet(selector)), source),
     /** Makes a Pod with a container for each key. A container whose value is null has no status. */
-    async putPod(name: string, states: Record<string, object | null> = { app: RUNNING }, spec: object = {}) {
+    putPod: async (name: string, states: Record<string, object | null> = { app: RUNNING }, spec: object = {}) => {
       const containers = Object.keys(states).map((it) => ({ name: it, image: 'app' }));
       const pod = await own.apply({
         apiVersion: 'v1',
@@ -84,7 +84,11 @@ describe('includeEvents', () => {
       regarding: { kind: 'Pod', namespace, name: 'a', uid: a.metadata.uid },
       eventTime: '2026-01-01T00:00:00.000000Z',
       series: { count: 9, lastObservedTime: '2026-01-03T00:00:00.500000Z' },
-      ...{ reason: 'New', type: 'Warning', action: 'Mount', reportingController: 'a.test/b', reportingInstance: 'b' },
+      reason: 'New',
+      type: 'Warning',
+      action: 'Mount',
+      reportingController: 'a.test/b',
+      reportingInstance: 'b',
     });
     expect(messagesIn(await select({ includeEvents: true, evaluate: SHOWS_REASONS }))).toEqual({
       a: 'New 9 2026-01-03T00:00:00Z, Old 6 2026-01-02T00:00:00Z',
@@ -155,7 +159,7 @@ describe('logSource', () => {
   test('so does a kubelet that is down or silent', async () => {
     const { putPod, select, logs, kubeconfig } = await setUp();
     await putPod('silent');
-    logs.set('silent/app', 'silence');
+    logs.set('silent/app', { silent: true });
     const impatient = openClusters(kubeconfig, { requestTimeoutMs: 1500 }).connect({ name: 'prod' });
     expect(await select({ logSource: {}, evaluate: LACKS_READY }, impatient)).toMatchObject({ reason: 'Timeout' });
     await putPod('down', undefined, { nodeName: await registerNode(own, await reservePort()) });
