@@ -18,7 +18,7 @@ export interface MatchClock {
 export interface MatchClocks {
   /** The hash of the definition that selected them. */
   hash: string;
-  /** When that selection ended. */
+  /** When that selection began. */
   judgedAt: number;
   /** The due time of the last run that is counted in `runs`. */
   countedRun?: number;
@@ -36,30 +36,36 @@ export interface Judgement {
   run?: { time: number; includes: (object: SelectedObject) => boolean };
 }
 
-export interface ContinuityRules {
-  /** If more time than this passes between two selections, an object may have stopped matching unnoticed. */
-  maxGapMs: number;
-  /** Whether an object matches depends on no other, so one that is unchanged after a gap has matched throughout. */
-  judgesObjectsAlone: boolean;
+/** If an object goes unjudged for longer than this, it may have stopped matching unnoticed, and its clock starts again. */
+export interface GapLimits {
+  changedMs: number;
+  unchangedMs: number;
 }
 
 /** Returns the clocks after a selection. A run is counted once, however often workers have to begin it. */
 export function advanceClocks(
   stored: MatchClocks | undefined,
   { hash, began, ended, matches, run }: Judgement,
-  { maxGapMs, judgesObjectsAlone }: ContinuityRules,
+  limits: GapLimits,
 ): MatchClocks {
   const before = stored?.hash === hash ? stored : undefined;
-  const hadGap = before !== undefined && began - before.judgedAt > maxGapMs;
+  // Nobody knows when within a selection an object was read, so this is the longest that the gap can have been.
+  const gapMs = ended - (before?.judgedAt ?? 0);
   const newRun = run && run.time > (before?.countedRun ?? 0) ? run : undefined;
   const entries = matches.map((object) => {
     const { match, resourceVersion: version } = object;
     const last = before?.byUid[match.uid ?? ''];
-    const isUnbroken = last && (!hadGap || (judgesObjectsAlone && last.version === version));
+    const isUnbroken = last && gapMs <= (last.version === version ? limits.unchangedMs : limits.changedMs);
     const { since, runs } = isUnbroken ? last : { since: ended, runs: 0 };
     return [match.uid, { since, runs: runs + Number(newRun?.includes(object) ?? false), version }];
   });
-  return { hash, judgedAt: ended, countedRun: newRun?.time ?? before?.countedRun, byUid: Object.fromEntries(entries) };
+  return { hash, judgedAt: began, countedRun: newRun?.time ?? before?.countedRun, byUid: Object.fromEntries(entries) };
+}
+
+/** Counts the objects that matched in both selections, and whose clocks a gap between the two has started again. */
+export function countRestarted(before: MatchClocks | undefined, after: MatchClocks): number {
+  if (before?.hash !== after.hash) return 0;
+  return Object.entries(after.byUid).filter(([uid, { since }]) => since > (before.byUid[uid]?.since ?? since)).length;
 }
 
 type WaitRules = Pick<ActionWrites, 'matchedForMs' | 'occurrenceThreshold'>;

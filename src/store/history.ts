@@ -16,23 +16,22 @@ export const HISTORY_LIMITS = { writingRuns: 100, otherRuns: 50, bytes: 2 ** 20,
 
 const CLUSTERS_AT_ONCE = 16;
 
-/** Returns the ids of the runs that are over the limits. The newest run always stays. */
+/** Returns the ids of the runs that are over the limits. The newest that wrote, and the newest that did not, always stay. */
 function findEvicted(runs: readonly PastRun[], measure: (run: PastRun) => number): string[] {
-  const [newest, ...older] = sortNewestFirst(runs) as [PastRun, ...PastRun[]];
-  let bytes = measure(newest);
-  const evicted: string[] = [];
-  for (const [wrote, limit] of [
-    [true, HISTORY_LIMITS.writingRuns],
-    [false, HISTORY_LIMITS.otherRuns],
-  ] as const) {
-    let room = limit - Number(hasWritten(newest) === wrote);
-    for (const run of older.filter((it) => hasWritten(it) === wrote)) {
-      if (bytes + measure(run) > HISTORY_LIMITS.bytes) room = 0;
-      if (room-- > 0) bytes += measure(run);
-      else evicted.push(run.id);
-    }
-  }
-  return evicted;
+  const sorted = sortNewestFirst(runs);
+  const groups = [
+    { runs: sorted.filter(hasWritten), limit: HISTORY_LIMITS.writingRuns },
+    { runs: sorted.filter((run) => !hasWritten(run)), limit: HISTORY_LIMITS.otherRuns },
+  ];
+  let bytes = groups.reduce((sum, { runs: [newest] }) => sum + (newest ? measure(newest) : 0), 0);
+  return groups.flatMap(({ runs: [, ...older], limit }) => {
+    const kept = older.findIndex((run, index) => {
+      if (index + 1 === limit || bytes + measure(run) > HISTORY_LIMITS.bytes) return true;
+      bytes += measure(run);
+      return false;
+    });
+    return kept < 0 ? [] : older.slice(kept).map(({ id }) => id);
+  });
 }
 
 const measureStored = ({ unchanged: [, text] }: Tried<PastRun>): number => text?.length ?? 0;

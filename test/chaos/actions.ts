@@ -8,8 +8,8 @@ import { CLUSTERS, insist, type Rig } from './rig.ts';
 // Each Action has one cluster, and a namespace of its own name. It writes to Counters there, in a way that would leave a
 // trace if it happened twice.
 
-const GROUP = 'chaos.test';
-const COUNTERS = `/apis/${GROUP}/v1`;
+export const GROUP = 'chaos.test';
+export const COUNTERS = `/apis/${GROUP}/v1`;
 
 export const EFFECTS = ['create', 'append', 'count', 'delete'] as const;
 export const ROUTES = ['client', 'resource'] as const;
@@ -33,7 +33,7 @@ export interface SubmittedAction {
 /** The names of the Counters that exist before an Action is submitted. */
 const PREPARED: Record<Effect, string[]> = { create: [], append: ['a'], count: ['a', 'b', 'c'], delete: ['a'] };
 
-const buildCounter = <Metadata>(metadata: Metadata) => ({
+export const buildCounter = <Metadata>(metadata: Metadata) => ({
   apiVersion: `${GROUP}/v1`,
   kind: 'Counter',
   metadata,

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { auditActions, checkActionsEnded } from './action-checks.ts';
 import { createActions } from './actions.ts';
 import { checkAgainstSelect, checkClusters, checkFeed, checkResources, checkSettled } from './checks.ts';
+import { createCleanUps } from './clean-ups.ts';
 import { createDefinitions } from './definitions.ts';
 import { checkLevels, checkStarted, measureLevels } from './levels.ts';
 import { createObjects } from './objects.ts';
@@ -45,6 +46,7 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
   const objects = await createObjects(rig, createRandom(seed, 'objects'));
   const definitions = await createDefinitions(rig, createRandom(seed, 'definitions'));
   const actions = await createActions(rig, createRandom(seed, 'actions'));
+  const cleanUps = createCleanUps(rig, createRandom(seed, 'clean-ups'));
   const reader = createReader(rig, objects, definitions);
   const settle = () =>
     outlast(async () => {
@@ -52,6 +54,7 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
         checkSettled(rig, objects, definitions),
         checkResources(rig, objects, definitions),
         checkActionsEnded(rig, actions),
+        cleanUps.checkFinished(),
       ]);
       return complaints.flat();
     });
@@ -67,6 +70,7 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
   const seconds: Record<string, number> = { start: secondsSince(started) };
 
   async function injectUnderLoad() {
+    await cleanUps.start();
     const began = Date.now();
     const injecting = injectFaults(rig, reader, seed, count, began + FAULTS_MS);
     const [faults] = await Promise.all([
@@ -78,6 +82,7 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
       repeatDuring(injecting, 2000, () => actions.submitNew('resource')),
       repeatDuring(injecting, 2000, actions.submitAgain),
       repeatDuring(injecting, 500, actions.replaceDeleted),
+      repeatDuring(injecting, 1000, cleanUps.addObject),
     ]);
     seconds.faults = secondsSince(began);
     const ended = Date.now();
@@ -92,9 +97,11 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
   report('no wrong result was trusted for too long', reader.check());
   const audit = await auditActions(rig, actions);
   report('Actions wrote, and none twice', audit.complaints);
+  const cleaned = await cleanUps.audit();
+  report('clean-ups deleted, and nothing before its time', cleaned.complaints);
   report('no program crashed', rig.crashes);
 
-  await actions.forgetAll();
+  await Promise.all([actions.forgetAll(), cleanUps.forgetAll()]);
   let after = before;
   const leaks = await outlast(async () => {
     after = await measureLevels(rig);
@@ -110,6 +117,17 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
   for (const { type, reason = type } of await rig.feed()) events[reason] = (events[reason] ?? 0) + 1;
   const work = { objectChanges: objects.changes(), edits: definitions.edits(), requests: rig.proxy.requests().length };
   const faultCount = Object.values(faults).reduce((a, b) => a + b);
-  const figures = { seed, faultCount, faults, seconds, ...work, actions: audit.figures, events, before, after };
+  const figures = {
+    seed,
+    faultCount,
+    faults,
+    seconds,
+    ...work,
+    actions: audit.figures,
+    cleanUps: cleaned.figures,
+    events,
+    before,
+    after,
+  };
   console.dir({ ...figures, samples: reader.samples, sampled: reader.figures }, { depth: null, breakLength: 140 });
 });

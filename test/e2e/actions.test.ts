@@ -71,10 +71,9 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
   });
 
   test('midway through a transform, which resumes and changes each object once', async () => {
-    const { client, matching, put, proxy, workerProcess, worker, stored, resultWhen } = await startActions(
-      false,
-      cluster,
-    );
+    const { client, matching, put, proxy, workerProcess, worker, stored, resultWhen } = await startActions(false, {
+      on: cluster,
+    });
     const names = Array.from({ length: 20 }, (_, index) => `c-${index + 10}`);
     const [doomed] = await Promise.all([workerProcess(...FLAGS), ...names.map((name) => put(name, { runs: '' }))]);
     const runs = async () => (await stored()).map(({ data }) => data.runs).join('');
@@ -91,10 +90,9 @@ describe('kill -9 of a worker leaves at most one object, and a true result', () 
 });
 
 test('the Create of a stalled worker is not repeated by its twin, which learns of it when it lands', async () => {
-  const { client, create, proxy, workerProcess, worker, names, writes, resultWhen } = await startActions(
-    false,
-    cluster,
-  );
+  const { client, create, proxy, workerProcess, worker, names, writes, resultWhen } = await startActions(false, {
+    on: cluster,
+  });
   const stalled = await workerProcess(...FLAGS);
   const held = proxy.on(isWrite, { hold: true });
   await client.submit(create(GENERATED));

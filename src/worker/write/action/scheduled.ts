@@ -17,7 +17,7 @@ import { checkDeadline, deriveRunId, findDueAfter, findRunTime, passRun, renewSc
 import { type ActionRun, describeEndedRun, isResumable } from './outcome.ts';
 import { reportSchedule, type Turn, toRunEvent } from './scheduled-outcome.ts';
 import { createActionContext } from './session.ts';
-import { selectAndTime, type TimedSelection } from './waiting.ts';
+import { requireWait, selectAndTime, type TimedSelection } from './waiting.ts';
 
 // A scheduled Action takes a turn at each due time, and on its interval in between. In every turn it selects. It then
 // continues the run that has not ended, or else begins the one that is due, if any. So runs never overlap.
@@ -40,16 +40,14 @@ interface TurnContext {
   stored: ActionRecord | undefined;
 }
 
-/** Makes the writes that are still open in `record`. An object that a run takes up again must still have waited long enough. */
+/** Makes the writes that are still open in `record`. */
 async function writeRows(
   { run, lockHolder, stored }: TurnContext,
   selection: TimedSelection,
   record: ActionRecord,
 ): Promise<void> {
   const action = createActionContext(selection.session, record, record === stored);
-  const ready = new Set(selection.ready.map(({ match }) => match.uid));
-  const recheckMatch: typeof action.recheckMatch = async (row, staleVersion) =>
-    ready.has(row.uid) ? action.recheckMatch(row, staleVersion) : undefined;
+  const recheckMatch = requireWait(selection, action.recheckMatch);
   await executeAction({ ...action, recheckMatch }, record, createActionSaver(run.context.db, lockHolder, stored));
   run.context.signal.throwIfAborted();
 }

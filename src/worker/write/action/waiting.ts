@@ -1,13 +1,20 @@
 import { isCreatedAfter } from '../../../actions/choose-objects.ts';
+import type { ActionContext } from '../../../actions/requests.ts';
 import { findBlastRadiusBreach, listWritableMatches } from '../../../guard/matches.ts';
 import type { WaitingObject } from '../../../model/action.ts';
 import { toFailure } from '../../../model/build-result.ts';
 import { DEFAULT_INTERVAL_MS } from '../../../model/definition.ts';
 import { hasReason } from '../../../model/errors.ts';
 import { groupBy } from '../../../model/group-by.ts';
-import { advanceClocks, type ContinuityRules, hasWaited, type MatchClocks } from '../../../model/match-clocks.ts';
+import {
+  advanceClocks,
+  countRestarted,
+  type GapLimits,
+  hasWaited,
+  type MatchClocks,
+} from '../../../model/match-clocks.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../../../model/result.ts';
-import { readsCluster, readsEventsOrLogs } from '../../../model/selection.ts';
+import { readsCluster, readsEventsOrLogs, type SelectionSpec } from '../../../model/selection.ts';
 import { saveClocks } from '../../../store/scheduled-actions.ts';
 import type { ActionRun } from './outcome.ts';
 import { selectAfresh } from './selection.ts';
@@ -15,9 +22,9 @@ import { type ActionSession, openSession, toClusterTime } from './session.ts';
 
 // This file makes a scheduled Action's selection, and finds which of the matches have waited long enough.
 
-/** Under `matchedFor`, a pause of this many intervals between two selections is a gap. So is none under the minimum. */
+/** Under `matchedFor`, an object may go unjudged for this many intervals, and always for the times that follow. */
 const INTERVALS_IN_A_GAP = 3;
-const MIN_GAP_MS = 5000;
+const MIN_GAP_LIMITS: GapLimits = { changedMs: 5000, unchangedMs: 15_000 };
 
 /** A scheduled Action's selection that has succeeded. */
 export interface TimedSelection {
@@ -30,18 +37,33 @@ export interface TimedSelection {
   ready: SelectedObject[];
 }
 
-function getContinuityRules({
-  spec,
-  writes,
-  intervalMs = DEFAULT_INTERVAL_MS,
-}: ActionRun['definition']): ContinuityRules {
-  const readsOthers =
-    spec.lookups ?? spec.aggregatedSelection ?? spec.resourceSelectors.find(({ namespaceLabels }) => namespaceLabels);
+/** Whether an object can start or stop matching while it stays as it is, other than by growing older. */
+function readsBeyondObject(spec: SelectionSpec): boolean {
+  const readsNamespaces = spec.resourceSelectors.some(({ namespaceLabels }) => namespaceLabels);
+  return (
+    Boolean(spec.lookups ?? spec.aggregatedSelection) ||
+    readsNamespaces ||
+    readsCluster(spec) ||
+    readsEventsOrLogs(spec)
+  );
+}
+
+function getGapLimits({ spec, writes, intervalMs = DEFAULT_INTERVAL_MS }: ActionRun['definition']): GapLimits {
+  // An `occurrenceThreshold` by itself counts runs, however far apart they are.
+  const limitMs = writes.matchedForMs ? INTERVALS_IN_A_GAP * intervalMs : Number.POSITIVE_INFINITY;
   return {
-    // An `occurrenceThreshold` by itself counts runs, however far apart they are.
-    maxGapMs: writes.matchedForMs ? Math.max(INTERVALS_IN_A_GAP * intervalMs, MIN_GAP_MS) : Number.POSITIVE_INFINITY,
-    judgesObjectsAlone: !readsOthers && !readsCluster(spec) && !readsEventsOrLogs(spec),
+    changedMs: Math.max(limitMs, MIN_GAP_LIMITS.changedMs),
+    unchangedMs: readsBeyondObject(spec) ? Math.max(limitMs, MIN_GAP_LIMITS.unchangedMs) : Number.POSITIVE_INFINITY,
   };
+}
+
+function warnOfGap(before: MatchClocks | undefined, after: MatchClocks): string[] {
+  const count = countRestarted(before, after);
+  if (!before || count === 0) return [];
+  const gap = `nothing was judged since ${new Date(before.judgedAt).toISOString()}`;
+  return [
+    `the wait has begun again for ${count} of the matches, because ${gap}: if that keeps happening, raise spec.interval`,
+  ];
 }
 
 async function selectInSession(
@@ -59,13 +81,20 @@ async function selectInSession(
   const matches = listWritableMatches(definition.spec, outcome);
   const run = runTime === undefined ? undefined : { time: runTime, includes };
   const judgement = { hash: definition.hash, began, ended: context.db.now(), matches, run };
-  const clocks = advanceClocks(stored, judgement, getContinuityRules(definition));
+  const clocks = advanceClocks(stored, judgement, getGapLimits(definition));
   if (lockHolder) await saveClocks(context.db, lockHolder, clocks);
   const isReady = (object: SelectedObject): boolean =>
     run !== undefined &&
     includes(object) &&
     hasWaited(clocks.byUid[object.match.uid ?? ''], definition.writes, run.time);
-  return { session, outcome, matches, clocks, ready: matches.filter(isReady) };
+  const warnings = [...(outcome.warnings ?? []), ...warnOfGap(stored, clocks)];
+  return {
+    session,
+    outcome: { ...outcome, warnings: warnings.length > 0 ? warnings : undefined },
+    matches,
+    clocks,
+    ready: matches.filter(isReady),
+  };
 }
 
 /** Selects, and advances the `stored` clocks. `runTime` is the due time of the run that the selection is for, if any. */
@@ -82,6 +111,23 @@ export async function selectAndTime(
   });
   run.context.signal.throwIfAborted();
   return selection;
+}
+
+/**
+ * Makes a run's check of whether an object still matches also ask whether it has waited long enough. It has not if it is
+ * found changed so long after the selection that it may have stopped matching in between.
+ */
+export function requireWait(
+  { session, clocks, ready }: TimedSelection,
+  recheckMatch: ActionContext['recheckMatch'],
+): ActionContext['recheckMatch'] {
+  const { context, definition } = session.run;
+  const uids = new Set(ready.map(({ match }) => match.uid));
+  return async (row, staleVersion) => {
+    const current = uids.has(row.uid) ? await recheckMatch(row, staleVersion) : undefined;
+    const isChanged = current?.resourceVersion !== clocks.byUid[row.uid ?? '']?.version;
+    return isChanged && context.db.now() - clocks.judgedAt > getGapLimits(definition).changedMs ? undefined : current;
+  };
 }
 
 /** Says that the largest of the coming runs will be over its blast radius, if it will as things stand. */
