@@ -8,6 +8,7 @@ import { controllerCommand } from './commands/controller.ts';
 import { diffCommand } from './commands/diff.ts';
 import { eventsCommand } from './commands/events.ts';
 import { getCommand } from './commands/get.ts';
+import { historyCommand } from './commands/history.ts';
 import { initCommand } from './commands/init.ts';
 import { policiesCommand } from './commands/policies.ts';
 import { queryCommand } from './commands/query.ts';
@@ -45,6 +46,7 @@ const COMMANDS = {
     submitCommand,
     diffCommand,
     statusCommand,
+    historyCommand,
     getCommand,
     removeCommand,
     eventsCommand,

@@ -11,7 +11,7 @@ type OutputFlag<Name extends string> = {
 };
 
 /** Declares `-o` with the keys of `formats` as its choices. */
-export function declareOutputFlag<Name extends string>(formats: Record<Name, ResultFormat>): OutputFlag<Name> {
+export function declareOutputFlag<Name extends string>(formats: Record<Name, unknown>): OutputFlag<Name> {
   const type = z.enum(Object.keys(formats) as Name[]) as z.ZodType<Name>;
   return { '-o, --output <format>': { help: 'what to print', type, default: 'table' } };
 }

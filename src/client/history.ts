@@ -1,10 +1,17 @@
+import { parseClusterId } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { HistoryEntry } from '../model/history.ts';
+import { matchesWildcard } from '../model/type-match.ts';
 import { findAction, listRecordedClusters } from '../store/actions.ts';
 import type { Database } from '../store/database.ts';
 import { readHistory } from '../store/history.ts';
 import { resolveClusters } from '../store/registry.ts';
 import { listTargetIds } from '../store/targets.ts';
+
+/** A wildcard may also match the bare name of a cluster in a management cluster, as it does for `status`. */
+const matchesCluster = (pattern: string, cluster: string): boolean =>
+  matchesWildcard(pattern, cluster) ||
+  (pattern.includes('*') && matchesWildcard(pattern, parseClusterId(cluster).name));
 
 /** Throws NotFound for an unknown Action, and UnknownCluster for a cluster that it has nothing to do with. */
 export async function readActionHistory(
@@ -16,9 +23,10 @@ export async function readActionHistory(
   if (!id) throw new MoonsieveError('NotFound', `no Action is called ${name}, and none of that name has a history`);
   const recorded = await listRecordedClusters(db, id);
   if (!clusters) return readHistory(db, id, recorded, limit);
-  const known = new Set([...recorded, ...(await listTargetIds(db, [id])).map(({ cluster }) => cluster)]);
-  const wanted = await resolveClusters(db, clusters);
-  const unknown = wanted.find((cluster) => !known.has(cluster));
+  const known = [...recorded, ...(await listTargetIds(db, [id])).map(({ cluster }) => cluster)];
+  const patterns = await resolveClusters(db, clusters);
+  const unknown = patterns.find((pattern) => !known.some((cluster) => matchesCluster(pattern, cluster)));
   if (unknown) throw new MoonsieveError('UnknownCluster', `${id} does not run on ${unknown}, and has no history there`);
+  const wanted = recorded.filter((cluster) => patterns.some((pattern) => matchesCluster(pattern, cluster)));
   return readHistory(db, id, wanted, limit);
 }

@@ -1,6 +1,6 @@
 import type { ActionItem } from '../model/action.ts';
-import type { ActionWriteReport } from '../model/change-events.ts';
 import { groupBy } from '../model/group-by.ts';
+import type { PastRun } from '../model/history.ts';
 import { describeObject, type KubeObject, toObjectRef } from '../model/object.ts';
 import { getActionItems, type Result, summarizeResult } from '../model/result.ts';
 import type { ReportedResult } from './results.ts';
@@ -34,8 +34,8 @@ export function formatActionResult(result: Result): string[] {
 }
 
 /** Returns a phrase such as `2 deleted, 1 skipped`. */
-export function summarizeActionWrites({ actionType, items }: ActionWriteReport): string {
-  const done = `${actionType.toLowerCase().replace(/e$/, '')}ed`;
+export function summarizeActionWrites({ actionType, items }: Pick<PastRun, 'actionType' | 'items'>): string {
+  const done = actionType ? `${actionType.toLowerCase().replace(/e$/, '')}ed` : 'written';
   const counts = [...groupBy(items, ({ outcome }) => (outcome === 'Succeeded' ? done : outcome.toLowerCase()))];
   return counts.map(([word, group]) => `${group.length} ${word}`).join(', ') || 'nothing matched';
 }

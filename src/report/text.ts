@@ -71,6 +71,13 @@ export function formatAge(ms: number): string {
     .join('');
 }
 
+/** Returns a time to the second, and if `now` is known how far off it is: `2026-03-01T03:00:00Z (in 2d4h)`. */
+export function formatMoment(time: string, now: Date | undefined): string {
+  if (!now) return formatTime(time);
+  const ahead = Date.parse(time) - now.getTime();
+  return `${formatTime(time)} (${ahead > 0 ? `in ${formatAge(ahead)}` : `${formatAge(-ahead)} ago`})`;
+}
+
 /**
  * Returns the lines as one text, with control characters spelled out. It also escapes a `::` at the start of a line,
  * which GitHub Actions would take for a command even if the line is indented.
