@@ -52,7 +52,10 @@ export const LIMIT_FLAGS = groupFlags('Limits of a policy:', {
 /** Only `worker` has `--result-mb`. */
 type LimitFlags = Partial<FlagValues<typeof LIMIT_FLAGS>> & { resultMb?: number };
 
-type ReadingFlags = Pick<DefinitionOptions, 'kind' | 'asAction' | 'fieldValidation' | 'luaPath' | 'param'>;
+type ReadingFlags = Pick<
+  DefinitionOptions,
+  'kind' | 'asAction' | 'scheduled' | 'fieldValidation' | 'luaPath' | 'param'
+>;
 
 /** Returns only the limits that were given, so that the others keep their defaults. */
 export function toLimits(flags: LimitFlags): Partial<Limits> {
@@ -85,8 +88,8 @@ export async function withEngine<T>(
 
 async function findPolicies(files: string[], flags: ReadingFlags): Promise<LoadedDefinition[]> {
   const { findDefinitions } = await import('../files/definitions.ts');
-  const { kind, asAction, fieldValidation, luaPath, param } = flags;
-  return findDefinitions(files, { kind, asAction, fieldValidation, luaPath, param, onWarning: warn });
+  const { kind, asAction, scheduled, fieldValidation, luaPath, param } = flags;
+  return findDefinitions(files, { kind, asAction, scheduled, fieldValidation, luaPath, param, onWarning: warn });
 }
 
 /** Reads definitions to run on this machine. */

@@ -47,10 +47,14 @@ type Reported<Summaries> = Summaries extends true ? ResultSummary[] : Result[];
 interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
   /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
   dryRun?: boolean;
-  /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches once. */
+  /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches. */
   asAction?: boolean;
   /** With `asAction`: confirms that a Cleaner with a `schedule` is to run now, and only once. */
   once?: boolean;
+  /** With `asAction`: each Action runs on its Cleaner's `schedule`, and not now. */
+  scheduled?: boolean;
+  /** It is told what an Action does otherwise than its Cleaner, such as send no `notifications`. The default prints to stderr. */
+  onWarning?: (message: string) => void;
   /** `warn` lets the API server drop unknown fields from what these definitions write. The default is `strict`. */
   fieldValidation?: FieldValidation;
   /** It is called before anything is stored, if the submit would take definitions off clusters. It throws to refuse that. */

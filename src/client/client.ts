@@ -73,10 +73,14 @@ const targetSchema = waitSchema.extend({
 
 const changeSchema = targetSchema.extend({ wait: z.boolean().optional(), summaries: z.boolean().optional() });
 
-const submitSchema = changeSchema.extend({
+const printWarning = (message: string): void => console.error('warning: %s', message);
+
+const submitFieldsSchema = changeSchema.extend({
   dryRun: z.boolean().optional(),
   asAction: z.boolean().optional(),
-  once: z.boolean().default(false),
+  once: z.boolean().optional(),
+  scheduled: z.boolean().optional(),
+  onWarning: createFunctionSchema<(message: string) => void>().optional(),
   fieldValidation: fieldValidationSchema.optional(),
   checkDropped: createFunctionSchema<(dropped: DroppedTargets[]) => void>().optional(),
   onDropped: createFunctionSchema<(dropped: DroppedTargets[]) => void>().optional(),
@@ -86,6 +90,12 @@ const submitSchema = changeSchema.extend({
     )
     .optional(),
 });
+
+const submitSchema = submitFieldsSchema.refine(({ asAction, once, scheduled }) => !scheduled || (asAction && !once), {
+  path: ['scheduled'],
+  error: 'needs asAction, and cannot be combined with once',
+});
+
 const removeSchema = changeSchema.extend({
   orphan: z.boolean().optional(),
   forget: z.boolean().optional(),
@@ -127,11 +137,15 @@ export function connect(settings: ClientSettings): Client {
       return toPublicResult(await select(fleet, findSelectedPolicy(given), cluster, waiting, { exceptions }));
     },
     async submit(documents, options) {
-      const { asAction, once, fieldValidation, ...change } = validateOptions(submitSchema, options);
+      const { asAction, once, scheduled, onWarning, fieldValidation, ...change } = validateOptions(
+        submitSchema,
+        options,
+      );
+      const asCleaner = { once, scheduled, onWarning: onWarning ?? printWarning };
       const given = [documents]
         .flat()
         .map((document) =>
-          setFieldValidation(asAction ? convertCleanerToAction(document, once) : document, fieldValidation),
+          setFieldValidation(asAction ? convertCleanerToAction(document, asCleaner) : document, fieldValidation),
         );
       return (await submit(fleet, given.map(copyNamedDocument), { ...change, secretKey })) as never;
     },

@@ -39,8 +39,10 @@ export type Warn = (message: string) => void;
 export interface DefinitionOptions extends Pick<ResolveOptions, 'luaPath' | 'param' | 'allowsMissingModules'> {
   /** The type that `.lua` files select, such as `apps/v1/Deployment` or `v1/Pod`. */
   kind?: string;
-  /** Reads each Cleaner as an Action that carries it out once, and refuses any other definition. */
+  /** Reads each Cleaner as an Action that carries it out, and refuses any other definition. */
   asAction?: boolean;
+  /** Those Actions keep the Cleaners' schedules. Otherwise they run once. */
+  scheduled?: boolean;
   fieldValidation?: FieldValidation;
   onWarning?: Warn;
 }
@@ -77,7 +79,7 @@ type FileEntry = WrittenDocument | LoadedDefinition;
 async function readEntries(
   path: string,
   inFolder: boolean,
-  { asAction, fieldValidation, onWarning: warn }: DefinitionOptions,
+  { asAction, scheduled, fieldValidation, onWarning: warn }: DefinitionOptions,
 ): Promise<FileEntry[]> {
   const manifest = await readFileContent(path);
   const documents = flattenLists(await parseDocuments(manifest)).map(addImpliedType);
@@ -95,7 +97,7 @@ async function readEntries(
     }
     const name = parse(manifest.file).name + (bare.length > 1 ? `-${bare.indexOf(document) + 1}` : '');
     const converted = setFieldValidation(
-      asAction ? convertCleanerToAction(value, true, origin) : value,
+      asAction ? convertCleanerToAction(value, { once: !scheduled, scheduled, onWarning: warn }, origin) : value,
       fieldValidation,
     );
     return { value: converted as Json, origin, bareName: name };

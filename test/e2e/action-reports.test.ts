@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { startActions } from '../support/actions.ts';
 import { cli } from '../support/cli.ts';
+import { eventually } from '../support/eventually.ts';
 import { tempFile } from '../support/temp.ts';
 import { cleaner } from '../support/writes.ts';
 
@@ -49,12 +50,16 @@ test('the feed says what an Action wrote, and says so once', async () => {
   expect((await feed())[1]?.action).toMatchObject({ actionType: 'Delete', items: [{ name: 'a' }, { name: 'b' }] });
 });
 
-test('--as-action needs --once and a Cleaner', async () => {
+test('--as-action needs a Cleaner, and --once or --scheduled', async () => {
   const { submit, selection, selector, client, names } = await start();
   const weekly = cleaner({ schedule: '0 3 * * 0', resourcePolicySet: { resourceSelectors: [selector()] } });
   const refusals: [object, string[], RegExp][] = [
-    [weekly, ['--as-action'], /ignore a Cleaner's schedule.*--once/],
-    [weekly, ['--as-action', '--scheduled'], /--scheduled is refused/],
+    [weekly, ['--as-action'], /add --scheduled.*or --once/],
+    [
+      cleaner({ resourcePolicySet: { resourceSelectors: [selector()] } }),
+      ['--as-action', '--scheduled'],
+      /spec.schedule: is required/,
+    ],
     [weekly, ['--once'], /needs --as-action/],
     [selection('x'), ['--as-action', '--once'], /is not a Cleaner/],
   ];
@@ -64,7 +69,34 @@ test('--as-action needs --once and a Cleaner', async () => {
   const options = { clusters: ['prod'], asAction: true, wait: true };
   await expect(client.submit(weekly, options)).rejects.toThrow(/spec.schedule: would be ignored.*once: true/);
   await expect(client.submit(selection('x'), options)).rejects.toThrow(/is not a Cleaner/);
+  await expect(client.submit(weekly, { ...options, once: true, scheduled: true })).rejects.toThrow(/options.scheduled/);
+  await expect(client.submit(weekly, { clusters: ['prod'], scheduled: true })).rejects.toThrow(/needs asAction/);
   expect([await client.status(), await names()]).toEqual([[], ['a', 'b']]);
   await client.submit(weekly, { ...options, once: true });
+  expect(await names()).toEqual([]);
+});
+
+test('a Cleaner runs on its schedule, and its submit says that it writes nothing now and notifies nobody itself', async () => {
+  const { submit, selector, client, names } = await start();
+  const spec = {
+    occurrenceThreshold: 2,
+    notifications: [{ name: 'team', type: 'Slack' }],
+    resourcePolicySet: { resourceSelectors: [selector()] },
+  };
+  const { code, stderr } = await submit(cleaner({ ...spec, schedule: '@every 500h' }), '--as-action', '--scheduled');
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/Cleaner "x": its notifications are not sent.*worker --notify/);
+  expect(stderr).toMatch(/nothing is written now.*moonsieve status Action\/x/);
+
+  const warnings: string[] = [];
+  const options = { asAction: true, scheduled: true, onWarning: (message: string) => warnings.push(message) };
+  await client.submit(cleaner({ ...spec, schedule: '@every 1s' }), options);
+  expect(warnings).toEqual([expect.stringContaining('worker --notify')]);
+  const runs = await eventually(async () => {
+    const history = (await client.history('x')).reverse();
+    expect(history.some(({ items, outcome }) => items.length > 0 && outcome === 'Succeeded')).toBe(true);
+    return history;
+  });
+  expect(runs.findIndex(({ items }) => items.length > 0)).toBeGreaterThan(0);
   expect(await names()).toEqual([]);
 });

@@ -30,7 +30,7 @@ const FLAGS = {
   '--wait': { help: 'return when each has succeeded or first failed on every target', type: switchSchema },
   '--as-action': { help: 'carry out each Cleaner: delete or transform what it matches', type: switchSchema },
   '--once': { help: "with --as-action: run it now and only once, whatever the Cleaner's schedule", type: switchSchema },
-  '--scheduled': { help: '', type: switchSchema, conflicts: 'once', hidden: true },
+  '--scheduled': { help: "with --as-action: run it on the Cleaner's schedule", type: switchSchema, conflicts: 'once' },
   ...FIELD_VALIDATION_FLAG,
   ...SECRET_KEY_FLAG,
   '--dry-run': {
@@ -69,6 +69,7 @@ export const submitCommand = defineCommand({
       printResults(results, flags.output, hasRun ? 'details' : 'overview', { now });
       if (!flags.dryRun) await reportExceptions(client, policies);
       if (hasRun) return getExitCode(results);
+      reportSchedules(policies);
       await explainWaiting(client, results);
       // The command has not waited, so a result that failed or is overdue is that of an earlier run.
       return 0;
@@ -83,12 +84,9 @@ function checkActionFlags({ asAction, once, scheduled }: SubmitFlags): void {
       `--${once ? 'once' : 'scheduled'} says when a Cleaner writes, and needs --as-action`,
     );
   }
-  if (!asAction || once) return;
-  const harm = "--as-action would ignore a Cleaner's schedule and write at once";
-  throw new MoonsieveError(
-    'Invalid',
-    `${harm}: add --once to confirm that. This release cannot keep a schedule, so --scheduled is refused`,
-  );
+  if (!asAction || once || scheduled) return;
+  const advice = "add --scheduled to keep each Cleaner's schedule, or --once to ignore it and write at once";
+  throw new MoonsieveError('Invalid', `--as-action does not say when to write: ${advice}`);
 }
 
 /** Submits the policies, and reads their matches only if the output will list some. */
@@ -137,6 +135,19 @@ function warnOfUnconfinedExceptions(policies: FleetPolicy[], { cluster = [], clu
   if ((cluster.length === 0 && clusterSelector === undefined) || exceptions.length < policies.length) return;
   for (const it of exceptions.filter(({ exception }) => !exception.clusters)) {
     warn(`${formatDefinitionName(it)} applies on every cluster, whatever the flags say: set its spec.clusters`);
+  }
+}
+
+/** A submit of any other Action writes at once, so this says that a scheduled one does not. */
+function reportSchedules(policies: FleetPolicy[]): void {
+  for (const { definition } of policies) {
+    if (!definition.schedule) continue;
+    const { cron, timeZone, everyMs, suspend } = definition.schedule;
+    const id = definitionId(definition);
+    const outlook = suspend
+      ? 'It is suspended, and has no next run'
+      : `It runs at "${cron}"${everyMs ? '' : ` in ${timeZone}`}, and \`moonsieve status ${id}\` shows its next run`;
+    printNote(`${id} is stored, and nothing is written now. ${outlook}.`);
   }
 }
 

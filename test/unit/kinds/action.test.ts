@@ -151,7 +151,10 @@ describe('a Cleaner', () => {
 
   test('writes only as an Action, which selects as the Cleaner does', () => {
     const document = cleaner({ deleteOptions: { gracePeriodSeconds: 5 }, blastRadiusLimit: { maxPercentage: 10 } });
-    const [plain, acting] = [parseDefinition(document), parseDefinition(convertCleanerToAction(document, true))];
+    const [plain, acting] = [
+      parseDefinition(document),
+      parseDefinition(convertCleanerToAction(document, { once: true })),
+    ];
     expect(plain.writes).toBeUndefined();
     expect(acting.spec).toEqual(plain.spec);
     expect(acting.writes).toEqual({
@@ -168,10 +171,52 @@ describe('a Cleaner', () => {
     ['transform', { transform: TRANSFORM }],
     ['rollback', { rollback: {} }],
     ['storeResourcePath', { storeResourcePath: '/pvc' }],
-    ['notifications', { notifications: [{ name: 'a', type: 'Slack' }] }],
     ['occurrenceThreshold', { occurrenceThreshold: 2 }],
     ['blastRadius', { blastRadius: { maxCount: 1 } }],
   ])('as an Action is refused for its %s: %j', (field, spec) => {
-    expect(() => parseDefinition(convertCleanerToAction(cleaner(spec), true))).toThrow(`spec.${field}: `);
+    expect(() => parseDefinition(convertCleanerToAction(cleaner(spec), { once: true }))).toThrow(`spec.${field}: `);
+  });
+
+  const onSchedule = (spec: object) => parseDefinition(convertCleanerToAction(cleaner(spec), { scheduled: true }));
+
+  test('keeps its schedule, its zone and its deadline as a scheduled Action', () => {
+    const { schedule } = onSchedule({ schedule: 'CRON_TZ=Europe/Rome 0 3 * * 0', startingDeadlineSeconds: 60 });
+    expect(schedule).toEqual({ cron: '0 3 * * 0', timeZone: 'Europe/Rome', startingDeadlineMs: 60_000 });
+  });
+
+  test.each([
+    [0, undefined],
+    [1, undefined],
+    [2, 2],
+    [3, 3],
+  ])('with an occurrenceThreshold of %i waits for %s runs', (occurrenceThreshold, runs) => {
+    expect(onSchedule({ occurrenceThreshold }).writes).toMatchObject({ occurrenceThreshold: runs });
+  });
+
+  test.each([
+    ['schedule: is required', { schedule: undefined }],
+    ['schedule: is required', { schedule: null }],
+    ['schedule: ', { schedule: '' }],
+    ['schedule: ', { schedule: '0 3 * *' }],
+    ['occurrenceThreshold: is blank', { occurrenceThreshold: null }],
+    ['occurrenceThreshold: ', { occurrenceThreshold: -1 }],
+    ['rollback: is not supported', { rollback: {} }],
+    ['storeResourcePath: is not supported', { storeResourcePath: '/pvc' }],
+  ])('as a scheduled Action is refused with "%s": %j', (refusal, spec) => {
+    expect(() => onSchedule(spec)).toThrow(`spec.${refusal}`);
+  });
+
+  test.each([
+    [{ once: true }, { notifications: [{ name: 'a', type: 'Slack' }] }, ['worker --notify']],
+    [{ scheduled: true }, { notifications: [{ name: 'a', type: 'Slack' }] }, ['worker --notify']],
+    [{ scheduled: true }, { notifications: [] }, []],
+    [{ scheduled: true }, { schedule: '* 0 * * *' }, ['write "0 0 * * *"']],
+    [{ scheduled: true }, { schedule: 'TZ=UTC * 20 * * 1' }, ['write "TZ=UTC 0 20 * * 1"']],
+    [{ scheduled: true }, { schedule: '*/5 0 * * *' }, []],
+    [{ once: true }, { schedule: '* 0 * * *' }, []],
+  ])('with %j and %j warns of %j', (options, spec, expected) => {
+    const warnings: string[] = [];
+    parseDefinition(convertCleanerToAction(cleaner(spec), { ...options, onWarning: (it) => warnings.push(it) }));
+    expect(warnings).toEqual(expected.map((text) => expect.stringContaining(text)));
   });
 });
