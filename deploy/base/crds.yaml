@@ -749,6 +749,21 @@ spec:
         - name: Failed
           type: integer
           jsonPath: .status.failed
+        - name: Schedule
+          type: string
+          jsonPath: .spec.schedule
+        - name: Suspended
+          type: boolean
+          jsonPath: .status.schedule.suspended
+        - name: Last Run
+          type: date
+          jsonPath: .status.schedule.lastRunTime
+        - name: Next Run
+          type: string
+          jsonPath: .status.schedule.nextRunTime
+        - name: Waiting
+          type: integer
+          jsonPath: .status.schedule.waitingCount
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1104,6 +1119,11 @@ spec:
                 clusterSelector:
                   x-kubernetes-preserve-unknown-fields: true
                   nullable: true
+              x-kubernetes-validations:
+                - rule: "!has(oldSelf.schedule) || has(self.schedule)"
+                  message: "schedule cannot be taken out or left blank, because the Action would
+                    run at once: set suspend to true to pause it, or create
+                    another Action"
             status:
               type: object
               properties:
@@ -1205,10 +1225,60 @@ spec:
                         description: Absent unless the last run was complete, of this spec, and is not
                           overdue.
                         type: integer
+                      lastRun:
+                        type: object
+                        required:
+                          - time
+                          - written
+                        properties:
+                          time:
+                            type: string
+                          written:
+                            description: How many objects it changed or deleted.
+                            type: integer
+                          failureMessage:
+                            type: string
+                      nextRunTime:
+                        type: string
+                      waitingCount:
+                        description: How many objects wait for a run. Absent unless that is known.
+                        type: integer
                 startedGeneration:
-                  description: Set before the Action is submitted. While it is set, it is not
-                    submitted again.
+                  description: Set before the Action is submitted. While it is set, it is
+                    submitted again only with a schedule.
                   type: integer
+                schedule:
+                  type: object
+                  properties:
+                    cron:
+                      type: string
+                    timeZone:
+                      type: string
+                    suspended:
+                      description: It is also true while the spec cannot run.
+                      type: boolean
+                    lastRunTime:
+                      description: The latest on any cluster.
+                      type: string
+                    nextRunTime:
+                      description: The earliest on any cluster.
+                      type: string
+                    waitingCount:
+                      description: On all clusters. Absent unless every cluster has its own.
+                      type: integer
+                targets:
+                  description: The clusters that a scheduled Action keeps to until its next edit.
+                  type: object
+                  required:
+                    - generation
+                    - clusters
+                  properties:
+                    generation:
+                      type: integer
+                    clusters:
+                      type: array
+                      items:
+                        type: string
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { formatClusterId } from '../model/cluster.ts';
 import type { EventRecorder } from './events.ts';
 import type { CustomResource } from './resource.ts';
+import { indexLastRuns } from './schedule-status.ts';
 import { findReadyCondition } from './status.ts';
 
 // This file tells people what the controller does, in its log and in Events on the resources. An Event follows from the
@@ -23,7 +25,7 @@ export interface Activity {
 }
 
 /** Every other reason of the Ready condition makes a Warning. */
-const NORMAL_REASONS = ['Provisioned', 'Provisioning', 'Removing'];
+const NORMAL_REASONS = ['Provisioned', 'Provisioning', 'Removing', 'NotRunYet', 'Suspended'];
 
 const formatClusterCount = (count = 0): string => `${count} ${count === 1 ? 'cluster' : 'clusters'}`;
 
@@ -46,6 +48,23 @@ export function createActivity(log: ControllerLog, events: EventRecorder): Activ
     });
   }
 
+  /** A scheduled run makes an Event if it wrote or failed. One from before the resource was created makes none. */
+  function recordRuns(before: CustomResource, after: CustomResource): void {
+    const known = indexLastRuns(before.status);
+    const { creationTimestamp = '' } = after.metadata;
+    for (const { cluster, lastRun } of after.status.clusterInfo ?? []) {
+      if (!lastRun) continue;
+      const { time, written, failureMessage } = lastRun;
+      const id = formatClusterId(cluster);
+      const reported = known.has(id) ? known.get(id)?.time : before.status.schedule?.lastRunTime;
+      if (Date.parse(time) <= Date.parse(reported ?? creationTimestamp)) continue;
+      const message = `The run at ${time} on ${id} wrote to ${written} ${written === 1 ? 'object' : 'objects'}`;
+      if (failureMessage !== undefined) {
+        events.record(after, { type: 'Warning', reason: 'RunFailed', message: `${message}: ${failureMessage}` });
+      } else if (written > 0) events.record(after, { type: 'Normal', reason: 'RunCompleted', message });
+    }
+  }
+
   return {
     reportSubmit(resource, clusters, isNews) {
       log.info({ ...toLogFields(resource), clusters }, 'submitted');
@@ -65,6 +84,7 @@ export function createActivity(log: ControllerLog, events: EventRecorder): Activ
       const counts = { clusters, provisioned, failed, overdue, matched };
       log.info({ ...toLogFields(after), ready, reason, ...counts, detail: message || undefined }, 'status changed');
       recordTransition(before, after);
+      recordRuns(before, after);
       for (const message of warnings.filter((it) => !before.status.warnings?.includes(it))) {
         events.record(after, { type: 'Warning', reason: 'ResultWarning', message });
       }

@@ -22,8 +22,8 @@ const OWNER_LABEL = `${GROUP}/registered-by`;
 export type ClusterInformers = ReadonlyMap<(typeof CLUSTER_KINDS)[number]['kind'], Informer>;
 
 export interface RegistrySnapshot {
-  /** The id of every registered cluster, whoever registered it. */
-  registered: ReadonlySet<string>;
+  /** The labels of every registered cluster, whoever registered it, by its id. */
+  registered: ReadonlyMap<string, Labels>;
   /** Returns true if a complete list shows that the cluster's object is gone, and nobody else has registered it. */
   isGone: (cluster: string) => boolean;
   /** Why the registry could not be made to agree with the cluster objects, as when Redis is full. */
@@ -36,7 +36,7 @@ export interface RegistrySnapshot {
  */
 export async function syncClusterRegistry(client: Client, informers: ClusterInformers): Promise<RegistrySnapshot> {
   const stored = new Map((await client.listClusters()).map((it) => [formatClusterId(it), it.labels]));
-  const registered = new Set(stored.keys());
+  const registered = new Map(stored);
   const listedKinds = new Set<string | undefined>();
   const [additions, removals]: [Map<string, Labels>, string[]] = [new Map(), []];
   for (const [kind, { objects }] of informers) {
@@ -67,7 +67,7 @@ export async function syncClusterRegistry(client: Client, informers: ClusterInfo
     }
     for (const [id, labels] of additions) {
       await client.addCluster(id, { labels, replace: true });
-      registered.add(id);
+      registered.set(id, labels);
     }
   } catch (error) {
     return { registered, isGone, writeFault: asMoonsieveError(error) };

@@ -68,7 +68,9 @@ async function submit(
  */
 function computeFingerprint(resource: CustomResource, definition: Definition, registry: RegistrySnapshot): string {
   const { hash, fieldValidation, uses, clusters = [] } = definition;
-  const namedClusters = [...registry.registered].filter((id) => clusters.includes(parseClusterId(id).name)).sort();
+  const namedClusters = [...registry.registered.keys()]
+    .filter((id) => clusters.includes(parseClusterId(id).name))
+    .sort();
   return JSON.stringify([resource.metadata.generation, hash, fieldValidation, uses, namedClusters]);
 }
 

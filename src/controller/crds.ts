@@ -1,12 +1,19 @@
 import { z } from 'zod';
 import { getKindTraits, RESOURCE_KINDS, type ResourceKind } from './kinds.ts';
-import { GROUP, statusSchema, VERSION } from './resource.ts';
+import { GROUP, SCHEDULE_IS_PERMANENT, statusSchema, VERSION } from './resource.ts';
 
 // This file generates moonsieve's CustomResourceDefinitions from the same schemas that validate a spec and a status.
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 const PRESERVE_UNKNOWN_FIELDS = { 'x-kubernetes-preserve-unknown-fields': true };
+
+/** Only the API server sees every edit. A controller that was down would take the result for an Action that is to run now. */
+const KEEP_SCHEDULE = {
+  'x-kubernetes-validations': [
+    { rule: '!has(oldSelf.schedule) || has(self.schedule)', message: `schedule ${SCHEDULE_IS_PERMANENT}` },
+  ],
+};
 
 /**
  * Converts a JSON schema to a Kubernetes structural schema that checks only the shape. The controller checks the rest,
@@ -51,11 +58,16 @@ function buildStatusSchema(kind: ResourceKind): z.ZodType {
   const { hasTargets, writes, tracksInventory, runsOnce } = getKindTraits(kind);
   if (!hasTargets)
     return statusSchema.pick({ observedGeneration: true, conditions: true, warnings: true, excepted: true });
-  return statusSchema.omit({
+  const { clusterInfo } = statusSchema.shape;
+  const row = clusterInfo
+    .unwrap()
+    .element.omit(runsOnce ? {} : { lastRun: true, nextRunTime: true, waitingCount: true });
+  const rows = z.array(row).describe(clusterInfo.unwrap().description ?? '');
+  return statusSchema.extend({ clusterInfo: rows.optional() }).omit({
     excepted: true,
     ...(writes && { matched: true }),
     ...(!tracksInventory && { inventory: true }),
-    ...(!runsOnce && { startedGeneration: true }),
+    ...(!runsOnce && { startedGeneration: true, schedule: true, targets: true }),
   });
 }
 
@@ -65,27 +77,44 @@ function buildPrinterColumns(kind: ResourceKind): object[] {
   const age = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
   const message = { name: 'Message', type: 'string', jsonPath: `${ready}.message`, priority: 1 };
   const toCount = (name: string): object => ({ name, type: 'integer', jsonPath: `.status.${name.toLowerCase()}` });
-  const { hasTargets, writes } = getKindTraits(kind);
+  const { hasTargets, writes, runsOnce } = getKindTraits(kind);
   if (!hasTargets) {
     const use = { name: 'Use', type: 'string', jsonPath: '.status.conditions[?(@.type=="InUse")].reason' };
     return [status, use, toCount('Excepted'), { name: 'Until', type: 'string', jsonPath: '.spec.until' }, age, message];
   }
   const counts = ['Clusters', 'Provisioned', 'Failed', ...(writes ? [] : ['Matched'])];
-  return [status, ...counts.map(toCount), age, { ...toCount('Overdue'), priority: 1 }, message];
+  const schedule = [
+    { name: 'Schedule', type: 'string', jsonPath: '.spec.schedule' },
+    { name: 'Suspended', type: 'boolean', jsonPath: '.status.schedule.suspended' },
+    { name: 'Last Run', type: 'date', jsonPath: '.status.schedule.lastRunTime' },
+    // kubectl shows a date as an age, and cannot show one in the future.
+    { name: 'Next Run', type: 'string', jsonPath: '.status.schedule.nextRunTime' },
+    { name: 'Waiting', type: 'integer', jsonPath: '.status.schedule.waitingCount' },
+  ];
+  return [
+    status,
+    ...counts.map(toCount),
+    ...(runsOnce ? schedule : []),
+    age,
+    { ...toCount('Overdue'), priority: 1 },
+    message,
+  ];
 }
 
 /** Returns the content of deploy/base/crds.yaml. */
 export function buildCrds(): object[] {
   return RESOURCE_KINDS.map((kind) => {
     const plural = `${kind.toLowerCase()}s`;
-    const { specSchema, hasTargets } = getKindTraits(kind);
+    const { specSchema, hasTargets, runsOnce } = getKindTraits(kind);
     const spec = z.toJSONSchema(specSchema, { io: 'input' });
     const status = z.toJSONSchema(buildStatusSchema(kind), { io: 'input' });
     const openAPIV3Schema = {
       type: 'object',
       ...(hasTargets ? { required: ['spec'] } : PRESERVE_UNKNOWN_FIELDS),
       properties: {
-        spec: hasTargets ? toStructuralSchema(spec, true) : toLenientSchema(spec),
+        spec: hasTargets
+          ? { ...toStructuralSchema(spec, true), ...(runsOnce && KEEP_SCHEDULE) }
+          : toLenientSchema(spec),
         status: toStructuralSchema(status, false),
       },
     };

@@ -28,7 +28,7 @@ export interface KindTraits {
   hasTargets: boolean;
   /** A kind that writes to clusters can be deleted as an orphan. One that only reads has `matched` in its status. */
   writes: boolean;
-  /** The resource is submitted at most once, and has `startedGeneration` in its status. */
+  /** Unless it has a schedule, the resource is submitted at most once. It has `startedGeneration` in its status. */
   runsOnce: boolean;
   /** The status keeps a copy of the `inventory`, and the resource may own a Lease that detects an orphaning deletion. */
   tracksInventory: boolean;

@@ -6,7 +6,7 @@ import type { Activity, ControllerLog } from './activity.ts';
 import type { ClusterInformers } from './cluster-registry.ts';
 import { startFleetMonitor } from './fleet-monitor.ts';
 import type { Informer } from './informer.ts';
-import type { ResourceKind } from './kinds.ts';
+import { getKindTraits, type ResourceKind } from './kinds.ts';
 import { reconcile } from './reconcile.ts';
 import type { ReconcileApi, ReconcileState } from './reconcile-context.ts';
 import { GROUP, type ObjectMeta, VERSION } from './resource.ts';
@@ -129,12 +129,14 @@ export function startLeader(options: LeaderOptions): Leader {
   function noticeResources(): void {
     if (!hasPolled) return;
     const changedNames = new Set<string>();
+    const changedKinds = new Set<ResourceKind>();
     for (const [uid, { kind, metadata }] of items) {
       // While a kind cannot be listed, its known resources go on being reconciled.
       if (resourceInformers.get(kind)?.objects?.has(uid) !== false) continue;
       items.delete(uid);
       queue.forget(uid);
       changedNames.add(metadata.name);
+      changedKinds.add(kind);
     }
     for (const [kind, { objects = [] }] of resourceInformers) {
       for (const [uid, metadata] of objects) {
@@ -146,9 +148,16 @@ export function startLeader(options: LeaderOptions): Leader {
         if (!hasChanged) continue;
         queue.add(uid);
         changedNames.add(metadata.name);
+        changedKinds.add(kind);
       }
     }
-    for (const [uid, { state }] of items) if (state.usedNames?.some((name) => changedNames.has(name))) queue.add(uid);
+    const hasExceptionChanged = [...changedKinds].some((kind) => !getKindTraits(kind).hasTargets);
+    for (const [uid, { state }] of items) {
+      const hasUsedChanged = state.usedNames?.some((name) => changedNames.has(name));
+      if (!hasUsedChanged && !(state.isScheduled && hasExceptionChanged)) continue;
+      state.noticedAt = performance.now();
+      queue.add(uid);
+    }
   }
 
   return {

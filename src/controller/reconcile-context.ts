@@ -1,4 +1,4 @@
-import type { Client } from '../client/index.ts';
+import type { Client, DefinitionDocument } from '../client/index.ts';
 import type { ClusterApi } from '../kube/clusters.ts';
 import { toFailure } from '../model/build-result.ts';
 import type { Definition } from '../model/definition.ts';
@@ -7,10 +7,10 @@ import { toCanonicalJson } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import type { Activity } from './activity.ts';
 import type { FleetMonitor } from './fleet-monitor.ts';
-import { type CustomResource, formatDefinitionName } from './resource.ts';
+import { type CustomResource, formatDefinitionName, type ResourceStatus } from './resource.ts';
 import type { Observation } from './status.ts';
 
-// This is the contract between reconcile.ts and the reconcilers: continuous.ts, run-once.ts and exceptions.ts.
+// This is the contract between reconcile.ts and the reconcilers: continuous.ts, run-once.ts, scheduled.ts and exceptions.ts.
 
 export const REMOVED = 'removed';
 export const ORPHANED = 'orphaned';
@@ -23,8 +23,12 @@ export type ReconcileApi = Pick<ClusterApi, 'get' | 'list' | 'create' | 'patch' 
  * a change of leader only costs one more submit.
  */
 export interface ReconcileState {
-  /** This leader first saw the resource at this time, by `performance.now()`. */
+  /** At this time, by `performance.now()`, this leader first saw the resource, or last saw it or what it depends on change. */
   noticedAt: number;
+  /** The generation that the last reconcile read. */
+  generation?: number;
+  /** It is a scheduled Action, and is reconciled again when an Exception changes. */
+  isScheduled?: boolean;
   /** The last change that was sent to Redis: the fingerprint of a submit, or REMOVED, or ORPHANED. */
   lastSent?: string;
   /** The names that its `use` leads to. It is reconciled again when a Selection with one of them changes. */
@@ -52,10 +56,10 @@ export interface ReconcileContext {
   resource: CustomResource;
   state: ReconcileState;
   /**
-   * Writes the resource's status. Throws Conflict if the resource has changed since it was read or last written. With
-   * `isUndo`, it takes back this process' own write, which it may do even if it has stopped leading.
+   * Writes the resource's status, and returns it as it was stored. Throws Conflict if the resource has changed since it was
+   * read or last written. With `isUndo`, it takes back this process' own write, which it may do even if it has stopped leading.
    */
-  updateStatus: (observation: Observation, options?: { isUndo: boolean }) => Promise<void>;
+  updateStatus: (observation: Observation, options?: { isUndo: boolean }) => Promise<ResourceStatus>;
 }
 
 export interface Reconciler {
@@ -79,16 +83,20 @@ export async function catchRefusal(submit: () => unknown): Promise<Failure | und
   }
 }
 
-/** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
-export async function isSpecStored(
-  { client, resource }: Pick<ReconcileContext, 'client' | 'resource'>,
-  { document }: Definition,
-): Promise<boolean> {
+type StoreContext = Pick<ReconcileContext, 'client' | 'resource'>;
+
+/** Returns the resource's document as Redis has it, or undefined if Redis has none that can be read. */
+export async function readStored({ client, resource }: StoreContext): Promise<DefinitionDocument | undefined> {
   try {
-    const stored = await client.get(formatDefinitionName(resource));
-    return toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
+    return await client.get(formatDefinitionName(resource));
   } catch (error) {
     if (!hasReason(error, 'NotFound') && isRetryable(asMoonsieveError(error).reason)) throw error;
-    return false;
+    return undefined;
   }
+}
+
+/** A result's hash leaves out the targets and the interval, so only the stored spec shows that Redis has lost an edit of those. */
+export async function isSpecStored(context: StoreContext, { document }: Definition): Promise<boolean> {
+  const stored = await readStored(context);
+  return stored !== undefined && toCanonicalJson({ spec: stored.spec }) === toCanonicalJson({ spec: document.spec });
 }

@@ -7,15 +7,16 @@ import { continuousReconciler } from './continuous.ts';
 import { exceptionReconciler } from './exceptions.ts';
 import { getKindTraits } from './kinds.ts';
 import { createLease, deleteLease, isOrphaning } from './orphaning.ts';
-import type { ReconcileContext } from './reconcile-context.ts';
-import { type CustomResource, FINALIZER, type ResourceStatus, resourceSchema } from './resource.ts';
+import type { ReconcileContext, Reconciler, ReconcileState } from './reconcile-context.ts';
+import { type CustomResource, FINALIZER, isScheduled, type ResourceStatus, resourceSchema } from './resource.ts';
 import { runOnceReconciler } from './run-once.ts';
+import { scheduledReconciler } from './scheduled.ts';
 import { buildStatus, buildUnconfirmedStatus } from './status.ts';
 
 /** This is the least time that an answer may go unconfirmed before it is overdue. */
 const STATUS_TRUSTED_MS = 15_000;
 
-/** `kubectl apply` creates its resources one by one, so a new Action waits this long for the Exceptions that come after it. */
+/** `kubectl apply` creates its resources one by one, so a new or edited Action waits this long for the Exceptions that come after it. */
 const SETTLE_MS = 1000;
 
 export interface ReconcileOptions extends Omit<ReconcileContext, 'resource' | 'updateStatus'> {
@@ -26,9 +27,24 @@ export interface ReconcileOptions extends Omit<ReconcileContext, 'resource' | 'u
 }
 
 /** Returns true if the status says how a resource that runs once has ended, which stays true however old it gets. */
-function showsFinalOutcome({ metadata, status }: CustomResource): boolean {
-  const { startedGeneration, clusters = 0, provisioned } = status;
-  return startedGeneration !== undefined && !metadata.deletionTimestamp && clusters > 0 && provisioned === clusters;
+function showsFinalOutcome(resource: CustomResource): boolean {
+  if (isScheduled(resource) || resource.metadata.deletionTimestamp) return false;
+  const { startedGeneration, clusters = 0, provisioned } = resource.status;
+  return startedGeneration !== undefined && clusters > 0 && provisioned === clusters;
+}
+
+/** Whether an Action that may be about to be submitted still waits for SETTLE_MS to pass. Stopping one never waits. */
+function isSettling(resource: CustomResource, { noticedAt }: ReconcileState): boolean {
+  const { kind, metadata, spec, status } = resource;
+  if (!getKindTraits(kind).runsOnce || metadata.deletionTimestamp) return false;
+  const maySubmit = isScheduled(resource) ? spec.suspend !== true : status.startedGeneration === undefined;
+  return maySubmit && performance.now() < noticedAt + SETTLE_MS;
+}
+
+function chooseReconciler(resource: CustomResource): Reconciler {
+  const { runsOnce, hasTargets } = getKindTraits(resource.kind);
+  if (runsOnce) return isScheduled(resource) ? scheduledReconciler : runOnceReconciler;
+  return hasTargets ? continuousReconciler : exceptionReconciler;
 }
 
 /**
@@ -64,8 +80,10 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     activity.reportStatus(before, resource);
   }
 
-  const updateStatus: ReconcileContext['updateStatus'] = (observation, { isUndo } = { isUndo: false }) =>
-    writeStatus(buildStatus(resource, observation), isUndo);
+  const updateStatus: ReconcileContext['updateStatus'] = async (observation, { isUndo } = { isUndo: false }) => {
+    await writeStatus(buildStatus(resource, observation), isUndo);
+    return resource.status;
+  };
 
   /** Keeps a status that can no longer be confirmed from reading as current, and throws the error on. */
   async function withdrawStatus(error: unknown): Promise<never> {
@@ -76,14 +94,15 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     throw error;
   }
 
-  const { deletionTimestamp, finalizers } = resource.metadata;
+  const { deletionTimestamp, finalizers, generation } = resource.metadata;
   if (!finalizers.includes(FINALIZER)) {
     if (deletionTimestamp) return false;
     await setFinalizers([...finalizers, FINALIZER]);
   }
   const traits = getKindTraits(resource.kind);
-  const isUnstarted = traits.runsOnce && !deletionTimestamp && resource.status.startedGeneration === undefined;
-  if (isUnstarted && performance.now() < state.noticedAt + SETTLE_MS) return true;
+  if ((state.generation ?? generation) !== generation) state.noticedAt = performance.now();
+  [state.generation, state.isScheduled] = [generation, isScheduled(resource)];
+  if (isSettling(resource, state)) return true;
   const leases = { api, namespace };
   if (deletionTimestamp) {
     state.isOrphaning ||= traits.writes && (await isOrphaning(leases, resource));
@@ -92,11 +111,7 @@ export async function reconcile(ref: ObjectRef & { uid: string }, options: Recon
     if (refusal) onError(refusal);
     state.leaseAttempted = true;
   }
-  const reconciler = traits.runsOnce
-    ? runOnceReconciler
-    : traits.hasTargets
-      ? continuousReconciler
-      : exceptionReconciler;
+  const reconciler = chooseReconciler(resource);
   const context = { ...options, resource, updateStatus };
   const observation = await (deletionTimestamp ? reconciler.finalize(context) : reconciler.apply(context)).catch(
     withdrawStatus,

@@ -6,13 +6,23 @@ import { MoonsieveError } from '../model/errors.ts';
 import { trackedObjectSchema } from '../model/inventory.ts';
 import { isJsonObject } from '../model/json.ts';
 import { LAST_APPLIED } from '../secrets/find-secrets.ts';
-import { RESOURCE_KINDS } from './kinds.ts';
+import { getKindTraits, RESOURCE_KINDS } from './kinds.ts';
 
 // This file has the schemas of moonsieve's custom resources and their status, and turns a resource into a definition.
 
 export const GROUP = 'moonsieve.dev';
 export const VERSION = 'v1';
 export const FINALIZER = `${GROUP}/remove`;
+
+/** The API server and the controller both refuse an Action that has lost its schedule with these words. */
+export const SCHEDULE_IS_PERMANENT =
+  'cannot be taken out or left blank, because the Action would run at once: set suspend to true to pause it, or create another Action';
+
+const lastRunSchema = z.object({
+  time: z.string(),
+  written: z.int().describe('How many objects it changed or deleted.'),
+  failureMessage: z.string().optional(),
+});
 
 /** The state of a resource on one cluster. It is Sveltos' ClusterInfo, with the fields from `reason` on added. */
 const clusterInfoSchema = z.object({
@@ -29,7 +39,23 @@ const clusterInfoSchema = z.object({
   overdue: z.boolean().optional().describe('No worker has confirmed this result for longer than it should take.'),
   warnings: z.array(z.string()).optional(),
   matched: z.int().optional().describe('Absent unless the last run was complete, of this spec, and is not overdue.'),
+  lastRun: lastRunSchema.optional(),
+  nextRunTime: z.string().optional(),
+  waitingCount: z.int().optional().describe('How many objects wait for a run. Absent unless that is known.'),
 });
+
+const scheduleSchema = z
+  .object({
+    cron: z.string(),
+    timeZone: z.string(),
+    suspended: z.boolean().describe('It is also true while the spec cannot run.'),
+    lastRunTime: z.string().describe('The latest on any cluster.'),
+    nextRunTime: z.string().describe('The earliest on any cluster.'),
+    waitingCount: z.int().describe('On all clusters. Absent unless every cluster has its own.'),
+  })
+  .partial();
+
+const pinnedTargetsSchema = z.object({ generation: z.int(), clusters: z.array(z.string()) });
 
 const conditionSchema = z.object({
   type: z.string(),
@@ -57,12 +83,15 @@ export const statusSchema = z
       .describe('What the set tracks, kept in case Redis loses it.'),
     startedGeneration: z
       .int()
-      .describe('Set before the Action is submitted. While it is set, it is not submitted again.'),
+      .describe('Set before the Action is submitted. While it is set, it is submitted again only with a schedule.'),
+    schedule: scheduleSchema,
+    targets: pinnedTargetsSchema.describe('The clusters that a scheduled Action keeps to until its next edit.'),
   })
   .partial();
 
 export type ResourceStatus = z.output<typeof statusSchema>;
 export type ClusterInfo = z.output<typeof clusterInfoSchema>;
+export type PinnedTargets = z.output<typeof pinnedTargetsSchema>;
 export type Condition = z.output<typeof conditionSchema>;
 
 const stringMapSchema = z.record(z.string(), z.string()).optional();
@@ -92,6 +121,11 @@ export const resourceSchema = z.looseObject({
 });
 
 export type CustomResource = z.output<typeof resourceSchema>;
+
+/** Whether the resource is an Action that has a schedule, or has had one. */
+export function isScheduled({ kind, spec, status }: CustomResource): boolean {
+  return getKindTraits(kind).runsOnce && (typeof spec.schedule === 'string' || status.schedule !== undefined);
+}
 
 /** Returns `stored`, with null in each field that it lacks and that is null in `applied`. */
 function restoreNulls(stored: unknown, applied: unknown): unknown {

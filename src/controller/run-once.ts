@@ -6,12 +6,12 @@ import { hasReason, MoonsieveError, type Reason } from '../model/errors.ts';
 import { hashParts } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import { findUnstoredException } from './exceptions.ts';
-import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
+import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler, readStored } from './reconcile-context.ts';
 import { resolveResource } from './resolve.ts';
 import { type ClusterInfo, formatDefinitionName } from './resource.ts';
 import { findReadyCondition, type Observation, toClusterInfo } from './status.ts';
 
-// This file reconciles the kinds that run once, such as Action. It writes `status.startedGeneration` before it submits
+// This file reconciles an Action without a schedule. It writes `status.startedGeneration` before it submits
 // a resource, and never submits one that has it, whatever happens to Redis or to this process. It takes the
 // mark off again only if it knows that Redis stored nothing, so that this leader or the next one can try again.
 
@@ -100,6 +100,23 @@ async function removeMark({ state, updateStatus }: ReconcileContext, observation
   state.isMarkedInVain = false;
 }
 
+/** Whether the last run in the history of the resource's name was a scheduled one. */
+export async function hasScheduledRun({ client, resource }: ReconcileContext): Promise<boolean> {
+  try {
+    const [last] = await client.history(formatDefinitionName(resource), { limit: 1 });
+    return last?.scheduledTime !== undefined;
+  } catch (error) {
+    if (hasReason(error, 'NotFound')) return false;
+    throw error;
+  }
+}
+
+/** A scheduled Action leaves its record when it is deleted, and no Action without a schedule can run beside that. */
+async function forgetScheduledPredecessor(context: ReconcileContext): Promise<void> {
+  if (!(await hasScheduledRun(context)) || (await readStored(context))) return;
+  await context.client.remove(formatDefinitionName(context.resource), { forget: true, summaries: true });
+}
+
 async function start(context: ReconcileContext): Promise<Observation> {
   const { client, fleet, activity, resource, state } = context;
   // A leader that dies after writing `startedGeneration` leaves it for good, so whatever could stop the submit comes first.
@@ -109,13 +126,17 @@ async function start(context: ReconcileContext): Promise<Observation> {
   if (lapsed) return { clusters: [], refusal: lapsed };
   const unwritable = await catchRefusal(() => requireWritableFleet(context));
   if (unwritable) return { clusters: [], refusal: explainRetry(unwritable) };
-  const fingerprint = hashParts([`${resource.metadata.generation}`, ...[...fleet.getRegistry().registered].sort()]);
+  const fingerprint = hashParts([
+    `${resource.metadata.generation}`,
+    ...[...fleet.getRegistry().registered.keys()].sort(),
+  ]);
   if (state.refusedTargets?.fingerprint === fingerprint) return { clusters: [], refusal: state.refusedTargets.refusal };
   let awaitedException: string | undefined;
-  const unprotected = await catchRefusal(async () => {
+  const unprepared = await catchRefusal(async () => {
     awaitedException = await findUnstoredException(context, definition);
+    if (!awaitedException) await forgetScheduledPredecessor(context);
   });
-  if (unprotected) return { clusters: [], refusal: explainRetry(unprotected) };
+  if (unprepared) return { clusters: [], refusal: explainRetry(unprepared) };
   if (awaitedException) return { clusters: [], awaitedException };
   await markAsStarted(context);
   const refusal = await catchRefusal(async () => {

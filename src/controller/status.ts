@@ -8,17 +8,19 @@ import type { ClusterInfo, Condition, CustomResource, ResourceStatus } from './r
 
 /** `clusterInfo` and `inventory` may each be this large. etcd takes 1.5 MiB for a whole object, including its spec. */
 const MAX_LIST_BYTES = 256 * 1024;
-const CLUSTER_MESSAGE_LENGTH = 500;
+export const CLUSTER_MESSAGE_LENGTH = 500;
 const CONDITION_MESSAGE_LENGTH = 4000;
 const MAX_WARNINGS = 10;
 
 const MOST_URGENT_FIRST: ClusterInfo['status'][] = ['Failed', 'Removing', 'Provisioning', 'Provisioned'];
 
 /** What one reconcile found out about a resource. The status is built from it. */
-export interface Observation {
+export interface Observation extends Pick<ResourceStatus, 'schedule' | 'targets'> {
   clusters: ClusterInfo[];
   /** The reason why the resource's present spec is not what runs. */
   refusal?: Failure;
+  /** The controller's own warnings, which come before those of the results. */
+  warnings?: string[];
   inventories?: Inventories;
   startedGeneration?: number;
   /** An Action is about to be submitted. */
@@ -29,7 +31,7 @@ export interface Observation {
   exception?: ExceptionStatus;
 }
 
-function truncate(text: string, length: number): string {
+export function truncate(text: string, length: number): string {
   return (text.length > length ? `${text.slice(0, length - 1)}…` : text).toWellFormed();
 }
 
@@ -85,6 +87,13 @@ type ConditionFields = Pick<Condition, 'status' | 'reason' | 'message'>;
 
 const buildNotReady = (reason: string, message: string): ConditionFields => ({ status: 'False', reason, message });
 
+/** Works out the Ready condition of a scheduled Action that is Provisioned on every cluster. */
+function assessSchedule({ schedule, clusters }: Observation): ConditionFields {
+  if (schedule?.suspended) return buildNotReady('Suspended', 'it writes nothing until spec.suspend is false');
+  if (clusters.some(({ lastRun }) => lastRun)) return { status: 'True', reason: 'Provisioned', message: '' };
+  return { status: 'True', reason: 'NotRunYet', message: 'it waits for its first run' };
+}
+
 /** Works out the Ready condition. `clusters` must be sorted with the most urgent first. */
 function assessReadiness({ metadata }: CustomResource, observation: Observation): ConditionFields {
   const { clusters, refusal, starting, awaitedException } = observation;
@@ -96,6 +105,7 @@ function assessReadiness({ metadata }: CustomResource, observation: Observation)
   if (!worst) return buildNotReady('NoTarget', 'no registered cluster matches spec.clusterSelector');
   if (worst.overdue) return buildNotReady('Overdue', describeOverdue(clusters, worst));
   if (worst.status === 'Provisioned' && !metadata.deletionTimestamp) {
+    if (observation.schedule) return assessSchedule(observation);
     const partial = clusters.filter((it) => it.partial).length;
     if (partial === 0) return { status: 'True', reason: 'Provisioned', message: '' };
     const advice = `moonsieve status ${metadata.name} lists the errors`;
@@ -144,12 +154,13 @@ function buildExceptionStatus(resource: CustomResource, observation: Observation
   return { ...status, ...(isKnown && { excepted }), ...(state === 'Unused' && { warnings }) };
 }
 
-/** Builds a status without any field that changes with each run, so that an unchanged fleet causes no write. */
+/** Builds a status without any field that changes with each selection, so that an unchanged fleet causes no write. */
 export function buildStatus(resource: CustomResource, observation: Observation): ResourceStatus {
   if (!getKindTraits(resource.kind).hasTargets) return buildExceptionStatus(resource, observation);
-  const { refusal, inventories, startedGeneration } = observation;
+  const { refusal, inventories, startedGeneration, schedule, targets } = observation;
   const clusters = sortByUrgency(observation.clusters);
-  const warnings = [...new Set(clusters.flatMap((it) => it.warnings ?? []))].sort().slice(0, MAX_WARNINGS);
+  const ofResults = [...new Set(clusters.flatMap((it) => it.warnings ?? []))].sort();
+  const warnings = [...(observation.warnings ?? []), ...ofResults].slice(0, MAX_WARNINGS);
   const countClusters = (status: ClusterInfo['status']): number => clusters.filter((it) => it.status === status).length;
   const isFullyCounted = !refusal && clusters.length > 0 && clusters.every(({ matched }) => matched !== undefined);
   const conditions = [buildCondition(resource, 'Ready', assessReadiness(resource, { ...observation, clusters }))];
@@ -171,20 +182,26 @@ export function buildStatus(resource: CustomResource, observation: Observation):
     clusterInfo: keepWithinSizeLimit(clusters),
     inventory,
     startedGeneration,
+    schedule,
+    targets,
   };
   // The round trip drops undefined fields, so that the status can be compared with the one that the server returns.
   return JSON.parse(JSON.stringify(status)) as ResourceStatus;
 }
 
-/** Returns the resource's last status without whatever reads as a current answer. Its inventory and its mark stay. */
+/** Returns the resource's last status without whatever reads as a current answer. Its inventory, its mark and its targets stay. */
 export function buildUnconfirmedStatus(resource: CustomResource, { reason, message }: Failure): ResourceStatus {
   const { matched: _total, excepted: _excepted, clusterInfo, conditions = [], ...status } = resource.status;
+  const { suspended: _suspended, nextRunTime: _next, waitingCount: _waiting, ...schedule } = status.schedule ?? {};
   const explained = `the status cannot be refreshed, so its other fields may be out of date: ${message}`;
   const ready = buildCondition(resource, 'Ready', { status: 'False', reason, message: explained });
   return {
     ...status,
     observedGeneration: resource.metadata.generation,
     conditions: [ready, ...conditions.filter(({ type }) => type !== 'Ready' && type !== 'InUse')],
-    ...(clusterInfo && { clusterInfo: clusterInfo.map(({ matched: _matched, ...row }) => row) }),
+    ...(status.schedule && { schedule }),
+    ...(clusterInfo && {
+      clusterInfo: clusterInfo.map(({ matched: _matched, nextRunTime: _time, waitingCount: _count, ...row }) => row),
+    }),
   };
 }
