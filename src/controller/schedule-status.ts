@@ -49,8 +49,7 @@ export function observeSchedule(
     }),
   );
   const isCounted = !lacksClusters && clusters.length > 0 && clusters.every((it) => it.waitingCount !== undefined);
-  // A sort puts undefined last.
-  const runTimes = [status.schedule?.lastRunTime, ...clusters.map(({ lastRun }) => lastRun?.time)].sort();
+  const runTimes = clusters.flatMap(({ lastRun }) => lastRun?.time ?? []).concat(status.schedule?.lastRunTime ?? []);
   return {
     clusters,
     // A controller that takes the resource for an Action without a schedule never submits one that has this.
@@ -60,8 +59,8 @@ export function observeSchedule(
       cron: typeof spec.schedule === 'string' ? spec.schedule : undefined,
       timeZone: summaries.find(({ schedule }) => isCurrent && schedule)?.schedule?.timeZone,
       suspended,
-      lastRunTime: runTimes.findLast((time) => time !== undefined),
-      nextRunTime: clusters.map(({ nextRunTime }) => nextRunTime).sort()[0],
+      lastRunTime: runTimes.sort().at(-1),
+      nextRunTime: clusters.flatMap(({ nextRunTime }) => nextRunTime ?? []).sort()[0],
       waitingCount: isCounted ? clusters.reduce((sum, { waitingCount = 0 }) => sum + waitingCount, 0) : undefined,
     },
   };

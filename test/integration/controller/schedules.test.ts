@@ -278,7 +278,9 @@ test('the controller never runs an Action that has lost its schedule, nor one wh
       .find(({ spec }) => spec.names.kind === 'Action');
   const crd = readCrd();
   const { spec, status } = crd.spec.versions[0].schema.openAPIV3Schema.properties;
-  onTestFinished(async () => void (await hub.apply(readCrd())));
+  onTestFinished(async () => {
+    await hub.apply(readCrd());
+  });
   delete spec['x-kubernetes-validations'];
   await Promise.all([hub.apply(crd), put('a')]);
   const action = await edit({ schedule: FAR_OFF });
