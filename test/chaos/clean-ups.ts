@@ -59,13 +59,16 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
   proxy.on((request) => sentAt.set(request, Date.now()) && false, {});
 
   /** Returns false if the object has been deleted. */
-  const sendUnlessGone = (method: string, candidate: Candidate, body?: object) =>
+  const sendUnlessGone = (send: () => Promise<unknown>) =>
     insist(() =>
-      plane.request(method, toPath(candidate), body, 'application/merge-patch+json').then(
+      send().then(
         () => 'sent',
         (error) => (/: 404 /.test(error.message) ? 'gone' : Promise.reject(error)),
       ),
     ).then((answer) => answer === 'sent');
+
+  const mark = ({ namespace, name }: Candidate, expired: boolean) =>
+    sendUnlessGone(() => plane.patch(buildCounter({ name, namespace }), { spec: { expired } }));
 
   async function create(candidate: Candidate) {
     const { namespace, name } = candidate;
@@ -77,13 +80,14 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
     await create(candidate);
     if (fate === 'stays') return;
     await sleep(matchingMs);
-    if (fate === 'replaced') return (await sendUnlessGone('DELETE', candidate)) && create(candidate);
-    if (!(await sendUnlessGone('PATCH', candidate, { spec: { expired: false } }))) return;
+    if (fate === 'replaced')
+      return (await sendUnlessGone(() => plane.request('DELETE', toPath(candidate)))) && create(candidate);
+    if (!(await mark(candidate, false))) return;
     candidate.matchingSince = undefined;
     if (fate === 'unmarked') return;
     await sleep(UNMARKED_MS);
     const since = Date.now();
-    if (await sendUnlessGone('PATCH', candidate, { spec: { expired: true } })) candidate.matchingSince = since;
+    if (await mark(candidate, true)) candidate.matchingSince = since;
   }
 
   return {
