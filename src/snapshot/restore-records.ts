@@ -149,14 +149,16 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
         const cluster = rename(record.data.cluster);
         const name = record.type === 'cluster' ? cluster : `${record.data.definition} on ${cluster}`;
         const moved = cluster !== record.data.cluster;
-        // The record is kept for the old cluster too, since the Action has run there and it may become a target again.
-        // Its history stays there, and says nothing of the new cluster.
-        if (moved && record.type === 'action') await importAction(context, record.data);
-        if (record.type === 'history') {
-          const outcome = await importHistory(context, record.data);
+        // Past runs stay with the cluster on which they were made.
+        if (record.type === 'history' || (record.type === 'action' && record.data.scheduled)) {
+          const outcome = await (record.type === 'history'
+            ? importHistory(context, record.data)
+            : importAction(context, record.data));
           onRestored({ what: record.type, name: `${record.data.definition} on ${record.data.cluster}`, outcome });
           continue;
         }
+        // The record is kept for the old cluster too, since the Action has run there and it may become a target again.
+        if (moved && record.type === 'action') await importAction(context, record.data);
         if (moved && index.clusters.get(cluster)?.has(toRecordKey(record))) {
           onRestored({ what: record.type, name, outcome: 'Skipped', message: `${cluster} has its own` });
           continue;
