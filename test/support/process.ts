@@ -51,11 +51,16 @@ export async function startServer(
   dir: string,
   args: string[],
   ready: (log: string) => unknown,
+  env: NodeJS.ProcessEnv = {},
 ): Promise<Stop> {
   const logFile = join(dir, `${name}.log`);
   const log = () => readFileSync(logFile, 'utf8');
   const output = openSync(logFile, 'w');
-  const child = spawn(findProgram(name) ?? name, args, { cwd: dir, stdio: ['ignore', output, output] });
+  const child = spawn(findProgram(name) ?? name, args, {
+    cwd: dir,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', output, output],
+  });
   closeSync(output);
   await new Promise((resolve, reject) => child.once('spawn', resolve).once('error', reject));
   const exited = new Promise((resolve) => child.once('exit', resolve)).then(killOnExit(child.pid as number));

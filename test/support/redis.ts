@@ -9,7 +9,7 @@ export interface TestRedis {
   /** Dies at once, as in a crash. */
   kill(): Promise<void>;
   /** Kills it if it is running, and starts it on the same port. It is empty, unless `args` asked for persistence. */
-  restart(): Promise<void>;
+  restart(env?: NodeJS.ProcessEnv): Promise<void>;
 }
 
 /** A redis-server of the caller's own. `args` come last, so they override the defaults; a function is given the port. */
@@ -17,16 +17,17 @@ export async function startRedis(options: { args?: string[] | ((port: number) =>
   const [port, dir] = [await reservePort(), tempDir()];
   const extra = typeof options.args === 'function' ? options.args(port) : (options.args ?? []);
   const args = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', '', ...extra];
-  const start = () => startServer('redis-server', dir, args, (log) => log.includes('Ready to accept connections'));
+  const start = (env?: NodeJS.ProcessEnv) =>
+    startServer('redis-server', dir, args, (log) => log.includes('Ready to accept connections'), env);
   let stop = await start();
   return {
     url: `redis://127.0.0.1:${port}`,
     port,
     stop: () => stop('SIGTERM'),
     kill: () => stop(),
-    async restart() {
+    async restart(env) {
       await stop();
-      stop = await start();
+      stop = await start(env);
     },
   };
 }
