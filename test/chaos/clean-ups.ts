@@ -98,7 +98,7 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
       }
     },
 
-    async addObject() {
+    addObject: async () => {
       const { name: namespace } = cleanUps[random.below(cleanUps.length)]!.document.metadata;
       const candidate = { namespace, name: `object-${candidates.size}` };
       candidates.set(toPath(candidate), candidate);

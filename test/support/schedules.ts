@@ -33,14 +33,14 @@ export async function startSchedules(
     counting: (spec: object = {}) => scheduled('Update', { transform: COUNTING, ...spec }),
 
     /** Makes the stored submit older, before any worker has seen it. */
-    async backdateSubmit(ms: number) {
+    backdateSubmit: async (ms: number) => {
       const [raw, key] = [fleet.openRedis(), '{moonsieve}:store:target:Action/x:prod'];
       const desired = JSON.parse((await raw.hget(key, 'wanted')) ?? '');
       await raw.hset(key, 'wanted', JSON.stringify({ ...desired, generation: desired.generation - ms * 1000 }));
     },
 
     /** Waits until `count` runs that began after this call have ended, and returns the history. */
-    async awaitRuns(count = 1) {
+    awaitRuns: async (count = 1) => {
       const now = (await client.now()).toISOString();
       return eventually(async () => {
         const runs = await history();
