@@ -3,14 +3,16 @@ import { formatClusterId } from '../model/cluster.ts';
 import { describeError } from '../model/errors.ts';
 import { findGap } from '../model/gaps.ts';
 import { type GapRow, identifyResult, listGapRows } from '../report/gap-rows.ts';
-import { formatCsvGaps, formatCsvHeader, formatCsvMatches } from '../report/result-csv.ts';
+import { narrowToNamespace } from '../report/namespace.ts';
+import { formatCsvGaps, formatCsvHeader, formatCsvMatches, formatCsvWaiting } from '../report/result-csv.ts';
 import { type FleetContext, formatResultTitle, type ReportedResult, reportsWrites } from '../report/results.ts';
+import { describeScheduledAction, describeUnlisted, isScheduled } from '../report/schedules.ts';
 import { formatCount } from '../report/text.ts';
 import { awaitsWorker } from './diagnosis.ts';
 import { createClusterProgress } from './fleet-scan.ts';
 import { getExitCode, toReportedResult } from './results.ts';
 import { flushStdout } from './stdout.ts';
-import { printError, printText, warn } from './terminal.ts';
+import { printError, printNote, printText, warn } from './terminal.ts';
 
 // `status -o csv` writes its rows while it reads, so its memory does not grow with the matches. It goes over the results
 // twice: first for the gaps, and then for the matches. What goes wrong after the first pass gets a row where it is noticed.
@@ -35,16 +37,26 @@ function summarizeFault(summary: ResultSummary): string | undefined {
   return gap && `${gap.state} ${summary.reason ?? ''}`;
 }
 
+/** A list that was cut ends with a gap, since no format has the rest of it. */
+function formatWaiting(result: ReportedResult, namespace: string | undefined): string {
+  const shown = namespace === undefined ? result : narrowToNamespace(result, namespace);
+  const message = isScheduled(shown) && describeUnlisted(shown);
+  const gaps: GapRow[] = message ? [{ ...identifyResult(result), state: 'Incomplete', message }] : [];
+  return formatCsvWaiting(shown, shown.waiting ?? []) + formatCsvGaps(gaps);
+}
+
 class CsvExport {
   readonly printed: PrintedResults = { count: 0, waiting: [], exitCode: 0, matchesElsewhere: 0 };
   /** What the file has said so far about each result that is not whole and current, by its title. */
   readonly #toldFaults = new Map<string, string>();
   /** Each warning, and the title of the first result that has it. */
   readonly #warnings = new Map<string, string>();
+  /** A line for each scheduled Action on each cluster. */
+  readonly #schedules: string[] = [];
   #writers = 0;
   #lateGaps = 0;
 
-  async *formatGaps(scan: FleetScan): AsyncGenerator<string> {
+  async *formatGaps(scan: FleetScan, { now }: FleetContext): AsyncGenerator<string> {
     for await (const summary of scan.summaries()) {
       const result = toReportedResult(summary);
       const fault = summarizeFault(result);
@@ -53,6 +65,10 @@ class CsvExport {
         if (!this.#warnings.has(text)) this.#warnings.set(text, formatResultTitle(result));
       }
       if (reportsWrites(result)) this.#writers++;
+      if (isScheduled(result)) {
+        const facts = Object.entries(describeScheduledAction(result, now)).map((fact) => fact.join(': '));
+        this.#schedules.push([formatResultTitle(result), ...facts].join('. '));
+      }
       if (awaitsWorker(result)) this.#addWaiting(result);
       this.printed.count++;
       this.printed.exitCode ||= getExitCode([result]);
@@ -64,7 +80,7 @@ class CsvExport {
     const showCluster = createClusterProgress(scan);
     let lastChanged: string | undefined;
     const counts = { stored: 0, listed: 0 };
-    for await (const { summary, matches, changed } of scan.pages()) {
+    for await (const { summary, matches, waiting, changed } of scan.pages()) {
       showCluster(summary.cluster);
       const title = formatResultTitle(summary);
       const fault = summarizeFault(summary);
@@ -84,6 +100,7 @@ class CsvExport {
       counts.stored += matches.length;
       counts.listed += listed.length;
       yield formatCsvMatches(summary, listed, changed);
+      if (waiting) yield formatWaiting({ ...summary, waiting: [...waiting] }, namespace);
     }
     if (counts.listed === 0) this.printed.matchesElsewhere = counts.stored;
   }
@@ -107,6 +124,9 @@ class CsvExport {
     for (const [text, title] of [...this.#warnings].slice(0, SHOWN_WARNINGS)) warn(`${title}: ${text}`);
     const more = this.#warnings.size - SHOWN_WARNINGS;
     if (more > 0) warn(`and ${more} more, which -o json lists`);
+    for (const line of this.#schedules.slice(0, SHOWN_WARNINGS)) printNote(line);
+    const moreSchedules = this.#schedules.length - SHOWN_WARNINGS;
+    if (moreSchedules > 0) printNote(`and ${moreSchedules} more, which -o json lists`);
     if (this.#writers > 0) warn('CSV does not show what SyncSets and Actions wrote: -o table and -o json do');
     if (this.#lateGaps > 0) {
       const gaps = formatCount(this.#lateGaps, 'gap');
@@ -146,7 +166,7 @@ export async function streamCsv(
   const csv = new CsvExport();
   async function* formatParts(): AsyncGenerator<string> {
     yield formatCsvHeader() + formatCsvGaps(listGapRows([], fleet));
-    yield* csv.formatGaps(scan);
+    yield* csv.formatGaps(scan, fleet);
     yield* csv.formatMatches(scan, namespace);
   }
   await writeParts(formatParts());

@@ -39,9 +39,11 @@ export function toReportedResults(results: readonly (ClientResult | ResultSummar
   return results.map(toReportedResult);
 }
 
-/** Returns the time on Redis' clock if a table needs it, which is to show the age of an overdue result or of a match. */
+/** Returns the time on Redis' clock if a table needs it, which is to show how far off a run or a match is, or an overdue result. */
 export async function readTimeForAges(client: Client, results: readonly ReportedResult[]): Promise<Date | undefined> {
-  const showsAge = results.some(({ overdue, matches }) => overdue || matches?.some(({ since }) => since));
+  const showsAge = results.some(
+    ({ overdue, schedule, matches }) => overdue || schedule || matches?.some(({ since }) => since),
+  );
   return showsAge ? client.now() : undefined;
 }
 

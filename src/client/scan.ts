@@ -18,19 +18,25 @@ export interface FleetScan {
   summaries(): AsyncIterable<ResultSummary>;
   /** Gives whole results, each as of one moment. It needs the memory of the largest. */
   results(): AsyncIterable<Result>;
-  /** Gives the stored matches in pages, in the same memory however many there are. An Action stores none. */
+  /** Gives the stored matches in pages, in the same memory however many there are. An Action has only `waiting`. */
   pages(): AsyncIterable<ScannedPage>;
 }
 
 const TARGETS_AT_ONCE = 100;
 const OBJECTS_AT_ONCE = 10_000;
 
+/** Returns about how many objects the lists of a whole result hold. */
+function countObjects({ matchCount = 0, counts, outcomeCounts = {}, schedule }: ResultSummary): number {
+  const items = Object.values(outcomeCounts).reduce((sum, count) => sum + count, 0);
+  return Math.max(matchCount, counts?.matched ?? 0) + (counts?.excepted ?? 0) + items + (schedule?.waitingCount ?? 0);
+}
+
 /** Divides targets into batches that each hold about OBJECTS_AT_ONCE objects, or one larger result. */
 async function splitBySize(db: Database, ids: readonly TargetId[]): Promise<TargetId[][]> {
   const batches: TargetId[][] = [];
   let room = 0;
-  for (const [index, { matchCount = 0, counts }] of (await scanSummaries(db, ids)).map(toPublicSummary).entries()) {
-    const size = 1 + Math.max(matchCount, counts?.matched ?? 0) + (counts?.excepted ?? 0);
+  for (const [index, summary] of (await scanSummaries(db, ids)).entries()) {
+    const size = 1 + countObjects(summary);
     if (size > room) {
       batches.push([]);
       room = OBJECTS_AT_ONCE;

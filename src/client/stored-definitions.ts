@@ -8,11 +8,14 @@ import { type ExceptionStatus, isException } from '../model/exception.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
+import type { Schedule } from '../model/schedule.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, getPolicyInfo, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
 import { readExceptionStatuses } from '../store/exception-usage.ts';
 import { findTargetedDefinitions } from '../store/inspection.ts';
 import { type DefinitionRecord, throwFailure } from '../store/records.ts';
+import { readRegistry } from '../store/registry.ts';
+import { listTargetIds, readTargets, selectsCluster } from '../store/targets.ts';
 import { findDefinitionIds } from './results.ts';
 
 // These functions read the definitions themselves, and not their results, for the client's `definitions`, `exceptions` and `get`.
@@ -21,6 +24,10 @@ import { findDefinitionIds } from './results.ts';
 export interface DefinitionInfo extends DefinitionIdentity, PolicyInfo {
   /** Whether it is meant to run on any cluster. A cluster that it is being removed from does not count, and an Exception runs on none. */
   hasTarget: boolean;
+  /** Only a scheduled Action has this. */
+  schedule?: Schedule;
+  /** A scheduled Action's clusterSelector matches these registered clusters, which it gains only if it is submitted again. */
+  missedClusters?: string[];
   /** It was removed, and is kept only for as long as its Removed results are. */
   removed?: true;
   /** Why it cannot give an answer: it is NoTarget, or the reason that its record cannot be read. */
@@ -37,9 +44,9 @@ function explainMissingTarget(record: DefinitionRecord): string {
 }
 
 function describeDefinition(record: DefinitionRecord, hasTarget: boolean): DefinitionInfo {
-  const { kind, namespace, name, unreadable } = record;
+  const { kind, namespace, name, schedule, unreadable } = record;
   const stated: PolicyInfo = Object.fromEntries(Object.entries(getPolicyInfo(record)).filter(([, text]) => text));
-  const info = { kind, ...(namespace && { namespace }), name, ...stated, hasTarget };
+  const info = { kind, ...(namespace && { namespace }), name, ...stated, hasTarget, ...(schedule && { schedule }) };
   if (record.removed) return { ...info, removed: true };
   if (unreadable) return { ...info, reason: unreadable.reason, failureMessage: unreadable.message };
   if (hasTarget || isException(record)) return info;
@@ -48,12 +55,36 @@ function describeDefinition(record: DefinitionRecord, hasTarget: boolean): Defin
   return { ...info, reason: 'NoTarget', failureMessage: explainMissingTarget(record) };
 }
 
+/** Returns, by definition, the registered clusters that a scheduled Action's selector matches and that it does not run on. */
+async function findMissedClusters(
+  db: Database,
+  records: Map<string, DefinitionRecord>,
+): Promise<Map<string, string[]>> {
+  const selecting = [...records].filter(([, { schedule, clusterSelector }]) => schedule && clusterSelector);
+  const registry = selecting.length > 0 ? [...(await readRegistry(db))] : [];
+  const missed = new Map<string, string[]>();
+  for (const [id, record] of selecting) {
+    const targets = await readTargets(db, await listTargetIds(db, [id]));
+    const served = new Set(targets.flatMap(({ cluster, desired }) => (desired.removing ? [] : cluster)));
+    const clusters = registry.filter(
+      ([cluster, labels]) => !served.has(cluster) && selectsCluster(record, cluster, labels),
+    );
+    if (clusters.length > 0) missed.set(id, clusters.map(([cluster]) => cluster).sort());
+  }
+  return missed;
+}
+
 /** Describes the definition called `name`, or without a name every definition. */
 export async function listDefinitions(db: Database, name: string | undefined): Promise<DefinitionInfo[]> {
   const ids = await findDefinitionIds(db, name);
   // In this order, a definition that is deleted between the two reads is not taken for one without a target.
   const targeted = await findTargetedDefinitions(db, ids);
-  return Array.from(await readDefinitions(db, ids), ([id, record]) => describeDefinition(record, targeted.has(id)));
+  const records = await readDefinitions(db, ids);
+  const missed = await findMissedClusters(db, records);
+  return Array.from(records, ([id, record]) => ({
+    ...describeDefinition(record, targeted.has(id)),
+    ...(missed.has(id) && { missedClusters: missed.get(id) }),
+  }));
 }
 
 /** Describes the Exception called `name`, or those that name the policy called `name`, or without a name all of them. */

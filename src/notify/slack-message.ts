@@ -1,4 +1,4 @@
-import type { ActionWriteReport, ChangeEvent } from '../model/change-events.ts';
+import type { ChangeEvent } from '../model/change-events.ts';
 import { type ClusterRef, formatClusterId } from '../model/cluster.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { type Finding, splitFindingKey } from '../model/findings.ts';
@@ -7,20 +7,18 @@ import { groupBy } from '../model/group-by.ts';
 import { describeObject } from '../model/object.ts';
 import { DEFAULT_SEVERITY, type PolicyInfo, rankSeverity, type Severity } from '../model/policy-info.ts';
 import type { ResultSummary } from '../model/result.ts';
-import { escapeText, shorten } from '../model/text.ts';
-import { summarizeActionWrites } from '../report/actions.ts';
 import { formatDefinitionName, formatResultTitle } from '../report/results.ts';
 import { formatCount, formatFirstNames } from '../report/text.ts';
+import { escapeSlack, formatCode, type Section } from './slack-markup.ts';
+import { describeActions, groupByOutcome } from './slack-runs.ts';
 
 // This file writes one Slack message. Its headline counts everything, and its sections name as much as Slack has room for.
-// Users' text stands only in code spans and code blocks, where Slack formats nothing.
 
 /** Slack takes 50 blocks of 3,000 characters each, but refuses a message whose blocks come to about 13,000 together. */
 const MAX_SECTIONS = 16;
 const MAX_SECTION_LENGTH = 2900;
 const MAX_TOTAL_LENGTH = 10_000;
 const MAX_LINE_LENGTH = 300;
-const MAX_NAME_LENGTH = 100;
 
 type Target = DefinitionIdentity & { cluster: ClusterRef };
 
@@ -29,7 +27,8 @@ export interface News {
   eventsLost: boolean;
   gaps: { summary: ResultSummary; gap: Gap }[];
   appeared: { summary: ResultSummary; policy: PolicyInfo; findings: Finding[] }[];
-  actions: (ChangeEvent & { action: ActionWriteReport })[];
+  /** Each of these events tells of a run that wrote or failed. */
+  actions: ChangeEvent[];
   firstAnswers: { summary: ResultSummary; count: number }[];
   ended: { summary: ResultSummary; wasEdited: boolean; findings: { key: string; exception?: string }[] }[];
   recovered: Target[];
@@ -47,26 +46,6 @@ export const createNews = (eventsLost = false): News => ({
   recovered: [],
   dropped: [],
 });
-
-interface Section {
-  /** It is in Slack's markup. */
-  title: string;
-  /** These are plain text. */
-  lines: string[];
-}
-
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '`': "'" };
-
-/** The entities also disarm `<!channel>`. Slack has no way to escape a backtick, so that becomes a quote. */
-function escapeSlack(text: string, maxLength: number): string {
-  const escaped = escapeText(shorten(text, maxLength)).replace(/[&<>`]/g, (it) => ENTITIES[it] ?? it);
-  // Escaping can make a text six times as long.
-  return escaped.length > 1.2 * maxLength && text.length > 8
-    ? escapeSlack(shorten(text, text.length / 2), maxLength)
-    : escaped;
-}
-
-const formatCode = (text: string): string => `\`${escapeSlack(text, MAX_NAME_LENGTH)}\``;
 
 const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
 
@@ -95,13 +74,18 @@ function listTargets(targets: readonly Target[]): string[] {
   );
 }
 
+/** An Action has no findings that a gap could hide. */
+const nameSubject = ({ kind }: Target): string => (kind.endsWith('Action') ? 'Action' : 'check');
+
 /** Gaps with one reason share a section, which quotes the first of them. */
 function describeGaps(gaps: News['gaps']): Section[] {
-  return Array.from(groupBy(gaps, ({ summary, gap }) => `${gap.state} ${summary.reason}`).values(), (alike) => {
+  const groups = groupBy(gaps, ({ summary, gap }) => `${gap.state} ${summary.reason} ${nameSubject(summary)}`);
+  return Array.from(groups.values(), (alike) => {
     const [{ summary, gap }] = alike;
+    const noun = nameSubject(summary);
     const cause = alike.length > 1 ? `For example, ${formatResultTitle(summary)}: ${gap.message}` : gap.message;
     return {
-      title: `:warning: *${gap.state}: ${formatCount(alike.length, 'check')}, so findings may be missing*`,
+      title: `:warning: *${gap.state}: ${formatCount(alike.length, noun)}${noun === 'check' ? ', so findings may be missing' : ''}*`,
       lines: [cause, ...listTargets(alike.map((it) => it.summary))],
     };
   });
@@ -124,13 +108,6 @@ function describeAppeared(appeared: News['appeared']): Section[] {
       lines,
     };
   });
-}
-
-function describeActions(actions: News['actions']): Section[] {
-  return actions.map((event) => ({
-    title: `*An Action ran:* ${formatCode(formatResultTitle(event))}: ${summarizeActionWrites(event.action)}`,
-    lines: event.action.items.map((item) => `${describeObject(item)}: ${item.outcome}`),
-  }));
 }
 
 function listSections(news: News): Section[] {
@@ -174,17 +151,19 @@ function formatSection({ title, lines }: Section, maxLength: number): string {
 
 function formatHeadline(news: News): string {
   const gaps = Array.from(
-    groupBy(news.gaps, ({ gap }) => gap.state),
-    ([state, { length }]): [number, string] => [length, `${state.toLowerCase()} check`],
+    groupBy(news.gaps, ({ summary, gap }) => `${gap.state.toLowerCase()} ${nameSubject(summary)}`),
+    ([noun, { length }]): [number, string] => [length, noun],
   );
+  const countTargets = (targets: readonly Target[], rest: string): [number, string, string][] =>
+    Array.from(groupBy(targets, nameSubject), ([noun, { length }]) => [length, noun, rest]);
   const counts: [count: number, noun: string, rest?: string][] = [
     ...gaps,
     [countFindings(news.appeared), 'new finding'],
-    [news.actions.length, 'Action run'],
+    ...groupByOutcome(news.actions).map(({ noun, runs }): [number, string] => [runs.length, noun]),
     [sum(news.firstAnswers.map(({ count }) => count)), 'existing finding'],
     [countFindings(news.ended), 'finding', ' no longer matching'],
-    [news.recovered.length, 'check', ' working again'],
-    [news.dropped.length, 'check', ' no longer reported'],
+    ...countTargets(news.recovered, ' working again'),
+    ...countTargets(news.dropped, ' no longer reported'),
   ];
   const parts = counts.flatMap(([count, noun, rest = '']) => (count > 0 ? formatCount(count, noun) + rest : []));
   return `moonsieve: ${[...parts, ...(news.eventsLost ? ['some changes were lost'] : [])].join(', ')}`;

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ChangeEvent } from '../model/change-events.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { type Finding, findingKey, getWorkload, groupIntoFindings, isProblem } from '../model/findings.ts';
+import { failsToSelect, type Gap } from '../model/gaps.ts';
 import { objectKey } from '../model/object.ts';
 import type { TrackedSubject, TrackedTarget } from '../model/receivers.ts';
 import type { Match, ResultSummary } from '../model/result.ts';
@@ -50,22 +51,34 @@ function toSubject({ key, matches }: Finding): TrackedSubject {
 /** What one target's comparison leaves to remember, and when to look at it again. */
 type Compared<Fields extends keyof TrackedTarget> = { told: Pick<TrackedTarget, Fields>; nextLook: number };
 
+/** A scheduled Action stays Failed after a run that failed. That must not hide a selection that begins to fail meanwhile. */
+function identifyGap(summary: ResultSummary, gap: Gap | undefined): string | undefined {
+  return gap?.state === 'Failed' && summary.schedule && !failsToSelect(summary) ? 'RunFailed' : gap?.state;
+}
+
+/** Whether the message already tells of this failure, as that of an Action's run. */
+function isToldAsRun(summary: ResultSummary, { actions }: News): boolean {
+  const key = toTargetKey(summary);
+  return actions.some((event) => event.reason && event.reason === summary.reason && toTargetKey(event) === key);
+}
+
 /** Tells of a gap when it opens, changes its state or closes. A run that is due changes nothing until it ends. */
 function compareGap({ db, receiver }: Delivery, target: RoutedTarget, news: News): Compared<'gap' | 'overdueSince'> {
   const { summary, told } = target;
   const now = db.now();
   const gap = routeGap(receiver.route, summary);
+  const state = identifyGap(summary, gap);
   const unchanged = told?.gap ? { gap: told.gap } : {};
   const nextLook = scheduleGapLook(target, now);
-  if (gap?.state === 'Pending' || summary.status === 'Removing' || gap?.state === told?.gap) {
+  if (state === 'Pending' || summary.status === 'Removing' || state === told?.gap) {
     return { told: unchanged, nextLook };
   }
   const overdueSince = told?.overdueSince ?? now;
   const graceEnd = overdueSince + Math.max(receiver.groupWaitMs, MIN_OVERDUE_GRACE_MS);
-  if (gap?.state === 'Overdue' && now < graceEnd) return { told: { ...unchanged, overdueSince }, nextLook: graceEnd };
-  if (gap) news.gaps.push({ summary, gap });
-  else news.recovered.push(summary);
-  return { told: gap ? { gap: gap.state } : {}, nextLook };
+  if (state === 'Overdue' && now < graceEnd) return { told: { ...unchanged, overdueSince }, nextLook: graceEnd };
+  if (!gap) news.recovered.push(summary);
+  else if (!isToldAsRun(summary, news)) news.gaps.push({ summary, gap });
+  return { told: state ? { gap: state } : {}, nextLook };
 }
 
 const joinNamespaces = ({ receiver }: Delivery): string => receiver.route.namespaces?.join() ?? '';
@@ -122,7 +135,7 @@ async function deliver(delivery: Delivery): Promise<void> {
   const news = createNews(delivery.progress.eventsLost);
   const histories = new Map<string, MatchHistory>();
   const comparison = await beginComparison(delivery, (event) => {
-    if (event.action?.items.length) news.actions.push({ ...event, action: event.action });
+    if (event.action?.items.length || (event.run && event.type === 'Failed')) news.actions.push(event);
     recordEvent(histories, event);
   });
   const needsAnswer = (target: ComparedTarget): boolean =>

@@ -8,6 +8,9 @@ import { countMatches, type ReportedResult } from './results.ts';
 
 const MAX_HELD_MATCHES = 200_000;
 
+/** Once this many objects that wait for scheduled Actions are held, each further result keeps only a sample of its own. */
+const MAX_HELD_WAITING = 20_000;
+
 /** A result is cut below this many matches only when those of every severity have been cut that far. */
 const SAMPLE_MATCHES = 20;
 
@@ -42,6 +45,7 @@ export class BoundedResults {
   /** The most matches that one result of each severity may keep. */
   readonly #limits: Map<Severity, number>;
   #held = 0;
+  #waitingRoom = MAX_HELD_WAITING;
 
   constructor(capacity = MAX_HELD_MATCHES) {
     this.#capacity = capacity;
@@ -49,7 +53,9 @@ export class BoundedResults {
   }
 
   add(result: ReportedResult): void {
-    const bounded = dropResources(this.#limit(result));
+    const waiting = result.waiting?.slice(0, Math.max(this.#waitingRoom, SAMPLE_MATCHES));
+    this.#waitingRoom -= waiting?.length ?? 0;
+    const bounded = dropResources(this.#limit({ ...result, waiting }));
     this.results.push(bounded);
     this.#held += countHeld(bounded);
     while (this.#held > this.#capacity) this.#lowerLimits();

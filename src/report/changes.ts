@@ -40,8 +40,12 @@ export function formatDiffs(diffs: readonly ResultDiff[]): string[] {
 /** Returns what follows the title on an event's first line, with its colon. */
 function summarizeEvent(event: ChangeEvent): string {
   if (event.type === 'Recovered') return '';
-  if (event.type === 'Failed') return `: ${event.reason}: ${event.failureMessage}`;
-  if (event.action) return `: ${summarizeActionWrites(event.action)}`;
+  const { action, run } = event;
+  if (event.type === 'Failed') {
+    const verdict = run ? `: run ${run} ${action ? 'failed' : 'was refused'}` : '';
+    return `${verdict}: ${event.reason}: ${event.failureMessage}`;
+  }
+  if (action) return `: ${summarizeActionWrites(action)}${run ? `, in run ${run}` : ''}`;
   if (event.warnings) return `: ${event.warnings.join('; ')}`;
   // The lists of an event hold matches, and say nothing of the objects that a definition wrote.
   const listsMatches = event.added.length + event.removed.length + event.changed.length > 0;

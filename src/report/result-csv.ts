@@ -1,3 +1,4 @@
+import type { WaitingObject } from '../model/action.ts';
 import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
 import { formatCsv } from './csv.ts';
 import { type GapRow, identifyResult, listGapRows } from './gap-rows.ts';
@@ -68,6 +69,22 @@ export function formatCsvMatches(result: ReportedResult, matches: readonly Repor
       category,
       apiVersion,
     })),
+  );
+}
+
+/** An object that waits for a scheduled Action has a row too. Its `answer` keeps it from being counted as a finding. */
+export function formatCsvWaiting(result: ReportedResult, waiting: readonly WaitingObject[]): string {
+  const answer = ['waiting', ...listCaveats(result)].join(' ');
+  return formatRows(
+    waiting.map(({ occurrences, until, ...object }) => {
+      const count = occurrences === undefined ? '' : `, occurrences: ${occurrences}`;
+      return {
+        ...identifyResult(result),
+        ...object,
+        answer,
+        message: (until ? `until ${until}` : 'suspended') + count,
+      };
+    }),
   );
 }
 

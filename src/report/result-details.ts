@@ -1,8 +1,9 @@
 import { definitionId } from '../model/definition.ts';
 import { prefixPlace } from '../model/errors.ts';
+import { failsToSelect } from '../model/gaps.ts';
 import { describeObject } from '../model/object.ts';
 import type { Counts, Result, ScriptFailure } from '../model/result.ts';
-import { formatActionResult, summarizeAction } from './actions.ts';
+import { describeExcepted, describeFailedStep, formatActionResult, summarizeAction } from './actions.ts';
 import { countBaselined } from './gate.ts';
 import { formatMatchTable } from './match-table.ts';
 import { arrangeResults, describeQuietResults, hasMatches } from './result-order.ts';
@@ -16,6 +17,7 @@ import {
   formatStatus,
   type ReportedResult,
 } from './results.ts';
+import { describeNextRun, describePreview, describeSchedule, formatScheduledAction, isScheduled } from './schedules.ts';
 import { formatInventory, formatPlan, summarizeInventory, summarizePlan } from './sync-sets.ts';
 import { formatCount, indent, joinParagraphs } from './text.ts';
 import { formatTotals } from './totals.ts';
@@ -58,11 +60,16 @@ function describeShare({ matches = [], listedByKind }: Result, { matched, listed
 
 function describeOutcome(result: ReportedResult): string {
   const { status, reason, counts, partial, narrowedTo, attempts = 0 } = result;
-  if (result.plan) return summarizePlan(result);
-  if (status === 'Failed')
-    return `${formatStatus(result, reason)}${attempts > 1 ? `, ${attempts} times in a row` : ''}`;
+  const excepted = counts ? '' : describeExcepted(result);
+  if (result.plan) return summarizePlan(result) + excepted;
+  if (status === 'Failed') {
+    const repeats = attempts > 1 ? `, ${attempts} times in a row` : '';
+    return formatStatus(result, reason) + describeFailedStep(result) + repeats + excepted;
+  }
+  if (result.schedule)
+    return `${formatStatus(result)}, ${result.schedule.suspended ? 'suspended' : 'scheduled'}${excepted}`;
   const where = narrowedTo ? ` in namespace ${narrowedTo.namespace}` : '';
-  if (result.conditions) return `${formatStatus(result, reason)}, ${summarizeAction(result)}${where}`;
+  if (result.conditions) return `${formatStatus(result, reason)}, ${summarizeAction(result)}${excepted}${where}`;
   if (result.inventory && status !== 'Removed') return `${formatStatus(result)}, ${summarizeInventory(result)}${where}`;
   if (status !== 'Provisioned' || !counts) return formatStatus(result);
   const baselined = countBaselined(result);
@@ -83,10 +90,11 @@ function formatHeadline(result: ReportedResult, fleet: FleetContext): string {
   const { conditions, status, warnings, lastSuccessTime } = result;
   const severity = result.severity ? `, severity ${result.severity}` : '';
   const summary = `${formatResultTitle(result)}: ${describeOutcome(result)}${severity}`;
-  if (!lastSuccessTime || result.plan) return summary;
+  const lastSuccess = formatLastSuccess(result, fleet);
+  if (!lastSuccess || result.plan) return summary;
   return conditions && status !== 'Failed'
     ? `${summary}, ${warnings ? 'in an earlier run ' : ''}at ${lastSuccessTime}`
-    : `${summary}, last success at ${formatLastSuccess(result, fleet)}`;
+    : `${summary}, last success at ${lastSuccess}`;
 }
 
 function explainOverdue({ overdue, status }: Result): string[] {
@@ -109,25 +117,42 @@ function formatMatchTables(result: ReportedResult, now: Date | undefined): strin
   );
 }
 
-function formatMatches(result: ReportedResult, { now }: FleetContext): string[] {
+function formatMatches(result: ReportedResult, fleet: FleetContext): string[] {
   const { matches = [], classification, stale, lastSuccessTime } = result;
-  const lines = formatMatchTables(result, now);
+  const lines = formatMatchTables(result, fleet.now);
+  if (matches.length > 0 && fleet.policies?.get(definitionId(result))?.schedule)
+    lines.unshift(`This is ${describePreview(result, fleet)}.`);
   if (classification) lines.unshift(describeClassification(classification));
   const when = lastSuccessTime ? ` at ${lastSuccessTime}` : '';
   if (stale) lines.unshift(`STALE: the last good run${when} had ${formatCount(matches.length, 'match', 'matches')}`);
   return lines;
 }
 
+function formatDryRun({ plan = [], schedule }: ReportedResult, { now }: FleetContext): string[] {
+  const times = schedule
+    ? [`Schedule: ${describeSchedule(schedule)}`, `Next run: ${describeNextRun(schedule, now)}`]
+    : [];
+  return [...times, ...formatPlan(plan, now)];
+}
+
 function formatBody(result: ReportedResult, fleet: FleetContext): string[] {
-  if (result.plan) return formatPlan(result.plan);
+  if (result.plan) return formatDryRun(result, fleet);
+  if (isScheduled(result)) return formatScheduledAction(result, fleet.now);
   if (result.conditions) return formatActionResult(result);
+  const schedule = result.status === 'Provisioning' && fleet.policies?.get(definitionId(result))?.schedule;
+  if (schedule) {
+    const text = describeSchedule({ ...schedule, suspended: schedule.suspend });
+    return [`Schedule: ${text}`, 'Its runs, and what waits, are unknown until a worker has taken it up.'];
+  }
   return result.inventory ? formatInventory(result) : formatMatches(result, fleet);
 }
 
 function formatResult(result: ReportedResult, fleet: FleetContext): string[] {
   const unconfirmed = formatMatchTable(result, result.unconfirmedMatches ?? [], fleet.now);
   if (unconfirmed.length > 0) unconfirmed.unshift('Unconfirmed, since the run failed. Among the others it matched:');
-  const notes = [...explainOverdue(result), ...(result.warnings ?? []), ...formatFaults(result)];
+  // A scheduled run's failure is shown with that run.
+  const faults = result.schedule && !result.plan && !failsToSelect(result) ? [] : formatFaults(result);
+  const notes = [...explainOverdue(result), ...(result.warnings ?? []), ...faults];
   return [formatHeadline(result, fleet), ...indent([...notes, ...unconfirmed, ...formatBody(result, fleet)])];
 }
 

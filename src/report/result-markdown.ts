@@ -5,7 +5,7 @@ import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
 import { shorten } from '../model/text.ts';
-import { summarizeAction } from './actions.ts';
+import { describeExcepted, summarizeAction } from './actions.ts';
 import { type Breakdown, computeBreakdown } from './breakdown.ts';
 import { needsAttention } from './exception-status.ts';
 import { listGapRows } from './gap-rows.ts';
@@ -30,6 +30,14 @@ import {
   type ResultFormat,
   reportsWrites,
 } from './results.ts';
+import {
+  describeMissedClusters,
+  describePreview,
+  describeScheduledAction,
+  describeUnlisted,
+  isScheduled,
+  toWaitingRow,
+} from './schedules.ts';
 import { summarizeInventory } from './sync-sets.ts';
 import { formatFirstNames, formatTime, joinLines, joinParagraphs } from './text.ts';
 
@@ -45,15 +53,15 @@ function formatProse(text = '', label = ''): string[] {
   return joinParagraphs(lines.map((line, index) => [index === 0 ? label + line : line]));
 }
 
-function formatPolicy({ results, total }: PolicyResults, findings: string[], { policies }: FleetContext): string[] {
+function formatPolicy({ results, total }: PolicyResults, findings: string[], fleet: FleetContext): string[] {
   const [first] = results;
-  const { description, remediation } = policies?.get(definitionId(first)) ?? {};
+  const { description, remediation } = fleet.policies?.get(definitionId(first)) ?? {};
   const category = first.category ? ` Category: ${first.category}.` : '';
   const facts = `Severity: ${first.severity ?? DEFAULT_SEVERITY}.${category} Findings: ${formatFindingCount(total)}.`;
   return formatSection(
     escapeMarkdown(formatDefinitionName(first)),
     [escapeMarkdown(facts)],
-    first.kind === 'Action' ? ['This is a preview: the Action would write to these objects.'] : [],
+    first.kind === 'Action' ? [`This is ${describePreview(first, fleet)}.`] : [],
     formatProse(description),
     formatProse(remediation, '**Remediation:** '),
     findings,
@@ -95,10 +103,40 @@ function formatWrites(results: readonly ReportedResult[]): string[] {
     formatDefinitionName(result),
     formatClusterId(result.cluster),
     formatStatus(result, result.reason),
-    result.conditions ? summarizeAction(result) : result.inventory ? summarizeInventory(result) : '',
+    result.conditions
+      ? summarizeAction(result) + describeExcepted(result)
+      : result.inventory
+        ? summarizeInventory(result)
+        : '',
   ]);
   const headings = ['Name', 'Cluster', 'Status', 'Written'];
   return formatSection('SyncSets and Actions', formatFirstRows(headings, rows, MAX_ROWS, 'json'));
+}
+
+/** Returns a table of the first rows, whose keys are its headings. A column that has no value is left out. */
+function formatRecords(records: readonly Record<string, string>[]): string[] {
+  const headings = Object.keys(records[0] ?? {}).filter((key) => records.some((record) => record[key]));
+  const rows = records.map((record) => headings.map((key) => record[key] ?? ''));
+  return formatFirstRows(headings, rows, MAX_ROWS, 'json');
+}
+
+function formatSchedules(results: readonly ReportedResult[], fleet: FleetContext): string[] {
+  const scheduled = results.filter(isScheduled);
+  const waiting = scheduled.flatMap((result) =>
+    (result.waiting ?? []).map((object) => ({ Action: formatResultTitle(result), ...toWaitingRow(object, fleet.now) })),
+  );
+  const unlisted = scheduled.flatMap((result) => {
+    const note = describeUnlisted(result);
+    return note ? `${formatResultTitle(result)}: ${note}` : [];
+  });
+  return formatSection(
+    'Scheduled Actions',
+    formatRecords(
+      scheduled.map((it) => ({ Action: formatResultTitle(it), ...describeScheduledAction(it, fleet.now) })),
+    ),
+    formatRecords(waiting),
+    ...[...describeMissedClusters(fleet), ...unlisted].slice(0, MAX_ROWS).map((note) => [escapeMarkdownLine(note)]),
+  );
 }
 
 function formatWarnings(results: readonly ReportedResult[]): string[] {
@@ -136,6 +174,7 @@ function formatReport(results: readonly ReportedResult[], fleet: FleetContext): 
     ...formatPolicies(selections, breakdown, fleet),
     formatClassifications(selections),
     formatWrites(writes),
+    formatSchedules(writes, fleet),
     formatExceptions(fleet),
     fleet.now ? [`As of ${formatTime(fleet.now.toISOString())}.`] : [],
   ]);

@@ -3,7 +3,7 @@ import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
 import type { Status } from '../model/result.ts';
-import { summarizeAction } from './actions.ts';
+import { describeFailedStep, summarizeAction } from './actions.ts';
 import {
   countMatches,
   type DefinitionWithoutTarget,
@@ -15,11 +15,13 @@ import {
   formatStatus,
   type ReportedResult,
 } from './results.ts';
+import { formatScheduleTable } from './schedules.ts';
 import { summarizeInventory } from './sync-sets.ts';
 import { formatCount, formatFirstNames, formatTable, indent, joinParagraphs, type TableRow } from './text.ts';
 
-// This is the table that `status`, `submit` and `remove` print: a row for each result, and then the warnings, the overdue
-// results and the failures by their reason. The rows with a gap come first. It only counts matches, so summaries are all that it needs.
+// This is the table that `status`, `submit` and `remove` print: a row for each result, and then the schedules, the warnings,
+// the overdue results and the failures by their reason. The rows with a gap come first.
+// It only counts matches, so summaries are all that it needs.
 
 /** Past this many results, the table has a row for each definition and not for each result. */
 const MAX_RESULT_ROWS = 50;
@@ -42,7 +44,7 @@ function toResultRow(result: ReportedResult, fleet: FleetContext): TableRow {
     REASON: result.reason,
     SEVERITY: result.severity,
     MATCHES: (result.inventory ?? result.conditions) ? undefined : formatMatchCount(result),
-    EXCEPTED: result.counts?.excepted,
+    EXCEPTED: result.counts?.excepted ?? result.excepted?.length,
     ACTION: result.conditions && summarizeAction(result),
     SYNCED: isSynced ? `${summarizeInventory(result)}${result.overdue ? ' (overdue)' : ''}` : undefined,
     'LAST SUCCESS': formatLastSuccess(result, fleet),
@@ -106,7 +108,7 @@ function formatGroup(heading: string, results: readonly ReportedResult[], exampl
 function formatFailureGroup([reason, failures]: [string | undefined, ReportedResult[]]): string[] {
   const examples = [...groupBy(failures, ({ failureMessage }) => failureMessage).values()]
     .slice(0, SHOWN_MESSAGES)
-    .map(([first]) => `${formatResultTitle(first)}: ${first.failureMessage}`);
+    .map(([first]) => `${formatResultTitle(first)}${describeFailedStep(first)}: ${first.failureMessage}`);
   return formatGroup(String(reason), failures, examples);
 }
 
@@ -138,6 +140,7 @@ export function formatResultOverview(results: readonly ReportedResult[], fleet: 
   const overdue = results.filter((result) => result.overdue);
   return joinParagraphs([
     formatTable([...untargeted, ...rows]),
+    formatScheduleTable(ordered, isByDefinition, fleet),
     withoutTarget.map(describeMissingTarget),
     formatWarnings(results),
     formatGroup('Not confirmed by a worker in time, and so overdue', overdue),

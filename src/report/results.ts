@@ -5,6 +5,7 @@ import type { ExceptionStatus } from '../model/exception.ts';
 import type { Labels } from '../model/labels.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
 import type { Classification, FilePlace, Match, Result, ResultSummary } from '../model/result.ts';
+import type { Schedule } from '../model/schedule.ts';
 import { formatAge, formatTime, type TableRow } from './text.ts';
 
 // This file says what an output format for results is, and how every report spells a definition, a cluster and a match.
@@ -24,8 +25,8 @@ export interface ReportedResult extends Result, ResultSummary {
    * where '' stands for none. `matchCount` then counts all the matches.
    */
   omitted?: ReadonlyMap<string, { findings: number; matches: number }>;
-  /** It is set if only one namespace's objects are listed. `matchesElsewhere` counts the matches that were left out. */
-  narrowedTo?: { namespace: string; matchesElsewhere?: number };
+  /** It is set if only one namespace's objects are listed. It counts what was left out of `matches` and of `waiting`. */
+  narrowedTo?: { namespace: string; matchesElsewhere?: number; waitingElsewhere?: number };
 }
 
 /** A definition that runs on no cluster, and why. With the reason NotFound, it was asked for and is not stored. */
@@ -34,13 +35,19 @@ export interface DefinitionWithoutTarget extends DefinitionIdentity {
   failureMessage?: string;
 }
 
+interface ReportedPolicyInfo extends PolicyInfo {
+  schedule?: Schedule;
+  /** A scheduled Action's clusterSelector matches these registered clusters, but it does not run on them. */
+  missedClusters?: string[];
+}
+
 /** What a report knows beside the results. */
 export interface FleetContext {
   withoutTarget?: readonly DefinitionWithoutTarget[];
   /** The time on Redis' clock. The reader's own may be wrong, so without it no age is shown. */
   now?: Date;
   /** What each policy says about itself, by `definitionId`. A result carries neither its description nor its remedy. */
-  policies?: ReadonlyMap<string, PolicyInfo>;
+  policies?: ReadonlyMap<string, ReportedPolicyInfo>;
   /** The stored Exceptions that concern these results. */
   exceptions?: readonly ExceptionStatus[];
   /** A table of several results ends with a line of totals. */
@@ -89,9 +96,13 @@ export function formatStatus({ status, overdue }: Pick<Result, 'status' | 'overd
   return notes.length > 0 ? `${status} (${notes.join(', ')})` : status;
 }
 
-/** Only an overdue result gets an age, because that of a quiet watch would make a current answer look old. */
-export function formatLastSuccess({ lastSuccessTime, overdue }: Result, { now }: FleetContext): string | undefined {
-  if (!lastSuccessTime) return undefined;
+/**
+ * Only an overdue result gets an age, because that of a quiet watch would make a current answer look old. An Action that is
+ * scheduled, or may be, gets no time at all: its last success is a selection, and would be taken for a run.
+ */
+export function formatLastSuccess(result: Result, { now }: FleetContext): string | undefined {
+  const { kind, conditions, schedule, lastSuccessTime, overdue } = result;
+  if (!lastSuccessTime || schedule || (kind === 'Action' && !conditions)) return undefined;
   const age = overdue && now ? ` (${formatAge(now.getTime() - Date.parse(lastSuccessTime))} ago)` : '';
   return formatTime(lastSuccessTime) + age;
 }

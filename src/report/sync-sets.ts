@@ -2,7 +2,7 @@ import { groupBy } from '../model/group-by.ts';
 import type { PlanStep } from '../model/result.ts';
 import type { InventoryEntry } from '../model/sync-status.ts';
 import { countMatches, type ReportedResult } from './results.ts';
-import { formatCount, formatTable, type TableRow } from './text.ts';
+import { formatCount, formatMoment, formatTable, type TableRow } from './text.ts';
 
 // These functions show the objects that a SyncSet tracks on a cluster, and the plan of any dry run.
 
@@ -69,17 +69,22 @@ export function summarizePlan(result: ReportedResult): string {
   if (status === 'Failed') return `dry run: would fail (${reason})`;
   if (result.conditions && result.warnings) return 'dry run: it has already run';
   const counts = [...groupBy(plan, ({ action }) => action)].map(([action, steps]) => `${steps.length} ${action}`);
+  if (result.schedule) {
+    const later = result.schedule.suspended ? 'once it is resumed' : 'in later runs';
+    return `dry run: nothing to write at submit, and ${counts.length > 0 ? `${counts.join(', ')} ${later}` : 'nothing waits'}`;
+  }
   const why = status === 'Removed' ? ['would no longer run here'] : matchesNothing(result) ? ['nothing matches'] : [];
   return `dry run: ${[...why, ...(counts.length > 0 ? counts : ['nothing to write'])].join(', ')}`;
 }
 
-export function formatPlan(plan: readonly PlanStep[]): string[] {
+export function formatPlan(plan: readonly PlanStep[], now?: Date): string[] {
   return formatTable(
-    plan.map(({ action, kind, namespace, name, outcome, message }) => ({
+    plan.map(({ action, kind, namespace, name, time, outcome, message }) => ({
       ACTION: action,
       KIND: kind,
       NAMESPACE: namespace,
       NAME: name,
+      WHEN: time && formatMoment(time, now),
       OUTCOME: outcome === 'Succeeded' ? undefined : outcome,
       MESSAGE: message,
     })),

@@ -1,3 +1,4 @@
+import type { WaitingObject } from '../model/action.ts';
 import { buildResult, toResultIdentity } from '../model/build-result.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { describeError } from '../model/errors.ts';
@@ -23,6 +24,8 @@ export interface ScannedPage {
   /** The result as it was when these matches were read. */
   summary: ResultSummary;
   matches: readonly Match[];
+  /** A scheduled Action has one page, with the `waiting` of its result. */
+  waiting?: readonly WaitingObject[];
   /** The answer was replaced after the result's first page, so its pages together are not one answer. */
   changed?: true;
 }
@@ -124,8 +127,18 @@ async function* scanTarget(db: Database, id: TargetId, batched: Step): AsyncGene
   yield toDamagedPage(id, step.summary, `Redis holds ${position.count} of ${matchCount}`);
 }
 
+/** The objects that wait are stored with a result's other long lists, so the whole result is read. */
+async function readWaitingPage(db: Database, id: TargetId): Promise<ScannedPage> {
+  const [result] = (await scanResults(db, [id])) as [Result];
+  return { summary: summarizeResult(result), matches: [], waiting: result.waiting };
+}
+
 /** Gives the pages of each target in turn. They are all requested together, so pass about a hundred at a time. */
 export async function* scanMatches(db: Database, ids: readonly TargetId[]): AsyncGenerator<ScannedPage> {
   const steps = await readSteps(db, ids, '', PAGES_IN_BATCH);
-  for (const id of ids) yield* scanTarget(db, id, steps.shift() as Step);
+  for (const id of ids) {
+    const step = steps.shift() as Step;
+    if (step.summary.schedule?.waitingCount) yield await readWaitingPage(db, id);
+    else yield* scanTarget(db, id, step);
+  }
 }

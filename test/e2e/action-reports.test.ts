@@ -37,17 +37,18 @@ test('the feed says what an Action wrote, and says so once', async () => {
   await moonsieve('remove', 'x', '--wait');
   await submit(matching('Delete'), '--wait');
   const lines = (await moonsieve('events')).stdout.replace(/^\d\S+ +\S+ +/gm, '').replace(/ +/g, ' ');
+  const [patched, deleted] = await feed();
   expect(lines.split('\n')).toEqual([
-    'Changed Action/patch on prod: 1 patched',
+    `Changed Action/patch on prod: 1 patched, in run ${patched?.run}`,
     ` ConfigMap ${namespace} a Succeeded`,
-    'Changed Action/x on prod: 2 deleted',
+    `Changed Action/x on prod: 2 deleted, in run ${deleted?.run}`,
     ` ConfigMap ${namespace} a Succeeded`,
     ` ConfigMap ${namespace} b Succeeded`,
     'Removed Action/x on prod',
     expect.stringContaining('Changed Action/x on prod: nothing was sent'),
     '',
   ]);
-  expect((await feed())[1]?.action).toMatchObject({ actionType: 'Delete', items: [{ name: 'a' }, { name: 'b' }] });
+  expect(deleted?.action).toMatchObject({ actionType: 'Delete', items: [{ name: 'a' }, { name: 'b' }] });
 });
 
 test('--as-action needs a Cleaner, and --once or --scheduled', async () => {

@@ -3,12 +3,15 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RESULT_FORMATS, STATUS_FORMATS } from '../../src/report/formats.ts';
+import { HISTORY_FORMATS } from '../../src/report/history.ts';
 import { QUERY_FORMATS } from '../../src/report/query.ts';
 import { SELECT_FORMATS } from '../../src/report/select-formats.ts';
 import { cli } from '../support/cli.ts';
+import { cluster } from '../support/cluster.ts';
 import { controllerTests, readyOf } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { dumpRedis, MARKER, storeMarker } from '../support/scan.ts';
+import { startSchedules } from '../support/schedules.ts';
 import { newPath, restore, selecting, snapshot, trySnapshot } from '../support/snapshot.ts';
 import { tempFile } from '../support/temp.ts';
 import { ours } from '../support/writes.ts';
@@ -212,6 +215,40 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
     }),
     { seed: 20_261_229, numRuns: ROUNDS, endOnFailure: true },
   );
+});
+
+test('a scheduled Action puts no value of a Secret in its history, among what waits, or in its events', async () => {
+  const { client, namespace, redis, run, matching, awaitRuns } = await startSchedules();
+  const value = 'correct-horse';
+  const encoded = Buffer.from(value).toString('base64');
+  for (const name of ['fails', 'tells']) {
+    await cluster.apply({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { namespace, name },
+      data: { password: encoded },
+    });
+  }
+  const transform = `function transform()
+    local v = obj.data.password .. " " .. base64Decode(obj.data.password)
+    if obj.metadata.name == "fails" then error(v) end
+    obj.metadata.labels = {seen = "yes"}
+    return {resource = obj, message = v}
+  end`;
+  const evaluate = 'function evaluate() return {matching = true, message = obj.data.password} end';
+  await run(matching('Update', { schedule: '@every 1s', transform }, { kind: 'Secret', evaluate }));
+  await awaitRuns();
+  const commands = [
+    ...Object.keys(HISTORY_FORMATS).map((format) => ['history', 'x', '-o', format]),
+    ...Object.keys(STATUS_FORMATS).map((format) => ['status', 'x', '-o', format]),
+    ['events', '-o', 'json'],
+  ];
+  await storeMarker(client);
+  const outputs = await Promise.all(commands.map((args) => cli([...args, '--redis', redis.url])));
+  for (const { stdout } of outputs) expect(stdout).toContain('masked');
+  const stored = await dumpRedis(redis.url);
+  expect(stored).toContain(MARKER);
+  expect(JSON.stringify([outputs, stored])).not.toMatch(new RegExp(`${value}|${encoded.slice(0, 12)}`));
 });
 
 test('an object with a Secret inside, also in its state, comes back whole from a snapshot', async () => {

@@ -25,7 +25,7 @@ export const removeCommand = defineCommand({
   flags: {
     '--cluster <name>': { help: 'take it off this cluster only', type: z.array(clusterIdSchema) },
     '--forget': {
-      help: 'also erase the record that an Action ran, so that a submit runs it again',
+      help: 'also erase the history of an Action and the record that it ran, so that a submit runs it again',
       type: switchSchema,
     },
     '--orphan': { help: 'forget what it wrote to the clusters, and delete nothing', type: switchSchema },

@@ -7,6 +7,7 @@ import { compareText } from '../../model/json.ts';
 import { describeExceptionState, formatExceptionTable, needsAttention } from '../../report/exception-status.ts';
 import { RESULT_FORMATS, STATUS_FORMATS, type StatusFormatName } from '../../report/formats.ts';
 import type { DefinitionWithoutTarget, FleetContext, ReportedResult, ResultView } from '../../report/results.ts';
+import { describeMissedClusters } from '../../report/schedules.ts';
 import { defineCommand, type FlagSet, type FlagValues } from '../command.ts';
 import { type PrintedResults, streamCsv } from '../csv-stream.ts';
 import { awaitsWorker, explainWaiting } from '../diagnosis.ts';
@@ -83,7 +84,8 @@ async function reportResults(
   fleet: FleetContext,
 ): Promise<PrintedResults> {
   const { output, cluster: clusters, namespace } = flags;
-  if (output === 'csv') return streamCsv(await client.scan(names, { clusters }), namespace, fleet);
+  if (output === 'csv')
+    return streamCsv(await client.scan(names, { clusters }), namespace, { ...fleet, now: await client.now() });
   const results = await readResults(client, names, flags);
   const now = await (output in RESULT_FORMATS ? readTimeForAges(client, results) : client.now());
   printStatus(results, output, names ? 'details' : 'overview', { ...fleet, now });
@@ -130,6 +132,7 @@ export const statusCommand = defineCommand({
       const policies = new Map(definitions.map((definition) => [definitionId(definition), definition]));
       const names = name === undefined ? undefined : (pack?.ids ?? [name]);
       const printed = await reportResults(client, names, flags, { withoutTarget, exceptions, policies });
+      for (const warning of describeMissedClusters({ policies })) warn(warning);
       if (pack?.missing.length) warn(`these policies of ${name} are not stored: ${pack.missing.join(', ')}`);
       if (printed.matchesElsewhere && !(flags.output in RESULT_FORMATS))
         warn(`no match is in namespace ${flags.namespace}, and ${printed.matchesElsewhere} are elsewhere`);

@@ -13,6 +13,7 @@ import {
   formatDefinitionName,
   type ReportedResult,
 } from '../results.ts';
+import { describeMissedClusters } from '../schedules.ts';
 import { formatFirstNames } from '../text.ts';
 import { type Content, formatQuantity, html, type Markup, renderFoldedList, renderTime } from './markup.ts';
 
@@ -49,7 +50,7 @@ function renderCause(gaps: readonly [ResultGap, ...ResultGap[]]): Markup {
   const [{ state, message, result }] = gaps;
   const results = gaps.map((gap) => gap.result);
   const times = results
-    .filter(isOldAnswer)
+    .filter((it) => isOldAnswer(it) && it.kind !== 'Action')
     .flatMap(({ lastSuccessTime }) => lastSuccessTime ?? [])
     .sort(compareText);
   const age =
@@ -100,7 +101,8 @@ export function renderPolicyGaps(results: readonly ReportedResult[]): Markup[] {
   });
 }
 
-export function renderWarnings(results: readonly ReportedResult[], { exceptions = [] }: FleetContext): Content {
+export function renderWarnings(results: readonly ReportedResult[], fleet: FleetContext): Content {
+  const { exceptions = [] } = fleet;
   const warnings = results.flatMap((result) => (result.warnings ?? []).map((text) => ({ result, text })));
   const entries = Array.from(
     groupBy(warnings, ({ text }) => text),
@@ -108,6 +110,7 @@ export function renderWarnings(results: readonly ReportedResult[], { exceptions 
       html`<li>${shorten(text)} <small>${describeResults(group.map((it) => it.result))}</small></li>\n`,
   );
   entries.push(...exceptions.filter(needsAttention).map((it) => html`<li>${describeExceptionState(it)}</li>\n`));
+  entries.push(...describeMissedClusters(fleet).map((text) => html`<li>${text}</li>\n`));
   if (entries.length === 0) return undefined;
   const renderItems = (items: readonly Markup[]): Markup => html`<ul>${items}</ul>`;
   return html`<section id="warnings" class="card">

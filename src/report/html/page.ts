@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { formatClusterId } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { findGap } from '../../model/gaps.ts';
-import { summarizeAction } from '../actions.ts';
+import { describeExcepted, summarizeAction } from '../actions.ts';
 import { computeBreakdown, isOldAnswer, type Total } from '../breakdown.ts';
 import {
   describeClassification,
@@ -13,12 +13,14 @@ import {
   type ResultFormat,
   reportsWrites,
 } from '../results.ts';
+import { isScheduled } from '../schedules.ts';
 import { summarizeInventory } from '../sync-sets.ts';
 import { formatFirstNames } from '../text.ts';
 import { FILTER_SCRIPT } from './filter-script.ts';
 import { renderGaps, renderWarnings } from './gaps.ts';
 import { type Content, formatQuantity, html, Markup, renderFoldedList, renderTime } from './markup.ts';
 import { renderPolicies } from './policies.ts';
+import { renderScheduledAction } from './schedules.ts';
 import { STYLES } from './styles.ts';
 import { renderSummary, renderTotals } from './totals.ts';
 
@@ -37,8 +39,9 @@ function isCheck(result: ReportedResult): boolean {
   return !reportsWrites(result) && (hasAnswer || findGap(result) !== undefined);
 }
 
-function describeOtherResult(result: ReportedResult): string {
+function describeOtherResult(result: ReportedResult, { now }: FleetContext): Content {
   const { conditions, inventory, classification } = result;
+  if (isScheduled(result)) return renderScheduledAction(result, now);
   if (conditions) return summarizeAction(result);
   if (inventory) return summarizeInventory(result);
   if (!classification) return '';
@@ -46,12 +49,12 @@ function describeOtherResult(result: ReportedResult): string {
 }
 
 /** Lists what SyncSets and Actions wrote, what Classifiers decided, and what is being removed. */
-function renderOtherResults(results: readonly ReportedResult[]): Content {
+function renderOtherResults(results: readonly ReportedResult[], fleet: FleetContext): Content {
   const others = results.filter((result) => !isCheck(result) || result.classification);
   if (others.length === 0) return undefined;
   const renderItem = (result: ReportedResult): Markup =>
-    html`<li><div><b>${formatResultTitle(result)}</b><small>${formatStatus(result, result.reason)}</small></div>
-      <div>${describeOtherResult(result)}</div></li>`;
+    html`<li><div><b>${formatResultTitle(result)}</b><small>${formatStatus(result, result.reason)}${result.conditions && describeExcepted(result)}</small></div>
+      <div>${describeOtherResult(result, fleet)}</div></li>`;
   const renderItems = (items: readonly ReportedResult[]): Markup => html`<ul>${items.map(renderItem)}</ul>`;
   return html`<section id="others" class="card">
       <h2>Other results</h2>
@@ -99,7 +102,7 @@ function renderPage(results: readonly ReportedResult[], fleet: FleetContext): Ma
         ${checks.length > 0 && renderSummary(breakdown)}
         ${renderWarnings(results, fleet)}
         ${checks.length > 0 && [renderTotals(breakdown), renderPolicies(checks, breakdown, fleet)]}
-        ${renderOtherResults(results)}
+        ${renderOtherResults(results, fleet)}
       </main>
       <footer>
         A match is an object that a policy selected. A finding is one thing to fix: the matches of a workload and of its

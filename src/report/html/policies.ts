@@ -4,6 +4,7 @@ import { describeObject } from '../../model/object.ts';
 import { DEFAULT_SEVERITY, type PolicyInfo, rankSeverity, type Severity } from '../../model/policy-info.ts';
 import { type Breakdown, isBaselined, listFindings, type Total } from '../breakdown.ts';
 import { type FleetContext, formatDefinitionName, formatResultTitle, type ReportedResult } from '../results.ts';
+import { describePreview } from '../schedules.ts';
 import { formatFirstNames } from '../text.ts';
 import { type FindingRow, renderFindings } from './findings.ts';
 import { renderPolicyGaps } from './gaps.ts';
@@ -21,6 +22,8 @@ interface ReportedPolicy extends PolicyInfo {
   anchor: string;
   severity: Severity;
   total: Total;
+  /** For an Action, this says what its findings are. */
+  preview?: string;
   results: [ReportedResult, ...ReportedResult[]];
 }
 
@@ -32,7 +35,9 @@ function listPolicies(results: readonly ReportedResult[], breakdown: Breakdown, 
     const [{ severity = DEFAULT_SEVERITY, category }] = group;
     const { description, remediation } = fleet.policies?.get(id) ?? {};
     const name = formatDefinitionName(group[0]);
-    return { name, anchor: `policy-${at + 1}`, severity, category, description, remediation, total, results: group };
+    const preview = group[0].kind === 'Action' ? describePreview(group[0], fleet) : undefined;
+    const anchor = `policy-${at + 1}`;
+    return { name, anchor, severity, category, description, remediation, total, preview, results: group };
   });
 }
 
@@ -86,14 +91,14 @@ function renderUnconfirmed({ results }: ReportedPolicy): Content {
 }
 
 function renderPolicy(policy: ReportedPolicy, limit: number, showsCluster: boolean): Markup {
-  const { name, anchor, severity, category, description, remediation, total, results } = policy;
+  const { name, anchor, severity, category, description, remediation, total, preview, results } = policy;
   const { findings, matches, baselined, gaps } = total;
   const facts = [
     matches > findings && formatQuantity(matches, 'match', 'matches'),
     baselined > 0 && html`${baselined} in the baseline`,
     describeExcepted(policy),
     category,
-    results[0].kind === 'Action' && findings > 0 && 'a preview: the Action would write to these objects',
+    findings > 0 && preview,
   ];
   const omitted = findings - limit;
   return html`<article id="${anchor}" class="card policy${(gaps > 0 || omitted > 0) && ' incomplete'}">

@@ -127,6 +127,7 @@ select { max-width: 11rem; }
 .namespace::before { content: "namespace "; }
 .cluster::before { content: "cluster "; }
 #quiet li, #others li { grid-template-columns: 3fr 7fr; }
+.waiting p { margin: 0.3rem 0 0 1rem; }
 
 @media screen and (max-width: 68rem) {
   .chart { display: none; }
