@@ -11,7 +11,7 @@ async function start() {
   return {
     ...fleet,
     /** Starts a worker, and waits until its receivers have their places in the feed. */
-    async notify(...receivers: object[]) {
+    notify: async (...receivers: object[]) => {
       await fleet.worker({ allowWrites: true, notify: writeReceivers(...receivers) });
       const raw = fleet.openRedis();
       await eventually(async () => (await raw.hlen('{moonsieve}:store:receivers')) === receivers.length);
