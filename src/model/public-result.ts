@@ -12,7 +12,7 @@ interface ResultFields extends Omit<StoredResult, 'result'> {
 
 interface ProvisionedResult extends ResultFields {
   status: 'Provisioned';
-  /** Of an Action, the objects that it selected. Of a SyncSet, what its `when` matched. Empty if it has no selectors. */
+  /** Of an Action, the objects that its last run chose. Of a SyncSet, what its `when` matched. Empty if it has no selectors. */
   matches: Match[];
 }
 

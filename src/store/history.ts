@@ -1,5 +1,6 @@
 import { mapConcurrently } from '../async/concurrency.ts';
 import { parseClusterId } from '../model/cluster.ts';
+import { groupBy } from '../model/group-by.ts';
 import { describeRecordedRun, type HistoryEntry, hasWritten, type PastRun, sortNewestFirst } from '../model/history.ts';
 import { shorten } from '../model/text.ts';
 import { readAction } from './actions.ts';
@@ -11,26 +12,29 @@ import { throwFailure, toUnreadableFailure } from './records.ts';
 // The history of an Action on a cluster holds its runs that have ended. Like the Action's record it outlives the Action,
 // until `forgetAction` erases it.
 
-/** Runs that wrote nothing are counted apart, so that a frequent schedule does not push out the runs that matter. */
-export const HISTORY_LIMITS = { writingRuns: 100, otherRuns: 50, bytes: 2 ** 20, messageLength: 500 };
+/** Each sort of run is counted apart, so that a frequent schedule's idle runs do not push out those that matter. */
+export const HISTORY_LIMITS = { runs: { wrote: 100, failed: 50, idle: 50 }, bytes: 2 ** 20, messageLength: 500 };
 
 const CLUSTERS_AT_ONCE = 16;
 
-/** Returns the ids of the runs that are over the limits. The newest that wrote, and the newest that did not, always stay. */
+function classifyRun(run: PastRun): keyof typeof HISTORY_LIMITS.runs {
+  if (hasWritten(run)) return 'wrote';
+  return run.outcome === 'Succeeded' ? 'idle' : 'failed';
+}
+
+/** Returns the ids of the runs that are over the limits. The newest of each sort always stays. */
 function findEvicted(runs: readonly PastRun[], measure: (run: PastRun) => number): string[] {
-  const sorted = sortNewestFirst(runs);
-  const groups = [
-    { runs: sorted.filter(hasWritten), limit: HISTORY_LIMITS.writingRuns },
-    { runs: sorted.filter((run) => !hasWritten(run)), limit: HISTORY_LIMITS.otherRuns },
-  ];
-  let bytes = groups.reduce((sum, { runs: [newest] }) => sum + (newest ? measure(newest) : 0), 0);
-  return groups.flatMap(({ runs: [, ...older], limit }) => {
-    const kept = older.findIndex((run, index) => {
-      if (index + 1 === limit || bytes + measure(run) > HISTORY_LIMITS.bytes) return true;
+  const bySort = groupBy(sortNewestFirst(runs), classifyRun);
+  let bytes = [...bySort.values()].reduce((sum, [newest]) => sum + measure(newest), 0);
+  return Object.entries(HISTORY_LIMITS.runs).flatMap(([sort, limit]) => {
+    const ofSort: PastRun[] = bySort.get(sort as keyof typeof HISTORY_LIMITS.runs) ?? [];
+    let kept = 1;
+    for (const run of ofSort.slice(1, limit)) {
+      if (bytes + measure(run) > HISTORY_LIMITS.bytes) break;
       bytes += measure(run);
-      return false;
-    });
-    return kept < 0 ? [] : older.slice(kept).map(({ id }) => id);
+      kept++;
+    }
+    return ofSort.slice(kept).map(({ id }) => id);
   });
 }
 

@@ -43,7 +43,7 @@ describe.each([
       ...fleet,
       before,
       /** Checks that the object waits anew, and that no run from before `time` counts. */
-      async expectRestart(time: Date) {
+      expectRestart: async (time: Date) => {
         const after = await resultWhen('x', (it) => getSince(it) >= time.toISOString());
         const runsSince = (await client.history('x')).filter((run) => Date.parse(run.time) >= time.getTime() - 1000);
         expect(after.waiting?.[0]?.occurrences ?? 0).toBeLessThanOrEqual(runsSince.length + 1);

@@ -20,7 +20,7 @@ async function startHistory() {
     key: db.layout.history(TARGET).key,
     read: () => readPastRuns(db, TARGET),
     /** Adds a run that deleted one object for each message. Its id is its number. */
-    async add(messages: string[] = []) {
+    add: async (messages: string[] = [], outcome: PastRun['outcome'] = 'Succeeded') => {
       const items = messages.map((message, index) => ({
         apiVersion: 'v1',
         kind: 'Pod',
@@ -32,7 +32,7 @@ async function startHistory() {
         id: `${++count}`,
         time: new Date(count).toISOString(),
         hash: 'h',
-        outcome: 'Succeeded',
+        outcome,
         items,
       };
       await db.commit([{ guards: [], writes: await planHistory(db, TARGET, [run]) }]);
@@ -42,11 +42,16 @@ async function startHistory() {
 
 const countDown = (from: number, length: number) => Array.from({ length }, (_, index) => `${from - index}`);
 
-test('a history keeps the newest runs that wrote, however many runs since have written nothing', async () => {
+test('a history keeps the newest runs that wrote or failed, however many runs since had nothing to do', async () => {
   const { add, read, client } = await startHistory();
   for (let runs = 0; runs < 110; runs++) await add(['gone']);
-  for (let runs = 0; runs < 120; runs++) await add();
-  expect((await read()).map(({ id }) => id)).toEqual([...countDown(230, 50), ...countDown(110, 100)]);
+  for (let runs = 0; runs < 60; runs++) await add([], 'Failed');
+  for (let runs = 0; runs < 60; runs++) await add();
+  expect((await read()).map(({ id }) => id)).toEqual([
+    ...countDown(230, 50),
+    ...countDown(170, 50),
+    ...countDown(110, 100),
+  ]);
   expect((await client.history('x', { limit: 2 })).map(({ id }) => id)).toEqual(['230', '229']);
 });
 
