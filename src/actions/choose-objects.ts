@@ -3,6 +3,7 @@ import type { ObjectApi } from '../kube/objects.ts';
 import { type ActionOperation, type ActionRow, type ActionWrites, type ObjectAddress } from '../model/action.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { describeObject, type KubeObject, type ObjectRef, splitApiVersion, toObjectRef } from '../model/object.ts';
+import type { ActionPlan } from '../model/plan.ts';
 import type { CompletedOutcome, SelectedObject } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
 
@@ -50,26 +51,32 @@ async function pinObject(
   throw new MoonsieveError('Conflict', `nothing was written, because ${describeObject(ref)} ${NEWER}: ${advice}`);
 }
 
-/** Returns the one object that an Action names. An Update or Delete is pinned to the object that has the name now. */
+/**
+ * Returns the one object that an Action names. An Update or Delete is pinned to the object that has the name now, and under
+ * a plan so is a Patch. If the object may not be read, the plan's UID stands in for its own.
+ */
 export async function chooseNamed(
   api: ObjectApi,
   operation: Extract<ActionOperation, { template: unknown } | { address: unknown }>,
   submitted: number | undefined,
   signal: AbortSignal,
+  plan?: ActionPlan,
 ): Promise<ActionRow> {
   if ('template' in operation) {
     const ref = await resolveTemplate(api, operation.template, signal);
     return operation.verb === 'Create' ? { ...ref, outcome: 'Pending' } : pinObject(api, ref, submitted, signal);
   }
   const ref = await resolveAddress(api, operation.address, signal);
-  const unpinned: ActionRow = { ...ref, outcome: 'Pending' };
-  if (operation.verb === 'Patch' && submitted === undefined) return unpinned;
+  const unpinned: ActionRow = { ...ref, ...(plan && { uid: plan.objects[0]?.uid }), outcome: 'Pending' };
+  if (operation.verb === 'Patch' && submitted === undefined && !plan) return unpinned;
   const pinned = await pinObject(api, ref, submitted, signal).catch((error: unknown) => {
     // The right to delete or patch does not come with the right to read.
     if (hasReason(error, 'Forbidden')) return unpinned;
     throw error;
   });
-  return operation.verb === 'Patch' ? unpinned : pinned;
+  if (operation.verb !== 'Patch') return pinned;
+  // A Patch has no resourceVersion as its precondition, and a row with one could be sent again.
+  return plan ? { ...unpinned, uid: pinned.uid } : unpinned;
 }
 
 export function toPendingRow({ match, resourceVersion }: SelectedObject): ActionRow {

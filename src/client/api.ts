@@ -5,6 +5,7 @@ import type { ExceptionStatus } from '../model/exception.ts';
 import type { FieldValidation } from '../model/field-validation.ts';
 import type { HistoryEntry } from '../model/history.ts';
 import type { TrackedObject } from '../model/inventory.ts';
+import type { DryRunResult } from '../model/plan.ts';
 import type { Result } from '../model/public-result.ts';
 import type { ResultSummary } from '../model/result.ts';
 import type { FleetHealth, WorkerInfo } from '../model/workers.ts';
@@ -47,6 +48,8 @@ type Reported<Summaries> = Summaries extends true ? ResultSummary[] : Result[];
 interface SubmitOptions<Summaries> extends ChangeOptions<Summaries> {
   /** Store and write nothing, and give each result the `plan` of what would be written, as checked by the server. */
   dryRun?: boolean;
+  /** The results of a dry run of these Actions. Each writes only to the objects planned there, by UID, that still match. */
+  plan?: readonly DryRunResult[];
   /** Submit each Cleaner as an Action of the same name, which deletes or transforms its matches. */
   asAction?: boolean;
   /** With `asAction`: confirms that a Cleaner with a `schedule` is to run now, and only once. */

@@ -4,6 +4,7 @@ import { clusterIdSchema, formatClusterId } from '../model/cluster.ts';
 import { listExceptions } from '../model/exception.ts';
 import { fieldValidationSchema, setFieldValidation } from '../model/field-validation.ts';
 import { trackedObjectSchema } from '../model/inventory.ts';
+import { dryRunResultsSchema } from '../model/plan.ts';
 import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
@@ -77,6 +78,7 @@ const printWarning = (message: string): void => console.error('warning: %s', mes
 
 const submitFieldsSchema = changeSchema.extend({
   dryRun: z.boolean().optional(),
+  plan: dryRunResultsSchema.optional(),
   asAction: z.boolean().optional(),
   once: z.boolean().optional(),
   scheduled: z.boolean().optional(),

@@ -4,6 +4,7 @@ import { getKind } from '../kinds/registry.ts';
 import { type ClusterRef, clusterIdSchema, parseClusterId } from '../model/cluster.ts';
 import { type Definition, type DefinitionIdentity, definitionId } from '../model/definition.ts';
 import { MoonsieveError, markMayHaveApplied } from '../model/errors.ts';
+import { type DryRunResult, matchPlans } from '../model/plan.ts';
 import { type Result, toPublicResult, toPublicSummary } from '../model/public-result.ts';
 import { type ResultSummary, summarizeResult } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
@@ -77,6 +78,7 @@ interface SubmitRequest extends ChangeRequest {
   checkDropped?: (dropped: DroppedTargets[]) => void;
   onDropped?: (dropped: DroppedTargets[]) => void;
   dryRun?: boolean;
+  plan?: readonly DryRunResult[];
   inventories?: Inventories;
   secretKey?: SecretKey;
 }
@@ -111,7 +113,9 @@ export async function submit(
     if (dropped.length > 0) options.checkDropped?.(dropped);
   };
   if (options.dryRun) {
-    const results = await planDryRun(fleet, await prepareDefinitions(given, options), clusters, options, check);
+    const definitions = await prepareDefinitions(given, options);
+    const actionPlans = options.plan && matchPlans(options.plan, definitions);
+    const results = await planDryRun(fleet, definitions, clusters, options, check, actionPlans);
     return results.map((result) =>
       options.summaries ? toPublicSummary(summarizeResult(result)) : toPublicResult(result),
     );
@@ -120,7 +124,9 @@ export async function submit(
   const names = given.map(({ name }) => name);
   return applyChange(fleet, names, options, async () => {
     const definitions = await prepareDefinitions(given, options);
-    const plans = await submitDefinitions(fleet.db, definitions, clusters, { inventories: options.inventories, check });
+    const { inventories, plan } = options;
+    const actionPlans = plan && matchPlans(plan, definitions);
+    const plans = await submitDefinitions(fleet.db, definitions, clusters, { inventories, actionPlans, check });
     const dropped = listDroppedTargets(plans);
     try {
       if (dropped.length > 0) options.onDropped?.(dropped);

@@ -1,6 +1,7 @@
 import { clusterIdSchema } from '../model/cluster.ts';
 import { type Definition, definitionId, requireReadOnly } from '../model/definition.ts';
 import { hasReason } from '../model/errors.ts';
+import type { ActionPlan } from '../model/plan.ts';
 import type { Result } from '../model/result.ts';
 import { validate } from '../model/validate.ts';
 import { buildSelectPayload, type DryRunMode } from '../queue/payloads.ts';
@@ -15,14 +16,14 @@ export async function select(
   definition: Definition,
   name: string,
   options: WaitOptions,
-  { dryRun, exceptions }: { dryRun?: DryRunMode; exceptions?: readonly Definition[] } = {},
+  { dryRun, exceptions, plan }: { dryRun?: DryRunMode; exceptions?: readonly Definition[]; plan?: ActionPlan } = {},
 ): Promise<Result> {
   const cluster = validate(clusterIdSchema, name, undefined, ['cluster']);
   if (!dryRun) requireReadOnly(definition);
   const { db } = fleet;
   const [pool] = await Promise.all([resolvePool(db, cluster), requireRoom(db)]);
   const job = await fleet.produce((producer) =>
-    producer.addSelect(pool, buildSelectPayload(cluster, definition, dryRun, exceptions)),
+    producer.addSelect(pool, buildSelectPayload(cluster, definition, dryRun, exceptions, plan)),
   );
   // Workers clear away a job that this fails to remove.
   const removeJob = (): Promise<void> => fleet.produce((producer) => producer.removeSelect(job)).catch(() => {});

@@ -6,6 +6,7 @@ import { type Definition, requireReadOnly } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { listExceptions, type NamedException, requireRunnable } from '../model/exception.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
+import { type ActionPlan, actionPlanSchema } from '../model/plan.ts';
 import { validate } from '../model/validate.ts';
 
 // This file names the BullMQ queues, and builds and validates the payloads of their jobs. The payloads are a documented
@@ -41,6 +42,8 @@ const selectPayloadSchema = clusterPayloadSchema.extend({
   exceptions: z.array(z.custom<JsonObject>(isJsonObject, 'must be an Exception')).optional(),
   /** For a definition that writes, it says whether to plan an apply or a removal. */
   dryRun: z.enum(['apply', 'remove']).optional(),
+  /** The dry run of an Action keeps to these objects. */
+  plan: actionPlanSchema.optional(),
 });
 
 export type DryRunMode = z.infer<typeof selectPayloadSchema>['dryRun'];
@@ -68,6 +71,7 @@ export interface SelectRequest {
   definition: Definition;
   exceptions: NamedException[];
   dryRun?: DryRunMode;
+  plan?: ActionPlan;
 }
 
 export function buildSelectPayload(
@@ -75,18 +79,19 @@ export function buildSelectPayload(
   definition: Definition,
   dryRun?: DryRunMode,
   exceptions: readonly Definition[] = [],
+  plan?: ActionPlan,
 ): z.infer<typeof selectPayloadSchema> {
   const { document, places } = serializeDefinition(definition);
   const given = exceptions.length > 0 ? { exceptions: exceptions.map((it) => it.document) } : {};
-  return { ...buildClusterPayload(cluster), selection: document, places, dryRun, ...given };
+  return { ...buildClusterPayload(cluster), selection: document, places, dryRun, ...given, ...(plan && { plan }) };
 }
 
 export function parseSelectPayload(data: unknown): SelectRequest {
-  const { cluster, selection, places, dryRun, exceptions: given = [] } = parsePayload(selectPayloadSchema, data);
+  const { cluster, selection, places, dryRun, plan, exceptions: given = [] } = parsePayload(selectPayloadSchema, data);
   const definition = requireRunnable(deserializeDefinition({ document: selection, places }));
   const exceptions = listExceptions(given.map((document) => parseDefinition(document)));
   if (exceptions.length < given.length) throw new MoonsieveError('Invalid', 'exceptions: may hold only Exceptions');
   return dryRun && definition.writes
-    ? { cluster, definition, exceptions, dryRun }
+    ? { cluster, definition, exceptions, dryRun, plan }
     : { cluster, definition: requireReadOnly(definition), exceptions };
 }

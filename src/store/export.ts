@@ -1,4 +1,6 @@
+import { getKind } from '../kinds/registry.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import { readPlan } from './action-plans.ts';
 import { listActionTargets, readAction } from './actions.ts';
 import { splitIntoBatches } from './commands.ts';
 import type { Database } from './database.ts';
@@ -49,14 +51,16 @@ async function exportDefinition(db: Database, id: string, sink: RecordSink): Pro
   if (record.unreadable) throwFailure(record.unreadable);
   const { name, document, places, clusters, dropped, removed, awaited, stranded, severity, category, uses } = record;
   const data = { name, document, places, clusters, dropped, removed, awaited, stranded, severity, category, uses };
-  sink.add({ type: 'definition', data }, id);
+  sink.add({ type: 'definition', data: { ...data, planned: record.planned } }, id);
   for (const batch of splitIntoBatches(await listTargetIds(db, [id]), TARGETS_AT_ONCE)) {
     for (const target of await readTargetStates(db, batch)) {
       const { cluster, progress, unreadable } = target;
       if (unreadable) throwFailure(unreadable);
+      const { plan, failure } = getKind(record).runOnce && !target.desired.removing ? await readPlan(db, target) : {};
+      if (failure) throwFailure(failure);
       if (progress)
         sink.add({ type: 'inventory', data: { definition: id, cluster, ...progress } as SavedInventory }, id);
-      sink.add({ type: 'result', data: toSavedTarget(target) }, id);
+      sink.add({ type: 'result', data: { ...toSavedTarget(target), plan } }, id);
     }
   }
   const [after] = await db.read(revision.get());

@@ -2,6 +2,7 @@ import { getKind } from '../kinds/registry.ts';
 import { toResultIdentity } from '../model/build-result.ts';
 import { createEvents, diffMatches } from '../model/change-events.ts';
 import { parseClusterId } from '../model/cluster.ts';
+import { hashPlan, writePlan } from './action-plans.ts';
 import type { Command } from './commands.ts';
 import { commitImport, type ImportContext, type ImportOutcome, takeImportToken } from './import.ts';
 import type { Layout } from './layout.ts';
@@ -74,7 +75,7 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
   const { layout } = db;
   const kind = getKind(saved.record);
   const target = isUnfinishedAction(saved) ? markInterrupted(saved) : saved.target;
-  const { definition, cluster, removing, orphan, byEdit } = target;
+  const { definition, cluster, removing, orphan, byEdit, plan } = target;
   const replacing = update && !kind.runOnce;
   return commitImport(context, async () => {
     const [stored, registration, progress] = await db.read(
@@ -97,7 +98,15 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
     const after: ImportedTarget = {
       definition,
       cluster,
-      desired: { generation, request: before ? token : generation, named, removing, orphan, byEdit },
+      desired: {
+        generation,
+        request: before ? token : generation,
+        named,
+        removing,
+        orphan,
+        byEdit,
+        planHash: hashPlan(plan),
+      },
       state: target.result || !before?.state ? toRunState(target, generation, token) : before.state,
       result,
       matches: result?.matches ?? target.announced ?? before?.matches ?? [],
@@ -112,6 +121,7 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
       ],
       writes: [
         ...replaceTarget(layout, after),
+        ...(plan ? [writePlan(layout, target, plan)] : []),
         await markRestored(db, record, after),
         // A submit or a registration that was planned before this write has to plan again.
         layout.revisions.field(definition).set(token),

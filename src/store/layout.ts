@@ -2,6 +2,7 @@ import type { NewEvent } from '../model/change-events.ts';
 import type { NamedException } from '../model/exception.ts';
 import type { PastRun } from '../model/history.ts';
 import type { MatchClocks } from '../model/match-clocks.ts';
+import type { ActionPlan } from '../model/plan.ts';
 import type { ReceiverProgress, TrackedTarget } from '../model/receivers.ts';
 import type { Match } from '../model/result.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
@@ -13,8 +14,10 @@ import {
   createRecordCodec,
   type DefinitionRecord,
   type DesiredState,
+  desiredCodec,
   eventCodec,
   exceptionCodec,
+  planCodec,
   type ReportProgress,
   type ResultDetails,
   type ResultRecord,
@@ -32,10 +35,12 @@ export interface TargetId {
   cluster: string;
 }
 
-/** The fields of a target's hash. Clients write only `desired`, and workers only the others. */
+/** The fields of a target's hash. Clients write only `desired` and `plan`, and workers only the others. */
 export interface TargetFields {
   hash: RedisHash<string>;
   desired: HashField<DesiredState>;
+  /** The objects that an Action may write to, if it was submitted with a plan. */
+  plan: HashField<ActionPlan>;
   state: HashField<RunState>;
   result: HashField<ResultRecord>;
   details: HashField<ResultDetails>;
@@ -110,7 +115,6 @@ export interface Layout {
   format1Matches: (id: TargetId) => RedisHash<Match>;
 }
 
-const desiredCodec = createRecordCodec<DesiredState>('generation', 'request');
 const stateCodec = createRecordCodec<RunState>('generation', 'token', 'revision', 'due');
 const detailsCodec = createCompressedCodec<ResultDetails>();
 const progressCodec = createRecordCodec<object>();
@@ -161,6 +165,7 @@ export function createLayout(prefix: string): Layout {
       return {
         hash: new RedisHash(hashKey, textCodec),
         desired: new HashField(hashKey, 'wanted', desiredCodec),
+        plan: new HashField(hashKey, 'plan', planCodec),
         state: new HashField(hashKey, 'state', stateCodec),
         result: new HashField(hashKey, 'result', resultCodec),
         details: new HashField(hashKey, 'details', detailsCodec),

@@ -6,6 +6,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { NamedException } from '../model/exception.ts';
 import type { PastRun } from '../model/history.ts';
 import type { LabelRequirement, Labels } from '../model/labels.ts';
+import { type ActionPlan, actionPlanSchema } from '../model/plan.ts';
 import type { Failure, Result, SummaryCounts } from '../model/result.ts';
 import type { WorkerInfo } from '../model/workers.ts';
 import type { Writes } from '../model/writes.ts';
@@ -36,6 +37,8 @@ export interface DefinitionRecord
   awaited?: string[];
   /** The last edit dropped clusters and left no target, so those clusters are not pruned. */
   stranded?: true;
+  /** The last submit had a plan, so a target that has none, such as one that a label has added since, must not run. */
+  planned?: true;
   /** This is never stored. It says why the real record cannot be read, and then only the identity here is true. */
   unreadable?: Failure;
 }
@@ -86,7 +89,7 @@ export interface ReportProgress {
 
 /** What clients want of one definition on one cluster. The numbers are tokens. */
 export interface DesiredState {
-  /** It is new whenever the hash changes or the target is added or dropped. A run for another generation is refused. */
+  /** It is new whenever the hash or the plan changes, or the target is added or dropped. A run for another generation is refused. */
   generation: number;
   /** The token of the latest submit. Only a run with a greater token answers that submit. */
   request: number;
@@ -97,6 +100,8 @@ export interface DesiredState {
   orphan?: true;
   /** An edit of a Sync set began the removal. It waits for the definition's `awaited` clusters, unlike a `remove`. */
   byEdit?: true;
+  /** The hash of the plan that an Action keeps to. */
+  planHash?: string;
 }
 
 /** The `due` time of a target that only another submit runs again. */
@@ -217,6 +222,23 @@ export function createCompressedRecordCodec<T extends object>(...required: (keyo
   const plain = createRecordCodec<T>(...required);
   return { encode: (record) => compress(plain.encode(record)), decode: (text) => plain.decode(decompress(text)) };
 }
+
+/** A state with a plan has format 2, so that a release which would ignore the plan leaves the target alone. */
+export const desiredCodec: Codec<DesiredState> = {
+  encode: (record) => JSON.stringify({ version: record.planHash ? 2 : 1, ...record }),
+  decode: (text) => parseRecord(text, 2, ['generation', 'request']).record as DesiredState,
+};
+
+const uncheckedPlanCodec = createCompressedRecordCodec<ActionPlan>();
+
+export const planCodec: Codec<ActionPlan> = {
+  encode: (plan) => uncheckedPlanCodec.encode(plan),
+  decode(text) {
+    const { data, error } = actionPlanSchema.safeParse(uncheckedPlanCodec.decode(text));
+    if (!data) throw createDamageError(error);
+    return data;
+  },
+};
 
 const namedExceptionCodec = createRecordCodec<NamedException>('name', 'exception');
 

@@ -5,6 +5,7 @@ import type { PastRun } from '../model/history.ts';
 import { inventorySchema } from '../model/inventory.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { ScriptPlace } from '../model/origin.ts';
+import { actionPlanSchema } from '../model/plan.ts';
 import { SEVERITIES } from '../model/policy-info.ts';
 import type { Match, Result } from '../model/result.ts';
 
@@ -34,6 +35,7 @@ const definitionSchema = z.object({
   removed: flag,
   awaited: z.array(clusterIdSchema).optional(),
   stranded: flag,
+  planned: flag,
   /** The outline of an encrypted document lacks these three. */
   severity: z.enum(SEVERITIES).optional(),
   category: text.optional(),
@@ -81,6 +83,7 @@ const targetSchema = z.object({
   removing: flag,
   orphan: flag,
   byEdit: flag,
+  plan: actionPlanSchema.optional(),
   lastRun: runSchema.optional(),
   result: checkShapeOnly<Result>(resultSchema).optional(),
   /** The matches that the change feed has reported. They are saved here only if the result has none of its own. */

@@ -7,6 +7,8 @@ import { MoonsieveError } from '../model/errors.ts';
 import { type ExceptionSpec, isException } from '../model/exception.ts';
 import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
+import type { FindPlan } from '../model/plan.ts';
+import { hashPlan, writePlan } from './action-plans.ts';
 import type { Guard } from './commands.ts';
 import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
@@ -113,6 +115,7 @@ function planTargets(
   record: DefinitionRecord,
   named: ReadonlySet<string>,
   registry: ReadonlyMap<string, Labels | undefined>,
+  findPlan: FindPlan | undefined,
 ): SubmitPlan {
   // A new schedule is a new generation too, so that suspending an Action stops the run that is under way.
   const isUnchanged = before?.hash === record.hash && isDeepStrictEqual(before.schedule, record.schedule);
@@ -131,12 +134,17 @@ function planTargets(
     const known = old?.desired === UNKNOWN_DESIRED_STATE ? undefined : old?.desired;
     if (!namedNow && !old?.desired.named && !isSelected) {
       if (old) plan.written.push({ ...old, desired: requestRemoval(token) });
-    } else if (old && known && !rerunAll && !namedNow) {
+      continue;
+    }
+    const planHash = hashPlan(findPlan?.(cluster));
+    const hasSamePlan = known?.planHash === planHash;
+    // A cluster that the submit does not run again keeps its plan, unless the submit brings another.
+    if (old && known && !rerunAll && !namedNow && (hasSamePlan || !findPlan)) {
       plan.targets.push(old);
     } else {
-      const generation = known && isUnchanged ? known.generation : token;
+      const generation = known && isUnchanged && hasSamePlan ? known.generation : token;
       const isNamed = namedNow || (known ? known.named : !isSelected || undefined);
-      const target = { definition: id, cluster, desired: { generation, request: token, named: isNamed } };
+      const target = { definition: id, cluster, desired: { generation, request: token, named: isNamed, planHash } };
       plan.targets.push(target);
       plan.written.push(target);
     }
@@ -170,6 +178,7 @@ export async function planSubmit(
   definition: Definition,
   clusters: readonly string[],
   inventories: Inventories = [],
+  findPlan?: FindPlan,
 ): Promise<PlannedChange<SubmitPlan>> {
   const id = definitionId(definition);
   const [stored, record, named] = await Promise.all([
@@ -181,7 +190,8 @@ export async function planSubmit(
     const exceptions = listExceptionSpecs(stored.record, record);
     return { ...(await planWrites(db, stored, record, [])), value: { targets: [], written: [], exceptions } };
   }
-  const plan = planTargets(stored, record, new Set(named), record.clusterSelector ? await readRegistry(db) : new Map());
+  const registry = record.clusterSelector ? await readRegistry(db) : new Map();
+  const plan = planTargets(stored, record, new Set(named), registry, findPlan);
 
   const targets = [...stored.targets, ...plan.targets, ...plan.written];
   const adoption = await planInventories(db, { id, record, token: stored.token, targets }, inventories);
@@ -197,24 +207,39 @@ export async function planSubmit(
     throw new MoonsieveError('NoTarget', `${id} has no target: name a cluster with --cluster, or in the definition`);
   }
   if (getKind(record).prunesOnRemoval(record.document)) deferPrunes(plan, stored);
-  const { guards, writes } = await planWrites(db, stored, { ...record, ...plan.replacement }, plan.written);
-  return { guards: [...guards, ...adoption.guards], writes: [...writes, ...adoption.writes], value: plan };
+  const whole: DefinitionRecord = { ...record, ...plan.replacement, ...(findPlan && { planned: true }) };
+  const { guards, writes } = await planWrites(db, stored, whole, plan.written);
+  const actionPlans = (getKind(record).runOnce ? plan.written : []).map((target) =>
+    writePlan(db.layout, target, target.desired.removing ? undefined : findPlan?.(target.cluster)),
+  );
+  return {
+    guards: [...guards, ...adoption.guards],
+    writes: [...writes, ...actionPlans, ...adoption.writes],
+    value: plan,
+  };
 }
 
 /** Throws to refuse a submit. It is called again if another change makes the submit plan anew. */
 export type CheckPlans = (plans: readonly SubmitPlan[]) => void;
+
+interface SubmitOptions {
+  inventories?: Inventories;
+  /** What a dry run planned for each Action, by its id. */
+  actionPlans?: ReadonlyMap<string, FindPlan>;
+  check?: CheckPlans;
+}
 
 /** Stores all the definitions, or none of them. The plans are in the order of the definitions. */
 export function submitDefinitions(
   db: Database,
   definitions: readonly Definition[],
   clusters: readonly string[],
-  { inventories, check }: { inventories?: Inventories; check?: CheckPlans } = {},
+  { inventories, actionPlans, check }: SubmitOptions = {},
 ): Promise<SubmitPlan[]> {
   return commitWithRetry(db, async () => {
     let targets = 0;
     const plans = await mapConcurrently(definitions, PLANS_AT_ONCE, async (definition) => {
-      const plan = await planSubmit(db, definition, clusters, inventories);
+      const plan = await planSubmit(db, definition, clusters, inventories, actionPlans?.get(definitionId(definition)));
       targets += plan.value.written.length;
       if (targets <= MAX_TARGETS) return plan;
       const why = `it is more than ${MAX_TARGETS} pairs of a definition and a cluster: submit fewer definitions at once`;

@@ -1,9 +1,11 @@
+import { z } from 'zod';
 import type { Client, DroppedTargets } from '../../client/index.ts';
 import { formatClusterId } from '../../model/cluster.ts';
 import { definitionId } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import { formatExceptionName, listExceptions } from '../../model/exception.ts';
 import { groupBy } from '../../model/group-by.ts';
+import type { DryRunResult } from '../../model/plan.ts';
 import { describeExceptionState } from '../../report/exception-status.ts';
 import { formatDefinitionName, type ReportedResult } from '../../report/results.ts';
 import { addClusterSelector, CLUSTER_SELECTOR_FLAG } from '../cluster-selector.ts';
@@ -37,6 +39,10 @@ const FLAGS = {
     help: 'store and write nothing: print what would be written, as checked by the server',
     type: switchSchema,
   },
+  '--plan <file>': {
+    help: 'write only to the objects in this output of --dry-run -o json that still match',
+    type: z.string().min(1, 'cannot be empty'),
+  },
   ...TIMEOUT_FLAG,
   ...PARAM_FLAG,
   ...LUA_PATH_FLAG,
@@ -55,13 +61,16 @@ export const submitCommand = defineCommand({
   examples: [
     'moonsieve submit policy.yaml --redis redis://127.0.0.1:6379 --cluster prod-1 --wait',
     'moonsieve submit recommended --cluster-selector env=prod',
+    'moonsieve submit clean-up.yaml --cluster prod-1 --dry-run -o json > plan.json',
+    'moonsieve submit clean-up.yaml --cluster prod-1 --plan plan.json --wait',
   ],
   async run([files], flags) {
     checkActionFlags(flags);
+    const plan = await readPlan(files, flags);
     const secretKey = await readSecretKey(flags);
     const policies = addClusterSelector(await readFleetPolicies(files, flags), flags);
     return withClient({ ...flags, secretKey }, async (client) => {
-      const results = await submitPolicies(client, files, policies, flags);
+      const results = await submitPolicies(client, files, policies, plan, flags);
       await warnOfMissingTargets(policies, results, flags);
       warnOfUnconfinedExceptions(policies, flags);
       const hasRun = flags.wait || flags.dryRun;
@@ -89,11 +98,21 @@ function checkActionFlags({ asAction, once, scheduled }: SubmitFlags): void {
   throw new MoonsieveError('Invalid', `--as-action does not say when to write: ${advice}`);
 }
 
+async function readPlan(files: string[], { plan }: SubmitFlags): Promise<DryRunResult[] | undefined> {
+  if (plan === undefined) return undefined;
+  if (plan === '-' && files.includes('-')) {
+    throw new MoonsieveError('Invalid', 'stdin can hold the definitions or the plan, but not both');
+  }
+  const { readPlanFile } = await import('../../files/plan.ts');
+  return readPlanFile(plan);
+}
+
 /** Submits the policies, and reads their matches only if the output will list some. */
 async function submitPolicies(
   client: Client,
   paths: string[],
   policies: FleetPolicy[],
+  plan: DryRunResult[] | undefined,
   flags: SubmitFlags,
 ): Promise<ReportedResult[]> {
   const { cluster: clusters, wait, dryRun, output } = flags;
@@ -101,7 +120,7 @@ async function submitPolicies(
   const documents = policies.map(({ document }) => document);
   const ids = policies.map(({ definition }) => definitionId(definition));
   const dropping = { checkDropped: await guardSharedPolicies(client, paths, ids), onDropped: warnOfDroppedTargets };
-  const options = { clusters, wait, dryRun, summaries, ...dropping, ...toWaitOptions(flags) };
+  const options = { clusters, wait, dryRun, plan, summaries, ...dropping, ...toWaitOptions(flags) };
   return toReportedResults(await client.submit(documents, options));
 }
 

@@ -13,7 +13,7 @@ import { buildWriteResult, runWriter } from './writers.ts';
  */
 export async function executeDryRun(
   context: JobContext,
-  { cluster, definition, exceptions, dryRun }: SelectRequest,
+  { cluster, definition, exceptions, dryRun, plan }: SelectRequest,
 ): Promise<Result> {
   const removing = dryRun === 'remove' || undefined;
   const progress = await readProgress(context.db, { definition: definitionId(definition), cluster });
@@ -22,6 +22,7 @@ export async function executeDryRun(
     cluster,
     definition,
     givenExceptions: exceptions,
+    plan,
     progress,
     save: async () => {},
     dryRun: true,

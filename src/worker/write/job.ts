@@ -1,7 +1,10 @@
+import { getKind } from '../../kinds/registry.ts';
 import { toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
-import type { Result } from '../../model/result.ts';
+import type { ActionPlan } from '../../model/plan.ts';
+import type { Failure, Result } from '../../model/result.ts';
 import { dateMatches } from '../../model/since.ts';
+import { readPlan } from '../../store/action-plans.ts';
 import { readDefinitions } from '../../store/definitions.ts';
 import { createCoverageFinder, followsExceptions, readExceptions } from '../../store/exceptions.ts';
 import { type TargetId } from '../../store/layout.ts';
@@ -80,6 +83,18 @@ function describeFinishedRun(
   };
 }
 
+/** Returns the plan that an Action must keep to, if it has one, or the failure of one that should have a plan and has none. */
+async function findPlan(
+  { db }: JobContext,
+  { target, record }: Assignment,
+): Promise<{ plan?: ActionPlan; failure?: Failure }> {
+  if (!getKind(record).runOnce || target.desired.removing) return {};
+  const found = await readPlan(db, target);
+  if (found.plan || found.failure || !record.planned) return found;
+  const why = `${target.definition} was submitted with a plan, and ${target.cluster} was not among its targets then`;
+  return { failure: { reason: 'Conflict', message: `nothing was written, because ${why}: submit it again` } };
+}
+
 /** Runs one target if it is still due. It is read again, because the targets before it may have taken long. */
 async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: number): Promise<void> {
   const { db } = context;
@@ -99,10 +114,12 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
   const workersLost = findWriter(record)?.checksLostWorkers ? 0 : context.workersLost;
   const { runnables, failed: runs } = parseAssignments([{ target, record, coverage }], token, workersLost);
   for (const { assignment, definition } of runnables) {
+    const { plan, failure: planFailure } = await findPlan(context, assignment);
     const run = {
       context,
       cluster: id.cluster,
       definition,
+      plan,
       progress,
       save,
       confirm,
@@ -111,7 +128,8 @@ async function writeTarget(context: JobContext, id: TargetId, keepRemovedMs: num
     };
     const { removing, orphan } = target.desired;
     // A removal goes ahead on a full Redis, since it makes room, and one that deletes nothing needs no progress.
-    const obstacle = (orphan ? undefined : lock.unreadable) ?? (removing ? undefined : await checkRoom(db));
+    const obstacle =
+      (orphan ? undefined : lock.unreadable) ?? planFailure ?? (removing ? undefined : await checkRoom(db));
     const outcome = obstacle ? { failure: obstacle } : await runWriter(run, target.desired);
     if (outcome.failure?.reason === 'Cancelled') return;
     runs.push(describeFinishedRun(assignment, token, outcome, keepRemovedMs));

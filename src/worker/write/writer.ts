@@ -2,6 +2,7 @@ import type { ActionWriteReport } from '../../model/change-events.ts';
 import type { Definition } from '../../model/definition.ts';
 import { MoonsieveError } from '../../model/errors.ts';
 import type { NamedException } from '../../model/exception.ts';
+import type { ActionPlan } from '../../model/plan.ts';
 import type { Failure, Result } from '../../model/result.ts';
 import type { Writes } from '../../model/writes.ts';
 import type { Command } from '../../store/commands.ts';
@@ -17,6 +18,8 @@ export interface WriteRun<W extends Writes = Writes, Progress extends object = o
   definition: Definition & { writes: W };
   /** A dry run applies these beside the stored Exceptions, and in place of those of the same name. */
   givenExceptions?: readonly NamedException[];
+  /** An Action that was submitted with a plan may write only to these objects. */
+  plan?: ActionPlan;
   /** This is what earlier runs passed to `save`. */
   progress?: Progress;
   /** Stores the progress. Call it before a write that must not be forgotten, and write nothing more if it throws. */

@@ -1,9 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { chooseMatches, chooseNamed } from '../../../actions/choose-objects.ts';
 import { executeAction } from '../../../actions/execute.ts';
+import { pinToPlan, skipUnmatched, skipUnplannedRows } from '../../../actions/keep-to-plan.ts';
 import { findPlanFailure, toPlanStep } from '../../../actions/report.ts';
 import { checkActionAge } from '../../../guard/targets.ts';
-import { type ActionRecord, type ActionRow, isSettled, type SaveActionRecord } from '../../../model/action.ts';
+import {
+  type ActionRecord,
+  type ActionRow,
+  actsOnMatches,
+  isSettled,
+  type SaveActionRecord,
+} from '../../../model/action.ts';
 import { toFailure } from '../../../model/build-result.ts';
 import { definitionId } from '../../../model/definition.ts';
 import type { Failure, Match } from '../../../model/result.ts';
@@ -40,17 +47,18 @@ async function chooseObjects(
   session: ActionSession,
 ): Promise<{ rows: ActionRow[]; excepted?: Match[]; warnings?: string[] } | Failure> {
   const { run, api } = session;
-  const { context, definition, lockHolder } = run;
+  const { context, definition, lockHolder, plan } = run;
   const { operation } = run.definition.writes;
   const request = operation.verb === 'Create' ? undefined : lockHolder?.target.desired.request;
   const submitted = request === undefined ? undefined : await toClusterTime(session, request / 1000);
   if ('template' in operation || 'address' in operation) {
-    return { rows: [await chooseNamed(api, operation, submitted, context.signal)] };
+    return { rows: [await chooseNamed(api, operation, submitted, context.signal, plan)] };
   }
   const outcome = await selectAfresh(run, api);
   if ('reason' in outcome) return outcome;
+  const rows = chooseMatches(definition.spec, run.definition.writes, outcome, submitted);
   return {
-    rows: chooseMatches(definition.spec, run.definition.writes, outcome, submitted),
+    rows: plan ? [...rows, ...skipUnmatched(plan, rows, outcome)] : rows,
     excepted: outcome.answer.excepted,
     warnings: outcome.warnings,
   };
@@ -76,10 +84,11 @@ async function continueAction(
 ): Promise<ActionOutcome> {
   const { run } = session;
   const { operation } = run.definition.writes;
-  const settled = record.rows.map(isSettled);
+  const settled = record.rows.map((row) => resumed && isSettled(row));
   record.request = run.lockHolder?.target.desired.request;
+  const action = createActionContext(session, record, resumed);
   await executeAction(
-    createActionContext(session, record, resumed),
+    run.plan ? pinToPlan(action, run.plan) : action,
     record,
     run.definition.confidential ? withholdContent(save) : save,
   );
@@ -87,6 +96,22 @@ async function continueAction(
   if (!run.dryRun) return { ...reportRecord(run, record), keepsExcepted: resumed };
   const plan = record.rows.filter((_, index) => !settled[index]).map((row) => toPlanStep(operation, row));
   return { failure: findPlanFailure(plan), fields: { plan, result: record.object } };
+}
+
+/** Takes up the record of an earlier run, which may have chosen its objects under another plan or none. */
+async function resumeAction(
+  session: ActionSession,
+  record: ActionRecord,
+  save: SaveActionRecord,
+): Promise<ActionOutcome> {
+  const { run, api } = session;
+  if (!run.plan || !actsOnMatches(run.definition.writes.operation)) return continueAction(session, record, save, true);
+  // This selection only counts what the plan leaves out. Each write makes its own, and reports it if that fails.
+  const selection = await selectAfresh(run, api).catch(toFailure);
+  await save(record, skipUnplannedRows(record, run.plan), 'before');
+  const outcome = await continueAction(session, record, save, true);
+  const warnings = 'reason' in selection ? undefined : selection.warnings;
+  return { ...outcome, fields: { ...outcome.fields, ...(warnings && { warnings }) } };
 }
 
 /** Starts an Action that has no record on this cluster yet. */
@@ -145,7 +170,7 @@ async function tryAction(run: ActionRun): Promise<ActionOutcome> {
   const save: SaveActionRecord = lockHolder
     ? createActionSaver(context.db, lockHolder, record)
     : async (): Promise<void> => {};
-  return record ? continueAction(session, record, save, true) : startAction(session, save);
+  return record ? resumeAction(session, record, save) : startAction(session, save);
 }
 
 /** Starts or resumes the Action. If no worker will try it again, the run enters the history, unless it was no run at all. */

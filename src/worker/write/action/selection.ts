@@ -1,3 +1,4 @@
+import { dropUnplannedMatches } from '../../../actions/keep-to-plan.ts';
 import type { ActionContext } from '../../../actions/requests.ts';
 import { guardNamespaces, listWritableMatches } from '../../../guard/matches.ts';
 import { listWriteScripts } from '../../../kinds/registry.ts';
@@ -6,7 +7,7 @@ import type { ActionRow } from '../../../model/action.ts';
 import { toFailure } from '../../../model/build-result.ts';
 import { hasReason, MoonsieveError } from '../../../model/errors.ts';
 import { splitApiVersion } from '../../../model/object.ts';
-import type { Outcome, SelectedObject } from '../../../model/result.ts';
+import type { CompletedOutcome, Outcome, SelectedObject } from '../../../model/result.ts';
 import type { SelectionSpec } from '../../../model/selection.ts';
 import { selectForWrite } from '../selection.ts';
 import type { WriteRun } from '../writer.ts';
@@ -33,13 +34,26 @@ function narrowSelection(spec: SelectionSpec, { apiVersion, kind, namespace, nam
   return { ...spec, resourceSelectors };
 }
 
-/** Lists the objects and runs the Action's selection on them. With a `row`, it lists only that object. */
+/**
+ * Lists the objects and runs the Action's selection on them. With a `row`, it lists only that object. Every write to a match
+ * rests on this, so it is here that the matches which a plan lacks are dropped.
+ */
 async function selectMatches(run: WriteRun, api: ClusterApi, row?: ActionRow): Promise<Outcome> {
   const narrow = row && ((tightened: SelectionSpec): SelectionSpec => narrowSelection(tightened, row));
   const { spec, outcome } = await selectForWrite(run, api, { narrow, keepListed: true });
   if ('reason' in outcome) return outcome;
   const isMissing = (namespace: string): Promise<boolean> => isNamespaceMissing(api, namespace, run.context.signal);
-  return guardNamespaces(spec, outcome, isMissing).then(() => outcome, toFailure);
+  const { definition, plan } = run;
+  return guardNamespaces(spec, outcome, isMissing)
+    .then(() => (plan ? dropUnplannedMatches(definition.spec, outcome, plan) : outcome))
+    .catch(toFailure);
+}
+
+/** A plan never grows, so a scheduled Action that keeps to one soon has nothing left to do, and must say why. */
+function warnOfLastingPlan({ definition, plan }: WriteRun, { answer }: CompletedOutcome): string | undefined {
+  if (!plan || !definition.schedule) return undefined;
+  const counts = `${answer.matches.length} of ${plan.objects.length} planned objects still match`;
+  return `every run keeps to the plan (${counts}) until the Action is submitted again without one`;
 }
 
 /** Makes the selection that a run begins with. A transform that does not compile fails it, even if nothing matches. */
@@ -49,7 +63,9 @@ export async function selectAfresh(run: WriteRun, api: ClusterApi): Promise<Outc
   if ('reason' in outcome) return outcome;
   // An Action reports nothing that its scripts said, since that may quote an encrypted definition.
   const excepted = outcome.answer.excepted?.map(({ message: _message, resource: _resource, ...match }) => match);
-  return { ...outcome, answer: { ...outcome.answer, excepted } };
+  const lasting = warnOfLastingPlan(run, outcome);
+  const warnings = lasting ? [...(outcome.warnings ?? []), lasting] : outcome.warnings;
+  return { ...outcome, answer: { ...outcome.answer, excepted }, warnings };
 }
 
 /** Returns the function by which a run asks whether an object still matches. Its calls share lists where they can. */
