@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { type ActionWrites } from './action.ts';
+import type { ActionWrites } from './action.ts';
 import { formatClusterId } from './cluster.ts';
 import { type Definition, definitionId } from './definition.ts';
 import { MoonsieveError } from './errors.ts';
 import { describeObject } from './object.ts';
+import { escapeText } from './text.ts';
 
 // A plan is the results of a dry run. An Action that is submitted with one writes only to the objects that it lists.
 
@@ -51,7 +52,7 @@ export type FindPlan = (cluster: string) => ActionPlan;
 const DRY_RUN_AGAIN = 'make a new plan with --dry-run';
 
 function refuse(why: string): never {
-  throw new MoonsieveError('Invalid', `nothing was submitted, because ${why}`);
+  throw new MoonsieveError('Invalid', `nothing was submitted, because ${escapeText(why)}`);
 }
 
 const joinDistinct = (names: string[]): string => [...new Set(names)].join(', ');
