@@ -20,7 +20,7 @@ async function start(...args: Parameters<typeof startSchedules>) {
     dryRun: (documents: DefinitionDocument | DefinitionDocument[], more: Parameters<typeof client.submit>[1] = {}) =>
       client.submit(documents, { dryRun: true, timeoutMs: 120_000, ...more }) as Promise<Result[]>,
     putOld: (...names: string[]) => Promise.all(names.map((name) => put(name, OLD))),
-    async replace(name: string) {
+    replace: async (name: string) => {
       await drop(name);
       await put(name, OLD);
     },
