@@ -273,7 +273,7 @@ test('the plan of an encrypted Action holds under the same key, and under no oth
   const secretKey = 'a key that only this test uses';
   const { named, redis, namespace } = await start({ secretKey });
   const [keyed, other] = [secretKey, `not ${secretKey}`].map((key) => connect({ redis: redis.url, secretKey: key }));
-  onTestFinished(async () => void (await Promise.all([keyed?.close(), other?.close()])));
+  for (const client of [keyed, other]) onTestFinished(() => client?.close());
   await cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace } });
   const rotating = (value: string) => named('Patch', { resource: 'secret', patch: `stringData: {password: ${value}}` });
   const plan = await keyed?.submit(rotating('first'), { dryRun: true });
