@@ -1,13 +1,11 @@
 import { listWritableMatches } from '../guard/matches.ts';
-import type { ClusterApi } from '../kube/clusters.ts';
-import { type ActionRecord, type ActionRow, actsOnMatches } from '../model/action.ts';
+import type { ActionRecord, ActionRow } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type JsonObject } from '../model/json.ts';
 import { describeObject, objectKey } from '../model/object.ts';
 import type { ActionPlan } from '../model/plan.ts';
 import type { CompletedOutcome } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import type { ActionContext } from './requests.ts';
 
 // These functions keep an Action that was submitted with a plan from writing to any object that the plan lacks.
 
@@ -65,31 +63,16 @@ export function skipUnplannedRows({ rows }: ActionRecord, plan: ActionPlan): num
   });
 }
 
+/** Throws Conflict unless the one object that an Action names is the planned one. */
+export function requirePlanned({ objects: [planned] }: ActionPlan, row: ActionRow): void {
+  if (planned && planned.uid === row.uid) return;
+  const why = `${describeObject(row).trimEnd()} ${planned ? 'has been replaced since the plan was made' : 'is not in the plan'}`;
+  throw new MoonsieveError('Conflict', `nothing was written, because ${why}: make a new plan with --dry-run`);
+}
+
 /** Makes the server refuse a patch unless the object has this UID. */
-function addUidPrecondition(patch: object, uid: string): object {
+export function addUidPrecondition(patch: object, uid: string): object {
   if (Array.isArray(patch)) return [{ op: 'test', path: '/metadata/uid', value: uid }, ...patch];
   const { metadata } = patch as JsonObject;
   return { ...patch, metadata: { ...(isJsonObject(metadata) && metadata), uid } };
-}
-
-/** Returns a context in which an Action on one named object writes only to the planned one, even if it resumes a record. */
-export function pinToPlan(action: ActionContext, plan: ActionPlan): ActionContext {
-  if (actsOnMatches(action.operation)) return action;
-  const [planned] = plan.objects;
-  const patch: ClusterApi['patch'] = (ref, type, body, options) =>
-    action.api.patch(ref, type, addUidPrecondition(body, planned?.uid ?? ''), options);
-  return {
-    ...action,
-    api: { ...action.api, patch },
-    // Every write begins with this call.
-    async findException(row) {
-      if (planned && planned.uid === row.uid) return action.findException(row);
-      const why = planned ? 'has been replaced since the plan was made' : 'is not in the plan';
-      const advice = 'make a new plan with --dry-run';
-      throw new MoonsieveError(
-        'Conflict',
-        `nothing was written, because ${describeObject(row).trimEnd()} ${why}: ${advice}`,
-      );
-    },
-  };
 }

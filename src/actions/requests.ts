@@ -8,8 +8,10 @@ import { hasRoundedNumber, isJsonObject, ROUNDED_NUMBER_MESSAGE } from '../model
 import { createMergePatch } from '../model/merge-patch.ts';
 import { describeObject, type KubeObject, type ObjectRef } from '../model/object.ts';
 import type { Script } from '../model/origin.ts';
+import type { ActionPlan } from '../model/plan.ts';
 import type { SelectedObject } from '../model/result.ts';
 import { parsePatch } from '../sync/plan.ts';
+import { addUidPrecondition, requirePlanned } from './keep-to-plan.ts';
 
 // This file sends the request that an Action makes for one object: a create, replace, patch or delete.
 
@@ -17,6 +19,8 @@ import { parsePatch } from '../sync/plan.ts';
 export interface ActionContext {
   api: ClusterApi;
   operation: ActionOperation;
+  /** The Action was submitted with this plan. */
+  plan?: ActionPlan;
   options: { fieldManager: string; fieldValidation?: FieldValidation; dryRun: boolean; signal: AbortSignal };
   /** Returns the fleet's time, in milliseconds since 1970. */
   now: () => number;
@@ -102,7 +106,11 @@ async function transformMatch(action: ActionContext, script: Script, row: Action
 }
 
 /** Writes to the one object that the Action names, and returns the server's answer. */
-async function writeNamed({ api, operation, options }: ActionContext, row: ActionRow): Promise<KubeObject | undefined> {
+async function writeNamed(
+  { api, operation, options, plan }: ActionContext,
+  row: ActionRow,
+): Promise<KubeObject | undefined> {
+  if (plan) requirePlanned(plan, row);
   const { namespace, uid, resourceVersion } = row;
   switch (operation.verb) {
     case 'Create':
@@ -119,7 +127,7 @@ async function writeNamed({ api, operation, options }: ActionContext, row: Actio
     case 'Patch': {
       const body = parsePatch(operation);
       if (typeof body === 'string') throw new MoonsieveError('Invalid', `spec.kube.patch: ${body}`);
-      return api.patch(toRowRef(row), operation.patchType, body, options);
+      return api.patch(toRowRef(row), operation.patchType, plan ? addUidPrecondition(body, uid ?? '') : body, options);
     }
     case 'Delete': {
       const { propagationPolicy: propagation = 'Foreground', gracePeriodSeconds } = operation.deletion ?? {};

@@ -73,6 +73,8 @@ interface RemoveOptions<Summaries> extends ChangeOptions<Summaries> {
   orphan?: boolean;
   /** Only for an Action: also erase its history and the record that it ran, so that a submit runs it again. */
   forget?: boolean;
+  /** With `forget`: erase only the record. */
+  keepHistory?: boolean;
   /** Reject if there is no such definition, or if it runs on none of `clusters`. */
   mustExist?: boolean;
 }

@@ -101,6 +101,7 @@ const submitSchema = submitFieldsSchema.refine(({ asAction, once, scheduled }) =
 const removeSchema = changeSchema.extend({
   orphan: z.boolean().optional(),
   forget: z.boolean().optional(),
+  keepHistory: z.boolean().optional(),
   mustExist: z.boolean().optional(),
 });
 

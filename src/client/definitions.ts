@@ -140,10 +140,10 @@ export async function submit(
 export function remove(
   fleet: FleetConnection,
   name: string,
-  options: ChangeRequest & { orphan?: boolean; forget?: boolean; mustExist?: boolean },
+  options: ChangeRequest & { orphan?: boolean; forget?: boolean; keepHistory?: boolean; mustExist?: boolean },
 ): Promise<(Result | ResultSummary)[]> {
   const { db } = fleet;
-  const { orphan, forget, mustExist } = options;
+  const { orphan, forget, keepHistory, mustExist } = options;
   const clusters = validateClusterNames(options.clusters);
   return applyChange(fleet, name.split('/').slice(-1), options, async () => {
     const id = await (forget ? findAction : findDefinition)(db, name);
@@ -155,7 +155,7 @@ export function remove(
     }
     if (!id) return [];
     const plan = await removeDefinition(db, id, clusters, orphan);
-    if (forget) await forgetAction(db, id, clusters && (await resolveClusters(db, clusters)));
+    if (forget) await forgetAction(db, id, { only: clusters && (await resolveClusters(db, clusters)), keepHistory });
     else if (mustExist && clusters && plan.targets.length === 0) {
       throw new MoonsieveError('UnknownCluster', `${id} does not run on ${clusters.join(' or ')}`);
     }

@@ -6,7 +6,7 @@ import { hasReason, MoonsieveError, type Reason } from '../model/errors.ts';
 import { hashParts } from '../model/hash.ts';
 import type { Failure } from '../model/result.ts';
 import { findUnstoredException } from './exceptions.ts';
-import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler, readStored } from './reconcile-context.ts';
+import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler } from './reconcile-context.ts';
 import { resolveResource } from './resolve.ts';
 import { type ClusterInfo, formatDefinitionName } from './resource.ts';
 import { findReadyCondition, type Observation, toClusterInfo } from './status.ts';
@@ -100,21 +100,20 @@ async function removeMark({ state, updateStatus }: ReconcileContext, observation
   state.isMarkedInVain = false;
 }
 
-/** Whether the last run in the history of the resource's name was a scheduled one. */
-export async function hasScheduledRun({ client, resource }: ReconcileContext): Promise<boolean> {
-  try {
-    const [last] = await client.history(formatDefinitionName(resource), { limit: 1 });
-    return last?.scheduledTime !== undefined;
-  } catch (error) {
-    if (hasReason(error, 'NotFound')) return false;
-    throw error;
-  }
-}
-
-/** A scheduled Action leaves its record when it is deleted, and no Action without a schedule can run beside that. */
-async function forgetScheduledPredecessor(context: ReconcileContext): Promise<void> {
-  if (!(await hasScheduledRun(context)) || (await readStored(context))) return;
-  await context.client.remove(formatDefinitionName(context.resource), { forget: true, summaries: true });
+/**
+ * Lets a later resource of the same name run. The history goes too, so that resources with generated names leave nothing
+ * behind, unless it has a scheduled run.
+ */
+export async function forgetRuns({ client, resource }: ReconcileContext): Promise<void> {
+  const name = formatDefinitionName(resource);
+  const runs = await client
+    .history(name)
+    .catch((error: unknown) => (hasReason(error, 'NotFound') ? [] : Promise.reject(error)));
+  await client.remove(name, {
+    forget: true,
+    keepHistory: runs.some(({ scheduledTime }) => scheduledTime),
+    summaries: true,
+  });
 }
 
 async function start(context: ReconcileContext): Promise<Observation> {
@@ -132,11 +131,10 @@ async function start(context: ReconcileContext): Promise<Observation> {
   ]);
   if (state.refusedTargets?.fingerprint === fingerprint) return { clusters: [], refusal: state.refusedTargets.refusal };
   let awaitedException: string | undefined;
-  const unprepared = await catchRefusal(async () => {
+  const unprotected = await catchRefusal(async () => {
     awaitedException = await findUnstoredException(context, definition);
-    if (!awaitedException) await forgetScheduledPredecessor(context);
   });
-  if (unprepared) return { clusters: [], refusal: explainRetry(unprepared) };
+  if (unprotected) return { clusters: [], refusal: explainRetry(unprotected) };
   if (awaitedException) return { clusters: [], awaitedException };
   await markAsStarted(context);
   const refusal = await catchRefusal(async () => {
@@ -161,7 +159,8 @@ export const runOnceReconciler: Reconciler = {
     return start(context);
   },
 
-  async finalize({ client, fleet, resource, state }) {
+  async finalize(context) {
+    const { client, fleet, resource, state } = context;
     const { startedGeneration } = resource.status;
     if (startedGeneration === undefined || state.isMarkedInVain) return undefined;
     fleet.assertReachable();
@@ -174,7 +173,7 @@ export const runOnceReconciler: Reconciler = {
     if (clusters.length > 0) return { clusters, startedGeneration };
     // An orphaned Action keeps its record, so that it does not run twice if its CRD is deleted and everything is
     // applied again.
-    if (!state.isOrphaning) await client.remove(name, { forget: true, summaries: true });
+    if (!state.isOrphaning) await forgetRuns(context);
     return undefined;
   },
 };

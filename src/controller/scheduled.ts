@@ -11,7 +11,7 @@ import { confineDocument, planTargets, type TargetPlan, warnOfTargets } from './
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler, readStored } from './reconcile-context.ts';
 import { resolveResource } from './resolve.ts';
 import { formatDefinitionName, SCHEDULE_IS_PERMANENT } from './resource.ts';
-import { hasScheduledRun } from './run-once.ts';
+import { forgetRuns } from './run-once.ts';
 import { observeSchedule } from './schedule-status.ts';
 import { findReadyCondition, type Observation } from './status.ts';
 
@@ -173,10 +173,7 @@ export const scheduledReconciler: Reconciler = {
     state.lastSent = REMOVED;
     const observation = observeSchedule(resource, summaries, {});
     if (observation.clusters.length > 0) return observation;
-    // The history of scheduled runs stays. The record of a run without a schedule would keep its successor from running.
-    if (!state.isOrphaning && !(await hasScheduledRun(context))) {
-      await client.remove(name, { forget: true, summaries: true });
-    }
+    if (!state.isOrphaning) await forgetRuns(context);
     return undefined;
   },
 };

@@ -133,7 +133,11 @@ export async function listRecordedClusters(db: Database, definition: string): Pr
  * Erases the records and the history of an Action on the given clusters, or on all. Where the Action is still desired it
  * keeps them, or it would run again unasked.
  */
-export async function forgetAction(db: Database, definition: string, only?: readonly string[]): Promise<void> {
+export async function forgetAction(
+  db: Database,
+  definition: string,
+  { only, keepHistory }: { only?: readonly string[]; keepHistory?: boolean },
+): Promise<void> {
   const { layout } = db;
   const clusters = await listRecordedClusters(db, definition);
   const ids = clusters.filter((cluster) => only?.includes(cluster) ?? true).map((cluster) => ({ definition, cluster }));
@@ -142,8 +146,7 @@ export async function forgetAction(db: Database, definition: string, only?: read
     const undesired = ids.filter((_, index) => !desired[index]?.value || desired[index].value.removing);
     const writes = undesired.flatMap((id) => [
       ...deleteAction(layout, id),
-      layout.history(id).clear(),
-      layout.historyClusters(definition).remove(id.cluster),
+      ...(keepHistory ? [] : [layout.history(id).clear(), layout.historyClusters(definition).remove(id.cluster)]),
     ]);
     return { guards: desired.map(({ unchanged }) => unchanged), writes, value: undefined };
   });

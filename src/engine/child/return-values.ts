@@ -89,7 +89,9 @@ function findLineSetting(lua: string, key: string): number | undefined {
  */
 export function refuseMisspeltKey(value: Value, deciding: 'matching' | 'resources' | 'status', lua: string): void {
   if (!isJsonObject(value) || readField(value, deciding) !== undefined) return;
-  const unknown = Object.keys(value).filter((key) => ![deciding, 'message'].includes(key.toLowerCase()));
+  // k8s-cleaner's examples return `valid`, which nothing reads, and leave `resources` out when there are none.
+  const known = [deciding, 'message', ...(deciding === 'resources' ? ['valid'] : [])];
+  const unknown = Object.keys(value).filter((key) => !known.includes(key.toLowerCase()));
   if (unknown.length === 0) return;
   // A key that the script does not spell out may be part of a Secret.
   const key = unknown.sort().find((name) => /^\w{1,64}$/.test(name) && lua.includes(name));

@@ -84,6 +84,9 @@ test('it runs, is suspended by kubectl patch, and leaves its history when it is 
   await put('d');
   await statusWhen(await edit({ schedule: undefined }), 'Provisioned');
   expect(await live()).toEqual([]);
+  await hub.delete(action);
+  await gone(action);
+  expect(findWritingRuns(await client.history(name), 'a')).toHaveLength(1);
 });
 
 test('a refused run fails it, and each run that wrote or failed is one Event', async () => {

@@ -66,3 +66,7 @@ test.each([
 ])('%j is no match', async (body, specWith) => {
   expect(completed(await outcomeOf(specWith(body))).answer.matches).toEqual([]);
 });
+
+test("an aggregate script may return only the `valid` of k8s-cleaner's examples, which means no matches", async () => {
+  expect(completed(await outcomeOf(aggregating('return {valid = true}'))).answer.matches).toEqual([]);
+});

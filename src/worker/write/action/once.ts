@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { chooseMatches, chooseNamed } from '../../../actions/choose-objects.ts';
 import { executeAction } from '../../../actions/execute.ts';
-import { pinToPlan, skipUnmatched, skipUnplannedRows } from '../../../actions/keep-to-plan.ts';
+import { skipUnmatched, skipUnplannedRows } from '../../../actions/keep-to-plan.ts';
 import { findPlanFailure, toPlanStep } from '../../../actions/report.ts';
 import { checkActionAge } from '../../../guard/targets.ts';
 import {
@@ -86,9 +86,8 @@ async function continueAction(
   const { operation } = run.definition.writes;
   const settled = record.rows.map((row) => resumed && isSettled(row));
   record.request = run.lockHolder?.target.desired.request;
-  const action = createActionContext(session, record, resumed);
   await executeAction(
-    run.plan ? pinToPlan(action, run.plan) : action,
+    createActionContext(session, record, resumed),
     record,
     run.definition.confidential ? withholdContent(save) : save,
   );

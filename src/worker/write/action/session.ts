@@ -85,6 +85,7 @@ export function createActionContext(
   return {
     api,
     operation: run.definition.writes.operation,
+    plan: run.plan,
     options: {
       fieldManager: `moonsieve-action-${id}`,
       fieldValidation: run.definition.fieldValidation,
