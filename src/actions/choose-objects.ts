@@ -98,7 +98,7 @@ export function chooseMatches(
         : toPendingRow(object),
   );
   const breach = checkBlastRadius(
-    writes,
+    { spec, writes },
     rows.filter(({ outcome }) => outcome === 'Pending'),
     selection,
   );

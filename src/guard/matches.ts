@@ -3,7 +3,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { describeObject, type ObjectRef, objectKey, splitApiVersion, splitObjectKey } from '../model/object.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../model/result.ts';
-import { listLookupSelectors, type SelectionSpec } from '../model/selection.ts';
+import { isInNamespaces, listLookupSelectors, type SelectionSpec } from '../model/selection.ts';
 import type { Writes } from '../model/writes.ts';
 
 // These checks make sure that a selection is complete and within its limits before anything is written because of it.
@@ -74,24 +74,33 @@ export function listWritableMatches(spec: SelectionSpec, selection: CompletedOut
   });
 }
 
+interface ActionContent {
+  spec: SelectionSpec;
+  writes: ActionWrites;
+}
+
 /**
- * Says how `matches` are too many, if they are. The percentage is of each kind by itself, so that objects which were listed
- * only for reference do not dilute it.
+ * Says how `matches` are too many, if they are. The percentage is of each kind by itself, and within the Action's
+ * `namespaces`, so that objects which were listed only for reference do not dilute it.
  */
 export function findBlastRadiusBreach(
-  writes: ActionWrites,
+  { spec, writes }: ActionContent,
   matches: readonly ObjectRef[],
   { listed }: CompletedOutcome,
 ): string | undefined {
   const { maxCount = MATCH_LIMIT.default, maxPercentage = 100 } = writes;
   const describe = (share: string, field: string, limit: number): string =>
     `${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`;
-  if (matches.length > maxCount) return describe(`${matches.length} of ${listed?.size} objects`, 'maxCount', maxCount);
+  const candidates = [...(listed?.keys() ?? [])].filter((key) =>
+    isInNamespaces(spec.namespaces, splitObjectKey(key).namespace || undefined),
+  );
+  if (matches.length > maxCount)
+    return describe(`${matches.length} of ${candidates.length} objects`, 'maxCount', maxCount);
   const readKind = (key: string): string => {
     const { group, kind } = splitObjectKey(key);
     return `${kind}.${group}`;
   };
-  const listedByKind = groupBy(listed?.keys() ?? [], readKind);
+  const listedByKind = groupBy(candidates, readKind);
   for (const [kind, ofKind] of groupBy(matches, (match) => readKind(objectKey(match)))) {
     const total = listedByKind.get(kind)?.length ?? ofKind.length;
     if (Math.floor((ofKind.length * 100) / total) <= maxPercentage) continue;
@@ -102,10 +111,10 @@ export function findBlastRadiusBreach(
 
 /** Returns the failure of a run that would write to too many `matches`. */
 export function checkBlastRadius(
-  writes: ActionWrites,
+  action: ActionContent,
   matches: readonly ObjectRef[],
   selection: CompletedOutcome,
 ): Failure | undefined {
-  const breach = findBlastRadiusBreach(writes, matches, selection);
+  const breach = findBlastRadiusBreach(action, matches, selection);
   return breach ? { reason: 'LimitExceeded', message: `nothing was written, because ${breach}` } : undefined;
 }

@@ -2,7 +2,7 @@ import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
-import type { Owner } from './result.ts';
+import type { Owner, Result } from './result.ts';
 
 // These types describe what an Action does, and the record that it keeps of having run on a cluster.
 
@@ -135,10 +135,17 @@ export interface ActionCondition {
   lastTransitionTime: string;
 }
 
+/** This begins the warning of an Action that had completed before it was submitted. */
+export const NOTHING_SENT = 'nothing was sent, because';
+
+export function hadAlreadyRun({ warnings = [] }: Pick<Result, 'warnings'>): boolean {
+  return warnings.some((warning) => warning.startsWith(NOTHING_SENT));
+}
+
 /** Says that a submit sent nothing because the Action `id` had completed at `time`, and how to run it again. */
 export function describeEarlierRun(id: string, time: string): string {
   const advice = `to run it again, give it a new name, or first run \`moonsieve remove ${id} --forget\``;
-  return `nothing was sent, because it already ran on this cluster at ${time}: ${advice}`;
+  return `${NOTHING_SENT} it already ran on this cluster at ${time}: ${advice}`;
 }
 
 /** Whether an object needs no further write. */

@@ -1,3 +1,4 @@
+import { hadAlreadyRun } from '../model/action.ts';
 import { definitionId } from '../model/definition.ts';
 import { prefixPlace } from '../model/errors.ts';
 import { failsToSelect } from '../model/gaps.ts';
@@ -87,13 +88,13 @@ function describeOutcome(result: ReportedResult): string {
 }
 
 function formatHeadline(result: ReportedResult, fleet: FleetContext): string {
-  const { conditions, status, warnings, lastSuccessTime } = result;
+  const { conditions, status, lastSuccessTime } = result;
   const severity = result.severity ? `, severity ${result.severity}` : '';
   const summary = `${formatResultTitle(result)}: ${describeOutcome(result)}${severity}`;
   const lastSuccess = formatLastSuccess(result, fleet);
   if (!lastSuccess || result.plan) return summary;
   return conditions && status !== 'Failed'
-    ? `${summary}, ${warnings ? 'in an earlier run ' : ''}at ${lastSuccessTime}`
+    ? `${summary}, ${hadAlreadyRun(result) ? 'in an earlier run ' : ''}at ${lastSuccessTime}`
     : `${summary}, last success at ${lastSuccess}`;
 }
 

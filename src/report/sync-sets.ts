@@ -1,3 +1,4 @@
+import { hadAlreadyRun } from '../model/action.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { PlanStep } from '../model/result.ts';
 import type { InventoryEntry } from '../model/sync-status.ts';
@@ -67,7 +68,7 @@ export function formatInventory({
 export function summarizePlan(result: ReportedResult): string {
   const { plan = [], status, reason } = result;
   if (status === 'Failed') return `dry run: would fail (${reason})`;
-  if (result.conditions && result.warnings) return 'dry run: it has already run';
+  if (hadAlreadyRun(result)) return 'dry run: it has already run';
   const counts = [...groupBy(plan, ({ action }) => action)].map(([action, steps]) => `${steps.length} ${action}`);
   if (result.schedule) {
     const later = result.schedule.suspended ? 'once it is resumed' : 'in later runs';

@@ -13,13 +13,13 @@ import { killOnExit } from '../support/process.ts';
 import { startRedis } from '../support/redis.ts';
 import { tempDir } from '../support/temp.ts';
 
-// This test follows docs/tutorial.md as a reader would. It saves each `yaml` block to the file that the sentence before
+// This test follows docs/tutorial.md and docs/clean-ups.md as a reader would. It saves each `yaml` block to the file that the sentence before
 // it names, and types each command of a `console` block into a shell. The `sh` blocks need npm, kind or Docker, so the
 // test provides what they would: the CLI on PATH, two clusters and a Redis.
 
 type TutorialStep = { file: string; content: string; append: boolean } | { command: string; output: string };
 
-const PAGE = readFileSync(`${ROOT}docs/tutorial.md`, 'utf8');
+const readPage = (name: string) => readFileSync(`${ROOT}docs/${name}.md`, 'utf8');
 
 function findCodeBlocks(page: string) {
   const blocks = page.matchAll(/([^\n]*)\n\n```(\w*)\n(.*?)```/gs);
@@ -40,8 +40,13 @@ function parseSteps(page: string): TutorialStep[] {
   });
 }
 
-const maskTimesAndCursors = (output: string) =>
+const maskWhatVaries = (output: string) =>
   output
+    .replace(/Z \((?:in \w+|\w+ ago)\) */g, 'Z ')
+    // This total includes the API server's own ConfigMaps.
+    .replace(/^(Action\/tidy .* of )\d+/, '$1<listed>')
+    .replace(/SINCE +UNTIL/g, 'SINCE UNTIL')
+    .replace(/\b[\da-f]{16}\b/g, '<run>')
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, '<time>')
     .replace(/\b\d{13}-\d+\b/g, '<cursor>')
     .replace(/ (?:\dm)?\d+s +/g, ' <age> ');
@@ -65,27 +70,22 @@ async function runCommand(command: string, options: { cwd: string; env: NodeJS.P
     await closed;
   });
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
-  return { command, code, stdout: maskTimesAndCursors(stdout), stderr };
+  return { command, code, stdout: maskWhatVaries(stdout), stderr };
 }
 
-test("the tutorial's commands print what it shows", async () => {
-  const [west, redis] = await Promise.all([startCluster(), startRedis()]);
-  onTestFinished(async () => {
-    await Promise.all([west.stop(), redis.kill()]);
-  });
+async function followPage(page: string, kubeconfigs: string[]) {
+  const redis = await startRedis();
+  onTestFinished(() => redis.kill());
   const cwd = tempDir();
   const env = {
     PATH: [installPrograms(), process.env.PATH].join(delimiter),
     HOME: tempDir(),
     TMPDIR: process.env.TMPDIR,
-    KUBECONFIG: [cluster.kubeconfig({ 'kind-east': {} }), west.kubeconfig({ 'kind-west': {} })].join(delimiter),
+    KUBECONFIG: kubeconfigs.join(delimiter),
     MOONSIEVE_REDIS: redis.url,
   };
-  // The east is the shared cluster, so the namespace gets a unique name. It keeps its length, and so do the columns.
-  const namespace = `t${randomBytes(4).toString('hex')}`.slice(0, 'tutorial'.length);
-
-  const steps = parseSteps(PAGE.replaceAll('tutorial', namespace));
-  expect(steps.filter((step) => 'command' in step)).toHaveLength(PAGE.match(/^\$ /gm)?.length ?? -1);
+  const steps = parseSteps(page);
+  expect(steps.filter((step) => 'command' in step)).toHaveLength(page.match(/^\$ /gm)?.length ?? -1);
   for (const step of steps) {
     if ('file' in step) {
       (step.append ? appendFileSync : writeFileSync)(join(cwd, step.file), step.content);
@@ -96,15 +96,32 @@ test("the tutorial's commands print what it shows", async () => {
       void runCommand(command.slice(0, -' &'.length), { cwd, env });
       continue;
     }
-    const expected = { command, code: 0, stdout: maskTimesAndCursors(output), stderr: '' };
+    const expected = { command, code: 0, stdout: maskWhatVaries(output), stderr: '' };
     const check = async () => expect(await runCommand(command, { cwd, env })).toEqual(expected);
     // The feed shows a change only once the worker has seen it. Every other command must be right the first time.
     await (command === 'moonsieve events' ? eventually(check) : check());
   }
+}
+
+async function startOwnCluster(context: string) {
+  const own = await startCluster();
+  onTestFinished(() => own.stop());
+  return own.kubeconfig({ [context]: {} });
+}
+
+test("the tutorial's commands print what it shows", async () => {
+  // The east is the shared cluster, so the namespace gets a unique name. It keeps its length, and so do the columns.
+  const namespace = `t${randomBytes(4).toString('hex')}`.slice(0, 'tutorial'.length);
+  const kubeconfigs = [cluster.kubeconfig({ 'kind-east': {} }), await startOwnCluster('kind-west')];
+  await followPage(readPage('tutorial').replaceAll('tutorial', namespace), kubeconfigs);
+});
+
+test("the weekly clean-up's commands print what it shows", async () => {
+  await followPage(readPage('clean-ups'), [await startOwnCluster('kind-east')]);
 });
 
 test('the tutorial keeps the commands that are not tested to installing, getting servers and cleaning up', () => {
-  const untested = findCodeBlocks(PAGE).filter(({ language }) => language === 'sh');
+  const untested = findCodeBlocks(readPage('tutorial')).filter(({ language }) => language === 'sh');
   const programs = untested.flatMap(({ content }) => content.match(/^\S+/gm) ?? []);
   expect(new Set(programs)).toEqual(new Set(['npm', 'mkdir', 'kind', 'docker', 'export', 'kill']));
 });

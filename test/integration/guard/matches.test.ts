@@ -149,7 +149,7 @@ describe.each(Object.entries(DELETING))('a delete by %s', (_way, build) => {
   });
 
   test("deletes a Job's Pods with it", async () => {
-    const { remove, selector, namespace } = await start({}, withControllers);
+    const { remove, selector, namespace } = await start({}, { on: withControllers });
     const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'none' }] } };
     await withControllers.apply({
       apiVersion: 'batch/v1',
@@ -219,4 +219,21 @@ test('an Update keeps the finalizers and owners that its template does not menti
   await run(action({ actionType: 'Update', kube: { namespace, template: template() } }));
   const { metadata, data } = await read('a');
   expect([metadata, data]).toEqual([expect.objectContaining(kept), { key: 'value' }]);
+});
+
+test('maxPercentage is of the namespaces that an Action may write to, although its script reads them all', async () => {
+  const { run, put, namespace, names } = await startActions();
+  const labels = { [namespace]: 'yes' };
+  const elsewhere = await cluster.namespace();
+  await put('a', {}, labels);
+  for (const name of ['b', 'c'])
+    await cluster.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: elsewhere, name, labels } });
+  const everything = {
+    resourceSelectors: [{ version: 'v1', kind: 'ConfigMap', selector: { matchLabels: labels } }],
+    aggregatedSelection: 'function evaluate(resources) return {resources = resources} end',
+  };
+  const { failureMessage } = await run(
+    action({ actionType: 'Delete', ...everything, namespaces: [namespace], blastRadiusLimit: { maxPercentage: 50 } }),
+  );
+  expect([failureMessage, await names()]).toEqual([expect.stringContaining('1 of 1 objects of kind ConfigMap'), ['a']]);
 });

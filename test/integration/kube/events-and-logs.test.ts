@@ -33,7 +33,7 @@ const messagesIn = (outcome: Outcome) =>
   Object.fromEntries(completed(outcome).answer.matches.map(({ name, message }) => [name, message]));
 
 async function setUp(worker: Parameters<typeof startActions>[0] = false) {
-  const [fleet, kubelet] = await Promise.all([startActions(worker, own), startKubelet(own)]);
+  const [fleet, kubelet] = await Promise.all([startActions(worker, { on: own }), startKubelet(own)]);
   const { namespace, kubeconfig } = fleet;
   const policySet = (...selectors: object[]) => ({
     resourcePolicySet: { resourceSelectors: selectors.map((it) => ({ ...POD, namespace, ...it })) },

@@ -1,6 +1,12 @@
 import { hasExpired, isInterruption } from '../../../actions/execute.ts';
 import { buildCondition, buildResultField, findFailure } from '../../../actions/report.ts';
-import { type ActionRecord, type ActionWrites, describeEarlierRun, getActionType } from '../../../model/action.ts';
+import {
+  type ActionRecord,
+  type ActionWrites,
+  describeEarlierRun,
+  getActionType,
+  NOTHING_SENT,
+} from '../../../model/action.ts';
 import { definitionId } from '../../../model/definition.ts';
 import { hashParts } from '../../../model/hash.ts';
 import { describeRecordedRun, listItems, type PastRun } from '../../../model/history.ts';
@@ -81,8 +87,6 @@ export function reportCompleted(run: ActionRun, record: ActionRecord): ActionOut
 /** Reports a ManagedClusterAction whose own `status` says that it has completed. */
 export function reportDoneUpstream(run: ActionRun): WriteOutcome {
   const outcome = reportWithoutRecord(run);
-  const warnings = [
-    'nothing was sent, because its own status says that it has completed: take the status out to run it',
-  ];
+  const warnings = [`${NOTHING_SENT} its own status says that it has completed: take the status out to run it`];
   return { ...outcome, fields: { ...outcome.fields, warnings } };
 }

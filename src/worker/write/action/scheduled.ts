@@ -87,7 +87,7 @@ async function beginRun(
   if (late) return refuse(late);
   if ('reason' in selection) return refuse(selection, !isInterruption(selection.reason));
   const rows = selection.ready.map(toPendingRow);
-  const breach = checkBlastRadius(writes, rows, selection.outcome);
+  const breach = checkBlastRadius(run.definition, rows, selection.outcome);
   if (breach) return refuse(breach);
   const scheduled = {
     time: scheduledTime,

@@ -137,6 +137,6 @@ export function forecastRefusal(
 ): string | undefined {
   const runs = [...groupBy(waiting, ({ until }) => until)];
   const [until, objects = []] = runs.sort(([, a], [, b]) => b.length - a.length)[0] ?? [];
-  const breach = findBlastRadiusBreach(session.run.definition.writes, objects, outcome);
+  const breach = findBlastRadiusBreach(session.run.definition, objects, outcome);
   return breach && `${until ? `the run at ${until}` : 'a run'} would write nothing, because ${breach}`;
 }
