@@ -107,7 +107,9 @@ export async function executeAction(
   record: ActionRecord,
   save: SaveActionRecord,
 ): Promise<void> {
-  const open = [...record.rows.entries()].filter(([, row]) => !isSettled(row));
+  const staysRefused = ({ outcome, reason }: ActionRow): boolean =>
+    outcome === 'Failed' && !isInterruption(reason) && !action.retriesRefusals;
+  const open = [...record.rows.entries()].filter(([, row]) => !isSettled(row) && !staysRefused(row));
   // Pending rows go first, so that rows which keep failing cannot keep them from being tried.
   open.sort(([, a], [, b]) => Number(a.outcome !== 'Pending') - Number(b.outcome !== 'Pending'));
   if (open.length === 0) await save(record, [], 'before');

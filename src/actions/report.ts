@@ -5,7 +5,6 @@ import {
   type ActionRow,
   actsOnMatches,
   getActionType,
-  isSettled,
 } from '../model/action.ts';
 import { listItems } from '../model/history.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -30,25 +29,6 @@ export function buildCondition(
   if (reason === 'OutcomeUnknown') return { ...condition, status: 'Unknown', reason, message };
   const failed = operation.verb === 'Invalid' ? 'ActionTypeInvalid' : `${getActionType(operation)}ResourceFailed`;
   return { ...condition, status: 'False', reason: failed, message };
-}
-
-/**
- * Returns the Action's failure, or undefined once every row is settled. An Unknown row is reported ahead of a Failed
- * one, because "failed" would suggest that nothing was written. `obstacle` is the failure that kept this run from
- * continuing.
- */
-export function findFailure(
-  operation: ActionOperation,
-  { rows }: Pick<ActionRecord, 'rows'>,
-  obstacle?: Failure,
-): Failure | undefined {
-  if (rows.every(isSettled)) return undefined;
-  const listRows = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
-  const [worst] = [...listRows('Unknown'), ...listRows('Failed')];
-  const { reason = 'Internal', message: cause } = worst ?? obstacle ?? {};
-  const message = worst && obstacle ? `${cause}; and since then ${obstacle.message}` : (cause ?? 'the run stopped');
-  if (!actsOnMatches(operation)) return { reason, message };
-  return { reason, message: `${listRows('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }
 
 /** Returns the `result` field: the server's object for an Action that names one, or else what became of each match. */

@@ -26,6 +26,8 @@ export interface ActionContext {
   now: () => number;
   /** An earlier run selected the objects, so the selection is run again for each before it is written to. */
   resumed: boolean;
+  /** Someone has submitted the Action again, so the writes that the server or a script refused are tried again too. */
+  retriesRefusals?: boolean;
   /**
    * Returns the object as it is now if it still matches. `staleVersion` is a resourceVersion that the server has
    * refused as out of date.

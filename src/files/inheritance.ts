@@ -72,6 +72,13 @@ export function inheritPolicy(user: PolicyDocument, used: PolicyDocument): Polic
   const { use: _use, ...own } = user.value.spec;
   const [base, name] = [used.value.spec, readName(used)];
   const conflicts = findConflicts(own, base, name);
+  const selectors = Array.isArray(base.resourceSelectors) ? base.resourceSelectors : [];
+  if (user.value.kind === 'Action' && selectors.some((selector) => 'health' in toMapping(selector))) {
+    conflicts.push({
+      path: ['spec', 'use'],
+      message: `${name} reports health, and so matches healthy objects too: an Action cannot use it`,
+    });
+  }
   if (conflicts.length > 0) throw createInvalidError(conflicts, user.origin);
   const declared = { name, parameters: toMapping(base.parameters) };
   const mappings = Object.entries({

@@ -2,6 +2,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Failure, Status } from '../model/result.ts';
+import type { Schedule } from '../model/schedule.ts';
 
 // These checks keep a write from reaching a cluster, or from happening at a time, that nobody had in mind.
 
@@ -26,6 +27,20 @@ export function checkActionAge(document: DocumentFields, ageMs: number, retry: s
   if (ageMs <= ACTION_LIFETIME_MS || !isDestructiveAction(document)) return undefined;
   const why = 'it did not begin within an hour, so it has lapsed and would now act on what nobody has reviewed';
   return { reason: 'Timeout', message: `nothing was written, because ${why}: ${retry}` };
+}
+
+/** Throws Protected if a submit would take the schedule out of a stored Action, which would then write at once. */
+export function guardSchedule(
+  id: string,
+  before: { schedule?: Schedule; removed?: true } | undefined,
+  after: { schedule?: Schedule },
+): void {
+  if (!before?.schedule || before.removed || after.schedule) return;
+  const advice = `to pause it, set suspend: true. To run it once, give it a new name, or first run \`moonsieve remove ${id} --forget\``;
+  throw new MoonsieveError(
+    'Protected',
+    `nothing was submitted, because ${id} would lose its schedule and write at once: ${advice}`,
+  );
 }
 
 /** The state of the targets that replace the clusters which an edit dropped from a set in Sync mode. */

@@ -2,7 +2,7 @@ import type { Reason } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
 import type { Script } from './origin.ts';
-import type { Owner, Result } from './result.ts';
+import type { Failure, Owner, Result } from './result.ts';
 
 // These types describe what an Action does, and the record that it keeps of having run on a cluster.
 
@@ -172,4 +172,23 @@ export function getActionType(operation: ActionOperation): string {
   if (operation.verb === 'Invalid') return operation.actionType;
   if (operation.verb === 'DeleteMatches') return 'Delete';
   return operation.verb === 'TransformMatches' ? 'Update' : operation.verb;
+}
+
+/**
+ * Returns the Action's failure, or undefined once every row is settled. An Unknown row is reported ahead of a Failed
+ * one, because "failed" would suggest that nothing was written. `obstacle` is the failure that kept this run from
+ * continuing.
+ */
+export function findFailure(
+  { rows }: Pick<ActionRecord, 'rows'>,
+  onMatches: boolean,
+  obstacle?: Failure,
+): Failure | undefined {
+  if (rows.every(isSettled)) return undefined;
+  const listRows = (outcome: ActionRow['outcome']): ActionRow[] => rows.filter((row) => row.outcome === outcome);
+  const [worst] = [...listRows('Unknown'), ...listRows('Failed')];
+  const { reason = 'Internal', message: cause } = worst ?? obstacle ?? {};
+  const message = worst && obstacle ? `${cause}; and since then ${obstacle.message}` : (cause ?? 'the run stopped');
+  if (!onMatches) return { reason, message };
+  return { reason, message: `${listRows('Succeeded').length} of ${rows.length} objects were written: ${message}` };
 }

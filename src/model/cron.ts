@@ -54,7 +54,9 @@ function parseValue(text: string, { name, min, max, names }: Field): number {
 function parseRange(text: string, field: Field): Values {
   const [, from, to, every] =
     RANGE.exec(text) ??
-    refuse(`the ${field.name} "${text}" must be *, a value, a range (1-5) or a step (*/2), without L, W, # or H`);
+    refuse(
+      `the ${field.name} "${text}" must be *, a value${field.names ? ` (1 or ${field.names[1 - field.min]})` : ''}, a range (1-5) or a step (*/2), without L, W, # or H`,
+    );
   const step = Number(every ?? 1);
   if (step === 0) refuse(`the step of the ${field.name} "${text}" must be at least 1`);
   if (from === undefined && step === 1) return '*';

@@ -1,7 +1,9 @@
-import { type ActionItem, type ActionRecord, type ActionRow, isSettled } from './action.ts';
+import { type ActionItem, type ActionRecord, type ActionRow, findFailure, isSettled } from './action.ts';
+import type { ChangeEvent } from './change-events.ts';
 import type { ClusterRef } from './cluster.ts';
 import type { Reason } from './errors.ts';
 import { compareText } from './json.ts';
+import type { Failure } from './result.ts';
 
 // An Action's history says what each of its runs did to which object.
 
@@ -43,6 +45,36 @@ export function describeRecordedRun({ id, frozen, scheduled, hash, rows }: Actio
     outcome: rows.every(isSettled) ? 'Succeeded' : 'Unfinished',
     items: listItems(rows),
   };
+}
+
+export function toRunOutcome(failure: Failure | undefined): Pick<PastRun, 'outcome' | 'reason' | 'failureMessage'> {
+  return failure
+    ? { outcome: 'Failed', reason: failure.reason, failureMessage: failure.message }
+    : { outcome: 'Succeeded' };
+}
+
+export type ScheduledRecord = ActionRecord & Required<Pick<ActionRecord, 'scheduled'>>;
+
+/** Whether a record is that of a scheduled run which has not ended. */
+export function isOpen(record: ActionRecord | undefined): record is ScheduledRecord {
+  return record?.scheduled !== undefined && !record.scheduled.ended;
+}
+
+/** Ends a run without another write. An object whose write may have been sent stays Unknown, and fails the run. */
+export function cutRunShort(stored: ScheduledRecord): { record: ScheduledRecord; run: PastRun } {
+  const message = 'the Action was edited, suspended, removed or restored before the run got to it';
+  const rows = stored.rows.map(
+    (row): ActionRow => (row.outcome === 'Pending' ? { ...row, outcome: 'Skipped', message } : row),
+  );
+  const record = { ...stored, rows };
+  return { record, run: { ...describeRecordedRun(record), ...toRunOutcome(findFailure(record, true)) } };
+}
+
+/** Returns what the event of a scheduled run says of it. A run that neither wrote nor failed is no event. */
+export function toRunEvent(run: PastRun): Pick<ChangeEvent, 'action' | 'run'> {
+  const { id, actionType = '', items, reason } = run;
+  if (!reason && !hasWritten(run)) return {};
+  return { run: id, action: items.length > 0 ? { actionType, items } : undefined };
 }
 
 /** Whether a run changed an object, or may have. */

@@ -12,6 +12,8 @@ export interface MatchClock {
   runs: number;
   /** The object's resourceVersion when it was last judged. */
   version?: string;
+  /** A gap between two selections has started the clock again. */
+  restarted?: true;
 }
 
 /** The clocks of the objects that matched in the last selection. An object that replaces another has a new UID. */
@@ -22,12 +24,17 @@ export interface MatchClocks {
   judgedAt: number;
   /** The due time of the last run that is counted in `runs`. */
   countedRun?: number;
+  /** The revision of the fleet's Exceptions before that selection. */
+  exceptionsRevision?: number;
+  /** The start and the end of the last gap that started any clock again. */
+  lastGap?: [from: number, to: number];
   byUid: Record<string, MatchClock>;
 }
 
 /** One selection that has succeeded. */
 export interface Judgement {
   hash: string;
+  exceptionsRevision?: number;
   began: number;
   ended: number;
   /** The objects that may be written to. Those that an Exception covers are not among them. */
@@ -40,32 +47,40 @@ export interface Judgement {
 export interface GapLimits {
   changedMs: number;
   unchangedMs: number;
+  /** This holds too if an Exception was stored meanwhile, which may have covered the object and ended since. */
+  afterExceptionMs: number;
 }
 
 /** Returns the clocks after a selection. A run is counted once, however often workers have to begin it. */
 export function advanceClocks(
   stored: MatchClocks | undefined,
-  { hash, began, ended, matches, run }: Judgement,
+  { hash, exceptionsRevision, began, ended, matches, run }: Judgement,
   limits: GapLimits,
 ): MatchClocks {
   const before = stored?.hash === hash ? stored : undefined;
   // Nobody knows when within a selection an object was read, so this is the longest that the gap can have been.
   const gapMs = ended - (before?.judgedAt ?? 0);
+  const mayHaveMissedException = before?.exceptionsRevision !== exceptionsRevision && gapMs > limits.afterExceptionMs;
   const newRun = run && run.time > (before?.countedRun ?? 0) ? run : undefined;
-  const entries = matches.map((object) => {
-    const { match, resourceVersion: version } = object;
-    const last = before?.byUid[match.uid ?? ''];
-    const isUnbroken = last && gapMs <= (last.version === version ? limits.unchangedMs : limits.changedMs);
-    const { since, runs } = isUnbroken ? last : { since: ended, runs: 0 };
-    return [match.uid, { since, runs: runs + Number(newRun?.includes(object) ?? false), version }];
-  });
-  return { hash, judgedAt: began, countedRun: newRun?.time ?? before?.countedRun, byUid: Object.fromEntries(entries) };
-}
-
-/** Counts the objects that matched in both selections, and whose clocks a gap between the two has started again. */
-export function countRestarted(before: MatchClocks | undefined, after: MatchClocks): number {
-  if (before?.hash !== after.hash) return 0;
-  return Object.entries(after.byUid).filter(([uid, { since }]) => since > (before.byUid[uid]?.since ?? since)).length;
+  let lastGap = before?.lastGap;
+  const byUid: MatchClocks['byUid'] = {};
+  for (const object of matches) {
+    const {
+      match: { uid = '' },
+      resourceVersion: version,
+    } = object;
+    let clock = before?.byUid[uid];
+    if (
+      clock &&
+      (mayHaveMissedException || gapMs > (clock.version === version ? limits.unchangedMs : limits.changedMs))
+    ) {
+      clock = { since: ended, runs: 0, restarted: true };
+      lastGap = [ended - gapMs, ended];
+    }
+    clock ??= { since: ended, runs: 0 };
+    byUid[uid] = { ...clock, runs: clock.runs + Number(newRun?.includes(object) ?? false), version };
+  }
+  return { hash, exceptionsRevision, judgedAt: began, countedRun: newRun?.time ?? before?.countedRun, lastGap, byUid };
 }
 
 type WaitRules = Pick<ActionWrites, 'matchedForMs' | 'occurrenceThreshold'>;

@@ -38,7 +38,7 @@ function parseInterval(text: string): number {
 
 function checkTimeZone(field: string, name: string | undefined): FieldError[] {
   if (name === undefined || isTimeZone(name)) return [];
-  const message = `unknown time zone "${shorten(name, 80)}": use an IANA name, such as Europe/Berlin or UTC`;
+  const message = `unknown time zone "${shorten(name, 80)}": use an IANA name in its exact letter case, such as Europe/Berlin or UTC`;
   return [{ path: [field], message }];
 }
 

@@ -187,7 +187,14 @@ export function formatSlackMessage(news: News): { text: string; blocks: object[]
         type: 'section',
         text: toText(it),
       })),
-      { type: 'context', elements: [toText(`${leftOut}\`moonsieve status NAME\` lists all the matches of a policy.`)] },
+      {
+        type: 'context',
+        elements: [
+          toText(
+            `${leftOut}\`moonsieve status NAME\` lists all the matches of a policy, and \`history NAME\` the runs of an Action.`,
+          ),
+        ],
+      },
     ],
   };
 }

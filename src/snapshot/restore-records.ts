@@ -82,7 +82,7 @@ async function restoreProgress(
  */
 function moveTarget(target: SavedTarget, cluster: string, record: DefinitionRecord): SavedTarget {
   const { lastRun, result, removing } = target;
-  const staysCurrent = (getKind(record).runOnce !== undefined && !record.schedule) || lastRun?.removed;
+  const staysCurrent = getKind(record).runOnce !== undefined || lastRun?.removed;
   return {
     ...target,
     cluster,
@@ -99,6 +99,7 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
   const rename = (cluster: string): string => (destination && cluster === origin ? destination.cluster : cluster);
   const renameAll = (clusters: string[]): string[] => [...new Set(clusters.map(rename))];
   let definition: DefinitionRecord | undefined;
+  let isDefinitionKept = false;
   let inventory: SavedInventory | undefined;
 
   function restoreDefinition(saved: SavedDefinition): Promise<ImportOutcome> {
@@ -127,10 +128,13 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
     const api = saved.cluster === origin ? destination?.api : undefined;
     const own = inventory?.definition === saved.definition && inventory.cluster === saved.cluster;
     const progress = inventory && own ? await restoreProgress(inventory, api, moved) : undefined;
-    const target = { record, target: moved ? moveTarget(saved, cluster, record) : saved, progress };
+    const target = { record, target: moved ? moveTarget(saved, cluster, record) : saved, progress, isDefinitionKept };
     const outcome = await importTarget(context, target);
     if (outcome === 'Created' && isUnfinishedAction(target)) {
       onWarning(`${saved.definition} had not finished on ${saved.cluster}, and runs only if it is submitted again`);
+    }
+    if (outcome === 'Skipped' && record.schedule && isDefinitionKept) {
+      onWarning(`${saved.definition} is not put back on ${cluster}: to have it write there, submit it again`);
     }
     if (outcome === 'Created' && record.schedule && !record.schedule.suspend && !saved.removing) {
       onWarning(`${saved.definition} runs on ${cluster} again from its next due time, and its objects wait anew`);
@@ -144,6 +148,7 @@ export async function restoreRecords(context: RestoreContext, origin: string | u
         inventory = record.data;
       } else if (record.type === 'definition') {
         const outcome = await restoreDefinition(record.data);
+        isDefinitionKept = outcome === 'Kept';
         onRestored({ what: record.type, name: definitionId(definition as DefinitionRecord), outcome });
       } else {
         const cluster = rename(record.data.cluster);

@@ -1,6 +1,7 @@
 import { KINDS } from '../kinds/registry.ts';
 import { type ActionRecord, type ActionRow, hasRun, type SaveActionRecord } from '../model/action.ts';
 import { MoonsieveError } from '../model/errors.ts';
+import type { ScheduledRecord } from '../model/history.ts';
 import { type Command, HashField } from './commands.ts';
 import { commitWithRetry, type Database } from './database.ts';
 import { findDefinition, listDefinitionIds } from './definitions.ts';
@@ -53,6 +54,10 @@ export function writeAction(layout: Layout, id: TargetId, record: ActionRecord):
     ...writeHeader(layout, id, record),
     ...writeRows(layout, id, record, [...record.rows.keys()]),
   ];
+}
+
+export function markEnded(layout: Layout, id: TargetId, record: ScheduledRecord): Command[] {
+  return writeAction(layout, id, { ...record, scheduled: { ...record.scheduled, ended: true } });
 }
 
 function deleteAction(layout: Layout, id: TargetId): Command[] {

@@ -94,7 +94,9 @@ export async function findDefinition(db: Database, name: string, among?: string[
 export function writeDefinition(layout: Layout, id: string, record: DefinitionRecord, token: number): Command[] {
   const { namespace, name, exception } = record;
   return [
-    ...(exception ? [layout.exceptions.field(id).set({ namespace, name, exception })] : []),
+    ...(exception
+      ? [layout.exceptions.field(id).set({ namespace, name, exception }), layout.exceptionsRevision.set(token)]
+      : []),
     layout.definitions.field(id).set(record),
     layout.revisions.field(id).set(token),
     layout.selecting.setMembership(id, record.clusterSelector !== undefined && !record.removed),

@@ -1,9 +1,17 @@
 import { mapConcurrently } from '../async/concurrency.ts';
 import { parseClusterId } from '../model/cluster.ts';
 import { groupBy } from '../model/group-by.ts';
-import { describeRecordedRun, type HistoryEntry, hasWritten, type PastRun, sortNewestFirst } from '../model/history.ts';
+import {
+  cutRunShort,
+  describeRecordedRun,
+  type HistoryEntry,
+  hasWritten,
+  isOpen,
+  type PastRun,
+  sortNewestFirst,
+} from '../model/history.ts';
 import { shorten } from '../model/text.ts';
-import { readAction } from './actions.ts';
+import { markEnded, readAction } from './actions.ts';
 import type { Command, Tried } from './commands.ts';
 import type { Database } from './database.ts';
 import type { TargetId } from './layout.ts';
@@ -64,6 +72,17 @@ export async function planHistory(db: Database, id: TargetId, runs: readonly Pas
   const readable = [...stored.values()].flatMap(({ value }) => value ?? []);
   const evicted = findEvicted(readable, (run) => measureStored(stored.get(run.id) as Tried<PastRun>));
   return [...commands, ...evicted.map((run) => history.field(run).delete())];
+}
+
+/** Plans ending the target's scheduled run, if one was under way when the Action or its cluster was removed. */
+export async function planEndOnRemoval(
+  db: Database,
+  id: TargetId,
+): Promise<{ run: PastRun; commands: Command[] } | undefined> {
+  const stored = await readAction(db, id);
+  if (!isOpen(stored)) return undefined;
+  const { record, run } = cutRunShort(stored);
+  return { run, commands: [...markEnded(db.layout, id, record), ...(await planHistory(db, id, [run]))] };
 }
 
 /** Returns the runs that have ended, newest first. Throws UnsupportedFormat rather than leave one out. */

@@ -19,6 +19,8 @@ export interface TargetImport {
   record: DefinitionRecord;
   target: SavedTarget;
   progress?: object;
+  /** Redis has its own version of the definition, which the restore has left as it is. */
+  isDefinitionKept?: boolean;
 }
 
 type ImportedTarget = Omit<TargetState, 'unchanged' | 'pages' | 'excepted'>;
@@ -36,6 +38,14 @@ function markInterrupted({ record, target }: TargetImport): SavedTarget {
     toResultIdentity(record, parseClusterId(target.cluster)),
   );
   return { ...target, result, lastRun: { current: true, answered: true, impersonate: record.impersonate } };
+}
+
+/** A scheduled Action's next run and its waiting objects are not restored, so its result is not current until a worker has selected. */
+function markUnanswered({ record, target }: TargetImport): SavedTarget {
+  const { lastRun, removing } = target;
+  return record.schedule && lastRun && !removing
+    ? { ...target, lastRun: { ...lastRun, current: false, answered: false } }
+    : target;
 }
 
 /** The tokens are this Redis' own, and stand in the order that the saved ones did. */
@@ -74,7 +84,7 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
   const { db, update, dryRun } = context;
   const { layout } = db;
   const kind = getKind(saved.record);
-  const target = isUnfinishedAction(saved) ? markInterrupted(saved) : saved.target;
+  const target = isUnfinishedAction(saved) ? markInterrupted(saved) : markUnanswered(saved);
   const { definition, cluster, removing, orphan, byEdit, plan } = target;
   const replacing = update && !kind.runOnce;
   return commitImport(context, async () => {
@@ -87,6 +97,8 @@ export function importTarget(context: ImportContext, saved: TargetImport): Promi
     // Bringing back a removal would delete what has been submitted since.
     if (before && (!replacing || removing)) return 'Kept';
     const record = dryRun && (replacing || !stored.value) ? saved.record : stored.value;
+    // A scheduled Action that has been taken off this cluster since must not begin to write there again.
+    if (saved.isDefinitionKept && (saved.record.schedule ?? stored.value?.schedule)) return 'Skipped';
     if (record?.hash !== saved.record.hash || (record.removed && !removing)) return 'Skipped';
 
     const [generation, token] = [await takeImportToken(context), await takeImportToken(context)];

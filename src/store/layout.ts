@@ -65,9 +65,10 @@ export interface Layout {
   selecting: RedisSet;
   /** The token of the last change, by definition id. A change that was planned before it has to be planned again. */
   revisions: RedisHash<number>;
-  /** The same for any change to the registry, and for any change to a cluster selector. */
+  /** The same for any change to the registry, for any change to a cluster selector, and for any Exception that is stored. */
   registryRevision: HashField<number>;
   selectorsRevision: HashField<number>;
+  exceptionsRevision: HashField<number>;
   /** By cluster id. */
   registry: RedisHash<ClusterRecord>;
   /** When each cluster next needs a `reconcile` job. */
@@ -137,6 +138,7 @@ export function createLayout(prefix: string): Layout {
     revisions,
     registryRevision: revisions.field('registry'),
     selectorsRevision: revisions.field('selectors'),
+    exceptionsRevision: revisions.field('exceptions'),
     registry: new RedisHash(key('registry'), createRecordCodec('labels')),
     due: new RedisTimetable(key('due')),
     requested: new RedisHash(key('requested'), tokenCodec),

@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getKind } from '../kinds/registry.ts';
-import { buildRemovedResult } from '../model/build-result.ts';
+import { buildRemovedResult, toResultIdentity } from '../model/build-result.ts';
 import { createEvents, diffMatches } from '../model/change-events.ts';
+import { parseClusterId } from '../model/cluster.ts';
+import { toRunEvent } from '../model/history.ts';
 import type { Labels } from '../model/labels.ts';
 import { findPool } from '../model/workers.ts';
 import type { Command } from './commands.ts';
 import { commitWithRetry, type Database, planNoChange } from './database.ts';
-import { deleteDefinitionIfUnused, readDefinitions } from './definitions.ts';
+import { deleteDefinitionIfUnused, parseDefinitionId, readDefinitions } from './definitions.ts';
+import { planEndOnRemoval } from './history.ts';
 import type { Layout } from './layout.ts';
 import { markRequested } from './overdue.ts';
 import { type DefinitionRecord, NEVER, throwFailure } from './records.ts';
@@ -144,6 +147,18 @@ function appendRemovedEvent(layout: Layout, { result, matches }: TargetState): C
   );
 }
 
+/** Reports the scheduled run that was under way on a deleted target, if any. No worker can save that run any more. */
+async function endStoppedRun(db: Database, target: TargetState): Promise<void> {
+  const ended = target.lockHolder === undefined ? undefined : await planEndOnRemoval(db, target);
+  if (!ended) return;
+  const report = toRunEvent(ended.run);
+  const stored = target.result ?? { ...parseDefinitionId(target.definition), hash: ended.run.hash };
+  const subject = { ...toResultIdentity(stored, parseClusterId(target.cluster)), ...diffMatches([], []) };
+  const events = report.run ? [db.layout.feed.append({ type: 'Changed', ...subject, ...report })] : [];
+  const writes = [...ended.commands, ...events];
+  await db.commit([{ guards: [db.layout.target(target).hash.isAbsent()], writes }]);
+}
+
 /** Takes a cluster out of the registry and forgets its results, in one step. Returns false if nothing was known of it. */
 export async function forgetCluster(db: Database, cluster: string): Promise<boolean> {
   const { layout } = db;
@@ -170,6 +185,7 @@ export async function forgetCluster(db: Database, cluster: string): Promise<bool
       value: { wasKnown: Boolean(registration.value ?? registration.unreadable) || targets.length > 0, targets },
     };
   });
+  for (const target of targets) await endStoppedRun(db, target);
   await db.commit(targets.map(({ definition }) => deleteDefinitionIfUnused(layout, definition)));
   return wasKnown;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { mapConcurrently } from '../async/concurrency.ts';
+import { guardSchedule } from '../guard/targets.ts';
 import { getKind } from '../kinds/registry.ts';
 import { serializeDefinition } from '../kinds/serialize.ts';
 import { type Definition, definitionId } from '../model/definition.ts';
@@ -9,12 +10,12 @@ import { compareText } from '../model/json.ts';
 import type { Labels } from '../model/labels.ts';
 import type { FindPlan } from '../model/plan.ts';
 import { hashPlan, writePlan } from './action-plans.ts';
-import type { Guard } from './commands.ts';
+import type { Command, Guard } from './commands.ts';
 import { listExceptionSpecs, planAttention } from './covered-targets.ts';
 import { commitWithRetry, type Database, type PlannedChange, type Transaction } from './database.ts';
 import { describeForStore, queryDefinition, writeDefinition } from './definitions.ts';
 import { type Inventories, planInventories } from './inventories.ts';
-import type { TargetId } from './layout.ts';
+import type { Layout, TargetId } from './layout.ts';
 import { markRequested } from './overdue.ts';
 import type { DefinitionRecord } from './records.ts';
 import { readRegistry, resolveClusters } from './registry.ts';
@@ -136,7 +137,8 @@ function planTargets(
       if (old) plan.written.push({ ...old, desired: requestRemoval(token) });
       continue;
     }
-    const planHash = hashPlan(findPlan?.(cluster));
+    // A scheduled Action is submitted again in order to pause or edit it, and that must not widen what it writes to.
+    const planHash = findPlan ? hashPlan(findPlan(cluster)) : before?.schedule && known?.planHash;
     const hasSamePlan = known?.planHash === planHash;
     // A cluster that the submit does not run again keeps its plan, unless the submit brings another.
     if (old && known && !rerunAll && !namedNow && (hasSamePlan || !findPlan)) {
@@ -172,6 +174,27 @@ function deferPrunes(plan: SubmitPlan, { record: before, targets, token }: Store
   plan.replacement = remaining.length === 0 ? { stranded: true } : { awaited };
 }
 
+/** Stores or drops an Action's plan on each written target, and makes its objects wait anew where it is edited or comes back. */
+function planActionState(
+  layout: Layout,
+  { record: before, targets }: StoredDefinition,
+  record: DefinitionRecord,
+  written: readonly DesiredTarget[],
+  findPlan: FindPlan | undefined,
+): Command[] {
+  if (!getKind(record).runOnce) return [];
+  const running =
+    before?.hash === record.hash && before.schedule ? targets.filter(({ desired }) => !desired.removing) : [];
+  const unedited = new Set(running.map(({ cluster }) => cluster));
+  return written.flatMap((target) => {
+    const hasPlan = target.desired.planHash !== undefined;
+    return [
+      ...(hasPlan && !findPlan ? [] : [writePlan(layout, target, hasPlan ? findPlan?.(target.cluster) : undefined)]),
+      ...(record.schedule && !unedited.has(target.cluster) ? [layout.target(target).clocks.delete()] : []),
+    ];
+  });
+}
+
 /** Returns what a submit would write. `clusters` are the names that it adds to the definition's targets. */
 export async function planSubmit(
   db: Database,
@@ -190,6 +213,7 @@ export async function planSubmit(
     const exceptions = listExceptionSpecs(stored.record, record);
     return { ...(await planWrites(db, stored, record, [])), value: { targets: [], written: [], exceptions } };
   }
+  guardSchedule(id, stored.record, record);
   const registry = record.clusterSelector ? await readRegistry(db) : new Map();
   const plan = planTargets(stored, record, new Set(named), registry, findPlan);
 
@@ -209,12 +233,9 @@ export async function planSubmit(
   if (getKind(record).prunesOnRemoval(record.document)) deferPrunes(plan, stored);
   const whole: DefinitionRecord = { ...record, ...plan.replacement, ...(findPlan && { planned: true }) };
   const { guards, writes } = await planWrites(db, stored, whole, plan.written);
-  const actionPlans = (getKind(record).runOnce ? plan.written : []).map((target) =>
-    writePlan(db.layout, target, target.desired.removing ? undefined : findPlan?.(target.cluster)),
-  );
   return {
     guards: [...guards, ...adoption.guards],
-    writes: [...writes, ...actionPlans, ...adoption.writes],
+    writes: [...writes, ...planActionState(db.layout, stored, record, plan.written, findPlan), ...adoption.writes],
     value: plan,
   };
 }

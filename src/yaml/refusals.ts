@@ -51,6 +51,11 @@ const CAUSES: [reason: RegExp, found: RegExp | undefined, message: string][] = [
     /(?<=\n *)\S/y,
     'invalid YAML: a comma is missing, or a value inside [ ] or { } continues on a line that is not indented enough',
   ],
+  [
+    /^(?:end of the stream|bad indentation|missed comma)/,
+    /[@`](?!``)/y,
+    "invalid YAML: quote a value that starts with '@' or '`'",
+  ],
   [/alias/, undefined, "invalid YAML: a bad or unknown alias: quote a value that starts with '*'"],
   [/\btag\b/, undefined, "invalid YAML: a bad tag: put a space after a tag, and quote a value that starts with '!'"],
   [/^end of the stream/, /```/y, 'invalid YAML: a Markdown code fence: remove the lines with ```'],

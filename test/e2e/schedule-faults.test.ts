@@ -92,6 +92,7 @@ describe('a restore', () => {
     await fleet.redis.restart();
     const restored = await eventually(() => fleet.client.now());
     const { stderr } = await restore(fleet, file);
+    expect(await fleet.client.status('x')).toMatchObject([{ status: 'Provisioning' }]);
     await fleet.worker(WRITER);
     const result = await fleet.resultWhen(
       'x',
@@ -131,6 +132,19 @@ describe('a restore', () => {
     expect(await history()).toEqual(runs);
     expect(result.schedule?.lastRunTime).toBe(before.schedule?.lastRunTime);
     expect(result.waiting?.map(({ name, since }) => [name, since > restored.toISOString()])).toEqual([['b', true]]);
+  });
+
+  test('does not put it back on a cluster that it has been taken off since', async () => {
+    const fleet = await startSchedules({ keepRemovedMs: 1 });
+    const { client, run, deleting } = fleet;
+    await client.addCluster('prod', { labels: { env: 'test' } });
+    const document = deleting({ clusters: undefined, clusterSelector: 'env=test' });
+    await run(document);
+    const file = await snapshot(fleet);
+    await client.submit(deleting({ clusters: undefined, clusterSelector: 'env=none' }));
+    await eventually(async () => (await client.status('x')).length === 0);
+    expect((await restore(fleet, file)).stderr).toContain('Action/x is not put back on prod');
+    expect(await client.status('x')).toEqual([]);
   });
 
   test('does not go on with a run that the snapshot caught midway, and says which writes are unknown', async () => {

@@ -29,7 +29,7 @@ async function explainEmptyHistory(client: Client, name: string, clusters: strin
     (it) => it.kind.endsWith('Action') && matchesDefinitionName(name, it),
   );
   const summaries = action?.hasTarget ? await client.summaries(definitionId(action), { clusters }) : [];
-  if (summaries.length === 0) return printNote(`${name} has not run, and has no cluster to run on.`);
+  if (summaries.length === 0) return printNote(`${name} has no run in its history, and no cluster to run on.`);
   const now = await client.now();
   for (const summary of summaries.slice(0, SHOWN_TARGETS)) {
     printNote(`${formatResultTitle(summary)} has not run yet: ${describeFirstRun(summary, now)}.`);

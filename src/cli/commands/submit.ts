@@ -23,6 +23,7 @@ import {
   readTimeForAges,
   toReportedResults,
 } from '../results.ts';
+import { describeScheduledEdits } from '../scheduled-edits.ts';
 import { guardSharedPolicies } from '../shared-policies.ts';
 import { printNote, warn } from '../terminal.ts';
 
@@ -121,7 +122,10 @@ async function submitPolicies(
   const ids = policies.map(({ definition }) => definitionId(definition));
   const dropping = { checkDropped: await guardSharedPolicies(client, paths, ids), onDropped: warnOfDroppedTargets };
   const options = { clusters, wait, dryRun, plan, summaries, ...dropping, ...toWaitOptions(flags) };
-  return toReportedResults(await client.submit(documents, options));
+  const edits = await describeScheduledEdits(client, policies);
+  const results = await client.submit(documents, options);
+  for (const edit of edits) warn(edit);
+  return toReportedResults(results);
 }
 
 function warnOfDroppedTargets(dropped: DroppedTargets[]): void {

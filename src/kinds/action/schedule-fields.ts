@@ -19,7 +19,7 @@ export const scheduleFields = {
   suspend: z.boolean().optional(),
   startingDeadlineSeconds: z.int().min(1).optional(),
   matchedFor: longDurationSchema.optional(),
-  occurrenceThreshold: z.int().min(1).max(MAX_OCCURRENCE_THRESHOLD).optional(),
+  occurrenceThreshold: z.int().min(1, 'is a number of runs, from 1 up').max(MAX_OCCURRENCE_THRESHOLD).optional(),
   interval: durationSchema.optional(),
 };
 

@@ -59,7 +59,7 @@ function describeFinishedRun(
     impersonate: record.impersonate,
     writes: true,
     exceptions: coverage?.hash,
-    report: { action: outcome.action, run: outcome.endedRun },
+    report: { action: outcome.action, run: outcome.run },
     commands: outcome.commands,
     conclude(previous, now) {
       if (outcome.waitMs !== undefined)
@@ -74,6 +74,11 @@ function describeFinishedRun(
       if (!result.reason) result.lastSuccessTime ??= new Date(now).toISOString();
       else if (!outcome.isVerdict)
         result.attempts = 1 + (state?.generation === desired.generation ? (previous?.attempts ?? 0) : 0);
+      // A failure that kept the writer from running, such as a full Redis, changes nothing about the runs.
+      if (record.schedule && !result.schedule && previous?.schedule && state?.generation === desired.generation) {
+        const { conditions, result: lastItems, schedule } = previous;
+        Object.assign(result, { conditions, result: lastItems, schedule: { ...schedule, waitingCount: undefined } });
+      }
       const next = computeNextRunTime(outcome.isVerdict ? {} : result, cluster, now, record.intervalMs);
       return {
         result: dateMatches(result, previous, now),

@@ -39,7 +39,7 @@ export interface WriteOutcome {
   /** What the run wrote, to be reported as an event in the change feed. */
   action?: ActionWriteReport;
   /** The id of the Action's run that this outcome ends. It makes the outcome an event, whatever the one before it was. */
-  endedRun?: string;
+  run?: string;
   /** These are applied in the transaction that saves the result, and so only if that is saved. */
   commands?: Command[];
   /** The target is due again by this time, even if its interval has not passed. It is in milliseconds since 1970. */

@@ -34,14 +34,15 @@ export async function runWriter(
   desired: Pick<DesiredState, 'removing' | 'orphan'>,
 ): Promise<WriteOutcome> {
   const { context } = run;
-  if (desired.removing && desired.orphan) return {};
   try {
     // A removal works from the outline and the inventory, so it needs no key.
     const definition = requireWriting(
       desired.removing ? run.definition : decryptDefinition(run.definition, context.secretKey),
     );
     const writer: Writer = WRITERS[definition.writes.type];
-    return await (desired.removing ? writer.remove({ ...run, definition }) : writer.apply({ ...run, definition }));
+    if (!desired.removing) return await writer.apply({ ...run, definition });
+    // Without its progress, a writer knows of nothing to undo.
+    return await writer.remove({ ...run, definition, progress: desired.orphan ? undefined : run.progress });
   } catch (error) {
     context.signal.throwIfAborted();
     if (hasReason(error, 'RedisUnavailable')) throw error;

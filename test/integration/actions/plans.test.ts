@@ -191,7 +191,7 @@ describe('an Action on one object', () => {
   });
 });
 
-test('every run of a scheduled Action keeps to the plan, through a change of labels, until a submit drops it', async () => {
+test('every run of a scheduled Action keeps to the plan, through a change of labels and a pause, until it is removed', async () => {
   const { counting, dryRun, putOld, client, awaitWrite, awaitRuns, resultWhen, read } = await start();
   const readingLabels = counting({ transform: `local ms = require("moonsieve"); local _ = ms.cluster\n${COUNTING}` });
   await putOld('a');
@@ -204,9 +204,13 @@ test('every run of a scheduled Action keeps to the plan, through a change of lab
   const { warnings } = await resultWhen('x', ({ status }) => status === 'Provisioned');
   expect(warnings).toEqual([
     expect.stringContaining('1 object matches but is not in the plan'),
-    expect.stringMatching(/every run keeps to the plan.*until the Action is submitted again without one/),
+    expect.stringMatching(/every run keeps to the plan.*until the Action is given another, or is removed/),
   ]);
+  await client.submit({ ...readingLabels, spec: { ...readingLabels.spec, suspend: true } });
+  await client.submit(readingLabels);
+  await awaitRuns(2);
   expect((await read('b')).data).toEqual(OLD);
+  await client.remove('x');
   await client.submit(readingLabels);
   await awaitWrite('b');
 });

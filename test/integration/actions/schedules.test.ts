@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { Result } from '../../../src/client/index.ts';
-import { completed, isWrite } from '../../support/actions.ts';
+import { completed, isWrite, itemsOf } from '../../support/actions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { namesOf } from '../../support/fleet.ts';
 import { FAR_OFF, findWritingRuns, OLD, startSchedules } from '../../support/schedules.ts';
@@ -104,13 +104,16 @@ describe('a scheduled Action', () => {
   test.each([
     ['suspended', 'Provisioned', ['Changed']],
     ['removed', 'Removed', ['Changed', 'Removed']],
+    ['orphaned', 'Removed', ['Changed', 'Removed']],
   ])('stops after its batch when it is %s, and reports what it had done', async (how, status, events) => {
     const { client, deleting, put, proxy, names, history, feed, resultWhen } = await startSchedules();
     await Promise.all(Array.from({ length: 20 }, (_, index) => put(`a-${index}`, OLD)));
     const held = proxy.on(isWrite, { hold: true });
     await client.submit(deleting());
     await eventually(() => held.hits === 16);
-    await (how === 'removed' ? client.remove('x') : client.submit(deleting({ suspend: true })));
+    await (how === 'suspended'
+      ? client.submit(deleting({ suspend: true }))
+      : client.remove('x', { orphan: how === 'orphaned' }));
     held.release();
     await resultWhen('x', (result) => result.status === status);
     const [{ id, outcome, items } = expect.fail('there is no run')] = await history();
@@ -121,18 +124,27 @@ describe('a scheduled Action', () => {
     );
   });
 
-  test('does not run at once when its schedule is taken out', async () => {
-    const { client, run, deleting, put, names, awaitRuns } = await startSchedules();
-    await client.submit(deleting());
-    await awaitRuns();
-    await run(deleting({ suspend: true }));
+  test('cannot lose its schedule and so run at once, even before its first run', async () => {
+    const { client, run, deleting, put, names } = await startSchedules();
     await put('a', OLD);
+    await run(deleting({ schedule: FAR_OFF }));
     const { schedule: _schedule, ...spec } = deleting().spec as Record<string, unknown>;
-    expect(await run({ ...deleting(), spec })).toMatchObject({
-      reason: 'Conflict',
-      failureMessage: expect.stringContaining('suspend: true'),
-    });
-    expect(await names()).toEqual(['a']);
+    const refusal = { reason: 'Protected', message: expect.stringContaining('suspend: true') };
+    await expect(run({ ...deleting(), spec })).rejects.toMatchObject(refusal);
+    expect([await names(), (await client.get('x')).spec]).toMatchObject([['a'], { schedule: FAR_OFF }]);
+  });
+
+  test('reports the run that was under way when its cluster was removed', async () => {
+    const { client, deleting, put, proxy, history, feed } = await startSchedules();
+    await put('a', OLD);
+    const held = proxy.on(isWrite, { holdAnswer: true });
+    await client.submit(deleting());
+    await eventually(() => held.hits === 1);
+    await client.removeCluster('prod');
+    held.release();
+    const runs = await history();
+    expect(runs).toMatchObject([{ outcome: 'Failed', reason: 'OutcomeUnknown', items: [{ outcome: 'Unknown' }] }]);
+    expect((await feed()).flatMap(({ run }) => run ?? [])).toEqual([runs[0]?.id]);
   });
 
   test('may have run once without a schedule, and has that run in its history', async () => {
@@ -180,8 +192,12 @@ describe('a run that cannot be made', () => {
     const { schedule, waiting } = await resultWhen('x', ({ reason }) => reason === 'Unauthorized');
     expect([schedule?.waitingCount, waiting, schedule?.lastRunTime]).toEqual([undefined, undefined, undefined]);
     expect(Date.parse(schedule?.nextRunTime ?? '')).toBeLessThan((await client.now()).getTime());
+    const [first] = await client.history('x');
+    await eventually(async () => (await client.history('x'))[0]?.scheduledTime !== first?.scheduledTime);
+    expect(await client.history('x')).toMatchObject([{ id: first?.id }]);
     outage.release();
     await awaitWrite('a');
+    await eventually(async () => (await client.history('x')).every(({ reason }) => !reason));
   });
 
   test('would begin after its startingDeadlineSeconds, and is refused', async () => {
@@ -204,6 +220,18 @@ describe('a run that cannot be made', () => {
     expect([await history(), await names()]).toMatchObject([[{ outcome: 'Succeeded', items: [] }], ['a']]);
   });
 
+  test('is interrupted on one object and refused on another, and tries only the first again', async () => {
+    const { client, deleting, put, worker, proxy, backdateSubmit, names, resultWhen } = await startSchedules(false);
+    await Promise.all([put('a', OLD), put('b', OLD)]);
+    proxy.on((seen) => isWrite(seen) && seen.path.endsWith('/a'), { status: 403, times: 1 });
+    proxy.on((seen) => isWrite(seen) && seen.path.endsWith('/b'), { status: 502, times: 1 });
+    await client.submit(deleting({ schedule: '@every 1h' }));
+    await backdateSubmit(3_598_000);
+    await worker({ allowWrites: true });
+    const result = await resultWhen('x', ({ schedule }) => schedule?.lastRunTime !== undefined);
+    expect([itemsOf(result), await names()]).toEqual([['a Failed', 'b Succeeded'], ['a']]);
+  });
+
   test('has a script that fails on one object, and writes to no other', async () => {
     const { client, matching, put, writes, awaitRuns } = await startSchedules();
     await Promise.all([put('a', OLD), put('b')]);
@@ -222,5 +250,5 @@ test('a dry run gives each object the time of its run, and stores nothing', asyn
   expect(plan).toMatchObject([{ name: 'a', action: 'Delete', outcome: 'Succeeded', time: second }]);
   expect([writes(), await client.status('x')]).toEqual([[], []]);
   const refused = await run(deleting({ blastRadiusLimit: { maxCount: 0 } }), { dryRun: true });
-  expect(refused.reason).toBe('LimitExceeded');
+  expect(refused).toMatchObject({ reason: 'LimitExceeded', plan: [{ name: 'a', outcome: 'Pending' }] });
 });

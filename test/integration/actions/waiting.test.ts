@@ -86,6 +86,35 @@ describe.each([
     await expectRestart(time);
   });
 
+  test.each(['removed and submitted again', 'edited and put back'])(
+    'starts again when it is %s while no worker runs',
+    async (how) => {
+      const { client, deleting, first, worker, expectRestart } = await startWaiting();
+      await first?.close();
+      const time = await client.now();
+      await (how.startsWith('removed')
+        ? client.remove('x')
+        : client.submit(deleting({ ...wait, blastRadiusLimit: { maxCount: 5 } })));
+      await client.submit(deleting(wait));
+      await worker({ allowWrites: true });
+      await expectRestart(time);
+    },
+  );
+
+  test('starts again when an Exception has come and gone during an outage, and the result says so', async () => {
+    const { client, first, worker, expectRestart, resultWhen } = await startWaiting();
+    await first?.close();
+    const time = await client.now();
+    await client.submit(exception());
+    await eventually(async () => (await client.now()).getTime() > time.getTime() + 5000);
+    await client.remove('known');
+    await worker({ allowWrites: true });
+    await expectRestart(time);
+    const restarted = (await client.now()).toISOString();
+    const { warnings } = await resultWhen('x', ({ lastSuccessTime = '' }) => lastSuccessTime > restarted);
+    expect(warnings).toEqual([expect.stringContaining('the wait began again for 1 of the matches')]);
+  });
+
   test('runs on through a submit, a pause and a new schedule', async () => {
     const { run, deleting, before } = await startWaiting();
     for (const edit of [{}, { suspend: true }, { schedule: '@yearly' }]) {

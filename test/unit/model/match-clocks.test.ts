@@ -1,15 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import {
-  advanceClocks,
-  countRestarted,
-  hasWaited,
-  listWaiting,
-  type MatchClocks,
-} from '../../../src/model/match-clocks.ts';
+import { advanceClocks, hasWaited, listWaiting, type MatchClocks } from '../../../src/model/match-clocks.ts';
 import { findNextTime } from '../../../src/model/schedule.ts';
 
-const LIMITS = { changedMs: 30, unchangedMs: 100 };
+const LIMITS = { changedMs: 30, unchangedMs: 100, afterExceptionMs: 30 };
 
 /** `a1` is the object with the UID `a` in its version 1. */
 const toObjects = (text: string) =>
@@ -95,9 +89,9 @@ describe('the clock of an object that was first seen at 10', () => {
     const replaced = advance(first, { at: 50, matches: 'b1 c2' });
     expect(replaced.byUid).toEqual({
       b: { since: 50, runs: 0, version: '1' },
-      c: { since: 50, runs: 0, version: '2' },
+      c: { since: 50, runs: 0, version: '2', restarted: true },
     });
-    expect(countRestarted(first, replaced)).toBe(1);
+    expect(replaced.lastGap).toEqual([10, 50]);
   });
 });
 
@@ -110,7 +104,7 @@ test('an object is written to in exactly the run that `until` foretells', () => 
     { matchedForMs: fc.integer({ min: 1, max: 20_000_000 }), occurrenceThreshold: fc.integer({ min: 2, max: 5 }) },
     { requiredKeys: [] },
   );
-  const endless = { changedMs: Infinity, unchangedMs: Infinity };
+  const endless = { changedMs: Infinity, unchangedMs: Infinity, afterExceptionMs: Infinity };
   fc.assert(
     fc.property(schedules, rules, fc.nat(86_400_000), (schedule, wait, offset) => {
       const start = Date.parse('2027-03-27T12:00:00Z') + offset;

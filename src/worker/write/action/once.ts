@@ -85,9 +85,11 @@ async function continueAction(
   const { run } = session;
   const { operation } = run.definition.writes;
   const settled = record.rows.map((row) => resumed && isSettled(row));
-  record.request = run.lockHolder?.target.desired.request;
+  const request = run.lockHolder?.target.desired.request;
+  const retriesRefusals = request === undefined || request !== record.request;
+  record.request = request;
   await executeAction(
-    createActionContext(session, record, resumed),
+    { ...createActionContext(session, record, resumed), retriesRefusals },
     record,
     run.definition.confidential ? withholdContent(save) : save,
   );
@@ -131,16 +133,9 @@ async function startAction(session: ActionSession, save: SaveActionRecord): Prom
   }
 }
 
-/** Returns the failure of an Action that was edited after it had run, or that has lost its schedule. */
-function describeEditConflict({ definition }: ActionRun, { frozen, scheduled }: ActionRecord): Failure {
+/** Returns the failure of an Action that was edited after it had run, or that ran on a schedule. */
+function describeEditConflict({ definition }: ActionRun, { frozen }: ActionRecord): Failure {
   const id = definitionId(definition);
-  if (scheduled) {
-    const advice = 'to pause it, set suspend: true beside its schedule, and to run it once, give it a new name';
-    return {
-      reason: 'Conflict',
-      message: `nothing was written, because ${id} has run on a schedule and now has none: ${advice}`,
-    };
-  }
   return {
     reason: 'Conflict',
     message: `nothing was written, because another version of ${id} ran on this cluster at ${frozen}: give this one a new name, or first run \`moonsieve remove ${id} --forget\``,
@@ -179,5 +174,5 @@ export async function runOnce(run: ActionRun): Promise<WriteOutcome> {
   if (!lockHolder || !outcome.final || !(record ?? outcome.failure)) return outcome;
   const time = new Date(context.db.now()).toISOString();
   const pastRun = describeEndedRun(run, record ?? { id: createRunId(), time }, outcome.failure);
-  return { ...outcome, endedRun: pastRun.id, commands: await planHistory(context.db, lockHolder.target, [pastRun]) };
+  return { ...outcome, run: pastRun.id, commands: await planHistory(context.db, lockHolder.target, [pastRun]) };
 }

@@ -1,15 +1,17 @@
 import { hasExpired, isInterruption } from '../../../actions/execute.ts';
-import { buildCondition, buildResultField, findFailure } from '../../../actions/report.ts';
+import { buildCondition, buildResultField } from '../../../actions/report.ts';
 import {
   type ActionRecord,
   type ActionWrites,
+  actsOnMatches,
   describeEarlierRun,
+  findFailure,
   getActionType,
   NOTHING_SENT,
 } from '../../../model/action.ts';
 import { definitionId } from '../../../model/definition.ts';
 import { hashParts } from '../../../model/hash.ts';
-import { describeRecordedRun, listItems, type PastRun } from '../../../model/history.ts';
+import { describeRecordedRun, listItems, type PastRun, toRunOutcome } from '../../../model/history.ts';
 import { objectKey } from '../../../model/object.ts';
 import type { Failure } from '../../../model/result.ts';
 import type { WriteOutcome, WriteRun } from '../writer.ts';
@@ -32,8 +34,7 @@ export function describeEndedRun(
   return {
     actionType: getActionType(definition.writes.operation),
     ...('rows' in source ? describeRecordedRun(source) : { ...source, hash: definition.hash, items: [] }),
-    outcome: failure ? 'Failed' : 'Succeeded',
-    ...(failure && { reason: failure.reason, failureMessage: failure.message }),
+    ...toRunOutcome(failure),
   };
 }
 
@@ -56,7 +57,7 @@ export function reportWithoutRecord(run: ActionRun, failure?: Failure): WriteOut
 export function reportRecord(run: ActionRun, record: ActionRecord, obstacle?: Failure): ActionOutcome {
   const { operation } = run.definition.writes;
   const { hash, changed, rows } = record;
-  const failure = findFailure(operation, record, obstacle);
+  const failure = findFailure(record, actsOnMatches(operation), obstacle);
   const answer = rows.flatMap((row) => [objectKey(row), row.outcome]);
   const done = { observedHash: hash, resultHash: hashParts([hash, ...answer]), lastSuccessTime: changed };
   return {

@@ -1,7 +1,7 @@
 import { buildCondition, buildResultField } from '../../../actions/report.ts';
 import type { ActionCondition, ActionRecord, ScheduleStatus } from '../../../model/action.ts';
 import { hashParts } from '../../../model/hash.ts';
-import { hasWritten, type PastRun } from '../../../model/history.ts';
+import { type PastRun, toRunEvent } from '../../../model/history.ts';
 import { listWaiting } from '../../../model/match-clocks.ts';
 import { objectKey } from '../../../model/object.ts';
 import type { Failure, Result } from '../../../model/result.ts';
@@ -24,13 +24,6 @@ export interface Turn {
   record?: ActionRecord;
   /** No later turn will take that run up again. */
   hasEnded?: boolean;
-}
-
-/** A run is an event if it wrote or failed. One that found nothing to do is only in the history. */
-export function toRunEvent(run: PastRun): Pick<WriteOutcome, 'action' | 'endedRun'> {
-  const { id, actionType = '', items, reason } = run;
-  if (!reason && !hasWritten(run)) return {};
-  return { endedRun: id, action: items.length > 0 ? { actionType, items } : undefined };
 }
 
 export function describeSchedule(

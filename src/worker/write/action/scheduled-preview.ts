@@ -24,18 +24,17 @@ export async function previewSchedule(run: ActionRun, schedule: Schedule): Promi
   const saved = await readScheduleState(context.db, { definition: definitionId(definition), cluster });
   const now = context.db.now();
   const state = renewSchedule(saved.schedule ?? {}, schedule, now * 1000);
-  const selection = await selectAndTime(run, saved.clocks);
+  const selection = await selectAndTime(run, saved);
   if ('reason' in selection) return { failure: selection };
   const waiting = listWaiting(selection.matches, selection.clocks, writes, { schedule, due: state.due });
   const refusal = forecastRefusal(selection, waiting);
-  if (refusal) return { failure: { reason: 'LimitExceeded', message: refusal } };
 
   const pending = new Map(selection.matches.map((object) => [object.match.uid, toPendingRow(object)]));
   const rows = waiting.map(({ uid }) => pending.get(uid) as ActionRow);
   const time = new Date(now).toISOString();
   // The server checks as many writes as one run can make, and any others stay Pending.
   const record = { id: 'dry-run', hash, frozen: time, changed: time, rows: rows.slice(0, MATCH_LIMIT.max) };
-  await executeAction(createActionContext(selection.session, record, false), record, async () => {});
+  if (!refusal) await executeAction(createActionContext(selection.session, record, false), record, async () => {});
   context.signal.throwIfAborted();
   const plan = waiting.map(({ until }, index): PlanStep => {
     const step = toPlanStep(writes.operation, (record.rows[index] ?? rows[index]) as ActionRow);
@@ -46,7 +45,7 @@ export async function previewSchedule(run: ActionRun, schedule: Schedule): Promi
     warnings,
   } = selection.outcome;
   return {
-    failure: findPlanFailure(plan),
+    failure: refusal ? { reason: 'LimitExceeded', message: refusal } : findPlanFailure(plan),
     fields: {
       plan,
       schedule: { ...describeSchedule(schedule, state), waitingCount: waiting.length },

@@ -1,13 +1,17 @@
 import { toPendingRow } from '../../../actions/choose-objects.ts';
 import { executeAction, isInterruption } from '../../../actions/execute.ts';
-import { findFailure } from '../../../actions/report.ts';
 import { checkBlastRadius } from '../../../guard/matches.ts';
-import { type ActionRecord, type ActionRow, getActionType } from '../../../model/action.ts';
-import { describeRecordedRun, type PastRun } from '../../../model/history.ts';
+import { type ActionRecord, findFailure, getActionType } from '../../../model/action.ts';
+import {
+  cutRunShort,
+  describeRecordedRun,
+  isOpen,
+  type PastRun,
+  type ScheduledRecord,
+} from '../../../model/history.ts';
 import type { Failure } from '../../../model/result.ts';
 import type { Schedule } from '../../../model/schedule.ts';
-import { createActionSaver, readAction, writeAction } from '../../../store/actions.ts';
-import type { Command } from '../../../store/commands.ts';
+import { createActionSaver, markEnded, readAction } from '../../../store/actions.ts';
 import { planHistory, readPastRuns } from '../../../store/history.ts';
 import type { ScheduleRecord } from '../../../store/records.ts';
 import { readScheduleState } from '../../../store/scheduled-actions.ts';
@@ -15,7 +19,7 @@ import type { LockHolder } from '../../../store/write-lock.ts';
 import type { WriteOutcome } from '../writer.ts';
 import { checkDeadline, deriveRunId, findDueAfter, findRunTime, passRun, renewSchedule } from './due-time.ts';
 import { type ActionRun, describeEndedRun, isResumable } from './outcome.ts';
-import { reportSchedule, type Turn, toRunEvent } from './scheduled-outcome.ts';
+import { reportSchedule, type Turn } from './scheduled-outcome.ts';
 import { createActionContext } from './session.ts';
 import { requireWait, selectAndTime, type TimedSelection } from './waiting.ts';
 
@@ -24,11 +28,6 @@ import { requireWait, selectAndTime, type TimedSelection } from './waiting.ts';
 //
 // A run's record is saved before its first write, and its due time passes in the transaction that saves its result. A worker
 // that finds the record therefore continues that run, and one that finds none knows that nothing was sent.
-
-type ScheduledRecord = ActionRecord & Required<Pick<ActionRecord, 'scheduled'>>;
-
-const isOpen = (record: ActionRecord | undefined): record is ScheduledRecord =>
-  record?.scheduled !== undefined && !record.scheduled.ended;
 
 /** What every step of one turn needs. */
 interface TurnContext {
@@ -62,7 +61,7 @@ async function continueRun(
   const obstacle = 'reason' in selection ? selection : undefined;
   if (!('reason' in selection)) await writeRows(context, selection, record);
   const now = run.context.db.now();
-  const failure = findFailure(run.definition.writes.operation, record, obstacle);
+  const failure = findFailure(record, true, obstacle);
   const nextDue = findDueAfter(state, schedule, Date.parse(record.scheduled.time)) ?? now;
   const isRetried = nextDue > now && isResumable(record, now) && (!obstacle || isInterruption(obstacle.reason));
   return { selection, record, current: describeEndedRun(run, record, failure), hasEnded: !isRetried };
@@ -97,20 +96,6 @@ async function beginRun(
   return continueRun(context, selection, { id, hash, frozen: time, changed: time, scheduled, rows });
 }
 
-/** Ends a run without another write. An object whose write may have been sent stays Unknown, and fails the run. */
-function cutRunShort(run: ActionRun, stored: ScheduledRecord): { record: ScheduledRecord; current: PastRun } {
-  const message = 'the Action was edited, suspended, removed or restored before the run got to it';
-  const rows = stored.rows.map(
-    (row): ActionRow => (row.outcome === 'Pending' ? { ...row, outcome: 'Skipped', message } : row),
-  );
-  const record = { ...stored, rows };
-  return { record, current: describeEndedRun(run, record, findFailure({ verb: 'DeleteMatches' }, record)) };
-}
-
-function markEnded({ context }: ActionRun, { target }: LockHolder, record: ScheduledRecord): Command[] {
-  return writeAction(context.db.layout, target, { ...record, scheduled: { ...record.scheduled, ended: true } });
-}
-
 /** Takes one turn of a scheduled Action. */
 export async function followSchedule(
   run: ActionRun,
@@ -128,25 +113,26 @@ export async function followSchedule(
   let turn: Turn;
   if (!isOpen(stored)) {
     const runTime = findRunTime(state, schedule, began);
-    const selection = await selectAndTime(run, saved.clocks, runTime);
+    const selection = await selectAndTime(run, saved, runTime);
     turn = runTime === undefined ? { selection } : await beginRun(context, selection, runTime, began);
   } else if (stored.scheduled.generation === state.generation) {
-    turn = await continueRun(
-      context,
-      await selectAndTime(run, saved.clocks, Date.parse(stored.scheduled.time)),
-      stored,
-    );
+    turn = await continueRun(context, await selectAndTime(run, saved, Date.parse(stored.scheduled.time)), stored);
   } else {
-    turn = { selection: await selectAndTime(run, saved.clocks), ...cutRunShort(run, stored), hasEnded: true };
+    const { record, run: current } = cutRunShort(stored);
+    turn = { selection: await selectAndTime(run, saved), record, current, hasEnded: true };
   }
 
   const { current, record, hasEnded } = turn;
   const after = current && hasEnded ? passRun(state, schedule, current) : state;
   // A run that has a record and has not ended is read from that record, and is not in the history yet.
-  const runs = [...(earlier?.unlisted ?? []), ...(current && (hasEnded || !record) ? [current] : [])];
+  // The attempts that fail before a run has a record share one entry, however many due times pass, and the run replaces it.
+  const attemptsId = deriveRunId(target, state.due ?? 0);
+  const entry = current && (hasEnded ? current : record ? undefined : { ...current, id: attemptsId });
+  const runs = [...(earlier?.unlisted ?? []), ...(entry ? [entry] : [])];
   const commands = [
     db.layout.target(target).schedule.set(after),
-    ...(hasEnded && isOpen(record) ? markEnded(run, lockHolder, record) : []),
+    ...(hasEnded && isOpen(record) ? markEnded(db.layout, target, record) : []),
+    ...(after.due !== state.due ? [db.layout.history(target).field(attemptsId).delete()] : []),
     ...(runs.length > 0 ? await planHistory(db, target, runs) : []),
   ];
   return { ...reportSchedule(run, schedule, after, turn, record ?? stored), commands };
@@ -168,14 +154,4 @@ async function readEarlierRuns(
   if (!last) return { unlisted };
   const { items: _items, ...lastRun } = last;
   return { lastRun, unlisted };
-}
-
-/** If the removal has stopped a scheduled run, this puts what the run did into the history and the change feed. */
-export async function endRunOnRemoval(run: ActionRun): Promise<WriteOutcome> {
-  const { context, lockHolder } = run;
-  const stored = lockHolder && (await readAction(context.db, lockHolder.target));
-  if (!lockHolder || !isOpen(stored)) return {};
-  const { record, current } = cutRunShort(run, stored);
-  const history = await planHistory(context.db, lockHolder.target, [current]);
-  return { ...toRunEvent(current), commands: [...markEnded(run, lockHolder, record), ...history] };
 }

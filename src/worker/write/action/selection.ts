@@ -53,7 +53,7 @@ async function selectMatches(run: WriteRun, api: ClusterApi, row?: ActionRow): P
 function warnOfLastingPlan({ definition, plan }: WriteRun, { answer }: CompletedOutcome): string | undefined {
   if (!plan || !definition.schedule) return undefined;
   const counts = `${answer.matches.length} of ${plan.objects.length} planned objects still match`;
-  return `every run keeps to the plan (${counts}) until the Action is submitted again without one`;
+  return `every run keeps to the plan (${counts}) until the Action is given another, or is removed`;
 }
 
 /** Makes the selection that a run begins with. A transform that does not compile fails it, even if nothing matches. */

@@ -6,25 +6,19 @@ import { toFailure } from '../../../model/build-result.ts';
 import { DEFAULT_INTERVAL_MS } from '../../../model/definition.ts';
 import { hasReason } from '../../../model/errors.ts';
 import { groupBy } from '../../../model/group-by.ts';
-import {
-  advanceClocks,
-  countRestarted,
-  type GapLimits,
-  hasWaited,
-  type MatchClocks,
-} from '../../../model/match-clocks.ts';
+import { advanceClocks, type GapLimits, hasWaited, type MatchClocks } from '../../../model/match-clocks.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../../../model/result.ts';
 import { readsCluster, readsEventsOrLogs, type SelectionSpec } from '../../../model/selection.ts';
-import { saveClocks } from '../../../store/scheduled-actions.ts';
+import { type ScheduleState, saveClocks } from '../../../store/scheduled-actions.ts';
 import type { ActionRun } from './outcome.ts';
 import { selectAfresh } from './selection.ts';
 import { type ActionSession, openSession, toClusterTime } from './session.ts';
 
 // This file makes a scheduled Action's selection, and finds which of the matches have waited long enough.
 
-/** Under `matchedFor`, an object may go unjudged for this many intervals, and always for the times that follow. */
+/** An object may go unjudged for this many intervals, and always for the times that follow. */
 const INTERVALS_IN_A_GAP = 3;
-const MIN_GAP_LIMITS: GapLimits = { changedMs: 5000, unchangedMs: 15_000 };
+const MIN_GAP_MS = { changed: 5000, unchanged: 15_000 };
 
 /** A scheduled Action's selection that has succeeded. */
 export interface TimedSelection {
@@ -49,26 +43,29 @@ function readsBeyondObject(spec: SelectionSpec): boolean {
 }
 
 function getGapLimits({ spec, writes, intervalMs = DEFAULT_INTERVAL_MS }: ActionRun['definition']): GapLimits {
-  // An `occurrenceThreshold` by itself counts runs, however far apart they are.
-  const limitMs = writes.matchedForMs ? INTERVALS_IN_A_GAP * intervalMs : Number.POSITIVE_INFINITY;
+  const { matchedForMs, occurrenceThreshold } = writes;
+  const limitIf = (applies: unknown, leastMs: number): number =>
+    applies ? Math.max(INTERVALS_IN_A_GAP * intervalMs, leastMs) : Number.POSITIVE_INFINITY;
+  // An `occurrenceThreshold` counts runs, whatever the object did between them.
   return {
-    changedMs: Math.max(limitMs, MIN_GAP_LIMITS.changedMs),
-    unchangedMs: readsBeyondObject(spec) ? Math.max(limitMs, MIN_GAP_LIMITS.unchangedMs) : Number.POSITIVE_INFINITY,
+    changedMs: limitIf(matchedForMs, MIN_GAP_MS.changed),
+    unchangedMs: limitIf(matchedForMs && readsBeyondObject(spec), MIN_GAP_MS.unchanged),
+    afterExceptionMs: limitIf(matchedForMs ?? occurrenceThreshold, MIN_GAP_MS.changed),
   };
 }
 
-function warnOfGap(before: MatchClocks | undefined, after: MatchClocks): string[] {
-  const count = countRestarted(before, after);
-  if (!before || count === 0) return [];
-  const gap = `nothing was judged since ${new Date(before.judgedAt).toISOString()}`;
-  return [
-    `the wait has begun again for ${count} of the matches, because ${gap}: if that keeps happening, raise spec.interval`,
-  ];
+/** The warning lasts for as long as any object waits whose clock a gap has started again. */
+function warnOfGap({ byUid, lastGap = [0, 0] }: MatchClocks): string[] {
+  const count = Object.values(byUid).filter(({ restarted }) => restarted).length;
+  const [from, to] = lastGap.map((time) => new Date(time).toISOString());
+  return count > 0
+    ? [`the wait began again for ${count} of the matches, because nothing was judged from ${from} to ${to}`]
+    : [];
 }
 
 async function selectInSession(
   session: ActionSession,
-  stored: MatchClocks | undefined,
+  stored: ScheduleState,
   runTime: number | undefined,
 ): Promise<TimedSelection | Failure> {
   const { context, definition, lockHolder } = session.run;
@@ -80,14 +77,21 @@ async function selectInSession(
   if ('reason' in outcome) return outcome;
   const matches = listWritableMatches(definition.spec, outcome);
   const run = runTime === undefined ? undefined : { time: runTime, includes };
-  const judgement = { hash: definition.hash, began, ended: context.db.now(), matches, run };
-  const clocks = advanceClocks(stored, judgement, getGapLimits(definition));
+  const judgement = {
+    hash: definition.hash,
+    exceptionsRevision: stored.exceptionsRevision,
+    began,
+    ended: context.db.now(),
+    matches,
+    run,
+  };
+  const clocks = advanceClocks(stored.clocks, judgement, getGapLimits(definition));
   if (lockHolder) await saveClocks(context.db, lockHolder, clocks);
   const isReady = (object: SelectedObject): boolean =>
     run !== undefined &&
     includes(object) &&
     hasWaited(clocks.byUid[object.match.uid ?? ''], definition.writes, run.time);
-  const warnings = [...(outcome.warnings ?? []), ...warnOfGap(stored, clocks)];
+  const warnings = [...(outcome.warnings ?? []), ...warnOfGap(clocks)];
   return {
     session,
     outcome: { ...outcome, warnings: warnings.length > 0 ? warnings : undefined },
@@ -100,7 +104,7 @@ async function selectInSession(
 /** Selects, and advances the `stored` clocks. `runTime` is the due time of the run that the selection is for, if any. */
 export async function selectAndTime(
   run: ActionRun,
-  stored: MatchClocks | undefined,
+  stored: ScheduleState,
   runTime?: number,
 ): Promise<TimedSelection | Failure> {
   const session = await openSession(run);

@@ -1,7 +1,9 @@
 import type { ActionWrites } from '../../../model/action.ts';
+import { toRunEvent } from '../../../model/history.ts';
+import { planEndOnRemoval } from '../../../store/history.ts';
 import type { Writer } from '../writer.ts';
 import { runOnce } from './once.ts';
-import { endRunOnRemoval, followSchedule } from './scheduled.ts';
+import { followSchedule } from './scheduled.ts';
 import { previewSchedule } from './scheduled-preview.ts';
 
 export const actionWriter: Writer<ActionWrites> = {
@@ -16,6 +18,9 @@ export const actionWriter: Writer<ActionWrites> = {
       : previewSchedule(run, definition.schedule);
   },
 
-  /** An Action is never undone, and its record and its history stay. */
-  remove: endRunOnRemoval,
+  /** An Action is never undone, and its record and its history stay. A run that the removal has stopped is reported. */
+  async remove({ context, lockHolder }) {
+    const ended = lockHolder && (await planEndOnRemoval(context.db, lockHolder.target));
+    return ended ? { ...toRunEvent(ended.run), commands: ended.commands } : {};
+  },
 };
