@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MoonsieveError } from '../model/errors.ts';
+import { resultIdentityFields } from '../model/field-schemas.ts';
 import { isJsonObject } from '../model/json.ts';
 import { validate } from '../model/validate.ts';
 import { parseDocuments, readFileContent } from './documents.ts';
@@ -23,14 +24,7 @@ const matchSchema = z.object({
 
 const resultSchema = z
   .object({
-    kind: z.string(),
-    namespace: z.string().optional(),
-    name: z.string(),
-    cluster: z.object({
-      name: z.string(),
-      namespace: z.string().optional(),
-      kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
-    }),
+    ...resultIdentityFields,
     status: z.enum(['Provisioning', 'Provisioned', 'Failed', 'Removing', 'Removed']),
     matches: z.array(matchSchema).optional(),
   })

@@ -29,6 +29,18 @@ export const nameSchema = z.string().regex(/^[^/\p{Cc}\p{Cs}]{1,253}$/u, {
   error: ({ input }) => `${JSON.stringify(input)} is not a name: use 1 to 253 characters, without '/'`,
 });
 
+/** These say which definition and cluster a result is of, in a file that `-o json` has printed. */
+export const resultIdentityFields = {
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  cluster: z.object({
+    name: z.string(),
+    namespace: z.string().optional(),
+    kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
+  }),
+};
+
 const setByServer = z.unknown().optional();
 
 /**

@@ -3,6 +3,7 @@ import type { ActionWrites } from './action.ts';
 import { formatClusterId } from './cluster.ts';
 import { type Definition, definitionId } from './definition.ts';
 import { MoonsieveError } from './errors.ts';
+import { resultIdentityFields } from './field-schemas.ts';
 import { describeObject } from './object.ts';
 import { escapeText } from './text.ts';
 
@@ -28,14 +29,7 @@ export const EXPECTED_PLAN = 'a plan is what submit prints with --dry-run -o jso
 export const dryRunResultsSchema = z
   .array(
     z.object({
-      kind: z.string(),
-      namespace: z.string().optional(),
-      name: z.string(),
-      cluster: z.object({
-        name: z.string(),
-        namespace: z.string().optional(),
-        kind: z.enum(['SveltosCluster', 'Cluster']).optional(),
-      }),
+      ...resultIdentityFields,
       hash: z.string(),
       status: z.string(),
       failureMessage: z.string().optional(),

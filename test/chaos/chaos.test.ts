@@ -93,7 +93,11 @@ test(`the fleet is truthful during ${count} faults and right again after them, w
   }
 
   const running = injectUnderLoad();
-  const [faults] = await Promise.all([running, repeatDuring(running, 1000, reader.sample)]);
+  const [faults] = await Promise.all([
+    running,
+    repeatDuring(running, 1000, reader.sample),
+    repeatDuring(running, 500, cleanUps.noteWaiting),
+  ]);
   report('no wrong result was trusted for too long', reader.check());
   const audit = await auditActions(rig, actions);
   report('Actions wrote, and none twice', audit.complaints);

@@ -51,12 +51,19 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
     document: buildCleanUp(`clean-up-by-${route}`, CLUSTERS[index]!),
   }));
   const candidates = new Map<string, Candidate>();
-  const lives: Promise<unknown>[] = [];
+  let living = 0;
   const deal = random.deck(FATES);
+  /** The names of the objects that a result has listed as waiting, and of those that are being deleted. */
+  const seenWaiting = new Set<string>();
 
   /** When each delete reached the proxy. The rule applies to no request. */
   const sentAt = new WeakMap<object, number>();
-  proxy.on((request) => sentAt.set(request, Date.now()) && false, {});
+  proxy.on((request) => {
+    const deleted = request.method === 'DELETE' && candidates.get(request.path);
+    if (deleted) seenWaiting.add(deleted.name);
+    sentAt.set(request, Date.now());
+    return false;
+  }, {});
 
   /** Returns false if the object has been deleted. */
   const sendUnlessGone = (send: () => Promise<unknown>) =>
@@ -79,6 +86,8 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
   async function live(candidate: Candidate, fate: (typeof FATES)[number], matchingMs: number) {
     await create(candidate);
     if (fate === 'stays') return;
+    // Under faults a worker may take long to see the object, and until then it has no clock that could be wrong.
+    while (!seenWaiting.has(candidate.name)) await sleep(200);
     await sleep(matchingMs);
     if (fate === 'replaced')
       return (await sendUnlessGone(() => plane.request('DELETE', toPath(candidate)))) && create(candidate);
@@ -102,16 +111,31 @@ export function createCleanUps({ client, plane, proxy, feed }: Rig, random: Rand
       const { name: namespace } = cleanUps[random.below(cleanUps.length)]!.document.metadata;
       const candidate = { namespace, name: `object-${candidates.size}` };
       candidates.set(toPath(candidate), candidate);
-      lives.push(live(candidate, deal(), random.between(2000, MATCHED_FOR_MS - 1000)));
+      living++;
+      void live(candidate, deal(), random.below(MATCHED_FOR_MS / 2)).finally(() => living--);
     },
 
-    /** Every object that still matches is deleted in the end. */
+    noteWaiting: async () => {
+      const results = await Promise.all(
+        cleanUps.map(({ document }) => client.status(document.metadata.name).catch(() => [])),
+      );
+      for (const { name } of results.flat().flatMap(({ waiting = [] }) => waiting)) seenWaiting.add(name);
+    },
+
+    /** Every object that still matches is deleted in the end, by a run that ends. */
     async checkFinished() {
-      await Promise.all(lives);
+      if (living > 0) return [`${living} objects have not met their fate`];
       const { items } = await insist(() => plane.request('GET', `${COUNTERS}/counters`));
-      return items.flatMap(({ metadata, spec }: any) =>
+      const left = items.flatMap(({ metadata, spec }: any) =>
         spec.expired ? `${toPath(metadata)} has not been deleted` : [],
       );
+      if (left.length > 0 || candidates.size === 0) return left;
+      const runs = await Promise.all(cleanUps.map(({ document }) => client.history(document.metadata.name)));
+      return runs
+        .flat()
+        .flatMap(({ id, outcome, items }) =>
+          outcome === 'Unfinished' && items.length > 0 ? `the run ${id} has not ended` : [],
+        );
     },
 
     /** Checks that each deleted object had matched for long enough, and that a run's event tells of it. */
