@@ -1,17 +1,11 @@
-import { parseClusterId } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { HistoryEntry } from '../model/history.ts';
-import { matchesWildcard } from '../model/type-match.ts';
 import { findAction, listRecordedClusters } from '../store/actions.ts';
 import type { Database } from '../store/database.ts';
 import { readHistory } from '../store/history.ts';
+import { matchesCluster } from '../store/inspection.ts';
 import { resolveClusters } from '../store/registry.ts';
 import { listTargetIds } from '../store/targets.ts';
-
-/** A wildcard may also match the bare name of a cluster in a management cluster, as it does for `status`. */
-const matchesCluster = (pattern: string, cluster: string): boolean =>
-  matchesWildcard(pattern, cluster) ||
-  (pattern.includes('*') && matchesWildcard(pattern, parseClusterId(cluster).name));
 
 /** Throws NotFound for an unknown Action, and UnknownCluster for a cluster that it has nothing to do with. */
 export async function readActionHistory(

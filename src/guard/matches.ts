@@ -89,6 +89,8 @@ export function findBlastRadiusBreach(
   { listed }: CompletedOutcome,
 ): string | undefined {
   const { maxCount = MATCH_LIMIT.default, maxPercentage = 100 } = writes;
+  // No share is over 100%, and a scheduled Action asks at every selection, so the listed objects are not counted for nothing.
+  if (matches.length <= maxCount && maxPercentage === 100) return undefined;
   const describe = (share: string, field: string, limit: number): string =>
     `${share} match and blastRadiusLimit.${field} is ${limit}: narrow the selection, or raise it`;
   const candidates = [...(listed?.keys() ?? [])].filter((key) =>

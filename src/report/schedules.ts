@@ -29,7 +29,7 @@ export function describeNextRun({ nextRunTime }: ScheduleStatus, now: Date | und
 }
 
 /** Returns how many of the objects that wait are not in `waiting`. Under `-n`, their namespaces are unknown. */
-export function countUnlisted({ schedule, waiting = [], narrowedTo }: ScheduledResult): number {
+function countUnlisted({ schedule, waiting = [], narrowedTo }: ScheduledResult): number {
   return (schedule.waitingCount ?? 0) - waiting.length - (narrowedTo?.waitingElsewhere ?? 0);
 }
 

@@ -7,6 +7,7 @@ import { commitWithRetry, type Database } from './database.ts';
 import { findDefinition, listDefinitionIds } from './definitions.ts';
 import type { Layout, TargetId } from './layout.ts';
 import { createRecordCodec } from './records.ts';
+import { listTargetIds } from './targets.ts';
 import type { LockHolder } from './write-lock.ts';
 
 // An Action's record says that it ran on a cluster, or may have, and keeps it from running twice. Nothing that removes
@@ -28,8 +29,7 @@ export async function readAction(db: Database, id: TargetId): Promise<ActionReco
 
 export async function listActionTargets(db: Database): Promise<TargetId[]> {
   const [actions] = await db.read(db.layout.actions.listMembers());
-  const clusters = await db.readEach(actions.map((definition) => db.layout.actedOn(definition).listMembers()));
-  return actions.flatMap((definition, index) => clusters[index]?.map((cluster) => ({ definition, cluster })) ?? []);
+  return listTargetIds(db, actions, db.layout.actedOn);
 }
 
 function writeRows(layout: Layout, id: TargetId, { rows }: ActionRecord, indexes: readonly number[]): Command[] {

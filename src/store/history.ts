@@ -16,6 +16,7 @@ import type { Command, Tried } from './commands.ts';
 import type { Database } from './database.ts';
 import type { TargetId } from './layout.ts';
 import { throwFailure, toUnreadableFailure } from './records.ts';
+import { listTargetIds } from './targets.ts';
 
 // The history of an Action on a cluster holds its runs that have ended. Like the Action's record it outlives the Action,
 // until `forgetAction` erases it.
@@ -100,8 +101,7 @@ export async function readPastRuns(db: Database, id: TargetId): Promise<PastRun[
 
 export async function listHistoryTargets(db: Database): Promise<TargetId[]> {
   const [actions] = await db.read(db.layout.histories.listMembers());
-  const clusters = await db.readEach(actions.map((definition) => db.layout.historyClusters(definition).listMembers()));
-  return actions.flatMap((definition, index) => clusters[index]?.map((cluster) => ({ definition, cluster })) ?? []);
+  return listTargetIds(db, actions, db.layout.historyClusters);
 }
 
 /** The Action's record adds the run that has not ended, or the one that ended before there was a history. */

@@ -27,7 +27,7 @@ async function listTargetsByCluster(db: Database, clusters: readonly string[]): 
 }
 
 /** A wildcard may also match the bare name of a cluster in a management cluster, as a name without one does. */
-function matchesCluster(pattern: string, cluster: string): boolean {
+export function matchesCluster(pattern: string, cluster: string): boolean {
   if (!pattern.includes('*')) return pattern === cluster;
   return matchesWildcard(pattern, cluster) || matchesWildcard(pattern, parseClusterId(cluster).name);
 }

@@ -35,7 +35,7 @@ export interface TargetId {
   cluster: string;
 }
 
-/** The fields of a target's hash. Clients write only `desired` and `plan`, and workers only the others. */
+/** The fields of a target's hash. Clients write `desired` and `plan`, and erase `clocks`. Workers write all the others. */
 export interface TargetFields {
   hash: RedisHash<string>;
   desired: HashField<DesiredState>;

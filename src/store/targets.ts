@@ -65,12 +65,14 @@ export async function readTargets(db: Database, ids: readonly TargetId[]): Promi
   return (await db.readEach(queries)).filter((target) => target !== undefined);
 }
 
-/** Returns the targets of each definition in turn, sorted by cluster. */
-export async function listTargetIds(db: Database, definitions: readonly string[]): Promise<TargetId[]> {
+/** Returns the targets of each definition in turn, sorted by cluster. `index` gives the set of a definition's clusters. */
+export async function listTargetIds(
+  db: Database,
+  definitions: readonly string[],
+  index = db.layout.clustersOf,
+): Promise<TargetId[]> {
   const queries = definitions.map((definition) =>
-    mapQuery(db.layout.clustersOf(definition).listMembers(), (clusters) =>
-      clusters.map((cluster) => ({ definition, cluster })),
-    ),
+    mapQuery(index(definition).listMembers(), (clusters) => clusters.map((cluster) => ({ definition, cluster }))),
   );
   return (await db.readEach(queries)).flat();
 }

@@ -26,7 +26,7 @@ export interface Turn {
   hasEnded?: boolean;
 }
 
-export function describeSchedule(
+export function toScheduleStatus(
   { cron, timeZone, suspend }: Schedule,
   { due, lastRun }: ScheduleRecord,
 ): ScheduleStatus {
@@ -105,7 +105,7 @@ export function reportSchedule(
     fields: {
       conditions: [buildRunCondition(run, shown, state.generation)],
       result: buildResultField(writes.operation, { rows }),
-      schedule: { ...describeSchedule(schedule, state), ...(waiting && { waitingCount: waiting.length }) },
+      schedule: { ...toScheduleStatus(schedule, state), ...(waiting && { waitingCount: waiting.length }) },
       ...(waiting && { waiting: waiting.slice(0, MAX_LISTED_WAITING) }),
       ...found,
       ...(!failure && { observedHash: hash, resultHash: hashParts([hash, ...answer]) }),

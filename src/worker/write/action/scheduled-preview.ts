@@ -10,7 +10,7 @@ import { readScheduleState } from '../../../store/scheduled-actions.ts';
 import type { WriteOutcome } from '../writer.ts';
 import { renewSchedule } from './due-time.ts';
 import type { ActionRun } from './outcome.ts';
-import { describeSchedule } from './scheduled-outcome.ts';
+import { toScheduleStatus } from './scheduled-outcome.ts';
 import { createActionContext } from './session.ts';
 import { forecastRefusal, selectAndTime } from './waiting.ts';
 
@@ -48,7 +48,7 @@ export async function previewSchedule(run: ActionRun, schedule: Schedule): Promi
     failure: refusal ? { reason: 'LimitExceeded', message: refusal } : findPlanFailure(plan),
     fields: {
       plan,
-      schedule: { ...describeSchedule(schedule, state), waitingCount: waiting.length },
+      schedule: { ...toScheduleStatus(schedule, state), waitingCount: waiting.length },
       ...(excepted && { excepted }),
       ...(warnings && { warnings }),
     },

@@ -1,5 +1,6 @@
 import { isCreatedAfter } from '../../../actions/choose-objects.ts';
 import type { ActionContext } from '../../../actions/requests.ts';
+import { judgesEachObject } from '../../../engine/change-tracker.ts';
 import { findBlastRadiusBreach, listWritableMatches } from '../../../guard/matches.ts';
 import type { WaitingObject } from '../../../model/action.ts';
 import { toFailure } from '../../../model/build-result.ts';
@@ -8,7 +9,7 @@ import { hasReason } from '../../../model/errors.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import { advanceClocks, type GapLimits, hasWaited, type MatchClocks } from '../../../model/match-clocks.ts';
 import type { CompletedOutcome, Failure, SelectedObject } from '../../../model/result.ts';
-import { readsCluster, readsEventsOrLogs, type SelectionSpec } from '../../../model/selection.ts';
+import { readsCluster, type SelectionSpec } from '../../../model/selection.ts';
 import { type ScheduleState, saveClocks } from '../../../store/scheduled-actions.ts';
 import type { ActionRun } from './outcome.ts';
 import { selectAfresh } from './selection.ts';
@@ -34,12 +35,7 @@ export interface TimedSelection {
 /** Whether an object can start or stop matching while it stays as it is, other than by growing older. */
 function readsBeyondObject(spec: SelectionSpec): boolean {
   const readsNamespaces = spec.resourceSelectors.some(({ namespaceLabels }) => namespaceLabels);
-  return (
-    Boolean(spec.lookups ?? spec.aggregatedSelection) ||
-    readsNamespaces ||
-    readsCluster(spec) ||
-    readsEventsOrLogs(spec)
-  );
+  return !judgesEachObject(spec) || spec.lookups !== undefined || readsNamespaces || readsCluster(spec);
 }
 
 function getGapLimits({ spec, writes, intervalMs = DEFAULT_INTERVAL_MS }: ActionRun['definition']): GapLimits {
