@@ -42,6 +42,7 @@ const ARROWS = {
   snapshot: [...SHARED, 'kinds', 'files', 'engine', 'sync', 'readiness', 'kube', 'store'],
   client: [...SHARED, 'kinds', 'queue', 'store'],
   controller: [...SHARED, 'kinds', 'kube', 'client'],
+  server: [...SHARED, 'report', 'client'],
   tester: [...SHARED, 'kinds', 'files', 'engine', 'sandbox'],
 };
 ARROWS.cli = Object.keys(ARROWS).filter((folder) => folder !== 'store' && folder !== 'queue');
@@ -49,8 +50,12 @@ ARROWS.cli = Object.keys(ARROWS).filter((folder) => folder !== 'store' && folder
 /** A folder may also import these, but only with `import type`. */
 const TYPE_ARROWS = { report: ['tester'] };
 
-/** A folder may also import these single files. This one reads only what moonsieve bundles, unless it is told otherwise. */
-const FILE_ARROWS = { client: ['../files/resolve.ts'], controller: ['../files/resolve.ts'] };
+/** A folder may also import these single files. resolve.ts reads only what moonsieve bundles, unless it is told otherwise. */
+const FILE_ARROWS = {
+  client: ['../files/resolve.ts'],
+  controller: ['../files/resolve.ts'],
+  server: ['../files/input.ts'],
+};
 
 const PACKAGE_OWNERS = {
   fengari: ['sandbox'],
@@ -72,8 +77,8 @@ function findFault(file, specifier, form) {
     if (folder === 'cli' && form === 'from ' && !CLI_STARTS_WITH.includes(target)) {
       return `cli must load ${target} with import(), to keep its start fast`;
     }
-    if (folder === 'cli' && target === 'client' && !specifier.endsWith('/client/index.ts')) {
-      return 'cli may import only index.ts from client';
+    if (['cli', 'server'].includes(folder) && target === 'client' && !specifier.endsWith('/client/index.ts')) {
+      return `${folder} may import only index.ts from client`;
     }
     return target === folder || ARROWS[folder].includes(target) ? undefined : `${folder} may not import ${target}`;
   }
