@@ -8,8 +8,11 @@ import type { TrackedObject } from '../model/inventory.ts';
 import type { DryRunResult } from '../model/plan.ts';
 import type { Result } from '../model/public-result.ts';
 import type { ResultSummary } from '../model/result.ts';
+import type { Trend, TrendFilter } from '../model/trend.ts';
 import type { FleetHealth, WorkerInfo } from '../model/workers.ts';
+import type { CatalogEntry } from '../store/catalog.ts';
 import type { RedisSettings } from '../store/connection.ts';
+import type { TargetId } from '../store/layout.ts';
 import type { Relabelling } from '../store/membership.ts';
 import type { AddOptions, LabelOptions, RegisteredCluster } from './clusters.ts';
 import type { DroppedTargets } from './definitions.ts';
@@ -17,10 +20,10 @@ import type { Diff } from './diff.ts';
 import type { EventOptions } from './events.ts';
 import type { MatchesPage } from './results.ts';
 import type { FleetScan } from './scan.ts';
-import type { DefinitionInfo } from './stored-definitions.ts';
+import type { DefinitionCode, DefinitionInfo } from './stored-definitions.ts';
 import type { ProgressOptions, WaitOptions } from './waiting.ts';
 
-// This is the public interface of the client. The CLI and the controller reach the fleet through it and nothing else.
+// This is the public interface of the client. The CLI, the controller and the server reach the fleet through it and nothing else.
 
 export interface ClientSettings extends RedisSettings {
   /** The content of the workers' `--secret-key-file`. `submit` encrypts a definition that has a Secret's values with it. */
@@ -115,20 +118,30 @@ export interface Client {
   /** Works as `status`, but gives `matchCount` in place of `matches`, and costs the same however many there are. */
   summaries(name?: string, options?: StatusOptions): Promise<ResultSummary[]>;
   /**
-   * Finds the results that `status` would give, for one name or several, to be read a few at a time. Use it for a fleet whose
-   * matches may not fit in memory.
+   * Finds the results that `status` would give, for one name or several, to be read a few at a time, sorted by cluster. Use it
+   * for a fleet whose matches may not fit in memory.
    */
   scan(name?: string | readonly string[], options?: StatusOptions): Promise<FleetScan>;
+  /** Lists the targets that `scan` would read, by definition and then by cluster. It reads no result. */
+  targets(name?: string | readonly string[], options?: StatusOptions): Promise<TargetId[]>;
+  /** Works as `scan`, for some of what `targets` has listed, in the order given. */
+  scanTargets(targets: readonly TargetId[]): FleetScan;
+  /** Says what each stored definition but the Exceptions is. Unlike `definitions`, it costs the same for any number of clusters. */
+  catalog(): Promise<CatalogEntry[]>;
   /** Lists the stored definitions, or the one called `name`. It includes those that have no target, and so no result. */
   definitions(name?: string): Promise<DefinitionInfo[]>;
   /** Says what each stored Exception covers now. `name` is that of one Exception, or of a policy whose Exceptions are wanted. */
   exceptions(name?: string): Promise<ExceptionStatus[]>;
   /** Returns a stored document as `submit` takes it, or only the outline of an encrypted one. Rejects with NotFound. */
   get(name: string): Promise<DefinitionDocument>;
+  /** Returns a stored definition's scripts and parameters. Rejects with NotFound, or with Protected if it is encrypted. */
+  code(name: string): Promise<DefinitionCode>;
   /** Returns one page of a definition's matches on a cluster. Rejects with NotFound if it does not run there. */
   matches(name: string, options: PageOptions): Promise<MatchesPage>;
   /** Returns what the runs of an Action did, newest first, even after it was removed. Rejects with NotFound. */
   history(name: string, options?: { clusters?: readonly Cluster[]; limit?: number }): Promise<HistoryEntry[]>;
+  /** Returns how many findings the selections had over the last 30 days, as the workers sampled them. */
+  trend(options?: TrendFilter): Promise<Trend>;
   /** Takes a definition off `clusters`, or without that option removes it. An unknown name gives no results. */
   remove<Summaries extends boolean = false>(
     name: string,
@@ -150,8 +163,11 @@ export interface Client {
   removeCluster(cluster: Cluster): Promise<boolean>;
   /** Lists the workers that are alive. */
   workers(): Promise<WorkerInfo[]>;
-  /** Counts the overdue results and each pool's workers, and tells whether Redis takes writes. It needs no living worker. */
-  health(): Promise<FleetHealth>;
+  /**
+   * Counts the overdue results and each pool's workers, and unless `probeWrites` is false tells whether Redis takes writes.
+   * It needs no living worker.
+   */
+  health(options?: { probeWrites?: boolean }): Promise<FleetHealth>;
   /** Returns the time on Redis' clock, which is that of every time in a result or an event. */
   now(): Promise<Date>;
   close(): Promise<void>;

@@ -8,9 +8,11 @@ import { dryRunResultsSchema } from '../model/plan.ts';
 import { toPublicResult } from '../model/public-result.ts';
 import { validate } from '../model/validate.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
+import { readCatalog } from '../store/catalog.ts';
 import type { RedisSettings } from '../store/connection.ts';
 import { readTime } from '../store/inspection.ts';
 import type { TargetId } from '../store/layout.ts';
+import { readTrend } from '../store/trend.ts';
 import { readFleetHealth, readWorkers } from '../store/workers.ts';
 import type { Client, ClientSettings, Cluster } from './api.ts';
 import { addCluster, labelCluster, listClusters, removeCluster } from './clusters.ts';
@@ -21,9 +23,9 @@ import { copyDocument, copyNamedDocument, findSelectedPolicy, resolveDefinitions
 import { events } from './events.ts';
 import { readActionHistory } from './history.ts';
 import { cursorSchema, findTargets, readMatchesPage, readPublicResults, readPublicSummaries } from './results.ts';
-import { openScan } from './scan.ts';
+import { openScan, sortByCluster } from './scan.ts';
 import { select } from './select.ts';
-import { listDefinitions, listExceptionStatuses, readDocument } from './stored-definitions.ts';
+import { listDefinitions, listExceptionStatuses, readCode, readDocument } from './stored-definitions.ts';
 import type { ProgressOptions } from './waiting.ts';
 
 // `connect` validates the arguments of each method of the client, and hands them to the file that does its work.
@@ -117,6 +119,15 @@ const pageSchema = z.strictObject({
   cursor: cursorSchema.optional(),
 });
 
+const targetIdsSchema = z.array(z.object({ definition: z.string(), cluster: z.string() }));
+
+const trendSchema = z.strictObject({
+  namespaces: z.array(z.string()).min(1, 'cannot be empty').optional(),
+  tenants: z.array(z.string()).optional(),
+});
+
+const healthSchema = z.strictObject({ probeWrites: z.boolean().optional() });
+
 const validateOptions = <T>(schema: z.ZodType<T>, options: object = {}): T =>
   validate(schema, options, undefined, ['options']);
 
@@ -132,6 +143,10 @@ export function connect(settings: ClientSettings): Client {
   const { db } = fleet;
   const findRequestedTargets = (name: string | undefined, options: object | undefined): Promise<TargetId[]> =>
     findTargets(db, name === undefined ? name : [validateName(name)], validateOptions(statusSchema, options).clusters);
+  const targets: Client['targets'] = async (name, options) => {
+    const names = name === undefined ? name : [name].flat().map(validateName);
+    return findTargets(db, names, validateOptions(statusSchema, options).clusters);
+  };
   return {
     select: async (selection, options) => {
       const { cluster, ...waiting } = validateOptions(selectSchema, options);
@@ -154,19 +169,21 @@ export function connect(settings: ClientSettings): Client {
     },
     status: async (name, options) => readPublicResults(db, await findRequestedTargets(name, options)),
     summaries: async (name, options) => readPublicSummaries(db, await findRequestedTargets(name, options)),
-    async scan(name, options) {
-      const names = name === undefined ? name : [name].flat().map(validateName);
-      return openScan(db, await findTargets(db, names, validateOptions(statusSchema, options).clusters));
-    },
+    scan: async (name, options) => openScan(db, sortByCluster(await targets(name, options))),
+    targets,
+    scanTargets: (ids) => openScan(db, validate(targetIdsSchema, ids, undefined, ['targets'])),
+    catalog: () => readCatalog(db),
     definitions: async (name) => listDefinitions(db, validateOptionalName(name)),
     exceptions: async (name) => listExceptionStatuses(db, validateOptionalName(name)),
     get: async (name) => readDocument(db, validateName(name)),
+    code: async (name) => readCode(db, validateName(name)),
     async matches(name, options) {
       const { cluster, cursor = '', limit } = validateOptions(pageSchema, options);
       return readMatchesPage(db, validateName(name), cluster, cursor, limit);
     },
     history: async (name, options) =>
       readActionHistory(db, validateName(name), validateOptions(historySchema, options)),
+    trend: async (options) => readTrend(db, validateOptions(trendSchema, options)),
     remove: async (name, options) =>
       (await remove(fleet, validateName(name), validateOptions(removeSchema, options))) as never,
     diff: async (documents, options) =>
@@ -183,7 +200,7 @@ export function connect(settings: ClientSettings): Client {
     listClusters: () => listClusters(fleet),
     removeCluster: async (cluster) => removeCluster(fleet, toClusterName(cluster)),
     workers: () => readWorkers(db),
-    health: () => readFleetHealth(db),
+    health: async (options) => readFleetHealth(db, validateOptions(healthSchema, options)),
     now: async () => new Date(await readTime(db)),
     close: () => fleet.close(),
   };

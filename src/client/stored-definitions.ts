@@ -1,14 +1,17 @@
 import { findInlineSecrets } from '../guard/secrets.ts';
-import { isBareSelector } from '../kinds/parse.ts';
-import { getKind } from '../kinds/registry.ts';
+import { isBareSelector, parseWithoutGuard } from '../kinds/parse.ts';
+import { getKind, listWriteScripts } from '../kinds/registry.ts';
+import { deserializeDefinition } from '../kinds/serialize.ts';
 import type { DefinitionDocument } from '../kinds/typed-documents.ts';
-import type { DefinitionIdentity } from '../model/definition.ts';
+import { type DefinitionIdentity, definitionId } from '../model/definition.ts';
 import { MoonsieveError, type Reason } from '../model/errors.ts';
 import { type ExceptionStatus, isException } from '../model/exception.ts';
 import type { JsonObject } from '../model/json.ts';
 import { formatSelector } from '../model/labels.ts';
+import type { Script, ScriptPlace } from '../model/origin.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
 import type { Schedule } from '../model/schedule.ts';
+import { listCelRules, listScripts } from '../model/selection.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, getPolicyInfo, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
 import { readExceptionStatuses } from '../store/exception-usage.ts';
@@ -18,7 +21,7 @@ import { readRegistry } from '../store/registry.ts';
 import { listTargetIds, readTargets, selectsCluster } from '../store/targets.ts';
 import { findDefinitionIds } from './results.ts';
 
-// These functions read the definitions themselves, and not their results, for the client's `definitions`, `exceptions` and `get`.
+// These functions read the definitions themselves, and not their results, for the client's `definitions`, `exceptions`, `get` and `code`.
 
 /** A stored definition, without its document. */
 export interface DefinitionInfo extends DefinitionIdentity, PolicyInfo {
@@ -103,11 +106,7 @@ function toNamedDocument({ name, document }: DefinitionRecord): JsonObject {
   return { apiVersion: 'moonsieve.dev/v1', kind: 'Selection', metadata: { name }, spec };
 }
 
-/**
- * Returns a definition's document. An encrypted one keeps its field `encrypted`, which makes `submit` refuse it. Without
- * that field, the outline of a SyncSet would be an empty set, and submitting it would prune every object.
- */
-export async function readDocument(db: Database, name: string): Promise<DefinitionDocument> {
+async function readRecord(db: Database, name: string): Promise<DefinitionRecord> {
   const id = await findDefinition(db, name);
   const record = id && (await readDefinitions(db, [id])).get(id);
   if (!record) throw new MoonsieveError('NotFound', `no definition is called ${name}: moonsieve status lists them`);
@@ -120,5 +119,45 @@ export async function readDocument(db: Database, name: string): Promise<Definiti
       `${id} is not shown, because it has a Secret's values unencrypted: ${advice}`,
     );
   }
-  return toNamedDocument(record) as unknown as DefinitionDocument;
+  return record;
+}
+
+/**
+ * Returns a definition's document. An encrypted one keeps its field `encrypted`, which makes `submit` refuse it. Without
+ * that field, the outline of a SyncSet would be an empty set, and submitting it would prune every object.
+ */
+export async function readDocument(db: Database, name: string): Promise<DefinitionDocument> {
+  return toNamedDocument(await readRecord(db, name)) as unknown as DefinitionDocument;
+}
+
+/** A script or a CEL rule, with the `file` and `line` that an error in its first line has. */
+export interface StoredScript extends Pick<Script, 'field'>, ScriptPlace {
+  language: 'lua' | 'cel';
+  source: string;
+  /** For a module, this is the name that `require` takes. */
+  module?: string;
+}
+
+export interface DefinitionCode {
+  scripts: StoredScript[];
+  parameters?: JsonObject;
+}
+
+export async function readCode(db: Database, name: string): Promise<DefinitionCode> {
+  const record = await readRecord(db, name);
+  if ('encrypted' in record.document) throw new MoonsieveError('Protected', `${definitionId(record)} is encrypted`);
+  const { spec, writes } = deserializeDefinition(record, parseWithoutGuard);
+  const locate = ({ field, place }: Omit<Script, 'lua'>): Pick<Script, 'field'> & ScriptPlace => ({
+    field,
+    ...(place ?? { file: field, line: 1 }),
+  });
+  const describeLua = (script: Script): StoredScript => ({ ...locate(script), language: 'lua', source: script.lua });
+  return {
+    scripts: [
+      ...listCelRules(spec).map((it): StoredScript => ({ ...locate(it), language: 'cel', source: it.rule })),
+      ...[...listScripts(spec), ...listWriteScripts(writes)].map(describeLua),
+      ...Object.entries(spec.modules ?? {}).map(([module, script]) => ({ ...describeLua(script), module })),
+    ],
+    ...(spec.parameters && { parameters: spec.parameters }),
+  };
 }

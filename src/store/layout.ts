@@ -5,9 +5,12 @@ import type { MatchClocks } from '../model/match-clocks.ts';
 import type { ActionPlan } from '../model/plan.ts';
 import type { ReceiverProgress, TrackedTarget } from '../model/receivers.ts';
 import type { Match } from '../model/result.ts';
+import type { TrendSample } from '../model/trend.ts';
 import { HashField, RedisHash, RedisOrderedMap, RedisSet, RedisStream, RedisTimetable } from './commands.ts';
 import {
   type ClusterRecord,
+  type CountsRecord,
+  countsCodec,
   createCompressedCodec,
   createCompressedRecordCodec,
   createJsonCodec,
@@ -44,6 +47,8 @@ export interface TargetFields {
   state: HashField<RunState>;
   result: HashField<ResultRecord>;
   details: HashField<ResultDetails>;
+  /** The result's matches, counted by namespace. It is absent if there are none. */
+  counts: HashField<CountsRecord>;
   /** What runs have done to the cluster, or may have, such as a SyncSet's inventory. */
   progress: HashField<object>;
   /** The token of the run that has the write lock. */
@@ -82,6 +87,9 @@ export interface Layout {
   /** The workers, by id. Each rewrites its own record for as long as it lives. */
   workers: RedisHash<WorkerRecord>;
   feed: RedisStream<NewEvent>;
+  /** The samples of the trend by their time, and when the next is due. */
+  trend: RedisHash<TrendSample>;
+  trendDue: HashField<number>;
   /** How far each receiver of notifications has got, by its name. */
   receivers: RedisHash<ReceiverProgress>;
   /** What a receiver has been told of each target, by definition id and cluster id. */
@@ -146,6 +154,8 @@ export function createLayout(prefix: string): Layout {
     overdueAt: new RedisTimetable(key('overdue-at')),
     workers: new RedisHash(key('workers'), createRecordCodec('worker', 'aliveUntil')),
     feed: new RedisStream(key('feed'), eventCodec),
+    trend: new RedisHash(key('trend'), createCompressedRecordCodec('time', 'findings', 'rows', 'gaps')),
+    trendDue: new HashField(key('trend-due'), 'time', tokenCodec),
     receivers: new RedisHash(key('receivers'), createRecordCodec('position')),
     told: (receiver) => new RedisHash(key('told', receiver), createCompressedCodec()),
     reportProgress: new RedisHash(
@@ -171,6 +181,7 @@ export function createLayout(prefix: string): Layout {
         state: new HashField(hashKey, 'state', stateCodec),
         result: new HashField(hashKey, 'result', resultCodec),
         details: new HashField(hashKey, 'details', detailsCodec),
+        counts: new HashField(hashKey, 'counts', countsCodec),
         progress: new HashField(hashKey, 'progress', progressCodec),
         lockHolder: new HashField(hashKey, 'holder', tokenCodec),
         schedule: new HashField(hashKey, 'schedule', scheduleCodec),

@@ -6,6 +6,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import type { NamedException } from '../model/exception.ts';
 import type { PastRun } from '../model/history.ts';
 import type { LabelRequirement, Labels } from '../model/labels.ts';
+import type { NamespaceCounts } from '../model/namespace-counts.ts';
 import { type ActionPlan, actionPlanSchema } from '../model/plan.ts';
 import type { Failure, Result, SummaryCounts } from '../model/result.ts';
 import type { WorkerInfo } from '../model/workers.ts';
@@ -138,6 +139,12 @@ export interface ResultRecord extends Omit<Result, 'matches' | 'excepted'>, Pick
 /** The lists that a ResultRecord leaves empty: a failed run's unconfirmed matches, and an Action's items and waiting objects. */
 export type ResultDetails = Pick<Result, 'unconfirmedMatches' | 'result' | 'waiting'>;
 
+/** The counts of the answer with this hash. A worker of an earlier release replaces an answer, and leaves them as they are. */
+export interface CountsRecord {
+  resultHash?: string;
+  byNamespace: NamespaceCounts[];
+}
+
 /** Where a scheduled Action stands on one cluster. */
 export interface ScheduleRecord {
   /** The target's generation, and the schedule, for which `due` was worked out. */
@@ -214,6 +221,39 @@ export const resultCodec: Codec<ResultRecord> = {
   decode(text) {
     const { version, record } = parseRecord(text, 2, ['status', 'cluster', 'errors']);
     return (version === 1 && 'matches' in record ? { ...record, matches: 0 } : record) as ResultRecord;
+  },
+};
+
+type CountsRow = [
+  namespace: string,
+  matches: number,
+  findings: number,
+  healthy: number,
+  excepted: number,
+  byException?: NamespaceCounts['byException'],
+];
+
+const countRowsCodec = createRecordCodec<{ resultHash?: string; rows: CountsRow[] }>('rows');
+
+/** Each namespace is an array, which takes a third of the room of an object. */
+export const countsCodec: Codec<CountsRecord> = {
+  encode: ({ resultHash, byNamespace }) =>
+    countRowsCodec.encode({
+      resultHash,
+      rows: byNamespace.map(({ namespace, matches, findings, healthy, excepted, byException }) =>
+        byException
+          ? [namespace, matches, findings, healthy, excepted, byException]
+          : [namespace, matches, findings, healthy, excepted],
+      ),
+    }),
+  decode(text) {
+    const { resultHash, rows } = countRowsCodec.decode(text);
+    const byNamespace = rows.map(([namespace, matches, findings, healthy, excepted, byException]) =>
+      byException
+        ? { namespace, matches, healthy, findings, excepted, byException }
+        : { namespace, matches, healthy, findings, excepted },
+    );
+    return { resultHash, byNamespace };
   },
 };
 

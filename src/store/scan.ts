@@ -18,6 +18,9 @@ import { findUnreadableResult } from './targets.ts';
 /** How many pages of each target are read while several are read together. A page holds about 100 plain matches. */
 const PAGES_IN_BATCH = 16;
 const PAGES_IN_STEP = 512;
+const FEWEST_MATCHES_IN_PAGE = 50;
+
+const OBJECTS_AT_ONCE = 10_000;
 
 /** Some of one result's matches. Every result gives at least one page, which may be empty. */
 export interface ScannedPage {
@@ -28,6 +31,35 @@ export interface ScannedPage {
   waiting?: readonly WaitingObject[];
   /** The answer was replaced after the result's first page, so its pages together are not one answer. */
   changed?: true;
+}
+
+export interface PageScanOptions {
+  /** Begin the first result after the object with this `objectKey`. */
+  after?: string;
+  /** About how many matches the caller will take. Much more than that is then not read ahead. */
+  expected?: number;
+}
+
+/** Returns about how many objects the lists of a whole result hold. */
+function countObjects({ matchCount = 0, counts, outcomeCounts = {}, schedule }: ResultSummary): number {
+  const items = Object.values(outcomeCounts).reduce((sum, count) => sum + count, 0);
+  return Math.max(matchCount, counts?.matched ?? 0) + (counts?.excepted ?? 0) + items + (schedule?.waitingCount ?? 0);
+}
+
+/** Divides targets into batches that each hold about OBJECTS_AT_ONCE objects, or one larger result. */
+export function splitBySize(results: readonly { target: TargetId; summary: ResultSummary }[]): TargetId[][] {
+  const batches: TargetId[][] = [];
+  let room = 0;
+  for (const { target, summary } of results) {
+    const size = 1 + countObjects(summary);
+    if (size > room) {
+      batches.push([]);
+      room = OBJECTS_AT_ONCE;
+    }
+    batches.at(-1)?.push(target);
+    room -= size;
+  }
+  return batches;
 }
 
 /** Returns the Failed result that stands for a target which was listed, and was gone when its turn came. */
@@ -64,10 +96,14 @@ interface Step {
   pages: (() => readonly Match[])[];
 }
 
+/** `after` applies to the first target only. */
 async function readSteps(db: Database, ids: readonly TargetId[], after: string, maxPages: number): Promise<Step[]> {
   const read = await db.readEach(
-    ids.map((id) =>
-      combineQueries(queryCountedTarget(db.layout, id), queryCompressedMatches(db.layout, id, after, maxPages)),
+    ids.map((id, index) =>
+      combineQueries(
+        queryCountedTarget(db.layout, id),
+        queryCompressedMatches(db.layout, id, index === 0 ? after : '', maxPages),
+      ),
     ),
   );
   const targets = read.map(([target]) => target);
@@ -111,19 +147,25 @@ function* decodeStep(id: TargetId, { summary, pages }: Step, position: Position)
 }
 
 /** `batched` is what was read of the target together with others. If that may not be all, it is read again by itself. */
-async function* scanTarget(db: Database, id: TargetId, batched: Step): AsyncGenerator<ScannedPage> {
-  const position: Position = { after: '', count: 0 };
-  const readStep = async (): Promise<Step> => (await readSteps(db, [id], position.after, PAGES_IN_STEP))[0] as Step;
-  let step = batched.pages.length < PAGES_IN_BATCH ? batched : await readStep();
+async function* scanTarget(
+  db: Database,
+  id: TargetId,
+  batched: Step,
+  after: string,
+  pageLimits: { batch: number; step: number },
+): AsyncGenerator<ScannedPage> {
+  const position: Position = { after, count: 0 };
+  const readStep = async (): Promise<Step> => (await readSteps(db, [id], position.after, pageLimits.step))[0] as Step;
+  let step = batched.pages.length < pageLimits.batch ? batched : await readStep();
   const { resultHash, matchCount = 0 } = step.summary;
   yield* decodeStep(id, step, position);
-  while (step.pages.length === PAGES_IN_STEP && !position.damaged) {
+  while (step.pages.length === pageLimits.step && !position.damaged) {
     if (!position.changed && position.count === matchCount) return;
     step = await readStep();
     if (step.summary.resultHash !== resultHash) position.changed = true;
     yield* decodeStep(id, step, position);
   }
-  if (position.changed || position.damaged || position.count === matchCount) return;
+  if (after || position.changed || position.damaged || position.count === matchCount) return;
   yield toDamagedPage(id, step.summary, `Redis holds ${position.count} of ${matchCount}`);
 }
 
@@ -134,11 +176,17 @@ async function readWaitingPage(db: Database, id: TargetId): Promise<ScannedPage>
 }
 
 /** Gives the pages of each target in turn. They are all requested together, so pass about a hundred at a time. */
-export async function* scanMatches(db: Database, ids: readonly TargetId[]): AsyncGenerator<ScannedPage> {
-  const steps = await readSteps(db, ids, '', PAGES_IN_BATCH);
-  for (const id of ids) {
+export async function* scanMatches(
+  db: Database,
+  ids: readonly TargetId[],
+  { after = '', expected = Number.POSITIVE_INFINITY }: PageScanOptions = {},
+): AsyncGenerator<ScannedPage> {
+  const needed = 1 + Math.ceil(expected / FEWEST_MATCHES_IN_PAGE);
+  const pageLimits = { batch: Math.min(needed, PAGES_IN_BATCH), step: Math.min(needed, PAGES_IN_STEP) };
+  const steps = await readSteps(db, ids, after, pageLimits.batch);
+  for (const [index, id] of ids.entries()) {
     const step = steps.shift() as Step;
     if (step.summary.schedule?.waitingCount) yield await readWaitingPage(db, id);
-    else yield* scanTarget(db, id, step);
+    else yield* scanTarget(db, id, step, index === 0 ? after : '', pageLimits);
   }
 }

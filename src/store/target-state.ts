@@ -1,5 +1,4 @@
-import { countByException } from '../model/exception.ts';
-import { type MatchPage, splitIntoPages } from '../model/match-pages.ts';
+import { countByNamespace, type NamespaceCounts } from '../model/namespace-counts.ts';
 import { countOutcomes, getActionItems, type Match, type Result } from '../model/result.ts';
 import { type Command, combineQueries, HashField, mapQuery, type Query } from './commands.ts';
 import type { Database } from './database.ts';
@@ -72,15 +71,10 @@ export async function readTargetStates(db: Database, ids: readonly TargetId[]): 
   return targets.filter((target) => target !== undefined);
 }
 
-const countsByPage = new WeakMap<MatchPage, Map<string, number>>();
-
-/** It counts page by page, so that a watch counts again only the page that has changed. */
-function countExcepted(excepted: readonly Match[]): ResultRecord['byException'] {
+function sumByException(byNamespace: readonly NamespaceCounts[]): ResultRecord['byException'] {
   const totals = new Map<string, number>();
-  for (const page of splitIntoPages(excepted)) {
-    const counts = countsByPage.get(page) ?? countByException(page);
-    countsByPage.set(page, counts);
-    for (const [name, count] of counts) totals.set(name, (totals.get(name) ?? 0) + count);
+  for (const [name, count] of byNamespace.flatMap(({ byException = [] }) => byException)) {
+    totals.set(name, (totals.get(name) ?? 0) + count);
   }
   return [...totals];
 }
@@ -89,10 +83,11 @@ function countExcepted(excepted: readonly Match[]): ResultRecord['byException'] 
 export function writeResult(layout: Layout, id: TargetId, { excepted, waiting, ...result }: Result): Command[] {
   const { matches, unconfirmedMatches, stale = false } = result;
   const items = getActionItems(result);
+  const byNamespace = countByNamespace({ matches, excepted });
   const record: ResultRecord = {
     ...result,
     matches: matches?.length,
-    byException: excepted && countExcepted(excepted),
+    byException: excepted && sumByException(byNamespace),
     unconfirmedMatches: unconfirmedMatches && [],
     ...(items && { result: { items: [] }, outcomeCounts: countOutcomes(items) }),
   };
@@ -102,6 +97,7 @@ export function writeResult(layout: Layout, id: TargetId, { excepted, waiting, .
     unconfirmedMatches || items || waiting
       ? fields.details.set({ unconfirmedMatches, result: items && result.result, waiting })
       : fields.details.delete(),
+    byNamespace.length > 0 ? fields.counts.set({ resultHash: result.resultHash, byNamespace }) : fields.counts.delete(),
     layout.stale.setMembership(fields.hash.key, stale),
   ];
 }

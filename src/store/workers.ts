@@ -67,8 +67,8 @@ export function findWriteFault(db: Database): Promise<string | undefined> {
   return requireRoom(db).then(() => undefined, describeError);
 }
 
-export async function readFleetHealth(db: Database): Promise<FleetHealth> {
-  const [pools, writeFault] = await Promise.all([readPools(db), findWriteFault(db)]);
+export async function readFleetHealth(db: Database, { probeWrites = true } = {}): Promise<FleetHealth> {
+  const [pools, writeFault] = await Promise.all([readPools(db), probeWrites ? findWriteFault(db) : undefined]);
   const { overdueAt, stale } = db.layout;
   const [overdueResults, staleResults] = await db.read(overdueAt.countBefore(db.now()), stale.count());
   return { overdueResults, staleResults, pools, ...(writeFault && { writeFault }) };

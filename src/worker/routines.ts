@@ -8,14 +8,16 @@ import type { QueueName } from '../queue/payloads.ts';
 import { createFeedTrimmer } from '../store/feed.ts';
 import { readClusterPools } from '../store/registry.ts';
 import { claimDueClusters } from '../store/schedule.ts';
+import { sampleTrend } from '../store/trend.ts';
 import { registerWorker, unregisterWorker } from '../store/workers.ts';
 import type { WorkerServices } from './handlers.ts';
 import { createReportTrigger } from './policy-reports/triggers.ts';
 import { balanceWatches } from './watch/balance.ts';
 
 // Every worker does these things on timers of its own, and not as jobs: it enqueues the clusters that are due, trims the
-// feed, says that it is alive, confirms its watched results, evens out the watches, and clears away old one-shot jobs. So
-// no worker can stop them for the others. With `--policy-reports` it also enqueues the clusters whose reports need a look.
+// feed, says that it is alive, confirms its watched results, evens out the watches, samples the trend, and clears away old
+// one-shot jobs. So no worker can stop them for the others. With `--policy-reports` it also enqueues the clusters whose
+// reports need a look.
 
 const TICK_MS = 500;
 const MAX_HEARTBEAT_MS = 2000;
@@ -23,6 +25,7 @@ const CONFIRM_MS = 3000;
 const BALANCE_MS = 1000;
 const REPORTS_MS = 1000;
 const CLEAN_UP_MS = 10_000;
+const TREND_MS = 20_000;
 
 /** Calls `work` again and again, with a pause between, until the signal aborts. */
 export async function repeat(
@@ -96,8 +99,15 @@ export async function runRoutines(
     await unregisterWorker(db, id).catch(options.onError);
   }
 
+  /** It waits first, so that a fleet which has just been started is not recorded as having no answers. */
+  async function keepTrend(): Promise<void> {
+    await sleep(TREND_MS, undefined, { signal: options.signal }).catch(() => {});
+    await repeat(TREND_MS, () => sampleTrend(db, options.signal), options);
+  }
+
   await Promise.all([
     stayRegistered(),
+    keepTrend(),
     repeat(TICK_MS, enqueueDueClusters, options),
     repeat(TICK_MS, trimFeed, options),
     repeat(TICK_MS, async () => confirmer.stalls.tick(), options),

@@ -1,0 +1,42 @@
+import { actsOnMatches } from './action.ts';
+import type { Definition } from './definition.ts';
+import { findGap } from './gaps.ts';
+import type { ResultSummary } from './result.ts';
+import { isInNamespaces, type SelectionSpec } from './selection.ts';
+
+// A definition's reach is the namespaces in which it can find or change objects. It decides whether the definition, or a
+// failure of it, concerns the team that owns a namespace.
+
+/** An entry may contain `*`. Undefined stands for every namespace. */
+export type Reach = readonly string[] | undefined;
+
+function findSelectionReach({ namespaces, resourceSelectors }: SelectionSpec): Reach {
+  const named = resourceSelectors.map(({ namespace, namespaceLabels }) => (namespaceLabels ? undefined : namespace));
+  if (!named.every((namespace) => namespace !== undefined)) return namespaces;
+  return [...new Set(named)].filter((namespace) => isInNamespaces(namespaces, namespace));
+}
+
+/** A SyncSet's reach is empty, because only its inventory on a cluster says where its objects are. */
+export function findReach({ spec, writes }: Pick<Definition, 'spec' | 'writes'>): Reach {
+  if (writes?.type === 'SyncSet') return [];
+  if (!writes || actsOnMatches(writes.operation)) return findSelectionReach(spec);
+  const { operation } = writes;
+  const object = 'address' in operation ? operation.address : 'template' in operation && operation.template.metadata;
+  return object && object.namespace ? [object.namespace] : [];
+}
+
+/** Whether a reach takes in any of these namespaces. */
+export function reaches(reach: Reach, namespaces: readonly string[]): boolean {
+  return namespaces.some((namespace) => isInNamespaces(reach, namespace));
+}
+
+/**
+ * Returns the namespaces of the objects that a partial result did not judge. Its answer is whole in every other. It returns
+ * undefined if that is not known of every object, and for any other gap.
+ */
+export function findUnjudgedNamespaces(result: ResultSummary): Reach {
+  const { counts, errors } = result;
+  if (findGap(result)?.state !== 'Partial' || counts?.unjudged || counts?.errors !== errors.length) return undefined;
+  const namespaces = errors.map(({ namespace }) => namespace);
+  return namespaces.every((namespace) => namespace !== undefined) ? [...new Set(namespaces)].sort() : undefined;
+}
