@@ -15,6 +15,7 @@ import { queryCommand } from './commands/query.ts';
 import { removeCommand } from './commands/remove.ts';
 import { restoreCommand } from './commands/restore.ts';
 import { selectCommand } from './commands/select.ts';
+import { serveCommand } from './commands/serve.ts';
 import { snapshotCommand } from './commands/snapshot.ts';
 import { statusCommand } from './commands/status.ts';
 import { submitCommand } from './commands/submit.ts';
@@ -43,6 +44,7 @@ const COMMANDS = {
     workerCommand,
     workersCommand,
     controllerCommand,
+    serveCommand,
     submitCommand,
     diffCommand,
     statusCommand,

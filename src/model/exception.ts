@@ -164,16 +164,9 @@ export function toExceptionFields(names: readonly string[]): Pick<Match, 'except
 export const listExceptionNames = ({ exception, otherExceptions = [] }: Match): string[] =>
   exception === undefined ? [] : [exception, ...otherExceptions];
 
-/** Counts the objects that each Exception covers, by its name. */
-export function countByException(excepted: readonly Match[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const name of excepted.flatMap(listExceptionNames)) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return counts;
-}
-
 /** Lists the names of the Exceptions that took at least one object out of these results' matches. */
 export function listUsedExceptions(results: readonly Pick<Result, 'excepted'>[]): Set<string> {
-  return new Set(countByException(results.flatMap((result) => result.excepted ?? [])).keys());
+  return new Set(results.flatMap((result) => result.excepted ?? []).flatMap(listExceptionNames));
 }
 
 /**

@@ -7,8 +7,8 @@ const EXPORTED: Record<string, { values: string; types: string }> = {
   '.': {
     values: 'MoonsieveError connect',
     types:
-      'Action ChangeEvent Client ClusterRef DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth FleetScan HistoryEntry Match MatchesPage Reason RegisteredCluster Relabelling ResourceSelector ' +
-      'Result ResultSummary ScannedPage Selection Status SyncSet WorkerInfo',
+      'Action CatalogEntry ChangeEvent Client ClusterRef CountedResult DefinitionCode DefinitionDocument DefinitionInfo Diff DroppedTargets Exception ExceptionStatus FleetHealth FleetScan HistoryEntry Match MatchesPage NamespaceCounts Reason RegisteredCluster Relabelling ResourceSelector ' +
+      'Result ResultSummary ScannedPage Selection Status SyncSet TargetId Trend WorkerInfo',
   },
   './policy': {
     values: 'MoonsieveError evaluate load',

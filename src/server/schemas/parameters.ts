@@ -21,7 +21,7 @@ export const name = textSchema.describe('A definition, as NAME or KIND/NAME. A `
 
 export const cluster = clusterIdSchema.describe('A cluster. A `*` stands for any text.');
 
-export const namespace = namespaceSchema.describe('Only the objects in this namespace.');
+export const namespace = namespaceSchema.min(1, 'cannot be empty').describe('Only the objects in this namespace.');
 
 export const cursor = z.string().max(8192, 'is not a cursor').optional().describe('The `next` of the page before.');
 

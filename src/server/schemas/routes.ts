@@ -37,13 +37,13 @@ const ERRORS = Object.fromEntries(
   ]),
 );
 
-interface ReadRoute<Query extends z.ZodObject, Body extends z.ZodType> {
+type ReadRoute<Query extends z.ZodObject, Body extends z.ZodType> = {
   method: 'get';
   path: string;
   summary: string;
   request: { query: Query };
   responses: { 200: { description: string; content: Record<string, { schema: Body }> } };
-}
+};
 
 function declareRead<Query extends z.ZodObject, Body extends z.ZodType>(
   path: string,
@@ -61,7 +61,7 @@ const noParameters = z.strictObject({});
 const targetsSchema = filterSchema.pick({ name: true, cluster: true, namespace: true });
 
 export const ROUTES = {
-  openapi: declareRead('/openapi.json', 'This document', noParameters, z.object({})),
+  openapi: declareRead('/openapi.json', 'This document', noParameters, z.object({ openapi: z.string() })),
   results: declareRead(
     '/results',
     'Results without their matches, by definition and then by cluster',
