@@ -43,6 +43,7 @@ const ARROWS = {
   client: [...SHARED, 'kinds', 'queue', 'store'],
   controller: [...SHARED, 'kinds', 'kube', 'client'],
   server: [...SHARED, 'report', 'client'],
+  console: [],
   tester: [...SHARED, 'kinds', 'files', 'engine', 'sandbox'],
 };
 ARROWS.cli = Object.keys(ARROWS).filter((folder) => folder !== 'store' && folder !== 'queue');
@@ -52,10 +53,14 @@ const TYPE_ARROWS = { report: ['tester'] };
 
 /** A folder may also import these single files. resolve.ts reads only what moonsieve bundles, unless it is told otherwise. */
 const FILE_ARROWS = {
+  console: ['../../report/csv.ts'],
   client: ['../files/resolve.ts'],
   controller: ['../files/resolve.ts'],
   server: ['../files/input.ts'],
 };
+
+/** The console runs in a browser. It knows the server only by the types of its schemas, and bundles only these packages. */
+const CONSOLE_PACKAGES = /^(preact|@tanstack\/preact-query|wouter-preact)(\/|$)/;
 
 const PACKAGE_OWNERS = {
   fengari: ['sandbox'],
@@ -73,6 +78,8 @@ function findFault(file, specifier, form) {
   if (specifier.startsWith('.')) {
     const target = relative('src', join('src', dirname(file), specifier)).split(sep)[0];
     if (form.startsWith('import type') && TYPE_ARROWS[folder]?.includes(target)) return undefined;
+    if (folder === 'console' && form.startsWith('import type') && specifier.includes('/server/schemas/'))
+      return undefined;
     if (FILE_ARROWS[folder]?.includes(specifier)) return undefined;
     if (folder === 'cli' && form === 'from ' && !CLI_STARTS_WITH.includes(target)) {
       return `cli must load ${target} with import(), to keep its start fast`;
@@ -82,11 +89,12 @@ function findFault(file, specifier, form) {
     }
     return target === folder || ARROWS[folder].includes(target) ? undefined : `${folder} may not import ${target}`;
   }
+  if (folder === 'console' && !CONSOLE_PACKAGES.test(specifier)) return `console may not import ${specifier}`;
   const name = Object.keys(PACKAGE_OWNERS).find((key) => `${specifier}/`.startsWith(`${key}/`));
   return name && !PACKAGE_OWNERS[name].includes(folder) ? `${folder} may not import ${name}` : undefined;
 }
 
-for (const file of readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'))) {
+for (const file of readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((name) => /\.tsx?$/.test(name))) {
   const text = readFileSync(join('src', file), 'utf8');
   for (const [, form, specifier] of text.matchAll(
     /\b((?:import type [^;]*?)?from |import |import\(|require\()'([^']+)'/g,

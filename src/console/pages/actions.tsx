@@ -1,0 +1,311 @@
+import type { JSX } from 'preact';
+import { type Answer, formatUrl, type Parameters } from '../api.ts';
+import { GapTag, ResultStates } from '../components/counts.tsx';
+import { ClusterLink, NamespaceLink } from '../components/links.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Card, Dash, Facts, Prose, When } from '../components/page.tsx';
+import { CsvButton, Pager, Table } from '../components/table.tsx';
+import {
+  type DefinitionRow,
+  describeResult,
+  Outcome,
+  type Result,
+  ResultStatus,
+  WriterList,
+  WriterPage,
+} from '../components/writers.tsx';
+import { formatCluster, formatMoment, formatNumber, formatObject, formatOutcomes } from '../format.ts';
+import { useParameters } from '../navigation.ts';
+import { useView } from '../polling.ts';
+
+type Schedule = Result['schedule'];
+type Run = Answer<'history'>['runs'][number];
+
+function Cron({ definition: { schedule } }: { definition: DefinitionRow }): JSX.Element {
+  if (!schedule) return <>Once</>;
+  return (
+    <>
+      <code>{schedule.cron}</code> <span class="muted">{schedule.timeZone}</span>
+    </>
+  );
+}
+
+function NextRun({ schedule }: { schedule: Schedule }): JSX.Element {
+  return schedule?.suspended ? (
+    <span class="tag">suspended</span>
+  ) : (
+    <When time={schedule?.nextRunTime} otherwise="none" />
+  );
+}
+
+function WaitingCount({ schedule, isOld }: { schedule: Schedule; isOld?: boolean }): JSX.Element {
+  if (!schedule) return <Dash meaning="it has no schedule" />;
+  if (schedule.waitingCount === undefined || (isOld && !schedule.waitingCount))
+    return <span class="tag gap">unknown</span>;
+  return (
+    <>
+      {isOld && <span class="tag gap">old</span>} {formatNumber(schedule.waitingCount)}
+    </>
+  );
+}
+
+export function ActionsPage(): JSX.Element {
+  return (
+    <WriterList
+      type="Action"
+      purpose="An Action writes to each of its clusters, once or on a schedule."
+      columns={[
+        { title: 'Schedule', render: (definition) => <Cron definition={definition} /> },
+        {
+          title: 'Last run',
+          class: 'number',
+          render: ({ schedule }) => <When time={schedule?.lastRunTime} otherwise="no scheduled run" />,
+        },
+        { title: 'Next run', class: 'number', render: ({ schedule }) => <NextRun schedule={schedule} /> },
+        {
+          title: 'Waiting',
+          class: 'number',
+          render: ({ schedule, total }) => <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />,
+        },
+      ]}
+      csv={{
+        schedule: ({ schedule }) => schedule?.cron,
+        lastRun: ({ schedule }) => schedule?.lastRunTime,
+        nextRun: ({ schedule }) => schedule?.nextRunTime,
+        waiting: ({ schedule }) => schedule?.waitingCount,
+      }}
+    />
+  );
+}
+
+function WaitingCard({ parameters }: { parameters: Parameters<'waiting'> }): JSX.Element {
+  const view = useView('waiting', parameters);
+  const waiting = view.data?.waiting;
+  const listRows = (): (string | undefined)[][] =>
+    waiting?.map((it) => [
+      parameters.cluster,
+      view.data?.gap?.state,
+      it.kind,
+      it.namespace,
+      it.name,
+      it.since,
+      it.until,
+    ]) ?? [];
+  const header = ['cluster', 'gap', 'kind', 'namespace', 'name', 'since', 'until'];
+  return (
+    <Card
+      title={`Waiting on ${parameters.cluster}`}
+      note="the soonest first"
+      tools={waiting && <CsvButton name="waiting-objects" header={header} listRows={listRows} />}
+    >
+      <Loaded view={view}>
+        {({ isCut, gap }) => (
+          <>
+            {gap && (
+              <p class="notice">
+                <GapTag state={gap.state} /> {gap.message}
+              </p>
+            )}
+            {!waiting?.length ? (
+              <p class="muted">{waiting && !gap && !isCut ? 'No object waits.' : 'What waits is unknown.'}</p>
+            ) : (
+              <Table
+                rows={waiting}
+                identify={(object) => `${object.apiVersion} ${formatObject(object)}`}
+                shown={10}
+                columns={[
+                  {
+                    title: 'Object',
+                    class: 'name',
+                    render: ({ kind, name }) => (
+                      <>
+                        <span class="muted">{kind}</span> <b>{name}</b>
+                      </>
+                    ),
+                  },
+                  { title: 'Namespace', class: 'name', render: ({ namespace }) => <NamespaceLink name={namespace} /> },
+                  { title: 'Matching since', class: 'number', render: ({ since }) => <When time={since} /> },
+                  waiting.some(({ occurrences }) => occurrences !== undefined) && {
+                    title: 'Runs in a row',
+                    class: 'number',
+                    render: ({ occurrences }) => occurrences,
+                  },
+                  { title: 'Waits until', class: 'number', render: ({ until }) => <When time={until} /> },
+                ]}
+              />
+            )}
+            {isCut && <p class="note">More objects may wait than are listed.</p>}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Targets({ filter }: { filter: Parameters<'results'> }): JSX.Element {
+  const view = useView('results', { ...filter, ...useParameters(['cursor']), limit: '50' });
+  return (
+    <Loaded view={view}>
+      {({ results, next }) => {
+        const scheduled = results.filter(({ schedule }) => schedule);
+        const shown = scheduled.find(({ schedule }) => schedule?.waitingCount) ?? scheduled[0];
+        const renderWaiting = ({ cluster, schedule, overdue }: Result): JSX.Element => (
+          <a
+            href={formatUrl(location.pathname, { namespace: filter.namespace, cluster: formatCluster(cluster) })}
+            title="List what waits on this cluster"
+          >
+            <WaitingCount schedule={schedule} isOld={overdue} />
+          </a>
+        );
+        if (results.length === 0) return null;
+        return (
+          <>
+            <Card title="By cluster">
+              <Table
+                rows={results}
+                identify={({ cluster }) => formatCluster(cluster)}
+                shown={10}
+                columns={[
+                  {
+                    title: 'Cluster',
+                    class: 'name',
+                    render: ({ cluster }) => <ClusterLink id={formatCluster(cluster)} />,
+                  },
+                  { title: 'Status', render: (result) => <ResultStatus result={result} /> },
+                  { title: 'Message', class: 'text', render: describeResult },
+                  shown !== undefined && {
+                    title: 'Last run',
+                    class: 'number',
+                    render: ({ schedule }) => <When time={schedule?.lastRunTime} otherwise="never" />,
+                  },
+                  shown !== undefined && {
+                    title: 'Next run',
+                    class: 'number',
+                    render: ({ schedule }) => <NextRun schedule={schedule} />,
+                  },
+                  shown !== undefined && { title: 'Waiting', class: 'number', render: renderWaiting },
+                ]}
+              />
+              <Pager next={next} />
+            </Card>
+            {shown && <WaitingCard parameters={{ ...filter, cluster: formatCluster(shown.cluster) }} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function RunItems({ run: { items, outcomeCounts, reason, failureMessage } }: { run: Run }): JSX.Element {
+  const count = Object.values(outcomeCounts).reduce((sum, it) => sum + it, 0);
+  return (
+    <>
+      {failureMessage && <p>{[reason, failureMessage].filter(Boolean).join(': ')}</p>}
+      {items.length === 0 ? (
+        <span class="muted">{formatOutcomes(outcomeCounts)}</span>
+      ) : (
+        <details>
+          <summary>{formatOutcomes(outcomeCounts)}</summary>
+          <ul class="objects">
+            {items.map((item) => (
+              <li>
+                <Outcome outcome={item.outcome} /> <b>{formatObject(item)}</b> {item.message ?? item.reason}
+              </li>
+            ))}
+            {count > items.length && (
+              <li class="muted">
+                and {formatNumber(count - items.length)} more, which <code>moonsieve history</code> lists
+              </li>
+            )}
+          </ul>
+        </details>
+      )}
+    </>
+  );
+}
+
+function HistoryCard({ filter }: { filter: Parameters<'history'> }): JSX.Element {
+  const view = useView('history', { ...filter, cursor: useParameters(['runs']).runs, objects: '50' });
+  const runs = view.data?.runs;
+  const header = ['time', 'cluster', 'id', 'actionType', 'outcome', 'objects', 'message'];
+  const listRows = (): (string | undefined)[][] =>
+    runs?.map((it) => [
+      it.time,
+      formatCluster(it.cluster),
+      it.id,
+      it.actionType,
+      it.outcome,
+      formatOutcomes(it.outcomeCounts),
+      it.failureMessage,
+    ]) ?? [];
+  return (
+    <Card
+      title="History"
+      note="the newest first"
+      tools={runs && <CsvButton name="runs" header={header} listRows={listRows} />}
+    >
+      <Loaded view={view}>
+        {({ runs, next }) => (
+          <>
+            {runs.length === 0 ? (
+              <p class="muted">{next ? 'This page has no runs.' : 'No run is recorded.'}</p>
+            ) : (
+              <Table
+                rows={runs}
+                identify={({ id, cluster }) => `${id} ${formatCluster(cluster)}`}
+                columns={[
+                  {
+                    title: 'Time',
+                    render: ({ time }) => (
+                      <time dateTime={time} title={time}>
+                        {formatMoment(time)}
+                      </time>
+                    ),
+                  },
+                  {
+                    title: 'Cluster',
+                    class: 'name',
+                    render: ({ cluster }) => <ClusterLink id={formatCluster(cluster)} />,
+                  },
+                  { title: 'Type', render: ({ actionType }) => actionType },
+                  { title: 'Outcome', render: ({ outcome }) => <Outcome outcome={outcome} /> },
+                  { title: 'Objects', class: 'text', render: (run) => <RunItems run={run} /> },
+                ]}
+              />
+            )}
+            <Pager next={next} parameter="runs" />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function ActionPage({ id }: { id: string }): JSX.Element {
+  return (
+    <WriterPage id={id} type="Action">
+      {(definition, filter) => {
+        const { description, schedule, total } = definition;
+        return (
+          <>
+            <Card title="Summary">
+              {description && <Prose text={description} />}
+              <Facts
+                facts={{
+                  Schedule: <Cron definition={definition} />,
+                  'Last run': schedule && <When time={schedule.lastRunTime} otherwise="never" />,
+                  'Next run': schedule && <NextRun schedule={schedule} />,
+                  Waiting: schedule && <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />,
+                  Clusters: formatNumber(total.results),
+                  Results: <ResultStates total={total} good="Provisioned" />,
+                }}
+              />
+            </Card>
+            <Targets filter={filter} />
+            <HistoryCard filter={filter} />
+          </>
+        );
+      }}
+    </WriterPage>
+  );
+}

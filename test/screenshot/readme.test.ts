@@ -1,0 +1,21 @@
+import { statSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { useConsole } from '../support/console.ts';
+import { startExampleFleet } from '../support/example-fleet.ts';
+import { serveFleet } from '../support/server.ts';
+
+const PICTURE = 'docs/images/console.png';
+
+const openConsole = useConsole();
+
+test("takes the README's picture of the console", async () => {
+  const fleet = await startExampleFleet();
+  await fleet.inventHistory();
+  await fleet.loseCluster('edge-ap-south-9');
+  const { url } = await serveFleet(fleet.redis.url);
+  const { page, see, settle } = await openConsole(url, { viewport: { width: 1440, height: 1000 } });
+  await see('70 policies on 50 clusters');
+  await settle();
+  await page.screenshot({ path: PICTURE });
+  expect(statSync(PICTURE).size).toBeLessThan(200_000);
+});
