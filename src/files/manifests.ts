@@ -108,6 +108,15 @@ async function listFiles(
   return [...new Map(files.map((file) => [file.path === STDIN ? STDIN : resolve(file.path), file])).values()];
 }
 
+/** Returns the files that `readManifests` would read, and an error for each folder that cannot be read. Throws Invalid. */
+export async function listManifestFiles(
+  paths: readonly string[],
+  options: ManifestOptions,
+): Promise<{ files: string[]; broken: MoonsieveError[] }> {
+  const broken: MoonsieveError[] = [];
+  return { files: (await listFiles(paths, options, [], broken)).map(({ path }) => path), broken };
+}
+
 /** kubectl prints an empty List when it is forbidden to list, and a command that fails earlier prints nothing. */
 function refuseEmptyFile(path: string, { instead }: ManifestFile): void {
   const isPipe = path === STDIN || isSpecialFile(path);

@@ -11,6 +11,7 @@ import type { Producer } from '../queue/producer.ts';
 import type { Connection } from '../store/connection.ts';
 import type { Database } from '../store/database.ts';
 import { createRequestPoll, markDue } from '../store/schedule.ts';
+import type { Folder } from './folders/folder.ts';
 import { WrongPoolError } from './jobs/assignments.ts';
 import type { ConcurrencySlot, JobContext } from './jobs/context.ts';
 import { reconcile } from './jobs/reconcile.ts';
@@ -37,6 +38,7 @@ export interface WorkerServices {
   producer: Producer;
   engine: Engine;
   clusters: Clusters;
+  folders: ReadonlyMap<string, Folder>;
   confirmer: Confirmer;
   logger: Logger;
   metrics?: Metrics;
@@ -87,6 +89,7 @@ export function createHandlers(services: WorkerServices): Map<QueueName, QueueHa
     pool,
     engine,
     clusters,
+    folders: services.folders,
     writing: settings.allowWrites ? settings : undefined,
     secretKey: settings.secretKey,
     signal,

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { clusterIdSchema } from '../model/cluster.ts';
+import { MoonsieveError } from '../model/errors.ts';
 import { namespaceSchema } from '../model/field-schemas.ts';
 import { labelValueSchema } from '../model/label-schemas.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
@@ -6,6 +8,7 @@ import { validate } from '../model/validate.ts';
 import { DEFAULT_POOL } from '../model/workers.ts';
 import { secretKeySchema } from '../secrets/encryption.ts';
 import type { RedisSettings } from '../store/connection.ts';
+import type { FolderOptions } from './folders/folder.ts';
 import type { Logger } from './log.ts';
 
 /** The options of `startWorker`. docs/operations.md describes them as the flags of `moonsieve worker`. */
@@ -16,6 +19,8 @@ export interface WorkerOptions extends RedisSettings {
   trustSecretKubeconfigs?: boolean;
   requestTimeoutMs?: number;
   credentialTimeoutMs?: number;
+  /** Files that stand for clusters, by the cluster's name. Only a worker that writes to no cluster can have them. */
+  folders?: ReadonlyMap<string, FolderOptions>;
   allowWrites?: boolean;
   sourceNamespaces?: string[];
   impersonateUsers?: string[];
@@ -46,6 +51,13 @@ const DEFAULT_RESULT_MB = 32;
 
 const positive = z.int().positive();
 
+const folderSchema = z.strictObject({
+  paths: z.array(z.string().min(1)).min(1),
+  exclude: z.array(z.string().min(1)).optional(),
+  allowEmpty: z.boolean().optional(),
+  serverVersion: z.string().optional(),
+});
+
 const settingsSchema = z.strictObject({
   redis: z.custom<RedisSettings['redis']>(),
   prefix: z.string().optional(),
@@ -55,6 +67,7 @@ const settingsSchema = z.strictObject({
   trustSecretKubeconfigs: z.boolean().optional(),
   requestTimeoutMs: positive.optional(),
   credentialTimeoutMs: positive.optional(),
+  folders: z.map(clusterIdSchema, folderSchema).optional(),
   concurrency: positive.default(8),
   allowWrites: z.boolean().optional(),
   sourceNamespaces: z.array(namespaceSchema.min(1)).default([]),
@@ -82,5 +95,10 @@ export type Settings = z.output<typeof settingsSchema>;
 
 /** Validates a worker's options and fills in the defaults. */
 export function parseSettings(options: WorkerOptions): Settings {
-  return validate(settingsSchema, options);
+  const settings = validate(settingsSchema, options);
+  // A write would go to the kubeconfig's context of the same name, on the strength of what the files hold.
+  if (settings.folders?.size && (settings.allowWrites || settings.policyReports)) {
+    throw new MoonsieveError('Invalid', 'folders: cannot be combined with allowWrites or policyReports');
+  }
+  return settings;
 }

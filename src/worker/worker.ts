@@ -10,6 +10,8 @@ import { Producer } from '../queue/producer.ts';
 import { Connection } from '../store/connection.ts';
 import { openDatabase } from '../store/database.ts';
 import { checkEviction, checkEvictionAtStart } from '../store/memory.ts';
+import { Folder } from './folders/folder.ts';
+import { followFolders } from './folders/follow.ts';
 import { createHandlers } from './handlers.ts';
 import { createErrorLog, createLogger, truncateLongFields } from './log.ts';
 import { createMetrics } from './metrics.ts';
@@ -42,6 +44,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const notifier = notify === undefined ? undefined : await (await import('./notifier.ts')).createNotifier(notify);
   const clusters = new Clusters(settings);
   const { names: contexts } = await clusters.listContexts();
+  const folders = new Map<string, Folder>();
+  for (const [cluster, files] of settings.folders ?? []) folders.set(cluster, await Folder.open(files));
 
   const connection = new Connection(settings);
   const refusal = await checkEvictionAtStart(connection);
@@ -129,6 +133,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     producer,
     engine,
     clusters,
+    folders,
     confirmer: new Confirmer(db),
     logger,
     metrics,
@@ -138,13 +143,14 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   }
   notifier?.start(services, shared);
   routines = runRoutines(services, consumers, { signal: stopping.signal, onError });
+  void followFolders(services, { signal: stopping.signal, onError });
 
   const port = (server?.address() as AddressInfo | undefined)?.port;
   logger.info(
     { id, prefix: connection.prefix, ...(pool && { pool }), concurrency, contexts: contexts.length, port },
     'worker started',
   );
-  if (contexts.length === 0)
+  if (contexts.length === 0 && folders.size === 0)
     logger.warn({}, 'there is no kubeconfig context, so every job will fail: see --kubeconfig');
   return {
     port,

@@ -3,6 +3,7 @@ import type { Clusters } from '../../kube/clusters.ts';
 import type { Failure, Result } from '../../model/result.ts';
 import type { SecretKey } from '../../secrets/encryption.ts';
 import type { Database } from '../../store/database.ts';
+import type { Folder } from '../folders/folder.ts';
 
 // What the worker gives to each of its jobs: its connections, the engine, its settings, and callbacks for logs and metrics.
 
@@ -28,6 +29,8 @@ export interface JobContext {
   pool: string;
   engine: Engine;
   clusters: Clusters;
+  /** The files that stand for some clusters, by the cluster's name. Those clusters are never looked for in `clusters`. */
+  folders: ReadonlyMap<string, Folder>;
   /** This is absent on a worker that only reads. */
   writing?: WritePermissions;
   /** Decrypts the definitions that hold a Secret's values. */

@@ -1,12 +1,13 @@
 import type { EvaluationOptions, SelectOptions } from '../../engine/engine.ts';
 import { createEvaluation, type Evaluation } from '../../engine/evaluation.ts';
-import { toResultIdentity } from '../../model/build-result.ts';
+import { type ResultIdentity, toResultIdentity } from '../../model/build-result.ts';
 import { parseClusterId } from '../../model/cluster.ts';
 import { type Definition, type DefinitionIdentity, definitionId } from '../../model/definition.ts';
-import type { Outcome } from '../../model/result.ts';
+import type { Failure, Outcome } from '../../model/result.ts';
 import { readsCluster } from '../../model/selection.ts';
 import type { Source } from '../../model/source.ts';
 import { readLabels } from '../../store/registry.ts';
+import { toFolderEvaluation } from '../folders/evaluation.ts';
 import type { JobContext } from './context.ts';
 import { checkRoom } from './full-redis.ts';
 
@@ -73,7 +74,8 @@ export interface ClusterEvaluationOptions
 
 /**
  * Evaluates definitions that impersonate the same user, once this worker has room for one more run. They share their
- * lists, which come from the cluster unless `source` is given. While Redis is full they fail, and nothing is listed.
+ * lists, which come from the folder that stands for the cluster, or else from `source`, or else from the cluster.
+ * While Redis is full they fail, and nothing is listed.
  */
 export async function evaluateOnCluster(
   context: JobContext,
@@ -82,18 +84,31 @@ export async function evaluateOnCluster(
   { source, ...given }: ClusterEvaluationOptions = {},
 ): Promise<Evaluation[]> {
   const ref = parseClusterId(cluster);
-  const objects = source ?? context.clusters.connect(ref, definitions[0]?.impersonate);
-  const noRoom = await checkRoom(context.db);
-  if (noRoom) {
-    const failed = definitions.map((definition) => createEvaluation(toResultIdentity(definition, ref), noRoom));
+  const identify = (index: number): ResultIdentity => toResultIdentity(definitions[index] as Definition, ref);
+  const failAll = (failure: Failure): Evaluation[] => {
+    const failed = definitions.map((_, index) => createEvaluation(identify(index), failure));
     for (const [index, evaluation] of failed.entries()) given.onEvaluation?.(index, evaluation);
     return failed;
-  }
+  };
+  const noRoom = await checkRoom(context.db);
+  if (noRoom) return failAll(noRoom);
   const described = await describeClusterIfRead(context, cluster, definitions);
   const { onSlow, onDone } = await context.acquireSlot();
   const options = { ...toEngineOptions(context, cluster, definitions), ...given, cluster: described, onSlow };
   try {
-    return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
+    const files = context.folders.get(cluster)?.content;
+    if (!files) {
+      const objects = source ?? context.clusters.connect(ref, definitions[0]?.impersonate);
+      return await context.engine.evaluate(definitions, ref, reportSlowRequests(objects, onSlow), options);
+    }
+    if ('reason' in files) return failAll(files);
+    const evaluations: Evaluation[] = [];
+    const onEvaluation = (index: number, evaluation: Evaluation): void => {
+      evaluations[index] = toFolderEvaluation(identify(index), evaluation, files);
+      given.onEvaluation?.(index, evaluations[index]);
+    };
+    await context.engine.evaluate(definitions, ref, files, { ...options, trackChanges: false, onEvaluation });
+    return evaluations;
   } finally {
     onDone?.();
   }

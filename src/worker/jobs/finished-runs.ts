@@ -60,8 +60,8 @@ export function toFinishedRun(
     exceptions: coverage?.hash,
     needsRoom: outcome !== REDIS_FULL,
     conclude(previous, now) {
-      // An object that a script failed on keeps its last verdict, but not an Exception that has changed since.
-      const keepsVerdicts = outcome && 'undecided' in outcome && outcome.undecided.length > 0;
+      // An object that could not be judged keeps its last verdict, but not an Exception that has changed since.
+      const keepsVerdicts = outcome && 'undecided' in outcome && outcome.counts.errors > 0;
       const before =
         previous && keepsVerdicts && (coverage || previous.excepted)
           ? { ...previous, ...reapplyExceptions(previous, coverage?.applied ?? []) }
