@@ -20,6 +20,7 @@ import { snapshotCommand } from './commands/snapshot.ts';
 import { statusCommand } from './commands/status.ts';
 import { submitCommand } from './commands/submit.ts';
 import { testCommand } from './commands/test.ts';
+import { upCommand } from './commands/up.ts';
 import { workerCommand } from './commands/worker.ts';
 import { workersCommand } from './commands/workers.ts';
 import { readPackageInfo } from './package-info.ts';
@@ -34,6 +35,7 @@ const COMMANDS = {
   'On this machine:': [
     selectCommand,
     queryCommand,
+    upCommand,
     policiesCommand,
     testCommand,
     checkCommand,

@@ -108,7 +108,7 @@ export interface ChosenClusters {
 }
 
 /** A name without a wildcard is kept even if no context has it: it may be a managed cluster's, and otherwise its result fails. */
-function expandClusterName(pattern: string, contexts: readonly string[]): string[] {
+export function expandClusterName(pattern: string, contexts: readonly string[]): string[] {
   if (!pattern.includes('*') || contexts.includes(pattern)) return [pattern];
   const found = contexts.filter((name) => matchesWildcard(pattern, name));
   if (found.length > 0) return found;

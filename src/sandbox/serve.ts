@@ -33,7 +33,7 @@ export async function serveTasks<Task, Note>(
   load: () => Promise<PerformTask<Task, Note>>,
 ): Promise<void> {
   // A terminal or service manager signals the whole group, and the parent still needs this process while it drains.
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
   process.on('disconnect', () => process.exit());
 
   const meter = createBudgetMeter();

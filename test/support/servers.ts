@@ -36,7 +36,7 @@ export const skipWithoutServers: Plugin = {
   name: 'skip-without-servers',
   load(file) {
     if (!file.endsWith('.test.ts') || missingServers().length === 0) return undefined;
-    if (!/\/support\/(cluster|fleet|proxy|redis)\.ts'/.test(readFileSync(file, 'utf8'))) return undefined;
+    if (!/\/support\/(cluster|fleet|proxy|redis|up)\.ts'/.test(readFileSync(file, 'utf8'))) return undefined;
     return `import { test } from 'vitest'; test.skip(${JSON.stringify(hint())}, () => {});`;
   },
 };
