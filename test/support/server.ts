@@ -1,6 +1,8 @@
 import { expect, onTestFinished } from 'vitest';
 import { connect } from '../../src/client/index.ts';
 import { startServer } from '../../src/server/index.ts';
+import { startCli } from './cli.ts';
+import { eventually } from './eventually.ts';
 import { tempFile } from './temp.ts';
 
 /**
@@ -23,6 +25,13 @@ export async function serveFleet(redis: string, { tokens, port = 0 }: { tokens?:
     expect(errors).toEqual([]);
   });
   return { url: server.url, tokenFile: tokenFile as string, errors, stop, ...connectToApi(server.url) };
+}
+
+/** Runs the built CLI's `serve` on a free port. */
+export async function startServerProcess(flags: string[], env?: Record<string, string>) {
+  const started = startCli(['serve', '--listen', '0', ...flags], { env });
+  await eventually(() => expect(started.output.stderr).toContain('server started'));
+  return { ...started, url: /"url":"([^"]+)"/.exec(started.output.stderr)?.[1] ?? '' };
 }
 
 /** Returns functions that call the API of the server at `url`. A path is one under /api/v1. */
