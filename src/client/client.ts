@@ -123,7 +123,7 @@ const targetIdsSchema = z.array(z.object({ definition: z.string(), cluster: z.st
 
 const trendSchema = z.strictObject({
   namespaces: z.array(z.string()).min(1, 'cannot be empty').optional(),
-  tenants: z.array(z.string()).optional(),
+  definitionNamespaces: z.array(z.string()).optional(),
 });
 
 const healthSchema = z.strictObject({ probeWrites: z.boolean().optional() });

@@ -26,11 +26,11 @@ export interface TrendFilter {
   /** Count only the objects in these namespaces. */
   namespaces?: readonly string[];
   /** With `namespaces`: leave out the definitions that have a `metadata.namespace` other than these. */
-  tenants?: readonly string[];
+  definitionNamespaces?: readonly string[];
 }
 
-/** The counts are in the order of SEVERITIES, and `tenant` is the namespace of the definitions, or empty. */
-export type SampleRow = [tenant: string, namespace: string, findings: number[]];
+/** The counts are in the order of SEVERITIES, and `definedIn` is the namespace of the definitions, or empty. */
+export type SampleRow = [definedIn: string, namespace: string, findings: number[]];
 
 /** A sample as it is stored. The times are in milliseconds since 1970. */
 export interface TrendSample {
@@ -43,7 +43,7 @@ export interface TrendSample {
   rows: SampleRow[];
   /** `rows` lacks the namespaces with the fewest findings. */
   isCut?: true;
-  gaps: { tenant: string; reach?: Reach; count: number }[];
+  gaps: { definedIn: string; reach?: Reach; count: number }[];
 }
 
 const MINUTE_MS = 60_000;
@@ -71,18 +71,19 @@ export function findOutdatedSamples(times: readonly number[], now: number): numb
 }
 
 /** Returns undefined if the sample does not know the findings of one of the namespaces. */
-function toPoint(sample: TrendSample, { namespaces, tenants }: TrendFilter): TrendPoint | undefined {
+function toPoint(sample: TrendSample, { namespaces, definitionNamespaces }: TrendFilter): TrendPoint | undefined {
   if (sample.isCut && namespaces?.some((name) => !sample.rows.some(([, namespace]) => namespace === name))) {
     return undefined;
   }
-  const isShown = (tenant: string): boolean => !tenant || !tenants || tenants.includes(tenant);
+  const isShown = (definedIn: string): boolean =>
+    !definedIn || !definitionNamespaces || definitionNamespaces.includes(definedIn);
   const findings = namespaces
     ? sample.rows
-        .filter(([tenant, namespace]) => isShown(tenant) && namespaces.includes(namespace))
+        .filter(([definedIn, namespace]) => isShown(definedIn) && namespaces.includes(namespace))
         .map((row) => row[2])
     : [sample.findings];
   const gaps = sample.gaps.filter(
-    ({ tenant, reach }) => !namespaces || (isShown(tenant) && reaches(reach, namespaces)),
+    ({ definedIn, reach }) => !namespaces || (isShown(definedIn) && reaches(reach, namespaces)),
   );
   const sumFindings = (rank: number): number => findings.reduce((sum, counts) => sum + (counts[rank] ?? 0), 0);
   return {

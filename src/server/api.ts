@@ -3,6 +3,7 @@ import type { HttpBindings } from '@hono/node-server';
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { stream, streamSSE } from 'hono/streaming';
+import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import type { Client } from '../client/index.ts';
 import { MoonsieveError } from '../model/errors.ts';
@@ -65,6 +66,8 @@ export function createApi({ client, version, readTokens, onBug }: ApiOptions): O
   const census = share(() => takeCensus(client));
   const exceptions = share(() => client.exceptions());
   const catalog = share(async () => new Map((await client.catalog()).map((it) => [it.id, it])));
+  // Every open page asks for its overview again and again, and a large fleet's takes a while to add up.
+  const overviews = new LRUCache<string, Answer<'overview'>>({ max: 20 });
   const streams = new StreamLimit();
 
   function route<Name extends RouteName>(
@@ -102,7 +105,12 @@ export function createApi({ client, version, readTokens, onBug }: ApiOptions): O
   routeJson('matches', ({ scope, query }) => listMatches(client, scope, query));
   routeJson('history', ({ scope, query }) => listRuns(client, scope, query));
   routeJson('waiting', ({ scope, query }) => listWaiting(client, scope, query));
-  routeView('overview', (view, query, time) => ({ time, ...buildOverview(view, query) }));
+  routeView('overview', (view, query, time) => {
+    const key = JSON.stringify([time, view.scope, query]);
+    const overview = overviews.get(key) ?? { time, ...buildOverview(view, query) };
+    overviews.set(key, overview);
+    return overview;
+  });
   routeView('filters', listFilterValues);
   routeView('findings', (view, query) => listFindings(client, view, query));
   routeView('gaps', async (view, query, time) => ({ time, ...(await listGaps(client, view, query)) }));
@@ -115,7 +123,7 @@ export function createApi({ client, version, readTokens, onBug }: ApiOptions): O
   routeView('trend', async (view, _query, time) => {
     const { points, hasStopped } = await client.trend({
       namespaces: view.scope.namespaces,
-      tenants: view.scope.confinedTo,
+      definitionNamespaces: view.scope.confinedTo,
     });
     const total = sumEntries(view.selections.flatMap((definition) => [...view.listEntries(definition)]));
     const earlier = points.filter((point) => point.time < time);

@@ -66,10 +66,22 @@ function toEntry({ type }: CatalogEntry, { target, summary, byNamespace }: Count
   return { cluster, state, byNamespace: status === 'Provisioned' ? [] : undefined, inventory, warnings, schedule };
 }
 
+/** Most counts are small and recur on many clusters, so one object stands for all that are equal. */
+function shareCounts(known: Map<string, NamespaceCounts>, counts: NamespaceCounts): NamespaceCounts {
+  if (counts.excepted > 0) return counts;
+  const key = `${counts.namespace} ${counts.matches} ${counts.healthy} ${counts.findings}`;
+  if (!known.has(key)) known.set(key, counts);
+  return known.get(key) as NamespaceCounts;
+}
+
 async function readEntries(client: Client, definition: CatalogEntry): Promise<CensusEntry[]> {
   const entries: CensusEntry[] = [];
+  const known = new Map<string, NamespaceCounts>();
   for await (const counted of client.scanTargets(await client.targets(definition.id)).counts()) {
-    const entry = toEntry(definition, counted);
+    const entry = toEntry(definition, {
+      ...counted,
+      byNamespace: counted.byNamespace?.map((it) => shareCounts(known, it)),
+    });
     if (entry) entries.push(entry);
   }
   return entries;

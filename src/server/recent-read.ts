@@ -8,16 +8,17 @@ export interface TimedValue<T> {
 }
 
 const MIN_REUSE_MS = 1000;
-const MAX_AGE_MS = 60_000;
-/** A value is reused for this many times as long as it took to read, which keeps the server and Redis mostly free. */
-const REUSE_PER_DURATION = 4;
-/** A value that took long to read is still given until this age, while the next is being read. */
-const MAX_AGE_PER_DURATION = 10;
+/** A value is reused for this many times as long as a read takes, which keeps the server and Redis mostly free. */
+const REUSE_PER_DURATION = 3;
+/** While the next value is being read, the last is still given until this age. */
+const MAX_AGE_PER_DURATION = 6;
 
 export class RecentRead<T> {
   readonly #read: () => Promise<T>;
   readonly #readClock: () => Promise<Date>;
-  #latest: (TimedValue<T> & { durationMs: number }) | undefined;
+  #latest: TimedValue<T> | undefined;
+  /** The shorter of the last two counts, so that one stall does not make a small fleet's answers last long. */
+  #durationsMs: number[] = [];
   #underWay: Promise<TimedValue<T>> | undefined;
 
   constructor(read: () => Promise<T>, readClock: () => Promise<Date>) {
@@ -25,20 +26,16 @@ export class RecentRead<T> {
     this.#readClock = readClock;
   }
 
-  /** Returns a value that is at most a second old, or for a slow read at most a minute. */
+  /** Returns a value that is at most a second old, unless a read takes over a sixth of that. */
   async getRecent(): Promise<TimedValue<T>> {
     const now = (await this.#readClock()).getTime();
     const latest = this.#latest;
     const ageMs = now - (latest?.time ?? 0);
-    if (
-      !latest ||
-      ageMs < 0 ||
-      ageMs > Math.max(MIN_REUSE_MS, Math.min(MAX_AGE_PER_DURATION * latest.durationMs, MAX_AGE_MS))
-    ) {
-      return this.#refresh();
-    }
+    const isOlderThan = (durations: number): boolean =>
+      ageMs > Math.max(MIN_REUSE_MS, durations * Math.min(...this.#durationsMs));
+    if (!latest || ageMs < 0 || isOlderThan(MAX_AGE_PER_DURATION)) return this.#refresh();
     // If this read fails, the next request makes its own and reports the failure.
-    if (ageMs > Math.max(MIN_REUSE_MS, REUSE_PER_DURATION * latest.durationMs)) this.#refresh().catch(() => {});
+    if (isOlderThan(REUSE_PER_DURATION)) this.#refresh().catch(() => {});
     return latest;
   }
 
@@ -59,7 +56,8 @@ export class RecentRead<T> {
     try {
       const time = (await this.#readClock()).getTime();
       const started = performance.now();
-      this.#latest = { value: await this.#read(), time, durationMs: performance.now() - started };
+      this.#latest = { value: await this.#read(), time };
+      this.#durationsMs = [performance.now() - started, ...this.#durationsMs].slice(0, 2);
       return this.#latest;
     } catch (error) {
       this.#latest = undefined;

@@ -41,19 +41,19 @@ class FleetCount {
   addResult(definition: CatalogEntry, { summary, byNamespace = [] }: CountedResult): void {
     if (summary.status === 'Removing' || summary.status === 'Removed') return;
     if (findGap(summary)) this.addGap(definition, findUnjudgedNamespaces(summary));
-    const [tenant, rank] = [definition.namespace ?? '', rankSeverity(definition.severity)];
+    const [definedIn, rank] = [definition.namespace ?? '', rankSeverity(definition.severity)];
     for (const { namespace, findings } of byNamespace.filter((it) => it.findings > 0)) {
-      const row = this.#rows.get(`${tenant}/${namespace}`) ?? [tenant, namespace, createZeros()];
-      this.#rows.set(`${tenant}/${namespace}`, row);
+      const row = this.#rows.get(`${definedIn}/${namespace}`) ?? [definedIn, namespace, createZeros()];
+      this.#rows.set(`${definedIn}/${namespace}`, row);
       for (const counts of [this.#findings, row[2]]) counts[rank] = (counts[rank] ?? 0) + findings;
     }
   }
 
   addGap(definition: CatalogEntry, unjudged?: Reach): void {
-    const tenant = definition.namespace ?? '';
+    const definedIn = definition.namespace ?? '';
     const reach = unjudged && this.#gaps.size < MAX_GAP_GROUPS ? unjudged : definition.reach;
-    const key = JSON.stringify([tenant, reach]);
-    this.#gaps.set(key, { tenant, reach, count: (this.#gaps.get(key)?.count ?? 0) + 1 });
+    const key = JSON.stringify([definedIn, reach]);
+    this.#gaps.set(key, { definedIn, reach, count: (this.#gaps.get(key)?.count ?? 0) + 1 });
   }
 
   finish(): Pick<TrendSample, 'findings' | 'rows' | 'isCut' | 'gaps'> {

@@ -12,6 +12,7 @@ import { controllerTests, readyOf } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { dumpRedis, MARKER, storeMarker } from '../support/scan.ts';
 import { startSchedules } from '../support/schedules.ts';
+import { serveFleet } from '../support/server.ts';
 import { newPath, restore, selecting, snapshot, trySnapshot } from '../support/snapshot.ts';
 import { tempFile } from '../support/temp.ts';
 import { ours } from '../support/writes.ts';
@@ -49,6 +50,7 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
   const worker = await fleet.workerProcess('--allow-writes', '--log-level', 'debug');
   fleet.controller();
   await storeMarker(client);
+  const server = await serveFleet(redis.url);
   let round = 0;
 
   async function plant(canary: string, keys: (string | number)[], field: string) {
@@ -187,6 +189,17 @@ test('no way out holds the value of a Secret, wherever the Secret is', async () 
       const report = await cli(args);
       expect(report).toMatchObject({ code: 1, stdout: expect.stringContaining('masked') });
       output[`${args[0]} -o ${args.at(-1)}`] = report;
+    }
+    for (const path of [
+      '/results?limit=1000',
+      '/matches',
+      '/findings.csv',
+      '/gaps?name=*&limit=200',
+      `/history?name=r${round}-${definitions.length - 4}`,
+    ]) {
+      const response = await server.request(path);
+      expect([path, response.status]).toEqual([path, 200]);
+      output[path] = await response.text();
     }
     const sealed = await snapshot(fleet, selecting(planted.map(({ selector }) => selector)), '--cluster', 'prod');
     return {

@@ -13,9 +13,11 @@ import { defineReportKinds, listReports, REPORT_APIS } from '../support/policy-r
 import { reservePort } from '../support/process.ts';
 import { startReceiver, writeReceivers } from '../support/receivers.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
+import { connectToApi } from '../support/server.ts';
 import { tempDir, tempFile } from '../support/temp.ts';
 
 const PASSWORD = '0123abcd';
+const SECRETS: Record<string, string> = { 'redis/password': PASSWORD, 'console/redis-password': '4567ef' };
 const home = tempDir();
 let hub: Awaited<ReturnType<typeof startCluster>>;
 let redis: TestRedis;
@@ -41,8 +43,8 @@ function resolve({ args, env: declared }: any) {
       env[name] = 'moonsieve';
       continue;
     }
-    if (valueFrom) expect(valueFrom).toEqual({ secretKeyRef: { name: 'redis', key: 'password' } });
-    env[name] = valueFrom ? PASSWORD : expand(value);
+    env[name] = valueFrom ? SECRETS[`${valueFrom.secretKeyRef.name}/${valueFrom.secretKeyRef.key}`] : expand(value);
+    expect(env[name]).toBeDefined();
   }
   return { args: args.map(expand) as string[], env };
 }
@@ -62,7 +64,7 @@ async function runDeployment(name: string, moreEnv: Record<string, string> = {})
   expect(env.MOONSIEVE_LISTEN).toBe(`0.0.0.0:${containers[0].ports[0].containerPort}`);
   const address = `127.0.0.1:${await reservePort()}`;
   const local = {
-    KUBECONFIG: await kubeconfigOf(serviceAccountName),
+    ...(serviceAccountName && { KUBECONFIG: await kubeconfigOf(serviceAccountName) }),
     MOONSIEVE_LISTEN: address,
     MOONSIEVE_REDIS: `${env.MOONSIEVE_REDIS?.replace('@redis:6379', '')}@127.0.0.1:${redis.port}`,
   };
@@ -259,4 +261,29 @@ test('with the policy-reports overlay, a worker waits for the CRDs, and then cre
       expect(await isAllowed('moonsieve:worker', verb, 'openreports.io', resource, '')).toBe(true);
     }
   }
+});
+
+test('with the console overlay, the server has no credentials but a Redis user that only reads, and needs a token', async () => {
+  await kubectl('apply -k deploy/console');
+  await redis.kill();
+  redis = await startRedis({ args: resolve((await podOf('statefulset/redis')).containers[0]).args });
+  const { automountServiceAccountToken, containers } = await podOf('deployment/console');
+  expect(automountServiceAccountToken).toBe(false);
+  expect(await kubectl('get networkpolicy/redis -o jsonpath={..values}')).toContain('"console"');
+  const [{ address }] = await Promise.all([
+    runDeployment('console', { MOONSIEVE_TOKEN_FILE: tempFile('tokens', 'a-token,platform') }),
+    runDeployment('worker'),
+    runDeployment('controller'),
+  ]);
+  await kubectl('apply -f examples/selection-resource.yaml');
+  const { ask, get } = connectToApi(`http://${address}`);
+  await eventually(async () => expect((await get('/overview', 'a-token')).total.findings).toBe(4));
+  expect((await ask('/overview')).status).toBe(401);
+
+  const client = new Redis(
+    resolve(containers[0]).env.MOONSIEVE_REDIS?.replace('redis:6379', `127.0.0.1:${redis.port}`) ?? '',
+    { enableReadyCheck: false },
+  );
+  onTestFinished(() => client.disconnect());
+  await expect(client.set('{moonsieve}:anything', '1')).rejects.toThrow('NOPERM');
 });

@@ -1,10 +1,14 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { launchBrowser } from '../support/browser.ts';
 import { ROOT } from '../support/cli.ts';
+import { eventually } from '../support/eventually.ts';
+import { reservePort } from '../support/process.ts';
 import { tempDir } from '../support/temp.ts';
 
 const STALE = 'dist/src/stale.js';
@@ -91,6 +95,37 @@ describe.for([
   test('the CLI writes a policy with its editor stubs, and tests it and a bundled one', async () => {
     expect(await moonsieve('init', 'policies')).toMatch(/\.lua$/m);
     expect(await moonsieve('test', 'policies', 'failed-jobs')).toMatch(/^4 passed$/m);
+  });
+
+  test('the CLI serves the console, which runs in a browser', async () => {
+    cpSync(join(ROOT, 'examples'), join(project, 'examples'), { recursive: true });
+    const url = `http://127.0.0.1:${await reservePort()}`;
+    const args = [
+      'up',
+      '--from',
+      'saved=examples/dumps',
+      '--listen',
+      new URL(url).port,
+      '--data',
+      join(project, 'data'),
+    ];
+    const PATH = [dirname(await findRedisServer()), process.env.PATH].join(delimiter);
+    const up = spawn(installed('.bin/moonsieve'), args, {
+      cwd: project,
+      env: { ...process.env, PATH },
+      stdio: 'inherit',
+    });
+    const exited = once(up, 'exit');
+    onTestFinished(() => void up.kill());
+    await eventually(async () => (await fetch(`${url}/api/v1/openapi.json`)).ok);
+    const browser = await launchBrowser();
+    onTestFinished(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(url);
+    await page.getByRole('link', { name: 'saved', exact: true }).first().waitFor({ timeout: 90_000 });
+    expect(await page.evaluate('document.styleSheets[0].cssRules.length')).toBeGreaterThan(0);
+    up.kill('SIGINT');
+    expect(await exited).toEqual([0, null]);
   });
 
   test('the entry points type-check in a strict project, and run', async () => {

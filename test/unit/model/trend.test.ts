@@ -27,9 +27,9 @@ const sample = (time: number, fields: Partial<TrendSample> = {}): TrendSample =>
     ['', 'billing', [0, 0, 0, 4, 0]],
   ],
   gaps: [
-    { tenant: '', count: 1 },
-    { tenant: 'billing', count: 2 },
-    { tenant: '', reach: ['bill*'], count: 4 },
+    { definedIn: '', count: 1 },
+    { definedIn: 'billing', count: 2 },
+    { definedIn: '', reach: ['bill*'], count: 4 },
   ],
   ...fields,
 });
@@ -37,7 +37,7 @@ const sample = (time: number, fields: Partial<TrendSample> = {}): TrendSample =>
 test.each([
   [{}, 7],
   [{ namespaces: ['shop'] }, 3],
-  [{ namespaces: ['shop'], tenants: ['shop'] }, 1],
+  [{ namespaces: ['shop'], definitionNamespaces: ['shop'] }, 1],
 ])('the filter %j counts %i findings and gaps', (filter, count) => {
   expect(buildTrend([sample(1)], filter, 2).points).toMatchObject([
     { findingsBySeverity: { high: count }, gaps: count },
