@@ -5,6 +5,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { findProgram, installServers } from '../support/binaries.ts';
 import { launchBrowser } from '../support/browser.ts';
 import { ROOT } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
@@ -99,6 +100,7 @@ describe.for([
 
   test('the CLI serves the console, which runs in a browser', async () => {
     cpSync(join(ROOT, 'examples'), join(project, 'examples'), { recursive: true });
+    installServers();
     const url = `http://127.0.0.1:${await reservePort()}`;
     const args = [
       'up',
@@ -109,7 +111,7 @@ describe.for([
       '--data',
       join(project, 'data'),
     ];
-    const PATH = [dirname(await findRedisServer()), process.env.PATH].join(delimiter);
+    const PATH = [dirname(findProgram('redis-server') ?? ''), process.env.PATH].join(delimiter);
     const up = spawn(installed('.bin/moonsieve'), args, {
       cwd: project,
       env: { ...process.env, PATH },
