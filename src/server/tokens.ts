@@ -48,7 +48,7 @@ function parseLine(line: string): { token: string; viewer: Viewer } | string {
 export function parseTokens({ file, text }: TextFile): Tokens {
   const tokens = new Map<string, Viewer>();
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
-    if (/^\s*(?:#|$)/.test(line)) continue;
+    if (/^[\s,]*$|^\s*#/.test(line)) continue;
     const place = { file, line: index + 1 };
     const parsed = parseLine(line);
     if (typeof parsed === 'string') throw new MoonsieveError('Invalid', parsed, place);

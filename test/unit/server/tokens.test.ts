@@ -14,7 +14,7 @@ test.each([
   ['a clean file', Buffer.from(CLEAN)],
   ['a byte order mark and CRLF', Buffer.from(`\ufeff${CLEAN.replaceAll('\n', '\r\n')}`)],
   ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
-  ['comments, blank lines and no last newline', Buffer.from(`# Teams\n\n  # None yet\n${CLEAN.trim()}`)],
+  ['comments, blank lines and no last newline', Buffer.from(`# Teams\n\n,,\n  # None yet\n${CLEAN.trim()}`)],
   [
     'spaces, quotes and a last semicolon',
     Buffer.from('"s3cret-a", platform\n s3cret-b,"Équipe shop","shop; shop-staging;" '),
