@@ -72,6 +72,7 @@ export class Consumer {
   /** These jobs came by an offer, which stands until they are healthy. */
   readonly #taken = new WeakSet<Job>();
   #lastBusy = performance.now();
+  #isGraceOver = false;
 
   constructor(
     name: QueueName | 'notify',
@@ -120,6 +121,7 @@ export class Consumer {
   async close(graceMs: number): Promise<void> {
     const drained = this.#worker.close().then(() => true);
     if (await withDeadline(drained, graceMs, () => false)) return;
+    this.#isGraceOver = true;
     const reason = new MoonsieveError('Cancelled', 'the worker is stopping');
     for (const controller of this.#running.values()) controller.abort(reason);
     await withDeadline(drained, REQUEUE_DEADLINE_MS, () => false);
@@ -184,6 +186,8 @@ export class Consumer {
       return requeue();
     };
     try {
+      // A job that was on its way from Redis when the others were aborted would run on, into a closed engine.
+      if (this.#isGraceOver) return await requeue();
       if (this.#offers && !(await this.#admit(job, this.#offers))) return await requeue();
       return await handle({
         data: job.data,
