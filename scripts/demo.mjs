@@ -4,6 +4,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 
+const CLI = 'dist/workers/cli.js';
 const CLUSTERS = 'examples/fleet/clusters';
 const POLICIES = ['recommended', 'finished-jobs', 'examples/fleet/policies'];
 const REDIS_PREFIX = resolve('.cache/redis');
@@ -45,7 +46,7 @@ const from = readdirSync(CLUSTERS, { withFileTypes: true })
   .filter((entry) => entry.isDirectory())
   .flatMap(({ name }) => ['--from', `${name}=${CLUSTERS}/${name}`]);
 const args = ['up', ...POLICIES, ...from, '--data', '.cache/demo', '--listen', '0', ...process.argv.slice(2)];
-const up = spawn(process.execPath, ['dist/workers/cli.js', ...args], {
+const up = spawn(process.execPath, [CLI, ...args], {
   env: { ...process.env, PATH: folders.join(delimiter) },
   stdio: ['ignore', 'pipe', 'inherit'],
 });
@@ -61,5 +62,6 @@ for await (const line of createInterface(up.stdout)) {
     console.log(`Try an edit: in ${CLUSTERS}/prod-ap/shop.yaml, change storefront:4.12.0 to storefront:latest.`);
     console.log('That cluster is clean now, and the console shows its first finding when you save.\n');
   }
-  console.log(line);
+  // In a clone, the program is not on PATH.
+  console.log(line.replace('moonsieve status', `node ${CLI} status`));
 }
