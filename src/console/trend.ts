@@ -22,7 +22,9 @@ export function sumFindings({ findingsBySeverity }: Point, severities: readonly 
   return severities.reduce((sum, severity) => sum + findingsBySeverity[severity], 0);
 }
 
-function findCeiling(largest: number): number {
+/** It leaves some room above the highest point. */
+function findCeiling(highest: number): number {
+  const largest = Math.ceil(highest * 1.05);
   if (largest <= 10) return Math.max(2, largest + (largest % 2));
   const unit = 10 ** Math.floor(Math.log10(largest)) / 10;
   return unit * ([12, 16, 20, 30, 40, 50, 60, 80].find((step) => step * unit >= largest) ?? 100);

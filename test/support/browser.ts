@@ -11,7 +11,7 @@ export const lacksBrowser = !CHROMIUM && process.env.CI !== 'true';
 
 export function launchBrowser(): Promise<Browser> {
   if (!CHROMIUM) throw new Error('chromium is not on PATH');
-  return chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu', '--disable-lcd-text', '--disable-quic'] });
 }
 
 /**

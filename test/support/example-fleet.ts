@@ -38,7 +38,7 @@ function inventMatches(spec: any, count: number, start: number): Match[] {
   const message = spec.description.split(/\.\s/)[0].replace(/\s+/g, ' ');
   return Array.from({ length: count }, (_, at) => WORKLOADS[(start + at) % WORKLOADS.length]!).flatMap(
     ({ namespace, name }): Match[] => {
-      const since = new Date(Date.now() - (1 + ((name.length * start * 37) % 600)) * HOUR_MS).toISOString();
+      const since = new Date(Date.now() - (1 + ((name.length * (start + 1) * 37) % 600)) * HOUR_MS).toISOString();
       if (kind !== 'Pod') return [{ apiVersion: 'v1', kind, namespace, name, message, since }];
       const owner = { kind: 'Deployment', name };
       return ['x7k2p', 'm4q9d'].map((end) => ({

@@ -134,7 +134,7 @@ export function GapTable({ gaps, hasPolicy = true }: { gaps: Gap[]; hasPolicy?: 
         { title: 'State', render: ({ state }) => <GapTag state={state} /> },
         {
           title: 'Cause',
-          class: hasPolicy ? 'text' : 'text cause',
+          class: hasPolicy ? 'text long' : 'text cause',
           render: ({ message, errors, errorCount }) => (
             <>
               {hasPolicy && message}

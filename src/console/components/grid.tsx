@@ -24,6 +24,9 @@ type Policy = Pick<Overview['policies'][number], 'id' | 'severity'>;
 /** A cell with this many findings is drawn in the full colour of its severity, and so is any critical one. */
 const MANY = 10;
 
+/** This many characters at the end of a cluster's name are always shown. */
+const TAIL = 8;
+
 function drawCell(cell: Cell, severity: Severity): { look: string; sign: string } {
   if (!cell) return { look: 'absent', sign: '' };
   if (cell.state) return { look: cell.state, sign: GAP_SIGNS[cell.state] };
@@ -52,7 +55,9 @@ function renderRow(
           tabIndex={-1}
           title={`${id}: ${facts}`}
         >
-          <span>{id}</span> <b>{isWhole(total) ? count : `${count}?`}</b>
+          {/* Long names often differ only at their end, so it is the middle that gives way. */}
+          <span>{id.slice(0, -TAIL)}</span>
+          <span class="tail">{id.slice(-TAIL)}</span> <b>{isWhole(total) ? count : `${count}?`}</b>
         </a>
       </th>
       {policies.map((policy, at) => {
@@ -130,13 +135,15 @@ function Readout({ table }: { table: { current: HTMLTableElement | null } }): JS
   const [link, setLink] = useState<HTMLAnchorElement | null>();
   useLayoutEffect(() => {
     const point = ({ target }: Event): void => setLink((target as Element).closest('a'));
+    const leave = (): void => setLink(table.current?.querySelector<HTMLAnchorElement>('a:focus'));
     for (const type of ['focusin', 'pointerover']) table.current?.addEventListener(type, point);
+    for (const type of ['focusout', 'pointerleave']) table.current?.addEventListener(type, leave);
   }, [table]);
   // The text is read from the cell after each refresh, so that it never tells of an earlier answer.
   const [text, setText] = useState('');
   useLayoutEffect(() => setText(link?.isConnected ? link.title : ''));
   return (
-    <p class="readout" aria-hidden="true">
+    <p class={text ? 'readout pointed' : 'readout'} aria-hidden="true">
       {text || 'Point at a cell, or use the arrow keys. A click or Enter opens it.'}
     </p>
   );
@@ -179,7 +186,7 @@ export function Grid({ overview: { policies, clusters } }: { overview: Overview 
     <>
       <Legend />
       <div
-        class={`grid${fits ? ' fits' : ''}${policies.length > 24 ? ' dense' : ''}${clusters.length > 16 ? ' tall' : ''}`}
+        class={`grid${fits ? ' fits' : ''}${policies.length > 24 ? ' dense' : ''}${policies.length <= 12 ? ' sparse' : ''}${clusters.length > 16 ? ' tall' : ''}`}
         style={{ '--columns': String(policies.length) }}
       >
         <table
@@ -194,7 +201,7 @@ export function Grid({ overview: { policies, clusters } }: { overview: Overview 
             <tr>
               <th scope="col">
                 <a href={formatUrl('/clusters', filter)} tabIndex={-1}>
-                  <span>Cluster</span> <span>Findings</span>
+                  <span>Cluster</span> <b>Findings</b>
                 </a>
               </th>
               {policies.map(({ id, severity }) => (

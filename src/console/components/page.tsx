@@ -109,12 +109,21 @@ export function Dash({ meaning }: { meaning: string }): JSX.Element {
   );
 }
 
+interface WhenProps {
+  time?: string;
+  /** What it means that there is no time. */
+  otherwise?: string;
+  /** This word stands before a time that has passed. */
+  past?: string;
+}
+
 /** Shows a time as `3 h ago` or `in 3 h`. */
-export function When({ time, otherwise = 'unknown' }: { time?: string; otherwise?: string }): JSX.Element {
+export function When({ time, otherwise = 'unknown', past }: WhenProps): JSX.Element {
   const now = useContext(NowContext);
   if (!time) return <Dash meaning={otherwise} />;
   return (
     <time dateTime={time} title={time}>
+      {past && now && time < now && `${past} `}
       {now ? formatRelative(time, now) : formatMoment(time)}
     </time>
   );

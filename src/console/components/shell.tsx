@@ -27,7 +27,10 @@ const SECTIONS = Object.entries({
 /** A page that is older than this says so. */
 const LATE_MS = 15_000;
 
-/** A page that is older than this is hidden. Only a tab that was asleep gets so old without a request timing out. */
+/**
+ * A page that is older than this is blurred, which keeps the reader's place and focus. Only a tab that was out of sight
+ * gets so old without a request timing out.
+ */
 const OLD_MS = TIMEOUT_MS + 2 * POLL_MS;
 
 function Search({ path }: { path: string }): JSX.Element {
@@ -90,16 +93,12 @@ function Content({ children }: { children: ComponentChildren }): JSX.Element {
   return (
     <>
       {outage && <Problem failure={outage} isPage />}
-      {!outage && isOld && (
-        <div class="problem" role="status">
-          <h1>Waiting for the server</h1>
-          <p>This page was last updated {formatDuration(ageMs)} ago, so its numbers are hidden until it is current.</p>
-        </div>
+      {!outage && ageMs > LATE_MS && (
+        <p class="late" role="status">
+          Not current: last updated {formatDuration(ageMs)} ago. Waiting for the server.
+        </p>
       )}
-      <div class="content" hidden={isOld || outage !== undefined}>
-        {ageMs > LATE_MS && (
-          <p class="late">Not current: last updated {formatDuration(ageMs)} ago. Waiting for the server.</p>
-        )}
+      <div class={isOld ? 'content old' : 'content'} aria-busy={isOld} hidden={outage !== undefined}>
         {children}
       </div>
     </>

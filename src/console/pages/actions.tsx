@@ -34,7 +34,7 @@ function NextRun({ schedule }: { schedule: Schedule }): JSX.Element {
   return schedule?.suspended ? (
     <span class="tag">suspended</span>
   ) : (
-    <When time={schedule?.nextRunTime} otherwise="none" />
+    <When time={schedule?.nextRunTime} otherwise="none" past="due" />
   );
 }
 
@@ -294,7 +294,14 @@ export function ActionPage({ id }: { id: string }): JSX.Element {
                 facts={{
                   Schedule: <Cron definition={definition} />,
                   'Last run': schedule && <When time={schedule.lastRunTime} otherwise="never" />,
-                  'Next run': schedule && <NextRun schedule={schedule} />,
+                  'Next run': schedule && (
+                    <>
+                      <NextRun schedule={schedule} />{' '}
+                      {!schedule.suspended && schedule.nextRunTime && (
+                        <span class="muted">{formatMoment(schedule.nextRunTime)}</span>
+                      )}
+                    </>
+                  ),
                   Waiting: schedule && <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />,
                   Clusters: formatNumber(total.results),
                   Results: <ResultStates total={total} good="Provisioned" />,

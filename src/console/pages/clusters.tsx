@@ -4,7 +4,7 @@ import { ResultStates, Summary } from '../components/counts.tsx';
 import { FilterBar } from '../components/filter-bar.tsx';
 import { FindingsCard } from '../components/findings.tsx';
 import { DefinitionLink } from '../components/links.tsx';
-import { Loaded } from '../components/loaded.tsx';
+import { Problem } from '../components/loaded.tsx';
 import { ClusterTable, Labels, NamespaceTable, PolicyTable, WithGaps } from '../components/overview.tsx';
 import { Card, Page } from '../components/page.tsx';
 import { CsvButton, Pager, Table } from '../components/table.tsx';
@@ -41,28 +41,23 @@ export function ClustersPage(): JSX.Element {
   );
 }
 
-function WritersCard({ cluster, namespace }: { cluster: string; namespace?: string }): JSX.Element {
-  const view = useView('definitions', { cluster, namespace });
+function WritersCard({ cluster, namespace }: { cluster: string; namespace?: string }): JSX.Element | null {
+  const { data, failure } = useView('definitions', { cluster, namespace });
+  if (failure) return <Problem failure={failure} />;
+  const writers = data?.definitions.filter(({ type }) => type !== 'Selection') ?? [];
+  if (writers.length === 0) return null;
   return (
     <Card title="SyncSets and Actions">
-      <Loaded view={view}>
-        {({ definitions }) => {
-          const writers = definitions.filter(({ type }) => type !== 'Selection');
-          if (writers.length === 0) return <p class="muted">None runs on this cluster.</p>;
-          return (
-            <Table
-              rows={writers}
-              identify={({ id }) => id}
-              shown={8}
-              columns={[
-                { title: 'Name', class: 'name', render: ({ id, type }) => <DefinitionLink id={id} type={type} /> },
-                { title: 'Kind', render: ({ kind }) => kind },
-                { title: 'Result', render: ({ total }) => <ResultStates total={total} good="Provisioned" /> },
-              ]}
-            />
-          );
-        }}
-      </Loaded>
+      <Table
+        rows={writers}
+        identify={({ id }) => id}
+        shown={8}
+        columns={[
+          { title: 'Name', class: 'name', render: ({ id, type }) => <DefinitionLink id={id} type={type} /> },
+          { title: 'Kind', render: ({ kind }) => kind },
+          { title: 'Result', render: ({ total }) => <ResultStates total={total} good="Provisioned" /> },
+        ]}
+      />
     </Card>
   );
 }

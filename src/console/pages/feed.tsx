@@ -126,7 +126,7 @@ function Events({ parameters }: { parameters: Parameters<'events'> }): JSX.Eleme
                 render: (event) => <DefinitionLink id={formatId(event)} type={guessType(formatId(event))} />,
               },
               { title: 'Cluster', class: 'name', render: ({ cluster }) => <ClusterLink id={formatCluster(cluster)} /> },
-              { title: 'Objects', class: 'text changes', render: (event) => <EventDetails event={event} /> },
+              { title: 'Objects', class: 'text long', render: (event) => <EventDetails event={event} /> },
             ]}
           />
         )}

@@ -61,9 +61,11 @@ function PolicyList({ policies }: { policies: Policy[] }): JSX.Element {
 export function PoliciesPage(): JSX.Element {
   const filter = useParameters(FILTER_KEYS);
   const view = useView('definitions', { ...filter, type: 'Selection' });
+  const overview = useView('overview', { ...filter, limit: '1' });
   return (
     <Page title="Policies" time={view.data?.time} filter={filter}>
       <FilterBar keys={FILTER_KEYS} />
+      {overview.data && <GapsBox total={overview.data.total} />}
       <Loaded view={view}>
         {({ definitions }) =>
           definitions.length === 0 ? <NoResults /> : <PolicyList policies={definitions.toSorted(comparePolicies)} />

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Parameters } from '../api.ts';
 import { ResultStates } from '../components/counts.tsx';
-import { ClusterLink, NamespaceLink } from '../components/links.tsx';
+import { NamespaceLink } from '../components/links.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Card, Dash, Facts, Prose, When } from '../components/page.tsx';
 import { CsvButton, Pager, Table } from '../components/table.tsx';
@@ -90,9 +90,7 @@ function Inventory({ result, startsOpen }: { result: Result; startsOpen: boolean
       </summary>
       {isOpen && (
         <div>
-          <p>
-            On <ClusterLink id={cluster} />: {describeResult(result) || result.status}
-          </p>
+          {describeResult(result) && <p>{describeResult(result)}</p>}
           {inventory && inventory.length > 0 && <InventoryTable entries={inventory} />}
           {localInventory.length > 0 && (
             <>
