@@ -13,7 +13,7 @@ test("takes the README's picture of the console", async () => {
   await fleet.inventHistory();
   await fleet.loseCluster('edge-ap-south-9');
   const { url } = await serveFleet(fleet.redis.url);
-  const { page, see, settle } = await openConsole(url, { viewport: { width: 1440, height: 1000 } });
+  const { page, see, settle } = await openConsole(url, { viewport: { width: 1366, height: 872 } });
   await see('70 policies on 50 clusters');
   await settle();
   await page.screenshot({ path: PICTURE });

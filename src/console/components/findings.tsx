@@ -84,8 +84,8 @@ export function FindingsCard({ total, subject, q }: FindingsCardProps): JSX.Elem
   const filter = useContext(FilterContext);
   const { cursor } = useParameters(['cursor']);
   const view = useFindings({ ...filter, q, cursor });
-  const count =
-    total.findings > 0 && `${formatNumber(total.findings)}${isWhole(total) ? '' : ' known'}, the most severe first`;
+  const order = subject === 'name' ? '' : ', the most severe first';
+  const count = total.findings > 0 && `${formatNumber(total.findings)}${isWhole(total) ? '' : ' known'}${order}`;
   return (
     <Card
       title={q ? `Findings with “${q}”` : 'Findings by owner'}
@@ -134,7 +134,7 @@ export function FindingsCard({ total, subject, q }: FindingsCardProps): JSX.Elem
                   },
                   {
                     title: 'Message',
-                    class: 'text',
+                    class: subject === 'name' ? 'text long' : 'text',
                     render: (finding) => (
                       <>
                         {finding.state && (

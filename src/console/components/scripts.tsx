@@ -63,7 +63,11 @@ export function ScriptsCard({
   definition: Definition;
   errors: Gap['errors'];
 }): JSX.Element | null {
-  const { scripts, type } = definition;
+  const { type } = definition;
+  // A selector for several kinds lists its script once for each.
+  const scripts = definition.scripts && [
+    ...new Map(definition.scripts.map((it) => [it.field + it.source, it])).values(),
+  ];
   const parameters = Object.entries(definition.parameters ?? {});
   if (type !== 'Selection' && !scripts?.length) return null;
   return (
@@ -82,9 +86,11 @@ export function ScriptsCard({
         <p class="muted">They are not shown, because this token may not read them or the definition is encrypted.</p>
       )}
       {scripts?.length === 0 && <p class="muted">It has none, so every object that passes its filters is a match.</p>}
-      {scripts?.map((script, at) => (
-        <Source key={script.field} script={script} errors={errors} isFirst={at === 0} />
-      ))}
+      <div class="scripts">
+        {scripts?.map((script, at) => (
+          <Source key={at} script={script} errors={errors} isFirst={at === 0} />
+        ))}
+      </div>
     </Card>
   );
 }

@@ -76,37 +76,22 @@ export function PoliciesPage(): JSX.Element {
 }
 
 function About({ definition: { description, remediation, total } }: { definition: Answer<'definition'> }): JSX.Element {
-  const known = (count: number): string | undefined => (count > 0 ? formatNumber(count) : undefined);
+  const formatIfAny = (count: number): string | undefined => (count > 0 ? formatNumber(count) : undefined);
   return (
-    <div class="pair">
-      <Card title="What it means">
-        {description ? (
-          <Prose text={description} />
-        ) : (
-          <p class="muted">
-            It has no <code>spec.description</code>.
-          </p>
-        )}
-        <Facts
-          facts={{
-            Findings: <Count total={total} />,
-            Matches: known(total.matches),
-            Excepted: known(total.excepted),
-            Clusters: formatNumber(total.results),
-            Results: <ResultStates total={total} />,
-          }}
-        />
-      </Card>
-      <Card title="Remedy">
-        {remediation ? (
-          <Prose text={remediation} />
-        ) : (
-          <p class="muted">
-            It has no <code>spec.remediation</code>.
-          </p>
-        )}
-      </Card>
-    </div>
+    <Card title="What it means">
+      <Prose text={description ?? 'It has no `spec.description`.'} />
+      <h3>Remedy</h3>
+      <Prose text={remediation ?? 'It has no `spec.remediation`.'} />
+      <Facts
+        facts={{
+          Findings: <Count total={total} />,
+          Matches: formatIfAny(total.matches),
+          Excepted: formatIfAny(total.excepted),
+          Clusters: formatNumber(total.results),
+          Results: <ResultStates total={total} />,
+        }}
+      />
+    </Card>
   );
 }
 
@@ -137,16 +122,17 @@ export function PolicyPage({ id }: { id: string }): JSX.Element {
         {(definition) => (
           <>
             <GapsBox total={definition.total} />
-            <About definition={definition} />
+            <div class="pair">
+              <About definition={definition} />
+              <ScriptsCard definition={definition} errors={failing.flatMap(({ errors }) => errors)} />
+            </div>
             <Warnings warnings={definition.warnings} />
             {failing.length > 0 && (
               <Card title="Errors">
                 <GapTable gaps={failing} hasPolicy={false} />
               </Card>
             )}
-            {failing.length > 0 && (
-              <ScriptsCard definition={definition} errors={failing.flatMap(({ errors }) => errors)} />
-            )}
+
             {isVacant(definition.total) ? <NoResults /> : <FindingsCard total={definition.total} subject="name" />}
             <Loaded view={overview}>
               {(data) =>
@@ -162,7 +148,7 @@ export function PolicyPage({ id }: { id: string }): JSX.Element {
                 )
               }
             </Loaded>
-            {failing.length === 0 && <ScriptsCard definition={definition} errors={[]} />}
+
             <Card title="Exceptions">
               <Loaded view={exceptions}>
                 {(data) =>

@@ -77,7 +77,7 @@ export function WorkersPage(): JSX.Element {
                   identify={({ name }) => name}
                   columns={[
                     { title: 'Pool', class: 'name', render: ({ name }) => <b>{formatPool(name)}</b> },
-                    { title: 'State', class: 'text', render: (pool) => <PoolState {...pool} /> },
+                    { title: 'State', class: 'text long', render: (pool) => <PoolState {...pool} /> },
                     { title: 'Clusters', class: 'number', render: ({ clusters }) => formatNumber(clusters) },
                     { title: 'Workers', class: 'number', render: (pool) => formatNumber(pool.workers) },
                   ]}
