@@ -75,7 +75,7 @@ async function openConsole(browser: Browser, url: string, { expectsFailedRequest
       eventually(async () => expect(await read(selector)).toMatch(text)),
 
     /** Checks the page for barriers, and that it does not scroll sideways at a phone's width. */
-    async audit() {
+    audit: async () => {
       await settle();
       expect(await findBarriers(page)).toEqual([]);
       const size = page.viewportSize()!;
@@ -85,7 +85,7 @@ async function openConsole(browser: Browser, url: string, { expectsFailedRequest
     },
 
     /** Returns the lines of the file that a link or a button saves. */
-    async download(label: string) {
+    download: async (label: string) => {
       const [file] = await Promise.all([page.waitForEvent('download'), page.getByLabel(label).click()]);
       return readFileSync(await file.path(), 'utf8')
         .trimEnd()

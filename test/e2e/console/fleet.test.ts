@@ -53,7 +53,7 @@ describe.skipIf(lacksBrowser)('the console of a living fleet', () => {
     await put('second', { state: 'bad' });
     await see('ConfigMap second');
     const rows = await download('CSV of these findings');
-    expect(rows.slice(1).map((row) => /first|second/.exec(row)?.[0])).toEqual(['first', 'second']);
+    expect(rows.flatMap((row) => /,(first|second|spared),/.exec(row)?.[1] ?? [])).toEqual(['first', 'second']);
 
     await follow('Policies');
     await see(/broken Low.*1 failed unknown/);

@@ -76,7 +76,7 @@ describe.skipIf(lacksBrowser)('finding the way in the console', () => {
     expect(await namespace.inputValue()).toBe('shop');
     await page.goBack();
     await see('1 finding 1 policy on 1 cluster');
-    expect(await namespace.inputValue()).toBe('');
+    await eventually(async () => expect(await namespace.inputValue()).toBe(''));
 
     await follow('Findings');
     await eventually(async () => (await page.locator('tbody tr').count()) === 50);

@@ -61,8 +61,11 @@ describe.skipIf(lacksBrowser)('the console without an answer', () => {
     await see('1 finding');
     await setLatency(600_000);
     await page.clock.setSystemTime(Date.now() + 3.5 * 3_600_000);
-    await see(/^Not current: last updated 3 h ago|^The console has lost the server/);
-    expect(await read('.content:not(.old)')).toBe('');
+    // Requests that were under way may still be answered, and then it is the next ones that hang.
+    await see(
+      /^Not current: last updated 3 h ago|^The console has lost the server/,
+      ':is(.late:has(~ .old), .problem)',
+    );
 
     await setLatency(0);
     await page.reload();
@@ -100,7 +103,7 @@ describe.skipIf(lacksBrowser)('the console without an answer', () => {
     await see('Pod hidden vault');
     const kept = await page.evaluate('[location.href, document.cookie, localStorage.length, sessionStorage.length]');
     expect(kept).toEqual([`${url}/findings`, '', 0, 0]);
-    await page.getByRole('button', { name: 'Log out' }).click();
+    await Promise.all([page.waitForEvent('load'), page.getByRole('button', { name: 'Log out' }).click()]);
     await see('Log in', 'h1');
 
     await logIn(team);

@@ -8,7 +8,11 @@ const visit = (address: string) => new URL(address, 'http://localhost');
 test("a cluster's name comes back from the address that a browser makes of it", () => {
   const names = fc.oneof(
     fc.string({ unit: 'grapheme', minLength: 1 }),
-    fc.string({ unit: fc.constantFrom(...'./%2eF#? +\\'), minLength: 1, maxLength: 6 }),
+    fc.string({
+      unit: fc.constantFrom('.', '/', '%', '2e', '2F', '#', '?', ' ', '+', '\\'),
+      minLength: 1,
+      maxLength: 6,
+    }),
   );
   fc.assert(
     fc.property(names, (name) => {
