@@ -91,7 +91,7 @@ async function start(
   );
   const client = connect({ redis: redis.url });
   onStop(() => client.close());
-  await untilAborted(replaceStoredFleet(client, inputs, data.originsFile), signal);
+  const dropped = await untilAborted(replaceStoredFleet(client, inputs, data), signal);
 
   const logger = createTerminalLog(signal);
   const worker = await startWorker({
@@ -107,11 +107,13 @@ async function start(
   });
   onStop(() => worker.close());
   void worker.refused.then((error) => stopping.abort(error));
-  await waitForRemovals(client, inputs, signal);
+  await waitForRemovals(client, dropped, signal);
 
   signal.throwIfAborted();
   const server = await startServer({ client, listen: { host: LOOPBACK, port: flags.listen }, logger });
   onStop(() => server.close());
+  // A file that exists already would keep its mode.
+  rmSync(data.urlFile, { force: true });
   writeFileSync(data.urlFile, `${redis.url}\n`, { mode: 0o600 });
   onStop(() => rmSync(data.urlFile, { force: true }));
   printLines(describeFleet(inputs, server.url, data));

@@ -4,7 +4,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { describeError, MoonsieveError } from '../../model/errors.ts';
 import { findFreePort, holdPort } from './ports.ts';
 
-// `up` keeps its state in one folder, which only its user can enter, and which only one `up` uses at a time.
+// `up` keeps its state in one folder, which only one `up` uses at a time. Only its user can read what it puts there.
 
 const REDIS_FOLDER = 'up.redis';
 
@@ -16,6 +16,8 @@ export interface DataFolder {
   urlFile: string;
   /** This file says which folder or API server each cluster's stored results came from. */
   originsFile: string;
+  /** This file lists the ids of the definitions that the last `up` was given. */
+  givenFile: string;
   release(): void;
 }
 
@@ -24,17 +26,14 @@ function findDefaultFolder(): string {
   return join(isAbsolute(state) ? state : join(homedir(), '.local', 'state'), 'moonsieve');
 }
 
+/** The folder itself may be one that has other uses, so it keeps its mode. */
 function makePrivate(path: string): void {
+  const redis = join(path, REDIS_FOLDER);
   mkdirSync(path, { recursive: true, mode: 0o700 });
-  const { mode, uid } = statSync(path);
-  if (uid !== process.getuid?.()) throw new Error('it belongs to another user');
-  const names = readdirSync(path);
-  // A folder such as /tmp or a repository is not for `up` to close to others.
-  if ((mode & 0o077) !== 0 && names.length > 0 && !names.includes(REDIS_FOLDER)) {
-    throw new Error('it holds other files, and other users can enter it');
-  }
-  chmodSync(path, 0o700);
-  mkdirSync(join(path, REDIS_FOLDER), { recursive: true, mode: 0o700 });
+  if ((statSync(path).mode & 0o002) !== 0) throw new Error('every user can write to it');
+  mkdirSync(redis, { recursive: true, mode: 0o700 });
+  if (statSync(redis).uid !== process.getuid?.()) throw new Error('it belongs to another user');
+  chmodSync(redis, 0o700);
 }
 
 /** A process id alone may have gone to another program since a crash, so the holder of a lock also holds a port. */
@@ -80,6 +79,7 @@ export async function openDataFolder(given: string | undefined): Promise<DataFol
       redis: join(path, REDIS_FOLDER),
       urlFile: join(path, 'redis-url'),
       originsFile: join(path, 'up.origins'),
+      givenFile: join(path, 'up.given'),
       release: await lock(path),
     };
   } catch (cause) {

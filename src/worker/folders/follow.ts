@@ -26,8 +26,9 @@ export async function followFolders(
   setMaxListeners(0, signal);
   const following = Array.from(folders, async ([cluster, folder]) => {
     for (;;) {
-      await folder.waitForChange(signal);
+      // The first time, this catches up with what was edited while no worker ran.
       await runAgain(cluster);
+      await folder.waitForChange(signal);
     }
   });
   await Promise.all(following.map((it) => it.catch((error) => signal.aborted || onError(error))));

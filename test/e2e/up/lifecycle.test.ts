@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cli } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
+import { connectToApi } from '../../support/server.ts';
 import { tempDir, tempFile } from '../../support/temp.ts';
 import { openConsole, spawnUp, startUp, stateException, stateManifest, statePolicy } from '../../support/up.ts';
 
@@ -45,11 +46,13 @@ const waitForAnswers = (up: Up) =>
   eventually(async () => (await up.results()).every((it) => it.status === 'Provisioned'));
 
 test('Redis and the data are private, the printed command reaches the fleet, and a second up is refused', async () => {
-  const state = tempDir();
+  const state = tempDir({ 'moonsieve/notes.txt': '' });
+  chmodSync(join(state, 'moonsieve'), 0o755);
   const up = spawnUp(ARGS, { XDG_STATE_HOME: state });
   await openConsole(up);
   const data = join(state, 'moonsieve');
-  expect(statSync(data).mode & 0o777).toBe(0o700);
+  const readMode = (name: string) => statSync(join(data, name)).mode & 0o777;
+  expect(['.', 'up.redis', 'redis-url'].map(readMode)).toEqual([0o755, 0o700, 0o600]);
   const command = /export MOONSIEVE_REDIS=.*/.exec(up.output.stdout)?.[0];
   const url = new URL(execFileSync('/bin/sh', ['-c', `${command}; echo "$MOONSIEVE_REDIS"`], { encoding: 'utf8' }));
   expect(url).toMatchObject({ hostname: '127.0.0.1', password: expect.stringMatching(/^\w{48}$/) });
@@ -74,7 +77,7 @@ test('closing the terminal ends everything without a word, though a browser foll
   expect(children.map(({ pid }) => pid)).toContain(await readRedisPid(up.data));
   expect(await up.stop('SIGHUP')).toMatchObject({ code: 0, stderr: '' });
   await eventually(() => !children.some(({ pid }) => isRunning(pid)));
-  expect(readdirSync(up.data).sort()).toEqual(['up.origins', 'up.redis']);
+  expect(readdirSync(up.data).sort()).toEqual(['up.given', 'up.origins', 'up.redis']);
 });
 
 test('Ctrl-C during the start leaves nothing running', async () => {
@@ -114,7 +117,7 @@ test('a killed up takes its Redis along, the next stops one that was left, and a
   });
 });
 
-test('a restart keeps since and the feed, and nothing that it was not given again', async () => {
+test('a restart keeps since, the feed, the trend and what was submitted by hand, and drops what it is no longer given', async () => {
   const from = (...pairs: string[]) => pairs.flatMap((pair) => ['--from', pair]);
   const [dropped, exception] = [statePolicy('dropped'), stateException('known', [{ name: 'b' }])];
   const first = await startUp([
@@ -125,6 +128,12 @@ test('a restart keeps since and the feed, and nothing that it was not given agai
   ]);
   await waitForAnswers(first);
   expect((await first.cli(['submit', syncSet, '--cluster', 'prod', '--wait'])).stdout).toContain('WritesDisabled');
+  await first.cli(['submit', tempFile('by-hand.json', stateException('by-hand', [{ name: 'z' }]))]);
+  const readTrend = async ({ url }: Up) => (await connectToApi(url).get('/trend')).points;
+  const [sample] = await eventually(async () => {
+    const points = await readTrend(first);
+    return points.length > 1 && points;
+  });
   const [[kept], [moved]] = [await first.matches('bad-state', 'prod'), await first.matches('bad-state', 'moved')];
   const feed = (await first.cli(['events'])).stdout;
   expect((await first.stop('SIGTERM')).code).toBe(0);
@@ -134,16 +143,20 @@ test('a restart keeps since and the feed, and nothing that it was not given agai
   const second = await startUp([...ARGS, ...from(`moved=${elsewhere}`)], { data: first.data });
   const current = (await second.results()).filter(({ status }) => status === 'Provisioned');
   expect(current.filter(({ lastSuccessTime }) => Date.parse(lastSuccessTime) < restarted)).toEqual([]);
-  await waitForAnswers(second);
-  expect((await second.results()).map(({ name, cluster }) => `${name} ${cluster.name}`)).toEqual([
-    'bad-state moved',
-    'bad-state prod',
-  ]);
+  await eventually(async () => {
+    expect((await second.results()).map(({ name, cluster, status }) => `${name} ${cluster.name} ${status}`)).toEqual([
+      'bad-state moved Provisioned',
+      'bad-state prod Provisioned',
+      'config prod Failed',
+    ]);
+  });
+  expect((await connectToApi(second.url).get('/exceptions')).exceptions).toMatchObject([{ name: 'by-hand' }]);
+  expect((await readTrend(second))[0]).toEqual(sample);
   expect(await second.matches('bad-state', 'prod')).toMatchObject([kept, { name: 'b' }]);
   expect((await second.matches('bad-state', 'moved'))[0].since).not.toBe(moved.since);
   expect((await second.cli(['events'])).stdout).toContain(feed);
   expect((await second.cli(['cluster', 'list'])).stdout).not.toContain('gone');
-  expect(second.output.stderr).toBe('');
+  expect(second.output.stderr).toMatch(/^(warning: cluster prod: nothing was written.*\n)?$/);
 });
 
 describe('up exits with 2 and starts nothing', () => {
@@ -182,12 +195,12 @@ describe('up exits with 2 and starts nothing', () => {
     expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining(`port ${port} is in use`) });
   });
 
-  test("for a data folder that is somebody else's to close", async () => {
-    const data = tempDir({ 'notes.txt': '' });
-    chmodSync(data, 0o755);
+  test('for a data folder that every user can write to', async () => {
+    const data = tempDir();
+    chmodSync(data, 0o777);
     const ended = await spawnUp([...ARGS, '--data', data]).exited;
-    expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining('it holds other files') });
-    expect([statSync(data).mode & 0o777, readdirSync(data)]).toEqual([0o755, ['notes.txt']]);
+    expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining('every user can write to it') });
+    expect(readdirSync(data)).toEqual([]);
   });
 
   test('for data that Redis cannot load, and quotes its log', async () => {
