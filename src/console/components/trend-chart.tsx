@@ -186,7 +186,7 @@ export function TrendCard(): JSX.Element {
   );
   return (
     <Card title="Findings over time" tools={tools}>
-      {isWider && <p class="notice">The chart ignores every filter but namespace and severity.</p>}
+      {isWider && <p class="scope">The chart ignores every filter but namespace and severity.</p>}
       <Loaded view={view}>
         {({ points }) => {
           const start = Date.parse(points.at(-1)?.time ?? '') - (RANGES.get(range) ?? Infinity);

@@ -45,6 +45,7 @@ export function ExceptionTable({ exceptions }: { exceptions: Exception[] }): JSX
           class: 'name',
           render: ({ definitions }) => (
             <ul>
+              {definitions.length === 0 && <li class="muted">nothing</li>}
               {definitions.slice(0, DEFINITIONS_SHOWN).map((id) => (
                 <li key={id}>
                   <DefinitionLink id={id} type={guessType(id)} />
