@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { forwardAbort } from '../async/cancellation.ts';
 import type { ChangeEvent } from '../model/change-events.ts';
 import { matchesDefinitionName } from '../model/definition.ts';
@@ -14,8 +15,8 @@ import { outlastOutage } from './outages.ts';
 
 export interface EventOptions {
   /**
-   * The cursor of the last event that you handled, or `now`, or a duration such as `15m`. Those two count from the call
-   * of `events`, by Redis' clock. Without it, the feed starts at its oldest event.
+   * The cursor of the last event that you handled, a time in RFC 3339, `now`, or a duration such as `15m`. The last two
+   * count from the call of `events`, by Redis' clock. Without it, the feed starts at its oldest event.
    */
   since?: string;
   /** Gives only the events of the definitions with this name, or with any of these. In a name, `*` stands for any text. */
@@ -37,9 +38,12 @@ async function findTimeAgo(db: Database, ms: number): Promise<number> {
 async function findStart(db: Database, since: string | undefined): Promise<FeedPosition> {
   if (since === undefined || /^\d{1,16}-\d{1,16}$/.test(since)) return { cursor: since };
   if (since === 'now') return findPosition(db);
+  if (z.iso.datetime({ offset: true }).safeParse(since).success)
+    return findPosition(db, Math.max(Date.parse(since), 1));
   const duration = durationSchema.safeParse(since);
   if (duration.success) return findPosition(db, await findTimeAgo(db, duration.data));
-  const choices = 'use the cursor of an event, now, or a duration in h, m or s of at most 576h, such as 90s or 1h30m';
+  const choices =
+    'use the cursor of an event, now, a time in RFC 3339, or a duration in h, m or s of at most 576h, such as 90s or 1h30m';
   throw new MoonsieveError('Invalid', `${JSON.stringify(since)} is not a cursor: ${choices}`);
 }
 

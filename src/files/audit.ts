@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { isBuiltInGroup } from '../model/built-in-kinds.ts';
 import { prefixPlace, stripPlace } from '../model/errors.ts';
 import { DEFAULT_NAMESPACE, describeObject, toObjectRef } from '../model/object.ts';
 import type { ScriptFailure } from '../model/result.ts';
@@ -13,7 +14,6 @@ import {
   matchesType,
   readType,
 } from '../model/type-match.ts';
-import { isBuiltInGroup } from './built-in-kinds.ts';
 import type { ManifestCatalog } from './catalog.ts';
 import { locateEntry, type ManifestEntry, parseEntry } from './manifest-entry.ts';
 import type { Manifests } from './manifests.ts';

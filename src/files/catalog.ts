@@ -1,3 +1,4 @@
+import { findBuiltInScope, type Scope } from '../model/built-in-kinds.ts';
 import { groupBy } from '../model/group-by.ts';
 import { isJsonObject } from '../model/json.ts';
 import {
@@ -8,7 +9,6 @@ import {
   readType,
   type TypeQuery,
 } from '../model/type-match.ts';
-import { findBuiltInScope, type Scope } from './built-in-kinds.ts';
 import { type ManifestEntry, parseEntry } from './manifest-entry.ts';
 
 /** Indexes the objects of some files by their type, and answers what discovery would answer on a cluster. */

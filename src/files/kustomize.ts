@@ -1,11 +1,11 @@
 import { basename, dirname, resolve, sep } from 'node:path';
+import { findBuiltInScope } from '../model/built-in-kinds.ts';
 import { hasReason, MoonsieveError, stripPlace } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { objectKey, splitApiVersion } from '../model/object.ts';
 import type { Origin } from '../model/origin.ts';
 import { parseYaml } from '../yaml/parse.ts';
-import { findBuiltInScope } from './built-in-kinds.ts';
 import { narrowOrigin, readDocuments } from './documents.ts';
 import { type ManifestEntry, parseEntry, toManifestEntry } from './manifest-entry.ts';
 

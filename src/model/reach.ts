@@ -1,17 +1,27 @@
 import { actsOnMatches } from './action.ts';
+import { findBuiltInScope } from './built-in-kinds.ts';
 import type { Definition } from './definition.ts';
-import { findGap } from './gaps.ts';
 import type { ResultSummary } from './result.ts';
 import { isInNamespaces, type SelectionSpec } from './selection.ts';
 
 // A definition's reach is the namespaces in which it can find or change objects. It decides whether the definition, or a
 // failure of it, concerns the team that owns a namespace.
 
-/** An entry may contain `*`. Undefined stands for every namespace. */
+/** An entry may contain `*`, and an empty one stands for cluster-scoped objects. Undefined stands for every namespace. */
 export type Reach = readonly string[] | undefined;
 
-function findSelectionReach({ namespaces, resourceSelectors }: SelectionSpec): Reach {
-  const named = resourceSelectors.map(({ namespace, namespaceLabels }) => (namespaceLabels ? undefined : namespace));
+/** Whether a script judges all the objects together, so that the verdict on one may rest on any other. */
+export function hasAggregate({ aggregatedSelection, evaluateHealth, classifier }: SelectionSpec): boolean {
+  return Boolean(aggregatedSelection ?? evaluateHealth ?? classifier);
+}
+
+function findSelectionReach(spec: SelectionSpec): Reach {
+  const { namespaces, resourceSelectors } = spec;
+  const named = resourceSelectors.map((selector) => {
+    // An aggregate script may report other objects than it is given.
+    if (findBuiltInScope(selector) === 'Cluster' && !hasAggregate(spec)) return '';
+    return selector.namespaceLabels ? undefined : selector.namespace;
+  });
   if (!named.every((namespace) => namespace !== undefined)) return namespaces;
   return [...new Set(named)].filter((namespace) => isInNamespaces(namespaces, namespace));
 }
@@ -31,12 +41,13 @@ export function reaches(reach: Reach, namespaces: readonly string[]): boolean {
 }
 
 /**
- * Returns the namespaces of the objects that a partial result did not judge. Its answer is whole in every other. It returns
- * undefined if that is not known of every object, and for any other gap.
+ * Returns the namespaces of the objects that a partial result did not judge, if its answer is whole in every other. It
+ * returns undefined if it may be partial anywhere.
  */
-export function findUnjudgedNamespaces(result: ResultSummary): Reach {
-  const { counts, errors } = result;
-  if (findGap(result)?.state !== 'Partial' || counts?.unjudged || counts?.errors !== errors.length) return undefined;
+export function findUnjudgedNamespaces(definition: { hasAggregate?: boolean }, result: ResultSummary): Reach {
+  const { partial, stale, counts, errors } = result;
+  if (!partial || stale || definition.hasAggregate || counts?.unjudged || counts?.errors !== errors.length)
+    return undefined;
   const namespaces = errors.map(({ namespace }) => namespace);
   return namespaces.every((namespace) => namespace !== undefined) ? [...new Set(namespaces)].sort() : undefined;
 }

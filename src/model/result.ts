@@ -201,6 +201,11 @@ export interface ResultSummary
   extends Omit<Result, 'matches' | 'excepted' | 'unconfirmedMatches' | 'waiting'>,
     SummaryCounts {}
 
+/** Whether the definition is being taken off the result's cluster, or has been. */
+export function isLeaving({ status }: Pick<Result, 'status'>): boolean {
+  return status === 'Removing' || status === 'Removed';
+}
+
 /** Returns what became of each match of an Action. An object that an Action wrote may have `items` too, but has a `kind`. */
 export function getActionItems({ result }: Pick<Result, 'result'>): ActionItem[] | undefined {
   return result && !result.kind ? (result.items as unknown as ActionItem[]) : undefined;

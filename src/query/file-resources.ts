@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parsePageItems } from '../engine/page-items.ts';
-import { findBuiltInScope } from '../files/built-in-kinds.ts';
+import { findBuiltInScope } from '../model/built-in-kinds.ts';
 import { guessPlural, listBuiltInResources, type ResourceNames } from '../model/built-in-resources.ts';
 import { CRD } from '../model/crds.ts';
 import { MoonsieveError } from '../model/errors.ts';

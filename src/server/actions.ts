@@ -2,6 +2,7 @@ import type { CatalogEntry, Client, TargetId } from '../client/index.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { findOffset, slicePage } from './cursors.ts';
 import { describeGap, isWaitingCut, narrowRun } from './narrowing.ts';
+import { findTargetsOn, readWholeResult } from './result-walk.ts';
 import type { Answer, Query } from './schemas/routes.ts';
 import {
   createUnknownClusterError,
@@ -11,7 +12,6 @@ import {
   mayBeVisible,
   type Scope,
 } from './scope.ts';
-import { findTargetsOn, readWholeResult } from './target-walk.ts';
 
 // This file answers /history and /waiting.
 
@@ -23,7 +23,10 @@ async function findAction(client: Client, scope: Scope, name: string): Promise<C
 /** A history outlives its Action. Nothing then says which namespaces it concerned, so a confined token does not get it. */
 export async function listRuns(client: Client, scope: Scope, query: Query<'history'>): Promise<Answer<'history'>> {
   const { name, cluster, objects } = query;
-  const id = scope.confinedTo ? (await findAction(client, scope, name)).id : name;
+  const { id } = await findAction(client, scope, name).catch((error) => {
+    if (scope.confinedTo || !hasReason(error, 'NotFound')) throw error;
+    return { id: name };
+  });
   // In a scope, it is not known how many runs it takes to fill a page.
   const limit = scope.namespaces ? undefined : findOffset('history', query.cursor) + query.limit + 1;
   const runs = await client
@@ -51,6 +54,6 @@ export async function listWaiting(client: Client, scope: Scope, query: Query<'wa
   return {
     waiting: isKnown ? keepInScope(scope, result.waiting ?? []) : undefined,
     isCut: isWaitingCut(result),
-    gap: describeGap(scope, { ...result, result: undefined }),
+    gap: describeGap(scope, action, { ...result, result: undefined }),
   };
 }

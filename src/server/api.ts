@@ -25,7 +25,7 @@ import { RecentRead } from './recent-read.ts';
 import { listResults } from './results.ts';
 import type { Filter } from './schemas/parameters.ts';
 import { type Answer, logInRoute, logOutRoute, type Query, ROUTES, type RouteName } from './schemas/routes.ts';
-import { createScope, type Scope } from './scope.ts';
+import { createScope, findNamed, requireSelections, type Scope } from './scope.ts';
 import { authenticate, logIn, logOut } from './sessions.ts';
 import type { Tokens, Viewer } from './tokens.ts';
 import { countGaps, sumEntries } from './totals.ts';
@@ -112,11 +112,15 @@ export function createApi({ client, version, readTokens, onBug }: ApiOptions): O
     return overview;
   });
   routeView('filters', listFilterValues);
-  routeView('findings', (view, query) => listFindings(client, view, query));
+  routeView('findings', async (view, query, time) => {
+    requireSelections(findNamed(view.visible, query.name), query.name);
+    return { time, ...(await listFindings(client, view, query)) };
+  });
   routeView('gaps', async (view, query, time) => ({ time, ...(await listGaps(client, view, query)) }));
   routeView('definitions', (view, query, time) => ({ time, definitions: listDefinitions(view, query) }));
   routeView('definition', async (view, query, time) => ({ time, ...(await describeDefinition(client, view, query)) }));
-  routeView('exceptions', async (view, query) => ({
+  routeView('exceptions', async (view, query, time) => ({
+    time,
     exceptions: listExceptions(view, (await exceptions.getRecent()).value, query),
   }));
 
@@ -167,11 +171,11 @@ export function createApi({ client, version, readTokens, onBug }: ApiOptions): O
     outgoing.once('close', () => ending.abort());
     streams.admit(viewer, ending.signal);
     const start = { lastEventId: context.req.header('last-event-id'), signal: ending.signal };
-    const events = await openEvents({ client, catalog }, scope, query, start);
+    const feed = await openEvents({ client, catalog }, scope, query, start);
     // nginx would otherwise hold the events back until its buffer is full.
     context.header('x-accel-buffering', 'no');
     return streamSSE(context, (output) =>
-      sendEvents(output, events, {
+      sendEvents(output, feed, {
         ending,
         async check() {
           if (!isDeepStrictEqual(authenticate(context, await readTokens()), viewer)) {

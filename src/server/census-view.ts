@@ -1,6 +1,7 @@
 import type { NamespaceCounts } from '../client/index.ts';
+import { MoonsieveError } from '../model/errors.ts';
 import type { Gap } from '../model/gaps.ts';
-import { matchesLabels } from '../model/labels.ts';
+import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { DEFAULT_SEVERITY } from '../model/policy-info.ts';
 import { reaches } from '../model/reach.ts';
 import type { Census, CensusDefinition, CensusEntry } from './census.ts';
@@ -48,9 +49,9 @@ export class CensusView {
   readonly #filter: Filter;
   readonly #isClusterSelected = new Map<string, boolean>();
 
-  /** Throws NotFound or UnknownCluster for a name that gives nothing, so that a misspelt one does not read as clean. */
+  /** Throws NotFound or UnknownCluster for a filter that names nothing, so that a misspelt one does not read as clean. */
   constructor({ definitions, labelsByCluster }: Census, scope: Scope, filter: Filter) {
-    const { name, cluster, severity, category } = filter;
+    const { name, cluster, severity, category, selector } = filter;
     const tokenScope = { namespaces: scope.confinedTo, confinedTo: scope.confinedTo };
     this.scope = scope;
     this.labelsByCluster = labelsByCluster;
@@ -62,6 +63,19 @@ export class CensusView {
         (entry) => entry.cluster && fitsCluster(cluster ?? '', entry.cluster),
       );
     if (cluster !== undefined && !named.some(runsOnCluster)) throw createUnknownClusterError(cluster);
+    if (category && !this.visible.some((it) => it.category === category)) {
+      throw new MoonsieveError('NotFound', `category: no definition has the category ${category}`);
+    }
+    const hasSelectedLabels = (definition: CensusDefinition): boolean =>
+      listConcerning(tokenScope, definition).some(
+        (entry) => entry.cluster && matchesLabels(selector ?? [], labelsByCluster.get(entry.cluster)),
+      );
+    if (selector && !this.visible.some(hasSelectedLabels)) {
+      throw new MoonsieveError(
+        'UnknownCluster',
+        `selector: nothing runs on a cluster with ${formatSelector(selector)}`,
+      );
+    }
     this.definitions = named.filter(
       (it) => (!severity || (it.severity ?? DEFAULT_SEVERITY) === severity) && (!category || it.category === category),
     );

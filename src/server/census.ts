@@ -22,7 +22,7 @@ export interface CensusEntry extends Pick<ResultSummary, 'warnings' | 'schedule'
   state?: Gap['state'];
   /** For a Partial result, these are the namespaces of the objects that it did not judge, if all are known. */
   unjudged?: Reach;
-  /** It is absent if there is no answer. What writes has no findings, so its answer is an empty list. */
+  /** It is absent if there is no answer. What writes has no findings, and counts only its excepted objects. */
   byNamespace?: readonly NamespaceCounts[];
   /** The policy had no object to judge. */
   isIdle?: boolean;
@@ -47,7 +47,8 @@ export interface Census {
 }
 
 /** A selection that is being removed has no more findings, but a SyncSet has yet to prune its objects. */
-function toEntry({ type }: CatalogEntry, { target, summary, byNamespace }: CountedResult): CensusEntry | undefined {
+function toEntry(definition: CatalogEntry, { target, summary, byNamespace }: CountedResult): CensusEntry | undefined {
+  const { type } = definition;
   const { status, counts, warnings, schedule } = summary;
   if (status === 'Removed' || (status === 'Removing' && type === 'Selection')) return undefined;
   const state = findGap(summary)?.state ?? (status === 'Removing' ? 'Pending' : undefined);
@@ -56,14 +57,23 @@ function toEntry({ type }: CatalogEntry, { target, summary, byNamespace }: Count
     return {
       cluster,
       state,
-      unjudged: state && findUnjudgedNamespaces(summary),
+      unjudged: state === 'Partial' ? findUnjudgedNamespaces(definition, summary) : undefined,
       byNamespace,
       isIdle: counts?.listed === 0,
       warnings,
     };
   }
   const inventory = listInventory(summary).map(({ namespace }) => ({ namespace }));
-  return { cluster, state, byNamespace: status === 'Provisioned' ? [] : undefined, inventory, warnings, schedule };
+  return {
+    cluster,
+    state,
+    byNamespace:
+      byNamespace?.map((it) => ({ ...it, matches: 0, healthy: 0, findings: 0 })) ??
+      (status === 'Provisioned' ? [] : undefined),
+    inventory,
+    warnings,
+    schedule,
+  };
 }
 
 /** Most counts are small and recur on many clusters, so one object stands for all that are equal. */

@@ -21,13 +21,18 @@ export async function* formatFindingsCsv(
   search: string | undefined,
 ): AsyncGenerator<string> {
   yield formatCsvHeader();
+  if (!view.selections.some((definition) => !view.listEntries(definition).next().done)) {
+    yield formatCsvGaps([
+      { state: 'Incomplete', message: 'No policy runs on what was asked for, so nothing was checked.' },
+    ]);
+  }
   const entries = view.listGaps(view.selections);
   let index = 0;
   for await (const gap of readGaps(client, view, entries)) yield formatGap(entries[index++] as ViewEntry, gap);
   for await (const { entry, summary, findings } of readFindings(client, view, search)) {
-    const gap = describeGap(view.scope, summary);
+    const gap = describeGap(view.scope, entry.definition, summary);
     if (gap && gap.state !== entry.state) yield formatGap(entry, gap);
-    const result = { ...summary, partial: isPartialIn(view.scope, summary) || undefined };
+    const result = { ...summary, partial: isPartialIn(view.scope, entry.definition, summary) || undefined };
     yield formatCsvMatches(
       result,
       findings.flatMap(({ matches }) => matches),

@@ -100,7 +100,7 @@ export async function describeDefinition(
 
 function countByException(view: CensusView): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const definition of view.selections) {
+  for (const definition of view.definitions) {
     for (const { byNamespace = [] } of view.listEntries(definition)) {
       for (const { byException = [] } of byNamespace) {
         for (const [name, count] of byException) counts.set(name, (counts.get(name) ?? 0) + count);
@@ -136,12 +136,8 @@ export function listExceptions(
     const isNamed = name === undefined || definitions.some((id) => named?.has(id));
     const isNarrowed = cluster !== undefined || scope.namespaces !== undefined;
     if (state !== 'Unreadable' && (isNarrowed ? excepted === 0 : !isNamed)) return [];
-    // The objects that an Exception keeps from an Action are not counted by namespace.
-    return {
-      ...identity,
-      state,
-      message,
-      excepted: isNarrowed || name ? excepted : Math.max(excepted, status.excepted),
-    };
+    // Only its status counts an Action on a named object that the Exception has stopped.
+    const isWhole = !isNarrowed && definitions.every((id) => named?.has(id));
+    return { ...identity, state, message, excepted: isWhole ? Math.max(excepted, status.excepted) : excepted };
   });
 }

@@ -1,6 +1,7 @@
 import type { SSEStreamingApi } from 'hono/streaming';
 import { MoonsieveError } from '../model/errors.ts';
-import type { Answer, ApiError } from './schemas/routes.ts';
+import type { OpenFeed } from './events.ts';
+import type { ApiError } from './schemas/routes.ts';
 import type { Viewer } from './tokens.ts';
 
 // This file sends the feed as server-sent events. The next event is taken from Redis only when the reader has taken the one
@@ -42,7 +43,7 @@ export interface EventStreamOptions {
 /** A quiet stream must not pass for "nothing has changed" when it is not known, so a failure ends it with an event. */
 export async function sendEvents(
   stream: SSEStreamingApi,
-  events: AsyncIterable<Answer<'events'>>,
+  { events, startId }: OpenFeed,
   { ending, check, describeFailure, hangUp }: EventStreamOptions,
 ): Promise<void> {
   let failure: unknown;
@@ -60,7 +61,7 @@ export async function sendEvents(
   }, CHECK_MS);
   ending.signal.addEventListener('abort', () => clearInterval(checking));
   try {
-    await stream.write(':\n\n');
+    await stream.write(startId ? `:\nid: ${startId}\n\n` : ':\n\n');
     for await (const event of events) {
       writingSince = performance.now();
       await stream.writeSSE({ id: event.cursor, data: JSON.stringify(event) });

@@ -2,10 +2,11 @@ import type { CatalogEntry, ChangeEvent, Client } from '../client/index.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
-import { narrowEvent } from './narrowing.ts';
+import { durationSchema } from '../model/field-schemas.ts';
+import { isPartialIn, narrowEvent } from './narrowing.ts';
 import type { RecentRead } from './recent-read.ts';
 import type { Answer, Query } from './schemas/routes.ts';
-import { concernsScope, fitsCluster, isForeign, mayBeVisible, type Scope } from './scope.ts';
+import { concernsScope, fitsCluster, isForeign, type Scope } from './scope.ts';
 
 // This file chooses and narrows the events of /events. event-stream.ts sends them.
 
@@ -39,43 +40,65 @@ function cutLists(event: ShownEvent, objects: number): ShownEvent {
 const listsObjects = ({ added, removed, changed, action }: ShownEvent): boolean =>
   added.length + removed.length + changed.length > 0 || action !== undefined;
 
-/** Returns a function that says whether an event, already narrowed, is the scope's business. */
-function createEventJudge({ catalog }: FeedSources, scope: Scope): (event: ShownEvent) => Promise<boolean> {
-  let known: Awaited<ReturnType<typeof catalog.getFresh>> | undefined;
-  return async (event) => {
-    if (!scope.namespaces) return true;
-    if (isForeign(scope, event)) return false;
-    if (listsObjects(event)) return true;
-    // The definition may have been submitted or edited just before its event.
-    if (!known || known.time <= Date.parse(event.time)) known = await catalog.getFresh();
-    const definition = known.value.get(definitionId(event));
-    return definition !== undefined && mayBeVisible(scope, definition) && concernsScope(scope, definition);
-  };
+/** An event does not say which objects were not judged, so this asks its result, if that is still the same answer. */
+async function isEventPartialIn(
+  client: Client,
+  scope: Scope,
+  definition: CatalogEntry,
+  event: ChangeEvent,
+): Promise<boolean> {
+  const target = { definition: definition.id, cluster: formatClusterId(event.cluster) };
+  for await (const summary of client.scanTargets([target]).summaries()) {
+    if (summary.partial && summary.resultHash === event.resultHash) return isPartialIn(scope, definition, summary);
+  }
+  return true;
 }
 
 async function* selectEvents(
-  sources: FeedSources,
+  { client, catalog }: FeedSources,
   scope: Scope,
   { cluster, objects }: Query<'events'>,
   events: AsyncIterable<ChangeEvent>,
 ): AsyncGenerator<ShownEvent> {
-  const concerns = createEventJudge(sources, scope);
+  let known: Awaited<ReturnType<typeof catalog.getFresh>> | undefined;
+  async function findDefinition(event: ChangeEvent): Promise<CatalogEntry | undefined> {
+    // The definition may have been submitted or edited just before its event.
+    if (!known || known.time <= Date.parse(event.time)) known = await catalog.getFresh();
+    return known.value.get(definitionId(event));
+  }
+
   for await (const event of events) {
     if (cluster !== undefined && !fitsCluster(cluster, formatClusterId(event.cluster))) continue;
-    const narrowed = narrowEvent(scope, event);
-    if (narrowed && (await concerns(narrowed))) yield cutLists(narrowed, objects);
+    const shown = isForeign(scope, event) ? undefined : narrowEvent(scope, event);
+    if (!shown) continue;
+    if (scope.namespaces && (shown.partial || !listsObjects(shown))) {
+      const definition = await findDefinition(event);
+      if (!listsObjects(shown) && !(definition && concernsScope(scope, definition))) continue;
+      if (shown.partial && definition && !(await isEventPartialIn(client, scope, definition, event)))
+        shown.partial = undefined;
+    }
+    yield cutLists(shown, objects);
   }
 }
 
-/** Returns the events that a request is to get. It first reads the feed once, so that a bad start is an error and no stream. */
+/** The events that one request is to get. */
+export interface OpenFeed {
+  events: AsyncIterable<ShownEvent>;
+  /** For a start that counts from the present, this is its time. A reader that reconnects before its first event resumes there. */
+  startId?: string;
+}
+
+/** It first reads the feed once, so that a bad start is an error and no stream. */
 export async function openEvents(
   sources: FeedSources,
   scope: Scope,
   query: Query<'events'>,
   { lastEventId, signal }: { lastEventId?: string; signal: AbortSignal },
-): Promise<AsyncIterable<ShownEvent>> {
+): Promise<OpenFeed> {
   const { client } = sources;
   const since = lastEventId || query.since;
+  const agoMs = since === 'now' ? 0 : durationSchema.safeParse(since).data;
+  const startId = agoMs === undefined ? undefined : new Date((await client.now()).getTime() - agoMs).toISOString();
   const events = client.events({ since, name: query.name, signal });
   try {
     for await (const _first of client.events({ since, follow: false, signal })) break;
@@ -85,5 +108,5 @@ export async function openEvents(
       cause: error,
     });
   }
-  return selectEvents(sources, scope, query, events);
+  return { events: selectEvents(sources, scope, query, events), startId };
 }

@@ -4,10 +4,10 @@ import type { Client, Match, Result, ResultSummary, TargetId } from '../client/i
 import { type Finding, groupIntoFindings, isProblem } from '../model/findings.ts';
 import { compareText } from '../model/json.ts';
 import { DEFAULT_SEVERITY, rankSeverity } from '../model/policy-info.ts';
+import { isLeaving } from '../model/result.ts';
 import type { CensusEntry } from './census.ts';
 import type { CensusView, ViewEntry } from './census-view.ts';
 import { createCursorCodec } from './cursors.ts';
-import { isLeaving } from './matches.ts';
 import { describeGap } from './narrowing.ts';
 import type { Answer, Query } from './schemas/routes.ts';
 import { keepInScope } from './scope.ts';
@@ -121,7 +121,8 @@ export async function* readFindings(
   }
 }
 
-type ShownFinding = Answer<'findings'>['findings'][number];
+type FindingsPage = Omit<Answer<'findings'>, 'time'>;
+type ShownFinding = FindingsPage['findings'][number];
 
 function showFinding(entry: ViewEntry, state: ShownFinding['state'], finding: Finding): ShownFinding {
   const { kind, namespace, name, matches } = finding;
@@ -140,16 +141,12 @@ function showFinding(entry: ViewEntry, state: ShownFinding['state'], finding: Fi
   };
 }
 
-export async function listFindings(
-  client: Client,
-  view: CensusView,
-  query: Query<'findings'>,
-): Promise<Answer<'findings'>> {
-  const page: Answer<'findings'> = { findings: [], gapCount: view.listGaps(view.selections).length };
+export async function listFindings(client: Client, view: CensusView, query: Query<'findings'>): Promise<FindingsPage> {
+  const page: FindingsPage = { findings: [], gapCount: view.listGaps(view.selections).length };
   const deadline = performance.now() + SEARCH_MS;
   let last = cursorCodec.decode(query.cursor);
   for await (const { entry, summary, findings } of readFindings(client, view, query.q, last)) {
-    const state = describeGap(view.scope, summary)?.state;
+    const state = describeGap(view.scope, entry.definition, summary)?.state;
     // The result has got this gap since the census.
     if (state && !entry.state) page.gapCount++;
     for (const finding of findings) {

@@ -35,7 +35,7 @@ export async function* readGaps(
       continue;
     }
     const summary = (await summaries.next()).value as ResultSummary;
-    const gap = describeGap(scope, summary);
+    const gap = describeGap(scope, definition, summary);
     if (!gap) {
       const message = summary.status === 'Removing' ? 'It is being removed.' : 'It has changed since it was counted.';
       yield { policy, cluster, state, message, ...plain };

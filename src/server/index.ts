@@ -5,7 +5,7 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { dirname, join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { serveStatic } from '@hono/node-server/serve-static';
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { except } from 'hono/combine';
 import { compress } from 'hono/compress';
 import { etag } from 'hono/etag';
@@ -63,6 +63,8 @@ function createApp(options: ApiOptions, hosts: readonly string[] | undefined): H
   const consoleFolder = join(dirname(require.resolve('#package')), 'dist/console');
   const app = new Hono<ServerEnv>();
   app.use(secureHeaders(SECURE_HEADERS));
+  // A load balancer may probe by any name, and this tells it nothing.
+  app.get('/healthz', (context) => context.text('ok\n'));
   app.use(async (context, next) => {
     checkHost(context.req.header('host'), hosts);
     await next();
@@ -71,10 +73,10 @@ function createApp(options: ApiOptions, hosts: readonly string[] | undefined): H
   // Node's CompressionStream takes in thousands of chunks before it makes a writer wait, so a CSV would pile up in it.
   app.use(except('/api/v1/findings.csv', compress()));
   app.route('/api/v1', createApi(options));
-  app.get('/healthz', (context) => context.text('ok\n'));
   app.get('/assets/*', etag(), serveStatic({ root: consoleFolder }));
-  // The console reads its page from the URL.
-  app.get('*', except(['/api/*', '/assets/*'], serveStatic({ root: consoleFolder, path: 'index.html' })));
+  // The console reads its page from the URL. A program that has the wrong path gets a 404, and not that page.
+  const isProgram = ({ req }: Context): boolean => req.path !== '/' && !req.header('accept')?.includes('text/html');
+  app.get('*', except(['/api/*', '/assets/*', isProgram], serveStatic({ root: consoleFolder, path: 'index.html' })));
   app.notFound(({ req }) => {
     const advice = 'the server only reads, and /api/v1/openapi.json lists its routes';
     throw new MoonsieveError('NotFound', `there is no ${req.method} ${shorten(req.path, 200)}: ${advice}`);

@@ -1,77 +1,35 @@
 import { z } from 'zod';
-import type { Client, Match, ResultSummary, TargetId } from '../client/index.ts';
+import type { CatalogEntry, Client, CountedResult, Match, ResultSummary } from '../client/index.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
-import { type ObjectRef, objectKey, sortByObject } from '../model/object.ts';
+import { isLeaving } from '../model/result.ts';
 import { createCursorCodec } from './cursors.ts';
-import { concernsResult, describeGap, isPartialIn, type ShownGap } from './narrowing.ts';
+import { describeGap, isPartialIn, type ShownGap } from './narrowing.ts';
+import { findDefinitions, walkResults } from './result-walk.ts';
 import type { Answer, Query } from './schemas/routes.ts';
-import { isInScope, keepInScope, type Scope } from './scope.ts';
-import { readWholeResult, type WalkStep, walkTargets } from './target-walk.ts';
+import { isInScope, keepInScope, requireSelections, type Scope } from './scope.ts';
 
 // This file answers /matches. A page is full unless it is the last, and tells of each result that it spans whose answer is
 // missing, old or partial.
 
 const MAX_LISTED_GAPS = 100;
 
-const positionSchema = z.object({
-  definition: z.string(),
-  cluster: z.string(),
-  object: z.object({ apiVersion: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() }),
-});
-
-/** The last match of a page. */
-type Position = z.output<typeof positionSchema>;
-
-const cursorCodec = createCursorCodec('matches', positionSchema);
-
-/** Some of one result's matches. */
-interface MatchRun {
-  summary: ResultSummary;
-  matches: readonly Match[];
-}
-
-export const isLeaving = ({ status }: ResultSummary): boolean => status === 'Removing' || status === 'Removed';
-
-/** An Action stores no matches. They are the objects that its last run chose, which are in its whole result. */
-async function readChosenObjects(client: Client, target: TargetId, after: ObjectRef | undefined): Promise<MatchRun> {
-  const { matches, result: _items, ...summary } = await readWholeResult(client, target);
-  const later = sortByObject(matches ?? []).filter((match) => !after || objectKey(match) > objectKey(after));
-  return { summary: { ...summary, matchCount: matches?.length }, matches: later };
-}
-
-/** Gives the matches of a step's results. In a scope, the counts spare reading those of a result that has none there. */
-async function* readStep(
-  client: Client,
-  scope: Scope,
-  { definition, targets }: WalkStep,
-  { from, expected }: { from?: Position; expected: number },
-): AsyncGenerator<MatchRun> {
-  const findStart = (target: TargetId | undefined): ObjectRef | undefined =>
-    target && from?.definition === target.definition && from.cluster === target.cluster ? from.object : undefined;
-  let wanted = targets;
-  if (scope.namespaces) {
-    wanted = [];
-    let empty: ResultSummary | undefined;
-    for await (const counted of client.scanTargets(targets).counts()) {
-      const { summary, byNamespace = [], target } = counted;
-      const isPlain = definition.type !== 'Action' && !describeGap(scope, summary);
-      if (isPlain && !byNamespace.some((it) => it.matches > 0 && isInScope(scope, it))) {
-        if (!isLeaving(summary) && (!scope.confinedTo || concernsResult(scope, definition, counted))) empty = summary;
-      } else if (concernsResult(scope, definition, counted)) wanted.push(target);
-    }
-    if (empty) yield { summary: empty, matches: [] };
-  }
-  if (definition.type !== 'Action') yield* client.scanTargets(wanted).pages({ after: findStart(wanted[0]), expected });
-  else for (const target of wanted) yield await readChosenObjects(client, target, findStart(target));
-}
+/** A cursor names the last match of a page. */
+const cursorCodec = createCursorCodec(
+  'matches',
+  z.object({
+    definition: z.string(),
+    cluster: z.string(),
+    object: z.object({ apiVersion: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() }),
+  }),
+);
 
 class MatchesPage {
-  readonly #body: Answer<'matches'> = { matches: [], gaps: [], gapCount: 0 };
+  readonly #body: Answer<'matches'> = { matches: [], resultCount: 0, gaps: [], gapCount: 0 };
   readonly #scope: Scope;
   readonly #limit: number;
   #hasAnswer = false;
-  #hasRemoved = false;
+  #lastResult: string | undefined;
   #lastGap: ShownGap | undefined;
 
   constructor(scope: Scope, limit: number) {
@@ -85,21 +43,21 @@ class MatchesPage {
     if (this.#body.gapCount++ < MAX_LISTED_GAPS) this.#body.gaps.push(gap);
   }
 
-  /** Returns false once it has met a match that the page has no room for. */
-  addMatches(policy: string, { summary, matches }: MatchRun): boolean {
-    if (isLeaving(summary)) {
-      this.#hasRemoved = true;
-      return true;
-    }
-    this.#hasAnswer ||= summary.matchCount !== undefined;
-    const gap = describeGap(this.#scope, summary);
-    if (gap) this.addGap(gap);
+  /** Takes some of one result's matches. Returns false once it has met one that the page has no room for. */
+  addMatches(definition: CatalogEntry, summary: ResultSummary, matches: readonly Match[]): boolean {
+    if (isLeaving(summary)) return true;
     const { cluster, severity, stale, overdue } = summary;
-    const partial = isPartialIn(this.#scope, summary) || undefined;
+    const result = `${definition.id} ${formatClusterId(cluster)}`;
+    if (result !== this.#lastResult) this.#body.resultCount++;
+    this.#lastResult = result;
+    this.#hasAnswer ||= summary.matchCount !== undefined;
+    const gap = describeGap(this.#scope, definition, summary);
+    if (gap) this.addGap(gap);
+    const partial = isPartialIn(this.#scope, definition, summary) || undefined;
     const own = keepInScope(this.#scope, matches);
     const room = this.#limit - this.#body.matches.length;
     for (const match of own.slice(0, room)) {
-      this.#body.matches.push({ ...match, policy, cluster, severity, stale, overdue, partial });
+      this.#body.matches.push({ ...match, policy: definition.id, cluster, severity, stale, overdue, partial });
     }
     return own.length <= room;
   }
@@ -108,24 +66,20 @@ class MatchesPage {
   finishEarly(): Answer<'matches'> {
     const last = this.#body.matches.at(-1) as Answer<'matches'>['matches'][number];
     const { policy: definition, apiVersion, kind, namespace, name } = last;
-    const position = {
-      definition,
-      cluster: formatClusterId(last.cluster),
-      object: { apiVersion, kind, namespace, name },
-    };
-    return { ...this.#body, next: cursorCodec.encode(position) };
+    const object = { apiVersion, kind, namespace, name };
+    return { ...this.#body, next: cursorCodec.encode({ definition, cluster: formatClusterId(last.cluster), object }) };
   }
 
-  /** An empty list would say "no matches", so this throws if no result has given an answer. */
-  finish({ name, cluster }: Query<'matches'>): Answer<'matches'> {
+  /** An empty list would say "no matches", so this throws if what was asked for has failed to answer, or has been removed. */
+  finish(query: Query<'matches'>, hasRemoved: boolean): Answer<'matches'> {
     const [gap] = this.#body.gaps;
     if (this.#hasAnswer) return this.#body;
     if (gap) {
       const subject = [gap.policy, gap.cluster].filter(Boolean).join(' on ');
       throw new MoonsieveError('NotReady', `the matches are not known. ${subject}: ${gap.message}`);
     }
-    if (this.#hasRemoved && (name ?? cluster))
-      throw new MoonsieveError('NotFound', `${name ?? cluster} has been removed`);
+    const asked = [query.name, query.cluster].filter(Boolean).join(' on ');
+    if (hasRemoved && asked) throw new MoonsieveError('NotFound', `${asked} has been removed`);
     return this.#body;
   }
 }
@@ -133,11 +87,30 @@ class MatchesPage {
 export async function listMatches(client: Client, scope: Scope, query: Query<'matches'>): Promise<Answer<'matches'>> {
   const page = new MatchesPage(scope, query.limit);
   const from = cursorCodec.decode(query.cursor);
-  for await (const step of walkTargets(client, scope, { ...query, from })) {
-    if (step.gap) page.addGap(step.gap);
-    for await (const run of readStep(client, scope, step, { from, expected: query.limit })) {
-      if (!page.addMatches(step.definition.id, run)) return page.finishEarly();
+  const definitions = requireSelections(await findDefinitions(client, scope, query.name), query.name);
+  const hasMatches = ({ byNamespace = [] }: CountedResult): boolean =>
+    byNamespace.some((it) => it.matches > 0 && isInScope(scope, it));
+  let hasRemoved = false;
+  for await (const { definition, results, gap } of walkResults(client, scope, definitions, { ...query, from })) {
+    if (gap) page.addGap(gap);
+    hasRemoved ||= results.some(({ summary }) => isLeaving(summary));
+    const targets = results.filter(hasMatches).map(({ target }) => target);
+    const isResumed = from?.definition === definition.id && from.cluster === targets[0]?.cluster;
+    const pages = client
+      .scanTargets(targets)
+      .pages({ after: isResumed ? from.object : undefined, expected: query.limit });
+    const empty = results.filter((it) => !hasMatches(it));
+    /** A result without matches is taken in its turn, so that its gap is on the page that spans it. */
+    const addEmptyBefore = (cluster?: string): void => {
+      while (empty[0] && (cluster === undefined || empty[0].target.cluster < cluster)) {
+        page.addMatches(definition, (empty.shift() as CountedResult).summary, []);
+      }
+    };
+    for await (const { summary, matches } of pages) {
+      addEmptyBefore(formatClusterId(summary.cluster));
+      if (!page.addMatches(definition, summary, matches)) return page.finishEarly();
     }
+    addEmptyBefore();
   }
-  return page.finish(query);
+  return page.finish(query, hasRemoved);
 }

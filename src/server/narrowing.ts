@@ -2,7 +2,6 @@ import type { CatalogEntry, ChangeEvent, CountedResult, HistoryEntry, Result, Re
 import { isSettled } from '../model/action.ts';
 import { toResultIdentity } from '../model/build-result.ts';
 import { formatClusterId } from '../model/cluster.ts';
-import { definitionId } from '../model/definition.ts';
 import { findGap } from '../model/gaps.ts';
 import { findUnjudgedNamespaces, reaches } from '../model/reach.ts';
 import { countOutcomes, type ScriptFailure } from '../model/result.ts';
@@ -22,6 +21,12 @@ function showFailureMessage({ confinedTo }: Scope, message: string | undefined):
   return message && confinedTo ? WITHHELD : message;
 }
 
+/** The message of an object that was to be written may name what it depends on, or the SyncSet that owns it. */
+function narrowWritten<T extends { namespace?: string; message?: string }>(scope: Scope, objects: readonly T[]): T[] {
+  const own = keepInScope(scope, objects);
+  return scope.confinedTo ? own.map((object) => ({ ...object, message: undefined })) : own;
+}
+
 export function listInventory({ inventory = [], localInventory = [] }: ResultSummary): { namespace?: string }[] {
   return [...inventory, ...localInventory];
 }
@@ -37,8 +42,8 @@ export function concernsResult(
 }
 
 /** A result is whole in a scope if all the objects that it did not judge are known to lie outside. */
-export function isPartialIn({ namespaces }: Scope, summary: ResultSummary): boolean {
-  return Boolean(summary.partial) && (!namespaces || reaches(findUnjudgedNamespaces(summary), namespaces));
+export function isPartialIn({ namespaces }: Scope, definition: CatalogEntry, summary: ResultSummary): boolean {
+  return Boolean(summary.partial) && (!namespaces || reaches(findUnjudgedNamespaces(definition, summary), namespaces));
 }
 
 /** An error that names no namespace may be about any, so only a confined token does not get it. */
@@ -47,13 +52,13 @@ export function narrowErrors(scope: Scope, errors: readonly ScriptFailure[]): Sc
 }
 
 /** Returns the result's gap, if it has one in the scope. */
-export function describeGap(scope: Scope, summary: ResultSummary): ShownGap | undefined {
+export function describeGap(scope: Scope, definition: CatalogEntry, summary: ResultSummary): ShownGap | undefined {
   const failureMessage = showFailureMessage(scope, summary.failureMessage);
   const gap = findGap({ ...summary, failureMessage });
-  if (!gap || (gap.state === 'Partial' && !isPartialIn(scope, summary))) return undefined;
+  if (!gap || (gap.state === 'Partial' && !isPartialIn(scope, definition, summary))) return undefined;
   const hidesCount = gap.state === 'Partial' && scope.namespaces;
   return {
-    policy: definitionId(summary),
+    policy: definition.id,
     cluster: formatClusterId(summary.cluster),
     state: gap.state,
     message: hidesCount ? 'Some objects were not judged, so there may be more matches.' : gap.message,
@@ -92,7 +97,12 @@ function narrowAction(scope: Scope, action: Result): Partial<ShownResult> {
 }
 
 /** An Action's summary does not say which namespaces its objects are in, so `action` is its whole result. */
-export function narrowResult(scope: Scope, { summary, byNamespace = [] }: CountedResult, action?: Result): ShownResult {
+export function narrowResult(
+  scope: Scope,
+  definition: CatalogEntry,
+  { summary, byNamespace = [] }: CountedResult,
+  action?: Result,
+): ShownResult {
   if (!scope.namespaces) return summary;
   const { status, reason, stale, overdue, inventory, localInventory, lastSuccessTime, resultHash, warnings } = summary;
   const own = keepInScope(scope, byNamespace);
@@ -106,17 +116,18 @@ export function narrowResult(scope: Scope, { summary, byNamespace = [] }: Counte
     failureMessage: showFailureMessage(scope, summary.failureMessage),
     stale,
     overdue,
-    partial: isPartialIn(scope, summary) || undefined,
+    partial: isPartialIn(scope, definition, summary) || undefined,
     matchCount: summary.matchCount === undefined ? undefined : matched,
+    // If the list of errors is cut, their number in the scope is not known.
     counts:
-      summary.counts && !stale && !action && status === 'Provisioned'
+      summary.counts?.errors === summary.errors.length && !stale && !action && status === 'Provisioned'
         ? { matched, excepted, errors: errors.length }
         : undefined,
     errors,
     // A watch saves its result at each change in any namespace, so the time is given only for an old answer.
     lastSuccessTime: !scope.confinedTo || stale || overdue ? lastSuccessTime : undefined,
-    inventory: inventory && keepInScope(scope, inventory),
-    localInventory: localInventory && keepInScope(scope, localInventory),
+    inventory: inventory && narrowWritten(scope, inventory),
+    localInventory: localInventory && narrowWritten(scope, localInventory),
     ...(!scope.confinedTo && { resultHash, warnings }),
     ...(action && narrowAction(scope, action)),
   };
@@ -129,7 +140,7 @@ export function narrowEvent(scope: Scope, event: ChangeEvent): Answer<'events'> 
   const [added = [], removed = [], changed = []] = [event.added, event.removed, event.changed].map((matches) =>
     keepInScope(scope, matches),
   );
-  const items = keepInScope(scope, event.action?.items ?? []);
+  const items = narrowWritten(scope, event.action?.items ?? []);
   if (type === 'Changed' && added.length + removed.length + changed.length + items.length === 0) return undefined;
   return {
     cursor,
@@ -141,20 +152,25 @@ export function narrowEvent(scope: Scope, event: ChangeEvent): Answer<'events'> 
     changed,
     reason,
     failureMessage: showFailureMessage(scope, event.failureMessage),
+    partial,
     ...(event.action && items.length > 0 && { action: { actionType: event.action.actionType, items }, run }),
-    ...(!scope.confinedTo && { resultHash, partial, warnings }),
+    ...(!scope.confinedTo && { resultHash, warnings }),
     time,
   };
 }
 
-/** Returns undefined for a run that chose no object in the scope. In a scope, a run has succeeded if its objects there have. */
+/**
+ * Returns undefined for a run that chose no object in the scope, unless it failed before it had chosen any. In a scope, a run
+ * has succeeded if its objects there have.
+ */
 export function narrowRun(scope: Scope, run: HistoryEntry): ShownRun | undefined {
   if (!scope.namespaces) return { ...run, outcomeCounts: countOutcomes(run.items) ?? {} };
-  const items = keepInScope(scope, run.items);
-  if (items.length === 0) return undefined;
+  const items = narrowWritten(scope, run.items);
+  if (items.length === 0 && (run.items.length > 0 || run.outcome !== 'Failed')) return undefined;
   const { id, cluster, time, scheduledTime, actionType, outcome, reason } = run;
-  const ending = items.every(isSettled)
-    ? { outcome: 'Succeeded' as const }
-    : { outcome, reason, failureMessage: showFailureMessage(scope, run.failureMessage) };
+  const ending =
+    items.length > 0 && items.every(isSettled)
+      ? { outcome: 'Succeeded' as const }
+      : { outcome, reason, failureMessage: showFailureMessage(scope, run.failureMessage) };
   return { id, cluster, time, scheduledTime, actionType, ...ending, outcomeCounts: countOutcomes(items) ?? {}, items };
 }

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Client } from '../client/index.ts';
 import { createCursorCodec } from './cursors.ts';
-import { concernsResult, narrowResult } from './narrowing.ts';
+import { narrowResult } from './narrowing.ts';
+import { findDefinitions, readWholeResult, walkResults } from './result-walk.ts';
 import type { Answer, Query } from './schemas/routes.ts';
 import type { Scope } from './scope.ts';
-import { readWholeResult, walkTargets } from './target-walk.ts';
 
 // This file answers /results.
 
@@ -14,14 +14,14 @@ const cursorCodec = createCursorCodec('results', z.object({ definition: z.string
 export async function listResults(client: Client, scope: Scope, query: Query<'results'>): Promise<Answer<'results'>> {
   const page: Answer<'results'> = { results: [], gaps: [] };
   const from = cursorCodec.decode(query.cursor);
-  for await (const { definition, targets, gap } of walkTargets(client, scope, { ...query, from })) {
+  const definitions = await findDefinitions(client, scope, query.name);
+  for await (const { definition, results, gap } of walkResults(client, scope, definitions, { ...query, from })) {
     if (gap) page.gaps.push(gap);
-    for await (const counted of client.scanTargets(targets).counts()) {
-      if (!concernsResult(scope, definition, counted)) continue;
+    for (const counted of results) {
       if (page.results.length === query.limit) return { ...page, next: cursorCodec.encode(counted.target) };
       const needsItems = scope.namespaces && definition.type === 'Action';
       const action = needsItems ? await readWholeResult(client, counted.target) : undefined;
-      page.results.push(narrowResult(scope, counted, action));
+      page.results.push(narrowResult(scope, definition, counted, action));
     }
   }
   return page;

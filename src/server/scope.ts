@@ -82,6 +82,16 @@ export function findOneNamed<Definition extends CatalogEntry>(
   throw new MoonsieveError('Ambiguous', `name: could be any of ${named.map(({ id }) => id).join(', ')}`);
 }
 
+/** Only a selection has matches that are findings. Throws Invalid if `name` stands for nothing but what writes. */
+export function requireSelections<Definition extends CatalogEntry>(
+  named: readonly Definition[],
+  name: string | undefined,
+): Definition[] {
+  const selections = named.filter(({ type }) => type === 'Selection');
+  if (selections.length > 0 || name === undefined) return selections;
+  throw new MoonsieveError('Invalid', `name: ${name} is no selection, so it has no matches: see /results and /history`);
+}
+
 /** Whether `pattern` fits the cluster's id, or the bare name of a cluster in a management cluster. */
 export function fitsCluster(pattern: string, cluster: string): boolean {
   return matchesWildcard(pattern, cluster) || matchesWildcard(pattern, parseClusterId(cluster).name);

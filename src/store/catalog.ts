@@ -4,7 +4,7 @@ import { deserializeDefinition } from '../kinds/serialize.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { isException } from '../model/exception.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
-import { findReach, type Reach } from '../model/reach.ts';
+import { findReach, hasAggregate, type Reach } from '../model/reach.ts';
 import type { Schedule } from '../model/schedule.ts';
 import type { Writes } from '../model/writes.ts';
 import type { Database } from './database.ts';
@@ -21,22 +21,27 @@ export interface CatalogEntry extends DefinitionIdentity, PolicyInfo {
   type: 'Selection' | Writes['type'];
   /** The namespaces in which it can find or change objects. An entry may contain `*`. It is absent if that may be any. */
   reach?: Reach;
+  /** A script of it judges all the objects together, so an object that was not judged may change the verdict on any other. */
+  hasAggregate: boolean;
   schedule?: Schedule;
 }
 
-/** A definition's hash covers all that decides its reach. */
-const reachByHash = new LRUCache<string, { reach: Reach }>({ max: 10_000 });
+type Extent = Pick<CatalogEntry, 'reach' | 'hasAggregate'>;
+
+/** A definition's hash covers all that decides these. */
+const extentByHash = new LRUCache<string, Extent>({ max: 10_000 });
 
 /** A selection that cannot be read may concern any namespace. */
-function readReach(record: DefinitionRecord, type: CatalogEntry['type']): Reach {
-  const known = reachByHash.get(record.hash);
-  if (known) return known.reach;
+function readExtent(record: DefinitionRecord, type: CatalogEntry['type']): Extent {
+  const known = extentByHash.get(record.hash);
+  if (known) return known;
   try {
-    const reach = findReach(deserializeDefinition(record, parseWithoutGuard));
-    reachByHash.set(record.hash, { reach });
-    return reach;
+    const definition = deserializeDefinition(record, parseWithoutGuard);
+    const extent = { reach: findReach(definition), hasAggregate: hasAggregate(definition.spec) };
+    extentByHash.set(record.hash, extent);
+    return extent;
   } catch {
-    return type === 'Selection' ? undefined : [];
+    return { reach: type === 'Selection' ? undefined : [], hasAggregate: true };
   }
 }
 
@@ -53,6 +58,6 @@ export async function readCatalog(db: Database): Promise<CatalogEntry[]> {
     .map(([id, record]) => {
       const { kind, namespace, name, schedule } = record;
       const type = findType(record);
-      return { id, kind, namespace, name, type, ...getPolicyInfo(record), reach: readReach(record, type), schedule };
+      return { id, kind, namespace, name, type, ...getPolicyInfo(record), ...readExtent(record, type), schedule };
     });
 }

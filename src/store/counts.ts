@@ -11,7 +11,7 @@ import { splitBySize } from './scan.ts';
 export interface CountedResult {
   target: TargetId;
   summary: ResultSummary;
-  /** It has the namespaces with a match or an excepted object. It is absent, and never empty, if no matches are known. */
+  /** It has the namespaces with a match or an excepted object. It is absent, and never empty, if there is no answer to count. */
   byNamespace?: NamespaceCounts[];
 }
 
@@ -28,7 +28,7 @@ async function countFromMatches(
   for (const batch of splitBySize(uncounted)) {
     const targets = await db.readEach(batch.map((id) => queryWholeTarget(db.layout, id)));
     for (const { target, result } of await presentEach(db, targets)) {
-      const byNamespace = result.matches && countByNamespace(result);
+      const byNamespace = (result.matches ?? result.excepted) && countByNamespace(result);
       counted.set(toKey(target), { target: toTargetId(target), summary: summarizeResult(result), byNamespace });
     }
   }
@@ -46,7 +46,8 @@ export async function scanCounts(db: Database, ids: readonly TargetId[]): Promis
   const uncounted = new Set<CountedResult>();
   const results = (await presentEach(db, await db.readEach(queries))).map(({ target, result }) => {
     const counted: CountedResult = { target: toTargetId(target), summary: summarizeResult(result, target.counts) };
-    if (!result.matches) return counted;
+    // An Action stores no matches, but it does store the objects that Exceptions keep from it.
+    if (!result.matches && !result.excepted) return counted;
     if (counted.summary.matchCount === 0 && !target.byException?.length) counted.byNamespace = [];
     else if (target.stored && target.stored.resultHash === result.resultHash)
       counted.byNamespace = target.stored.byNamespace;

@@ -2,6 +2,7 @@ import { findGap } from '../model/gaps.ts';
 import { groupBy } from '../model/group-by.ts';
 import { rankSeverity, SEVERITIES } from '../model/policy-info.ts';
 import { findUnjudgedNamespaces, type Reach } from '../model/reach.ts';
+import { isLeaving } from '../model/result.ts';
 import {
   buildTrend,
   findOutdatedSamples,
@@ -39,8 +40,8 @@ class FleetCount {
   readonly #gaps = new Map<string, TrendSample['gaps'][number]>();
 
   addResult(definition: CatalogEntry, { summary, byNamespace = [] }: CountedResult): void {
-    if (summary.status === 'Removing' || summary.status === 'Removed') return;
-    if (findGap(summary)) this.addGap(definition, findUnjudgedNamespaces(summary));
+    const state = findGap(summary)?.state;
+    if (state) this.addGap(definition, state === 'Partial' ? findUnjudgedNamespaces(definition, summary) : undefined);
     const [definedIn, rank] = [definition.namespace ?? '', rankSeverity(definition.severity)];
     for (const { namespace, findings } of byNamespace.filter((it) => it.findings > 0)) {
       const row = this.#rows.get(`${definedIn}/${namespace}`) ?? [definedIn, namespace, createZeros()];
@@ -79,11 +80,16 @@ async function countFleet(
   const count = new FleetCount();
   for (const definition of selections) {
     const targets = await listTargetIds(db, [definition.id]);
-    if (targets.length === 0) count.addGap(definition);
+    let hasTarget = false;
     for (const ids of splitIntoBatches(targets)) {
       if (signal?.aborted) return undefined;
-      for (const result of await scanCounts(db, ids)) count.addResult(definition, result);
+      const results = (await scanCounts(db, ids)).filter(({ summary }) => !isLeaving(summary));
+      hasTarget ||= results.length > 0;
+      for (const result of results) count.addResult(definition, result);
     }
+    // One without a selector that has lost its last cluster has been removed.
+    const [selecting] = hasTarget ? [] : await db.read(db.layout.selecting.listMembers());
+    if (selecting?.includes(definition.id)) count.addGap(definition);
   }
   return count;
 }

@@ -1,7 +1,7 @@
 import { meetsVersion } from '../engine/classifier.ts';
 import { findAggregateScript } from '../engine/selection-state.ts';
-import { findBuiltInScope } from '../files/built-in-kinds.ts';
 import { locateSameNamedObjects } from '../files/source.ts';
+import { findBuiltInScope } from '../model/built-in-kinds.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
 import { DEFAULT_NAMESPACE, type KubeObject, type ObjectRef, toObjectRef } from '../model/object.ts';
 import { type CompletedOutcome, type FilePlace, manifestKey, toManifestRef } from '../model/result.ts';

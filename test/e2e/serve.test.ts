@@ -20,7 +20,7 @@ test('serve listens on loopback, serves the API and the console, and ends on SIG
   const [, script] = /src="(\/assets\/[^"]+)"/.exec(await page.text()) ?? [];
   const { status, headers } = await fetch(server.url + script);
   expect([status, headers.get('content-type')]).toEqual([200, expect.stringContaining('javascript')]);
-  for (const path of ['/assets/none.js', '/assets/..%2f..%2f..%2fpackage.json', '/api/v2/results']) {
+  for (const path of ['/assets/none.js', '/assets/..%2f..%2f..%2fpackage.json', '/api/v2/results', '/v1/matches']) {
     expect([path, (await fetch(server.url + path)).status]).toEqual([path, 404]);
   }
 

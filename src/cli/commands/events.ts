@@ -22,7 +22,7 @@ export const eventsCommand = defineCommand({
   summary: 'Print the change feed',
   flags: {
     '--since <cursor|now|duration>': {
-      help: 'start after this event, now, or this long ago, such as 15m (default: all that is retained)',
+      help: 'start after this event, at a time in RFC 3339, now, or this long ago, such as 15m (default: all that is retained)',
       type: textSchema,
     },
     '--name <glob>': { help: 'only the events of these definitions; * matches any text', type: z.array(textSchema) },

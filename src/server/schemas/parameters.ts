@@ -25,7 +25,9 @@ export const namespace = namespaceSchema.min(1, 'cannot be empty').describe('Onl
 
 export const cursor = z.string().max(8192, 'is not a cursor').optional().describe('The `next` of the page before.');
 
-export const since = textSchema.describe('The cursor of an event, `now`, or a duration such as `15m`.');
+export const since = textSchema.describe(
+  'The cursor of an event, `now`, a time in RFC 3339, or a duration such as `15m`.',
+);
 
 /** The console's views all take these. */
 export const filterSchema = z

@@ -147,6 +147,7 @@ export const matchesPageSchema = z.object({
       ...caveatsSchema.shape,
     }),
   ),
+  resultCount: z.number().describe('How many results this page spans. If it is 0, nothing was checked.'),
   gaps: z.array(gapSchema).describe('The first 100 of `gapCount`.'),
   gapCount: z.number().describe('How many of the results that this page spans lack a whole and current answer.'),
   next: nextSchema,

@@ -70,7 +70,7 @@ export const ROUTES = {
   ),
   matches: declareRead(
     '/matches',
-    'Matches, by definition, cluster and object. It is a 503 if none of the results has an answer.',
+    'The matches of selections, by definition, cluster and object. It is a 503 if none of the results has an answer.',
     targetsSchema.extend({ limit: createCountSchema(10_000, 500), cursor }),
     matchesPageSchema,
   ),

@@ -94,6 +94,7 @@ export const filtersSchema = z
   .describe('Each list is sorted, and cut at 5,000.');
 
 export const findingsPageSchema = z.object({
+  time: readTimeSchema,
   findings: z.array(
     z
       .object({
@@ -122,7 +123,7 @@ export const gapsPageSchema = z.object({
       severity: severitySchema,
       reason: z.string().optional(),
       errors: z.array(scriptFailureSchema).describe('The first 10 of `errorCount`.'),
-      errorCount: z.number(),
+      errorCount: z.number().describe("In a namespace, it counts only among the result's first 100 errors."),
     }),
   ),
   count: z.number(),
@@ -175,6 +176,7 @@ export const definitionDetailsSchema = definitionRowSchema.extend({
 });
 
 export const exceptionsSchema = z.object({
+  time: readTimeSchema,
   exceptions: z.array(
     z.object({
       namespace: z.string().optional(),

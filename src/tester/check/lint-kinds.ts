@@ -1,5 +1,5 @@
-import { findBuiltInScope, isBuiltInGroup } from '../../files/built-in-kinds.ts';
 import type { LoadedDefinition } from '../../files/definitions.ts';
+import { findBuiltInScope, isBuiltInGroup } from '../../model/built-in-kinds.ts';
 import { listBuiltInResources } from '../../model/built-in-resources.ts';
 import { hasReason } from '../../model/errors.ts';
 import { isJsonObject, type Json } from '../../model/json.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { findBuiltInScope } from '../../../src/files/built-in-kinds.ts';
+import { findBuiltInScope } from '../../../src/model/built-in-kinds.ts';
 import { splitApiVersion } from '../../../src/model/object.ts';
 import { cluster, startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';

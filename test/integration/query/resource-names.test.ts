@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { findBuiltInScope } from '../../../src/files/built-in-kinds.ts';
+import { findBuiltInScope } from '../../../src/model/built-in-kinds.ts';
 import { listBuiltInResources } from '../../../src/model/built-in-resources.ts';
 import { formatGroupKind, readType } from '../../../src/model/type-match.ts';
 import { startCluster } from '../../support/cluster.ts';

@@ -143,6 +143,24 @@ test('a result is partial for a team unless all its errors are known to be elsew
   expect((await get('/gaps', SHOP)).gaps.map(({ cluster }: any) => cluster)).toEqual(['cut', 'unnamed']);
 });
 
+test('a result of an aggregate script is partial everywhere, and an event is partial where its result is', async () => {
+  const { submit, get, follow } = await startServedFleet(TOKENS);
+  const aggregatedSelection = 'function evaluate() return {resources = resources} end';
+  for (const [name, spec, namespace] of [
+    ['aggregate', { aggregatedSelection }, 'billing'],
+    ['elsewhere', {}, 'billing'],
+    ['own', {}, 'shop'],
+  ] as const) {
+    await (await submit(name, ['a'], spec))(partlyFound([pod('shop', 'web')], [scriptError(namespace, 'odd')]));
+  }
+  const { received } = await follow('', SHOP);
+  await eventually(() => received.length === 3);
+  for (const answers of [(await get('/matches', SHOP)).matches, received.map(({ data }) => data)]) {
+    expect(answers.map(({ partial }: any) => partial)).toEqual([true, undefined, true]);
+  }
+  expect((await get('/overview', SHOP)).total.gaps.Partial).toBe(2);
+});
+
 test('a team sees its own part of SyncSets, Actions, their history and their events', async () => {
   const fleet = await startSchedules();
   const { client, namespace, put, redis } = fleet;
@@ -166,6 +184,10 @@ test('a team sees its own part of SyncSets, Actions, their history and their eve
   }));
   const transform = 'function transform() obj.data.seen = "yes"; return {resource = obj} end';
   const now = { clusters: ['prod'], wait: true };
+  await put('kept-old', OLD);
+  await client.submit(
+    define('Exception', 'kept', { policies: ['weekly', 'touch'], objects: [{ name: 'kept-old' }], reason: 'In use.' }),
+  );
   await client.submit(
     define('SyncSet', 'shared', { resources: [configMap(namespace, 'own'), configMap(other, 'hidden')] }),
     now,
@@ -181,6 +203,19 @@ test('a team sees its own part of SyncSets, Actions, their history and their eve
   );
   await client.submit(define('Action', 'touch', { actionType: 'Update', resourceSelectors, transform }), now);
   expect((await client.status()).map(({ status }) => status)).toEqual(Array(5).fill('Provisioned'));
+
+  const owner = {
+    apiVersion: 'moonsieve.dev/v1',
+    kind: 'SyncSet',
+    metadata: { name: 'hidden-owner', namespace: other },
+    spec: { resources: [configMap(namespace, 'taken')], allNamespaces: true },
+  };
+  await client.submit(owner as never, now);
+  const [conflict] = await client.submit(
+    define('SyncSet', 'second', { resources: [configMap(namespace, 'taken')] }),
+    now,
+  );
+  expect(conflict?.inventory?.[0]?.message).toContain('hidden-owner');
 
   const api = await serveFleet(redis.url, { tokens: `${ALL},platform\nteam,team,${namespace}` });
   const names = ['shared', 'touch', 'weekly', 'hidden-set', 'hidden-action'];
@@ -203,7 +238,8 @@ test('a team sees its own part of SyncSets, Actions, their history and their eve
     expect((await read('/results?name=touch')).results).toMatchObject([
       { matchCount: count, outcomeCounts: { Succeeded: count } },
     ]);
-    expect((await read('/matches?name=touch')).matches).toHaveLength(count);
+    expect((await api.ask('/matches?name=touch', token)).body.message).toContain('touch is no selection');
+    expect((await read('/exceptions?name=weekly')).exceptions).toMatchObject([{ name: 'kept', excepted: 1 }]);
     expect((await read('/history?name=touch&objects=1')).runs).toMatchObject([
       { outcomeCounts: { Succeeded: count }, items: [{}] },
     ]);
@@ -212,6 +248,6 @@ test('a team sees its own part of SyncSets, Actions, their history and their eve
       nextRunTime: expect.any(String),
     });
     expect((await read('/waiting?name=weekly&cluster=prod')).waiting).toHaveLength(count);
-    expect((await read('/overview')).writers.SyncSet.results).toBe(count);
+    expect((await read('/overview')).writers.SyncSet.results).toBe(2 * count);
   }
 });

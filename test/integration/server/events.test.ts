@@ -31,6 +31,19 @@ test('the feed streams from its oldest event, each with its cursor as its id, an
   expect(cut.received[0]?.data.omitted).toEqual({ added: 2, removed: 0, changed: 0, items: 0 });
 });
 
+test('a reader that began with now, and reconnects before its first event, misses none', async () => {
+  const { submit, request, follow } = await startServedFleet();
+  const save = await submit('p', ['a']);
+  const reader = ((await request('/events?since=now')).body as ReadableStream)
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
+  const [, id = ''] = /^id: (.*)$/m.exec((await reader.read()).value ?? '') ?? [];
+  await reader.cancel();
+  await save(inShop('1'));
+  const { received } = await follow('?since=now', undefined, { 'last-event-id': id });
+  await eventually(() => expect(received.map(({ data }) => brief(data))).toEqual(['Changed +1']));
+});
+
 test('a Last-Event-ID that is no cursor, or whose event has been dropped, is a 400', async () => {
   const { ask } = await startServedFleet();
   const resume = (id: string) => ask('/events', undefined, { headers: { 'last-event-id': id } });

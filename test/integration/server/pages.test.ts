@@ -107,6 +107,14 @@ test('a failed, pending, partial, overdue or removed result never reads as a cur
   expect(await get('/results?name=nowhere')).toMatchObject({ results: [], gaps: [{ policy: 'Selection/nowhere' }] });
   expect((await get('/results?name=p&cluster=failed&namespace=shop')).results[0]).not.toHaveProperty('matchCount');
 
+  await client.addCluster('staging', { labels: { env: 'staging' } });
+  await submit('staged', [], { clusterSelector: 'env=staging' });
+  await client.labelCluster('staging', { labels: { env: 'other' } });
+  for (const query of ['', '&namespace=shop']) {
+    expect(await ask(`/matches?name=staged${query}`)).toEqual(notReady('It runs on no cluster'));
+    expect((await get(`/results?name=staged${query}`)).gaps).toMatchObject([{ policy: 'Selection/staged' }]);
+  }
+
   await client.remove('p');
   for (const query of ['', '&namespace=shop', '&namespace=other']) {
     expect(await ask(`/matches?name=p${query}`)).toMatchObject({
@@ -114,6 +122,12 @@ test('a failed, pending, partial, overdue or removed result never reads as a cur
       body: { message: 'p has been removed' },
     });
   }
+});
+
+test('an empty Redis says that nothing was checked', async () => {
+  const { get, request } = await startServedFleet();
+  expect(await get('/matches')).toEqual({ matches: [], resultCount: 0, gaps: [], gapCount: 0 });
+  expect(await (await request('/findings.csv')).text()).toContain('nothing was checked');
 });
 
 test('a bad parameter is a 400 that names it, and an unknown name or route a 404', async () => {
@@ -145,6 +159,8 @@ test('a bad parameter is a 400 that names it, and an unknown name or route a 404
     ['/history?name=p', 404, 'name: '],
     ['/matches?cluster=c', 404, 'cluster: '],
     ['/findings?cluster=c', 404, 'cluster: '],
+    ['/findings?category=cots', 404, 'category: '],
+    ['/findings.csv?selector=env=prdo', 404, 'selector: '],
     ['/nothing', 404, 'there is no GET /api/v1/nothing'],
   ] as const) {
     const body = { reason: expect.any(String), message: expect.stringContaining(text) };

@@ -11,6 +11,7 @@ test.each([
   ['Selection', { resourceSelectors: [pods('shop'), pods('db')] }, ['shop', 'db']],
   ['Selection', { resourceSelectors: [pods()], namespaces: ['team-*'] }, ['team-*']],
   ['Selection', { resourceSelectors: [pods('team-a'), pods('db')], namespaces: ['team-*'] }, ['team-a']],
+  ['Selection', { resourceSelectors: [{ version: 'v1', kind: 'Node' }, pods('shop')] }, ['', 'shop']],
   ['Action', { actionType: 'Delete', resourceSelectors: [pods('shop')] }, ['shop']],
   ['Action', { actionType: 'Create', kube: { template } }, ['shop']],
   ['Action', { actionType: 'Delete', kube: { resource: 'nodes', name: 'a' } }, []],

@@ -1,7 +1,8 @@
-import type { CatalogEntry, Client, Result, TargetId } from '../client/index.ts';
+import type { CatalogEntry, Client, CountedResult, Result, TargetId } from '../client/index.ts';
 import { hasReason } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
+import { isLeaving } from '../model/result.ts';
 import { concernsResult, describeMissingTarget, type ShownGap } from './narrowing.ts';
 import {
   concernsScope,
@@ -12,18 +13,17 @@ import {
   type Scope,
 } from './scope.ts';
 
-// /results and /matches read Redis afresh for each page. They walk the targets by definition and then by cluster, and list
+// /results and /matches read Redis afresh for each page. They walk the results by definition and then by cluster, and list
 // a definition's clusters only when they come to it, so that a page costs about the same in a fleet of any size.
 
-/** The next targets of one definition. A definition that runs on no cluster has a `gap` in their place. */
+/** The next results of one definition that concern the scope. One that runs on no cluster ends with a `gap`. */
 export interface WalkStep {
   definition: CatalogEntry;
-  targets: TargetId[];
+  results: CountedResult[];
   gap?: ShownGap;
 }
 
 export interface WalkOptions {
-  name?: string;
   cluster?: string;
   /** Begin with this target, or with the one after it if it has gone. */
   from?: TargetId;
@@ -100,22 +100,31 @@ async function findMissingTarget(
 }
 
 /** The steps grow, so that a short page reads little, and a long search makes few round trips. */
-export async function* walkTargets(client: Client, scope: Scope, options: WalkOptions): AsyncGenerator<WalkStep> {
-  const { name, cluster, from } = options;
-  const definitions = await findDefinitions(client, scope, name);
+export async function* walkResults(
+  client: Client,
+  scope: Scope,
+  definitions: readonly CatalogEntry[],
+  { cluster, from }: WalkOptions,
+): AsyncGenerator<WalkStep> {
   const onCluster = cluster === undefined ? undefined : await findTargetsOn(client, scope, definitions, cluster);
   let size = FIRST_STEP;
   for (const definition of definitions) {
     const order = from ? compareText(definition.id, from.definition) : 1;
     if (order < 0) continue;
     const all = onCluster ? (onCluster.get(definition.id) ?? []) : await client.targets(definition.id);
-    const gap = all.length === 0 && !onCluster && (await findMissingTarget(client, scope, definition));
-    if (gap) yield { definition, targets: [], gap };
     const remaining = from && order === 0 ? all.filter((it) => compareText(it.cluster, from.cluster) >= 0) : all;
+    let hasTarget = false;
     while (remaining.length > 0) {
-      yield { definition, targets: remaining.splice(0, size) };
+      const results: CountedResult[] = [];
+      for await (const counted of client.scanTargets(remaining.splice(0, size)).counts()) {
+        hasTarget ||= !isLeaving(counted.summary);
+        if (concernsResult(scope, definition, counted)) results.push(counted);
+      }
+      yield { definition, results };
       size = Math.min(2 * size, LARGEST_STEP);
     }
+    const gap = !hasTarget && !onCluster && (await findMissingTarget(client, scope, definition));
+    if (gap) yield { definition, results: [], gap };
   }
 }
 
