@@ -76,11 +76,12 @@ export async function readFindings(
   signal: AbortSignal,
 ): Promise<Reply<Answer<'findings'>>> {
   const deadline = performance.now() + SEARCH_MS;
-  const page: Answer<'findings'> = { findings: [], gapCount: 0, next: parameters.cursor };
+  const page: Answer<'findings'> = { time: '', findings: [], gapCount: 0, next: parameters.cursor };
   do {
     const limit = String(FINDINGS_A_PAGE - page.findings.length);
     const { data, failure } = await read('findings', { ...parameters, cursor: page.next, limit }, signal);
     if (failure) return { failure };
+    page.time ||= data.time;
     page.findings.push(...data.findings);
     page.gapCount = Math.max(page.gapCount, data.gapCount);
     page.next = data.next;
