@@ -14,8 +14,8 @@ import { isWhole, listTotalCells, type Overview, TOTAL_CSV_HEADER } from '../tot
 import { describeClusterPage } from './fleet.tsx';
 
 function describeNamespaces({ namespaces, namespaceCount }: Overview): string {
-  if (namespaces.length === namespaceCount) return 'those with findings or excepted objects, the worst first';
-  return `the worst ${namespaces.length} of ${formatNumber(namespaceCount)}; the filter finds the others`;
+  if (namespaces.length === namespaceCount) return 'the worst first';
+  return `the worst ${namespaces.length} of ${formatNumber(namespaceCount)}`;
 }
 
 export function NamespacesPage(): JSX.Element {
