@@ -152,12 +152,14 @@ export async function readCode(db: Database, name: string): Promise<DefinitionCo
     ...(place ?? { file: field, line: 1 }),
   });
   const describeLua = (script: Script): StoredScript => ({ ...locate(script), language: 'lua', source: script.lua });
+  const scripts = [
+    ...listCelRules(spec).map((it): StoredScript => ({ ...locate(it), language: 'cel', source: it.rule })),
+    ...[...listScripts(spec), ...listWriteScripts(writes)].map(describeLua),
+    ...Object.entries(spec.modules ?? {}).map(([module, script]) => ({ ...describeLua(script), module })),
+  ];
   return {
-    scripts: [
-      ...listCelRules(spec).map((it): StoredScript => ({ ...locate(it), language: 'cel', source: it.rule })),
-      ...[...listScripts(spec), ...listWriteScripts(writes)].map(describeLua),
-      ...Object.entries(spec.modules ?? {}).map(([module, script]) => ({ ...describeLua(script), module })),
-    ],
+    // A selector with `includeWorkloads` is read as one selector for each kind, and they share its script.
+    scripts: [...new Map(scripts.map((script) => [script.field + script.source, script])).values()],
     ...(spec.parameters && { parameters: spec.parameters }),
   };
 }

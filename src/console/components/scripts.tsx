@@ -64,10 +64,7 @@ export function ScriptsCard({
   errors: Gap['errors'];
 }): JSX.Element | null {
   const { type } = definition;
-  // A selector for several kinds lists its script once for each.
-  const scripts = definition.scripts && [
-    ...new Map(definition.scripts.map((it) => [it.field + it.source, it])).values(),
-  ];
+  const { scripts } = definition;
   const parameters = Object.entries(definition.parameters ?? {});
   if (type !== 'Selection' && !scripts?.length) return null;
   return (

@@ -43,7 +43,7 @@ export function LoginPage(): JSX.Element {
           aria-describedby="token-help"
         />
         <p id="token-help" class="note">
-          It is one of those in the file that <code>moonsieve serve --token-file</code> names.
+          Ask whoever runs this server for one. The tokens are in its <code>--token-file</code>.
         </p>
         {message && (
           <p class="notice" role="alert">

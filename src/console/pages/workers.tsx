@@ -86,7 +86,8 @@ export function WorkersPage(): JSX.Element {
               <Card title="Results that are behind" tools={<a href="/gaps">See the gaps</a>}>
                 <Facts facts={{ Overdue: formatNumber(overdueResults), Stale: formatNumber(staleResults) }} />
                 <p class="note">
-                  No worker has confirmed an overdue result in time. A stale one has the matches of an earlier run.
+                  A result is overdue if no worker has confirmed it in time, and stale if its matches are those of an
+                  earlier run.
                 </p>
               </Card>
             </div>

@@ -170,7 +170,10 @@ test('a definition shows its scripts with the place that its errors name', async
   const { submit, get } = await startServedFleet();
   const evaluate = 'function evaluate() return {matching = true} end';
   const spec = { description: 'Any Pod.', remediation: 'None.', parameters: { max: 3 } };
-  await submit('p', ['a'], { ...spec, resourceSelectors: [{ version: 'v1', kind: 'Pod', evaluate }] });
+  await submit('p', ['a'], {
+    ...spec,
+    resourceSelectors: [{ version: 'v1', kind: 'Pod', includeWorkloads: true, evaluate }],
+  });
   const field = 'spec.resourceSelectors[0].evaluate';
   expect(await get('/definition?name=p')).toMatchObject({
     ...spec,
