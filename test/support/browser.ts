@@ -15,16 +15,13 @@ export function launchBrowser(): Promise<Browser> {
 }
 
 /**
- * Opens a page from a file, for the length of the current test. The test fails if the page requests anything, opens a
- * dialog, throws, or writes to the console, which is where a breach of its Content-Security-Policy is reported.
+ * Closes the page when the current test ends. The test fails if the page has requested a URL that is not allowed, opened a
+ * dialog, thrown, or written to the console, which is where a breach of its Content-Security-Policy is reported.
  */
-export async function openPage(browser: Browser, text: string, options?: BrowserContextOptions): Promise<Page> {
-  const url = pathToFileURL(tempFile('page.html', text)).href;
-  const page = await browser.newPage({ offline: true, ...options });
+export function watchPage(page: Page, isAllowed: (url: string) => boolean, expectedMessage?: RegExp): void {
   const faults: string[] = [];
-  page.setDefaultTimeout(0);
-  page.on('request', (request) => request.url() === url || faults.push(`request: ${request.url()}`));
-  page.on('console', (message) => faults.push(`console: ${message.text()}`));
+  page.on('request', (request) => isAllowed(request.url()) || faults.push(`request: ${request.url()}`));
+  page.on('console', (message) => expectedMessage?.test(message.text()) || faults.push(`console: ${message.text()}`));
   page.on('pageerror', (error) => faults.push(`error: ${error.message}`));
   page.on('dialog', (dialog) => {
     faults.push(`dialog: ${dialog.message()}`);
@@ -34,6 +31,14 @@ export async function openPage(browser: Browser, text: string, options?: Browser
     await page.close();
     expect(faults).toEqual([]);
   });
+}
+
+/** Opens a page from a file, for the length of the current test. It may request nothing else. */
+export async function openPage(browser: Browser, text: string, options?: BrowserContextOptions): Promise<Page> {
+  const url = pathToFileURL(tempFile('page.html', text)).href;
+  const page = await browser.newPage({ offline: true, ...options });
+  page.setDefaultTimeout(0);
+  watchPage(page, (requested) => requested === url);
   await page.goto(url);
   return page;
 }

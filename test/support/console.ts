@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { lacksBrowser, launchBrowser, readTexts } from './browser.ts';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { lacksBrowser, launchBrowser, readTexts, watchPage } from './browser.ts';
 import { eventually } from './eventually.ts';
 
 // Drives the web console in a real browser.
@@ -40,21 +40,12 @@ async function findBarriers(page: Page): Promise<string[]> {
 async function openConsole(browser: Browser, url: string, { expectsFailedRequests, ...options }: ConsoleOptions = {}) {
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
   const { origin } = new URL(url);
-  const faults: string[] = [];
   page.setDefaultTimeout(90_000);
-  page.on('request', (request) => new URL(request.url()).origin === origin || faults.push(`request: ${request.url()}`));
-  page.on('console', (message) => {
-    if (!expectsFailedRequests || !FAILED_REQUEST.test(message.text())) faults.push(`console: ${message.text()}`);
-  });
-  page.on('pageerror', (error) => faults.push(`error: ${error.message}`));
-  page.on('dialog', (dialog) => {
-    faults.push(`dialog: ${dialog.message()}`);
-    return dialog.dismiss();
-  });
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
+  watchPage(
+    page,
+    (requested) => new URL(requested).origin === origin,
+    expectsFailedRequests ? FAILED_REQUEST : undefined,
+  );
   await page.goto(url);
 
   const read = async (selector = 'main') => (await readTexts(page, selector)).join('\n');

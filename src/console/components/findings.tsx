@@ -10,7 +10,7 @@ import { GapTag, SeverityLabel } from './counts.tsx';
 import { ClusterLink, DefinitionLink, NamespaceLink } from './links.tsx';
 import { Loaded } from './loaded.tsx';
 import { Card, Empty, FilterContext, When } from './page.tsx';
-import { Pager, Table } from './table.tsx';
+import { OBJECT_COLUMN, Pager, Table } from './table.tsx';
 
 // Lists the findings that a page's filters select. A workload and its Pods are one row.
 
@@ -104,15 +104,7 @@ export function FindingsCard({ total, subject, q }: FindingsCardProps): JSX.Elem
                   JSON.stringify([policy, cluster, kind, namespace, name])
                 }
                 columns={[
-                  {
-                    title: 'Object',
-                    class: 'name',
-                    render: ({ kind, name }) => (
-                      <>
-                        <span class="muted">{kind}</span> <b>{name}</b>
-                      </>
-                    ),
-                  },
+                  OBJECT_COLUMN,
                   subject !== 'namespace' && {
                     title: 'Namespace',
                     class: 'name',

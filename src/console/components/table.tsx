@@ -115,3 +115,13 @@ export function CsvButton({ name, header, listRows }: CsvButtonProps): JSX.Eleme
     </button>
   );
 }
+
+export const OBJECT_COLUMN: Column<{ kind: string; name: string }> = {
+  title: 'Object',
+  class: 'name',
+  render: ({ kind, name }) => (
+    <>
+      <span class="muted">{kind}</span> <b>{name}</b>
+    </>
+  ),
+};

@@ -5,7 +5,7 @@ import { HistoryCard } from '../components/history.tsx';
 import { ClusterLink, NamespaceLink } from '../components/links.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Card, Dash, Facts, Prose, When } from '../components/page.tsx';
-import { CsvButton, Pager, Table } from '../components/table.tsx';
+import { CsvButton, OBJECT_COLUMN, Pager, Table } from '../components/table.tsx';
 import {
   type DefinitionRow,
   describeResult,
@@ -113,15 +113,7 @@ function WaitingCard({ parameters }: { parameters: Parameters<'waiting'> }): JSX
                 identify={(object) => `${object.apiVersion} ${formatObject(object)}`}
                 shown={10}
                 columns={[
-                  {
-                    title: 'Object',
-                    class: 'name',
-                    render: ({ kind, name }) => (
-                      <>
-                        <span class="muted">{kind}</span> <b>{name}</b>
-                      </>
-                    ),
-                  },
+                  OBJECT_COLUMN,
                   { title: 'Namespace', class: 'name', render: ({ namespace }) => <NamespaceLink name={namespace} /> },
                   { title: 'Matching since', class: 'number', render: ({ since }) => <When time={since} /> },
                   waiting.some(({ occurrences }) => occurrences !== undefined) && {

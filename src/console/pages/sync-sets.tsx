@@ -5,7 +5,7 @@ import { ResultStates } from '../components/counts.tsx';
 import { NamespaceLink } from '../components/links.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Card, Dash, Facts, Prose, When } from '../components/page.tsx';
-import { CsvButton, Pager, Table } from '../components/table.tsx';
+import { CsvButton, OBJECT_COLUMN, Pager, Table } from '../components/table.tsx';
 import {
   type DefinitionRow,
   describeResult,
@@ -50,15 +50,7 @@ function InventoryTable({ entries }: { entries: Entry[] }): JSX.Element {
       identify={(entry) => `${entry.group} ${formatObject(entry)}`}
       shown={50}
       columns={[
-        {
-          title: 'Object',
-          class: 'name',
-          render: ({ kind, name }) => (
-            <>
-              <span class="muted">{kind}</span> <b>{name}</b>
-            </>
-          ),
-        },
+        OBJECT_COLUMN,
         { title: 'Namespace', class: 'name', render: ({ namespace }) => <NamespaceLink name={namespace} /> },
         { title: 'Strategy', render: ({ strategy }) => strategy },
         { title: 'Write', render: ({ actuation }) => <Outcome outcome={actuation} /> },
