@@ -11,7 +11,8 @@ import { formatSelector } from '../model/labels.ts';
 import type { Script, ScriptPlace } from '../model/origin.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
 import type { Schedule } from '../model/schedule.ts';
-import { listCelRules, listScripts } from '../model/selection.ts';
+import { listCelRules, listScripts, type Selector } from '../model/selection.ts';
+import { describeType } from '../model/type-match.ts';
 import type { Database } from '../store/database.ts';
 import { findDefinition, getPolicyInfo, parseDefinitionId, readDefinitions } from '../store/definitions.ts';
 import { readExceptionStatuses } from '../store/exception-usage.ts';
@@ -139,8 +140,23 @@ export interface StoredScript extends Pick<Script, 'field'>, ScriptPlace {
 }
 
 export interface DefinitionCode {
+  /** Each says in a few words which objects a selector reads, such as `v1 Pod, in shop, with app=web`. */
+  selectors: string[];
   scripts: StoredScript[];
   parameters?: JsonObject;
+}
+
+function describeSelector(selector: Selector, namespaces: readonly string[] | undefined): string {
+  const { namespace, namespaceLabels, name, labels } = selector;
+  const parts = [
+    describeType(selector),
+    name && `called ${name}`,
+    namespace && `in ${namespace}`,
+    namespaceLabels && `in namespaces with ${formatSelector(namespaceLabels)}`,
+    namespaces && `only in ${namespaces.join(' or ')}`,
+    labels?.length && `with ${formatSelector(labels)}`,
+  ];
+  return parts.filter(Boolean).join(', ');
 }
 
 export async function readCode(db: Database, name: string): Promise<DefinitionCode> {
@@ -158,6 +174,7 @@ export async function readCode(db: Database, name: string): Promise<DefinitionCo
     ...Object.entries(spec.modules ?? {}).map(([module, script]) => ({ ...describeLua(script), module })),
   ];
   return {
+    selectors: spec.resourceSelectors.map((selector) => describeSelector(selector, spec.namespaces)),
     // A selector with `includeWorkloads` is read as one selector for each kind, and they share its script.
     scripts: [...new Map(scripts.map((script) => [script.field + script.source, script])).values()],
     ...(spec.parameters && { parameters: spec.parameters }),

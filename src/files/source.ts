@@ -33,6 +33,8 @@ export interface FileSource extends Required<Omit<Source, 'readLogs'>> {
   locateManifests: (object: ObjectRef) => FilePlace[];
   /** Returns the places of the manifests that are equal to this one, and so were not judged by themselves. */
   locateCopies: (manifest: ManifestRef) => FilePlace[] | undefined;
+  /** Returns the files that gave at least one object, and those of which some part could not be read. */
+  listFiles: () => { withObjects: Set<string>; broken: Set<string> };
 }
 
 /**
@@ -103,6 +105,13 @@ function createSource(manifests: Manifests, serverVersion: string | undefined): 
       return locateAll(byObject.get(objectKey(object))?.flatMap((entry) => [entry, ...(entry.copies ?? [])]) ?? []);
     },
     locateCopies: (manifest) => (copies.size > 0 ? copies.get(manifestKey(manifest)) : undefined),
+    listFiles() {
+      const entries = [...manifests.entries, ...manifests.unappliedPatches].flatMap((it) => [it, ...(it.copies ?? [])]);
+      return {
+        withObjects: new Set(locateAll(entries).flatMap(({ file, base }) => (base ? [file, base.file] : file))),
+        broken: new Set(manifests.broken.flatMap(({ file }) => file ?? [])),
+      };
+    },
   };
 }
 

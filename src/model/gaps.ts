@@ -54,9 +54,11 @@ export function findGap(result: GapFields): Gap | undefined {
   if (status === 'Provisioning') return { state: 'Pending', message: describePending(result) };
   if (status !== 'Provisioned' || !partial) return undefined;
   const count = counts?.errors ?? errors.length;
+  // A lookup or an aggregate script does not see the objects of a broken file either.
+  const doubt = counts?.unjudged ? 'matches may be missing or wrong' : 'there may be more matches';
   const example = errors[0] ? ` The first error is: ${describeFailure(errors[0])}` : '';
   return {
     state: 'Partial',
-    message: `${count === 1 ? '1 object was' : `${count} objects were`} not judged, so there may be more matches.${example}`,
+    message: `${count === 1 ? '1 object was' : `${count} objects were`} not judged, so ${doubt}.${example}`,
   };
 }

@@ -17,7 +17,7 @@ import { listInventory } from './narrowing.ts';
 const DEFINITIONS_AT_ONCE = 2;
 
 /** One result, or without a cluster the lack of any. */
-export interface CensusEntry extends Pick<ResultSummary, 'warnings' | 'schedule'> {
+export interface CensusEntry extends Pick<ResultSummary, 'warnings' | 'schedule' | 'lastSuccessTime'> {
   cluster?: string;
   state?: Gap['state'];
   /** For a Partial result, these are the namespaces of the objects that it did not judge, if all are known. */
@@ -49,7 +49,7 @@ export interface Census {
 /** A selection that is being removed has no more findings, but a SyncSet has yet to prune its objects. */
 function toEntry(definition: CatalogEntry, { target, summary, byNamespace }: CountedResult): CensusEntry | undefined {
   const { type } = definition;
-  const { status, counts, warnings, schedule } = summary;
+  const { status, counts, warnings, schedule, lastSuccessTime } = summary;
   if (status === 'Removed' || (status === 'Removing' && type === 'Selection')) return undefined;
   const state = findGap(summary)?.state ?? (status === 'Removing' ? 'Pending' : undefined);
   const { cluster } = target;
@@ -73,6 +73,7 @@ function toEntry(definition: CatalogEntry, { target, summary, byNamespace }: Cou
     inventory,
     warnings,
     schedule,
+    lastSuccessTime,
   };
 }
 

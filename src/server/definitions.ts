@@ -44,6 +44,10 @@ function toRow(view: CensusView, definition: CensusDefinition, entries: readonly
     ...identifyDefinition(definition),
     description: definition.description,
     total: sumEntries(entries),
+    actionType: definition.actionType,
+    lastSuccessTime: view.scope.confinedTo
+      ? undefined
+      : entries.flatMap(({ whole }) => whole.lastSuccessTime ?? []).sort()[0],
     objects: definition.type === 'SyncSet' ? objects : undefined,
     schedule: sumSchedules(view, definition, entries),
   };

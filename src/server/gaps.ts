@@ -52,12 +52,12 @@ export async function listGaps(
   view: CensusView,
   query: Query<'gaps'>,
 ): Promise<Omit<Answer<'gaps'>, 'time'>> {
-  const all = view.listGaps(query.name === undefined ? view.selections : view.definitions);
+  const all = view.listGaps(view.definitions.filter(({ type }) => type === (query.type ?? type)));
   // A filter for findings or for clean results says nothing about gaps, and so hides none.
   const states = STATE_ORDER.includes(query.state ?? '') ? [query.state] : STATE_ORDER;
   const entries = states.flatMap((state) => all.filter((entry) => entry.state === state));
   const { page, next } = slicePage('gaps', entries, query);
   const gaps: DetailedGap[] = [];
   for await (const gap of readGaps(client, view, page)) gaps.push(gap);
-  return { gaps, count: entries.length, next };
+  return { gaps, count: entries.length, countInAnyState: all.length, next };
 }

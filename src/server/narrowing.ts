@@ -61,7 +61,7 @@ export function describeGap(scope: Scope, definition: CatalogEntry, summary: Res
     policy: definition.id,
     cluster: formatClusterId(summary.cluster),
     state: gap.state,
-    message: hidesCount ? 'Some objects were not judged, so there may be more matches.' : gap.message,
+    message: hidesCount ? 'Some objects were not judged, so matches may be missing or wrong.' : gap.message,
   };
 }
 

@@ -53,7 +53,7 @@ export function mayBeVisible(scope: Scope, definition: CatalogEntry): boolean {
 }
 
 export function createUnknownNameError(name: string): MoonsieveError {
-  return new MoonsieveError('NotFound', `name: no definition is called ${name}`);
+  return new MoonsieveError('NotFound', `name: no definition is called ${name.replace('//', '/')}`);
 }
 
 export function createUnknownClusterError(cluster: string): MoonsieveError {

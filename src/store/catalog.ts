@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { parseWithoutGuard } from '../kinds/parse.ts';
 import { deserializeDefinition } from '../kinds/serialize.ts';
+import { getActionType } from '../model/action.ts';
 import type { DefinitionIdentity } from '../model/definition.ts';
 import { isException } from '../model/exception.ts';
 import type { PolicyInfo } from '../model/policy-info.ts';
@@ -23,10 +24,12 @@ export interface CatalogEntry extends DefinitionIdentity, PolicyInfo {
   reach?: Reach;
   /** A script of it judges all the objects together, so an object that was not judged may change the verdict on any other. */
   hasAggregate: boolean;
+  /** Only an Action has this. */
+  actionType?: string;
   schedule?: Schedule;
 }
 
-type Extent = Pick<CatalogEntry, 'reach' | 'hasAggregate'>;
+type Extent = Pick<CatalogEntry, 'reach' | 'hasAggregate' | 'actionType'>;
 
 /** A definition's hash covers all that decides these. */
 const extentByHash = new LRUCache<string, Extent>({ max: 10_000 });
@@ -37,7 +40,12 @@ function readExtent(record: DefinitionRecord, type: CatalogEntry['type']): Exten
   if (known) return known;
   try {
     const definition = deserializeDefinition(record, parseWithoutGuard);
-    const extent = { reach: findReach(definition), hasAggregate: hasAggregate(definition.spec) };
+    const { spec, writes } = definition;
+    const extent = {
+      reach: findReach(definition),
+      hasAggregate: hasAggregate(spec),
+      actionType: writes?.type === 'Action' ? getActionType(writes.operation) : undefined,
+    };
     extentByHash.set(record.hash, extent);
     return extent;
   } catch {

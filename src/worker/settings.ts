@@ -56,6 +56,7 @@ const folderSchema = z.strictObject({
   exclude: z.array(z.string().min(1)).optional(),
   allowEmpty: z.boolean().optional(),
   serverVersion: z.string().optional(),
+  memoryFile: z.string().min(1).optional(),
 });
 
 const settingsSchema = z.strictObject({

@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { untilAborted } from '../../async/cancellation.ts';
 import { formatFirstNames } from '../../report/text.ts';
@@ -98,7 +99,12 @@ async function start(
     redis: redis.url,
     ...toClusterAccess(flags),
     ...(inputs.origins.size === inputs.folders.size && { kubeconfig: devNull }),
-    folders: inputs.folders,
+    folders: new Map(
+      Array.from(inputs.folders, ([name, folder]) => [
+        name,
+        { ...folder, memoryFile: join(data.redis, `files-${inputs.origins.get(name)}`) },
+      ]),
+    ),
     limits: toLimits(flags),
     // The next start runs everything again, so no job is worth waiting for.
     gracePeriodMs: 0,

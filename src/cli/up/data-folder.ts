@@ -10,7 +10,7 @@ const REDIS_FOLDER = 'up.redis';
 
 export interface DataFolder {
   path: string;
-  /** Redis' own files are in this folder. */
+  /** Redis' own files are in this folder, and the worker's notes on the files that it has read. */
   redis: string;
   /** While `up` runs, this file holds the URL of its Redis, with the password. */
   urlFile: string;

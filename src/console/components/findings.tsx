@@ -57,10 +57,11 @@ function NoFindings({
   isLater: boolean;
   q?: string;
 }): JSX.Element {
-  const { state } = useContext(FilterContext);
+  const { state, namespace } = useContext(FilterContext);
   if (page.next)
     return <Empty title="The search has not ended">Nothing was found so far. The next page goes on with it.</Empty>;
   if (isLater) return <Empty title="The list ends before this page" />;
+  if (state === 'Clean') return <Empty title="Clean results have no findings" />;
   if (state && state !== 'Findings') return <Empty title={`No findings are known in ${state.toLowerCase()} results`} />;
   if (page.gapCount > 0 || !isWhole(total))
     return <Empty title="Unknown">Nothing was found, but not everything was checked.</Empty>;
@@ -70,7 +71,14 @@ function NoFindings({
         Each word must stand in its policy, cluster, objects or messages.
       </Empty>
     );
-  return <Empty title="No findings">Every answer is whole and current.</Empty>;
+  return (
+    <Empty title="No findings">
+      Every answer is whole and current.
+      {namespace &&
+        total.excepted === 0 &&
+        ` A namespace that does not exist has none either, so check the spelling of ${namespace}.`}
+    </Empty>
+  );
 }
 
 interface FindingsCardProps {

@@ -58,7 +58,14 @@ function Cause({ gaps }: { gaps: [Gap, ...Gap[]] }): JSX.Element {
 }
 
 function Causes(): JSX.Element {
-  const view = useView('gaps', { ...useContext(FilterContext), limit: '200' });
+  const filter = useContext(FilterContext);
+  // These are the causes of the total above them, which counts every state, and SyncSets and Actions only on their own pages.
+  const view = useView('gaps', {
+    ...filter,
+    state: undefined,
+    type: filter.name ? undefined : 'Selection',
+    limit: '200',
+  });
   return (
     <Loaded view={view}>
       {({ gaps, count }) => {
@@ -87,10 +94,10 @@ export function GapsBox({ total }: { total: Total }): JSX.Element | null {
         <h2>This view is incomplete</h2>
         <p>
           <b>{describeGaps(total)}</b>
-          {total.results >= countGaps(total) && ` of ${formatQuantity(total.results, 'result')}`}. Totals may be too
-          low, or out of date.
+          {total.results >= countGaps(total) && ` of ${formatQuantity(total.results, 'result')}`}. What is shown may be
+          incomplete, or out of date.
         </p>
-        <a class="tools" href={formatUrl('/gaps', filter)}>
+        <a class="tools" href={formatUrl('/gaps', { ...filter, state: undefined })}>
           See every gap
         </a>
       </div>
@@ -122,7 +129,7 @@ export function GapTable({ gaps, hasPolicy = true }: { gaps: Gap[]; hasPolicy?: 
       shown={hasPolicy ? undefined : 5}
       columns={[
         hasPolicy && {
-          title: 'Policy',
+          title: 'Definition',
           class: 'name',
           render: ({ policy }) => <DefinitionLink id={policy} type={guessType(policy)} />,
         },

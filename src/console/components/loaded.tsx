@@ -2,7 +2,6 @@ import type { ComponentChildren, JSX } from 'preact';
 import { usePathname, useSearch } from 'wouter-preact/use-browser-location';
 import type { Failure } from '../api.ts';
 import type { View } from '../polling.ts';
-import { Command } from './page.tsx';
 
 // Shows a view only while it has an answer. Otherwise it says why there is none.
 
@@ -25,7 +24,11 @@ export function Problem({ failure, isPage }: { failure: Failure; isPage?: boolea
       <Heading>{TITLES[reason] ?? TITLES[status] ?? `There is no answer (${reason})`}</Heading>
       <p class="message">{message}</p>
       {!isRefusal && <p>What is in the fleet is unknown, so no numbers are shown. The console keeps trying.</p>}
-      {reason === 'ServerLost' && <Command>moonsieve serve --redis URL --listen PORT</Command>}
+      {reason === 'ServerLost' && (
+        <p>
+          If it has stopped, run <code>moonsieve up</code> or <code>moonsieve serve</code> again.
+        </p>
+      )}
       {isRefusal && (
         <a class="button" href={search ? path : '/'}>
           {search ? 'Clear the filters' : 'Go to the fleet'}

@@ -63,12 +63,12 @@ export function ScriptsCard({
   definition: Definition;
   errors: Gap['errors'];
 }): JSX.Element | null {
-  const { type } = definition;
-  const { scripts } = definition;
+  const { type, scripts, selectors = [] } = definition;
   const parameters = Object.entries(definition.parameters ?? {});
-  if (type !== 'Selection' && !scripts?.length) return null;
+  if (type !== 'Selection' && !scripts?.length && selectors.length === 0) return null;
   return (
-    <Card title="Scripts">
+    <Card title="Selectors and scripts">
+      {selectors.length > 0 && <p>It reads {selectors.join('; ')}.</p>}
       {parameters.length > 0 && (
         <dl class="parameters" aria-label="Parameters">
           {parameters.map(([key, value]) => (
@@ -82,7 +82,7 @@ export function ScriptsCard({
       {!scripts && (
         <p class="muted">They are not shown, because this token may not read them or the definition is encrypted.</p>
       )}
-      {scripts?.length === 0 && <p class="muted">It has none, so every object that passes its filters is a match.</p>}
+      {scripts?.length === 0 && <p class="muted">It has no script, so every such object is a match.</p>}
       <div class="scripts">
         {scripts?.map((script, at) => (
           <Source key={at} script={script} errors={errors} isFirst={at === 0} />

@@ -1,11 +1,11 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import { usePathname } from 'wouter-preact/use-browser-location';
-import { FILTER_KEYS } from '../addresses.ts';
+import { FILTER_KEYS, parsePath } from '../addresses.ts';
 import { formatUrl, logOut, TIMEOUT_MS } from '../api.ts';
-import { formatDuration } from '../format.ts';
+import { formatDuration, formatQuantity } from '../format.ts';
 import { goTo, useParameters } from '../navigation.ts';
-import { POLL_MS, useConnection } from '../polling.ts';
+import { POLL_MS, useConnection, useView } from '../polling.ts';
 import { Problem } from './loaded.tsx';
 import { SessionContext } from './page.tsx';
 
@@ -50,7 +50,11 @@ function Search({ path }: { path: string }): JSX.Element {
   }, []);
   function search(event: Event): void {
     event.preventDefault();
-    goTo(formatUrl('/findings', { ...(path === '/findings' && filter), q: draft.trim() }));
+    // A search stays within the cluster or the namespace that the page is about.
+    const { section, name } = parsePath(path) ?? {};
+    const cluster = (section === 'clusters' && name) || filter.cluster;
+    const namespace = (section === 'namespaces' && name) || filter.namespace;
+    goTo(formatUrl('/findings', { ...(path === '/findings' && filter), cluster, namespace, q: draft.trim() }));
   }
   return (
     <form role="search" onSubmit={search}>
@@ -83,6 +87,19 @@ function Account({ name }: { name: string }): JSX.Element {
       <button type="button" onClick={() => void leave()}>
         Log out
       </button>
+    </p>
+  );
+}
+
+/** An answer is not overdue until three intervals have passed, so this tells of dead workers before then. */
+function MissingWorkers(): JSX.Element | null {
+  const unserved = useView('workers', {}).data?.pools.filter(({ clusters, workers }) => clusters > 0 && workers === 0);
+  if (!unserved?.length) return null;
+  const clusters = unserved.reduce((sum, pool) => sum + pool.clusters, 0);
+  return (
+    <p class="notice" role="status">
+      <b>No worker is alive for {formatQuantity(clusters, 'cluster')}.</b> Nothing there is checked or written until one
+      is. <a href="/workers">See the workers</a>
     </p>
   );
 }
@@ -148,7 +165,10 @@ export function Shell({ children }: { children: ComponentChildren }): JSX.Elemen
             <b>{session.namespaces.join(', ')}</b>.
           </p>
         )}
-        <Content>{children}</Content>
+        <Content>
+          {session && !session.namespaces && path !== '/workers' && <MissingWorkers />}
+          {children}
+        </Content>
       </main>
       <footer>
         moonsieve {session?.version} · The console only reads. · <a href="/api/v1/openapi.json">API</a>

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
+import { useContext } from 'preact/hooks';
 import { formatUrl, type Parameters } from '../api.ts';
 import { GapTag, ResultStates } from '../components/counts.tsx';
 import { HistoryCard } from '../components/history.tsx';
 import { ClusterLink, NamespaceLink } from '../components/links.tsx';
 import { Loaded } from '../components/loaded.tsx';
-import { Card, Dash, Facts, Prose, When } from '../components/page.tsx';
+import { Card, Dash, Facts, FilterContext, Prose, SessionContext, When } from '../components/page.tsx';
 import { CsvButton, OBJECT_COLUMN, Pager, Table } from '../components/table.tsx';
 import {
   type DefinitionRow,
@@ -19,6 +20,10 @@ import { useParameters } from '../navigation.ts';
 import { useView } from '../polling.ts';
 
 type Schedule = Result['schedule'];
+
+/** A scheduled Action's last success is a selection, and not a run. */
+const findLastRun = ({ schedule, lastSuccessTime }: DefinitionRow): string | undefined =>
+  schedule ? schedule.lastRunTime : lastSuccessTime;
 
 function Cron({ definition: { schedule } }: { definition: DefinitionRow }): JSX.Element {
   if (!schedule) return <>Once</>;
@@ -35,6 +40,13 @@ function NextRun({ schedule }: { schedule: Schedule }): JSX.Element {
   ) : (
     <When time={schedule?.nextRunTime} otherwise="none" past="due" />
   );
+}
+
+/** Over several clusters, the server counts what waits only if the view has every namespace. */
+function TotalWaiting({ definition: { schedule, total } }: { definition: DefinitionRow }): JSX.Element {
+  const [session, { namespace }] = [useContext(SessionContext), useContext(FilterContext)];
+  if (schedule && (session?.namespaces || namespace)) return <span class="muted">see each cluster</span>;
+  return <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />;
 }
 
 function WaitingCount({ schedule, isOld }: { schedule: Schedule; isOld?: boolean }): JSX.Element {
@@ -54,22 +66,24 @@ export function ActionsPage(): JSX.Element {
       type="Action"
       purpose="An Action writes to each of its clusters, once or on a schedule."
       columns={[
+        { title: 'Does', render: ({ actionType }) => actionType },
         { title: 'Schedule', render: (definition) => <Cron definition={definition} /> },
         {
           title: 'Last run',
           class: 'number',
-          render: ({ schedule }) => <When time={schedule?.lastRunTime} otherwise="no scheduled run" />,
+          render: (definition) => <When time={findLastRun(definition)} otherwise="none is known" />,
         },
         { title: 'Next run', class: 'number', render: ({ schedule }) => <NextRun schedule={schedule} /> },
         {
           title: 'Waiting',
           class: 'number',
-          render: ({ schedule, total }) => <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />,
+          render: (definition) => <TotalWaiting definition={definition} />,
         },
       ]}
       csv={{
         schedule: ({ schedule }) => schedule?.cron,
-        lastRun: ({ schedule }) => schedule?.lastRunTime,
+        does: ({ actionType }) => actionType,
+        lastRun: findLastRun,
         nextRun: ({ schedule }) => schedule?.nextRunTime,
         waiting: ({ schedule }) => schedule?.waitingCount,
       }}
@@ -198,6 +212,7 @@ export function ActionPage({ id }: { id: string }): JSX.Element {
               {description && <Prose text={description} />}
               <Facts
                 facts={{
+                  Does: definition.actionType,
                   Schedule: <Cron definition={definition} />,
                   'Last run': schedule && <When time={schedule.lastRunTime} otherwise="never" />,
                   'Next run': schedule && (
@@ -208,7 +223,7 @@ export function ActionPage({ id }: { id: string }): JSX.Element {
                       )}
                     </>
                   ),
-                  Waiting: schedule && <WaitingCount schedule={schedule} isOld={total.gaps.Overdue > 0} />,
+                  Waiting: schedule && <TotalWaiting definition={definition} />,
                   Clusters: formatNumber(total.results),
                   Results: <ResultStates total={total} good="Provisioned" />,
                 }}

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { FILTER_KEYS } from '../addresses.ts';
+import { formatUrl } from '../api.ts';
 import { FilterBar } from '../components/filter-bar.tsx';
 import { FindingsCard } from '../components/findings.tsx';
 import { GAP_CSV_HEADER, GapTable, listGapCells } from '../components/gaps.tsx';
@@ -29,8 +30,14 @@ export function GapsPage(): JSX.Element {
     <Page title="Gaps" time={view.data?.time} filter={filter}>
       <FilterBar keys={FILTER_KEYS} />
       <Loaded view={view}>
-        {({ gaps, count, next }) =>
-          count === 0 ? (
+        {({ gaps, count, countInAnyState, next }) =>
+          count === 0 && countInAnyState > 0 ? (
+            <Empty title={`No result is ${filter.state?.toLowerCase()}`}>
+              <a href={formatUrl('/gaps', { ...filter, state: undefined })}>
+                See the {formatQuantity(countInAnyState, 'gap')} in other states
+              </a>
+            </Empty>
+          ) : count === 0 ? (
             <Empty title="No gaps" command="moonsieve status">
               No result here is failed, overdue, pending or partial. This says the same in a terminal:
             </Empty>

@@ -58,6 +58,11 @@ function declareRead<Query extends z.ZodObject, Body extends z.ZodType>(
 
 const noParameters = z.strictObject({});
 
+const type = z
+  .enum(['Selection', 'SyncSet', 'Action'])
+  .optional()
+  .describe('Only the definitions that are run as this.');
+
 const targetsSchema = filterSchema.pick({ name: true, cluster: true, namespace: true });
 
 export const ROUTES = {
@@ -106,8 +111,8 @@ export const ROUTES = {
   ),
   gaps: declareRead(
     '/gaps',
-    'Why results are failed, overdue, pending or partial. Without `name`, only those of selections.',
-    filterSchema.extend({ limit: createCountSchema(200, 20), cursor }),
+    'Why results are failed, overdue, pending or partial',
+    filterSchema.extend({ type, limit: createCountSchema(200, 20), cursor }),
     gapsPageSchema,
   ),
   trend: declareRead(
@@ -119,7 +124,7 @@ export const ROUTES = {
   definitions: declareRead(
     '/definitions',
     'Definitions with their totals, by name',
-    filterSchema.extend({ type: z.enum(['Selection', 'SyncSet', 'Action']).optional() }),
+    filterSchema.extend({ type }),
     definitionsSchema,
   ),
   definition: declareRead(

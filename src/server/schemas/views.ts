@@ -127,6 +127,7 @@ export const gapsPageSchema = z.object({
     }),
   ),
   count: z.number(),
+  countInAnyState: z.number().describe('What `count` would be without the filter `state`.'),
   next: nextSchema,
 });
 
@@ -146,6 +147,10 @@ export const trendSchema = z.object({
 const definitionRowSchema = definitionSchema.extend({
   description: z.string().optional(),
   total: totalSchema,
+  actionType: z.string().optional().describe('What an Action does to its objects.'),
+  lastSuccessTime: timeSchema
+    .optional()
+    .describe('Of a SyncSet or an Action, the oldest over its clusters. A token for some namespaces does not get it.'),
   objects: z.number().optional().describe('How many objects a SyncSet tracks, over all its clusters.'),
   schedule: scheduleSchema
     .optional()
@@ -158,6 +163,7 @@ export const definitionDetailsSchema = definitionRowSchema.extend({
   time: readTimeSchema,
   remediation: z.string().optional(),
   warnings: z.array(z.object({ message: z.string(), clusters: z.number() })).describe('The first 20.'),
+  selectors: z.array(z.string()).optional().describe('The objects that it reads. It is absent when `scripts` is.'),
   parameters: z.record(z.string(), z.unknown()).optional(),
   scripts: z
     .array(

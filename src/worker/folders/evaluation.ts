@@ -4,8 +4,11 @@ import type { FileSource } from '../../files/source.ts';
 import { buildResult, type ResultIdentity } from '../../model/build-result.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { describeObject, objectKey } from '../../model/object.ts';
+import { hasAggregate } from '../../model/reach.ts';
 import type { CompletedOutcome, Match, Result } from '../../model/result.ts';
+import type { SelectionSpec } from '../../model/selection.ts';
 import { shorten } from '../../model/text.ts';
+import type { FolderContent } from './folder.ts';
 
 // The store, the feed and `since` know an object by its name, as a cluster does. Files may hold two manifests of one
 // name, and may be broken for a while. This file turns what the engine found in files into an answer like a cluster's.
@@ -73,8 +76,19 @@ function findUnreadMatches({ answer, errors }: CompletedOutcome, files: FileSour
  * Returns an evaluation with one match for each name, in which the objects of a broken file keep their last verdict. It
  * names no lists to watch, because a change to the files runs everything again.
  */
-export function toFolderEvaluation(identity: ResultIdentity, { outcome }: Evaluation, files: FileSource): Evaluation {
+export function toFolderEvaluation(
+  identity: ResultIdentity,
+  spec: SelectionSpec,
+  { outcome }: Evaluation,
+  files: FolderContent,
+): Evaluation {
   if ('reason' in outcome) return createEvaluation(identity, outcome);
+  const [file] = files.spoiltFiles;
+  // Without the Pods of a broken file, the ConfigMaps that they use would match as unused.
+  if (file !== undefined && (spec.lookups || hasAggregate(spec))) {
+    const message = `${file} is broken or has lost its objects, and this policy judges objects by one another: mend or delete the file`;
+    return createEvaluation(identity, { reason: 'Invalid', message });
+  }
   const merged = mergeByName(outcome);
   return {
     outcome: merged,

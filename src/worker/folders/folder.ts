@@ -1,7 +1,8 @@
-import { statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSpecialFile } from '../../files/folders.ts';
-import { createReadError, STDIN } from '../../files/input.ts';
+import { createReadError, createWriteError, STDIN } from '../../files/input.ts';
 import { listManifestFiles } from '../../files/manifests.ts';
 import { type FileOptions, type FileSource, openFiles } from '../../files/source.ts';
 import { toFailure } from '../../model/build-result.ts';
@@ -14,6 +15,13 @@ import type { Failure, ScriptFailure } from '../../model/result.ts';
 export interface FolderOptions extends Omit<FileOptions, 'isOutputFile'> {
   /** The files and folders that hold the cluster's objects. */
   paths: readonly string[];
+  /** The worker notes in this file which of them have held objects, so that it still knows after a restart. */
+  memoryFile?: string;
+}
+
+export interface FolderContent extends FileSource {
+  /** These files have held objects, and are now broken or hold none. */
+  spoiltFiles: string[];
 }
 
 const POLL_MS = 300;
@@ -23,12 +31,12 @@ const POLL_SPACING = 20;
 const MAX_SETTLE_MS = 3000;
 
 const EMPTIED =
-  'not judged: the file has become empty, as it is while a command writes it. If it is meant to be, delete it';
+  'not judged: the file no longer holds any object, as when the command that writes it fails. If that is right, delete it';
 
 interface FolderListing {
   /** It changes whenever a file is written, added, replaced or deleted. */
   stamp: string;
-  sizes: ReadonlyMap<string, number>;
+  files: string[];
 }
 
 /** Opens the files as `select --from` does. Throws Invalid, and does so too for a pipe, which can be read only once. */
@@ -39,11 +47,11 @@ export async function openFolder({ paths, ...options }: FolderOptions): Promise<
 }
 
 async function listFolder({ paths, ...options }: FolderOptions): Promise<FolderListing> {
-  const sizes = new Map<string, number>();
+  const present: string[] = [];
   const stampFile = (path: string): string => {
     try {
       const { ino, size, ctimeMs, mtimeMs } = statSync(path);
-      sizes.set(path, size);
+      present.push(path);
       return `${path} ${ino} ${size} ${ctimeMs} ${mtimeMs}`;
     } catch (cause) {
       return createReadError(path, cause).message;
@@ -53,7 +61,7 @@ async function listFolder({ paths, ...options }: FolderOptions): Promise<FolderL
     ({ files, broken }) => [...files.map(stampFile), ...broken.map(describeError)],
     (error) => [describeError(error)],
   );
-  return { stamp: lines.join('\n'), sizes };
+  return { stamp: lines.join('\n'), files: present };
 }
 
 function addUnjudged(source: FileSource, unjudged: readonly ScriptFailure[]): FileSource {
@@ -68,14 +76,16 @@ function addUnjudged(source: FileSource, unjudged: readonly ScriptFailure[]): Fi
 
 export class Folder {
   /** The objects as they were last read, or why they could not be. A run takes this once, and so sees one state. */
-  content: FileSource | Failure = { reason: 'NotReady', message: 'its files have not been read yet' };
+  content: FolderContent | Failure = { reason: 'NotReady', message: 'its files have not been read yet' };
   readonly #options: FolderOptions;
   #stamp?: string;
-  /** These files exist, and have had content at some reading. */
-  #filled = new Set<string>();
+  /** These files exist, and have held objects at some reading. */
+  #filled: string[];
 
   private constructor(options: FolderOptions) {
+    const { memoryFile } = options;
     this.#options = options;
+    this.#filled = memoryFile && existsSync(memoryFile) ? readFileSync(memoryFile, 'utf8').split('\0') : [];
   }
 
   static async open(options: FolderOptions): Promise<Folder> {
@@ -104,19 +114,32 @@ export class Folder {
   }
 
   /** Returns false, and keeps the content, if the files changed while they were read and the caller can wait. */
-  async #read({ stamp, sizes }: FolderListing, cannotWait: boolean): Promise<boolean> {
-    const content = await openFolder(this.#options).catch(toFailure);
+  async #read({ stamp, files }: FolderListing, cannotWait: boolean): Promise<boolean> {
+    const source = await openFolder(this.#options).catch(toFailure);
     const after = await listFolder(this.#options);
     const isTorn = after.stamp !== stamp;
     if (isTorn && !cannotWait) return false;
-    const filled = [...sizes].filter(([file, size]) => size > 0 || this.#filled.has(file)).map(([file]) => file);
-    // `kubectl get pods > pods.yaml` leaves the file empty until the cluster has answered.
-    const emptied = filled.filter((file) => sizes.get(file) === 0 && !this.#options.allowEmpty);
-    const unjudged = emptied.map((file) => ({ file, message: EMPTIED }));
-    if (isTorn) unjudged.push({ file: this.#options.paths[0] ?? '', message: 'it changed while it was being read' });
-    this.content = 'reason' in content ? content : addUnjudged(content, unjudged);
     this.#stamp = stamp;
-    this.#filled = new Set(filled);
+    try {
+      this.content = 'reason' in source ? source : this.#compareWithEarlier(source, files, isTorn);
+    } catch (cause) {
+      this.content = toFailure(createWriteError(this.#options.memoryFile ?? '', cause));
+    }
     return true;
+  }
+
+  /** `kubectl get pods > pods.yaml` leaves the file empty until the cluster has answered, and an empty List if it refuses. */
+  #compareWithEarlier(source: FileSource, files: readonly string[], isTorn: boolean): FolderContent {
+    const { paths, allowEmpty, memoryFile } = this.#options;
+    const { withObjects, broken } = source.listFiles();
+    const earlier = new Set(this.#filled);
+    this.#filled = files.filter((file) => withObjects.has(file) || earlier.has(resolve(file))).map((it) => resolve(it));
+    if (memoryFile) writeFileSync(memoryFile, this.#filled.join('\0'), { mode: 0o600 });
+    const spoiltFiles = files.filter(
+      (file) => earlier.has(resolve(file)) && (broken.has(file) || (!withObjects.has(file) && !allowEmpty)),
+    );
+    const unjudged = spoiltFiles.filter((file) => !broken.has(file)).map((file) => ({ file, message: EMPTIED }));
+    if (isTorn) unjudged.push({ file: paths[0] ?? '', message: 'it changed while it was being read' });
+    return { ...addUnjudged(source, unjudged), spoiltFiles };
   }
 }

@@ -104,7 +104,12 @@ export async function evaluateOnCluster(
     if ('reason' in files) return failAll(files);
     const evaluations: Evaluation[] = [];
     const onEvaluation = (index: number, evaluation: Evaluation): void => {
-      evaluations[index] = toFolderEvaluation(identify(index), evaluation, files);
+      evaluations[index] = toFolderEvaluation(
+        identify(index),
+        (definitions[index] as Definition).spec,
+        evaluation,
+        files,
+      );
       given.onEvaluation?.(index, evaluations[index]);
     };
     await context.engine.evaluate(definitions, ref, files, { ...options, trackChanges: false, onEvaluation });

@@ -116,7 +116,7 @@ describe.skipIf(lacksBrowser)('the console of a living fleet', () => {
     await page.reload();
 
     await follow('Actions: 1 failed');
-    await see(/x Provisioned 1 @every 10h UTC – in (9|10) h 1/);
+    await see(/x Provisioned 1 Delete @every 10h UTC – in (9|10) h 1/);
     await audit();
     await follow('x');
     await see(new RegExp(`Waiting on prod.*ConfigMap stale ${namespace} .* in 4 d`));

@@ -43,6 +43,33 @@ describe.skipIf(lacksBrowser)('finding the way in the console', () => {
     await see('No policy runs here yet');
   });
 
+  test('the gaps include what writes, dead workers are told of, and a search keeps to its namespace', async () => {
+    const fleet = await startStoredFleet();
+    await (await fleet.submit('p', ['prod']))(found([...pods(1), ...pods(1, 'mail')]));
+    const resourceSelectors = [
+      { kind: 'ConfigMap', version: 'v1', namespace: 'shop', selector: { matchLabels: { old: 'yes' } } },
+    ];
+    const spec = { actionType: 'Delete', schedule: '@daily', clusters: ['prod'], resourceSelectors };
+    await fleet.client.submit({
+      apiVersion: 'moonsieve.dev/v1',
+      kind: 'Action',
+      metadata: { name: 'tidy' },
+      spec,
+    } as never);
+    const { page, see, follow, visit, audit } = await openConsole((await serveFleet(fleet.redis.url)).url);
+    await see('No worker is alive for 1 cluster');
+    await audit();
+    await visit('/gaps?state=Failed');
+    await follow('See the 1 gap in other states');
+    await follow('tidy');
+    await see(/Does Delete.*It reads v1 ConfigMap, in shop, with old=yes/);
+    await visit('/namespaces/mail');
+    await page.getByRole('searchbox').fill('pod');
+    await page.keyboard.press('Enter');
+    await see('Findings with “pod”');
+    expect(new URL(page.url()).search).toBe('?namespace=mail&q=pod');
+  });
+
   test('filters offer their values and live in the address, and lists come in pages', async () => {
     const fleet = await startStoredFleet();
     const clusters = Array.from({ length: 52 }, (_, at) => `c-${at + 10}`);

@@ -68,7 +68,7 @@ test('a broken file, an emptied file and a missing folder never read as no match
 
   for (const [text, message] of [
     ['apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, names', 'not judged'],
-    ['', 'has become empty'],
+    ['', 'no longer holds any object'],
   ] as const) {
     up.write('a.yaml', text);
     const errors = [{ file: join(up.folder, 'a.yaml'), message: expect.stringContaining(message) }];
@@ -94,6 +94,40 @@ test('a broken file, an emptied file and a missing folder never read as no match
     expect.stringContaining(`warning: cluster prod: ${up.folder}: `),
     'cluster prod: every result is complete again',
   ]);
+});
+
+test('a dump that a failed command has replaced stays a gap over a restart, and makes nothing look unused', async () => {
+  const user =
+    'apiVersion: v1\nkind: Pod\nmetadata: {name: NAME, namespace: shop}\nspec: {containers: [], volumes: [{name: v, configMap: {name: NAME}}]}';
+  const folder = tempDir({
+    'a.yaml': user.replaceAll('NAME', 'a'),
+    'b.yaml': user.replaceAll('NAME', 'b'),
+    'maps.yaml': stateManifest('a') + stateManifest('b'),
+  });
+  const args = [tempFile('policy.json', statePolicy()), 'unused-configmaps', '--from', `prod=${folder}`];
+  const awaitResults = (up: Awaited<ReturnType<typeof startUp>>, state: object, unused: object) =>
+    eventually(async () => expect(await up.results()).toMatchObject([state, { ...unused, matchCount: 0 }]));
+  const first = await startUp(args);
+  await awaitResults(first, { status: 'Provisioned', errors: [] }, { status: 'Provisioned' });
+  const spoilt = [
+    { status: 'Provisioned', partial: true, errors: [{ file: join(folder, 'a.yaml') }] },
+    {
+      status: 'Failed',
+      stale: true,
+      failureMessage: expect.stringContaining('a.yaml is broken or has lost its objects'),
+    },
+  ] as const;
+  writeFileSync(join(folder, 'a.yaml'), 'apiVersion: v1\nkind: List\nitems: []\n');
+  await awaitResults(first, ...spoilt);
+  await first.stop();
+
+  writeFileSync(join(folder, 'a.yaml'), 'error: You must be logged in to the server (Unauthorized)\n');
+  const second = await startUp(args, { data: first.data });
+  await awaitResults(second, ...spoilt);
+  rmSync(join(folder, 'a.yaml'));
+  await eventually(async () =>
+    expect(await second.matches('unused-configmaps', 'prod')).toMatchObject([{ name: 'a' }]),
+  );
 });
 
 test('manifests of one name are one match, in pages, counts and events, until all of them are mended', async () => {

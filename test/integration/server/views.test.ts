@@ -178,6 +178,7 @@ test('a definition shows its scripts with the place that its errors name', async
   expect(await get('/definition?name=p')).toMatchObject({
     ...spec,
     total: { answered: 0, gaps: { Pending: 1 } },
+    selectors: expect.arrayContaining(['v1 Pod', 'apps/v1 Deployment']),
     scripts: [{ field, language: 'lua', source: evaluate, file: field, line: 1 }],
   });
 });
