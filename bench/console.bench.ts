@@ -80,7 +80,7 @@ async function loadFirstPage(url: string) {
   });
   const { ms } = await timed(async () => {
     await page.goto(url);
-    await page.getByRole('link', { name: 'cluster-0', exact: true }).first().waitFor({ timeout: 120_000 });
+    await page.getByRole('grid').getByText('cluster-0', { exact: true }).waitFor({ timeout: 120_000 });
   });
   await sleep(2000);
   const all = await Promise.all(sizes.values());

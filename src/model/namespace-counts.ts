@@ -1,5 +1,5 @@
 import { listExceptionNames } from './exception.ts';
-import { findingKey, isProblem } from './findings.ts';
+import { findingKey, getWorkload, isProblem } from './findings.ts';
 import { type MatchPage, splitIntoPages } from './match-pages.ts';
 import type { Answer } from './result.ts';
 
@@ -22,12 +22,21 @@ export interface NamespaceCounts {
 interface Tally {
   objects: number;
   healthy: number;
-  findingKeys: Set<string>;
+  /** The `findingKey` of each workload that has a matching Pod, ReplicaSet or Job. */
+  workloadKeys: Set<string>;
+  /** That of each other match, page by page. No two of these are equal. */
+  ownKeys: string[][];
   byException: Map<string, number>;
 }
 
 function ensureTally(tallies: Map<string, Tally>, namespace: string): Tally {
-  const tally = tallies.get(namespace) ?? { objects: 0, healthy: 0, findingKeys: new Set(), byException: new Map() };
+  const tally = tallies.get(namespace) ?? {
+    objects: 0,
+    healthy: 0,
+    workloadKeys: new Set(),
+    ownKeys: [[]],
+    byException: new Map(),
+  };
   tallies.set(namespace, tally);
   return tally;
 }
@@ -43,8 +52,9 @@ function tallyPage(page: MatchPage): Map<string, Tally> {
   for (const match of page) {
     const tally = ensureTally(tallies, match.namespace ?? '');
     tally.objects++;
-    if (isProblem(match)) tally.findingKeys.add(findingKey(match));
-    else tally.healthy++;
+    if (!isProblem(match)) tally.healthy++;
+    else if (getWorkload(match)) tally.workloadKeys.add(findingKey(match));
+    else tally.ownKeys[0]?.push(findingKey(match));
     for (const name of listExceptionNames(match)) addCount(tally.byException, name, 1);
   }
   talliesByPage.set(page, tallies);
@@ -59,11 +69,18 @@ function tallyMatches(matches: Answer['matches']): Map<string, Tally> {
       const total = ensureTally(totals, namespace);
       total.objects += tally.objects;
       total.healthy += tally.healthy;
-      for (const key of tally.findingKeys) total.findingKeys.add(key);
+      total.ownKeys.push(...tally.ownKeys);
+      for (const key of tally.workloadKeys) total.workloadKeys.add(key);
       for (const [name, count] of tally.byException) addCount(total.byException, name, count);
     }
   }
   return totals;
+}
+
+function countFindings({ workloadKeys, ownKeys }: Tally): number {
+  const countApart = (keys: string[]): number =>
+    (workloadKeys.size > 0 ? keys.filter((key) => !workloadKeys.has(key)) : keys).length;
+  return ownKeys.reduce((sum, keys) => sum + countApart(keys), workloadKeys.size);
 }
 
 /** Returns an entry for each namespace that has a match or an excepted object, sorted by name. */
@@ -75,7 +92,7 @@ export function countByNamespace({ matches = [], excepted = [] }: Partial<Answer
       namespace,
       matches: own?.objects ?? 0,
       healthy: own?.healthy ?? 0,
-      findings: own?.findingKeys.size ?? 0,
+      findings: own ? countFindings(own) : 0,
       excepted: apart?.objects ?? 0,
       ...(apart && { byException: [...apart.byException] }),
     };

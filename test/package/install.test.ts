@@ -124,7 +124,7 @@ describe.for([
     onTestFinished(() => browser.close());
     const page = await browser.newPage();
     await page.goto(url);
-    await page.getByRole('link', { name: 'saved', exact: true }).first().waitFor({ timeout: 90_000 });
+    await page.getByRole('grid').getByText('saved', { exact: true }).waitFor({ timeout: 90_000 });
     expect(await page.evaluate('document.styleSheets[0].cssRules.length')).toBeGreaterThan(0);
     up.kill('SIGINT');
     expect(await exited).toEqual([0, null]);
