@@ -24,7 +24,8 @@ type Policy = Pick<Overview['policies'][number], 'id' | 'severity'>;
 /** A cell with this many findings is drawn in the full colour of its severity, and so is any critical one. */
 const MANY = 10;
 
-/** This many characters at the end of a cluster's name are always shown. */
+/** A longer name of a cluster is drawn in two parts, and this many characters at its end are always shown. */
+const LONG_NAME = 20;
 const TAIL = 8;
 
 function drawCell(cell: Cell, severity: Severity): { look: string; sign: string } {
@@ -46,6 +47,7 @@ function renderRow(
 ): JSX.Element {
   const { name, namespace, severity, category } = filter;
   const count = total.findings > 0 || isWhole(total) ? formatNumber(total.findings) : '';
+  const isLong = id.length > LONG_NAME;
   const facts = [count && `${count} findings`, describeGaps(total)].filter(Boolean).join(', ');
   return (
     <tr key={id}>
@@ -54,10 +56,11 @@ function renderRow(
           href={formatUrl(formatPath('clusters', id), { name, namespace, severity, category })}
           tabIndex={-1}
           title={`${id}: ${facts}`}
+          aria-label={`${id}: ${facts}`}
         >
           {/* Long names often differ only at their end, so it is the middle that gives way. */}
-          <span>{id.slice(0, -TAIL)}</span>
-          <span class="tail">{id.slice(-TAIL)}</span> <b>{isWhole(total) ? count : `${count}?`}</b>
+          <span>{isLong ? id.slice(0, -TAIL) : id}</span>
+          {isLong && <span class="tail">{id.slice(-TAIL)}</span>} <b>{isWhole(total) ? count : `${count}?`}</b>
         </a>
       </th>
       {policies.map((policy, at) => {
