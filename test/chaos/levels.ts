@@ -5,9 +5,10 @@ const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 
 /**
  * At its cluster's next reconcile, each running watch job gets a successor, which BullMQ keeps under a key of its own. Until
- * then the fleet is still starting, and its levels are no baseline.
+ * then, and until the trend has its first sample, the fleet is still starting, and its levels are no baseline.
  */
 export async function checkStarted({ redis }: Rig) {
+  if ((await redis.listKeys('*:store:trend')).length === 0) return ['the trend has no sample'];
   const { length } = await redis.listKeys('*:watch:dn:*');
   return length === CLUSTERS.length ? [] : [`${length} of ${CLUSTERS.length} watch jobs have a successor`];
 }
