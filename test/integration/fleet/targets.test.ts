@@ -86,7 +86,7 @@ describe('targets', () => {
     await Promise.all([client.remove('x', { wait: true }), client.remove('y', { wait: true })]);
     const raw = new Redis(redis.url);
     onTestFinished(() => raw.disconnect());
-    const fixed = /:store:(clock|feed|revisions|workers)$|:(meta|id|events|marker|stalled-check)$/;
+    const fixed = /:store:(clock|feed|revisions|trend|trend-due|workers)$|:(meta|id|events|marker|stalled-check)$/;
     await eventually(async () => expect((await raw.keys('*')).filter((key) => !fixed.test(key))).toEqual([]));
   });
 });
