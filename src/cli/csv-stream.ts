@@ -2,6 +2,7 @@ import type { FleetScan, ResultSummary } from '../client/index.ts';
 import { formatClusterId } from '../model/cluster.ts';
 import { describeError } from '../model/errors.ts';
 import { findGap } from '../model/gaps.ts';
+import { isLeaving } from '../model/result.ts';
 import { type GapRow, identifyResult, listGapRows } from '../report/gap-rows.ts';
 import { narrowToNamespace } from '../report/namespace.ts';
 import { formatCsvGaps, formatCsvHeader, formatCsvMatches, formatCsvWaiting } from '../report/result-csv.ts';
@@ -32,7 +33,7 @@ export interface PrintedResults {
 
 /** Says in a word or two why a result's rows are not a whole and current answer. It is undefined if they are. */
 function summarizeFault(summary: ResultSummary): string | undefined {
-  if (summary.status === 'Removing' || summary.status === 'Removed') return 'Removed';
+  if (isLeaving(summary)) return 'Removed';
   const gap = findGap(summary);
   return gap && `${gap.state} ${summary.reason ?? ''}`;
 }

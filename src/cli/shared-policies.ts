@@ -3,6 +3,7 @@ import { formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
+import { isLeaving } from '../model/result.ts';
 import { toPolicyId } from './stored-packs.ts';
 
 // A policy that is in several packs is one stored Selection. This file keeps a submit or a removal of one pack from taking
@@ -14,9 +15,7 @@ export type SharedTargets = Map<string, Map<string, string>>;
 /** Returns the ids of the clusters that a definition runs on, without those that it is being removed from. */
 export async function listRunningClusters(client: Client, id: string): Promise<string[]> {
   const summaries = await client.summaries(id);
-  return summaries
-    .filter(({ status }) => status !== 'Removing' && status !== 'Removed')
-    .map(({ cluster }) => formatClusterId(cluster));
+  return summaries.filter((summary) => !isLeaving(summary)).map(({ cluster }) => formatClusterId(cluster));
 }
 
 /**

@@ -5,7 +5,7 @@ import type { Definition } from '../model/definition.ts';
 import { isRetryable, MoonsieveError } from '../model/errors.ts';
 import { toCanonicalJson } from '../model/hash.ts';
 import { isJsonObject } from '../model/json.ts';
-import type { Failure } from '../model/result.ts';
+import { type Failure, isLeaving } from '../model/result.ts';
 import { findUnstoredException } from './exceptions.ts';
 import { confineDocument, planTargets, type TargetPlan, warnOfTargets } from './pinned-targets.ts';
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler, readStored } from './reconcile-context.ts';
@@ -45,7 +45,7 @@ async function readStoredAction(context: ReconcileContext): Promise<StoredAction
   // In this order, a Redis that loses its data between the two reads gives no document.
   const summaries = await context.client.summaries(formatDefinitionName(context.resource));
   const document = await readStored(context);
-  const running = summaries.filter(({ status }) => status !== 'Removing' && status !== 'Removed');
+  const running = summaries.filter((summary) => !isLeaving(summary));
   return { document, summaries, clusters: running.map(({ cluster }) => formatClusterId(cluster)).sort() };
 }
 

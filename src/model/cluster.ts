@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { matchesWildcard } from './type-match.ts';
 
 /**
  * Names a cluster. It is a kubeconfig context or, with `kind` and `namespace`, a cluster object in a management
@@ -20,6 +21,11 @@ export function formatClusterId({ name, namespace, kind }: ClusterRef): string {
 export function parseClusterId(id: string): ClusterRef {
   const [, kind, namespace, name] = MANAGED.exec(id) ?? [];
   return name ? { name, namespace, kind: kind as ClusterRef['kind'] } : { name: id };
+}
+
+/** Whether `pattern` fits the cluster's id, or the bare name of a cluster in a management cluster. */
+export function fitsCluster(pattern: string, cluster: string): boolean {
+  return matchesWildcard(pattern, cluster) || matchesWildcard(pattern, parseClusterId(cluster).name);
 }
 
 export const clusterIdSchema = z

@@ -1,4 +1,4 @@
-import { parseClusterId } from './cluster.ts';
+import { fitsCluster } from './cluster.ts';
 import { type Definition, definitionId } from './definition.ts';
 import { MoonsieveError } from './errors.ts';
 import { type LabelRequirement, type Labels, matchesLabels } from './labels.ts';
@@ -91,7 +91,7 @@ export function coversPolicy({ policies }: Pick<ExceptionSpec, 'policies'>, poli
 }
 
 export function coversCluster({ clusters }: ExceptionSpec, cluster: string): boolean {
-  return !clusters || matchesAny(clusters, cluster) || matchesAny(clusters, parseClusterId(cluster).name);
+  return !clusters || clusters.some((pattern) => fitsCluster(pattern, cluster));
 }
 
 /** Whether the Exception names this definition and this cluster, whether or not it has expired. */

@@ -1,4 +1,5 @@
 import type { NamespaceCounts } from '../client/index.ts';
+import { fitsCluster } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import type { Gap } from '../model/gaps.ts';
 import { formatSelector, matchesLabels } from '../model/labels.ts';
@@ -10,11 +11,11 @@ import {
   concernsScope,
   createUnknownClusterError,
   findNamed,
-  fitsCluster,
   isInScope,
   keepInScope,
   mayBeVisible,
   type Scope,
+  widenToToken,
 } from './scope.ts';
 
 // A view is the part of a census that one request's scope and filters select. Nothing reads a census but through a view.
@@ -52,7 +53,7 @@ export class CensusView {
   /** Throws NotFound or UnknownCluster for a filter that names nothing, so that a misspelt one does not read as clean. */
   constructor({ definitions, labelsByCluster }: Census, scope: Scope, filter: Filter) {
     const { name, cluster, severity, category, selector } = filter;
-    const tokenScope = { namespaces: scope.confinedTo, confinedTo: scope.confinedTo };
+    const tokenScope = widenToToken(scope);
     this.scope = scope;
     this.labelsByCluster = labelsByCluster;
     this.#filter = filter;

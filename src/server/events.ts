@@ -1,12 +1,12 @@
 import type { CatalogEntry, ChangeEvent, Client } from '../client/index.ts';
-import { formatClusterId } from '../model/cluster.ts';
+import { fitsCluster, formatClusterId } from '../model/cluster.ts';
 import { definitionId } from '../model/definition.ts';
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { durationSchema } from '../model/field-schemas.ts';
 import { isPartialIn, narrowEvent } from './narrowing.ts';
 import type { RecentRead } from './recent-read.ts';
 import type { Answer, Query } from './schemas/routes.ts';
-import { concernsScope, fitsCluster, isForeign, type Scope } from './scope.ts';
+import { concernsScope, isForeign, type Scope } from './scope.ts';
 
 // This file chooses and narrows the events of /events. event-stream.ts sends them.
 

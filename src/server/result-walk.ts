@@ -11,6 +11,7 @@ import {
   findNamed,
   mayBeVisible,
   type Scope,
+  widenToToken,
 } from './scope.ts';
 
 // /results and /matches read Redis afresh for each page. They walk the results by definition and then by cluster, and list
@@ -39,7 +40,7 @@ async function isVisibleOn(
   definition: CatalogEntry,
   listTargets: () => Promise<TargetId[]>,
 ): Promise<boolean> {
-  const whole = { namespaces: scope.confinedTo, confinedTo: scope.confinedTo };
+  const whole = widenToToken(scope);
   if (concernsScope(whole, definition)) return true;
   for await (const counted of client.scanTargets(await listTargets()).counts()) {
     if (concernsResult(whole, definition, counted)) return true;

@@ -1,9 +1,7 @@
 import type { CatalogEntry } from '../client/index.ts';
-import { parseClusterId } from '../model/cluster.ts';
 import { matchesDefinitionName } from '../model/definition.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { reaches } from '../model/reach.ts';
-import { matchesWildcard } from '../model/type-match.ts';
 import type { Viewer } from './tokens.ts';
 
 // A request's scope is the part of the fleet that it is about. A token for some namespaces confines it: what lies outside
@@ -23,6 +21,11 @@ export function createScope({ namespaces: confinedTo }: Viewer, namespace: strin
     throw new MoonsieveError('Forbidden', `namespace: this token sees only ${confinedTo.join(', ')}`);
   }
   return { namespaces: [namespace], confinedTo };
+}
+
+/** Returns all that the token sees, whichever namespace the request names. */
+export function widenToToken({ confinedTo }: Scope): Scope {
+  return { namespaces: confinedTo, confinedTo };
 }
 
 export function isInScope({ namespaces }: Scope, { namespace }: { namespace?: string }): boolean {
@@ -47,8 +50,7 @@ export function concernsScope(scope: Scope, definition: CatalogEntry): boolean {
 
 /** Whether any of its results can be shown. Those of a SyncSet are shown where its inventory has an object in the scope. */
 export function mayBeVisible(scope: Scope, definition: CatalogEntry): boolean {
-  const { confinedTo } = scope;
-  if (!confinedTo || concernsScope({ namespaces: confinedTo, confinedTo }, definition)) return true;
+  if (concernsScope(widenToToken(scope), definition)) return true;
   return definition.type === 'SyncSet' && !isForeign(scope, definition);
 }
 
@@ -90,9 +92,4 @@ export function requireSelections<Definition extends CatalogEntry>(
   const selections = named.filter(({ type }) => type === 'Selection');
   if (selections.length > 0 || name === undefined) return selections;
   throw new MoonsieveError('Invalid', `name: ${name} is no selection, so it has no matches: see /results and /history`);
-}
-
-/** Whether `pattern` fits the cluster's id, or the bare name of a cluster in a management cluster. */
-export function fitsCluster(pattern: string, cluster: string): boolean {
-  return matchesWildcard(pattern, cluster) || matchesWildcard(pattern, parseClusterId(cluster).name);
 }

@@ -10,7 +10,7 @@ import {
 } from '../model/exception.ts';
 import { isRefusedByException } from '../model/exception-refusal.ts';
 import { groupBy } from '../model/group-by.ts';
-import type { Failure } from '../model/result.ts';
+import { type Failure, isLeaving } from '../model/result.ts';
 import { readNamedPolicies } from './covered-targets.ts';
 import type { Database } from './database.ts';
 import { parseDefinitionId } from './definitions.ts';
@@ -104,7 +104,7 @@ export async function readExceptionStatuses(db: Database, only?: string): Promis
     wanted.map(({ exception }) => exception),
   );
   const tallies = await readExceptionTallies(db, await listTargetIds(db, [...records.keys()]));
-  const active = tallies.filter(({ summary }) => summary.status !== 'Removing' && summary.status !== 'Removed');
+  const active = tallies.filter(({ summary }) => !isLeaving(summary));
   const byDefinition = groupBy(active, ({ summary }) => definitionId(summary));
   const policies = Array.from(records, ([id, record]) => ({ record, tallies: byDefinition.get(id) ?? [] }));
   return [

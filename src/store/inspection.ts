@@ -1,8 +1,7 @@
-import { parseClusterId } from '../model/cluster.ts';
+import { fitsCluster } from '../model/cluster.ts';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { compareText } from '../model/json.ts';
-import { matchesWildcard } from '../model/type-match.ts';
 import type { Database } from './database.ts';
 import { listDefinitionIds } from './definitions.ts';
 import type { TargetId } from './layout.ts';
@@ -29,7 +28,7 @@ async function listTargetsByCluster(db: Database, clusters: readonly string[]): 
 /** A wildcard may also match the bare name of a cluster in a management cluster, as a name without one does. */
 export function matchesCluster(pattern: string, cluster: string): boolean {
   if (!pattern.includes('*')) return pattern === cluster;
-  return matchesWildcard(pattern, cluster) || matchesWildcard(pattern, parseClusterId(cluster).name);
+  return fitsCluster(pattern, cluster);
 }
 
 /**

@@ -7,7 +7,7 @@ import { isProblem } from '../../model/findings.ts';
 import { findGap, type Gap } from '../../model/gaps.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Failure, Match, Result, ResultSummary } from '../../model/result.ts';
+import { type Failure, isLeaving, type Match, type Result, type ResultSummary } from '../../model/result.ts';
 import { listLookupSelectors } from '../../model/selection.ts';
 import { hasWildcard, matchesType, readType, type TypeQuery } from '../../model/type-match.ts';
 import { hashToHex, REPORT_NAME, type ReportError, type ReportedPolicy } from '../../report/policy-report.ts';
@@ -35,7 +35,7 @@ export const ORPHAN_MESSAGE =
 
 /** Whether a target is to have reports. Only its kind tells whether a definition that cannot be read is a selection. */
 export function isReported(record: DefinitionRecord, { status }: ResultSummary): boolean {
-  if (record.writes || status === 'Removing' || status === 'Removed') return false;
+  if (record.writes || isLeaving({ status })) return false;
   return KINDS.Selection.documents.some(({ kind }) => kind === record.kind);
 }
 
