@@ -5,7 +5,8 @@ import { coerceToString } from './lua/library/arguments.ts';
 import { tostring } from './lua/library/base.ts';
 import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
 import { CHUNK_NAME } from './lua/library/load.ts';
-import { getRunState, type PolicyAccess, withRunState } from './lua/library/run-state.ts';
+import { getRunState, type PolicyAccess, type ScriptRunState, withRunState } from './lua/library/run-state.ts';
+import { SavedState } from './lua/saved-state.ts';
 import {
   type Bytes,
   createTable,
@@ -19,6 +20,7 @@ import {
 } from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
 import { addCheckpoints } from './lua/vm/checkpoints.ts';
+import type { Thread } from './lua/vm/fengari.ts';
 import { getMetatable } from './lua/vm/operators.ts';
 import { buildOutline, type ScriptOutline, traceLines } from './lua/vm/outline.ts';
 import { type Chunk, compileChunk, instantiate } from './lua/vm/parser.ts';
@@ -39,7 +41,18 @@ export interface ScriptTracer {
   read?: (path: JsonPath, value: Json | undefined) => void;
 }
 
-export interface ScriptCall {
+/** What all the runs of a script on one page of objects have in common. */
+export interface ScriptSurroundings {
+  /** The time that the script sees throughout the run, in milliseconds since 1970. */
+  now: number;
+  /** It is called with each `print` as one line, without the line break. */
+  print: (text: string) => void;
+  policy?: PolicyAccess;
+  /** It is called regularly while the script runs, unless lines are traced. It may throw to end the run. */
+  checkpoint?: () => void;
+}
+
+export interface ScriptInput {
   /** The function to call once the chunk has run. Without it, the chunk sees the input and its last value is the result. */
   entry?: string;
   /** The input is both a global and the first argument of `entry`. The script cannot change the caller's value. */
@@ -48,19 +61,17 @@ export interface ScriptCall {
   globals?: JsonObject;
   /** These are set after `globals`. Each character of their strings is one byte, so they need not be UTF-8. */
   byteGlobals?: Record<string, Bytes | Record<string, Bytes>>;
-  /** The time that the script sees throughout the run, in milliseconds since 1970. */
-  now: number;
-  /** It is called with each `print` as one line, without the line break. */
-  print: (text: string) => void;
-  policy?: PolicyAccess;
+}
+
+export interface ScriptCall extends ScriptSurroundings, ScriptInput {
   trace?: ScriptTracer;
-  /** It is called regularly while the script runs, unless lines are traced. It may throw to end the run. */
-  checkpoint?: () => void;
 }
 
 export interface CompiledScript {
   /** Nothing that one run does is visible in another. Throws LuaError or LimitExceeded, with the script's line if there is one. */
   run(call: ScriptCall): Json | undefined;
+  /** Returns a function that works like `run`, and is quicker from the third call on. The surroundings must not change. */
+  createRunner(surroundings: ScriptSurroundings): (input: ScriptInput) => Json | undefined;
   /** Lists the script's lines and the globals that it uses, without running it. */
   outline(): ScriptOutline;
 }
@@ -72,25 +83,21 @@ export const PROVIDED_GLOBALS: ReadonlySet<string> = new Set(GLOBAL_NAMES);
 
 const POSITIONS = new RegExp(`^(?:${CHUNK_NAME}:\\d+: )+`);
 
-function execute(
-  chunk: Chunk,
-  { entry, input, globals: extras, byteGlobals, trace, checkpoint }: ScriptCall,
-): LuaValue {
+function runTopLevel(chunk: Chunk, { globals: extras, byteGlobals }: ScriptInput, input?: [Bytes, LuaValue]): LuaValue {
   const { globals } = getRunState();
-  if (trace?.line) traceLines(trace.line);
-  else if (checkpoint) addCheckpoints(checkpoint);
-  const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
   if (extras) for (const [name, extra] of Object.entries(extras)) globals.set(toBytes(name), fromJson(extra));
   if (byteGlobals) {
     for (const [name, bytes] of Object.entries(byteGlobals)) {
       globals.set(name, typeof bytes === 'string' ? bytes : createTable(bytes));
     }
   }
-  if (entry === undefined) globals.set(input.name, value);
-  const results = call(instantiate(chunk, globals), []);
-  if (entry === undefined) return results.at(-1);
+  if (input) globals.set(...input);
+  return call(instantiate(chunk, globals), []).at(-1);
+}
 
-  globals.set(input.name, value);
+function callEntry(entry: string, inputName: string, input: LuaValue): LuaValue {
+  const { globals } = getRunState();
+  globals.set(inputName, input);
   const callee = globals.get(entry);
   if (!isFunction(callee)) {
     throw new MoonsieveError(
@@ -98,7 +105,7 @@ function execute(
       `the script must define a global function ${entry}, but that is ${getTypeName(callee)}`,
     );
   }
-  return call(callee, [value])[0];
+  return call(callee, [input])[0];
 }
 
 function describeRaisedValue(value: LuaValue): string {
@@ -121,12 +128,12 @@ function translateError(thrown: unknown): unknown {
   return new MoonsieveError('LimitExceeded', message, { line: findScriptLine(), cause: thrown });
 }
 
-/** Runs `work` with a new thread and new globals, and turns what Lua throws into a MoonsieveError. */
-function runIsolated<T>({ now, print, policy = {} }: Pick<ScriptCall, 'now' | 'print' | 'policy'>, work: () => T): T {
+/** Runs `work` on a thread and its state, and turns what Lua throws into a MoonsieveError. */
+function runOn<T>(thread: Thread, createState: () => ScriptRunState, work: () => T): T {
   const outer = running.thread;
-  running.thread = createThread();
+  running.thread = thread;
   try {
-    return withRunState(createRunState(now, print, policy), () => {
+    return withRunState(createState(), () => {
       try {
         return work();
       } catch (thrown) {
@@ -136,6 +143,59 @@ function runIsolated<T>({ now, print, policy = {} }: Pick<ScriptCall, 'now' | 'p
   } finally {
     running.thread = outer;
   }
+}
+
+/** Runs `work` with a new thread and new globals. */
+function runIsolated<T>({ now, print, policy = {} }: ScriptSurroundings, work: () => T): T {
+  return runOn(createThread(), () => createRunState(now, print, policy), work);
+}
+
+/** Runs a script from its first line. `afterTopLevel` is called before its entry function is. */
+function runWhole(
+  chunk: Chunk,
+  surroundings: ScriptSurroundings & Pick<ScriptCall, 'trace'>,
+  given: ScriptInput,
+  afterTopLevel?: () => void,
+): Json | undefined {
+  const { trace, checkpoint } = surroundings;
+  const { entry, input } = given;
+  return runIsolated(surroundings, () => {
+    if (trace?.line) traceLines(trace.line);
+    else if (checkpoint) addCheckpoints(checkpoint);
+    const value = fromJson(input.value, trace?.read && { path: [], read: trace.read });
+    if (entry === undefined) return toJson(runTopLevel(chunk, given, [input.name, value]));
+    runTopLevel(chunk, given);
+    afterTopLevel?.();
+    return toJson(callEntry(entry, input.name, value));
+  });
+}
+
+/**
+ * Saves the state after the top level in the second run, since many scripts run only once, and restores it for the later
+ * ones. A script whose state could not be restored runs whole from then on.
+ */
+function createRunner(chunk: Chunk, surroundings: ScriptSurroundings): (input: ScriptInput) => Json | undefined {
+  let runs = 0;
+  let saved: SavedState | undefined;
+  let savedGlobals: JsonObject | undefined;
+  return (given) => {
+    const { entry, input, globals, byteGlobals } = given;
+    if (entry === undefined || byteGlobals) return runWhole(chunk, surroundings, given);
+    if (saved && globals === savedGlobals && saved.restore()) {
+      const { thread, state } = saved;
+      return runOn(
+        thread,
+        () => state,
+        () => {
+          if (surroundings.checkpoint) addCheckpoints(surroundings.checkpoint);
+          return toJson(callEntry(entry, input.name, fromJson(input.value)));
+        },
+      );
+    }
+    [saved, savedGlobals] = [undefined, globals];
+    const save = (): void => void (saved = SavedState.save(getRunState(), running.thread));
+    return runWhole(chunk, surroundings, given, ++runs === 2 ? save : undefined);
+  };
 }
 
 /** Compiles a script or a module, whose lines are numbered from after `lineOffset`. A syntax error is a LuaError. */
@@ -148,7 +208,8 @@ export function compileSource(lua: string, lineOffset = 0): Chunk {
 export function compileScript(lua: string): CompiledScript {
   const chunk = compileSource(lua);
   return {
-    run: (request) => runIsolated(request, () => toJson(execute(chunk, request))),
+    run: (request) => runWhole(chunk, request, request),
+    createRunner: (surroundings) => createRunner(chunk, surroundings),
     outline: () => buildOutline(chunk),
   };
 }

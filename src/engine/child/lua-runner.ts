@@ -10,7 +10,8 @@ import {
   compileSource,
   type PolicyAccess,
   PROVIDED_GLOBALS,
-  type ScriptCall,
+  type ScriptInput,
+  type ScriptSurroundings,
 } from '../../sandbox/script.ts';
 import type { Budget } from '../../sandbox/watchdog.ts';
 import { maskObject } from '../../secrets/masking.ts';
@@ -34,12 +35,12 @@ const modules = createScriptCache((key) =>
 );
 
 /** What the runs of a selection's scripts have in common within one task. */
-export interface RunContext extends Pick<ScriptCall, 'now' | 'print' | 'checkpoint'> {
+export interface RunContext extends Omit<ScriptSurroundings, 'policy'> {
   cluster?: ClusterFacts;
   lookups?: ScriptLookups;
 }
 
-export type LuaRunner = (call: Pick<ScriptCall, 'entry' | 'input' | 'globals' | 'byteGlobals'>) => Json | undefined;
+export type LuaRunner = (input: ScriptInput) => Json | undefined;
 
 /** Compiling may take as long as an aggregate script, since the largest script needs more time than one object is given. */
 export function getCompileBudget({ aggregateTimeMs, memoryMb }: Limits): Budget {
@@ -61,8 +62,7 @@ export function createLuaRunner(
     lookUp: lookups?.lookUp,
   };
   if (tracer) return (call) => tracer(call.input.value, (trace) => script.run({ ...call, now, print, policy, trace }));
-  return ({ entry, input, globals, byteGlobals }) =>
-    script.run({ entry, input, globals, byteGlobals, now, print, policy, checkpoint });
+  return script.createRunner({ now, print, policy, checkpoint });
 }
 
 export function outlineScript(lua: string): ScriptOutline {

@@ -71,8 +71,10 @@ function fromNestedArrays(outermost: Json[]): Table {
     return table;
   };
   const root = createLater(outermost);
-  for (const [array, { items }] of pending) {
-    for (const item of array) if (item !== null) items.push(Array.isArray(item) ? createLater(item) : fromJson(item));
+  for (const [array, table] of pending) {
+    for (const item of array) {
+      if (item !== null) table.set(table.items.length + 1, Array.isArray(item) ? createLater(item) : fromJson(item));
+    }
   }
   return root;
 }
@@ -157,7 +159,9 @@ function formatKey(key: LuaValue, conversion: JsonConversion): string {
 
 function toObject(table: Table, source: JsonObject | undefined, conversion: JsonConversion): JsonObject {
   let object = source ?? {};
-  for (const [key, value] of table.fields ?? []) {
+  // The fields that a table's JSON has are already in `source`, but those of a library must be fetched.
+  const fields = table.backing && !(table.backing instanceof JsonBacking) ? table.entries() : table.fields;
+  for (const [key, value] of fields ?? []) {
     const name = formatKey(key, conversion);
     const json = value === undefined ? undefined : convertChild(value, name, conversion);
     if (isSame(json, getOwnField(object, name))) continue;
@@ -178,7 +182,6 @@ function convertToJson(value: LuaValue, conversion: JsonConversion): Json {
   if (conversion.open.size >= MAX_DEPTH) throw createTooDeepError("the result's tables");
 
   const source = value.backing instanceof JsonBacking ? value.backing.source : undefined;
-  if (value.backing && !source) for (const key of value.backing.keys()) value.get(key);
   const wasArray = Array.isArray(source);
   const hasNoFields = (): boolean => [...(value.fields?.values() ?? [])].every((field) => field === undefined);
   conversion.open.add(value);

@@ -33,6 +33,10 @@ export interface Closure {
 export interface NativeFunction {
   readonly type: 'function';
   readonly body: (values: LuaValue[]) => LuaValue | LuaValue[];
+  /** The function is a member of a library. Unlike an iterator, it remembers nothing between calls. */
+  readonly isStateless?: boolean;
+  /** It is the iterator that `ipairs` returns. */
+  readonly iteratesItems?: true;
 }
 
 export interface Coroutine {
@@ -67,10 +71,21 @@ export interface TableBacking {
   keys(): Bytes[];
 }
 
+/** Hears of every change to a table, so that it can put the table back as it was. */
+export interface TableGuard {
+  /** The field is about to be assigned. */
+  beforeAssigning(table: Table, key: LuaValue): void;
+  /** The items or the metatable are about to change. */
+  beforeRearranging(table: Table): void;
+  /** The backing has supplied this table, which from now on is part of the guarded one. */
+  adopt(child: Table): void;
+}
+
 /** gopher-lua keeps whole keys below this in a table's array part, which is what `#` measures. */
 const MAX_INDEX = 67_108_864;
 /** After this many holes in a row it is quicker to ask the array which indexes it has. */
 const LONG_GAP = 4096;
+const MAX_REFETCHED_LENGTH = 128;
 
 function isIndex(key: LuaValue): key is number {
   return typeof key === 'number' && key >= 1 && key < MAX_INDEX && Number.isInteger(key);
@@ -96,53 +111,87 @@ function findOrAddKey({ keys, places }: KeyOrder, key: LuaValue): number {
  */
 export class Table {
   readonly type = 'table';
-  metatable: Table | null = null;
-  /** The values at 1, 2, and so on. There may be holes, but the last is never nil. */
-  readonly items: LuaValue[];
-  /** The other keys. A removed key stays, with nil, which hides it in the backing and keeps a traversal's place. */
-  fields: Map<LuaValue, LuaValue> | undefined = undefined;
+  /** Only `setMetatable` changes this. */
+  readonly metatable: Table | null = null;
   readonly backing: TableBacking | undefined;
   /** It is called with each key that is read. */
   onRead: ((key: LuaValue) => void) | undefined = undefined;
+  guard: TableGuard | undefined = undefined;
+  private list: LuaValue[];
+  private map: Map<LuaValue, LuaValue> | undefined = undefined;
   private order: KeyOrder | undefined = undefined;
 
   constructor(items: LuaValue[] = [], backing?: TableBacking) {
-    this.items = items;
+    this.list = items;
     this.backing = backing;
     this.trim();
   }
 
+  /** The values at 1, 2, and so on. There may be holes, but the last is never nil. */
+  get items(): readonly LuaValue[] {
+    return this.list;
+  }
+
+  /** The other keys. A removed key stays, with nil, which hides it in the backing and keeps a traversal's place. */
+  get fields(): ReadonlyMap<LuaValue, LuaValue> | undefined {
+    return this.map;
+  }
+
   get(key: LuaValue): LuaValue {
     this.onRead?.(key);
-    if (isIndex(key)) return this.items[key - 1];
-    const known = this.fields?.get(key);
-    if (known !== undefined || this.backing === undefined || typeof key !== 'string') return known;
-    if (this.fields?.has(key)) return undefined;
+    if (typeof key !== 'string') return isIndex(key) ? this.list[key - 1] : this.map?.get(key);
+    const known = this.map?.get(key);
+    if (known !== undefined || this.backing === undefined || this.map?.has(key)) return known;
     const value = this.backing.field(key);
-    if (value !== undefined) (this.fields ??= new Map()).set(key, value);
+    // A table is kept, since each read must give the same one. A small value is cheaper to fetch again than to keep.
+    if (typeof value === 'string' ? value.length <= MAX_REFETCHED_LENGTH : typeof value !== 'object') return value;
+    (this.map ??= new Map()).set(key, value);
+    if (value instanceof Table) this.guard?.adopt(value);
     return value;
   }
 
   /** The caller must make sure that the key is neither nil nor NaN. */
   set(key: LuaValue, value: LuaValue): void {
     if (isIndex(key)) {
-      if (value !== undefined || key <= this.items.length) this.items[key - 1] = value;
+      this.guard?.beforeRearranging(this);
+      if (value !== undefined || key <= this.list.length) this.list[key - 1] = value;
       if (value === undefined) this.trim();
       return;
     }
-    if (value === undefined && this.backing === undefined && !this.fields?.has(key)) return;
-    (this.fields ??= new Map()).set(key, value);
-    if (this.order && value !== undefined) this.order.start = Math.min(this.order.start, findOrAddKey(this.order, key));
+    if (value === undefined && this.backing === undefined && !this.map?.has(key)) return;
+    this.guard?.beforeAssigning(this, key);
+    (this.map ??= new Map()).set(key, value);
+    if (this.order) this.order.start = Math.min(this.order.start, findOrAddKey(this.order, key));
   }
 
-  /** Restores the rule that the last item is not nil, after `items` was edited directly. */
-  trim(): void {
-    const { items } = this;
-    let length = items.length;
-    while (length > 0 && items[length - 1] === undefined) {
-      length = items.length - length < LONG_GAP ? length - 1 : (this.listIndexes().at(-1) ?? 0);
+  /** Removes items from an offset, which counts from 0, and puts others in their place. Returns the first one removed. */
+  splice(offset: number, count: number, ...added: LuaValue[]): LuaValue {
+    this.guard?.beforeRearranging(this);
+    const [removed] = this.list.splice(offset, count, ...added);
+    this.trim();
+    return removed;
+  }
+
+  setMetatable(metatable: Table | null): void {
+    this.guard?.beforeRearranging(this);
+    Object.assign(this, { metatable });
+  }
+
+  /** Undoes the assignments to a field, which had the value `earlier` unless `fields` lacked it. Its guard is not told. */
+  revertField(key: LuaValue, earlier: { value: LuaValue } | undefined): void {
+    if (earlier) this.map?.set(key, earlier.value);
+    else this.map?.delete(key);
+    this.order = undefined;
+  }
+
+  /** Restores the rule that the last item is not nil. */
+  private trim(): void {
+    const { list } = this;
+    let length = list.length;
+    while (length > 0 && list[length - 1] === undefined) {
+      length = list.length - length < LONG_GAP ? length - 1 : (this.listIndexes().at(-1) ?? 0);
     }
-    if (length < items.length) items.length = length;
+    if (length < list.length) list.length = length;
   }
 
   /** Returns the key that follows `key` in a traversal, which starts and ends with nil. */

@@ -75,10 +75,25 @@ export class Arguments {
   }
 }
 
+const MAX_SHOWN_BYTES = 200;
+
+/** Text is quoted without escapes, so that the masker still recognises a Secret's value in it. */
+function describeValue(value: LuaValue): Bytes {
+  if (typeof value === 'string')
+    return `"${value.slice(0, MAX_SHOWN_BYTES)}${value.length > MAX_SHOWN_BYTES ? '...' : ''}"`;
+  if (typeof value === 'object') return `a ${value.type}`;
+  return value === undefined ? 'nil' : `the ${typeof value} ${coerceToString(value) ?? value}`;
+}
+
+/** Raises an error that shows a malformed value, as in `"8GB" is not a quantity`. */
+export function refuseValue(value: LuaValue, expected: string): never {
+  return raise(`${describeValue(value)} is not ${expected}`);
+}
+
 export type LibraryFunction = (args: Arguments) => LuaValue | LuaValue[];
 
-export function defineFunction(name: string, body: LibraryFunction): NativeFunction {
-  return { type: 'function', body: (values) => body(new Arguments(name, values)) };
+export function defineFunction(name: string, body: LibraryFunction, isStateless = false): NativeFunction {
+  return { type: 'function', body: (values) => body(new Arguments(name, values)), isStateless };
 }
 
 /** The members of a library such as `string`. All runs share them, and nothing in them can be changed from Lua. */
@@ -88,7 +103,7 @@ export function defineLibrary(members: Record<string, LibraryFunction | number |
   return new Map(
     Object.entries(members).map(([name, member]) => [
       name,
-      typeof member === 'function' ? defineFunction(name, member) : member,
+      typeof member === 'function' ? defineFunction(name, member, true) : member,
     ]),
   );
 }

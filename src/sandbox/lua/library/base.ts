@@ -7,6 +7,7 @@ import {
   isTruthy,
   LuaException,
   type LuaValue,
+  type NativeFunction,
   Table,
   toText,
 } from '../value.ts';
@@ -57,11 +58,13 @@ function next(args: Arguments): LuaValue | LuaValue[] {
 
 const nextPair = defineFunction('pairs', next);
 
-const nextItem = defineFunction('ipairs', (args) => {
+function findNextItem(args: Arguments): LuaValue[] {
   const index = args.integer(2) + 1;
   const value = args.table(1).get(index);
   return value === undefined ? [] : [index, value];
-});
+}
+
+const nextItem: NativeFunction = { ...defineFunction('ipairs', findNextItem), iteratesItems: true };
 
 function select(args: Arguments): LuaValue | LuaValue[] {
   const count = args.values.length - 1;
@@ -120,6 +123,7 @@ export const BASE = defineLibrary({
     return results instanceof LuaException ? [false, results.value] : [true, ...results];
   },
   print: ({ values }) => {
+    getRunState().hasReachedOut = true;
     getRunState().print(toText(values.map((value) => toPlainString(tostring(value))).join('\t')));
     return [];
   },

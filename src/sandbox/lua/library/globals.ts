@@ -1,26 +1,15 @@
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import {
-  type Bytes,
-  isFunction,
-  isTruthy,
-  type LuaValue,
-  type NativeFunction,
-  Table,
-  type TableBacking,
-} from '../value.ts';
+import { type Bytes, isFunction, isTruthy, type LuaValue, Table, type TableBacking } from '../value.ts';
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { setMetatable } from '../vm/operators.ts';
-import { type Chunk, compileChunk, instantiate } from '../vm/parser.ts';
+import { type Chunk, instantiate } from '../vm/parser.ts';
 import { type Arguments, defineLibrary, type Library, type LibraryFunction, openLibrary } from './arguments.ts';
 import { BASE, COROUTINE } from './base.ts';
 import { JSON_MODULE } from './json-module.ts';
 import { LOAD_FUNCTIONS } from './load.ts';
 import { MATH } from './math.ts';
+import { openPolicyModule } from './moonsieve/module.ts';
 import { OS } from './os.ts';
-import { openPolicyModule } from './policy-module.ts';
 import { getRunState, type PolicyAccess, type ScriptRunState } from './run-state.ts';
 import { STRING } from './string.ts';
 import { STRINGS_MODULE } from './strings-module.ts';
@@ -64,42 +53,18 @@ const SVELTOS = defineLibrary({
   getResource: defineLookup((table, key) => table.get(key)),
 });
 
-let moonsieveLibrary: Library | undefined;
-
-/**
- * Runs lua/lib/moonsieve.lua, the source of `require("moonsieve")`, with globals that no script can reach. Scripts get
- * its functions wrapped in TypeScript functions, which have no environment to change, and which keep the caller's line
- * for an error even in a tail call.
- */
-function loadMoonsieveModule(): Library {
-  const root = dirname(createRequire(import.meta.url).resolve('#package'));
-  const chunk = compileChunk(readFileSync(join(root, 'lua/lib/moonsieve.lua'), 'latin1'), 'moonsieve', 'library');
-  const globals = openLibrary(BASE);
-  globals.set('string', openLibrary(STRING));
-  globals.set('os', openLibrary(OS));
-  const [exported] = call(instantiate(chunk, globals), []);
-  return new Map(
-    [...(exported as Table).entries()].map(([name, member]): [string, NativeFunction] => [
-      name as string,
-      { type: 'function', body: (values) => call(member, values) },
-    ]),
-  );
-}
-
-function getMoonsieveModule(): Library {
-  return (moonsieveLibrary ??= loadMoonsieveModule());
-}
-
 /** `require` can load these modules, as well as the standard tables. */
 const MODULES = new Map<Bytes, () => Table>([
   ['json', () => openLibrary(JSON_MODULE)],
-  ['moonsieve', () => openPolicyModule(getMoonsieveModule())],
+  ['moonsieve', openPolicyModule],
   ['strings', () => openLibrary(STRINGS_MODULE)],
 ]);
 
 const PACKAGE = defineLibrary({
   seeall: (args) => {
-    (args.table(1).metatable ??= new Table()).set('__index', getRunState().globals);
+    const metatable = args.table(1).metatable ?? new Table();
+    metatable.set('__index', getRunState().globals);
+    args.table(1).setMetatable(metatable);
     return [];
   },
 });
@@ -190,5 +155,7 @@ export function createRunState(now: number, print: (text: string) => void, polic
     randomState: 0,
     clockStart: undefined,
     addresses: undefined,
+    hasReachedOut: false,
+    hasChangedEnvironment: false,
   };
 }

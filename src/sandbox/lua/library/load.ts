@@ -37,6 +37,11 @@ function findTargetFunction(args: Arguments): Closure | undefined {
   return findClosureAtLevel(args.integer(1, 1));
 }
 
+function changeEnvironment(closure: Closure, environment: Table): void {
+  getRunState().hasChangedEnvironment = true;
+  setEnvironment(closure, environment);
+}
+
 function module(args: Arguments): LuaValue[] {
   const name = args.string(1);
   const { globals, loaded } = getRunState();
@@ -50,7 +55,7 @@ function module(args: Arguments): LuaValue[] {
   table.set('_M', table);
   table.set('_NAME', name);
   table.set('_PACKAGE', name.slice(0, name.lastIndexOf('.') + 1));
-  setEnvironment(findClosureAtLevel(1) ?? raise('module must be called from a Lua function'), table);
+  changeEnvironment(findClosureAtLevel(1) ?? raise('module must be called from a Lua function'), table);
   for (const option of args.values.slice(1)) call(option, [table]);
   return [];
 }
@@ -65,7 +70,7 @@ export const LOAD_FUNCTIONS = defineLibrary({
   module,
   setfenv: (args) => {
     const closure = findTargetFunction(args) ?? raise('cannot change the environment of given object');
-    setEnvironment(closure, args.table(2));
+    changeEnvironment(closure, args.table(2));
     return closure;
   },
 });

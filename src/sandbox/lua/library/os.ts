@@ -45,7 +45,7 @@ function strftime(template: string, date: Date): string {
 }
 
 /** This avoids Date.UTC, which reads the years 0 to 99 as 1900 to 1999. */
-function getMidnightMs(year: number, month: number, day: number): number {
+export function getMidnightMs(year: number, month: number, day: number): number {
   return new Date(0).setUTCFullYear(year, month - 1, day);
 }
 
@@ -63,7 +63,7 @@ function toDateTable(date: Date): Table {
   });
 }
 
-function getNowSeconds(): number {
+export function getNowSeconds(): number {
   return Math.floor(getRunState().now / 1000);
 }
 

@@ -25,6 +25,10 @@ export interface Pattern {
   isAnchored: boolean;
   /** Says for each capture whether it is `()`, which captures a position. */
   isPosition: boolean[];
+  /** The plain text with which every match begins. It may be empty. */
+  prefix: Bytes;
+  /** The bytes with which a match can begin, unless it can be empty. */
+  firstBytes: ByteSet | undefined;
 }
 
 const CLASSES: Record<string, (char: string) => boolean> = {
@@ -77,11 +81,14 @@ function parseSet(source: Bytes): ByteSet {
 const BRACKETS = String.raw`\[(?:\^|(?!\^))(?:%.|[^%])(?:%.|[^%\]])*\]`;
 const ITEM = new RegExp(String.raw`\(\)?|\)|\$$|%\d|%b..|%f(${BRACKETS})|(${BRACKETS}|%.|.)([*+?-])?`, 'gs');
 
+const LITERAL = /^(?:[^.[%]|%[^a-zA-Z\d])$/s;
+
 function compile(source: Bytes): Pattern {
   const isAnchored = source[0] === '^';
   const steps: PatternStep[] = [];
   const isPosition: boolean[] = [];
   const open: number[] = [];
+  let prefix = '';
   const add = (
     kind: PatternStep['kind'],
     { set = ANY_BYTE, capture = 0, pair = '' }: Partial<PatternStep> = {},
@@ -90,6 +97,7 @@ function compile(source: Bytes): Pattern {
   };
   for (const [item, frontier, single, quantifier] of source.slice(Number(isAnchored)).matchAll(ITEM)) {
     if (single === '%b') raise("malformed pattern (missing arguments to '%b')");
+    if (single && !quantifier && prefix.length === steps.length && LITERAL.test(single)) prefix += single.slice(-1);
     if (single) add((quantifier as PatternStep['kind'] | undefined) ?? 'one', { set: parseSet(single) });
     else if (frontier) add('frontier', { set: parseSet(frontier) });
     else if (item === '$') add('end');
@@ -106,7 +114,9 @@ function compile(source: Bytes): Pattern {
     }
   }
   if (open.length > 0) raise('malformed pattern (unfinished capture)');
-  return { steps, isAnchored, isPosition };
+  const first = steps.find(({ kind }) => kind !== 'open');
+  const firstBytes = first?.kind === 'one' || first?.kind === '+' ? first.set : undefined;
+  return { steps, isAnchored, isPosition, prefix, firstBytes };
 }
 
 const MAX_CACHED = 256;
@@ -212,32 +222,40 @@ function matchFrom(attempt: MatchAttempt, start: number, first: number): number 
   return at;
 }
 
+/** Returns the first place from `from` on at which a match may start, or FAILED. */
+function findCandidate({ isAnchored, prefix, firstBytes }: Pattern, subject: Bytes, from: number): number {
+  if (from > subject.length) return FAILED;
+  if (isAnchored) return firstBytes && !isInSet(firstBytes, subject, from) ? FAILED : from;
+  if (prefix) return subject.indexOf(prefix, from);
+  if (!firstBytes) return from;
+  for (let at = from; at < subject.length; at++) if (firstBytes[subject.charCodeAt(at)] === 1) return at;
+  return FAILED;
+}
+
 /** Finds the first match that starts at `from` (counted from 0) or later. */
-export function findFirstMatch(
-  { steps, isAnchored, isPosition }: Pattern,
-  subject: Bytes,
-  from: number,
-): PatternMatch | undefined {
+export function findFirstMatch(pattern: Pattern, subject: Bytes, from: number): PatternMatch | undefined {
+  let start = findCandidate(pattern, subject, from);
+  if (start === FAILED) return undefined;
   const bounds: number[] = [];
-  const attempt = { subject, steps, bounds };
-  for (let start = from; start <= subject.length; start++) {
+  const attempt = { subject, steps: pattern.steps, bounds };
+  while (start !== FAILED) {
     const end = matchFrom(attempt, start, 0);
     if (end !== FAILED) {
-      const captures = isPosition.map((position, n) =>
+      const captures = pattern.isPosition.map((position, n) =>
         position ? (bounds[2 * n] ?? 0) + 1 : subject.slice(bounds[2 * n], bounds[2 * n + 1]),
       );
       return { start, end, captures };
     }
-    if (isAnchored) break;
+    start = pattern.isAnchored ? FAILED : findCandidate(pattern, subject, start + 1);
   }
   return undefined;
 }
 
 /** As in Lua 5.1, an empty match may follow directly on another match. */
-export function* findAllMatches(pattern: Pattern, subject: Bytes): Generator<PatternMatch, undefined> {
-  let match = findFirstMatch(pattern, subject, 0);
-  while (match) {
-    yield match;
-    match = pattern.isAnchored ? undefined : findFirstMatch(pattern, subject, Math.max(match.end, match.start + 1));
-  }
+export function findNextMatch(
+  pattern: Pattern,
+  subject: Bytes,
+  { start, end }: PatternMatch,
+): PatternMatch | undefined {
+  return pattern.isAnchored ? undefined : findFirstMatch(pattern, subject, Math.max(end, start + 1));
 }

@@ -17,7 +17,7 @@ export interface PolicyAccess {
   lookUp?: (name: string, filter: LookupFilter) => (() => JsonObject)[];
 }
 
-/** Everything that one run can change or depend on. The next run gets a new one. */
+/** Everything that one run can change or depend on. The next run gets a new one, or one that is restored. */
 export interface ScriptRunState {
   readonly globals: Table;
   /** The table that scripts see as `package.loaded`. */
@@ -36,6 +36,10 @@ export interface ScriptRunState {
    * The addresses that `tostring` shows. They are numbered in order of use, so that messages are the same in every run.
    */
   addresses: Map<LuaValue, number> | undefined;
+  /** The script has printed or made a lookup. */
+  hasReachedOut: boolean;
+  /** The script has given a function other globals. */
+  hasChangedEnvironment: boolean;
 }
 
 let current: ScriptRunState | undefined;

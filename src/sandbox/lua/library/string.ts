@@ -5,7 +5,7 @@ import { readIndex } from '../vm/operators.ts';
 import { type Arguments, coerceToString, defineFunction, defineLibrary } from './arguments.ts';
 import { MAX_RESULTS } from './base.ts';
 import { format } from './format.ts';
-import { findAllMatches, findFirstMatch, getPattern, type PatternMatch } from './pattern.ts';
+import { findFirstMatch, findNextMatch, getPattern, type PatternMatch } from './pattern.ts';
 import { toLowerCase, toUpperCase } from './utf8.ts';
 
 // Implements Lua's `string` table for policy scripts, as in gopher-lua, which Sveltos and Argo CD use.
@@ -43,9 +43,12 @@ function match(args: Arguments): LuaValue | LuaValue[] {
 
 function gmatch(args: Arguments): LuaValue {
   const subject = args.string(1);
-  const matches = findAllMatches(getPattern(args.string(2)), subject);
+  const pattern = getPattern(args.string(2));
+  let found: PatternMatch | undefined;
+  let hasBegun = false;
   return defineFunction('gmatch', () => {
-    const found = matches.next().value;
+    found = hasBegun ? found && findNextMatch(pattern, subject, found) : findFirstMatch(pattern, subject, 0);
+    hasBegun = true;
     return found ? listCaptures(found, subject) : [];
   });
 }
@@ -62,7 +65,9 @@ function expand(template: Bytes, whole: Bytes, captures: LuaValue[]): Bytes {
 
 function createReplacer(args: Arguments): (whole: Bytes, captures: LuaValue[]) => LuaValue {
   const replacement = args.at(3);
-  if (typeof replacement === 'string') return (whole, captures) => expand(replacement, whole, captures);
+  if (typeof replacement === 'string') {
+    return replacement.includes('%') ? (whole, captures) => expand(replacement, whole, captures) : () => replacement;
+  }
   if (replacement instanceof Table) return (_, [key]) => readIndex(replacement, key);
   if (isFunction(replacement)) return (_, captures) => call(replacement, captures)[0];
   return args.rejectType(3, 'string, table or function');
@@ -76,8 +81,8 @@ function gsub(args: Arguments): LuaValue[] {
   let result = '';
   let copied = 0;
   let count = 0;
-  for (const found of findAllMatches(pattern, subject)) {
-    if (count === limit) break;
+  let found = findFirstMatch(pattern, subject, 0);
+  for (; found && count !== limit; found = findNextMatch(pattern, subject, found)) {
     const whole = subject.slice(found.start, found.end);
     const value = replace(whole, listCaptures(found, subject));
     result += subject.slice(copied, found.start) + (isTruthy(value) ? (coerceToString(value) ?? '') : whole);

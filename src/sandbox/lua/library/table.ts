@@ -28,7 +28,7 @@ function insert(args: Arguments): LuaValue[] {
   const { items } = table;
   if (args.values.length < 2) raise('wrong number of arguments to insert');
   const [index, value] = args.values.length === 2 ? [items.length + 1, args.at(2)] : [args.integer(2), args.at(3)];
-  if (index >= 1 && index <= items.length) items.splice(index - 1, 0, value);
+  if (index >= 1 && index <= items.length) table.splice(index - 1, 0, value);
   else table.set(index, value);
   return [];
 }
@@ -36,9 +36,7 @@ function insert(args: Arguments): LuaValue[] {
 function remove(args: Arguments): LuaValue {
   const table = args.table(1);
   const index = args.integer(2, 0);
-  const [removed] = table.items.splice(index < 1 ? -1 : index - 1, 1);
-  table.trim();
-  return removed;
+  return table.splice(index < 1 ? -1 : index - 1, 1);
 }
 
 function sort(args: Arguments): LuaValue[] {

@@ -1,4 +1,4 @@
-import { createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, type NativeFunction } from '../value.ts';
+import { createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, type NativeFunction, Table } from '../value.ts';
 import {
   type Frame,
   LUA_FRAME,
@@ -14,10 +14,10 @@ import {
 } from './fengari.ts';
 import { box, copy, store, unbox } from './slots.ts';
 import { toByteArray } from './text.ts';
-import { findScriptLine, NO_CODE, running } from './threads.ts';
+import { createFrame, findScriptLine, NO_CODE, running } from './threads.ts';
 
 // Replaces the way that fengari, the Lua VM, calls functions. Its own deletes each register that it pops and allocates
-// it again, which took most of a run's time. This one reuses registers, passes plain values to functions written in
+// it again, which took most of a run's time. This one reuses registers and frames, passes plain values to functions written in
 // TypeScript, limits the depth of calls, and raises errors as JavaScript exceptions.
 
 export const ALL_RESULTS = -1;
@@ -37,28 +37,44 @@ export function push(thread: Thread, value: LuaValue): void {
 
 /** Takes the values from `first` up off the stack. */
 export function pop(thread: Thread, first: number): LuaValue[] {
-  const values: LuaValue[] = [];
-  for (let at = first; at < thread.top; at++) values.push(unbox(getRegister(thread, at)));
+  const values = new Array<LuaValue>(thread.top - first);
+  for (let at = 0; at < values.length; at++) values[at] = unbox(getRegister(thread, first + at));
   thread.top = first;
   return values;
+}
+
+function captureRegister({ stack, captured }: Thread, at: number): Slot {
+  let place = captured.length;
+  while (place > 0 && (captured[place - 1] as number) > at) place--;
+  if (place === captured.length && captured.at(-1) !== at) captured.push(at);
+  else if (place === 0 || captured[place - 1] !== at) captured.splice(place, 0, at);
+  return stack[at] as Slot;
+}
+
+/** Leaves each captured register from `first` up to the closures that share it, and gives the stack a copy. */
+function closeUpvalues(thread: Thread, first: number): void {
+  const { stack, captured } = thread;
+  while (captured.length > 0 && (captured[captured.length - 1] as number) >= first) {
+    const at = captured.pop() as number;
+    stack[at] = box(unbox(getRegister(thread, at)));
+  }
 }
 
 function enterFrame(thread: Thread, funcOff: number, nresults: number): Frame {
   const previous = thread.ci;
   if (previous.depth >= MAX_DEPTH) throw createTooDeepError('calls', findScriptLine());
-  return (thread.ci = {
-    func: getRegister(thread, funcOff),
-    funcOff,
-    top: thread.top,
-    l_base: funcOff + 1,
-    l_code: NO_CODE,
-    l_savedpc: 0,
-    nresults,
-    callstatus: 0,
-    previous,
-    next: null,
-    depth: previous.depth + 1,
-  });
+  const func = getRegister(thread, funcOff);
+  const frame = (previous.spare ??= createFrame(func, previous));
+  frame.func = func;
+  frame.funcOff = funcOff;
+  frame.top = thread.top;
+  frame.l_base = funcOff + 1;
+  frame.l_code = NO_CODE;
+  frame.l_savedpc = 0;
+  frame.nresults = nresults;
+  frame.callstatus = 0;
+  frame.depth = previous.depth + 1;
+  return (thread.ci = frame);
 }
 
 function enterClosure(thread: Thread, funcOff: number, nresults: number): void {
@@ -126,8 +142,27 @@ function startCall(thread: Thread, funcOff: number, nresults: number): boolean {
   return true;
 }
 
+/**
+ * Does what a call of the iterator of `ipairs` would, without making one, since most calls of most policies are these.
+ * Returns false if the call is any other.
+ */
+function stepThroughItems(thread: Thread, funcOff: number, nresults: number): boolean {
+  const callee = getRegister(thread, funcOff);
+  if (callee.type !== TAG.native || !(callee.value as NativeFunction).iteratesItems || nresults !== 2) return false;
+  const second = getRegister(thread, funcOff + 1);
+  const { value: table } = second;
+  const { value: previous } = getRegister(thread, funcOff + 2);
+  if (!(table instanceof Table) || !Number.isInteger(previous)) return false;
+  const index = (previous as number) + 1;
+  const item = table.get(index);
+  store(callee, item === undefined ? undefined : index);
+  store(second, item);
+  thread.top = funcOff + nresults;
+  return true;
+}
+
 export function runCall(thread: Thread, funcOff: number, nresults: number): void {
-  if (!startCall(thread, funcOff, nresults)) lvm.luaV_execute(thread);
+  if (!stepThroughItems(thread, funcOff, nresults) && !startCall(thread, funcOff, nresults)) lvm.luaV_execute(thread);
 }
 
 function runCallToEnd(thread: Thread, funcOff: number, nresults: number): void {
@@ -136,6 +171,7 @@ function runCallToEnd(thread: Thread, funcOff: number, nresults: number): void {
   thread.nny--;
 }
 
+Object.assign(lfunc, { luaF_findupval: captureRegister, luaF_close: closeUpvalues });
 Object.assign(ldo, {
   adjust_top: setTop,
   luaD_checkstack: (): void => {},
@@ -163,7 +199,7 @@ export function protectedCall(callee: LuaValue, values: readonly LuaValue[]): Lu
     return call(callee, values);
   } catch (error) {
     if (!(error instanceof LuaException)) throw error;
-    lfunc.luaF_close(thread, top);
+    closeUpvalues(thread, top);
     Object.assign(thread, { top, ci, nny });
     return error;
   }

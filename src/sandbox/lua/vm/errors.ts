@@ -2,7 +2,7 @@ import { toOwnLine } from '../../../model/origin.ts';
 import { type Bytes, LuaException, type LuaValue } from '../value.ts';
 import { CONSTANT_BIT, type Frame, ldebug, ldo, OP, type Slot, TAG, type Thread } from './fengari.ts';
 import { unbox } from './slots.ts';
-import { fromByteArray, toByteArray, type VmString } from './text.ts';
+import { fromByteArray, toByteArray } from './text.ts';
 import { findScriptLine, getCurrentInstruction, getCurrentLine, getProto, listUserFrames, running } from './threads.ts';
 
 // Raises Lua errors with the line of the policy's script, both for the standard library and for fengari, the Lua VM. It
@@ -16,7 +16,7 @@ function describeIndexedKey({ ci }: Thread): string {
   const { opcode, B = 0, C = 0 } = getCurrentInstruction(ci) ?? {};
   const operand = opcode === OP.OP_SETTABLE || opcode === OP.OP_SETTABUP ? B : C;
   const key = getProto(ci)?.k[operand - CONSTANT_BIT];
-  return key?.type === TAG.string ? ` with key '${(key.value as VmString).bytes}'` : '';
+  return key?.type === TAG.string ? ` with key '${key.value as Bytes}'` : '';
 }
 
 Object.assign(ldebug, { luaG_runerror: (_: Thread, message: Uint8Array): never => raise(fromByteArray(message)) });

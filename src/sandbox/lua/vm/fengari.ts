@@ -10,8 +10,8 @@ import lparserModule from 'fengari/src/lparser.js';
 import ltableModule from 'fengari/src/ltable.js';
 import ltmModule from 'fengari/src/ltm.js';
 import lvmModule from 'fengari/src/lvm.js';
-import type { Closure, Table } from '../value.ts';
-import type { VmString } from './text.ts';
+import type { Bytes, Closure, Table } from '../value.ts';
+import type { SourceText } from './text.ts';
 
 // Loads fengari, a Lua 5.3 VM in JavaScript, and declares the shapes of its internal data as of 0.1.5, under fengari's
 // names. It supplies the parser, code generator, instruction loop, metamethods and naming of variables in errors.
@@ -63,8 +63,8 @@ export interface Instruction {
 /** fengari adds this to an operand that is the index of a constant and not of a register. */
 export const CONSTANT_BIT = 256;
 
-/** Says whether code is from the policy's script, from text given to `loadstring`, or from a module in lua/lib. */
-export type CodeOrigin = 'script' | 'loaded' | 'library';
+/** Says whether code is from the policy's script and its modules, or from text given to `loadstring`. */
+export type CodeOrigin = 'script' | 'loaded';
 
 /** The compiled code of one Lua function. */
 export interface Proto {
@@ -72,11 +72,11 @@ export interface Proto {
   lineinfo: number[];
   k: Slot[];
   p: Proto[];
-  upvalues: { name: VmString }[];
+  upvalues: { name: SourceText }[];
   numparams: number;
   is_vararg: boolean;
   maxstacksize: number;
-  source: VmString;
+  source: SourceText;
   /** moonsieve adds this field. */
   origin: CodeOrigin;
   /** The lines of the function's chunk that hold more than the close of a block or a list. */
@@ -102,6 +102,8 @@ export interface Frame {
   next: null;
   /** moonsieve adds this field, to limit how deep calls nest. */
   depth: number;
+  /** moonsieve adds this field. The next call that this one makes uses that frame again. */
+  spare: Frame | undefined;
 }
 
 /** The bit of `callstatus` that marks a Lua function's frame. */
@@ -110,7 +112,8 @@ export const LUA_FRAME = 2;
 /** The state that a run's threads share. */
 export interface SharedState {
   id_counter: number;
-  tmname: VmString[];
+  /** The name of each metamethod, by its number in `TMS`. */
+  tmname: readonly Bytes[];
   /** The metatable for each type tag, for the types whose values have no metatable of their own. */
   mt: (Table | null)[];
 }
@@ -128,11 +131,13 @@ export interface Thread {
   nny: number;
   /** moonsieve adds this field. It is the thread that resumed this one. */
   parent: Thread | undefined;
+  /** moonsieve adds this field. It has the index of each register that is an open upvalue, in ascending order. */
+  captured: number[];
 }
 
 export interface ParserToken {
   token: number;
-  seminfo: { r: number; ts: VmString | null };
+  seminfo: { r: number; ts: SourceText | null };
 }
 
 export interface ParserState {
@@ -143,8 +148,8 @@ export interface ParserState {
   h: unknown;
   linenumber: number;
   lastline: number;
-  source: VmString;
-  envn: VmString;
+  source: SourceText;
+  envn: SourceText;
 }
 
 type Opcode = `OP_${
@@ -155,6 +160,8 @@ type Opcode = `OP_${
   | 'SETTABLE'
   | 'POW'
   | 'BXOR'
+  | 'BNOT'
+  | 'CONCAT'
   | 'JMP'
   | 'CALL'
   | 'TAILCALL'
@@ -177,9 +184,8 @@ interface FengariModules {
     luaH_setfrom(thread: Thread, table: unknown, key: Slot, value: Slot): void;
   };
   ltm: {
-    TMS: { TM_EQ: number; TM_CALL: number; TM_POW: number; TM_BXOR: number };
+    TMS: { TM_EQ: number; TM_CALL: number; TM_POW: number; TM_BXOR: number; TM_BNOT: number };
     luaT_trybinTM(thread: Thread, left: Slot, right: Slot, result: Slot, event: number): void;
-    luaT_init(thread: Pick<Thread, 'l_G'>): void;
     luaT_gettmbyobj(thread: Thread, value: Slot, event: number): Slot;
     luaT_callorderTM(thread: Thread, left: Slot, right: Slot, event: number): boolean | null;
   };
@@ -188,10 +194,11 @@ interface FengariModules {
     luaV_execute(thread: Thread): void;
     luaV_finishOp(thread: Thread): void;
     luaV_gettable(thread: Thread, table: Slot, key: Slot, result: number): void;
+    luaV_equalobj(thread: Thread, left: Slot, right: Slot): number;
     luaV_lessthan(thread: Thread, left: Slot, right: Slot): number;
   };
   ldebug: { luaG_typeerror(thread: Thread, value: Slot, action: Uint8Array): never };
-  lfunc: { Proto: { prototype: object }; luaF_close(thread: Thread, level: number): void };
+  lfunc: { Proto: { prototype: object } };
   llex: { FIRST_RESERVED: number; luaX_tokens: Uint8Array[] };
   lparser: {
     Dyndata: new () => unknown;

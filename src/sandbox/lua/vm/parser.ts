@@ -11,9 +11,10 @@ import {
   type Proto,
   type Thread,
 } from './fengari.ts';
-import { reroutePowers, stockTables } from './operators.ts';
-import { box, store, unbox } from './slots.ts';
-import { fromByteArray, toByteArray, VmString } from './text.ts';
+import { stockTables } from './operators.ts';
+import { rerouteOperators } from './rerouted-operators.ts';
+import { box, store } from './slots.ts';
+import { fromByteArray, SourceText, toByteArray } from './text.ts';
 import { createThread, listUserFrames, running } from './threads.ts';
 
 // Compiles Lua source into a function, and gets and sets the table in which a function finds its globals. It feeds the
@@ -31,7 +32,7 @@ interface TokenStream {
   tokens: Token[];
   at: number;
   /** The code generator tells string constants apart by identity. */
-  strings: Map<Bytes, VmString>;
+  strings: Map<Bytes, SourceText>;
 }
 
 type LexerState = ParserState & { input: TokenStream };
@@ -39,8 +40,8 @@ type LexerState = ParserState & { input: TokenStream };
 const CODES = new Map(llex.luaX_tokens.map((name, at) => [fromByteArray(name), llex.FIRST_RESERVED + at]));
 const CLOSERS = new Set(['end', 'else', 'then', 'do', 'repeat', '(', ')', '}', ']', ',', ';', '::', '<eof>']);
 
-function intern({ strings }: TokenStream, bytes: Bytes): VmString {
-  const text = strings.get(bytes) ?? new VmString(bytes);
+function intern({ strings }: TokenStream, bytes: Bytes): SourceText {
+  const text = strings.get(bytes) ?? new SourceText(bytes);
   strings.set(bytes, text);
   return text;
 }
@@ -67,7 +68,7 @@ function makeLinesRelative(line: number, message: string): string {
 
 Object.assign(llex, {
   LUA_ENV: toByteArray(ENVIRONMENT),
-  luaX_setinput(L: Thread, state: LexerState, input: TokenStream, source: VmString): void {
+  luaX_setinput(L: Thread, state: LexerState, input: TokenStream, source: SourceText): void {
     const envn = intern(input, ENVIRONMENT);
     Object.assign(state, { L, input, source, envn, h: stockTables.luaH_new(L), linenumber: 1, lastline: 1 });
   },
@@ -78,7 +79,7 @@ Object.assign(llex, {
     Object.assign(state.t, toParserToken(state.input, at));
   },
   luaX_lookahead: ({ input }: LexerState): number => toParserToken(input, input.at + 1).token,
-  luaX_newstring: ({ input }: LexerState, array: Uint8Array): VmString => intern(input, fromByteArray(array)),
+  luaX_newstring: ({ input }: LexerState, array: Uint8Array): SourceText => intern(input, fromByteArray(array)),
   luaX_syntaxerror({ input, t }: LexerState, array: Uint8Array): never {
     const message = fromByteArray(array);
     const token = getToken(input, input.at);
@@ -110,12 +111,20 @@ function separateJumps(tokens: Token[]): Token[] {
   return separated;
 }
 
-function finishFunction(proto: Proto, origin: CodeOrigin, statementLines: ReadonlySet<number>): void {
-  proto.origin = origin;
-  proto.statementLines = statementLines;
-  reroutePowers(proto);
-  for (const constant of proto.k) if (unbox(constant) === PACK_ARGUMENTS) store(constant, PACK_ARGUMENTS_FUNCTION);
-  for (const inner of proto.p) finishFunction(inner, origin, statementLines);
+/** Returns the one copy of a string that V8 uses for property names, which it finds and compares by address. */
+function toPropertyName(bytes: Bytes): Bytes {
+  return Object.keys({ [bytes]: true })[0] as Bytes;
+}
+
+function finishFunction(proto: Proto, chunkFields: Pick<Proto, 'source' | 'origin' | 'statementLines'>): void {
+  Object.assign(proto, chunkFields);
+  rerouteOperators(proto);
+  for (const constant of proto.k) {
+    if (!(constant.value instanceof SourceText)) continue;
+    const { bytes } = constant.value;
+    store(constant, bytes === PACK_ARGUMENTS ? PACK_ARGUMENTS_FUNCTION : toPropertyName(bytes));
+  }
+  for (const inner of proto.p) finishFunction(inner, chunkFields);
 }
 
 /**
@@ -127,7 +136,8 @@ export function compileChunk(source: Bytes, name: Bytes, origin: CodeOrigin, lin
   for (const token of tokens) token.line += lineOffset;
   const input: TokenStream = { tokens: separateJumps(declareArg(tokens)), at: -1, strings: new Map() };
   const main = lparser.luaY_parser(createThread(), input, null, new lparser.Dyndata(), toByteArray(name)).p;
-  finishFunction(main, origin, new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line)));
+  const statementLines = new Set(tokens.filter(({ kind }) => !CLOSERS.has(kind)).map(({ line }) => line));
+  finishFunction(main, { source: new SourceText(name), origin, statementLines });
   return { main };
 }
 
@@ -149,9 +159,7 @@ function findEnvironmentIndex({ p }: LuaClosure): number {
   return p.upvalues.findIndex(({ name }) => name.bytes === ENVIRONMENT);
 }
 
-/**
- * Level 1 is the running function. The library's own functions are never among the levels, since every run shares them.
- */
+/** Level 1 is the running function. The library's own functions are never among the levels. */
 export function findClosureAtLevel(level: number): Closure | undefined {
   return listUserFrames()[level - 1]?.func.value as Closure | undefined;
 }

@@ -1,7 +1,8 @@
 import type { Bytes } from '../value.ts';
 
-// Replaces the strings of fengari, the Lua VM, which are byte arrays, with ones that the library can also read as
-// JavaScript strings. fengari-settings.ts installs them before the VM loads, so this file must not import fengari.ts.
+// Replaces the strings of fengari, the Lua VM, which are byte arrays, with JavaScript strings, so that a string passes
+// between an object, the VM and the library as it is. fengari-settings.ts installs them before the VM loads, so this
+// file must not import fengari.ts.
 
 /** Up to this length a loop beats the call into Buffer. */
 const MAX_SHORT_LENGTH = 48;
@@ -18,44 +19,30 @@ export function fromByteArray(array: Uint8Array): Bytes {
   return Buffer.from(array.buffer, array.byteOffset, array.length).toString('latin1');
 }
 
-/**
- * Takes the place of fengari's TString. The library needs Bytes and fengari needs an array, so each is made on first
- * use.
- */
-export class VmString {
-  private string: Bytes | undefined;
-  private array: Uint8Array | undefined;
+/** A name or a string as fengari's parser and its error messages need it. The parser has one object for each text. */
+export class SourceText {
+  readonly bytes: Bytes;
 
-  constructor(string: Bytes | undefined, array?: Uint8Array) {
-    this.string = string;
-    this.array = array;
-  }
-
-  get bytes(): Bytes {
-    return (this.string ??= fromByteArray(this.getstr()));
+  constructor(bytes: Bytes) {
+    this.bytes = bytes;
   }
 
   getstr(): Uint8Array {
-    return (this.array ??= toByteArray(this.bytes));
-  }
-
-  tsslen(): number {
-    return this.string === undefined ? this.getstr().length : this.string.length;
+    return toByteArray(this.bytes);
   }
 }
 
-/** This is not an arrow function, because fengari calls it with `new` in one place. */
-function copyText(_: unknown, array: Uint8Array): VmString {
-  return new VmString(fromByteArray(array));
-}
+/** The parser treats `break` as a jump to a label of this name, which is the only text that it makes up itself. */
+const BREAK_LABEL = new SourceText('break');
+
+const makeString = (_: unknown, array: Uint8Array): Bytes => fromByteArray(array);
 
 /** fengari's own hash gives `"\1\35"` and `"\18\3"` one table slot, and orders strings wrongly. Here a string is its own hash. */
 export const STRING_MODULE = {
-  TString: VmString,
-  luaS_bless: (_: unknown, array: Uint8Array): VmString => new VmString(undefined, array),
-  luaS_new: copyText,
-  luaS_newliteral: (_: unknown, ascii: string): VmString => new VmString(ascii),
+  luaS_bless: makeString,
+  luaS_new: makeString,
+  luaS_newliteral: (): SourceText => BREAK_LABEL,
   luaS_hash: fromByteArray,
-  luaS_hashlongstr: (text: VmString): Bytes => text.bytes,
-  luaS_eqlngstr: (a: VmString, b: VmString): boolean => a.bytes === b.bytes,
+  luaS_hashlongstr: (text: unknown): unknown => text,
+  luaS_eqlngstr: (a: unknown, b: unknown): boolean => a === b,
 };

@@ -1,3 +1,4 @@
+import type { Table } from '../value.ts';
 import {
   type Frame,
   type Instruction,
@@ -7,18 +8,35 @@ import {
   OP,
   type Proto,
   type SharedState,
+  type Slot,
   type Thread,
 } from './fengari.ts';
 import { box } from './slots.ts';
-import type { VmString } from './text.ts';
 
 // Creates the threads of fengari, the Lua VM, and reads their call stacks to find the script's current line. A Lua
 // thread is only a stack of calls: each run has one, and so does each coroutine.
 
-const EVENT_NAMES: VmString[] = [];
-ltm.luaT_init({ l_G: { id_counter: 0, tmname: EVENT_NAMES, mt: [] } });
+const EVENT_NAMES = Object.keys(ltm.TMS).map((event) => event.replace('TM_', '__').toLowerCase());
 
 export const NO_CODE: Frame['l_code'] = [];
+
+/** Creates the frame of a call that `previous` makes, or the frame at the bottom of a thread. */
+export function createFrame(func: Slot, previous: Frame | null): Frame {
+  return {
+    func,
+    funcOff: 0,
+    top: 1,
+    l_base: 1,
+    l_code: NO_CODE,
+    l_savedpc: 0,
+    nresults: 0,
+    callstatus: 0,
+    previous,
+    next: null,
+    depth: 0,
+    spare: undefined,
+  };
+}
 
 /** Creates a coroutine's thread or, without `shared`, the main thread of a new run. */
 export function createThread(shared: SharedState = { id_counter: 0, tmname: EVENT_NAMES, mt: [] }): Thread {
@@ -29,25 +47,23 @@ export function createThread(shared: SharedState = { id_counter: 0, tmname: EVEN
     top: 1,
     // The stack is an array that grows by itself: calls.ts limits the depth.
     stack_last: Number.POSITIVE_INFINITY,
-    ci: {
-      func,
-      funcOff: 0,
-      top: 1,
-      l_base: 1,
-      l_code: NO_CODE,
-      l_savedpc: 0,
-      nresults: 0,
-      callstatus: 0,
-      previous: null,
-      next: null,
-      depth: 0,
-    },
+    ci: createFrame(func, null),
     hookmask: 0,
     errfunc: 0,
     nCcalls: 0,
     nny: 0,
     parent: undefined,
+    captured: [],
   };
+}
+
+/** Empties a main thread for another run, which starts with these metatables for the types. */
+export function resetThread(thread: Thread, typeMetatables: readonly (Table | null)[]): void {
+  while (thread.ci.previous) thread.ci = thread.ci.previous;
+  thread.top = 1;
+  thread.nny = 0;
+  thread.captured = [];
+  thread.l_G.mt = [...typeMetatables];
 }
 
 /** Lua runs synchronously, so one thread is the current one. */
@@ -57,15 +73,12 @@ export function getProto(frame: Frame): Proto | undefined {
   return frame.callstatus & LUA_FRAME ? (frame.func.value as LuaClosure).p : undefined;
 }
 
-/**
- * Lists the frames of the user's own functions, innermost first, through every coroutine that is waiting for the
- * current one.
- */
+/** Lists the frames of Lua functions, innermost first, through every coroutine that is waiting for the current one. */
 export function listUserFrames(): Frame[] {
   const frames: Frame[] = [];
   for (let thread: Thread | undefined = running.thread; thread; thread = thread.parent) {
     for (let frame: Frame | null = thread.ci; frame; frame = frame.previous) {
-      if ((getProto(frame)?.origin ?? 'library') !== 'library') frames.push(frame);
+      if (getProto(frame)) frames.push(frame);
     }
   }
   return frames;

@@ -1,16 +1,13 @@
-import { isJsonObject, type Json, type JsonObject } from '../../../model/json.ts';
-import { type LabelRequirement, type Labels, matchesLabels, takesValues } from '../../../model/labels.ts';
-import { toOwnLine } from '../../../model/origin.ts';
-import type { LookupFilter } from '../../../model/selection.ts';
-import { fromJson, fromLazyJson, toJson } from '../json.ts';
-import { type Bytes, type LuaValue, Table, toBytes, toText } from '../value.ts';
-import { raise } from '../vm/errors.ts';
-import { findScriptLine, isAssigningField } from '../vm/threads.ts';
-import { type Arguments, defineLibrary, type Library } from './arguments.ts';
-import { getRunState } from './run-state.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../../../model/json.ts';
+import { type LabelRequirement, type Labels, matchesLabels, takesValues } from '../../../../model/labels.ts';
+import type { LookupFilter } from '../../../../model/selection.ts';
+import { fromLazyJson, toJson } from '../../json.ts';
+import { type LuaValue, Table, toBytes, toText } from '../../value.ts';
+import { raise } from '../../vm/errors.ts';
+import { type Arguments, defineLibrary } from '../arguments.ts';
+import { getRunState } from '../run-state.ts';
 
-// Implements the members of `require("moonsieve")` that are not written in Lua: `params`, `cluster`, `lookup` and
-// `matchesSelector`.
+// Implements `ms.lookup` and `ms.matchesSelector`, and reads the filters and label selectors that they are given.
 
 const OPERATORS: readonly LabelRequirement['operator'][] = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 const FILTER_FIELDS = ['namespace', 'name', 'selector', 'podSelector'];
@@ -89,6 +86,7 @@ function lookup(args: Arguments): LuaValue {
   if (!lookups.includes(name)) {
     refuse(`spec.lookups has no ${JSON.stringify(name)}${lookups.length > 0 ? `, only ${lookups.join(', ')}` : ''}`);
   }
+  getRunState().hasReachedOut = true;
   return new Table(lookUp(name, readFilter(toJson(args.at(2)))).map(fromLazyJson));
 }
 
@@ -98,35 +96,4 @@ function matchesSelector(args: Arguments): boolean {
   return matchesLabels(readSelector(toJson(args.at(1))), readMapping(toJson(args.at(2)), 'labels') as Labels);
 }
 
-const NATIVE_FUNCTIONS = defineLibrary({ lookup, matchesSelector });
-
-/**
- * No one can set a parameter that the policy does not declare, so a script that reads one has misspelt it. A module may
- * serve several policies, and gets nil.
- */
-function openParameters(parameters: JsonObject): Table {
-  const table = fromJson(parameters) as Table;
-  table.onRead = (key) => {
-    if (typeof key !== 'string' || Object.hasOwn(parameters, toText(key)) || table.fields?.has(key)) return;
-    const line = findScriptLine() ?? 0;
-    if (toOwnLine(line) === line && !isAssigningField())
-      refuse(`spec.parameters has no ${JSON.stringify(toText(key))}`);
-  };
-  return table;
-}
-
-function refuseCluster(): never {
-  return refuse("ms.cluster is known only to a policy's script that spells it out, and not through a computed key");
-}
-
-/** Makes one run's `require("moonsieve")`, from the functions that are written in Lua and those of this file. */
-export function openPolicyModule(written: Library): Table {
-  const { parameters = {}, cluster } = getRunState().policy;
-  const field = (key: Bytes): LuaValue => {
-    if (key === 'params') return openParameters(parameters);
-    if (key === 'cluster')
-      return cluster ? fromJson(cluster) : new Table([], { field: refuseCluster, keys: refuseCluster });
-    return written.get(key) ?? NATIVE_FUNCTIONS.get(key);
-  };
-  return new Table([], { field, keys: () => [...written.keys(), ...NATIVE_FUNCTIONS.keys(), 'params', 'cluster'] });
-}
+export const LOOKUP_FUNCTIONS = defineLibrary({ lookup, matchesSelector });
