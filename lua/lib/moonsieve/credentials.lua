@@ -1,6 +1,8 @@
 -- require("moonsieve.credentials") recognises a credential in plain text. Nothing that it returns quotes the value.
 -- A policy that uses it has the parameters `credentialNames` and `ignoredNames`.
 local ms = require("moonsieve")
+local parameters = require("moonsieve.parameters")
+local settings = require("moonsieve.settings")
 
 local find = string.find
 
@@ -22,6 +24,33 @@ local function matchesAny(text, patterns)
   end
   return false
 end
+
+-- No name has a capital or a separator when it is compared, so a pattern with one would match nothing.
+local function canMatchName(pattern)
+  return pcall(find, "", pattern)
+    and not find(pattern:gsub("%%%a", ""):gsub("%b[]", ""), "[%u_]")
+    and not find(pattern, "%%[.-]")
+    and not find(pattern:gsub("%b[]", ""), "%w%-%w")
+end
+
+-- Returns a function that tests a name against the patterns of a parameter. Most patterns fix how a name ends, so they
+-- are grouped by their last two letters, and a name is tried only against its own group and those that are in none.
+local function readNamePatterns(parameter)
+  local byEnding, others = {}, {}
+  for _, pattern in ipairs(parameters.readList(parameter, "Lua patterns for names in lower case and without separators", canMatchName)) do
+    local ending = pattern:match("^[%l%d^.+]-(%l%l)%$$")
+    if ending then
+      byEnding[ending] = byEnding[ending] or {}
+    end
+    table.insert(byEnding[ending] or others, pattern)
+  end
+  return function(name)
+    local group = byEnding[name:sub(-2)]
+    return group and matchesAny(name, group) or matchesAny(name, others)
+  end
+end
+
+local isWanted, isIgnored = readNamePatterns("credentialNames"), readNamePatterns("ignoredNames")
 
 -- A ConfigMap's value can have a megabyte, so each search begins with plain text, which is much faster than a pattern.
 local function findAround(text, marker, before, after, accept)
@@ -45,9 +74,7 @@ end
 local function namesCredential(name)
   local plainName = name:lower():gsub("[^%w]", "")
   local stem = find(plainName, "%d$") and (plainName:match("^(.+)base64$") or plainName:match("^(.+)b64$") or plainName:match("^(.-)%d+$"))
-  local wanted, ignored = ms.params.credentialNames, ms.params.ignoredNames
-  return (matchesAny(plainName, wanted) or stem and matchesAny(stem, wanted))
-    and not (matchesAny(plainName, ignored) or stem and matchesAny(stem, ignored))
+  return (isWanted(plainName) or stem and isWanted(stem)) and not (isIgnored(plainName) or stem and isIgnored(stem))
 end
 
 -- A short number may be a password. It is an amount if its name counts something, or is that of a token.
@@ -64,22 +91,6 @@ local function isLiteral(name, text)
   return not (ms.contains(SWITCHES, text:lower()) or matchesAny(text, REFERENCES) or isAmount(name, text) or isWorkingDirectory)
 end
 
----Raises an error if a pattern in the parameters has a capital or a separator, which no name has when it is compared.
-function M.checkParameters()
-  local function canMatch(pattern)
-    return not find(pattern:gsub("%%%a", ""):gsub("%b[]", ""), "[%u_]")
-  end
-  for _, name in ipairs({ "credentialNames", "ignoredNames" }) do
-    -- This runs for each object, so the usual lists are passed in one step.
-    local isText, joined = pcall(table.concat, ms.params[name], "x")
-    if not isText or find(joined, "[^%l%d$^.+]") then
-      require("moonsieve.parameters").readList(name, "Lua patterns for names in lower case and without separators", function(pattern)
-        return pcall(find, "", pattern) and canMatch(pattern) and not find(pattern, "%%[.-]") and not find(pattern:gsub("%b[]", ""), "%w%-%w")
-      end)
-    end
-  end
-end
-
 ---Says what kind of credential a named value holds, as in "a private key", or returns nil if it seems to hold none.
 ---@param name string
 ---@param value any
@@ -94,7 +105,7 @@ function M.classify(name, value)
     return "a credential"
   end
   local hasSettings = find(text, "=", 1, true) or find(text, ":", 1, true)
-  return hasSettings and require("moonsieve.settings").any(name, text, namesCredential, isLiteral) and "a setting with a credential" or nil
+  return hasSettings and settings.any(name, text, namesCredential, isLiteral) and "a setting with a credential" or nil
 end
 
 return M

@@ -5,7 +5,7 @@ local pods = {}
 
 -- Whether the object will run nothing again: a finished Pod, or a ReplicaSet that its Deployment has scaled to zero.
 function pods.isRetired(object)
-  local phase = ms.get(object, { "status", "phase" })
+  local phase = ms.get(object, "status.phase")
   local isOldRevision = object.kind == "ReplicaSet"
     and ms.get(object, { "spec", "replicas" }) == 0
     and ms.get(object, { "metadata", "ownerReferences", 1, "kind" }) == "Deployment"

@@ -15,13 +15,14 @@ local function readMinorVersion()
   return minor and tonumber(minor) or math.huge
 end
 
+local minor = readMinorVersion()
+
 ---Works like `judge` in moonsieve.security, and also gives `inspect` the minor version of the standard: 34 for 1.34.
 ---That is the parameter `version`, or if it is empty the cluster's version, or else the latest.
 ---@param obj table
 ---@param inspect fun(pod: SecuredPod, report: fun(format: string, ...: any), minor: number)
 ---@return {matching: boolean, message: string?}
 function M.judge(obj, inspect)
-  local minor = readMinorVersion()
   return security.judge(obj, function(pod, report)
     inspect(pod, report, minor)
   end)

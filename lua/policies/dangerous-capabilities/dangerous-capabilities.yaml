@@ -36,8 +36,9 @@ spec:
           return name:find("^[%u_]+$") and KNOWN:find(" " .. name .. "%s")
         end
 
+        local capabilities = parameters.readList("capabilities", "Linux capabilities in capitals and without CAP_", isCapability)
+
         function evaluate(obj)
-          local capabilities = parameters.readList("capabilities", "Linux capabilities in capitals and without CAP_", isCapability)
           return security.judge(obj, function(pod, report)
             for _, container in ipairs(pod.containers) do
               for _, capability in ipairs(ms.get(container.context, "capabilities.add", {})) do

@@ -39,9 +39,10 @@ spec:
           return isValid and image.registry .. "/" .. image.repository == name
         end
 
+        local allowedRegistries = parameters.readList("allowedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
+        local deniedRegistries = parameters.readList("deniedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
+
         function evaluate(obj)
-          local allowedRegistries = parameters.readList("allowedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
-          local deniedRegistries = parameters.readList("deniedRegistries", "registries such as docker.io or ghcr.io/acme", isRegistry)
           return security.judge(obj, function(pod, report)
             for _, container in ipairs(pod.containers) do
               local isValid, image = pcall(ms.image, container.spec.image)

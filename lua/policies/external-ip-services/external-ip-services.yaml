@@ -26,8 +26,9 @@ spec:
           return #bytes == 4 and not ms.any(bytes, function(byte) return tonumber(byte) > 255 end) or text:find("^%x*:%x*:[%x:.]*$")
         end
 
+        local allowedIPs = parameters.readList("allowedIPs", "single IP addresses", isAddress)
+
         function evaluate(service)
-          local allowedIPs = parameters.readList("allowedIPs", "single IP addresses", isAddress)
           local addresses = {}
           for _, address in ipairs(ms.get(service, "spec.externalIPs", {})) do
             if not ms.contains(allowedIPs, address) then

@@ -54,8 +54,9 @@ spec:
           return names
         end
 
+        local providedConfigMaps = parameters.readList("providedConfigMaps", "exact names of ConfigMaps", "^[%l%d.-]+$")
+
         function evaluate(object)
-          local providedConfigMaps = parameters.readList("providedConfigMaps", "exact names of ConfigMaps", "^[%l%d.-]+$")
           local problems = {}
           for _, name in ipairs(lifetime.hasEnded(object) and {} or listRequiredNames(object)) do
             if not ms.contains(providedConfigMaps, name) and dangling.isMissing(object, "configMaps", name) then

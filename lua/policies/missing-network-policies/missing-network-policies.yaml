@@ -44,8 +44,9 @@ spec:
             or ms.any(ms.get(policy, "spec.podSelector.matchExpressions"), function(term) return term.operator == "In" end)
         end
 
+        local policyTypes = parameters.readFilledList("policyTypes", "Ingress, Egress or both", {"Ingress", "Egress"})
+
         function evaluate(obj)
-          local policyTypes = parameters.readFilledList("policyTypes", "Ingress, Egress or both", {"Ingress", "Egress"})
           return security.judge(obj, function(pod, report)
             if pod.spec.hostNetwork then
               return

@@ -23,8 +23,9 @@ spec:
         local ms = require("moonsieve")
         local parameters = require("moonsieve.parameters")
 
+        local unlabelledNamespaces = parameters.readList("unlabelledNamespaces", "exact names of namespaces", "^[%l%d-]+$")
+
         function evaluate(namespace)
-          local unlabelledNamespaces = parameters.readList("unlabelledNamespaces", "exact names of namespaces", "^[%l%d-]+$")
           local isIgnored = ms.contains(unlabelledNamespaces, ms.get(namespace, "metadata.name"))
           return {matching = not isIgnored, message = "no Pod Security level is enforced"}
         end

@@ -36,8 +36,9 @@ spec:
         local parameters = require("moonsieve.parameters")
         local selected = require("moonsieve.selected")
 
+        local ignoredTypes = parameters.readList("ignoredTypes", "types of Service", {"ClusterIP", "ExternalName", "LoadBalancer", "NodePort"})
+
         function evaluate(service)
-          local ignoredTypes = parameters.readList("ignoredTypes", "types of Service", {"ClusterIP", "ExternalName", "LoadBalancer", "NodePort"})
           local spec = service.spec or {}
           if next(spec.selector or {}) == nil or ms.contains(ignoredTypes, spec.type or "ClusterIP") then
             return {matching = false}

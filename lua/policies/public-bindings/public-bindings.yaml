@@ -31,9 +31,10 @@ spec:
         local ANONYMOUS = {["User system:anonymous"] = true, ["Group system:unauthenticated"] = true}
         local EVERYONE = {["Group system:authenticated"] = true, ["Group system:serviceaccounts"] = true}
 
+        local anonymousRoles = parameters.readNames("anonymousRoles")
+        local authenticatedRoles = parameters.readNames("authenticatedRoles")
+
         function evaluate(binding)
-          local anonymousRoles = parameters.readNames("anonymousRoles")
-          local authenticatedRoles = parameters.readNames("authenticatedRoles")
           local role = ms.get(binding, "roleRef.name", "?")
           local subjects = {}
           for _, subject in ipairs(binding.subjects or {}) do

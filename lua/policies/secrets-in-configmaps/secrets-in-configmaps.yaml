@@ -29,7 +29,6 @@ spec:
         local credentials = require("moonsieve.credentials")
 
         function evaluate(configMap)
-          credentials.checkParameters()
           local problems = {}
           for key, value in pairs(configMap.data or {}) do
             local found = credentials.classify(key, value)

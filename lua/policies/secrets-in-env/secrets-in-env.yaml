@@ -32,7 +32,6 @@ spec:
         local security = require("moonsieve.security")
 
         function evaluate(obj)
-          credentials.checkParameters()
           return security.judge(obj, function(pod, report)
             for _, container in ipairs(pod.containers) do
               for _, variable in ipairs(container.spec.env or {}) do

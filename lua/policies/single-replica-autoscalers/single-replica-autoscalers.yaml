@@ -21,8 +21,9 @@ spec:
         local ms = require("moonsieve")
         local parameters = require("moonsieve.parameters")
 
+        local minReplicas = parameters.readCount("minReplicas", 1)
+
         function evaluate(autoscaler)
-          local minReplicas = parameters.readCount("minReplicas", 1)
           local fewest = ms.get(autoscaler, "spec.minReplicas", 1)
           return {matching = fewest < minReplicas, message = "it may scale down to " .. fewest}
         end

@@ -24,8 +24,9 @@ spec:
         local ms = require("moonsieve")
         local parameters = require("moonsieve.parameters")
 
+        local minReplicas = parameters.readCount("minReplicas", 1)
+
         function evaluate(workload)
-          local minReplicas = parameters.readCount("minReplicas", 1)
           local replicas = ms.get(workload, "spec.replicas", 1)
           return {matching = replicas > 0 and replicas < minReplicas}
         end
