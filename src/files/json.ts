@@ -1,11 +1,23 @@
 import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
+import type { Span } from '../model/source.ts';
 import { parseYaml } from '../yaml/parse.ts';
 import { DUPLICATE_KEY } from '../yaml/refusals.ts';
 import type { Document, ReadOptions } from './documents.ts';
 import { decodeText, type FileBytes } from './input.ts';
-import { locateByte, NotJsonError, OPEN_ARRAY, OPEN_OBJECT, scanValue, skipSpace, skipValue } from './json-scan.ts';
+import {
+  decodeString,
+  LETTER_N,
+  locateByte,
+  NotJsonError,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  QUOTE,
+  scanValue,
+  skipSpace,
+  skipValue,
+} from './json-scan.ts';
 
 // Reads a JSON file as documents. A cluster dump can be hundreds of megabytes, so `outlineJson` parses only what
 // identifies each object, and keeps the rest as bytes for the sandbox.
@@ -118,7 +130,9 @@ function scanWithUniqueKeys(input: FileBytes, start: number, depth: number): num
 function createWholeValueReader(input: FileBytes, scan: typeof scanWithUniqueKeys): ValueReader {
   return (start, depth) => {
     const end = scan(input, start, depth);
-    return { value: JSON.parse(input.bytes.toString('utf8', start, end)) as Json, end };
+    const { bytes } = input;
+    if (bytes[start] === QUOTE) return { value: decodeString(bytes, start, end), end };
+    return { value: JSON.parse(bytes.toString('utf8', start, end)) as Json, end };
   };
 }
 
@@ -131,10 +145,17 @@ export function parseJson(input: FileBytes, options: ReadOptions): Document[] {
   );
 }
 
-/**
- * Maps each object that `outlineJson` parsed in part to its whole JSON. A document that was read as YAML is not in it.
- */
-export type OriginalJson = ReadonlyMap<JsonObject, Buffer>;
+/** The whole JSON of an object that `outlineJson` parsed in part. */
+export interface OriginalObject {
+  bytes: Buffer;
+  /** Where in `bytes` the value of `metadata.managedFields` starts and ends. */
+  managedFields: Span | undefined;
+  /** It is false only if no mapping that is a field of the object, at any depth, has a null. */
+  mayHaveNullField: boolean;
+}
+
+/** Maps each object that `outlineJson` gave to its original. A document that was read as YAML is not in it. */
+export type OriginalJson = ReadonlyMap<JsonObject, OriginalObject>;
 
 /** Checks all of the JSON, but builds only what identifies objects and lists: their type, name, labels and items. */
 export function outlineJson(
@@ -142,41 +163,67 @@ export function outlineJson(
   options: ReadOptions = {},
 ): { documents: Document[]; originals: OriginalJson } {
   const { bytes } = input;
-  const originals = new Map<JsonObject, Buffer>();
+  const originals = new Map<JsonObject, OriginalObject>();
   const index = new JsonIndex(input);
   const readWhole = createWholeValueReader(input, scanValue);
+  let nullFields = 0;
+  const countNullField = (): void => void nullFields++;
+  /** The place in the file of the managedFields of the metadata that was read last. */
+  let managedFields: Span | undefined;
 
-  const readFields = (fields: Record<string, ValueReader>, start: number, depth: number): ReturnType<ValueReader> => {
+  const readFields = (fields: Map<unknown, ValueReader>, start: number, depth: number): ReturnType<ValueReader> => {
     if (bytes[start] !== OPEN_OBJECT) return readWhole(start, depth);
     const value: JsonObject = {};
     const end = scanValue(input, start, depth, (key, keyAt, valueAt) => {
       if (key === 'items') index.record(start, key, { keyAt, valueAt });
-      const child = Object.hasOwn(fields, key) ? fields[key]?.(valueAt, depth + 1) : undefined;
+      if (bytes[valueAt] === LETTER_N) countNullField();
+      const child = fields.get(key)?.(valueAt, depth + 1);
       if (child) value[key] = child.value;
-      return child?.end ?? skipValue(input, valueAt);
+      const valueEnd = child?.end ?? skipValue(input, valueAt, countNullField);
+      if (key === 'managedFields' && fields === identityFields) managedFields = [valueAt, valueEnd];
+      return valueEnd;
     });
     return { value, end };
   };
-  const readIdentity: ValueReader = (start, depth) =>
-    readFields({ name: readWhole, namespace: readWhole, labels: readWhole, continue: readWhole }, start, depth);
-  const readOutline: ValueReader = (start, depth) => {
-    if (bytes[start] === OPEN_ARRAY) {
-      const value: Json[] = [];
-      const end = scanValue(input, start, depth, (position, at) => {
-        index.record(start, position, { keyAt: at, valueAt: at });
-        const item = readOutline(at, depth + 1);
-        value.push(item.value);
-        return item.end;
-      });
-      return { value, end };
-    }
-    const read = readFields(
-      { apiVersion: readWhole, kind: readWhole, metadata: readIdentity, items: readOutline },
-      start,
-      depth,
-    );
-    if (bytes[start] === OPEN_OBJECT) originals.set(read.value as JsonObject, bytes.subarray(start, read.end));
+  const readLabels: ValueReader = (start, depth) => {
+    const read = readWhole(start, depth);
+    skipValue(input, start, countNullField);
     return read;
   };
+  const identityFields = new Map(
+    Object.entries({ name: readWhole, namespace: readWhole, labels: readLabels, continue: readWhole }),
+  );
+  const readIdentity: ValueReader = (start, depth) => {
+    managedFields = undefined;
+    return readFields(identityFields, start, depth);
+  };
+  const readItems: ValueReader = (start, depth) => {
+    const value: Json[] = [];
+    const end = scanValue(input, start, depth, (position, at) => {
+      index.record(start, position, { keyAt: at, valueAt: at });
+      const item = readOutline(at, depth + 1);
+      value.push(item.value);
+      return item.end;
+    });
+    return { value, end };
+  };
+  const readOutline: ValueReader = (start, depth) => {
+    if (bytes[start] === OPEN_ARRAY) return readItems(start, depth);
+    if (bytes[start] !== OPEN_OBJECT) return readWhole(start, depth);
+    const nullFieldsBefore = nullFields;
+    const read = readFields(objectFields, start, depth);
+    const object = read.value as JsonObject;
+    // What was read last within an object that has items may belong to one of those.
+    const own = 'metadata' in object && !('items' in object) ? managedFields : undefined;
+    originals.set(object, {
+      bytes: bytes.subarray(start, read.end),
+      managedFields: own && [own[0] - start, own[1] - start],
+      mayHaveNullField: nullFields > nullFieldsBefore,
+    });
+    return read;
+  };
+  const objectFields = new Map(
+    Object.entries({ apiVersion: readWhole, kind: readWhole, metadata: readIdentity, items: readOutline }),
+  );
   return { documents: readTopLevelValues(input, index, readOutline, options), originals };
 }

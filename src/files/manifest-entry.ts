@@ -6,6 +6,7 @@ import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { type KubeObject, type ObjectRef, objectKey } from '../model/object.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import type { FilePlace } from '../model/result.ts';
+import type { Span } from '../model/source.ts';
 import { createInvalidError } from '../model/validate.ts';
 import type { OriginalJson } from './json.ts';
 import { type DocumentOrItem, flattenLists, readMetadata } from './lists.ts';
@@ -19,6 +20,8 @@ export interface ManifestEntry extends ObjectRef {
   origin: Origin;
   /** The object as JSON bytes or as a parsed value. It lacks apiVersion and kind if a typed list implied them. */
   content: Buffer | JsonObject;
+  /** If `content` is bytes, this says where in them the value of `metadata.managedFields` is. */
+  managedFields?: Span;
   /** If a kustomize patch made this object, this is the manifest that was patched, and `origin` is the patch's. */
   base?: ManifestEntry;
   /** These manifests are equal to this one, and were dropped in its favour. */
@@ -54,8 +57,9 @@ export function toManifestEntry({ value, origin, implied }: DocumentOrItem, orig
   for (const [key, label] of Object.entries(labels ?? {})) {
     if (typeof (label ?? '') !== 'string') throw refuse(['metadata', 'labels', key], notText);
   }
-  const content = fillStringMaps(originals?.get(value) ?? value, apiVersion, kind);
-  return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content };
+  const { bytes, managedFields, mayHaveNullField = true } = originals?.get(value) ?? {};
+  const content = mayHaveNullField ? fillStringMaps(bytes ?? value, apiVersion, kind) : (bytes as Buffer);
+  return { apiVersion, kind, namespace: namespace || undefined, name: name ?? '', origin, content, managedFields };
 }
 
 /** Returns the objects in `value`, which is an object or a list of them and stands at `origin`. Throws Invalid. */

@@ -3,10 +3,11 @@ import { formatApiVersion, type KubeObject, type ObjectRef, objectKey, toObjectR
 import { NO_ORIGIN, type Origin } from '../model/origin.ts';
 import { type FilePlace, type ManifestRef, manifestKey } from '../model/result.ts';
 import type { SelectionSpec } from '../model/selection.ts';
-import { type ListPage, NoVersionError, type Source } from '../model/source.ts';
+import { type ListPage, NoVersionError, OFFSETS_PER_ITEM, type Source } from '../model/source.ts';
 import { readType, type TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
+import { COMMA } from './json-scan.ts';
 import { dropDuplicates, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
 import { type ManifestOptions, type Manifests, readManifests } from './manifests.ts';
 
@@ -38,31 +39,51 @@ export interface FileSource extends Required<Omit<Source, 'readLogs'>> {
 }
 
 /**
- * Returns the place of each entry. Entries that share a name and a line, as in minified JSON, get an `ordinal` to tell
- * them apart.
+ * Returns a function that gives the place of each entry in turn. Entries that share a name and a line, as in minified
+ * JSON, get an `ordinal` to tell them apart.
  */
-function locateEntries(entries: readonly ManifestEntry[]): (FilePlace | undefined)[] {
+function createEntryLocator(): (entry: ManifestEntry) => FilePlace | undefined {
   const counts = new Map<string, number>();
-  return entries.map((entry) => {
+  return (entry) => {
+    const { apiVersion, kind, namespace, name } = entry;
     const source = locateEntry(entry);
-    const key = manifestKey({ ...entry, source });
+    const key = manifestKey({ apiVersion, kind, namespace, name, source });
     const ordinal = (counts.get(key) ?? 0) + 1;
     counts.set(key, ordinal);
     return source && ordinal > 1 ? { ...source, ordinal } : source;
-  });
+  };
 }
 
 const locateAll = (entries: readonly ManifestEntry[]): FilePlace[] => entries.flatMap((it) => locateEntry(it) ?? []);
 
+const [PAGE_START, PAGE_END] = ['{"items":[', ']}'];
+
+function joinEntries(entries: readonly ManifestEntry[]): Pick<ListPage, 'json' | 'layout'> {
+  const items = entries.map(encodeEntry);
+  // A comma follows each item but the last.
+  const length = items.reduce((sum, item) => sum + item.length + 1, PAGE_START.length + PAGE_END.length - 1);
+  const json = Buffer.allocUnsafe(length);
+  const layout = new Uint32Array(OFFSETS_PER_ITEM * items.length);
+  let at = json.write(PAGE_START);
+  for (const [index, item] of items.entries()) {
+    if (index > 0) json[at++] = COMMA;
+    const { content, managedFields } = entries[index] as ManifestEntry;
+    const [gapStart, gapEnd] = (item === content && managedFields) || [item.length, item.length];
+    layout.set([at, at + gapStart, at + gapEnd, at + item.length], OFFSETS_PER_ITEM * index);
+    json.set(item, at);
+    at += item.length;
+  }
+  json.write(PAGE_END, at);
+  return { json, layout };
+}
+
 function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
-    const places = locateEntries(typed);
+    const locate = createEntryLocator();
     for (let start = 0; start < typed.length; start += PAGE_SIZE) {
       const some = typed.slice(start, start + PAGE_SIZE);
-      const items = some.flatMap((entry, index) => [Buffer.from(index === 0 ? '{"items":[' : ','), encodeEntry(entry)]);
-      const sources = places.slice(start, start + PAGE_SIZE);
-      yield { apiVersion, kind, json: Buffer.concat([...items, Buffer.from(']}')]), sources };
+      yield { apiVersion, kind, ...joinEntries(some), sources: some.map(locate) };
     }
   }
 }

@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
 import { MAX_DEPTH } from '../yaml/refusals.ts';
-import { scanValue, skipValue } from './json-scan.ts';
+import { LETTER_N, scanValue, skipValue } from './json-scan.ts';
 
 // An API server stores a null in a map of strings, such as a label with no value, as "". This file does the same for
 // objects from files, so that a policy sees what it would see on a cluster. Like the server, it knows those maps
@@ -29,7 +29,6 @@ const BUILT_IN_GROUP =
 const getLastKey = (path: string): string => path.slice(path.lastIndexOf('.') + 1);
 const MAP_KEYS = new Set([...NESTED_MAPS, ...[...MAPS_BY_KIND.values()].flat().map(getLastKey)]);
 const MAP_START = new RegExp(String.raw`"(?:${[...MAP_KEYS].join('|')})"\s*:\s*(?=\{)`, 'g');
-const LETTER_N = 0x6e;
 
 type IsMap = (path: readonly (string | number)[]) => boolean;
 

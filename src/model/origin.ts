@@ -102,6 +102,7 @@ export type LineLocator = (offset: number) => Required<Place>;
 export function indexLines(file: string, content: string | Buffer): LineLocator {
   const readCode = typeof content === 'string' ? (at: number) => content.charCodeAt(at) : (at: number) => content[at];
   const firstLines = [1];
+  const firstBreak = Math.min(...['\n', '\r'].map((mark) => content.indexOf(mark)).filter((at) => at >= 0));
 
   function countLines(block: number, end: number): number {
     let line = firstLines[block] ?? 1;
@@ -113,6 +114,8 @@ export function indexLines(file: string, content: string | Buffer): LineLocator 
   }
 
   return (offset) => {
+    // Minified JSON is one line of many megabytes.
+    if (offset <= firstBreak) return { file, line: 1 };
     const block = Math.floor(offset / BLOCK_LENGTH);
     for (let next = firstLines.length; next <= block; next++) {
       firstLines.push(countLines(next - 1, next * BLOCK_LENGTH));

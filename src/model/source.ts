@@ -18,6 +18,12 @@ export interface ListQuery extends TypeQuery {
   checkNamespace?: true;
 }
 
+/** The offsets at which some bytes start and end. */
+export type Span = readonly [start: number, end: number];
+
+/** Each item has this many offsets in a page's `layout`. */
+export const OFFSETS_PER_ITEM = 4;
+
 /** One page of a list. It stays unparsed, so that the JSON is parsed only once, in the sandbox. */
 export interface ListPage {
   /**
@@ -27,6 +33,12 @@ export interface ListPage {
   kind: string;
   /** UTF-8 JSON of an object whose `items` is an array of objects, or null when there are none. */
   json: Uint8Array;
+  /**
+   * For a page from files, whose JSON has been checked, this says where each item starts, where the value of its
+   * `metadata.managedFields` starts and ends, and where the item ends. Without such a value, the last three are equal.
+   * Whoever replaces `json` must remove this.
+   */
+  layout?: Uint32Array;
   /** The list expired and began again with this page, so the caller must forget the pages before it. */
   restarted?: boolean;
   /** A watch that follows this list starts from this version. Files have none. */

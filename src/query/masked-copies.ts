@@ -47,7 +47,7 @@ function addToPage(page: ListPage): ListPage {
   const holders = items.filter((item) => hasSecretValues(item));
   if (holders.length === 0) return page;
   for (const item of holders) item[MASKED_COPY_FIELD] = createMaskedCopy(item);
-  return { ...page, json: Buffer.from(stringifyAnyDepth({ items })) };
+  return { ...page, json: Buffer.from(stringifyAnyDepth({ items })), layout: undefined };
 }
 
 /** Returns the same source, in whose lists each object with Secret values has a masked copy of itself. */

@@ -108,6 +108,11 @@ function readLastApplied({ metadata }: JsonObject): JsonObject[] {
   }
 }
 
+/** A sandbox process parses managedFields when they are first read. Until then, nothing can have quoted them. */
+function isUnparsed(object: JsonObject, field: string): boolean {
+  return field === 'managedFields' && Object.getOwnPropertyDescriptor(object, field)?.get !== undefined;
+}
+
 /** An API server accepts objects so deep that recursion would overflow the stack. */
 const MAX_RECURSION = 200;
 
@@ -132,7 +137,9 @@ function collectSecrets(
     const object = addKindToListedSecrets(value);
     // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
     const skipped = object.fieldsType === 'FieldsV1' ? 'fieldsV1' : undefined;
-    for (const field in object) if (field !== skipped) collectSecrets(object[field], found, unvisited, depth + 1);
+    for (const field in object) {
+      if (field !== skipped && !isUnparsed(object, field)) collectSecrets(object[field], found, unvisited, depth + 1);
+    }
   }
 }
 

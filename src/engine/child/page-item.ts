@@ -7,7 +7,7 @@ import { findItemNamespace } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
-import { readExactItem } from '../page-items.ts';
+import { type PageItems, readExactItem } from '../page-items.ts';
 import { checkSizeLimits, getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
 import { joinCode, type PageSelector, type PageTask, type PrintedLine, type SelectorFindings } from '../tasks.ts';
 import type { CompiledCelRule } from './cel.ts';
@@ -97,7 +97,7 @@ function countListed(
 /** What the selectors of one task share. */
 interface PageSlice {
   task: PageTask;
-  items: KubeObject[];
+  items: PageItems;
   sandbox: Sandbox<PrintedLine>;
   recorder?: TraceRecorder;
   compileRule?: (text: string) => CompiledCelRule;
@@ -159,7 +159,7 @@ export function createItemJudge(
   }
 
   return (at) => {
-    const [object, source] = [items[at] as KubeObject, page.sources?.[at]];
+    const [object, source] = [items.read(at), page.sources?.[at]];
     if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) return 0;
     const namespace = findItemNamespace(object, page);
     // An aggregate script is given the other namespaces too, since an object there may be what uses one of these.

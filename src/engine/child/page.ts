@@ -1,7 +1,6 @@
-import type { KubeObject } from '../../model/object.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import { parsePageItems } from '../page-items.ts';
+import { keepPageItems, openPageItems, type PageItems } from '../page-items.ts';
 import { createEmptyFindings, type PageReply, type PageTask, type PrintedLine, SLOW_PAGE_MS } from '../tasks.ts';
 import { LookupCache } from './lookups.ts';
 import { createItemJudge } from './page-item.ts';
@@ -17,7 +16,11 @@ const SLICE_MS = 200;
 const SLICE_BYTES = 4 * MB;
 
 /** The items of the page whose slice ended last, in case this process is asked to go on with it. */
-let unfinished: { pageId: number; items: KubeObject[] } | undefined;
+let unfinished: { pageId: number; items: PageItems } | undefined;
+
+function openItems({ page, selectors }: PageTask): PageItems {
+  return selectors.length > 1 ? keepPageItems(openPageItems(page)) : openPageItems(page);
+}
 
 /** Runs each selector over the items in turn, until it has done them all or its slice is used up. */
 export async function performPage(
@@ -26,7 +29,7 @@ export async function performPage(
   recorder?: TraceRecorder,
 ): Promise<PageReply> {
   const { pageId, selectors } = task;
-  const items = unfinished?.pageId === pageId ? unfinished.items : parsePageItems(task.page);
+  const items = unfinished?.pageId === pageId ? unfinished.items : openItems(task);
   unfinished = undefined;
   const hasRules = selectors.some(({ selector }) => selector.evaluateCEL);
   const compileRule = hasRules ? (await import('./cel.ts')).compileRule : undefined;

@@ -47,6 +47,7 @@ function toJudgedPage(page: ListPage, candidates: readonly Candidate[], isFirstP
     ...page,
     restarted: page.restarted && isFirstPart,
     json: Buffer.from(`{"items":[${candidates.map(({ object }) => stringifyAnyDepth(object)).join(',')}]}`),
+    layout: undefined,
     sources: page.sources && candidates.map(({ at }) => page.sources?.[at]),
     eventsAndLogs: candidates.map(({ attached }) => attached),
   };
