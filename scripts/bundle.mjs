@@ -1,9 +1,10 @@
 // Replaces tsc's output for workers/ with bundles: finding and linking hundreds of modules takes longer than a test run.
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+// They are CommonJS, which Node starts sooner, and whose bytecode can be stored.
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 
-const FOLDER = 'dist/workers';
+const FOLDER = 'dist/bundles';
 
 /** These have no licence file. Their notices head the source files named here. */
 const NOTICE_IN_SOURCE = {
@@ -23,6 +24,7 @@ const BUNDLED = [
   'lossless-json',
   'lru-cache',
   'p-limit',
+  'picomatch',
   'tzdata',
   'yocto-queue',
   'zod',
@@ -40,7 +42,7 @@ const external = Object.keys(dependencies)
  * None of them may import an external package at its top, even indirectly, or every command would wait for that package.
  */
 const LOCAL = [
-  /node_modules/,
+  /node_modules\/(?!picomatch)/,
   /src\/(model|async|yaml|secrets|guard|kinds|files|engine|sandbox|report)\//,
   /src\/tester\/(?!capture|check|explain)/,
   /src\/cli\//,
@@ -58,28 +60,40 @@ const ENTRIES = {
     },
   },
   sandbox: {},
+  'sandbox-tasks': {},
   watchdog: {},
 };
+
+const OUTPUT = { dir: FOLDER, format: 'cjs', strict: true, entryFileNames: '[name].cjs', comments: false };
 
 for (const [name, output] of Object.entries(ENTRIES)) {
   await build({
     input: `workers/${name}.ts`,
     platform: 'node',
     external,
-    preserveEntrySignatures: false,
+    preserveEntrySignatures: name === 'cli' ? false : 'allow-extension',
     checks: { ineffectiveDynamicImport: false },
-    output: { dir: FOLDER, chunkFileNames: `${name}/[name].js`, comments: false, ...output },
+    output: { ...OUTPUT, chunkFileNames: `${name}/[name].cjs`, ...output },
   });
 }
 
-await build({
-  input: 'workers/sandbox-yaml.cts',
-  platform: 'node',
-  output: { file: join(FOLDER, 'sandbox-yaml.cjs'), format: 'cjs', comments: false },
-});
+for (const name of ['sandbox-start', 'sandbox-yaml']) {
+  await build({ input: `workers/${name}.cts`, platform: 'node', external: /^#bundles/, output: OUTPUT });
+}
 
-// `npm link` sets this only once, and each build makes a new file.
-chmodSync(join(FOLDER, 'cli.js'), 0o755);
+for (const file of ['cli/local.cjs', 'sandbox-tasks.cjs'].map((name) => join(FOLDER, name))) {
+  const code = readFileSync(file, 'utf8');
+  if (/[^\w.]import\(/.test(code)) throw new Error(`${file} is precompiled, so it cannot import() a package`);
+  // One character outside ASCII makes the whole file several times slower to read.
+  const escape = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(file, code.replace(/[\u0080-\uffff]/g, escape));
+}
+
+rmSync('dist/workers', { recursive: true });
+mkdirSync('dist/workers');
+writeFileSync('dist/workers/package.json', '{ "type": "commonjs" }\n');
+// `npm link` makes the file executable only once, and each build makes a new one.
+writeFileSync('dist/workers/cli.js', "#!/usr/bin/env node\nrequire('../bundles/cli.cjs');\n", { mode: 0o755 });
 
 function readNotice(name) {
   const folder = join('node_modules', name);

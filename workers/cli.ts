@@ -1,9 +1,15 @@
-#!/usr/bin/env node
+import { loadPrecompiled } from '../src/sandbox/precompiled.ts';
 import { withSpareProcess } from '../src/sandbox/process.ts';
 
 /** A sandbox process takes as long to start as the rest of the program does to load, so these commands start it first. */
 const LUA_COMMANDS = new Set(['select', 'query', 'test', 'check']);
 
-const run = async (): Promise<number> => (await import('../src/cli/main.ts')).main(process.argv);
+async function run(): Promise<void> {
+  loadPrecompiled('cli/local');
+  const { main } = await import('../src/cli/main.ts');
+  process.exitCode = await main(process.argv);
+}
 
-process.exitCode = await (LUA_COMMANDS.has(process.argv[2] ?? '') ? withSpareProcess(run) : run());
+// If the program ran out of work before `main` had returned, that must not read as success.
+process.exitCode = 2;
+void (LUA_COMMANDS.has(process.argv[2] ?? '') ? withSpareProcess(run) : run());

@@ -1,6 +1,5 @@
+import { loadPrecompiled, locateBundle } from '../src/sandbox/precompiled.ts';
 import { serveTasks } from '../src/sandbox/serve.ts';
+import type * as tasks from './sandbox-tasks.ts';
 
-await serveTasks(
-  new URL('watchdog.js', import.meta.url),
-  async () => (await import('../src/engine/child/perform.ts')).perform,
-);
+void serveTasks(locateBundle('watchdog'), () => (loadPrecompiled('sandbox-tasks').exports as typeof tasks).perform);

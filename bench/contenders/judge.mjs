@@ -10,7 +10,7 @@ import { createBudgetMeter } from '../../dist/src/sandbox/watchdog.js';
 const [lua, text] = process.argv.slice(2).map((file) => readFileSync(file, 'utf8'));
 const { items } = JSON.parse(text);
 const meter = createBudgetMeter();
-const watchdog = new Worker(new URL('../../dist/workers/watchdog.js', import.meta.url), { workerData: meter.cells });
+const watchdog = new Worker(new URL('../../dist/bundles/watchdog.cjs', import.meta.url), { workerData: meter.cells });
 await once(watchdog, 'message');
 watchdog.unref();
 meter.setBusy(true);

@@ -62,7 +62,7 @@ interface CommandDeclaration<Usage extends string, Flags extends FlagSet> {
   flags: Flags;
   examples: string[];
   /**
-   * Returns the exit code. Every command's file is loaded at each start, so at its top it imports only from cli/,
+   * Returns the exit code. The help loads every command's file, so at its top it imports only from cli/,
    * report/, model/ and async/. Anything else is loaded with `await import()` once `run` needs it.
    */
   run(args: ArgumentValues<Usage>, flags: FlagValues<Flags>): Promise<number>;

@@ -163,7 +163,7 @@ export async function streamCsv(
   fleet: FleetContext,
 ): Promise<PrintedResults> {
   // By default, garbage may grow to several times the live data, so a long export would take more memory than a short one.
-  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20');
+  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=20');
   const csv = new CsvExport();
   async function* formatParts(): AsyncGenerator<string> {
     yield formatCsvHeader() + formatCsvGaps(listGapRows([], fleet));

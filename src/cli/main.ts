@@ -1,28 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { MoonsieveError } from '../model/errors.ts';
 import { escapeText, shorten } from '../model/text.ts';
-import { captureCommand } from './commands/capture.ts';
-import { checkCommand } from './commands/check.ts';
-import { clusterCommand } from './commands/cluster.ts';
-import { controllerCommand } from './commands/controller.ts';
-import { diffCommand } from './commands/diff.ts';
-import { eventsCommand } from './commands/events.ts';
-import { getCommand } from './commands/get.ts';
-import { historyCommand } from './commands/history.ts';
-import { initCommand } from './commands/init.ts';
-import { policiesCommand } from './commands/policies.ts';
-import { queryCommand } from './commands/query.ts';
-import { removeCommand } from './commands/remove.ts';
-import { restoreCommand } from './commands/restore.ts';
-import { selectCommand } from './commands/select.ts';
-import { serveCommand } from './commands/serve.ts';
-import { snapshotCommand } from './commands/snapshot.ts';
-import { statusCommand } from './commands/status.ts';
-import { submitCommand } from './commands/submit.ts';
-import { testCommand } from './commands/test.ts';
-import { upCommand } from './commands/up.ts';
-import { workerCommand } from './commands/worker.ts';
-import { workersCommand } from './commands/workers.ts';
+import type { AddCommand } from './command.ts';
 import { readPackageInfo } from './package-info.ts';
 import { flushStdout, writeStdout } from './stdout.ts';
 import { printError } from './terminal.ts';
@@ -31,36 +10,37 @@ import { printError } from './terminal.ts';
 // message and an exit code.
 
 /** The help shows the commands in this order, under these headings. */
-const COMMANDS = {
-  'On this machine:': [
-    selectCommand,
-    queryCommand,
-    upCommand,
-    policiesCommand,
-    testCommand,
-    checkCommand,
-    initCommand,
-    captureCommand,
-  ],
-  'On a fleet, through Redis:': [
-    workerCommand,
-    workersCommand,
-    controllerCommand,
-    serveCommand,
-    submitCommand,
-    diffCommand,
-    statusCommand,
-    historyCommand,
-    getCommand,
-    removeCommand,
-    eventsCommand,
-    snapshotCommand,
-    restoreCommand,
-    clusterCommand,
-  ],
+const COMMANDS: Record<string, Record<string, () => Promise<AddCommand>>> = {
+  'On this machine:': {
+    select: async () => (await import('./commands/select.ts')).selectCommand,
+    query: async () => (await import('./commands/query.ts')).queryCommand,
+    up: async () => (await import('./commands/up.ts')).upCommand,
+    policies: async () => (await import('./commands/policies.ts')).policiesCommand,
+    test: async () => (await import('./commands/test.ts')).testCommand,
+    check: async () => (await import('./commands/check.ts')).checkCommand,
+    init: async () => (await import('./commands/init.ts')).initCommand,
+    capture: async () => (await import('./commands/capture.ts')).captureCommand,
+  },
+  'On a fleet, through Redis:': {
+    worker: async () => (await import('./commands/worker.ts')).workerCommand,
+    workers: async () => (await import('./commands/workers.ts')).workersCommand,
+    controller: async () => (await import('./commands/controller.ts')).controllerCommand,
+    serve: async () => (await import('./commands/serve.ts')).serveCommand,
+    submit: async () => (await import('./commands/submit.ts')).submitCommand,
+    diff: async () => (await import('./commands/diff.ts')).diffCommand,
+    status: async () => (await import('./commands/status.ts')).statusCommand,
+    history: async () => (await import('./commands/history.ts')).historyCommand,
+    get: async () => (await import('./commands/get.ts')).getCommand,
+    remove: async () => (await import('./commands/remove.ts')).removeCommand,
+    events: async () => (await import('./commands/events.ts')).eventsCommand,
+    snapshot: async () => (await import('./commands/snapshot.ts')).snapshotCommand,
+    restore: async () => (await import('./commands/restore.ts')).restoreCommand,
+    cluster: async () => (await import('./commands/cluster.ts')).clusterCommand,
+  },
 };
 
-function createProgram(onExitCode: (code: number) => void): Command {
+/** Declaring all the commands takes as long as running a small test, so one that `firstArgument` names is the only one. */
+async function createProgram(firstArgument: string, onExitCode: (code: number) => void): Promise<Command> {
   const { version, description } = readPackageInfo();
   const program = new Command('moonsieve')
     .description(description)
@@ -76,9 +56,12 @@ function createProgram(onExitCode: (code: number) => void): Command {
       'after',
       '\nExit code: 0 if all went well, 1 if a result failed or is overdue or a test failed, 2 if the command could not be carried out, 3 if a match counts for select --fail-on.',
     );
+  const isNamed = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, firstArgument));
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);
-    for (const addCommand of commands) addCommand(program, onExitCode);
+    for (const [name, load] of Object.entries(commands)) {
+      if (!isNamed || name === firstArgument) (await load())(program, onExitCode);
+    }
   }
   return program;
 }
@@ -86,9 +69,10 @@ function createProgram(onExitCode: (code: number) => void): Command {
 async function runCommand(argv: string[]): Promise<number> {
   let code = 0;
   try {
-    await createProgram((exitCode) => {
+    const program = await createProgram(argv[2] ?? '', (exitCode) => {
       code = exitCode;
-    }).parseAsync(argv);
+    });
+    await program.parseAsync(argv);
     return code;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;

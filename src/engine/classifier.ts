@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module';
+import type * as Semver from 'semver';
 import { MoonsieveError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Classification } from '../model/result.ts';
@@ -17,8 +19,8 @@ const OPERATORS = {
 } as const;
 
 /** As in Sveltos, a vendor's suffix is dropped from the server's version, and `1.30` in a constraint means `1.30.x`. */
-export async function meetsVersion({ versionConstraints = [] }: Classifier, serverVersion: string): Promise<boolean> {
-  const { coerce, satisfies } = (await import('semver')).default;
+export function meetsVersion({ versionConstraints = [] }: Classifier, serverVersion: string): boolean {
+  const { coerce, satisfies } = createRequire(import.meta.url)('semver') as typeof Semver;
   const actual = coerce(serverVersion);
   if (!actual) throw new MoonsieveError('Invalid', `${JSON.stringify(serverVersion)} is not a Kubernetes version`);
   return versionConstraints.every(

@@ -45,8 +45,7 @@ async function checkVersions(selections: readonly SelectionState[], source: Sour
     const { classifier } = selection.spec;
     try {
       if (readsCluster(selection.spec)) selection.cluster = await readClusterFacts({ serverVersion }, call.cluster);
-      if (classifier?.versionConstraints)
-        selection.wrongVersion = !(await meetsVersion(classifier, await serverVersion()));
+      if (classifier?.versionConstraints) selection.wrongVersion = !meetsVersion(classifier, await serverVersion());
     } catch (error) {
       failSelection(selection, toFailure(error));
     }

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork, type Serializable } from 'node:child_process';
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
+import { locateBundle } from './precompiled.ts';
 import { type LimitBreach, type SandboxMessage, type TaskResult, WATCHDOG_FD } from './protocol.ts';
 import { type AnswerQuestion, answerQuestions, QUESTIONS_FD } from './questions.ts';
 
@@ -25,10 +25,6 @@ export function toProcessOptions({ memoryMb, aggregateInputMb }: Limits): Proces
   return { keptMb: 256, heapMb: 1024 + 2 * memoryMb + 16 * aggregateInputMb };
 }
 
-function resolveEntryPoint(entry: string): string {
-  return createRequire(import.meta.url).resolve(entry);
-}
-
 function buildNodeFlags(heapMb: number): string[] {
   return [
     // The child can write no file, and can start no program or addon.
@@ -39,7 +35,6 @@ function buildNodeFlags(heapMb: number): string[] {
     `--max-old-space-size=${Math.ceil(heapMb)}`,
     // Node 20's default. Node 24 lets four times as much new garbage gather, and it would count against the memory limit.
     '--max-semi-space-size=16',
-    `--require=${resolveEntryPoint('#sandbox-preload')}`,
   ];
 }
 
@@ -64,7 +59,7 @@ export class SandboxProcess {
   #cause?: string;
 
   constructor({ heapMb, keptMb }: ProcessOptions) {
-    const child = fork(resolveEntryPoint('#sandbox-process'), {
+    const child = fork(locateBundle('sandbox-start'), {
       env: {},
       execArgv: buildNodeFlags(heapMb),
       serialization: 'advanced',

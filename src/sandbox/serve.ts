@@ -25,12 +25,12 @@ function send(message: SandboxMessage): void {
 }
 
 /**
- * Runs one task at a time until the parent exits. `load` imports the code that performs tasks while the watchdog
+ * Runs one task at a time until the parent exits. `load` loads the code that performs tasks while the watchdog
  * starts.
  */
 export async function serveTasks<Task, Note>(
-  watchdogEntry: URL,
-  load: () => Promise<PerformTask<Task, Note>>,
+  watchdogEntry: string,
+  load: () => PerformTask<Task, Note>,
 ): Promise<void> {
   // A terminal or service manager signals the whole group, and the parent still needs this process while it drains.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
@@ -38,10 +38,11 @@ export async function serveTasks<Task, Note>(
 
   const meter = createBudgetMeter();
   const watchdog = new Worker(watchdogEntry, { workerData: meter.cells });
-  const [perform] = await Promise.all([load(), once(watchdog, 'message')]);
+  const perform = load();
+  await once(watchdog, 'message');
   watchdog.unref();
   // By default garbage may grow to three times the live data, and it would count against the memory limit. The flag is
-  // set only now, because a changed V8 flag slows the start of a thread (see workers/sandbox-preload.cts).
+  // set only now, because a changed V8 flag slows the start of a thread (see workers/sandbox-start.cts).
   setFlagsFromString('--heap-growing-percent=50');
 
   const sandbox: Sandbox<Note> = {

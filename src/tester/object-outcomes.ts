@@ -87,8 +87,7 @@ export async function listObjectOutcomes(
 ): Promise<ObjectOutcome[]> {
   const { definition, objects, kubernetesVersion } = trial;
   const { spec } = definition;
-  const wrongVersion =
-    spec.classifier?.versionConstraints && !(await meetsVersion(spec.classifier, kubernetesVersion ?? ''));
+  const wrongVersion = spec.classifier?.versionConstraints && !meetsVersion(spec.classifier, kubernetesVersion ?? '');
   const matched = new Map(answer.matches.map((match) => [manifestKey(match), match.apiVersion]));
   const excepted = new Map(answer.excepted?.map((match) => [manifestKey(match), match.exception]));
   const failed = new Set(undecided);

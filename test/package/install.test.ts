@@ -148,6 +148,6 @@ describe.for([
     const entries = readdirSync(installed('moonsieve')).filter((name) => name !== 'node_modules');
     expect(entries.sort()).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'lua', 'package.json']);
     expect(existsSync(installed(`moonsieve/${STALE}`))).toBe(false);
-    expect(readFileSync(installed('moonsieve/dist/workers/THIRD_PARTY_NOTICES'), 'utf8')).toContain('== fengari ');
+    expect(readFileSync(installed('moonsieve/dist/bundles/THIRD_PARTY_NOTICES'), 'utf8')).toContain('== fengari ');
   });
 });

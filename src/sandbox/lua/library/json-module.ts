@@ -23,7 +23,7 @@ import { defineLibrary, type LibraryFunction } from './arguments.ts';
 
 /** Few scripts use YAML, so the process starts without it. */
 function loadYaml(): { readYaml: typeof readYaml; writeYaml: typeof writeYaml } {
-  return createRequire(import.meta.url)('#sandbox-yaml');
+  return createRequire(import.meta.url)('#bundles/sandbox-yaml');
 }
 
 /** Writes a JSON string as Go does, which also escapes what is unsafe inside HTML. */
