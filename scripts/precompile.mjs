@@ -20,10 +20,10 @@ async function exerciseSandbox({ perform }) {
       return {matching = #names > 0, message = "no limits: " .. table.concat(names, ", ")}
     end`;
   const pod = { metadata: { name: 'web' }, spec: { containers: [{ name: 'web', image: 'nginx' }] } };
-  const page = { apiVersion: 'v1', kind: 'Pod', json: Buffer.from(JSON.stringify({ items: [pod, pod, pod] })) };
+  const [page, json] = [{ apiVersion: 'v1', kind: 'Pod' }, Buffer.from(JSON.stringify({ items: [pod, pod, pod] }))];
   const selectors = [{ selector: { kind: 'Pod', evaluate: { lua } }, lookups: [], onTrial: true }];
   const task = { type: 'page', limits: DEFAULT_LIMITS, now: 0, pageId: 1, page, selectors, firstItem: 0 };
-  const reply = await perform(task, { runWithBudget: (_mark, _budget, work) => work() });
+  const reply = await perform(task, { runWithBudget: (_mark, _budget, work) => work() }, json);
   assert.equal(reply.fault, undefined);
 }
 

@@ -156,7 +156,8 @@ function applyEnding(run: PageRun, slice: readonly PageProgress[], ending: TaskE
 
 /** Runs one slice of time. Only the first of the scans may have begun the page. */
 async function runSlice(run: PageRun, slice: PageProgress[], slicesUsed: number, slow?: ScriptCost): Promise<void> {
-  const { call, page, pageId } = run;
+  const { call, pageId } = run;
+  const { json, ...page } = run.page;
   const task: PageTask = {
     type: 'page',
     limits: call.limits,
@@ -172,6 +173,7 @@ async function runSlice(run: PageRun, slice: PageProgress[], slicesUsed: number,
     const ending = await runInSandbox(call, task, {
       slicesUsed,
       slow,
+      attachment: json,
       answer: createLookupAnswerer(slice.map(({ scan }) => scan.selection)),
       isOutdated: () => slice.some((it) => !isNeeded(run, it) || (!slow && it.scan.cost?.isSlow)),
       onEnding: (ended) => recordCosts(run, slice, ended),

@@ -5,75 +5,47 @@ import { type ListPage, OFFSETS_PER_ITEM } from '../model/source.ts';
 
 // A Source gives each page of a list as unparsed JSON. This file parses a page into its objects.
 
-function tryParse({ json }: ListPage, parseJson: ParseJson): unknown {
+const toBuffer = ({ json }: ListPage): Buffer => Buffer.from(json.buffer, json.byteOffset, json.byteLength);
+
+function tryParse(page: ListPage, parseJson: ParseJson): unknown {
   try {
-    return parseJson(Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString());
+    return parseJson(toBuffer(page).toString());
   } catch {
     // The parser's own message quotes the text, which may be a Secret's.
     return undefined;
   }
 }
 
+function addType(item: unknown, { apiVersion, kind }: ListPage): KubeObject {
+  const object = item as KubeObject;
+  object.apiVersion = apiVersion;
+  object.kind = kind;
+  return object;
+}
+
+/** The offsets that a layout has for each item. */
+const OFFSET = { start: 0, managedFields: 1, afterManagedFields: 2, end: 3 };
+
+/** Returns a function that gives the text of an item from one of its offsets to another. */
+function createTextReader(page: ListPage, layout: Uint32Array): (at: number, from: number, to: number) => string {
+  const bytes = toBuffer(page);
+  return (at, from, to) =>
+    bytes.toString('utf8', layout[OFFSETS_PER_ITEM * at + from], layout[OFFSETS_PER_ITEM * at + to]);
+}
+
 /** Returns the objects of a page, each with the page's apiVersion and kind. */
 export function parsePageItems(page: ListPage, parseJson: ParseJson = JSON.parse): KubeObject[] {
+  if (page.layout) {
+    const readText = createTextReader(page, page.layout);
+    const length = page.layout.length / OFFSETS_PER_ITEM;
+    return Array.from({ length }, (_, at) => addType(parseJson(readText(at, OFFSET.start, OFFSET.end)), page));
+  }
   const list = tryParse(page, parseJson);
   const items = isJsonObject(list) && list.items !== undefined ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isJsonObject)) {
     throw new MoonsieveError('Invalid', `the list of ${page.kind} is not JSON with an array of objects as its items`);
   }
-  for (const item of items) {
-    item.apiVersion = page.apiVersion;
-    item.kind = page.kind;
-  }
-  return items as KubeObject[];
-}
-
-/** The objects of a page, for a reader that takes them one at a time and seldom looks at their managedFields. */
-export interface PageItems {
-  readonly length: number;
-  /** It may parse the object again on each call. */
-  read(at: number): KubeObject;
-}
-
-/** Makes `managedFields` a property that is parsed when it is first read. */
-function deferManagedFields(metadata: object, readText: () => string): void {
-  Object.defineProperty(metadata, 'managedFields', {
-    get(): unknown {
-      const value: unknown = JSON.parse(readText());
-      Object.defineProperty(metadata, 'managedFields', { value, writable: true });
-      return value;
-    },
-  });
-}
-
-/**
- * Returns the objects that `parsePageItems` does. If the page has a layout, each is parsed only when it is read, so that
- * it can be freed while that is still cheap. Its managedFields, which take as long as all the rest, are put off further.
- */
-export function openPageItems(page: ListPage): PageItems {
-  const { json, layout } = page;
-  if (!layout) {
-    const items = parsePageItems(page);
-    return { length: items.length, read: (at) => items[at] as KubeObject };
-  }
-  const bytes = Buffer.from(json.buffer, json.byteOffset, json.byteLength);
-  function read(at: number): KubeObject {
-    const readText = (part: number): string =>
-      bytes.toString('utf8', layout?.[OFFSETS_PER_ITEM * at + part], layout?.[OFFSETS_PER_ITEM * at + part + 1]);
-    const [before, after] = [readText(0), readText(2)];
-    const item = JSON.parse(after ? `${before}0${after}` : before) as KubeObject;
-    if (after) deferManagedFields(item.metadata as object, () => readText(1));
-    item.apiVersion = page.apiVersion;
-    item.kind = page.kind;
-    return item;
-  }
-  return { length: layout.length / OFFSETS_PER_ITEM, read };
-}
-
-/** Returns the same objects, each of which is parsed only once. */
-export function keepPageItems(items: PageItems): PageItems {
-  const kept: (KubeObject | undefined)[] = new Array(items.length);
-  return { length: items.length, read: (at) => (kept[at] ??= items.read(at)) };
+  return items.map((item) => addType(item, page));
 }
 
 /** Matches each string and number of a JSON text. */
@@ -99,11 +71,52 @@ function parseWithBigints(text: string): unknown {
   return root;
 }
 
-const exactItems = new WeakMap<PageItems, KubeObject[]>();
+/** The objects of a page, for a reader that takes them one at a time and seldom looks at their managedFields. */
+export interface PageItems {
+  readonly length: number;
+  /** It may parse the object again on each call. */
+  read: (at: number) => KubeObject;
+  /** Returns the object with its long integers as bigints. */
+  readExact: (at: number) => KubeObject;
+}
 
-/** Returns one of a page's `items` with its long integers as bigints. The page is parsed that way only once. */
-export function readExactItem(page: ListPage, items: PageItems, at: number): KubeObject {
-  const exact = exactItems.get(items) ?? parsePageItems(page, parseWithBigints);
-  exactItems.set(items, exact);
-  return exact[at] as KubeObject;
+/** Makes `managedFields` a property that is parsed when it is first read. */
+function deferManagedFields(metadata: object, readText: () => string): void {
+  Object.defineProperty(metadata, 'managedFields', {
+    get(): unknown {
+      const value: unknown = JSON.parse(readText());
+      Object.defineProperty(metadata, 'managedFields', { value, writable: true });
+      return value;
+    },
+  });
+}
+
+/**
+ * Returns the objects that `parsePageItems` does. If the page has a layout, each is parsed only when it is read, so that
+ * it can be freed while that is still cheap. Its managedFields, which take as long as all the rest, are put off further.
+ */
+export function openPageItems(page: ListPage): PageItems {
+  let exactItems: KubeObject[] | undefined;
+  const readExact = (at: number): KubeObject =>
+    (exactItems ??= parsePageItems(page, parseWithBigints))[at] as KubeObject;
+  if (!page.layout) {
+    const items = parsePageItems(page);
+    return { length: items.length, read: (at) => items[at] as KubeObject, readExact };
+  }
+  const readText = createTextReader(page, page.layout);
+  function read(at: number): KubeObject {
+    const before = readText(at, OFFSET.start, OFFSET.managedFields);
+    const after = readText(at, OFFSET.afterManagedFields, OFFSET.end);
+    if (after === '') return addType(JSON.parse(before), page);
+    const item = addType(JSON.parse(`${before}0${after}`), page);
+    deferManagedFields(item.metadata as object, () => readText(at, OFFSET.managedFields, OFFSET.afterManagedFields));
+    return item;
+  }
+  return { length: page.layout.length / OFFSETS_PER_ITEM, read, readExact };
+}
+
+/** Returns the same objects, each of which is parsed only once. */
+export function keepPageItems(items: PageItems): PageItems {
+  const kept: (KubeObject | undefined)[] = new Array(items.length);
+  return { ...items, read: (at) => (kept[at] ??= items.read(at)) };
 }

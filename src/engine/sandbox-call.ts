@@ -48,7 +48,7 @@ export function reportSlow({ slowScripts, onSlow }: EngineCall): void {
 export type TaskEnding<T extends SandboxTask> = TaskResult<SandboxReplies[T['type']], PrintedLine>;
 
 interface SandboxOptions<T extends SandboxTask>
-  extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated' | 'onLongRun' | 'answer'> {
+  extends Pick<TaskOptions, 'slow' | 'abandoned' | 'isOutdated' | 'onLongRun' | 'answer' | 'attachment'> {
   /** This counts the earlier tasks of a page. */
   slicesUsed?: number;
   trial?: T;

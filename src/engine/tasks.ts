@@ -135,7 +135,8 @@ export interface PageTask {
   now: number;
   /** A process that is asked to go on with the same page need not parse it again. */
   pageId: number;
-  page: JudgedPage;
+  /** Its `json` is the task's attachment. */
+  page: Omit<JudgedPage, 'json'>;
   selectors: PageSelector[];
   /** The first selector resumes at this item. */
   firstItem: number;

@@ -7,7 +7,6 @@ import { type ListPage, NoVersionError, OFFSETS_PER_ITEM, type Source } from '..
 import { readType, type TypeQuery } from '../model/type-match.ts';
 import { auditFiles } from './audit.ts';
 import { createCatalog } from './catalog.ts';
-import { COMMA } from './json-scan.ts';
 import { dropDuplicates, encodeEntry, locateEntry, type ManifestEntry } from './manifest-entry.ts';
 import { type ManifestOptions, type Manifests, readManifests } from './manifests.ts';
 
@@ -56,25 +55,30 @@ function createEntryLocator(): (entry: ManifestEntry) => FilePlace | undefined {
 
 const locateAll = (entries: readonly ManifestEntry[]): FilePlace[] => entries.flatMap((it) => locateEntry(it) ?? []);
 
-const [PAGE_START, PAGE_END] = ['{"items":[', ']}'];
+/** In a list, a comma and some indentation lie between two items. */
+const MAX_GAP_BYTES = 64;
 
-function joinEntries(entries: readonly ManifestEntry[]): Pick<ListPage, 'json' | 'layout'> {
-  const items = entries.map(encodeEntry);
-  // A comma follows each item but the last.
-  const length = items.reduce((sum, item) => sum + item.length + 1, PAGE_START.length + PAGE_END.length - 1);
-  const json = Buffer.allocUnsafe(length);
+/** Whether one item follows another in the same file. */
+function follows(item: Buffer, previous: Buffer): boolean {
+  const gap = item.byteOffset - previous.byteOffset - previous.length;
+  return item.buffer === previous.buffer && gap >= 0 && gap <= MAX_GAP_BYTES;
+}
+
+/** The items of a dump are usually neighbours, and then the page is a part of the file itself and not a copy. */
+function layOutPage(entries: readonly ManifestEntry[]): Pick<ListPage, 'json' | 'layout'> {
+  const items = entries.map(encodeEntry) as [Buffer, ...Buffer[]];
+  const [first] = items;
+  const isOnePiece = items.every((item, index) => index === 0 || follows(item, items[index - 1] as Buffer));
   const layout = new Uint32Array(OFFSETS_PER_ITEM * items.length);
-  let at = json.write(PAGE_START);
+  let end = 0;
   for (const [index, item] of items.entries()) {
-    if (index > 0) json[at++] = COMMA;
+    const start = isOnePiece ? item.byteOffset - first.byteOffset : end;
     const { content, managedFields } = entries[index] as ManifestEntry;
-    const [gapStart, gapEnd] = (item === content && managedFields) || [item.length, item.length];
-    layout.set([at, at + gapStart, at + gapEnd, at + item.length], OFFSETS_PER_ITEM * index);
-    json.set(item, at);
-    at += item.length;
+    const [fieldsStart, fieldsEnd] = (item === content && managedFields) || [item.length, item.length];
+    end = start + item.length;
+    layout.set([start, start + fieldsStart, start + fieldsEnd, end], OFFSETS_PER_ITEM * index);
   }
-  json.write(PAGE_END, at);
-  return { json, layout };
+  return { json: isOnePiece ? Buffer.from(first.buffer, first.byteOffset, end) : Buffer.concat(items), layout };
 }
 
 function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
@@ -83,7 +87,7 @@ function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
     const locate = createEntryLocator();
     for (let start = 0; start < typed.length; start += PAGE_SIZE) {
       const some = typed.slice(start, start + PAGE_SIZE);
-      yield { apiVersion, kind, ...joinEntries(some), sources: some.map(locate) };
+      yield { apiVersion, kind, ...layOutPage(some), sources: some.map(locate) };
     }
   }
 }

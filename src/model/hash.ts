@@ -61,7 +61,10 @@ export function canonicalizeMatch(match: Match): string {
   if (canonical === undefined) {
     const { apiVersion, kind, namespace, name, message, health, exception } = match;
     const resource = match.resource && dropVolatileFields(match.resource);
-    canonical = toCanonicalJson({ apiVersion, kind, namespace, name, message, health, resource, exception });
+    const answer = { apiVersion, exception, health, kind, message, name, namespace, resource };
+    // Its keys are in order, so without a resource or half of a surrogate pair its plain JSON is canonical already.
+    const plain = resource ? undefined : JSON.stringify(answer);
+    canonical = plain === undefined || plain.includes('\\ud') ? toCanonicalJson(answer) : plain;
     canonicalMatches.set(match, canonical);
   }
   return canonical;

@@ -31,12 +31,12 @@ export interface ListPage {
    */
   apiVersion: string;
   kind: string;
-  /** UTF-8 JSON of an object whose `items` is an array of objects, or null when there are none. */
+  /** Without `layout`, this is UTF-8 JSON of an object whose `items` is an array of objects, or null for none. */
   json: Uint8Array;
   /**
-   * For a page from files, whose JSON has been checked, this says where each item starts, where the value of its
-   * `metadata.managedFields` starts and ends, and where the item ends. Without such a value, the last three are equal.
-   * Whoever replaces `json` must remove this.
+   * A page from files is a part of a file that has been checked, and this says where its items are: where each starts,
+   * where the value of its `metadata.managedFields` starts and ends, and where the item ends. Without such a value, the
+   * last three are equal. Whoever replaces `json` must remove this.
    */
   layout?: Uint32Array;
   /** The list expired and began again with this page, so the caller must forget the pages before it. */
@@ -54,7 +54,7 @@ export interface ListPage {
 }
 
 /** Returns the namespace of an item of a page. A manifest without one is in `default`, where kubectl would put it. */
-export function findItemNamespace(item: KubeObject, { namespaced }: ListPage): string | undefined {
+export function findItemNamespace(item: KubeObject, { namespaced }: Pick<ListPage, 'namespaced'>): string | undefined {
   return item.metadata?.namespace || (namespaced && DEFAULT_NAMESPACE);
 }
 

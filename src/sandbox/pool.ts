@@ -80,7 +80,7 @@ export class SandboxPool {
     const timer = queued.onLongRun && setTimeout(() => this.#handleLongRun(queued), LONG_RUN_MS);
     this.#processes.set(child, queued);
     try {
-      const ending = await child.run((queued.onTrial && queued.trial) || queued.task, queued.answer);
+      const ending = await child.run((queued.onTrial && queued.trial) || queued.task, queued.answer, queued.attachment);
       queued.onEnding?.(ending);
       queued.resolve(ending);
     } catch (error) {

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { MoonsieveError } from '../model/errors.ts';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.ts';
 import { locateBundle } from './precompiled.ts';
-import { type LimitBreach, type SandboxMessage, type TaskResult, WATCHDOG_FD } from './protocol.ts';
+import { type LimitBreach, type SandboxMessage, type TaskMessage, type TaskResult, WATCHDOG_FD } from './protocol.ts';
 import { type AnswerQuestion, answerQuestions, QUESTIONS_FD } from './questions.ts';
 
 // The parent's side of one sandbox process: a child with no environment and no right to write files, which can be
@@ -106,13 +106,15 @@ export class SandboxProcess {
    * Runs one task. Rejects with WorkerLost if the process dies or freezes, unless that is because the task exceeded a
    * limit.
    */
-  run(task: Serializable, answer?: AnswerQuestion): Promise<TaskResult> {
+  run(task: Serializable, answer?: AnswerQuestion, attachment?: Uint8Array): Promise<TaskResult> {
     this.state = 'busy';
     this.#killIfSilent(SILENT_SECONDS);
     return new Promise((resolve, reject) => {
       this.#pending = { resolve, reject, notes: [], answer };
       // A failed write means that the process has died, and its 'close' event says how.
-      this.#child.send(task, () => {});
+      const message: TaskMessage<Serializable> = { task, attachedBytes: attachment?.byteLength ?? 0 };
+      this.#child.send(message, () => {});
+      if (attachment) (this.#child.stdio?.[QUESTIONS_FD] as Socket | undefined)?.write(attachment);
     });
   }
 

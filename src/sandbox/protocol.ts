@@ -18,6 +18,12 @@ export interface LimitBreach {
   mark: ProgressMark;
 }
 
+/** What the parent sends over the IPC channel. The attachment itself follows on the pipe of questions.ts. */
+export interface TaskMessage<Task> {
+  task: Task;
+  attachedBytes: number;
+}
+
 /** What a sandbox process sends over its IPC channel. */
 export type SandboxMessage =
   | { type: 'ready' }

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { describeError } from '../model/errors.ts';
-import { MB, type SandboxMessage } from './protocol.ts';
-import { askParent } from './questions.ts';
+import { MB, type SandboxMessage, type TaskMessage } from './protocol.ts';
+import { askParent, receiveAttachment } from './questions.ts';
 import { type BudgetMeter, createBudgetMeter } from './watchdog.ts';
 
 // The child's side of a sandbox process. It starts the watchdog thread, then takes tasks from the parent and sends back
@@ -18,7 +18,7 @@ export interface Sandbox<Note> {
   ask(question: object): Buffer;
 }
 
-export type PerformTask<Task, Note> = (task: Task, sandbox: Sandbox<Note>) => Promise<unknown>;
+export type PerformTask<Task, Note> = (task: Task, sandbox: Sandbox<Note>, attachment: Buffer) => Promise<unknown>;
 
 function send(message: SandboxMessage): void {
   process.send?.(message);
@@ -52,16 +52,16 @@ export async function serveTasks<Task, Note>(
     ask: askParent,
   };
   const initialBytes = process.memoryUsage.rss();
-  const answer = async (task: Task): Promise<void> => {
+  const answer = async ({ task, attachedBytes }: TaskMessage<Task>): Promise<void> => {
     meter.setBusy(true);
     try {
-      const reply = await perform(task, sandbox);
+      const reply = await perform(task, sandbox, receiveAttachment(attachedBytes));
       send({ type: 'reply', reply, grownMb: (process.memoryUsage.rss() - initialBytes) / MB });
     } catch (error) {
       send({ type: 'error', message: describeError(error) });
     }
     meter.setBusy(false);
   };
-  process.on('message', (task) => void answer(task as Task));
+  process.on('message', (message) => void answer(message as TaskMessage<Task>));
   send({ type: 'ready' });
 }

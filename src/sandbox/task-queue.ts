@@ -38,6 +38,8 @@ export interface TaskOptions {
   batch?: boolean;
   /** If this returns true while the task waits, the task is not run, and rejects with OutdatedTaskError. */
   isOutdated?: () => boolean;
+  /** These bytes are given to the task beside its message, which is much cheaper if they are many. */
+  attachment?: Uint8Array;
   /** Answers the questions that the task asks while it runs. */
   answer?: AnswerQuestion;
   /** This is called before the process takes another task, so that what the caller learns counts in that choice. */

@@ -7,7 +7,7 @@ import { findItemNamespace } from '../../model/source.ts';
 import { MB } from '../../sandbox/protocol.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
-import { type PageItems, readExactItem } from '../page-items.ts';
+import type { PageItems } from '../page-items.ts';
 import { checkSizeLimits, getMaxAnswerBytes, measureJson, measureMatch } from '../size-limits.ts';
 import { joinCode, type PageSelector, type PageTask, type PrintedLine, type SelectorFindings } from '../tasks.ts';
 import type { CompiledCelRule } from './cel.ts';
@@ -138,7 +138,7 @@ export function createItemJudge(
       judge(object, undefined, page.eventsAndLogs?.[at]),
     );
     if (judgement.needsExact) {
-      const exact = readExactItem(page, items, at);
+      const exact = items.readExact(at);
       judgement = sandbox.runWithBudget([index, at], budget, () => judge(object, exact));
     }
     if (trial?.wasInterrupted) return 'interrupted';

@@ -18,18 +18,20 @@ const SLICE_BYTES = 4 * MB;
 /** The items of the page whose slice ended last, in case this process is asked to go on with it. */
 let unfinished: { pageId: number; items: PageItems } | undefined;
 
-function openItems({ page, selectors }: PageTask): PageItems {
-  return selectors.length > 1 ? keepPageItems(openPageItems(page)) : openPageItems(page);
+function openItems({ page, selectors }: PageTask, json: Buffer): PageItems {
+  const items = openPageItems({ ...page, json });
+  return selectors.length > 1 ? keepPageItems(items) : items;
 }
 
 /** Runs each selector over the items in turn, until it has done them all or its slice is used up. */
 export async function performPage(
   task: PageTask,
+  json: Buffer,
   sandbox: Sandbox<PrintedLine>,
   recorder?: TraceRecorder,
 ): Promise<PageReply> {
   const { pageId, selectors } = task;
-  const items = unfinished?.pageId === pageId ? unfinished.items : openItems(task);
+  const items = unfinished?.pageId === pageId ? unfinished.items : openItems(task, json);
   unfinished = undefined;
   const hasRules = selectors.some(({ selector }) => selector.evaluateCEL);
   const compileRule = hasRules ? (await import('./cel.ts')).compileRule : undefined;

@@ -37,21 +37,26 @@ function performTransform(task: TransformTask, sandbox: Sandbox<PrintedLine>): R
   return runMasked(task, sandbox, [object], work, (reply) => [reply]);
 }
 
-async function replyTo(task: SandboxTask, sandbox: Sandbox<PrintedLine>, recorder?: TraceRecorder): Promise<Reply> {
+async function replyTo(
+  task: SandboxTask,
+  sandbox: Sandbox<PrintedLine>,
+  attachment: Buffer,
+  recorder?: TraceRecorder,
+): Promise<Reply> {
   try {
     if (task.type === 'check') return await performCheck(task, sandbox);
     if (task.type === 'outline') return performOutline(task, sandbox);
     if (task.type === 'transform') return performTransform(task, sandbox);
     if (task.type === 'aggregate') return performAggregate(task, sandbox, recorder);
-    return await performPage(task, sandbox, recorder);
+    return await performPage(task, attachment, sandbox, recorder);
   } catch (error) {
     return { fault: toScriptFault(error) };
   }
 }
 
 /** Performs one task for the engine. An error becomes the reply's `fault`, and is not thrown. */
-export async function perform(task: SandboxTask, sandbox: Sandbox<PrintedLine>): Promise<Reply> {
-  if (!('trace' in task && task.trace)) return replyTo(task, sandbox);
+export async function perform(task: SandboxTask, sandbox: Sandbox<PrintedLine>, attachment: Buffer): Promise<Reply> {
+  if (!('trace' in task && task.trace)) return replyTo(task, sandbox, attachment);
   const recorder = createTraceRecorder(task.trace);
-  return { ...(await replyTo(task, sandbox, recorder)), traces: recorder.traces };
+  return { ...(await replyTo(task, sandbox, attachment, recorder)), traces: recorder.traces };
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
+import { parsePageItems } from '../../../src/engine/page-items.ts';
 import { loadObjects } from '../../../src/files/manifests.ts';
 import { createObjectSource, openFiles } from '../../../src/files/source.ts';
 import { type KubeObject, splitApiVersion } from '../../../src/model/object.ts';
@@ -17,9 +18,7 @@ const names = (objects: KubeObject[]) => objects.map(({ metadata }) => metadata?
 
 async function listed(source: Source, query: ListQuery = PODS): Promise<KubeObject[]> {
   const objects = [];
-  for await (const { apiVersion, kind, json } of source.list(query)) {
-    for (const item of JSON.parse(Buffer.from(json).toString()).items) objects.push({ ...item, apiVersion, kind });
-  }
+  for await (const page of source.list(query)) objects.push(...parsePageItems(page));
   return objects;
 }
 
@@ -187,7 +186,7 @@ describe('objectSource', () => {
     const pods = Array.from({ length: 1001 }, (_, index) => pod(`p${index}`));
     const source = createObjectSource([...pods, pod('p0')]);
     const sizes = [];
-    for await (const { json } of source.list(PODS)) sizes.push(JSON.parse(Buffer.from(json).toString()).items.length);
+    for await (const page of source.list(PODS)) sizes.push(parsePageItems(page).length);
     expect(sizes).toEqual([500, 500, 1]);
     expect(await listed(source)).toEqual(pods);
   });
