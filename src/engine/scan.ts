@@ -5,6 +5,7 @@ import { describeType } from '../model/type-match.ts';
 import { MB } from '../sandbox/protocol.ts';
 import { judgePage } from './judge-page.ts';
 import type { SharedList } from './lists.ts';
+import { BrokenFeedError } from './lookups/page-feed.ts';
 import type { EngineCall } from './sandbox-call.ts';
 import { discardFindings, failScan, needsPage, type SelectorScan } from './selection-state.ts';
 
@@ -65,7 +66,8 @@ class ListReader {
     try {
       if (this.#isNeeded()) await this.#readPages(source);
     } catch (error) {
-      this.#failScans(error);
+      if (error instanceof BrokenFeedError) this.#leaveBehind([...this.#open.keys()]);
+      else this.#failScans(error);
     }
     this.#hasEnded = true;
     for (const scan of this.#open.keys()) this.#closeIfEnded(scan);
@@ -99,10 +101,14 @@ class ListReader {
     );
     if (!this.#call.reportsEarly || !isAwaited || !behind.every(isSlow)) return false;
     if (this.#backlogBytes < MAX_BACKLOG_BYTES && this.#call.slowScripts.hasRoom) return true;
-    this.#discard(behind);
-    for (const scan of behind) this.#open.delete(scan);
-    this.#listener.onLeftBehind(behind);
+    this.#leaveBehind(behind);
     return true;
+  }
+
+  #leaveBehind(scans: SelectorScan[]): void {
+    this.#discard(scans);
+    for (const scan of scans) this.#open.delete(scan);
+    this.#listener.onLeftBehind(scans);
   }
 
   #judge(page: ListPage): void {

@@ -5,12 +5,13 @@ import { groupBy } from '../model/group-by.ts';
 import { formatSelector, type LabelRequirement } from '../model/labels.ts';
 import type { Outcome } from '../model/result.ts';
 import { readsCluster, selectorReadsEventsOrLogs } from '../model/selection.ts';
-import type { ListPage, Source } from '../model/source.ts';
+import type { Source } from '../model/source.ts';
 import { meetsVersion } from './classifier.ts';
 import { readClusterFacts } from './cluster-facts.ts';
 import { EventsAndLogsReader } from './events-and-logs/reading.ts';
 import { getListsRead, type SharedList, shareLists } from './lists.ts';
-import { type KeptList, LookupReader } from './lookups/reading.ts';
+import type { PageFeed } from './lookups/page-feed.ts';
+import { LookupReader } from './lookups/reading.ts';
 import { chooseNamespaces, createNamespaceCheck } from './namespaces.ts';
 import { buildOutcome } from './outcome.ts';
 import { createOwnerFinder } from './owners.ts';
@@ -87,11 +88,6 @@ function planScans(selection: SelectionState, searches: Map<string, FinishedSele
   }
 }
 
-/** Gives each page once, and lets go of it. */
-async function* replayPages({ pages }: KeptList): AsyncGenerator<ListPage> {
-  for (let page = pages.shift(); page; page = pages.shift()) yield page;
-}
-
 /** Starts to read the lists that the scans need, a few at a time, each once the lookups of its scans are there. */
 function startLists(
   scans: SelectorScan[],
@@ -100,19 +96,23 @@ function startLists(
   { completion, lookups, limit }: { completion: ScanCompletion; lookups: LookupReader; limit: LimitFunction },
 ): void {
   const onScanned = (scan: SelectorScan): void => completion.finish(scan);
-  function start(shared: SharedList, kept?: KeptList): void {
-    const list = kept ? { ...shared, list: kept.list } : shared;
-    const pages = kept ? { list: () => replayPages(kept) } : source;
+  function start(shared: SharedList): void {
     const read = (release: () => void): void =>
-      void scanList(list, pages, call, { onScanned, onSlow: release, onLeftBehind: startAgain }).then(release);
+      void scanList(shared, source, call, { onScanned, onSlow: release, onLeftBehind: startAgain }).then(release);
     void limit(() => new Promise<void>(read));
+  }
+  /** The lookup that writes to the feed has taken the list's turn. */
+  async function follow({ scans: followers }: SharedList, feed: PageFeed): Promise<void> {
+    const listener = { onScanned, onSlow: () => feed.releaseWriter(), onLeftBehind: startAgain };
+    await scanList({ list: feed.list, scans: followers }, { list: () => feed.read() }, call, listener);
+    feed.break();
   }
   function startAgain(behind: SelectorScan[]): void {
     for (const shared of shareLists(behind)) start(shared);
   }
   for (const shared of shareLists(scans)) {
     const prepared = lookups.prepare(shared.list.key, shared.scans);
-    if (prepared) void prepared.then((kept) => start(shared, kept));
+    if (prepared) void prepared.then((feed) => (feed ? follow(shared, feed) : start(shared)));
     else start(shared);
   }
 }

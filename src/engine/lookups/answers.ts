@@ -2,6 +2,7 @@ import { MB } from '../../sandbox/protocol.ts';
 import type { AnswerQuestion } from '../../sandbox/questions.ts';
 import type { LookupPart, SelectionState } from '../selection-state.ts';
 import type { FoundEntries, LookupQuery, LookupQuestion } from '../tasks.ts';
+import { unpackJson } from './packed-json.ts';
 import { compareEntries, type LookupEntry } from './table.ts';
 
 // A lookup's objects stay in the engine's own process. This file answers a running script's questions about them: first
@@ -42,7 +43,7 @@ export function createLookupAnswerer(selections: readonly SelectionState[]): Ans
     let bytes = 0;
     for (const id of wanted) {
       if (bytes > MAX_OBJECT_BYTES) break;
-      const { json } = byId[id] as LookupEntry;
+      const json = unpackJson((byId[id] as LookupEntry).json);
       lines.push(json, NEW_LINE);
       bytes += json.length;
     }

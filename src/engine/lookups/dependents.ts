@@ -6,7 +6,7 @@ import type { ObjectChange } from '../change-tracker.ts';
 import type { ListRead } from '../lists.ts';
 import type { LookupPart, SelectionState } from '../selection-state.ts';
 import type { KeptObject } from '../tasks.ts';
-import { type LookupEntry, passesFilter, toLookupEntry } from './table.ts';
+import { createEntryMaker, type LookupEntry, passesFilter } from './table.ts';
 
 // Under a watch, a change to a looked-up object can change the verdict on another object. This file keeps a selection's
 // lookups current, and remembers which calls of `ms.lookup` each verdict rests on, so that just those objects are judged again.
@@ -57,7 +57,7 @@ export class LookupDependents {
       const entries = new Map<string, LookupEntry | undefined>();
       for (const { type, object } of changes) {
         const isHeld = type !== 'DELETED' && !findRejectingFilter(selector, object);
-        entries.set(objectKey(toObjectRef(object)), isHeld ? toLookupEntry(object, selector) : undefined);
+        entries.set(objectKey(toObjectRef(object)), isHeld ? createEntryMaker(object)(selector) : undefined);
       }
       for (const [key, after] of entries) {
         const versions = [table.get(key), after].filter((entry) => entry !== undefined);

@@ -14,17 +14,19 @@ import {
 import type { ListPage, Source } from '../../model/source.ts';
 import { hasWildcard } from '../../model/type-match.ts';
 import { MB } from '../../sandbox/protocol.ts';
-import { buildQuery, type ListRead, toListKey, toListNeed } from '../lists.ts';
-import { parsePageItems } from '../page-items.ts';
+import { buildQuery, type ListNeed, type ListRead, toListKey, toListNeed } from '../lists.ts';
+import { openPageItems } from '../page-items.ts';
 import type { EngineCall } from '../sandbox-call.ts';
 import { failSelection, type LookupPart, type SelectionState, type SelectorScan } from '../selection-state.ts';
-import { type LookupEntry, LookupTable, toLookupEntry } from './table.ts';
+import { packJson } from './packed-json.ts';
+import { PageFeed } from './page-feed.ts';
+import { createEntryMaker, type LookupEntry, LookupTable } from './table.ts';
 
 // Reads the lookups of some selections, before the scripts that use them run. All the lookups of one kind and namespace
-// share one list. If selectors need that list too, its pages are kept for them, so that it is still read only once.
+// share one list. If selectors need that list too, its pages are handed on to them, so that it is still read only once.
 
-/** The pages that one call keeps for its selectors may take this much memory. A longer list is read a second time. */
-const MAX_KEPT_BYTES = 64 * MB;
+/** On a cluster, the objects of a lookup are compressed once they are larger than this. */
+const MAX_UNPACKED_BYTES = 4 * MB;
 
 /** The objects of one lookup selector, which every selection that has the same selector shares. */
 interface LookupContent {
@@ -37,12 +39,6 @@ interface LookupContent {
   table?: LookupTable;
   /** It is absent if the kind is optional, and the cluster does not serve it. */
   list?: ListRead;
-}
-
-/** A list that has been read to its end, and can be read again from memory. */
-export interface KeptList {
-  list: ListRead;
-  pages: ListPage[];
 }
 
 const toContentKey = (selector: LookupSelector): string => JSON.stringify(selector);
@@ -60,18 +56,30 @@ export function checkLookupSize(parts: readonly LookupPart[], limits: Limits): F
   return bytes > limits.lookupMb * MB ? createTooLargeFailure(limits) : undefined;
 }
 
-function addPage(contents: readonly LookupContent[], page: ListPage, limits: Limits): void {
-  const objects = parsePageItems(page);
-  for (const content of contents) {
-    const { selector } = content;
-    if (page.restarted) Object.assign(content, { entries: [], bytes: 0 });
-    for (const warning of page.warnings ?? []) content.warnings.add(warning);
-    for (const [index, object] of objects.entries()) {
+function addObjects(contents: readonly LookupContent[], page: ListPage): void {
+  const items = openPageItems(page);
+  for (let at = 0; at < items.length; at++) {
+    const object = items.read(at);
+    const makeEntry = createEntryMaker(object, { source: page.sources?.[at], namespaced: page.namespaced });
+    for (const content of contents) {
+      const { selector } = content;
       if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) continue;
-      const entry = toLookupEntry(object, selector, { source: page.sources?.[index], namespaced: page.namespaced });
+      const entry = makeEntry(selector);
       content.entries.push(entry);
       content.bytes += entry.json.length;
     }
+  }
+}
+
+function addPage(contents: readonly LookupContent[], page: ListPage, limits: Limits): void {
+  if (page.restarted) for (const content of contents) Object.assign(content, { entries: [], bytes: 0 });
+  const earlierCounts = contents.map(({ entries }) => entries.length);
+  addObjects(contents, page);
+  for (const [index, content] of contents.entries()) {
+    const { selector } = content;
+    for (const warning of page.warnings ?? []) content.warnings.add(warning);
+    // Files are in memory anyway, and are not in the order in which scripts read them.
+    if (content.bytes > MAX_UNPACKED_BYTES && !page.sources) packJson(content.entries.slice(earlierCounts[index]));
     if (content.bytes > limits.lookupMb * MB)
       Object.assign(content, { failure: createTooLargeFailure(limits), entries: [] });
     if (page.clusterScoped) {
@@ -79,6 +87,10 @@ function addPage(contents: readonly LookupContent[], page: ListPage, limits: Lim
       content.failure = { reason: 'Invalid', message };
     }
   }
+}
+
+function toLookupNeed({ selector }: LookupContent): ListNeed {
+  return { selector, metadataOnly: Boolean(selector.metadataOnly), checkNamespace: selector.namespace !== undefined };
 }
 
 const isWanted = ({ failure, users }: LookupContent): boolean =>
@@ -89,9 +101,9 @@ export class LookupReader {
   readonly #source: Source;
   readonly #call: EngineCall;
   readonly #contents = new Map<string, LookupContent>();
-  readonly #reads = new Map<string, Promise<KeptList | undefined>>();
+  readonly #reads = new Map<string, Promise<void>>();
+  readonly #feeds = new Map<string, PageFeed>();
   readonly #filled = new Map<SelectionState, Promise<void>>();
-  #keptBytes = 0;
 
   constructor(selections: readonly SelectionState[], source: Source, call: EngineCall, limit: LimitFunction) {
     this.#source = source;
@@ -116,10 +128,14 @@ export class LookupReader {
       selections.flatMap(({ scans }) => scans),
       ({ selector }) => toListKey(selector),
     );
+    const kept = { bytes: 0 };
     for (const [key, contents] of groupBy(this.#contents.values(), ({ selector }) => toListKey(selector))) {
+      const scans = scansByKey.get(key) ?? [];
+      const list: ListRead = { key, query: buildQuery([...contents.map(toLookupNeed), ...scans.map(toListNeed)]) };
+      if (scans.length > 0) this.#feeds.set(key, new PageFeed(list, kept));
       this.#reads.set(
         key,
-        limit(() => this.#readList(key, contents, scansByKey.get(key) ?? [])),
+        limit(() => this.#readList(list, contents)),
       );
     }
     for (const selection of users) this.#filled.set(selection, this.#fill(selection));
@@ -127,12 +143,13 @@ export class LookupReader {
 
   /**
    * Resolves when these scans of one list can begin, because their selections have their lookups or have failed. It gives
-   * the list's pages if a lookup has read them. Returns undefined if there is nothing to wait for.
+   * the feed of the list's pages if a lookup reads them. Returns undefined if there is nothing to wait for.
    */
-  prepare(key: string, scans: readonly SelectorScan[]): Promise<KeptList | undefined> | undefined {
-    const read = this.#reads.get(key);
+  prepare(key: string, scans: readonly SelectorScan[]): Promise<PageFeed | undefined> | undefined {
+    const feed = this.#feeds.get(key);
     const filled = scans.flatMap(({ selection }) => this.#filled.get(selection) ?? []);
-    return read || filled.length > 0 ? Promise.all(filled).then(() => read) : undefined;
+    if (!feed && filled.length === 0) return undefined;
+    return Promise.all(filled).then(() => (feed?.isBroken ? undefined : feed));
   }
 
   /** Resolves when the selection has its lookups, or has failed. */
@@ -140,49 +157,34 @@ export class LookupReader {
     await this.#filled.get(selection);
   }
 
-  async #readList(key: string, contents: LookupContent[], scans: SelectorScan[]): Promise<KeptList | undefined> {
-    const needs = contents.map(({ selector }) => ({
-      selector,
-      metadataOnly: Boolean(selector.metadataOnly),
-      checkNamespace: selector.namespace !== undefined,
-    }));
-    const list: ListRead = { key, query: buildQuery([...needs, ...scans.map(toListNeed)]) };
+  async #readList(list: ListRead, contents: LookupContent[]): Promise<void> {
+    const feed = this.#feeds.get(list.key);
     // Only files have `audit`. On a cluster, `customResourcesInFiles` is empty.
     if (hasWildcard(list.query) && !this.#source.audit) {
       for (const content of contents) content.table = LookupTable.fromEntries([]);
-      return undefined;
+      return feed?.break();
     }
-    let pages: ListPage[] | undefined = scans.length > 0 ? [] : undefined;
     try {
-      if (!contents.some(isWanted)) return undefined;
+      if (!contents.some(isWanted)) return feed?.break();
       for await (const page of this.#source.list(list.query, this.#call.signal)) {
         list.resourceVersion = page.resourceVersion;
-        addPage(contents.filter(isWanted), page, this.#call.limits);
-        pages = pages && this.#keep(pages, page);
-        // Parsing a page blocks this process, and the pages of files come without a pause.
+        await feed?.write(page);
+        // Parsing a page blocks this process, so the sandbox is first given the chance to get it.
         await yieldToEventLoop();
-        if (!contents.some(isWanted)) return undefined;
+        addPage(contents.filter(isWanted), page, this.#call.limits);
+        if (!contents.some(isWanted)) return feed?.break();
       }
     } catch (error) {
       for (const content of contents) {
         if (content.selector.optional && hasReason(error, 'KindNotServed')) content.table = LookupTable.fromEntries([]);
         else content.failure ??= toFailure(error);
       }
-      return undefined;
+      return feed?.break();
     }
+    feed?.complete();
     for (const content of contents.filter(isWanted)) {
       Object.assign(content, { list, table: LookupTable.fromEntries(content.entries) });
     }
-    return pages && { list, pages };
-  }
-
-  /** Returns the pages with one more, or undefined if they no longer fit. */
-  #keep(pages: ListPage[], page: ListPage): ListPage[] | undefined {
-    this.#keptBytes += page.json.byteLength;
-    pages.push(page);
-    if (this.#keptBytes <= MAX_KEPT_BYTES) return pages;
-    for (const { json } of pages) this.#keptBytes -= json.byteLength;
-    return undefined;
   }
 
   /** Gives a selection its lookups. The first of them that could not be read fails it. */

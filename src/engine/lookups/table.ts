@@ -1,10 +1,11 @@
-import { compareText, isJsonObject, type JsonObject } from '../../model/json.ts';
+import { compareText, isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
 import { type LabelRequirement, type Labels, matchesLabels } from '../../model/labels.ts';
 import { type KubeObject, type ObjectRef, toObjectRef } from '../../model/object.ts';
 import { type FilePlace, manifestKey } from '../../model/result.ts';
 import type { LookupFilter, LookupSelector } from '../../model/selection.ts';
 import { readPodLabels } from '../../model/workloads.ts';
 import { stringifyAnyDepth } from '../deep-objects.ts';
+import type { PackedJson } from './packed-json.ts';
 
 // Holds the objects of one lookup selector, indexed by namespace, name and label. A table never changes, so all the
 // selections of a run can share it, and each can then follow its own watch from there.
@@ -17,26 +18,35 @@ export interface LookupEntry extends ObjectRef {
   podLabels?: Labels;
   /** It is a manifest without a namespace, which may be applied to any. */
   inAnyNamespace?: true;
-  json: Buffer;
+  json: Buffer | PackedJson;
 }
 
-/** `placement` says where an object from files stands, and whether its kind is namespaced. */
-export function toLookupEntry(
+/** Where an object from files stands, and whether its kind is namespaced. */
+interface Placement {
+  source?: FilePlace;
+  namespaced?: true;
+}
+
+/** This does not read `managedFields`, which may not have been parsed. */
+function copyWithoutManagedFields(metadata: JsonObject): JsonObject {
+  const kept = Object.keys(metadata).filter((field) => field !== 'managedFields');
+  return Object.fromEntries(kept.map((field) => [field, metadata[field] as Json]));
+}
+
+/** Returns a function that gives the object's entry in any lookup. Those entries share what they have in common. */
+export function createEntryMaker(
   object: KubeObject,
-  { metadataOnly }: LookupSelector,
-  placement: { source?: FilePlace; namespaced?: true } = {},
-): LookupEntry {
-  const { apiVersion, kind } = object;
-  const { managedFields: _managedFields, ...metadata } = isJsonObject(object.metadata) ? object.metadata : {};
-  const shown: JsonObject = metadataOnly ? { apiVersion, kind, metadata } : { ...object, metadata };
-  const ref = toObjectRef(object);
-  return {
-    ...ref,
-    key: manifestKey({ ...ref, source: placement.source }),
-    labels: object.metadata?.labels,
-    podLabels: readPodLabels(shown as KubeObject),
-    inAnyNamespace: ref.namespace === undefined ? placement.namespaced : undefined,
-    json: Buffer.from(stringifyAnyDepth(shown)),
+  { source, namespaced }: Placement = {},
+): (selector: LookupSelector) => LookupEntry {
+  const { apiVersion, kind, namespace, name } = toObjectRef(object);
+  const key = manifestKey({ apiVersion, kind, namespace, name, source });
+  const metadata = copyWithoutManagedFields(isJsonObject(object.metadata) ? object.metadata : {});
+  const labels = object.metadata?.labels;
+  const inAnyNamespace = namespace === undefined ? namespaced : undefined;
+  return ({ metadataOnly }) => {
+    const shown: JsonObject = metadataOnly ? { apiVersion, kind, metadata } : { ...object, metadata };
+    const [podLabels, json] = [readPodLabels(shown as KubeObject), Buffer.from(stringifyAnyDepth(shown))];
+    return { apiVersion, kind, namespace, name, key, labels, podLabels, inAnyNamespace, json };
   };
 }
 
@@ -114,17 +124,23 @@ const ANY_NAMESPACE = Symbol('any namespace');
 
 /** The entries that a list gave, with an index for each namespace and one for them all. */
 class ListedEntries {
-  readonly byKey: ReadonlyMap<string, LookupEntry>;
+  readonly #entries: readonly LookupEntry[];
+  #byKey?: ReadonlyMap<string, LookupEntry>;
   readonly #all: EntryIndex;
   readonly #byNamespace = new Map<string | symbol | undefined, EntryIndex>();
 
   constructor(entries: LookupEntry[]) {
     entries.sort(compareEntries);
-    this.byKey = new Map(entries.map((entry) => [entry.key, entry]));
+    this.#entries = entries;
     this.#all = new EntryIndex(entries);
     const groups = new Map<string | symbol | undefined, LookupEntry[]>();
     for (const entry of entries) addTo(groups, entry.inAnyNamespace ? ANY_NAMESPACE : entry.namespace, entry);
     for (const [namespace, group] of groups) this.#byNamespace.set(namespace, new EntryIndex(group));
+  }
+
+  /** Only a watch needs this. */
+  get byKey(): ReadonlyMap<string, LookupEntry> {
+    return (this.#byKey ??= new Map(this.#entries.map((entry) => [entry.key, entry])));
   }
 
   listCandidates(filter: LookupFilter): (readonly LookupEntry[])[] {

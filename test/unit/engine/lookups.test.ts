@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { ChangeTracker, ObjectChange } from '../../../src/engine/change-tracker.ts';
 import type { Evaluation } from '../../../src/engine/evaluation.ts';
-import { LookupTable, passesFilter, toLookupEntry } from '../../../src/engine/lookups/table.ts';
+import { createEntryMaker, LookupTable, passesFilter } from '../../../src/engine/lookups/table.ts';
 import { createObjectSource } from '../../../src/files/source.ts';
 import { parseDefinition } from '../../../src/kinds/parse.ts';
 import type { Definition } from '../../../src/model/definition.ts';
@@ -274,7 +274,7 @@ describe('reading lookups', () => {
 });
 
 describe('the index', () => {
-  const toEntry = (it: KubeObject) => toLookupEntry(it, POD);
+  const toEntry = (it: KubeObject) => createEntryMaker(it)(POD);
 
   test('tests only the objects that a namespace, a name or a label narrows it to', () => {
     const all = Array.from({ length: 3000 }, (_, n) =>
