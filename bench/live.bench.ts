@@ -1,22 +1,22 @@
-import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
-import { startCluster } from '../test/support/cluster.ts';
 import { eventually } from '../test/support/eventually.ts';
 import { startFleet } from '../test/support/fleet.ts';
-import { percentile, report, sideBySide, startBare, timed } from './measure.ts';
-import { copyPods, expectedMatches, loadPods, makePodsFile, PODS, POLICY, summary } from './workload/pods.ts';
+import { measurePeakMb, percentile, report, sideBySide, startBare, timed } from './measure.ts';
+import { countPodPages, loadPods, startPodCluster } from './workload/live-pods.ts';
+import { expectedMatches, makePodsFile, PODS, POLICY, summary } from './workload/pods.ts';
 
 const PAGES = PODS / 500;
 const onProd = { clusters: ['prod'], wait: true };
 
-let cluster: Awaited<ReturnType<typeof startCluster>>;
+let cluster: Awaited<ReturnType<typeof startPodCluster>>;
 let expected: string[];
+let copyPods: (prefix: string) => Promise<void>;
 
 beforeAll(async () => {
-  cluster = await startCluster();
+  cluster = await startPodCluster();
   const file = makePodsFile();
   expected = expectedMatches(file);
-  await loadPods(cluster, file);
+  copyPods = await loadPods(cluster, file);
   return () => cluster.stop();
 });
 
@@ -25,13 +25,6 @@ async function startPodFleet() {
   const pods = (name: string, fields: object, spec?: object) =>
     fleet.selection(name, { kind: 'Pod', namespace: undefined, ...fields }, spec);
   return { ...fleet, pods, worker: await fleet.workerProcess() };
-}
-
-/** How many pages of Pods the API server has served. */
-async function pagesServed(): Promise<number> {
-  const metrics: string = await cluster.request('GET', '/metrics');
-  const counts = metrics.matchAll(/^apiserver_request_total\{.*resource="pods".*verb="LIST".*\} (\d+)$/gm);
-  return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
 }
 
 test('a warm worker', async () => {
@@ -67,9 +60,9 @@ test('20 selections at once', async () => {
   );
   let mostLists = 0;
   const submit = (count: number) => async () => {
-    const before = await pagesServed();
+    const before = await countPodPages(cluster);
     const { value, ms } = await timed(() => client.submit(definitions.slice(0, count), onProd));
-    mostLists = Math.max(mostLists, Math.ceil(((await pagesServed()) - before) / PAGES));
+    mostLists = Math.max(mostLists, Math.ceil(((await countPodPages(cluster)) - before) / PAGES));
     for (const [index, { matches }] of value.entries()) {
       expect(summary(matches)).toEqual(expected.filter((line) => !line.startsWith(`app-${index}-`)));
     }
@@ -78,9 +71,9 @@ test('20 selections at once', async () => {
   };
   await submit(20)();
   const { one, twenty } = await sideBySide({ one: submit(1), twenty: submit(20) });
-  report('Lists for 20 selections submitted together', 'the most in any round', mostLists, { atMost: 2 });
+  report('Lists for 20 selections submitted together', 'the most in any round', mostLists, { atMost: 1 });
   report('Times one selection, for those 20', `${twenty.toFixed(0)} ms against ${one.toFixed(0)} ms`, twenty / one, {
-    atMost: 5,
+    atMost: 2,
   });
 });
 
@@ -96,7 +89,7 @@ test('a watched change', async () => {
   const arrivals = new Map<string, number>();
   bare.child.on('message', ({ changed, at }: any) => arrivals.set(changed, at));
   const events = client.events({ since: (await feed()).at(-1)?.cursor })[Symbol.asyncIterator]();
-  const before = await pagesServed();
+  const before = await countPodPages(cluster);
 
   const now = () => performance.timeOrigin + performance.now();
   const delays = { ours: [] as number[], bare: [] as number[] };
@@ -115,15 +108,8 @@ test('a watched change', async () => {
   const [ours, theirs] = [percentile(delays.ours, 0.95), percentile(delays.bare, 0.95)];
   const figures = `${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms`;
   report('Milliseconds after a bare watch, from a change to its event, p95', figures, ours - theirs, { atMost: 50 });
-  report('New lists meanwhile', `${items.length} changes`, (await pagesServed()) - before, { atMost: 0 });
+  report('New lists meanwhile', `${items.length} changes`, (await countPodPages(cluster)) - before, { atMost: 0 });
 });
-
-/** The sum of the peaks of a process and its children, which is at least the peak of their sum. */
-function peakMb(pid: string): number {
-  const own = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [];
-  return children.map(peakMb).reduce((a, b) => a + b, own);
-}
 
 test('peak memory', async () => {
   const evaluate = `${POLICY}\nlocal judge = evaluate\nfunction evaluate() return {matching = judge().matching and obj.metadata.labels.app == "app-7"} end`;
@@ -132,14 +118,14 @@ test('peak memory', async () => {
     const { client, pods, worker } = await startPodFleet();
     const [result] = await client.submit(pods('few', { evaluate }), onProd);
     expect(result?.counts).toMatchObject({ listed: PODS * copies, matched: few * copies });
-    const peak = peakMb(`${worker.child.pid}`);
+    const peak = measurePeakMb(`${worker.child.pid}`);
     await worker.kill();
     return peak;
   };
   // Undoes the changes of the measure before.
-  await copyPods(cluster, 'ns');
+  await copyPods('ns');
   const { small } = await sideBySide({ small: () => peakOn(1) }, 3);
-  for (let copy = 1; copy < 10; copy++) await copyPods(cluster, `n${copy}`);
+  for (let copy = 1; copy < 10; copy++) await copyPods(`n${copy}`);
   const { large } = await sideBySide({ large: () => peakOn(10) }, 3);
   const figures = `${large.toFixed(0)} MB against ${small.toFixed(0)} MB`;
   report('Times the peak memory for 10,000 Pods, for 100,000', figures, large / small, { atMost: 1.3 });

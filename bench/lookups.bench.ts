@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { mapConcurrently } from '../src/async/concurrency.ts';
 import { cliJson } from '../test/support/cli.ts';
-import { startCluster } from '../test/support/cluster.ts';
 import { tempDir } from '../test/support/temp.ts';
 import { report, sideBySide, timed } from './measure.ts';
-import { copyPods, loadPods, makePodsFile } from './workload/pods.ts';
+import { loadPods, startPodCluster } from './workload/live-pods.ts';
+import { makePodsFile } from './workload/pods.ts';
 
 const SERVICES = 1000;
 const COPIES = 10;
@@ -59,9 +59,9 @@ test('orphan-services on files, all in one namespace', async () => {
 });
 
 test('orphan-services on a live cluster', async () => {
-  const cluster = await startCluster();
+  const cluster = await startPodCluster();
   onTestFinished(() => cluster.stop());
-  await loadPods(cluster, podsFile);
+  const copyPods = await loadPods(cluster, podsFile);
   const running = new Set(pods.map(({ metadata }) => `${metadata.namespace}/${metadata.labels.app}`));
   const orphans: string[] = [];
 
@@ -81,7 +81,7 @@ test('orphan-services on a live cluster', async () => {
   await addServices('ns');
   const { small } = await sideBySide({ small: run });
   for (let copy = 1; copy < COPIES; copy++) {
-    await copyPods(cluster, `n${copy}`);
+    await copyPods(`n${copy}`);
     await addServices(`n${copy}`);
   }
   const { large } = await sideBySide({ large: run });

@@ -1,5 +1,6 @@
 import { fork } from 'node:child_process';
 import { on } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 
 export const ROUNDS = Number(process.env.ROUNDS ?? 5);
@@ -42,6 +43,13 @@ export function report(
       ? [value <= target.atMost, `at most ${target.atMost}`]
       : [value >= target.atLeast, `at least ${target.atLeast}`];
   console.log(`| ${measure} | ${figures} | ${Number(value.toPrecision(3))} | ${bound} | ${met ? 'met' : 'MISSED'} |`);
+}
+
+/** The sum of the peaks of a process and its children, which is at least the peak of their sum. */
+export function measurePeakMb(pid: string): number {
+  const own = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [];
+  return children.map(measurePeakMb).reduce((a, b) => a + b, own);
 }
 
 /** contenders/bare.mjs, for the length of the current measure. */

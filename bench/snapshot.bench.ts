@@ -1,11 +1,11 @@
 import { rmSync, statSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, startNode } from '../test/support/cli.ts';
-import { startCluster } from '../test/support/cluster.ts';
 import { startRedis } from '../test/support/redis.ts';
 import { contentOf, newPath, selecting } from '../test/support/snapshot.ts';
 import { report, timed } from './measure.ts';
-import { copyPods, loadPods, makePodsFile, PODS } from './workload/pods.ts';
+import { loadPods, startPodCluster } from './workload/live-pods.ts';
+import { makePodsFile, PODS } from './workload/pods.ts';
 
 const TELL_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
@@ -13,12 +13,12 @@ const TELL_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(proc
 const MOVED = ['ns-0', 'ns-1', 'ns-2', 'ns-3', 'ns-4'];
 
 test('peak memory of snapshot and restore', async () => {
-  const [cluster, redis] = await Promise.all([startCluster(), startRedis()]);
+  const [cluster, redis] = await Promise.all([startPodCluster(), startRedis()]);
   onTestFinished(() => cluster.stop());
   onTestFinished(() => redis.kill());
   const podsFile = makePodsFile();
   const moved = contentOf(podsFile).items.filter(({ metadata }: any) => MOVED.includes(metadata.namespace)).length;
-  await loadPods(cluster, podsFile);
+  const copyPods = await loadPods(cluster, podsFile);
   const access = ['--redis', redis.url, '--kubeconfig', cluster.kubeconfig({ prod: {} }), '--cluster', 'prod'];
   const run = async (...args: string[]) => {
     const node = ['--import', TELL_PEAK, `${ROOT}dist/workers/cli.js`, ...args, ...access];
@@ -48,7 +48,7 @@ test('peak memory of snapshot and restore', async () => {
   };
 
   const small = await take(PODS);
-  for (let copy = 1; copy < 10; copy++) await copyPods(cluster, `n${copy}`);
+  for (let copy = 1; copy < 10; copy++) await copyPods(`n${copy}`);
   const large = await take(10 * PODS);
   compare(`snapshot (a file of ${(statSync(large.file).size / 2 ** 20).toFixed(0)} MB)`, [small, large]);
   compare('restore', [await restore(small.file, PODS), await restore(large.file, 10 * PODS)]);

@@ -24,7 +24,7 @@ test('one small policy', async () => {
   await node(CLI, 'init', folder);
   const contenders = { ours: () => timeTests(folder, 2), bare: async () => (await node('-e', '0')).ms };
   const { ours, bare } = await sideBySide(contenders, 5 * ROUNDS);
-  report('Times `node -e 0`, the tests that `init` writes', figures(ours, bare), ours / bare, { atMost: 10 });
+  report('Times `node -e 0`, the tests that `init` writes', figures(ours, bare), ours / bare, { atMost: 5 });
 });
 
 test("Argo CD's health checks", async ({ skip }) => {

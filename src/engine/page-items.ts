@@ -117,6 +117,6 @@ export function openPageItems(page: ListPage): PageItems {
 
 /** Returns the same objects, each of which is parsed only once. */
 export function keepPageItems(items: PageItems): PageItems {
-  const kept: (KubeObject | undefined)[] = new Array(items.length);
+  const kept = Array<KubeObject | undefined>(items.length);
   return { ...items, read: (at) => (kept[at] ??= items.read(at)) };
 }

@@ -167,7 +167,7 @@ export function outlineJson(
   const index = new JsonIndex(input);
   const readWhole = createWholeValueReader(input, scanValue);
   let nullFields = 0;
-  const countNullField = (): void => void nullFields++;
+  const countNullField = (): number => nullFields++;
   /** The place in the file of the managedFields of the metadata that was read last. */
   let managedFields: Span | undefined;
 

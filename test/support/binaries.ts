@@ -24,16 +24,18 @@ export function missingServers(): string[] {
   return Object.keys(PACKAGES).filter((name) => !findProgram(name));
 }
 
-/** Installs the servers from conda-forge, when one is missing and there is a tool to do it with. */
-export function installServers(): void {
+/** Installs packages from conda-forge into a folder, if there is a tool to do it with. A failure leaves no folder. */
+export function installFromCondaForge(folder: string, packages: string[], what: string): void {
   const tool = findProgram('micromamba') ?? findProgram('conda');
-  if (!tool || missingServers().length === 0) return;
-  console.warn(`Installing the test servers into ${CACHE} (about 180 MB, once)`);
-  rmSync(CACHE, { recursive: true, force: true });
-  const args = ['create', '--yes', '--quiet', '--prefix', CACHE, '--override-channels', '--channel', 'conda-forge'];
-  const { status } = spawnSync(tool, [...args, ...new Set(Object.values(PACKAGES))], {
-    stdio: 'inherit',
-    timeout: 900_000,
-  });
-  if (status !== 0) rmSync(CACHE, { recursive: true, force: true });
+  if (!tool) return;
+  console.warn(`Installing ${what} into ${folder}`);
+  rmSync(folder, { recursive: true, force: true });
+  const args = ['create', '--yes', '--quiet', '--prefix', folder, '--override-channels', '--channel', 'conda-forge'];
+  const { status } = spawnSync(tool, [...args, ...packages], { stdio: 'inherit', timeout: 900_000 });
+  if (status !== 0) rmSync(folder, { recursive: true, force: true });
+}
+
+export function installServers(): void {
+  if (missingServers().length === 0) return;
+  installFromCondaForge(CACHE, [...new Set(Object.values(PACKAGES))], 'the test servers (about 180 MB, once)');
 }

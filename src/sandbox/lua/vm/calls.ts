@@ -37,7 +37,7 @@ export function push(thread: Thread, value: LuaValue): void {
 
 /** Takes the values from `first` up off the stack. */
 export function pop(thread: Thread, first: number): LuaValue[] {
-  const values = new Array<LuaValue>(thread.top - first);
+  const values = Array<LuaValue>(thread.top - first);
   for (let at = 0; at < values.length; at++) values[at] = unbox(getRegister(thread, first + at));
   thread.top = first;
   return values;

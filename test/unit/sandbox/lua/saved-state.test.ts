@@ -127,7 +127,9 @@ describe('what the top level keeps starts again for each object', () => {
     ['local proxy = newproxy(true)', 'getmetatable(proxy) and setmetatable(proxy, nil) and "a"'],
     ['local t = {} local address = tostring(t)', 'tostring({}) ~= address and tostring(t) == address and "a"'],
   ])('%s', ([topLevel, expression]) => {
-    expect(runAll(`${topLevel} function evaluate() return ${expression} end`, [1, 2, 3, 4])).toEqual([...'aaaa']);
+    expect(runAll(`${topLevel} function evaluate() return ${expression} end`, [1, 2, 3, 4])).toEqual(
+      Array(4).fill('a'),
+    );
   });
 });
 
@@ -157,7 +159,7 @@ test('the top level runs twice, however many objects there are', () => {
   const countCheckpoints = (objects: number) => {
     let count = 0;
     const lua = 'for _ = 1, 10000 do end function evaluate() hs = {} end';
-    runAll(lua, Array(objects).fill(1), { checkpoint: () => void count++ });
+    runAll(lua, Array(objects).fill(1), { checkpoint: () => count++ });
     return count;
   };
   expect(countCheckpoints(1)).toBeGreaterThan(0);
