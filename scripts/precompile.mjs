@@ -22,7 +22,7 @@ async function exerciseSandbox({ perform }) {
   const pod = { metadata: { name: 'web' }, spec: { containers: [{ name: 'web', image: 'nginx' }] } };
   const [page, json] = [{ apiVersion: 'v1', kind: 'Pod' }, Buffer.from(JSON.stringify({ items: [pod, pod, pod] }))];
   const selectors = [{ selector: { kind: 'Pod', evaluate: { lua } }, lookups: [], onTrial: true }];
-  const task = { type: 'page', limits: DEFAULT_LIMITS, now: 0, pageId: 1, page, selectors, firstItem: 0 };
+  const task = { type: 'page', limits: DEFAULT_LIMITS, now: 0, page, selectors, firstItems: [0] };
   const reply = await perform(task, { runWithBudget: (_mark, _budget, work) => work() }, json);
   assert.equal(reply.fault, undefined);
 }

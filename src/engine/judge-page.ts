@@ -25,10 +25,8 @@ import { toTraceRequest } from './traces.ts';
 // Has the sandbox run every selector that shares a list over one of its pages. The selectors go together, so that the page
 // is sent and parsed once. One whose script turns out slow leaves the others, and goes on by itself.
 
-/** The selectors that a slice of time does not reach are sent again, so sending thousands each time would be quadratic. */
-const SELECTORS_PER_TASK = 500;
-
-let lastPageId = 0;
+/** A slice of time first sets up each of its selectors, so it must have few enough to get on with the objects. */
+const SELECTORS_PER_TASK = 100;
 
 export interface PageListener {
   /** The scan has finished the page, or does not need it. It is not called for a scan whose findings were discarded. */
@@ -50,7 +48,6 @@ interface PageProgress {
 interface PageRun {
   page: ListPage;
   pageNumber: number;
-  pageId: number;
   call: EngineCall;
   listener: PageListener;
   unfinishedScans: number;
@@ -108,17 +105,16 @@ function recordCosts({ call }: PageRun, slice: readonly PageProgress[], ending: 
     return;
   }
   if ('fault' in ending.reply) return;
-  const { spentMs, findings, nextItem, interrupted } = ending.reply;
-  for (const [index, ms] of spentMs.entries()) {
+  const { items, selectors } = ending.reply;
+  for (const [index, { spentMs, findings, nextItem, interrupted }] of selectors.entries()) {
     const progress = slice[index] as PageProgress;
     const { cost } = progress.scan;
     if (!cost) continue;
-    cost.addTime(ms);
-    progress.spentMs += ms;
-    const isCutShort = nextItem !== undefined && index === spentMs.length - 1;
-    if (progress.spentMs >= SLOW_PAGE_MS || (isCutShort && interrupted)) cost.isSlow = true;
+    cost.addTime(spentMs);
+    progress.spentMs += spentMs;
+    if (progress.spentMs >= SLOW_PAGE_MS || interrupted) cost.isSlow = true;
     // A page that gave the script no object says nothing about it.
-    else if (!isCutShort && findings[index]?.listed) cost.isSlow = false;
+    else if (nextItem === items && findings.listed > 0) cost.isSlow = false;
   }
 }
 
@@ -140,33 +136,32 @@ function applyEnding(run: PageRun, slice: readonly PageProgress[], ending: TaskE
     for (const { scan } of slice) failScan(scan, run.pageNumber, { reason, message });
     return;
   }
-  const { findings, nextItem, traces = [] } = ending.reply;
+  const { items, selectors, traces = [] } = ending.reply;
   for (const { from, in: role, ...trace } of traces) {
     const { evaluate, health } = getScan(from).selector;
     run.call.trace?.onTrace({ ...trace, script: (role ? health?.script : evaluate) as Script });
   }
-  for (const [index, found] of findings.entries()) {
+  for (const [index, { findings, nextItem }] of selectors.entries()) {
     const progress = slice[index] as PageProgress;
-    if (isCurrent(index)) acceptFindings(run, progress.scan, found);
-    if (nextItem !== undefined && index === findings.length - 1) progress.nextItem = nextItem;
-    else progress.isDone = true;
+    if (isCurrent(index)) acceptFindings(run, progress.scan, findings);
+    progress.nextItem = nextItem;
+    progress.isDone = nextItem === items;
   }
-  run.items = ending.reply.items;
+  run.items = items;
 }
 
-/** Runs one slice of time. Only the first of the scans may have begun the page. */
+/** Runs one slice of time. */
 async function runSlice(run: PageRun, slice: PageProgress[], slicesUsed: number, slow?: ScriptCost): Promise<void> {
-  const { call, pageId } = run;
+  const { call } = run;
   const { json, ...page } = run.page;
   const task: PageTask = {
     type: 'page',
     limits: call.limits,
     now: call.now,
-    pageId,
     page,
     trace: toTraceRequest(call.trace),
     selectors: slice.map(({ scan }) => toPageSelector(scan)),
-    firstItem: slice[0]?.nextItem ?? 0,
+    firstItems: slice.map(({ nextItem }) => nextItem),
     isSlow: slow !== undefined,
   };
   try {
@@ -224,11 +219,9 @@ export async function judgePage(
   call: EngineCall,
   listener: PageListener,
 ): Promise<void> {
-  const pageId = ++lastPageId;
   const run: PageRun = {
     page,
     pageNumber,
-    pageId,
     call,
     listener,
     unfinishedScans: scans.length,

@@ -2,6 +2,7 @@ import { MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type ParseJson } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type ListPage, OFFSETS_PER_ITEM } from '../model/source.ts';
+import { findLayout } from './page-layout.ts';
 
 // A Source gives each page of a list as unparsed JSON. This file parses a page into its objects.
 
@@ -74,7 +75,7 @@ function parseWithBigints(text: string): unknown {
 /** The objects of a page, for a reader that takes them one at a time and seldom looks at their managedFields. */
 export interface PageItems {
   readonly length: number;
-  /** It may parse the object again on each call. */
+  /** It parses the object again on each call. */
   read: (at: number) => KubeObject;
   /** Returns the object with its long integers as bigints. */
   readExact: (at: number) => KubeObject;
@@ -91,19 +92,29 @@ function deferManagedFields(metadata: object, readText: () => string): void {
   });
 }
 
+/** Returns undefined for a page without items, or a malformed one, which `parsePageItems` then deals with. */
+function tryFindLayout(page: ListPage): Uint32Array | undefined {
+  try {
+    return findLayout(toBuffer(page));
+  } catch {
+    return undefined;
+  }
+}
+
 /**
- * Returns the objects that `parsePageItems` does. If the page has a layout, each is parsed only when it is read, so that
- * it can be freed while that is still cheap. Its managedFields, which take as long as all the rest, are put off further.
+ * Returns the objects that `parsePageItems` does. Each is parsed only when it is read, so that it can be freed while that
+ * is still cheap. Its managedFields, which take as long as all the rest, are put off further.
  */
 export function openPageItems(page: ListPage): PageItems {
   let exactItems: KubeObject[] | undefined;
   const readExact = (at: number): KubeObject =>
     (exactItems ??= parsePageItems(page, parseWithBigints))[at] as KubeObject;
-  if (!page.layout) {
+  const layout = page.layout ?? tryFindLayout(page);
+  if (!layout) {
     const items = parsePageItems(page);
     return { length: items.length, read: (at) => items[at] as KubeObject, readExact };
   }
-  const readText = createTextReader(page, page.layout);
+  const readText = createTextReader(page, layout);
   function read(at: number): KubeObject {
     const before = readText(at, OFFSET.start, OFFSET.managedFields);
     const after = readText(at, OFFSET.afterManagedFields, OFFSET.end);
@@ -112,11 +123,5 @@ export function openPageItems(page: ListPage): PageItems {
     deferManagedFields(item.metadata as object, () => readText(at, OFFSET.managedFields, OFFSET.afterManagedFields));
     return item;
   }
-  return { length: page.layout.length / OFFSETS_PER_ITEM, read, readExact };
-}
-
-/** Returns the same objects, each of which is parsed only once. */
-export function keepPageItems(items: PageItems): PageItems {
-  const kept = Array<KubeObject | undefined>(items.length);
-  return { ...items, read: (at) => (kept[at] ??= items.read(at)) };
+  return { length: layout.length / OFFSETS_PER_ITEM, read, readExact };
 }

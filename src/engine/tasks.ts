@@ -133,14 +133,12 @@ export interface PageTask {
   type: 'page';
   limits: Limits;
   now: number;
-  /** A process that is asked to go on with the same page need not parse it again. */
-  pageId: number;
   /** Its `json` is the task's attachment. */
   page: Omit<JudgedPage, 'json'>;
   selectors: PageSelector[];
-  /** The first selector resumes at this item. */
-  firstItem: number;
-  /** The selectors are known to be slow, so the slice need not end to say that one is. */
+  /** Each selector begins or resumes at this item. */
+  firstItems: number[];
+  /** The selectors are known to be slow, so none need stop to say that it is. */
   isSlow: boolean;
   trace?: TraceRequest;
 }
@@ -181,17 +179,22 @@ export function createEmptyFindings(): SelectorFindings {
   return { listed: 0, terminating: 0, names: [], selected: [], faults: [], kept: [], inputBytes: 0, faultBytes: 0 };
 }
 
+/** What one selector did in one slice of time. */
+export interface SelectorReply {
+  findings: SelectorFindings;
+  /** It has done the items before this one. */
+  nextItem: number;
+  /** It was on trial, and took too long over that item. */
+  interrupted?: boolean;
+  /** The processor time that it used. */
+  spentMs: number;
+}
+
 export interface PageReply {
   /** The page has this many items. */
   items: number;
-  /** There is one for each selector that was begun, in the task's order. */
-  findings: SelectorFindings[];
-  /** The slice ended early, and the last selector that was begun resumes at this item. */
-  nextItem?: number;
-  /** The slice ended because that selector was on trial, and took too long over that item. */
-  interrupted?: boolean;
-  /** The processor time of each selector that was begun. */
-  spentMs: number[];
+  /** There is one for each selector, in the task's order. */
+  selectors: SelectorReply[];
 }
 
 /** Runs a script on all the selected objects at once. */

@@ -2,6 +2,7 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { describeError, MoonsieveError } from '../model/errors.ts';
+import type { FileBytes } from '../yaml/json-scan.ts';
 
 // Reads the bytes of a file, a pipe or stdin, and turns a failure of the file system into an error that names the file.
 
@@ -10,11 +11,7 @@ export const STDIN = '-';
 /** This is just under the longest string that V8 can hold. */
 const MAX_FILE_MB = 500;
 
-export interface FileBytes {
-  /** The name to show in messages, which is `stdin` for `-`. */
-  file: string;
-  bytes: Buffer;
-}
+export type { FileBytes };
 
 export interface TextFile {
   file: string;

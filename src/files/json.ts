@@ -2,10 +2,6 @@ import { hasReason, MoonsieveError } from '../model/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import type { FieldPath, Origin } from '../model/origin.ts';
 import type { Span } from '../model/source.ts';
-import { parseYaml } from '../yaml/parse.ts';
-import { DUPLICATE_KEY } from '../yaml/refusals.ts';
-import type { Document, ReadOptions } from './documents.ts';
-import { decodeText, type FileBytes } from './input.ts';
 import {
   decodeString,
   LETTER_N,
@@ -17,7 +13,11 @@ import {
   scanValue,
   skipSpace,
   skipValue,
-} from './json-scan.ts';
+} from '../yaml/json-scan.ts';
+import { parseYaml } from '../yaml/parse.ts';
+import { DUPLICATE_KEY } from '../yaml/refusals.ts';
+import type { Document, ReadOptions } from './documents.ts';
+import { decodeText, type FileBytes } from './input.ts';
 
 // Reads a JSON file as documents. A cluster dump can be hundreds of megabytes, so `outlineJson` parses only what
 // identifies each object, and keeps the rest as bytes for the sandbox.

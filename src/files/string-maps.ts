@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../model/json.ts';
 import { splitApiVersion } from '../model/object.ts';
+import { LETTER_N, scanValue, skipValue } from '../yaml/json-scan.ts';
 import { MAX_DEPTH } from '../yaml/refusals.ts';
-import { LETTER_N, scanValue, skipValue } from './json-scan.ts';
 
 // An API server stores a null in a map of strings, such as a label with no value, as "". This file does the same for
 // objects from files, so that a policy sees what it would see on a cluster. Like the server, it knows those maps

@@ -6,7 +6,7 @@ import { tostring } from './lua/library/base.ts';
 import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
 import { CHUNK_NAME } from './lua/library/load.ts';
 import { getRunState, type PolicyAccess, type ScriptRunState, withRunState } from './lua/library/run-state.ts';
-import { SavedState } from './lua/saved-state.ts';
+import { reuseInput, SavedState } from './lua/saved-state.ts';
 import {
   type Bytes,
   createTable,
@@ -70,7 +70,7 @@ export interface ScriptCall extends ScriptSurroundings, ScriptInput {
 export interface CompiledScript {
   /** Nothing that one run does is visible in another. Throws LuaError or LimitExceeded, with the script's line if there is one. */
   run(call: ScriptCall): Json | undefined;
-  /** Returns a function that works like `run`, and is quicker from the third call on. The surroundings must not change. */
+  /** Returns a function that works like `run`, and is quicker after its first call. The surroundings must not change. */
   createRunner(surroundings: ScriptSurroundings): (input: ScriptInput) => Json | undefined;
   /** Lists the script's lines and the globals that it uses, without running it. */
   outline(): ScriptOutline;
@@ -170,31 +170,35 @@ function runWhole(
   });
 }
 
-/**
- * Saves the state after the top level in the second run, since many scripts run only once, and restores it for the later
- * ones. A script whose state could not be restored runs whole from then on.
- */
+/** Saves the state after the top level in the first run. A script whose state cannot be restored runs whole from then on. */
 function createRunner(chunk: Chunk, surroundings: ScriptSurroundings): (input: ScriptInput) => Json | undefined {
-  let runs = 0;
+  let isFirstRun = true;
   let saved: SavedState | undefined;
   let savedGlobals: JsonObject | undefined;
+  function runEntry(from: SavedState, entry: string, { name, value }: ScriptInput['input']): Json | undefined {
+    return runOn(
+      from.openThread(),
+      () => from.state,
+      () => {
+        if (surroundings.checkpoint) addCheckpoints(surroundings.checkpoint);
+        return toJson(callEntry(entry, name, reuseInput(value)));
+      },
+    );
+  }
+  function save(): void {
+    saved = SavedState.save(getRunState(), running.thread);
+  }
   return (given) => {
     const { entry, input, globals, byteGlobals } = given;
     if (entry === undefined || byteGlobals) return runWhole(chunk, surroundings, given);
-    if (saved && globals === savedGlobals && saved.restore()) {
-      const { thread, state } = saved;
-      return runOn(
-        thread,
-        () => state,
-        () => {
-          if (surroundings.checkpoint) addCheckpoints(surroundings.checkpoint);
-          return toJson(callEntry(entry, input.name, fromJson(input.value)));
-        },
-      );
+    if (globals !== savedGlobals) [saved, savedGlobals] = [undefined, globals];
+    try {
+      if (saved) return runEntry(saved, entry, input);
+      return runWhole(chunk, surroundings, given, isFirstRun ? save : undefined);
+    } finally {
+      isFirstRun = false;
+      if (!saved?.restore()) saved = undefined;
     }
-    [saved, savedGlobals] = [undefined, globals];
-    const save = (): void => void (saved = SavedState.save(getRunState(), running.thread));
-    return runWhole(chunk, surroundings, given, ++runs === 2 ? save : undefined);
   };
 }
 

@@ -104,15 +104,21 @@ interface PageSlice {
   lookupCache: LookupCache;
 }
 
-/**
- * Returns a function that applies one selector to the item at an index, and adds what it finds to `findings`. That function
- * returns the bytes that it added. If the script is interrupted, it adds nothing.
- */
+/** One object of a page, which all the selectors of a task judge in turn. */
+export interface PageItem {
+  at: number;
+  object: KubeObject;
+}
+
+/** Returns the bytes that it added to the findings. If the script is interrupted, it adds nothing. */
+export type ItemJudge = (item: PageItem) => number | 'interrupted';
+
+/** Returns a function that applies one selector to an item, and adds what it finds to `findings`. */
 export function createItemJudge(
   { task, items, sandbox, recorder, compileRule, lookupCache }: PageSlice,
   index: number,
   findings: SelectorFindings,
-): (at: number) => number | 'interrupted' {
+): ItemJudge {
   const { limits, now, page } = task;
   const pageSelector = task.selectors[index] as PageSelector;
   const { selector, printRoom, onTrial, cluster, keeps } = pageSelector;
@@ -158,8 +164,8 @@ export function createItemJudge(
     return json.length;
   }
 
-  return (at) => {
-    const [object, source] = [items.read(at), page.sources?.[at]];
+  return ({ at, object }) => {
+    const source = page.sources?.[at];
     if (isOtherCoreVersion(selector, page.apiVersion) || findRejectingFilter(selector, object)) return 0;
     const namespace = findItemNamespace(object, page);
     // An aggregate script is given the other namespaces too, since an object there may be what uses one of these.

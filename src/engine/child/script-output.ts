@@ -48,6 +48,14 @@ function listLookedUpValues(object: JsonObject): string[] {
   return values;
 }
 
+/** The selectors of a task judge one object in turn, and it too is searched only once. */
+let lastInput: { object: JsonObject; values: string[] } | undefined;
+
+function listInputValues(object: JsonObject): string[] {
+  if (lastInput?.object !== object) lastInput = { object, values: listSecretValues(object) };
+  return lastInput.values;
+}
+
 /**
  * `code` is the text of the scripts and rules, and `from` is the index of their selector in the task. Lines are sent up
  * to the one that overflows `printRoom`, by which the engine knows that there was more.
@@ -67,7 +75,7 @@ export function createScriptOutput(
 
   // Most runs say nothing, so the input is searched only once there is something to mask.
   const getValues = (): string[] => {
-    values ??= input.flatMap(listSecretValues);
+    values ??= input.length === 1 ? listInputValues(input[0] as JsonObject) : input.flatMap(listSecretValues);
     if (!lookups?.objectsRead.size) return values;
     return [...values, ...[...lookups.objectsRead].flatMap(listLookedUpValues)];
   };

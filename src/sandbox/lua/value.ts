@@ -9,13 +9,22 @@ import { MoonsieveError } from '../../model/errors.ts';
 export type Bytes = string;
 
 const NOT_ASCII = /[\u0080-\uffff]/;
+/** Up to this length a loop beats a regular expression. */
+const MAX_SHORT_LENGTH = 24;
+
+function isAscii(text: string): boolean {
+  if (text.length > MAX_SHORT_LENGTH) return !NOT_ASCII.test(text);
+  let bits = 0;
+  for (let at = 0; at < text.length; at++) bits |= text.charCodeAt(at);
+  return bits < 0x80;
+}
 
 export function toBytes(text: string): Bytes {
-  return NOT_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
+  return isAscii(text) ? text : Buffer.from(text).toString('latin1');
 }
 
 export function toText(bytes: Bytes): string {
-  return NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
+  return isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1').toString();
 }
 
 /** Any Lua value. `undefined` is nil. */

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringifyAnyDepth } from '../../../src/engine/deep-objects.ts';
-import { skipValue } from '../../../src/files/json-scan.ts';
 import { openFiles } from '../../../src/files/source.ts';
 import { hashAnswer } from '../../../src/model/hash.ts';
+import { skipValue } from '../../../src/yaml/json-scan.ts';
 import { completed, lua, namesIn, pod, scripted, selecting, sharedEngine } from '../../support/engine.ts';
 import { tempDir } from '../../support/temp.ts';
 

@@ -51,14 +51,14 @@ describe('time', () => {
   });
 
   test('the limit is for each object, and a page of many slices judges each object once', async () => {
-    const printed: string[] = [];
+    const printed: string[][] = [[], [], []];
     const slow = scripted('for i = 1, 2e4 do end print(obj.metadata.name) return {matching = true}');
-    const onPrint = (_: number, text: string) => void printed.push(text);
+    const onPrint = (index: number, text: string) => void printed[index]?.push(text);
     const outcomes = await engine.select([slow, all, slow], memorySource(pods(500)), { onPrint });
     const names = pods(500).map(({ metadata }) => metadata?.name);
     expect(outcomes.map(namesIn)).toEqual([names, names, names]);
     expect(outcomes.map(({ counts }) => counts?.listed)).toEqual([500, 500, 500]);
-    expect(printed).toEqual([...names, ...names]);
+    expect(printed).toEqual([names, [], names]);
   });
 
   test('what a script printed before a breach arrives, and what the others printed arrives once', async () => {

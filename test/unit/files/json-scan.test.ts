@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { scanValue, skipSpace } from '../../../src/files/json-scan.ts';
 import { MoonsieveError } from '../../../src/model/errors.ts';
+import { scanValue, skipSpace } from '../../../src/yaml/json-scan.ts';
 
 function scans(text: string) {
   const bytes = Buffer.from(text);

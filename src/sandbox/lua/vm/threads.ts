@@ -57,13 +57,18 @@ export function createThread(shared: SharedState = { id_counter: 0, tmname: EVEN
   };
 }
 
-/** Empties a main thread for another run, which starts with these metatables for the types. */
-export function resetThread(thread: Thread, typeMetatables: readonly (Table | null)[]): void {
+const reusedThread = createThread();
+
+/** Returns an empty main thread with these metatables for the types. It is the same one each time, with its registers. */
+export function reuseThread(typeMetatables: readonly (Table | null)[]): Thread {
+  const thread = reusedThread;
   while (thread.ci.previous) thread.ci = thread.ci.previous;
   thread.top = 1;
   thread.nny = 0;
+  thread.hookmask = 0;
   thread.captured = [];
-  thread.l_G.mt = [...typeMetatables];
+  thread.l_G.mt = typeMetatables.slice();
+  return thread;
 }
 
 /** Lua runs synchronously, so one thread is the current one. */

@@ -155,7 +155,7 @@ test('other globals give another top level', () => {
   expect(results).toEqual([1, 1, 1, 2, 1]);
 });
 
-test('the top level runs twice, however many objects there are', () => {
+test('the top level runs once, however many objects there are', () => {
   const countCheckpoints = (objects: number) => {
     let count = 0;
     const lua = 'for _ = 1, 10000 do end function evaluate() hs = {} end';
@@ -163,5 +163,5 @@ test('the top level runs twice, however many objects there are', () => {
     return count;
   };
   expect(countCheckpoints(1)).toBeGreaterThan(0);
-  expect(countCheckpoints(50)).toBe(2 * countCheckpoints(1));
+  expect(countCheckpoints(50)).toBe(countCheckpoints(1));
 });

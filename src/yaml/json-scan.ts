@@ -1,10 +1,15 @@
 import { MoonsieveError, type Place } from '../model/errors.ts';
 import { indexLines, type LineLocator } from '../model/origin.ts';
-import { MAX_DEPTH, TOO_DEEP } from '../yaml/refusals.ts';
-import type { FileBytes } from './input.ts';
+import { MAX_DEPTH, TOO_DEEP } from './refusals.ts';
 
 // Checks UTF-8 JSON and finds its parts without building values. JSON.parse takes several times as long on a large
 // dump, and its errors quote the input, which may be a Secret, while often giving no position.
+
+export interface FileBytes {
+  /** The name to show in messages, which is `stdin` for `-`. */
+  file: string;
+  bytes: Buffer;
+}
 
 const TAB = 0x09;
 const LINE_FEED = 0x0a;
