@@ -52,21 +52,22 @@ function dropVolatileFields(resource: JsonObject): JsonObject {
   return { ...resource, metadata };
 }
 
-// A match is made canonical for its page's hash, and again when it is compared or its page is rebuilt.
+// A match is made canonical for its page's hash, and again when it is compared or its page is rebuilt. That is slow only
+// if it has its object.
 const canonicalMatches = new WeakMap<Match, string>();
 
 /** Returns the part of a match that is the answer, in canonical form. Two matches of one object differ only if this does. */
 export function canonicalizeMatch(match: Match): string {
-  let canonical = canonicalMatches.get(match);
-  if (canonical === undefined) {
-    const { apiVersion, kind, namespace, name, message, health, exception } = match;
-    const resource = match.resource && dropVolatileFields(match.resource);
-    const answer = { apiVersion, exception, health, kind, message, name, namespace, resource };
-    // Its keys are in order, so without a resource or half of a surrogate pair its plain JSON is canonical already.
-    const plain = resource ? undefined : JSON.stringify(answer);
-    canonical = plain === undefined || plain.includes('\\ud') ? toCanonicalJson(answer) : plain;
-    canonicalMatches.set(match, canonical);
+  const { apiVersion, exception, health, kind, message, name, namespace, resource } = match;
+  const answer = { apiVersion, exception, health, kind, message, name, namespace };
+  if (!resource) {
+    // The keys are in order, so without half of a surrogate pair the plain JSON is canonical already.
+    const plain = JSON.stringify(answer);
+    return plain.includes('\\ud') ? toCanonicalJson(answer) : plain;
   }
+  const canonical =
+    canonicalMatches.get(match) ?? toCanonicalJson({ ...answer, resource: dropVolatileFields(resource) });
+  canonicalMatches.set(match, canonical);
   return canonical;
 }
 

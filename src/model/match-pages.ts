@@ -9,13 +9,17 @@ import type { Match } from './result.ts';
 export type MatchPage = readonly Match[];
 
 const AVERAGE_PAGE_CHARACTERS = 16_384;
+/** The JSON of a match is about this long without its message and its object. */
+const USUAL_MATCH_CHARACTERS = 200;
 
 /**
  * A match ends a page by a chance that grows with its size, and that its object's name decides. So a page boundary does
  * not depend on the matches before it, and adding one match moves no other to another page.
  */
 function endsPage(match: Match): boolean {
-  return crc32(objectKey(match)) / 2 ** 32 < JSON.stringify(match).length / AVERAGE_PAGE_CHARACTERS;
+  const { message = '', resource } = match;
+  const characters = USUAL_MATCH_CHARACTERS + message.length + (resource ? JSON.stringify(resource).length : 0);
+  return crc32(objectKey(match)) / 2 ** 32 < characters / AVERAGE_PAGE_CHARACTERS;
 }
 
 const pagesByFirstMatch = new WeakMap<Match, { page: MatchPage; isFull: boolean }>();

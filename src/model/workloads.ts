@@ -54,8 +54,9 @@ function inferOuterOwner({ metadata }: KubeObject, { kind, name }: Owner): Owner
   if (kind === 'ReplicaSet' && suffix === metadata?.labels?.['pod-template-hash']) {
     return { kind: 'Deployment', name: outerName };
   }
+  if (kind !== 'Job') return undefined;
   const latestMinute = Date.parse(metadata?.creationTimestamp ?? '') / 60_000 + CLOCK_SKEW_MINUTES;
-  const isScheduled = kind === 'Job' && Number(suffix) >= FIRST_CRON_MINUTE && Number(suffix) <= latestMinute;
+  const isScheduled = Number(suffix) >= FIRST_CRON_MINUTE && Number(suffix) <= latestMinute;
   return isScheduled ? { kind: 'CronJob', name: outerName } : undefined;
 }
 

@@ -33,8 +33,8 @@ function buildNodeFlags(heapMb: number): string[] {
     '--allow-worker',
     '--no-warnings',
     `--max-old-space-size=${Math.ceil(heapMb)}`,
-    // Node 20's default. Node 24 lets four times as much new garbage gather, and it would count against the memory limit.
-    '--max-semi-space-size=16',
+    // New garbage takes three times this, and would count against the memory limit. More makes scripts no faster.
+    '--max-semi-space-size=4',
   ];
 }
 

@@ -53,6 +53,7 @@ export function toFinishedRun(
   const { outcome } = evaluation;
   return {
     failInstead: (failure) => toFailedRun(assignment, token, failure),
+    matchCount: outcome && 'answer' in outcome ? outcome.answer.matches.length : 0,
     target,
     token,
     cadence: record,
@@ -81,6 +82,20 @@ export function toFailedRun(assignment: Assignment, token: number, failure: Fail
   return { ...toFinishedRun(assignment, token, createEvaluation(identity, failure), attempts), needsRoom: false };
 }
 
+/** The results of a job are saved together until they have this many matches. */
+const MATCHES_PER_SAVE = 5000;
+
+/** Saving large results in turn takes less memory, and lets a client read the first while the next is prepared. */
+function* splitBySize(runs: readonly RunToSave[]): Generator<RunToSave[]> {
+  let [first, matches] = [0, 0];
+  for (const [index, { matchCount = 0 }] of runs.entries()) {
+    matches += matchCount;
+    if (matches < MATCHES_PER_SAVE && index < runs.length - 1) continue;
+    yield runs.slice(first, index + 1);
+    [first, matches] = [index + 1, 0];
+  }
+}
+
 /**
  * Saves runs as `saveRuns` does, and reports each saved result to the worker's log and metrics. `started` is when the runs
  * began, by `performance.now`.
@@ -91,9 +106,12 @@ export async function saveResults(
   started: number,
   known?: readonly TargetState[],
 ): Promise<Map<FinishedRun, TargetState>> {
-  const saved = await saveWhatFits(context.db, runs, known);
-  for (const { result, state } of saved.values()) {
-    if (result && !state?.waiting) context.onResult(result, performance.now() - started);
+  const saved = new Map<FinishedRun, TargetState>();
+  for (const some of splitBySize(runs)) {
+    for (const [run, target] of await saveWhatFits(context.db, some, known)) {
+      saved.set(run, target);
+      if (target.result && !target.state?.waiting) context.onResult(target.result, performance.now() - started);
+    }
   }
   return saved;
 }

@@ -47,6 +47,7 @@ export async function checkRoom(db: Database): Promise<Failure | undefined> {
 /** A run to be saved. `failInstead` gives the run that is saved in its place if Redis has no room for it. */
 export interface RunToSave extends FinishedRun {
   failInstead?: (failure: Failure) => FinishedRun;
+  matchCount?: number;
 }
 
 async function saveFailures(
