@@ -37,20 +37,18 @@ export interface FileSource extends Required<Omit<Source, 'readLogs'>> {
   listFiles: () => { withObjects: Set<string>; broken: Set<string> };
 }
 
-/**
- * Returns a function that gives the place of each entry in turn. Entries that share a name and a line, as in minified
- * JSON, get an `ordinal` to tell them apart.
- */
-function createEntryLocator(): (entry: ManifestEntry) => FilePlace | undefined {
+/** Returns the place of each entry. Entries that share a name and a line, as in minified JSON, get an `ordinal` to tell them apart. */
+function locateEntries(entries: readonly ManifestEntry[]): (FilePlace | undefined)[] {
+  const byName = groupBy(entries, ({ name }) => name);
   const counts = new Map<string, number>();
-  return (entry) => {
-    const { apiVersion, kind, namespace, name } = entry;
+  return entries.map((entry) => {
     const source = locateEntry(entry);
-    const key = manifestKey({ apiVersion, kind, namespace, name, source });
+    if (!source || byName.get(entry.name)?.length === 1) return source;
+    const key = manifestKey({ ...entry, source });
     const ordinal = (counts.get(key) ?? 0) + 1;
     counts.set(key, ordinal);
-    return source && ordinal > 1 ? { ...source, ordinal } : source;
-  };
+    return ordinal > 1 ? { ...source, ordinal } : source;
+  });
 }
 
 const locateAll = (entries: readonly ManifestEntry[]): FilePlace[] => entries.flatMap((it) => locateEntry(it) ?? []);
@@ -84,10 +82,10 @@ function layOutPage(entries: readonly ManifestEntry[]): Pick<ListPage, 'json' | 
 function* toPages(entries: readonly ManifestEntry[]): Generator<ListPage> {
   for (const typed of groupBy(entries, ({ apiVersion, kind }) => `${apiVersion}\0${kind}`).values()) {
     const [{ apiVersion, kind }] = typed;
-    const locate = createEntryLocator();
+    const places = locateEntries(typed);
     for (let start = 0; start < typed.length; start += PAGE_SIZE) {
       const some = typed.slice(start, start + PAGE_SIZE);
-      yield { apiVersion, kind, ...layOutPage(some), sources: some.map(locate) };
+      yield { apiVersion, kind, ...layOutPage(some), sources: places.slice(start, start + PAGE_SIZE) };
     }
   }
 }

@@ -44,6 +44,8 @@ export async function serveTasks<Task, Note>(
   // By default garbage may grow to three times the live data, and it would count against the memory limit. The flag is
   // set only now, because a changed V8 flag slows the start of a thread (see workers/sandbox-start.cts).
   setFlagsFromString('--heap-growing-percent=50');
+  // By default V8 inlines so much of the Lua VM that a run of a second or two ends before it has been compiled.
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=300');
 
   const sandbox: Sandbox<Note> = {
     runWithBudget: (...run) => meter.run(...run),
