@@ -109,8 +109,8 @@ function readLastApplied({ metadata }: JsonObject): JsonObject[] {
 }
 
 /** A sandbox process parses managedFields when they are first read. Until then, nothing can have quoted them. */
-function isUnparsed(object: JsonObject, field: string): boolean {
-  return field === 'managedFields' && Object.getOwnPropertyDescriptor(object, field)?.get !== undefined;
+export function hasUnreadManagedFields(metadata: Json | undefined): boolean {
+  return isJsonObject(metadata) && Object.getOwnPropertyDescriptor(metadata, 'managedFields')?.get !== undefined;
 }
 
 /** An API server accepts objects so deep that recursion would overflow the stack. */
@@ -138,7 +138,8 @@ function collectSecrets(
     // managedFields' `fieldsV1` is the larger part of many an object, and holds only the names of fields.
     const skipped = object.fieldsType === 'FieldsV1' ? 'fieldsV1' : undefined;
     for (const field in object) {
-      if (field !== skipped && !isUnparsed(object, field)) collectSecrets(object[field], found, unvisited, depth + 1);
+      if (field === skipped || (field === 'managedFields' && hasUnreadManagedFields(object))) continue;
+      collectSecrets(object[field], found, unvisited, depth + 1);
     }
   }
 }

@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from '../../model/json.ts';
 import { type KubeObject, toObjectRef } from '../../model/object.ts';
 import type { Script } from '../../model/origin.ts';
 import type { Sandbox } from '../../sandbox/serve.ts';
-import { findSecrets, isValuesField, listSecretValues } from '../../secrets/find-secrets.ts';
+import { findSecrets, hasUnreadManagedFields, isValuesField, listSecretValues } from '../../secrets/find-secrets.ts';
 import { maskTexts } from '../../secrets/masking.ts';
 import { maskJson } from '../../secrets/script-values.ts';
 import { joinScripts, measurePrintedLine, type PrintedLine, type ScriptFault } from '../tasks.ts';
@@ -48,11 +48,14 @@ function listLookedUpValues(object: JsonObject): string[] {
   return values;
 }
 
-/** The selectors of a task judge one object in turn, and it too is searched only once. */
-let lastInput: { object: JsonObject; values: string[] } | undefined;
+/** The selectors of a task judge one object in turn. It is searched again only if one has read its managedFields since. */
+let lastInput: { object: JsonObject; isPartial: boolean; values: string[] } | undefined;
 
 function listInputValues(object: JsonObject): string[] {
-  if (lastInput?.object !== object) lastInput = { object, values: listSecretValues(object) };
+  const isPartial = hasUnreadManagedFields(object.metadata);
+  if (lastInput?.object !== object || lastInput.isPartial !== isPartial) {
+    lastInput = { object, isPartial, values: listSecretValues(object) };
+  }
   return lastInput.values;
 }
 
@@ -75,7 +78,7 @@ export function createScriptOutput(
 
   // Most runs say nothing, so the input is searched only once there is something to mask.
   const getValues = (): string[] => {
-    values ??= input.length === 1 ? listInputValues(input[0] as JsonObject) : input.flatMap(listSecretValues);
+    values = input.length === 1 ? listInputValues(input[0] as JsonObject) : (values ?? input.flatMap(listSecretValues));
     if (!lookups?.objectsRead.size) return values;
     return [...values, ...[...lookups.objectsRead].flatMap(listLookedUpValues)];
   };

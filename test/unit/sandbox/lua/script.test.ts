@@ -143,3 +143,12 @@ describe('outline and trace', () => {
     ]);
   });
 });
+
+test('one `..` takes plain values and values with a metamethod in any order', () => {
+  const lua = `
+    local boxed = setmetatable({}, {__concat = function(_, text) return coroutine.yield(text) end})
+    local function join(middle) return "a" .. middle .. 1.5 .. ("b"):rep(5000) end
+    local resume = coroutine.wrap(function() return join(1):sub(1, 6) .. join(boxed) .. join("c"):sub(1, 6) end)
+    return {#resume(), resume("!")}`;
+  expect(run(lua)).toEqual([5003, 'a11.5ba!ac1.5b']);
+});
