@@ -7,9 +7,11 @@ const LUA_COMMANDS = new Set(['select', 'query', 'test', 'check']);
 async function run(): Promise<void> {
   loadPrecompiled('cli/local');
   const { main } = await import('../src/cli/main.ts');
+  // If the program runs out of work before `main` has returned, that must not read as success.
+  const fail = (): void => process.exit(2);
+  process.once('beforeExit', fail);
   process.exitCode = await main(process.argv);
+  process.off('beforeExit', fail);
 }
 
-// If the program ran out of work before `main` had returned, that must not read as success.
-process.exitCode = 2;
 void (LUA_COMMANDS.has(process.argv[2] ?? '') ? withSpareProcess(run) : run());

@@ -7,17 +7,8 @@ import { createRunState, GLOBAL_NAMES } from './lua/library/globals.ts';
 import { CHUNK_NAME } from './lua/library/load.ts';
 import { getRunState, type PolicyAccess, type ScriptRunState, withRunState } from './lua/library/run-state.ts';
 import { reuseInput, SavedState } from './lua/saved-state.ts';
-import {
-  type Bytes,
-  createTable,
-  getTypeName,
-  isFunction,
-  LuaException,
-  type LuaValue,
-  Table,
-  toBytes,
-  toText,
-} from './lua/value.ts';
+import { createTable, Table } from './lua/table.ts';
+import { type Bytes, getTypeName, isFunction, LuaException, type LuaValue, toBytes, toText } from './lua/value.ts';
 import { call, protectedCall } from './lua/vm/calls.ts';
 import { addCheckpoints } from './lua/vm/checkpoints.ts';
 import type { Thread } from './lua/vm/fengari.ts';

@@ -30,6 +30,7 @@ describe('a closed pipe leaves the exit code as it is', () => {
     ['select broken.yaml --from pods.yaml -o json', 1],
     [SELECT, 0],
     ['--help', 0],
+    ['help select', 0],
   ])('%s', async (command, code) => {
     expect(await runUnread(command.split(' '))).toMatchObject({ code, stderr: '' });
   });

@@ -145,6 +145,7 @@ export function createItemJudge(
     );
     if (judgement.needsExact) {
       const exact = items.readExact(at);
+      output.begin([exact]);
       judgement = sandbox.runWithBudget([index, at], budget, () => judge(object, exact));
     }
     if (trial?.wasInterrupted) return 'interrupted';

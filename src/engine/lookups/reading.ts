@@ -172,7 +172,7 @@ export class LookupReader {
         // Parsing a page blocks this process, so the sandbox is first given the chance to get it.
         await yieldToEventLoop();
         addPage(contents.filter(isWanted), page, this.#call.limits);
-        if (!contents.some(isWanted)) return feed?.break();
+        if (!contents.some(isWanted) && (!feed || feed.isBroken)) return;
       }
     } catch (error) {
       for (const content of contents) {

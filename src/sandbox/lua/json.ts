@@ -1,17 +1,8 @@
 import { MoonsieveError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { formatNumber } from './number.ts';
-import {
-  type Bytes,
-  createTooDeepError,
-  getTypeName,
-  type LuaValue,
-  MAX_DEPTH,
-  Table,
-  type TableBacking,
-  toBytes,
-  toText,
-} from './value.ts';
+import { Table, type TableBacking } from './table.ts';
+import { type Bytes, createTooDeepError, getTypeName, type LuaValue, MAX_DEPTH, toBytes, toText } from './value.ts';
 
 // Converts a Kubernetes object from JSON into a Lua table, and a script's result back into JSON. A script usually reads
 // few fields of a large object, so each field is converted only when it is first read.

@@ -1,8 +1,9 @@
 import type { Json } from '../../model/json.ts';
 import { fromJson } from './json.ts';
 import type { ScriptRunState } from './library/run-state.ts';
+import type { Table } from './table.ts';
 import { TableJournal } from './table-journal.ts';
-import type { LuaValue, Table } from './value.ts';
+import type { LuaValue } from './value.ts';
 import type { LuaClosure, Slot, Thread } from './vm/fengari.ts';
 import { store, unbox } from './vm/slots.ts';
 import { reuseThread } from './vm/threads.ts';

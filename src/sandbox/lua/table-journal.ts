@@ -1,9 +1,13 @@
-import { type LuaValue, Table, type TableGuard } from './value.ts';
+import { Table, type TableGuard } from './table.ts';
+import type { LuaValue } from './value.ts';
 
 // Several runs may use the same Lua tables, if each finds them as they were made. A journal notes what a run does to its
 // tables, and undoes that. It undoes only assignments to fields, and any other change makes the tables unusable.
 
 type Assignments = Map<LuaValue, { value: LuaValue } | undefined>;
+
+/** Noting more fields of one table than this would take much of a script's time and memory. */
+const MAX_ASSIGNMENTS = 1000;
 
 export class TableJournal implements TableGuard {
   /** How many values the tables and whatever `onOther` was given hold, with a long string counted as many. */
@@ -40,6 +44,8 @@ export class TableJournal implements TableGuard {
     let assignments = this.#assignments.get(table);
     if (!assignments) this.#assignments.set(table, (assignments = new Map()));
     if (assignments.has(key)) return;
+    this.#isSpoilt ||= assignments.size >= MAX_ASSIGNMENTS;
+    if (this.#isSpoilt) return;
     assignments.set(key, table.fields?.has(key) ? { value: table.fields.get(key) } : undefined);
   }
 

@@ -148,3 +148,15 @@ test.each([
   expect(printed).toHaveLength(lines);
   expect(printed.join('').length).toBeLessThanOrEqual(65_536);
 });
+
+test('a string that was built from many parts takes only the memory of its bytes', async () => {
+  const spec = scripted(`local kept = {}
+    for i = 1, 600 do
+      local text = ""
+      for _ = 1, 400 do text = "a" .. "b" .. "c" .. "d" .. "e" .. "f" .. "g" .. "h" .. "i" .. "j" .. text end
+      kept[i] = text
+    end
+    return {matching = true}`);
+  const { engine } = ownEngine({ limits: { objectTimeMs: 30_000, memoryMb: 60 } });
+  expect(namesIn((await engine.select([spec], memorySource([pod('a')])))[0])).toEqual(['a']);
+});

@@ -3,7 +3,17 @@ import { describe, expect, test } from 'vitest';
 import { openPageItems, parsePageItems } from '../../../src/engine/page-items.ts';
 import { openFiles } from '../../../src/files/source.ts';
 import type { ListPage } from '../../../src/model/source.ts';
-import { completed, lua, memorySource, POD, pod, scripted, selecting, sharedEngine } from '../../support/engine.ts';
+import {
+  completed,
+  lua,
+  memorySource,
+  POD,
+  pod,
+  scripted,
+  selecting,
+  sharedEngine,
+  sourceFrom,
+} from '../../support/engine.ts';
 import { tempFile } from '../../support/temp.ts';
 
 const { engine, run } = sharedEngine();
@@ -97,6 +107,18 @@ describe('managedFields', () => {
     const saying = (message: string) => scripted(`return {matching = true, message = "is " .. ${message}}`);
     const specs = [saying('obj.metadata.name'), saying('obj.metadata.managedFields[1].stringData.key')];
     expect(JSON.stringify(await engine.select(specs, memorySource(objects)))).not.toContain('hunter2');
+  });
+
+  test('are searched for Secrets when a rule has read them beside a long integer', async () => {
+    const managedFields = '[{"kind":"Secret","stringData":{"key":"hunter2-hunter2"}}]';
+    const page = toPage(`{"items":[{"metadata":{"name":"a","managedFields":${managedFields}},"n":9007199254740993}]}`);
+    const rule = 'resource.n == 9007199254740993 && resource[resource.metadata.managedFields[0].stringData.key] == 1';
+    const source = sourceFrom(async function* () {
+      yield page;
+    });
+    expect(await run(selecting({ evaluateCEL: [{ name: 'a', rule }] }), source)).toMatchObject({
+      message: expect.stringContaining('no such key: [masked]'),
+    });
   });
 });
 

@@ -6,6 +6,7 @@ import {
   memorySource,
   namesIn,
   object,
+  ownEngine,
   POD,
   pageOf,
   pod,
@@ -53,6 +54,13 @@ describe('a list that a lookup and a selector both need', () => {
     const [sum, even] = await engine.select([summingPods('Pod', '1'), evenPods], source);
     expect([new Set(readMessages(sum)), namesIn(even)]).toEqual([new Set(['700']), listEven(large)]);
     expect(countPodLists(source)).toBe(2);
+  });
+
+  test('is read once for the selector when the lookup has grown too large', async () => {
+    const source = memorySource([...SERVICES, ...large.slice(0, 60)], 5);
+    const limited = ownEngine({ limits: { lookupMb: 1 } }).engine;
+    const [sum, even] = await limited.select([summingPods('Service'), evenPods], source);
+    expect([sum, namesIn(even).length, countPodLists(source)]).toMatchObject([{ reason: 'LimitExceeded' }, 30, 1]);
   });
 
   const pods = makePods(6, 2);

@@ -1,13 +1,6 @@
 import { formatNumber, parseNumber } from '../number.ts';
-import {
-  type Bytes,
-  getTypeName,
-  isFunction,
-  type LuaFunction,
-  type LuaValue,
-  type NativeFunction,
-  Table,
-} from '../value.ts';
+import { Table } from '../table.ts';
+import { type Bytes, getTypeName, isFunction, type LuaFunction, type LuaValue, type NativeFunction } from '../value.ts';
 import { describeArgumentSource, raise } from '../vm/errors.ts';
 
 // Lets the other files in this folder define Lua's library functions in TypeScript. It checks their arguments, with the

@@ -1,4 +1,5 @@
 import { parseNumber } from '../number.ts';
+import { Table } from '../table.ts';
 import {
   type Bytes,
   type Coroutine,
@@ -8,7 +9,6 @@ import {
   LuaException,
   type LuaValue,
   type NativeFunction,
-  Table,
   toText,
 } from '../value.ts';
 import { call, protectedCall } from '../vm/calls.ts';

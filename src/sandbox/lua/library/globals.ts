@@ -1,4 +1,5 @@
-import { type Bytes, isFunction, isTruthy, type LuaValue, Table, type TableBacking } from '../value.ts';
+import { Table, type TableBacking } from '../table.ts';
+import { type Bytes, isFunction, isTruthy, type LuaValue } from '../value.ts';
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { setMetatable } from '../vm/operators.ts';

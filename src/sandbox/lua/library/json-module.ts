@@ -5,16 +5,8 @@ import type { readYaml } from '../../../yaml/parse.ts';
 import type { writeYaml } from '../../../yaml/write.ts';
 import { fromJson } from '../json.ts';
 import { formatNumber } from '../number.ts';
-import {
-  type Bytes,
-  createTooDeepError,
-  LuaException,
-  type LuaValue,
-  MAX_DEPTH,
-  type Table,
-  toBytes,
-  toText,
-} from '../value.ts';
+import type { Table } from '../table.ts';
+import { type Bytes, createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, toBytes, toText } from '../value.ts';
 import { raiseValue } from '../vm/errors.ts';
 import { findScriptLine } from '../vm/threads.ts';
 import { defineLibrary, type LibraryFunction } from './arguments.ts';

@@ -1,4 +1,5 @@
-import { type Bytes, type Closure, isFunction, LuaException, type LuaValue, Table } from '../value.ts';
+import { Table } from '../table.ts';
+import { type Bytes, type Closure, isFunction, LuaException, type LuaValue } from '../value.ts';
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { compileChunk, findClosureAtLevel, getEnvironment, instantiate, setEnvironment } from '../vm/parser.ts';

@@ -1,5 +1,6 @@
 import { parseNumber } from '../number.ts';
-import { createTable, type LuaValue, type Table } from '../value.ts';
+import { createTable, type Table } from '../table.ts';
+import type { LuaValue } from '../value.ts';
 import { type Arguments, defineLibrary } from './arguments.ts';
 import { getRunState } from './run-state.ts';
 

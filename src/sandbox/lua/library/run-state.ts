@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../../model/json.ts';
 import type { LookupFilter } from '../../../model/selection.ts';
-import type { LuaValue, Table } from '../value.ts';
+import type { Table } from '../table.ts';
+import type { LuaValue } from '../value.ts';
 import type { Chunk } from '../vm/parser.ts';
 
 // Keeps the state of the Lua script that is running. The library's functions are shared by all runs and read their

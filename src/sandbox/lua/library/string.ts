@@ -1,11 +1,13 @@
-import { type Bytes, isFunction, isTruthy, type LuaValue, Table } from '../value.ts';
+import { Table } from '../table.ts';
+import { type Bytes, isFunction, isTruthy, type LuaValue } from '../value.ts';
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { readIndex } from '../vm/operators.ts';
 import { type Arguments, coerceToString, defineFunction, defineLibrary } from './arguments.ts';
 import { MAX_RESULTS } from './base.ts';
 import { format } from './format.ts';
-import { findFirstMatch, findNextMatch, getPattern, type PatternMatch } from './pattern.ts';
+import { getPattern } from './pattern.ts';
+import { findFirstMatch, findNextMatch, type PatternMatch } from './pattern-matching.ts';
 import { toLowerCase, toUpperCase } from './utf8.ts';
 
 // Implements Lua's `string` table for policy scripts, as in gopher-lua, which Sveltos and Argo CD use.

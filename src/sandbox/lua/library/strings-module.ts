@@ -1,5 +1,6 @@
 import { compareText } from '../../../model/json.ts';
-import { type Bytes, createTable, isTruthy, type LuaValue, Table, toText } from '../value.ts';
+import { createTable, Table } from '../table.ts';
+import { type Bytes, isTruthy, type LuaValue, toText } from '../value.ts';
 import { call } from '../vm/calls.ts';
 import { raise } from '../vm/errors.ts';
 import { type Arguments, defineLibrary, type LibraryFunction } from './arguments.ts';

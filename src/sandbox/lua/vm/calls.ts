@@ -1,4 +1,5 @@
-import { createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, type NativeFunction, Table } from '../value.ts';
+import { Table } from '../table.ts';
+import { createTooDeepError, LuaException, type LuaValue, MAX_DEPTH, type NativeFunction } from '../value.ts';
 import {
   type Frame,
   LUA_FRAME,

@@ -10,7 +10,8 @@ import lparserModule from 'fengari/src/lparser.js';
 import ltableModule from 'fengari/src/ltable.js';
 import ltmModule from 'fengari/src/ltm.js';
 import lvmModule from 'fengari/src/lvm.js';
-import type { Bytes, Closure, Table } from '../value.ts';
+import type { Table } from '../table.ts';
+import type { Bytes, Closure } from '../value.ts';
 import type { SourceText } from './text.ts';
 
 // Loads fengari, a Lua 5.3 VM in JavaScript, and declares the shapes of its internal data as of 0.1.5, under fengari's

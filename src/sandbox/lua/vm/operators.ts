@@ -1,5 +1,6 @@
 import { parseNumber } from '../number.ts';
-import { type Bytes, isFunction, isTruthy, type LuaValue, type NativeFunction, Table } from '../value.ts';
+import { Table } from '../table.ts';
+import { type Bytes, isFunction, isTruthy, type LuaValue, type NativeFunction } from '../value.ts';
 import { call, pop, push } from './calls.ts';
 import { raise } from './errors.ts';
 import { lfunc, lobject, ltable, ltm, lvm, OP, type Slot, type Thread } from './fengari.ts';

@@ -1,5 +1,6 @@
+import { Table } from '../table.ts';
 import { createSyntaxError, declareArg, PACK_ARGUMENTS, type Token, tokenize } from '../tokens.ts';
-import { type Bytes, type Closure, LuaException, type NativeFunction, Table } from '../value.ts';
+import { type Bytes, type Closure, LuaException, type NativeFunction } from '../value.ts';
 import {
   type CodeOrigin,
   type LuaClosure,

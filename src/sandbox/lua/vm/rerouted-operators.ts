@@ -28,21 +28,11 @@ function raiseToPower(thread: Thread, left: Slot, right: Slot, result: Slot): vo
   else stockEvents.luaT_trybinTM(thread, left, right, result, ltm.TMS.TM_POW);
 }
 
-/**
- * V8's `+` takes no memory until its result is used, which would hide a breach of the memory limit. So a text that is
- * longer than this is copied at once.
- */
-const MAX_LAZY_LENGTH = 4096;
-
-function append(text: Bytes, part: Bytes): Bytes {
-  return text.length + part.length > MAX_LAZY_LENGTH ? [text, part].join('') : text + part;
-}
-
 function concatenate(thread: Thread, result: Slot): void {
   const { ci, stack } = thread;
   const instruction = getCurrentInstruction(ci) as Instruction;
-  let text = '';
-  for (let at = instruction.C; at >= instruction.B; at--) {
+  const parts: Bytes[] = [];
+  for (let at = instruction.B; at <= instruction.C; at++) {
     const { type, value } = stack[ci.l_base + at] as Slot;
     if (type !== TAG.string && type !== TAG.number) {
       // This needs a metamethod or an error. The instruction goes back to fengari for good, and is run again.
@@ -50,9 +40,10 @@ function concatenate(thread: Thread, result: Slot): void {
       ci.l_savedpc--;
       return;
     }
-    text = append(type === TAG.string ? (value as Bytes) : formatNumber(value as number), text);
+    parts.push(type === TAG.string ? (value as Bytes) : formatNumber(value as number));
   }
-  store(result, text);
+  // V8's `+` only links its parts, so a string would count as much less memory than its length, or as much more.
+  store(result, parts.join(''));
 }
 
 Object.assign(ltm, {

@@ -1,4 +1,4 @@
-import type { Table } from '../value.ts';
+import type { Table } from '../table.ts';
 import {
   type Frame,
   type Instruction,
@@ -11,7 +11,7 @@ import {
   type Slot,
   type Thread,
 } from './fengari.ts';
-import { box } from './slots.ts';
+import { box, store } from './slots.ts';
 
 // Creates the threads of fengari, the Lua VM, and reads their call stacks to find the script's current line. A Lua
 // thread is only a stack of calls: each run has one, and so does each coroutine.
@@ -58,11 +58,16 @@ export function createThread(shared: SharedState = { id_counter: 0, tmname: EVEN
 }
 
 const reusedThread = createThread();
+const MAX_REUSED_REGISTERS = 64;
 
 /** Returns an empty main thread with these metatables for the types. It is the same one each time, with its registers. */
 export function reuseThread(typeMetatables: readonly (Table | null)[]): Thread {
   const thread = reusedThread;
   while (thread.ci.previous) thread.ci = thread.ci.previous;
+  // What an earlier run left in a register or a frame could otherwise never be freed.
+  thread.ci.spare = undefined;
+  if (thread.stack.length > MAX_REUSED_REGISTERS) thread.stack.length = MAX_REUSED_REGISTERS;
+  for (const register of thread.stack) if (register) store(register, undefined);
   thread.top = 1;
   thread.nny = 0;
   thread.hookmask = 0;

@@ -26,6 +26,7 @@ const CHANGES = [
   ['cache.b.c = 3', 'cache.b.c'],
   ['cache[key] = 1', 'cache[key]'],
   ['cache[1.5], cache[true] = 1, 2', 'listKeys(cache)'],
+  ['for n = 1, 1100 do cache[-n] = n end', 'cache[-1100]'],
   ['cache[1] = 1', '#cache'],
   ['byTable[key].n = 2', 'byTable[key].n'],
   ['next(byTable).x = 1', 'key.x'],

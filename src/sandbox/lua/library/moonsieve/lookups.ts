@@ -2,7 +2,8 @@ import { isJsonObject, type Json, type JsonObject } from '../../../../model/json
 import { type LabelRequirement, type Labels, matchesLabels, takesValues } from '../../../../model/labels.ts';
 import type { LookupFilter } from '../../../../model/selection.ts';
 import { fromLazyJson, toJson } from '../../json.ts';
-import { type LuaValue, Table, toBytes, toText } from '../../value.ts';
+import { Table } from '../../table.ts';
+import { type LuaValue, toBytes, toText } from '../../value.ts';
 import { raise } from '../../vm/errors.ts';
 import { type Arguments, defineLibrary } from '../arguments.ts';
 import { getRunState } from '../run-state.ts';

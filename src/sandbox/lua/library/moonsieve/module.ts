@@ -1,7 +1,8 @@
 import type { JsonObject } from '../../../../model/json.ts';
 import { toOwnLine } from '../../../../model/origin.ts';
 import { fromJson } from '../../json.ts';
-import { type Bytes, type LuaValue, Table, type TableBacking, toBytes, toText } from '../../value.ts';
+import { Table, type TableBacking } from '../../table.ts';
+import { type Bytes, type LuaValue, toBytes, toText } from '../../value.ts';
 import { raise } from '../../vm/errors.ts';
 import { findScriptLine, isAssigningField } from '../../vm/threads.ts';
 import type { Library } from '../arguments.ts';

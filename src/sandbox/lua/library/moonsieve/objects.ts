@@ -1,4 +1,5 @@
-import { type Bytes, isFunction, isTruthy, type LuaValue, Table } from '../../value.ts';
+import { Table } from '../../table.ts';
+import { type Bytes, isFunction, isTruthy, type LuaValue } from '../../value.ts';
 import { call } from '../../vm/calls.ts';
 import { isEqual, readIndex } from '../../vm/operators.ts';
 import { defineLibrary, refuseValue } from '../arguments.ts';

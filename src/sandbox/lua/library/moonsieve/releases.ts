@@ -1,4 +1,5 @@
-import { type Bytes, createTable, type LuaValue, type Table } from '../../value.ts';
+import { createTable, type Table } from '../../table.ts';
+import type { Bytes, LuaValue } from '../../value.ts';
 import { defineLibrary, refuseValue } from '../arguments.ts';
 
 // Implements the functions of `require("moonsieve")` that read the names of releases: image references and versions.

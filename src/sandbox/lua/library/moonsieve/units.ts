@@ -1,5 +1,6 @@
 import { parseNumber } from '../../number.ts';
-import { type Bytes, type LuaValue, Table, toBytes } from '../../value.ts';
+import { Table } from '../../table.ts';
+import { type Bytes, type LuaValue, toBytes } from '../../value.ts';
 import { defineLibrary, refuseValue } from '../arguments.ts';
 import { getMidnightMs, getNowSeconds } from '../os.ts';
 import { followPath } from './objects.ts';
