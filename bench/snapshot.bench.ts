@@ -2,10 +2,10 @@ import { rmSync, statSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, startNode } from '../test/support/cli.ts';
 import { startRedis } from '../test/support/redis.ts';
-import { contentOf, newPath, selecting } from '../test/support/snapshot.ts';
+import { newPath, selecting } from '../test/support/snapshot.ts';
 import { report, timed } from './measure.ts';
 import { loadPods, startPodCluster } from './workload/live-pods.ts';
-import { makePodsFile, PODS } from './workload/pods.ts';
+import { makePodsFile, readPods } from './workload/pods.ts';
 
 const TELL_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
@@ -17,7 +17,9 @@ test('peak memory of snapshot and restore', async () => {
   onTestFinished(() => cluster.stop());
   onTestFinished(() => redis.kill());
   const podsFile = makePodsFile();
-  const moved = contentOf(podsFile).items.filter(({ metadata }: any) => MOVED.includes(metadata.namespace)).length;
+  // A snapshot does not count a Pod that has finished, and a restore skips it.
+  const unfinished = readPods(podsFile).filter(({ status }) => status.phase !== 'Succeeded');
+  const moved = unfinished.filter(({ metadata }) => MOVED.includes(metadata.namespace)).length;
   const copyPods = await loadPods(cluster, podsFile);
   const access = ['--redis', redis.url, '--kubeconfig', cluster.kubeconfig({ prod: {} }), '--cluster', 'prod'];
   const run = async (...args: string[]) => {
@@ -47,9 +49,9 @@ test('peak memory of snapshot and restore', async () => {
     report(measure, figures.join(' against '), large!.mb / small!.mb, { atMost: 1.3 });
   };
 
-  const small = await take(PODS);
+  const small = await take(unfinished.length);
   for (let copy = 1; copy < 10; copy++) await copyPods(`n${copy}`);
-  const large = await take(10 * PODS);
+  const large = await take(10 * unfinished.length);
   compare(`snapshot (a file of ${(statSync(large.file).size / 2 ** 20).toFixed(0)} MB)`, [small, large]);
-  compare('restore', [await restore(small.file, PODS), await restore(large.file, 10 * PODS)]);
+  compare('restore', [await restore(small.file, unfinished.length), await restore(large.file, 10 * unfinished.length)]);
 });
