@@ -5,7 +5,7 @@ import { startRedis } from '../test/support/redis.ts';
 import { newPath, selecting } from '../test/support/snapshot.ts';
 import { report, timed } from './measure.ts';
 import { loadPods, startPodCluster } from './workload/live-pods.ts';
-import { makePodsFile, readPods } from './workload/pods.ts';
+import { isUnfinished, makePodsFile, readPods } from './workload/pods.ts';
 
 const TELL_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
@@ -18,7 +18,7 @@ test('peak memory of snapshot and restore', async () => {
   onTestFinished(() => redis.kill());
   const podsFile = makePodsFile();
   // A snapshot does not count a Pod that has finished, and a restore skips it.
-  const unfinished = readPods(podsFile).filter(({ status }) => status.phase !== 'Succeeded');
+  const unfinished = readPods(podsFile).filter(isUnfinished);
   const moved = unfinished.filter(({ metadata }) => MOVED.includes(metadata.namespace)).length;
   const copyPods = await loadPods(cluster, podsFile);
   const access = ['--redis', redis.url, '--kubeconfig', cluster.kubeconfig({ prod: {} }), '--cluster', 'prod'];

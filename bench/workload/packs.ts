@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { isUnfinished } from './pods.ts';
 
 // Works out in plain JavaScript what some policies of the `recommended` pack match among the workload's Pods, so that a
 // quick but wrong run of the pack fails the benchmark. They judge only the spec, which is the same in files and live.
@@ -23,7 +24,7 @@ const RULES: Record<string, (spec: any) => boolean> = {
 /** `results` are those of the pack on `copies` copies of the Pods. Returns how many matches they have in all. */
 export function checkRecommended(results: any[], pods: any[], copies = 1): number {
   expect(results.filter(({ status }) => status !== 'Provisioned')).toEqual([]);
-  const running = pods.filter(({ status }) => status.phase !== 'Succeeded');
+  const running = pods.filter(isUnfinished);
   for (const [policy, rule] of Object.entries(RULES)) {
     const expected = running
       .filter(({ spec }) => rule(spec))

@@ -15,6 +15,9 @@ export function makePodsFile(): string {
 
 export const readPods = (file: string): any[] => JSON.parse(readFileSync(file, 'utf8')).items;
 
+/** Every Pod of the workload that has finished has succeeded. */
+export const isUnfinished = ({ status }: any): boolean => status.phase !== 'Succeeded';
+
 /** What the policy matches, worked out without Lua, in the form of `summary`. */
 export function expectedMatches(file: string): string[] {
   const messageOf = ({ spec, status }: any): string | undefined =>
