@@ -5,13 +5,15 @@ import { buildHttpError } from './failures.ts';
 import type { Endpoint } from './kubeconfig.ts';
 import { readStatus, type Status } from './object-failures.ts';
 import { getAddress, isLoopback } from './proxy.ts';
+import { createStartUpCheck, mayBeEarlyRefusal, type StartUpCheck } from './start-up.ts';
 import { createThrottle, readRetryAfterMs } from './throttle.ts';
 import type { HttpReply, Transport } from './transport.ts';
 
-// This file makes authenticated requests to one cluster. It reloads the credentials once after a 401, and retries when
-// the server sends Retry-After.
+// This file makes authenticated requests to one cluster. It reloads the credentials once after a 401, retries when the
+// server sends Retry-After, and believes RBAC's 403 only from a server that has finished starting.
 
 const MAX_PAUSES = 5;
+const READYZ = { action: 'read /readyz', path: '/readyz', tolerate: [403, 404, 500] };
 
 export interface ApiRequest {
   /** It completes "the request to ..." in error messages, as in `list pods`. */
@@ -43,6 +45,7 @@ export interface ApiRequest {
 export interface ClusterConnection {
   getEndpoint(): Promise<Endpoint>;
   request(request: ApiRequest): Promise<HttpReply>;
+  requireStarted: StartUpCheck;
 }
 
 /** Returns a cluster's present endpoint. Pass an endpoint whose credentials were `rejected` to have it read again. */
@@ -54,6 +57,7 @@ export function createConnection(
   transport: Transport,
 ): ClusterConnection {
   const throttle = createThrottle();
+  const requireStarted = createStartUpCheck((signal) => request({ ...READYZ, signal }, true), transport.timeoutMs);
 
   function send(
     { cluster, user }: Endpoint,
@@ -91,7 +95,7 @@ export function createConnection(
     return transport.send({ route, options, body: body?.text, action, stream, maxBodyMb, onSent, permit, signal });
   }
 
-  async function request(request: ApiRequest): Promise<HttpReply> {
+  async function request(request: ApiRequest, believesRefusal = false): Promise<HttpReply> {
     const { action, impersonate, tolerate, onOutcomeUnknown, explain, signal } = request;
     const topic = impersonate === undefined ? action : `${action} as ${impersonate}`;
     let endpoint = await untilAborted(locate(), signal);
@@ -103,6 +107,12 @@ export function createConnection(
       const { status, body } = reply;
       const refused = status >= 400 && status < 500 && status !== 408;
       if (refused) onOutcomeUnknown?.(false);
+      if (!believesRefusal && mayBeEarlyRefusal(reply)) {
+        // The server may have finished starting since it refused, so the request is repeated even if /readyz is fine.
+        await requireStarted(signal);
+        believesRefusal = true;
+        continue;
+      }
       if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
       if (status === 401 && new URL(endpoint.cluster.server).protocol === 'http:') {
         const advice = 'use its https:// address, or kubectl proxy';
@@ -124,5 +134,5 @@ export function createConnection(
     }
   }
 
-  return { getEndpoint: () => locate(), request };
+  return { getEndpoint: () => locate(), request, requireStarted };
 }

@@ -70,17 +70,6 @@ async function getDiscoveryDocument<T>(
   return undefined;
 }
 
-/**
- * An API server that is still starting answers discovery with only some of its groups, and that must not read as "no such
- * kind". Its /readyz then names a start-up check. Any other fault there, or a gateway that hides it, says nothing of discovery.
- */
-async function requireStarted(connection: ClusterConnection, signal: AbortSignal): Promise<void> {
-  const tolerate = [403, 404, 500];
-  const { body } = await connection.request({ action: 'read /readyz', path: '/readyz', tolerate, signal });
-  const check = /\[-\](autoregister-completion|poststarthook\/[\w/-]+) failed/.exec(body.toString())?.[1];
-  if (check) throw new MoonsieveError('Unavailable', `the API server is still starting: /readyz waits for ${check}`);
-}
-
 function listVersions(group: z.output<typeof groupSchema> | undefined): string[] {
   const versions = [group?.preferredVersion ?? [], group?.versions ?? []].flat();
   return [...new Set(versions.map(({ version }) => version))];
@@ -88,7 +77,7 @@ function listVersions(group: z.output<typeof groupSchema> | undefined): string[]
 
 /** Returns every group with its versions, both in the server's order of preference. */
 export async function loadGroups(connection: ClusterConnection, signal: AbortSignal): Promise<Map<string, string[]>> {
-  await requireStarted(connection, signal);
+  await connection.requireStarted(signal);
   const groups = (await getDiscoveryDocument(connection, '/apis', groupsSchema, signal))?.groups ?? [];
   return new Map([['', ['v1']], ...groups.map((group): [string, string[]] => [group.name, listVersions(group)])]);
 }
@@ -173,7 +162,7 @@ export function createDiscovery(closed: AbortSignal): DiscoverResource {
 
     const known = await search(!fresh);
     if (known) return known;
-    await requireStarted(connection, closed);
+    await connection.requireStarted(closed);
     const found = await search(false);
     if (found) return found;
     const where = version ? formatApiVersion(group, version) : group || 'the core group';

@@ -144,8 +144,7 @@ export async function* watchChanges(
       const error = asMoonsieveError(thrown);
       if (resourceVersion !== before) failures = 0;
       if (failures++ === 0) failingSince = performance.now();
-      // An API server that has just restarted refuses everyone until it has read its roles.
-      if (!isRetryable(error.reason) && !(failures > 1 && error.reason === 'Forbidden')) throw error;
+      if (!isRetryable(error.reason)) throw error;
       if (failures >= MIN_ATTEMPTS && performance.now() - failingSince >= timeoutMs) throw error;
     }
     const backoff = Math.min(MIN_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);

@@ -46,12 +46,14 @@ test('after an API server restart a watch resumes where history was kept, and ex
   const api = clusters.connect({ name: 'own' });
   const put = (name: string) => own.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace } });
   const cached = await follow(api, { group: '', kind: 'Secret', namespace });
-  const { seen } = await follow(api, { group: '', kind: 'ConfigMap', namespace });
+  const { seen, ended } = await follow(api, { group: '', kind: 'ConfigMap', namespace });
   await put('before');
   await eventually(() => seen.length === 1);
 
   await own.restart();
   await put('after');
-  await eventually(() => expect(seen).toEqual(['ADDED before', 'ADDED after']));
+  const resumed = eventually(() => seen.length === 2).then(() => 'resumed');
+  expect(await Promise.race([resumed, ended])).toBe('resumed');
+  expect(seen).toEqual(['ADDED before', 'ADDED after']);
   expect(await cached.ended).toBe('expired');
 });
