@@ -10,7 +10,7 @@ import { findUnstoredException } from './exceptions.ts';
 import { confineDocument, planTargets, type TargetPlan, warnOfTargets } from './pinned-targets.ts';
 import { catchRefusal, REMOVED, type ReconcileContext, type Reconciler, readStored } from './reconcile-context.ts';
 import { resolveResource } from './resolve.ts';
-import { formatDefinitionName, SCHEDULE_IS_PERMANENT } from './resource.ts';
+import { formatDefinitionName, type ResourceStatus, SCHEDULE_IS_PERMANENT } from './resource.ts';
 import { forgetRuns } from './run-once.ts';
 import { observeSchedule } from './schedule-status.ts';
 import { findReadyCondition, type Observation } from './status.ts';
@@ -36,6 +36,8 @@ interface StoredAction {
 interface Findings {
   /** As far as is known, Redis runs the resource's present spec. */
   isCurrent: boolean;
+  /** The resource's status as it is stored. Once this reconcile has written it, it may know of a later run than it did. */
+  status: ResourceStatus;
   plan?: TargetPlan;
   stored?: StoredAction;
   awaitedException?: string;
@@ -63,14 +65,13 @@ async function savePinnedTargets(
   { resource, updateStatus }: ReconcileContext,
   { summaries }: StoredAction,
   { pinned }: TargetPlan,
-): Promise<void> {
-  if (resource.status.targets?.generation === pinned.generation) return;
+): Promise<ResourceStatus> {
+  if (resource.status.targets?.generation === pinned.generation) return resource.status;
   // Keeping the last refusal makes the next one no transition, and so no Event.
   const refusal = explainHold(OUTDATED_CRD);
   const wasRefused = findReadyCondition(resource.status)?.message === refusal.message;
   const observation = { ...observeSchedule(resource, summaries, {}), targets: pinned };
-  const saved = await updateStatus({ ...observation, starting: true, ...(wasRefused && { refusal }) });
-  if (!saved.targets) throw new MoonsieveError(OUTDATED_CRD.reason, OUTDATED_CRD.message);
+  return updateStatus({ ...observation, starting: true, ...(wasRefused && { refusal }) });
 }
 
 async function submit(context: ReconcileContext, document: DefinitionDocument, plan: TargetPlan): Promise<void> {
@@ -103,7 +104,8 @@ async function submitIfChanged(context: ReconcileContext, findings: Findings): P
   if (!stored.document) registry = await fleet.refreshRegistry();
   const plan = planTargets(resource, definition, registry, stored.document !== undefined);
   Object.assign(findings, { plan, stored, isCurrent: isUpToDate(stored, document, plan) });
-  await savePinnedTargets(context, stored, plan);
+  findings.status = await savePinnedTargets(context, stored, plan);
+  if (!findings.status.targets) throw new MoonsieveError(OUTDATED_CRD.reason, OUTDATED_CRD.message);
   findings.awaitedException = await findAwaitedException(context, definition);
   if (findings.awaitedException || findings.isCurrent) return;
   await submit(context, document, plan);
@@ -138,10 +140,10 @@ export const scheduledReconciler: Reconciler = {
     fleet.assertReachable();
     const isSuspended = resource.spec.suspend === true;
     const isEdited = resource.status.targets?.generation !== resource.metadata.generation;
-    const findings: Findings = { isCurrent: !isEdited && !isSuspended };
+    const findings: Findings = { isCurrent: !isEdited && !isSuspended, status: resource.status };
     const failure = await catchRefusal(() => submitIfChanged(context, findings));
     if (failure && isWorthRetrying(failure, findings)) throw new MoonsieveError(failure.reason, failure.message);
-    const { plan, stored, awaitedException } = findings;
+    const { plan, stored, status, awaitedException } = findings;
     const isHeld = Boolean(failure ?? awaitedException);
     if (isHeld) await stopWrites(context);
 
@@ -154,7 +156,7 @@ export const scheduledReconciler: Reconciler = {
     const warnings = plan && warnOfTargets(plan);
     const noTarget = plan?.active.length === 0 && warnings?.[0];
     return {
-      ...observeSchedule(resource, summaries, facts),
+      ...observeSchedule({ ...resource, status }, summaries, facts),
       ...(plan && { targets: plan.pinned }),
       ...(noTarget && { refusal: { reason: 'NoTarget', message: noTarget } }),
       ...(failure && { refusal: explainHold(failure) }),

@@ -111,6 +111,29 @@ test('a refused run fails it, and each run that wrote or failed is one Event', a
   expect(all).toEqual([...new Set(all)]);
 });
 
+test('a run that the controller first sees during an edit stays the last run, and is one Event', async () => {
+  const { edit, put, statusWhen, events, client, name, revisited, ...fixture } = await startScheduling();
+  const limited = { blastRadiusLimit: { maxCount: 1 } };
+  await Promise.all([put('a'), put('b')]);
+  const action = await edit(limited);
+  await statusWhen(action, 'Failed', { clusterInfo: [{ lastRun: { written: 0 } }] });
+  await fixture.firstController.close();
+  const shownTime = (await fixture.hub.get(action)).status.schedule.lastRunTime;
+  await eventually(async () => (await client.history(name))[0].time > shownTime);
+  await fixture.firstWorker.close();
+  const [{ time }] = await client.history(name);
+
+  await edit({ ...limited, schedule: '@every 1h' });
+  fixture.controller();
+  await statusWhen(action, 'Provisioning', { clusterInfo: [{ status: 'Provisioning', lastRun: { time } }] });
+  await fixture.worker({ allowWrites: true });
+  await statusWhen(action, 'Failed', { clusterInfo: [{ status: 'Failed', lastRun: { time } }] });
+  const readEventsOfRun = async () => (await events()).filter(({ message }) => message.includes(time));
+  await eventually(async () => (await readEventsOfRun()).length > 0);
+  await revisited();
+  expect(await readEventsOfRun()).toMatchObject([{ reason: 'RunFailed' }]);
+});
+
 test('it follows the Selection that it uses, and is suspended while its spec cannot run', async () => {
   const { edit, resource, selector, put, live, statusWhen, name, hub, gone, reselected, client } =
     await startScheduling();
