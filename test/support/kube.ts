@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { type ClusterApi, Clusters, type ClustersOptions } from '../../src/kube/clusters.ts';
 import type { MoonsieveError } from '../../src/model/errors.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import type { ListPage, ListQuery } from '../../src/model/source.ts';
+import type { ControlPlane } from './control-plane.ts';
 import { eventually } from './eventually.ts';
 
 /** Clusters that are closed when the test ends. */
@@ -32,6 +34,20 @@ export function failureOf(work: Promise<unknown>): Promise<MoonsieveError> {
     (value) => Promise.reject(new Error(`expected a failure, but got ${JSON.stringify(value)}`)),
     (error) => error,
   );
+}
+
+/** Restarts the API server, repeats each question until it is ready again, and returns the reasons of their failures. */
+export async function askDuringRestart(plane: ControlPlane, questions: (() => Promise<unknown>)[]): Promise<string[]> {
+  const reasons = new Set<string>();
+  let isRestarting = true;
+  async function keepAsking(ask: () => Promise<unknown>) {
+    while (isRestarting) {
+      await ask().catch((error) => reasons.add(error.reason ?? error.message));
+      await sleep(1);
+    }
+  }
+  await Promise.all([...questions.map(keepAsking), plane.restart().finally(() => (isRestarting = false))]);
+  return [...reasons];
 }
 
 /** Lists, then watches from there until the test ends. `seen` fills with `ADDED name` and the like. */

@@ -24,7 +24,8 @@ describe('an Action that names a user', () => {
     const seen = proxy
       .requests('/configmaps')
       .map(({ method, headers }) => [method, headers['impersonate-user'], headers['impersonate-group']]);
-    expect(seen).toEqual(['GET', 'GET', 'GET', 'PUT'].map((method) => [method, user, 'devs']));
+    // The first run's GET is refused, and so is sent twice.
+    expect(seen).toEqual(['GET', 'GET', 'GET', 'GET', 'PUT'].map((method) => [method, user, 'devs']));
   });
 
   test('selects as that user too, and needs no right to read in order to delete by name', async () => {

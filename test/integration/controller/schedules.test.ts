@@ -113,6 +113,9 @@ test('a refused run fails it, and each run that wrote or failed is one Event', a
 
 test('a run that the controller first sees during an edit stays the last run, and is one Event', async () => {
   const { edit, put, statusWhen, events, client, name, revisited, ...fixture } = await startScheduling();
+  // This worker finishes its turn when it is closed, so that the history ends with a whole run.
+  await fixture.firstWorker.close();
+  const patientWorker = await fixture.worker({ allowWrites: true, gracePeriodMs: 60_000 });
   const limited = { blastRadiusLimit: { maxCount: 1 } };
   await Promise.all([put('a'), put('b')]);
   const action = await edit(limited);
@@ -120,7 +123,7 @@ test('a run that the controller first sees during an edit stays the last run, an
   await fixture.firstController.close();
   const shownTime = (await fixture.hub.get(action)).status.schedule.lastRunTime;
   await eventually(async () => (await client.history(name))[0].time > shownTime);
-  await fixture.firstWorker.close();
+  await patientWorker.close();
   const [{ time }] = await client.history(name);
 
   await edit({ ...limited, schedule: '@every 1h' });

@@ -109,7 +109,8 @@ describe('tenants', () => {
     );
     expect(results.map(({ reason, matches }) => reason ?? namesOf(matches))).toEqual([['cm'], ['cm'], 'Forbidden']);
     const identities = proxy.requests(isList).map(({ headers }) => String(headers['impersonate-user'] ?? 'worker'));
-    expect(identities.sort()).toEqual([user(allowed), user(denied), 'worker']);
+    // A list that is refused is sent twice.
+    expect(identities.sort()).toEqual([user(allowed), user(denied), user(denied), 'worker']);
 
     const changed = selection('x', {}, {}, labels(denied));
     for (const [result] of [await client.submit(changed), await client.submit(changed, options)]) {

@@ -210,6 +210,8 @@ describe('identities', () => {
     expect(proxy.requests().map(({ path, headers }) => [path, headers['impersonate-user']])).toEqual([
       ['/api/v1', undefined],
       ['/api/v1/namespaces', user],
+      ['/readyz', undefined],
+      ['/api/v1/namespaces', user],
       ['/api/v1/namespaces', user],
     ]);
   });

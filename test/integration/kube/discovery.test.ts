@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { findBuiltInScope } from '../../../src/model/built-in-kinds.ts';
 import { splitApiVersion } from '../../../src/model/object.ts';
 import { cluster, startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { failureOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
+import { askDuringRestart, failureOf, namesOf, openClusters, pagesOf } from '../../support/kube.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
 
 const DEPLOYMENTS = { group: 'apps', version: 'v1', kind: 'Deployment', namespace: 'kube-public' };
@@ -64,14 +63,7 @@ test('an API server that is still starting does not make a kind unserved', async
   ];
   const reasons = new Set();
   for (let restarts = 0; restarts < 3; restarts++) {
-    let isRestarting = true;
-    const keepAsking = async (ask) => {
-      while (isRestarting) {
-        await ask().catch((error) => reasons.add(error.reason ?? error.message));
-        await sleep(1);
-      }
-    };
-    await Promise.all([...questions.map(keepAsking), own.restart().finally(() => (isRestarting = false))]);
+    for (const reason of await askDuringRestart(own, questions)) reasons.add(reason);
   }
   expect(reasons).toEqual(new Set(['Unavailable', 'Unreachable']));
 });

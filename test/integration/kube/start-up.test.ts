@@ -1,9 +1,8 @@
 import { basename } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { cluster, startCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { failureOf, follow, namesOf, openClusters } from '../../support/kube.ts';
+import { askDuringRestart, failureOf, follow, namesOf, openClusters } from '../../support/kube.ts';
 import { type Proxy, startProxy } from '../../support/proxy.ts';
 
 const buildRefusal = (message: string) => ({ status: 403, body: JSON.stringify({ kind: 'Status', message }) });
@@ -49,14 +48,7 @@ test('a restart of the API server never makes a permitted list, get or watch For
   for (const { ended } of watches) void ended.then((reason) => reasons.add(`a watch ended: ${reason}`));
 
   for (let restarts = 1; restarts <= 3; restarts++) {
-    let isRestarting = true;
-    const keepAsking = async (ask) => {
-      while (isRestarting) {
-        await ask().catch((error) => reasons.add(error.reason ?? error.message));
-        await sleep(1);
-      }
-    };
-    await Promise.all([...questions.map(keepAsking), own.restart().finally(() => (isRestarting = false))]);
+    for (const reason of await askDuringRestart(own, questions)) reasons.add(reason);
     expect([...reasons].filter((it) => it !== 'Unreachable' && it !== 'Unavailable')).toEqual([]);
     await own.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: uniqueName('map'), namespace } });
     await eventually(() => expect(watches.map(({ seen }) => seen.length)).toEqual(watches.map(() => restarts)));
