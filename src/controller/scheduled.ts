@@ -36,7 +36,7 @@ interface StoredAction {
 interface Findings {
   /** As far as is known, Redis runs the resource's present spec. */
   isCurrent: boolean;
-  /** The resource's status as it is stored. Once this reconcile has written it, it may know of a later run than it did. */
+  /** The status as it is stored now. `context.resource` keeps the one from before this reconcile wrote to it. */
   status: ResourceStatus;
   plan?: TargetPlan;
   stored?: StoredAction;

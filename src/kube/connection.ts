@@ -57,7 +57,7 @@ export function createConnection(
   transport: Transport,
 ): ClusterConnection {
   const throttle = createThrottle();
-  const requireStarted = createStartUpCheck((signal) => request({ ...READYZ, signal }, true), transport.timeoutMs);
+  const requireStarted = createStartUpCheck((signal) => request({ ...READYZ, signal }), transport.timeoutMs);
 
   function send(
     { cluster, user }: Endpoint,
@@ -95,25 +95,25 @@ export function createConnection(
     return transport.send({ route, options, body: body?.text, action, stream, maxBodyMb, onSent, permit, signal });
   }
 
-  async function request(request: ApiRequest, believesRefusal = false): Promise<HttpReply> {
+  async function request(request: ApiRequest): Promise<HttpReply> {
     const { action, impersonate, tolerate, onOutcomeUnknown, explain, signal } = request;
     const topic = impersonate === undefined ? action : `${action} as ${impersonate}`;
     let endpoint = await untilAborted(locate(), signal);
     let credentials = await untilAborted(getCredentials(endpoint), signal);
     const deadline = Date.now() + transport.timeoutMs;
-    let [reloaded, pauses] = [false, 0];
+    let [reloaded, hasCheckedStart, pauses] = [false, false, 0];
     for (;;) {
       const reply = await throttle.run(topic, deadline, signal, () => send(endpoint, credentials, request));
       const { status, body } = reply;
       const refused = status >= 400 && status < 500 && status !== 408;
       if (refused) onOutcomeUnknown?.(false);
-      if (!believesRefusal && mayBeEarlyRefusal(reply)) {
+      if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
+      if (!hasCheckedStart && mayBeEarlyRefusal(reply)) {
         // The server may have finished starting since it refused, so the request is repeated even if /readyz is fine.
         await requireStarted(signal);
-        believesRefusal = true;
+        hasCheckedStart = true;
         continue;
       }
-      if ((status >= 200 && status < 300) || tolerate?.includes(status)) return reply;
       if (status === 401 && new URL(endpoint.cluster.server).protocol === 'http:') {
         const advice = 'use its https:// address, or kubectl proxy';
         throw new MoonsieveError(

@@ -21,7 +21,7 @@ export function mayBeEarlyRefusal({ status, body }: HttpReply): boolean {
   return status === 403 && EARLY_REFUSAL.test(readStatus(body)?.message ?? '');
 }
 
-/** Throws Unavailable if the API server is still starting. One whose /readyz cannot be read counts as started. */
+/** Throws Unavailable if the API server is still starting. One that refuses or lacks /readyz counts as started. */
 export type StartUpCheck = (signal: AbortSignal) => Promise<void>;
 
 /**

@@ -109,3 +109,14 @@ test("RBAC's refusal is checked once, and an admission policy's is believed at o
   expect(await failureOf(connect().create(buildMap('b')))).toMatchObject({ reason: 'Forbidden' });
   expect(proxy.requests(/configmaps|readyz/)).toHaveLength(1);
 });
+
+test('an empty list costs no check, though the tenant may not get its namespace', async () => {
+  const user = uniqueName('tenant');
+  await cluster.grant(user, { resources: ['secrets'], namespace: query.namespace });
+  const secrets = { ...query, kind: 'Secret', checkNamespace: true };
+  expect(await namesOf(openProxied().connect({ name: 'prod' }, user), secrets)).toEqual([]);
+  expect(proxy.requests(/namespaces|readyz/).map(({ path, serverStatus }) => [basename(path), serverStatus])).toEqual([
+    ['secrets', 200],
+    [query.namespace, 403],
+  ]);
+});
